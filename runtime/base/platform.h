@@ -1,0 +1,26 @@
+/* Every call that the library makes to the operating system. */
+#ifndef TG_BASE_PLATFORM_H
+#define TG_BASE_PLATFORM_H
+
+#include <stdint.h>
+
+typedef struct tg_library tg_library;
+typedef void (*tg_function)(void);
+
+/* On failure returns NULL, and points `reason` at text that lasts until this thread's next call. */
+tg_library *tg_library_open(const char *name, const char **reason);
+tg_function tg_library_function(tg_library *library, const char *name);
+void tg_library_close(tg_library *library);
+
+typedef struct tg_mutex tg_mutex;
+
+/* NULL when out of memory. */
+tg_mutex *tg_mutex_create(void);
+void tg_mutex_destroy(tg_mutex *mutex);
+void tg_mutex_lock(tg_mutex *mutex);
+void tg_mutex_unlock(tg_mutex *mutex);
+
+/* At least 1. */
+uint32_t tg_processor_count(void);
+
+#endif

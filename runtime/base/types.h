@@ -1,0 +1,29 @@
+/* Facts about number formats, beyond those in the public header. */
+#ifndef TG_BASE_TYPES_H
+#define TG_BASE_TYPES_H
+
+#include <stdbool.h>
+#include <tilegemm/tilegemm.h>
+
+typedef struct tg_format {
+    const char *name;
+    uint32_t bits;
+    uint32_t fraction_bits; /* 0 for integers. */
+    bool is_signed;
+    bool has_infinity;
+} tg_format;
+
+/* NULL for a value that is no type. */
+const tg_format *tg_type_format(tg_type type);
+
+static inline uint32_t tg_type_bytes(tg_type type)
+{
+    return tg_type_bits(type) / 8;
+}
+
+static inline bool tg_type_is_integer(tg_type type)
+{
+    return type == TG_TYPE_S8 || type == TG_TYPE_U8 || type == TG_TYPE_S32;
+}
+
+#endif
