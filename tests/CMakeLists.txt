@@ -1,0 +1,29 @@
+tilegemm_find_library(cmocka cmocka.h)
+
+# Builds the cmocka program test_<name> and registers it with ctest.
+#   SOURCES, LIBRARIES   as usual
+#   INTERNAL             link the static library, and allow its private headers
+#   LABELS               "device" if it needs a driver; "full" if only scripts/test --full runs it
+function(tilegemm_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "SOURCES;LIBRARIES;LABELS;ARGUMENTS")
+  add_executable(test_${name} ${arg_SOURCES})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests
+                             ${PROJECT_SOURCE_DIR}/tools)
+  if(arg_INTERNAL)
+    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}
+                               ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/backends)
+    target_link_libraries(test_${name} PRIVATE tilegemm_static)
+  else()
+    target_link_libraries(test_${name} PRIVATE tilegemm)
+  endif()
+  target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} tilegemm_cmocka tilegemm_jansson m)
+  add_test(NAME ${name} COMMAND test_${name} ${arg_ARGUMENTS})
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77)
+endfunction()
+
+add_subdirectory(unit)
+add_subdirectory(transfer)
+add_subdirectory(files)
+add_subdirectory(bench)
+add_subdirectory(conformance)
+add_subdirectory(runtime)

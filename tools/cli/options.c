@@ -1,0 +1,224 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_OPTIONS = 48,
+    FIRST_CODE = 256, /* getopt's code for row 0; beyond every letter. */
+    OPERAND_CODE = 1, /* What getopt returns for an argument that is not an option. */
+    HELP_COLUMN = 30
+};
+
+static void print_help(const cli_syntax *syntax)
+{
+    printf("Usage: tilegemm %s\n\n%s\n\nOptions:\n", syntax->usage, syntax->description);
+    for (const cli_option *option = syntax->options; option->name != NULL; option++) {
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
+        width += printf("--%s %s", option->name, option->value ? option->value : "");
+        if (width >= HELP_COLUMN) {
+            putchar('\n');
+            width = 0;
+        }
+        printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+    }
+}
+
+typedef struct getopt_tables {
+    struct option names[MAX_OPTIONS + 2];
+    char letters[(2 * MAX_OPTIONS) + 4];
+} getopt_tables;
+
+static void fill_tables(const cli_option *options, getopt_tables *tables)
+{
+    /* "-" returns operands in place, and ":" tells a missing value from an unknown option. */
+    *tables = (getopt_tables){.names = {{"help", no_argument, NULL, 'h'}}, .letters = "-:h"};
+    char *letter = tables->letters + strlen(tables->letters);
+    for (int row = 0; row < MAX_OPTIONS && options[row].name != NULL; row++) {
+        const cli_option *option = &options[row];
+        tables->names[row + 1] = (struct option){
+            option->name, option->value ? required_argument : no_argument, NULL, FIRST_CODE + row};
+        if (option->letter) {
+            *letter++ = option->letter;
+            if (option->value) {
+                *letter++ = ':';
+            }
+        }
+    }
+}
+
+static const cli_option *find_option(const cli_option *options, int code)
+{
+    for (int row = 0; options[row].name != NULL; row++) {
+        if (code == FIRST_CODE + row || code == options[row].letter) {
+            return &options[row];
+        }
+    }
+    return NULL;
+}
+
+static cli_exit add_operand(const cli_syntax *syntax, const char *text, const char **operands,
+                            int *count)
+{
+    if (*count == syntax->operand_count) {
+        return CLI_REFUSE("unexpected argument '%s'; usage: tilegemm %s", text, syntax->usage);
+    }
+    operands[(*count)++] = text;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char **operands)
+{
+    getopt_tables tables;
+    fill_tables(syntax->options, &tables);
+    int count = 0;
+    for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
+        const cli_option *option = find_option(syntax->options, code);
+        if (option != NULL) {
+            CLI_TRY(option->parse(option->name, optarg, option->target));
+        } else if (code == OPERAND_CODE) {
+            CLI_TRY(add_operand(syntax, optarg, operands, &count));
+        } else if (code == 'h') {
+            print_help(syntax);
+            exit(CLI_SUCCESS);
+        } else if (code == ':') {
+            return CLI_REFUSE("%s needs a value", argv[optind - 1]);
+        } else if (optopt > 0 && optopt < FIRST_CODE) {
+            return CLI_REFUSE("unknown option -%c; see 'tilegemm %s --help'", optopt, argv[0]);
+        } else {
+            return CLI_REFUSE("unknown option %s; see 'tilegemm %s --help'", argv[optind - 1],
+                              argv[0]);
+        }
+    }
+    for (int i = optind; i < argc; i++) { /* Those after "--". */
+        CLI_TRY(add_operand(syntax, argv[i], operands, &count));
+    }
+    if (count < syntax->operand_count) {
+        return CLI_REFUSE("too few arguments; usage: tilegemm %s", syntax->usage);
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_flag(const char *option, const char *text, void *target)
+{
+    (void)option;
+    (void)text;
+    *(bool *)target = true;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_text(const char *option, const char *text, void *target)
+{
+    if (text[0] == '\0') {
+        return CLI_REFUSE("--%s needs a value", option);
+    }
+    *(const char **)target = text;
+    return CLI_SUCCESS;
+}
+
+/* Reads decimal digits up to TG_MAX_SIZE. Returns what follows them, or NULL. */
+static const char *read_size(const char *text, int64_t *size)
+{
+    if (!isdigit((unsigned char)*text)) {
+        return NULL;
+    }
+    char *end = NULL;
+    *size = strtoll(text, &end, 10);
+    return *size <= TG_MAX_SIZE ? end : NULL;
+}
+
+cli_exit cli_parse_size(const char *option, const char *text, void *target)
+{
+    const char *end = read_size(text, target);
+    if (end == NULL || *end != '\0') {
+        return CLI_REFUSE("--%s is '%s', but must be a whole number from 0 to %d", option, text,
+                          TG_MAX_SIZE);
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_shape(const char *option, const char *text, void *target)
+{
+    cli_shape *shape = target;
+    const char *rest = read_size(text, &shape->m);
+    rest = rest && tolower((unsigned char)*rest) == 'x' ? read_size(rest + 1, &shape->n) : NULL;
+    rest = rest && tolower((unsigned char)*rest) == 'x' ? read_size(rest + 1, &shape->k) : NULL;
+    if (rest == NULL || *rest != '\0') {
+        return CLI_REFUSE("--%s is '%s', but must be MxNxK with each from 0 to %d", option, text,
+                          TG_MAX_SIZE);
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_float(const char *option, const char *text, void *target)
+{
+    char *end = NULL;
+    const float value = strtof(text, &end);
+    if (end == text || *end != '\0' || !isfinite(value)) {
+        return CLI_REFUSE("--%s is '%s', but must be a finite f32 number such as 0.5", option,
+                          text);
+    }
+    *(float *)target = value;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_type(const char *option, const char *text, void *target)
+{
+    const tg_type type = tg_type_from_name(text);
+    if (type == TG_TYPE_NONE || type == TG_TYPE_F64) {
+        return CLI_REFUSE("--%s is '%s', but must be f16, bf16, f32, s8, u8, s32, e4m3 or e5m2",
+                          option, text);
+    }
+    *(tg_type *)target = type;
+    return CLI_SUCCESS;
+}
+
+static const char *const activation_names[] = {
+    [TG_ACTIVATION_NONE] = "none", [TG_ACTIVATION_RELU] = "relu",
+    [TG_ACTIVATION_GELU] = "gelu", [TG_ACTIVATION_GELU_TANH] = "gelu-tanh",
+    [TG_ACTIVATION_SILU] = "silu",
+};
+
+const char *cli_activation_name(tg_activation activation)
+{
+    return activation_names[activation];
+}
+
+cli_exit cli_parse_activation(const char *option, const char *text, void *target)
+{
+    for (tg_activation activation = 0; activation <= TG_ACTIVATION_SILU; activation++) {
+        if (strcmp(text, activation_names[activation]) == 0) {
+            *(tg_activation *)target = activation;
+            return CLI_SUCCESS;
+        }
+    }
+    return CLI_REFUSE("--%s is '%s', but must be none, relu, gelu, gelu-tanh or silu", option,
+                      text);
+}
+
+const char *cli_layout_name(cli_layout layout)
+{
+    static const char *const names[2][2] = {{"nn", "nt"}, {"tn", "tt"}};
+    return names[layout.a][layout.b];
+}
+
+cli_exit cli_parse_layout(const char *option, const char *text, void *target)
+{
+    for (uint32_t bits = 0; bits < 4; bits++) {
+        const cli_layout layout = {bits / 2, bits % 2};
+        if (strcmp(text, cli_layout_name(layout)) == 0) {
+            *(cli_layout *)target = layout;
+            return CLI_SUCCESS;
+        }
+    }
+    return CLI_REFUSE("--%s is '%s', but must be nn, nt, tn or tt", option, text);
+}
+
+tg_type cli_default_out_type(tg_type in_type)
+{
+    return in_type == TG_TYPE_S8 || in_type == TG_TYPE_U8 ? TG_TYPE_S32 : TG_TYPE_F32;
+}

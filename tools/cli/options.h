@@ -1,0 +1,79 @@
+/* Command-line parsing. A command describes its options in one table, which also gives its help. */
+#ifndef TILEGEMM_CLI_OPTIONS_H
+#define TILEGEMM_CLI_OPTIONS_H
+
+#include "cli/report.h"
+
+#include <stdbool.h>
+
+/* Reads an option's text into `target`, or says what is wrong with it. `option` is its long name,
+ * without the dashes; `text` is NULL for an option that takes no value. */
+typedef cli_exit cli_parser(const char *option, const char *text, void *target);
+
+typedef struct cli_option {
+    const char *name;
+    const char *value; /* How the help spells the value; NULL if the option takes none. */
+    const char *help;
+    cli_parser *parse;
+    void *target;
+    char letter; /* The short form, or 0. */
+} cli_option;
+
+enum { CLI_MAX_OPERANDS = 2 };
+
+typedef struct cli_syntax {
+    const char *usage; /* What follows "tilegemm " on the help's first line. */
+    const char *description;
+    const cli_option *options; /* Ends with a row whose name is NULL. */
+    int operand_count;         /* How many arguments that are not options the command needs. */
+} cli_syntax;
+
+/* Parses argv, whose first entry is the command's name. On --help it prints the help and exits.
+ * `operands` may be NULL when the command takes none. */
+cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char **operands);
+
+typedef struct cli_shape {
+    int64_t m, n, k;
+} cli_shape;
+
+typedef struct cli_layout {
+    tg_layout a, b;
+} cli_layout;
+
+cli_parser cli_parse_flag;       /* bool */
+cli_parser cli_parse_text;       /* const char * */
+cli_parser cli_parse_size;       /* int64_t, from 0 to TG_MAX_SIZE */
+cli_parser cli_parse_float;      /* float, finite */
+cli_parser cli_parse_type;       /* tg_type */
+cli_parser cli_parse_activation; /* tg_activation */
+cli_parser cli_parse_shape;      /* cli_shape, from MxNxK */
+cli_parser cli_parse_layout;     /* cli_layout, from nn, nt, tn or tt */
+
+const char *cli_layout_name(cli_layout layout);
+const char *cli_activation_name(tg_activation activation);
+
+/* f32, or s32 for integer inputs. */
+tg_type cli_default_out_type(tg_type in_type);
+
+/* Rows for the options that mean the same to every command. */
+/* clang-format off */
+#define CLI_DEVICE_OPTION(target) \
+    {"device", "DEVICE", "auto (the default), vulkan[:N] or cuda[:N]", cli_parse_text, target, 0}
+#define CLI_KERNEL_OPTION(target) \
+    {"kernel", "FAMILY[:KEY=VALUE,...]", "force a kernel, such as coopmat:tile=128x128x32", \
+     cli_parse_text, target, 0}
+#define CLI_IN_TYPE_OPTION(target) \
+    {"in-type", "TYPE", "type of A and B: f16, bf16, f32, s8 or u8", cli_parse_type, target, 0}
+#define CLI_OUT_TYPE_OPTION(target) \
+    {"out-type", "TYPE", "type of D: f16, bf16, f32 (the default) or s32 (the default for integers)", \
+     cli_parse_type, target, 0}
+#define CLI_LAYOUT_OPTION(target) \
+    {"layout", "nn|nt|tn|tt", "A and B: n is row-major, t is stored transposed", \
+     cli_parse_layout, target, 0}
+#define CLI_ACTIVATION_OPTION(target) \
+    {"activation", "NAME", "none, relu, gelu, gelu-tanh or silu", cli_parse_activation, target, 0}
+#define CLI_JSON_OPTION(target) \
+    {"json", NULL, "print one JSON document on stdout", cli_parse_flag, target, 0}
+/* clang-format on */
+
+#endif

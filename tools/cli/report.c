@@ -1,0 +1,36 @@
+#include "cli/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void cli_say(const char *format, ...)
+{
+    fflush(stdout); /* Keeps the two streams in order when they share a file. */
+    fputs("tilegemm: ", stderr);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+cli_exit cli_adopt_json(char *text, json_t **document)
+{
+    json_error_t error;
+    *document = json_loads(text, 0, &error);
+    tg_free(text);
+    return *document ? CLI_SUCCESS : CLI_FAIL("cannot read the library's JSON: %s", error.text);
+}
+
+cli_exit cli_print_json(json_t *document)
+{
+    enum { SIGNIFICANT_DIGITS = 9 };
+    if (document == NULL) {
+        return CLI_FAIL("cannot build the JSON report");
+    }
+    const int failed =
+        json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_decref(document);
+    fputc('\n', stdout);
+    return failed ? CLI_FAIL("cannot write the JSON report") : CLI_SUCCESS;
+}

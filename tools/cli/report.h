@@ -1,0 +1,50 @@
+/* What the command tells its user, and the exit status that goes with it. Results go to stdout, and
+ * everything else to stderr. */
+#ifndef TILEGEMM_CLI_REPORT_H
+#define TILEGEMM_CLI_REPORT_H
+
+#include <jansson.h>
+#include <tilegemm/tilegemm.h>
+
+typedef enum cli_exit {
+    CLI_SUCCESS = 0,
+    CLI_FAILED = 1, /* A wrong result or a device failure. */
+    CLI_REFUSED = 2 /* Bad input or an unsupported request. */
+} cli_exit;
+
+#define CLI_PRINTF(format_index, first_index)                                                      \
+    __attribute__((format(printf, format_index, first_index)))
+
+/* Prints one line on stderr, after the command's name. */
+void cli_say(const char *format, ...) CLI_PRINTF(1, 2);
+
+/* Say why, and evaluate to the exit status. */
+#define CLI_REFUSE(...) (cli_say(__VA_ARGS__), CLI_REFUSED)
+#define CLI_FAIL(...) (cli_say(__VA_ARGS__), CLI_FAILED)
+
+/* Returns from the enclosing function unless `call` gives CLI_SUCCESS. */
+#define CLI_TRY(call)                                                                              \
+    do {                                                                                           \
+        const cli_exit tried_exit = (call);                                                        \
+        if (tried_exit != CLI_SUCCESS) {                                                           \
+            return tried_exit;                                                                     \
+        }                                                                                          \
+    } while (0)
+
+/* Turns the outcome of a library call into an exit status, printing its message if it failed. */
+static inline cli_exit cli_check(tg_status status, const tg_error *error)
+{
+    if (status == TG_OK) {
+        return CLI_SUCCESS;
+    }
+    cli_say("%s", error->message);
+    return status == TG_DEVICE_LOST || status == TG_DRIVER_ERROR ? CLI_FAILED : CLI_REFUSED;
+}
+
+/* Parses and releases JSON text that the library returned. The caller owns `*document`. */
+cli_exit cli_adopt_json(char *text, json_t **document);
+
+/* Prints a document on stdout and releases it. NULL stands for one that could not be built. */
+cli_exit cli_print_json(json_t *document);
+
+#endif
