@@ -1,0 +1,1 @@
+tilegemm_add_test(reference SOURCES test_reference.c LIBRARIES tilegemm_conformance)

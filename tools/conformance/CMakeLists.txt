@@ -1,0 +1,1 @@
+tilegemm_add_tool_library(tilegemm_conformance reference.c)
