@@ -1,0 +1,37 @@
+/* Stretches of a file's bytes, which need not end in NUL or be valid in any encoding. */
+#ifndef TILEGEMM_FILES_TEXT_H
+#define TILEGEMM_FILES_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct text {
+    const char *begin, *end;
+} text;
+
+text text_of(const char *string);
+
+static inline size_t text_size(text piece)
+{
+    return (size_t)(piece.end - piece.begin);
+}
+
+bool text_equals(text piece, const char *string);
+
+/* Drops `prefix` from the front, and says whether it was there. */
+bool text_take(text *rest, const char *prefix);
+
+/* Drops from the front every character that is in `set`. */
+void text_skip(text *rest, const char *set);
+
+/* Takes everything before the first character that is in `set`, or all that is left. */
+text text_take_until(text *rest, const char *set);
+
+typedef struct excerpt {
+    char string[160];
+} excerpt;
+
+/* A copy that is safe to print in a message: short, and free of control characters. */
+excerpt text_excerpt(text piece);
+
+#endif
