@@ -77,6 +77,50 @@ char *exact_copy(const void *bytes, size_t size)
     return memcpy(copy, bytes, size);
 }
 
+static text join(text magic, size_t length_size, const char *header, const void *data, size_t size)
+{
+    static char contents[1 << 17];
+    const size_t header_size = strlen(header);
+    assert_true(text_size(magic) + length_size + header_size + size < sizeof contents);
+    memset(contents, 0, sizeof contents);
+    memcpy(contents, magic.begin, text_size(magic));
+    char *next = contents + text_size(magic);
+    for (size_t i = 0; i < length_size; i++) {
+        *next++ = (char)(header_size >> (8 * i));
+    }
+    next = stpcpy(next, header);
+    if (data != NULL) {
+        memcpy(next, data, size);
+    }
+    return (text){contents, next + size};
+}
+
+text npy_contents(int version, const char *header, const void *data, size_t size)
+{
+    char magic[] = "\x93NUMPY?";
+    magic[6] = (char)version;
+    return join((text){magic, magic + sizeof magic}, version == 1 ? 2 : 4, header, data, size);
+}
+
+text safetensors_contents(const char *header, const void *data, size_t size)
+{
+    return join(text_of(""), 8, header, data, size);
+}
+
+void write_contents(const char *path, text contents)
+{
+    write_file(path, contents.begin, text_size(contents));
+}
+
+void write_npy(const char *path, const char *descr, char order, const char *shape, const void *data,
+               size_t size)
+{
+    char header[128];
+    snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': %s, 'shape': %s, }\n", descr,
+             order == 'F' ? "True" : "False", shape);
+    write_contents(path, npy_contents(1, header, data, size));
+}
+
 void begin_capture(void)
 {
     captured = tmpfile();

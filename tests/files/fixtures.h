@@ -1,8 +1,10 @@
-/* What the tests of files share: a scratch folder, and a way to hear what is said on stderr. */
+/* What the tests of files share: a scratch folder, sample files, and a way to hear stderr. */
 #ifndef TG_TESTS_FILES_FIXTURES_H
 #define TG_TESTS_FILES_FIXTURES_H
 
 #include "support/testing.h"
+
+#include "files/text.h"
 
 /* A cmocka setup and teardown that make an empty folder the working directory, and remove it. */
 int enter_scratch_folder(void **state);
@@ -18,6 +20,17 @@ const char *read_file(const char *path);
 
 /* A copy with no byte to spare, so that a sanitizer sees any read past it. The caller frees it. */
 char *exact_copy(const void *bytes, size_t size);
+
+/* The contents of a file with this header, spelled out here rather than by the writers under test.
+ * NULL for `data` gives zeros. They last until the next call of either. */
+text npy_contents(int version, const char *header, const void *data, size_t size);
+text safetensors_contents(const char *header, const void *data, size_t size);
+
+void write_contents(const char *path, text contents);
+
+/* `order` is 'C' or 'F', and `shape` a Python tuple. */
+void write_npy(const char *path, const char *descr, char order, const char *shape, const void *data,
+               size_t size);
 
 /* Collects stderr between the two calls. The text lasts until the next capture ends. */
 void begin_capture(void);

@@ -44,6 +44,18 @@ text text_take_until(text *rest, const char *set)
     return (text){begin, rest->begin};
 }
 
+bool text_take_little_endian(text *rest, size_t size, uint64_t *value)
+{
+    if (text_size(*rest) < size) {
+        return false;
+    }
+    *value = 0;
+    for (size_t i = 0; i < size; i++) {
+        *value |= (uint64_t)(unsigned char)*rest->begin++ << (8 * i);
+    }
+    return true;
+}
+
 excerpt text_excerpt(text piece)
 {
     static const char ellipsis[] = "...";

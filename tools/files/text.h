@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct text {
     const char *begin, *end;
@@ -26,6 +27,9 @@ void text_skip(text *rest, const char *set);
 
 /* Takes everything before the first character that is in `set`, or all that is left. */
 text text_take_until(text *rest, const char *set);
+
+/* Takes an unsigned integer of `size` bytes, at most 8, unless fewer are left. */
+bool text_take_little_endian(text *rest, size_t size, uint64_t *value);
 
 typedef struct excerpt {
     char string[160];

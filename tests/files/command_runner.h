@@ -1,0 +1,11 @@
+/* Running the built command, whose path is the test program's first argument. */
+#ifndef TG_TESTS_FILES_COMMAND_RUNNER_H
+#define TG_TESTS_FILES_COMMAND_RUNNER_H
+
+extern const char *command_path;
+
+/* Runs `tilegemm matmul` with these words, and returns its exit status, or -1 if it had none. Its
+ * stdout goes to the file "stdout", and its stderr is ours. */
+int run_matmul(const char *arguments);
+
+#endif

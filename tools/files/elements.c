@@ -1,0 +1,159 @@
+#include "files/elements.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { CHUNK = 2048 }; /* Elements widened at a time; few enough to stay in the cache. */
+
+static const element_type types[] = {
+    {"f16", "f2", "F16", 2, ELEMENT_FLOAT, TG_TYPE_F16},
+    {"bf16", NULL, "BF16", 2, ELEMENT_FLOAT, TG_TYPE_BF16},
+    {"f32", "f4", "F32", 4, ELEMENT_FLOAT, TG_TYPE_F32},
+    {"f64", "f8", "F64", 8, ELEMENT_FLOAT, TG_TYPE_F64},
+    {"e4m3", NULL, "F8_E4M3", 1, ELEMENT_FLOAT, TG_TYPE_E4M3},
+    {"e5m2", NULL, "F8_E5M2", 1, ELEMENT_FLOAT, TG_TYPE_E5M2},
+    {"s8", "i1", "I8", 1, ELEMENT_SIGNED, TG_TYPE_S8},
+    {"s16", "i2", "I16", 2, ELEMENT_SIGNED, TG_TYPE_NONE},
+    {"s32", "i4", "I32", 4, ELEMENT_SIGNED, TG_TYPE_S32},
+    {"s64", "i8", "I64", 8, ELEMENT_SIGNED, TG_TYPE_NONE},
+    {"u8", "u1", "U8", 1, ELEMENT_UNSIGNED, TG_TYPE_U8},
+    {"u16", "u2", "U16", 2, ELEMENT_UNSIGNED, TG_TYPE_NONE},
+    {"u32", "u4", "U32", 4, ELEMENT_UNSIGNED, TG_TYPE_NONE},
+    {"u64", "u8", "U64", 8, ELEMENT_UNSIGNED, TG_TYPE_NONE},
+    {"bool", "b1", "BOOL", 1, ELEMENT_BOOL, TG_TYPE_NONE},
+};
+static const element_type *const types_end = types + (sizeof types / sizeof types[0]);
+
+const element_type *element_type_of(tg_type type)
+{
+    for (const element_type *row = types; row < types_end; row++) {
+        if (type != TG_TYPE_NONE && row->type == type) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+const element_type *element_type_from_npy(text name)
+{
+    for (const element_type *row = types; row < types_end; row++) {
+        if (row->npy_name != NULL && text_equals(name, row->npy_name)) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+const element_type *element_type_from_safetensors(text name)
+{
+    for (const element_type *row = types; row < types_end; row++) {
+        if (text_equals(name, row->safetensors_name)) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+/* Extends an integer to 64 bits, with its sign if it has one. */
+static uint64_t load_integer(const element_span *elements, size_t index)
+{
+    const size_t size = elements->type->size;
+    const unsigned char *bytes = elements->bytes + (index * size);
+    const bool is_negative = elements->type->kind == ELEMENT_SIGNED &&
+                             bytes[elements->is_big_endian ? 0 : size - 1] > INT8_MAX;
+    uint64_t bits = is_negative ? UINT64_MAX : 0;
+    for (size_t i = 0; i < size; i++) {
+        bits = (bits << 8) | bytes[elements->is_big_endian ? i : size - 1 - i];
+    }
+    return bits;
+}
+
+/* Exact up to 2^53. Beyond that it rounds to odd, so that rounding the result to a narrower type
+ * gives what rounding the integer itself would. */
+static double widen_integer(element_kind kind, uint64_t bits)
+{
+    if (kind == ELEMENT_BOOL) {
+        return bits != 0;
+    }
+    const bool is_negative = kind == ELEMENT_SIGNED && bits > INT64_MAX;
+    uint64_t magnitude = is_negative ? 0 - bits : bits;
+    if (magnitude >> DBL_MANT_DIG != 0) {
+        const uint64_t dropped = UINT64_MAX >> DBL_MANT_DIG;
+        magnitude = (magnitude | ((magnitude & dropped) + dropped)) & ~dropped;
+    }
+    return is_negative ? -(double)magnitude : (double)magnitude;
+}
+
+/* Widens up to CHUNK elements, starting at `first`, and returns how many. */
+static size_t widen_chunk(const element_span *elements, size_t first, double values[CHUNK])
+{
+    const element_type *type = elements->type;
+    const size_t count = elements->count - first < CHUNK ? elements->count - first : CHUNK;
+    if (type->kind != ELEMENT_FLOAT) {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = widen_integer(type->kind, load_integer(elements, first + i));
+        }
+        return count;
+    }
+    const unsigned char *from = elements->bytes + (first * type->size);
+    unsigned char swapped[CHUNK * sizeof(double)];
+    if (elements->is_big_endian) {
+        for (size_t i = 0; i < count * type->size; i++) {
+            swapped[i] = from[i ^ (type->size - 1)];
+        }
+        from = swapped;
+    }
+    tg_convert(type->type, from, TG_TYPE_F64, values, count, NULL); /* Widening cannot fail. */
+    return count;
+}
+
+value_range elements_range(const element_span *elements)
+{
+    value_range range = {0, 0};
+    double values[CHUNK];
+    for (size_t first = 0; first < elements->count; first += CHUNK) {
+        const size_t count = widen_chunk(elements, first, values);
+        for (size_t i = 0; i < count; i++) {
+            range.least = values[i] < range.least ? values[i] : range.least;
+            range.most = values[i] > range.most ? values[i] : range.most;
+        }
+    }
+    return range;
+}
+
+static size_t count_overflows(const double *values, tg_type type, const void *rounded, size_t count)
+{
+    const double largest_e4m3 = 448; /* No float type overflows below this. */
+    const size_t size = tg_type_bits(type) / 8;
+    size_t overflows = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fabs(values[i]) > largest_e4m3 && isfinite(values[i])) {
+            double result = 0;
+            tg_convert(type, (const char *)rounded + (i * size), TG_TYPE_F64, &result, 1, NULL);
+            overflows += isfinite(result) ? 0 : 1;
+        }
+    }
+    return overflows;
+}
+
+cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to)
+{
+    size_t overflows = 0;
+    double values[CHUNK];
+    for (size_t first = 0; first < elements->count; first += CHUNK) {
+        const size_t count = widen_chunk(elements, first, values);
+        void *rounded = (char *)to + (first * (tg_type_bits(type) / 8));
+        tg_error error = TG_ERROR_INIT;
+        if (tg_convert(TG_TYPE_F64, values, type, rounded, count, &error) != TG_OK) {
+            return CLI_REFUSE("%s: element %zu is %.15g, which %s cannot hold", name,
+                              first + (size_t)error.value, values[error.value], tg_type_name(type));
+        }
+        overflows += count_overflows(values, type, rounded, count);
+    }
+    if (overflows != 0) {
+        cli_say("note: %s: %zu of %zu values overflow %s and are no longer finite", name, overflows,
+                elements->count, tg_type_name(type));
+    }
+    return CLI_SUCCESS;
+}

@@ -1,0 +1,50 @@
+/* The element types that files hold, which are more than the library's, and how they convert. */
+#ifndef TILEGEMM_FILES_ELEMENTS_H
+#define TILEGEMM_FILES_ELEMENTS_H
+
+#include "cli/report.h"
+#include "files/text.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as the host stores them");
+
+typedef enum element_kind {
+    ELEMENT_FLOAT,
+    ELEMENT_SIGNED,
+    ELEMENT_UNSIGNED,
+    ELEMENT_BOOL
+} element_kind;
+
+typedef struct element_type {
+    const char *name;
+    const char *npy_name; /* Without its byte order; NULL where NumPy has no such type. */
+    const char *safetensors_name;
+    size_t size;
+    element_kind kind;
+    tg_type type; /* TG_TYPE_NONE where the library has no such type. */
+} element_type;
+
+/* These return NULL where there is no such type. */
+const element_type *element_type_of(tg_type type);
+const element_type *element_type_from_npy(text name);
+const element_type *element_type_from_safetensors(text name);
+
+/* Packed elements, at any alignment, in memory that belongs to someone else. */
+typedef struct element_span {
+    const element_type *type;
+    bool is_big_endian;
+    const unsigned char *bytes;
+    size_t count;
+} element_span;
+
+typedef struct value_range {
+    double least, most;
+} value_range;
+
+/* The smallest range that holds 0 and every element. */
+value_range elements_range(const element_span *elements);
+
+/* Fills `to`, rounding each element once to nearest even. A value that an integer type cannot hold
+ * is refused, and floats that overflow get a note; both messages start with `name`. */
+cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to);
+
+#endif

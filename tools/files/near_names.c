@@ -1,0 +1,51 @@
+#include "files/near_names.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { MAX_COMPARED = 200 }; /* Characters; keeps the cost linear in the number of names. */
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The fewest edits that turn `wanted` into some part of `name`, ignoring case, because people
+ * leave out a model's prefix or ".weight". Among equals, the name nearest in length is nearer. */
+static size_t distance(const char *wanted, const char *name)
+{
+    const size_t wanted_size = strnlen(wanted, MAX_COMPARED);
+    const size_t name_size = strnlen(name, MAX_COMPARED);
+    size_t
+        edits[MAX_COMPARED + 1]; /* For each prefix of `wanted`, to end where we are in `name`. */
+    for (size_t i = 0; i <= wanted_size; i++) {
+        edits[i] = i;
+    }
+    size_t fewest = wanted_size;
+    for (size_t j = 0; j < name_size; j++) {
+        size_t diagonal = 0;
+        for (size_t i = 1; i <= wanted_size; i++) {
+            const bool differ =
+                tolower((unsigned char)wanted[i - 1]) != tolower((unsigned char)name[j]);
+            const size_t replaced = diagonal + (differ ? 1 : 0);
+            diagonal = edits[i];
+            edits[i] = smaller(replaced, smaller(edits[i], edits[i - 1]) + 1);
+        }
+        fewest = smaller(fewest, edits[wanted_size]);
+    }
+    const size_t size_gap = wanted_size + name_size - (2 * smaller(wanted_size, name_size));
+    return (fewest * (MAX_COMPARED + 1)) + size_gap;
+}
+
+void near_names_offer(near_names *names, const char *name)
+{
+    const size_t offered = distance(names->wanted, name);
+    size_t place = names->count;
+    for (; place > 0 && names->nearest[place - 1].distance > offered; place--) {
+        names->nearest[place] = names->nearest[place - 1];
+    }
+    names->nearest[place].name = name;
+    names->nearest[place].distance = offered;
+    names->count = smaller(names->count + 1, NEAR_NAME_COUNT);
+}

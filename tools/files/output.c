@@ -1,0 +1,148 @@
+/* The bytes go to a draft in the same folder, which is renamed once they are on the disk. */
+#include "files/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DRAFT_NAME ".tilegemm-XXXXXX"
+
+typedef struct destination {
+    char path[PATH_MAX]; /* With links followed. */
+    mode_t mode;
+} destination;
+
+static bool may_write(const char *path)
+{
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
+}
+
+/* The functions below return 0 or an errno value. */
+static int error_unless(bool succeeded)
+{
+    return succeeded ? 0 : errno;
+}
+
+static int find_destination(const char *path, destination *found)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        const int error = errno;
+        const mode_t mask = umask(0);
+        umask(mask);
+        found->mode = 0666 & ~mask;
+        snprintf(found->path, sizeof found->path, "%s", path);
+        return error == ENOENT ? 0 : error;
+    }
+    /* A rename would replace a read-only file, which its owner meant to keep. */
+    if (realpath(path, found->path) == NULL || stat(path, &status) != 0 || !may_write(path)) {
+        return errno;
+    }
+    found->mode = status.st_mode & 0777;
+    if (!S_ISREG(status.st_mode)) {
+        return S_ISDIR(status.st_mode) ? EISDIR : ENOTSUP;
+    }
+    return 0;
+}
+
+static int write_pieces(int file, const text *pieces, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (text rest = pieces[i]; text_size(rest) != 0;) {
+            const ssize_t written = write(file, rest.begin, text_size(rest));
+            if (written < 0) {
+                return errno;
+            }
+            rest.begin += written;
+        }
+    }
+    return 0;
+}
+
+static int write_stream(const char *path, const text *pieces, size_t count)
+{
+    const int file = open(path, O_WRONLY);
+    if (file < 0) {
+        return errno;
+    }
+    const int error = write_pieces(file, pieces, count);
+    const int close_error = error_unless(close(file) == 0);
+    return error != 0 ? error : close_error;
+}
+
+/* With no pieces, this only tries out the folder. */
+static int write_draft(const destination *target, const text *pieces, size_t count)
+{
+    const char *slash = strrchr(target->path, '/');
+    char draft[sizeof target->path + sizeof DRAFT_NAME];
+    snprintf(draft, sizeof draft, "%.*s" DRAFT_NAME,
+             slash != NULL ? (int)(slash + 1 - target->path) : 0, target->path);
+    const int file = mkstemp(draft);
+    if (file < 0) {
+        return errno;
+    }
+    int error = 0;
+    if (pieces != NULL) {
+        fchmod(file, target->mode); /* Some file systems have no permissions to set. */
+        error = write_pieces(file, pieces, count);
+        error = error != 0 ? error : error_unless(fsync(file) == 0);
+    }
+    const int close_error = error_unless(close(file) == 0);
+    error = error != 0 ? error : close_error;
+    if (error == 0 && pieces != NULL) {
+        error = error_unless(rename(draft, target->path) == 0);
+    }
+    if (error != 0 || pieces == NULL) {
+        unlink(draft);
+    }
+    return error;
+}
+
+/* Signals wait while a draft exists, so that even an interrupted command leaves none. */
+static int replace_file(const char *path, const text *pieces, size_t count)
+{
+    destination target = {.mode = 0};
+    int error = find_destination(path, &target);
+    if (error == 0) {
+        sigset_t all;
+        sigset_t before;
+        sigfillset(&all);
+        signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like any other. */
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        error = write_draft(&target, pieces, count);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    return error;
+}
+
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+cli_exit output_check(const char *path)
+{
+    const int error =
+        output_is_stream(path) ? error_unless(may_write(path)) : replace_file(path, NULL, 0);
+    if (error != 0) {
+        return CLI_REFUSE("%s: cannot be written: %s", path, strerror(error));
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit output_write(const char *path, const text *pieces, size_t count)
+{
+    const int error = output_is_stream(path) ? write_stream(path, pieces, count)
+                                             : replace_file(path, pieces, count);
+    if (error != 0) {
+        return CLI_FAIL("%s: writing failed: %s", path, strerror(error));
+    }
+    return CLI_SUCCESS;
+}

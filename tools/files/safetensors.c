@@ -1,0 +1,181 @@
+/* A file is the 64-bit length of a header, the header, and the tensors' bytes. The header is a JSON
+ * object that gives each tensor's dtype, shape and data_offsets, counted from the header's end. */
+#include "files/safetensors.h"
+
+#include "files/near_names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define METADATA_KEY "__metadata__"
+
+enum { LENGTH_SIZE = 8 };
+
+typedef struct byte_range {
+    json_int_t begin, end;
+} byte_range;
+
+static excerpt printable(const char *string)
+{
+    return text_excerpt(text_of(string));
+}
+
+static bool read_offsets(json_t *entry, byte_range *range)
+{
+    return json_unpack(entry, "{s:[II!]}", "data_offsets", &range->begin, &range->end) == 0 &&
+           range->begin >= 0 && range->begin <= range->end;
+}
+
+/* Looks at every tensor, so that an unfinished download is noticed whichever one is asked for. */
+static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_size)
+{
+    uint64_t needed = 0;
+    const char *key = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(tensors, key, entry)
+    {
+        byte_range range;
+        if (!read_offsets(entry, &range)) {
+            return CLI_REFUSE("%s: damaged header: the data_offsets of '%s' are not two ascending "
+                              "numbers",
+                              name, printable(key).string);
+        }
+        needed = (uint64_t)range.end > needed ? (uint64_t)range.end : needed;
+    }
+    if (needed != data_size) {
+        return CLI_REFUSE("%s: %s: the file's tensors take %" PRIu64 " bytes, but it has %zu", name,
+                          needed > data_size ? "truncated" : "too much data", needed, data_size);
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit check_unshared(const char *name, json_t *tensors, const json_t *chosen,
+                               byte_range own)
+{
+    const char *key = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(tensors, key, entry)
+    {
+        byte_range other;
+        if (entry != chosen && read_offsets(entry, &other) && other.begin < own.end &&
+            own.begin < other.end) {
+            return CLI_REFUSE("%s: damaged header: the tensor's bytes overlap those of '%s'", name,
+                              printable(key).string);
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit refuse_tensor_name(const char *name, json_t *tensors, const char *tensor)
+{
+    const size_t count = json_object_size(tensors);
+    if (count == 0) {
+        return CLI_REFUSE("%s: the file holds no tensors", name);
+    }
+    near_names names = {.wanted = tensor != NULL ? tensor : ""};
+    const char *key = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(tensors, key, entry)
+    {
+        near_names_offer(&names, key);
+    }
+    char list[NEAR_NAME_COUNT * (sizeof(excerpt) + sizeof "\n  ")] = "";
+    for (size_t i = 0; i < names.count; i++) {
+        snprintf(list + strlen(list), sizeof list - strlen(list), "\n  %s",
+                 printable(names.nearest[i].name).string);
+    }
+    if (tensor == NULL) {
+        return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
+                          name, count, name, list);
+    }
+    return CLI_REFUSE("%s: no such tensor; of the file's %zu, the nearest names are:%s", name,
+                      count, list);
+}
+
+static cli_exit read_type_and_shape(json_t *entry, file_array *array)
+{
+    const char *dtype = NULL;
+    json_t *sizes = NULL;
+    if (json_unpack(entry, "{s:s,s:o}", "dtype", &dtype, "shape", &sizes) != 0 ||
+        !json_is_array(sizes)) {
+        return CLI_REFUSE("%s: damaged header: the tensor needs a dtype and a shape", array->name);
+    }
+    array->elements.type = element_type_from_safetensors(text_of(dtype));
+    if (array->elements.type == NULL) {
+        return CLI_REFUSE(
+            "%s: its dtype is '%s', but must be F16, BF16, F32, F64, F8_E4M3, F8_E5M2, "
+            "an integer type or BOOL",
+            array->name, printable(dtype).string);
+    }
+    for (size_t axis = 0; axis < json_array_size(sizes); axis++) {
+        const json_t *size = json_array_get(sizes, axis);
+        if (!json_is_integer(size) || json_integer_value(size) < 0) {
+            return CLI_REFUSE("%s: damaged header: axis %zu of the shape is no size", array->name,
+                              axis);
+        }
+        CLI_TRY(array_add_axis(array, (uint64_t)json_integer_value(size)));
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit find_tensor(json_t *tensors, const char *tensor, text data, file_array *array)
+{
+    CLI_TRY(check_offsets(array->name, tensors, text_size(data)));
+    json_t *entry = json_object_get(tensors, tensor);
+    if (tensor == NULL && json_object_size(tensors) == 1) {
+        entry = json_object_iter_value(json_object_iter(tensors));
+    }
+    byte_range range;
+    if (entry == NULL || !read_offsets(entry, &range)) {
+        return refuse_tensor_name(array->name, tensors, tensor);
+    }
+    CLI_TRY(read_type_and_shape(entry, array));
+    CLI_TRY(check_unshared(array->name, tensors, entry, range));
+    return array_attach(array, data.begin + range.begin, (size_t)(range.end - range.begin));
+}
+
+cli_exit safetensors_parse(const char *name, text contents, const char *tensor, file_array *array)
+{
+    *array = (file_array){.name = name};
+    uint64_t header_size = 0;
+    const bool has_length = text_take_little_endian(&contents, LENGTH_SIZE, &header_size);
+    if (has_length && text_size(contents) != 0 && *contents.begin != '{') {
+        return CLI_REFUSE("%s: is not a safetensors file", name);
+    }
+    if (!has_length || header_size > text_size(contents)) {
+        return CLI_REFUSE("%s: truncated: it ends inside its header", name);
+    }
+    if (header_size > SAFETENSORS_MAX_HEADER_BYTES) {
+        return CLI_REFUSE("%s: its header is larger than the limit of %d MiB", name,
+                          SAFETENSORS_MAX_HEADER_BYTES >> 20);
+    }
+    json_error_t error;
+    json_t *tensors =
+        json_loadb(contents.begin, header_size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    if (tensors == NULL) {
+        return CLI_REFUSE("%s: damaged header: %s", name, printable(error.text).string);
+    }
+    json_object_del(tensors, METADATA_KEY);
+    contents.begin += header_size;
+    const cli_exit status = find_tensor(tensors, tensor, contents, array);
+    json_decref(tensors);
+    return status;
+}
+
+cli_exit safetensors_format_header(const element_type *type, const array_shape *shape,
+                                   char header[SAFETENSORS_HEADER_SIZE])
+{
+    const uint64_t room = SAFETENSORS_HEADER_SIZE - LENGTH_SIZE;
+    memcpy(header, &room, LENGTH_SIZE);
+    memset(header + LENGTH_SIZE, ' ', room);
+    json_t *tensors = json_pack("{s:{s:s,s:o,s:[iI]}}", SAFETENSORS_OUTPUT_TENSOR, "dtype",
+                                type->safetensors_name, "shape", shape_to_json(shape),
+                                "data_offsets", 0, (json_int_t)shape_bytes(shape, type->size));
+    const size_t used = json_dumpb(tensors, header + LENGTH_SIZE, room, JSON_COMPACT);
+    json_decref(tensors);
+    if (used == 0 || used > room) {
+        return CLI_FAIL("cannot build the safetensors header");
+    }
+    return CLI_SUCCESS;
+}
