@@ -5,3 +5,8 @@ target_link_libraries(tilegemm_file_fixtures PUBLIC tilegemm_files tilegemm_cmoc
 foreach(name array_file array_formats elements shape_table)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_file_fixtures)
 endforeach()
+
+tilegemm_add_test(matmul_rules SOURCES test_matmul_rules.c
+                  LIBRARIES tilegemm_matmul tilegemm_file_fixtures
+                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
+add_dependencies(test_matmul_rules tilegemm_command)

@@ -1,0 +1,158 @@
+#include "cli/commands.h"
+#include "files/array_file.h"
+#include "files/output.h"
+#include "matmul/product.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct matmul_options {
+    const char *operands[OPERAND_COUNT];
+    const char *output, *device, *kernel;
+    float alpha, beta;
+    tg_activation activation;
+    tg_type in_type, out_type;
+    bool transpose_a, transpose_b, json;
+} matmul_options;
+
+static cli_exit parse_options(int argc, char **argv, matmul_options *options)
+{
+    *options = (matmul_options){.alpha = 1, .beta = NAN}; /* No --beta gives NaN. */
+    const cli_option table[] = {
+        {"output", "FILE", "where D goes: FILE.npy, or FILE.safetensors as tensor D",
+         cli_parse_text, &options->output, 'o'},
+        {"c", "FILE", "add beta * C, broadcast to the result", cli_parse_text,
+         &options->operands[OPERAND_C], 0},
+        {"bias", "FILE", "add one value to each column", cli_parse_text,
+         &options->operands[OPERAND_BIAS], 0},
+        {"alpha", "X", "scale A * B (default 1)", cli_parse_float, &options->alpha, 0},
+        {"beta", "X", "scale C (default 1 with --c)", cli_parse_float, &options->beta, 0},
+        CLI_ACTIVATION_OPTION(&options->activation),
+        {"transpose-a", NULL, "A's file holds K x M", cli_parse_flag, &options->transpose_a, 0},
+        {"transpose-b", NULL, "B's file holds N x K, as PyTorch weights do", cli_parse_flag,
+         &options->transpose_b, 0},
+        CLI_IN_TYPE_OPTION(&options->in_type),
+        CLI_OUT_TYPE_OPTION(&options->out_type),
+        CLI_DEVICE_OPTION(&options->device),
+        CLI_KERNEL_OPTION(&options->kernel),
+        CLI_JSON_OPTION(&options->json),
+        {.name = NULL},
+    };
+    const cli_syntax syntax = {
+        "matmul A B -o D.npy [OPTIONS]",
+        "Computes D = activation(alpha * A * B + beta * C + bias). An operand is FILE.npy or\n"
+        "FILE.safetensors:TENSOR. Ranks and broadcasting follow numpy.matmul, up to rank 3.\n"
+        "A and B keep their files' type unless --in-type converts them.",
+        table, 2};
+    CLI_TRY(cli_parse(&syntax, argc, argv, options->operands));
+
+    const bool has_c = options->operands[OPERAND_C] != NULL;
+    if (options->output == NULL) {
+        return CLI_REFUSE("-o is missing; usage: tilegemm %s", syntax.usage);
+    }
+    if (isnan(options->beta)) {
+        options->beta = has_c ? 1 : 0;
+    }
+    if (options->beta != 0 && !has_c) {
+        return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", options->beta);
+    }
+    return CLI_SUCCESS;
+}
+
+/* The library refuses these too, but cannot name the option that helps. */
+static cli_exit check_integer_epilogue(const product_request *request)
+{
+    const bool is_exact =
+        request->alpha == 1 && (request->beta == 0 || request->beta == 1) &&
+        (request->activation == TG_ACTIVATION_NONE || request->activation == TG_ACTIVATION_RELU);
+    if (request->types.result.device == TG_TYPE_S32 && !is_exact) {
+        return CLI_REFUSE("an s32 result takes only --alpha 1, --beta 0 or 1 and --activation none "
+                          "or relu; use --out-type f32");
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit build_request(const matmul_options *options, array_file files[OPERAND_COUNT],
+                              product_request *request)
+{
+    *request = (product_request){.alpha = options->alpha,
+                                 .beta = options->beta,
+                                 .activation = options->activation,
+                                 .device = options->device,
+                                 .kernel = options->kernel};
+    const file_array **arrays = request->arrays;
+    for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
+        if (options->operands[id] != NULL) {
+            CLI_TRY(array_file_open(options->operands[id], &files[id]));
+            arrays[id] = &files[id].array;
+        }
+    }
+    CLI_TRY(
+        geometry_resolve(arrays, options->transpose_a, options->transpose_b, &request->geometry));
+    if (options->beta == 0) {
+        arrays[OPERAND_C] = NULL; /* Only its shape counts. */
+    }
+    CLI_TRY(types_choose(arrays, options->in_type, options->out_type, &request->types));
+    CLI_TRY(check_integer_epilogue(request));
+    types_note_wrapping(arrays[OPERAND_A], arrays[OPERAND_B], &request->types,
+                        request->geometry.shape.k);
+    return CLI_SUCCESS;
+}
+
+static cli_exit report(const matmul_options *options, const product_request *request,
+                       const product_result *result)
+{
+    const product_geometry *geometry = &request->geometry;
+    const char *out_type = tg_type_name(request->types.result.host);
+    if (!options->json) {
+        if (!output_is_stream(options->output)) { /* It may be this very stream. */
+            printf("%s: %s %s, from %s on %s\n", options->output, out_type,
+                   shape_to_text(&geometry->result).string, result->kernel, result->device);
+        }
+        return CLI_SUCCESS;
+    }
+    const cli_layout layout = {geometry->views[OPERAND_A].layout,
+                               geometry->views[OPERAND_B].layout};
+    /* clang-format off */
+    return cli_print_json(json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:s, s:s, s:s, s:s, s:o}",
+        "kernel", result->kernel,
+        "device", result->device,
+        "m", (json_int_t)geometry->shape.m,
+        "n", (json_int_t)geometry->shape.n,
+        "k", (json_int_t)geometry->shape.k,
+        "batch_count", (json_int_t)geometry->batch_count,
+        "layout", cli_layout_name(layout),
+        "a_type", tg_type_name(request->types.operands[OPERAND_A].device),
+        "b_type", tg_type_name(request->types.operands[OPERAND_B].device),
+        "out_type", out_type,
+        "shape", shape_to_json(&geometry->result)));
+    /* clang-format on */
+}
+
+static cli_exit multiply(const matmul_options *options, array_file files[OPERAND_COUNT],
+                         product_result *result)
+{
+    product_request request;
+    CLI_TRY(build_request(options, files, &request));
+    const tg_type out_type = request.types.result.host;
+    CLI_TRY(array_file_check_output(options->output, out_type));
+    CLI_TRY(product_run(&request, result));
+    CLI_TRY(
+        array_file_write(options->output, out_type, &request.geometry.result, result->elements));
+    return report(options, &request, result);
+}
+
+cli_exit matmul_command(int argc, char **argv)
+{
+    matmul_options options;
+    CLI_TRY(parse_options(argc, argv, &options));
+    array_file files[OPERAND_COUNT] = {{.mapping = NULL}};
+    product_result result = {.elements = NULL};
+    const cli_exit status = multiply(&options, files, &result);
+    free(result.elements);
+    for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
+        array_file_close(&files[id]);
+    }
+    return status;
+}

@@ -1,0 +1,205 @@
+#include "matmul/geometry.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const view_axis single = {1, 0};
+
+/* Axes are counted from the end, as broadcasting lines them up, and missing ones have size 1. */
+static view_axis axis_from_end(const file_array *array, int place)
+{
+    int64_t sizes[ARRAY_MAX_RANK] = {1, 1, 1};
+    const size_t rank = (size_t)array->shape.rank;
+    memcpy(sizes + (ARRAY_MAX_RANK - rank), array->shape.sizes, rank * sizeof sizes[0]);
+    const int axis = ARRAY_MAX_RANK - 1 - place;
+    int64_t stride = 1;
+    for (int other = 0; other < ARRAY_MAX_RANK; other++) {
+        if (array->is_fortran_order ? other < axis : other > axis) {
+            stride *= sizes[other];
+        }
+    }
+    return (view_axis){sizes[axis], stride};
+}
+
+static matrix_view view_of(const file_array *array, bool transpose)
+{
+    return (matrix_view){.batch = axis_from_end(array, 2),
+                         .rows = axis_from_end(array, transpose ? 0 : 1),
+                         .columns = axis_from_end(array, transpose ? 1 : 0)};
+}
+
+static bool has_stride(view_axis axis, int64_t stride)
+{
+    return axis.size == 1 || axis.stride == stride;
+}
+
+static bool lies_in(const matrix_view *view, tg_layout layout)
+{
+    const view_axis inner = layout == TG_ROW_MAJOR ? view->columns : view->rows;
+    const view_axis outer = layout == TG_ROW_MAJOR ? view->rows : view->columns;
+    return view_bytes(view, 1) == 0 || (has_stride(inner, 1) && has_stride(outer, inner.size) &&
+                                        has_stride(view->batch, inner.size * outer.size));
+}
+
+/* A single row or column lies in both layouts, and is best read along its length. */
+static void choose_input_layout(matrix_view *view)
+{
+    const bool is_row_major = lies_in(view, TG_ROW_MAJOR);
+    if (lies_in(view, TG_COLUMN_MAJOR) && (!is_row_major || view->columns.size == 1)) {
+        view->layout = TG_COLUMN_MAJOR;
+    } else {
+        view->needs_copy = !is_row_major;
+    }
+}
+
+static bool stretch(view_axis *axis, int64_t size)
+{
+    if (axis->size == 1) {
+        *axis = (view_axis){size, 0};
+    }
+    return axis->size == size;
+}
+
+static cli_exit refuse_inner_sizes(const file_array *a, const file_array *b,
+                                   const matrix_view *a_view, const matrix_view *b_view,
+                                   bool transpose_b)
+{
+    const char *hint = "";
+    if (b->shape.rank > 1 && a_view->columns.size == b_view->columns.size) {
+        hint = transpose_b ? "; they would agree without --transpose-b"
+                           : "; if B's file holds N x K, as PyTorch weights do, add --transpose-b";
+    }
+    return CLI_REFUSE("K differs: %s with shape %s gives %" PRId64 ", but %s with shape %s gives "
+                      "%" PRId64 "%s",
+                      a->name, shape_to_text(&a->shape).string, a_view->columns.size, b->name,
+                      shape_to_text(&b->shape).string, b_view->rows.size, hint);
+}
+
+static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool transpose_a,
+                               bool transpose_b, product_geometry *geometry)
+{
+    if (a->shape.rank == 0 || b->shape.rank == 0) {
+        return CLI_REFUSE("%s: is a scalar, but A and B need rank 1 to 3; --alpha scales a product",
+                          a->shape.rank == 0 ? a->name : b->name);
+    }
+    /* A vector is a row on the left and a column on the right, transposed or not. */
+    matrix_view *left = &geometry->views[OPERAND_A];
+    matrix_view *right = &geometry->views[OPERAND_B];
+    *left = view_of(a, transpose_a && a->shape.rank > 1);
+    *right = view_of(b, transpose_b || b->shape.rank == 1);
+    if (left->columns.size != right->rows.size) {
+        return refuse_inner_sizes(a, b, left, right, transpose_b);
+    }
+    if (left->batch.size != right->batch.size && left->batch.size != 1 && right->batch.size != 1) {
+        return CLI_REFUSE("batch counts differ: %s has shape %s, but %s has shape %s", a->name,
+                          shape_to_text(&a->shape).string, b->name,
+                          shape_to_text(&b->shape).string);
+    }
+    choose_input_layout(left);
+    choose_input_layout(right);
+    geometry->shape = (cli_shape){left->rows.size, right->columns.size, left->columns.size};
+    geometry->batch_count = left->batch.size != 1 ? left->batch.size : right->batch.size;
+    return CLI_SUCCESS;
+}
+
+/* Which of batch, rows and columns are axes of the result. */
+typedef struct result_axes {
+    bool has[ARRAY_MAX_RANK];
+} result_axes;
+
+static array_shape result_shape(const product_geometry *geometry, result_axes axes)
+{
+    const int64_t sizes[] = {geometry->batch_count, geometry->shape.m, geometry->shape.n};
+    array_shape shape = {.rank = 0};
+    for (int axis = 0; axis < ARRAY_MAX_RANK; axis++) {
+        if (axes.has[axis]) {
+            shape.sizes[shape.rank++] = sizes[axis];
+        }
+    }
+    return shape;
+}
+
+static bool broadcast_c(const file_array *c, result_axes axes, product_geometry *geometry)
+{
+    matrix_view *view = &geometry->views[OPERAND_C];
+    int place = 0;
+    view->columns = axes.has[2] ? axis_from_end(c, place++) : single;
+    view->rows = axes.has[1] ? axis_from_end(c, place++) : single;
+    view->batch = axes.has[0] ? axis_from_end(c, place++) : single;
+    if (c->shape.rank > place || !stretch(&view->columns, geometry->shape.n) ||
+        !stretch(&view->rows, geometry->shape.m)) {
+        return false;
+    }
+    view->needs_copy = !lies_in(view, TG_ROW_MAJOR);
+    return view->batch.size == 1 || view->batch.size == geometry->batch_count;
+}
+
+static cli_exit resolve_bias(const file_array *bias, product_geometry *geometry)
+{
+    matrix_view *view = &geometry->views[OPERAND_BIAS];
+    *view = view_of(bias, false);
+    if (view->batch.size != 1 || view->rows.size != 1 ||
+        !stretch(&view->columns, geometry->shape.n)) {
+        return CLI_REFUSE("%s: has shape %s, but a bias has one value for each column, and N is "
+                          "%" PRId64 "; --c adds other shapes",
+                          bias->name, shape_to_text(&bias->shape).string, geometry->shape.n);
+    }
+    view->needs_copy = !lies_in(view, TG_ROW_MAJOR);
+    return CLI_SUCCESS;
+}
+
+cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool transpose_a,
+                          bool transpose_b, product_geometry *geometry)
+{
+    const file_array *a = arrays[OPERAND_A];
+    const file_array *b = arrays[OPERAND_B];
+    const file_array *c = arrays[OPERAND_C];
+    *geometry = (product_geometry){.batch_count = 1};
+    CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
+
+    result_axes axes = {
+        {a->shape.rank == 3 || b->shape.rank == 3, a->shape.rank > 1, b->shape.rank > 1}};
+    if (c != NULL && c->shape.rank == 3 && axes.has[1] && axes.has[2] &&
+        geometry->batch_count == 1) {
+        axes.has[0] = true; /* One product is added to each of a batch of C. */
+        geometry->batch_count = c->shape.sizes[0];
+    }
+    geometry->result = result_shape(geometry, axes);
+    if (c != NULL && !broadcast_c(c, axes, geometry)) {
+        return CLI_REFUSE("%s: has shape %s, which does not broadcast to the result's %s", c->name,
+                          shape_to_text(&c->shape).string, shape_to_text(&geometry->result).string);
+    }
+    return arrays[OPERAND_BIAS] != NULL ? resolve_bias(arrays[OPERAND_BIAS], geometry)
+                                        : CLI_SUCCESS;
+}
+
+int64_t view_leading_dimension(const matrix_view *view)
+{
+    return view->layout == TG_ROW_MAJOR ? view->columns.size : view->rows.size;
+}
+
+int64_t view_batch_stride(const matrix_view *view)
+{
+    return view->batch.size > 1 ? view->rows.size * view->columns.size : 0;
+}
+
+size_t view_bytes(const matrix_view *view, size_t element_size)
+{
+    const array_shape shape = {3, {view->batch.size, view->rows.size, view->columns.size}};
+    return shape_bytes(&shape, element_size);
+}
+
+void view_copy(const matrix_view *view, size_t element_size, const void *from, void *to)
+{
+    char *next = to;
+    for (int64_t batch = 0; batch < view->batch.size; batch++) {
+        for (int64_t row = 0; row < view->rows.size; row++) {
+            const int64_t first = (batch * view->batch.stride) + (row * view->rows.stride);
+            for (int64_t column = 0; column < view->columns.size; column++) {
+                const size_t index = (size_t)(first + (column * view->columns.stride));
+                memcpy(next, (const char *)from + (index * element_size), element_size);
+                next += element_size;
+            }
+        }
+    }
+}

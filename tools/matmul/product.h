@@ -1,0 +1,25 @@
+/* One product of arrays from files, run on a device. */
+#ifndef TILEGEMM_MATMUL_PRODUCT_H
+#define TILEGEMM_MATMUL_PRODUCT_H
+
+#include "matmul/types.h"
+
+typedef struct product_request {
+    const file_array *arrays[OPERAND_COUNT]; /* NULL for one that is absent. */
+    product_geometry geometry;
+    product_types types;
+    float alpha, beta;
+    tg_activation activation;
+    const char *device, *kernel; /* NULL leaves the choice to the library. */
+} product_request;
+
+typedef struct product_result {
+    void *elements; /* In C order. The caller frees them, even after a failure. */
+    char kernel[256];
+    char device[256];
+} product_result;
+
+/* Opens the device, and closes it again before it returns. */
+cli_exit product_run(const product_request *request, product_result *result);
+
+#endif
