@@ -1,0 +1,5 @@
+tilegemm_add_tool_library(tilegemm_inspect packed.c profile.c spirv_files.c)
+target_link_libraries(tilegemm_inspect PUBLIC tilegemm_cli tilegemm_files)
+
+target_sources(tilegemm_command PRIVATE devices_command.c plan_command.c)
+target_link_libraries(tilegemm_command PRIVATE tilegemm_inspect)
