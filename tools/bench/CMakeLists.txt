@@ -1,0 +1,17 @@
+add_subdirectory(../inspect ../inspect)
+
+tilegemm_add_tool_library(tilegemm_bench
+  kernel_contender.c
+  pacing.c
+  peer.c
+  peer_ggml.c
+  race.c
+  request.c
+  results.c
+  verifier.c
+  workload.c)
+target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect
+                                     PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+target_sources(tilegemm_command PRIVATE bench_command.c)
+target_link_libraries(tilegemm_command PRIVATE tilegemm_bench)

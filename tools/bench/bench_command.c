@@ -1,0 +1,286 @@
+#include "bench/kernel_contender.h"
+#include "bench/request.h"
+#include "bench/results.h"
+#include "cli/commands.h"
+#include "inspect/profile.h"
+
+#include <stdio.h>
+
+typedef struct benchmark {
+    request asked;
+    tg_device *device;
+    json_t *profile;
+    void *peer_state;
+    const char *peer_version;
+    json_t *results;
+    bool wrong; /* Some result of ours was. */
+} benchmark;
+
+/* ---- Before anything is timed -------------------------------------------------------------- */
+
+static const shape_row cpu_shapes[] = {
+    {.shape = {512, 512, 512}},
+    {.shape = {1024, 1024, 1024}},
+    {.shape = {1, 4096, 4096}},
+    {.shape = {8, 4096, 4096}},
+};
+
+static const shape_row gpu_shapes[] = {
+    {.shape = {1024, 1024, 1024}}, {.shape = {2048, 2048, 2048}}, {.shape = {4096, 4096, 4096}},
+    {.shape = {4000, 4000, 4000}}, {.shape = {1, 16384, 4096}},   {.shape = {8, 16384, 4096}},
+    {.shape = {128, 16384, 4096}},
+};
+
+/* Whether the planner takes `kernel` for a row in each of its layouts. Builds nothing. */
+static tg_status try_kernel(const benchmark *bench, const workload *work, const shape_row *row,
+                            const char *kernel, tg_error *error)
+{
+    const cli_layout *layouts = NULL;
+    const size_t count = request_layouts(&bench->asked, row, &layouts);
+    tg_status status = TG_OK;
+    for (size_t i = 0; i < count && status == TG_OK; i++) {
+        const tg_problem problem = kernel_contender_problem(work, layouts[i], kernel);
+        tg_schedule *schedule = NULL;
+        status = tg_schedule_create(tg_device_profile(bench->device), &problem, &schedule, error);
+        tg_schedule_destroy(schedule);
+    }
+    return status;
+}
+
+static void add_coopmat_if_possible(benchmark *bench)
+{
+    request *asked = &bench->asked;
+    for (size_t i = 0; i < asked->shape_count; i++) {
+        const shape_row *row = &asked->shapes[i];
+        const workload work = {row->shape, asked->in_type, asked->out_type, 1, NULL, NULL};
+        tg_error error = TG_ERROR_INIT;
+        if (try_kernel(bench, &work, row, "coopmat", &error) != TG_OK) {
+            if (try_kernel(bench, &work, row, "auto", NULL) == TG_OK) {
+                cli_say("coopmat is left out: %s", error.message);
+            }
+            return;
+        }
+    }
+    asked->kernels[asked->kernel_count++] = "coopmat";
+}
+
+static cli_exit apply_defaults(benchmark *bench)
+{
+    request *asked = &bench->asked;
+    const bool cpu = profile_is_cpu(bench->profile);
+    const bool default_shapes = asked->shape_count == 0;
+    if (default_shapes) {
+        const size_t size = cpu ? sizeof cpu_shapes : sizeof gpu_shapes;
+        CLI_TRY(request_add_shapes(asked, cpu ? cpu_shapes : gpu_shapes, size / sizeof(shape_row)));
+    }
+    if (asked->kernel_count == 0) {
+        asked->kernels[asked->kernel_count++] = "auto";
+        if (default_shapes) {
+            add_coopmat_if_possible(bench);
+        }
+    }
+    if (asked->limit_seconds == 0) {
+        /* The strictest watchdogs allow about a second. A CPU has none. */
+        asked->limit_seconds = cpu ? 4 : 0.25F;
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit reserve_operands(const request *asked, const shape_row *row,
+                                 device_operands *operands)
+{
+    const cli_layout *layouts = NULL;
+    const size_t count = request_layouts(asked, row, &layouts);
+    for (size_t i = 0; i < count; i++) {
+        CLI_TRY(device_operands_reserve(operands, layouts[i]));
+    }
+    return CLI_SUCCESS;
+}
+
+/* Refuses now what would otherwise be refused after minutes of timing. */
+static cli_exit check_row(const benchmark *bench, const shape_row *row)
+{
+    const request *asked = &bench->asked;
+    workload work;
+    CLI_TRY(workload_init(&work, row->shape, asked->in_type, asked->out_type));
+    for (size_t i = 0; i < asked->kernel_count; i++) {
+        tg_error error = TG_ERROR_INIT;
+        CLI_TRY(cli_check(try_kernel(bench, &work, row, asked->kernels[i], &error), &error));
+    }
+    device_operands operands = {.device = bench->device, .work = &work};
+    const cli_exit status = reserve_operands(asked, row, &operands);
+    device_operands_release(&operands);
+    return status;
+}
+
+static cli_exit prepare(benchmark *bench)
+{
+    const request *asked = &bench->asked;
+    tg_error error = TG_ERROR_INIT;
+    CLI_TRY(cli_check(tg_device_open(asked->device, &bench->device, &error), &error));
+    CLI_TRY(profile_of_device(bench->device, asked->device, &bench->profile));
+    if (member_flag(bench->profile, "simulated")) {
+        return CLI_REFUSE("%s is simulated, so its timings would mean nothing",
+                          member_text(bench->profile, "name"));
+    }
+    CLI_TRY(apply_defaults(bench));
+    for (size_t i = 0; i < asked->shape_count; i++) {
+        CLI_TRY(check_row(bench, &asked->shapes[i]));
+    }
+    if (asked->peer == NULL) {
+        return CLI_SUCCESS;
+    }
+    const peer_setup setup = {asked->peer_folder, bench->profile, asked->in_type, asked->out_type};
+    return asked->peer->open(&setup, &bench->peer_state, &bench->peer_version);
+}
+
+/* ---- One shape ----------------------------------------------------------------------------- */
+
+static cli_exit enter_ours(const request *asked, const shape_row *row,
+                           const device_operands *operands, race *event)
+{
+    const cli_layout *layouts = NULL;
+    const size_t layout_count = request_layouts(asked, row, &layouts);
+    for (size_t layout = 0; layout < layout_count; layout++) {
+        for (size_t kernel = 0; kernel < asked->kernel_count; kernel++) {
+            contender *entrant = NULL;
+            CLI_TRY(kernel_contender_create(operands, layouts[layout], asked->kernels[kernel],
+                                            &entrant));
+            contender_append(&event->contenders, entrant);
+            CLI_TRY(race_probe(event, entrant));
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit enter_peer(const benchmark *bench, race *event)
+{
+    /* A peer takes the product in one piece, and our own speed is the only guide to its length. */
+    bool fits = profile_is_cpu(bench->profile);
+    for (const contender *ours = event->contenders; ours != NULL; ours = ours->next) {
+        fits |= ours->probe_seconds <= event->limit_seconds;
+    }
+    if (!fits) {
+        cli_say("%s is left out: one product would pass the submission limit of %g s",
+                bench->asked.peer->name, event->limit_seconds);
+        return CLI_SUCCESS;
+    }
+    CLI_TRY(bench->asked.peer->enter(bench->peer_state, event->work, &event->contenders));
+    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        if (entrant->peer != NULL) {
+            CLI_TRY(race_probe(event, entrant));
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit keep_results(benchmark *bench, const race *event)
+{
+    for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        bench->wrong |= entrant->peer == NULL && !entrant->verified;
+    }
+    json_t *results = results_from_race(event);
+    const bool kept = json_array_extend(bench->results, results) == 0;
+    if (kept && !bench->asked.json) {
+        results_print(results);
+    }
+    json_decref(results);
+    return kept ? CLI_SUCCESS : CLI_REFUSE("out of host memory for the results");
+}
+
+static cli_exit race_row(benchmark *bench, const shape_row *row, workload *work,
+                         device_operands *operands, race *event)
+{
+    const request *asked = &bench->asked;
+    CLI_TRY(workload_init(work, row->shape, asked->in_type, asked->out_type));
+    CLI_TRY(reserve_operands(asked, row, operands));
+    CLI_TRY(workload_fill(work));
+    CLI_TRY(device_operands_upload(operands));
+    CLI_TRY(enter_ours(asked, row, operands, event));
+    if (asked->peer != NULL) {
+        CLI_TRY(enter_peer(bench, event));
+    }
+    CLI_TRY(race_run(event));
+    return keep_results(bench, event);
+}
+
+static cli_exit time_row(benchmark *bench, const shape_row *row)
+{
+    workload work = {0};
+    device_operands operands = {.device = bench->device, .work = &work};
+    race event = {.work = &work,
+                  .limit_seconds = bench->asked.limit_seconds,
+                  .rounds = (int)bench->asked.rounds};
+    const cli_exit status = race_row(bench, row, &work, &operands, &event);
+    contender_destroy_all(event.contenders);
+    device_operands_release(&operands);
+    workload_release(&work);
+    return status;
+}
+
+/* ---- The command --------------------------------------------------------------------------- */
+
+static void introduce(const benchmark *bench)
+{
+    static const char cpu_note[] = "This device is a CPU, so the figures say nothing about a GPU.";
+    const request *asked = &bench->asked;
+    const bool cpu = profile_is_cpu(bench->profile);
+    if (asked->json) {
+        if (cpu) {
+            cli_say("%s", cpu_note);
+        }
+        return;
+    }
+    printf("%s, driver %s\n", member_text(bench->profile, "name"),
+           member_text(bench->profile, "driver"));
+    if (cpu) {
+        puts(cpu_note);
+    }
+    printf("%s in, %s out", tg_type_name(asked->in_type), tg_type_name(asked->out_type));
+    if (asked->peer != NULL) {
+        printf(", beside %s %s", asked->peer->name, bench->peer_version);
+    }
+    puts(". The spread is the slowest round less the fastest, over the median.\n");
+    results_print_heading();
+}
+
+static cli_exit print_json(const benchmark *bench)
+{
+    const peer *other = bench->asked.peer;
+    json_t *about_peer =
+        other ? json_pack("{ss ss}", "name", other->name, "version", bench->peer_version) : NULL;
+    return cli_print_json(json_pack("{sO so* sO}", "device", bench->profile, "peer", about_peer,
+                                    "results", bench->results));
+}
+
+static cli_exit run(benchmark *bench, int argc, char **argv)
+{
+    const request *asked = &bench->asked;
+    CLI_TRY(request_parse(argc, argv, &bench->asked));
+    CLI_TRY(prepare(bench));
+    introduce(bench);
+    for (size_t i = 0; i < asked->shape_count; i++) {
+        const cli_shape shape = asked->shapes[i].shape;
+        cli_say("timing " SHAPE_FORMAT " (%zu of %zu)", shape.m, shape.n, shape.k, i + 1,
+                asked->shape_count);
+        CLI_TRY(time_row(bench, &asked->shapes[i]));
+    }
+    if (asked->json) {
+        CLI_TRY(print_json(bench));
+    }
+    return bench->wrong ? CLI_FAILED : CLI_SUCCESS;
+}
+
+cli_exit bench_command(int argc, char **argv)
+{
+    benchmark bench = {.results = json_array()};
+    const cli_exit status = run(&bench, argc, argv);
+    if (bench.peer_state != NULL) {
+        bench.asked.peer->close(bench.peer_state);
+    }
+    json_decref(bench.results);
+    json_decref(bench.profile);
+    tg_device_destroy(bench.device);
+    request_release(&bench.asked);
+    return status;
+}

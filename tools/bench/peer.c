@@ -1,0 +1,46 @@
+#include "bench/peer.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static const peer *const peers[] = {&ggml_peer};
+
+cli_exit peer_parse(const char *option, const char *text, void *target)
+{
+    for (size_t i = 0; i < sizeof peers / sizeof peers[0]; i++) {
+        if (strcmp(text, peers[i]->name) == 0) {
+            *(const peer **)target = peers[i];
+            return CLI_SUCCESS;
+        }
+    }
+    if (strcmp(text, "cublaslt") == 0) {
+        return CLI_REFUSE("--%s cublaslt is not supported: it is compared with a CUDA backend, "
+                          "which this version does not have",
+                          option);
+    }
+    return CLI_REFUSE("--%s is '%s', but must be ggml", option, text);
+}
+
+cli_exit peer_load(const char *folder, const char *file, const peer_symbol *symbols, size_t count)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s%s%s", folder ? folder : "", folder ? "/" : "", file) >=
+        (int)sizeof path) {
+        return CLI_REFUSE("--peer-path is too long");
+    }
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL) {
+        return CLI_REFUSE("cannot load the peer: %s. --peer-path names the folder that holds %s",
+                          dlerror(), file);
+    }
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        if (address == NULL) {
+            return CLI_REFUSE("cannot use the peer: %s has no function %s", path, symbols[i].name);
+        }
+        memcpy(symbols[i].function_pointer, (const void *)&address, sizeof address);
+    }
+    return CLI_SUCCESS;
+}

@@ -1,0 +1,135 @@
+#include "bench/race.h"
+
+#include "bench/verifier.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+double host_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    const double a = *(const double *)left;
+    const double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+timing timing_of(double *samples, int count)
+{
+    qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
+    const double median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+    return (timing){median, samples[0], samples[count - 1]};
+}
+
+static cli_exit time_submission(contender *entrant, int64_t first_row, submission size,
+                                bool host_clock, double *seconds)
+{
+    const double start = host_seconds();
+    CLI_TRY(entrant->functions->submit(entrant, first_row, size, seconds));
+    if (host_clock) {
+        *seconds = host_seconds() - start;
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit race_probe(const race *event, contender *entrant)
+{
+    const int64_t m = event->work->shape.m;
+    const pacing pace = {m, entrant->row_granule, workload_flops(event->work) / (double)m,
+                         event->limit_seconds};
+    const bool host_clock = !entrant->functions->has_device_clock;
+    submission probe = pacing_first(&pace);
+    double seconds = 0;
+
+    /* Not counted: a driver may generate code at the first dispatch. */
+    CLI_TRY(time_submission(entrant, 0, probe, host_clock, &seconds));
+    for (;; probe = entrant->size) {
+        CLI_TRY(time_submission(entrant, 0, probe, host_clock, &seconds));
+        entrant->size = pacing_next(&pace, probe, seconds);
+        if (!pacing_grew(probe, entrant->size)) {
+            break;
+        }
+    }
+    entrant->probe_seconds = seconds / probe.repeats * (double)m / (double)probe.rows;
+    return CLI_SUCCESS;
+}
+
+static cli_exit time_product(const race *event, contender *entrant, double *seconds)
+{
+    const int64_t m = event->work->shape.m;
+    *seconds = 0;
+    for (int64_t row = 0; row < m; row += entrant->size.rows) {
+        submission band = entrant->size;
+        band.rows = m - row < band.rows ? m - row : band.rows;
+        double band_seconds = 0;
+        CLI_TRY(time_submission(entrant, row, band, event->host_clock, &band_seconds));
+        *seconds += band_seconds / band.repeats;
+    }
+    return *seconds > 0 ? CLI_SUCCESS : CLI_FAIL("the clock did not advance during a product");
+}
+
+static cli_exit time_and_verify(const race *event, contender *entrant, const verifier *check,
+                                void *d, double *seconds)
+{
+    memset(d, 0xFF, workload_d_bytes(event->work)); /* NaN in every float type. */
+    CLI_TRY(entrant->functions->write_d(entrant, d));
+    CLI_TRY(time_product(event, entrant, seconds));
+    CLI_TRY(entrant->functions->read_d(entrant, d));
+
+    mismatch wrong;
+    entrant->verified = verifier_accepts(check, d, &wrong);
+    if (!entrant->verified) {
+        cli_say("wrong result from %s %s (%s): D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g",
+                entrant->peer ? entrant->peer : "kernel", entrant->name, entrant->detail, wrong.row,
+                wrong.column, wrong.actual, wrong.expected);
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit run_rounds(const race *event, const verifier *check, void *d)
+{
+    const int last = event->rounds - 1;
+    for (int round = 0; round < last; round++) {
+        for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+            CLI_TRY(time_product(event, entrant, &entrant->samples[round]));
+        }
+    }
+    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        CLI_TRY(time_and_verify(event, entrant, check, d, &entrant->samples[last]));
+        entrant->seconds = timing_of(entrant->samples, event->rounds);
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit race_run(race *event)
+{
+    double round_seconds = 0;
+    for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        round_seconds += entrant->probe_seconds * entrant->size.repeats;
+        event->host_clock |= !entrant->functions->has_device_clock;
+    }
+    if (event->rounds == 0) {
+        event->rounds = pacing_rounds(round_seconds);
+    }
+    if (event->rounds * round_seconds >= 10) {
+        cli_say("%d rounds will take about %.0f s", event->rounds, event->rounds * round_seconds);
+    }
+
+    verifier *check = verifier_create(event->work);
+    void *d = malloc(workload_d_bytes(event->work));
+    cli_exit status;
+    if (check != NULL && d != NULL) {
+        status = run_rounds(event, check, d);
+    } else {
+        status = CLI_REFUSE("out of host memory for verifying the result");
+    }
+    free(d);
+    verifier_destroy(check);
+    return status;
+}

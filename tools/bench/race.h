@@ -1,0 +1,29 @@
+/* Times contenders against each other on one workload, and verifies what they computed. */
+#ifndef TILEGEMM_BENCH_RACE_H
+#define TILEGEMM_BENCH_RACE_H
+
+#include "bench/contender.h"
+
+typedef struct race {
+    const workload *work;
+    contender *contenders;
+    double limit_seconds; /* For one submission. */
+    int rounds;           /* 0 leaves it to race_run, which stores its choice. */
+    bool host_clock; /* Set by race_run: some contender has no device clock, so none is used. */
+} race;
+
+/* Warms a contender up, and sizes its submissions from timed probes. */
+cli_exit race_probe(const race *event, contender *entrant);
+
+/* Times every probed contender once in each round, so that drift reaches all alike. The last round
+ * starts from a poisoned D and is verified. A wrong result is reported, and is not a failure here.
+ */
+cli_exit race_run(race *event);
+
+/* Sorts the samples. */
+timing timing_of(double *samples, int count);
+
+/* A monotonic clock. */
+double host_seconds(void);
+
+#endif

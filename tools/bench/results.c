@@ -1,0 +1,145 @@
+#include "bench/results.h"
+
+#include "inspect/profile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* ---- JSON ---------------------------------------------------------------------------------- */
+
+/* Adds the members that ours and peers have alike, and returns `entry`, or NULL on failure. */
+static json_t *with_measurements(json_t *entry, const race *event, const contender *entrant)
+{
+    const timing seconds = entrant->seconds;
+    json_t *measurements = json_pack(
+        "{ss sf sf sf sf sb}", "layout", cli_layout_name(entrant->layout), "seconds",
+        seconds.median, "min_seconds", seconds.least, "max_seconds", seconds.most, "gflops",
+        workload_flops(event->work) / seconds.median * 1e-9, "verified", entrant->verified);
+    if (json_object_update_new(entry, measurements) != 0) {
+        json_decref(entry);
+        return NULL;
+    }
+    return entry;
+}
+
+static bool is_better(const contender *entrant, const contender *other)
+{
+    return entrant->verified != other->verified ? entrant->verified
+                                                : entrant->seconds.median < other->seconds.median;
+}
+
+static const contender *best_of_path(const contender *list, const contender *member)
+{
+    const contender *best = NULL;
+    for (const contender *entrant = list; entrant != NULL; entrant = entrant->next) {
+        const bool same_path =
+            entrant->peer == member->peer && strcmp(entrant->name, member->name) == 0;
+        if (same_path && (best == NULL || is_better(entrant, best))) {
+            best = entrant;
+        }
+    }
+    return best;
+}
+
+static json_t *peers_of(const race *event, const contender *ours)
+{
+    json_t *peers = json_array();
+    for (const contender *other = event->contenders; other != NULL; other = other->next) {
+        if (other->peer == NULL || best_of_path(event->contenders, other) != other) {
+            continue;
+        }
+        json_t *ratio = ours->verified && other->verified
+                            ? json_real(other->seconds.median / ours->seconds.median)
+                            : json_null();
+        json_t *entry = json_pack("{ss ss ss so}", "peer", other->peer, "path", other->name,
+                                  "variant", other->detail, "ratio", ratio);
+        if (json_array_append_new(peers, with_measurements(entry, event, other)) != 0) {
+            json_decref(peers);
+            return NULL;
+        }
+    }
+    return peers;
+}
+
+static json_t *result_of(const race *event, const contender *ours)
+{
+    const workload *work = event->work;
+    const cli_shape shape = work->shape;
+    json_t *entry = json_pack("{sI sI sI ss ss ss sb ss si si sI so}", "m", (json_int_t)shape.m,
+                              "n", (json_int_t)shape.n, "k", (json_int_t)shape.k, "in_type",
+                              tg_type_name(work->in_type), "out_type", tg_type_name(work->out_type),
+                              "kernel", ours->name, "forced", strcmp(ours->detail, "auto") != 0,
+                              "clock", event->host_clock ? "host" : "device", "rounds",
+                              event->rounds, "repeats", (int)ours->size.repeats, "bands",
+                              (json_int_t)((shape.m + ours->size.rows - 1) / ours->size.rows),
+                              "peers", peers_of(event, ours));
+    return with_measurements(entry, event, ours);
+}
+
+json_t *results_from_race(const race *event)
+{
+    json_t *results = json_array();
+    for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        if (entrant->peer == NULL &&
+            json_array_append_new(results, result_of(event, entrant)) != 0) {
+            json_decref(results);
+            return NULL;
+        }
+    }
+    return results;
+}
+
+/* ---- The table ----------------------------------------------------------------------------- */
+
+enum { SHAPE_WIDTH = 17, NAME_COLUMN = 65 };
+
+void results_print_heading(void)
+{
+    printf("%-*s %-6s %10s %9s %7s  %-8s  %s\n", SHAPE_WIDTH, "MxNxK", "layout", "median ms",
+           "GFLOP/s", "spread", "result", "kernel");
+}
+
+static void print_measurements(const char *shape, const json_t *entry)
+{
+    const double seconds = member_number(entry, "seconds");
+    const double range = member_number(entry, "max_seconds") - member_number(entry, "min_seconds");
+    printf("%-*s %-6s %10.4f %9.2f %6.0f%%  %-8s  ", SHAPE_WIDTH, shape,
+           member_text(entry, "layout"), seconds * 1e3, member_number(entry, "gflops"),
+           100 * range / seconds, member_flag(entry, "verified") ? "verified" : "WRONG");
+}
+
+static void print_ours(const char *shape, const json_t *result)
+{
+    print_measurements(shape, result);
+    printf("%s%s\n", member_text(result, "kernel"),
+           member_flag(result, "forced") ? " (forced)" : "");
+
+    const json_t *peers = json_object_get(result, "peers");
+    for (size_t i = 0; i < json_array_size(peers); i++) {
+        const json_t *other = json_array_get(peers, i);
+        if (json_is_real(json_object_get(other, "ratio"))) {
+            printf("%*s  %.2fx the speed of %s, %s\n", NAME_COLUMN, "",
+                   member_number(other, "ratio"), member_text(other, "peer"),
+                   member_text(other, "path"));
+        }
+    }
+}
+
+void results_print(const json_t *results)
+{
+    const json_t *first = json_array_get(results, 0);
+    char shape[48];
+    snprintf(shape, sizeof shape, "%.0fx%.0fx%.0f", member_number(first, "m"),
+             member_number(first, "n"), member_number(first, "k"));
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        print_ours(shape, json_array_get(results, i));
+    }
+    const json_t *peers = json_object_get(first, "peers");
+    for (size_t i = 0; i < json_array_size(peers); i++) {
+        const json_t *other = json_array_get(peers, i);
+        print_measurements(shape, other);
+        printf("%s, %s (%s)\n", member_text(other, "peer"), member_text(other, "path"),
+               member_text(other, "variant"));
+    }
+    fflush(stdout);
+}
