@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Configures and builds with the toolchain. For sourcing.
+
+# shellcheck source=scripts/lib/toolchain.sh
+source "$(dirname "${BASH_SOURCE[0]}")/toolchain.sh"
+
+# configure FOLDER [CMAKE OPTION...]. A cache from another toolchain or place is discarded.
+configure() {
+    local folder=$1 wanted
+    shift
+    wanted=$(<"$toolchain/build/provided")
+    local stamp=$folder/CMakeFiles/configured
+    if is_stamped "$stamp" "$wanted" && [[ -f $folder/CMakeCache.txt && -f $folder/build.ninja ]]; then
+        (($# > 0)) || return 0
+    else
+        rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+    fi
+    cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "$@" || fail "CMake failed"
+    printf '%s\n' "$wanted" >"$stamp"
+}
+
+# build FOLDER TARGET [CMAKE OPTION...]. Silent when there is nothing to do.
+build() {
+    local folder=$1 target=$2
+    configure "$folder" "${@:3}"
+    if [[ $(ninja -C "$folder" -n "$target" 2>&1) != *"no work to do"* ]]; then
+        ninja -C "$folder" "$target" || fail "the build failed"
+    fi
+}
