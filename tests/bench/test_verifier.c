@@ -1,0 +1,173 @@
+#include "bench/host_product.h"
+#include "bench/verifier.h"
+#include "cli/random.h"
+#include "conformance/reference.h"
+#include "files/fixtures.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct trial {
+    workload work;
+    verifier *check;
+    char *d;
+} trial;
+
+static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
+{
+    t->work = filled_workload(shape, in_type, out_type);
+    t->check = verifier_create(&t->work);
+    t->d = malloc(workload_d_bytes(&t->work));
+    host_product(&t->work, 0, shape.m, shape.k, t->d);
+}
+
+static void end(trial *t)
+{
+    free(t->d);
+    verifier_destroy(t->check);
+    workload_release(&t->work);
+}
+
+static bool accepted(const trial *t)
+{
+    mismatch wrong;
+    return verifier_accepts(t->check, t->d, &wrong);
+}
+
+static void nudge(const trial *t, int64_t row, int64_t column, double change)
+{
+    const int64_t index = row * t->work.shape.n + column;
+    store_element(&t->work, t->d, index, reference_load(t->work.out_type, t->d, index) + change);
+}
+
+static void assert_caught_at(const trial *t, int64_t row, int64_t column)
+{
+    mismatch wrong;
+    assert_false(verifier_accepts(t->check, t->d, &wrong));
+    assert_int_equal(wrong.row, row);
+    assert_int_equal(wrong.column, column);
+    host_product(&t->work, row, 1, t->work.shape.k, t->d);
+}
+
+/* With a change that is a few steps of the output type at the size of a typical element. */
+static const struct {
+    tg_type in, out;
+    double change;
+} types[] = {
+    {TG_TYPE_F16, TG_TYPE_F32, 0.002}, {TG_TYPE_F16, TG_TYPE_F16, 0.1},
+    {TG_TYPE_BF16, TG_TYPE_BF16, 1},   {TG_TYPE_F32, TG_TYPE_F32, 0.002},
+    {TG_TYPE_S8, TG_TYPE_S32, 1},      {TG_TYPE_U8, TG_TYPE_S32, 1},
+    {TG_TYPE_S8, TG_TYPE_F32, 1},      {TG_TYPE_U8, TG_TYPE_F16, 200},
+};
+
+static void correct_products_pass(void **state)
+{
+    (void)state;
+    const cli_shape shapes[] = {{1, 1, 1}, {2, 70, 33}, {70, 1, 2048}, {9, 11, 2049}};
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
+            trial t;
+            begin(&t, shapes[shape], types[type].in, types[type].out);
+            assert_true(accepted(&t));
+            end(&t);
+        }
+    }
+}
+
+/* There are too many elements for the sample to be what finds it. */
+static void one_wrong_or_unwritten_element_is_found(void **state)
+{
+    (void)state;
+    const cli_shape shape = {150, 90, 48};
+    random_source source = {7};
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        trial t;
+        begin(&t, shape, types[type].in, types[type].out);
+        const size_t size = tg_type_bits(types[type].out) / 8;
+        for (int i = 0; i < 20; i++) {
+            const int64_t row = i < 2 ? i * (shape.m - 1) : random_between(&source, 0, shape.m - 1);
+            const int64_t column =
+                i < 2 ? i * (shape.n - 1) : random_between(&source, 0, shape.n - 1);
+            nudge(&t, row, column, types[type].change);
+            assert_caught_at(&t, row, column);
+            memset(t.d + (size_t)(row * shape.n + column) * size, 0xFF, size);
+            assert_caught_at(&t, row, column);
+        }
+        assert_true(accepted(&t));
+        end(&t);
+    }
+}
+
+static void errors_that_cancel_in_a_row_are_found(void **state)
+{
+    (void)state;
+    trial t;
+    begin(&t, (cli_shape){150, 90, 48}, TG_TYPE_F16, TG_TYPE_F32);
+    for (int64_t column = 1; column < 20; column++) {
+        nudge(&t, 77, 0, 1);
+        nudge(&t, 77, column, -1);
+        assert_caught_at(&t, 77, 0);
+    }
+    end(&t);
+}
+
+static void a_lost_term_is_found_however_long_the_sum(void **state)
+{
+    (void)state;
+    const int64_t lengths[] = {16, 2048, 2049, 100000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        trial t;
+        begin(&t, (cli_shape){4, 8, lengths[i]}, TG_TYPE_F16, TG_TYPE_F32);
+        assert_true(accepted(&t));
+        host_product(&t.work, 0, 4, lengths[i] - 1, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void sums_too_long_for_ones_to_stay_exact_are_still_checked(void **state)
+{
+    (void)state;
+    trial t;
+    begin(&t, (cli_shape){1, 1, (1 << 24) + 8}, TG_TYPE_F16, TG_TYPE_F32);
+    assert_true(accepted(&t));
+    nudge(&t, 0, 0, 0x1p-12); /* One term. */
+    assert_false(accepted(&t));
+    end(&t);
+}
+
+static void wrapped_integer_sums_do_not_hide_an_error(void **state)
+{
+    (void)state;
+    trial t;
+    begin(&t, (cli_shape){12, 2, 140000}, TG_TYPE_U8, TG_TYPE_S32);
+    assert_true(reference_load(TG_TYPE_S32, t.d, 0) < 0);
+    assert_true(accepted(&t));
+    nudge(&t, 10, 1, 1);
+    assert_caught_at(&t, 10, 1);
+    end(&t);
+}
+
+static void empty_and_enormous_shapes_are_refused(void **state)
+{
+    (void)state;
+    workload work;
+    const cli_shape enormous = {TG_MAX_SIZE, TG_MAX_SIZE, TG_MAX_SIZE};
+    assert_refused(workload_init(&work, enormous, TG_TYPE_F32, TG_TYPE_F32), "too large");
+    assert_refused(workload_init(&work, (cli_shape){4, 0, 4}, TG_TYPE_F32, TG_TYPE_F32),
+                   "4x0x4 is empty");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(correct_products_pass),
+        cmocka_unit_test(one_wrong_or_unwritten_element_is_found),
+        cmocka_unit_test(errors_that_cancel_in_a_row_are_found),
+        cmocka_unit_test(a_lost_term_is_found_however_long_the_sum),
+        cmocka_unit_test(sums_too_long_for_ones_to_stay_exact_are_still_checked),
+        cmocka_unit_test(wrapped_integer_sums_do_not_hide_an_error),
+        cmocka_unit_test(empty_and_enormous_shapes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
