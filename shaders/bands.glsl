@@ -1,0 +1,63 @@
+// Writes a tile out through shared memory, a band of rows at a time. Whichever thread or lane held
+// a sum, D is then written in adjacent quads, and one copy of the epilogue serves the whole tile.
+//
+// A band takes OWNER_BAND_ROWS rows from each owner's part, once for each slice of K.
+
+const uint OWNER_BAND_ROWS = BAND_ROWS / OWNERS_M;
+
+// Stores this owner's rows of the band at band_index.
+void store_band(uint band);
+
+// The word of scratch memory for row `part_row` of a part, and a column of the tile.
+uint band_index(uint slice, uint owner_m, uint part_row, uint column)
+{
+    const uint row = owner_m * OWNER_BAND_ROWS + part_row % OWNER_BAND_ROWS;
+    return (slice * BAND_ROWS + row) * BAND_PITCH + column;
+}
+
+// Adds up the slices, always in the same order.
+Sum4 read_band(uint first, uint width)
+{
+    Sum4 sums = Sum4(0);
+    for (uint slice = 0; slice < SLICES; slice++) {
+        [[unroll]] for (uint i = 0; i < width; i++) {
+            sums[i] += sum_from_bits(scratch[slice * BAND_ROWS * BAND_PITCH + first + i]);
+        }
+    }
+    return sums;
+}
+
+void finish_band(Tile tile, uint band, uint row_group)
+{
+    const uint width = TILE_N % QUAD == 0 ? QUAD : 1;
+    const uint row_quads = TILE_N / width;
+    [[dont_unroll]] for (uint quad = gl_LocalInvocationIndex; quad < BAND_ROWS * row_quads;
+                         quad += THREADS) {
+        const uint band_row = quad / row_quads;
+        const uint band_column = quad % row_quads * width;
+        const uint part_row = band * OWNER_BAND_ROWS + band_row % OWNER_BAND_ROWS;
+        const uint row =
+            tile.row + owned_line(band_row / OWNER_BAND_ROWS, part_row, row_group, OWNERS_M);
+        const uint column = tile.column + band_column;
+        // Clamped, because lavapipe may load the bias for a quad that no lane finishes.
+        const uint safe_column = min(column, call.n - 1);
+        if (row < call.m && column < call.n) {
+            finish_quad(row, safe_column, min(width, call.n - safe_column),
+                        read_band(band_row * BAND_PITCH + band_column, width));
+        }
+    }
+}
+
+// The whole workgroup calls this. `row_group` is the `group` of owned_line for the rows of a part.
+void write_tile_in_bands(Tile tile, uint row_group)
+{
+    const uint band_count = TILE_M / BAND_ROWS;
+    [[dont_unroll]] for (uint band = 0; band < band_count; band++) {
+        store_band(band);
+        barrier();
+        finish_band(tile, band, row_group);
+        if (band_count > 1) {
+            barrier();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+// What is fixed for a pipeline: the input type, by a macro from spirv/modules.cmake, and all else
+// by specialisation constants. The defaults only have to form a valid module.
+//
+// Words used throughout:
+//   tile   the block of D that a workgroup computes
+//   part   the share of a tile that one owner (a thread, or a subgroup in coopmat) accumulates
+//   line   a row of A or a column of B, whichever way it is stored
+//   run    elements that are adjacent in memory and are loaded together
+//   band   the rows of a tile that pass through shared memory together on their way out
+
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#extension GL_EXT_control_flow_attributes : require
+
+#include "interface.h"
+
+#if defined(INPUT_F32)
+#define ELEMENT_BYTES 4
+#elif defined(INPUT_F16) || defined(INPUT_BF16)
+#define ELEMENT_BYTES 2
+#else
+#define ELEMENT_BYTES 1
+#endif
+
+#if ELEMENT_BYTES == 1 || defined(INPUT_S32)
+#define INTEGER_SUMS
+#define Sum uint // Unsigned, so that it wraps; the epilogue reads it as signed.
+#define Sum4 uvec4
+#define sum_to_bits(sum) (sum)
+#define sum_from_bits(bits) (bits)
+#else
+#define Sum float
+#define Sum4 vec4
+#define sum_to_bits floatBitsToUint
+#define sum_from_bits uintBitsToFloat
+#endif
+
+const uint WORD_BYTES = 4;
+const uint BYTE_BITS = 8;
+const uint VECTOR_BYTES = TG_VECTOR_BYTES;
+const uint VECTOR_WORDS = VECTOR_BYTES / WORD_BYTES;
+const uint VECTOR_ELEMENTS = VECTOR_BYTES / ELEMENT_BYTES;
+const uint WORD_ELEMENTS = WORD_BYTES / ELEMENT_BYTES;
+const uint ELEMENT_BITS = ELEMENT_BYTES * BYTE_BITS;
+const uint QUAD = TG_QUAD;
+
+layout(local_size_x_id = TG_ID_THREADS) in;
+layout(constant_id = TG_ID_THREADS) const uint THREADS = 1;
+
+layout(constant_id = TG_ID_TILE_M) const uint TILE_M = 16;
+layout(constant_id = TG_ID_TILE_N) const uint TILE_N = 16;
+layout(constant_id = TG_ID_TILE_K) const uint TILE_K = 16;
+layout(constant_id = TG_ID_PART_M) const uint PART_M = 16;
+layout(constant_id = TG_ID_PART_N) const uint PART_N = 16;
+const uint OWNERS_M = TILE_M / PART_M;
+const uint OWNERS_N = TILE_N / PART_N;
+
+// Buffers that the inputs pass through in shared memory; 0 loads them straight from memory.
+layout(constant_id = TG_ID_STAGES) const uint STAGES = 0;
+
+// Threads that share each part, dividing K between them.
+layout(constant_id = TG_ID_SLICES) const uint SLICES = 1;
+
+// A and B have addresses and strides that are multiples of VECTOR_BYTES.
+layout(constant_id = TG_ID_ALIGNED) const bool ALIGNED = true;
+
+// The members of Operand, in operands.glsl.
+layout(constant_id = TG_ID_A_K_CONTIGUOUS) const bool A_K_CONTIGUOUS = true;
+layout(constant_id = TG_ID_A_SIGNED) const bool A_SIGNED = true;
+layout(constant_id = TG_ID_A_RUN) const uint A_RUN = 1;
+layout(constant_id = TG_ID_A_PITCH) const uint A_PITCH = 16;
+layout(constant_id = TG_ID_A_FETCHES) const uint A_FETCHES = 1;
+layout(constant_id = TG_ID_B_K_CONTIGUOUS) const bool B_K_CONTIGUOUS = true;
+layout(constant_id = TG_ID_B_SIGNED) const bool B_SIGNED = true;
+layout(constant_id = TG_ID_B_RUN) const uint B_RUN = 1;
+layout(constant_id = TG_ID_B_PITCH) const uint B_PITCH = 16;
+layout(constant_id = TG_ID_B_FETCHES) const uint B_FETCHES = 1;
+layout(constant_id = TG_ID_B_START) const uint B_START = 256;
+
+// The shared-memory layout, in words. Only the host calculates it.
+layout(constant_id = TG_ID_STAGE_WORDS) const uint STAGE_WORDS = 512;
+layout(constant_id = TG_ID_BAND_ROWS) const uint BAND_ROWS = 16;
+layout(constant_id = TG_ID_BAND_PITCH) const uint BAND_PITCH = 16;
+layout(constant_id = TG_ID_SCRATCH_WORDS) const uint SCRATCH_WORDS = 512;
+
+layout(constant_id = TG_ID_C_TYPE) const uint C_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_D_TYPE) const uint D_TYPE = TG_SHADER_TYPE_F32;
+layout(constant_id = TG_ID_BIAS_TYPE) const uint BIAS_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_ACTIVATION) const uint ACTIVATION = 0;

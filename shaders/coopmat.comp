@@ -1,0 +1,229 @@
+// The cooperative-matrix kernel. Each subgroup sums a block of matrices. Nothing here depends on
+// the matrix shape, the subgroup size, or which lane holds which element.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+
+#if defined(INPUT_F16)
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define Element float16_t
+#define MatrixSum float
+#elif defined(INPUT_S8)
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#define Element int8_t
+#define MatrixSum int
+#elif defined(INPUT_U8)
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#define Element uint8_t
+#define MatrixSum uint
+#endif
+
+#include "constants.glsl"
+
+#include "memory.glsl"
+
+#include "epilogue.glsl"
+#include "operands.glsl"
+
+#include "bands.glsl"
+#include "staging.glsl"
+
+layout(constant_id = TG_ID_MATRIX_M) const uint MATRIX_M = 16;
+layout(constant_id = TG_ID_MATRIX_N) const uint MATRIX_N = 16;
+layout(constant_id = TG_ID_MATRIX_K) const uint MATRIX_K = 16;
+const uint MATRICES_M = PART_M / MATRIX_M;
+const uint MATRICES_N = PART_N / MATRIX_N;
+
+#define MatrixA coopmat<Element, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
+#define MatrixB coopmat<Element, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
+#define Accumulator                                                                                \
+    coopmat<MatrixSum, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
+
+const int ROW_MAJOR = gl_CooperativeMatrixLayoutRowMajor;
+const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
+
+// Drivers find a matrix's rows with 32-bit offsets. Beyond this leading dimension, which leaves
+// room for 128 rows of words, matrices do not touch device memory directly.
+const uint MAX_MATRIX_STRIDE = 1 << 22;
+
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Words
+{
+    uint at[];
+};
+
+// A layout must be a literal, hence the two calls.
+#define LOAD_MATRIX(matrix, array, first, stride, row_major)                                       \
+    if (row_major) {                                                                               \
+        coopMatLoad(matrix, array, first, stride, ROW_MAJOR);                                      \
+    } else {                                                                                       \
+        coopMatLoad(matrix, array, first, stride, COLUMN_MAJOR);                                   \
+    }
+
+Accumulator sums[MATRICES_M * MATRICES_N];
+MatrixB b_matrices[MATRICES_N];
+
+uint owner_m()
+{
+    return gl_SubgroupID / OWNERS_N % OWNERS_M;
+}
+
+// Where, in the tile, the subgroup's matrices start.
+uint matrix_row(uint i)
+{
+    return owned_line(owner_m(), i * MATRIX_M, MATRIX_M, OWNERS_M);
+}
+
+uint matrix_column(uint j)
+{
+    return owned_line(gl_SubgroupID % OWNERS_N, j * MATRIX_N, MATRIX_N, OWNERS_N);
+}
+
+void accumulate_row(uint i, MatrixA a_matrix)
+{
+    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+        sums[i * MATRICES_N + j] = coopMatMulAdd(a_matrix, b_matrices[j], sums[i * MATRICES_N + j]);
+    }
+}
+
+void multiply_stage(Operand a, Operand b, uint stage)
+{
+    [[unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
+        [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+            const uint first = stage + staged_word(b, matrix_column(j), k);
+            LOAD_MATRIX(b_matrices[j], scratch, first, B_PITCH, !B_K_CONTIGUOUS);
+        }
+        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+            const uint first = stage + staged_word(a, matrix_row(i), k);
+            MatrixA a_matrix;
+            LOAD_MATRIX(a_matrix, scratch, first, A_PITCH, A_K_CONTIGUOUS);
+            accumulate_row(i, a_matrix);
+        }
+    }
+}
+
+// Whether each of the tile's matrices is wholly inside the operand or wholly outside it.
+bool loads_directly(Operand x, uint matrix_lines)
+{
+    return x.leading_dimension <= MAX_MATRIX_STRIDE &&
+           (x.lines_left >= x.tile_lines || x.lines_left % matrix_lines == 0);
+}
+
+// A matrix beyond the edge rereads the last one inside it. Its sums are never stored.
+Words direct_matrix(Operand x, uint line, uint matrix_lines, uint k)
+{
+    return Words(add(x.start, offset_in(x, min(line, x.lines_left - matrix_lines), k)));
+}
+
+// Sums as much of [k, k_end) as whole matrices cover, straight from memory. Returns where it
+// stopped.
+uint multiply_directly(Operand a, Operand b, uint k, uint k_end)
+{
+    if (k_end - k < MATRIX_K || !loads_directly(a, MATRIX_M) || !loads_directly(b, MATRIX_N)) {
+        return k;
+    }
+    do {
+        [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+            Words from = direct_matrix(b, matrix_column(j), MATRIX_N, k);
+            LOAD_MATRIX(b_matrices[j], from.at, 0, call.ldb / WORD_ELEMENTS, !B_K_CONTIGUOUS);
+        }
+        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+            Words from = direct_matrix(a, matrix_row(i), MATRIX_M, k);
+            MatrixA a_matrix;
+            LOAD_MATRIX(a_matrix, from.at, 0, call.lda / WORD_ELEMENTS, A_K_CONTIGUOUS);
+            accumulate_row(i, a_matrix);
+        }
+        k += MATRIX_K;
+    } while (k_end - k >= MATRIX_K);
+    return k;
+}
+
+void store_band(uint band)
+{
+    [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+        if (i * MATRIX_M / OWNER_BAND_ROWS == band) {
+            [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+                const uint first = band_index(0, owner_m(), i * MATRIX_M, matrix_column(j));
+                coopMatStore(sums[i * MATRICES_N + j], scratch, first, BAND_PITCH, ROW_MAJOR);
+            }
+        }
+    }
+}
+
+// When D, C and bias all have the type of the sums, they can move as accumulator matrices. Those
+// all spread over the lanes in the same way, whatever that is, so they combine element by element.
+#ifdef INTEGER_SUMS
+const uint SUM_TYPE = TG_SHADER_TYPE_S32;
+#else
+const uint SUM_TYPE = TG_SHADER_TYPE_F32;
+#endif
+
+bool moves_as_matrices(Output matrix)
+{
+    return matrix.leading_dimension <= MAX_MATRIX_STRIDE && has_aligned_quads(matrix);
+}
+
+bool writes_as_matrices(Tile tile)
+{
+    // A copy of a long activation for every element would cost more than the trip through a band.
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU) {
+        return false;
+    }
+    const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
+    const bool bias_fits = BIAS_TYPE == TG_SHADER_TYPE_NONE ||
+                           (BIAS_TYPE == SUM_TYPE && moves_as_matrices(matrix_bias()));
+    return is_interior(tile) && moves_as_matrices(matrix_d()) && c_fits && bias_fits;
+}
+
+// The bias has a leading dimension of zero, which repeats it in every row.
+Accumulator load_accumulator(Output matrix, uint row, uint column)
+{
+    Accumulator loaded;
+    Words from = Words(address_in(matrix, row, column));
+    coopMatLoad(loaded, from.at, 0, matrix.leading_dimension, ROW_MAJOR);
+    return loaded;
+}
+
+void write_matrix(Accumulator matrix, uint row, uint column)
+{
+    Accumulator c = Accumulator(0);
+    if (reads_c()) {
+        c = load_accumulator(matrix_c(), row, column);
+    }
+    Accumulator bias = Accumulator(0);
+    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+        bias = load_accumulator(matrix_bias(), row, column);
+    }
+    [[unroll]] for (int i = 0; i < matrix.length(); i++) {
+        const uint d = finish(Sum(matrix[i]), sum_to_bits(Sum(c[i])), sum_to_bits(Sum(bias[i])));
+        matrix[i] = MatrixSum(sum_from_bits(d));
+    }
+    Words to = Words(address_in(matrix_d(), row, column));
+    coopMatStore(matrix, to.at, 0, call.ldd, ROW_MAJOR);
+}
+
+void main()
+{
+    const Tile tile = locate_tile();
+    const Operand a = operand_a(tile);
+    const Operand b = operand_b(tile);
+
+    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
+        sums[i] = Accumulator(0);
+    }
+    uint k = tile.k_begin;
+    if (STAGES == 0 && ALIGNED) {
+        k = multiply_directly(a, b, k, tile.k_end);
+    }
+    multiply_staged(a, b, k, tile.k_end); // With direct loads, only the ragged edges are left.
+
+    if (writes_as_matrices(tile)) {
+        [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
+            write_matrix(sums[i], tile.row + matrix_row(i / MATRICES_N),
+                         tile.column + matrix_column(i % MATRICES_N));
+        }
+    } else {
+        write_tile_in_bands(tile, MATRIX_M);
+    }
+}

@@ -1,0 +1,132 @@
+// From sums to D: activation(alpha * sum + beta * C + bias).
+
+#include "formats.glsl"
+
+#include "activations.glsl"
+
+bool reads_c()
+{
+    return C_TYPE != TG_SHADER_TYPE_NONE && call.beta != 0.0;
+}
+
+// One element of D. C, bias and the result are bits of their own types; absent ones are zero.
+uint finish(Sum sum, uint c, uint bias)
+{
+#ifdef INTEGER_SUMS
+    if (D_TYPE == TG_SHADER_TYPE_S32) {
+        const int total = int(sum + c + bias);
+        return uint(ACTIVATION == TG_SHADER_RELU ? max(total, 0) : total);
+    }
+    const float product = float(int(sum));
+#else
+    const float product = sum;
+#endif
+    // Precise, so that every path to D rounds alike.
+    precise float x = call.alpha * product;
+    if (C_TYPE != TG_SHADER_TYPE_NONE) {
+        x += call.beta * decode(C_TYPE, c);
+    }
+    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+        x += decode(BIAS_TYPE, bias);
+    }
+    return encode(D_TYPE, activate(x));
+}
+
+// A row-major matrix that is read or written a quad at a time.
+struct Output {
+    Address start;
+    uint leading_dimension;
+    uint element_bytes;
+};
+
+// The matrix of this workgroup's place along z: a batch, or a batch's share of a split K.
+Output output_at(Address first, Address stride, uint leading_dimension, uint type)
+{
+    return Output(add(first, multiply(stride, gl_WorkGroupID.z)), leading_dimension,
+                  type_bytes(type));
+}
+
+Output matrix_c()
+{
+    return output_at(call.c, call.c_stride, call.ldc, C_TYPE);
+}
+
+Output matrix_d()
+{
+    return output_at(call.d, call.d_stride, call.ldd, D_TYPE);
+}
+
+Output matrix_bias()
+{
+    return Output(call.bias, 0, type_bytes(BIAS_TYPE));
+}
+
+Address address_in(Output matrix, uint row, uint column)
+{
+    return add(matrix.start,
+               offset_of(row, column, matrix.leading_dimension, matrix.element_bytes));
+}
+
+bool has_aligned_quads(Output matrix)
+{
+    return rows_are_aligned(matrix.start, matrix.leading_dimension, matrix.element_bytes,
+                            QUAD * matrix.element_bytes);
+}
+
+// The first `count` elements are real; the rest repeat the last, so no load needs a condition.
+uvec4 gather_quad(Output matrix, uint row, uint column, uint count)
+{
+    const Address first = address_in(matrix, row, column);
+    uvec4 quad;
+    [[unroll]] for (uint i = 0; i < QUAD; i++) {
+        quad[i] =
+            load(add(first, min(i, count - 1) * matrix.element_bytes), matrix.element_bytes).x;
+    }
+    return quad;
+}
+
+uvec4 load_quad(Output matrix, uint row, uint column, uint count)
+{
+    if (count < QUAD || !has_aligned_quads(matrix)) {
+        return gather_quad(matrix, row, column, count);
+    }
+    const uvec4 bits = load(address_in(matrix, row, column), QUAD * matrix.element_bytes);
+    return matrix.element_bytes == WORD_BYTES ? bits
+                                              : bits.xxyy >> uvec4(0, HALF_BITS, 0, HALF_BITS);
+}
+
+void store_quad(Output matrix, uint row, uint column, uint count, uvec4 quad)
+{
+    const Address first = address_in(matrix, row, column);
+    if (count == QUAD && has_aligned_quads(matrix)) {
+        store(first, QUAD * matrix.element_bytes,
+              matrix.element_bytes == WORD_BYTES ? quad : quad.xzxz | (quad.ywyw << HALF_BITS));
+        return;
+    }
+    [[unroll]] for (uint i = 0; i < QUAD; i++) {
+        if (i < count) {
+            store(add(first, i * matrix.element_bytes), matrix.element_bytes, uvec4(quad[i]));
+        }
+    }
+}
+
+// Finishes and stores 1 to QUAD adjacent elements, all inside D. If there are QUAD of them,
+// `column` is a multiple of QUAD.
+void finish_quad(uint row, uint column, uint count, Sum4 sums)
+{
+    uvec4 c = uvec4(0);
+    if (reads_c()) {
+        c = load_quad(matrix_c(), row, column, count);
+    }
+    uvec4 bias = uvec4(0);
+    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+        // Never one conditional load: every lane may have the same address, and lavapipe makes such
+        // loads even in a branch that no lane takes.
+        bias = gather_quad(matrix_bias(), 0, column, count);
+    }
+    uvec4 d;
+    [[unroll]] for (uint i = 0; i < QUAD; i++) {
+        d[i] = finish(sums[i], c[i], bias[i]);
+    }
+    store_quad(matrix_d(), row, column, count, d);
+}

@@ -1,0 +1,69 @@
+// Conversions between f32 and the bits of the other formats. Narrowing is done in integers, because
+// Vulkan lets a driver's own conversion round toward zero.
+
+const uint HALF_BITS = 16;
+const uint LOW_HALF = 0xFFFF;
+const uint F32_SIGN = 0x80000000u;
+const uint F32_INFINITY = 0x7F800000;
+const uint F32_FRACTION_BITS = 23;
+const uint F32_BIAS = 127;
+
+uint type_bytes(uint type)
+{
+    return type == TG_SHADER_TYPE_F16 || type == TG_SHADER_TYPE_BF16 ? 2 : WORD_BYTES;
+}
+
+// By its bits, which a driver that assumes there are no NaNs cannot optimise away.
+bool is_nan(float x)
+{
+    return (floatBitsToUint(x) & ~F32_SIGN) > F32_INFINITY;
+}
+
+uint shift_right_to_nearest_even(uint value, uint shift)
+{
+    const uint just_under_half = (1u << (shift - 1)) - 1;
+    return (value + just_under_half + ((value >> shift) & 1)) >> shift;
+}
+
+uint to_bf16(float x)
+{
+    const uint BF16_NAN = 0x7FC0;
+    return is_nan(x) ? BF16_NAN : shift_right_to_nearest_even(floatBitsToUint(x), HALF_BITS);
+}
+
+uint to_f16(float x)
+{
+    const uint F16_NAN = 0x7E00;
+    const uint F16_INFINITY = 0x7C00;
+    const uint F16_FRACTION_BITS = 10;
+    const uint F16_BIAS = 15;
+    const uint LEAST_NORMAL_EXPONENT = F32_BIAS - F16_BIAS + 1;
+    const uint LONGEST_SHIFT = 31;
+
+    const uint bits = floatBitsToUint(x);
+    const uint exponent = (bits & ~F32_SIGN) >> F32_FRACTION_BITS;
+    const uint significand =
+        bitfieldInsert(1u << F32_FRACTION_BITS, bits, 0, int(F32_FRACTION_BITS));
+    const uint subnormal_shift = LEAST_NORMAL_EXPONENT - min(exponent, LEAST_NORMAL_EXPONENT);
+    const uint rounded = shift_right_to_nearest_even(
+        significand, min(F32_FRACTION_BITS - F16_FRACTION_BITS + subnormal_shift, LONGEST_SHIFT));
+    // The implicit one, and any carry out of the rounding, add themselves to the exponent.
+    const uint magnitude =
+        rounded + ((exponent + subnormal_shift - LEAST_NORMAL_EXPONENT) << F16_FRACTION_BITS);
+    return is_nan(x) ? F16_NAN : ((bits & F32_SIGN) >> HALF_BITS) | min(magnitude, F16_INFINITY);
+}
+
+uint encode(uint type, float x)
+{
+    return type == TG_SHADER_TYPE_F16    ? to_f16(x)
+           : type == TG_SHADER_TYPE_BF16 ? to_bf16(x)
+                                         : floatBitsToUint(x);
+}
+
+// A 16-bit element is the low half of `bits`.
+float decode(uint type, uint bits)
+{
+    return type == TG_SHADER_TYPE_F16    ? unpackHalf2x16(bits).x
+           : type == TG_SHADER_TYPE_BF16 ? uintBitsToFloat(bits << HALF_BITS)
+                                         : uintBitsToFloat(bits);
+}

@@ -1,0 +1,58 @@
+/* Numbers that the host and the shaders must agree on. Both C and GLSL include this file. */
+#ifndef TG_SHADERS_INTERFACE_H
+#define TG_SHADERS_INTERFACE_H
+
+/* Specialisation constant identifiers. constants.glsl says what each means. */
+#define TG_ID_THREADS 0
+#define TG_ID_TILE_M 1
+#define TG_ID_TILE_N 2
+#define TG_ID_TILE_K 3
+#define TG_ID_PART_M 4
+#define TG_ID_PART_N 5
+#define TG_ID_MATRIX_M 6
+#define TG_ID_MATRIX_N 7
+#define TG_ID_MATRIX_K 8
+#define TG_ID_STAGES 9
+#define TG_ID_SLICES 10
+#define TG_ID_SLICES_ADJACENT 11
+#define TG_ID_STEP_K 12
+#define TG_ID_ALIGNED 13
+#define TG_ID_A_K_CONTIGUOUS 14
+#define TG_ID_A_SIGNED 15
+#define TG_ID_A_RUN 16
+#define TG_ID_A_PITCH 17
+#define TG_ID_A_FETCHES 18
+#define TG_ID_B_K_CONTIGUOUS 19
+#define TG_ID_B_SIGNED 20
+#define TG_ID_B_RUN 21
+#define TG_ID_B_PITCH 22
+#define TG_ID_B_FETCHES 23
+#define TG_ID_B_START 24
+#define TG_ID_STAGE_WORDS 25
+#define TG_ID_BAND_ROWS 26
+#define TG_ID_BAND_PITCH 27
+#define TG_ID_SCRATCH_WORDS 28
+#define TG_ID_C_TYPE 29
+#define TG_ID_D_TYPE 30
+#define TG_ID_BIAS_TYPE 31
+#define TG_ID_ACTIVATION 32
+#define TG_ID_COUNT 33
+
+/* The values of tg_type and tg_activation. */
+#define TG_SHADER_TYPE_NONE 0
+#define TG_SHADER_TYPE_F16 1
+#define TG_SHADER_TYPE_BF16 2
+#define TG_SHADER_TYPE_F32 3
+#define TG_SHADER_TYPE_S32 6
+#define TG_SHADER_RELU 1
+#define TG_SHADER_GELU 2
+#define TG_SHADER_GELU_TANH 3
+#define TG_SHADER_SILU 4
+
+/* The widest load, and what "aligned" means for an input. */
+#define TG_VECTOR_BYTES 16
+
+/* Adjacent columns of D that one thread finishes at a time. */
+#define TG_QUAD 4
+
+#endif

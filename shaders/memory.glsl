@@ -1,0 +1,113 @@
+// The call's arguments, and device memory. Addresses are pairs of words, so that no shader needs
+// shaderInt64; narrow elements are moved as bits, so that none needs narrow arithmetic.
+
+#define Address uvec2 // Also a 64-bit count of bytes. The low word comes first.
+
+// Matches tg_vulkan_arguments. Leading dimensions count elements, and strides bytes.
+layout(push_constant, std430) uniform Arguments
+{
+    Address a, b, c, d, bias;
+    Address a_stride, b_stride, c_stride, d_stride;
+    uint lda, ldb, ldc, ldd;
+    uint m, n, k;
+    uint split_count; // Workgroups that share each tile of D, along z.
+    uint split_depth; // How much of K each of them sums; a multiple of TILE_K.
+    float alpha, beta;
+}
+call;
+
+#define DECLARE_POINTER(Name, Type, bytes)                                                         \
+    layout(buffer_reference, std430, buffer_reference_align = bytes) buffer Name                   \
+    {                                                                                              \
+        Type value;                                                                                \
+    }
+
+#if ELEMENT_BYTES == 1 && !defined(INPUT_S32)
+#define HAS_8_BIT_ACCESS
+#extension GL_EXT_shader_8bit_storage : require
+DECLARE_POINTER(Bits8, uint8_t, 1);
+#endif
+#ifdef HAS_16_BIT_ACCESS
+#extension GL_EXT_shader_16bit_storage : require
+DECLARE_POINTER(Bits16, uint16_t, 2);
+#endif
+DECLARE_POINTER(Bits32, uint, 4);
+DECLARE_POINTER(Bits64, uvec2, 8);
+DECLARE_POINTER(Bits128, uvec4, 16);
+
+Address add(Address x, Address y)
+{
+    uint carry;
+    const uint low = uaddCarry(x.x, y.x, carry);
+    return Address(low, x.y + y.y + carry);
+}
+
+Address add(Address x, uint bytes)
+{
+    return add(x, Address(bytes, 0));
+}
+
+Address multiply(uint x, uint y)
+{
+    Address product;
+    umulExtended(x, y, product.y, product.x);
+    return product;
+}
+
+Address multiply(Address x, uint y)
+{
+    return multiply(x.x, y) + Address(0, x.y * y);
+}
+
+// Bytes from the start of a matrix to an element. `minor` counts along the contiguous dimension.
+Address offset_of(uint major, uint minor, uint leading_dimension, uint element_bytes)
+{
+    return multiply(add(multiply(major, leading_dimension), minor), element_bytes);
+}
+
+// Loads 1, 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.
+// `bytes` is always a constant, so one branch remains.
+uvec4 load(Address from, uint bytes)
+{
+#ifdef HAS_8_BIT_ACCESS
+    if (bytes == 1) {
+        return uvec4(uint(Bits8(from).value), 0, 0, 0);
+    }
+#endif
+#ifdef HAS_16_BIT_ACCESS
+    if (bytes == 2) {
+        return uvec4(uint(Bits16(from).value), 0, 0, 0);
+    }
+#endif
+    if (bytes == WORD_BYTES) {
+        return uvec4(Bits32(from).value, 0, 0, 0);
+    }
+    if (bytes == VECTOR_BYTES) {
+        return Bits128(from).value;
+    }
+    return uvec4(Bits64(from).value, 0, 0);
+}
+
+// The reverse of `load`, from 2 bytes up.
+void store(Address to, uint bytes, uvec4 bits)
+{
+#ifdef HAS_16_BIT_ACCESS
+    if (bytes == 2) {
+        Bits16(to).value = uint16_t(bits.x);
+        return;
+    }
+#endif
+    if (bytes == WORD_BYTES) {
+        Bits32(to).value = bits.x;
+    } else if (bytes == VECTOR_BYTES) {
+        Bits128(to).value = bits;
+    } else {
+        Bits64(to).value = bits.xy;
+    }
+}
+
+// Whether every row of a matrix starts on a multiple of `bytes`, a power of two.
+bool rows_are_aligned(Address start, uint leading_dimension, uint element_bytes, uint bytes)
+{
+    return (start.x | (leading_dimension * element_bytes)) % bytes == 0;
+}

@@ -1,0 +1,42 @@
+// The portable kernel: each thread sums a block of D in registers. On GPUs the inputs are staged in
+// shared memory; CPUs do better loading them directly.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+
+#include "constants.glsl"
+
+#include "memory.glsl"
+
+#include "epilogue.glsl"
+#include "operands.glsl"
+
+#include "bands.glsl"
+#include "staging.glsl"
+
+#include "register_tile.glsl"
+
+void multiply_stage(Operand a, Operand b, uint stage)
+{
+    [[dont_unroll]] for (uint k = 0; k < TILE_K; k += STEP_K) {
+        multiply_step(Source(a, A_LINES, owner.m, true, stage, k, Address(0)),
+                      Source(b, B_LINES, owner.n, true, stage, k, Address(0)));
+    }
+}
+
+void main()
+{
+    const Tile tile = locate_tile();
+    const Operand a = operand_a(tile);
+    const Operand b = operand_b(tile);
+    // The remainder by OWNERS_M shows the compiler when all threads read the same rows of A.
+    const uint thread = gl_LocalInvocationIndex;
+    owner = Owner(thread / OWNERS_N % OWNERS_M, thread % OWNERS_N, 0);
+
+    clear_sums();
+    if (STAGES == 0) {
+        multiply_directly(a, b, tile);
+    } else {
+        multiply_staged(a, b, tile.k_begin, tile.k_end);
+    }
+    write_tile_in_bands(tile, group_lines(a));
+}

@@ -1,0 +1,36 @@
+#include "spirv/module.h"
+
+#include "base/arithmetic.h"
+
+enum { OP_CAPABILITY = 17 };
+
+/* From the table of capabilities in the Vulkan specification's SPIR-V appendix. */
+static const struct {
+    uint32_t capability;
+    tg_feature feature;
+} needs[] = {
+    {9 /* Float16 */, TG_FEATURE_FLOAT_16},
+    {39 /* Int8 */, TG_FEATURE_INT_8},
+    {4433 /* StorageBuffer16BitAccess */, TG_FEATURE_STORAGE_16},
+    {4448 /* StorageBuffer8BitAccess */, TG_FEATURE_STORAGE_8},
+    {5345 /* VulkanMemoryModel */, TG_FEATURE_MEMORY_MODEL},
+    {5346 /* VulkanMemoryModelDeviceScope */, TG_FEATURE_MEMORY_MODEL_DEVICE_SCOPE},
+    {5347 /* PhysicalStorageBufferAddresses */, TG_FEATURE_DEVICE_ADDRESS},
+    {6018 /* DotProductInput4x8BitPacked */, TG_FEATURE_DOT_PRODUCT},
+    {6019 /* DotProduct */, TG_FEATURE_DOT_PRODUCT},
+    {6022 /* CooperativeMatrixKHR */, TG_FEATURE_MATRICES},
+};
+
+tg_features tg_spirv_features(const tg_embedded_file *module)
+{
+    tg_features features = TG_FEATURE_BIT(TG_FEATURE_MAINTENANCE_4); /* For LocalSizeId. */
+    const uint32_t *instruction = module->words + TG_SPIRV_HEADER_WORDS;
+    for (; tg_spirv_opcode(instruction) == OP_CAPABILITY;
+         instruction += tg_spirv_length(instruction)) {
+        for (size_t i = 0; i < TG_COUNT_OF(needs); i++) {
+            features |=
+                needs[i].capability == instruction[1] ? TG_FEATURE_BIT(needs[i].feature) : 0;
+        }
+    }
+    return features;
+}

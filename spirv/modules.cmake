@@ -1,0 +1,24 @@
+# The one list of SPIR-V modules. Each is compiled, validated, embedded and tested from its row here.
+# Solvers find a module as "<shader>_<variant>", and learn which features it needs from its code.
+#
+# A variant that ends in _narrow differs only in taking a 16-bit C, D or bias. Those are separate so
+# that f32 and s32 products need no 16-bit storage.
+
+#               shader   variant     macros
+tilegemm_module(coopmat  f16         INPUT_F16 HAS_16_BIT_ACCESS)
+tilegemm_module(coopmat  s8          INPUT_S8 HAS_16_BIT_ACCESS)
+tilegemm_module(coopmat  u8          INPUT_U8 HAS_16_BIT_ACCESS)
+
+foreach(shader portable skinny)
+  tilegemm_module(${shader} f16         INPUT_F16 HAS_16_BIT_ACCESS)
+  tilegemm_module(${shader} bf16        INPUT_BF16 HAS_16_BIT_ACCESS)
+  tilegemm_module(${shader} f32         INPUT_F32)
+  tilegemm_module(${shader} f32_narrow  INPUT_F32 HAS_16_BIT_ACCESS)
+  tilegemm_module(${shader} int8        INPUT_INT8)
+  tilegemm_module(${shader} int8_narrow INPUT_INT8 HAS_16_BIT_ACCESS)
+endforeach()
+
+tilegemm_module(reduce   f32         INPUT_F32)
+tilegemm_module(reduce   f32_narrow  INPUT_F32 HAS_16_BIT_ACCESS)
+tilegemm_module(reduce   s32         INPUT_S32)
+tilegemm_module(reduce   s32_narrow  INPUT_S32 HAS_16_BIT_ACCESS)
