@@ -1,9 +1,28 @@
 target_sources(tilegemm_objects PRIVATE
   base/convert.c
   base/error.c
+  base/json.c
   base/platform.c
+  base/region.c
   base/sized_struct.c
+  base/text.c
   base/types.c
-  api/library.c)
+  planner/cost.c
+  planner/explain.c
+  planner/kernel_name.c
+  planner/problem.c
+  planner/profile.c
+  planner/schedule.c
+  planner/survey.c
+  api/backends.c
+  api/buffer.c
+  api/device.c
+  api/dispatch.c
+  api/library.c
+  api/plan.c
+  api/schedule.c)
+
+file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.json)
+tilegemm_embed(tg_builtin_profiles ${profiles})
 
 add_subdirectory(transfer)

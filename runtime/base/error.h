@@ -52,6 +52,21 @@ void tg_error_set(tg_error *error, const tg_fault *fault, const char *format, ..
         }                                                                                          \
     } while (0)
 
+/* Returns from the enclosing function if an argument is NULL. */
+#define TG_REQUIRE(argument, error)                                                                \
+    do {                                                                                           \
+        if ((argument) == NULL) {                                                                  \
+            return TG_FAIL_NULL(error, #argument);                                                 \
+        }                                                                                          \
+    } while (0)
+
+/* The same for an argument that receives an object, which is NULL until the call succeeds. */
+#define TG_CLEAR_RESULT(result, error)                                                             \
+    do {                                                                                           \
+        TG_REQUIRE(result, error);                                                                 \
+        *(result) = NULL;                                                                          \
+    } while (0)
+
 /* Refuses a value outside [least, most], naming the field and the bound that it broke. */
 tg_status tg_check_range(const char *field, int64_t value, int64_t least, int64_t most,
                          tg_error *error);

@@ -1,0 +1,89 @@
+/* What the API asks of a backend. By the time a backend sees a request, it has been checked. */
+#ifndef TG_API_BACKEND_H
+#define TG_API_BACKEND_H
+
+#include "planner/schedule.h"
+
+typedef struct tg_backend tg_backend;
+
+/* Backends extend these two by making them the first member of their own. */
+struct tg_device {
+    const tg_backend *backend;
+    tg_profile profile;
+    bool imported; /* It has no queue, and makes no buffers. */
+};
+
+struct tg_buffer {
+    tg_device *device;
+    tg_span span;
+};
+
+/* A backend's built form of a kernel. */
+typedef struct tg_executable tg_executable;
+
+/* An operand with its defaults filled in. A stride that is never used is 0, and so is all of an
+ * operand that is never used. */
+typedef struct tg_operand {
+    uint64_t address;
+    uint32_t leading_dimension; /* Elements. */
+    uint64_t batch_stride;      /* Bytes. */
+} tg_operand;
+
+/* One checked dispatch, with the kernel that it runs. */
+typedef struct tg_launch {
+    const tg_problem *problem;
+    const tg_kernel *kernel;
+    const tg_executable *executable;
+    uint32_t m, batch_count;
+    float alpha, beta;
+    tg_operand a, b, c, d;
+    uint64_t bias, workspace;
+} tg_launch;
+
+/* Receives each device of a backend in turn. `unusable` says why it cannot be opened, or is NULL.
+ */
+typedef void tg_device_visitor(void *context, uint32_t index, const tg_profile *profile,
+                               const char *unusable);
+
+enum { TG_BEST_DEVICE = -1 };
+
+struct tg_backend {
+    const tg_solver *const *solvers; /* Ends with NULL. */
+
+    /* TG_NO_DEVICE says why the backend has no devices at all. */
+    tg_status (*list)(tg_device_visitor *visit, void *context, tg_error *error);
+    tg_status (*open)(int64_t index, tg_device **device, tg_error *error);
+    void (*destroy)(tg_device *device);
+
+    tg_status (*build)(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+                       tg_executable **executable, tg_error *error);
+    void (*release)(tg_executable *executable);
+
+    /* The rest of these need an opened device. */
+    tg_status (*buffer_create)(tg_device *device, uint64_t size, tg_buffer **buffer,
+                               tg_error *error);
+    void (*buffer_destroy)(tg_buffer *buffer);
+    tg_status (*buffer_write)(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
+                              tg_error *error);
+    tg_status (*buffer_read)(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                             tg_error *error);
+
+    /* Runs `repeats` products, cycling through the launches, and waits. `seconds` may be NULL. */
+    tg_status (*run)(tg_device *device, const tg_launch *launches, uint32_t launch_count,
+                     uint32_t repeats, double *seconds, tg_error *error);
+
+    /* NULL in a backend that has no SPIR-V. As in tilegemm.h, but the index is in range. */
+    uint32_t (*module_count)(const tg_schedule *schedule);
+    tg_status (*spirv)(const tg_schedule *schedule, uint32_t index, char **name, uint32_t **words,
+                       size_t *word_count, tg_error *error);
+};
+
+/* NULL for a backend that is not in this build. */
+const tg_backend *tg_backend_of(tg_backend_id id);
+
+/* For the entry points that take a backend's own objects: checks that the plan belongs to
+ * `backend`, checks the dispatch, and picks its kernel. */
+tg_status tg_plan_prepare(const tg_plan *plan, const tg_backend *backend,
+                          const tg_dispatch *dispatch, tg_launch *launch, tg_error *error);
+
+#endif

@@ -1,0 +1,66 @@
+/* Device memory that the library owns. */
+#include "api/backend.h"
+
+#include <inttypes.h>
+
+tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *contents,
+                           tg_buffer **buffer, tg_error *error)
+{
+    TG_CLEAR_RESULT(buffer, error);
+    TG_REQUIRE(device, error);
+    if (device->imported) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "device", 0, 0,
+                             "an imported device makes no buffers; use the application's own");
+    }
+    tg_buffer *created = NULL;
+    TG_TRY(device->backend->buffer_create(device, size, &created, error));
+    const tg_status status = contents ? tg_buffer_write(created, 0, contents, size, error) : TG_OK;
+    if (status != TG_OK) {
+        tg_buffer_destroy(created);
+        return status;
+    }
+    *buffer = created;
+    return TG_OK;
+}
+
+void tg_buffer_destroy(tg_buffer *buffer)
+{
+    if (buffer != NULL) {
+        buffer->device->backend->buffer_destroy(buffer);
+    }
+}
+
+tg_span tg_buffer_span(const tg_buffer *buffer)
+{
+    return buffer ? buffer->span : (tg_span){0, 0};
+}
+
+static tg_status check_copy(const tg_buffer *buffer, uint64_t offset, const void *host_memory,
+                            uint64_t size, tg_error *error)
+{
+    TG_REQUIRE(buffer, error);
+    if (offset > buffer->span.size || size > buffer->span.size - offset) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "size", size, buffer->span.size,
+                             "%" PRIu64 " bytes at offset %" PRIu64
+                             " do not fit a buffer of %" PRIu64,
+                             size, offset, buffer->span.size);
+    }
+    if (size > 0) {
+        TG_REQUIRE(host_memory, error);
+    }
+    return TG_OK;
+}
+
+tg_status tg_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
+                          tg_error *error)
+{
+    TG_TRY(check_copy(buffer, offset, from, size, error));
+    return buffer->device->backend->buffer_write(buffer, offset, from, size, error);
+}
+
+tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                         tg_error *error)
+{
+    TG_TRY(check_copy(buffer, offset, to, size, error));
+    return buffer->device->backend->buffer_read(buffer, offset, to, size, error);
+}

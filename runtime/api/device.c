@@ -1,0 +1,112 @@
+/* Finding, opening and closing devices. */
+#include "api/backend.h"
+#include "base/json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char not_built[] = "this build of the library has no such backend";
+
+typedef struct device_list {
+    tg_backend_id backend;
+    json_t *usable, *unusable; /* NULL once memory has run out. */
+} device_list;
+
+static void add_unusable(device_list *list, const char *selector, const char *name,
+                         const char *reason)
+{
+    json_t *entry = tg_json_set(json_object(), "selector", json_string(selector));
+    entry = tg_json_set(entry, "name", json_string(name));
+    entry = tg_json_set(entry, "reason", json_string(reason));
+    list->unusable = tg_json_append(list->unusable, entry);
+}
+
+static void add_device(void *context, uint32_t index, const tg_profile *profile,
+                       const char *unusable)
+{
+    device_list *list = context;
+    char selector[32];
+    snprintf(selector, sizeof selector, "%s:%u", tg_backend_name(list->backend), index);
+    if (unusable != NULL) {
+        add_unusable(list, selector, profile->name, unusable);
+    } else {
+        json_t *entry = tg_json_set(tg_profile_json(profile), "selector", json_string(selector));
+        list->usable = tg_json_append(list->usable, entry);
+    }
+}
+
+tg_status tg_device_list(char **json, tg_error *error)
+{
+    TG_CLEAR_RESULT(json, error);
+    device_list list = {.usable = json_array(), .unusable = json_array()};
+    for (; list.backend < TG_BACKEND_COUNT; list.backend++) {
+        const tg_backend *backend = tg_backend_of(list.backend);
+        const char *name = tg_backend_name(list.backend);
+        tg_error failure = TG_ERROR_INIT;
+        const tg_status status =
+            backend ? backend->list(add_device, &list, &failure) : TG_NO_DEVICE;
+        if (status == TG_OUT_OF_HOST_MEMORY) {
+            json_decref(list.usable);
+            list.usable = NULL;
+        } else if (status != TG_OK) {
+            add_unusable(&list, name, name, backend ? failure.message : not_built);
+        }
+    }
+    json_t *document = tg_json_set(json_object(), "devices", list.usable);
+    return tg_json_to_text(tg_json_set(document, "unusable", list.unusable), json, error);
+}
+
+static tg_status open_on(tg_backend_id id, int64_t index, tg_device **device, tg_error *error)
+{
+    const tg_backend *backend = tg_backend_of(id);
+    if (backend == NULL) {
+        return TG_FAIL(error, TG_NO_DEVICE, "%s: %s", tg_backend_name(id), not_built);
+    }
+    return backend->open(index, device, error);
+}
+
+/* Reads what follows a backend's name: nothing, or ":N". */
+static bool read_index(const char *text, int64_t *index)
+{
+    *index = TG_BEST_DEVICE;
+    if (text[0] != ':' || text[1] < '0' || text[1] > '9') {
+        return text[0] == '\0';
+    }
+    char *end = NULL;
+    *index = strtoll(text + 1, &end, 10);
+    return *end == '\0';
+}
+
+tg_status tg_device_open(const char *selector, tg_device **device, tg_error *error)
+{
+    TG_CLEAR_RESULT(device, error);
+    if (selector == NULL || strcmp(selector, "auto") == 0) {
+        /* A CUDA device is always a GPU, so it comes first. */
+        return open_on(TG_BACKEND_CUDA, TG_BEST_DEVICE, device, NULL) == TG_OK
+                   ? TG_OK
+                   : open_on(TG_BACKEND_VULKAN, TG_BEST_DEVICE, device, error);
+    }
+    for (tg_backend_id id = 0; id < TG_BACKEND_COUNT; id++) {
+        const size_t length = strlen(tg_backend_name(id));
+        int64_t index = 0;
+        if (strncmp(selector, tg_backend_name(id), length) == 0 &&
+            read_index(selector + length, &index)) {
+            return open_on(id, index, device, error);
+        }
+    }
+    return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "selector", 0, 0,
+                         "the device is '%s', but must be auto, vulkan[:N] or cuda[:N]", selector);
+}
+
+void tg_device_destroy(tg_device *device)
+{
+    if (device != NULL) {
+        device->backend->destroy(device);
+    }
+}
+
+const tg_profile *tg_device_profile(const tg_device *device)
+{
+    return device ? &device->profile : NULL;
+}

@@ -1,0 +1,242 @@
+#include "api/dispatch.h"
+
+#include "base/arithmetic.h"
+#include "base/region.h"
+#include "base/sized_struct.h"
+#include "base/types.h"
+#include "planner/cost.h"
+#include "planner/problem.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef enum role { ROLE_A, ROLE_B, ROLE_C, ROLE_BIAS, ROLE_D, ROLE_WORKSPACE, ROLE_COUNT } role;
+
+/* How errors spell each operand and its members. */
+typedef struct spelling {
+    const char *name, *address, *size, *leading_dimension, *batch_stride;
+} spelling;
+
+#define MATRIX(x)                                                                                  \
+    {x, x ".memory.address", x ".memory.size", x ".leading_dimension", x ".batch_stride"}
+#define SPAN(x) {x, x ".address", x ".size", NULL, NULL}
+static const spelling spellings[ROLE_COUNT] = {MATRIX("a"),  MATRIX("b"), MATRIX("c"),
+                                               SPAN("bias"), MATRIX("d"), SPAN("workspace")};
+#undef MATRIX
+#undef SPAN
+
+typedef struct checker {
+    const tg_problem *problem;
+    tg_dispatch dispatch;
+    tg_region regions[ROLE_COUNT]; /* Empty for operands that the call does not use. */
+    tg_error *error;
+} checker;
+
+static tg_status check_scalars(const checker *check)
+{
+    const tg_problem *problem = check->problem;
+    const tg_dispatch *dispatch = &check->dispatch;
+    tg_error *error = check->error;
+    TG_TRY(tg_check_range("reserved", dispatch->reserved, 0, 0, error));
+    TG_TRY(tg_check_range("m", dispatch->m, problem->min_m, problem->max_m, error));
+    TG_TRY(
+        tg_check_range("batch_count", dispatch->batch_count, 0, problem->max_batch_count, error));
+    if (problem->c_type == TG_TYPE_NONE && dispatch->beta != 0) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "beta", 0, 0,
+                             "beta is %g, but the plan has no C; set c_type in the problem",
+                             dispatch->beta);
+    }
+    if (problem->d_type == TG_TYPE_S32 && dispatch->alpha != 1) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "alpha", 0, 1,
+                             "alpha is %g, but must be 1 for an s32 D", dispatch->alpha);
+    }
+    if (problem->d_type == TG_TYPE_S32 && dispatch->beta != 0 && dispatch->beta != 1) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "beta", 0, 1,
+                             "beta is %g, but must be 0 or 1 for an s32 D", dispatch->beta);
+    }
+    return TG_OK;
+}
+
+/* Checks that the region of `which` lies in `memory`, and starts on a multiple of `alignment`. */
+static tg_status check_memory(const checker *check, role which, tg_span memory, uint64_t alignment)
+{
+    const spelling *spelt = &spellings[which];
+    const uint64_t extent = tg_region_extent(&check->regions[which]);
+    if (extent > memory.size || extent > TG_MAX_EXTENT) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, spelt->size, memory.size,
+                             TG_MIN(extent, INT64_MAX),
+                             "%s is %" PRIu64 ", but %s spans %" PRIu64 " bytes", spelt->size,
+                             memory.size, spelt->name, extent);
+    }
+    if (memory.address == 0 || memory.address > UINT64_MAX - extent) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, spelt->address, memory.address, 0,
+                             "%s is 0x%" PRIx64 ", which is no memory", spelt->address,
+                             memory.address);
+    }
+    if ((memory.address & (alignment - 1)) != 0) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, spelt->address, memory.address,
+                             alignment, "%s is 0x%" PRIx64 ", but must be a multiple of %" PRIu64,
+                             spelt->address, memory.address, alignment);
+    }
+    return TG_OK;
+}
+
+static tg_status place_span(checker *check, role which, tg_span memory, uint64_t bytes,
+                            uint64_t alignment)
+{
+    check->regions[which] = (tg_region){memory.address, bytes, 1, 0, 1, 0};
+    return check_memory(check, which, memory, alignment);
+}
+
+typedef struct matrix_shape {
+    tg_type type;
+    tg_layout layout;
+    int64_t rows, columns;
+} matrix_shape;
+
+static tg_status place_matrix(checker *check, role which, const tg_matrix *matrix,
+                              matrix_shape shape, tg_operand *operand)
+{
+    const spelling *spelt = &spellings[which];
+    const uint64_t bytes = tg_type_bytes(shape.type);
+    const int64_t lines = shape.layout == TG_ROW_MAJOR ? shape.rows : shape.columns;
+    const int64_t width = shape.layout == TG_ROW_MAJOR ? shape.columns : shape.rows;
+    const int64_t batches = check->dispatch.batch_count;
+    const int64_t leading = matrix->leading_dimension ? matrix->leading_dimension : width;
+    TG_TRY(tg_check_range(spelt->leading_dimension, leading, lines > 1 ? width : 0,
+                          TG_MAX_LEADING_DIMENSION, check->error));
+    TG_TRY(tg_check_range(spelt->batch_stride, matrix->batch_stride, 0, INT64_MAX, check->error));
+
+    *operand = (tg_operand){
+        .address = matrix->memory.address,
+        .leading_dimension = lines > 1 ? (uint32_t)leading : 0,
+        .batch_stride =
+            batches > 1 ? tg_saturating_multiply((uint64_t)matrix->batch_stride, bytes) : 0,
+    };
+    check->regions[which] = (tg_region){
+        .address = operand->address,
+        .width = (uint64_t)width * bytes,
+        .rows = (uint64_t)lines,
+        .row_stride = operand->leading_dimension * bytes,
+        .batches = (uint64_t)batches,
+        .batch_stride = operand->batch_stride,
+    };
+    return check_memory(check, which, matrix->memory, bytes);
+}
+
+static tg_status place_operands(checker *check, tg_launch *launch)
+{
+    const tg_problem *problem = check->problem;
+    const tg_dispatch *dispatch = &check->dispatch;
+    if (problem->k > 0) {
+        const matrix_shape a = {problem->a_type, problem->a_layout, dispatch->m, problem->k};
+        const matrix_shape b = {problem->b_type, problem->b_layout, problem->k, problem->n};
+        TG_TRY(place_matrix(check, ROLE_A, &dispatch->a, a, &launch->a));
+        TG_TRY(place_matrix(check, ROLE_B, &dispatch->b, b, &launch->b));
+    }
+    if (dispatch->beta != 0) {
+        const matrix_shape c = {problem->c_type, TG_ROW_MAJOR, dispatch->m, problem->n};
+        TG_TRY(place_matrix(check, ROLE_C, &dispatch->c, c, &launch->c));
+    }
+    if (problem->bias_type != TG_TYPE_NONE) {
+        const uint64_t bytes = tg_type_bytes(problem->bias_type);
+        TG_TRY(place_span(check, ROLE_BIAS, dispatch->bias, (uint64_t)problem->n * bytes, bytes));
+        launch->bias = dispatch->bias.address;
+    }
+    const matrix_shape d = {problem->d_type, TG_ROW_MAJOR, dispatch->m, problem->n};
+    return place_matrix(check, ROLE_D, &dispatch->d, d, &launch->d);
+}
+
+static tg_status check_promise(const checker *check, const char *field, uint64_t bytes)
+{
+    const uint64_t promised = check->problem->input_alignment;
+    if (promised != 0 && (bytes & (promised - 1)) != 0) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, field, bytes, promised,
+                             "%s comes to %" PRIu64 " bytes, but input_alignment promised a "
+                             "multiple of %" PRIu64,
+                             field, bytes, promised);
+    }
+    return TG_OK;
+}
+
+static tg_status find_alignment(const checker *check, bool *aligned)
+{
+    uint64_t bits = 0;
+    for (role input = ROLE_A; input <= ROLE_B; input++) {
+        const tg_region *region = &check->regions[input];
+        TG_TRY(check_promise(check, spellings[input].address, region->address));
+        TG_TRY(check_promise(check, spellings[input].leading_dimension, region->row_stride));
+        TG_TRY(check_promise(check, spellings[input].batch_stride, region->batch_stride));
+        bits |= region->address | region->row_stride | region->batch_stride;
+    }
+    *aligned = bits % TG_FAST_ALIGNMENT == 0;
+    return TG_OK;
+}
+
+static const char *overlap_words(tg_overlap overlap)
+{
+    return overlap == TG_OVERLAPPING ? "overlaps"
+                                     : "has strides too irregular to prove it clear of";
+}
+
+static tg_status check_overlaps(const checker *check)
+{
+    const tg_region *regions = check->regions;
+    const tg_overlap with_itself = tg_batches_overlap(&regions[ROLE_D]);
+    if (with_itself != TG_DISJOINT) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, spellings[ROLE_D].batch_stride,
+                             check->dispatch.d.batch_stride, 0,
+                             "d.batch_stride is %" PRId64 ", so one batch of d %s another",
+                             check->dispatch.d.batch_stride, overlap_words(with_itself));
+    }
+    /* Equal widths mean equal element sizes, so each thread reads just the bytes that it writes. */
+    const bool in_place = memcmp(&regions[ROLE_C], &regions[ROLE_D], sizeof *regions) == 0;
+    for (role written = ROLE_D; written < ROLE_COUNT; written++) {
+        for (role other = ROLE_A; other < written; other++) {
+            const tg_overlap overlap = in_place && other == ROLE_C
+                                           ? TG_DISJOINT
+                                           : tg_regions_overlap(&regions[written], &regions[other]);
+            if (overlap != TG_DISJOINT) {
+                return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, spellings[written].name,
+                                     regions[written].address, 0, "%s %s %s",
+                                     spellings[written].name, overlap_words(overlap),
+                                     spellings[other].name);
+            }
+        }
+    }
+    return TG_OK;
+}
+
+tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *theirs,
+                            tg_launch *launch, uint32_t *interval, tg_error *error)
+{
+    const tg_problem *problem = &schedule->problem;
+    checker check = {.problem = problem, .error = error};
+    const tg_dispatch *dispatch = &check.dispatch;
+    TG_TRY(tg_sized_struct_read(theirs, &check.dispatch, sizeof check.dispatch,
+                                TG_SIZE_THROUGH(tg_dispatch, workspace), "dispatch", error));
+    TG_TRY(check_scalars(&check));
+    *launch = (tg_launch){
+        .problem = problem,
+        .m = (uint32_t)dispatch->m,
+        .batch_count = (uint32_t)dispatch->batch_count,
+        .alpha = dispatch->alpha,
+        .beta = dispatch->beta,
+    };
+    if (dispatch->m > 0 && problem->n > 0 && dispatch->batch_count > 0) {
+        TG_TRY(place_operands(&check, launch));
+    }
+    bool aligned = false;
+    TG_TRY(find_alignment(&check, &aligned));
+    *interval = tg_schedule_find(schedule, dispatch->m, aligned);
+    launch->kernel = &schedule->intervals[*interval].kernel;
+
+    const uint64_t workspace =
+        tg_workspace_bytes(launch->kernel->split_k, dispatch->m, problem->n, dispatch->batch_count);
+    if (workspace > 0) {
+        TG_TRY(place_span(&check, ROLE_WORKSPACE, dispatch->workspace, workspace,
+                          TG_WORKSPACE_ALIGNMENT));
+        launch->workspace = dispatch->workspace.address;
+    }
+    return check_overlaps(&check);
+}

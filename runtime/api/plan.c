@@ -1,0 +1,154 @@
+/* A plan is a schedule with every kernel built. */
+#include "api/backend.h"
+#include "api/dispatch.h"
+#include "planner/kernel_name.h"
+
+#include <stdlib.h>
+
+struct tg_plan {
+    tg_device *device;
+    tg_schedule schedule;
+    /* One of each for every interval. */
+    tg_executable *executables[TG_MAX_INTERVALS];
+    char names[TG_MAX_INTERVALS][TG_KERNEL_NAME_SIZE];
+};
+
+enum { MAX_TIMED_DISPATCHES = 1 << 12, MAX_REPEATS = 1 << 20 };
+
+static tg_status build(tg_plan *plan, const tg_problem *problem, tg_error *error)
+{
+    tg_device *device = plan->device;
+    const tg_backend *backend = device->backend;
+    tg_schedule *schedule = &plan->schedule;
+    TG_TRY(tg_schedule_make(schedule, backend->solvers, &device->profile, problem, error));
+    for (uint32_t i = 0; i < schedule->interval_count; i++) {
+        const tg_kernel *kernel = &schedule->intervals[i].kernel;
+        tg_kernel_name(kernel, plan->names[i]);
+        TG_TRY(backend->build(device, &schedule->problem, kernel, &plan->executables[i], error));
+    }
+    return TG_OK;
+}
+
+tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
+                         tg_error *error)
+{
+    TG_CLEAR_RESULT(plan, error);
+    TG_REQUIRE(device, error);
+    tg_plan *created = calloc(1, sizeof *created);
+    if (created == NULL) {
+        return TG_FAIL_MEMORY(error, "a plan");
+    }
+    created->device = device;
+    const tg_status status = build(created, problem, error);
+    if (status != TG_OK) {
+        tg_plan_destroy(created);
+        return status;
+    }
+    *plan = created;
+    return TG_OK;
+}
+
+void tg_plan_destroy(tg_plan *plan)
+{
+    if (plan != NULL) {
+        for (uint32_t i = 0; i < TG_MAX_INTERVALS && plan->executables[i] != NULL; i++) {
+            plan->device->backend->release(plan->executables[i]);
+        }
+        tg_schedule_release(&plan->schedule);
+        free(plan);
+    }
+}
+
+const tg_schedule *tg_plan_schedule(const tg_plan *plan)
+{
+    return plan ? &plan->schedule : NULL;
+}
+
+uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_count)
+{
+    if (plan == NULL || batch_count < 0 || batch_count > plan->schedule.problem.max_batch_count) {
+        return 0;
+    }
+    return tg_schedule_workspace(&plan->schedule, m, m, batch_count);
+}
+
+uint64_t tg_plan_max_workspace_size(const tg_plan *plan)
+{
+    return plan ? tg_schedule_workspace(&plan->schedule, 0, TG_MAX_SIZE,
+                                        plan->schedule.problem.max_batch_count)
+                : 0;
+}
+
+tg_status tg_plan_prepare(const tg_plan *plan, const tg_backend *backend,
+                          const tg_dispatch *dispatch, tg_launch *launch, tg_error *error)
+{
+    TG_REQUIRE(plan, error);
+    if (plan->device->backend != backend) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "plan", 0, 0,
+                             "the plan is for a %s device, which this call cannot use",
+                             tg_backend_name(plan->device->profile.backend));
+    }
+    uint32_t interval = 0;
+    TG_TRY(tg_dispatch_check(&plan->schedule, dispatch, launch, &interval, error));
+    launch->executable = plan->executables[interval];
+    return TG_OK;
+}
+
+tg_status tg_plan_check(const tg_plan *plan, const tg_dispatch *dispatch, const char **kernel,
+                        tg_error *error)
+{
+    if (kernel != NULL) {
+        *kernel = NULL;
+    }
+    TG_REQUIRE(plan, error);
+    tg_launch launch;
+    uint32_t interval = 0;
+    TG_TRY(tg_dispatch_check(&plan->schedule, dispatch, &launch, &interval, error));
+    if (kernel != NULL) {
+        *kernel = plan->names[interval];
+    }
+    return TG_OK;
+}
+
+static tg_status check_has_queue(const tg_plan *plan, tg_error *error)
+{
+    TG_REQUIRE(plan, error);
+    if (plan->device->imported) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "plan", 0, 0,
+                             "an imported device has no queue; record the plan and submit it");
+    }
+    return TG_OK;
+}
+
+tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error)
+{
+    TG_TRY(check_has_queue(plan, error));
+    const tg_backend *backend = plan->device->backend;
+    tg_launch launch;
+    TG_TRY(tg_plan_prepare(plan, backend, dispatch, &launch, error));
+    return backend->run(plan->device, &launch, 1, 1, NULL, error);
+}
+
+tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
+                       uint32_t dispatch_count, uint32_t repeats, double *seconds, tg_error *error)
+{
+    TG_TRY(check_has_queue(plan, error));
+    TG_REQUIRE(dispatches, error);
+    TG_REQUIRE(seconds, error);
+    TG_TRY(tg_check_range("dispatch_count", dispatch_count, 1, MAX_TIMED_DISPATCHES, error));
+    TG_TRY(tg_check_range("repeats", repeats, 1, MAX_REPEATS, error));
+    tg_launch *launches = calloc(dispatch_count, sizeof *launches);
+    if (launches == NULL) {
+        return TG_FAIL_MEMORY(error, "the dispatches");
+    }
+    const tg_backend *backend = plan->device->backend;
+    tg_status status = TG_OK;
+    for (uint32_t i = 0; i < dispatch_count && status == TG_OK; i++) {
+        status = tg_plan_prepare(plan, backend, dispatches[i], &launches[i], error);
+    }
+    if (status == TG_OK) {
+        status = backend->run(plan->device, launches, dispatch_count, repeats, seconds, error);
+    }
+    free(launches);
+    return status;
+}

@@ -1,0 +1,92 @@
+/* The entry points that plan without a device. */
+#include "api/backend.h"
+#include "base/json.h"
+#include "planner/explain.h"
+#include "planner/problem.h"
+
+#include <stdlib.h>
+
+static tg_status find_solvers(const tg_profile *profile, const tg_solver *const **solvers,
+                              tg_error *error)
+{
+    TG_REQUIRE(profile, error);
+    const tg_backend *backend = tg_backend_of(profile->backend);
+    if (backend == NULL) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "profile", 0, 0,
+                             "the profile is for %s, which this build of the library lacks",
+                             tg_backend_name(profile->backend));
+    }
+    *solvers = backend->solvers;
+    return TG_OK;
+}
+
+tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *problem,
+                             tg_schedule **schedule, tg_error *error)
+{
+    TG_CLEAR_RESULT(schedule, error);
+    const tg_solver *const *solvers = NULL;
+    TG_TRY(find_solvers(profile, &solvers, error));
+    tg_schedule *created = malloc(sizeof *created);
+    if (created == NULL) {
+        return TG_FAIL_MEMORY(error, "a schedule");
+    }
+    const tg_status status = tg_schedule_make(created, solvers, profile, problem, error);
+    if (status != TG_OK) {
+        tg_schedule_destroy(created);
+        return status;
+    }
+    *schedule = created;
+    return TG_OK;
+}
+
+void tg_schedule_destroy(tg_schedule *schedule)
+{
+    if (schedule != NULL) {
+        tg_schedule_release(schedule);
+        free(schedule);
+    }
+}
+
+tg_status tg_schedule_explain(const tg_schedule *schedule, char **json, tg_error *error)
+{
+    TG_CLEAR_RESULT(json, error);
+    TG_REQUIRE(schedule, error);
+    return tg_json_to_text(tg_explain_schedule(schedule), json, error);
+}
+
+tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem *problem,
+                                     char **json, tg_error *error)
+{
+    TG_CLEAR_RESULT(json, error);
+    const tg_solver *const *solvers = NULL;
+    TG_TRY(find_solvers(profile, &solvers, error));
+    tg_problem checked;
+    TG_TRY(tg_problem_read(problem, &checked, error));
+
+    tg_survey survey;
+    tg_status status = tg_survey_take(&survey, solvers, profile, &checked, true, error);
+    if (status == TG_OK) {
+        status = tg_json_to_text(tg_explain_survey(&survey, profile, &checked), json, error);
+    }
+    tg_survey_release(&survey);
+    return status;
+}
+
+uint32_t tg_schedule_module_count(const tg_schedule *schedule)
+{
+    const tg_backend *backend = schedule ? tg_backend_of(schedule->profile.backend) : NULL;
+    return backend && backend->module_count ? backend->module_count(schedule) : 0;
+}
+
+tg_status tg_schedule_spirv(const tg_schedule *schedule, uint32_t index, char **name,
+                            uint32_t **words, size_t *word_count, tg_error *error)
+{
+    TG_CLEAR_RESULT(name, error);
+    TG_CLEAR_RESULT(words, error);
+    TG_REQUIRE(word_count, error);
+    TG_REQUIRE(schedule, error);
+    TG_TRY(
+        tg_check_range("index", index, 0, (int64_t)tg_schedule_module_count(schedule) - 1, error));
+    return tg_backend_of(schedule->profile.backend)
+        ->spirv(schedule, index, name, words, word_count, error);
+}

@@ -1,0 +1,105 @@
+#include "planner/cost.h"
+
+#include "base/arithmetic.h"
+#include "base/types.h"
+
+enum {
+    SUM_BYTES = 4,
+    MAX_CHOSEN_SPLIT = 256,
+    LEAST_SPLIT_DEPTH = 128, /* Shallower splits spend longer on their sums than on the product. */
+    FULL_WAVES = 4           /* With this many waves of workgroups, a split has nothing to fill. */
+};
+
+uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batch_count)
+{
+    if (split_k == 1) {
+        return 0;
+    }
+    return tg_saturating_multiply((uint64_t)m * (uint64_t)n,
+                                  (uint64_t)batch_count * split_k * SUM_BYTES);
+}
+
+/* Sizes fit 31 bits, and a 32-bit division is much the faster. */
+static uint32_t tiles_over(uint64_t size, uint32_t tile)
+{
+    return size == 0 ? 0 : (((uint32_t)size - 1) / tile) + 1;
+}
+
+uint64_t tg_split_depth(const tg_kernel *kernel, uint32_t split_k, int64_t k)
+{
+    const uint32_t tile_k = kernel->values[TG_TILE_K];
+    return (uint64_t)tiles_over((uint64_t)k, tile_k * split_k) * tile_k;
+}
+
+static double count_tiles(const tg_workload *workload, const tg_kernel *kernel)
+{
+    return (double)tiles_over(workload->m, kernel->values[TG_TILE_M]) *
+           tiles_over((uint64_t)workload->problem->n, kernel->values[TG_TILE_N]) *
+           (double)workload->problem->max_batch_count;
+}
+
+static double round_up(double value)
+{
+    const double whole = value < 0x1p52 ? (double)(int64_t)value : value;
+    return whole < value ? whole + 1 : whole;
+}
+
+/* Rounds of workgroups that keep every compute unit busy. With too few threads on it, a unit waits
+ * for latencies, and takes as long as if it had enough. */
+static double count_waves(const tg_profile *profile, const tg_kernel *kernel, double workgroups)
+{
+    const double waves = round_up(workgroups / profile->compute_units);
+    const double least = profile->rates.busy_threads / kernel->threads;
+    return TG_MAX(waves, least);
+}
+
+static double cost_of(const tg_workload *workload, const tg_kernel *kernel, double tiles,
+                      uint32_t split_k)
+{
+    const tg_profile *profile = workload->profile;
+    const tg_problem *problem = workload->problem;
+    const double depth = (double)tg_split_depth(kernel, split_k, problem->k);
+    const double cycles = count_waves(profile, kernel, tiles * split_k) *
+                          ((depth * kernel->cycles_per_k) + kernel->cycles_per_tile);
+    if (split_k == 1) {
+        return profile->rates.launch_cycles + cycles;
+    }
+    const double sums =
+        (double)workload->m * (double)problem->n * (double)problem->max_batch_count * (split_k + 1);
+    const double reduction =
+        sums * SUM_BYTES / (profile->rates.load_bytes * profile->compute_units);
+    return (2 * profile->rates.launch_cycles) + cycles + reduction;
+}
+
+double tg_cost(const tg_workload *workload, const tg_kernel *kernel, uint32_t split_k)
+{
+    return cost_of(workload, kernel, count_tiles(workload, kernel), split_k);
+}
+
+double tg_choose_split(const tg_workload *workload, const tg_kernel *kernel, uint32_t forced,
+                       uint32_t *split_k)
+{
+    const tg_problem *problem = workload->problem;
+    const double tiles = count_tiles(workload, kernel);
+    *split_k = forced ? forced : 1;
+    double best = cost_of(workload, kernel, tiles, *split_k);
+    if (forced) {
+        return best;
+    }
+    const double enough = (double)FULL_WAVES * workload->profile->compute_units *
+                          TG_MAX(1, workload->profile->rates.busy_threads / kernel->threads);
+    for (uint32_t split = 2; split <= MAX_CHOSEN_SPLIT && tiles * split <= enough; split *= 2) {
+        const uint64_t bytes =
+            tg_workspace_bytes(split, (int64_t)workload->m, problem->n, problem->max_batch_count);
+        if (problem->k < (int64_t)split * LEAST_SPLIT_DEPTH || bytes > problem->workspace_limit) {
+            break;
+        }
+        const double cost = cost_of(workload, kernel, tiles, split);
+        if (cost >= best) {
+            break;
+        }
+        best = cost;
+        *split_k = split;
+    }
+    return best;
+}

@@ -1,0 +1,131 @@
+#include "planner/explain.h"
+
+#include "base/arithmetic.h"
+#include "base/json.h"
+#include "planner/cost.h"
+#include "planner/kernel_name.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static json_t *bytes_json(uint64_t bytes)
+{
+    return json_integer((json_int_t)TG_MIN(bytes, INT64_MAX));
+}
+
+static json_t *kernel_json(const tg_workload *workload, const tg_kernel *kernel)
+{
+    char name[TG_KERNEL_NAME_SIZE];
+    tg_kernel_name(kernel, name);
+    json_t *tile = json_array();
+    for (uint32_t value = TG_TILE_M; value <= TG_TILE_K; value++) {
+        tile = tg_json_append(tile, json_integer(kernel->values[value]));
+    }
+    const tg_problem *problem = workload->problem;
+    const uint64_t workspace = tg_workspace_bytes(kernel->split_k, (int64_t)workload->m, problem->n,
+                                                  problem->max_batch_count);
+
+    json_t *object = tg_json_set(json_object(), "kernel", json_string(name));
+    object = tg_json_set(object, "family", json_string(kernel->solver->family));
+    object = tg_json_set(object, "tile", tile);
+    object = tg_json_set(object, "threads", json_integer(kernel->threads));
+    object = tg_json_set(object, "shared_bytes", json_integer(kernel->shared_bytes));
+    object = tg_json_set(object, "split_k", json_integer(kernel->split_k));
+    object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));
+    return tg_json_set(object, "cost",
+                       json_real(round(tg_cost(workload, kernel, kernel->split_k))));
+}
+
+static json_t *declined_json(const tg_survey *survey)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; survey->solvers[i] != NULL; i++) {
+        if (survey->reasons[i][0] != '\0') {
+            json_t *entry =
+                tg_json_set(json_object(), "family", json_string(survey->solvers[i]->family));
+            list =
+                tg_json_append(list, tg_json_set(entry, "reason", json_string(survey->reasons[i])));
+        }
+    }
+    return list;
+}
+
+typedef struct ranked {
+    tg_kernel kernel;
+    double cost;
+    size_t place; /* In the survey; settles ties as the schedule does. */
+} ranked;
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const ranked *a = left;
+    const ranked *b = right;
+    if (a->cost != b->cost) {
+        return a->cost < b->cost ? -1 : 1;
+    }
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+static bool is_first_of_family(const ranked *ranking, size_t index)
+{
+    for (size_t i = 0; i < index; i++) {
+        if (ranking[i].kernel.solver == ranking[index].kernel.solver) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static json_t *ranking_json(const tg_survey *survey, const tg_workload *workload, bool best_only)
+{
+    ranked *ranking = calloc(survey->count + 1, sizeof *ranking);
+    if (ranking == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < survey->count; i++) {
+        ranking[i] = (ranked){.kernel = survey->kernels[i], .place = i};
+        ranking[i].cost = tg_choose_split(workload, &survey->kernels[i], survey->request.split_k,
+                                          &ranking[i].kernel.split_k);
+    }
+    qsort(ranking, survey->count, sizeof *ranking, compare_ranked);
+    json_t *list = json_array();
+    for (size_t i = 0; i < survey->count; i++) {
+        if (!best_only || is_first_of_family(ranking, i)) {
+            list = tg_json_append(list, kernel_json(workload, &ranking[i].kernel));
+        }
+    }
+    free(ranking);
+    return list;
+}
+
+json_t *tg_explain_survey(const tg_survey *survey, const tg_profile *profile,
+                          const tg_problem *problem)
+{
+    const tg_workload workload = {profile, problem, (uint64_t)problem->max_m};
+    json_t *object =
+        tg_json_set(json_object(), "candidates", ranking_json(survey, &workload, false));
+    return tg_json_set(object, "declined", declined_json(survey));
+}
+
+json_t *tg_explain_schedule(const tg_schedule *schedule)
+{
+    const tg_problem *problem = &schedule->problem;
+    json_t *intervals = json_array();
+    for (uint32_t i = 0; i < schedule->interval_count; i++) {
+        const tg_interval *interval = &schedule->intervals[i];
+        const tg_workload workload = {&schedule->profile, problem, (uint64_t)interval->max_m};
+        json_t *entry = kernel_json(&workload, &interval->kernel);
+        entry = tg_json_set(entry, "min_m", json_integer(interval->min_m));
+        entry = tg_json_set(entry, "max_m", json_integer(interval->max_m));
+        entry = tg_json_set(entry, "aligned", json_boolean(interval->kernel.aligned));
+        intervals = tg_json_append(intervals, entry);
+    }
+    const tg_workload largest = {&schedule->profile, problem, (uint64_t)problem->max_m};
+    const uint64_t workspace =
+        tg_schedule_workspace(schedule, problem->min_m, problem->max_m, problem->max_batch_count);
+
+    json_t *object = tg_json_set(json_object(), "intervals", intervals);
+    object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));
+    object = tg_json_set(object, "alternatives", ranking_json(&schedule->survey, &largest, true));
+    return tg_json_set(object, "declined", declined_json(&schedule->survey));
+}

@@ -1,0 +1,221 @@
+/* Profiles to and from JSON. One table of fields serves both directions. Members and features that
+ * we do not know are ignored, so that a profile from a later version still loads. */
+#include "planner/profile.h"
+
+#include "base/arithmetic.h"
+#include "base/embedded.h"
+#include "base/error.h"
+#include "base/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern const tg_embedded_file tg_builtin_profiles[];
+
+enum { FORMAT_VERSION = 1, MAX_JSON_BYTES = 1 << 20, MAX_MATRIX_SIDE = 256, MAX_SUBGROUP = 128 };
+
+static const char *const backend_names[TG_BACKEND_COUNT] = {"vulkan", "cuda"};
+static const char *const kind_names[TG_KIND_COUNT] = {"cpu", "other", "integrated", "discrete"};
+static const char *const feature_names[TG_FEATURE_COUNT] = {
+    [TG_FEATURE_DEVICE_ADDRESS] = "bufferDeviceAddress",
+    [TG_FEATURE_MAINTENANCE_4] = "maintenance4",
+    [TG_FEATURE_STORAGE_16] = "storageBuffer16BitAccess",
+    [TG_FEATURE_STORAGE_8] = "storageBuffer8BitAccess",
+    [TG_FEATURE_FLOAT_16] = "shaderFloat16",
+    [TG_FEATURE_INT_8] = "shaderInt8",
+    [TG_FEATURE_DOT_PRODUCT] = "shaderIntegerDotProduct",
+    [TG_FEATURE_MEMORY_MODEL] = "vulkanMemoryModel",
+    [TG_FEATURE_MEMORY_MODEL_DEVICE_SCOPE] = "vulkanMemoryModelDeviceScope",
+    [TG_FEATURE_SUBGROUP_SIZE_CONTROL] = "subgroupSizeControl",
+    [TG_FEATURE_FULL_SUBGROUPS] = "computeFullSubgroups",
+    [TG_FEATURE_MATRICES] = "cooperativeMatrix",
+};
+
+const char *tg_backend_name(tg_backend_id backend)
+{
+    return backend_names[backend];
+}
+
+const char *tg_first_feature_name(tg_features features)
+{
+    tg_feature feature = 0;
+    while (feature + 1 < TG_FEATURE_COUNT && !(features & TG_FEATURE_BIT(feature))) {
+        feature++;
+    }
+    return feature_names[feature];
+}
+
+const char *tg_profile_name(const tg_profile *profile)
+{
+    return profile ? profile->name : "";
+}
+
+#define PROFILE(kind, member, ...) TG_JSON_##kind(tg_profile, member, __VA_ARGS__)
+static const tg_json_field profile_fields[] = {
+    TG_JSON_TEXT(tg_profile, name),
+    PROFILE(CHOICE, backend, backend_names),
+    TG_JSON_FLAG(tg_profile, simulated),
+    PROFILE(CHOICE, kind, kind_names),
+    TG_JSON_TEXT(tg_profile, driver),
+    TG_JSON_TEXT(tg_profile, origin),
+    PROFILE(U32, vendor_id, 0, UINT32_MAX),
+    PROFILE(U32, device_id, 0, UINT32_MAX),
+    PROFILE(U32, compute_units, 1, UINT32_MAX),
+    PROFILE(U32, subgroup_size, 1, MAX_SUBGROUP),
+    PROFILE(U32, min_subgroup_size, 1, MAX_SUBGROUP),
+    PROFILE(U32, max_subgroup_size, 1, MAX_SUBGROUP),
+    TG_JSON_FLAG(tg_profile, can_require_subgroup_size),
+    PROFILE(U32, max_subgroups, 0, UINT32_MAX),
+    PROFILE(U32, max_threads, 1, UINT32_MAX),
+    PROFILE(U32, shared_bytes, 0, UINT32_MAX),
+    TG_JSON_U64(tg_profile, memory_bytes),
+    TG_JSON_U64(tg_profile, max_allocation_bytes),
+    {0},
+};
+#undef PROFILE
+
+static const tg_json_field rate_fields[] = {
+    TG_JSON_RATE(tg_rates, fma),
+    TG_JSON_RATE(tg_rates, matrix_fma),
+    TG_JSON_RATE(tg_rates, load_bytes),
+    TG_JSON_RATE(tg_rates, shared_bytes),
+    TG_JSON_RATE(tg_rates, busy_threads),
+    TG_JSON_RATE(tg_rates, launch_cycles),
+    {0},
+};
+
+static const tg_json_field matrix_fields[] = {
+    TG_JSON_U32(tg_matrix_shape, m, 1, MAX_MATRIX_SIDE),
+    TG_JSON_U32(tg_matrix_shape, n, 1, MAX_MATRIX_SIDE),
+    TG_JSON_U32(tg_matrix_shape, k, 1, MAX_MATRIX_SIDE),
+    TG_JSON_TYPE(tg_matrix_shape, input),
+    TG_JSON_TYPE(tg_matrix_shape, sum),
+    {0},
+};
+
+json_t *tg_profile_json(const tg_profile *profile)
+{
+    json_t *features = json_array();
+    for (tg_feature feature = 0; feature < TG_FEATURE_COUNT; feature++) {
+        if (profile->features & TG_FEATURE_BIT(feature)) {
+            features = tg_json_append(features, json_string(feature_names[feature]));
+        }
+    }
+    json_t *matrices = json_array();
+    for (uint32_t i = 0; i < profile->matrix_count; i++) {
+        matrices = tg_json_append(matrices, tg_json_write(matrix_fields, &profile->matrices[i]));
+    }
+    json_t *object = tg_json_write(profile_fields, profile);
+    object = tg_json_set(object, "features", features);
+    object = tg_json_set(object, "matrices", matrices);
+    object = tg_json_set(object, "rates", tg_json_write(rate_fields, &profile->rates));
+    return tg_json_set(object, "format", json_integer(FORMAT_VERSION));
+}
+
+tg_status tg_profile_to_json(const tg_profile *profile, char **json, tg_error *error)
+{
+    TG_CLEAR_RESULT(json, error);
+    TG_REQUIRE(profile, error);
+    return tg_json_to_text(tg_profile_json(profile), json, error);
+}
+
+static tg_status read_features(const json_t *names, tg_profile *profile, tg_error *error)
+{
+    if (!json_is_array(names)) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "features", 0, 0,
+                             "\"features\" must be an array of names");
+    }
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const uint32_t feature =
+            tg_json_choice(json_array_get(names, i), feature_names, TG_FEATURE_COUNT);
+        profile->features |= feature < TG_FEATURE_COUNT ? TG_FEATURE_BIT(feature) : 0;
+    }
+    return TG_OK;
+}
+
+static tg_status read_matrices(const json_t *shapes, tg_profile *profile, tg_error *error)
+{
+    const size_t count = json_array_size(shapes);
+    if (!json_is_array(shapes) || count > TG_MAX_MATRIX_SHAPES) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "matrices", count, TG_MAX_MATRIX_SHAPES,
+                             "\"matrices\" must be an array of at most %d shapes",
+                             TG_MAX_MATRIX_SHAPES);
+    }
+    for (; profile->matrix_count < count; profile->matrix_count++) {
+        TG_TRY(tg_json_read(matrix_fields, json_array_get(shapes, profile->matrix_count),
+                            "a matrix shape", &profile->matrices[profile->matrix_count], error));
+    }
+    return TG_OK;
+}
+
+static tg_status read_profile(const json_t *object, tg_profile *profile, tg_error *error)
+{
+    const json_t *devices = json_object_get(object, "devices");
+    if (devices != NULL) {
+        if (json_array_size(devices) != 1) {
+            return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "devices", json_array_size(devices), 1,
+                                 "this is a list of %zu devices; save just one of its entries",
+                                 json_array_size(devices));
+        }
+        object = json_array_get(devices, 0);
+    }
+    const json_int_t format = json_integer_value(json_object_get(object, "format"));
+    if (format > FORMAT_VERSION) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "format", format, FORMAT_VERSION,
+                             "the profile has format %lld, and this version reads up to %d", format,
+                             FORMAT_VERSION);
+    }
+    TG_TRY(tg_json_read(profile_fields, object, "a profile", profile, error));
+    TG_TRY(tg_check_range("subgroup_size", profile->subgroup_size, profile->min_subgroup_size,
+                          profile->max_subgroup_size, error));
+    TG_TRY(read_features(json_object_get(object, "features"), profile, error));
+    TG_TRY(read_matrices(json_object_get(object, "matrices"), profile, error));
+    return tg_json_read(rate_fields, json_object_get(object, "rates"), "\"rates\"", &profile->rates,
+                        error);
+}
+
+tg_status tg_profile_from_json(const char *json, size_t size, tg_profile **profile, tg_error *error)
+{
+    TG_CLEAR_RESULT(profile, error);
+    TG_REQUIRE(json, error);
+    TG_TRY(tg_check_range("the profile's size", (int64_t)size, 0, MAX_JSON_BYTES, error));
+
+    json_t *document = NULL;
+    TG_TRY(tg_json_from_text(json, size, &document, error));
+    tg_profile *read = calloc(1, sizeof *read);
+    const tg_status status =
+        read ? read_profile(document, read, error) : TG_FAIL_MEMORY(error, "a profile");
+    json_decref(document);
+    if (status != TG_OK) {
+        free(read);
+        return status;
+    }
+    *profile = read;
+    return TG_OK;
+}
+
+tg_status tg_profile_from_name(const char *name, tg_profile **profile, tg_error *error)
+{
+    TG_CLEAR_RESULT(profile, error);
+    TG_REQUIRE(name, error);
+    const tg_embedded_file *file = tg_embedded_find(tg_builtin_profiles, name);
+    if (file == NULL) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "name", 0, 0,
+                             "there is no built-in profile called '%s'", name);
+    }
+    return tg_profile_from_json((const char *)file->words, file->size, profile, error);
+}
+
+const char *tg_profile_builtin_name(uint32_t index)
+{
+    const tg_embedded_file *file = tg_builtin_profiles;
+    for (; index > 0 && file->name != NULL; index--) {
+        file++;
+    }
+    return file->name;
+}
+
+void tg_profile_destroy(tg_profile *profile)
+{
+    free(profile);
+}

@@ -1,0 +1,89 @@
+/* A device as plain data. The planner and the solvers see nothing else of it. */
+#ifndef TG_PLANNER_PROFILE_H
+#define TG_PLANNER_PROFILE_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <tilegemm/tilegemm.h>
+
+typedef enum tg_backend_id { TG_BACKEND_VULKAN, TG_BACKEND_CUDA, TG_BACKEND_COUNT } tg_backend_id;
+
+/* In rising order of preference. */
+typedef enum tg_device_kind {
+    TG_KIND_CPU,
+    TG_KIND_OTHER,
+    TG_KIND_INTEGRATED,
+    TG_KIND_DISCRETE,
+    TG_KIND_COUNT
+} tg_device_kind;
+
+typedef enum tg_feature {
+    TG_FEATURE_DEVICE_ADDRESS,
+    TG_FEATURE_MAINTENANCE_4,
+    TG_FEATURE_STORAGE_16,
+    TG_FEATURE_STORAGE_8,
+    TG_FEATURE_FLOAT_16,
+    TG_FEATURE_INT_8,
+    TG_FEATURE_DOT_PRODUCT,
+    TG_FEATURE_MEMORY_MODEL,
+    TG_FEATURE_MEMORY_MODEL_DEVICE_SCOPE,
+    TG_FEATURE_SUBGROUP_SIZE_CONTROL,
+    TG_FEATURE_FULL_SUBGROUPS,
+    TG_FEATURE_MATRICES,
+    TG_FEATURE_COUNT
+} tg_feature;
+
+typedef uint32_t tg_features;
+#define TG_FEATURE_BIT(feature) (1U << (feature))
+
+/* Vulkan's name for the lowest feature of a set that is not empty. */
+const char *tg_first_feature_name(tg_features features);
+
+/* A cooperative-matrix product at subgroup scope. */
+typedef struct tg_matrix_shape {
+    uint32_t m, n, k;
+    tg_type input, sum;
+} tg_matrix_shape;
+
+/* What the cost model assumes of one compute unit. These rank kernels; they predict no time. */
+typedef struct tg_rates {
+    double fma;          /* f32 multiply-adds a cycle. */
+    double matrix_fma;   /* f16 multiply-adds a cycle, through cooperative matrices. */
+    double load_bytes;   /* Bytes a cycle from device memory that the cache holds. */
+    double shared_bytes; /* Bytes a cycle to or from shared memory. */
+    double busy_threads; /* Threads that it needs to reach those rates. */
+    double launch_cycles;
+} tg_rates;
+
+enum { TG_MAX_MATRIX_SHAPES = 48, TG_NAME_SIZE = 256, TG_DRIVER_SIZE = 2 * TG_NAME_SIZE };
+
+struct tg_profile {
+    char name[TG_NAME_SIZE];
+    char driver[TG_DRIVER_SIZE];
+    char origin[TG_NAME_SIZE]; /* Where the figures came from. */
+    tg_backend_id backend;
+    tg_device_kind kind;
+    bool simulated;
+    uint32_t vendor_id, device_id;
+
+    uint32_t compute_units;
+    uint32_t subgroup_size; /* The default, which matrix kernels use. */
+    uint32_t min_subgroup_size, max_subgroup_size;
+    bool can_require_subgroup_size;
+    uint32_t max_subgroups; /* In a workgroup whose subgroup size is required. */
+    uint32_t max_threads;
+    uint32_t shared_bytes;
+    uint64_t memory_bytes, max_allocation_bytes;
+    tg_features features;
+    tg_rates rates;
+
+    uint32_t matrix_count;
+    tg_matrix_shape matrices[TG_MAX_MATRIX_SHAPES];
+};
+
+const char *tg_backend_name(tg_backend_id backend);
+
+/* A new reference, or NULL when out of memory. */
+json_t *tg_profile_json(const tg_profile *profile);
+
+#endif

@@ -1,0 +1,157 @@
+#include "planner/schedule.h"
+
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "planner/cost.h"
+#include "planner/problem.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Another kernel is another pipeline to build, so it has to save this share of the cost. */
+static const double worthwhile_ratio = 1.1;
+
+static tg_status refuse_all_declined(const tg_survey *survey, const tg_profile *profile,
+                                     tg_error *error)
+{
+    char reasons[sizeof error->message] = "";
+    for (size_t i = 0; survey->solvers[i] != NULL; i++) {
+        const tg_solver *solver = survey->solvers[i];
+        if (survey->request.solver == NULL || survey->request.solver == solver) {
+            tg_append(reasons, sizeof reasons, "%s%s: %s", reasons[0] ? "; " : "", solver->family,
+                      survey->reasons[i][0] ? survey->reasons[i] : "M may be too large for it");
+        }
+    }
+    return TG_FAIL_FIELD(error, TG_UNSUPPORTED, survey->request.solver ? "kernel" : "", 0, 0,
+                         "no kernel can run this product on %s: %s", profile->name, reasons);
+}
+
+static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k, tg_error *error)
+{
+    const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), problem->max_m, problem->n,
+                                              problem->max_batch_count);
+    const uint64_t limit = TG_MIN(problem->workspace_limit, INT64_MAX);
+    if (bytes > limit) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "workspace_limit", limit,
+                             TG_MIN(bytes, INT64_MAX),
+                             "split-k=%u needs %" PRIu64 " bytes of workspace at M = %" PRId64
+                             ", but workspace_limit is %" PRIu64,
+                             split_k, bytes, problem->max_m, limit);
+    }
+    return TG_OK;
+}
+
+/* Returns the cost of the cheapest kernel, or infinity if there is none. */
+static double choose_kernel(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen)
+{
+    double best = INFINITY;
+    for (size_t i = 0; i < survey->count; i++) {
+        const tg_kernel *kernel = &survey->kernels[i];
+        if (tg_survey_allows(survey, kernel->solver, (int64_t)workload->m, workload->problem->n)) {
+            uint32_t split_k = 1;
+            const double cost =
+                tg_choose_split(workload, kernel, survey->request.split_k, &split_k);
+            if (cost < best) {
+                best = cost;
+                *chosen = *kernel;
+                chosen->split_k = split_k;
+            }
+        }
+    }
+    return best;
+}
+
+/* The top of the step below the one that holds `m`; -1 if there is none. */
+static int64_t step_below(int64_t m)
+{
+    int64_t top = INT64_C(1) << TG_LAST_STEP_LOG2;
+    while (top >= m && top > 0) {
+        top /= 2;
+    }
+    return top > 0 ? top : -1;
+}
+
+/* Works downward, so a kernel that is kept for smaller M stays within the workspace limit. */
+static tg_status add_intervals(tg_schedule *schedule, const tg_survey *survey, tg_error *error)
+{
+    const tg_problem *problem = &schedule->problem;
+    tg_interval found[TG_MAX_INTERVALS / 2];
+    uint32_t count = 0;
+    for (int64_t top = problem->max_m; top >= problem->min_m; top = step_below(top)) {
+        const tg_workload workload = {&schedule->profile, problem, (uint64_t)top};
+        tg_kernel kernel = {0};
+        const double cost = choose_kernel(survey, &workload, &kernel);
+        if (kernel.solver == NULL) {
+            return refuse_all_declined(survey, &schedule->profile, error);
+        }
+        const tg_kernel *above = count > 0 ? &found[count - 1].kernel : NULL;
+        if (above == NULL || tg_cost(&workload, above, above->split_k) > worthwhile_ratio * cost) {
+            found[count++] = (tg_interval){.max_m = top, .kernel = kernel};
+        }
+        found[count - 1].min_m = TG_MAX(problem->min_m, step_below(top) + 1);
+    }
+    while (count > 0) {
+        schedule->intervals[schedule->interval_count++] = found[--count];
+    }
+    return TG_OK;
+}
+
+static tg_status add_fallbacks(tg_schedule *schedule, tg_error *error)
+{
+    tg_survey survey;
+    tg_status status = tg_survey_take(&survey, schedule->survey.solvers, &schedule->profile,
+                                      &schedule->problem, false, error);
+    if (status == TG_OK) {
+        status = add_intervals(schedule, &survey, error);
+    }
+    tg_survey_release(&survey);
+    return status;
+}
+
+tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solvers,
+                           const tg_profile *profile, const tg_problem *problem, tg_error *error)
+{
+    memset(schedule, 0, sizeof *schedule);
+    schedule->profile = *profile;
+    TG_TRY(tg_problem_read(problem, &schedule->problem, error));
+    TG_TRY(tg_survey_take(&schedule->survey, solvers, profile, &schedule->problem, true, error));
+    TG_TRY(check_forced_split(&schedule->problem, schedule->survey.request.split_k, error));
+    TG_TRY(add_intervals(schedule, &schedule->survey, error));
+    if (schedule->problem.input_alignment < TG_FAST_ALIGNMENT) {
+        TG_TRY(add_fallbacks(schedule, error));
+    }
+    schedule->problem.kernel = NULL;
+    return TG_OK;
+}
+
+void tg_schedule_release(tg_schedule *schedule)
+{
+    tg_survey_release(&schedule->survey);
+}
+
+uint32_t tg_schedule_find(const tg_schedule *schedule, int64_t m, bool aligned)
+{
+    uint32_t index = 0;
+    while (schedule->intervals[index].kernel.aligned != aligned ||
+           schedule->intervals[index].max_m < m) {
+        index++;
+    }
+    return index;
+}
+
+uint64_t tg_schedule_workspace(const tg_schedule *schedule, int64_t min_m, int64_t max_m,
+                               int64_t batch_count)
+{
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < schedule->interval_count; i++) {
+        const tg_interval *interval = &schedule->intervals[i];
+        if (interval->min_m <= max_m && interval->max_m >= min_m) {
+            const uint64_t bytes =
+                tg_workspace_bytes(interval->kernel.split_k, TG_MIN(interval->max_m, max_m),
+                                   schedule->problem.n, batch_count);
+            most = TG_MAX(most, bytes);
+        }
+    }
+    return most;
+}

@@ -1,0 +1,86 @@
+/* A solver stands for one kernel family. Asked about a problem, it offers the kernels that could
+ * run it, with what each costs, or says why it has none. */
+#ifndef TG_PLANNER_SOLVER_H
+#define TG_PLANNER_SOLVER_H
+
+#include "base/error.h"
+#include "planner/profile.h"
+
+typedef struct tg_solver tg_solver;
+
+/* A kernel's parameters are a row of numbers. It starts with the tile; the rest is the family's. */
+enum { TG_TILE_M, TG_TILE_N, TG_TILE_K, TG_FIRST_FAMILY_VALUE, TG_MAX_VALUES = 12 };
+
+/* A key of a kernel's name, and the values that it spells with an "x" between them. */
+typedef struct tg_key {
+    const char *name;
+    uint32_t first, count;
+    uint32_t least; /* Of each value. */
+} tg_key;
+
+typedef struct tg_kernel {
+    const tg_solver *solver;
+    uint32_t values[TG_MAX_VALUES];
+    bool aligned;     /* For inputs that have TG_FAST_ALIGNMENT. */
+    uint32_t split_k; /* Workgroups that share a tile. The planner chooses it. */
+
+    uint32_t threads;
+    uint32_t shared_bytes;
+    /* What one workgroup costs a busy compute unit: for each element along K, and once. */
+    double cycles_per_k;
+    double cycles_per_tile;
+} tg_kernel;
+
+/* What the caller forced through tg_problem.kernel. */
+typedef struct tg_request {
+    const tg_solver *solver; /* NULL: any. */
+    uint32_t values[TG_MAX_VALUES];
+    uint32_t given;   /* A bit for each value. */
+    uint32_t split_k; /* 0: any. */
+} tg_request;
+
+static inline bool tg_is_requested(const tg_request *request, uint32_t value)
+{
+    return (request->given >> value) & 1U;
+}
+
+static inline uint32_t tg_requested_or(const tg_request *request, uint32_t value,
+                                       uint32_t otherwise)
+{
+    return tg_is_requested(request, value) ? request->values[value] : otherwise;
+}
+
+enum { TG_REASON_SIZE = 200 };
+
+/* A question to a solver, and its answers so far. */
+typedef struct tg_query {
+    const tg_profile *profile;
+    const tg_problem *problem;
+    const tg_request *request;
+    const tg_solver *solver;
+    bool aligned;
+
+    struct tg_survey *survey;
+    size_t offered;
+    char *reason; /* TG_REASON_SIZE bytes. */
+} tg_query;
+
+struct tg_solver {
+    const char *family;
+    const tg_key *keys; /* Besides tile and split-k. Ends with a row whose name is NULL. */
+
+    /* Unless it is forced, the family is used only while M or N is at most this; 0 for no limit. */
+    uint32_t narrow_side;
+
+    /* Calls tg_offer for each kernel that agrees with the request, and tg_decline for each that it
+     * cannot run. */
+    void (*enumerate)(tg_query *query);
+};
+
+/* Fills in the kernel's solver, alignment and split. An offer that repeats another is dropped. */
+void tg_offer(tg_query *query, const tg_kernel *kernel);
+
+/* The last reason given is reported if the solver ends up offering nothing. Returns false. */
+bool tg_decline(tg_query *query, const char *format, ...) TG_PRINTF(2, 3);
+
+#endif
