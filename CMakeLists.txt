@@ -15,6 +15,7 @@ endif()
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 
 # Compiled once, for both libraries. Each folder adds its own sources.
 add_library(tilegemm_objects OBJECT)
@@ -23,6 +24,8 @@ target_link_libraries(tilegemm_objects PRIVATE tilegemm_jansson tilegemm_vulkan_
 set_target_properties(tilegemm_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                   C_VISIBILITY_PRESET hidden)
 add_subdirectory(runtime)
+add_subdirectory(spirv)
+add_subdirectory(backends/vulkan)
 
 add_library(tilegemm SHARED $<TARGET_OBJECTS:tilegemm_objects>)
 add_library(tilegemm_static STATIC $<TARGET_OBJECTS:tilegemm_objects>)

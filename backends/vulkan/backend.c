@@ -1,0 +1,18 @@
+#include "vulkan/device.h"
+#include "vulkan/solvers/modules.h"
+
+const tg_backend tg_vulkan_backend = {
+    .solvers = tg_vulkan_solvers,
+    .list = tg_vulkan_list,
+    .open = tg_vulkan_open,
+    .destroy = tg_vulkan_destroy,
+    .build = tg_vulkan_build,
+    .release = tg_vulkan_release,
+    .buffer_create = tg_vulkan_buffer_create,
+    .buffer_destroy = tg_vulkan_buffer_destroy,
+    .buffer_write = tg_vulkan_buffer_write,
+    .buffer_read = tg_vulkan_buffer_read,
+    .run = tg_vulkan_run,
+    .module_count = tg_vulkan_module_count,
+    .spirv = tg_vulkan_spirv,
+};

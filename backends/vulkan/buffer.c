@@ -1,0 +1,190 @@
+/* An opened device's buffers. They live in device memory, and the host reaches them through one
+ * staging buffer. */
+#include "base/arithmetic.h"
+#include "vulkan/device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BUFFER_ALIGNMENT = 256, STAGING_BYTES = 8 << 20 };
+
+typedef struct vulkan_buffer {
+    tg_buffer base;
+    tg_allocation allocation;
+    uint64_t offset; /* Of the span, in the VkBuffer. */
+} vulkan_buffer;
+
+typedef struct memory_use {
+    VkBufferUsageFlags usage;
+    VkMemoryPropertyFlags required, preferred;
+} memory_use;
+
+static tg_status find_memory_type(const tg_vulkan_device *device, uint32_t allowed, memory_use use,
+                                  uint32_t *type, tg_error *error)
+{
+    VkPhysicalDeviceMemoryProperties memory;
+    device->vk.GetPhysicalDeviceMemoryProperties(device->physical_device, &memory);
+    const VkMemoryPropertyFlags attempts[] = {use.required | use.preferred, use.required};
+    for (size_t i = 0; i < TG_COUNT_OF(attempts); i++) {
+        for (*type = 0; *type < memory.memoryTypeCount; (*type)++) {
+            const VkMemoryPropertyFlags flags = memory.memoryTypes[*type].propertyFlags;
+            if ((allowed >> *type & 1U) && (flags & attempts[i]) == attempts[i]) {
+                return TG_OK;
+            }
+        }
+    }
+    return TG_FAIL(error, TG_DRIVER_ERROR, "the device offers no memory type for a buffer");
+}
+
+/* The caller destroys the allocation even if this fails. */
+static tg_status allocate(const tg_vulkan_device *device, uint64_t size, memory_use use,
+                          tg_allocation *allocation, tg_error *error)
+{
+    const tg_vulkan_functions *vk = &device->vk;
+    const VkBufferCreateInfo buffer = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = size,
+        .usage = use.usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+    };
+    TG_TRY(
+        TG_VK_CREATE(vk, error, CreateBuffer, &allocation->buffer, device->handle, &buffer, NULL));
+    VkMemoryRequirements needs;
+    vk->GetBufferMemoryRequirements(device->handle, allocation->buffer, &needs);
+
+    const VkMemoryAllocateFlagsInfo addressable = {.sType =
+                                                       VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                                   .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkMemoryAllocateInfo memory = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .pNext = use.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT ? &addressable : NULL,
+        .allocationSize = needs.size,
+    };
+    TG_TRY(find_memory_type(device, needs.memoryTypeBits, use, &memory.memoryTypeIndex, error));
+    TG_TRY(TG_VK_CREATE(vk, error, AllocateMemory, &allocation->memory, device->handle, &memory,
+                        NULL));
+    return TG_VK(vk, error, BindBufferMemory, device->handle, allocation->buffer,
+                 allocation->memory, 0);
+}
+
+void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation *allocation)
+{
+    device->vk.DestroyBuffer(device->handle, allocation->buffer, NULL);
+    device->vk.FreeMemory(device->handle, allocation->memory, NULL);
+    *allocation = (tg_allocation){0};
+}
+
+tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
+                                  tg_error *error)
+{
+    const tg_vulkan_device *ours = (const tg_vulkan_device *)device;
+    const uint64_t limit = device->profile.max_allocation_bytes - BUFFER_ALIGNMENT;
+    if (size > limit) {
+        return TG_FAIL_FIELD(error, TG_OUT_OF_DEVICE_MEMORY, "size", size, limit,
+                             "a buffer of %" PRIu64 " bytes is needed, but %s allows %" PRIu64,
+                             size, device->profile.name, limit);
+    }
+    vulkan_buffer *created = calloc(1, sizeof *created);
+    if (created == NULL) {
+        return TG_FAIL_MEMORY(error, "a buffer");
+    }
+    created->base.device = device;
+    const memory_use use = {
+        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        .preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+    };
+    const tg_status status =
+        allocate(ours, size + BUFFER_ALIGNMENT, use, &created->allocation, error);
+    if (status != TG_OK) {
+        tg_vulkan_buffer_destroy(&created->base);
+        return status;
+    }
+    const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                            .buffer = created->allocation.buffer};
+    const uint64_t address = ours->vk.GetBufferDeviceAddress(ours->handle, &info);
+    created->base.span = (tg_span){tg_round_up(address, BUFFER_ALIGNMENT), size};
+    created->offset = created->base.span.address - address;
+    *buffer = &created->base;
+    return TG_OK;
+}
+
+void tg_vulkan_buffer_destroy(tg_buffer *buffer)
+{
+    tg_vulkan_allocation_destroy((const tg_vulkan_device *)buffer->device,
+                                 &((vulkan_buffer *)buffer)->allocation);
+    free(buffer);
+}
+
+static tg_status ensure_staging(tg_vulkan_device *device, tg_error *error)
+{
+    tg_queue *queue = &device->queue;
+    if (queue->staging.buffer != VK_NULL_HANDLE) {
+        return TG_OK;
+    }
+    const memory_use use = {
+        .required = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+        .preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
+    };
+    tg_status status = allocate(device, STAGING_BYTES, use, &queue->staging, error);
+    if (status == TG_OK) {
+        status = TG_VK(&device->vk, error, MapMemory, device->handle, queue->staging.memory, 0,
+                       VK_WHOLE_SIZE, 0, &queue->staging_memory);
+    }
+    if (status != TG_OK) {
+        tg_vulkan_allocation_destroy(device, &queue->staging);
+    }
+    return status;
+}
+
+static tg_status copy_on_device(tg_vulkan_device *device, VkBuffer from, VkBuffer to,
+                                VkBufferCopy range, tg_error *error)
+{
+    TG_TRY(tg_vulkan_queue_begin(device, error));
+    device->vk.CmdCopyBuffer(device->queue.commands, from, to, 1, &range);
+    return tg_vulkan_queue_submit(device, error);
+}
+
+/* Exactly one of `from` and `to` is NULL. */
+static tg_status copy_locked(const vulkan_buffer *buffer, uint64_t offset, const char *from,
+                             char *to, uint64_t size, tg_error *error)
+{
+    tg_vulkan_device *device = (tg_vulkan_device *)buffer->base.device;
+    const tg_queue *queue = &device->queue;
+    TG_TRY(ensure_staging(device, error));
+    for (uint64_t done = 0; done < size; done += STAGING_BYTES) {
+        const uint64_t place = buffer->offset + offset + done;
+        const size_t bytes = (size_t)TG_MIN(size - done, STAGING_BYTES);
+        if (from != NULL) {
+            memcpy(queue->staging_memory, from + done, bytes);
+            TG_TRY(copy_on_device(device, queue->staging.buffer, buffer->allocation.buffer,
+                                  (VkBufferCopy){0, place, bytes}, error));
+        } else if (to != NULL) {
+            TG_TRY(copy_on_device(device, buffer->allocation.buffer, queue->staging.buffer,
+                                  (VkBufferCopy){place, 0, bytes}, error));
+            memcpy(to + done, queue->staging_memory, bytes);
+        }
+    }
+    return TG_OK;
+}
+
+static tg_status copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
+                      uint64_t size, tg_error *error)
+{
+    tg_mutex *lock = ((tg_vulkan_device *)buffer->device)->queue.lock;
+    tg_mutex_lock(lock);
+    const tg_status status =
+        copy_locked((const vulkan_buffer *)buffer, offset, from, to, size, error);
+    tg_mutex_unlock(lock);
+    return status;
+}
+
+tg_status tg_vulkan_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from,
+                                 uint64_t size, tg_error *error)
+{
+    return copy(buffer, offset, from, NULL, size, error);
+}
+
+tg_status tg_vulkan_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                                tg_error *error)
+{
+    return copy(buffer, offset, NULL, to, size, error);
+}

@@ -1,0 +1,111 @@
+/* The Vulkan backend's objects, and what its files call in one another. */
+#ifndef TG_VULKAN_DEVICE_H
+#define TG_VULKAN_DEVICE_H
+
+#include "api/backend.h"
+#include "base/platform.h"
+#include "vulkan/functions.h"
+#include "vulkan/solvers/program.h"
+
+extern const tg_backend tg_vulkan_backend;
+
+/* A buffer with memory of its own. */
+typedef struct tg_allocation {
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+} tg_allocation;
+
+/* What an opened device has, and an imported one leaves to the application. */
+typedef struct tg_queue {
+    tg_mutex *lock; /* Guards all that follows. */
+    VkQueue handle;
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    VkFence fence;
+    VkQueryPool timestamps; /* Null if the queue has no clock. */
+    uint32_t timestamp_bits;
+    double tick_seconds;
+    tg_allocation staging; /* Made when first needed. */
+    void *staging_memory;
+} tg_queue;
+
+typedef struct tg_pipeline {
+    struct tg_pipeline *next;
+    tg_program program;
+    VkPipeline handle;
+} tg_pipeline;
+
+/* Destroying one works at every stage of its making. */
+typedef struct tg_vulkan_device {
+    tg_device base;
+    tg_vulkan_functions vk;
+    tg_library *loader; /* NULL if imported, in which case the next three are borrowed. */
+    VkInstance instance;
+    VkPhysicalDevice physical_device;
+    VkDevice handle;
+    VkPipelineCache pipeline_cache;
+    const VkAllocationCallbacks *allocator;
+
+    VkPipelineLayout layout;
+    /* Pipelines depend on no size, so a network's layers share a few. They last as long as the
+     * device. The lock guards the list, and is never held while compiling. */
+    tg_mutex *pipeline_lock;
+    tg_pipeline *pipelines;
+
+    tg_queue queue;
+} tg_vulkan_device;
+
+struct tg_executable {
+    const tg_vulkan_device *device;
+    const tg_pipeline *product;
+    const tg_pipeline *reduction; /* NULL unless K is split. */
+};
+
+/* The push constants; the same as Arguments in shaders/memory.glsl. Of the 128 bytes that Vulkan
+ * promises, 12 are free. */
+typedef struct tg_vulkan_arguments {
+    uint64_t a, b, c, d, bias;
+    uint64_t a_stride, b_stride, c_stride, d_stride;
+    uint32_t lda, ldb, ldc, ldd;
+    uint32_t m, n, k;
+    uint32_t split_count, split_depth;
+    float alpha, beta;
+} tg_vulkan_arguments;
+
+/* open.c */
+tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *error);
+tg_status tg_vulkan_open(int64_t index, tg_device **device, tg_error *error);
+void tg_vulkan_destroy(tg_device *device);
+
+/* pipeline.c */
+tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error);
+void tg_vulkan_pipelines_destroy(tg_vulkan_device *device);
+tg_status tg_vulkan_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+                          tg_executable **executable, tg_error *error);
+void tg_vulkan_release(tg_executable *executable);
+
+/* record.c */
+void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch);
+void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBuffer commands);
+
+/* queue.c. Between begin and submit, the caller holds the queue's lock and records into its
+ * commands. What it records follows all earlier work, and is complete when submit returns. */
+tg_status tg_vulkan_queue_start(tg_vulkan_device *device, uint32_t family, uint32_t timestamp_bits,
+                                tg_error *error);
+void tg_vulkan_queue_destroy(tg_vulkan_device *device);
+tg_status tg_vulkan_queue_begin(tg_vulkan_device *device, tg_error *error);
+tg_status tg_vulkan_queue_submit(tg_vulkan_device *device, tg_error *error);
+tg_status tg_vulkan_run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
+                        uint32_t repeats, double *seconds, tg_error *error);
+
+/* buffer.c */
+void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation *allocation);
+tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
+                                  tg_error *error);
+void tg_vulkan_buffer_destroy(tg_buffer *buffer);
+tg_status tg_vulkan_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from,
+                                 uint64_t size, tg_error *error);
+tg_status tg_vulkan_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                                tg_error *error);
+
+#endif

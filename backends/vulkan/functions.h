@@ -1,0 +1,105 @@
+/* Every Vulkan function that the library calls, listed once. */
+#ifndef TG_VULKAN_FUNCTIONS_H
+#define TG_VULKAN_FUNCTIONS_H
+
+#define VK_NO_PROTOTYPES
+#include "base/error.h"
+
+#include <tilegemm/vulkan.h>
+
+#define TG_VULKAN_INSTANCE_FUNCTIONS(X)                                                            \
+    X(CreateDevice)                                                                                \
+    X(DestroyInstance)                                                                             \
+    X(EnumerateDeviceExtensionProperties)                                                          \
+    X(EnumeratePhysicalDevices)                                                                    \
+    X(GetDeviceProcAddr)                                                                           \
+    X(GetPhysicalDeviceFeatures2)                                                                  \
+    X(GetPhysicalDeviceMemoryProperties)                                                           \
+    X(GetPhysicalDeviceProperties)                                                                 \
+    X(GetPhysicalDeviceProperties2)                                                                \
+    X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define TG_VULKAN_DEVICE_FUNCTIONS(X)                                                              \
+    X(AllocateCommandBuffers)                                                                      \
+    X(AllocateMemory)                                                                              \
+    X(BeginCommandBuffer)                                                                          \
+    X(BindBufferMemory)                                                                            \
+    X(CmdBindPipeline)                                                                             \
+    X(CmdCopyBuffer)                                                                               \
+    X(CmdDispatch)                                                                                 \
+    X(CmdPipelineBarrier)                                                                          \
+    X(CmdPushConstants)                                                                            \
+    X(CmdResetQueryPool)                                                                           \
+    X(CmdWriteTimestamp)                                                                           \
+    X(CreateBuffer)                                                                                \
+    X(CreateCommandPool)                                                                           \
+    X(CreateComputePipelines)                                                                      \
+    X(CreateFence)                                                                                 \
+    X(CreatePipelineLayout)                                                                        \
+    X(CreateQueryPool)                                                                             \
+    X(CreateShaderModule)                                                                          \
+    X(DestroyBuffer)                                                                               \
+    X(DestroyCommandPool)                                                                          \
+    X(DestroyDevice)                                                                               \
+    X(DestroyFence)                                                                                \
+    X(DestroyPipeline)                                                                             \
+    X(DestroyPipelineLayout)                                                                       \
+    X(DestroyQueryPool)                                                                            \
+    X(DestroyShaderModule)                                                                         \
+    X(EndCommandBuffer)                                                                            \
+    X(FreeMemory)                                                                                  \
+    X(GetBufferDeviceAddress)                                                                      \
+    X(GetBufferMemoryRequirements)                                                                 \
+    X(GetDeviceQueue)                                                                              \
+    X(GetQueryPoolResults)                                                                         \
+    X(MapMemory)                                                                                   \
+    X(QueueSubmit)                                                                                 \
+    X(QueueWaitIdle)                                                                               \
+    X(ResetCommandPool)                                                                            \
+    X(ResetFences)                                                                                 \
+    X(WaitForFences)
+
+typedef struct tg_vulkan_functions {
+#define DECLARE(name) PFN_vk##name name;
+    TG_VULKAN_INSTANCE_FUNCTIONS(DECLARE)
+    TG_VULKAN_DEVICE_FUNCTIONS(DECLARE)
+    DECLARE(GetPhysicalDeviceCooperativeMatrixPropertiesKHR) /* May be NULL. */
+#undef DECLARE
+} tg_vulkan_functions;
+
+/* Each loads all that it can, so that teardown works even when it fails for a missing function. */
+tg_status tg_vulkan_load_instance(tg_vulkan_functions *vk, PFN_vkGetInstanceProcAddr get,
+                                  VkInstance instance, tg_error *error);
+tg_status tg_vulkan_load_device(tg_vulkan_functions *vk, VkDevice device, tg_error *error);
+
+void tg_vulkan_report(VkResult result, tg_status status, const char *function, tg_error *error);
+
+/* Turns the result of a Vulkan call into a status. VK_INCOMPLETE is a success. */
+static inline tg_status tg_vulkan_check(VkResult result, const char *function, tg_error *error)
+{
+    if (result == VK_SUCCESS || result == VK_INCOMPLETE) {
+        return TG_OK;
+    }
+    tg_status status = TG_DRIVER_ERROR;
+    switch (result) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY: status = TG_OUT_OF_HOST_MEMORY; break;
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY: status = TG_OUT_OF_DEVICE_MEMORY; break;
+    case VK_ERROR_DEVICE_LOST: status = TG_DEVICE_LOST; break;
+    case VK_ERROR_INCOMPATIBLE_DRIVER: status = TG_NO_DEVICE; break;
+    default: break;
+    }
+    tg_vulkan_report(result, status, function, error);
+    return status;
+}
+
+/* Calls vk->name, and evaluates to its status. */
+#define TG_VK(vk, error, name, ...) tg_vulkan_check((vk)->name(__VA_ARGS__), "vk" #name, error)
+
+/* The same for a call that creates `*handle`, its last argument. A failed call may leave anything
+ * there, so this one leaves it null, which is safe to destroy. */
+#define TG_VK_CREATE(vk, error, name, handle, ...)                                                 \
+    tg_vulkan_created(TG_VK(vk, error, name, __VA_ARGS__, handle), handle, sizeof *(handle))
+
+tg_status tg_vulkan_created(tg_status status, void *handle, size_t size);
+
+#endif

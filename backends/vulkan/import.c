@@ -1,0 +1,111 @@
+/* Borrowing the application's device. */
+#include "base/sized_struct.h"
+#include "vulkan/device.h"
+#include "vulkan/features.h"
+#include "vulkan/physical_device.h"
+
+#include <stdlib.h>
+
+struct tg_vulkan_additions {
+    tg_feature_structs structs;
+    const char *extensions[];
+};
+
+/* Checks the members that both entry points use, and reads the physical device. */
+static tg_status read_context(const tg_vulkan_context *theirs, tg_vulkan_context *context,
+                              tg_vulkan_functions *vk, tg_profile *profile, tg_error *error)
+{
+    TG_TRY(tg_sized_struct_read(theirs, context, sizeof *context,
+                                offsetof(tg_vulkan_context, allocator) + sizeof(void *), "context",
+                                error));
+    TG_REQUIRE(context->get_instance_proc_addr, error);
+    TG_REQUIRE(context->instance, error);
+    TG_REQUIRE(context->physical_device, error);
+    if (context->api_version < VK_API_VERSION_1_3) {
+        return TG_FAIL_FIELD(
+            error, TG_UNSUPPORTED, "api_version", context->api_version, VK_API_VERSION_1_3,
+            "the instance is for Vulkan %u.%u, and 1.3 is needed",
+            VK_API_VERSION_MAJOR(context->api_version), VK_API_VERSION_MINOR(context->api_version));
+    }
+    TG_TRY(tg_vulkan_load_instance(vk, context->get_instance_proc_addr, context->instance, error));
+    return tg_vulkan_read_profile(vk, context->physical_device, profile, error);
+}
+
+tg_status tg_vulkan_extend_create_info(const tg_vulkan_context *context,
+                                       VkDeviceCreateInfo *create_info,
+                                       tg_vulkan_additions **additions, tg_error *error)
+{
+    TG_CLEAR_RESULT(additions, error);
+    TG_REQUIRE(create_info, error);
+    tg_vulkan_context checked;
+    tg_vulkan_functions vk;
+    tg_profile profile;
+    TG_TRY(read_context(context, &checked, &vk, &profile, error));
+
+    const uint32_t count = create_info->enabledExtensionCount;
+    tg_vulkan_additions *added =
+        calloc(1, sizeof *added + ((count + 1) * sizeof *added->extensions));
+    if (added == NULL) {
+        return TG_FAIL_MEMORY(error, "the additions to a create-info");
+    }
+    if ((profile.features & TG_FEATURE_BIT(TG_FEATURE_MATRICES)) &&
+        !tg_enables_matrix_extension(create_info)) {
+        for (uint32_t i = 0; i < count; i++) {
+            added->extensions[i] = create_info->ppEnabledExtensionNames[i];
+        }
+        added->extensions[count] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+        create_info->ppEnabledExtensionNames = added->extensions;
+        create_info->enabledExtensionCount = count + 1;
+    }
+    create_info->pNext =
+        tg_features_enable((void *)create_info->pNext, profile.features, &added->structs);
+    *additions = added;
+    return TG_OK;
+}
+
+void tg_vulkan_additions_destroy(tg_vulkan_additions *additions)
+{
+    free(additions);
+}
+
+static tg_status import(const tg_vulkan_context *theirs, tg_vulkan_device *device, tg_error *error)
+{
+    tg_vulkan_context read;
+    const tg_vulkan_context *context = &read;
+    tg_profile *profile = &device->base.profile;
+    TG_TRY(read_context(theirs, &read, &device->vk, profile, error));
+    TG_REQUIRE(context->device, error);
+    TG_REQUIRE(context->create_info, error);
+
+    profile->features &= tg_features_enabled(context->create_info);
+    const tg_features missing = TG_REQUIRED_FEATURES & ~profile->features;
+    if (missing != 0) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "create_info", 0, 0,
+                             "the device was created without the Vulkan feature %s; "
+                             "tg_vulkan_extend_create_info enables all that is needed",
+                             tg_first_feature_name(missing));
+    }
+    device->handle = context->device;
+    device->pipeline_cache = context->pipeline_cache;
+    device->allocator = context->allocator;
+    TG_TRY(tg_vulkan_load_device(&device->vk, device->handle, error));
+    return tg_vulkan_pipelines_start(device, error);
+}
+
+tg_status tg_vulkan_import(const tg_vulkan_context *context, tg_device **device, tg_error *error)
+{
+    TG_CLEAR_RESULT(device, error);
+    tg_vulkan_device *imported = calloc(1, sizeof *imported);
+    if (imported == NULL) {
+        return TG_FAIL_MEMORY(error, "a device");
+    }
+    imported->base.backend = &tg_vulkan_backend;
+    imported->base.imported = true;
+    const tg_status status = import(context, imported, error);
+    if (status != TG_OK) {
+        tg_vulkan_destroy(&imported->base);
+        return status;
+    }
+    *device = &imported->base;
+    return TG_OK;
+}

@@ -1,0 +1,214 @@
+/* Devices that the library finds, creates and owns. */
+#include "base/text.h"
+#include "vulkan/device.h"
+#include "vulkan/features.h"
+#include "vulkan/physical_device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MAX_DEVICES = 64, MAX_QUEUE_FAMILIES = 32 };
+
+static const char loader_name[] = "libvulkan.so.1";
+
+/* Gives `host` a loader, an instance and the instance's functions. */
+static tg_status start_instance(tg_vulkan_device *host, tg_error *error)
+{
+    const char *reason = "";
+    host->loader = tg_library_open(loader_name, &reason);
+    if (host->loader == NULL) {
+        return TG_FAIL(error, TG_NO_DEVICE, "the Vulkan loader cannot be opened: %s", reason);
+    }
+    const PFN_vkGetInstanceProcAddr get =
+        (PFN_vkGetInstanceProcAddr)tg_library_function(host->loader, "vkGetInstanceProcAddr");
+    const struct {
+        PFN_vkCreateInstance CreateInstance;
+    } global = {get ? (PFN_vkCreateInstance)get(NULL, "vkCreateInstance") : NULL};
+    if (global.CreateInstance == NULL) {
+        return TG_FAIL(error, TG_NO_DEVICE, "%s is not a Vulkan loader", loader_name);
+    }
+    const VkApplicationInfo application = {
+        .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+        .pEngineName = "Tilegemm",
+        .engineVersion =
+            VK_MAKE_API_VERSION(0, TG_VERSION_MAJOR, TG_VERSION_MINOR, TG_VERSION_PATCH),
+        .apiVersion = VK_API_VERSION_1_3,
+    };
+    const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                       .pApplicationInfo = &application};
+    TG_TRY(TG_VK_CREATE(&global, error, CreateInstance, &host->instance, &info, NULL));
+    return tg_vulkan_load_instance(&host->vk, get, host->instance, error);
+}
+
+/* The first family that computes, preferring one with a clock. */
+static bool find_queue_family(const tg_vulkan_functions *vk, VkPhysicalDevice device,
+                              uint32_t *family, uint32_t *timestamp_bits)
+{
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = MAX_QUEUE_FAMILIES;
+    vk->GetPhysicalDeviceQueueFamilyProperties(device, &count, families);
+    bool found = false;
+    for (uint32_t i = 0; i < count; i++) {
+        if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) &&
+            (!found || (*timestamp_bits == 0 && families[i].timestampValidBits > 0))) {
+            found = true;
+            *family = i;
+            *timestamp_bits = families[i].timestampValidBits;
+        }
+    }
+    return found;
+}
+
+/* Starts an instance in `host`, and visits its devices, which it also leaves in `devices`. */
+static tg_status visit_devices(tg_vulkan_device *host, VkPhysicalDevice devices[MAX_DEVICES],
+                               tg_device_visitor *visit, void *context, tg_error *error)
+{
+    TG_TRY(start_instance(host, error));
+    uint32_t count = MAX_DEVICES;
+    const VkResult result = host->vk.EnumeratePhysicalDevices(host->instance, &count, devices);
+    /* The loader gives that error when no driver finds its hardware. */
+    if (result == VK_ERROR_INITIALIZATION_FAILED || (result == VK_SUCCESS && count == 0)) {
+        return TG_FAIL(error, TG_NO_DEVICE, "no Vulkan driver has found a device");
+    }
+    TG_TRY(tg_vulkan_check(result, "vkEnumeratePhysicalDevices", error));
+
+    for (uint32_t i = 0; i < count; i++) {
+        tg_profile profile;
+        tg_error reason = TG_ERROR_INIT;
+        tg_status status = tg_vulkan_read_profile(&host->vk, devices[i], &profile, &reason);
+        uint32_t family = 0;
+        uint32_t timestamp_bits = 0;
+        if (status == TG_OK &&
+            !find_queue_family(&host->vk, devices[i], &family, &timestamp_bits)) {
+            status = TG_FAIL(&reason, TG_UNSUPPORTED, "the device has no compute queue");
+        }
+        if (status != TG_OK && status != TG_UNSUPPORTED) {
+            tg_error_set(error, &(tg_fault){.status = status, .driver_code = reason.driver_code},
+                         "%s", reason.message);
+            return status;
+        }
+        visit(context, i, &profile, status == TG_OK ? NULL : reason.message);
+    }
+    return TG_OK;
+}
+
+static tg_vulkan_device *new_device(void)
+{
+    tg_vulkan_device *device = calloc(1, sizeof *device);
+    if (device != NULL) {
+        device->base.backend = &tg_vulkan_backend;
+    }
+    return device;
+}
+
+tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *error)
+{
+    tg_vulkan_device *host = new_device();
+    if (host == NULL) {
+        return TG_FAIL_MEMORY(error, "the list of devices");
+    }
+    VkPhysicalDevice devices[MAX_DEVICES];
+    const tg_status status = visit_devices(host, devices, visit, context, error);
+    tg_vulkan_destroy(&host->base);
+    return status;
+}
+
+typedef struct choice {
+    int64_t wanted, chosen; /* TG_BEST_DEVICE until one is chosen. */
+    uint32_t seen;
+    tg_profile *profile;
+    char reasons[sizeof((tg_error *)NULL)->message];
+} choice;
+
+static void consider(void *context, uint32_t index, const tg_profile *profile, const char *unusable)
+{
+    choice *so_far = context;
+    so_far->seen++;
+    if (so_far->wanted != TG_BEST_DEVICE && so_far->wanted != index) {
+        return;
+    }
+    if (unusable != NULL) {
+        tg_append(so_far->reasons, sizeof so_far->reasons, "%svulkan:%u (%s) is unusable: %s",
+                  so_far->reasons[0] ? "; " : "", index, profile->name, unusable);
+    } else if (so_far->chosen == TG_BEST_DEVICE || profile->kind > so_far->profile->kind) {
+        so_far->chosen = index;
+        *so_far->profile = *profile;
+    }
+}
+
+static tg_status choose_device(tg_vulkan_device *device, int64_t index, tg_error *error)
+{
+    VkPhysicalDevice devices[MAX_DEVICES];
+    choice best = {.wanted = index, .chosen = TG_BEST_DEVICE, .profile = &device->base.profile};
+    TG_TRY(visit_devices(device, devices, consider, &best, error));
+    if (index >= best.seen) {
+        return TG_FAIL_FIELD(error, TG_NO_DEVICE, "selector", index, best.seen - 1,
+                             "there is no device vulkan:%" PRId64 "; the last is vulkan:%u", index,
+                             best.seen - 1);
+    }
+    if (best.chosen == TG_BEST_DEVICE) {
+        return TG_FAIL(error, TG_NO_DEVICE, "%s", best.reasons);
+    }
+    device->physical_device = devices[best.chosen];
+    return TG_OK;
+}
+
+static tg_status open_device(tg_vulkan_device *device, int64_t index, tg_error *error)
+{
+    TG_TRY(choose_device(device, index, error));
+    uint32_t family = 0;
+    uint32_t timestamp_bits = 0;
+    find_queue_family(&device->vk, device->physical_device, &family, &timestamp_bits);
+
+    const tg_features features = device->base.profile.features;
+    tg_feature_structs structs = {0};
+    const VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = tg_features_enable(NULL, features, &structs),
+        .queueCreateInfoCount = 1,
+        .pQueueCreateInfos =
+            &(VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                       .queueFamilyIndex = family,
+                                       .queueCount = 1,
+                                       .pQueuePriorities = &(float){1}},
+        .enabledExtensionCount = (features & TG_FEATURE_BIT(TG_FEATURE_MATRICES)) != 0,
+        .ppEnabledExtensionNames = &(const char *){VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME},
+    };
+    TG_TRY(TG_VK_CREATE(&device->vk, error, CreateDevice, &device->handle, device->physical_device,
+                        &info, NULL));
+    TG_TRY(tg_vulkan_load_device(&device->vk, device->handle, error));
+    TG_TRY(tg_vulkan_pipelines_start(device, error));
+    return tg_vulkan_queue_start(device, family, timestamp_bits, error);
+}
+
+tg_status tg_vulkan_open(int64_t index, tg_device **device, tg_error *error)
+{
+    tg_vulkan_device *opened = new_device();
+    if (opened == NULL) {
+        return TG_FAIL_MEMORY(error, "a device");
+    }
+    const tg_status status = open_device(opened, index, error);
+    if (status != TG_OK) {
+        tg_vulkan_destroy(&opened->base);
+        return status;
+    }
+    *device = &opened->base;
+    return TG_OK;
+}
+
+void tg_vulkan_destroy(tg_device *device)
+{
+    tg_vulkan_device *ours = (tg_vulkan_device *)device;
+    tg_vulkan_queue_destroy(ours);
+    tg_vulkan_pipelines_destroy(ours);
+    if (!device->imported) {
+        if (ours->handle != NULL && ours->vk.DestroyDevice != NULL) {
+            ours->vk.DestroyDevice(ours->handle, NULL);
+        }
+        if (ours->instance != NULL && ours->vk.DestroyInstance != NULL) {
+            ours->vk.DestroyInstance(ours->instance, NULL);
+        }
+        tg_library_close(ours->loader);
+    }
+    free(ours);
+}

@@ -1,0 +1,13 @@
+/* Reading a physical device into a profile. */
+#ifndef TG_VULKAN_PHYSICAL_DEVICE_H
+#define TG_VULKAN_PHYSICAL_DEVICE_H
+
+#include "planner/profile.h"
+#include "vulkan/functions.h"
+
+/* The profile has every feature that the device supports. TG_UNSUPPORTED says why the device cannot
+ * be used; the profile then still has its name. */
+tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice device,
+                                 tg_profile *profile, tg_error *error);
+
+#endif

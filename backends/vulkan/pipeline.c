@@ -1,0 +1,160 @@
+/* Building pipelines, and sharing them between plans. */
+#include "vulkan/device.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static_assert(sizeof(tg_vulkan_arguments) <= 128, "Vulkan promises 128 bytes of push constants");
+
+tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error)
+{
+    device->pipeline_lock = tg_mutex_create();
+    if (device->pipeline_lock == NULL) {
+        return TG_FAIL_MEMORY(error, "a lock");
+    }
+    const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(tg_vulkan_arguments)};
+    const VkPipelineLayoutCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .pushConstantRangeCount = 1,
+        .pPushConstantRanges = &range,
+    };
+    return TG_VK_CREATE(&device->vk, error, CreatePipelineLayout, &device->layout, device->handle,
+                        &info, device->allocator);
+}
+
+static void destroy_pipeline(const tg_vulkan_device *device, tg_pipeline *pipeline)
+{
+    device->vk.DestroyPipeline(device->handle, pipeline->handle, device->allocator);
+    free(pipeline);
+}
+
+void tg_vulkan_pipelines_destroy(tg_vulkan_device *device)
+{
+    while (device->pipelines != NULL) {
+        tg_pipeline *first = device->pipelines;
+        device->pipelines = first->next;
+        destroy_pipeline(device, first);
+    }
+    if (device->layout != VK_NULL_HANDLE) {
+        device->vk.DestroyPipelineLayout(device->handle, device->layout, device->allocator);
+    }
+    tg_mutex_destroy(device->pipeline_lock);
+}
+
+static tg_status compile_module(const tg_vulkan_device *device, const tg_program *program,
+                                VkShaderModule module, VkPipeline *pipeline, tg_error *error)
+{
+    VkSpecializationMapEntry entries[TG_ID_COUNT];
+    for (uint32_t id = 0; id < TG_ID_COUNT; id++) {
+        entries[id] =
+            (VkSpecializationMapEntry){id, id * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
+    }
+    const VkSpecializationInfo constants = {TG_ID_COUNT, entries, sizeof program->constants,
+                                            program->constants};
+    /* A device that cannot be told a size has only one; the solver made sure of that. */
+    const bool uses_subgroups = program->subgroup_size != 0;
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required_size = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = program->subgroup_size,
+    };
+    const VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage =
+            {
+                .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = uses_subgroups && device->base.profile.can_require_subgroup_size
+                             ? &required_size
+                             : NULL,
+                .flags =
+                    uses_subgroups ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main",
+                .pSpecializationInfo = &constants,
+            },
+        .layout = device->layout,
+    };
+    return TG_VK_CREATE(&device->vk, error, CreateComputePipelines, pipeline, device->handle,
+                        device->pipeline_cache, 1, &info, device->allocator);
+}
+
+static tg_status compile(const tg_vulkan_device *device, const tg_program *program,
+                         VkPipeline *pipeline, tg_error *error)
+{
+    const VkShaderModuleCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = program->module->size,
+        .pCode = program->module->words,
+    };
+    VkShaderModule module = VK_NULL_HANDLE;
+    TG_TRY(TG_VK(&device->vk, error, CreateShaderModule, device->handle, &info, device->allocator,
+                 &module));
+    const tg_status status = compile_module(device, program, module, pipeline, error);
+    device->vk.DestroyShaderModule(device->handle, module, device->allocator);
+    return status;
+}
+
+/* Returns the device's pipeline for a program. If it has none, `spare` becomes it, even if NULL. */
+static const tg_pipeline *find_or_add(tg_vulkan_device *device, const tg_program *program,
+                                      tg_pipeline *spare)
+{
+    tg_mutex_lock(device->pipeline_lock);
+    tg_pipeline **link = &device->pipelines;
+    while (*link != NULL && !tg_programs_equal(&(*link)->program, program)) {
+        link = &(*link)->next;
+    }
+    if (*link == NULL) {
+        *link = spare;
+    }
+    const tg_pipeline *found = *link;
+    tg_mutex_unlock(device->pipeline_lock);
+    return found;
+}
+
+static tg_status obtain(tg_vulkan_device *device, const tg_program *program,
+                        const tg_pipeline **pipeline, tg_error *error)
+{
+    *pipeline = find_or_add(device, program, NULL);
+    if (*pipeline != NULL) {
+        return TG_OK;
+    }
+    tg_pipeline *built = calloc(1, sizeof *built);
+    if (built == NULL) {
+        return TG_FAIL_MEMORY(error, "a pipeline");
+    }
+    built->program = *program;
+    const tg_status status = compile(device, program, &built->handle, error);
+    if (status != TG_OK) {
+        free(built);
+        return status;
+    }
+    *pipeline = find_or_add(device, program, built);
+    if (*pipeline != built) { /* Another thread built it first. */
+        destroy_pipeline(device, built);
+    }
+    return TG_OK;
+}
+
+tg_status tg_vulkan_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+                          tg_executable **executable, tg_error *error)
+{
+    tg_vulkan_device *ours = (tg_vulkan_device *)device;
+    tg_program programs[TG_MAX_PASSES];
+    const uint32_t passes = tg_kernel_programs(&device->profile, problem, kernel, programs);
+    tg_executable built = {.device = ours};
+    TG_TRY(obtain(ours, &programs[0], &built.product, error));
+    if (passes > 1) {
+        TG_TRY(obtain(ours, &programs[1], &built.reduction, error));
+    }
+    *executable = malloc(sizeof built);
+    if (*executable == NULL) {
+        return TG_FAIL_MEMORY(error, "a kernel");
+    }
+    **executable = built;
+    return TG_OK;
+}
+
+void tg_vulkan_release(tg_executable *executable)
+{
+    free(executable);
+}

@@ -1,0 +1,257 @@
+/* The solver for shaders/coopmat.comp. */
+#include "base/arithmetic.h"
+#include "base/types.h"
+#include "vulkan/solvers/tiling.h"
+
+enum { SUBGROUPS_M = TG_FIRST_FAMILY_VALUE, SUBGROUPS_N, MATRIX_M, MATRIX_N, MATRIX_K, STAGES };
+enum {
+    PRESET_THREAD_SUMS = 128, /* Half of a GPU thread's registers. */
+    MAX_SUBGROUPS_SIDE = 32
+};
+
+static const tg_key keys[] = {
+    {"subgroups", SUBGROUPS_M, 2, 1}, {"matrix", MATRIX_M, 3, 1}, {"stages", STAGES, 1, 0}, {0}};
+
+typedef struct preset {
+    uint32_t matrices_m, matrices_n; /* In a subgroup's part. */
+    uint32_t subgroups_m, subgroups_n;
+    uint32_t depth_bytes;
+    uint32_t stages;
+} preset;
+
+static const preset presets[] = {
+    {4, 4, 2, 2, 64, 2},  {4, 2, 2, 2, 64, 2}, {2, 2, 2, 2, 64, 2},
+    {1, 2, 2, 2, 128, 2}, {1, 1, 2, 1, 64, 1},
+};
+
+/* On a CPU shared memory is no nearer than the cache, and a barrier switches coroutines. */
+static const preset cpu_presets[] = {
+    {4, 4, 1, 1, 16, 0},
+    {2, 2, 2, 2, 16, 0},
+};
+
+static const tg_embedded_file *module(const tg_problem *problem)
+{
+    return tg_find_module("coopmat", tg_type_name(problem->a_type));
+}
+
+static tg_tiling tiling_of(const tg_profile *profile, const tg_problem *problem,
+                           const tg_kernel *kernel)
+{
+    const uint32_t *values = kernel->values;
+    tg_tiling tiling = tg_tiling_start(problem, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
+                                       values[TG_TILE_N] / values[SUBGROUPS_N]);
+    tiling.owner_threads = profile->subgroup_size;
+    tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
+    tiling.band_granule = values[MATRIX_M];
+    /* Matrices need rows that start on 16 bytes, so that is the least padding there can be. */
+    tiling.inputs[TG_A].padding_bytes = TG_VECTOR_BYTES;
+    tiling.inputs[TG_B].padding_bytes = TG_VECTOR_BYTES;
+    tiling.band_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
+    return tiling;
+}
+
+static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+                  tg_program *program)
+{
+    const tg_tiling tiling = tiling_of(profile, problem, kernel);
+    tg_tiling_constants(profile, problem, &tiling, kernel->aligned, program->constants);
+    program->constants[TG_ID_STAGES] = kernel->values[STAGES];
+    program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
+    program->constants[TG_ID_MATRIX_N] = kernel->values[MATRIX_N];
+    program->constants[TG_ID_MATRIX_K] = kernel->values[MATRIX_K];
+    program->subgroup_size = profile->subgroup_size;
+}
+
+static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *kernel)
+{
+    const tg_rates *rates = &query->profile->rates;
+    const uint32_t *values = kernel->values;
+    const double bytes = tiling->element_bytes;
+    const double products = (double)values[TG_TILE_M] * values[TG_TILE_N];
+    const double reads = bytes * ((values[TG_TILE_M] * values[SUBGROUPS_N]) +
+                                  (values[TG_TILE_N] * values[SUBGROUPS_M]));
+    const double f16_bytes = 2;
+    kernel->cycles_per_k = products * bytes / (rates->matrix_fma * f16_bytes);
+    if (values[STAGES] == 0 && query->aligned) {
+        kernel->cycles_per_k += reads / rates->load_bytes;
+    } else {
+        kernel->cycles_per_k +=
+            (reads / rates->shared_bytes) + tg_staging_cycles(rates, tiling, query->aligned);
+    }
+    kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
+}
+
+static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
+{
+    const uint32_t m = values[SUBGROUPS_M] * values[MATRIX_M];
+    const uint32_t n = values[SUBGROUPS_N] * values[MATRIX_N];
+    if (values[TG_TILE_M] % m != 0 || values[TG_TILE_N] % n != 0 ||
+        values[TG_TILE_K] % values[MATRIX_K] != 0) {
+        return tg_decline(query,
+                          "the tile is %ux%ux%u, but %ux%u subgroups of the device's matrices need "
+                          "a multiple of %ux%ux%u",
+                          values[TG_TILE_M], values[TG_TILE_N], values[TG_TILE_K],
+                          values[SUBGROUPS_M], values[SUBGROUPS_N], m, n, values[MATRIX_K]);
+    }
+    return true;
+}
+
+static void offer(tg_query *query, const tg_matrix_shape *matrix, preset base)
+{
+    const tg_profile *profile = query->profile;
+    const tg_request *request = query->request;
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(query->problem->a_type);
+    tg_kernel kernel = {
+        .aligned = query->aligned,
+        .values = {[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, TG_MAX(depth, matrix->k)),
+                   [SUBGROUPS_M] = tg_requested_or(request, SUBGROUPS_M, base.subgroups_m),
+                   [SUBGROUPS_N] = tg_requested_or(request, SUBGROUPS_N, base.subgroups_n),
+                   [MATRIX_M] = matrix->m,
+                   [MATRIX_N] = matrix->n,
+                   [MATRIX_K] = matrix->k,
+                   [STAGES] = tg_requested_or(request, STAGES, base.stages)},
+    };
+    uint32_t *values = kernel.values;
+    values[TG_TILE_M] =
+        tg_requested_or(request, TG_TILE_M, values[SUBGROUPS_M] * base.matrices_m * matrix->m);
+    values[TG_TILE_N] =
+        tg_requested_or(request, TG_TILE_N, values[SUBGROUPS_N] * base.matrices_n * matrix->n);
+    if (!check_matrices_cover_tile(query, values)) {
+        return;
+    }
+    const uint32_t subgroups = values[SUBGROUPS_M] * values[SUBGROUPS_N];
+    if (profile->can_require_subgroup_size && subgroups > profile->max_subgroups) {
+        tg_decline(query, "needs %u subgroups in a workgroup; the device allows %u", subgroups,
+                   profile->max_subgroups);
+        return;
+    }
+    const tg_tiling tiling = tiling_of(profile, query->problem, &kernel);
+    if (tg_tiling_check(query, &tiling, &kernel)) {
+        set_cost(query, &tiling, &kernel);
+        tg_offer(query, &kernel);
+    }
+}
+
+/* Shares a requested tile among the fewest subgroups that hold it in `thread_sums` registers. */
+static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
+                                 uint32_t thread_sums)
+{
+    const uint32_t *tile = query->request->values;
+    const uint64_t least = tg_divide_up((uint64_t)tile[TG_TILE_M] * tile[TG_TILE_N],
+                                        (uint64_t)thread_sums * query->profile->subgroup_size);
+    /* Downward, so that if nothing fits, the reason given is that of the plainest attempt. */
+    for (uint32_t m = MAX_SUBGROUPS_SIDE; m > 0; m--) {
+        for (uint32_t n = MAX_SUBGROUPS_SIDE; n > 0 && tile[TG_TILE_M] % m == 0; n--) {
+            if (tile[TG_TILE_N] % n == 0 && (uint64_t)m * n >= least &&
+                (uint64_t)m * n <= 4 * least) {
+                for (uint32_t stages = 3; stages-- > 0;) {
+                    offer(query, matrix, (preset){0, 0, m, n, 0, stages});
+                }
+            }
+        }
+    }
+}
+
+static void offer_presets(tg_query *query, const tg_matrix_shape *matrix, const preset *list,
+                          size_t count)
+{
+    const uint32_t most_sums = PRESET_THREAD_SUMS * query->profile->subgroup_size;
+    for (size_t i = 0; i < count; i++) {
+        if (list[i].matrices_m * matrix->m * list[i].matrices_n * matrix->n <= most_sums) {
+            offer(query, matrix, list[i]);
+        }
+    }
+}
+
+static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
+{
+    if (tg_is_requested(query->request, TG_TILE_M)) {
+        for (uint32_t sums = PRESET_THREAD_SUMS; sums <= 4 * PRESET_THREAD_SUMS && !query->offered;
+             sums *= 2) {
+            offer_requested_tile(query, matrix, sums);
+        }
+    } else {
+        offer_presets(query, matrix, presets, TG_COUNT_OF(presets));
+        if (query->profile->kind == TG_KIND_CPU) {
+            offer_presets(query, matrix, cpu_presets, TG_COUNT_OF(cpu_presets));
+        }
+    }
+    if (query->offered == 0) {
+        offer(query, matrix, (preset){1, 1, 1, 1, TG_VECTOR_BYTES, 1});
+    }
+}
+
+/* Shared memory is addressed in words, so every side of a matrix must be whole words. A power of
+ * two of them also keeps each matrix aligned to its own rows, as Vulkan requires. */
+static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix)
+{
+    const tg_problem *problem = query->problem;
+    const uint32_t sides[] = {matrix->m, matrix->n, matrix->k};
+    bool usable = matrix->input == problem->a_type && matrix->sum == problem->sum_type;
+    for (uint32_t i = 0; i < TG_COUNT_OF(sides); i++) {
+        usable = usable && tg_is_power_of_two(sides[i]) && sides[i] >= TG_QUAD &&
+                 sides[i] == tg_requested_or(query->request, MATRIX_M + i, sides[i]);
+    }
+    return usable;
+}
+
+/* The largest usable shape that is not yet in `tried`, which has a bit for each; or NULL. */
+static const tg_matrix_shape *next_shape(const tg_query *query, uint64_t *tried)
+{
+    const tg_matrix_shape *shapes = query->profile->matrices;
+    const tg_matrix_shape *best = NULL;
+    for (uint32_t i = 0; i < query->profile->matrix_count; i++) {
+        const tg_matrix_shape *x = &shapes[i];
+        if (!(*tried >> i & 1) && is_usable(query, x) &&
+            (best == NULL || x->m * x->n * x->k > best->m * best->n * best->k)) {
+            best = x;
+        }
+    }
+    *tried |= best ? UINT64_C(1) << (best - shapes) : 0;
+    return best;
+}
+
+static bool check_device(tg_query *query)
+{
+    const tg_profile *profile = query->profile;
+    const tg_problem *problem = query->problem;
+    if (!tg_require_features(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES))) {
+        return false;
+    }
+    if (problem->a_type != problem->b_type || module(problem) == NULL) {
+        return tg_decline(query, "has no variant for %s times %s", tg_type_name(problem->a_type),
+                          tg_type_name(problem->b_type));
+    }
+    if (!profile->can_require_subgroup_size &&
+        profile->min_subgroup_size != profile->max_subgroup_size) {
+        return tg_decline(query, "the device's subgroup size varies, and cannot be required");
+    }
+    return tg_require_features(query, tg_spirv_features(module(problem)) |
+                                          TG_FEATURE_BIT(TG_FEATURE_SUBGROUP_SIZE_CONTROL) |
+                                          TG_FEATURE_BIT(TG_FEATURE_FULL_SUBGROUPS));
+}
+
+static void enumerate(tg_query *query)
+{
+    if (!check_device(query)) {
+        return;
+    }
+    uint64_t tried = 0;
+    for (const tg_matrix_shape *matrix;
+         query->offered == 0 && (matrix = next_shape(query, &tried));) {
+        offer_shape(query, matrix);
+    }
+    if (tried == 0) {
+        tg_decline(query, "the device has no %s matrices%s with %s sums",
+                   tg_type_name(query->problem->a_type),
+                   tg_is_requested(query->request, MATRIX_M) ? " of that shape" : "",
+                   tg_type_name(query->problem->sum_type));
+    }
+}
+
+const tg_vulkan_solver tg_coopmat_solver = {
+    .base = {.family = "coopmat", .keys = keys, .enumerate = enumerate},
+    .module = module,
+    .shape = shape,
+};

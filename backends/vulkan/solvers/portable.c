@@ -1,0 +1,86 @@
+/* The solver for shaders/portable.comp. */
+#include "base/arithmetic.h"
+#include "base/types.h"
+#include "vulkan/solvers/register_tile.h"
+
+enum { STAGES = TG_REGISTER_TILE_VALUES };
+
+static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"stages", STAGES, 1, 0}, {0}};
+
+typedef struct preset {
+    uint32_t thread_m, thread_n;
+    uint32_t owners_m, owners_n;
+    uint32_t depth_bytes;
+    uint32_t stages;
+} preset;
+
+static const preset staged_presets[] = {
+    {8, 8, 16, 16, 32, 2},
+    {8, 8, 8, 16, 32, 2},
+    {4, 4, 16, 16, 64, 2},
+    {4, 4, 8, 8, 64, 1},
+};
+
+/* A CPU runs a subgroup as one vector, and gathers each lane's loads separately. With all lanes on
+ * the same rows, A is a scalar load, and each gather of B feeds a tall column of sums. Here
+ * owners_n counts subgroups. */
+static const preset cpu_presets[] = {
+    {32, 4, 1, 1, 16, 0},
+    {32, 2, 1, 1, 16, 0},
+    {16, 4, 1, 1, 16, 0},
+};
+
+static const tg_embedded_file *module(const tg_problem *problem)
+{
+    return tg_register_tile_module("portable", problem);
+}
+
+static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+                  tg_program *program)
+{
+    const tg_register_tile tile = tg_register_tile_of(problem, kernel, kernel->values[STAGES], 1);
+    tg_register_tile_constants(profile, problem, &tile, kernel->aligned, program->constants);
+}
+
+static void offer(tg_query *query, preset base)
+{
+    tg_kernel kernel = {
+        .aligned = query->aligned,
+        .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
+                   [TG_TILE_N] = base.thread_n * base.owners_n,
+                   [TG_TILE_K] = base.depth_bytes / tg_type_bytes(query->problem->a_type),
+                   [TG_THREAD_M] = base.thread_m,
+                   [TG_THREAD_N] = base.thread_n,
+                   [STAGES] = tg_requested_or(query->request, STAGES, base.stages)},
+    };
+    tg_register_tile_apply_request(query->request, &kernel);
+    const tg_register_tile tile =
+        tg_register_tile_of(query->problem, &kernel, kernel.values[STAGES], 1);
+    tg_register_tile_offer(query, &tile, &kernel);
+}
+
+static void enumerate(tg_query *query)
+{
+    if (!tg_require_features(query, tg_spirv_features(module(query->problem)))) {
+        return;
+    }
+    for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
+        offer(query, staged_presets[i]);
+    }
+    for (size_t i = 0; i < TG_COUNT_OF(cpu_presets) && query->profile->kind == TG_KIND_CPU; i++) {
+        preset base = cpu_presets[i];
+        base.owners_n *= query->profile->subgroup_size;
+        offer(query, base);
+    }
+    /* For a requested tile or thread that no preset suits: fewer stages, and then any threads. */
+    for (uint32_t side = 32; side > 0 && query->offered == 0; side /= 2) {
+        offer(query, (preset){4, 4, side, side, TG_VECTOR_BYTES, 1});
+        offer(query, (preset){4, 4, side, side, TG_VECTOR_BYTES, 0});
+    }
+}
+
+const tg_vulkan_solver tg_portable_solver = {
+    .base = {.family = "portable", .keys = keys, .enumerate = enumerate},
+    .module = module,
+    .shape = shape,
+};

@@ -1,0 +1,111 @@
+#include "vulkan/solvers/program.h"
+
+#include "base/types.h"
+#include "planner/problem.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+static_assert(TG_SHADER_TYPE_NONE == TG_TYPE_NONE && TG_SHADER_TYPE_F16 == TG_TYPE_F16 &&
+                  TG_SHADER_TYPE_BF16 == TG_TYPE_BF16 && TG_SHADER_TYPE_F32 == TG_TYPE_F32 &&
+                  TG_SHADER_TYPE_S32 == TG_TYPE_S32,
+              "shaders number the types as the API does");
+static_assert(TG_SHADER_RELU == TG_ACTIVATION_RELU && TG_SHADER_GELU == TG_ACTIVATION_GELU &&
+                  TG_SHADER_GELU_TANH == TG_ACTIVATION_GELU_TANH &&
+                  TG_SHADER_SILU == TG_ACTIVATION_SILU,
+              "shaders number the activations as the API does");
+static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
+
+extern const tg_vulkan_solver tg_coopmat_solver, tg_portable_solver, tg_skinny_solver;
+
+const tg_solver *const tg_vulkan_solvers[] = {
+    &tg_coopmat_solver.base,
+    &tg_portable_solver.base,
+    &tg_skinny_solver.base,
+    NULL,
+};
+
+enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
+
+const tg_embedded_file *tg_find_module(const char *shader, const char *variant)
+{
+    char name[MODULE_NAME_SIZE];
+    snprintf(name, sizeof name, "%s_%s", shader, variant);
+    return tg_embedded_find(tg_spirv_modules, name);
+}
+
+const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
+                                                    const tg_problem *problem)
+{
+    const bool narrow = tg_type_bits(problem->c_type) == 16 ||
+                        tg_type_bits(problem->d_type) == 16 ||
+                        tg_type_bits(problem->bias_type) == 16;
+    char name[MODULE_NAME_SIZE];
+    snprintf(name, sizeof name, "%s%s", variant, narrow ? "_narrow" : "");
+    return tg_find_module(shader, name);
+}
+
+bool tg_require_features(tg_query *query, tg_features needed)
+{
+    const tg_features missing = needed & ~query->profile->features;
+    return missing == 0 ||
+           tg_decline(query, "needs the Vulkan feature %s, which is not enabled on this device",
+                      tg_first_feature_name(missing));
+}
+
+static void set_epilogue(const tg_problem *problem, uint32_t *constants)
+{
+    constants[TG_ID_C_TYPE] = problem->c_type;
+    constants[TG_ID_D_TYPE] = problem->d_type;
+    constants[TG_ID_BIAS_TYPE] = problem->bias_type;
+    constants[TG_ID_ACTIVATION] = problem->activation;
+}
+
+static tg_program product_program(const tg_profile *profile, const tg_problem *problem,
+                                  const tg_kernel *kernel)
+{
+    const tg_vulkan_solver *solver = (const tg_vulkan_solver *)kernel->solver;
+    tg_program program = {.module = solver->module(problem)};
+    solver->shape(profile, problem, kernel, &program);
+    set_epilogue(problem, program.constants);
+    return program;
+}
+
+static tg_program reduce_program(const tg_problem *problem)
+{
+    tg_program program = {
+        .module = tg_find_module_for_epilogue("reduce", tg_type_name(problem->sum_type), problem),
+        .constants = {[TG_ID_THREADS] = REDUCE_TILE_M * REDUCE_TILE_N / TG_QUAD,
+                      [TG_ID_TILE_M] = REDUCE_TILE_M,
+                      [TG_ID_TILE_N] = REDUCE_TILE_N,
+                      /* Unused, but expressions of constants divide by them. */
+                      [TG_ID_PART_M] = 1,
+                      [TG_ID_PART_N] = 1},
+    };
+    set_epilogue(problem, program.constants);
+    return program;
+}
+
+uint32_t tg_kernel_programs(const tg_profile *profile, const tg_problem *problem,
+                            const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES])
+{
+    if (kernel->split_k == 1) {
+        programs[0] = product_program(profile, problem, kernel);
+        return 1;
+    }
+    /* Each split is an ordinary product whose D is the bare sums. */
+    tg_problem partial = *problem;
+    partial.d_type = problem->sum_type;
+    partial.c_type = TG_TYPE_NONE;
+    partial.bias_type = TG_TYPE_NONE;
+    partial.activation = TG_ACTIVATION_NONE;
+    programs[0] = product_program(profile, &partial, kernel);
+    programs[1] = reduce_program(problem);
+    return 2;
+}
+
+bool tg_programs_equal(const tg_program *a, const tg_program *b)
+{
+    return a->module == b->module && a->subgroup_size == b->subgroup_size &&
+           memcmp(a->constants, b->constants, sizeof a->constants) == 0;
+}

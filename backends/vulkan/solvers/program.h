@@ -1,0 +1,47 @@
+/* From kernels to SPIR-V modules and their specialisation constants. Nothing in this folder needs a
+ * Vulkan header or a device. */
+#ifndef TG_VULKAN_SOLVERS_PROGRAM_H
+#define TG_VULKAN_SOLVERS_PROGRAM_H
+
+#include "planner/solver.h"
+#include "shaders/interface.h"
+#include "spirv/module.h"
+
+/* Everything that a pipeline is built from. */
+typedef struct tg_program {
+    const tg_embedded_file *module;
+    uint32_t constants[TG_ID_COUNT];
+    uint32_t subgroup_size; /* 0 if the shader makes no use of subgroups. */
+} tg_program;
+
+typedef struct tg_vulkan_solver {
+    tg_solver base;
+    /* The module for a problem's types. */
+    const tg_embedded_file *(*module)(const tg_problem *problem);
+    /* Fills in the constants that follow from the kernel's values, and the subgroup size. */
+    void (*shape)(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+                  tg_program *program);
+} tg_vulkan_solver;
+
+/* The one list of Vulkan kernel families. Ends with NULL. */
+extern const tg_solver *const tg_vulkan_solvers[];
+
+enum { TG_MAX_PASSES = 2 };
+
+/* Gives the product, followed by the reduction if K is split. Returns how many passes there are. */
+uint32_t tg_kernel_programs(const tg_profile *profile, const tg_problem *problem,
+                            const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES]);
+
+bool tg_programs_equal(const tg_program *a, const tg_program *b);
+
+/* The module "<shader>_<variant>", or NULL. */
+const tg_embedded_file *tg_find_module(const char *shader, const char *variant);
+
+/* The same, taking "<variant>_narrow" if the problem's C, D or bias has a 16-bit type. */
+const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
+                                                    const tg_problem *problem);
+
+/* Declines, by its name, a feature that the device lacks. */
+bool tg_require_features(tg_query *query, tg_features needed);
+
+#endif

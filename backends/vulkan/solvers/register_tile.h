@@ -1,0 +1,31 @@
+/* The host's side of shaders/register_tile.glsl, which portable and skinny share. */
+#ifndef TG_VULKAN_SOLVERS_REGISTER_TILE_H
+#define TG_VULKAN_SOLVERS_REGISTER_TILE_H
+
+#include "vulkan/solvers/tiling.h"
+
+/* The values that both families have: a thread's part of the tile. */
+enum { TG_THREAD_M = TG_FIRST_FAMILY_VALUE, TG_THREAD_N, TG_REGISTER_TILE_VALUES };
+
+typedef struct tg_register_tile {
+    tg_tiling tiling;
+    uint32_t step_k;
+    uint32_t runs[TG_INPUT_COUNT];
+} tg_register_tile;
+
+tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel *kernel,
+                                     uint32_t stages, uint32_t slices);
+
+const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_problem *problem);
+
+void tg_register_tile_constants(const tg_profile *profile, const tg_problem *problem,
+                                const tg_register_tile *tile, bool aligned, uint32_t *constants);
+
+/* Offers the kernel, with its cost, or declines it. */
+void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel);
+
+/* Lays the request over a preset's values, whose tile is `owners` threads' parts. Whichever of tile
+ * and thread the request leaves open is made to suit the other. */
+void tg_register_tile_apply_request(const tg_request *request, tg_kernel *kernel);
+
+#endif

@@ -1,0 +1,115 @@
+/* The solver for shaders/skinny.comp. One thread takes the whole of the narrow side, so that the
+ * wide operand is read only once. */
+#include "base/arithmetic.h"
+#include "base/types.h"
+#include "vulkan/solvers/register_tile.h"
+
+enum { SLICES = TG_REGISTER_TILE_VALUES };
+enum {
+    NARROW_SIDE = 16,
+    GPU_THREADS = 128,
+    GPU_THREAD_SUMS = 64,
+    COALESCED_BYTES = 256 /* What neighbouring threads read together of the wide operand. */
+};
+
+static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"slices", SLICES, 1, 1}, {0}};
+
+typedef struct preset {
+    uint32_t wide_lines; /* In a thread's part. */
+    uint32_t owners;     /* Along the wide side. */
+    uint32_t slices;
+    uint32_t step_k;
+} preset;
+
+static const tg_embedded_file *module(const tg_problem *problem)
+{
+    return tg_register_tile_module("skinny", problem);
+}
+
+static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+                  tg_program *program)
+{
+    const tg_register_tile tile = tg_register_tile_of(problem, kernel, 0, kernel->values[SLICES]);
+    tg_register_tile_constants(profile, problem, &tile, kernel->aligned, program->constants);
+    const struct tg_tiling_input *inputs = tile.tiling.inputs;
+    const int wide = inputs[TG_A].tile_lines > inputs[TG_A].part_lines ? TG_A : TG_B;
+    program->constants[TG_ID_SLICES_ADJACENT] = inputs[wide].k_contiguous;
+}
+
+static void offer(tg_query *query, int wide, uint32_t narrow_lines, preset base)
+{
+    const tg_request *request = query->request;
+    const int narrow = TG_A + TG_B - wide;
+    tg_kernel kernel = {.aligned = query->aligned};
+    uint32_t *values = kernel.values;
+    values[TG_THREAD_M + narrow] = values[TG_TILE_M + narrow] = narrow_lines;
+    values[TG_THREAD_M + wide] = base.wide_lines;
+    values[TG_TILE_M + wide] = base.wide_lines * base.owners;
+    values[SLICES] = tg_requested_or(request, SLICES, base.slices);
+    values[TG_TILE_K] = values[SLICES] * base.step_k;
+    tg_register_tile_apply_request(request, &kernel);
+    const tg_register_tile tile = tg_register_tile_of(query->problem, &kernel, 0, values[SLICES]);
+    tg_register_tile_offer(query, &tile, &kernel);
+}
+
+static preset gpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t element_bytes)
+{
+    const uint32_t vector = TG_VECTOR_BYTES / element_bytes;
+    const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
+    if (k_contiguous) {
+        return (preset){4, GPU_THREADS / neighbours, neighbours, vector};
+    }
+    const uint32_t lines = TG_MIN(vector, GPU_THREAD_SUMS / narrow_lines);
+    return (preset){lines, neighbours, GPU_THREADS / neighbours, 4};
+}
+
+static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
+{
+    const tg_problem *problem = query->problem;
+    const uint32_t element_bytes = tg_type_bytes(problem->a_type);
+    const bool k_contiguous =
+        wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
+    offer(query, wide, narrow_lines, gpu_preset(k_contiguous, narrow_lines, element_bytes));
+    if (query->profile->kind == TG_KIND_CPU) {
+        const uint32_t vector = TG_VECTOR_BYTES / element_bytes;
+        offer(query, wide, narrow_lines,
+              (preset){k_contiguous ? 4 : TG_MIN(vector, 8), query->profile->subgroup_size, 1,
+                       vector});
+    }
+}
+
+/* The power of two that holds `lines`, or as many as a thread takes. */
+static uint32_t narrow_tile(int64_t lines)
+{
+    uint32_t tile = 1;
+    while (tile < lines && tile < NARROW_SIDE) {
+        tile *= 2;
+    }
+    return tile;
+}
+
+static void enumerate(tg_query *query)
+{
+    const tg_problem *problem = query->problem;
+    if (!tg_require_features(query, tg_spirv_features(module(problem)))) {
+        return;
+    }
+    for (uint32_t rows = narrow_tile(problem->min_m); rows <= narrow_tile(problem->max_m);
+         rows *= 2) {
+        offer_side(query, TG_B, rows);
+    }
+    if (problem->n <= NARROW_SIDE) {
+        offer_side(query, TG_A, narrow_tile(problem->n));
+    }
+    /* For a request that no preset suits. */
+    for (uint32_t owners = GPU_THREADS; owners > 0 && query->offered == 0; owners /= 2) {
+        offer(query, TG_B, 1, (preset){1, owners, 1, 4});
+        offer(query, TG_A, 1, (preset){1, owners, 1, 4});
+    }
+}
+
+const tg_vulkan_solver tg_skinny_solver = {
+    .base = {.family = "skinny", .keys = keys, .narrow_side = NARROW_SIDE, .enumerate = enumerate},
+    .module = module,
+    .shape = shape,
+};

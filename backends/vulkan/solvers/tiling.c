@@ -1,0 +1,185 @@
+#include "vulkan/solvers/tiling.h"
+
+#include "base/arithmetic.h"
+#include "base/types.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Twice what any GPU gives a thread. Beyond these, compilers take minutes and spill it all. */
+    MAX_THREAD_SUMS = 512,
+    MAX_THREAD_FETCHES = 128,
+    /* Bands may grow to this, which every device has, even when the stages need less. */
+    BAND_BUDGET_BYTES = 16384
+};
+
+/* In words. */
+typedef struct scratch_layout {
+    uint64_t pitches[TG_INPUT_COUNT];
+    uint64_t b_start, stage;
+    uint64_t band_rows, band_pitch;
+    uint64_t total;
+} scratch_layout;
+
+tg_tiling tg_tiling_start(const tg_problem *problem, const tg_kernel *kernel, uint32_t part_m,
+                          uint32_t part_n)
+{
+    return (tg_tiling){
+        .element_bytes = tg_type_bytes(problem->a_type),
+        .tile_k = kernel->values[TG_TILE_K],
+        .inputs = {{problem->a_layout == TG_ROW_MAJOR, kernel->values[TG_TILE_M], part_m, 0},
+                   {problem->b_layout == TG_COLUMN_MAJOR, kernel->values[TG_TILE_N], part_n, 0}},
+        .owner_threads = 1,
+        .slices = 1,
+        .band_granule = 1,
+    };
+}
+
+static uint32_t owners(const tg_tiling *tiling, int input)
+{
+    return tiling->inputs[input].tile_lines / tiling->inputs[input].part_lines;
+}
+
+static uint64_t count_threads(const tg_tiling *tiling)
+{
+    return (uint64_t)owners(tiling, TG_A) * owners(tiling, TG_B) * tiling->slices *
+           tiling->owner_threads;
+}
+
+static uint32_t staged_row_bytes(const tg_tiling *tiling, int input)
+{
+    const struct tg_tiling_input *x = &tiling->inputs[input];
+    return (x->k_contiguous ? tiling->tile_k : x->tile_lines) * tiling->element_bytes;
+}
+
+static uint64_t count_fetches(const tg_tiling *tiling, int input)
+{
+    const uint64_t bytes =
+        (uint64_t)tiling->inputs[input].tile_lines * tiling->tile_k * tiling->element_bytes;
+    return tiling->stages ? tg_divide_up(bytes / TG_VECTOR_BYTES, count_threads(tiling)) : 1;
+}
+
+static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_t limit_words)
+{
+    scratch_layout layout = {0};
+    for (int input = TG_A; input <= TG_B && tiling->stages > 0; input++) {
+        const struct tg_tiling_input *x = &tiling->inputs[input];
+        layout.pitches[input] =
+            (staged_row_bytes(tiling, input) + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
+        layout.b_start = layout.stage;
+        layout.stage += layout.pitches[input] * (x->k_contiguous ? x->tile_lines : tiling->tile_k);
+    }
+    const uint64_t stages = layout.stage * tiling->stages;
+
+    /* The fewest bands that take no extra room. */
+    const uint64_t budget = TG_MAX(stages, TG_MIN(BAND_BUDGET_BYTES / TG_WORD_BYTES, limit_words));
+    const uint32_t granules = tiling->inputs[TG_A].part_lines / tiling->band_granule;
+    layout.band_pitch = tiling->inputs[TG_B].tile_lines + (padded ? tiling->band_padding_words : 0);
+    uint64_t band = 0;
+    for (uint32_t bands = 1; bands <= granules && (band == 0 || band > budget); bands++) {
+        if (granules % bands == 0) {
+            layout.band_rows = tiling->inputs[TG_A].tile_lines / bands;
+            band = layout.band_rows * layout.band_pitch * tiling->slices;
+        }
+    }
+    layout.total = TG_MAX(stages, band);
+    return layout;
+}
+
+/* Padding is only for speed, so a tile that fits only without it goes without. */
+static scratch_layout lay_out(const tg_profile *profile, const tg_tiling *tiling)
+{
+    const uint64_t limit_words = profile->shared_bytes / TG_WORD_BYTES;
+    const scratch_layout padded = lay_out_with(tiling, true, limit_words);
+    return padded.total <= limit_words ? padded : lay_out_with(tiling, false, limit_words);
+}
+
+static bool check_stages(tg_query *query, const tg_tiling *tiling)
+{
+    for (int input = TG_A; input <= TG_B; input++) {
+        if (staged_row_bytes(tiling, input) % TG_VECTOR_BYTES != 0) {
+            return tg_decline(query,
+                              "a staged row of %c has %u bytes, but must be a multiple of %d",
+                              "AB"[input], staged_row_bytes(tiling, input), TG_VECTOR_BYTES);
+        }
+    }
+    const uint64_t fetches = count_fetches(tiling, TG_A) + count_fetches(tiling, TG_B);
+    return fetches <= MAX_THREAD_FETCHES ||
+           tg_decline(query, "each thread would hold %" PRIu64 " vectors in registers; %d fit",
+                      fetches, MAX_THREAD_FETCHES);
+}
+
+bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel)
+{
+    const tg_profile *profile = query->profile;
+    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
+    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
+    if (a->tile_lines % a->part_lines != 0 || b->tile_lines % b->part_lines != 0) {
+        return tg_decline(query, "a %ux%u tile does not divide into parts of %ux%u", a->tile_lines,
+                          b->tile_lines, a->part_lines, b->part_lines);
+    }
+    const uint64_t threads = count_threads(tiling);
+    if (threads > profile->max_threads) {
+        return tg_decline(query, "needs %" PRIu64 " threads in a workgroup; the device allows %u",
+                          threads, profile->max_threads);
+    }
+    const uint64_t sums = (uint64_t)a->part_lines * b->part_lines / tiling->owner_threads;
+    if (sums > MAX_THREAD_SUMS) {
+        return tg_decline(query, "each thread would hold %" PRIu64 " sums in registers; %d fit",
+                          sums, MAX_THREAD_SUMS);
+    }
+    const uint64_t shared_bytes = lay_out(profile, tiling).total * TG_WORD_BYTES;
+    if (shared_bytes > profile->shared_bytes) {
+        return tg_decline(query, "needs %" PRIu64 " bytes of shared memory; the device has %u",
+                          shared_bytes, profile->shared_bytes);
+    }
+    kernel->threads = (uint32_t)threads;
+    kernel->shared_bytes = (uint32_t)shared_bytes;
+    return tiling->stages == 0 || check_stages(query, tiling);
+}
+
+void tg_tiling_constants(const tg_profile *profile, const tg_problem *problem,
+                         const tg_tiling *tiling, bool aligned, uint32_t *constants)
+{
+    const scratch_layout layout = lay_out(profile, tiling);
+    constants[TG_ID_THREADS] = (uint32_t)count_threads(tiling);
+    constants[TG_ID_TILE_M] = tiling->inputs[TG_A].tile_lines;
+    constants[TG_ID_TILE_N] = tiling->inputs[TG_B].tile_lines;
+    constants[TG_ID_TILE_K] = tiling->tile_k;
+    constants[TG_ID_PART_M] = tiling->inputs[TG_A].part_lines;
+    constants[TG_ID_PART_N] = tiling->inputs[TG_B].part_lines;
+    constants[TG_ID_STAGES] = tiling->stages;
+    constants[TG_ID_SLICES] = tiling->slices;
+    constants[TG_ID_ALIGNED] = aligned;
+    constants[TG_ID_A_K_CONTIGUOUS] = tiling->inputs[TG_A].k_contiguous;
+    constants[TG_ID_B_K_CONTIGUOUS] = tiling->inputs[TG_B].k_contiguous;
+    constants[TG_ID_A_SIGNED] = problem->a_type != TG_TYPE_U8;
+    constants[TG_ID_B_SIGNED] = problem->b_type != TG_TYPE_U8;
+    constants[TG_ID_A_PITCH] = (uint32_t)layout.pitches[TG_A];
+    constants[TG_ID_B_PITCH] = (uint32_t)layout.pitches[TG_B];
+    constants[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, TG_A);
+    constants[TG_ID_B_FETCHES] = (uint32_t)count_fetches(tiling, TG_B);
+    constants[TG_ID_B_START] = (uint32_t)layout.b_start;
+    constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
+    constants[TG_ID_BAND_ROWS] = (uint32_t)layout.band_rows;
+    constants[TG_ID_BAND_PITCH] = (uint32_t)layout.band_pitch;
+    constants[TG_ID_SCRATCH_WORDS] = (uint32_t)layout.total;
+}
+
+double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned)
+{
+    enum { BARRIER_CYCLES = 32 };
+    const double lines = tiling->inputs[TG_A].tile_lines + tiling->inputs[TG_B].tile_lines;
+    const double loaded = aligned ? tiling->element_bytes : 2 * TG_WORD_BYTES;
+    const double barriers = tiling->stages > 1 ? 1 : 2;
+    return (lines * loaded / rates->load_bytes) +
+           (lines * tiling->element_bytes / rates->shared_bytes) +
+           (barriers * BARRIER_CYCLES / tiling->tile_k);
+}
+
+double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
+{
+    const double bytes =
+        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines * TG_WORD_BYTES;
+    return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
+}

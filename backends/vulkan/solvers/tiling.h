@@ -1,0 +1,48 @@
+/* What every family's tiles have in common: the shared-memory layout, and the limits on both. The
+ * words (tile, part, line, run, band) are those of shaders/constants.glsl. */
+#ifndef TG_VULKAN_SOLVERS_TILING_H
+#define TG_VULKAN_SOLVERS_TILING_H
+
+#include "vulkan/solvers/program.h"
+
+enum { TG_A, TG_B, TG_INPUT_COUNT, TG_WORD_BYTES = 4 };
+
+typedef struct tg_tiling {
+    uint32_t element_bytes;
+    uint32_t tile_k;
+    struct tg_tiling_input {
+        bool k_contiguous;
+        uint32_t tile_lines, part_lines;
+        uint32_t padding_bytes; /* After each staged row, against bank conflicts. */
+    } inputs[TG_INPUT_COUNT];
+
+    uint32_t owner_threads; /* 1, or the subgroup size. */
+    uint32_t slices;
+    uint32_t stages;       /* Buffers to make room for. */
+    uint32_t band_granule; /* A band takes a multiple of this many rows from each part. */
+    uint32_t band_padding_words;
+} tg_tiling;
+
+/* One thread to a part, one slice, no stages and no padding. */
+tg_tiling tg_tiling_start(const tg_problem *problem, const tg_kernel *kernel, uint32_t part_m,
+                          uint32_t part_n);
+
+/* Declines a tiling that does not fit together or does not fit the device. Otherwise it fills in
+ * the kernel's threads and shared memory. */
+bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel);
+
+/* The constants of a tiling that passed the check. */
+void tg_tiling_constants(const tg_profile *profile, const tg_problem *problem,
+                         const tg_tiling *tiling, bool aligned, uint32_t *constants);
+
+/* Cycles for each k to bring both tiles into a stage, and once for each tile to write it out. */
+double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned);
+double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
+
+/* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */
+static inline double tg_load_weight(uint32_t bytes)
+{
+    return bytes < TG_WORD_BYTES ? TG_WORD_BYTES : bytes;
+}
+
+#endif
