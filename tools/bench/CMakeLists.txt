@@ -1,5 +1,3 @@
-add_subdirectory(../inspect ../inspect)
-
 tilegemm_add_tool_library(tilegemm_bench
   kernel_contender.c
   pacing.c
