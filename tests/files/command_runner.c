@@ -7,16 +7,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_WORDS = 32 };
+enum { MAX_LINE = 512, MAX_WORDS = 32 };
 
 extern char **environ;
 
 const char *command_path;
 
-int run_matmul(const char *arguments)
+int run_command(const char *arguments)
 {
-    char line[512];
-    snprintf(line, sizeof line, "tilegemm matmul %s", arguments);
+    char line[MAX_LINE];
+    snprintf(line, sizeof line, "tilegemm %s", arguments);
     char *words[MAX_WORDS + 1] = {strtok(line, " ")};
     for (int i = 1; i < MAX_WORDS && words[i - 1] != NULL; i++) {
         words[i] = strtok(NULL, " ");
@@ -32,4 +32,11 @@ int run_matmul(const char *arguments)
     return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status)
                ? WEXITSTATUS(status)
                : -1;
+}
+
+int run_matmul(const char *arguments)
+{
+    char line[MAX_LINE];
+    snprintf(line, sizeof line, "matmul %s", arguments);
+    return run_command(line);
 }
