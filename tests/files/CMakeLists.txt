@@ -9,4 +9,7 @@ endforeach()
 tilegemm_add_test(matmul_rules SOURCES test_matmul_rules.c
                   LIBRARIES tilegemm_matmul tilegemm_file_fixtures
                   ARGUMENTS $<TARGET_FILE:tilegemm_command>)
+tilegemm_add_test(matmul SOURCES test_matmul.c LIBRARIES tilegemm_file_fixtures LABELS device
+                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
 add_dependencies(test_matmul_rules tilegemm_command)
+add_dependencies(test_matmul tilegemm_command)
