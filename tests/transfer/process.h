@@ -1,0 +1,24 @@
+/* Running other programs, without a shell. */
+#ifndef TG_TESTS_TRANSFER_PROCESS_H
+#define TG_TESTS_TRANSFER_PROCESS_H
+
+#include <jansson.h>
+
+/* The text lasts until the next run. */
+typedef struct process_result {
+    int status;
+    const char *out, *err;
+} process_result;
+
+process_result run_program(const char *const *argv);
+
+/* Runs `tilegemm transfer` with arguments that are separated by spaces. */
+process_result run_transfer(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The JSON of a run that must have succeeded. The caller owns it. */
+json_t *result_json(process_result result);
+
+/* Checks that a run exited with 2, printed no result, and gave this cause. */
+void assert_refused(process_result result, const char *cause);
+
+#endif
