@@ -49,6 +49,10 @@ has_version() {
         printf '%s\n' "$least" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
 }
 
+has_compiler() {
+    [[ -n ${CC:-} ]] || has cc
+}
+
 # Whether a header is installed, and a preprocessor condition holds after it.
 has_header() {
     printf '#include <%s>\n#if !(%s)\n#error\n#endif\n' "$1" "${2:-1}" |
@@ -75,7 +79,7 @@ has_gpu() {
 # Prints the packages that this machine lacks, one a line.
 missing_packages() {
     local PATH=${VULKAN_SDK:+$VULKAN_SDK/bin:}$PATH
-    has "${CC:-cc}" || echo gcc=14
+    has_compiler || printf '%s\n' gcc=14 binutils
     has_version 3.22 cmake || echo cmake=4.4
     has ninja || echo ninja=1.13
     has_header jansson.h 'JANSSON_VERSION_HEX >= 0x020e00' || echo jansson=2.15.0
@@ -151,6 +155,9 @@ use_prefix() {
 
 # lavapipe joins the system's drivers rather than replacing them, and the library prefers a GPU.
 use_build_tools() {
+    if ! has_compiler && [[ $root == *" "* ]]; then
+        fail "install a C compiler: there is none, and the packaged one fails in a path with a space"
+    fi
     exclusively provide build missing_packages
     [[ -z ${VULKAN_SDK:-} ]] || use_prefix "$VULKAN_SDK"
     use_prefix "$toolchain/build"
