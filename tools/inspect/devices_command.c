@@ -3,10 +3,23 @@
 #include "inspect/profile.h"
 
 #include <stdio.h>
+#include <string.h>
+
+/* A whole backend is named by its selector alone. */
+static void print_heading(const json_t *entry)
+{
+    const char *selector = member_text(entry, "selector");
+    const char *name = member_text(entry, "name");
+    if (strcmp(selector, name) == 0) {
+        puts(selector);
+    } else {
+        printf("%s  %s\n", selector, name);
+    }
+}
 
 static void print_device(const json_t *device)
 {
-    printf("%s  %s\n", member_text(device, "selector"), member_text(device, "name"));
+    print_heading(device);
     printf("  kind           %s%s\n", member_text(device, "kind"),
            member_flag(device, "simulated") ? ", simulated" : "");
     printf("  driver         %s\n", member_text(device, "driver"));
@@ -37,8 +50,8 @@ static void print_list(const json_t *list)
     const json_t *unusable = json_object_get(list, "unusable");
     for (size_t i = 0; i < json_array_size(unusable); i++) {
         const json_t *entry = json_array_get(unusable, i);
-        printf("%s  %s\n  unusable       %s\n", member_text(entry, "selector"),
-               member_text(entry, "name"), member_text(entry, "reason"));
+        print_heading(entry);
+        printf("  unusable       %s\n", member_text(entry, "reason"));
     }
 }
 
