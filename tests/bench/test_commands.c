@@ -1,0 +1,192 @@
+/* bench, plan and devices through the built command, as far as they need no device. */
+#include "bench/command_output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static json_t *plan_for(const char *profile, const char *options)
+{
+    char line[400];
+    snprintf(line, sizeof line, "plan --json --profile %s %s", profile, options);
+    return json_from(line);
+}
+
+static void every_listed_profile_plans_and_its_kernel_can_be_forced(void **state)
+{
+    (void)state;
+    json_t *list = json_from("plan --list-profiles --json");
+    assert_true(count_of(list, "profiles") > 0);
+    char lines[1024] = "";
+    for (size_t i = 0; i < count_of(list, "profiles"); i++) {
+        const char *name = json_string_value(entry_of(list, "profiles", i));
+        snprintf(lines + strlen(lines), sizeof lines - strlen(lines), "%s\n", name);
+
+        json_t *chosen = plan_for(name, "--shape 300x200x1001");
+        char options[200];
+        snprintf(options, sizeof options, "--shape 300x200x1001 --kernel %s",
+                 member_text(chosen, "kernel"));
+        json_t *forced = plan_for(name, options);
+        assert_contains(member_text(chosen, "kernel"), ":tile=");
+        assert_string_equal(member_text(forced, "kernel"), member_text(chosen, "kernel"));
+        json_decref(chosen);
+        json_decref(forced);
+    }
+    assert_int_equal(run_command("plan --list-profiles"), 0);
+    assert_string_equal(read_file("stdout"), lines);
+    json_decref(list);
+}
+
+static void the_kernel_is_that_of_packed_operands(void **state)
+{
+    (void)state;
+    const struct {
+        const char *options;
+        bool aligned;
+    } cases[] = {
+        {"--shape 33x33x64", true},
+        {"--shape 64x64x36", false},
+        {"--shape 64x64x36 --in-type f32", true},
+        {"--shape 64x64x33 --layout tn", true},
+        {"--shape 33x64x64 --layout tn", false},
+        {"--shape 1x64x33 --layout nn", true},
+        {"--shape 0x33x33", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *report = plan_for(tg_profile_builtin_name(0), cases[i].options);
+        assert_int_equal(member_flag(report, "aligned"), cases[i].aligned);
+        json_decref(report);
+    }
+}
+
+static void plan_explains_workspace_candidates_and_refusals(void **state)
+{
+    (void)state;
+    const char *profile = tg_profile_builtin_name(0);
+    json_t *report = plan_for(profile, "--shape 64x32x4096 --kernel portable:split-k=4");
+    assert_int_equal(member_number(report, "workspace_bytes"), 4 * 64 * 32 * 4);
+    json_decref(report);
+
+    report = plan_for(profile, "--shape 512x512x512 --in-type f32 --candidates");
+    assert_true(count_of(report, "candidates") > count_of(report, "alternatives"));
+    assert_string_equal(member_text(entry_of(report, "candidates", 0), "kernel"),
+                        member_text(report, "kernel"));
+    assert_string_not_equal(member_text(entry_of(report, "declined", 0), "reason"), "");
+
+    char line[200];
+    snprintf(line, sizeof line, "plan --profile %s --shape 512x512x512 --in-type f32", profile);
+    assert_int_equal(run_command(line), 0);
+    assert_contains(read_file("stdout"), member_text(report, "kernel"));
+    assert_contains(read_file("stdout"), member_text(entry_of(report, "declined", 0), "reason"));
+    json_decref(report);
+}
+
+static void a_profile_saved_with_a_byte_order_mark_plans_the_same(void **state)
+{
+    (void)state;
+    json_t *built_in = plan_for(tg_profile_builtin_name(0), "--shape 100x200x304");
+    FILE *file = fopen("saved.json", "wb");
+    assert_non_null(file);
+    fputs("\xEF\xBB\xBF", file);
+    json_dumpf(json_object_get(built_in, "device"), file, 0);
+    fputs("\r\n", file);
+    fclose(file);
+
+    json_t *saved = plan_for("saved.json", "--shape 100x200x304");
+    assert_true(json_equal(saved, built_in));
+    json_decref(saved);
+    json_decref(built_in);
+}
+
+static void spirv_goes_into_a_new_folder(void **state)
+{
+    (void)state;
+    json_t *report =
+        plan_for(tg_profile_builtin_name(0),
+                 "--shape 64x64x4096 --kernel portable:split-k=2 --emit-spirv new/deep");
+    assert_int_equal(count_of(report, "spirv"), 2);
+    for (size_t i = 0; i < count_of(report, "spirv"); i++) {
+        char path[300];
+        snprintf(path, sizeof path, "new/deep/%s", json_string_value(entry_of(report, "spirv", i)));
+        const uint32_t magic = 0x07230203;
+        assert_contains(path, ".spv");
+        assert_memory_equal(read_file(path), &magic, sizeof magic);
+        assert_int_equal(remove(path), 0);
+    }
+    assert_true(remove("new/deep") == 0 && remove("new") == 0);
+    json_decref(report);
+}
+
+static void bad_requests_exit_2_and_name_the_cause(void **state)
+{
+    (void)state;
+    write_file("cut.json", "{\"name\": ", 9);
+    write_file("cut.csv", "m,n,k\n1,2\n", 10);
+    const char *const cases[][2] = {
+        {"plan", "--shape"},
+        {"plan --shape 8x8", "MxNxK"},
+        {"plan --shape 8x8x8 --profile nowhere", "--list-profiles"},
+        {"plan --shape 8x8x8 --profile cut.json", "cut.json"},
+        {"plan --shape 8x8x8 --profile .", "cannot read ."},
+        {"plan --shape 8x8x8 --profile /dev/zero", "at most"},
+        {"plan --shape 8x8x8 --profile cut.json --device auto", "not both"},
+        {"bench --shapes cut.csv", "cut.csv"},
+        {"bench --shapes cut.csv --shapes cut.csv", "only once"},
+        {"bench --column-major", "--shapes"},
+        {"bench --rounds 0", "from 1 to"},
+        {"bench --submission-limit 0", "above 0"},
+        {"bench --peer cublaslt", "CUDA"},
+        {"bench --peer blas", "must be ggml"},
+        {"bench --peer-path .", "needs --peer"},
+        {"bench --device metal", "metal"},
+        {"devices --device vulkan:999 --json", "tilegemm: "},
+        {"devices extra", "unexpected argument"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_command_refused(cases[i][0], cases[i][1]);
+    }
+
+    const char *const with_profile[][2] = {
+        {"--kernel nonesuch", "nonesuch"},
+        {"--in-type s8 --activation gelu", "activation"},
+        {"--emit-spirv cut.json/below", "cut.json"},
+    };
+    for (size_t i = 0; i < COUNT_OF(with_profile); i++) {
+        char line[200];
+        snprintf(line, sizeof line, "plan --json --shape 8x8x8 --profile %s %s",
+                 tg_profile_builtin_name(0), with_profile[i][0]);
+        assert_command_refused(line, with_profile[i][1]);
+    }
+}
+
+/* It hides the drivers from this process for good, so it comes last. */
+static void a_machine_with_no_driver_is_told_why(void **state)
+{
+    (void)state;
+    setenv("VK_DRIVER_FILES", "no-such-driver.json", 1);
+    unsetenv("VK_ADD_DRIVER_FILES");
+    json_t *list = json_from("devices --json");
+    for (size_t i = 0; i < count_of(list, "devices"); i++) {
+        assert_string_not_equal(member_text(entry_of(list, "devices", i), "backend"), "vulkan");
+    }
+    const char *reason = member_text(entry_of(list, "unusable", 0), "reason");
+    assert_string_not_equal(reason, "");
+    assert_int_equal(run_command("devices"), 0);
+    assert_contains(read_file("stdout"), reason);
+    assert_command_refused("bench --device vulkan --json", reason);
+    json_decref(list);
+}
+
+int main(int argc, char **argv)
+{
+    command_path = argv[argc - 1];
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(every_listed_profile_plans_and_its_kernel_can_be_forced),
+        SCRATCH_TEST(the_kernel_is_that_of_packed_operands),
+        SCRATCH_TEST(plan_explains_workspace_candidates_and_refusals),
+        SCRATCH_TEST(a_profile_saved_with_a_byte_order_mark_plans_the_same),
+        SCRATCH_TEST(spirv_goes_into_a_new_folder),
+        SCRATCH_TEST(bad_requests_exit_2_and_name_the_cause),
+        SCRATCH_TEST(a_machine_with_no_driver_is_told_why),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

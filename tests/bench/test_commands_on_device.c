@@ -1,0 +1,159 @@
+/* bench, plan and devices through the built command, on the best device. No time is judged. */
+#include "bench/command_output.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Small, so that a driver that compiles slowly has little to do. */
+#define QUICK "--json --rounds 1 --kernel portable:tile=32x32x8,thread=4x4"
+
+static void assert_result(const json_t *result, int m, int n, int k, const char *layout)
+{
+    assert_int_equal(member_number(result, "m"), m);
+    assert_int_equal(member_number(result, "n"), n);
+    assert_int_equal(member_number(result, "k"), k);
+    assert_string_equal(member_text(result, "layout"), layout);
+    assert_true(member_flag(result, "verified"));
+
+    const double seconds = member_number(result, "seconds");
+    assert_true(member_number(result, "min_seconds") <= seconds);
+    assert_true(member_number(result, "max_seconds") >= seconds);
+    assert_true(fabs(member_number(result, "gflops") * seconds / (2e-9 * m * n * k) - 1) < 1e-6);
+}
+
+static void bench_times_the_kernel_that_plan_names(void **state)
+{
+    (void)state;
+    begin_capture();
+    const int status = run_command("bench --json --rounds 3 --shape 40x24x16 --shape 3x17x33");
+    const char *progress = end_capture();
+    assert_int_equal(status, 0);
+    json_t *report = json_load_file("stdout", 0, NULL);
+    assert_contains(progress, "3x17x33 (2 of 2)");
+    assert_int_equal(strstr(progress, "is a CPU") != NULL,
+                     profile_is_cpu(json_object_get(report, "device")));
+    assert_int_equal(count_of(report, "results"), 2);
+    assert_result(entry_of(report, "results", 0), 40, 24, 16, "nt");
+    assert_result(entry_of(report, "results", 1), 3, 17, 33, "nt");
+
+    const char *const plans[] = {"plan --json --shape 40x24x16", "plan --json --shape 3x17x33"};
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        json_t *plan = json_from(plans[i]);
+        const json_t *result = entry_of(report, "results", i);
+        assert_string_equal(member_text(result, "kernel"), member_text(plan, "kernel"));
+        assert_string_equal(member_text(result, "clock"), "device");
+        json_decref(plan);
+    }
+    json_decref(report);
+}
+
+static void bands_make_up_the_whole_product_in_every_layout(void **state)
+{
+    (void)state;
+    json_t *report = json_from("bench " QUICK " --shape 72x24x40 --submission-limit 1e-12 "
+                               "--layout nn --layout nt --layout tn --layout tt");
+    const char *const layouts[] = {"nn", "nt", "tn", "tt"};
+    assert_int_equal(count_of(report, "results"), COUNT_OF(layouts));
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        const json_t *result = entry_of(report, "results", i);
+        assert_result(result, 72, 24, 40, layouts[i]);
+        assert_int_equal(member_number(result, "bands"), 3);
+    }
+    json_decref(report);
+}
+
+static void kernels_run_side_by_side_on_integers(void **state)
+{
+    (void)state;
+    json_t *report = json_from("bench " QUICK " --kernel skinny:split-k=2 --shape 4x32x512 "
+                               "--in-type s8");
+    const char *const families[] = {"portable:", "skinny:"};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const json_t *result = entry_of(report, "results", i);
+        assert_result(result, 4, 32, 512, "nt");
+        assert_contains(member_text(result, "kernel"), families[i]);
+        assert_string_equal(member_text(result, "out_type"), "s32");
+    }
+    json_decref(report);
+}
+
+static void a_table_gives_shapes_and_layouts(void **state)
+{
+    (void)state;
+    const char table[] = "m,n,k,trans_a,trans_b\n8,16,24,1,0\n";
+    write_file("shapes.csv", table, strlen(table));
+    json_t *report = json_from("bench " QUICK " --shapes shapes.csv");
+    assert_result(entry_of(report, "results", 0), 8, 16, 24, "tn");
+    json_decref(report);
+
+    report = json_from("bench " QUICK " --shapes shapes.csv --column-major");
+    assert_result(entry_of(report, "results", 0), 16, 8, 24, "nt");
+    json_decref(report);
+}
+
+static void the_table_for_people_shows_each_result(void **state)
+{
+    (void)state;
+    assert_int_equal(run_command("bench --rounds 1 --shape 40x24x16"), 0);
+    assert_contains(read_file("stdout"), "GFLOP/s");
+    assert_contains(read_file("stdout"), "\n40x24x16 ");
+    assert_contains(read_file("stdout"), " verified ");
+}
+
+static void nothing_is_timed_if_any_of_the_request_is_refused(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"bench --shape 8x8x8 --shape 2000000000x2000000000x8", "too large"},
+        {"bench --shape 8x8x8 --shape 0x8x8", "empty"},
+        {"bench --shape 8x8x8 --kernel auto --kernel nonesuch", "nonesuch"},
+        {"bench --shape 8x8x8 --in-type f16 --out-type s32", "s32"},
+        {"bench --shape 8x8x8 --peer ggml --peer-path nowhere", "nowhere/libggml-vulkan.so"},
+        {"bench --shape 8x8x8 --peer ggml --in-type s8", "not s8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_command_refused(cases[i][0], cases[i][1]);
+    }
+}
+
+static void a_saved_device_plans_as_the_device_does(void **state)
+{
+    (void)state;
+    json_t *list = json_from("devices --json --device auto");
+    assert_int_equal(rename("stdout", "device.json"), 0);
+    const json_t *device = entry_of(list, "devices", 0);
+    assert_int_equal(json_typeof(json_object_get(device, "simulated")), JSON_FALSE);
+    assert_int_equal(run_command("devices"), 0);
+    assert_contains(read_file("stdout"), member_text(device, "name"));
+    assert_contains(member_text(device, "selector"), ":");
+
+    json_t *live = json_from("plan --json --shape 700x300x200");
+    json_t *saved = json_from("plan --json --shape 700x300x200 --profile device.json");
+    assert_true(json_equal(live, saved));
+    json_decref(saved);
+    json_decref(live);
+    json_decref(list);
+}
+
+int main(int argc, char **argv)
+{
+    command_path = argv[argc - 1];
+    tg_device *device = NULL;
+    tg_error error = TG_ERROR_INIT;
+    const tg_status status = tg_device_open(NULL, &device, &error);
+    tg_device_destroy(device);
+    if (status == TG_NO_DEVICE) {
+        printf("Skipped: %s\n", error.message);
+        return EXIT_SKIPPED;
+    }
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(bench_times_the_kernel_that_plan_names),
+        SCRATCH_TEST(bands_make_up_the_whole_product_in_every_layout),
+        SCRATCH_TEST(kernels_run_side_by_side_on_integers),
+        SCRATCH_TEST(a_table_gives_shapes_and_layouts),
+        SCRATCH_TEST(the_table_for_people_shows_each_result),
+        SCRATCH_TEST(nothing_is_timed_if_any_of_the_request_is_refused),
+        SCRATCH_TEST(a_saved_device_plans_as_the_device_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
