@@ -16,24 +16,29 @@ layout(push_constant, std430) uniform Arguments
 }
 call;
 
-#define DECLARE_POINTER(Name, Type, bytes)                                                         \
-    layout(buffer_reference, std430, buffer_reference_align = bytes) buffer Name                   \
-    {                                                                                              \
-        Type value;                                                                                \
-    }
+// Nothing writes A or B during a dispatch. Saying so lets a driver read them through its nearest
+// cache and move their loads freely; C, which may be D, cannot say the same.
+// clang-format off
+#define DECLARE_POINTER(qualifiers, Name, Type, bytes) \
+    layout(buffer_reference, std430, buffer_reference_align = bytes) \
+    qualifiers buffer Name { Type value; }
+#define DECLARE_POINTERS(bits, Type) \
+    DECLARE_POINTER(readonly restrict, Input##bits, Type, bits / 8); \
+    DECLARE_POINTER(, Bits##bits, Type, bits / 8)
+// clang-format on
 
 #if ELEMENT_BYTES == 1 && !defined(INPUT_S32)
 #define HAS_8_BIT_ACCESS
 #extension GL_EXT_shader_8bit_storage : require
-DECLARE_POINTER(Bits8, uint8_t, 1);
+DECLARE_POINTERS(8, uint8_t);
 #endif
 #ifdef HAS_16_BIT_ACCESS
 #extension GL_EXT_shader_16bit_storage : require
-DECLARE_POINTER(Bits16, uint16_t, 2);
+DECLARE_POINTERS(16, uint16_t);
 #endif
-DECLARE_POINTER(Bits32, uint, 4);
-DECLARE_POINTER(Bits64, uvec2, 8);
-DECLARE_POINTER(Bits128, uvec4, 16);
+DECLARE_POINTERS(32, uint);
+DECLARE_POINTERS(64, uvec2);
+DECLARE_POINTERS(128, uvec4);
 
 Address add(Address x, Address y)
 {
@@ -65,30 +70,39 @@ Address offset_of(uint major, uint minor, uint leading_dimension, uint element_b
     return multiply(add(multiply(major, leading_dimension), minor), element_bytes);
 }
 
-// Loads 1, 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.
+// Loads 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.
 // `bytes` is always a constant, so one branch remains.
 uvec4 load(Address from, uint bytes)
 {
-#ifdef HAS_8_BIT_ACCESS
-    if (bytes == 1) {
-        return uvec4(uint(Bits8(from).value), 0, 0, 0);
-    }
-#endif
 #ifdef HAS_16_BIT_ACCESS
     if (bytes == 2) {
         return uvec4(uint(Bits16(from).value), 0, 0, 0);
     }
 #endif
-    if (bytes == WORD_BYTES) {
-        return uvec4(Bits32(from).value, 0, 0, 0);
-    }
-    if (bytes == VECTOR_BYTES) {
-        return Bits128(from).value;
-    }
-    return uvec4(Bits64(from).value, 0, 0);
+    return bytes == WORD_BYTES     ? uvec4(Bits32(from).value, 0, 0, 0)
+           : bytes == VECTOR_BYTES ? Bits128(from).value
+                                   : uvec4(Bits64(from).value, 0, 0);
 }
 
-// The reverse of `load`, from 2 bytes up.
+// The same for A and B, from one element up.
+uvec4 load_input(Address from, uint bytes)
+{
+#ifdef HAS_8_BIT_ACCESS
+    if (bytes == 1) {
+        return uvec4(uint(Input8(from).value), 0, 0, 0);
+    }
+#endif
+#ifdef HAS_16_BIT_ACCESS
+    if (bytes == 2) {
+        return uvec4(uint(Input16(from).value), 0, 0, 0);
+    }
+#endif
+    return bytes == WORD_BYTES     ? uvec4(Input32(from).value, 0, 0, 0)
+           : bytes == VECTOR_BYTES ? Input128(from).value
+                                   : uvec4(Input64(from).value, 0, 0);
+}
+
+// The reverse of `load`.
 void store(Address to, uint bytes, uvec4 bits)
 {
 #ifdef HAS_16_BIT_ACCESS

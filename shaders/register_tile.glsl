@@ -85,7 +85,7 @@ uvec4 load_run(Source from, uint line, uint k)
     const uint bytes = from.x.run * ELEMENT_BYTES;
     if (!from.staged) {
         const Address at_k = add(from.cursor, offset_in(from.x, 0, k));
-        return load(add(at_k, line_offsets[from.first_line + line]), bytes);
+        return load_input(add(at_k, line_offsets[from.first_line + line]), bytes);
     }
     const uint tile_line = line_in_tile(from.x, from.owner, line);
     const uint first = from.stage + staged_word(from.x, tile_line, from.k + k);
@@ -192,7 +192,7 @@ void load_single_k(Operand x, uint first_line, uint owner_index, uint k)
     const Address at_k = add(x.start, offset_in(x, 0, k));
     [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
         const uint inside = min(line_in_tile(x, owner_index, line), x.lines_left - 1);
-        const uvec4 run = load(add(at_k, offset_in(x, inside, 0)), ELEMENT_BYTES);
+        const uvec4 run = load_input(add(at_k, offset_in(x, inside, 0)), ELEMENT_BYTES);
         keep_element(first_line + line, 0, element_of(run, 0));
     }
 }

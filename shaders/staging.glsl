@@ -25,29 +25,21 @@ Fetch locate_fetch(Operand x, uint index)
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
 
+// Element `index` of the vector at `from`, shifted to its place in its word.
+uint load_element_in_place(Address from, uint index)
+{
+    const uint bits = load_input(add(from, index * ELEMENT_BYTES), ELEMENT_BYTES).x;
+    return bits << (index % WORD_ELEMENTS * ELEMENT_BITS);
+}
+
 uvec4 load_vector(Address from)
 {
     if (ALIGNED) {
-        return load(from, VECTOR_BYTES);
+        return load_input(from, VECTOR_BYTES);
     }
     uvec4 vector = uvec4(0);
     [[unroll]] for (uint i = 0; i < VECTOR_ELEMENTS; i++) {
-        vector[i / WORD_ELEMENTS] |= load(add(from, i * ELEMENT_BYTES), ELEMENT_BYTES).x
-                                     << (i % WORD_ELEMENTS * ELEMENT_BITS);
-    }
-    return vector;
-}
-
-// A vector that the edge of the matrix cuts short. These are rare, so the loop stays rolled.
-uvec4 load_partial_vector(Address from, uint count)
-{
-    const uvec4 WORD_INDICES = uvec4(0, 1, 2, 3);
-
-    uvec4 vector = uvec4(0);
-    [[dont_unroll]] for (uint i = 0; i < count; i++) {
-        const uint bits = load(add(from, i * ELEMENT_BYTES), ELEMENT_BYTES).x
-                          << (i % WORD_ELEMENTS * ELEMENT_BITS);
-        vector |= mix(uvec4(0), uvec4(bits), equal(WORD_INDICES, uvec4(i / WORD_ELEMENTS)));
+        vector[i / WORD_ELEMENTS] |= load_element_in_place(from, i);
     }
     return vector;
 }
@@ -70,18 +62,22 @@ void fetch_whole_tile(Operand x, Address corner)
     }
 }
 
+// How many of a vector's elements are inside the matrix.
+uint count_inside(Operand x, Fetch fetch, uint k_left)
+{
+    const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
+    const uint to_edge = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
+    return starts_inside ? min(to_edge, VECTOR_ELEMENTS) : 0;
+}
+
+// Leaves the vectors that the edge cuts short to stage_cut_vectors.
 void fetch_edge_tile(Operand x, Address corner, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const uint slot = x.first_fetch + i;
-        const Fetch fetch = locate_fetch(x, i);
-        const bool inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
-        const uint count = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
-        const Address from = add(corner, fetch_offsets[slot]);
-        if (inside && count >= VECTOR_ELEMENTS) {
-            fetched[slot] = load_vector(from);
-        } else {
-            fetched[slot] = load_partial_vector(from, inside ? count : 0);
+        fetched[slot] = uvec4(0);
+        if (count_inside(x, locate_fetch(x, i), k_left) == VECTOR_ELEMENTS) {
+            fetched[slot] = load_vector(add(corner, fetch_offsets[slot]));
         }
     }
 }
@@ -99,7 +95,22 @@ void fetch_tiles(Operand a, Operand b, uint k, uint k_end)
     }
 }
 
-void stage_fetched_tile(Operand x, uint stage)
+// Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
+// They are rare, and going straight to shared memory lets these loops stay rolled.
+void stage_cut_vectors(Operand x, uint stage, uint k, uint k_left)
+{
+    [[dont_unroll]] for (uint i = 0; i < x.fetches; i++) {
+        const Fetch fetch = locate_fetch(x, i);
+        const uint count = count_inside(x, fetch, k_left) % VECTOR_ELEMENTS;
+        const Address from = add(x.start, offset_in(x, fetch.line, k + fetch.k));
+        const uint first = stage + staged_word(x, fetch.line, fetch.k);
+        [[dont_unroll]] for (uint j = 0; j < count; j++) {
+            scratch[first + j / WORD_ELEMENTS] |= load_element_in_place(from, j);
+        }
+    }
+}
+
+void stage_tile(Operand x, uint stage, uint k, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -109,6 +120,10 @@ void stage_fetched_tile(Operand x, uint stage)
                 scratch[first + word] = fetched[x.first_fetch + i][word];
             }
         }
+    }
+    const uint row_length = x.k_contiguous ? min(k_left, TILE_K) : min(x.lines_left, x.tile_lines);
+    if (row_length % VECTOR_ELEMENTS != 0) {
+        stage_cut_vectors(x, stage, k, k_left);
     }
 }
 
@@ -123,8 +138,8 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     fetch_tiles(a, b, k, k_end);
     uint stage = 0;
     do {
-        stage_fetched_tile(a, stage * STAGE_WORDS);
-        stage_fetched_tile(b, stage * STAGE_WORDS);
+        stage_tile(a, stage * STAGE_WORDS, k, k_end - k);
+        stage_tile(b, stage * STAGE_WORDS, k, k_end - k);
         barrier();
         k += TILE_K;
         if (k < k_end) {

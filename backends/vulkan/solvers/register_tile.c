@@ -47,6 +47,10 @@ tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel 
             x->padding_bytes = tile.runs[input] * tiling->element_bytes;
         } else {
             tile.runs[input] = largest_run(x->part_lines, stages ? STAGED_RUN_LINES : vector);
+            /* Loading a pair of bytes would need 16-bit storage, which int8 modules do without. */
+            if (stages == 0 && tile.runs[input] * tiling->element_bytes < TG_WORD_BYTES) {
+                tile.runs[input] = 1;
+            }
         }
     }
     return tile;
