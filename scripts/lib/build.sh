@@ -23,7 +23,7 @@ configure() {
 build() {
     local folder=$1 target=$2
     configure "$folder" "${@:3}"
-    if [[ $(ninja -C "$folder" -n "$target" 2>&1) != *"no work to do"* ]]; then
-        ninja -C "$folder" "$target" || fail "the build failed"
-    fi
+    ninja -C "$folder" "$target" |
+        sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed/d' ||
+        fail "the build failed"
 }
