@@ -83,9 +83,7 @@ static tg_status visit_devices(tg_vulkan_device *host, VkPhysicalDevice devices[
             status = TG_FAIL(&reason, TG_UNSUPPORTED, "the device has no compute queue");
         }
         if (status != TG_OK && status != TG_UNSUPPORTED) {
-            tg_error_set(error, &(tg_fault){.status = status, .driver_code = reason.driver_code},
-                         "%s", reason.message);
-            return status;
+            return tg_error_forward(error, &reason);
         }
         visit(context, i, &profile, status == TG_OK ? NULL : reason.message);
     }

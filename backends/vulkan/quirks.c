@@ -8,10 +8,9 @@ static const struct {
     uint32_t first_good_version;
     const char *reason;
 } faults[] = {
-    {VK_DRIVER_ID_MESA_LLVMPIPE, VK_MAKE_API_VERSION(0, 26, 1, 0),
-     "older versions of lavapipe silently end a shader's loops after 65,535 iterations; Mesa 26.1 "
-     "or "
-     "later is needed"},
+    {VK_DRIVER_ID_MESA_LLVMPIPE, VK_MAKE_API_VERSION(0, 25, 0, 0),
+     "old versions of lavapipe silently end a shader's loops after 65,535 iterations, and Mesa "
+     "25.0 is the oldest known not to"},
 };
 
 const char *tg_driver_fault(VkDriverId driver, uint32_t version)
@@ -29,8 +28,8 @@ enum { VENDOR_AMD = 0x1002, DISCRETE_UNITS = 48, INTEGRATED_UNITS = 8 };
 /* Fitted to timings of lavapipe. */
 static const tg_rates cpu_rates = {
     .fma = 8,
-    .matrix_fma = 1,
-    .load_bytes = 2,
+    .matrix_fma = 0.9,
+    .load_bytes = 1.7,
     .shared_bytes = 1,
     .busy_threads = 1,
     .launch_cycles = 50000,

@@ -48,8 +48,10 @@ tg_status tg_device_list(char **json, tg_error *error)
             backend ? backend->list(add_device, &list, &failure) : TG_NO_DEVICE;
         if (status == TG_OUT_OF_HOST_MEMORY) {
             json_decref(list.usable);
-            list.usable = NULL;
-        } else if (status != TG_OK) {
+            json_decref(list.unusable);
+            return tg_error_forward(error, &failure);
+        }
+        if (status != TG_OK) {
             add_unusable(&list, name, name, backend ? failure.message : not_built);
         }
     }

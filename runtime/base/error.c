@@ -43,6 +43,14 @@ void tg_error_set(tg_error *error, const tg_fault *fault, const char *format, ..
     memcpy(error, &filled, filled.struct_size < sizeof filled ? filled.struct_size : sizeof filled);
 }
 
+tg_status tg_error_forward(tg_error *error, const tg_error *caught)
+{
+    const tg_fault fault = {caught->status, caught->field, caught->rule,
+                            caught->value,  caught->limit, caught->driver_code};
+    tg_error_set(error, &fault, "%s", caught->message);
+    return caught->status;
+}
+
 tg_status tg_check_range(const char *field, int64_t value, int64_t least, int64_t most,
                          tg_error *error)
 {

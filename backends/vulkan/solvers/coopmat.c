@@ -15,19 +15,20 @@ static const tg_key keys[] = {
 typedef struct preset {
     uint32_t matrices_m, matrices_n; /* In a subgroup's part. */
     uint32_t subgroups_m, subgroups_n;
-    uint32_t depth_bytes;
+    uint32_t matrices_k; /* In the tile. */
     uint32_t stages;
 } preset;
 
 static const preset presets[] = {
-    {4, 4, 2, 2, 64, 2},  {4, 2, 2, 2, 64, 2}, {2, 2, 2, 2, 64, 2},
-    {1, 2, 2, 2, 128, 2}, {1, 1, 2, 1, 64, 1},
+    {4, 4, 2, 2, 2, 2}, {4, 2, 2, 2, 2, 2},
+    {2, 2, 2, 2, 2, 2}, {1, 1, 1, 4, 4, 2}, /* For few rows. */
+    {1, 1, 2, 1, 2, 1},
 };
 
 /* On a CPU shared memory is no nearer than the cache, and a barrier switches coroutines. */
 static const preset cpu_presets[] = {
-    {4, 4, 1, 1, 16, 0},
-    {2, 2, 2, 2, 16, 0},
+    {4, 4, 1, 1, 1, 0},
+    {2, 2, 2, 2, 1, 0},
 };
 
 static const tg_embedded_file *module(const tg_problem *problem)
@@ -101,10 +102,11 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, preset base)
 {
     const tg_profile *profile = query->profile;
     const tg_request *request = query->request;
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(query->problem->a_type);
+    const uint32_t vector = TG_VECTOR_BYTES / tg_type_bytes(query->problem->a_type);
+    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, vector);
     tg_kernel kernel = {
         .aligned = query->aligned,
-        .values = {[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, TG_MAX(depth, matrix->k)),
+        .values = {[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, depth),
                    [SUBGROUPS_M] = tg_requested_or(request, SUBGROUPS_M, base.subgroups_m),
                    [SUBGROUPS_N] = tg_requested_or(request, SUBGROUPS_N, base.subgroups_n),
                    [MATRIX_M] = matrix->m,
@@ -178,7 +180,7 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
         }
     }
     if (query->offered == 0) {
-        offer(query, matrix, (preset){1, 1, 1, 1, TG_VECTOR_BYTES, 1});
+        offer(query, matrix, (preset){1, 1, 1, 1, 1, 1});
     }
 }
 

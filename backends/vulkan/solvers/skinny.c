@@ -7,9 +7,16 @@
 enum { SLICES = TG_REGISTER_TILE_VALUES };
 enum {
     NARROW_SIDE = 16,
+    LINES_ALONG_K = 4, /* In a thread's part, when each is read along K. */
+
     GPU_THREADS = 128,
     GPU_THREAD_SUMS = 64,
-    COALESCED_BYTES = 256 /* What neighbouring threads read together of the wide operand. */
+    GPU_STEP_K = 4,
+    COALESCED_BYTES = 256, /* What neighbouring threads read together of the wide operand. */
+
+    CPU_THREAD_SUMS = 128,
+    CPU_STEP_BYTES = 32,
+    CACHE_LINE_BYTES = 64
 };
 
 static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"slices", SLICES, 1, 1}, {0}};
@@ -57,25 +64,37 @@ static preset gpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t elem
     const uint32_t vector = TG_VECTOR_BYTES / element_bytes;
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
     if (k_contiguous) {
-        return (preset){4, GPU_THREADS / neighbours, neighbours, vector};
+        return (preset){LINES_ALONG_K, GPU_THREADS / neighbours, neighbours, vector};
     }
     const uint32_t lines = TG_MIN(vector, GPU_THREAD_SUMS / narrow_lines);
-    return (preset){lines, neighbours, GPU_THREADS / neighbours, 4};
+    return (preset){lines, neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
+}
+
+/* One subgroup and no slices, so that the narrow operand is a scalar load. Across K, every step
+ * lands on new pages, so a thread takes a long run of lines and few k. */
+static preset cpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t element_bytes,
+                         uint32_t lanes)
+{
+    if (k_contiguous) {
+        const uint32_t step_k = TG_MIN(CPU_STEP_BYTES / element_bytes, TG_VECTOR_BYTES);
+        return (preset){LINES_ALONG_K, lanes, 1, step_k};
+    }
+    const uint32_t lines = TG_MIN(CACHE_LINE_BYTES / element_bytes, CPU_THREAD_SUMS / narrow_lines);
+    const uint32_t step_k = narrow_lines > 2 || element_bytes == 1 ? 4 : 2;
+    return (preset){lines, lanes, 1, step_k};
 }
 
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
 {
     const tg_problem *problem = query->problem;
-    const uint32_t element_bytes = tg_type_bytes(problem->a_type);
+    const uint32_t bytes = tg_type_bytes(problem->a_type);
     const bool k_contiguous =
         wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
-    offer(query, wide, narrow_lines, gpu_preset(k_contiguous, narrow_lines, element_bytes));
     if (query->profile->kind == TG_KIND_CPU) {
-        const uint32_t vector = TG_VECTOR_BYTES / element_bytes;
         offer(query, wide, narrow_lines,
-              (preset){k_contiguous ? 4 : TG_MIN(vector, 8), query->profile->subgroup_size, 1,
-                       vector});
+              cpu_preset(k_contiguous, narrow_lines, bytes, query->profile->subgroup_size));
     }
+    offer(query, wide, narrow_lines, gpu_preset(k_contiguous, narrow_lines, bytes));
 }
 
 /* The power of two that holds `lines`, or as many as a thread takes. */
@@ -103,8 +122,8 @@ static void enumerate(tg_query *query)
     }
     /* For a request that no preset suits. */
     for (uint32_t owners = GPU_THREADS; owners > 0 && query->offered == 0; owners /= 2) {
-        offer(query, TG_B, 1, (preset){1, owners, 1, 4});
-        offer(query, TG_A, 1, (preset){1, owners, 1, 4});
+        offer(query, TG_B, 1, (preset){1, owners, 1, GPU_STEP_K});
+        offer(query, TG_A, 1, (preset){1, owners, 1, GPU_STEP_K});
     }
 }
 
