@@ -80,8 +80,7 @@ static preset cpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t elem
         return (preset){LINES_ALONG_K, lanes, 1, step_k};
     }
     const uint32_t lines = TG_MIN(CACHE_LINE_BYTES / element_bytes, CPU_THREAD_SUMS / narrow_lines);
-    const uint32_t step_k = narrow_lines > 2 || element_bytes == 1 ? 4 : 2;
-    return (preset){lines, lanes, 1, step_k};
+    return (preset){lines, lanes, 1, element_bytes == 1 ? TG_WORD_BYTES : 2};
 }
 
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
