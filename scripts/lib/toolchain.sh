@@ -79,7 +79,7 @@ has_gpu() {
 # Prints the packages that this machine lacks, one a line.
 missing_packages() {
     local PATH=${VULKAN_SDK:+$VULKAN_SDK/bin:}$PATH
-    has_compiler || printf '%s\n' gcc=14 binutils
+    has_compiler || printf '%s\n' gcc=14 binutils=2.46
     has_version 3.22 cmake || echo cmake=4.4
     has ninja || echo ninja=1.13
     has_header jansson.h 'JANSSON_VERSION_HEX >= 0x020e00' || echo jansson=2.15.0
