@@ -1,5 +1,9 @@
 tilegemm_find_library(cmocka cmocka.h)
 
+add_library(tilegemm_test_support STATIC support/process.c)
+target_include_directories(tilegemm_test_support PUBLIC .)
+target_link_libraries(tilegemm_test_support PUBLIC tilegemm_cmocka)
+
 # Builds the cmocka program test_<name> and registers it with ctest.
 #   SOURCES, LIBRARIES   as usual
 #   INTERNAL             link the static library, and allow its private headers

@@ -1,8 +1,8 @@
-add_library(transfer_test_support STATIC process.c table.c)
+add_library(transfer_test_support STATIC command.c table.c)
 target_include_directories(transfer_test_support PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(transfer_test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" PRIVATE COMMAND_PATH="$<TARGET_FILE:tilegemm_command>")
-target_link_libraries(transfer_test_support PUBLIC tilegemm_cmocka tilegemm_jansson)
+target_link_libraries(transfer_test_support PUBLIC tilegemm_test_support tilegemm_jansson)
 add_dependencies(transfer_test_support tilegemm_command)
 
 foreach(name command ptx_forms reference rules tdm_table tensor_map)

@@ -1,5 +1,5 @@
 /* tilegemm transfer: its output, its defaults, and what it says of bad input. */
-#include "process.h"
+#include "command.h"
 #include "support/testing.h"
 
 #include <stdlib.h>

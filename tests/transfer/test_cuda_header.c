@@ -1,6 +1,6 @@
 /* The driver's enum values and names, which we repeat so as to build without cuda.h. */
+#include "command.h"
 #include "forms.h"
-#include "process.h"
 
 #ifdef HAVE_CUDA_HEADER
 #include <cuda.h>

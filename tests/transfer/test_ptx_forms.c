@@ -1,6 +1,6 @@
 /* Every row of tma-load-forms.tsv on every target, through the library and through the command. */
+#include "command.h"
 #include "forms.h"
-#include "process.h"
 
 enum { ROWS = 600 };
 

@@ -1,7 +1,7 @@
 /* Assembles every form that the verifier accepts, with its own operands and under its own PTX
  * version. Forms that share a target and a version share one kernel. Nothing is run. */
+#include "command.h"
 #include "forms.h"
-#include "process.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Every row of tdm-descriptors.tsv, through the library and through the command. A refused row's
  * note is the name of its rule. */
-#include "process.h"
+#include "command.h"
 #include "support/testing.h"
 #include "table.h"
 

@@ -1,16 +1,10 @@
-/* Running other programs, without a shell. */
-#ifndef TG_TESTS_TRANSFER_PROCESS_H
-#define TG_TESTS_TRANSFER_PROCESS_H
+/* Running the transfer command. */
+#ifndef TG_TESTS_TRANSFER_COMMAND_H
+#define TG_TESTS_TRANSFER_COMMAND_H
+
+#include "support/process.h"
 
 #include <jansson.h>
-
-/* The text lasts until the next run. */
-typedef struct process_result {
-    int status;
-    const char *out, *err;
-} process_result;
-
-process_result run_program(const char *const *argv);
 
 /* Runs `tilegemm transfer` with arguments that are separated by spaces. */
 process_result run_transfer(const char *format, ...) __attribute__((format(printf, 1, 2)));
