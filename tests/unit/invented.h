@@ -1,0 +1,30 @@
+/* Devices and problems that exist only as data. */
+#ifndef TG_TESTS_INVENTED_H
+#define TG_TESTS_INVENTED_H
+
+#include "cli/random.h"
+#include "planner/schedule.h"
+
+/* A GPU with every feature, and f16, s8 and u8 matrices of one shape. */
+tg_profile invented_gpu(uint32_t subgroup_size, uint32_t m, uint32_t n, uint32_t k);
+
+/* Any subgroup size from 4 to 128, any vendor's matrix shape, and limits down to Vulkan's least. */
+tg_profile random_profile(random_source *random);
+
+/* Sound, with any types, layouts, epilogue and range of M. */
+tg_problem random_problem(random_source *random);
+
+tg_problem problem_of_shape(int64_t m, int64_t n, int64_t k);
+
+/* Fails the test if the problem cannot be scheduled. */
+tg_schedule *schedule_for(const tg_profile *profile, const tg_problem *problem);
+
+/* Fails the test unless the problem is refused with this status. */
+tg_error refusal_of(const tg_profile *profile, const tg_problem *problem, tg_status status);
+
+#define PICK(random, ...)                                                                          \
+    ((const uint32_t[]){                                                                           \
+        __VA_ARGS__})[random_bits(random) %                                                        \
+                      (sizeof((const uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))]
+
+#endif

@@ -1,0 +1,297 @@
+/* The embedded modules, as built and with their constants frozen. */
+#include "base/arithmetic.h"
+#include "support/process.h"
+#include "support/testing.h"
+#include "unit/invented.h"
+#include "vulkan/solvers/program.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    OP_CAPABILITY = 17,
+    OP_ENTRY_POINT = 15,
+    OP_TYPE_ARRAY = 28,
+    OP_FIRST_SPEC_CONSTANT = 48,
+    OP_SPEC_CONSTANT_OP = 52,
+    OP_FUNCTION = 54,
+    OP_FUNCTION_END = 56,
+    OP_FUNCTION_CALL = 57,
+    OP_VARIABLE = 59,
+    OP_LOAD = 61,
+    OP_STORE = 62,
+    OP_ACCESS_CHAIN = 65,
+    OP_CONSTANT = 43,
+    OP_SELECT = 169,
+    OP_CONTROL_BARRIER = 224,
+    OP_TYPE_MATRIX = 4456,
+    OP_MATRIX_LOAD = 4457,
+    OP_MATRIX_STORE = 4458,
+    OP_MATRIX_MUL_ADD = 4459,
+    OP_MATRIX_LENGTH = 4460,
+    CAPABILITY_SHADER = 1,
+    CAPABILITY_GROUP_NON_UNIFORM = 61,
+    STORAGE_WORKGROUP = 4,
+    SEMANTICS_ACQUIRE_RELEASE_WORKGROUP = 0x108,
+    MAX_MODULES = 64,
+    MAX_EVENTS = 256
+};
+
+typedef struct code {
+    const uint32_t *words;
+    size_t count;
+} code;
+
+#define FOR_EACH(instruction, module)                                                              \
+    for (const uint32_t *(instruction) = (module).words + TG_SPIRV_HEADER_WORDS;                   \
+         (instruction) < (module).words + (module).count;                                          \
+         (instruction) += tg_spirv_length(instruction))
+
+static code code_of(const tg_embedded_file *file)
+{
+    return (code){file->words, file->size / sizeof(uint32_t)};
+}
+
+static const uint32_t *first_of(code module, uint32_t opcode)
+{
+    FOR_EACH (instruction, module) {
+        if (tg_spirv_opcode(instruction) == opcode) {
+            return instruction;
+        }
+    }
+    return NULL;
+}
+
+/* The instruction with this opcode and result, or NULL. */
+static const uint32_t *definition(code module, uint32_t opcode, uint32_t id)
+{
+    FOR_EACH (instruction, module) {
+        if (tg_spirv_opcode(instruction) == opcode && instruction[2] == id) {
+            return instruction;
+        }
+    }
+    return NULL;
+}
+
+static process_result validate(code module)
+{
+    char path[] = "module-XXXXXX";
+    const int file = mkstemp(path);
+    const size_t size = module.count * sizeof(uint32_t);
+    assert_true(file >= 0 && write(file, module.words, size) == (ssize_t)size);
+    close(file);
+    const process_result result =
+        run_program((const char *[]){SPIRV_VAL, "--target-env", "vulkan1.3", path, NULL});
+    unlink(path);
+    return result;
+}
+
+static uint32_t *freeze(const tg_embedded_file *module, const uint32_t *constants, size_t *count)
+{
+    uint32_t *words = NULL;
+    tg_error error = TG_ERROR_INIT;
+    if (tg_spirv_freeze(module, constants, &words, count, &error) != TG_OK) {
+        fail_msg("%s", error.message);
+    }
+    return words;
+}
+
+static void check_frozen(const tg_program *program)
+{
+    code frozen = {0};
+    uint32_t *words = freeze(program->module, program->constants, &frozen.count);
+    frozen.words = words;
+    const process_result result = validate(frozen);
+    if (result.status != 0) {
+        fail_msg("%s: %s", program->module->name, result.err);
+    }
+    for (uint32_t opcode = OP_FIRST_SPEC_CONSTANT; opcode <= OP_SPEC_CONSTANT_OP; opcode++) {
+        assert_null(first_of(frozen, opcode));
+    }
+    const bool has_matrices = strncmp(program->module->name, "coopmat", strlen("coopmat")) == 0;
+    assert_int_equal(first_of(frozen, OP_MATRIX_MUL_ADD) != NULL, has_matrices);
+    assert_int_equal(first_of(frozen, OP_MATRIX_LENGTH) != NULL, has_matrices);
+    free(words);
+}
+
+static void every_module_is_valid_when_frozen(void **state)
+{
+    (void)state;
+    enum { TIMES_EACH = 6 };
+    int times[MAX_MODULES] = {0};
+    random_source random = {8};
+    for (int trial = 0; trial < 400; trial++) {
+        const tg_profile profile = random_profile(&random);
+        const tg_problem problem = random_problem(&random);
+        tg_schedule *schedule = schedule_for(&profile, &problem);
+        tg_kernel kernel = schedule->survey.kernels[random_bits(&random) % schedule->survey.count];
+        kernel.split_k = PICK(&random, 1, 1, 2);
+        kernel.aligned = PICK(&random, false, true);
+        tg_program programs[TG_MAX_PASSES];
+        const uint32_t passes = tg_kernel_programs(&profile, &schedule->problem, &kernel, programs);
+        for (uint32_t pass = 0; pass < passes; pass++) {
+            if (times[programs[pass].module - tg_spirv_modules]++ < TIMES_EACH) {
+                check_frozen(&programs[pass]);
+            }
+        }
+        tg_schedule_destroy(schedule);
+    }
+    for (size_t i = 0; tg_spirv_modules[i].name != NULL; i++) {
+        if (times[i] == 0) {
+            fail_msg("no solver used %s", tg_spirv_modules[i].name);
+        }
+    }
+}
+
+static void mismatched_shapes_fail_only_once_frozen(void **state)
+{
+    (void)state;
+    enum { ROWS = 4, COLUMNS = 5, USE = 6, USE_A = 0 };
+    const tg_profile gpu = invented_gpu(32, 16, 16, 8);
+    tg_problem problem = problem_of_shape(64, 64, 64);
+    problem.kernel = "coopmat";
+    tg_schedule *schedule = schedule_for(&gpu, &problem);
+    tg_program programs[TG_MAX_PASSES];
+    tg_kernel_programs(&gpu, &schedule->problem, &schedule->intervals[0].kernel, programs);
+    tg_schedule_destroy(schedule);
+
+    /* Declares A as M x M, where the product needs M x K. */
+    static uint32_t words[1 << 16];
+    tg_embedded_file broken = *programs[0].module;
+    assert_true(broken.size <= sizeof words);
+    broken.words = memcpy(words, broken.words, broken.size);
+    FOR_EACH (type, code_of(&broken)) {
+        if (tg_spirv_opcode(type) == OP_TYPE_MATRIX &&
+            definition(code_of(&broken), OP_CONSTANT, type[USE])[3] == USE_A) {
+            words[type - words + COLUMNS] = type[ROWS];
+        }
+    }
+    assert_int_equal(validate(code_of(&broken)).status, 0);
+
+    size_t count = 0;
+    uint32_t *frozen = freeze(&broken, programs[0].constants, &count);
+    const process_result result = validate((code){frozen, count});
+    free(frozen);
+    assert_int_not_equal(result.status, 0);
+    assert_contains(result.err, "'K' mismatch");
+}
+
+/* So that none needs shaderInt64, or any other feature that we would not know to ask for. */
+static void every_capability_is_accounted_for(void **state)
+{
+    (void)state;
+    for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
+        FOR_EACH (instruction, code_of(file)) {
+            if (tg_spirv_opcode(instruction) == OP_CAPABILITY &&
+                instruction[1] != CAPABILITY_SHADER &&
+                instruction[1] != CAPABILITY_GROUP_NON_UNIFORM) {
+                const uint32_t alone[] = {0, 0, 0, 0, 0, instruction[0], instruction[1], 0};
+                assert_int_not_equal(
+                    tg_spirv_features(&(tg_embedded_file){"", alone, sizeof alone}),
+                    TG_FEATURE_BIT(TG_FEATURE_MAINTENANCE_4));
+            }
+        }
+    }
+}
+
+/* An Adreno driver mishandled array lengths that a specialisation constant selects. */
+static void no_array_length_is_selected(void **state)
+{
+    (void)state;
+    for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
+        const code module = code_of(file);
+        FOR_EACH (array, module) {
+            uint32_t pending[MAX_EVENTS];
+            size_t count = 0;
+            if (tg_spirv_opcode(array) == OP_TYPE_ARRAY) {
+                pending[count++] = array[3];
+            }
+            while (count > 0) {
+                const uint32_t *expression =
+                    definition(module, OP_SPEC_CONSTANT_OP, pending[--count]);
+                for (uint32_t i = 4; expression != NULL && i < tg_spirv_length(expression); i++) {
+                    assert_int_not_equal(expression[3], OP_SELECT);
+                    pending[count++] = expression[i];
+                }
+            }
+        }
+    }
+}
+
+static bool is_shared(code module, uint32_t pointer)
+{
+    const uint32_t *chain = definition(module, OP_ACCESS_CHAIN, pointer);
+    const uint32_t *variable = chain ? definition(module, OP_VARIABLE, chain[3]) : NULL;
+    return variable != NULL && variable[3] == STORAGE_WORKGROUP;
+}
+
+/* Capitals are matrices: r and R read shared memory, w and W write it, and | is a barrier. */
+static char event_of(code module, const uint32_t *instruction)
+{
+    switch (tg_spirv_opcode(instruction)) {
+    case OP_LOAD: return is_shared(module, instruction[3]) ? 'r' : 0;
+    case OP_MATRIX_LOAD: return is_shared(module, instruction[3]) ? 'R' : 0;
+    case OP_STORE: return is_shared(module, instruction[1]) ? 'w' : 0;
+    case OP_MATRIX_STORE: return is_shared(module, instruction[1]) ? 'W' : 0;
+    case OP_CONTROL_BARRIER:
+        return definition(module, OP_CONSTANT, instruction[3])[3] ==
+                       SEMANTICS_ACQUIRE_RELEASE_WORKGROUP
+                   ? '|'
+                   : 0;
+    default: return 0;
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): SPIR-V has none, so this ends. */
+static void trace(code module, uint32_t function, char *events)
+{
+    for (const uint32_t *at = definition(module, OP_FUNCTION, function);
+         tg_spirv_opcode(at) != OP_FUNCTION_END; at += tg_spirv_length(at)) {
+        const char event = event_of(module, at);
+        const size_t length = strlen(events);
+        if (tg_spirv_opcode(at) == OP_FUNCTION_CALL) {
+            trace(module, at[3], events);
+        } else if (event != 0 && (length == 0 || event == '|' || events[length - 1] != event)) {
+            assert_true(length + 1 < MAX_EVENTS);
+            events[length] = event;
+        }
+    }
+}
+
+/* lavapipe forgives a missing barrier, so the order of accesses is read from the code. */
+static void barriers_separate_writers_from_readers(void **state)
+{
+    (void)state;
+    /* A leading r is the staged branch of load_run, which direct loads never take.
+     * Staging writes each input and patches its own cut vectors; of the two barriers after the
+     * product, one ends each step of a single stage, and one ends the loop of several. */
+    static const struct {
+        const char *shader, *events;
+    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},
+                  {"portable", "rwrwrw|r||w|r|"},
+                  {"skinny", "rw|r|"},
+                  {"reduce", ""}};
+    for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
+        char events[MAX_EVENTS] = "";
+        trace(code_of(file), first_of(code_of(file), OP_ENTRY_POINT)[2], events);
+        const char *expected = "unlisted";
+        for (size_t i = 0; i < TG_COUNT_OF(orders); i++) {
+            if (strncmp(file->name, orders[i].shader, strlen(orders[i].shader)) == 0) {
+                expected = orders[i].events;
+            }
+        }
+        assert_string_equal(events, expected);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_module_is_valid_when_frozen),
+        cmocka_unit_test(mismatched_shapes_fail_only_once_frozen),
+        cmocka_unit_test(every_capability_is_accounted_for),
+        cmocka_unit_test(no_array_length_is_selected),
+        cmocka_unit_test(barriers_separate_writers_from_readers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
