@@ -1,7 +1,9 @@
 #include "vulkan/solvers/program.h"
 
+#include "base/arithmetic.h"
 #include "base/types.h"
 #include "planner/problem.h"
+#include "planner/survey.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -24,6 +26,8 @@ const tg_solver *const tg_vulkan_solvers[] = {
     &tg_skinny_solver.base,
     NULL,
 };
+static_assert(TG_COUNT_OF(tg_vulkan_solvers) <= TG_MAX_SOLVERS + 1,
+              "a survey holds a reason for each");
 
 enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
 

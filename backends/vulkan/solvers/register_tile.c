@@ -9,7 +9,8 @@ enum {
      * neighbouring threads read neighbouring banks. */
     STAGED_STEP_FACTORS = 4,
     STAGED_RUN_LINES = 4,
-    DIRECT_STEP_K = 16
+    DIRECT_STEP_K = 16,
+    STEP_CYCLES = 4 /* To advance the cursors and branch. */
 };
 
 /* The largest power of two, up to the power of two `most`, that divides `value`. */
@@ -110,6 +111,7 @@ void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_ke
     kernel->cycles_per_k += tiling->stages ? (reads / rates->shared_bytes) +
                                                  tg_staging_cycles(rates, tiling, query->aligned)
                                            : reads / rates->load_bytes;
+    kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
     tg_offer(query, kernel);
 }
