@@ -1,0 +1,47 @@
+/* A case fixes all that needs a kernel to be compiled, which is slow. Its trials vary the rest.
+ *
+ * The cases depend on the device and on `kernel` and `full` below, and never on a seed: every run
+ * on a device builds the same pipelines, and so finds them in the driver's cache. */
+#ifndef TILEGEMM_CONFORMANCE_CASES_H
+#define TILEGEMM_CONFORMANCE_CASES_H
+
+#include "cli/random.h"
+#include "conformance/kernels.h"
+
+enum { MAX_PLANNED_ROWS = 64, ANY_SPLIT = -1, DEFAULT_SEED = 1 };
+
+typedef struct conformance_case {
+    int number; /* From 1. */
+    int trial_count;
+    tg_problem problem; /* Types, layouts, epilogue and alignment; the planner's sizes too. */
+    found_kernel kernel;
+    int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
+    bool long_sum; /* One trial has a K that is long enough to wrap an s32. */
+
+    /* A case with these leaves the kernel to the planner, and runs M at the ends of its intervals.
+     */
+    int planned_row_count;
+    int64_t planned_rows[MAX_PLANNED_ROWS];
+} conformance_case;
+
+typedef struct case_list {
+    conformance_case *cases; /* Release with free, whatever the outcome. */
+    int count;
+    int kernel_count;
+} case_list;
+
+/* Every kernel gets a case, and every two options meet in one. For options a kernel counts as its
+ * style, unless `full`. `kernel` is NULL, or a filter in the syntax of tg_problem.kernel. */
+cli_exit case_list_create(const tg_profile *profile, const char *kernel, bool full,
+                          case_list *list);
+
+void case_describe(const conformance_case *which, char text[DESCRIPTION_SIZE]);
+
+/* The trial with an index below the case's trial_count. */
+product_trial case_trial(const conformance_case *which, uint64_t seed, int index);
+
+/* A trial of the case's kernel with the given sizes, and all else drawn from `random`. */
+product_trial case_trial_of_size(const conformance_case *which, random_source *random, int64_t m,
+                                 int64_t n, int64_t k, int64_t batch_count);
+
+#endif

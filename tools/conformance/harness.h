@@ -1,0 +1,45 @@
+/* How the cases reach a device: all that differs between backends, and between an opened device and
+ * an imported one. */
+#ifndef TILEGEMM_CONFORMANCE_HARNESS_H
+#define TILEGEMM_CONFORMANCE_HARNESS_H
+
+#include <tilegemm/tilegemm.h>
+
+typedef enum operand_role {
+    ROLE_A,
+    ROLE_B,
+    ROLE_C,
+    ROLE_BIAS,
+    ROLE_D,
+    ROLE_WORKSPACE,
+    ROLE_COUNT
+} operand_role;
+
+/* An operand travels inside an image: a whole number of these, so that a harness can put a guard
+ * page against each end. */
+enum { IMAGE_GRANULE = 4096 };
+
+typedef struct device_harness device_harness;
+struct device_harness {
+    tg_device *device;
+    /* Replaces the role's image, and returns its address, which is a multiple of 256. */
+    tg_status (*place)(device_harness *harness, operand_role role, const void *image, uint64_t size,
+                       uint64_t *address, tg_error *error);
+    /* Runs a product and waits for it. */
+    tg_status (*run)(device_harness *harness, const tg_plan *plan, const tg_dispatch *dispatch,
+                     tg_error *error);
+    tg_status (*fetch)(device_harness *harness, operand_role role, void *image, uint64_t size,
+                       tg_error *error);
+};
+
+/* The harness for an opened device of any backend. */
+typedef struct opened_harness {
+    device_harness base;
+    tg_buffer *buffers[ROLE_COUNT];
+} opened_harness;
+
+/* Borrows `device`. */
+opened_harness opened_harness_create(tg_device *device);
+void opened_harness_destroy(opened_harness *harness);
+
+#endif

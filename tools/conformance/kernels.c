@@ -1,0 +1,169 @@
+#include "conformance/kernels.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const tg_type inputs[INPUT_COUNT][2] = {
+    {TG_TYPE_F16, TG_TYPE_F16}, {TG_TYPE_BF16, TG_TYPE_BF16}, {TG_TYPE_F32, TG_TYPE_F32},
+    {TG_TYPE_S8, TG_TYPE_S8},   {TG_TYPE_U8, TG_TYPE_U8},     {TG_TYPE_S8, TG_TYPE_U8},
+    {TG_TYPE_U8, TG_TYPE_S8}};
+
+/* A solver offers only the kernels that suit a shape, so each is asked about several: M and N. */
+static const int64_t probes[][2] = {{1024, 1024}, {1, 1024},  {2, 1024}, {4, 1024},
+                                    {8, 1024},    {16, 1024}, {1024, 1}, {1024, 2},
+                                    {1024, 4},    {1024, 8},  {1024, 16}};
+
+problem_form form_at(int index)
+{
+    return (problem_form){index / (2 * LAYOUT_COUNT), index / 2 % LAYOUT_COUNT, index % 2 == 1};
+}
+
+tg_problem form_problem(problem_form form)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.a_type = inputs[form.input][0];
+    problem.b_type = inputs[form.input][1];
+    problem.d_type = tg_type_bits(problem.a_type) == 8 ? TG_TYPE_S32 : TG_TYPE_F32;
+    problem.a_layout = (tg_layout)form.layout / 2;
+    problem.b_layout = (tg_layout)form.layout % 2;
+    problem.input_alignment = form.aligned ? 16 : 0;
+    problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    return problem;
+}
+
+void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE])
+{
+    snprintf(text, KERNEL_NAME_SIZE, "%s%csplit-k=%" PRId64, name, strchr(name, ':') ? ',' : ':',
+             split);
+}
+
+/* Copies a kernel's name without its split-k and, unless `shapes`, without keys such as tile=8x8.
+ */
+static void abridge(const char *name, bool shapes, char text[KERNEL_NAME_SIZE])
+{
+    size_t length = strcspn(name, ":");
+    snprintf(text, KERNEL_NAME_SIZE, "%.*s", (int)length, name);
+    char separator = ':';
+    while (name[length] != '\0') {
+        name += length + 1;
+        length = strcspn(name, ",");
+        const size_t key_length = strcspn(name, "=,");
+        const bool is_shape = memchr(name + key_length, 'x', length - key_length) != NULL;
+        if (strncmp(name, "split-k=", key_length + 1) != 0 && (shapes || !is_shape)) {
+            const size_t used = strlen(text);
+            snprintf(text + used, KERNEL_NAME_SIZE - used, "%c%.*s", separator, (int)length, name);
+            separator = ',';
+        }
+    }
+}
+
+static cli_exit add_candidate(kernel_list *list, json_t *candidate, int form, bool narrow)
+{
+    const char *name = NULL;
+    json_int_t tile[3];
+    if (json_unpack(candidate, "{s:s, s:[III]}", "kernel", &name, "tile", &tile[0], &tile[1],
+                    &tile[2]) != 0) {
+        return CLI_FAIL("the library listed a kernel without a name or a tile");
+    }
+    found_kernel kernel = {.tile = {tile[0], tile[1], tile[2]}};
+    abridge(name, true, kernel.name);
+    int at = 0;
+    while (at < list->count && strcmp(list->kernels[at].name, kernel.name) != 0) {
+        at++;
+    }
+    if (at == list->count) {
+        found_kernel *grown = realloc(list->kernels, (size_t)(at + 1) * sizeof kernel);
+        if (grown == NULL) {
+            return CLI_FAIL("out of memory");
+        }
+        abridge(name, false, kernel.style);
+        const size_t used = strlen(kernel.style);
+        snprintf(kernel.style + used, KERNEL_NAME_SIZE - used, "%s", narrow ? ",narrow" : "");
+        list->kernels = grown;
+        list->kernels[list->count++] = kernel;
+    }
+    list->kernels[at].takes[form] = true;
+    return CLI_SUCCESS;
+}
+
+static cli_exit ask(const tg_profile *profile, const char *filter, int form, const int64_t probe[2],
+                    json_t **answer)
+{
+    tg_problem problem = form_problem(form_at(form));
+    problem.min_m = problem.max_m = probe[0];
+    problem.n = probe[1];
+    problem.k = 1024;
+    problem.kernel = filter;
+    tg_error error = TG_ERROR_INIT;
+    char *text = NULL;
+    CLI_TRY(cli_check(tg_profile_list_candidates(profile, &problem, &text, &error), &error));
+    return cli_adopt_json(text, answer);
+}
+
+static cli_exit add_answer(const tg_profile *profile, const char *filter, int form,
+                           const int64_t probe[2], kernel_list *list)
+{
+    json_t *answer = NULL;
+    cli_exit status = ask(profile, filter, form, probe, &answer);
+    const json_t *candidates = json_object_get(answer, "candidates");
+    for (size_t i = 0; status == CLI_SUCCESS && i < json_array_size(candidates); i++) {
+        status = add_candidate(list, json_array_get(candidates, i), form, probe[1] < probe[0]);
+    }
+    json_decref(answer);
+    return status;
+}
+
+static cli_exit ask_whether_it_splits(const tg_profile *profile, found_kernel *kernel)
+{
+    int form = 0;
+    while (!kernel->takes[form]) {
+        form++;
+    }
+    char name[KERNEL_NAME_SIZE];
+    kernel_name_with_split(kernel->name, 2, name);
+    json_t *answer = NULL;
+    CLI_TRY(ask(profile, name, form, probes[0], &answer));
+    kernel->splits = json_array_size(json_object_get(answer, "candidates")) > 0;
+    json_decref(answer);
+    return CLI_SUCCESS;
+}
+
+static cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter)
+{
+    json_t *answer = NULL;
+    CLI_TRY(ask(profile, filter, 0, probes[0], &answer));
+    const json_t *declined = json_object_get(answer, "declined");
+    for (size_t i = 0; i < json_array_size(declined); i++) {
+        const json_t *entry = json_array_get(declined, i);
+        cli_say("%s: %s", json_string_value(json_object_get(entry, "family")),
+                json_string_value(json_object_get(entry, "reason")));
+    }
+    json_decref(answer);
+    return CLI_REFUSE("%s has no such kernel, for any type", tg_profile_name(profile));
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const found_kernel *)left)->name, ((const found_kernel *)right)->name);
+}
+
+cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list)
+{
+    *list = (kernel_list){0};
+    for (int form = 0; form < FORM_COUNT; form++) {
+        for (size_t probe = 0; probe < sizeof probes / sizeof probes[0]; probe++) {
+            CLI_TRY(add_answer(profile, filter, form, probes[probe], list));
+        }
+    }
+    if (list->count == 0) {
+        return refuse_for_lack_of_kernels(profile, filter);
+    }
+    /* The library's order follows its costs, and retuning those should not reshuffle the cases. */
+    qsort(list->kernels, (size_t)list->count, sizeof *list->kernels, compare_names);
+    for (int i = 0; i < list->count; i++) {
+        CLI_TRY(ask_whether_it_splits(profile, &list->kernels[i]));
+    }
+    return CLI_SUCCESS;
+}
