@@ -1,1 +1,35 @@
 tilegemm_add_test(reference SOURCES test_reference.c LIBRARIES tilegemm_conformance)
+tilegemm_add_test(cases SOURCES test_cases.c LIBRARIES tilegemm_conformance)
+
+tilegemm_add_test(check_command
+  SOURCES test_check_command.c ${PROJECT_SOURCE_DIR}/tools/conformance/check_command.c
+  LIBRARIES tilegemm_conformance
+  LABELS device)
+target_link_options(test_check_command PRIVATE LINKER:--wrap=tg_buffer_read)
+
+# An application that owns a validated Vulkan device. The runtime's tests use it too.
+add_library(tilegemm_vulkan_app STATIC guarded.c vulkan_app.c)
+target_include_directories(tilegemm_vulkan_app PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(tilegemm_vulkan_app PUBLIC tilegemm_conformance tilegemm_vulkan_headers
+                                                 tilegemm_cmocka ${CMAKE_DL_LIBS})
+
+tilegemm_add_test(checker SOURCES test_checker.c LIBRARIES tilegemm_vulkan_app LABELS device)
+
+# Compiling a pipeline takes one core, so the cases are dealt out to tests that can run together.
+function(tilegemm_add_shards name count labels)
+  foreach(shard RANGE 1 ${count})
+    add_test(NAME ${name}_${shard} COMMAND test_imported --shard ${shard} --of ${count} ${ARGN})
+    set_tests_properties(${name}_${shard} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77)
+    list(APPEND shards ${name}_${shard})
+  endforeach()
+  set(${name}_shards ${shards} PARENT_SCOPE)
+endfunction()
+
+add_executable(test_imported test_imported.c)
+target_link_libraries(test_imported PRIVATE tilegemm_vulkan_app)
+tilegemm_add_shards(conformance 8 device)
+set(conformance_shards ${conformance_shards} PARENT_SCOPE)
+tilegemm_add_shards(conformance_full 16 "device;full" --full CONFIGURATIONS full)
+
+add_test(NAME check_every_case COMMAND tilegemm_command check --seed 2 CONFIGURATIONS full)
+set_tests_properties(check_every_case PROPERTIES LABELS "device;full")

@@ -1,0 +1,159 @@
+/* The cases cover what they claim to, on every built-in profile. No device is needed. */
+#include "conformance/cases.h"
+#include "conformance/pairwise.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+enum { FACTORS = 5, VALUES = 4 };
+
+/* The first two factors may never be equal. */
+static pairwise_row draw_constrained(const void *context, random_source *random)
+{
+    (void)context;
+    pairwise_row row = {{0}};
+    while (row.values[0] == row.values[1]) {
+        for (int i = 0; i < FACTORS; i++) {
+            row.values[i] = (int)random_between(random, 0, VALUES - 1);
+        }
+    }
+    return row;
+}
+
+static void every_legal_pair_is_covered_in_few_rows(void **state)
+{
+    (void)state;
+    const pairwise_space space = {
+        FACTORS, {VALUES, VALUES, VALUES, VALUES, VALUES}, .draw = draw_constrained};
+    int count = 0;
+    pairwise_row *rows = pairwise_cover(&space, &count);
+    assert_true(count <= 2 * VALUES * VALUES);
+    for (int i = 0; i < FACTORS; i++) {
+        for (int j = 0; j < i; j++) {
+            unsigned pairs = 0;
+            for (int row = 0; row < count; row++) {
+                pairs |= 1U << (rows[row].values[i] * VALUES + rows[row].values[j]);
+            }
+            assert_int_equal(pairs, i == 1 ? 0x7BDE : 0xFFFF);
+        }
+    }
+    free(rows);
+}
+
+static void assert_candidates_have_cases(const tg_profile *profile, const tg_problem *problem,
+                                         const case_list *list)
+{
+    char *text = NULL;
+    json_t *answer = NULL;
+    assert_int_equal(tg_profile_list_candidates(profile, problem, &text, NULL), TG_OK);
+    assert_int_equal(cli_adopt_json(text, &answer), CLI_SUCCESS);
+    const json_t *candidates = json_object_get(answer, "candidates");
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        const char *name =
+            json_string_value(json_object_get(json_array_get(candidates, i), "kernel"));
+        bool found = false;
+        for (int j = 0; j < list->count && !found; j++) {
+            char whole[KERNEL_NAME_SIZE];
+            kernel_name_with_split(list->cases[j].kernel.name, 1, whole);
+            found = strcmp(whole, name) == 0;
+        }
+        if (!found) {
+            fail_msg("%s has no case for %s at %lld x %lld x %lld", tg_profile_name(profile), name,
+                     (long long)problem->max_m, (long long)problem->n, (long long)problem->k);
+        }
+    }
+    json_decref(answer);
+}
+
+static int64_t any_size(random_source *random)
+{
+    return random_between(random, 1, INT64_C(1) << random_between(random, 0, 14));
+}
+
+static void every_candidate_for_any_shape_has_a_case(void **state)
+{
+    (void)state;
+    random_source random = {1};
+    assert_non_null(tg_profile_builtin_name(0));
+    for (uint32_t i = 0; tg_profile_builtin_name(i) != NULL; i++) {
+        tg_profile *profile = NULL;
+        case_list list;
+        assert_int_equal(tg_profile_from_name(tg_profile_builtin_name(i), &profile, NULL), TG_OK);
+        assert_int_equal(case_list_create(profile, NULL, false, &list), CLI_SUCCESS);
+        for (int form = 0; form < 3 * FORM_COUNT; form++) {
+            tg_problem problem = form_problem(form_at(form % FORM_COUNT));
+            problem.min_m = problem.max_m = any_size(&random);
+            problem.n = any_size(&random);
+            problem.k = any_size(&random);
+            problem.workspace_limit = 0;
+            assert_candidates_have_cases(profile, &problem, &list);
+        }
+        free(list.cases);
+        tg_profile_destroy(profile);
+    }
+}
+
+/* A bit for each circumstance that the trial holds. */
+static uint32_t circumstances(const product_trial *trial, const int64_t tile[3])
+{
+    const operand_shape a = trial_operand(trial, ROLE_A);
+    const operand_shape d = trial_operand(trial, ROLE_D);
+    const tg_dispatch *dispatch = &trial->dispatch;
+    const bool batched = dispatch->batch_count > 1;
+    const bool aligned = trial->problem.input_alignment != 0;
+    const bool holds[] = {dispatch->m == 0,
+                          trial->problem.n == 0,
+                          trial->problem.k == 0,
+                          dispatch->batch_count == 0,
+                          dispatch->m > 8 * tile[0],
+                          trial->problem.n > 8 * tile[1],
+                          dispatch->m == tile[0] - 1,
+                          batched && dispatch->a.batch_stride == 0,
+                          batched && d.batch_stride<d.line_stride, d.line_stride> d.length,
+                          aligned && a.length * a.element_bytes % 16 != 0,
+                          aligned && trial->offsets[ROLE_D] % 16 != 0,
+                          trial->offsets[ROLE_A] == 0,
+                          (trial->offsets[ROLE_A] + a.bytes) % IMAGE_GRANULE == 0,
+                          trial->in_place && dispatch->beta != 0,
+                          trial->problem.c_type != TG_TYPE_NONE && dispatch->beta == 0,
+                          strstr(trial->kernel, "split-k=19") && trial->problem.k < 19 * tile[2]};
+    const unsigned count = sizeof holds / sizeof holds[0];
+    uint32_t bits = UINT32_MAX << (count + DATA_KIND_COUNT) | 1U << (count + trial->data);
+    for (unsigned i = 0; i < count; i++) {
+        bits |= (uint32_t)holds[i] << i;
+    }
+    return bits;
+}
+
+static void each_family_meets_every_circumstance(void **state)
+{
+    (void)state;
+    static const char *const families[] = {"coopmat:", "portable:", "skinny:"};
+    tg_profile *profile = NULL;
+    case_list list;
+    assert_int_equal(tg_profile_from_name("lavapipe", &profile, NULL), TG_OK);
+    assert_int_equal(case_list_create(profile, NULL, false, &list), CLI_SUCCESS);
+    for (size_t family = 0; family < sizeof families / sizeof families[0]; family++) {
+        uint32_t met = 0;
+        for (const conformance_case *which = list.cases; which < list.cases + list.count; which++) {
+            for (int i = 0; strstr(which->kernel.name, families[family]) && i < which->trial_count;
+                 i++) {
+                const product_trial trial = case_trial(which, DEFAULT_SEED, i);
+                met |= circumstances(&trial, which->kernel.tile);
+            }
+        }
+        assert_int_equal(met, UINT32_MAX);
+    }
+    free(list.cases);
+    tg_profile_destroy(profile);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_legal_pair_is_covered_in_few_rows),
+        cmocka_unit_test(every_candidate_for_any_shape_has_a_case),
+        cmocka_unit_test(each_family_meets_every_circumstance),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

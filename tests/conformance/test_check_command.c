@@ -1,0 +1,137 @@
+/* tilegemm check: its report and its exit status, with results that are right and that are not. */
+#include "cli/commands.h"
+#include "conformance/wrapped.h"
+#include "support/testing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_ARGUMENTS = 16 };
+
+typedef enum mishap { NO_MISHAP, WRONG_BYTES, LOST_DEVICE } mishap;
+
+static mishap current_mishap;
+
+WRAPPED(tg_status, tg_buffer_read,
+        (const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size, tg_error *error))
+{
+    const tg_status status = __real_tg_buffer_read(buffer, offset, to, size, error);
+    if (current_mishap == WRONG_BYTES) {
+        memset(to, 0x47, size);
+    }
+    return current_mishap == LOST_DEVICE ? TG_DEVICE_LOST : status;
+}
+
+/* Runs the command with these words, in a child, and returns its JSON; NULL if it printed none. */
+static json_t *run_check(const char *words, mishap injected, cli_exit expected)
+{
+    FILE *output = tmpfile();
+    assert_non_null(output);
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        char line[256];
+        char *argv[MAX_ARGUMENTS] = {NULL};
+        int argc = 0;
+        snprintf(line, sizeof line, "%s --json", words);
+        for (char *word = strtok(line, " '"); word != NULL; word = strtok(NULL, " '")) {
+            argv[argc++] = word;
+        }
+        current_mishap = injected;
+        dup2(fileno(output), STDOUT_FILENO);
+        const cli_exit status = check_command(argc, argv);
+        fflush(stdout);
+        _exit((int)status);
+    }
+    int status = 0;
+    assert_true(waitpid(child, &status, 0) == child && WIFEXITED(status));
+    assert_int_equal(fseek(output, 0, SEEK_SET), 0);
+    json_t *report = json_loadf(output, 0, NULL);
+    fclose(output);
+    assert_int_equal(WEXITSTATUS(status), expected);
+    return report;
+}
+
+static void a_right_case_passes(void **state)
+{
+    (void)state;
+    json_t *report = run_check("check --case 2", NO_MISHAP, CLI_SUCCESS);
+    const char *name = NULL;
+    int passed = 0;
+    int products = 0;
+    int number = 0;
+    assert_int_equal(json_unpack(report, "{s:{s:s}, s:b, s:i, s:[{s:i}!]}", "device", "name", &name,
+                                 "passed", &passed, "products", &products, "results", "case",
+                                 &number),
+                     0);
+    assert_true(passed && products > 1 && number == 2);
+    json_decref(report);
+}
+
+static void a_wrong_case_fails_and_its_rerun_repeats_it(void **state)
+{
+    (void)state;
+    json_t *report =
+        run_check("check --kernel portable --seed 7 --case 3", WRONG_BYTES, CLI_FAILED);
+    int passed = 1;
+    const char *finding = NULL;
+    const char *rerun = NULL;
+    assert_int_equal(json_unpack(report, "{s:b, s:[{s:{s:s, s:s}}]}", "passed", &passed, "results",
+                                 "failure", "finding", &finding, "rerun", &rerun),
+                     0);
+    assert_false(passed);
+    assert_contains(finding, "row 0, column 0 of D");
+    json_t *again = run_check(rerun + strlen("tilegemm "), WRONG_BYTES, CLI_FAILED);
+    assert_true(json_equal(report, again));
+    json_decref(again);
+    json_decref(report);
+}
+
+static void a_lost_device_ends_the_run(void **state)
+{
+    (void)state;
+    json_t *report = run_check("check", LOST_DEVICE, CLI_FAILED);
+    assert_int_equal(json_array_size(json_object_get(report, "results")), 1);
+    json_decref(report);
+}
+
+static void bad_requests_are_refused(void **state)
+{
+    (void)state;
+    static const char *const requests[] = {
+        "check --kernel absent", "check --kernel portable:tile=4096x4096x4096,thread=1x1",
+        "check --case 0",        "check --case 100000",
+        "check --seed x",        "check --device vulkan:99"};
+    for (size_t i = 0; i < sizeof requests / sizeof requests[0]; i++) {
+        assert_null(run_check(requests[i], NO_MISHAP, CLI_REFUSED));
+    }
+}
+
+/* Asked in a child, because a child cannot use a driver that its parent has started. */
+static bool has_a_device(void)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        tg_device *device = NULL;
+        _exit(tg_device_open(NULL, &device, NULL));
+    }
+    int status = 0;
+    return waitpid(child, &status, 0) != child || WEXITSTATUS(status) != TG_NO_DEVICE;
+}
+
+int main(void)
+{
+    if (!has_a_device()) {
+        puts("skipped: no device is usable; 'tilegemm devices' says why");
+        return EXIT_SKIPPED;
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_right_case_passes),
+        cmocka_unit_test(a_wrong_case_fails_and_its_rerun_repeats_it),
+        cmocka_unit_test(a_lost_device_ends_the_run),
+        cmocka_unit_test(bad_requests_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
