@@ -1,0 +1,20 @@
+/* A harness that runs each product with its lines and batches gigabytes apart. Only the pages that
+ * hold elements take memory, so it needs a device whose addresses are the host's. */
+#ifndef TG_TESTS_SCATTERED_H
+#define TG_TESTS_SCATTERED_H
+
+#include "conformance/guarded.h"
+
+/* In elements; multiples of 16, and 2^18 or more apart so that no two lines share a page. A trial's
+ * own strides modulo 16 are added, which keeps its operands as aligned as they were. */
+typedef struct scattered_strides {
+    int64_t line, batch;
+} scattered_strides;
+
+bool can_scatter(const vulkan_app *app);
+
+/* As trial_passes. The trial must use both A and B. */
+bool scattered_trial_passes(const vulkan_app *app, const product_trial *trial,
+                            scattered_strides strides);
+
+#endif

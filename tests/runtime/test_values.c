@@ -1,0 +1,166 @@
+/* Chosen values that have caught out other kernels and drivers, on each kind of kernel. */
+#include "conformance/kernels.h"
+#include "conformance/reference.h"
+#include "runtime/product.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static vulkan_app app;
+static kernel_list list;
+
+/* Visits one kernel, of those that take aligned row-major f16, for each distinct style. Styles are
+ * compared as far as any of the characters in `stop`, so ":" visits families. */
+static void for_each_style(const char *stop, void (*visit)(const char *kernel))
+{
+    enum { FORM = 1 };
+    assert_true(form_problem(form_at(FORM)).a_type == TG_TYPE_F16 && form_at(FORM).aligned);
+    int visited = 0;
+    for (int i = 0; i < list.count; i++) {
+        const found_kernel *kernel = &list.kernels[i];
+        bool first = kernel->takes[FORM];
+        for (int j = 0; first && j < i; j++) {
+            first = !list.kernels[j].takes[FORM] || strncmp(kernel->style, list.kernels[j].style,
+                                                            strcspn(kernel->style, stop) + 1) != 0;
+        }
+        if (first) {
+            char name[KERNEL_NAME_SIZE];
+            kernel_name_with_split(kernel->name, 1, name);
+            visit(name);
+            visited++;
+        }
+    }
+    assert_true(visited > 0);
+}
+
+static tg_plan *plan_of(const tg_problem *problem)
+{
+    tg_error error = TG_ERROR_INIT;
+    tg_plan *plan = NULL;
+    assert_ok(tg_plan_create(app.device, problem, &plan, &error), error);
+    return plan;
+}
+
+static void run(const tg_plan *plan, const host_product *product)
+{
+    tg_error error = TG_ERROR_INIT;
+    assert_ok(app_run(&app, plan, &product->dispatch, &error), error);
+}
+
+static void assert_extremes_saturate(const host_product *product)
+{
+    /* SiLU nears its limits more slowly than the GELUs do. */
+    const double far = product->problem.activation == TG_ACTIVATION_SILU ? 120 : 14;
+    for (int64_t i = 0; i < product->dispatch.m; i++) {
+        const double x = reference_load(TG_TYPE_F16, product->memory[ROLE_A].bytes, i);
+        const double result = product_result(product, i);
+        if (isfinite(x) && fabs(x) >= far && !(x > 0 ? result == x : fabs(result) < 1e-32)) {
+            fail_msg("%s: activation %u of %g is %.9g", product->problem.kernel,
+                     product->problem.activation, x, result);
+        }
+    }
+}
+
+/* A holds every f16, B is 1, and alpha moves them to values that no f16 has. */
+static void sweep_activations(const char *kernel)
+{
+    static const float alphas[] = {0.7312345F, 0x1p-100F, 0x1p110F, 1};
+    for (tg_activation gate = TG_ACTIVATION_GELU; gate <= TG_ACTIVATION_SILU; gate++) {
+        tg_problem problem = plain_problem(kernel, TG_TYPE_F16, UINT16_MAX + 1, 1, 1);
+        problem.input_alignment = 0;
+        problem.activation = gate;
+        tg_plan *plan = plan_of(&problem);
+        host_product product = product_create(&app, &problem, plan, 0);
+        for (size_t bits = 0; bits <= UINT16_MAX; bits++) {
+            memcpy(product.memory[ROLE_A].bytes + 2 * bits, &(uint16_t){(uint16_t)bits}, 2);
+        }
+        product_set(&product, ROLE_B, 0, 1);
+        for (size_t i = 0; i < sizeof alphas / sizeof alphas[0]; i++) {
+            product.dispatch.alpha = alphas[i];
+            run(plan, &product);
+            product_verify(&product);
+        }
+        assert_extremes_saturate(&product);
+        product_destroy(&product);
+        tg_plan_destroy(plan);
+    }
+}
+
+static void activations_hold_over_the_whole_range(void **state)
+{
+    (void)state;
+    for_each_style(":", sweep_activations);
+    sweep_activations(
+        "portable:split-k=2"); /* The pass that adds the parts has its own epilogue. */
+}
+
+static void run_position_dependent_data(const char *kernel)
+{
+    enum { SIZE = 64, K = 16 };
+    const tg_problem problem = plain_problem(kernel, TG_TYPE_F16, SIZE, SIZE, K);
+    tg_plan *plan = plan_of(&problem);
+    host_product product = product_create(&app, &problem, plan, 0);
+    for (int64_t line = 0; line < SIZE; line++) {
+        for (int64_t k = 0; k < K; k++) {
+            product_set(&product, ROLE_A, line * K + k, (double)(line + 1) / 64);
+            product_set(&product, ROLE_B, k * SIZE + line, (double)(line + 1) / 64);
+        }
+    }
+    run(plan, &product);
+    for (int64_t m = 0; m < SIZE; m++) {
+        for (int64_t n = 0; n < SIZE; n++) {
+            assert_true(product_result(&product, m * SIZE + n) ==
+                        (double)(K * (m + 1) * (n + 1)) / 4096);
+        }
+    }
+    product_destroy(&product);
+    tg_plan_destroy(plan);
+}
+
+/* Drivers have mixed up matrix strides, lanes, and offsets into shared memory. */
+static void each_result_comes_from_its_own_row_and_column(void **state)
+{
+    (void)state;
+    for_each_style("", run_position_dependent_data);
+}
+
+static void run_a_hundred_times(const char *kernel)
+{
+    static float first[32][32];
+    const tg_problem problem = plain_problem(kernel, TG_TYPE_F16, 32, 32, 64);
+    tg_plan *plan = plan_of(&problem);
+    host_product product = product_create(&app, &problem, plan, 0);
+    run(plan, &product);
+    product_verify(&product);
+    memcpy(first, product.memory[ROLE_D].bytes, sizeof first);
+    for (int i = 1; i < 100; i++) {
+        memset(product.memory[ROLE_D].bytes, i, sizeof first);
+        run(plan, &product);
+        assert_memory_equal(product.memory[ROLE_D].bytes, first, sizeof first);
+    }
+    product_destroy(&product);
+    tg_plan_destroy(plan);
+}
+
+static void a_hundred_runs_give_the_same_bits(void **state)
+{
+    (void)state;
+    for_each_style("", run_a_hundred_times);
+    run_a_hundred_times("portable:split-k=4");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        validated_test(activations_hold_over_the_whole_range),
+        validated_test(each_result_comes_from_its_own_row_and_column),
+        validated_test(a_hundred_runs_give_the_same_bits),
+    };
+    app_start(&app);
+    app_open_extended(&app);
+    app_require(kernel_list_find(tg_device_profile(app.device), NULL, &list) == CLI_SUCCESS,
+                "listing the kernels");
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    free(list.kernels);
+    return app_stop(&app, failures);
+}
