@@ -9,6 +9,7 @@ sdk_packages=(glslang=16.6.0 spirv-tools=2026.4 libvulkan-headers=1.4.341.0
     vulkan-validation-layers=1.4.341.0)
 driver_packages=(mesa-lavapipe=26.2.3 libvulkan-loader=1.4.341.0)
 lint_packages=(clang-tools=22.1.0 clang-22=22.1.0 shellcheck=0.11.0)
+cuda_packages=(cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -176,4 +177,17 @@ print_lint_packages() {
 use_lint_tools() {
     exclusively provide lint print_lint_packages
     export PATH=$toolchain/lint/bin:$PATH
+}
+
+missing_cuda_packages() {
+    has_version 13.0 nvcc || printf '%s\n' "${cuda_packages[@]}"
+}
+
+# For the tests that check us against the CUDA Toolkit's compilers and headers. They need no GPU.
+use_cuda_tools() {
+    exclusively provide cuda missing_cuda_packages
+    local headers
+    headers=$toolchain/cuda/targets/$(uname -m)-linux/include
+    export PATH=$toolchain/cuda/bin:$PATH
+    export CMAKE_INCLUDE_PATH=$headers${CMAKE_INCLUDE_PATH:+:$CMAKE_INCLUDE_PATH}
 }
