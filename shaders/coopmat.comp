@@ -87,18 +87,33 @@ void accumulate_row(uint i, MatrixA a_matrix)
     }
 }
 
+void multiply_staged_matrices(Operand a, Operand b, uint stage, uint k)
+{
+    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+        const uint first = stage + staged_word(b, matrix_column(j), k);
+        LOAD_MATRIX(b_matrices[j], scratch, first, B_PITCH, !B_K_CONTIGUOUS);
+    }
+    [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+        const uint first = stage + staged_word(a, matrix_row(i), k);
+        MatrixA a_matrix;
+        LOAD_MATRIX(a_matrix, scratch, first, A_PITCH, A_K_CONTIGUOUS);
+        accumulate_row(i, a_matrix);
+    }
+}
+
+// Unrolling lets one step's loads overlap another's products. Doing it to a deep tile takes
+// lavapipe minutes to compile.
 void multiply_stage(Operand a, Operand b, uint stage)
 {
-    [[unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
-        [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
-            const uint first = stage + staged_word(b, matrix_column(j), k);
-            LOAD_MATRIX(b_matrices[j], scratch, first, B_PITCH, !B_K_CONTIGUOUS);
+    const uint MAX_UNROLLED_PRODUCTS = 32;
+
+    if (MATRICES_M * MATRICES_N * (TILE_K / MATRIX_K) <= MAX_UNROLLED_PRODUCTS) {
+        [[unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
+            multiply_staged_matrices(a, b, stage, k);
         }
-        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
-            const uint first = stage + staged_word(a, matrix_row(i), k);
-            MatrixA a_matrix;
-            LOAD_MATRIX(a_matrix, scratch, first, A_PITCH, A_K_CONTIGUOUS);
-            accumulate_row(i, a_matrix);
+    } else {
+        [[dont_unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
+            multiply_staged_matrices(a, b, stage, k);
         }
     }
 }

@@ -67,7 +67,10 @@ Address multiply(Address x, uint y)
 // Bytes from the start of a matrix to an element. `minor` counts along the contiguous dimension.
 Address offset_of(uint major, uint minor, uint leading_dimension, uint element_bytes)
 {
-    return multiply(add(multiply(major, leading_dimension), minor), element_bytes);
+    const Address elements = add(multiply(major, leading_dimension), minor);
+    // A shift, spelled out because compilers keep a wide multiply by 2 or 4.
+    const uint carry = element_bytes == 1 ? 0 : elements.x >> (WORD_BITS - findLSB(element_bytes));
+    return elements * element_bytes + Address(0, carry);
 }
 
 // Loads 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.

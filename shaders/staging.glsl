@@ -6,7 +6,6 @@ void multiply_stage(Operand a, Operand b, uint stage);
 
 // The next tiles wait in registers while the current ones are multiplied.
 uvec4 fetched[A_FETCHES + B_FETCHES];
-Address fetch_offsets[A_FETCHES + B_FETCHES]; // From the tile's corner.
 
 // One of the vectors that a thread moves.
 struct Fetch {
@@ -14,13 +13,17 @@ struct Fetch {
     bool exists; // False for threads left over when the tile does not divide among them.
 };
 
+uint row_vectors(Operand x)
+{
+    return (x.k_contiguous ? TILE_K : x.tile_lines) / VECTOR_ELEMENTS;
+}
+
 Fetch locate_fetch(Operand x, uint index)
 {
     const uint vectors = x.tile_lines * TILE_K / VECTOR_ELEMENTS;
-    const uint row_vectors = (x.k_contiguous ? TILE_K : x.tile_lines) / VECTOR_ELEMENTS;
     const uint vector = index * THREADS + gl_LocalInvocationIndex;
-    const uint major = vector / row_vectors;
-    const uint minor = vector % row_vectors * VECTOR_ELEMENTS;
+    const uint major = vector / row_vectors(x);
+    const uint minor = vector % row_vectors(x) * VECTOR_ELEMENTS;
     return Fetch(x.k_contiguous ? major : minor, x.k_contiguous ? minor : major,
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
@@ -44,12 +47,22 @@ uvec4 load_vector(Address from)
     return vector;
 }
 
-void prepare_fetches(Operand x)
+Address fetch_offset(Operand x, uint index)
 {
-    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
-        const Fetch fetch = locate_fetch(x, i);
-        fetch_offsets[x.first_fetch + i] = offset_in(x, fetch.line, fetch.k);
+    const Fetch fetch = locate_fetch(x, index);
+    return offset_in(x, fetch.line, fetch.k);
+}
+
+// When the threads cover whole rows, a thread's fetches lie a distance apart that is the same for
+// all threads, so one offset serves them all.
+Address fetch_address(Operand x, Address corner, uint index)
+{
+    if (THREADS % row_vectors(x) != 0) {
+        return add(corner, fetch_offset(x, index));
     }
+    const uint rows = index * THREADS / row_vectors(x);
+    return add(add(corner, offset_of(rows, 0, x.leading_dimension, ELEMENT_BYTES)),
+               fetch_offset(x, 0));
 }
 
 void fetch_whole_tile(Operand x, Address corner)
@@ -57,7 +70,7 @@ void fetch_whole_tile(Operand x, Address corner)
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const uint slot = x.first_fetch + i;
         if (locate_fetch(x, i).exists) {
-            fetched[slot] = load_vector(add(corner, fetch_offsets[slot]));
+            fetched[slot] = load_vector(fetch_address(x, corner, i));
         }
     }
 }
@@ -77,7 +90,7 @@ void fetch_edge_tile(Operand x, Address corner, uint k_left)
         const uint slot = x.first_fetch + i;
         fetched[slot] = uvec4(0);
         if (count_inside(x, locate_fetch(x, i), k_left) == VECTOR_ELEMENTS) {
-            fetched[slot] = load_vector(add(corner, fetch_offsets[slot]));
+            fetched[slot] = load_vector(fetch_address(x, corner, i));
         }
     }
 }
@@ -127,33 +140,41 @@ void stage_tile(Operand x, uint stage, uint k, uint k_left)
     }
 }
 
+// Stages the tiles that were fetched at k, and starts on the next ones. Returns their k.
+uint advance(Operand a, Operand b, uint stage, uint k, uint k_end)
+{
+    stage_tile(a, stage, k, k_end - k);
+    stage_tile(b, stage, k, k_end - k);
+    barrier();
+    if (k + TILE_K < k_end) {
+        fetch_tiles(a, b, k + TILE_K, k_end);
+    }
+    return k + TILE_K;
+}
+
 // Sums over [k, k_end). The whole workgroup calls it, and may then reuse the scratch memory.
+//
+// The product comes first in the loop. Only then can NVK's compiler keep the accumulators in place;
+// otherwise it spends four moves or more on each matrix instruction to gather them.
 void multiply_staged(Operand a, Operand b, uint k, uint k_end)
 {
     if (k >= k_end) {
         return;
     }
-    prepare_fetches(a);
-    prepare_fetches(b);
-    fetch_tiles(a, b, k, k_end);
     uint stage = 0;
-    do {
-        stage_tile(a, stage * STAGE_WORDS, k, k_end - k);
-        stage_tile(b, stage * STAGE_WORDS, k, k_end - k);
-        barrier();
-        k += TILE_K;
-        if (k < k_end) {
-            fetch_tiles(a, b, k, k_end);
+    fetch_tiles(a, b, k, k_end);
+    k = advance(a, b, stage, k, k_end);
+    while (true) {
+        multiply_stage(a, b, stage);
+        if (k >= k_end) {
+            break;
         }
-        multiply_stage(a, b, stage * STAGE_WORDS);
-        // With a second stage, the next step's barrier comes before this one is overwritten.
-        if (STAGES > 1) {
-            stage = stage + 1 == STAGES ? 0 : stage + 1;
+        if (STAGES > 1) { // The last step's barrier came after every read of the next stage.
+            stage = stage == (STAGES - 1) * STAGE_WORDS ? 0 : stage + STAGE_WORDS;
         } else {
             barrier();
         }
-    } while (k < k_end);
-    if (STAGES > 1) {
-        barrier();
+        k = advance(a, b, stage, k, k_end);
     }
+    barrier();
 }

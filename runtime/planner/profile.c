@@ -70,6 +70,7 @@ static const tg_json_field profile_fields[] = {
     PROFILE(U32, shared_bytes, 0, UINT32_MAX),
     TG_JSON_U64(tg_profile, memory_bytes),
     TG_JSON_U64(tg_profile, max_allocation_bytes),
+    TG_JSON_TEXT(tg_profile, matrix_doubt),
     {0},
 };
 #undef PROFILE

@@ -77,6 +77,7 @@ struct tg_profile {
     tg_features features;
     tg_rates rates;
 
+    char matrix_doubt[TG_NAME_SIZE]; /* Why the planner should not choose matrices, or "". */
     uint32_t matrix_count;
     tg_matrix_shape matrices[TG_MAX_MATRIX_SHAPES];
 };

@@ -262,13 +262,13 @@ static void trace(code module, uint32_t function, char *events)
 static void barriers_separate_writers_from_readers(void **state)
 {
     (void)state;
-    /* A leading r is the staged branch of load_run, which direct loads never take.
-     * Staging writes each input and patches its own cut vectors; of the two barriers after the
-     * product, one ends each step of a single stage, and one ends the loop of several. */
+    /* A leading r is the staged branch of load_run, which direct loads never take. "wrwrw" stages
+     * both inputs, each thread patching its own cut vectors; it comes once before the loop and once
+     * in it. The barrier after the product is there when there is only one stage. */
     static const struct {
         const char *shader, *events;
-    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},
-                  {"portable", "rwrwrw|r||w|r|"},
+    } orders[] = {{"coopmat", "wrwrw|R|wrwrw||W|r|"},
+                  {"portable", "rwrwrw|r|wrwrw||w|r|"},
                   {"skinny", "rw|r|"},
                   {"reduce", ""}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {

@@ -142,14 +142,15 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
     const uint32_t *tile = query->request->values;
     const uint64_t least = tg_divide_up((uint64_t)tile[TG_TILE_M] * tile[TG_TILE_N],
                                         (uint64_t)thread_sums * query->profile->subgroup_size);
-    /* Downward, so that if nothing fits, the reason given is that of the plainest attempt. */
-    for (uint32_t m = MAX_SUBGROUPS_SIDE; m > 0; m--) {
-        for (uint32_t n = MAX_SUBGROUPS_SIDE; n > 0 && tile[TG_TILE_M] % m == 0; n--) {
-            if (tile[TG_TILE_N] % n == 0 && (uint64_t)m * n >= least &&
-                (uint64_t)m * n <= 4 * least) {
-                for (uint32_t stages = 3; stages-- > 0;) {
-                    offer(query, matrix, (preset){0, 0, m, n, 0, stages});
-                }
+    for (uint32_t m = 1; m <= MAX_SUBGROUPS_SIDE; m++) {
+        for (uint32_t n = 1; n <= MAX_SUBGROUPS_SIDE; n++) {
+            const uint64_t count = (uint64_t)m * n;
+            const bool suits = count >= least && count <= 4 * least &&
+                               tile[TG_TILE_M] % (m * matrix->m) == 0 &&
+                               tile[TG_TILE_N] % (n * matrix->n) == 0;
+            for (uint32_t stages = 0; suits && stages <= 2; stages++) {
+                offer(query, matrix,
+                      (preset){.subgroups_m = m, .subgroups_n = n, .stages = stages});
             }
         }
     }
@@ -158,7 +159,13 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
 static void offer_presets(tg_query *query, const tg_matrix_shape *matrix, const preset *list,
                           size_t count)
 {
-    const uint32_t most_sums = PRESET_THREAD_SUMS * query->profile->subgroup_size;
+    /* Matrix units want K contiguous, and transposing bytes takes registers of its own. */
+    const tg_problem *problem = query->problem;
+    const bool transposes_bytes =
+        tg_type_bits(problem->a_type) == 8 &&
+        (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR);
+    const uint32_t most_sums =
+        PRESET_THREAD_SUMS / (transposes_bytes ? 2U : 1U) * query->profile->subgroup_size;
     for (size_t i = 0; i < count; i++) {
         if (list[i].matrices_m * matrix->m * list[i].matrices_n * matrix->n <= most_sums) {
             offer(query, matrix, list[i]);
@@ -220,6 +227,10 @@ static bool check_device(tg_query *query)
     const tg_problem *problem = query->problem;
     if (!tg_require_features(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES))) {
         return false;
+    }
+    if (profile->matrix_doubt[0] != '\0' && query->request->solver == NULL) {
+        return tg_decline(query, "%s; force this kernel once 'tilegemm check' passes with it",
+                          profile->matrix_doubt);
     }
     if (problem->a_type != problem->b_type || module(problem) == NULL) {
         return tg_decline(query, "has no variant for %s times %s", tg_type_name(problem->a_type),
