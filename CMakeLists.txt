@@ -26,6 +26,7 @@ set_target_properties(tilegemm_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 add_subdirectory(runtime)
 add_subdirectory(spirv)
 add_subdirectory(backends/vulkan)
+message(STATUS "Tilegemm backends: Vulkan is on, CUDA is off")
 
 add_library(tilegemm SHARED $<TARGET_OBJECTS:tilegemm_objects>)
 add_library(tilegemm_static STATIC $<TARGET_OBJECTS:tilegemm_objects>)

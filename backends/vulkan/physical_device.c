@@ -197,7 +197,10 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     profile->max_allocation_bytes =
         TG_MIN(TG_MIN(v11.maxMemoryAllocationSize, v13.maxBufferSize), profile->memory_bytes);
 
-    const char *fault = tg_driver_fault(v12.driverID, v10.driverVersion);
+    const tg_driver_identity identity = {v12.driverID, v10.deviceID, v10.apiVersion};
+    const char *doubt = tg_find_quirk(TG_QUIRK_WRONG_MATRICES, identity);
+    snprintf(profile->matrix_doubt, sizeof profile->matrix_doubt, "%s", doubt ? doubt : "");
+    const char *fault = tg_find_quirk(TG_QUIRK_UNUSABLE, identity);
     return fault ? TG_FAIL(error, TG_UNSUPPORTED, "the driver is %s: %s", profile->driver, fault)
                  : TG_OK;
 }

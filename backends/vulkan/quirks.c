@@ -3,21 +3,38 @@
 #include "base/arithmetic.h"
 #include "base/platform.h"
 
+static const char xe3_reason[] =
+    "Mesa on Xe3 has been reported to ignore a matrix's offset in shared memory";
+
 static const struct {
+    tg_quirk quirk;
     VkDriverId driver;
-    uint32_t first_good_version;
+    uint32_t first_device_id, last_device_id;
+    /* The Vulkan version that the driver first reported without the fault; 0 if none is known. Its
+     * own version is no guide: lavapipe 25.0 gives that as 1. */
+    uint32_t fixed_api_version;
     const char *reason;
-} faults[] = {
-    {VK_DRIVER_ID_MESA_LLVMPIPE, VK_MAKE_API_VERSION(0, 25, 0, 0),
+} quirks[] = {
+    {TG_QUIRK_UNUSABLE, VK_DRIVER_ID_MESA_LLVMPIPE, 0, UINT32_MAX, VK_API_VERSION_1_4,
      "old versions of lavapipe silently end a shader's loops after 65,535 iterations, and Mesa "
      "25.0 is the oldest known not to"},
+    /* https://github.com/Tencent/ncnn/pull/6972 */
+    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_QUALCOMM_PROPRIETARY, 0, UINT32_MAX, 0,
+     "an Adreno driver has been reported to mishandle matrix strides over packed arrays"},
+    /* Panther Lake and Wildcat Lake: https://github.com/tracel-ai/cubecl/pull/1444 */
+    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xB080, 0xB0FF, 0, xe3_reason},
+    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xFD80, 0xFD81, 0, xe3_reason},
 };
 
-const char *tg_driver_fault(VkDriverId driver, uint32_t version)
+const char *tg_find_quirk(tg_quirk quirk, tg_driver_identity identity)
 {
-    for (size_t i = 0; i < TG_COUNT_OF(faults); i++) {
-        if (faults[i].driver == driver && version < faults[i].first_good_version) {
-            return faults[i].reason;
+    for (size_t i = 0; i < TG_COUNT_OF(quirks); i++) {
+        const bool fixed =
+            quirks[i].fixed_api_version != 0 && identity.api_version >= quirks[i].fixed_api_version;
+        if (quirks[i].quirk == quirk && quirks[i].driver == identity.driver && !fixed &&
+            identity.device_id >= quirks[i].first_device_id &&
+            identity.device_id <= quirks[i].last_device_id) {
+            return quirks[i].reason;
         }
     }
     return NULL;

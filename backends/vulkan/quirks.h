@@ -5,8 +5,19 @@
 #include "planner/profile.h"
 #include "vulkan/functions.h"
 
-/* Why a driver must not be used, or NULL. */
-const char *tg_driver_fault(VkDriverId driver, uint32_t version);
+typedef enum tg_quirk {
+    TG_QUIRK_UNUSABLE,      /* The device is never opened or imported. */
+    TG_QUIRK_WRONG_MATRICES /* Its matrices are used only when a kernel is asked for by name. */
+} tg_quirk;
+
+typedef struct tg_driver_identity {
+    VkDriverId driver;
+    uint32_t device_id;
+    uint32_t api_version;
+} tg_driver_identity;
+
+/* Why the device has this quirk, or NULL if it does not. */
+const char *tg_find_quirk(tg_quirk quirk, tg_driver_identity identity);
 
 /* Fills in what Vulkan does not report: the rates, and the compute units if they are still 0. */
 void tg_assume_rates(tg_profile *profile);

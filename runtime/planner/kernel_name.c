@@ -91,7 +91,7 @@ tg_status tg_request_parse(const char *text, const tg_solver *const *solvers, tg
                            tg_error *error)
 {
     *request = (tg_request){0};
-    if (text == NULL) {
+    if (text == NULL || strcmp(text, "auto") == 0) {
         return TG_OK;
     }
     TG_TRY(tg_check_range("the kernel's length", (int64_t)strnlen(text, TG_KERNEL_NAME_SIZE), 1,

@@ -9,7 +9,7 @@ enum {
     TG_MAX_KEY_VALUE = 65535 /* What every Vulkan device allows of a grid, and so of a split. */
 };
 
-/* `solvers` ends with NULL. A NULL `text` requests nothing. */
+/* `solvers` ends with NULL. NULL or "auto" requests nothing. */
 tg_status tg_request_parse(const char *text, const tg_solver *const *solvers, tg_request *request,
                            tg_error *error);
 

@@ -5,7 +5,6 @@
 #include "planner/cost.h"
 #include "planner/problem.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,21 +24,6 @@ static tg_status refuse_all_declined(const tg_survey *survey, const tg_profile *
     }
     return TG_FAIL_FIELD(error, TG_UNSUPPORTED, survey->request.solver ? "kernel" : "", 0, 0,
                          "no kernel can run this product on %s: %s", profile->name, reasons);
-}
-
-static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k, tg_error *error)
-{
-    const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), problem->max_m, problem->n,
-                                              problem->max_batch_count);
-    const uint64_t limit = TG_MIN(problem->workspace_limit, INT64_MAX);
-    if (bytes > limit) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "workspace_limit", limit,
-                             TG_MIN(bytes, INT64_MAX),
-                             "split-k=%u needs %" PRIu64 " bytes of workspace at M = %" PRId64
-                             ", but workspace_limit is %" PRIu64,
-                             split_k, bytes, problem->max_m, limit);
-    }
-    return TG_OK;
 }
 
 /* Returns the cost of the cheapest kernel, or infinity if there is none. */
@@ -116,7 +100,6 @@ tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solver
     schedule->profile = *profile;
     TG_TRY(tg_problem_read(problem, &schedule->problem, error));
     TG_TRY(tg_survey_take(&schedule->survey, solvers, profile, &schedule->problem, true, error));
-    TG_TRY(check_forced_split(&schedule->problem, schedule->survey.request.split_k, error));
     TG_TRY(add_intervals(schedule, &schedule->survey, error));
     if (schedule->problem.input_alignment < TG_FAST_ALIGNMENT) {
         TG_TRY(add_fallbacks(schedule, error));

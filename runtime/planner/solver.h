@@ -80,7 +80,8 @@ struct tg_solver {
 /* Fills in the kernel's solver, alignment and split. An offer that repeats another is dropped. */
 void tg_offer(tg_query *query, const tg_kernel *kernel);
 
-/* The last reason given is reported if the solver ends up offering nothing. Returns false. */
+/* The first reason given is reported if the solver ends up offering nothing, so try the likeliest
+ * kernel first. Returns false. */
 bool tg_decline(tg_query *query, const char *format, ...) TG_PRINTF(2, 3);
 
 #endif

@@ -1,7 +1,10 @@
 #include "planner/survey.h"
 
+#include "base/arithmetic.h"
+#include "planner/cost.h"
 #include "planner/kernel_name.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +47,7 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
 
 bool tg_decline(tg_query *query, const char *format, ...)
 {
-    if (query->offered == 0) {
+    if (query->offered == 0 && query->reason[0] == '\0') {
         va_list arguments;
         va_start(arguments, format);
         vsnprintf(query->reason, TG_REASON_SIZE, format, arguments);
@@ -75,12 +78,28 @@ static void ask(tg_query *query)
     }
 }
 
+static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k, tg_error *error)
+{
+    const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), problem->max_m, problem->n,
+                                              problem->max_batch_count);
+    const uint64_t limit = TG_MIN(problem->workspace_limit, INT64_MAX);
+    if (bytes > limit) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "workspace_limit", limit,
+                             TG_MIN(bytes, INT64_MAX),
+                             "split-k=%u needs %" PRIu64 " bytes of workspace at M = %" PRId64
+                             ", but workspace_limit is %" PRIu64,
+                             split_k, bytes, problem->max_m, limit);
+    }
+    return TG_OK;
+}
+
 tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
                          const tg_profile *profile, const tg_problem *problem, bool aligned,
                          tg_error *error)
 {
     *survey = (tg_survey){.solvers = solvers};
     TG_TRY(tg_request_parse(problem->kernel, solvers, &survey->request, error));
+    TG_TRY(check_forced_split(problem, survey->request.split_k, error));
     for (size_t i = 0; solvers[i] != NULL; i++) {
         ask(&(tg_query){.profile = profile,
                         .problem = problem,

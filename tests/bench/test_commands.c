@@ -148,6 +148,7 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
     const char *const with_profile[][2] = {
         {"--kernel nonesuch", "nonesuch"},
         {"--in-type s8 --activation gelu", "activation"},
+        {"--emit-spirv cut.json", "cannot make the folder cut.json"},
         {"--emit-spirv cut.json/below", "cut.json"},
     };
     for (size_t i = 0; i < COUNT_OF(with_profile); i++) {

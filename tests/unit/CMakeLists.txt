@@ -1,6 +1,6 @@
 # None of these needs a device.
-foreach(name convert region)
-  tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c)
+foreach(name convert quirks region)
+  tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c LIBRARIES tilegemm_vulkan_headers)
 endforeach()
 
 foreach(name dispatch kernel_names profile schedule spirv tilings)

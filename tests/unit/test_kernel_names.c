@@ -81,6 +81,17 @@ static void the_planner_fills_in_what_is_left_open(void **state)
     }
 }
 
+static void auto_forces_nothing(void **state)
+{
+    (void)state;
+    const tg_profile gpu = invented_gpu(32, 16, 16, 16);
+    tg_problem problem = problem_of_shape(64, 64, 64);
+    problem.kernel = "auto";
+    tg_schedule *schedule = schedule_for(&gpu, &problem);
+    assert_null(schedule->survey.request.solver);
+    tg_schedule_destroy(schedule);
+}
+
 static void refusals_name_the_cause(void **state)
 {
     (void)state;
@@ -106,9 +117,11 @@ static void refusals_name_the_cause(void **state)
         {"coopmat:tile=24x16x16", TG_UNSUPPORTED, "a multiple of 16x16x16"},
         {"coopmat:tile=128x128x256", TG_UNSUPPORTED, "shared memory; the device has 49152"},
         {"coopmat:subgroups=8x8", TG_UNSUPPORTED, "64 subgroups"},
-        {"coopmat:tile=4096x4096x16", TG_UNSUPPORTED, "in registers"},
+        {"coopmat:tile=4096x4096x16", TG_UNSUPPORTED, "1024 subgroups"},
+        {"coopmat:tile=256x256x16,subgroups=1x1", TG_UNSUPPORTED, "in registers"},
         {"portable:tile=64x64x8,thread=1x1", TG_UNSUPPORTED, "4096 threads"},
         {"portable:tile=64x64x8,thread=3x3", TG_UNSUPPORTED, "does not divide"},
+        {"portable:tile=128x128x64,stages=3", TG_UNSUPPORTED, "shared memory"},
         {"portable:stages=1000", TG_UNSUPPORTED, "shared memory"},
     };
     const tg_profile gpu = invented_gpu(32, 16, 16, 16);
@@ -125,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_offered_name_requests_exactly_that_kernel),
         cmocka_unit_test(the_planner_fills_in_what_is_left_open),
+        cmocka_unit_test(auto_forces_nothing),
         cmocka_unit_test(refusals_name_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -169,6 +169,31 @@ static void matrix_kernels_pin_the_subgroup_size_or_decline(void **state)
     assert_contains(error.message, "subgroup size varies");
 }
 
+static void doubted_matrices_run_only_by_name(void **state)
+{
+    (void)state;
+    tg_profile gpu = invented_gpu(32, 16, 16, 16);
+    gpu.matrix_doubt[0] = '?';
+    tg_problem problem = problem_of_shape(4096, 4096, 4096);
+    assert_string_equal(family_for(&gpu, &problem), "portable");
+    problem.kernel = "coopmat";
+    assert_string_equal(family_for(&gpu, &problem), "coopmat");
+}
+
+static void a_forced_split_beyond_the_limit_is_no_candidate(void **state)
+{
+    (void)state;
+    const tg_profile gpu = invented_gpu(32, 16, 16, 16);
+    tg_problem problem = problem_of_shape(64, 64, 64);
+    problem.kernel = "portable:split-k=4";
+    problem.workspace_limit = UINT64_C(4) * 64 * 64 * sizeof(float);
+    char *json = NULL;
+    assert_int_equal(tg_profile_list_candidates(&gpu, &problem, &json, NULL), TG_OK);
+    tg_free(json);
+    problem.workspace_limit--;
+    assert_int_equal(tg_profile_list_candidates(&gpu, &problem, &json, NULL), TG_UNSUPPORTED);
+}
+
 static void assert_field_refused(const tg_problem *problem, tg_status status, const char *field)
 {
     const tg_profile gpu = invented_gpu(32, 16, 16, 16);
@@ -220,6 +245,8 @@ int main(void)
         cmocka_unit_test(f32_needs_only_core_vulkan_and_others_name_what_they_lack),
         cmocka_unit_test(sums_are_never_weaker_than_asked_nor_missing),
         cmocka_unit_test(matrix_kernels_pin_the_subgroup_size_or_decline),
+        cmocka_unit_test(doubted_matrices_run_only_by_name),
+        cmocka_unit_test(a_forced_split_beyond_the_limit_is_no_candidate),
         cmocka_unit_test(unsound_problems_name_their_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -87,7 +87,7 @@ typedef struct kernel_contender {
 tg_problem kernel_contender_problem(const workload *work, cli_layout layout, const char *kernel)
 {
     tg_problem problem = packed_problem(work->shape, work->in_type, work->out_type, layout);
-    problem.kernel = packed_kernel(kernel);
+    problem.kernel = kernel;
     return problem;
 }
 

@@ -2,8 +2,6 @@
 
 #include "inspect/profile.h"
 
-#include <string.h>
-
 enum { ALIGNED_BYTES = 16 };
 
 /* The leading dimension of a single line counts for nothing. */
@@ -32,11 +30,6 @@ tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cl
         problem.input_alignment = ALIGNED_BYTES;
     }
     return problem;
-}
-
-const char *packed_kernel(const char *option)
-{
-    return option != NULL && strcmp(option, "auto") == 0 ? NULL : option;
 }
 
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,

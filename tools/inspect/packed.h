@@ -8,9 +8,6 @@
 /* For that M alone, with no workspace limit. It promises 16-byte alignment where that holds. */
 tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cli_layout layout);
 
-/* The value of --kernel as tg_problem takes it: "auto" is the planner's choice. */
-const char *packed_kernel(const char *option);
-
 /* Gives the explanation of such a problem's schedule, which the caller releases, and within it the
  * interval that runs the packed operands. */
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,

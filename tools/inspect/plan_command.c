@@ -95,7 +95,7 @@ static tg_problem problem_of(const question *asked)
     problem.c_type = asked->c_type;
     problem.bias_type = asked->bias_type;
     problem.activation = asked->activation;
-    problem.kernel = packed_kernel(asked->kernel);
+    problem.kernel = asked->kernel;
     return problem;
 }
 

@@ -13,7 +13,9 @@ static cli_exit make_folders(char *path)
 {
     for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST) {
+        struct stat found;
+        const bool is_folder = stat(path, &found) == 0 && S_ISDIR(found.st_mode);
+        if (!is_folder && mkdir(path, 0777) != 0) {
             return CLI_REFUSE("cannot make the folder %s: %s", path, strerror(errno));
         }
         *slash = '/';

@@ -50,7 +50,8 @@ enum {
     TG_DRIVER_ERROR = 7
 };
 
-/* Why a call failed. The caller owns it, and a call that succeeds leaves it alone. */
+/* Why a call failed. The caller owns it, and a call that succeeds leaves it alone. Nothing is
+ * written beyond struct_size, so start from TG_ERROR_INIT, not from zero. */
 typedef struct tg_error {
     uint32_t struct_size;
     tg_status status;
@@ -150,8 +151,8 @@ typedef struct tg_problem {
      * needed; allowing some speeds up products with few rows and columns and a long K. */
     uint64_t workspace_limit;
 
-    /* NULL leaves the choice to the planner. "FAMILY" or "FAMILY:key=value,..." forces a kernel,
-     * and fails rather than falls back. Read only during the call that it is passed to. */
+    /* NULL or "auto" leaves the choice to the planner. "FAMILY" or "FAMILY:key=value,..." forces a
+     * kernel, and fails rather than falls back. Read only during the call that it is passed to. */
     const char *kernel;
 } tg_problem;
 
