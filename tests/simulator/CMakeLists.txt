@@ -1,0 +1,42 @@
+# The simulated driver needs cuda.h, and its tests need nvcc. Neither is installed or linked into
+# the library.
+find_program(NVCC nvcc HINTS ENV CUDA_PATH PATH_SUFFIXES bin)
+if(NVCC)
+  file(REAL_PATH ${NVCC} nvcc_path)
+  cmake_path(GET nvcc_path PARENT_PATH cuda_bin)
+  cmake_path(GET cuda_bin PARENT_PATH cuda_root)
+endif()
+find_path(CUDA_HEADER_DIR cuda.h HINTS ${cuda_root} ENV CUDA_PATH PATH_SUFFIXES include)
+if(CUDA_HEADER_DIR)
+  file(STRINGS ${CUDA_HEADER_DIR}/cuda.h cuda_13 REGEX "define CUDA_VERSION 13")
+endif()
+
+if(NOT NVCC OR NOT cuda_13)
+  set(reason "nvcc and cuda.h of CUDA 13 were not found when the build was configured")
+  message(STATUS "The CUDA simulator is off: ${reason}")
+  add_test(NAME simulator COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}.")
+  set_tests_properties(simulator PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  return()
+endif()
+
+add_library(simulated_cuda SHARED
+  driver/call.c driver/context.c driver/device.c driver/entry_points.c driver/event.c
+  driver/graph.c driver/launch.c driver/memory.c driver/module.c driver/settings.c driver/stream.c
+  driver/tensor_map.c driver/work.c
+  instructions/async_copy.c instructions/atomic.c instructions/compare.c instructions/control.c
+  instructions/convert.c instructions/decode.c instructions/floating.c instructions/fragments.c
+  instructions/integer.c instructions/mbarrier_operations.c instructions/mma.c instructions/move.c
+  instructions/warp_wide.c instructions/wgmma.c
+  machine/address.c machine/barrier.c machine/cluster.c machine/copy.c machine/global_memory.c
+  machine/mbarrier.c machine/ordering.c machine/report.c machine/scheduler.c machine/tensor_copy.c
+  machine/warp.c
+  ptx/body.c ptx/lexer.c ptx/program.c ptx/symbols.c ptx/types.c)
+target_include_directories(simulated_cuda PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+target_include_directories(simulated_cuda SYSTEM PUBLIC ${CUDA_HEADER_DIR})
+target_link_libraries(simulated_cuda PRIVATE Threads::Threads m)
+# PTX chooses a rounding mode for each instruction.
+set_source_files_properties(instructions/convert.c instructions/floating.c ptx/types.c
+                            PROPERTIES COMPILE_OPTIONS -frounding-math)
+# In a folder of its own, for LD_LIBRARY_PATH.
+set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY lib C_VISIBILITY_PRESET hidden)

@@ -1,0 +1,48 @@
+/* The adversary's settings, which the environment gives at each launch. */
+#include "driver/driver.h"
+#include "words.h"
+
+#include <ctype.h>
+
+static const char *setting(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value != NULL && *value != '\0' ? value : otherwise;
+}
+
+static bool refuse(const char *name, const char *value, const char *wanted)
+{
+    fprintf(stderr, "simulator: TILEGEMM_SIMULATOR_%s is \"%s\", not %s\n", name, value, wanted);
+    return false;
+}
+
+static bool read_waivers(adversary *a)
+{
+    static const char waivable[] = "proxy-fence, exit-with-stores, exit-with-peers";
+    const char *list = setting("TILEGEMM_SIMULATOR_WAIVE", "");
+    for (const char *name = list; *name != '\0'; name += strspn(name, " ,")) {
+        const size_t length = strcspn(name, " ,");
+        if (!words_include(waivable, name, length)) {
+            return refuse("WAIVE", list,
+                          "a list of proxy-fence, exit-with-stores and exit-with-peers");
+        }
+        name += length;
+    }
+    for (int kind = 0; kind < FAULT_NONE; kind++) {
+        const char *name = fault_name((fault_kind)kind);
+        a->waived[kind] = words_include(list, name, strlen(name));
+    }
+    return true;
+}
+
+bool adversary_from_environment(adversary *a)
+{
+    const char *seed = setting("TILEGEMM_SIMULATOR_SEED", "0");
+    char *end;
+    a->seed = strtoull(seed, &end, 10);
+    if (!isdigit((unsigned char)*seed) || *end != '\0') {
+        return refuse("SEED", seed, "a whole number");
+    }
+    a->timing = (copy_timing)(a->seed % 3);
+    return read_waivers(a);
+}

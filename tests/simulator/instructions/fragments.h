@@ -1,0 +1,23 @@
+/* One warp's share of a matrix instruction: 16 rows of D = A B + C. mma and wgmma lay out A and the
+ * accumulators over a warp's registers in the same way. */
+#ifndef TG_SIMULATOR_FRAGMENTS_H
+#define TG_SIMULATOR_FRAGMENTS_H
+
+#include "machine/machine.h"
+
+enum { WARP_ROWS = 16, MOST_N = 256, MOST_K = 32 };
+
+/* Doubles hold every product exactly, and every sum of integer products. */
+typedef struct factors {
+    double a[WARP_ROWS][MOST_K];
+    double b[MOST_K][MOST_N];
+} factors;
+
+/* The instruction's types are those of D, A and B, in that order. */
+void fragments_read_a(site at, factors *f);
+void fragments_read_b(site at, factors *f);
+
+/* Writes operand 0. `addend` is C's operand, or NULL for zero. */
+void fragments_multiply(site at, const factors *f, const operand *addend);
+
+#endif

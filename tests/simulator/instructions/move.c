@@ -1,0 +1,115 @@
+/* Moves, loads, stores, and conversions of addresses. */
+#include "instructions/tables.h"
+
+#include <string.h>
+
+/* A copy of an accumulator in flight is as unready as the original: ptxas keeps the two in one
+ * register. */
+static void move_scalar(warp *w, const instruction *in, lane_mask lanes)
+{
+    const int32_t from = in->operands[1].terms->index;
+    w->wgmma_group[in->operands[0].terms->index] = from == NO_REGISTER ? 0 : w->wgmma_group[from];
+    uint64_t *result = output(w, in, 0);
+    FOR_EACH (lane, lanes) {
+        result[lane] = input(w, in, 1, lane);
+    }
+}
+
+static void execute_mov(warp *w, const instruction *in, lane_mask lanes)
+{
+    const operand *to = &in->operands[0];
+    const operand *from = &in->operands[1];
+    if (to->count == 1 && from->count == 1) {
+        move_scalar(w, in, lanes);
+        return;
+    }
+    check_wgmma_registers((site){w, in, first_lane(lanes)});
+    const unsigned from_bits = in->types[0]->bits / from->count;
+    const unsigned to_bits = in->types[0]->bits / to->count;
+    FOR_EACH (lane, lanes) {
+        uint64_t whole = 0;
+        for (unsigned i = 0; i < from->count; i++) {
+            whole |= low_bits(term_value(w, &from->terms[i], lane), from_bits) << (i * from_bits);
+        }
+        for (unsigned i = 0; i < to->count; i++) {
+            output(w, in, i)[lane] = low_bits(whole >> (i * to_bits), to_bits);
+        }
+    }
+}
+
+static void execute_ld(warp *w, const instruction *in, lane_mask lanes)
+{
+    require_terms((site){w, in, first_lane(lanes)}, 0, in->count);
+    const size_t size = type_bytes(in->types[0]);
+    const bool may_poll = in->has[MOD_VOLATILE] || in->has[MOD_RELAXED] || in->has[MOD_ACQUIRE];
+    FOR_EACH (lane, lanes) {
+        const site at = {w, in, lane};
+        const uint64_t address = input(w, in, 1, lane);
+        const location l = touch(at, space_of(in), address, size * in->count, ACCESS_READ);
+        for (unsigned i = 0; i < in->count; i++) {
+            uint64_t value = 0;
+            memcpy(&value, l.bytes + i * size, size);
+            output(w, in, i)[lane] = extend(value, in->types[0]);
+        }
+        if (may_poll) {
+            warp_poll_if_repeated(at, address);
+        }
+    }
+}
+
+static void execute_st(warp *w, const instruction *in, lane_mask lanes)
+{
+    require_terms((site){w, in, first_lane(lanes)}, 1, in->count);
+    const size_t size = type_bytes(in->types[0]);
+    FOR_EACH (lane, lanes) {
+        const location l = touch((site){w, in, lane}, space_of(in), input(w, in, 0, lane),
+                                 size * in->count, ACCESS_WRITE);
+        for (unsigned i = 0; i < in->count; i++) {
+            const uint64_t value = term_value(w, &in->operands[1].terms[i], lane);
+            w->machine->progressed |= memcmp(l.bytes + i * size, &value, size) != 0;
+            memcpy(l.bytes + i * size, &value, size);
+        }
+    }
+}
+
+static void execute_cvta(warp *w, const instruction *in, lane_mask lanes)
+{
+    const uint64_t base = generic_base(space_of(in));
+    FOR_EACH (lane, lanes) {
+        output(w, in, 0)[lane] = input(w, in, 1, lane) + (in->has[MOD_TO] ? -base : base);
+    }
+}
+
+static void execute_mapa(warp *w, const instruction *in, lane_mask lanes)
+{
+    FOR_EACH (lane, lanes) {
+        const uint64_t rank = (uint32_t)input(w, in, 2, lane);
+        /* A rank outside the cluster is a fault only if the address is used. */
+        const uint64_t field = rank < w->machine->cluster_blocks ? rank + 1 : 0xFF;
+        output(w, in, 0)[lane] =
+            generic_base(in->has[MOD_SHARED_CLUSTER] ? SPACE_GENERIC : SPACE_SHARED) |
+            field << RANK_SHIFT | low_bits(input(w, in, 1, lane), RANK_SHIFT);
+    }
+}
+
+/* Nothing reads a cache policy, so any value will do. */
+static void execute_createpolicy(warp *w, const instruction *in, lane_mask lanes)
+{
+    FOR_EACH (lane, lanes) {
+        output(w, in, 0)[lane] = 0;
+    }
+}
+
+#define DATA                                                                                       \
+    INTEGERS BYTES SHARED_SPACES SCOPES                                                            \
+        "f32 f64 v2 v4 global local weak volatile relaxed L1::* L2::* "
+
+const opcode move_opcodes[] = {
+    {"mov", INTEGERS "pred f32 f64", 1, 2, 2, WRITES | TRACKS_WGMMA, execute_mov, 0},
+    {"ld", DATA "param acquire nc ca cg cs lu cv", 1, 2, 3, WRITES, execute_ld, 0},
+    {"st", DATA "release wb cg cs wt", 1, 2, 3, 0, execute_st, 0},
+    {"cvta", SHARED_SPACES "to global local param u64", 1, 2, 2, WRITES, execute_cvta, 0},
+    {"mapa", "shared::cluster u32 u64", 1, 3, 3, WRITES | SM_90, execute_mapa, 0},
+    {"createpolicy.fractional", "L2::* b64", 1, 1, 2, WRITES, execute_createpolicy, 0},
+    {0},
+};

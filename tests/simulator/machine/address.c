@@ -1,0 +1,112 @@
+/* Turns an address in any state space into host memory, checking its bounds and alignment. */
+#include "machine/machine.h"
+
+#include <inttypes.h>
+
+/* The generic addresses of shared, local and parameter memory lie far above global memory. */
+#define WINDOWS UINT64_C(0x7F00000000000000)
+
+space space_of(const instruction *in)
+{
+    if (in->has[MOD_SHARED_CLUSTER]) {
+        return SPACE_CLUSTER;
+    }
+    if (in->has[MOD_SHARED] || in->has[MOD_SHARED_CTA]) {
+        return SPACE_SHARED;
+    }
+    if (in->has[MOD_GLOBAL]) {
+        return SPACE_GLOBAL;
+    }
+    if (in->has[MOD_LOCAL]) {
+        return SPACE_LOCAL;
+    }
+    return in->has[MOD_PARAM] ? SPACE_PARAM : SPACE_GENERIC;
+}
+
+uint64_t generic_base(space s)
+{
+    if (s == SPACE_GENERIC || s == SPACE_GLOBAL) {
+        return 0;
+    }
+    return WINDOWS + ((uint64_t)(s == SPACE_CLUSTER ? SPACE_SHARED : s) << 32);
+}
+
+static void check_bounds(site at, const char *name, uint64_t address, size_t size, uint32_t start,
+                         uint32_t end)
+{
+    if (address < start || address > end || size > end - address) {
+        fault(at, FAULT_OUT_OF_BOUNDS,
+              "%zu bytes at 0x%" PRIx64 " leave %s memory, which spans 0x%x to 0x%x", size, address,
+              name, start, end);
+    }
+}
+
+location locate_in_block(site at, block *b, uint32_t address, size_t size)
+{
+    check_bounds(at, "shared", address, size, SHARED_BASE, at.warp->machine->shared_end);
+    if (b->live_warps == 0 && !is_waived(at, FAULT_EXIT_WITH_PEERS)) {
+        fault(at, FAULT_EXIT_WITH_PEERS,
+              "it reaches into block %u of the cluster, which has exited", b->rank);
+    }
+    return (location){b->shared + address, SPACE_SHARED, b, address};
+}
+
+static location locate_shared(site at, space s, uint32_t address, size_t size)
+{
+    block *own = at.warp->block;
+    const uint32_t rank = address >> RANK_SHIFT == 0 ? own->rank : (address >> RANK_SHIFT) - 1;
+    if (rank >= at.warp->machine->cluster_blocks || (s == SPACE_SHARED && rank != own->rank)) {
+        fault(at, FAULT_OUT_OF_BOUNDS, "0x%x is not in the shared memory of this %s", address,
+              s == SPACE_SHARED ? "block" : "cluster");
+    }
+    return locate_in_block(at, &own->cluster->blocks[rank], (uint32_t)low_bits(address, RANK_SHIFT),
+                           size);
+}
+
+location locate(site at, space s, uint64_t address, size_t size, size_t alignment)
+{
+    if (address % alignment != 0) {
+        fault(at, FAULT_MISALIGNED, "0x%" PRIx64 " is not a multiple of %zu", address, alignment);
+    }
+    if (s == SPACE_GENERIC) {
+        const uint64_t window = (address - WINDOWS) >> 32;
+        s = window >= SPACE_SHARED && window <= SPACE_PARAM ? (space)window : SPACE_GLOBAL;
+        address -= generic_base(s);
+        s = s == SPACE_SHARED ? SPACE_CLUSTER : s;
+    }
+    const launch *l = at.warp->machine->launch;
+    switch (s) {
+    case SPACE_SHARED:
+    case SPACE_CLUSTER: return locate_shared(at, s, (uint32_t)address, size);
+    case SPACE_LOCAL:
+        check_bounds(at, "local", address, size, 0, l->kernel->local_bytes);
+        return (location){.bytes =
+                              at.warp->local + (size_t)at.lane * l->kernel->local_bytes + address,
+                          .space = s};
+    case SPACE_PARAM:
+        check_bounds(at, "parameter", address, size, 0, l->kernel->parameter_bytes);
+        return (location){.bytes = l->parameters + address, .space = s};
+    default: break;
+    }
+    uint8_t *bytes = global_bytes(address, size);
+    if (bytes == NULL) {
+        fault(at, FAULT_OUT_OF_BOUNDS, "%zu bytes at 0x%" PRIx64 " are not within an allocation",
+              size, address);
+    }
+    return (location){.bytes = bytes, .space = SPACE_GLOBAL};
+}
+
+location touch(site at, space s, uint64_t address, size_t size, access_kind kind)
+{
+    if (size > GRANULE) {
+        fault(at, FAULT_ILLEGAL, "an access has at most 16 bytes, not %zu", size);
+    }
+    const location l = locate(at, s, address, size, size);
+    if (l.space == SPACE_PARAM && kind >= ACCESS_WRITE) {
+        fault(at, FAULT_ILLEGAL, "a kernel's parameters are read-only");
+    }
+    if (l.block != NULL) {
+        history_record(l, size, access_now(at, kind));
+    }
+    return l;
+}

@@ -1,0 +1,141 @@
+/* Runs one instruction of one warp. */
+#include "machine/copy.h"
+
+void warp_poll(site at)
+{
+    at.warp->ready &= ~(1U << at.lane);
+    at.warp->polling |= 1U << at.lane;
+    at.warp->waiting = at;
+    at.warp->awaited = NULL;
+}
+
+void warp_poll_if_repeated(site at, uint64_t address)
+{
+    if (at.warp->last_polled[at.lane] == address) {
+        warp_poll(at);
+    }
+    at.warp->last_polled[at.lane] = address;
+}
+
+void warp_hold(site at, const barrier *by)
+{
+    at.warp->ready = 0;
+    at.warp->held_by = by;
+    at.warp->waiting = at;
+}
+
+void warp_resume(warp *w)
+{
+    w->ready = w->live;
+    w->held_by = NULL;
+}
+
+static void exit_threads(warp *w, lane_mask lanes)
+{
+    w->live &= ~lanes;
+    w->ready = (w->ready | w->gathering) & w->live; /* They may have been waiting for these. */
+    w->gathering = 0;
+    w->machine->progressed = true;
+    if (w->live != 0) {
+        return;
+    }
+    block *b = w->block;
+    clock_join(b->cluster, b->at_exit, w->clock);
+    b->live_warps--;
+    b->cluster->live_warps--;
+    barrier_notice_exit(w);
+    if (b->live_warps == 0) {
+        history_check_exit(w->machine, b);
+        copies_land_in(w->machine, b);
+    }
+}
+
+static lane_mask threads_at(const warp *w, lane_mask among, uint32_t position)
+{
+    lane_mask lanes = 0;
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        lanes |= (lane_mask)(w->next[lane] == position) << lane;
+    }
+    return lanes & among;
+}
+
+/* Returns all the threads of a collective instruction, or none while some are still to come. */
+static lane_mask gather(warp *w, const instruction *in, uint32_t position, lane_mask lanes)
+{
+    const lane_mask present = lanes | threads_at(w, w->gathering, position);
+    lane_mask needed = in->opcode->traits & WHOLE_WARP ? UINT32_MAX : 0;
+    FOR_EACH (lane, in->opcode->traits & MEMBER_MASK ? present : 0) {
+        const lane_mask members = (lane_mask)input(w, in, in->operand_count - 1, lane);
+        if (!(members >> lane & 1)) {
+            fault((site){w, in, lane}, FAULT_ILLEGAL, "the thread is not in its member mask 0x%x",
+                  members);
+        }
+        needed |= members;
+    }
+    if ((needed & w->live & ~present) != 0) {
+        w->ready &= ~lanes;
+        w->gathering |= lanes;
+        if (w->polling == 0) {
+            w->waiting = (site){w, in, first_lane(lanes)};
+        }
+        return 0;
+    }
+    w->gathering &= ~present;
+    w->ready |= present;
+    return present;
+}
+
+/* A wgmma's results are stored when it is issued, and this keeps them unread until its wait. */
+void check_wgmma_registers(site at)
+{
+    const warpgroup *group = &at.warp->block->groups[at.warp->index / GROUP_WARPS];
+    if (group->issued <= group->completed) {
+        return;
+    }
+    for (unsigned i = 0; i < at.in->operand_count; i++) {
+        for (unsigned j = 0; j < at.in->operands[i].count; j++) {
+            const int32_t index = at.in->operands[i].terms[j].index;
+            if (index != NO_REGISTER && at.warp->wgmma_group[index] > group->completed) {
+                fault(at, FAULT_WGMMA_ORDER,
+                      "it uses an accumulator before wgmma.wait_group covers it");
+            }
+        }
+    }
+}
+
+void warp_step(warp *w)
+{
+    uint32_t position = UINT32_MAX;
+    FOR_EACH (lane, w->ready) {
+        position = w->next[lane] < position ? w->next[lane] : position;
+    }
+    lane_mask lanes = threads_at(w, w->ready, position);
+    const kernel *k = w->machine->launch->kernel;
+    if (position >= k->code_count) {
+        exit_threads(w, lanes);
+        return;
+    }
+
+    const instruction *in = &k->code[position];
+    if (in->guard.index != NO_REGISTER || in->guard.value != 1) {
+        FOR_EACH (lane, lanes) {
+            if (!(term_value(w, &in->guard, lane) & 1)) {
+                lanes &= ~(1U << lane);
+                w->next[lane]++;
+            }
+        }
+    }
+    if (lanes != 0 && (in->opcode->traits & (WHOLE_WARP | MEMBER_MASK))) {
+        lanes = gather(w, in, position, lanes);
+    }
+    if (lanes == 0) {
+        return;
+    }
+    if (!(in->opcode->traits & TRACKS_WGMMA)) {
+        check_wgmma_registers((site){w, in, first_lane(lanes)});
+    }
+    FOR_EACH (lane, lanes) {
+        w->next[lane]++;
+    }
+    in->opcode->execute(w, in, lanes);
+}
