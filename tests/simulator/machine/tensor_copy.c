@@ -85,7 +85,7 @@ static void walk_pixels(walk *k)
         }
         add_row(k, position);
         for (int i = 1; i < map->rank; i++) {
-            base[i] += map->steps[i];
+            base[i] += i <= spatial ? map->steps[i] : 1; /* Steps apply to W, H and D alone. */
             if (i > spatial || base[i] <= (int64_t)map->last[i] + map->upper[i - 1]) {
                 break;
             }
