@@ -54,7 +54,7 @@ function(simulator_add_kernel name architecture)
 endfunction()
 
 add_library(simulator_harness STATIC tests/harness.c tests/products.c)
-target_include_directories(simulator_harness PRIVATE .. ${PROJECT_SOURCE_DIR}/tools)
+target_include_directories(simulator_harness PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_compile_definitions(simulator_harness PRIVATE PTX_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(simulator_harness PUBLIC simulated_cuda tilegemm tilegemm_cmocka)
 simulator_add_kernel(matrix compute_90a)
@@ -70,3 +70,6 @@ foreach(name driver faults gemm instructions matrix streams tensor_maps transfer
                        LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/lib)
 endforeach()
 target_link_libraries(test_simulator_driver PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(simulator_benchmark tests/product_benchmark.c)
+target_link_libraries(simulator_benchmark PRIVATE simulator_harness)

@@ -1,5 +1,6 @@
 /* The devices that can be presented. */
 #include "driver/driver.h"
+#include "words.h"
 
 static const device_model models[] = {
     {"sm_90", "NVIDIA H100 80GB HBM3 (simulated)", 9, 0, 132, 2048, 32, 228 << 10, 50 << 20, 80,
@@ -44,8 +45,8 @@ CUresult cuInit(unsigned int Flags)
     const char *list = getenv("TILEGEMM_SIMULATOR_DEVICES");
     list = list != NULL && *list != '\0' ? list : "sm_90";
     int count = 0;
-    for (const char *name = list; *name != '\0'; name += *name == ',') {
-        const size_t length = strcspn(name, ",");
+    const char *name = list;
+    for (size_t length; (length = words_next(&name)) > 0; name += length) {
         if (count == MOST_DEVICES || model_named(name, length) == NULL) {
             fprintf(stderr,
                     "simulator: TILEGEMM_SIMULATOR_DEVICES is \"%s\", not a list of up to %d of "
@@ -54,8 +55,8 @@ CUresult cuInit(unsigned int Flags)
             return CUDA_ERROR_NO_DEVICE;
         }
         devices[count++] = model_named(name, length);
-        name += length;
     }
+    REQUIRE(count > 0, NO_DEVICE);
     device_count = count;
     return CUDA_SUCCESS;
 }

@@ -2,8 +2,6 @@
 #include "driver/driver.h"
 #include "words.h"
 
-#include <ctype.h>
-
 static const char *setting(const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
@@ -20,13 +18,12 @@ static bool read_waivers(adversary *a)
 {
     static const char waivable[] = "proxy-fence, exit-with-stores, exit-with-peers";
     const char *list = setting("TILEGEMM_SIMULATOR_WAIVE", "");
-    for (const char *name = list; *name != '\0'; name += strspn(name, " ,")) {
-        const size_t length = strcspn(name, " ,");
-        if (!words_include(waivable, name, length)) {
+    const char *word = list;
+    for (size_t length; (length = words_next(&word)) > 0; word += length) {
+        if (!words_include(waivable, word, length)) {
             return refuse("WAIVE", list,
                           "a list of proxy-fence, exit-with-stores and exit-with-peers");
         }
-        name += length;
     }
     for (int kind = 0; kind < FAULT_NONE; kind++) {
         const char *name = fault_name((fault_kind)kind);
@@ -38,9 +35,8 @@ static bool read_waivers(adversary *a)
 bool adversary_from_environment(adversary *a)
 {
     const char *seed = setting("TILEGEMM_SIMULATOR_SEED", "0");
-    char *end;
-    a->seed = strtoull(seed, &end, 10);
-    if (!isdigit((unsigned char)*seed) || *end != '\0') {
+    a->seed = strtoull(seed, NULL, 10);
+    if (strspn(seed, "0123456789") != strlen(seed)) {
         return refuse("SEED", seed, "a whole number");
     }
     a->timing = (copy_timing)(a->seed % 3);

@@ -71,8 +71,8 @@ static void execute_cvt(warp *w, const instruction *in, lane_mask lanes)
         uint64_t result = convert(in, low);
         if (in->types[0]->count == 2) {
             const uint64_t high =
-                in->operand_count == 3 ? input(w, in, 1, lane) : low >> in->types[1]->bits;
-            result |= convert(in, high) << in->types[0]->bits;
+                in->operand_count == 3 ? input(w, in, 1, lane) : low >> (in->types[1]->bits % 64);
+            result |= convert(in, high) << (in->types[0]->bits % 64);
         }
         output(w, in, 0)[lane] = result;
     }

@@ -29,10 +29,11 @@ static void execute_mov(warp *w, const instruction *in, lane_mask lanes)
     FOR_EACH (lane, lanes) {
         uint64_t whole = 0;
         for (unsigned i = 0; i < from->count; i++) {
-            whole |= low_bits(term_value(w, &from->terms[i], lane), from_bits) << (i * from_bits);
+            whole |= low_bits(term_value(w, &from->terms[i], lane), from_bits)
+                     << (i * from_bits % 64);
         }
         for (unsigned i = 0; i < to->count; i++) {
-            output(w, in, i)[lane] = low_bits(whole >> (i * to_bits), to_bits);
+            output(w, in, i)[lane] = low_bits(whole >> (i * to_bits % 64), to_bits);
         }
     }
 }

@@ -22,12 +22,25 @@ extern "C" __global__ void evaluate(uint64_t a, uint64_t b, uint64_t c, uint64_t
 {
     extern __shared__ __align__(1024) uint8_t memory[];
     asm volatile(
-        "{ .reg .b64 A, B, C, D; .reg .b32 a, b, c, d, e, t, s; .reg .b16 h; .reg .pred p, q;\n"
+        "{ .reg .b64 A, B, C, D, %%out; .reg .b32 a, b, c, d, e, t, s; .reg .b16 h; .reg .pred p, "
+        "q;\n"
         "mov.b64 A, %1; mov.b64 B, %2; mov.b64 C, %3; mov.b32 s, %4; mov.b32 t, %%tid.x;\n"
         "cvt.u32.u64 a, A; cvt.u32.u64 b, B; cvt.u32.u64 c, C; mov.b32 d, 0; mov.b64 D, 0;\n"
+        "cvta.to.global.u64 %%out, %5; mov.pred q, 1;\n"
         "/*code*/\n"
         "cvt.u64.u32 A, d; or.b64 %0, D, A; }"
         : "=l"(out[threadIdx.x])
-        : "l"(a), "l"(b), "l"(c), "r"(shared_address(memory))
+        : "l"(a), "l"(b), "l"(c), "r"(shared_address(memory)), "l"(out)
         : "memory");
+}
+
+// What nvcc makes of the functions that an epilogue uses, with an array in local memory.
+extern "C" __global__ void library_functions(float *values, int which)
+{
+    const float x = values[threadIdx.x];
+    const __half2 pair =
+        __hfma2(__floats2half2_rn(x, 0), __floats2half2_rn(2, 0), __floats2half2_rn(1, 0));
+    volatile float results[] = {expf(x), tanhf(x), erff(x), 1 / (1 + __expf(-x)),
+                                __low2float(pair)};
+    values[threadIdx.x] = results[which];
 }

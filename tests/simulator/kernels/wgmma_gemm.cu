@@ -51,7 +51,9 @@ __device__ void produce(Layout s, const CUtensorMap *a, const CUtensorMap *b, in
 // K-major, with the 128-byte swizzle.
 __device__ uint64_t descriptor(uint32_t address)
 {
-    return 0x4000004000010000 | (address & 0x3FFFF) >> 4;
+    uint64_t bits;
+    asm("or.b64 %0, %1, 0x4000004000010000;" : "=l"(bits) : "l"(uint64_t(address & 0x3FFFF) >> 4));
+    return bits;
 }
 
 // One thread of the warpgroup tells each block of the cluster.

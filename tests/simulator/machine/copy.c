@@ -37,7 +37,8 @@ void copy_add_piece(copy *c, uint32_t shared_address, unsigned size, uint64_t gl
                .size = (uint8_t)size,
                .global_size = (uint8_t)global_size};
     if (global_size > 0) {
-        p.global = locate(c->by, SPACE_GLOBAL, global_address, global_size, size).bytes;
+        const size_t alignment = size;
+        p.global = locate(c->by, SPACE_GLOBAL, global_address, global_size, alignment).bytes;
     }
     const location l = locate_in_block(c->by, c->block, shared_address, size);
     history_record(l, size, (shared_access){c->by, c->kind, c->by.warp->agent, c->in_flight, 0});

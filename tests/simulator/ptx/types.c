@@ -27,7 +27,8 @@ const type *type_named(const char *name, size_t length)
 
 static int bias_of(const type *t)
 {
-    return (1 << (t->bits - t->fraction_bits - 2)) - 1;
+    const unsigned exponent_bits = t->bits - t->fraction_bits - 1;
+    return (int)low_bits(UINT64_MAX, exponent_bits - 1);
 }
 
 /* e4m3 alone has no infinity, and spends all but one code of its last exponent on numbers. */
@@ -57,7 +58,7 @@ static double decode_narrow(const type *t, uint64_t bits)
         magnitude =
             double_of((code << (52 - t->fraction_bits)) + ((uint64_t)(1023 - bias_of(t)) << 52));
     }
-    return (bits >> (t->bits - 1)) & 1 ? -magnitude : magnitude;
+    return low_bits(bits, t->bits) != code ? -magnitude : magnitude;
 }
 
 double type_decode(const type *t, uint64_t bits)

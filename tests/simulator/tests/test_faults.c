@@ -99,7 +99,7 @@ static void a_wrong_swizzle_gives_a_wrong_product(void **state)
     (void)state;
     size_t wrong;
     /* The descriptors' constant, with the 64-byte swizzle in place of the 128-byte one. */
-    const injection fault = {.mark = "4611686293305360384", .replacement = "0x8000004000010000"};
+    const injection fault = {.mark = "0x4000004000010000", .replacement = "0x8000004000010000"};
     check(inject("wgmma_gemm", &fault, 0, &wrong));
     assert_true(wrong > 0);
 }

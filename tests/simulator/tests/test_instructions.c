@@ -2,6 +2,8 @@
  * kernels/small.cu for the registers' names. */
 #include "harness.h"
 
+#include <math.h>
+
 enum { THREADS = 64, WITNESS = 37 }; /* Lane 5 of the second warp. */
 
 typedef struct example {
@@ -115,6 +117,29 @@ static const example cooperation[] = {
      0, 0, 0, 25 << 16 | 17},
 };
 
+/* The results, at %out, are poison until the kernel ends. */
+#define LEADER "setp.eq.u32 p, t, 37; "
+#define BULK_LOAD                                                                                  \
+    "@p mbarrier.init.shared.b64 [s+64], 1; @p mbarrier.arrive.expect_tx.shared.b64 _, [s+64], "   \
+    "16; @p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%out], 16, "   \
+    "[s+64]; "
+
+static const example copies[] = {
+    {LEADER "@p cp.async.ca.shared.global [s], [%out], 4, 1; cp.async.wait_all; @p ld.shared.u32 "
+            "d, [s]; bar.sync 0;",
+     0, 0, 0, 0xFF},
+    {LEADER
+     "@p cp.async.ca.shared.global [s], [A], 4, p; cp.async.wait_all; @p ld.shared.u32 d, [s];",
+     0, 0, 0, 0},
+    /* Out to global memory, and back over a different value. */
+    {LEADER "@p st.shared.u32 [s+16], a; @p st.shared.u32 [s], b; fence.proxy.async; @p "
+            "cp.async.bulk.global.shared::cta.bulk_group [%out], [s+16], 16; "
+            "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; " BULK_LOAD
+            "again: @p mbarrier.try_wait.parity.shared.b64 q, [s+64], 0; @!q bra again; @p "
+            "ld.shared.u32 d, [s]; bar.sync 0;",
+     7, 8, 0, 7},
+};
+
 static CUresult evaluate(example e, uint64_t *result)
 {
     use_fresh_context(SM_90);
@@ -145,6 +170,28 @@ static void examples_give_their_values(void **state)
     assert_examples(floats, COUNT(floats));
     assert_examples(conversions, COUNT(conversions));
     assert_examples(cooperation, COUNT(cooperation));
+    assert_examples(copies, COUNT(copies));
+}
+
+static void library_functions_match_the_hosts(void **state)
+{
+    (void)state;
+    CUfunction f = load_kernel("small", "library_functions", NULL, NULL);
+    float x[THREADS];
+    float results[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        x[i] = (float)(i - 32) / 8;
+    }
+    for (int which = 0; which < 5; which++) {
+        CUdeviceptr values = upload(x, sizeof x);
+        check(run_kernel(f, 1, 1, THREADS, 0, (void *[]){&values, &which}));
+        check(cuMemcpyDtoH(results, values, sizeof results));
+        for (int i = 0; i < THREADS; i++) {
+            const double v = x[i];
+            const double expected[] = {exp(v), tanh(v), erf(v), 1 / (1 + exp(-v)), 2 * v + 1};
+            assert_true(fabs(results[i] - expected[which]) <= 0x1p-21 * fabs(expected[which]));
+        }
+    }
 }
 
 static void bad_kernels_are_stopped_at_their_line(void **state)
@@ -164,7 +211,9 @@ static void bad_kernels_are_stopped_at_their_line(void **state)
         {"setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [s], 1; @p st.shared.u32 [s], 0; @p "
          "mbarrier.arrive.shared.b64 _, [s];",
          "barrier-misuse", CUDA_ERROR_LAUNCH_FAILED},
-        {"setp.eq.u32 p, t, 37; @p trap;", "trap", CUDA_ERROR_LAUNCH_FAILED},
+        {LEADER BULK_LOAD, "exit-with-loads", CUDA_ERROR_LAUNCH_FAILED},
+        {"spin: bra spin;", "deadlock", CUDA_ERROR_LAUNCH_FAILED},
+        {LEADER "@p trap;", "trap", CUDA_ERROR_LAUNCH_FAILED},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         uint64_t result;
@@ -203,6 +252,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SIMULATOR_TEST(examples_give_their_values),
+        SIMULATOR_TEST(library_functions_match_the_hosts),
         SIMULATOR_TEST(bad_kernels_are_stopped_at_their_line),
         SIMULATOR_TEST(what_is_not_understood_is_refused_at_its_line)};
     return cmocka_run_group_tests(tests, NULL, NULL);

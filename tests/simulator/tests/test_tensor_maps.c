@@ -90,6 +90,20 @@ static void limits_hold_from_both_sides(void **state)
     }
 }
 
+static void replacing_the_address_equals_encoding_afresh(void **state)
+{
+    (void)state;
+    CUtensorMap maps[2];
+    for (uintptr_t i = 0; i < 2; i++) {
+        check(cuTensorMapEncodeTiled(&maps[i], 0, 1, (void *)(16 + 16 * i), (cuuint64_t[]){64},
+                                     NULL, (cuuint32_t[]){16}, (cuuint32_t[]){1}, 0, 0, 0, 0));
+    }
+    assert_cuda(cuTensorMapReplaceAddress(&maps[0], (void *)24), ERROR_INVALID_VALUE);
+    assert_memory_not_equal(&maps[0], &maps[1], sizeof *maps);
+    check(cuTensorMapReplaceAddress(&maps[0], (void *)32));
+    assert_memory_equal(&maps[0], &maps[1], sizeof *maps);
+}
+
 static void sm_80_has_no_tensor_maps(void **state)
 {
     (void)state;
@@ -100,6 +114,7 @@ static void sm_80_has_no_tensor_maps(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {SIMULATOR_TEST(limits_hold_from_both_sides),
+                                       SIMULATOR_TEST(replacing_the_address_equals_encoding_afresh),
                                        SIMULATOR_TEST(sm_80_has_no_tensor_maps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
