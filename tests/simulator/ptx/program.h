@@ -11,18 +11,17 @@
 #define MODIFIERS(X)                                                                               \
     X(GLOBAL, "global") X(SHARED, "shared") X(SHARED_CTA, "shared::cta")                           \
     X(SHARED_CLUSTER, "shared::cluster") X(LOCAL, "local") X(PARAM, "param") X(TO, "to")           \
-    X(VOLATILE, "volatile") X(RELAXED, "relaxed") X(ACQUIRE, "acquire")                            \
-    X(EQ, "eq") X(NE, "ne") X(LT, "lt") X(LE, "le") X(GT, "gt") X(GE, "ge")  \
-    X(LO, "lo") X(LS, "ls") X(HI, "hi") X(HS, "hs") X(EQU, "equ") X(NEU, "neu") X(LTU, "ltu")      \
-    X(LEU, "leu") X(GTU, "gtu") X(GEU, "geu") X(ORDERED, "num") X(UNORDERED, "nan")                \
-    X(AND, "and") X(OR, "or") X(XOR, "xor") X(ADD, "add") X(MIN, "min") X(MAX, "max")              \
-    X(INC, "inc") X(DEC, "dec") X(CAS, "cas") X(WIDE, "wide") X(LEFT, "l")         \
-    X(CLAMP, "clamp") X(SHIFTAMT, "shiftamt") X(RZ, "rz") X(RM, "rm") X(RP, "rp")                  \
-    X(RNI, "rni") X(RZI, "rzi") X(RMI, "rmi") X(RPI, "rpi") X(FTZ, "ftz") X(SAT, "sat")            \
-    X(SATFINITE, "satfinite") X(RELU, "relu") X(KEEP_NAN, "NaN") X(UP, "up") X(DOWN, "down")       \
-    X(BFLY, "bfly") X(ALL, "all") X(BALLOT, "ballot") X(TRANS, "trans")              \
-    X(ARRIVE, "arrive") X(EXPECT_TX, "expect_tx") X(READ, "read")              \
-    X(IM2COL, "im2col") X(IM2COL_NO_OFFS, "im2col_no_offs") X(MULTICAST, "multicast::cluster")     \
+    X(VOLATILE, "volatile") X(RELAXED, "relaxed") X(ACQUIRE, "acquire") X(EQ, "eq") X(NE, "ne")    \
+    X(LT, "lt") X(LE, "le") X(GT, "gt") X(GE, "ge") X(LO, "lo") X(LS, "ls") X(HI, "hi")            \
+    X(HS, "hs") X(EQU, "equ") X(NEU, "neu") X(LTU, "ltu") X(LEU, "leu") X(GTU, "gtu")              \
+    X(GEU, "geu") X(ORDERED, "num") X(UNORDERED, "nan") X(AND, "and") X(OR, "or") X(XOR, "xor")    \
+    X(ADD, "add") X(MIN, "min") X(MAX, "max") X(INC, "inc") X(DEC, "dec") X(CAS, "cas")            \
+    X(WIDE, "wide") X(LEFT, "l") X(CLAMP, "clamp") X(SHIFTAMT, "shiftamt") X(RZ, "rz") X(RM, "rm") \
+    X(RP, "rp") X(RNI, "rni") X(RZI, "rzi") X(RMI, "rmi") X(RPI, "rpi") X(FTZ, "ftz")              \
+    X(SAT, "sat") X(SATFINITE, "satfinite") X(RELU, "relu") X(KEEP_NAN, "NaN") X(UP, "up")         \
+    X(DOWN, "down") X(BFLY, "bfly") X(ALL, "all") X(BALLOT, "ballot") X(TRANS, "trans")            \
+    X(ARRIVE, "arrive") X(EXPECT_TX, "expect_tx") X(READ, "read") X(IM2COL, "im2col")              \
+    X(IM2COL_NO_OFFS, "im2col_no_offs") X(MULTICAST, "multicast::cluster")                         \
     X(CACHE_HINT, "L2::cache_hint") X(CG, "cg")
 
 #define SPECIAL_REGISTERS(X)                                                                       \

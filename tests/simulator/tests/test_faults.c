@@ -39,8 +39,8 @@ static const injection mma_faults[] = {
 
 /* Which report comes first depends on who gets there first, but there always is one. */
 static const injection racing_faults[] = {
-    {"no wait for an empty stage", "/*empty*/", "//", "early-release barrier-misuse byte-count",
-     NULL},
+    {"no wait for an empty stage", "/*empty*/", "//",
+     "early-release unawaited-copy barrier-misuse byte-count", NULL},
     {"no barrier after initialising", "/*start*/", "//", "race barrier-misuse", NULL},
     {"no barrier before a store", "/*written*/", "//", "race early-release", NULL},
 };
