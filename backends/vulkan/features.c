@@ -14,6 +14,7 @@ typedef struct feature_homes {
 } feature_homes;
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are member designators. */
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 #define STANDALONE(spare, type, member) \
     offsetof(tg_feature_structs, spare), \
@@ -21,6 +22,7 @@ typedef struct feature_homes {
 #define CORE(minor, spare, type, member) \
     {STANDALONE(spare, type, member), \
      {TYPE(VULKAN_1_##minor##_FEATURES), offsetof(VkPhysicalDeviceVulkan1##minor##Features, member)}}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const feature_homes homes[TG_FEATURE_COUNT] = {
     [TG_FEATURE_STORAGE_16] = CORE(1, storage_16, 16BIT_STORAGE_FEATURES, storageBuffer16BitAccess),

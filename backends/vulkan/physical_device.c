@@ -174,6 +174,7 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     }
     VkPhysicalDeviceVulkan13Properties v13 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+    /* NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it in. */
     VkPhysicalDeviceVulkan12Properties v12 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES, .pNext = &v13};
     VkPhysicalDeviceVulkan11Properties v11 = {

@@ -72,7 +72,7 @@ struct tg_backend {
     tg_status (*run)(tg_device *device, const tg_launch *launches, uint32_t launch_count,
                      uint32_t repeats, double *seconds, tg_error *error);
 
-    /* NULL in a backend that has no SPIR-V. As in tilegemm.h, but the index is in range. */
+    /* NULL in a backend that has no SPIR-V. Otherwise as in tilegemm.h. */
     uint32_t (*module_count)(const tg_schedule *schedule);
     tg_status (*spirv)(const tg_schedule *schedule, uint32_t index, char **name, uint32_t **words,
                        size_t *word_count, tg_error *error);

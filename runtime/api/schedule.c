@@ -85,8 +85,10 @@ tg_status tg_schedule_spirv(const tg_schedule *schedule, uint32_t index, char **
     TG_CLEAR_RESULT(words, error);
     TG_REQUIRE(word_count, error);
     TG_REQUIRE(schedule, error);
-    TG_TRY(
-        tg_check_range("index", index, 0, (int64_t)tg_schedule_module_count(schedule) - 1, error));
-    return tg_backend_of(schedule->profile.backend)
-        ->spirv(schedule, index, name, words, word_count, error);
+    const tg_backend *backend = tg_backend_of(schedule->profile.backend);
+    if (backend->spirv == NULL) {
+        return TG_FAIL(error, TG_UNSUPPORTED, "%s kernels are not SPIR-V",
+                       tg_backend_name(schedule->profile.backend));
+    }
+    return backend->spirv(schedule, index, name, words, word_count, error);
 }

@@ -65,10 +65,17 @@ static bool read_values(const char *text, const char *end, const tg_key *key, ui
     return text == end;
 }
 
+static const char *form_of(const tg_key *key)
+{
+    switch (key->count) {
+    case 1: return "a number";
+    case 2: return "MxN, each";
+    default: return "MxNxK, each";
+    }
+}
+
 static tg_status read_setting(const char *text, size_t length, tg_request *request, tg_error *error)
 {
-    static const char *const forms[] = {"a number", "MxN, each", "MxNxK, each"};
-
     const size_t key_length = strcspn(text, "=,");
     const tg_key *key = NULL;
     TG_TRY(find_key(text, key_length, request->solver, &key, error));
@@ -77,13 +84,18 @@ static tg_status read_setting(const char *text, size_t length, tg_request *reque
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "kernel", 0, 0,
                              "the kernel's %s is given twice", key->name);
     }
-    uint32_t *values = is_split ? &request->split_k : &request->values[key->first];
+    uint32_t values[TG_MAX_VALUES] = {0};
     if (!read_values(text + key_length, text + length, key, values)) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "kernel", 0, TG_MAX_KEY_VALUE,
                              "the kernel has '%.*s', but %s must be %s from %u to %d", (int)length,
-                             text, key->name, forms[key->count - 1], key->least, TG_MAX_KEY_VALUE);
+                             text, key->name, form_of(key), key->least, TG_MAX_KEY_VALUE);
     }
-    request->given |= is_split ? 0 : ((1U << key->count) - 1) << key->first;
+    if (is_split) {
+        request->split_k = values[0];
+    } else {
+        memcpy(&request->values[key->first], values, key->count * sizeof *values);
+        request->given |= ((1U << key->count) - 1) << key->first;
+    }
     return TG_OK;
 }
 

@@ -63,18 +63,18 @@ struct tg_profile {
     char origin[TG_NAME_SIZE]; /* Where the figures came from. */
     tg_backend_id backend;
     tg_device_kind kind;
-    bool simulated;
     uint32_t vendor_id, device_id;
+    bool simulated;
 
-    uint32_t compute_units;
+    bool can_require_subgroup_size;
     uint32_t subgroup_size; /* The default, which matrix kernels use. */
     uint32_t min_subgroup_size, max_subgroup_size;
-    bool can_require_subgroup_size;
     uint32_t max_subgroups; /* In a workgroup whose subgroup size is required. */
     uint32_t max_threads;
     uint32_t shared_bytes;
-    uint64_t memory_bytes, max_allocation_bytes;
+    uint32_t compute_units;
     tg_features features;
+    uint64_t memory_bytes, max_allocation_bytes;
     tg_rates rates;
 
     char matrix_doubt[TG_NAME_SIZE]; /* Why the planner should not choose matrices, or "". */

@@ -9,7 +9,8 @@
 typedef struct tg_solver tg_solver;
 
 /* A kernel's parameters are a row of numbers. It starts with the tile; the rest is the family's. */
-enum { TG_TILE_M, TG_TILE_N, TG_TILE_K, TG_FIRST_FAMILY_VALUE, TG_MAX_VALUES = 12 };
+enum { TG_TILE_M, TG_TILE_N, TG_TILE_K, TG_FIRST_FAMILY_VALUE };
+enum { TG_MAX_VALUES = 12 };
 
 /* A key of a kernel's name, and the values that it spells with an "x" between them. */
 typedef struct tg_key {

@@ -36,8 +36,12 @@ uint32_t tg_vulkan_module_count(const tg_schedule *schedule)
 tg_status tg_vulkan_spirv(const tg_schedule *schedule, uint32_t index, char **name,
                           uint32_t **words, size_t *word_count, tg_error *error)
 {
-    tg_program programs[MAX_PROGRAMS] = {0};
-    list_distinct(schedule, programs);
+    tg_program programs[MAX_PROGRAMS];
+    const uint32_t count = list_distinct(schedule, programs);
+    if (index >= count) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "index", index, count - 1,
+                             "index is %u, but the schedule has %u modules", index, count);
+    }
     const tg_program *program = &programs[index];
     const uint32_t *constants = program->constants;
 

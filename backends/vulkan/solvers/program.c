@@ -18,8 +18,6 @@ static_assert(TG_SHADER_RELU == TG_ACTIVATION_RELU && TG_SHADER_GELU == TG_ACTIV
               "shaders number the activations as the API does");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
-extern const tg_vulkan_solver tg_coopmat_solver, tg_portable_solver, tg_skinny_solver;
-
 const tg_solver *const tg_vulkan_solvers[] = {
     &tg_coopmat_solver.base,
     &tg_portable_solver.base,

@@ -23,6 +23,8 @@ typedef struct tg_vulkan_solver {
                   tg_program *program);
 } tg_vulkan_solver;
 
+extern const tg_vulkan_solver tg_coopmat_solver, tg_portable_solver, tg_skinny_solver;
+
 /* The one list of Vulkan kernel families. Ends with NULL. */
 extern const tg_solver *const tg_vulkan_solvers[];
 

@@ -5,7 +5,8 @@
 
 #include "vulkan/solvers/program.h"
 
-enum { TG_A, TG_B, TG_INPUT_COUNT, TG_WORD_BYTES = 4 };
+enum { TG_A, TG_B, TG_INPUT_COUNT };
+enum { TG_WORD_BYTES = 4 };
 
 typedef struct tg_tiling {
     uint32_t element_bytes;
