@@ -159,17 +159,18 @@ static tg_status check_promise(const checker *check, const char *field, uint64_t
     return TG_OK;
 }
 
-static tg_status find_alignment(const checker *check, bool *aligned)
+/* Finds whether the inputs suit `fast`, the aligned kernel for this M. */
+static tg_status find_alignment(const checker *check, const tg_kernel *fast, bool *aligned)
 {
-    uint64_t bits = 0;
+    *aligned = true;
     for (role input = ROLE_A; input <= ROLE_B; input++) {
         const tg_region *region = &check->regions[input];
         TG_TRY(check_promise(check, spellings[input].address, region->address));
         TG_TRY(check_promise(check, spellings[input].leading_dimension, region->row_stride));
         TG_TRY(check_promise(check, spellings[input].batch_stride, region->batch_stride));
-        bits |= region->address | region->row_stride | region->batch_stride;
+        const uint64_t bits = region->address | region->row_stride | region->batch_stride;
+        *aligned = *aligned && (bits & (fast->alignments[input] - 1)) == 0;
     }
-    *aligned = bits % TG_FAST_ALIGNMENT == 0;
     return TG_OK;
 }
 
@@ -227,8 +228,11 @@ tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *thei
         TG_TRY(place_operands(&check, launch));
     }
     bool aligned = false;
-    TG_TRY(find_alignment(&check, &aligned));
-    *interval = tg_schedule_find(schedule, dispatch->m, aligned);
+    *interval = tg_schedule_find(schedule, dispatch->m, true);
+    TG_TRY(find_alignment(&check, &schedule->intervals[*interval].kernel, &aligned));
+    if (!aligned) {
+        *interval = tg_schedule_find(schedule, dispatch->m, false);
+    }
     launch->kernel = &schedule->intervals[*interval].kernel;
 
     const uint64_t workspace =

@@ -118,6 +118,10 @@ json_t *tg_explain_schedule(const tg_schedule *schedule)
         entry = tg_json_set(entry, "min_m", json_integer(interval->min_m));
         entry = tg_json_set(entry, "max_m", json_integer(interval->max_m));
         entry = tg_json_set(entry, "aligned", json_boolean(interval->kernel.aligned));
+        if (interval->kernel.aligned) {
+            entry = tg_json_set(entry, "a_alignment", json_integer(interval->kernel.alignments[0]));
+            entry = tg_json_set(entry, "b_alignment", json_integer(interval->kernel.alignments[1]));
+        }
         intervals = tg_json_append(intervals, entry);
     }
     const tg_workload largest = {&schedule->profile, problem, (uint64_t)problem->max_m};

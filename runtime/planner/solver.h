@@ -25,6 +25,8 @@ typedef struct tg_kernel {
     bool aligned;     /* For inputs that have TG_FAST_ALIGNMENT. */
     uint32_t split_k; /* Workgroups that share a tile. The planner chooses it. */
 
+    /* Bytes that an aligned kernel really needs of A and of B; 0 stands for TG_FAST_ALIGNMENT. */
+    uint32_t alignments[2];
     uint32_t threads;
     uint32_t shared_bytes;
     /* What one workgroup costs a busy compute unit: for each element along K, and once. */

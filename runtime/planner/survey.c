@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "planner/cost.h"
 #include "planner/kernel_name.h"
+#include "planner/problem.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -41,6 +42,9 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
         kept->solver = query->solver;
         kept->aligned = query->aligned;
         kept->split_k = 1;
+        for (size_t i = 0; i < TG_COUNT_OF(kept->alignments); i++) {
+            kept->alignments[i] = kept->alignments[i] ? kept->alignments[i] : TG_FAST_ALIGNMENT;
+        }
         query->offered++;
     }
 }

@@ -149,12 +149,29 @@ static void a_hundred_runs_give_the_same_bits(void **state)
     run_a_hundred_times("portable:split-k=4");
 }
 
+/* Rows of 2, 4 or 8 bytes suit the aligned kernel, whose loads of them are no wider. */
+static void a_narrow_input_needs_only_the_alignment_of_its_rows(void **state)
+{
+    (void)state;
+    for (int64_t lines = 1; lines <= 4; lines *= 2) {
+        tg_problem problem = plain_problem("skinny", TG_TYPE_F16, 40, lines, 72);
+        problem.input_alignment = 0;
+        assert_computes(&app, &problem);
+
+        problem.min_m = problem.max_m = lines;
+        problem.n = 40;
+        problem.a_layout = problem.b_layout = TG_COLUMN_MAJOR;
+        assert_computes(&app, &problem);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         validated_test(activations_hold_over_the_whole_range),
         validated_test(each_result_comes_from_its_own_row_and_column),
         validated_test(a_hundred_runs_give_the_same_bits),
+        validated_test(a_narrow_input_needs_only_the_alignment_of_its_rows),
     };
     app_start(&app);
     app_open_extended(&app);

@@ -61,6 +61,17 @@ static void strides_that_are_never_used_do_not_count(void **state)
     tg_schedule_destroy(schedule);
 }
 
+static void a_vector_across_k_leaves_its_matrix_on_the_fast_kernel(void **state)
+{
+    (void)state;
+    tg_schedule *schedule = any_m_schedule(1, 4096);
+    tg_dispatch dispatch = far_apart(4096);
+    assert_true(launch_of(schedule, &dispatch).kernel->aligned);
+    dispatch.a.memory.address += 2;
+    assert_false(launch_of(schedule, &dispatch).kernel->aligned);
+    tg_schedule_destroy(schedule);
+}
+
 static void spans_are_measured_in_64_bits(void **state)
 {
     (void)state;
@@ -93,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_misalignment_picks_the_fallback),
         cmocka_unit_test(strides_that_are_never_used_do_not_count),
+        cmocka_unit_test(a_vector_across_k_leaves_its_matrix_on_the_fast_kernel),
         cmocka_unit_test(spans_are_measured_in_64_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,11 +84,14 @@ static void check_kernel(const tg_profile *profile, const tg_problem *problem,
     }
     if (a.matrix != 0) {
         check_matrices(profile, &programs[0]);
+        assert_true(kernel->alignments[0] == 16 && kernel->alignments[1] == 16);
     } else {
         assert_int_equal(c[TG_ID_TILE_K] % (c[TG_ID_STEP_K] * c[TG_ID_SLICES]), 0);
         assert_true(bytes > 1 || c[TG_ID_STEP_K] % 4 == 0);
         check_runs(c, a, bytes);
         check_runs(c, b, bytes);
+        assert_true(kernel->alignments[0] >= (c[TG_ID_STAGES] ? 16 : a.run * bytes));
+        assert_true(kernel->alignments[1] >= (c[TG_ID_STAGES] ? 16 : b.run * bytes));
     }
 }
 

@@ -5,11 +5,19 @@
 enum { ALIGNED_BYTES = 16 };
 
 /* The leading dimension of a single line counts for nothing. */
-static bool is_aligned(tg_type type, tg_layout layout, int64_t rows, int64_t columns)
+static bool is_aligned(tg_type type, tg_layout layout, int64_t rows, int64_t columns, int64_t bytes)
 {
     const int64_t lines = layout == TG_ROW_MAJOR ? rows : columns;
     const int64_t width = layout == TG_ROW_MAJOR ? columns : rows;
-    return lines == 1 || width * (tg_type_bits(type) / 8) % ALIGNED_BYTES == 0;
+    return lines == 1 || width * (tg_type_bits(type) / 8) % bytes == 0;
+}
+
+static bool inputs_are_aligned(const tg_problem *problem, int64_t a_bytes, int64_t b_bytes)
+{
+    const bool reads_nothing = problem->max_m == 0 || problem->n == 0 || problem->k == 0;
+    return reads_nothing ||
+           (is_aligned(problem->a_type, problem->a_layout, problem->max_m, problem->k, a_bytes) &&
+            is_aligned(problem->b_type, problem->b_layout, problem->k, problem->n, b_bytes));
 }
 
 tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cli_layout layout)
@@ -24,9 +32,7 @@ tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cl
     problem.b_layout = layout.b;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
 
-    const bool reads_nothing = shape.m == 0 || shape.n == 0 || shape.k == 0;
-    if (reads_nothing || (is_aligned(in_type, layout.a, shape.m, shape.k) &&
-                          is_aligned(in_type, layout.b, shape.k, shape.n))) {
+    if (inputs_are_aligned(&problem, ALIGNED_BYTES, ALIGNED_BYTES)) {
         problem.input_alignment = ALIGNED_BYTES;
     }
     return problem;
@@ -40,13 +46,13 @@ cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
     CLI_TRY(cli_check(tg_schedule_explain(schedule, &text, &error), &error));
     CLI_TRY(cli_adopt_json(text, explanation));
 
-    const bool aligned = problem->input_alignment >= ALIGNED_BYTES;
+    /* With one M, there is an aligned interval and then, unless it was promised away, a fallback.
+     */
     const json_t *intervals = json_object_get(*explanation, "intervals");
-    *kernel = json_array_get(intervals, 0);
-    for (size_t i = 1; i < json_array_size(intervals); i++) {
-        if (member_flag(json_array_get(intervals, i), "aligned") == aligned) {
-            *kernel = json_array_get(intervals, i);
-        }
-    }
+    const json_t *fast = json_array_get(intervals, 0);
+    const bool aligned =
+        inputs_are_aligned(problem, json_integer_value(json_object_get(fast, "a_alignment")),
+                           json_integer_value(json_object_get(fast, "b_alignment")));
+    *kernel = json_array_get(intervals, aligned ? 0 : 1);
     return CLI_SUCCESS;
 }

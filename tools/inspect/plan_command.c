@@ -181,7 +181,7 @@ static void print_choice(const json_t *report)
            json_number_value(json_array_get(tile, 0)), json_number_value(json_array_get(tile, 1)),
            json_number_value(json_array_get(tile, 2)), member_number(report, "threads"));
     printf("loads          %s\n", member_flag(report, "aligned")
-                                      ? "16-byte aligned"
+                                      ? "aligned"
                                       : "unaligned: packed rows are no multiple of 16 bytes");
     printf("shared memory  %.0f bytes\n", member_number(report, "shared_bytes"));
     printf("workspace      %.0f bytes\n", member_number(report, "workspace_bytes"));

@@ -101,6 +101,11 @@ void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_ke
     if (!tg_tiling_check(query, tiling, kernel)) {
         return;
     }
+    /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
+     */
+    for (int input = TG_A; input <= TG_B && tiling->stages == 0; input++) {
+        kernel->alignments[input] = tile->runs[input] * tiling->element_bytes;
+    }
     const tg_profile *profile = query->profile;
     const tg_rates *rates = &profile->rates;
     const double lanes_used =

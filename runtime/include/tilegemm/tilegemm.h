@@ -340,8 +340,9 @@ TG_API void tg_schedule_destroy(tg_schedule *schedule);
 /* Returns JSON, to be released with tg_free:
  *     {"intervals": [INTERVAL, ...], "workspace_bytes",
  *      "alternatives": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
- * An INTERVAL is a KERNEL with "min_m", "max_m" and "aligned": true where it serves 16-byte-aligned
- * inputs, false where it serves the rest. Alternatives are the best of each family at M = max_m. */
+ * An INTERVAL is a KERNEL with "min_m", "max_m" and "aligned". An aligned one serves inputs that
+ * have its "a_alignment" and "b_alignment", at most 16 bytes each; the others serve the rest.
+ * Alternatives are the best of each family at M = max_m. */
 TG_API tg_status tg_schedule_explain(const tg_schedule *schedule, char **json, tg_error *error);
 
 /* How many distinct SPIR-V modules a plan of this schedule runs. */
