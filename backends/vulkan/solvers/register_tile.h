@@ -24,8 +24,8 @@ void tg_register_tile_constants(const tg_profile *profile, const tg_problem *pro
 /* Offers the kernel, with its cost, or declines it. */
 void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel);
 
-/* Lays the request over a preset's values, whose tile is `owners` threads' parts. Whichever of tile
- * and thread the request leaves open is made to suit the other. */
+/* Lays the request over a preset's values. If it gives only one of tile and thread, the other is
+ * chosen to keep the preset's number of threads. */
 void tg_register_tile_apply_request(const tg_request *request, tg_kernel *kernel);
 
 #endif
