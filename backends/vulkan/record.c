@@ -8,8 +8,7 @@ enum {
     /* A larger grid is recorded as several smaller products. Every device allows MAX_GRID_SIDE
      * workgroups along each axis; cutting at a power of two keeps the pieces aligned. */
     MAX_GRID_SIDE = 65535,
-    PIECE_TILES = 32768,
-    SUM_BYTES = 4
+    PIECE_TILES = 32768
 };
 
 /* Bytes by which an operand moves for each row, column and batch of D. */
@@ -117,14 +116,14 @@ static void write_result(pass *work, const tg_launch *launch)
 static void meet_in_workspace(pass *product, pass *reduction, const tg_launch *launch)
 {
     const uint32_t n = product->whole.n;
-    const uint64_t matrix_bytes = (uint64_t)launch->m * n * SUM_BYTES;
+    const uint64_t matrix_bytes = (uint64_t)launch->m * n * TG_SUM_BYTES;
     product->whole.d = reduction->whole.a = launch->workspace;
     product->whole.d_stride = reduction->whole.a_stride = matrix_bytes;
     product->whole.ldd = reduction->whole.lda = n;
     product->whole.alpha = 1;
     product->layers = launch->kernel->split_k;
     product->d = reduction->a =
-        (steps){(uint64_t)n * SUM_BYTES, SUM_BYTES, matrix_bytes * product->layers};
+        (steps){(uint64_t)n * TG_SUM_BYTES, TG_SUM_BYTES, matrix_bytes * product->layers};
 }
 
 void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBuffer commands)

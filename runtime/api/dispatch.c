@@ -5,7 +5,6 @@
 #include "base/sized_struct.h"
 #include "base/types.h"
 #include "planner/cost.h"
-#include "planner/problem.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 #include "base/types.h"
 
 enum {
-    SUM_BYTES = 4,
     MAX_CHOSEN_SPLIT = 256,
     LEAST_SPLIT_DEPTH = 128, /* Shallower splits spend longer on their sums than on the product. */
     FULL_WAVES = 4           /* With this many waves of workgroups, a split has nothing to fill. */
@@ -16,7 +15,7 @@ uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batc
         return 0;
     }
     return tg_saturating_multiply((uint64_t)m * (uint64_t)n,
-                                  (uint64_t)batch_count * split_k * SUM_BYTES);
+                                  (uint64_t)batch_count * split_k * TG_SUM_BYTES);
 }
 
 /* Sizes fit 31 bits, and a 32-bit division is much the faster. */
@@ -67,7 +66,7 @@ static double cost_of(const tg_workload *workload, const tg_kernel *kernel, doub
     const double sums =
         (double)workload->m * (double)problem->n * (double)problem->max_batch_count * (split_k + 1);
     const double reduction =
-        sums * SUM_BYTES / (profile->rates.load_bytes * profile->compute_units);
+        sums * TG_SUM_BYTES / (profile->rates.load_bytes * profile->compute_units);
     return (2 * profile->rates.launch_cycles) + cycles + reduction;
 }
 

@@ -10,6 +10,8 @@ typedef struct tg_workload {
     uint64_t m;
 } tg_workload;
 
+enum { TG_SUM_BYTES = 4 }; /* An f32 or s32 in the workspace. */
+
 /* A split K keeps one packed matrix of sums for each split of each batch. Saturates. */
 uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batch_count);
 

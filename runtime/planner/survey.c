@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "planner/cost.h"
 #include "planner/kernel_name.h"
-#include "planner/problem.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -46,6 +46,4 @@ const char *end_capture(void);
         assert_int_equal(refused_status, 2);                                                       \
     } while (0)
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
 #endif

@@ -14,6 +14,8 @@
 /* What a test program returns, after saying why, when it cannot run here at all. */
 enum { EXIT_SKIPPED = 77 };
 
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
 #define assert_contains(text, part)                                                                \
     do {                                                                                           \
         if (strstr(text, part) == NULL) {                                                          \

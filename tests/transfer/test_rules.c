@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
 typedef tg_status operation(const tg_transfer *transfer, tg_target target, tg_error *error);
 
 static tg_status lower(const tg_transfer *transfer, tg_target target, tg_error *error)

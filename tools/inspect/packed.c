@@ -2,8 +2,6 @@
 
 #include "inspect/profile.h"
 
-enum { ALIGNED_BYTES = 16 };
-
 /* The leading dimension of a single line counts for nothing. */
 static bool is_aligned(tg_type type, tg_layout layout, int64_t rows, int64_t columns, int64_t bytes)
 {
@@ -32,8 +30,8 @@ tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cl
     problem.b_layout = layout.b;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
 
-    if (inputs_are_aligned(&problem, ALIGNED_BYTES, ALIGNED_BYTES)) {
-        problem.input_alignment = ALIGNED_BYTES;
+    if (inputs_are_aligned(&problem, TG_FAST_ALIGNMENT, TG_FAST_ALIGNMENT)) {
+        problem.input_alignment = TG_FAST_ALIGNMENT;
     }
     return problem;
 }

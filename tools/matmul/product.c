@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FAST_ALIGNMENT = 16 }; /* Bytes. Promising it spares the plan its fallback kernels. */
-
 typedef struct device_objects {
     tg_device *device;
     tg_plan *plan;
@@ -114,7 +112,7 @@ static cli_exit download(const product_request *request, const tg_buffer *buffer
 static bool is_aligned(const product_request *request, operand_id id)
 {
     const size_t line = (size_t)view_leading_dimension(&request->geometry.views[id]);
-    return line * size_of(request->types.operands[id].device) % FAST_ALIGNMENT == 0;
+    return line * size_of(request->types.operands[id].device) % TG_FAST_ALIGNMENT == 0;
 }
 
 static tg_problem describe_problem(const product_request *request)
@@ -135,7 +133,7 @@ static tg_problem describe_problem(const product_request *request)
     problem.a_layout = geometry->views[OPERAND_A].layout;
     problem.b_layout = geometry->views[OPERAND_B].layout;
     if (is_aligned(request, OPERAND_A) && is_aligned(request, OPERAND_B)) {
-        problem.input_alignment = FAST_ALIGNMENT;
+        problem.input_alignment = TG_FAST_ALIGNMENT;
     }
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
     problem.kernel = request->kernel;

@@ -2,7 +2,6 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
-#include "planner/problem.h"
 #include "planner/survey.h"
 
 #include <assert.h>

@@ -109,6 +109,9 @@ TG_API tg_status tg_convert(tg_type from_type, const void *from, tg_type to_type
 #define TG_NO_WORKSPACE_LIMIT UINT64_MAX
 #define TG_WORKSPACE_ALIGNMENT 16 /* Bytes. */
 
+/* Inputs whose addresses and strides are multiples of this many bytes get the fast kernels. */
+#define TG_FAST_ALIGNMENT 16
+
 typedef uint32_t tg_layout;
 enum {
     TG_ROW_MAJOR = 0,
