@@ -7,6 +7,7 @@ target_sources(tilegemm_objects PRIVATE
   base/sized_struct.c
   base/text.c
   base/types.c
+  base/weights.c
   planner/cost.c
   planner/explain.c
   planner/kernel_name.c

@@ -113,7 +113,7 @@ static tg_cuda_grid product_grid(const tg_launch *launch)
         .cluster_rows = kernel->cluster[TG_TILE_M],
         .cluster_columns = kernel->cluster[TG_TILE_N],
         .splits = tg_divisor_of(kernel->split_k),
-        .split_depth = (uint32_t)tg_split_depth(kernel, kernel->split_k, problem->k),
+        .split_depth = (uint32_t)tg_split_depth(problem, kernel, kernel->split_k),
     };
 }
 

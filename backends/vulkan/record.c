@@ -86,7 +86,7 @@ static void read_inputs(pass *work, const tg_launch *launch)
     call->lda = launch->a.leading_dimension;
     call->ldb = launch->b.leading_dimension;
     call->k = (uint32_t)problem->k;
-    call->split_depth = (uint32_t)tg_split_depth(launch->kernel, call->split_count, problem->k);
+    call->split_depth = (uint32_t)tg_split_depth(problem, launch->kernel, call->split_count);
 
     const steps a = row_major_steps(&launch->a, problem->a_type);
     const steps b = row_major_steps(&launch->b, problem->b_type);

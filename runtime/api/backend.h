@@ -38,8 +38,10 @@ typedef struct tg_launch {
     const tg_executable *executable;
     uint32_t m, batch_count;
     float alpha, beta;
-    tg_operand a, b, c, d;
-    uint64_t bias, workspace;
+    tg_operand a, b, c, d; /* With groups, B's batch stride steps between them. */
+    /* A row for each block of lines. The batch stride is 0 if the input's is. */
+    tg_operand a_scales, b_scales, b_zeros;
+    uint64_t bias, workspace, group_offsets;
 } tg_launch;
 
 /* Receives each device of a backend in turn. `unusable` says why it cannot be opened, or is NULL.

@@ -9,7 +9,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef enum role { ROLE_A, ROLE_B, ROLE_C, ROLE_BIAS, ROLE_D, ROLE_WORKSPACE, ROLE_COUNT } role;
+/* Those that are written come last. */
+typedef enum role {
+    ROLE_A,
+    ROLE_B,
+    ROLE_C,
+    ROLE_BIAS,
+    ROLE_A_SCALES,
+    ROLE_B_SCALES,
+    ROLE_B_ZEROS,
+    ROLE_GROUP_OFFSETS,
+    ROLE_D,
+    ROLE_WORKSPACE,
+    ROLE_COUNT
+} role;
 
 /* How errors spell each operand and its members. */
 typedef struct spelling {
@@ -19,8 +32,9 @@ typedef struct spelling {
 #define MATRIX(x)                                                                                  \
     {x, x ".memory.address", x ".memory.size", x ".leading_dimension", x ".batch_stride"}
 #define SPAN(x) {x, x ".address", x ".size", NULL, NULL}
-static const spelling spellings[ROLE_COUNT] = {MATRIX("a"),  MATRIX("b"), MATRIX("c"),
-                                               SPAN("bias"), MATRIX("d"), SPAN("workspace")};
+static const spelling spellings[ROLE_COUNT] = {
+    MATRIX("a"),      MATRIX("b"),     MATRIX("c"),           SPAN("bias"), SPAN("a_scales"),
+    SPAN("b_scales"), SPAN("b_zeros"), SPAN("group_offsets"), MATRIX("d"),  SPAN("workspace")};
 #undef MATRIX
 #undef SPAN
 
@@ -91,36 +105,108 @@ typedef struct matrix_shape {
     tg_type type;
     tg_layout layout;
     int64_t rows, columns;
+    int64_t count; /* Of batches or groups. */
+    /* Elements that its address and strides are multiples of, and its lines are padded to. */
+    int64_t grain;
 } matrix_shape;
+
+static tg_status check_grain(const checker *check, const char *field, int64_t elements,
+                             int64_t grain)
+{
+    if ((elements & (grain - 1)) != 0) {
+        return TG_FAIL_FIELD(check->error, TG_INVALID_ARGUMENT, field, elements, grain,
+                             "%s is %" PRId64 ", but must be a multiple of %" PRId64
+                             " for these packed weights",
+                             field, elements, grain);
+    }
+    return TG_OK;
+}
+
+/* Saturates. With 4 bits, the count is even. */
+static uint64_t bytes_of(int64_t elements, tg_type type)
+{
+    const uint32_t bytes = tg_type_bytes(type);
+    return bytes ? tg_saturating_multiply((uint64_t)elements, bytes) : (uint64_t)elements / 2;
+}
 
 static tg_status place_matrix(checker *check, role which, const tg_matrix *matrix,
                               matrix_shape shape, tg_operand *operand)
 {
     const spelling *spelt = &spellings[which];
-    const uint64_t bytes = tg_type_bytes(shape.type);
     const int64_t lines = shape.layout == TG_ROW_MAJOR ? shape.rows : shape.columns;
-    const int64_t width = shape.layout == TG_ROW_MAJOR ? shape.columns : shape.rows;
-    const int64_t batches = check->dispatch.batch_count;
+    const int64_t length = shape.layout == TG_ROW_MAJOR ? shape.columns : shape.rows;
+    const int64_t width = (length + shape.grain - 1) & -shape.grain;
     const int64_t leading = matrix->leading_dimension ? matrix->leading_dimension : width;
     TG_TRY(tg_check_range(spelt->leading_dimension, leading, lines > 1 ? width : 0,
                           TG_MAX_LEADING_DIMENSION, check->error));
     TG_TRY(tg_check_range(spelt->batch_stride, matrix->batch_stride, 0, INT64_MAX, check->error));
 
-    *operand = (tg_operand){
-        .address = matrix->memory.address,
-        .leading_dimension = lines > 1 ? (uint32_t)leading : 0,
-        .batch_stride =
-            batches > 1 ? tg_saturating_multiply((uint64_t)matrix->batch_stride, bytes) : 0,
-    };
+    const int64_t line_stride = lines > 1 ? leading : 0;
+    const int64_t batch_stride = shape.count > 1 ? matrix->batch_stride : 0;
+    TG_TRY(check_grain(check, spelt->leading_dimension, line_stride, shape.grain));
+    TG_TRY(check_grain(check, spelt->batch_stride, batch_stride, shape.grain));
+    *operand = (tg_operand){matrix->memory.address, (uint32_t)line_stride,
+                            bytes_of(batch_stride, shape.type)};
     check->regions[which] = (tg_region){
         .address = operand->address,
-        .width = (uint64_t)width * bytes,
+        .width = bytes_of(width, shape.type),
         .rows = (uint64_t)lines,
-        .row_stride = operand->leading_dimension * bytes,
-        .batches = (uint64_t)batches,
+        .row_stride = bytes_of(line_stride, shape.type),
+        .batches = (uint64_t)shape.count,
         .batch_stride = operand->batch_stride,
     };
-    return check_memory(check, which, matrix->memory, bytes);
+    return check_memory(check, which, matrix->memory, bytes_of(shape.grain, shape.type));
+}
+
+/* Scales or zeros, of `type`, for an input that has been placed. */
+static tg_status place_blocks(checker *check, role which, tg_span memory, tg_type type,
+                              tg_operand *operand)
+{
+    if (type == TG_TYPE_NONE) {
+        return TG_OK;
+    }
+    const tg_problem *problem = check->problem;
+    const bool of_a = which == ROLE_A_SCALES;
+    const tg_scaling *scaling = of_a ? &problem->a_scaling : &problem->b_scaling;
+    const tg_region *input = &check->regions[of_a ? ROLE_A : ROLE_B];
+    const uint64_t rows = tg_scale_blocks(of_a ? check->dispatch.m : problem->n, scaling->lines);
+    const uint64_t columns = tg_scale_blocks(problem->k, scaling->depth);
+    const uint64_t bytes = rows * columns * tg_type_bytes(type);
+    const bool is_shared = input->batch_stride == 0;
+    *operand = (tg_operand){memory.address, (uint32_t)columns, is_shared ? 0 : bytes};
+    return place_span(check, which, memory,
+                      tg_saturating_multiply(bytes, is_shared ? 1 : input->batches),
+                      tg_type_bytes(type));
+}
+
+static tg_status place_inputs(checker *check, tg_launch *launch)
+{
+    const tg_problem *problem = check->problem;
+    const tg_dispatch *dispatch = &check->dispatch;
+    const int64_t batches = dispatch->batch_count;
+    const matrix_shape a = {problem->a_type, problem->a_layout, dispatch->m,
+                            problem->k,      batches,           1};
+    const matrix_shape b = {problem->b_type,
+                            problem->b_layout,
+                            problem->k,
+                            problem->n,
+                            problem->group_count > 0 ? problem->group_count : batches,
+                            tg_has_weights(problem) ? tg_weights_per_vector(problem->b_type) : 1};
+    TG_TRY(place_matrix(check, ROLE_A, &dispatch->a, a, &launch->a));
+    TG_TRY(place_matrix(check, ROLE_B, &dispatch->b, b, &launch->b));
+    TG_TRY(place_blocks(check, ROLE_A_SCALES, dispatch->a_scales, problem->a_scaling.scale_type,
+                        &launch->a_scales));
+    TG_TRY(place_blocks(check, ROLE_B_SCALES, dispatch->b_scales, problem->b_scaling.scale_type,
+                        &launch->b_scales));
+    return place_blocks(check, ROLE_B_ZEROS, dispatch->b_zeros, problem->b_scaling.zero_type,
+                        &launch->b_zeros);
+}
+
+static matrix_shape shape_of_result(const checker *check, tg_type type)
+{
+    const tg_dispatch *dispatch = &check->dispatch;
+    return (matrix_shape){type, TG_ROW_MAJOR, dispatch->m, check->problem->n, dispatch->batch_count,
+                          1};
 }
 
 static tg_status place_operands(checker *check, tg_launch *launch)
@@ -128,13 +214,15 @@ static tg_status place_operands(checker *check, tg_launch *launch)
     const tg_problem *problem = check->problem;
     const tg_dispatch *dispatch = &check->dispatch;
     if (problem->k > 0) {
-        const matrix_shape a = {problem->a_type, problem->a_layout, dispatch->m, problem->k};
-        const matrix_shape b = {problem->b_type, problem->b_layout, problem->k, problem->n};
-        TG_TRY(place_matrix(check, ROLE_A, &dispatch->a, a, &launch->a));
-        TG_TRY(place_matrix(check, ROLE_B, &dispatch->b, b, &launch->b));
+        TG_TRY(place_inputs(check, launch));
+    }
+    if (problem->group_count > 0) {
+        TG_TRY(place_span(check, ROLE_GROUP_OFFSETS, dispatch->group_offsets,
+                          (uint64_t)(problem->group_count + 1) * sizeof(int32_t), sizeof(int32_t)));
+        launch->group_offsets = dispatch->group_offsets.address;
     }
     if (dispatch->beta != 0) {
-        const matrix_shape c = {problem->c_type, TG_ROW_MAJOR, dispatch->m, problem->n};
+        const matrix_shape c = shape_of_result(check, problem->c_type);
         TG_TRY(place_matrix(check, ROLE_C, &dispatch->c, c, &launch->c));
     }
     if (problem->bias_type != TG_TYPE_NONE) {
@@ -142,7 +230,7 @@ static tg_status place_operands(checker *check, tg_launch *launch)
         TG_TRY(place_span(check, ROLE_BIAS, dispatch->bias, (uint64_t)problem->n * bytes, bytes));
         launch->bias = dispatch->bias.address;
     }
-    const matrix_shape d = {problem->d_type, TG_ROW_MAJOR, dispatch->m, problem->n};
+    const matrix_shape d = shape_of_result(check, problem->d_type);
     return place_matrix(check, ROLE_D, &dispatch->d, d, &launch->d);
 }
 
@@ -214,7 +302,7 @@ tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *thei
     checker check = {.problem = problem, .error = error};
     const tg_dispatch *dispatch = &check.dispatch;
     TG_TRY(tg_sized_struct_read(theirs, &check.dispatch, sizeof check.dispatch,
-                                TG_SIZE_THROUGH(tg_dispatch, workspace), "dispatch", error));
+                                TG_SIZE_THROUGH(tg_dispatch, group_offsets), "dispatch", error));
     TG_TRY(check_scalars(&check));
     *launch = (tg_launch){
         .problem = problem,

@@ -10,6 +10,7 @@ static const tg_format formats[] = {
     [TG_TYPE_S8] = {"s8", 8, 0, true, false},      [TG_TYPE_U8] = {"u8", 8, 0, false, false},
     [TG_TYPE_S32] = {"s32", 32, 0, true, false},   [TG_TYPE_E4M3] = {"e4m3", 8, 3, true, false},
     [TG_TYPE_E5M2] = {"e5m2", 8, 2, true, true},   [TG_TYPE_F64] = {"f64", 64, 52, true, true},
+    [TG_TYPE_S4] = {"s4", 4, 0, true, false},      [TG_TYPE_U4] = {"u4", 4, 0, false, false},
 };
 
 const tg_format *tg_type_format(tg_type type)

@@ -16,6 +16,7 @@ typedef struct tg_format {
 /* NULL for a value that is no type. */
 const tg_format *tg_type_format(tg_type type);
 
+/* 0 for the 4-bit types. */
 static inline uint32_t tg_type_bytes(tg_type type)
 {
     return tg_type_bits(type) / 8;
@@ -23,7 +24,19 @@ static inline uint32_t tg_type_bytes(tg_type type)
 
 static inline bool tg_type_is_integer(tg_type type)
 {
-    return type == TG_TYPE_S8 || type == TG_TYPE_U8 || type == TG_TYPE_S32;
+    return type == TG_TYPE_S8 || type == TG_TYPE_U8 || type == TG_TYPE_S32 || type == TG_TYPE_S4 ||
+           type == TG_TYPE_U4;
+}
+
+static inline bool tg_type_is_fp8(tg_type type)
+{
+    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
+}
+
+/* Packed weights pad each column to a multiple of this many elements. */
+static inline uint32_t tg_weights_per_vector(tg_type type)
+{
+    return TG_FAST_ALIGNMENT * 8 / tg_type_bits(type);
 }
 
 #endif

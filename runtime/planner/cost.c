@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/types.h"
 
+#include <limits.h>
 #include <math.h>
 
 enum {
@@ -26,10 +27,14 @@ static uint32_t tiles_over(uint64_t size, uint32_t tile)
     return size == 0 ? 0 : (((uint32_t)size - 1) / tile) + 1;
 }
 
-uint64_t tg_split_depth(const tg_kernel *kernel, uint32_t split_k, int64_t k)
+uint64_t tg_split_depth(const tg_problem *problem, const tg_kernel *kernel, uint32_t split_k)
 {
-    const uint32_t tile_k = kernel->values[TG_TILE_K];
-    return (uint64_t)tiles_over((uint64_t)k, tile_k * split_k) * tile_k;
+    uint32_t unit = kernel->values[TG_TILE_K];
+    const uint32_t block = tg_scale_depth(problem);
+    while (split_k > 1 && block != TG_WHOLE && unit % block != 0) {
+        unit *= 2;
+    }
+    return (uint64_t)tiles_over(tiles_over((uint64_t)problem->k, unit), split_k) * unit;
 }
 
 /* `side` is TG_TILE_M or TG_TILE_N. */
@@ -38,10 +43,24 @@ static double clusters_over(uint64_t size, const tg_kernel *kernel, int side)
     return tiles_over(size, kernel->values[side] * kernel->cluster[side]);
 }
 
+/* Matrices of B that a product reads, if its rows go to as many groups as they can. */
+static double matrices_of_b(const tg_workload *workload)
+{
+    return (double)TG_MAX(1, TG_MIN((uint64_t)workload->problem->group_count, workload->m));
+}
+
+/* The sizes of groups are unknown, so each after the first is taken to waste half a cluster. */
+static double rows_of_clusters(const tg_workload *workload, const tg_kernel *kernel)
+{
+    const double groups = matrices_of_b(workload);
+    const double dense = clusters_over(workload->m, kernel, TG_TILE_M);
+    return groups > 1 ? fmax(groups, dense + ((groups - 1) / 2)) : dense;
+}
+
 /* A cluster at an edge runs all its workgroups, even those that have no tile. */
 static double count_tiles(const tg_workload *workload, const tg_kernel *kernel)
 {
-    return clusters_over(workload->m, kernel, TG_TILE_M) *
+    return rows_of_clusters(workload, kernel) *
            clusters_over((uint64_t)workload->problem->n, kernel, TG_TILE_N) *
            kernel->cluster[TG_TILE_M] * kernel->cluster[TG_TILE_N] *
            (double)workload->problem->max_batch_count;
@@ -62,22 +81,30 @@ static double count_waves(const tg_profile *profile, const tg_kernel *kernel, do
     return TG_MAX(waves, least);
 }
 
-/* Rows of A and columns of B that come from memory. Inputs that L2 cannot keep come again for each
- * wave, which covers as square a part of D as it can. */
-static double lines_from_memory(const tg_workload *workload, const tg_kernel *kernel,
-                                double line_bytes)
+static double line_bytes(const tg_problem *problem, tg_type type)
 {
-    const double m = (double)workload->m;
-    const double n = (double)workload->problem->n;
+    return (double)problem->k * tg_type_bits(type) / CHAR_BIT;
+}
+
+/* Of A and B. Inputs that L2 cannot keep come again for each wave, which covers as square a part of
+ * D as it can. */
+static double bytes_from_memory(const tg_workload *workload, const tg_kernel *kernel)
+{
+    const tg_problem *problem = workload->problem;
+    const double groups = matrices_of_b(workload);
+    const double m = (double)workload->m / groups;
+    const double n = (double)problem->n;
+    const double a_bytes = m * line_bytes(problem, problem->a_type);
+    const double b_bytes = n * line_bytes(problem, problem->b_type);
     /* Half, because a large L2 is in two parts that may each hold the same data. */
-    if (m * n == 0 || 2 * (m + n) * line_bytes <= (double)workload->profile->cuda.l2_bytes) {
-        return m + n;
+    if (m * n == 0 || 2 * (a_bytes + b_bytes) <= (double)workload->profile->cuda.l2_bytes) {
+        return groups * (a_bytes + b_bytes);
     }
     const double wave = (double)workload->profile->compute_units * kernel->values[TG_TILE_M] *
                         kernel->values[TG_TILE_N];
     const double width = fmin(n, wave / fmin(m, sqrt(wave)));
     const double height = fmin(m, wave / width);
-    return (m * n / width) + (m * n / height);
+    return groups * ((a_bytes * n / width) + (b_bytes * m / height));
 }
 
 /* The time for two things that overlap, but that get in each other's way as both near their limits.
@@ -107,14 +134,13 @@ static double bound_by_traffic(const tg_workload *workload, const tg_kernel *ker
     }
     const double m = (double)workload->m;
     const double n = (double)problem->n;
-    const double line_bytes = (double)problem->k * tg_type_bytes(problem->a_type);
     const double d_bytes = m * n * tg_type_bytes(problem->d_type);
-    const double lines_from_l2 = (m * clusters_over((uint64_t)problem->n, kernel, TG_TILE_N)) +
-                                 (n * clusters_over(workload->m, kernel, TG_TILE_M));
-    const double l2 = ((lines_from_l2 * line_bytes) + d_bytes) / device->l2_rate;
-    const double memory =
-        ((lines_from_memory(workload, kernel, line_bytes) * line_bytes) + d_bytes) /
-        device->memory_rate;
+    const double a_reads = m * clusters_over((uint64_t)problem->n, kernel, TG_TILE_N);
+    const double b_reads = n * rows_of_clusters(workload, kernel);
+    const double l2 = ((a_reads * line_bytes(problem, problem->a_type)) +
+                       (b_reads * line_bytes(problem, problem->b_type)) + d_bytes) /
+                      device->l2_rate;
+    const double memory = (bytes_from_memory(workload, kernel) + d_bytes) / device->memory_rate;
     return overlap(cycles, overlap(l2, memory) * (double)problem->max_batch_count);
 }
 
@@ -137,7 +163,7 @@ static double cost_of(const tg_workload *workload, const tg_kernel *kernel, doub
 {
     const tg_profile *profile = workload->profile;
     const tg_problem *problem = workload->problem;
-    const double depth = (double)tg_split_depth(kernel, split_k, problem->k);
+    const double depth = (double)tg_split_depth(problem, kernel, split_k);
     const double cycles =
         bound_by_traffic(workload, kernel,
                          count_waves(profile, kernel, tiles * split_k) *
@@ -160,7 +186,7 @@ double tg_choose_split(const tg_workload *workload, const tg_kernel *kernel, uin
     const double tiles = count_tiles(workload, kernel);
     *split_k = forced ? forced : 1;
     double best = cost_of(workload, kernel, tiles, *split_k);
-    if (forced) {
+    if (forced || !tg_may_split_k(problem)) {
         return best;
     }
     const double enough = (double)FULL_WAVES * workload->profile->compute_units *

@@ -15,8 +15,9 @@ enum { TG_SUM_BYTES = 4 }; /* An f32 or s32 in the workspace. */
 /* A split K keeps one packed matrix of sums for each split of each batch. Saturates. */
 uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batch_count);
 
-/* How much of K each split sums: whole tiles of it, so that every split starts aligned. */
-uint64_t tg_split_depth(const tg_kernel *kernel, uint32_t split_k, int64_t k);
+/* How much of K each split sums: whole tiles of it and whole blocks of scales, so that every split
+ * starts at the start of both. */
+uint64_t tg_split_depth(const tg_problem *problem, const tg_kernel *kernel, uint32_t split_k);
 
 double tg_cost(const tg_workload *workload, const tg_kernel *kernel, uint32_t split_k);
 

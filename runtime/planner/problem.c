@@ -17,6 +17,8 @@ typedef struct type_set {
 enum {
     FLOAT_BITS = TYPE_BIT(TG_TYPE_F16) | TYPE_BIT(TG_TYPE_BF16) | TYPE_BIT(TG_TYPE_F32),
     BYTE_BITS = TYPE_BIT(TG_TYPE_S8) | TYPE_BIT(TG_TYPE_U8),
+    NIBBLE_BITS = TYPE_BIT(TG_TYPE_S4) | TYPE_BIT(TG_TYPE_U4),
+    FP8_BITS = TYPE_BIT(TG_TYPE_E4M3) | TYPE_BIT(TG_TYPE_E5M2),
 };
 
 static tg_status check_type(const char *field, tg_type type, type_set allowed, tg_error *error)
@@ -32,17 +34,31 @@ static tg_status check_type(const char *field, tg_type type, type_set allowed, t
     return TG_OK;
 }
 
+static type_set partners_of(tg_type a_type)
+{
+    if (tg_type_is_integer(a_type)) {
+        return (type_set){BYTE_BITS, "s8 or u8, like A"};
+    }
+    if (tg_type_is_fp8(a_type)) {
+        return (type_set){FP8_BITS, "e4m3 or e5m2, like A"};
+    }
+    return a_type == TG_TYPE_F32 ? (type_set){TYPE_BIT(a_type), "the type of A"}
+                                 : (type_set){TYPE_BIT(a_type) | BYTE_BITS | NIBBLE_BITS,
+                                              "the type of A, or weights of s8, u8, s4 or u4"};
+}
+
 static tg_status check_product_types(tg_problem *problem, tg_error *error)
 {
-    const type_set inputs = {FLOAT_BITS | BYTE_BITS, "f16, bf16, f32, s8 or u8"};
+    const type_set inputs = {FLOAT_BITS | BYTE_BITS | FP8_BITS,
+                             "f16, bf16, f32, e4m3, e5m2, s8 or u8"};
     TG_TRY(check_type("a_type", problem->a_type, inputs, error));
-
-    const bool integers = tg_type_is_integer(problem->a_type);
-    const type_set partners = integers ? (type_set){BYTE_BITS, "s8 or u8, like A"}
-                                       : (type_set){TYPE_BIT(problem->a_type), "the type of A"};
-    TG_TRY(check_type("b_type", problem->b_type, partners, error));
-
-    const tg_type sum_type = integers ? TG_TYPE_S32 : TG_TYPE_F32;
+    TG_TRY(check_type("b_type", problem->b_type, partners_of(problem->a_type), error));
+    if (tg_has_weights(problem) && problem->b_layout != TG_COLUMN_MAJOR) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b_layout", problem->b_layout, TG_COLUMN_MAJOR,
+                             "b_layout must be column-major, as tg_weights_pack lays out weights");
+    }
+    const bool exact = tg_type_is_integer(problem->a_type) && !tg_has_scales(problem);
+    const tg_type sum_type = exact ? TG_TYPE_S32 : TG_TYPE_F32;
     if (problem->sum_type == TG_TYPE_NONE) {
         problem->sum_type = sum_type;
     }
@@ -50,12 +66,93 @@ static tg_status check_product_types(tg_problem *problem, tg_error *error)
                       (type_set){TYPE_BIT(sum_type), tg_type_name(sum_type)}, error);
 }
 
+/* The sides that a block may have, besides TG_WHOLE, as a sum of powers of two. */
+typedef struct side_set {
+    uint32_t sides;
+    const char *in_words;
+} side_set;
+
+static tg_status check_side(const char *field, uint32_t side, side_set allowed, tg_error *error)
+{
+    if (side != TG_WHOLE && !(tg_is_power_of_two(side) && (allowed.sides & side))) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, side, 0,
+                             "%s is %u, but must be %s, or 0 for all", field, side,
+                             allowed.in_words);
+    }
+    return TG_OK;
+}
+
+/* What one input may have, and how errors spell its fields. */
+typedef struct scaling_rules {
+    const char *scale_type, *zero_type, *lines, *depth;
+    type_set scales, zeros;
+    side_set block_lines, block_depths;
+} scaling_rules;
+
+static tg_status check_scaling(const tg_scaling *scaling, const scaling_rules *rules,
+                               tg_error *error)
+{
+    if (scaling->scale_type == TG_TYPE_NONE) {
+        const bool is_empty = (scaling->zero_type | scaling->lines | scaling->depth) == 0;
+        return is_empty ? TG_OK
+                        : TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, rules->scale_type, 0, 0,
+                                        "%s is none, but blocks and zero points need scales",
+                                        rules->scale_type);
+    }
+    TG_TRY(check_type(rules->scale_type, scaling->scale_type, rules->scales, error));
+    if (scaling->zero_type != TG_TYPE_NONE) {
+        TG_TRY(check_type(rules->zero_type, scaling->zero_type, rules->zeros, error));
+    }
+    TG_TRY(check_side(rules->lines, scaling->lines, rules->block_lines, error));
+    return check_side(rules->depth, scaling->depth, rules->block_depths, error);
+}
+
+static tg_status check_scalings(const tg_problem *problem, tg_error *error)
+{
+    const type_set floats = {FLOAT_BITS, "f16, bf16 or f32"};
+    const type_set scales = tg_type_bits(problem->a_type) == 8
+                                ? floats
+                                : (type_set){0, "none: only 8-bit inputs and weights have scales"};
+    const type_set no_zeros = {0, "none: only packed weights have zero points"};
+    const side_set depths = {TG_SCALE_BLOCK, "128"};
+#define FIELDS(x) x ".scale_type", x ".zero_type", x ".lines", x ".depth"
+    const scaling_rules a = {FIELDS("a_scaling"), scales, no_zeros, {1, "1"}, depths};
+    scaling_rules b = {
+        FIELDS("b_scaling"), scales, no_zeros, {1 | TG_SCALE_BLOCK, "1 or 128"}, depths};
+#undef FIELDS
+    if (tg_has_weights(problem)) {
+        /* With the weights' own sign, stored - zero is within 255 of 0, and so exact in bf16. */
+        const tg_type zero = tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+        b.scales = floats;
+        b.zeros = (type_set){TYPE_BIT(zero), tg_type_name(zero)};
+        b.block_depths = (side_set){32 | 64 | TG_SCALE_BLOCK, "32, 64 or 128"};
+    }
+    TG_TRY(check_scaling(&problem->a_scaling, &a, error));
+    return check_scaling(&problem->b_scaling, &b, error);
+}
+
+static tg_status check_groups(const tg_problem *problem, tg_error *error)
+{
+    TG_TRY(tg_check_range("group_count", problem->group_count, 0, TG_MAX_GROUP_COUNT, error));
+    if (problem->group_count > 0 && problem->max_batch_count > 1) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "max_batch_count", problem->max_batch_count, 1,
+                             "a grouped product has one batch, but max_batch_count is %" PRId64,
+                             problem->max_batch_count);
+    }
+    if (problem->group_count > 0 && problem->a_layout != TG_ROW_MAJOR) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "a_layout", problem->a_layout, TG_ROW_MAJOR,
+                             "a_layout must be row-major in a grouped product, so that a group "
+                             "can start at any row");
+    }
+    return TG_OK;
+}
+
 static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
 {
     const type_set results =
         problem->sum_type == TG_TYPE_S32
             ? (type_set){FLOAT_BITS | TYPE_BIT(TG_TYPE_S32), "s32, f16, bf16 or f32"}
-            : (type_set){FLOAT_BITS, "f16, bf16 or f32 for floating-point inputs"};
+            : (type_set){FLOAT_BITS, "f16, bf16 or f32 for floating-point or scaled inputs"};
     TG_TRY(check_type("d_type", problem->d_type, results, error));
 
     const bool exact = problem->d_type == TG_TYPE_S32;
@@ -77,7 +174,7 @@ static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
 tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_error *error)
 {
     TG_TRY(tg_sized_struct_read(theirs, problem, sizeof *problem,
-                                TG_SIZE_THROUGH(tg_problem, kernel), "problem", error));
+                                TG_SIZE_THROUGH(tg_problem, flags), "problem", error));
     TG_TRY(tg_check_range("n", problem->n, 0, TG_MAX_SIZE, error));
     TG_TRY(tg_check_range("k", problem->k, 0, TG_MAX_SIZE, error));
     TG_TRY(tg_check_range("max_m", problem->max_m, 0, TG_MAX_SIZE, error));
@@ -91,6 +188,13 @@ tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_erro
                              "input_alignment is %" PRIu64 ", but must be 0 or a power of two",
                              problem->input_alignment);
     }
+    if (problem->flags & ~(tg_flags)TG_BATCH_INVARIANT) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "flags", problem->flags, TG_BATCH_INVARIANT,
+                             "flags is 0x%" PRIx64 ", but this version knows only 0x%x",
+                             problem->flags, TG_BATCH_INVARIANT);
+    }
     TG_TRY(check_product_types(problem, error));
+    TG_TRY(check_scalings(problem, error));
+    TG_TRY(check_groups(problem, error));
     return check_epilogue(problem, error);
 }

@@ -85,7 +85,7 @@ static tg_status add_intervals(tg_schedule *schedule, const tg_survey *survey,
         }
         tg_kernel tuned;
         TG_TRY(find_tuned(schedule, built_in, top, step.kernel.aligned, &tuned, error));
-        if (tuned.solver != NULL) {
+        if (tuned.solver != NULL && tg_survey_admits(survey, problem, &tuned)) {
             step = (tg_interval){.max_m = top, .kernel = tuned, .tuned = true};
         }
         if (count == 0 || !can_extend(&found[count - 1], &step, &workload, cost)) {

@@ -4,6 +4,7 @@
 #define TG_PLANNER_SOLVER_H
 
 #include "base/error.h"
+#include "planner/problem.h"
 #include "planner/profile.h"
 
 typedef struct tg_solver tg_solver;
@@ -30,6 +31,9 @@ typedef struct tg_kernel {
     /* Workgroups along M and along N that are scheduled together and share what they load; 0
      * stands for 1. */
     uint32_t cluster[2];
+    /* Kernels of one backend that have the same number here give every element of D the same bits,
+     * wherever it lies in their tiles. 0 promises nothing, and rules out batch invariance. */
+    uint32_t summation;
     uint32_t threads;
     uint32_t shared_bytes;
     /* What one workgroup costs a busy compute unit: for each element along K, and once. */
@@ -71,11 +75,23 @@ typedef struct tg_query {
     char *reason; /* TG_REASON_SIZE bytes. */
 } tg_query;
 
+/* What a problem may ask for beyond a plain product. */
+typedef enum tg_ability {
+    TG_TAKES_WEIGHTS = 1, /* With their scales and zeros. */
+    TG_TAKES_FP8 = 2,
+    TG_TAKES_SCALES = 4, /* Of 8-bit inputs. */
+    TG_TAKES_GROUPS = 8,
+    TG_TAKES_ALL = 15
+} tg_ability;
+
 struct tg_solver {
     const char *family;
     const tg_key *keys; /* Besides tile and split-k. Ends with a row whose name is NULL. */
 
-    /* Unless it is forced, the family is used only while M or N is at most this; 0 for no limit. */
+    uint32_t abilities; /* It is not asked about a problem that needs others. */
+
+    /* Unless it is forced, the family is used only while a group's M, or N, is at most this; 0 for
+     * no limit. */
     uint32_t narrow_side;
 
     /* The family has yet to pass `tilegemm check` on a device that can run it. Its kernels are

@@ -10,7 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 48 };
+enum {
+    FIRST_CAPACITY = 48,
+    INVARIANT_M = 512 /* The M whose best kernel settles how a batch-invariant product sums. */
+};
 
 static bool make_room(tg_survey *survey)
 {
@@ -27,9 +30,20 @@ static bool make_room(tg_survey *survey)
     return true;
 }
 
+bool tg_survey_admits(const tg_survey *survey, const tg_problem *problem, const tg_kernel *kernel)
+{
+    return !tg_is_batch_invariant(problem) ||
+           (kernel->summation != 0 &&
+            (survey->summation == 0 || survey->summation == kernel->summation));
+}
+
 void tg_offer(tg_query *query, const tg_kernel *kernel)
 {
     tg_survey *survey = query->survey;
+    if (!tg_survey_admits(survey, query->problem, kernel)) {
+        tg_decline(query, "does not sum in the one order that batch invariance keeps");
+        return;
+    }
     for (size_t i = survey->count - query->offered; i < survey->count; i++) {
         if (memcmp(survey->kernels[i].values, kernel->values, sizeof kernel->values) == 0) {
             return;
@@ -60,10 +74,11 @@ bool tg_decline(tg_query *query, const char *format, ...)
     return false;
 }
 
-bool tg_survey_allows(const tg_survey *survey, const tg_solver *solver, int64_t m, int64_t n)
+static bool allows(const tg_survey *survey, const tg_solver *solver, const tg_problem *problem,
+                   int64_t m)
 {
     return survey->request.solver == solver || solver->narrow_side == 0 ||
-           m <= solver->narrow_side || n <= solver->narrow_side;
+           tg_rows_in_group(problem, m) <= solver->narrow_side || problem->n <= solver->narrow_side;
 }
 
 double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen)
@@ -72,8 +87,7 @@ double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg
     for (size_t i = 0; i < survey->count; i++) {
         const tg_kernel *kernel = &survey->kernels[i];
         const bool may_pick = !kernel->solver->by_name_only || survey->request.solver != NULL;
-        if (may_pick &&
-            tg_survey_allows(survey, kernel->solver, (int64_t)workload->m, workload->problem->n)) {
+        if (may_pick && allows(survey, kernel->solver, workload->problem, (int64_t)workload->m)) {
             uint32_t split_k = 1;
             const double cost =
                 tg_choose_split(workload, kernel, survey->request.split_k, &split_k);
@@ -93,13 +107,37 @@ bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
            memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
+/* What the problem needs and the solver cannot do, or NULL. */
+static const char *first_lacking(const tg_solver *solver, const tg_problem *problem)
+{
+    const struct {
+        bool is_needed;
+        tg_ability ability;
+        const char *name;
+    } needs[] = {
+        {tg_has_weights(problem), TG_TAKES_WEIGHTS, "packed weights"},
+        {tg_type_is_fp8(problem->a_type), TG_TAKES_FP8, "fp8"},
+        {tg_has_scales(problem) && !tg_has_weights(problem), TG_TAKES_SCALES, "scales"},
+        {problem->group_count > 0, TG_TAKES_GROUPS, "groups"},
+    };
+    for (size_t i = 0; i < TG_COUNT_OF(needs); i++) {
+        if (needs[i].is_needed && !(solver->abilities & needs[i].ability)) {
+            return needs[i].name;
+        }
+    }
+    return NULL;
+}
+
 static void ask(tg_query *query)
 {
     const tg_solver *solver = query->solver;
     const tg_solver *forced = query->request->solver;
+    const char *lacking = first_lacking(solver, query->problem);
     if (forced != NULL && forced != solver) {
         tg_decline(query, "%s was asked for", forced->family);
-    } else if (!tg_survey_allows(query->survey, solver, query->problem->min_m, query->problem->n)) {
+    } else if (lacking != NULL) {
+        tg_decline(query, "does not take %s", lacking);
+    } else if (!allows(query->survey, solver, query->problem, query->problem->min_m)) {
         tg_decline(query, "neither M nor N is %u or less", solver->narrow_side);
     } else {
         solver->enumerate(query);
@@ -111,6 +149,11 @@ static void ask(tg_query *query)
 
 static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k, tg_error *error)
 {
+    if (split_k > 1 && !tg_may_split_k(problem)) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "kernel", split_k, 1,
+                             "split-k is %u, but a %s product does not split K", split_k,
+                             problem->group_count > 0 ? "grouped" : "batch-invariant");
+    }
     const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), problem->max_m, problem->n,
                                               problem->max_batch_count);
     const uint64_t limit = TG_MIN(problem->workspace_limit, INT64_MAX);
@@ -124,6 +167,43 @@ static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k,
     return TG_OK;
 }
 
+static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_problem *problem,
+                    bool aligned)
+{
+    for (size_t i = 0; survey->solvers[i] != NULL; i++) {
+        ask(&(tg_query){.profile = profile,
+                        .problem = problem,
+                        .request = &survey->request,
+                        .solver = survey->solvers[i],
+                        .aligned = aligned,
+                        .survey = survey,
+                        .reason = survey->reasons[i]});
+    }
+}
+
+/* Asks about the problem without anything that its bits must not depend on, and so as if its inputs
+ * were unaligned. If nothing is offered, the survey keeps the reasons and this returns false. */
+static bool settle_summation(tg_survey *survey, const tg_profile *profile,
+                             const tg_problem *problem)
+{
+    tg_problem general = *problem;
+    general.min_m = 0;
+    general.max_m = TG_MAX_SIZE;
+    general.max_batch_count = 1;
+    general.group_count = 0;
+    general.input_alignment = 0;
+    general.workspace_limit = 0;
+    ask_all(survey, profile, &general, false);
+    tg_kernel best = {0};
+    tg_survey_choose(survey, &(tg_workload){profile, &general, INVARIANT_M}, &best);
+    survey->count = 0;
+    survey->summation = best.summation;
+    if (best.solver != NULL) {
+        memset(survey->reasons, 0, sizeof survey->reasons);
+    }
+    return best.solver != NULL;
+}
+
 tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
                          const tg_profile *profile, const tg_problem *problem, bool aligned,
                          tg_error *error)
@@ -131,14 +211,8 @@ tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
     *survey = (tg_survey){.solvers = solvers};
     TG_TRY(tg_request_parse(problem->kernel, solvers, &survey->request, error));
     TG_TRY(check_forced_split(problem, survey->request.split_k, error));
-    for (size_t i = 0; solvers[i] != NULL; i++) {
-        ask(&(tg_query){.profile = profile,
-                        .problem = problem,
-                        .request = &survey->request,
-                        .solver = solvers[i],
-                        .aligned = aligned,
-                        .survey = survey,
-                        .reason = survey->reasons[i]});
+    if (!tg_is_batch_invariant(problem) || settle_summation(survey, profile, problem)) {
+        ask_all(survey, profile, problem, aligned);
     }
     return survey->out_of_memory ? TG_FAIL_MEMORY(error, "the candidate kernels") : TG_OK;
 }

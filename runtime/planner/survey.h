@@ -9,6 +9,7 @@ enum { TG_MAX_SOLVERS = 8 };
 typedef struct tg_survey {
     const tg_solver *const *solvers; /* Ends with NULL. */
     tg_request request;
+    uint32_t summation; /* That of all its kernels, if the problem is batch-invariant. */
 
     tg_kernel *kernels; /* Owned. */
     size_t count, capacity;
@@ -23,8 +24,8 @@ tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
                          tg_error *error);
 void tg_survey_release(tg_survey *survey);
 
-/* Whether the solver's kernels may be chosen for this M. */
-bool tg_survey_allows(const tg_survey *survey, const tg_solver *solver, int64_t m, int64_t n);
+/* Whether the kernel sums as the problem requires. */
+bool tg_survey_admits(const tg_survey *survey, const tg_problem *problem, const tg_kernel *kernel);
 
 /* Gives the cheapest kernel with its split, and returns its cost; infinity if there is none. */
 double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen);

@@ -90,7 +90,7 @@ void tg_candidates_add_splits(tg_candidates *list, const tg_kernel *kernel)
     for (size_t i = 0; i < TG_COUNT_OF(splits); i++) {
         tg_kernel other = *kernel;
         other.split_k = TG_MAX(splits[i], 1);
-        const uint64_t depth = tg_split_depth(&other, other.split_k, problem->k);
+        const uint64_t depth = tg_split_depth(problem, &other, other.split_k);
         const bool all_have_work = depth * (other.split_k - 1) < (uint64_t)problem->k;
         const uint64_t bytes =
             tg_workspace_bytes(other.split_k, problem->max_m, problem->n, problem->max_batch_count);

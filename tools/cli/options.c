@@ -176,7 +176,7 @@ cli_exit cli_parse_seconds(const char *option, const char *text, void *target)
 cli_exit cli_parse_type(const char *option, const char *text, void *target)
 {
     const tg_type type = tg_type_from_name(text);
-    if (type == TG_TYPE_NONE || type == TG_TYPE_F64) {
+    if (tg_type_bits(type) < 8 || type == TG_TYPE_F64) {
         return CLI_REFUSE("--%s is '%s', but must be f16, bf16, f32, s8, u8, s32, e4m3 or e5m2",
                           option, text);
     }

@@ -84,7 +84,9 @@ enum {
     TG_TYPE_S32 = 6,
     TG_TYPE_E4M3 = 7, /* OCP 8-bit float with no infinities; the largest value is 448. */
     TG_TYPE_E5M2 = 8,
-    TG_TYPE_F64 = 9 /* For conversions and transfers; no product takes it. */
+    TG_TYPE_F64 = 9, /* For conversions and transfers; no product takes it. */
+    TG_TYPE_S4 = 10, /* These two exist only as packed weights. */
+    TG_TYPE_U4 = 11
 };
 
 /* "f16", "bf16" and so on; "none" for TG_TYPE_NONE; NULL for a value that is no type. */
@@ -96,27 +98,42 @@ TG_API tg_type tg_type_from_name(const char *name);
 /* Bits in one element; 0 for TG_TYPE_NONE and for a value that is no type. */
 TG_API uint32_t tg_type_bits(tg_type type);
 
-/* Converts `count` elements on the host, rounding once to nearest even. The arrays need no
- * alignment and must not overlap. A float that overflows becomes infinite (NaN in e4m3). A value
- * that an integer type cannot hold stops the conversion there, with its index in error->value. */
+/* Converts `count` elements of 8 bits or more on the host, rounding once to nearest even. The
+ * arrays need no alignment and must not overlap. A float that overflows becomes infinite (NaN in
+ * e4m3). A value that an integer type cannot hold stops the conversion there, with its index in
+ * error->value. */
 TG_API tg_status tg_convert(tg_type from_type, const void *from, tg_type to_type, void *to,
                             size_t count, tg_error *error);
-
-/* ---- The problem: what is fixed when a plan is made ---------------------------------------- */
-
-#define TG_MAX_SIZE INT32_MAX               /* Of M, N, K and the batch count. */
-#define TG_MAX_LEADING_DIMENSION UINT32_MAX /* In elements. */
-#define TG_NO_WORKSPACE_LIMIT UINT64_MAX
-#define TG_WORKSPACE_ALIGNMENT 16 /* Bytes. */
-
-/* Inputs whose addresses and strides are multiples of this many bytes get the fast kernels. */
-#define TG_FAST_ALIGNMENT 16
 
 typedef uint32_t tg_layout;
 enum {
     TG_ROW_MAJOR = 0,
     TG_COLUMN_MAJOR = 1 /* Weights stored N x K, as PyTorch does, are a column-major B. */
 };
+
+/* Packed weights are a column-major B of s8, u8, s4 or u4, the same on every device. Each column
+ * is padded to a multiple of 16 bytes, and starts on one. 8-bit values lie in order. 4-bit values
+ * lie eight to a little-endian word, whose nibbles from the lowest up hold k = 0, 2, 4, 6, 1, 3, 5
+ * and 7. Signed values are in two's complement.
+ *
+ * Returns the bytes of K x N such weights, or 0 if tg_weights_pack would refuse these arguments. */
+TG_API uint64_t tg_weights_size(tg_type type, int64_t k, int64_t n);
+
+/* Packs a K x N matrix on the host. `values` has one in each byte, signed if the type is, with no
+ * padding. A value that the type cannot hold is refused, with its index in error->value. */
+TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout layout,
+                                 const void *values, void *packed, tg_error *error);
+
+/* ---- The problem: what is fixed when a plan is made ---------------------------------------- */
+
+#define TG_MAX_SIZE INT32_MAX               /* Of M, N, K and the batch count. */
+#define TG_MAX_LEADING_DIMENSION UINT32_MAX /* In elements. */
+#define TG_MAX_GROUP_COUNT 16384
+#define TG_NO_WORKSPACE_LIMIT UINT64_MAX
+#define TG_WORKSPACE_ALIGNMENT 16 /* Bytes. */
+
+/* Inputs whose addresses and strides are multiples of this many bytes get the fast kernels. */
+#define TG_FAST_ALIGNMENT 16
 
 typedef uint32_t tg_activation;
 enum {
@@ -129,10 +146,36 @@ enum {
 
 typedef struct tg_tuning tg_tuning; /* Kernels that were measured to be fastest. Immutable. */
 
-/* A and B are both f16, both bf16 or both f32, summed in f32; or each is s8 or u8, summed exactly
- * in s32, which wraps. The epilogue runs in f32 and rounds once, to nearest even, into a D of f16,
- * bf16 or f32; C and bias each have any of those types. Integer inputs may instead have an s32 D,
- * which is exact, wraps, and takes only alpha 1, beta 0 or 1, s32 C and bias, and ReLU. */
+#define TG_WHOLE 0 /* As a side of a block: all of the matrix, that way. */
+
+/* An input's elements may stand for (stored - zero) * scale, with one scale and zero for each
+ * block. A block spans `lines` rows of A or columns of B, and `depth` elements of K; those at the
+ * edges may be cut short. Whatever the input's layout, its scales are a packed array [blocks of
+ * lines][blocks of K], and so are its zeros. Scales multiply the sums of a block, in f32. */
+typedef struct tg_scaling {
+    tg_type scale_type; /* f32, f16 or bf16. TG_TYPE_NONE: no scales, and the rest is 0. */
+    tg_type zero_type;  /* For packed weights, s8 if they are signed and u8 if not; or none. */
+    uint32_t lines;     /* TG_WHOLE or 1; for B, also 128. */
+    uint32_t depth;     /* TG_WHOLE or 128; for packed weights, also 32 or 64. */
+} tg_scaling;
+
+typedef uint64_t tg_flags;
+enum {
+    /* A row of D has the same bits whatever M, its planned range, the row's position, the batch,
+     * the groups, the alignment, the workspace or the tuning. This holds across plans and processes
+     * for one device, driver and library version, if the rest of the problem is the same. */
+    TG_BATCH_INVARIANT = 1
+};
+
+/* The products, by the types of A and B:
+ *  - both f16, both bf16 or both f32;
+ *  - f16 or bf16 times packed weights, which may have scales and zeros;
+ *  - each e4m3 or e5m2, and either may have scales;
+ *  - each s8 or u8, and either may have scales. They are summed exactly in s32, which wraps.
+ * All other sums are f32. The epilogue runs in f32 and rounds once, to nearest even, into a D of
+ * f16, bf16 or f32; C and bias each have any of those types. Integer inputs without scales may
+ * instead have an s32 D, which is exact, wraps, and takes only alpha 1, beta 0 or 1, s32 C and
+ * bias, and ReLU. */
 typedef struct tg_problem {
     uint32_t struct_size;
     tg_activation activation;
@@ -144,7 +187,7 @@ typedef struct tg_problem {
     tg_type a_type, b_type, d_type;
     tg_type c_type;    /* TG_TYPE_NONE: there is no C, and beta must be 0. */
     tg_type bias_type; /* TG_TYPE_NONE: there is no bias. */
-    tg_type sum_type;  /* TG_TYPE_NONE: f32, or s32 for integers. Others are unsupported. */
+    tg_type sum_type;  /* TG_TYPE_NONE: f32, or s32 for unscaled integers. No other works. */
     tg_layout a_layout, b_layout;
 
     /* A promise, or 0 for none: every dispatch gives A and B an address, a leading dimension and a
@@ -163,29 +206,22 @@ typedef struct tg_problem {
     /* NULL, or choices that replace the planner's where they apply. A forced kernel comes before
      * them. Read only during the call that it is passed to. */
     const tg_tuning *tuning;
+
+    tg_scaling a_scaling, b_scaling;
+
+    /* 0, or how many matrices B holds. Each multiplies its own rows of A, as the experts of a
+     * mixture do; see tg_dispatch.group_offsets. A is then row-major, and there is one batch. */
+    int64_t group_count;
+
+    tg_flags flags;
 } tg_problem;
 
 /* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
-#define TG_PROBLEM_INIT                                                                            \
-    {sizeof(tg_problem),                                                                           \
-     TG_ACTIVATION_NONE,                                                                           \
-     0,                                                                                            \
-     0,                                                                                            \
-     0,                                                                                            \
-     TG_MAX_SIZE,                                                                                  \
-     1,                                                                                            \
-     TG_TYPE_F16,                                                                                  \
-     TG_TYPE_F16,                                                                                  \
-     TG_TYPE_F32,                                                                                  \
-     TG_TYPE_NONE,                                                                                 \
-     TG_TYPE_NONE,                                                                                 \
-     TG_TYPE_NONE,                                                                                 \
-     TG_ROW_MAJOR,                                                                                 \
-     TG_ROW_MAJOR,                                                                                 \
-     0,                                                                                            \
-     0,                                                                                            \
-     NULL,                                                                                         \
-     NULL}
+/* clang-format off */
+#define TG_PROBLEM_INIT {sizeof(tg_problem), TG_ACTIVATION_NONE, 0, 0, 0, TG_MAX_SIZE, 1, \
+    TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
+    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
+/* clang-format on */
 
 /* ---- The dispatch: what changes with each call --------------------------------------------- */
 
@@ -196,16 +232,17 @@ typedef struct tg_span {
 } tg_span;
 
 /* A matrix, or a batch of them, whose first element is at memory.address. It needs only the
- * alignment of one element. No byte before its first element or after its last is touched. */
+ * alignment of one element. No byte before its first element or after its last is touched. Packed
+ * weights differ: their address and strides are multiples of 16 bytes, and all padding is read. */
 typedef struct tg_matrix {
     tg_span memory;
     int64_t leading_dimension; /* Elements between rows (columns if column-major); 0: packed. */
-    int64_t batch_stride;      /* Elements between matrices; 0: every batch uses the same one. */
+    int64_t batch_stride;      /* Elements between batches or groups; 0: all share one matrix. */
 } tg_matrix;
 
 /* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
  * the workspace with any operand. Operands that a call does not use are not looked at: C when beta
- * is 0, A and B when K is 0, and all of them when D is empty. */
+ * is 0, the inputs and their scales when K is 0, and all of them when D is empty. */
 typedef struct tg_dispatch {
     uint32_t struct_size;
     uint32_t reserved; /* Zero. */
@@ -215,23 +252,24 @@ typedef struct tg_dispatch {
     tg_matrix a, b, c, d;
     tg_span bias;      /* N packed elements, shared by every batch. */
     tg_span workspace; /* One for each concurrent execution; its contents never matter. */
+
+    /* As tg_scaling lays them out. An input with a batch stride has one array after another, for
+     * each of its matrices. */
+    tg_span a_scales, b_scales, b_zeros;
+
+    /* group_count + 1 ascending int32_t from 0 to M, which only the device reads. Rows from
+     * offsets[g] up to offsets[g + 1] take B's matrix g; rows in no group are not written. If the
+     * offsets are out of order or range, each row takes some one matrix or none, and nothing
+     * outside the operands is touched. */
+    tg_span group_offsets;
 } tg_dispatch;
 
 /* Alpha 1, beta 0, one batch. Set m and the operands' memory. */
-#define TG_DISPATCH_INIT                                                                           \
-    {                                                                                              \
-        sizeof(tg_dispatch),                                                                       \
-        0,                                                                                         \
-        1.0F,                                                                                      \
-        0.0F,                                                                                      \
-        0,                                                                                         \
-        1,                                                                                         \
-        {{0, 0}, 0, 0},                                                                            \
-        {{0, 0}, 0, 0},                                                                            \
-        {{0, 0}, 0, 0},                                                                            \
-        {{0, 0}, 0, 0},                                                                            \
-        {0, 0},                                                                                    \
-        {0, 0}}
+/* clang-format off */
+#define TG_DISPATCH_INIT {sizeof(tg_dispatch), 0, 1.0F, 0.0F, 0, 1, \
+    {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, \
+    {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}
+/* clang-format on */
 
 /* ---- Devices ------------------------------------------------------------------------------- */
 
