@@ -6,7 +6,7 @@ target_link_libraries(tilegemm_invented PRIVATE tilegemm_static tilegemm_cmocka 
                                                 tilegemm_vulkan_headers)
 
 # None of these needs a device.
-foreach(name convert region)
+foreach(name convert problem region weights)
   tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c)
 endforeach()
 

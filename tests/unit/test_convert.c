@@ -67,6 +67,43 @@ static void every_gap_rounds_to_nearest_even(void **state)
     }
 }
 
+/* By the OCP specification's formulas. */
+static double fp8_by_definition(tg_type type, uint32_t bits)
+{
+    const int fraction_bits = type == TG_TYPE_E4M3 ? 3 : 2;
+    const int bias = type == TG_TYPE_E4M3 ? 7 : 15;
+    const int exponent = (int)(bits & 0x7F) >> fraction_bits;
+    const double fraction = ldexp(bits % (1U << fraction_bits), -fraction_bits);
+    double magnitude = exponent ? ldexp(1 + fraction, exponent - bias) : ldexp(fraction, 1 - bias);
+    if (type == TG_TYPE_E4M3 ? (bits & 0x7F) == 0x7F : exponent == 31) {
+        magnitude = fraction == 0 ? INFINITY : NAN;
+    }
+    return bits & 0x80 ? -magnitude : magnitude;
+}
+
+static void every_fp8_value_widens_exactly_and_comes_back(void **state)
+{
+    (void)state;
+    const tg_type wider[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32};
+    for (tg_type type = TG_TYPE_E4M3; type <= TG_TYPE_E5M2; type++) {
+        for (uint32_t i = 0; i < 256 * TG_COUNT_OF(wider); i++) {
+            const uint32_t bits = i % 256;
+            uint32_t wide = 0;
+            uint32_t back = 0;
+            assert_int_equal(tg_convert(type, &bits, wider[i / 256], &wide, 1, NULL), TG_OK);
+            assert_int_equal(tg_convert(wider[i / 256], &wide, type, &back, 1, NULL), TG_OK);
+            const double expected = fp8_by_definition(type, bits);
+            if (isnan(expected)) {
+                assert_true(isnan(value_of(wider[i / 256], wide)));
+                assert_true(isnan(fp8_by_definition(type, back)));
+            } else {
+                assert_true(value_of(wider[i / 256], wide) == expected);
+                assert_int_equal(back, bits);
+            }
+        }
+    }
+}
+
 static void floats_overflow_and_keep_nan(void **state)
 {
     (void)state;
@@ -98,6 +135,7 @@ static void integers_round_or_name_what_does_not_fit(void **state)
         assert_contains(error.message, "s8 cannot hold");
     }
     assert_int_equal(tg_convert(99, unfit, TG_TYPE_S8, NULL, 0, NULL), TG_INVALID_ARGUMENT);
+    assert_int_equal(tg_convert(TG_TYPE_F64, unfit, TG_TYPE_S4, NULL, 0, NULL), TG_UNSUPPORTED);
 }
 
 int main(void)
@@ -105,6 +143,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_values_have_their_bits),
         cmocka_unit_test(every_gap_rounds_to_nearest_even),
+        cmocka_unit_test(every_fp8_value_widens_exactly_and_comes_back),
         cmocka_unit_test(floats_overflow_and_keep_nan),
         cmocka_unit_test(integers_round_or_name_what_does_not_fit),
     };

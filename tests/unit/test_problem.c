@@ -1,0 +1,242 @@
+/* Which weights, scales and groups a problem may have, and how the planner treats them. The solvers
+ * here are toys, so that these rules are tested apart from any backend. */
+#include "base/text.h"
+#include "planner/schedule.h"
+#include "support/testing.h"
+
+static tg_problem product_of(tg_type a_type, tg_type b_type)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.n = problem.k = 4096;
+    problem.a_type = a_type;
+    problem.b_type = b_type;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    return problem;
+}
+
+static void assert_refused(const tg_problem *problem, const char *field, const char *words)
+{
+    tg_problem read;
+    tg_error error = TG_ERROR_INIT;
+    assert_int_not_equal(tg_problem_read(problem, &read, &error), TG_OK);
+    assert_string_equal(error.field, field);
+    assert_contains(error.message, words);
+}
+
+static void only_the_documented_pairs_of_types_are_taken(void **state)
+{
+    (void)state;
+    static const char *const partners[] = {[TG_TYPE_F16] = "f16 s8 u8 s4 u4",
+                                           [TG_TYPE_BF16] = "bf16 s8 u8 s4 u4",
+                                           [TG_TYPE_F32] = "f32",
+                                           [TG_TYPE_S8] = "s8 u8",
+                                           [TG_TYPE_U8] = "s8 u8",
+                                           [TG_TYPE_E4M3] = "e4m3 e5m2",
+                                           [TG_TYPE_E5M2] = "e4m3 e5m2",
+                                           [TG_TYPE_U4] = NULL};
+    for (tg_type a = 0; a < COUNT_OF(partners); a++) {
+        char taken[64] = "";
+        for (tg_type b = 0; b < COUNT_OF(partners); b++) {
+            tg_problem problem = product_of(a, b);
+            if (tg_problem_read(&problem, &(tg_problem){0}, NULL) == TG_OK) {
+                tg_append(taken, sizeof taken, "%s%s", taken[0] ? " " : "", tg_type_name(b));
+            }
+        }
+        assert_string_equal(taken, partners[a] ? partners[a] : "");
+    }
+}
+
+static void unsupported_scalings_name_their_field(void **state)
+{
+    (void)state;
+    enum { F16 = TG_TYPE_F16, F32 = TG_TYPE_F32, S8 = TG_TYPE_S8, U8 = TG_TYPE_U8 };
+    enum { S4 = TG_TYPE_S4, FP8 = TG_TYPE_E4M3 };
+    static const struct {
+        tg_type a_type, b_type;
+        tg_scaling a, b;
+        const char *field, *words;
+    } rows[] = {
+        {F16, F16, {0}, {F32, 0, 1, 0}, "b_scaling.scale_type", "only 8-bit inputs and weights"},
+        {F16, S4, {F32, 0, 1, 0}, {0}, "a_scaling.scale_type", "only 8-bit inputs and weights"},
+        {F16, S4, {0}, {S8, 0, 1, 32}, "b_scaling.scale_type", "f16, bf16 or f32"},
+        {F16, S4, {0}, {0, S8, 0, 0}, "b_scaling.scale_type", "zero points need scales"},
+        {F16, S4, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "must be s8"},
+        {F16, U8, {0}, {F16, S8, 1, 32}, "b_scaling.zero_type", "must be u8"},
+        {F16, S4, {0}, {F16, 0, 1, 16}, "b_scaling.depth", "32, 64 or 128"},
+        {F16, S4, {0}, {F16, 0, 1, 96}, "b_scaling.depth", "32, 64 or 128"},
+        {F16, S4, {0}, {F16, 0, 129, 32}, "b_scaling.lines", "1 or 128"},
+        {S8, S8, {0}, {F32, S8, 1, 0}, "b_scaling.zero_type", "only packed weights"},
+        {FP8, FP8, {F32, 0, 128, 128}, {0}, "a_scaling.lines", "must be 1"},
+        {FP8, FP8, {F32, 0, 1, 32}, {0}, "a_scaling.depth", "must be 128"},
+        {FP8, FP8, {0}, {F32, 0, 1, 64}, "b_scaling.depth", "must be 128"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        tg_problem problem = product_of(rows[i].a_type, rows[i].b_type);
+        problem.a_scaling = rows[i].a;
+        problem.b_scaling = rows[i].b;
+        assert_refused(&problem, rows[i].field, rows[i].words);
+    }
+}
+
+static void other_unsupported_combinations_name_their_field(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_U4);
+    problem.b_layout = TG_ROW_MAJOR;
+    assert_refused(&problem, "b_layout", "tg_weights_pack");
+
+    problem = product_of(TG_TYPE_S8, TG_TYPE_S8);
+    problem.d_type = TG_TYPE_S32;
+    problem.a_scaling.scale_type = TG_TYPE_F32;
+    assert_refused(&problem, "d_type", "scaled inputs");
+
+    problem = product_of(TG_TYPE_F16, TG_TYPE_F16);
+    problem.flags = 2;
+    assert_refused(&problem, "flags", "knows only 0x1");
+    problem.flags = 0;
+    problem.group_count = TG_MAX_GROUP_COUNT + 1;
+    assert_refused(&problem, "group_count", "16384");
+    problem.group_count = 2;
+    problem.a_layout = TG_COLUMN_MAJOR;
+    assert_refused(&problem, "a_layout", "row-major");
+    problem.max_batch_count = 2;
+    assert_refused(&problem, "max_batch_count", "one batch");
+}
+
+/* ---- Planning ------------------------------------------------------------------------------ */
+
+enum { IN_ORDER = 1, IN_SLICES = 2 };
+
+static void offer(tg_query *query, uint32_t rows, uint32_t summation, double cycles_per_k)
+{
+    tg_offer(query, &(tg_kernel){.values = {rows, 512, 32},
+                                 .summation = summation,
+                                 .threads = 32,
+                                 .cycles_per_k = cycles_per_k});
+}
+
+static void enumerate_plain(tg_query *query)
+{
+    offer(query, 128, IN_ORDER, 64);
+    offer(query, 4, IN_ORDER, 8);
+    offer(query, 2, IN_SLICES, 3);
+}
+
+static void enumerate_fast(tg_query *query)
+{
+    if (query->aligned) {
+        offer(query, 128, IN_ORDER + IN_SLICES, 16);
+    } else {
+        tg_decline(query, "needs aligned inputs");
+    }
+}
+
+static const tg_key no_keys[] = {{0}};
+static const tg_solver plain = {
+    .family = "plain", .keys = no_keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate_plain};
+static const tg_solver fast = {.family = "fast", .keys = no_keys, .enumerate = enumerate_fast};
+static const tg_solver *const toys[] = {&plain, &fast, NULL};
+
+static tg_schedule schedule;
+static tg_error refusal = TG_ERROR_INIT;
+
+/* Leaves the intervals in `schedule`. */
+static tg_status plan(const tg_problem *problem)
+{
+    const tg_profile profile = {
+        .name = "toy", .compute_units = 64, .rates = {.busy_threads = 32, .load_bytes = 64}};
+    const tg_status status = tg_schedule_make(&schedule, toys, &profile, problem, &refusal);
+    tg_schedule_release(&schedule);
+    return status;
+}
+
+static tg_kernel kernel_at(int64_t m)
+{
+    return schedule.intervals[tg_schedule_find(&schedule, m, true)].kernel;
+}
+
+static void a_family_is_asked_only_what_it_takes(void **state)
+{
+    (void)state;
+    const char *const lacking[] = {"packed weights", "fp8", "scales", "groups"};
+    tg_problem problems[] = {
+        product_of(TG_TYPE_BF16, TG_TYPE_S8), product_of(TG_TYPE_E5M2, TG_TYPE_E4M3),
+        product_of(TG_TYPE_S8, TG_TYPE_S8), product_of(TG_TYPE_F32, TG_TYPE_F32)};
+    problems[2].b_scaling.scale_type = TG_TYPE_F16;
+    problems[3].group_count = 1;
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        assert_int_equal(plan(&problems[i]), TG_OK);
+        problems[i].kernel = "fast";
+        assert_int_equal(plan(&problems[i]), TG_UNSUPPORTED);
+        assert_contains(refusal.message, "fast: does not take");
+        assert_contains(refusal.message, lacking[i]);
+    }
+}
+
+static void batch_invariance_keeps_one_summation_in_every_plan(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_F16);
+    problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    assert_int_equal(plan(&problem), TG_OK);
+    assert_int_equal(kernel_at(1).summation, IN_SLICES);
+    assert_true(kernel_at(1).split_k > 1);
+    assert_ptr_equal(kernel_at(4096).solver, &fast);
+
+    problem.flags = TG_BATCH_INVARIANT;
+    for (int variant = 0; variant < 8; variant++) {
+        problem.max_m = variant & 1 ? 1 : TG_MAX_SIZE;
+        problem.input_alignment = variant & 2 ? 16 : 0;
+        problem.group_count = variant & 4 ? 300 : 0;
+        assert_int_equal(plan(&problem), TG_OK);
+        assert_int_equal(kernel_at(1).values[TG_TILE_M], 4);
+        for (uint32_t i = 0; i < schedule.interval_count; i++) {
+            assert_int_equal(schedule.intervals[i].kernel.summation, IN_ORDER);
+            assert_int_equal(schedule.intervals[i].kernel.split_k, 1);
+        }
+    }
+    problem.group_count = 0;
+    problem.kernel = "fast";
+    assert_int_equal(plan(&problem), TG_UNSUPPORTED);
+    problem.kernel = "plain:split-k=2";
+    assert_int_equal(plan(&problem), TG_UNSUPPORTED);
+    assert_contains(refusal.message, "a batch-invariant product does not split K");
+}
+
+static void many_small_groups_get_small_tiles(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_S4);
+    problem.min_m = problem.max_m = 1024;
+    problem.group_count = 2;
+    assert_int_equal(plan(&problem), TG_OK);
+    assert_int_equal(kernel_at(1024).values[TG_TILE_M], 128);
+    problem.group_count = 256;
+    assert_int_equal(plan(&problem), TG_OK);
+    assert_true(kernel_at(1024).values[TG_TILE_M] <= 4);
+}
+
+static void splits_start_on_a_tile_and_on_a_block(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_S4);
+    problem.k = 1000;
+    const tg_kernel kernel = {.values = {[TG_TILE_K] = 24}};
+    assert_int_equal(tg_split_depth(&problem, &kernel, 3), 336);
+    problem.b_scaling.depth = 128;
+    assert_int_equal(tg_split_depth(&problem, &kernel, 3), 384);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_documented_pairs_of_types_are_taken),
+        cmocka_unit_test(unsupported_scalings_name_their_field),
+        cmocka_unit_test(other_unsupported_combinations_name_their_field),
+        cmocka_unit_test(a_family_is_asked_only_what_it_takes),
+        cmocka_unit_test(batch_invariance_keeps_one_summation_in_every_plan),
+        cmocka_unit_test(many_small_groups_get_small_tiles),
+        cmocka_unit_test(splits_start_on_a_tile_and_on_a_block),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
