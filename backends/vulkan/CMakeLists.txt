@@ -4,6 +4,7 @@ target_sources(tilegemm_objects PRIVATE
   features.c
   functions.c
   import.c
+  labels.c
   matrices.c
   open.c
   physical_device.c

@@ -5,6 +5,7 @@
 #include "api/backend.h"
 #include "base/platform.h"
 #include "vulkan/functions.h"
+#include "vulkan/labels.h"
 #include "vulkan/solvers/program.h"
 
 extern const tg_backend tg_vulkan_backend;
@@ -44,7 +45,9 @@ typedef struct tg_vulkan_device {
     VkPhysicalDevice physical_device;
     VkDevice handle;
     VkPipelineCache pipeline_cache;
-    const VkAllocationCallbacks *allocator;
+    const VkAllocationCallbacks *allocator; /* NULL, or the copy below of the application's. */
+    VkAllocationCallbacks callbacks;
+    tg_labels labels;
 
     VkPipelineLayout layout;
     /* Pipelines depend on no size, so a network's layers share a few. They last as long as the

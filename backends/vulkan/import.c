@@ -4,6 +4,7 @@
 #include "vulkan/features.h"
 #include "vulkan/physical_device.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct tg_vulkan_additions {
@@ -16,8 +17,7 @@ static tg_status read_context(const tg_vulkan_context *theirs, tg_vulkan_context
                               tg_vulkan_functions *vk, tg_profile *profile, tg_error *error)
 {
     TG_TRY(tg_sized_struct_read(theirs, context, sizeof *context,
-                                offsetof(tg_vulkan_context, allocator) + sizeof(void *), "context",
-                                error));
+                                TG_SIZE_THROUGH(tg_vulkan_context, flags), "context", error));
     TG_REQUIRE(context->get_instance_proc_addr, error);
     TG_REQUIRE(context->instance, error);
     TG_REQUIRE(context->physical_device, error);
@@ -75,6 +75,11 @@ static tg_status import(const tg_vulkan_context *theirs, tg_vulkan_device *devic
     TG_TRY(read_context(theirs, &read, &device->vk, profile, error));
     TG_REQUIRE(context->device, error);
     TG_REQUIRE(context->create_info, error);
+    const tg_vulkan_flags unknown = context->flags & ~(tg_vulkan_flags)TG_VULKAN_DEBUG_UTILS;
+    if (unknown != 0) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "flags", context->flags, TG_VULKAN_DEBUG_UTILS,
+                             "flags has %#" PRIx64 ", which this version does not know", unknown);
+    }
 
     profile->features &= tg_features_enabled(context->create_info);
     const tg_features missing = TG_REQUIRED_FEATURES & ~profile->features;
@@ -86,7 +91,11 @@ static tg_status import(const tg_vulkan_context *theirs, tg_vulkan_device *devic
     }
     device->handle = context->device;
     device->pipeline_cache = context->pipeline_cache;
-    device->allocator = context->allocator;
+    if (context->allocator != NULL) {
+        device->callbacks = *context->allocator;
+        device->allocator = &device->callbacks;
+    }
+    TG_TRY(tg_labels_load(&device->labels, context, error));
     TG_TRY(tg_vulkan_load_device(&device->vk, device->handle, error));
     return tg_vulkan_pipelines_start(device, error);
 }

@@ -128,6 +128,7 @@ static tg_status obtain(tg_vulkan_device *device, const tg_program *program,
         free(built);
         return status;
     }
+    tg_label_pipeline(&device->labels, device->handle, built->handle, program);
     *pipeline = find_or_add(device, program, built);
     if (*pipeline != built) { /* Another thread built it first. */
         destroy_pipeline(device, built);

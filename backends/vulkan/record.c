@@ -173,6 +173,9 @@ tg_status tg_vulkan_record(const tg_plan *plan, VkCommandBuffer commands,
     TG_REQUIRE(commands, error);
     tg_launch launch;
     TG_TRY(tg_plan_prepare(plan, &tg_vulkan_backend, dispatch, &launch, error));
+    const tg_labels *labels = &launch.executable->device->labels;
+    tg_label_begin(labels, commands, &launch);
     tg_vulkan_record_launch(commands, &launch);
+    tg_label_end(labels, commands);
     return TG_OK;
 }

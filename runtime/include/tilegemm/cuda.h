@@ -17,6 +17,7 @@ extern "C" {
 struct CUctx_st;    /* What a CUcontext points to. */
 struct CUstream_st; /* What a CUstream or a cudaStream_t points to. */
 
+/* The application's CUDA context. */
 typedef struct tg_cuda_context {
     uint32_t struct_size;
     uint32_t reserved; /* Zero. */
@@ -25,6 +26,7 @@ typedef struct tg_cuda_context {
     struct CUctx_st *context;
 } tg_cuda_context;
 
+/* The current context. */
 #define TG_CUDA_CONTEXT_INIT {sizeof(tg_cuda_context), 0, NULL}
 
 /* Borrows a context on a device of sm_80 or later. The tg_device has no stream and no buffers.
