@@ -1,46 +1,68 @@
-# Finds what the build needs, by default in the system and in the Vulkan SDK that VULKAN_SDK names.
-set(tilegemm_hint "Install it, or run scripts/start, which sets up a toolchain of its own.")
+# Finds what the build needs: in the Vulkan SDK that VULKAN_SDK names, in what scripts/setup has
+# installed, and in the system. Names in the cache start with TILEGEMM_, as a parent project shares it.
+set(tilegemm_prefixes $ENV{VULKAN_SDK} ${PROJECT_SOURCE_DIR}/.toolchain/build)
+
+# Stops the configuration. What was found is forgotten, so that the next one looks again.
+function(tilegemm_lacks what)
+  foreach(variable IN LISTS ARGN)
+    unset(${variable} CACHE)
+  endforeach()
+  message(FATAL_ERROR "Tilegemm needs ${what}. Install that, or run\n"
+                      "  ${PROJECT_SOURCE_DIR}/scripts/setup\n"
+                      "which puts all that is missing in a folder of its own. Then configure again.")
+endfunction()
 
 # Defines the interface target tilegemm_<name> for a C library with one header.
 function(tilegemm_find_library name header)
-  string(TOUPPER ${name} prefix)
-  find_path(${prefix}_INCLUDE_DIR ${header})
-  find_library(${prefix}_LIBRARY ${name})
+  string(TOUPPER TILEGEMM_${name} prefix)
+  find_path(${prefix}_INCLUDE_DIR ${header} HINTS ${tilegemm_prefixes} PATH_SUFFIXES include)
+  find_library(${prefix}_LIBRARY ${name} HINTS ${tilegemm_prefixes} PATH_SUFFIXES lib)
   if(NOT ${prefix}_INCLUDE_DIR OR NOT ${prefix}_LIBRARY)
-    message(FATAL_ERROR "${name} was not found. ${tilegemm_hint}")
+    tilegemm_lacks("${name} with its header" ${prefix}_INCLUDE_DIR ${prefix}_LIBRARY)
   endif()
   add_library(tilegemm_${name} INTERFACE)
   target_include_directories(tilegemm_${name} SYSTEM INTERFACE ${${prefix}_INCLUDE_DIR})
   target_link_libraries(tilegemm_${name} INTERFACE ${${prefix}_LIBRARY})
 endfunction()
 
-function(tilegemm_find_program variable)
-  find_program(${variable} NAMES ${ARGN} HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
-  if(NOT ${variable})
-    message(FATAL_ERROR "${ARGV1} was not found. ${tilegemm_hint}")
+# Sets `variable` to a program with one of the names that follow, whose version is `least` or later.
+function(tilegemm_find_program variable least)
+  set(cached TILEGEMM_${variable})
+  find_program(${cached} NAMES ${ARGN} NAMES_PER_DIR HINTS ${tilegemm_prefixes} PATH_SUFFIXES bin)
+  execute_process(COMMAND ${${cached}} --version OUTPUT_VARIABLE said ERROR_QUIET)
+  string(REGEX MATCH "[0-9]+\\.[0-9]+" version "${said}")
+  if(NOT version VERSION_GREATER_EQUAL least)
+    tilegemm_lacks("${ARGV2} ${least} or later" ${cached})
   endif()
+  set(${variable} ${${cached}} PARENT_SCOPE)
 endfunction()
 
-find_package(Threads REQUIRED)
-
 tilegemm_find_library(jansson jansson.h)
-file(STRINGS ${JANSSON_INCLUDE_DIR}/jansson.h jansson_version REGEX "define JANSSON_VERSION \"")
+file(STRINGS ${TILEGEMM_JANSSON_INCLUDE_DIR}/jansson.h jansson_version
+     REGEX "define JANSSON_VERSION \"")
 string(REGEX MATCH "[0-9.]+" jansson_version "${jansson_version}")
 if(jansson_version VERSION_LESS 2.14)
-  message(FATAL_ERROR "Jansson 2.14 or later is needed, not ${jansson_version}. ${tilegemm_hint}")
+  tilegemm_lacks("Jansson 2.14 or later, not ${jansson_version}" TILEGEMM_JANSSON_INCLUDE_DIR
+                 TILEGEMM_JANSSON_LIBRARY)
+endif()
+
+if(NOT TILEGEMM_VULKAN)
+  return()
 endif()
 
 # Headers only: the loader is opened at run time.
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
-if(VULKAN_INCLUDE_DIR)
-  file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h vulkan_is_recent
+find_path(TILEGEMM_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${tilegemm_prefixes}
+          PATH_SUFFIXES include)
+set(vulkan_is_recent "")
+if(TILEGEMM_VULKAN_INCLUDE_DIR)
+  file(STRINGS ${TILEGEMM_VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h vulkan_is_recent
        REGEX "define VK_KHR_shader_bfloat16 ")
 endif()
 if(NOT vulkan_is_recent)
-  message(FATAL_ERROR "A Vulkan SDK of version 1.4.311 or later was not found. ${tilegemm_hint}")
+  tilegemm_lacks("the Vulkan headers of version 1.4.311 or later" TILEGEMM_VULKAN_INCLUDE_DIR)
 endif()
 add_library(tilegemm_vulkan_headers INTERFACE)
-target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${VULKAN_INCLUDE_DIR})
+target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${TILEGEMM_VULKAN_INCLUDE_DIR})
 
-tilegemm_find_program(GLSLANG glslang glslangValidator)
-tilegemm_find_program(SPIRV_VAL spirv-val)
+tilegemm_find_program(GLSLANG 15.0 glslang glslangValidator)
+tilegemm_find_program(SPIRV_VAL 2024.4 spirv-val)

@@ -1,3 +1,9 @@
+if(NOT TILEGEMM_VULKAN)
+  target_sources(tilegemm_objects PRIVATE absent.c)
+  return()
+endif()
+
+target_link_libraries(tilegemm_objects PRIVATE tilegemm_vulkan_headers)
 target_sources(tilegemm_objects PRIVATE
   backend.c
   buffer.c

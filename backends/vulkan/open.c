@@ -8,7 +8,7 @@
 
 enum { MAX_DEVICES = 64, MAX_QUEUE_FAMILIES = 32 };
 
-static const char loader_name[] = "libvulkan.so.1";
+static const char loader_name[] = TG_VULKAN_LOADER_NAME;
 
 /* Gives `host` a loader, an instance and the instance's functions. */
 static tg_status start_instance(tg_vulkan_device *host, tg_error *error)

@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+#define TG_VULKAN_LOADER_NAME "libvulkan.so.1"
+#define TG_CUDA_DRIVER_NAME "libcuda.so.1"
+
 typedef struct tg_library tg_library;
 typedef void (*tg_function)(void);
 

@@ -19,6 +19,9 @@ target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files 
 target_sources(tilegemm_command PRIVATE bench_command.c report_command.c)
 target_link_libraries(tilegemm_command PRIVATE tilegemm_bench)
 
+if(NOT TILEGEMM_VULKAN)
+  return()
+endif()
 add_executable(tilegemm_host_time host_time.c)
 target_link_libraries(tilegemm_host_time PRIVATE tilegemm_bench tilegemm_vulkan_headers
                                                  ${CMAKE_DL_LIBS})

@@ -29,8 +29,8 @@ extern "C" {
 #define TG_API
 #endif
 
-#define TG_VERSION_MAJOR 0
-#define TG_VERSION_MINOR 1
+#define TG_VERSION_MAJOR 1
+#define TG_VERSION_MINOR 0
 #define TG_VERSION_PATCH 0
 
 /* The library's version as "major.minor.patch". */
