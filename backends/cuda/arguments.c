@@ -24,6 +24,33 @@ static tg_cuda_input input_of(const tg_operand *operand, tg_type type, bool k_is
                            .alignment = alignment_of(operand, type)};
 }
 
+static uint32_t shift_of(uint32_t block_side)
+{
+    uint32_t shift = 0;
+    while (shift < TG_WHOLE_SHIFT && block_side != 1U << shift) {
+        shift++;
+    }
+    return shift;
+}
+
+static tg_cuda_scaling scaling_of(const tg_scaling *scaling, const tg_operand *scales,
+                                  uint64_t zeros)
+{
+    if (scales->address == 0) { /* There are none, or K is 0. */
+        return (tg_cuda_scaling){.line_shift = TG_WHOLE_SHIFT, .depth_shift = TG_WHOLE_SHIFT};
+    }
+    return (tg_cuda_scaling){
+        .scales = scales->address,
+        .zeros = zeros,
+        .batch_stride = scales->batch_stride / tg_type_bytes(scaling->scale_type),
+        .line_stride = scales->leading_dimension,
+        .line_shift = shift_of(scaling->lines),
+        .depth_shift = shift_of(scaling->depth),
+        .scale_type = scaling->scale_type,
+        .zero_type = scaling->zero_type,
+    };
+}
+
 static tg_cuda_matrix matrix_of(const tg_operand *operand, tg_type type)
 {
     return (tg_cuda_matrix){.address = operand->address,
@@ -95,6 +122,7 @@ static void swap_operands(tg_cuda_arguments *call)
     exchange(&call->m, &call->n);
     exchange(&call->grid.rows, &call->grid.columns);
     exchange(&call->grid.cluster_rows, &call->grid.cluster_columns);
+    call->groups.are_columns = true;
 }
 
 /* Of D, under one cluster. `side` is TG_TILE_M or TG_TILE_N. */
@@ -108,7 +136,7 @@ static tg_cuda_grid product_grid(const tg_launch *launch)
     const tg_kernel *kernel = launch->kernel;
     const tg_problem *problem = launch->problem;
     return (tg_cuda_grid){
-        .rows = (uint32_t)tg_divide_up(launch->m, cluster_extent(kernel, TG_TILE_M)),
+        .rows = (uint32_t)tg_row_slots(problem, launch->m, cluster_extent(kernel, TG_TILE_M)),
         .columns = (uint32_t)tg_divide_up((uint64_t)problem->n, cluster_extent(kernel, TG_TILE_N)),
         .cluster_rows = kernel->cluster[TG_TILE_M],
         .cluster_columns = kernel->cluster[TG_TILE_N],
@@ -161,12 +189,17 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
         launch->kernel->split_k > 1 ? without_epilogue(launch) : with_epilogue(launch);
     call.a = input_of(&launch->a, problem->a_type, problem->a_layout == TG_ROW_MAJOR);
     call.b = input_of(&launch->b, problem->b_type, problem->b_layout == TG_COLUMN_MAJOR);
+    call.a.scaling = scaling_of(&problem->a_scaling, &launch->a_scales, 0);
+    call.b.scaling = scaling_of(&problem->b_scaling, &launch->b_scales, launch->b_zeros.address);
     call.k = (uint32_t)problem->k;
     call.stages = program->stages;
     call.grid = product_grid(launch);
 
     uint32_t height = cluster_extent(launch->kernel, TG_TILE_M);
     uint32_t width = cluster_extent(launch->kernel, TG_TILE_N);
+    call.groups = (tg_cuda_groups){.offsets = launch->group_offsets,
+                                   .count = (uint32_t)problem->group_count,
+                                   .slot_lines = tg_divisor_of(height)};
     if (program->swapped) {
         swap_operands(&call);
         exchange(&height, &width);

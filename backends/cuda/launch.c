@@ -110,7 +110,8 @@ static tg_launch piece_of(const tg_launch *launch, uint64_t first_batch, uint64_
 {
     tg_launch piece = *launch;
     piece.batch_count = (uint32_t)TG_MIN(most_batches, launch->batch_count - first_batch);
-    tg_operand *operands[] = {&piece.a, &piece.b, &piece.c, &piece.d};
+    tg_operand *operands[] = {&piece.a,        &piece.b,        &piece.c,      &piece.d,
+                              &piece.a_scales, &piece.b_scales, &piece.b_zeros};
     for (size_t i = 0; i < TG_COUNT_OF(operands); i++) {
         operands[i]->address += first_batch * operands[i]->batch_stride;
     }

@@ -14,6 +14,26 @@ enum {
     TG_REDUCE_THREADS = TG_REDUCE_ROWS * TG_WARP_THREADS
 };
 
+enum { TG_WHOLE_SHIFT = 31 }; /* Takes every line, and every k, to block 0. */
+
+/* An input's scales, and its zeros, which are bytes in the same order. */
+typedef struct tg_cuda_scaling {
+    uint64_t scales, zeros;
+    uint64_t batch_stride; /* Blocks. */
+    uint32_t line_stride;  /* Blocks. */
+    uint32_t line_shift, depth_shift;
+    tg_type scale_type, zero_type; /* TG_TYPE_NONE for what is not to be read. */
+} tg_cuda_scaling;
+
+/* The index of an element's scale and zero. */
+TG_EITHER_SIDE uint64_t tg_block_index(const tg_cuda_scaling *scaling, uint32_t batch,
+                                       uint32_t line, uint32_t k)
+{
+    return (batch * scaling->batch_stride) +
+           ((uint64_t)(line >> scaling->line_shift) * scaling->line_stride) +
+           (k >> scaling->depth_shift);
+}
+
 /* A or B, seen as lines along K: the rows of A, or the columns of B. */
 typedef struct tg_cuda_input {
     uint64_t address;
@@ -22,6 +42,7 @@ typedef struct tg_cuda_input {
     tg_type type;
     uint32_t k_is_contiguous;
     uint32_t alignment; /* Bytes, up to 16, that divide the address and both strides. */
+    tg_cuda_scaling scaling;
 } tg_cuda_input;
 
 /* C, D or the bias. The bias is a matrix that does not vary along one side. */
@@ -45,17 +66,26 @@ typedef struct tg_cuda_grid {
     tg_divisor band_rows, last_band_rows; /* Rows that are walked down before moving right. */
 } tg_cuda_grid;
 
+/* In a grouped product, the grid's rows are the slots of tg_row_slots. */
+typedef struct tg_cuda_groups {
+    uint64_t offsets;
+    uint32_t count;        /* 0 if there are no groups. */
+    uint32_t are_columns;  /* The operands are swapped, so the slots are the grid's columns. */
+    tg_divisor slot_lines; /* Of D, under one cluster. */
+} tg_cuda_groups;
+
 /* When K is split, D is the workspace, with a matrix of sums for each split of each batch, and the
  * epilogue does nothing. reduce.cu then takes those sums as A. */
 typedef struct tg_cuda_arguments {
     tg_cuda_input a, b;
     tg_cuda_matrix c, bias, d;
     tg_cuda_grid grid;
+    tg_cuda_groups groups;
     uint32_t m, n, k;
     uint32_t stages;
     float alpha, beta;
     tg_activation activation;
-    uint32_t integer_sums;
+    uint32_t integer_sums; /* The epilogue is given s32 sums. Scaled ones have become f32. */
 } tg_cuda_arguments;
 
 #endif
