@@ -16,14 +16,15 @@ file(REAL_PATH ${NVCC} nvcc_path)
 cmake_path(GET nvcc_path PARENT_PATH cuda_bin)
 cmake_path(GET cuda_bin PARENT_PATH cuda_root)
 find_program(PTXAS ptxas HINTS ${cuda_bin})
+find_program(FATBINARY fatbinary HINTS ${cuda_bin})
 find_path(CUDA_HEADER_DIR cudaTypedefs.h
           HINTS ${cuda_root} ${cuda_root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ENV CUDA_PATH
           PATH_SUFFIXES include)
 if(CUDA_HEADER_DIR)
   file(STRINGS ${CUDA_HEADER_DIR}/cuda.h cuda_13 REGEX "define CUDA_VERSION 13")
 endif()
-if(NOT PTXAS OR NOT cuda_13)
-  set(tilegemm_cuda_absence "ptxas and the headers of CUDA 13 were not found when the library was built")
+if(NOT PTXAS OR NOT FATBINARY OR NOT cuda_13)
+  set(tilegemm_cuda_absence "ptxas, fatbinary and the headers of CUDA 13 were not found when the library was built")
   return()
 endif()
 

@@ -32,18 +32,19 @@ target_sources(tilegemm_objects PRIVATE
   tensor_maps.c)
 
 # Makes NAME.sm_XX.cubin for each architecture, beside the PTX that it is assembled from.
-# ANY also embeds its newest PTX, which the driver compiles for later architectures.
+# ANY also embeds its newest PTX, which the driver compiles for later architectures. A fat binary
+# holds that compressed, in a tenth of the space.
 function(tilegemm_kernel name source reach)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/kernels/${name})
   if(reach STREQUAL "HOPPER")
     set(architectures 90a)
   elseif(reach STREQUAL "ANY")
     set(architectures 80 90)
-    set(compact ${CMAKE_CURRENT_BINARY_DIR}/compact/${name}.sm_90.ptx)
-    set(script ${PROJECT_SOURCE_DIR}/cmake/CompactPtx.cmake)
-    add_custom_command(OUTPUT ${compact} DEPENDS ${stem}.sm_90.cubin ${script} VERBATIM
-                       COMMAND ${CMAKE_COMMAND} -DFROM=${stem}.sm_90.ptx -DTO=${compact} -P ${script})
-    set(ptx_files ${ptx_files} ${compact} PARENT_SCOPE)
+    add_custom_command(OUTPUT ${stem}.sm_90.fatbin DEPENDS ${stem}.sm_90.cubin VERBATIM
+                       COMMAND ${FATBINARY} --64 --create=${stem}.sm_90.fatbin
+                               --image3=kind=ptx,sm=90,file=${name}.sm_90.ptx
+                       WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+    set(ptx_files ${ptx_files} ${stem}.sm_90.fatbin PARENT_SCOPE)
   else()
     message(FATAL_ERROR "The kernel ${name} must be for HOPPER or ANY, not ${reach}")
   endif()

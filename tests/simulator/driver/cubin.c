@@ -1,5 +1,6 @@
 /* Machine code cannot be run, so a cubin is exchanged for the PTX that it was assembled from. The
- * build leaves the two side by side, with what ptxas said. */
+ * build leaves the two side by side, with what ptxas said. A fat binary of compressed PTX is
+ * exchanged in the same way. */
 #include "driver/driver.h"
 
 #include <dirent.h>
@@ -17,10 +18,10 @@ static FILE *open_sibling(const char *cubin_name, const char *extension)
 
 /* An image comes with no size. Its header says where it ends, so reading stops at a difference
  * before it passes that. */
-static bool is_image(const char *name, const uint8_t *image)
+static bool is_image(const char *name, const char *extension, const uint8_t *image)
 {
-    const char *extension = strrchr(name, '.');
-    FILE *file = extension && strcmp(extension, ".cubin") == 0 ? open_sibling(name, "cubin") : NULL;
+    const char *dot = strrchr(name, '.');
+    FILE *file = dot && strcmp(dot + 1, extension) == 0 ? open_sibling(name, extension) : NULL;
     if (file == NULL) {
         return false;
     }
@@ -62,20 +63,20 @@ static uint32_t read_registers(const char *cubin_name)
     return count;
 }
 
-char *cubin_source(const void *image, uint32_t *registers)
+char *image_source(const void *image, bool is_cubin, uint32_t *registers)
 {
     DIR *folder = opendir(KERNEL_FOLDER);
     if (folder == NULL) {
         return NULL;
     }
     const struct dirent *entry = readdir(folder);
-    while (entry != NULL && !is_image(entry->d_name, image)) {
+    while (entry != NULL && !is_image(entry->d_name, is_cubin ? "cubin" : "fatbin", image)) {
         entry = readdir(folder);
     }
     char *text = NULL;
     if (entry != NULL) {
         text = read_sibling(entry->d_name, "ptx");
-        *registers = read_registers(entry->d_name);
+        *registers = is_cubin ? read_registers(entry->d_name) : 0;
     }
     closedir(folder);
     return text;

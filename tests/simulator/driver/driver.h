@@ -148,9 +148,9 @@ int multiprocessors_of(const device_model *model);
 int driver_version(void);
 void report_publish(const tg_simulator_report *report);
 
-/* The PTX of a cubin that this build made, which the caller frees; otherwise NULL. `registers`
- * receives the count that ptxas gave its kernel. */
-char *cubin_source(const void *image, uint32_t *registers);
+/* The PTX of a cubin or fat binary that this build made, which the caller frees; otherwise NULL.
+ * `registers` receives the count that ptxas gave a cubin's kernel. */
+char *image_source(const void *image, bool is_cubin, uint32_t *registers);
 
 uint32_t function_thread_limit(const kernel *k);
 uint32_t function_registers(const kernel *k);

@@ -11,11 +11,6 @@ static void release(void *self)
     program_destroy(((CUmodule)self)->program);
 }
 
-static bool is_machine_code(const char *image)
-{
-    return strncmp(image, "\177ELF", 4) == 0 || strncmp(image, "\x50\xED\x55\xBA", 4) == 0;
-}
-
 /* PTX runs on every later architecture, a cubin on those of its major version, and either on just
  * its own if that ends in "a". */
 static bool runs_here(const program *p, bool is_cubin)
@@ -30,13 +25,15 @@ static bool runs_here(const program *p, bool is_cubin)
 
 static CUresult read_image(const char *image, program **result)
 {
-    const bool is_cubin = is_machine_code(image);
+    const bool is_cubin = strncmp(image, "\177ELF", 4) == 0;
+    const bool is_fat_binary = strncmp(image, "\x50\xED\x55\xBA", 4) == 0;
     uint32_t registers = 0;
-    char *text = is_cubin ? cubin_source(image, &registers) : heap_copy(image, strlen(image) + 1);
+    char *text = is_cubin || is_fat_binary ? image_source(image, is_cubin, &registers)
+                                           : heap_copy(image, strlen(image) + 1);
     if (text == NULL) {
         report_publish(&(tg_simulator_report){
             .kind = fault_name(FAULT_NOT_MODELLED),
-            .message = "the image is machine code from another build, and only PTX can be run"});
+            .message = "the image is a binary from another build, and only PTX can be run"});
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
     }
     text = call_edit_ptx(text);
