@@ -90,8 +90,14 @@ static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
     const bool k_contiguous =
         wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
     if (query->profile->kind == TG_KIND_CPU) {
-        offer(query, wide, narrow_lines,
-              cpu_preset(k_contiguous, narrow_lines, bytes, query->profile->subgroup_size));
+        const uint32_t lanes = query->profile->subgroup_size;
+        const preset base = cpu_preset(k_contiguous, narrow_lines, bytes, lanes);
+        offer(query, wide, narrow_lines, base);
+        /* Long runs of lines leave cores idle when there are few lines. */
+        if (wide == TG_B && base.wide_lines > LINES_ALONG_K &&
+            problem->n < (int64_t)base.wide_lines * lanes * query->profile->compute_units) {
+            offer(query, wide, narrow_lines, (preset){LINES_ALONG_K, lanes, 1, GPU_STEP_K});
+        }
     }
     offer(query, wide, narrow_lines, gpu_preset(k_contiguous, narrow_lines, bytes));
 }
