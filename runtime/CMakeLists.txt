@@ -24,6 +24,7 @@ target_sources(tilegemm_objects PRIVATE
   api/device.c
   api/dispatch.c
   api/library.c
+  api/owned.c
   api/plan.c
   api/schedule.c
   api/tuning.c

@@ -2,6 +2,7 @@
 #ifndef TG_API_BACKEND_H
 #define TG_API_BACKEND_H
 
+#include "api/owned.h"
 #include "base/embedded.h"
 #include "planner/probe.h"
 #include "planner/schedule.h"
@@ -13,11 +14,13 @@ struct tg_device {
     const tg_backend *backend;
     tg_profile profile;
     bool imported; /* It has no queue, and makes no buffers. */
+    tg_owned *owned;
 };
 
 struct tg_buffer {
     tg_device *device;
     tg_span span;
+    tg_owned owned;
 };
 
 /* A backend's built form of a kernel. */

@@ -3,6 +3,11 @@
 
 #include <inttypes.h>
 
+static void destroy_buffer(void *buffer)
+{
+    tg_buffer_destroy(buffer);
+}
+
 tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *contents,
                            tg_buffer **buffer, tg_error *error)
 {
@@ -14,6 +19,7 @@ tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *content
     }
     tg_buffer *created = NULL;
     TG_TRY(device->backend->buffer_create(device, size, &created, error));
+    tg_own(&device->owned, &created->owned, created, destroy_buffer);
     const tg_status status = contents ? tg_buffer_write(created, 0, contents, size, error) : TG_OK;
     if (status != TG_OK) {
         tg_buffer_destroy(created);
@@ -26,6 +32,7 @@ tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *content
 void tg_buffer_destroy(tg_buffer *buffer)
 {
     if (buffer != NULL) {
+        tg_disown(&buffer->owned);
         buffer->device->backend->buffer_destroy(buffer);
     }
 }

@@ -119,6 +119,7 @@ tg_status tg_device_open(const char *selector, tg_device **device, tg_error *err
 void tg_device_destroy(tg_device *device)
 {
     if (device != NULL) {
+        tg_destroy_owned(&device->owned);
         device->backend->destroy(device);
     }
 }

@@ -7,6 +7,7 @@
 
 struct tg_plan {
     tg_device *device;
+    tg_owned owned;
     tg_schedule schedule;
     /* One of each for every interval. */
     tg_executable *executables[TG_MAX_INTERVALS];
@@ -29,6 +30,11 @@ static tg_status build(tg_plan *plan, const tg_problem *problem, tg_error *error
     return TG_OK;
 }
 
+static void destroy_plan(void *plan)
+{
+    tg_plan_destroy(plan);
+}
+
 tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
                          tg_error *error)
 {
@@ -39,6 +45,7 @@ tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan *
         return TG_FAIL_MEMORY(error, "a plan");
     }
     created->device = device;
+    tg_own(&device->owned, &created->owned, created, destroy_plan);
     const tg_status status = build(created, problem, error);
     if (status != TG_OK) {
         tg_plan_destroy(created);
@@ -54,6 +61,7 @@ void tg_plan_destroy(tg_plan *plan)
         for (uint32_t i = 0; i < TG_MAX_INTERVALS && plan->executables[i] != NULL; i++) {
             plan->device->backend->release(plan->executables[i]);
         }
+        tg_disown(&plan->owned);
         tg_schedule_release(&plan->schedule);
         free(plan);
     }

@@ -64,6 +64,12 @@ void tg_mutex_destroy(tg_mutex *mutex)
     }
 }
 
+tg_mutex *tg_process_mutex(void)
+{
+    static tg_mutex mutex = {PTHREAD_MUTEX_INITIALIZER};
+    return &mutex;
+}
+
 void tg_mutex_lock(tg_mutex *mutex)
 {
     pthread_mutex_lock(&mutex->handle);

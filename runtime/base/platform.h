@@ -22,6 +22,8 @@ typedef struct tg_mutex tg_mutex;
 /* NULL when out of memory. */
 tg_mutex *tg_mutex_create(void);
 void tg_mutex_destroy(tg_mutex *mutex);
+/* One that always exists, for holds too short and rare to deserve their own. */
+tg_mutex *tg_process_mutex(void);
 void tg_mutex_lock(tg_mutex *mutex);
 void tg_mutex_unlock(tg_mutex *mutex);
 

@@ -48,11 +48,11 @@ static void put_nibble(uint8_t *column, size_t k, uint8_t value)
     column[nibble / 2] |= (uint8_t)((value & NIBBLE_MASK) << (nibble % 2 * NIBBLE_BITS));
 }
 
-tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout layout, const void *values,
-                          void *packed, tg_error *error)
+tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout values_layout,
+                          const void *values, void *packed, tg_error *error)
 {
     TG_TRY(check_shape(type, k, n, error));
-    TG_TRY(tg_check_range("layout", layout, 0, TG_COLUMN_MAJOR, error));
+    TG_TRY(tg_check_range("values_layout", values_layout, 0, TG_COLUMN_MAJOR, error));
     if (k == 0 || n == 0) {
         return TG_OK;
     }
@@ -63,8 +63,8 @@ tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout layout, 
         TG_TRY(check_nibbles(type, values, (size_t)(k * n), error));
     }
     const size_t column_bytes = tg_weights_size(type, k, 1);
-    const size_t k_step = layout == TG_ROW_MAJOR ? (size_t)n : 1;
-    const size_t n_step = layout == TG_ROW_MAJOR ? 1 : (size_t)k;
+    const size_t k_step = values_layout == TG_ROW_MAJOR ? (size_t)n : 1;
+    const size_t n_step = values_layout == TG_ROW_MAJOR ? 1 : (size_t)k;
     for (size_t j = 0; j < (size_t)n; j++) {
         const uint8_t *from = (const uint8_t *)values + (j * n_step);
         uint8_t *column = memset((uint8_t *)packed + (j * column_bytes), 0, column_bytes);

@@ -161,6 +161,27 @@ static tg_status use_an_opened_device(tg_error *error)
     return status;
 }
 
+/* Destroys only the first, a middle and the last of its objects. */
+static tg_status leave_objects_to_the_device(tg_error *error)
+{
+    tg_device *device = NULL;
+    tg_plan *plan = NULL;
+    tg_buffer *buffers[5] = {NULL};
+    const tg_problem problem = small_problem();
+    tg_status status = tg_device_open("vulkan", &device, error);
+    for (size_t i = 0; i < COUNT_OF(buffers) && status == TG_OK; i++) {
+        status = tg_buffer_create(device, SIZE, NULL, &buffers[i], error);
+        if (status == TG_OK && i == 1) {
+            status = tg_plan_create(device, &problem, &plan, error);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(buffers); i += 2) {
+        tg_buffer_destroy(buffers[i]);
+    }
+    tg_device_destroy(device);
+    return status;
+}
+
 static tg_status use_an_imported_device(tg_error *error)
 {
     const tg_problem problem = small_problem();
@@ -271,6 +292,12 @@ static void an_opened_device_survives(void **state)
     fail_everything_in_turn(use_an_opened_device);
 }
 
+static void a_device_destroys_what_is_left(void **state)
+{
+    (void)state;
+    fail_each_in_turn(leave_objects_to_the_device, no_host_memory);
+}
+
 static void an_imported_device_survives(void **state)
 {
     (void)state;
@@ -302,6 +329,7 @@ int main(void)
         validated_test(listing_survives),
         validated_test(planning_survives),
         validated_test(an_opened_device_survives),
+        validated_test(a_device_destroys_what_is_left),
         validated_test(an_imported_device_survives),
     };
     spy_start(&app);

@@ -50,7 +50,7 @@ static tg_status buffer_create(tg_device *device, uint64_t size, tg_buffer **buf
     (void)error;
     *buffer = malloc(sizeof **buffer);
     assert_non_null(*buffer);
-    **buffer = (tg_buffer){device, {(uintptr_t)calloc(size, 1), size}};
+    **buffer = (tg_buffer){.device = device, .span = {(uintptr_t)calloc(size, 1), size}};
     ((host_device *)device)->live_objects++;
     return TG_OK;
 }
@@ -151,7 +151,8 @@ static const tg_backend host_backend = {
 
 host_device host_device_with(behaviour_of *behaviour)
 {
-    host_device device = {{&host_backend, invented_gpu(32, 16, 16, 16), false}, behaviour, 0, 0, 0};
+    host_device device = {
+        {&host_backend, invented_gpu(32, 16, 16, 16), false, NULL}, behaviour, 0, 0, 0};
     device.base.profile.memory_bytes = device.base.profile.max_allocation_bytes = 8 << 20;
     return device;
 }

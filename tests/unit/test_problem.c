@@ -1,5 +1,6 @@
 /* Which weights, scales and groups a problem may have, and how the planner treats them. The solvers
  * here are toys, so that these rules are tested apart from any backend. */
+#include "api/dispatch.h"
 #include "base/text.h"
 #include "planner/schedule.h"
 #include "support/testing.h"
@@ -216,6 +217,38 @@ static void many_small_groups_get_small_tiles(void **state)
     assert_true(kernel_at(1024).values[TG_TILE_M] <= 4);
 }
 
+static void groups_step_through_packed_weights_and_their_scales(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_U4);
+    problem.n = 3;
+    problem.k = 65;
+    problem.group_count = 5;
+    problem.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_U8, 1, 64};
+    assert_int_equal(plan(&problem), TG_OK);
+
+    tg_dispatch dispatch =
+        tg_dispatch_of(1, (tg_span){0x1000, 130}, (tg_span){0x2000, 720}, (tg_span){0x3000, 12});
+    dispatch.b_scales = (tg_span){0x4000, 60};
+    dispatch.b_zeros = (tg_span){0x5000, 30};
+    dispatch.group_offsets = (tg_span){0x6000, 24};
+    tg_launch launch;
+    assert_int_equal(tg_dispatch_check(&schedule, &dispatch, &launch, &(uint32_t){0}, NULL), TG_OK);
+    assert_int_equal(launch.b.leading_dimension, 96);
+    assert_int_equal(launch.b.batch_stride, tg_weights_size(TG_TYPE_U4, 65, 3));
+    assert_int_equal(launch.b_scales.batch_stride, 12);
+    assert_int_equal(launch.b_zeros.batch_stride, 6);
+
+    uint64_t *const sizes[] = {&dispatch.b.memory.size, &dispatch.b_scales.size,
+                               &dispatch.b_zeros.size, &dispatch.group_offsets.size};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        --*sizes[i];
+        assert_int_equal(tg_dispatch_check(&schedule, &dispatch, &launch, &(uint32_t){0}, &refusal),
+                         TG_INVALID_ARGUMENT);
+        assert_int_equal(refusal.limit, ++*sizes[i]);
+    }
+}
+
 static void splits_start_on_a_tile_and_on_a_block(void **state)
 {
     (void)state;
@@ -236,6 +269,7 @@ int main(void)
         cmocka_unit_test(a_family_is_asked_only_what_it_takes),
         cmocka_unit_test(batch_invariance_keeps_one_summation_in_every_plan),
         cmocka_unit_test(many_small_groups_get_small_tiles),
+        cmocka_unit_test(groups_step_through_packed_weights_and_their_scales),
         cmocka_unit_test(splits_start_on_a_tile_and_on_a_block),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

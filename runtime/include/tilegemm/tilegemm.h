@@ -121,7 +121,7 @@ TG_API uint64_t tg_weights_size(tg_type type, int64_t k, int64_t n);
 
 /* Packs a K x N matrix on the host. `values` has one in each byte, signed if the type is, with no
  * padding. A value that the type cannot hold is refused, with its index in error->value. */
-TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout layout,
+TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout values_layout,
                                  const void *values, void *packed, tg_error *error);
 
 /* ---- The problem: what is fixed when a plan is made ---------------------------------------- */
@@ -223,6 +223,16 @@ typedef struct tg_problem {
     TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
 /* clang-format on */
 
+/* The same with N, K and the type of both inputs. */
+static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.a_type = problem.b_type = inputs;
+    problem.n = n;
+    problem.k = k;
+    return problem;
+}
+
 /* ---- The dispatch: what changes with each call --------------------------------------------- */
 
 /* Device memory: a VkDeviceAddress or CUdeviceptr, and how many bytes from there may be used. */
@@ -237,7 +247,8 @@ typedef struct tg_span {
 typedef struct tg_matrix {
     tg_span memory;
     int64_t leading_dimension; /* Elements between rows (columns if column-major); 0: packed. */
-    int64_t batch_stride;      /* Elements between batches or groups; 0: all share one matrix. */
+    /* Elements between matrices. 0: every batch uses the same one, but B's groups are packed. */
+    int64_t batch_stride;
 } tg_matrix;
 
 /* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
@@ -253,11 +264,11 @@ typedef struct tg_dispatch {
     tg_span bias;      /* N packed elements, shared by every batch. */
     tg_span workspace; /* One for each concurrent execution; its contents never matter. */
 
-    /* As tg_scaling lays them out. An input with a batch stride has one array after another, for
-     * each of its matrices. */
+    /* As tg_scaling lays them out. An input that has several matrices, for its batches or
+     * groups, has one array after another. */
     tg_span a_scales, b_scales, b_zeros;
 
-    /* group_count + 1 ascending int32_t from 0 to M, which only the device reads. Rows from
+    /* group_count + 1 ascending int32_t within 0 to M, which only the device reads. Rows from
      * offsets[g] up to offsets[g + 1] take B's matrix g; rows in no group are not written. If the
      * offsets are out of order or range, each row takes some one matrix or none, and nothing
      * outside the operands is touched. */
@@ -270,6 +281,17 @@ typedef struct tg_dispatch {
     {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, \
     {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}
 /* clang-format on */
+
+/* The same with M and three packed operands. */
+static inline tg_dispatch tg_dispatch_of(int64_t m, tg_span a, tg_span b, tg_span d)
+{
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = m;
+    dispatch.a.memory = a;
+    dispatch.b.memory = b;
+    dispatch.d.memory = d;
+    return dispatch;
+}
 
 /* ---- Devices ------------------------------------------------------------------------------- */
 
@@ -286,8 +308,8 @@ TG_API tg_status tg_device_list(char **json, tg_error *error);
  * a simulated device only if there is no other. */
 TG_API tg_status tg_device_open(const char *selector, tg_device **device, tg_error *error);
 
-/* Destroys an opened or imported device, after its plans and buffers. Work that was recorded from
- * its plans must have finished. */
+/* Destroys an opened or imported device, and with it those of its plans and buffers that are left.
+ * Work that was recorded from its plans must have finished. */
 TG_API void tg_device_destroy(tg_device *device);
 
 /* The device's profile, which lives as long as the device. */
