@@ -23,8 +23,9 @@ static pairwise_row draw_constrained(const void *context, random_source *random)
 static void every_legal_pair_is_covered_in_few_rows(void **state)
 {
     (void)state;
-    const pairwise_space space = {
+    pairwise_space space = {
         FACTORS, {VALUES, VALUES, VALUES, VALUES, VALUES}, .draw = draw_constrained};
+    pairwise_pair(&space, UINT32_MAX, UINT32_MAX);
     int count = 0;
     pairwise_row *rows = pairwise_cover(&space, &count);
     assert_true(count <= 2 * VALUES * VALUES);
@@ -81,6 +82,9 @@ static void every_candidate_for_any_shape_has_a_case(void **state)
         assert_int_equal(tg_profile_from_name(tg_profile_builtin_name(i), &profile, NULL), TG_OK);
         assert_int_equal(case_list_create(profile, NULL, false, &list), CLI_SUCCESS);
         for (int form = 0; form < 3 * FORM_COUNT; form++) {
+            if (form_feature(form_at(form % FORM_COUNT)) != FEATURE_PLAIN) {
+                continue;
+            }
             tg_problem problem = form_problem(form_at(form % FORM_COUNT));
             problem.min_m = problem.max_m = any_size(&random);
             problem.n = any_size(&random);
@@ -123,7 +127,7 @@ static uint32_t circumstances(const product_trial *trial, const int64_t tile[3])
                               trial->problem.activation == TG_ACTIVATION_NONE,
                           strstr(trial->kernel, "split-k=19") && trial->problem.k < 19 * tile[2]};
     const unsigned count = sizeof holds / sizeof holds[0];
-    uint32_t bits = UINT32_MAX << (count + DATA_KIND_COUNT) | 1U << (count + trial->data);
+    uint32_t bits = UINT32_MAX << (count + DATA_LARGEST + 1) | 1U << (count + trial->data);
     for (unsigned i = 0; i < count; i++) {
         bits |= (uint32_t)holds[i] << i;
     }

@@ -44,7 +44,7 @@ static const char *finding_of(saboteur spoiler, trial_data data)
     product_trial trial = {.problem = TG_PROBLEM_INIT,
                            .kernel = "portable:split-k=2",
                            .dispatch = TG_DISPATCH_INIT,
-                           .offsets = {OFFSET, OFFSET, OFFSET, OFFSET, OFFSET},
+                           .offsets = {[ROLE_A] = OFFSET, [ROLE_B] = OFFSET, [ROLE_D] = OFFSET},
                            .data = data};
     trial.problem.a_type = trial.problem.b_type = TG_TYPE_F32;
     trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = M;

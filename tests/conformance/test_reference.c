@@ -11,7 +11,7 @@ static reference_value dot(tg_problem problem, float alpha, const void *a, const
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     problem.n = dispatch.m = 1;
     dispatch.alpha = alpha;
-    return reference_element(&(reference_product){&problem, &dispatch, a, b, NULL, NULL}, 0, 0, 0);
+    return reference_element(&(reference_product){&problem, &dispatch, .a = a, .b = b}, 0, 0, 0);
 }
 
 static tg_problem problem_of(tg_type input, tg_type output, int64_t k)
@@ -145,7 +145,7 @@ static void operands_are_read_where_the_dispatch_puts_them(void **state)
     dispatch.a = (tg_matrix){.leading_dimension = 3, .batch_stride = 3};
     dispatch.b.leading_dimension = 3;
     dispatch.c.batch_stride = 1;
-    const reference_product product = {&problem, &dispatch, a, b, c, bias};
+    const reference_product product = {&problem, &dispatch, a, b, c, .bias = bias};
     assert_only(reference_element(&product, 1, 1, 1), 2 * (2 * 5 + 3 * 7) - 100 + 1000);
 }
 

@@ -66,8 +66,8 @@ bool device_product_take_result(const device_product *product)
     assert_cuda_ok(cuMemsetD8(d.address, UINT8_MAX, d.size));
     assert_cuda_ok(cuStreamSynchronize(NULL));
 
-    const reference_product inputs = {problem, &product->dispatch, product->a, product->b, NULL,
-                                      NULL};
+    const reference_product inputs = {problem, &product->dispatch, .a = product->a,
+                                      .b = product->b};
     bool is_right = true;
     for (int64_t i = 0; is_right && i < product->dispatch.m * problem->n; i++) {
         is_right = reference_accepts(reference_element(&inputs, 0, i / problem->n, i % problem->n),

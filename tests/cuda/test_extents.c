@@ -67,7 +67,8 @@ static void run_each_operand_spread(spread *s)
 {
     for (s->role = ROLE_A; s->role <= ROLE_D; s->role++) {
         const bool has_own_c = s->trial.dispatch.beta != 0 && !s->trial.in_place;
-        if (s->role == ROLE_BIAS || (s->role == ROLE_C && !has_own_c)) {
+        if (dispatch_matrix(&s->trial.dispatch, s->role) == NULL ||
+            (s->role == ROLE_C && !has_own_c)) {
             continue;
         }
         if (s->batch_stride == 0) {

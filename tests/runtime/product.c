@@ -69,9 +69,11 @@ double product_result(const host_product *product, int64_t index)
 void product_verify(const host_product *product)
 {
     const guarded_memory *memory = product->memory;
-    const reference_product inputs = {&product->problem,    &product->dispatch,
-                                      memory[ROLE_A].bytes, memory[ROLE_B].bytes,
-                                      memory[ROLE_C].bytes, memory[ROLE_BIAS].bytes};
+    const reference_product inputs = {&product->problem,           &product->dispatch,
+                                      memory[ROLE_A].bytes,        memory[ROLE_B].bytes,
+                                      memory[ROLE_C].bytes,        memory[ROLE_BIAS].bytes,
+                                      memory[ROLE_A_SCALES].bytes, memory[ROLE_B_SCALES].bytes,
+                                      memory[ROLE_B_ZEROS].bytes,  NULL};
     const int64_t n = product->problem.n;
     for (int64_t i = 0; i < product->dispatch.m * n; i++) {
         const reference_value expected = reference_element(&inputs, 0, i / n, i % n);

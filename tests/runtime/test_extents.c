@@ -16,14 +16,14 @@ static random_source source = {1};
 /* Cases that a test treats as one. */
 typedef bool case_likeness(const conformance_case *left, const conformance_case *right);
 
-static bool same_family(const conformance_case *left, const conformance_case *right)
+static bool of_one_family(const conformance_case *left, const conformance_case *right)
 {
-    return strncmp(left->kernel.name, right->kernel.name, strcspn(left->kernel.name, ":") + 1) == 0;
+    return same_family(&left->kernel, &right->kernel);
 }
 
 static bool same_passes(const conformance_case *left, const conformance_case *right)
 {
-    return same_family(left, right) && left->split == right->split;
+    return of_one_family(left, right) && left->split == right->split;
 }
 
 static bool same_addressing(const conformance_case *left, const conformance_case *right)
@@ -115,7 +115,7 @@ static void run_over_128_mib(const conformance_case *which)
 static void operands_may_exceed_the_storage_range(void **state)
 {
     (void)state;
-    for_each_kind(same_family, run_over_128_mib);
+    for_each_kind(of_one_family, run_over_128_mib);
 }
 
 static void run_views(const conformance_case *which)
@@ -126,7 +126,7 @@ static void run_views(const conformance_case *which)
         for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
             const uint64_t element = (uint64_t)trial_operand(&trial, role).element_bytes;
             trial.offsets[role] = step * (which->problem.input_alignment ? 16 : element);
-            if (role != ROLE_BIAS) {
+            if (dispatch_matrix(&trial.dispatch, role) != NULL) {
                 dispatch_matrix(&trial.dispatch, role)->batch_stride = 512;
             }
         }
@@ -194,7 +194,7 @@ static void run_many_steps(const conformance_case *which)
 static void sums_may_take_more_than_65535_steps(void **state)
 {
     (void)state;
-    for_each_kind(same_family, run_many_steps);
+    for_each_kind(of_one_family, run_many_steps);
 }
 
 int main(void)

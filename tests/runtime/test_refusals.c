@@ -55,12 +55,18 @@ static void short_null_and_misaligned_memory_is_refused(void **state)
 {
     (void)state;
     static const char *const fields[ROLE_COUNT][2] = {
-        {"a.memory.size", "a.memory.address"}, {"b.memory.size", "b.memory.address"},
-        {"c.memory.size", "c.memory.address"}, {"bias.size", "bias.address"},
-        {"d.memory.size", "d.memory.address"}, {"workspace.size", "workspace.address"}};
+        {"a.memory.size", "a.memory.address"},
+        {"b.memory.size", "b.memory.address"},
+        {"c.memory.size", "c.memory.address"},
+        {"bias.size", "bias.address"},
+        [ROLE_D] = {"d.memory.size", "d.memory.address"},
+        {"workspace.size", "workspace.address"}};
     for (operand_role role = 0; role < ROLE_COUNT; role++) {
         tg_dispatch dispatch = product.dispatch;
         tg_span *span = dispatch_span(&dispatch, role);
+        if (span->size == 0) {
+            continue;
+        }
         const tg_span whole = role == ROLE_WORKSPACE
                                   ? (tg_span){span->address, tg_plan_workspace_size(plan, M, 1)}
                                   : *span;
@@ -124,6 +130,9 @@ static void overlap_is_refused(void **state)
     (void)state;
     for (operand_role written = ROLE_D; written < ROLE_COUNT; written++) {
         for (operand_role other = 0; other < written; other++) {
+            if (product.memory[other].bytes == NULL) {
+                continue;
+            }
             tg_dispatch dispatch = product.dispatch;
             dispatch_span(&dispatch, other)->address =
                 dispatch_span(&dispatch, written)->address + D_BYTES - 16;

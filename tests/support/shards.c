@@ -12,9 +12,10 @@ cli_exit shard_request_parse(int argc, char **argv, shard_request *request)
         {"shard", "I", "run the Ith share of the cases, from 1", cli_parse_size, &request->shard,
          0},
         {"of", "N", "how many shares there are", cli_parse_size, &request->shard_count, 0},
-        {"kernel", "KERNEL", "as for check", cli_parse_text, &request->kernel, 0},
+        {"kernel", "KERNEL", "as for check", cli_parse_text, &request->cases.kernel, 0},
+        {"feature", "NAME", "as for check", cli_parse_feature, &request->cases.features, 0},
         {"seed", "N", "as for check", cli_parse_size, &request->seed, 0},
-        {"full", NULL, "as for check", cli_parse_flag, &request->full, 0},
+        {"full", NULL, "as for check", cli_parse_flag, &request->cases.full, 0},
         {"case", "N", "as for check", cli_parse_size, &request->only_case, 0},
         {0}};
     const cli_syntax syntax = {
@@ -30,8 +31,7 @@ int shard_run(const shard_request *request, const tg_profile *profile, case_runn
               void *context)
 {
     case_list list;
-    const bool listed =
-        case_list_create(profile, request->kernel, request->full, &list) == CLI_SUCCESS;
+    const bool listed = case_list_select(profile, &request->cases, &list) == CLI_SUCCESS;
     int cases = 0;
     int failures = 0;
     for (int i = 0; listed && i < list.count; i++) {

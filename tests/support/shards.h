@@ -5,9 +5,8 @@
 #include "conformance/cases.h"
 
 typedef struct shard_request {
-    const char *kernel;
+    case_request cases;
     int64_t seed, only_case, shard, shard_count;
-    bool full;
 } shard_request;
 
 cli_exit shard_request_parse(int argc, char **argv, shard_request *request);

@@ -125,8 +125,8 @@ static bool accepts_element(const verifier *check, const void *d, int64_t row, i
                             mismatch *wrong)
 {
     const workload *work = check->work;
-    const reference_product product = {
-        &check->problem, &check->dispatch, work->a, work->b, NULL, NULL};
+    const reference_product product = {&check->problem, &check->dispatch, .a = work->a,
+                                       .b = work->b};
     const reference_value expected = reference_element(&product, 0, row, column);
     const double actual = reference_load(work->out_type, d, row * work->shape.n + column);
     *wrong = (mismatch){row, column, actual, expected.value};

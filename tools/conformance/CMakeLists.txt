@@ -1,14 +1,19 @@
 tilegemm_add_tool_library(tilegemm_conformance
   case_trials.c
   cases.c
+  forced_cases.c
+  forms.c
   kernels.c
   opened_harness.c
   pairwise.c
+  planned_cases.c
   reference.c
   transfer_cases.c
   transfer_launch.c
   trial.c
   trial_data.c
+  trial_groups.c
+  trial_places.c
   trial_run.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli)
 

@@ -1,101 +1,21 @@
-/* Draws a case's trials: sizes, strides, offsets, scalars and the kind of data. */
+/* Draws a case's trials: sizes, groups, scalars and the kind of data. */
 #include "conformance/cases.h"
+#include "conformance/drawing.h"
+#include "conformance/products.h"
 
 #include <stdio.h>
 
 enum {
-    VECTOR_BYTES = 16,
     MAX_OVERSPLIT_ELEMENTS = 1 << 13, /* Of a D that is split into more parts than K can fill. */
     LONG_SUM = 150000,                /* Of terms of at least 124 * 124, this passes 2^31. */
-    MAX_TERMS = 1 << 21 /* In a trial of random size; the reference's time goes with this. */
+    /* Scaled integers must not wrap, as they may be summed in parts. Of fp8 terms from 1 to 16,
+     * this is far more than Hopper's wgmma can sum without promotion. */
+    LONG_SCALED_SUM = 30000,
+    MAX_TERMS = 1 << 21, /* In a trial of random size; the reference's time goes with this. */
+    EVERY_CODE_TWICE = 512
 };
 
-static bool one_in(random_source *random, int64_t odds)
-{
-    return random_between(random, 1, odds) == 1;
-}
-
-static int64_t round_up(int64_t value, int64_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
-
-/* ---- Where operands lie -------------------------------------------------------------------- */
-
-/* At least `least`, a multiple of `unit`, and as often as not the smallest such. */
-static int64_t draw_stride(random_source *random, int64_t least, int64_t unit)
-{
-    return round_up(least, unit) + (one_in(random, 2) ? 0 : unit * random_between(random, 1, 5));
-}
-
-static void draw_strides(random_source *random, product_trial *trial, operand_role role,
-                         int64_t unit)
-{
-    tg_matrix *matrix = dispatch_matrix(&trial->dispatch, role);
-    const operand_shape packed = trial_operand(trial, role);
-    const int64_t batches = trial->dispatch.batch_count;
-    if (batches > 1 && one_in(random, 4)) { /* Interleaved, as attention heads are. */
-        matrix->batch_stride = draw_stride(random, packed.length, unit);
-        matrix->leading_dimension = draw_stride(random, batches * matrix->batch_stride, unit);
-        return;
-    }
-    const int64_t leading = draw_stride(random, packed.length, unit);
-    matrix->leading_dimension = leading == packed.length && one_in(random, 2) ? 0 : leading;
-    /* Sometimes a view of a matrix with more lines. */
-    const int64_t lines = packed.lines + (one_in(random, 4) ? random_between(random, 1, 3) : 0);
-    matrix->batch_stride = draw_stride(random, lines * leading, unit);
-    if ((role != ROLE_D || batches == 1) && one_in(random, 4)) {
-        matrix->batch_stride = 0;
-    }
-}
-
-/* An operand mostly touches one end of its image, where a harness may have a guard page. */
-static void draw_place(random_source *random, product_trial *trial, operand_role role, bool aligned)
-{
-    const int64_t element_bytes = trial_operand(trial, role).element_bytes;
-    if (element_bytes == 0) {
-        return;
-    }
-    const int64_t alignment = aligned ? VECTOR_BYTES : element_bytes;
-    if (role != ROLE_BIAS) {
-        draw_strides(random, trial, role, alignment / element_bytes);
-    }
-    if (one_in(random, 2)) {
-        trial->offsets[role] =
-            -trial_operand(trial, role).bytes % IMAGE_GRANULE & -(uint64_t)alignment;
-    } else if (one_in(random, 2)) {
-        trial->offsets[role] = (uint64_t)(alignment * random_between(random, 1, 20));
-    }
-}
-
-static bool is_aligned(const product_trial *trial, operand_role role)
-{
-    const operand_shape shape = trial_operand(trial, role);
-    return trial->offsets[role] % VECTOR_BYTES == 0 &&
-           (shape.lines <= 1 || shape.line_stride * shape.element_bytes % VECTOR_BYTES == 0) &&
-           (shape.batches <= 1 || shape.batch_stride * shape.element_bytes % VECTOR_BYTES == 0);
-}
-
-static void draw_places(random_source *random, product_trial *trial, bool aligned_inputs)
-{
-    const bool aligned_outputs = one_in(random, 2);
-    for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
-        const bool aligned = role == ROLE_A || role == ROLE_B ? aligned_inputs : aligned_outputs;
-        draw_place(random, trial, role, aligned || one_in(random, 4));
-    }
-    /* Inputs that were aligned by chance would run another case's kernel. */
-    if (!aligned_inputs && is_aligned(trial, ROLE_A) && is_aligned(trial, ROLE_B)) {
-        const operand_role role = one_in(random, 2) ? ROLE_A : ROLE_B;
-        trial->offsets[role] += (uint64_t)trial_operand(trial, role).element_bytes;
-    }
-    trial->in_place = trial->problem.c_type == trial->problem.d_type && one_in(random, 2);
-    if (trial->in_place) {
-        trial->dispatch.c = trial->dispatch.d;
-    }
-    trial->omit_unused = one_in(random, 2);
-}
-
-/* ---- What they hold ------------------------------------------------------------------------ */
+/* ---- What the operands hold ---------------------------------------------------------------- */
 
 static float draw_scalar(random_source *random)
 {
@@ -118,6 +38,9 @@ static void draw_values(random_source *random, product_trial *trial)
     if (trial->data == DATA_SUBNORMAL && problem->a_type != TG_TYPE_F16) {
         trial->data = DATA_SMALL_INTEGERS;
     }
+    if ((has_scales(problem) || has_weights(problem)) && one_in(random, 4)) {
+        trial->data = one_in(random, 2) ? DATA_TINY_SCALES : DATA_HUGE_SCALES;
+    }
     dispatch->beta = problem->c_type != TG_TYPE_NONE && !one_in(random, 4) ? 1.0F : 0.0F;
     if (problem->d_type == TG_TYPE_S32) {
         return;
@@ -126,6 +49,10 @@ static void draw_values(random_source *random, product_trial *trial)
         dispatch->alpha = tie_scales[random_between(random, 0, 2)];
     } else if (trial->data == DATA_SUBNORMAL) {
         dispatch->alpha = 0x1p24F;
+    } else if (trial->data == DATA_TINY_SCALES || trial->data == DATA_HUGE_SCALES) {
+        /* Brings the result back within an f16. */
+        dispatch->alpha = (float)(0x1p-8 / trial_scale_unit(trial, ROLE_A_SCALES) /
+                                  trial_scale_unit(trial, ROLE_B_SCALES));
     } else {
         dispatch->alpha = one_in(random, 24) ? 0 : draw_scalar(random);
         dispatch->beta *= draw_scalar(random);
@@ -154,24 +81,51 @@ static product_trial draw_trial(const conformance_case *which, random_source *ra
     }
     draw_places(random, &trial, aligned);
     draw_values(random, &trial);
-    if (which->plain && trial.data != DATA_SUBNORMAL) {
+    if (which->plain && trial.data <= DATA_NON_FINITE) {
         trial.dispatch.alpha = 1;
+    }
+    if (problem->group_count > 0) {
+        trial.groups = (trial_groups)random_between(random, 0, GROUPS_KIND_COUNT - 1);
+        trial.tile_rows = which->kernel.tile[0] ? which->kernel.tile[0] : 16;
     }
     return trial;
 }
 
-product_trial case_trial_of_size(const conformance_case *which, random_source *random, int64_t m,
-                                 int64_t n, int64_t k, int64_t batch_count)
+/* `count` is of the groups, if the case has them, and otherwise of the batches. */
+static product_trial sized_trial(const conformance_case *which, random_source *random, int64_t m,
+                                 int64_t n, int64_t k, int64_t count)
 {
     tg_problem problem = which->problem;
     problem.n = n;
     problem.k = k;
     problem.max_m = m + random_between(random, 0, 1);
-    problem.max_batch_count = batch_count + (batch_count == 0 || one_in(random, 2));
+    int64_t batch_count = count;
+    if (problem.group_count > 0) {
+        problem.group_count = larger(count, 1);
+        batch_count = count > 0;
+    } else {
+        problem.max_batch_count = count + (count == 0 || one_in(random, 2));
+    }
     if (which->split == 1) {
         problem.workspace_limit = 0;
     }
     return draw_trial(which, random, &problem, m, batch_count, problem.input_alignment != 0);
+}
+
+product_trial case_trial_of_size(const conformance_case *which, random_source *random, int64_t m,
+                                 int64_t n, int64_t k, int64_t batch_count)
+{
+    const bool has_groups = which->problem.group_count > 0 && batch_count > 0;
+    return sized_trial(which, random, m, n, k,
+                       has_groups ? random_between(random, 1, 9) : batch_count);
+}
+
+/* The kernel's tile, widened to a block of scales. */
+static cli_shape step_of(const conformance_case *which)
+{
+    const int64_t *tile = which->kernel.tile;
+    return (cli_shape){tile[0], larger(tile[1], which->problem.b_scaling.lines),
+                       larger(tile[2], scale_depth(&which->problem))};
 }
 
 /* Up to `tiles` tiles, and mostly beside the edge of a tile or of a vector. */
@@ -191,56 +145,102 @@ static int64_t draw_size(random_source *random, int64_t tile, int64_t tiles)
 
 static product_trial trial_of_random_size(const conformance_case *which, random_source *random)
 {
-    const int64_t *tile = which->kernel.tile;
+    const cli_shape step = step_of(which);
+    const bool grouped = which->problem.group_count > 0;
     for (int64_t limit = MAX_TERMS;; limit += limit / 8) {
-        const int64_t m = draw_size(random, tile[0], 2);
-        const int64_t n = draw_size(random, tile[1], 2);
-        const int64_t k = draw_size(random, tile[2] > 16 ? tile[2] : 16, 5);
-        const int64_t batches = one_in(random, 3) ? random_between(random, 2, 4) : 1;
+        const int64_t m = draw_size(random, step.m, grouped ? 5 : 2);
+        const int64_t n = draw_size(random, step.n, 2);
+        const int64_t k = draw_size(random, larger(step.k, 16), step.k >= 128 || grouped ? 3 : 5);
+        const int64_t batches = !grouped && one_in(random, 3) ? random_between(random, 2, 4) : 1;
         if (m * n * k * batches <= limit) {
             return case_trial_of_size(which, random, m, n, k, batches);
         }
     }
 }
 
-product_trial case_trial(const conformance_case *which, uint64_t seed, int index)
+static product_trial long_trial(const conformance_case *which, random_source *random)
 {
-    random_source random = {seed};
-    random.state = random_bits(&random) + ((uint64_t)which->number << 32) + (uint64_t)index;
-    if (which->planned_row_count > 0) {
-        const bool aligned = which->problem.input_alignment != 0 || index % 2 == 0;
-        const int64_t batches = random_between(&random, 1, which->problem.max_batch_count);
-        return draw_trial(which, &random, &which->problem, which->planned_rows[index / 2], batches,
-                          aligned);
+    if (which->problem.group_count > 0) {
+        product_trial trial = sized_trial(which, random, 9, 3, 5, TG_MAX_GROUP_COUNT);
+        trial.groups = GROUPS_RANDOM;
+        return trial;
     }
+    const int64_t k = which->feature == FEATURE_PLAIN ? LONG_SUM : LONG_SCALED_SUM;
+    product_trial trial = sized_trial(which, random, 2, 3, k, 1);
+    trial.data = DATA_LARGEST;
+    /* Keeps the sum within an f16. */
+    trial.dispatch.alpha = which->problem.d_type == TG_TYPE_S32 ? 1 : 0x1p-16F;
+    return trial;
+}
 
-    const int64_t m = which->kernel.tile[0];
-    const int64_t n = which->kernel.tile[1];
-    const int64_t k = which->kernel.tile[2];
-    const int64_t many = random_between(&random, 9, 11); /* Tiles: more than a kernel groups. */
-    const bool tall = one_in(&random, 2);
+static product_trial trial_of_every_code(const conformance_case *which, random_source *random,
+                                         trial_data data)
+{
+    const int64_t m = data == DATA_EVERY_A ? EVERY_CODE_TWICE : 2;
+    const int64_t n = data == DATA_EVERY_B ? EVERY_CODE_TWICE : 2;
+    product_trial trial = sized_trial(which, random, m, n, 2 * random_between(random, 16, 24), 1);
+    trial.data = data;
+    trial.groups = GROUPS_RANDOM;
+    trial.dispatch.alpha = 1;
+    return trial;
+}
+
+static product_trial planned_trial(const conformance_case *which, random_source *random, int index)
+{
+    const bool aligned = which->problem.input_alignment != 0 || index % 2 == 0;
+    const int64_t batches = random_between(random, 1, which->problem.max_batch_count);
+    return draw_trial(which, random, &which->problem, which->planned_rows[index / 2], batches,
+                      aligned);
+}
+
+enum { FIXED_TRIALS = 8 };
+
+static product_trial trial_of_fixed_size(const conformance_case *which, random_source *random,
+                                         int index)
+{
+    const cli_shape step = step_of(which);
+    const int64_t m = step.m;
+    const int64_t n = step.n;
+    const int64_t k = step.k;
+    const int64_t many = random_between(random, 9, 11); /* Tiles: more than a kernel groups. */
+    const bool tall = one_in(random, 2);
     /* Inputs that are empty count as aligned, and would run another case's kernel. */
     const int64_t shortest_k = which->problem.input_alignment ? 0 : 1;
-    const int64_t fixed[][4] = {
+    const int64_t sizes[FIXED_TRIALS][4] = {
         {m, n, 3 * k, 1}, {m + 1, n + 1, 2 * k + 1, 2},
         {1, 1, 1, 1},     {m + 1, n + 1, shortest_k, 2},
         {0, n, k, 1},     {m, 0, k, 1},
         {m, n, k, 0},     {(tall ? many : 1) * m + 1, (tall ? 1 : many) * n + 1, 3, 1}};
-    const int fixed_count = sizeof fixed / sizeof fixed[0];
-    if (index < fixed_count) {
-        const int64_t *size = fixed[index];
-        return case_trial_of_size(which, &random, size[0], size[1], size[2], size[3]);
+    const int64_t *size = sizes[index];
+    product_trial trial = case_trial_of_size(which, random, size[0], size[1], size[2], size[3]);
+    trial.groups = GROUPS_RANDOM;
+    return trial;
+}
+
+product_trial case_trial(const conformance_case *which, uint64_t seed, int index)
+{
+    enum { LONG_TRIAL = FIXED_TRIALS, MANY_TILES, EVERY_A, EVERY_B };
+    random_source random = {seed};
+    random.state = random_bits(&random) + ((uint64_t)which->number << 32) + (uint64_t)index;
+    if (which->planned_row_count > 0) {
+        return planned_trial(which, &random, index);
     }
-    if (index == fixed_count && which->long_sum) {
-        product_trial trial = case_trial_of_size(which, &random, 2, 3, LONG_SUM, 1);
-        trial.data = DATA_LARGEST;
-        /* Keeps the wrapped sum within an f16. */
-        trial.dispatch.alpha = which->problem.d_type == TG_TYPE_S32 ? 1 : 0x1p-16F;
-        return trial;
+    if (index < FIXED_TRIALS) {
+        return trial_of_fixed_size(which, &random, index);
     }
-    if (index == fixed_count + 1 && (which->long_sum || which->plain)) {
+    if (index == LONG_TRIAL && which->long_sum) {
+        return long_trial(which, &random);
+    }
+    if (index == MANY_TILES && (which->long_sum || which->plain)) {
         /* Enough tiles for every block of a persistent kernel to take several. */
-        return case_trial_of_size(which, &random, 17, 40, 2 * k + 1, 2 * which->compute_units + 3);
+        const int64_t count = 2 * which->compute_units + 3;
+        const int64_t m = which->problem.group_count > 0 ? 4 * count : 17;
+        return sized_trial(which, &random, m, 40, 2 * which->kernel.tile[2] + 1, count);
     }
-    return trial_of_random_size(which, &random);
+    if ((index == EVERY_A || index == EVERY_B) && is_fp8(which->problem.a_type)) {
+        return trial_of_every_code(which, &random, index == EVERY_A ? DATA_EVERY_A : DATA_EVERY_B);
+    }
+    product_trial trial = trial_of_random_size(which, &random);
+    trial.groups = (trial_groups)(index % GROUPS_KIND_COUNT);
+    return trial;
 }

@@ -1,22 +1,25 @@
 /* A case fixes all that needs a kernel to be compiled, which is slow. Its trials vary the rest.
  *
- * The cases depend on the device and on `kernel` and `full` below, and never on a seed: every run
+ * The cases depend on the device and on the request, and never on a seed: every run
  * on a device builds the same pipelines, and so finds them in the driver's cache. */
 #ifndef TILEGEMM_CONFORMANCE_CASES_H
 #define TILEGEMM_CONFORMANCE_CASES_H
 
+#include "cli/options.h"
 #include "cli/random.h"
 #include "conformance/kernels.h"
 
 enum { MAX_PLANNED_ROWS = 64, ANY_SPLIT = -1, DEFAULT_SEED = 1 };
+enum { DEFAULT_TRIALS = 24, FULL_TRIALS = 48 }; /* Of a case that forces its kernel. */
 
 typedef struct conformance_case {
     int number; /* From 1. */
+    case_feature feature;
     int trial_count;
-    tg_problem problem; /* Types, layouts, epilogue and alignment; the planner's sizes too. */
+    tg_problem problem; /* All but its sizes, unless the kernel is left to the planner. */
     found_kernel kernel;
     int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
-    bool long_sum; /* One trial has a K that is long enough to wrap an s32. */
+    bool long_sum; /* One trial has a very long K, or a great many groups. */
     bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
     int64_t compute_units; /* Of the device. */
 
@@ -29,20 +32,33 @@ typedef struct conformance_case {
 typedef struct case_list {
     conformance_case *cases; /* Release with free, whatever the outcome. */
     int count;
-    int kernel_count;
 } case_list;
 
-/* Every kernel gets a case, and every two options meet in one. For options a kernel counts as its
- * style, unless `full`. `kernel` is NULL, or a filter in the syntax of tg_problem.kernel. */
+typedef struct case_request {
+    const char *kernel; /* NULL, or a filter in the syntax of tg_problem.kernel. */
+    unsigned features;  /* A bit for each case_feature, or 0 for all. */
+    bool full;          /* Pair more options, and pair them with every kernel. */
+} case_request;
+
+cli_parser cli_parse_feature; /* Adds one to case_request.features. */
+
+/* docs/testing.md says what the cases cover. Finding none is refused. */
+cli_exit case_list_select(const tg_profile *profile, const case_request *request, case_list *list);
+
+/* The same, for plain products alone. */
 cli_exit case_list_create(const tg_profile *profile, const char *kernel, bool full,
                           case_list *list);
+
+/* Whether the case forces a kernel that none before it does. */
+bool case_brings_a_kernel(const case_list *list, int index);
 
 void case_describe(const conformance_case *which, char text[DESCRIPTION_SIZE]);
 
 /* The trial with an index below the case's trial_count. */
 product_trial case_trial(const conformance_case *which, uint64_t seed, int index);
 
-/* A trial of the case's kernel with the given sizes, and all else drawn from `random`. */
+/* A trial of the case's kernel with the given sizes, and all else drawn from `random`. A grouped
+ * case has one batch at most, and draws its groups. */
 product_trial case_trial_of_size(const conformance_case *which, random_source *random, int64_t m,
                                  int64_t n, int64_t k, int64_t batch_count);
 

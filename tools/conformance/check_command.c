@@ -13,10 +13,11 @@
 static const char transfer_name[] = "transfer";
 
 typedef struct check_request {
-    const char *device, *kernel;
+    const char *device;
+    case_request cases;
     int64_t seed;
     int64_t only_case; /* Negative: all. */
-    bool full, json, list;
+    bool json, list;
 } check_request;
 
 typedef struct check_tally {
@@ -29,11 +30,17 @@ typedef struct check_tally {
  * read as more than text inside single quotes. */
 static void describe_rerun(const check_request *request, int number, char text[DESCRIPTION_SIZE])
 {
-    const char *kernel = request->kernel;
-    snprintf(text, DESCRIPTION_SIZE,
-             "tilegemm check --device '%s'%s%s%s%s --seed %" PRId64 " --case %d", request->device,
-             kernel ? " --kernel '" : "", kernel ? kernel : "", kernel ? "'" : "",
-             request->full ? " --full" : "", request->seed, number);
+    snprintf(text, DESCRIPTION_SIZE, "tilegemm check --device '%s'", request->device);
+    if (request->cases.kernel != NULL) {
+        describe_more(text, " --kernel '%s'", request->cases.kernel);
+    }
+    for (case_feature feature = 0; feature < FEATURE_COUNT; feature++) {
+        if (request->cases.features >> feature & 1) {
+            describe_more(text, " --feature %s", feature_name(feature));
+        }
+    }
+    describe_more(text, "%s --seed %" PRId64 " --case %d", request->cases.full ? " --full" : "",
+                  request->seed, number);
 }
 
 /* How a case went. It stops at its first failure. */
@@ -155,8 +162,12 @@ static cli_exit run_cases(const check_request *request, tg_device *device, const
                           request->only_case, count);
     }
     const tg_profile *profile = tg_device_profile(device);
-    cli_say("%s has %d kernels to check, in %d cases", tg_profile_name(profile),
-            list->kernel_count + (transfer_forms > 0), count);
+    int kernel_count = transfer_forms > 0;
+    for (int i = 0; i < list->count; i++) {
+        kernel_count += case_brings_a_kernel(list, i);
+    }
+    cli_say("%s has %d kernels to check, in %d cases", tg_profile_name(profile), kernel_count,
+            count);
     opened_harness harness = opened_harness_create(device);
     check_tally tally = {.results = json_array()};
     for (int i = 0; i < count && !tally.device_lost; i++) {
@@ -173,20 +184,17 @@ static cli_exit run_cases(const check_request *request, tg_device *device, const
     return tally.failures > 0 ? CLI_FAILED : status;
 }
 
-static cli_exit list_kernels(const check_request *request, const tg_profile *profile,
-                             bool has_products, bool has_transfers)
+static cli_exit list_kernels(const case_list *list, bool has_transfers)
 {
-    kernel_list list = {0};
-    const cli_exit status =
-        has_products ? kernel_list_find(profile, request->kernel, &list) : CLI_SUCCESS;
-    for (int i = 0; status == CLI_SUCCESS && i < list.count; i++) {
-        puts(list.kernels[i].name);
+    for (int i = 0; i < list->count; i++) {
+        if (case_brings_a_kernel(list, i)) {
+            puts(list->cases[i].kernel.name);
+        }
     }
-    if (status == CLI_SUCCESS && has_transfers) {
+    if (has_transfers) {
         puts(transfer_name);
     }
-    free(list.kernels);
-    return status;
+    return CLI_SUCCESS;
 }
 
 static cli_exit check_device(const check_request *request, tg_device *device)
@@ -200,21 +208,21 @@ static cli_exit check_device(const check_request *request, tg_device *device)
     json_decref(description);
 
     const bool has_products =
-        request->kernel == NULL || strcmp(request->kernel, transfer_name) != 0;
-    const bool has_transfers = is_hopper && (request->kernel == NULL || !has_products);
+        request->cases.kernel == NULL || strcmp(request->cases.kernel, transfer_name) != 0;
+    const bool has_transfers =
+        is_hopper &&
+        (!has_products || (request->cases.kernel == NULL && request->cases.features == 0));
     if (!has_products && !has_transfers) {
         return CLI_REFUSE("the transfer cases need a CUDA device of sm_90, which %s is not",
                           tg_profile_name(profile));
     }
-    if (request->list) {
-        return list_kernels(request, profile, has_products, has_transfers);
-    }
     case_list list = {0};
-    cli_exit status = has_products
-                          ? case_list_create(profile, request->kernel, request->full, &list)
-                          : CLI_SUCCESS;
+    cli_exit status =
+        has_products ? case_list_select(profile, &request->cases, &list) : CLI_SUCCESS;
     if (status == CLI_SUCCESS) {
-        status = run_cases(request, device, &list, has_transfers ? TRANSFER_FORMS : 0);
+        status = request->list
+                     ? list_kernels(&list, has_transfers)
+                     : run_cases(request, device, &list, has_transfers ? TRANSFER_FORMS : 0);
     }
     free(list.cases);
     return status;
@@ -226,11 +234,13 @@ cli_exit check_command(int argc, char **argv)
     const cli_option options[] = {
         CLI_DEVICE_OPTION(&request.device),
         {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
-         &request.kernel, 0},
+         &request.cases.kernel, 0},
+        {"feature", "NAME", "check only plain, weights, scaled or groups; may be repeated",
+         cli_parse_feature, &request.cases.features, 0},
         {"seed", "N", "draw other sizes, strides and data (the default is 1)", cli_parse_size,
          &request.seed, 0},
         {"full", NULL, "pair every option with every kernel; several times slower", cli_parse_flag,
-         &request.full, 0},
+         &request.cases.full, 0},
         {"case", "N", "run only this case", cli_parse_size, &request.only_case, 0},
         {"list", NULL, "only print the kernels, one a line, as --kernel takes them", cli_parse_flag,
          &request.list, 0},

@@ -10,7 +10,11 @@ typedef enum operand_role {
     ROLE_B,
     ROLE_C,
     ROLE_BIAS,
-    ROLE_D,
+    ROLE_A_SCALES,
+    ROLE_B_SCALES,
+    ROLE_B_ZEROS,
+    ROLE_GROUP_OFFSETS,
+    ROLE_D, /* Those that are written come last. */
     ROLE_WORKSPACE,
     ROLE_COUNT
 } operand_role;

@@ -5,32 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const tg_type inputs[INPUT_COUNT][2] = {
-    {TG_TYPE_F16, TG_TYPE_F16}, {TG_TYPE_BF16, TG_TYPE_BF16}, {TG_TYPE_F32, TG_TYPE_F32},
-    {TG_TYPE_S8, TG_TYPE_S8},   {TG_TYPE_U8, TG_TYPE_U8},     {TG_TYPE_S8, TG_TYPE_U8},
-    {TG_TYPE_U8, TG_TYPE_S8}};
-
 /* A solver offers only the kernels that suit a shape, so each is asked about several: M and N. */
 static const int64_t probes[][2] = {{1024, 1024}, {1, 1024},  {2, 1024}, {4, 1024},
                                     {8, 1024},    {16, 1024}, {1024, 1}, {1024, 2},
                                     {1024, 4},    {1024, 8},  {1024, 16}};
 
-problem_form form_at(int index)
+bool same_family(const found_kernel *a, const found_kernel *b)
 {
-    return (problem_form){index / (2 * LAYOUT_COUNT), index / 2 % LAYOUT_COUNT, index % 2 == 1};
-}
-
-tg_problem form_problem(problem_form form)
-{
-    tg_problem problem = TG_PROBLEM_INIT;
-    problem.a_type = inputs[form.input][0];
-    problem.b_type = inputs[form.input][1];
-    problem.d_type = tg_type_bits(problem.a_type) == 8 ? TG_TYPE_S32 : TG_TYPE_F32;
-    problem.a_layout = (tg_layout)form.layout / 2;
-    problem.b_layout = (tg_layout)form.layout % 2;
-    problem.input_alignment = form.aligned ? 16 : 0;
-    problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    return problem;
+    return strncmp(a->name, b->name, strcspn(a->name, ":") + 1) == 0;
 }
 
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE])
@@ -102,13 +84,18 @@ static tg_problem probe_problem(const char *filter, int form, const int64_t prob
     return problem;
 }
 
+/* The answer is NULL if the filter rules the form out, as a split does groups. */
 static cli_exit ask(const tg_profile *profile, const char *filter, int form, const int64_t probe[2],
                     json_t **answer)
 {
     const tg_problem problem = probe_problem(filter, form, probe);
     tg_error error = TG_ERROR_INIT;
     char *text = NULL;
-    CLI_TRY(cli_check(tg_profile_list_candidates(profile, &problem, &text, &error), &error));
+    const tg_status status = tg_profile_list_candidates(profile, &problem, &text, &error);
+    if (status == TG_UNSUPPORTED && problem.group_count > 0) {
+        return CLI_SUCCESS;
+    }
+    CLI_TRY(cli_check(status, &error));
     return cli_adopt_json(text, answer);
 }
 
@@ -157,10 +144,15 @@ static cli_exit ask_whether_it_splits(const tg_profile *profile, found_kernel *k
     return CLI_SUCCESS;
 }
 
-static cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter)
+cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter,
+                                    case_feature feature)
 {
+    int form = 0;
+    while ((int)feature < FORM_FEATURE_COUNT && form_feature(form_at(form)) != feature) {
+        form++;
+    }
     json_t *answer = NULL;
-    CLI_TRY(ask(profile, filter, 0, probes[0], &answer));
+    CLI_TRY(ask(profile, filter, form, probes[0], &answer));
     const json_t *declined = json_object_get(answer, "declined");
     for (size_t i = 0; i < json_array_size(declined); i++) {
         const json_t *entry = json_array_get(declined, i);
@@ -171,21 +163,42 @@ static cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char
     return CLI_REFUSE("%s has no such kernel, for any type", tg_profile_name(profile));
 }
 
+cli_exit schedule_explanation(const tg_profile *profile, const tg_problem *problem,
+                              json_t **explanation)
+{
+    *explanation = NULL;
+    tg_error error = TG_ERROR_INIT;
+    tg_schedule *schedule = NULL;
+    tg_status status = tg_schedule_create(profile, problem, &schedule, &error);
+    if (status == TG_UNSUPPORTED) {
+        return CLI_SUCCESS;
+    }
+    char *text = NULL;
+    if (status == TG_OK) {
+        status = tg_schedule_explain(schedule, &text, &error);
+    }
+    tg_schedule_destroy(schedule);
+    CLI_TRY(cli_check(status, &error));
+    return cli_adopt_json(text, explanation);
+}
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const found_kernel *)left)->name, ((const found_kernel *)right)->name);
 }
 
-cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list)
+cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
+                                kernel_list *list)
 {
     *list = (kernel_list){0};
     for (int form = 0; form < FORM_COUNT; form++) {
-        for (size_t probe = 0; probe < sizeof probes / sizeof probes[0]; probe++) {
+        const bool belongs = form_feature(form_at(form)) == feature;
+        for (size_t probe = 0; belongs && probe < sizeof probes / sizeof probes[0]; probe++) {
             CLI_TRY(add_answer(profile, filter, form, probes[probe], list));
         }
     }
     if (list->count == 0) {
-        return refuse_for_lack_of_kernels(profile, filter);
+        return CLI_SUCCESS;
     }
     /* The library's order follows its costs, and retuning those should not reshuffle the cases. */
     qsort(list->kernels, (size_t)list->count, sizeof *list->kernels, compare_names);
@@ -194,4 +207,11 @@ cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_
         CLI_TRY(ask_whether_it_splits(profile, &list->kernels[i]));
     }
     return CLI_SUCCESS;
+}
+
+cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list)
+{
+    CLI_TRY(kernel_list_of_feature(profile, filter, FEATURE_PLAIN, list));
+    return list->count > 0 ? CLI_SUCCESS
+                           : refuse_for_lack_of_kernels(profile, filter, FEATURE_PLAIN);
 }

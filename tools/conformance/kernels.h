@@ -3,21 +3,8 @@
 #define TILEGEMM_CONFORMANCE_KERNELS_H
 
 #include "cli/report.h"
+#include "conformance/forms.h"
 #include "conformance/trial.h"
-
-/* A form is what a solver looks at in a problem besides its sizes: the types of A and B, their
- * layouts, and whether they are promised to be aligned. */
-enum { INPUT_COUNT = 7, LAYOUT_COUNT = 4, FORM_COUNT = INPUT_COUNT * LAYOUT_COUNT * 2 };
-
-typedef struct problem_form {
-    int input, layout;
-    bool aligned;
-} problem_form;
-
-problem_form form_at(int index);
-
-/* A problem of that form, with a 32-bit D, no epilogue and no limit on its workspace. */
-tg_problem form_problem(problem_form form);
 
 typedef struct found_kernel {
     char name[KERNEL_NAME_SIZE]; /* Without its split-k. */
@@ -34,8 +21,23 @@ typedef struct kernel_list {
     int count;
 } kernel_list;
 
-/* `filter` is NULL, or is in the syntax of tg_problem.kernel. Finding no kernel is refused. */
+/* The kernels that take some form of the feature, if any do. `filter` is NULL, or is in the syntax
+ * of tg_problem.kernel. */
+cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
+                                kernel_list *list);
+
+/* Those for plain products. Finding none is refused. */
 cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list);
+
+/* Says why each family declines a typical product of the feature. */
+cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter,
+                                    case_feature feature);
+
+/* What tg_schedule_explain says of the problem, or NULL if the device does not support it. */
+cli_exit schedule_explanation(const tg_profile *profile, const tg_problem *problem,
+                              json_t **explanation);
+
+bool same_family(const found_kernel *a, const found_kernel *b);
 
 /* A name that forces both the kernel and its split. */
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE]);

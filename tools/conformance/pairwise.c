@@ -14,6 +14,16 @@ typedef struct coverage {
     bool *held; /* By two such numbers; a value alone, by its own twice. */
 } coverage;
 
+/* A factor's partners are itself and those before it. */
+void pairwise_pair(pairwise_space *space, uint32_t these, uint32_t those)
+{
+    for (int i = 0; i < space->factor_count; i++) {
+        const uint32_t itself = 1U << i;
+        const uint32_t others = (these & itself ? those : 0) | (those & itself ? these : 0);
+        space->partners[i] |= (others & (itself - 1)) | ((these | those) & itself);
+    }
+}
+
 /* Counts the row's pairs that are not yet held, and holds them if `keep`. */
 static int new_pairs(coverage *covered, const pairwise_row *row, bool keep)
 {
@@ -22,13 +32,12 @@ static int new_pairs(coverage *covered, const pairwise_row *row, bool keep)
     int count = 0;
     for (int i = 0; i < space->factor_count; i++) {
         bool *line = covered->held + (covered->firsts[i] + (size_t)row->values[i]) * total;
-        for (int j = 0; j <= i; j++) {
-            if (i == j || !(space->unpaired[i] || space->unpaired[j])) {
-                bool *held = line + covered->firsts[j] + row->values[j];
-                /* A new value is sure to need a row, so it should not wait until pairs run out. */
-                count += *held ? 0 : 1 + (i == j) * space->factor_count * space->factor_count;
-                *held = *held || keep;
-            }
+        for (uint32_t rest = space->partners[i]; rest != 0; rest &= rest - 1) {
+            const int j = __builtin_ctz(rest);
+            bool *held = line + covered->firsts[j] + row->values[j];
+            /* A new value is sure to need a row, so it should not wait until pairs run out. */
+            count += *held ? 0 : 1 + (i == j) * space->factor_count * space->factor_count;
+            *held = *held || keep;
         }
     }
     return count;

@@ -1,5 +1,7 @@
 #include "conformance/reference.h"
 
+#include "conformance/products.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -26,6 +28,21 @@ static inline double f16_from_bits(uint32_t bits)
     return f32_from_bits(sign | rest) * 0x1p112; /* The exponent biases are 127 and 15. */
 }
 
+/* e5m2 is the upper byte of an f16. e4m3 has no infinities, and one NaN of each sign. */
+static inline double e4m3_from_bits(uint32_t bits)
+{
+    if ((bits & 0x7FU) == 0x7FU) {
+        return NAN;
+    }
+    return f16_from_bits((bits & 0x80U) << 8 | (bits & 0x7FU) << 7) * 0x1p8; /* Biases: 15 and 7. */
+}
+
+static inline int nibble(const unsigned char *bytes, int64_t index)
+{
+    const int64_t place = nibble_of(index);
+    return bytes[place / 2] >> (place % 2 * 4) & 0xF;
+}
+
 static inline double load(tg_type type, const unsigned char *bytes, int64_t index)
 {
     uint16_t half;
@@ -39,6 +56,10 @@ static inline double load(tg_type type, const unsigned char *bytes, int64_t inde
     case TG_TYPE_S32: memcpy(&word, bytes + index * 4, 4); return word;
     case TG_TYPE_S8: return (int8_t)bytes[index];
     case TG_TYPE_U8: return bytes[index];
+    case TG_TYPE_S4: return (nibble(bytes, index) ^ 8) - 8;
+    case TG_TYPE_U4: return nibble(bytes, index);
+    case TG_TYPE_E4M3: return e4m3_from_bits(bytes[index]);
+    case TG_TYPE_E5M2: return f16_from_bits((uint32_t)bytes[index] << 8);
     default: return NAN;
     }
 }
@@ -81,6 +102,8 @@ typedef struct sum {
     double flushable; /* The part of `magnitude` with a factor that f32 may flush to zero. */
     int64_t terms;    /* That are not zero. */
     int grid;         /* Every term is a multiple of 2^grid. */
+    int scalings;     /* How often scaling may round a term. */
+    double lost;      /* At most, by parts that were summed in less than f32. */
 } sum;
 
 static const sum empty_sum = {.grid = FLT_MAX_EXP};
@@ -111,14 +134,47 @@ static inline void add_product(sum *total, double left, double right)
 
 static double sum_error(const sum *total)
 {
-    /* On a grid, and within 24 bits of it, every partial sum is an f32. */
-    if (total->grid >= FLT_MIN_EXP - 1 && total->magnitude < ldexp(1, total->grid + FLT_MANT_DIG)) {
+    /* On a grid, and within 24 bits of it, every partial sum is an f32, scaled or not. */
+    if (total->lost == 0 && total->grid >= FLT_MIN_EXP - 1 &&
+        total->magnitude < ldexp(1, total->grid + FLT_MANT_DIG)) {
         return total->flushable;
     }
     /* Each term is cut once as it is formed or aligned, and there is at most one addition for each.
      * The step left over covers the f64 arithmetic here. */
-    const double steps = 2 * (double)total->terms + 1;
-    return expm1(steps * log1p(ulp)) * total->magnitude + steps * FLT_MIN + total->flushable;
+    const double steps = 2 * (double)total->terms + total->scalings + 1;
+    return expm1(steps * log1p(ulp)) * (total->magnitude + total->lost) + total->lost +
+           steps * FLT_MIN + total->flushable;
+}
+
+/* ---- Hopper's fp8 sums --------------------------------------------------------------------- */
+
+enum { NARROW_DIGITS = 13, NARROW_DEPTH = 128, NARROW_INSTRUCTIONS = 4 };
+
+static bool sums_narrowly(const reference_product *product)
+{
+    static const char family[] = "tma-";
+    return product->kernel != NULL && strncmp(product->kernel, family, strlen(family)) == 0 &&
+           is_fp8(product->problem->a_type);
+}
+
+/* Terms are aligned by their factors' exponents, in which a subnormal counts as the least normal.
+ */
+static double aligned_size(tg_type type, double value)
+{
+    return value == 0 ? 0 : fmax(fabs(value), type == TG_TYPE_E4M3 ? 0x1p-6 : 0x1p-14);
+}
+
+/* Of an unscaled run of at most NARROW_DEPTH terms, of which the largest is aligned as `largest`.
+ * An instruction cuts each of its terms, the sum so far and its result to the digits of the
+ * largest. */
+static double narrow_error(const sum *run, double largest)
+{
+    const double reach = fmax(run->magnitude, largest);
+    if (reach < ldexp(1, run->grid + NARROW_DIGITS)) {
+        return 0;
+    }
+    return (double)(run->terms + 2 * (int64_t)NARROW_INSTRUCTIONS) *
+           ldexp(reach, 1 - NARROW_DIGITS);
 }
 
 /* ---- The product --------------------------------------------------------------------------- */
@@ -128,30 +184,118 @@ typedef struct placement {
     int64_t first, row_step, column_step;
 } placement;
 
+/* `grain` is what a packed line is padded to. */
 static placement place(const tg_matrix *matrix, tg_layout layout, int64_t rows, int64_t columns,
-                       int64_t batch)
+                       int64_t batch, int64_t grain)
 {
     const int64_t first = batch * matrix->batch_stride;
     const int64_t leading = matrix->leading_dimension;
     if (layout == TG_ROW_MAJOR) {
         return (placement){first, leading ? leading : columns, 1};
     }
-    return (placement){first, 1, leading ? leading : rows};
+    return (placement){first, 1, leading ? leading : (rows + grain - 1) / grain * grain};
 }
 
-static sum inner_product(const reference_product *product, int64_t batch, int64_t row,
-                         int64_t column)
+/* A row of A or a column of B. */
+typedef struct line {
+    tg_type type;
+    const void *elements;
+    int64_t first, step;
+    const tg_scaling *scaling;
+    const void *scales, *zeros;
+    int64_t first_block;
+} line;
+
+/* Of line `index` of `count`, in matrix `batch` of the input. */
+static int64_t first_block(const tg_scaling *scaling, const tg_matrix *input, int64_t batch,
+                           int64_t index, int64_t count, int64_t k)
+{
+    const int64_t before = input->batch_stride ? batch * block_count(count, scaling->lines) : 0;
+    return (before + (scaling->lines == TG_WHOLE ? 0 : index / scaling->lines)) *
+           block_count(k, scaling->depth);
+}
+
+static line row_of_a(const reference_product *product, int64_t batch, int64_t row)
 {
     const tg_problem *problem = product->problem;
     const tg_dispatch *dispatch = product->dispatch;
-    const placement a = place(&dispatch->a, problem->a_layout, dispatch->m, problem->k, batch);
-    const placement b = place(&dispatch->b, problem->b_layout, problem->k, problem->n, batch);
-    const int64_t a_first = a.first + row * a.row_step;
-    const int64_t b_first = b.first + column * b.column_step;
+    const placement a = place(&dispatch->a, problem->a_layout, dispatch->m, problem->k, batch, 1);
+    return (line){
+        problem->a_type,
+        product->a,
+        a.first + row * a.row_step,
+        a.column_step,
+        &problem->a_scaling,
+        product->a_scales,
+        NULL,
+        first_block(&problem->a_scaling, &dispatch->a, batch, row, dispatch->m, problem->k)};
+}
+
+static line column_of_b(const reference_product *product, int64_t batch, int64_t column)
+{
+    const tg_problem *problem = product->problem;
+    tg_matrix matrix = product->dispatch->b;
+    matrix.batch_stride = b_matrix_stride(problem, &matrix);
+    const placement b =
+        place(&matrix, problem->b_layout, problem->k, problem->n, batch, b_grain(problem));
+    return (line){problem->b_type,
+                  product->b,
+                  b.first + column * b.column_step,
+                  b.row_step,
+                  &problem->b_scaling,
+                  product->b_scales,
+                  product->b_zeros,
+                  first_block(&problem->b_scaling, &matrix, batch, column, problem->n, problem->k)};
+}
+
+static inline double stored(const line *input, int64_t k)
+{
+    return load(input->type, input->elements, input->first + k * input->step);
+}
+
+/* The scale or the zero that goes with element `k`. */
+static double of_block(const line *input, tg_type type, const void *array, int64_t k, double none)
+{
+    const uint32_t depth = input->scaling->depth;
+    return type == TG_TYPE_NONE
+               ? none
+               : load(type, array, input->first_block + (depth == TG_WHOLE ? 0 : k / depth));
+}
+
+static double scale_at(const line *input, int64_t k)
+{
+    return of_block(input, input->scaling->scale_type, input->scales, k, 1);
+}
+
+static double narrow_error_of_run(const line *a, const line *b, int64_t first, int64_t end)
+{
+    sum run = empty_sum;
+    double largest = 0;
+    for (int64_t k = first; k < end; k++) {
+        const double left = stored(a, k);
+        const double right = stored(b, k);
+        add_product(&run, left, right);
+        largest = fmax(largest, aligned_size(a->type, left) * aligned_size(b->type, right));
+    }
+    return narrow_error(&run, largest);
+}
+
+/* A block may be scaled in any parts, so each term is taken to be scaled alone. */
+static sum inner_product(const reference_product *product, const line *a, const line *b)
+{
+    const tg_problem *problem = product->problem;
+    const bool narrowly = sums_narrowly(product);
+    const int64_t depth = narrowly ? NARROW_DEPTH : scale_depth(problem);
     sum total = empty_sum;
-    for (int64_t i = 0; i < problem->k; i++) {
-        add_product(&total, load(problem->a_type, product->a, a_first + i * a.column_step),
-                    load(problem->b_type, product->b, b_first + i * b.row_step));
+    total.scalings = has_scales(problem) ? 3 : 0; /* From s32, and by each input's scale. */
+    for (int64_t first = 0, end = 0; first < problem->k; first = end) {
+        end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
+        const double scale = scale_at(a, first) * scale_at(b, first);
+        const double zero = of_block(b, b->scaling->zero_type, b->zeros, first, 0);
+        for (int64_t k = first; k < end; k++) {
+            add_product(&total, stored(a, k), (stored(b, k) - zero) * scale);
+        }
+        total.lost += narrowly ? fabs(scale) * narrow_error_of_run(a, b, first, end) : 0;
     }
     return total;
 }
@@ -213,14 +357,18 @@ reference_value reference_element(const reference_product *product, int64_t batc
 {
     const tg_problem *problem = product->problem;
     const tg_dispatch *dispatch = product->dispatch;
-    const bool integers = problem->a_type == TG_TYPE_S8 || problem->a_type == TG_TYPE_U8;
-    const sum inner = inner_product(product, batch, row, column);
+    const bool integers = has_integer_total(problem);
+    const int64_t row_batch = problem->group_count > 0 ? 0 : batch;
+    const line a = row_of_a(product, row_batch, row);
+    const line b = column_of_b(product, batch, column);
+    const sum inner = inner_product(product, &a, &b);
 
     /* An s32 sum's conversion to f32 is one of the steps that the epilogue's bound allows. */
     sum epilogue = empty_sum;
     add_product(&epilogue, dispatch->alpha, integers ? wrap_to_s32(inner.value) : inner.value);
     if (dispatch->beta != 0) {
-        const placement c = place(&dispatch->c, TG_ROW_MAJOR, dispatch->m, problem->n, batch);
+        const placement c =
+            place(&dispatch->c, TG_ROW_MAJOR, dispatch->m, problem->n, row_batch, 1);
         add_product(&epilogue, dispatch->beta,
                     load(problem->c_type, product->c, c.first + row * c.row_step + column));
     }

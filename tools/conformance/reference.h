@@ -13,6 +13,9 @@ typedef struct reference_product {
     const tg_problem *problem;
     const tg_dispatch *dispatch;
     const void *a, *b, *c, *bias;
+    const void *a_scales, *b_scales, *b_zeros;
+    /* NULL, or the name of the kernel that ran, which may have a bound of its own. */
+    const char *kernel;
 } reference_product;
 
 typedef struct reference_value {
@@ -23,13 +26,14 @@ typedef struct reference_value {
 /* Takes time in proportion to K. The range is a single value for s32 results, and wherever f32
  * arithmetic is exact, as it is for small integers and for small multiples of a power of two.
  * Otherwise it widens with K squared, so check a long K on such data too. Inputs may be infinite
- * or NaN, but finite ones must not overflow f32. */
+ * or NaN, but finite ones must not overflow f32. Scales may be NaN, and scaled integers must not
+ * wrap. In a grouped product, `batch` is the group that the row is taken to be in. */
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
                                   int64_t column);
 
 bool reference_accepts(reference_value expected, double actual);
 
-/* Element `index` of an array of f16, bf16, f32, s8, u8 or s32. */
+/* Element `index` of an array of any type that a product takes, packed weights included. */
 double reference_load(tg_type type, const void *elements, int64_t index);
 
 #endif

@@ -1,9 +1,13 @@
 #include "conformance/trial.h"
 
 #include "cli/options.h"
+#include "conformance/drawing.h"
+#include "conformance/products.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, operand_role role)
 {
@@ -18,15 +22,28 @@ tg_matrix *dispatch_matrix(tg_dispatch *dispatch, operand_role role)
 
 tg_span *dispatch_span(tg_dispatch *dispatch, operand_role role)
 {
-    tg_matrix *matrix = dispatch_matrix(dispatch, role);
-    if (matrix != NULL) {
-        return &matrix->memory;
+    switch (role) {
+    case ROLE_BIAS: return &dispatch->bias;
+    case ROLE_A_SCALES: return &dispatch->a_scales;
+    case ROLE_B_SCALES: return &dispatch->b_scales;
+    case ROLE_B_ZEROS: return &dispatch->b_zeros;
+    case ROLE_GROUP_OFFSETS: return &dispatch->group_offsets;
+    case ROLE_WORKSPACE: return &dispatch->workspace;
+    default: return &dispatch_matrix(dispatch, role)->memory;
     }
-    return role == ROLE_BIAS ? &dispatch->bias : &dispatch->workspace;
 }
 
+/* ---- Shapes -------------------------------------------------------------------------------- */
+
+int64_t trial_matrix_count(const product_trial *trial, operand_role role)
+{
+    const int64_t groups = trial->problem.group_count;
+    return role == ROLE_B && groups > 0 ? groups : trial->dispatch.batch_count;
+}
+
+/* Lines are padded to a multiple of `grain` elements. */
 static operand_shape shape_of(tg_type type, tg_layout layout, int64_t rows, int64_t columns,
-                              int64_t batches, const tg_matrix *matrix)
+                              int64_t batches, const tg_matrix *matrix, int64_t grain)
 {
     operand_shape shape = {.type = type,
                            .element_bytes = tg_type_bits(type) / 8,
@@ -34,15 +51,44 @@ static operand_shape shape_of(tg_type type, tg_layout layout, int64_t rows, int6
                            .lines = layout == TG_ROW_MAJOR ? rows : columns,
                            .length = layout == TG_ROW_MAJOR ? columns : rows,
                            .batch_stride = matrix->batch_stride};
-    shape.line_stride = matrix->leading_dimension ? matrix->leading_dimension : shape.length;
+    const int64_t width = round_up(shape.length, grain);
+    shape.line_stride = matrix->leading_dimension ? matrix->leading_dimension : width;
     if (type == TG_TYPE_NONE || batches == 0 || rows == 0 || columns == 0) {
         shape.batches = 0;
         return shape;
     }
-    const int64_t elements = (shape.batches - 1) * shape.batch_stride +
-                             (shape.lines - 1) * shape.line_stride + shape.length;
-    shape.bytes = (uint64_t)(elements * shape.element_bytes);
+    const int64_t elements =
+        (shape.batches - 1) * shape.batch_stride + (shape.lines - 1) * shape.line_stride + width;
+    shape.bytes = (uint64_t)elements * tg_type_bits(type) / 8;
     return shape;
+}
+
+static operand_shape packed_shape(tg_type type, int64_t rows, int64_t columns, int64_t batches)
+{
+    const tg_matrix packed = {.batch_stride = rows * columns};
+    return shape_of(type, TG_ROW_MAJOR, rows, columns, batches, &packed, 1);
+}
+
+static operand_shape input_shape(const product_trial *trial, operand_role role)
+{
+    const tg_problem *problem = &trial->problem;
+    const tg_dispatch *dispatch = &trial->dispatch;
+    const int64_t count = trial_matrix_count(trial, role);
+    tg_matrix b = dispatch->b;
+    b.batch_stride = b_matrix_stride(problem, &b);
+    return role == ROLE_A ? shape_of(problem->a_type, problem->a_layout, dispatch->m, problem->k,
+                                     count, &dispatch->a, 1)
+                          : shape_of(problem->b_type, problem->b_layout, problem->k, problem->n,
+                                     count, &b, b_grain(problem));
+}
+
+static operand_shape blocks_shape(const product_trial *trial, operand_role input, tg_type type)
+{
+    const tg_problem *problem = &trial->problem;
+    const tg_scaling *scaling = input == ROLE_A ? &problem->a_scaling : &problem->b_scaling;
+    const int64_t lines = input == ROLE_A ? trial->dispatch.m : problem->n;
+    return packed_shape(type, block_count(lines, scaling->lines),
+                        block_count(problem->k, scaling->depth), input_shape(trial, input).batches);
 }
 
 operand_shape trial_operand(const product_trial *trial, operand_role role)
@@ -51,47 +97,110 @@ operand_shape trial_operand(const product_trial *trial, operand_role role)
     const tg_dispatch *dispatch = &trial->dispatch;
     const int64_t m = dispatch->m;
     const int64_t n = problem->n;
-    const int64_t k = problem->k;
     const int64_t batches = dispatch->batch_count;
+    const int64_t groups = problem->group_count;
     switch (role) {
-    case ROLE_A: return shape_of(problem->a_type, problem->a_layout, m, k, batches, &dispatch->a);
-    case ROLE_B: return shape_of(problem->b_type, problem->b_layout, k, n, batches, &dispatch->b);
-    case ROLE_C: return shape_of(problem->c_type, TG_ROW_MAJOR, m, n, batches, &dispatch->c);
-    case ROLE_D: return shape_of(problem->d_type, TG_ROW_MAJOR, m, n, batches, &dispatch->d);
-    default: return shape_of(problem->bias_type, TG_ROW_MAJOR, 1, n, 1, &(tg_matrix){0});
+    case ROLE_A:
+    case ROLE_B: return input_shape(trial, role);
+    case ROLE_C: return shape_of(problem->c_type, TG_ROW_MAJOR, m, n, batches, &dispatch->c, 1);
+    case ROLE_D: return shape_of(problem->d_type, TG_ROW_MAJOR, m, n, batches, &dispatch->d, 1);
+    case ROLE_A_SCALES: return blocks_shape(trial, ROLE_A, problem->a_scaling.scale_type);
+    case ROLE_B_SCALES: return blocks_shape(trial, ROLE_B, problem->b_scaling.scale_type);
+    case ROLE_B_ZEROS: return blocks_shape(trial, ROLE_B, problem->b_scaling.zero_type);
+    case ROLE_GROUP_OFFSETS:
+        return packed_shape(groups > 0 ? TG_TYPE_S32 : TG_TYPE_NONE, 1, groups + 1, 1);
+    default: return packed_shape(problem->bias_type, 1, n, 1);
     }
 }
 
-void problem_describe(const tg_problem *problem, char *text, size_t size)
+/* ---- Descriptions -------------------------------------------------------------------------- */
+
+void describe_more(char text[DESCRIPTION_SIZE], const char *format, ...)
 {
-    snprintf(text, size, "%s*%s->%s %s c=%s bias=%s activation=%s", tg_type_name(problem->a_type),
-             tg_type_name(problem->b_type), tg_type_name(problem->d_type),
-             cli_layout_name((cli_layout){problem->a_layout, problem->b_layout}),
-             tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
-             cli_activation_name(problem->activation));
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, DESCRIPTION_SIZE - used, format, arguments);
+    va_end(arguments);
+}
+
+/* The block is lines by depth, with 0 for all. */
+static void describe_scaling(const char *input, const tg_scaling *scaling,
+                             char text[DESCRIPTION_SIZE])
+{
+    if (scaling->scale_type != TG_TYPE_NONE) {
+        describe_more(text, " %s-scales=%s:%ux%u%s", input, tg_type_name(scaling->scale_type),
+                      scaling->lines, scaling->depth,
+                      scaling->zero_type != TG_TYPE_NONE ? " zeros" : "");
+    }
+}
+
+void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
+{
+    describe_more(text, "%s*%s->%s %s", tg_type_name(problem->a_type),
+                  tg_type_name(problem->b_type), tg_type_name(problem->d_type),
+                  cli_layout_name((cli_layout){problem->a_layout, problem->b_layout}));
+    describe_scaling("a", &problem->a_scaling, text);
+    describe_scaling("b", &problem->b_scaling, text);
+    describe_more(text, "%s c=%s bias=%s activation=%s", problem->group_count ? " grouped" : "",
+                  tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
+                  cli_activation_name(problem->activation));
+}
+
+static void describe_groups(const product_trial *trial, char text[DESCRIPTION_SIZE])
+{
+    enum { MOST_SHOWN = 16 };
+    const int64_t groups = trial->problem.group_count;
+    describe_more(text, "; %" PRId64 " groups", groups);
+    if (groups <= MOST_SHOWN) {
+        int32_t offsets[MOST_SHOWN + 1];
+        trial_fill_offsets(trial, offsets);
+        for (int64_t i = 0; i <= groups; i++) {
+            describe_more(text, "%s %" PRId32, i == 0 ? " at" : ",", offsets[i]);
+        }
+    }
+}
+
+static void describe_places(const product_trial *trial, char text[DESCRIPTION_SIZE])
+{
+    tg_dispatch dispatch = trial->dispatch;
+    describe_more(text, "; byte offset/leading dimension/batch stride:");
+    for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
+        const tg_matrix *matrix = dispatch_matrix(&dispatch, role);
+        if (role == ROLE_C && trial->in_place) {
+            describe_more(text, ", C is D");
+        } else if (trial_operand(trial, role).type != TG_TYPE_NONE) {
+            describe_more(text, "%s %s %" PRIu64, role == ROLE_A ? "" : ",", role_name(role),
+                          trial->offsets[role]);
+            if (matrix != NULL) {
+                describe_more(text, "/%" PRId64 "/%" PRId64, matrix->leading_dimension,
+                              matrix->batch_stride);
+            }
+        }
+    }
+}
+
+const char *role_name(operand_role role)
+{
+    static const char *const names[ROLE_COUNT] = {
+        "A",          "B",         "C",           "the bias", "A's scales",
+        "B's scales", "B's zeros", "the offsets", "D",        "the workspace"};
+    return names[role];
 }
 
 void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE])
 {
     static const char *const data_names[DATA_KIND_COUNT] = {
-        "small integers", "all bits", "ties", "non-finite", "subnormal", "largest"};
-    enum { PART_SIZE = 96 };
-    tg_dispatch dispatch = trial->dispatch;
-    char problem[PART_SIZE];
-    problem_describe(&trial->problem, problem, sizeof problem);
-    char places[ROLE_COUNT][PART_SIZE];
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        const tg_matrix *matrix = dispatch_matrix(&dispatch, role);
-        if (matrix != NULL) {
-            snprintf(places[role], PART_SIZE, "%" PRIu64 "/%" PRId64 "/%" PRId64,
-                     trial->offsets[role], matrix->leading_dimension, matrix->batch_stride);
-        }
+        "small integers", "all bits",    "ties",        "non-finite",      "subnormal",
+        "largest",        "tiny scales", "huge scales", "every code in A", "every code in B"};
+    const tg_dispatch *dispatch = &trial->dispatch;
+    snprintf(text, DESCRIPTION_SIZE, "%s ", trial->kernel[0] ? trial->kernel : "planner");
+    problem_describe(&trial->problem, text);
+    describe_more(text, ", %" PRId64 " of " SHAPE_FORMAT ", alpha %.9g, beta %.9g, data: %s",
+                  dispatch->batch_count, dispatch->m, trial->problem.n, trial->problem.k,
+                  (double)dispatch->alpha, (double)dispatch->beta, data_names[trial->data]);
+    if (trial->problem.group_count > 0) {
+        describe_groups(trial, text);
     }
-    snprintf(text, DESCRIPTION_SIZE,
-             "%s %s, %" PRId64 " of %" PRId64 "x%" PRId64 "x%" PRId64 ", alpha %.9g, beta %.9g, "
-             "data: %s; byte offset/leading dimension/batch stride: A %s, B %s, C %s, D %s",
-             trial->kernel[0] ? trial->kernel : "planner", problem, dispatch.batch_count,
-             dispatch.m, trial->problem.n, trial->problem.k, (double)dispatch.alpha,
-             (double)dispatch.beta, data_names[trial->data], places[ROLE_A], places[ROLE_B],
-             trial->in_place ? "is D" : places[ROLE_C], places[ROLE_D]);
+    describe_places(trial, text);
 }

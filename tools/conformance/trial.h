@@ -3,6 +3,7 @@
 #ifndef TILEGEMM_CONFORMANCE_TRIAL_H
 #define TILEGEMM_CONFORMANCE_TRIAL_H
 
+#include "cli/report.h"
 #include "conformance/harness.h"
 
 #include <stdbool.h>
@@ -15,9 +16,25 @@ typedef enum trial_data {
     DATA_TIES,           /* Exact sums with too many digits for a 16-bit D. */
     DATA_NON_FINITE,     /* Small integers, with a few infinities and NaNs. */
     DATA_SUBNORMAL,      /* Small integers, but A's are in units of the least f16. */
-    DATA_LARGEST,        /* Integers near their limits, so that a long sum wraps. */
+    DATA_LARGEST,        /* Integers near their limits, so that a long sum wraps; positive fp8. */
+    DATA_TINY_SCALES, /* Exact sums, of integers of any size, that leave f16's range when scaled. */
+    DATA_HUGE_SCALES,
+    DATA_EVERY_A, /* Each row of an fp8 A holds one of the 256 codes. B is 1 and -1. */
+    DATA_EVERY_B,
     DATA_KIND_COUNT
 } trial_data;
+
+typedef enum trial_groups {
+    GROUPS_RANDOM,
+    GROUPS_BESIDE_TILES, /* Their sizes are within 1 of a multiple of tile_rows. */
+    GROUPS_MOSTLY_EMPTY,
+    GROUPS_ALL_EMPTY,
+    GROUPS_ONE_HAS_ALL,
+    GROUPS_INSET, /* The first and last rows are in no group. */
+    GROUPS_UNSORTED,
+    GROUPS_WILD, /* Some offsets are negative or beyond M, as far as an int32_t goes. */
+    GROUPS_KIND_COUNT
+} trial_groups;
 
 typedef struct product_trial {
     tg_problem problem;            /* Without its kernel, so that a trial can be copied. */
@@ -29,19 +46,24 @@ typedef struct product_trial {
     bool omit_unused;              /* Operands that go unused are null, rather than poison. */
     trial_data data;
     uint64_t data_seed;
+    trial_groups groups;
+    int64_t tile_rows;
 } product_trial;
 
 /* An operand as it lies in memory: batches of lines of consecutive elements. */
 typedef struct operand_shape {
     tg_type type;
-    int64_t element_bytes;
+    int64_t element_bytes; /* 0 for 4-bit weights. */
     int64_t batches, lines, length;
     int64_t batch_stride, line_stride; /* In elements. */
-    uint64_t bytes;                    /* From its first element to its last. */
+    uint64_t bytes; /* From its first element to its last, or to the end of weights' padding. */
 } operand_shape;
 
 /* For any role but the workspace. */
 operand_shape trial_operand(const product_trial *trial, operand_role role);
+
+/* How many batches or groups the role serves, whether or not they share a matrix. */
+int64_t trial_matrix_count(const product_trial *trial, operand_role role);
 
 /* NULL for the roles that have no strides. */
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, operand_role role);
@@ -49,9 +71,18 @@ tg_span *dispatch_span(tg_dispatch *dispatch, operand_role role);
 
 /* Writes the elements of an input, and nothing between them. */
 void trial_fill(const product_trial *trial, operand_role role, void *first_element);
+void trial_fill_offsets(const product_trial *trial, int32_t *offsets);
 
-/* Types, layouts and epilogue, such as "f16*f16->f32 nt c=bf16 relu". */
-void problem_describe(const tg_problem *problem, char *text, size_t size);
+/* The power of two that the data has multiplied all the role's scales by. */
+double trial_scale_unit(const product_trial *trial, operand_role role);
+
+const char *role_name(operand_role role);
+
+/* Appends to a description. */
+void describe_more(char text[DESCRIPTION_SIZE], const char *format, ...) CLI_PRINTF(2, 3);
+
+/* Appends all of a problem but its sizes, such as "f16*f16->f32 nt c=bf16 ...". */
+void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE]);
 void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE]);
 
 /* What went wrong. */

@@ -1,18 +1,47 @@
 /* The values that a trial's inputs hold. */
-#include "cli/random.h"
-#include "conformance/trial.h"
+#include "conformance/drawing.h"
+#include "conformance/products.h"
 
 #include <math.h>
 
+/* An element of an operand, by where it lies. */
+typedef struct element {
+    const product_trial *trial;
+    operand_role role;
+    const operand_shape *shape;
+    int64_t batch, line, at;
+} element;
+
+static bool is_factor(const element *it)
+{
+    return it->role == ROLE_A || it->role == ROLE_B;
+}
+
+static bool is_scale(const element *it)
+{
+    return it->role == ROLE_A_SCALES || it->role == ROLE_B_SCALES;
+}
+
+/* Whether the operand's lines are its rows of A, C and D or its columns of B, rather than K. */
+static bool has_outer_lines(const element *it)
+{
+    const tg_problem *problem = &it->trial->problem;
+    return !(it->role == ROLE_A && problem->a_layout == TG_COLUMN_MAJOR) &&
+           !(it->role == ROLE_B && problem->b_layout == TG_ROW_MAJOR);
+}
+
+/* ---- Values -------------------------------------------------------------------------------- */
+
 static double integer_value(random_source *random, trial_data data, tg_type type)
 {
-    int64_t least = type == TG_TYPE_S32 ? INT32_MIN : INT8_MIN;
-    int64_t most = -least - 1;
-    if (type == TG_TYPE_U8) {
-        least = 0;
-        most = UINT8_MAX;
+    const int64_t count = INT64_C(1) << tg_type_bits(type);
+    const int64_t least = is_signed_integer(type) ? -count / 2 : 0;
+    const int64_t most = least + count - 1;
+    const bool extreme = data == DATA_TINY_SCALES || data == DATA_HUGE_SCALES;
+    if (extreme && one_in(random, 2)) {
+        return (double)(one_in(random, 2) ? least : most);
     }
-    if (data == DATA_ALL_BITS) {
+    if (extreme || data == DATA_ALL_BITS || tg_type_bits(type) == 4) {
         return (double)random_between(random, least, most);
     }
     if (data == DATA_LARGEST) {
@@ -22,56 +51,123 @@ static double integer_value(random_source *random, trial_data data, tg_type type
     return (double)random_between(random, least == 0 ? 0 : -reach, reach);
 }
 
-static double real_value(random_source *random, const product_trial *trial, operand_role role)
+double trial_scale_unit(const product_trial *trial, operand_role role)
 {
-    const bool factor = role == ROLE_A || role == ROLE_B;
-    if (trial->data == DATA_ALL_BITS) {
+    const tg_type type = trial_operand(trial, role).type;
+    if (type != TG_TYPE_NONE && trial->data == DATA_TINY_SCALES) {
+        return type == TG_TYPE_F16 ? 0x1p-23 : 0x1p-30;
+    }
+    if (type != TG_TYPE_NONE && trial->data == DATA_HUGE_SCALES) {
+        return type == TG_TYPE_F16 ? 0x1p14 : 0x1p30;
+    }
+    return 1;
+}
+
+static double scale_value(random_source *random, const element *it)
+{
+    static const double exact[] = {1, -1, 2, -2, 0.5, -0.5, 3, 1.5};
+    const trial_data data = it->trial->data;
+    if (data == DATA_ALL_BITS) {
         return random_real(random);
     }
-    if (trial->data == DATA_TIES) {
-        /* Addends follow alpha, so that they neither swamp the sum nor vanish beside it. */
-        return (double)random_between(random, -40, 40) * (factor ? 1.0 : trial->dispatch.alpha);
+    if (data == DATA_EVERY_A || data == DATA_EVERY_B) {
+        return 1;
     }
-    const double unit = trial->data == DATA_SUBNORMAL && role == ROLE_A ? 0x1p-24 : 1;
-    return (double)random_between(random, -4, 4) * unit;
+    const bool vanishes = it->shape->lines * it->shape->length > 1 && one_in(random, 32);
+    return vanishes ? 0
+                    : exact[random_between(random, 0, 7)] * trial_scale_unit(it->trial, it->role);
+}
+
+static double real_value(random_source *random, const element *it)
+{
+    const product_trial *trial = it->trial;
+    switch (trial->data) {
+    case DATA_ALL_BITS: return random_real(random);
+    case DATA_TIES:
+        /* Addends follow alpha, so that they neither swamp the sum nor vanish beside it. */
+        return (double)random_between(random, -40, 40) *
+               (is_factor(it) ? 1.0 : trial->dispatch.alpha);
+    case DATA_SUBNORMAL:
+        return (double)random_between(random, -4, 4) * (it->role == ROLE_A ? 0x1p-24 : 1);
+    case DATA_LARGEST: return (double)random_between(random, is_fp8(it->shape->type) ? 1 : -4, 4);
+    case DATA_EVERY_A:
+    case DATA_EVERY_B:
+        /* Each value is multiplied by both signs, so that no activation hides it. */
+        return (has_outer_lines(it) ? it->line : it->at) % 2 ? -is_factor(it) : is_factor(it);
+    default: return (double)random_between(random, -4, 4);
+    }
 }
 
 /* Kernels that clamp their loads repeat a matrix's corners, and must then discard them rather than
- * multiply them by zero. So a corner is often not finite, and other elements are seldom. */
-static double sometimes_non_finite(random_source *random, const operand_shape *shape, int64_t line,
-                                   int64_t at, double otherwise)
+ * multiply them by zero. So a corner is often not finite, and other elements are seldom. An
+ * infinite scale has no one result, since a block may be scaled in parts. */
+static double sometimes_non_finite(random_source *random, const element *it, double otherwise)
 {
-    static const double values[] = {INFINITY, -INFINITY, NAN};
-    const bool corner =
-        (line == 0 || line == shape->lines - 1) && (at == 0 || at == shape->length - 1);
-    const int64_t odds = corner ? 3 : shape->lines * shape->length;
-    return random_between(random, 1, odds) == 1 ? values[random_between(random, 0, 2)] : otherwise;
+    static const double values[] = {NAN, INFINITY, -INFINITY};
+    const operand_shape *shape = it->shape;
+    const bool corner = (it->line == 0 || it->line == shape->lines - 1) &&
+                        (it->at == 0 || it->at == shape->length - 1);
+    const int64_t odds = corner ? 3 + 3 * is_scale(it) : shape->lines * shape->length;
+    return one_in(random, odds) ? values[is_scale(it) ? 0 : random_between(random, 0, 2)]
+                                : otherwise;
 }
 
-static double draw_value(random_source *random, const product_trial *trial, operand_role role,
-                         const operand_shape *shape, int64_t line, int64_t at)
+static double draw_value(random_source *random, const element *it)
 {
-    if (shape->type == TG_TYPE_S8 || shape->type == TG_TYPE_U8 || shape->type == TG_TYPE_S32) {
-        return integer_value(random, trial->data, shape->type);
+    if (is_integer(it->shape->type)) {
+        return integer_value(random, it->trial->data, it->shape->type);
     }
-    const double value = real_value(random, trial, role);
-    return trial->data == DATA_NON_FINITE ? sometimes_non_finite(random, shape, line, at, value)
-                                          : value;
+    const double value = is_scale(it) ? scale_value(random, it) : real_value(random, it);
+    return it->trial->data == DATA_NON_FINITE ? sometimes_non_finite(random, it, value) : value;
+}
+
+/* Each row of A or column of B holds one code and zeros, so that a NaN hides no other value. A code
+ * comes twice, at an odd and an even place. */
+static unsigned char every_code(const element *it)
+{
+    const int64_t outer = has_outer_lines(it) ? it->line : it->at;
+    const int64_t inner = has_outer_lines(it) ? it->at : it->line;
+    const uint64_t place = (uint64_t)(outer + outer / 256) + it->trial->data_seed % 256;
+    return (uint64_t)inner == place % (uint64_t)it->trial->problem.k ? (unsigned char)outer : 0;
+}
+
+/* ---- Storing ------------------------------------------------------------------------------- */
+
+static void store(random_source *random, const element *it, unsigned char *bytes)
+{
+    const operand_shape *shape = it->shape;
+    const int64_t index = it->batch * shape->batch_stride + it->line * shape->line_stride + it->at;
+    if (is_fp8(shape->type) &&
+        it->trial->data == (it->role == ROLE_A ? DATA_EVERY_A : DATA_EVERY_B)) {
+        bytes[index] = every_code(it);
+        return;
+    }
+    const double value = draw_value(random, it);
+    if (tg_type_bits(shape->type) == 4) {
+        const int64_t nibble = nibble_of(index);
+        const int shift = nibble % 2 ? 4 : 0;
+        bytes[nibble / 2] =
+            (unsigned char)((bytes[nibble / 2] & 0xF0 >> shift) | ((int)value & 0xF) << shift);
+    } else {
+        /* Cannot fail: every value is one that its type holds or rounds. */
+        (void)tg_convert(TG_TYPE_F64, &value, shape->type, bytes + index * shape->element_bytes, 1,
+                         NULL);
+    }
 }
 
 void trial_fill(const product_trial *trial, operand_role role, void *first_element)
 {
     const operand_shape shape = trial_operand(trial, role);
+    if (role == ROLE_GROUP_OFFSETS && shape.bytes > 0) {
+        trial_fill_offsets(trial, first_element);
+        return;
+    }
     random_source random = {trial->data_seed + role};
-    for (int64_t batch = 0; batch < shape.batches; batch++) {
-        for (int64_t line = 0; line < shape.lines; line++) {
-            const int64_t first = batch * shape.batch_stride + line * shape.line_stride;
-            for (int64_t at = 0; at < shape.length; at++) {
-                const double value = draw_value(&random, trial, role, &shape, line, at);
-                /* Cannot fail: every value is one that its type holds or rounds. */
-                (void)tg_convert(TG_TYPE_F64, &value, shape.type,
-                                 (char *)first_element + (first + at) * shape.element_bytes, 1,
-                                 NULL);
+    element it = {trial, role, &shape, .batch = 0};
+    for (; it.batch < shape.batches; it.batch++) {
+        for (it.line = 0; it.line < shape.lines; it.line++) {
+            for (it.at = 0; it.at < shape.length; it.at++) {
+                store(&random, &it, first_element);
             }
         }
     }

@@ -9,11 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Repeated 16-bit patterns. The first two are NaN in f16, bf16 and f32, and are not zero in any
- * integer type. The rerun's is finite, so that what survives from it changes the result. */
+/* Repeated 16-bit patterns. The first two are NaN in f16, bf16 and f32, the first in fp8 too, and
+ * they are not zero in any integer type. The rerun's is finite, so that what survives from it
+ * changes the result. */
 enum { INPUT_POISON = 0x7FFF, OUTPUT_POISON = 0x7FD5, RERUN_POISON = 0x5A3C };
-
-static const char *const role_names[ROLE_COUNT] = {"A", "B", "C", "the bias", "D", "the workspace"};
 
 typedef struct operand_image {
     uint64_t size;           /* 0: the role has no image. */
@@ -30,6 +29,8 @@ typedef struct execution {
     tg_dispatch dispatch;
     operand_image images[ROLE_COUNT];
     unsigned char *first_result; /* D's image after the first run. */
+    bool *is_written;            /* For each row of each batch. A row in no group is not. */
+    const char *kernel;          /* That the plan runs. */
 } execution;
 
 static bool CLI_PRINTF(2, 3) found(execution *run, const char *format, ...)
@@ -88,7 +89,9 @@ static bool allocate_images(execution *run)
         }
     }
     run->first_result = malloc(run->images[ROLE_D].size + 1);
-    return run->first_result != NULL || out_of_memory(run);
+    const operand_shape d = trial_operand(trial, ROLE_D);
+    run->is_written = calloc((size_t)(d.batches * d.lines) + 1, sizeof *run->is_written);
+    return (run->first_result != NULL && run->is_written != NULL) || out_of_memory(run);
 }
 
 static bool send(execution *run, operand_role role, uint16_t poison)
@@ -120,6 +123,80 @@ static const void *sent_operand(const execution *run, operand_role role)
     return image->size ? image->sent + image->offset : NULL;
 }
 
+/* Where a row of D starts in its image. Rows are counted on through the batches. */
+static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
+{
+    const int64_t first = line / d->lines * d->batch_stride + line % d->lines * d->line_stride;
+    return run->images[ROLE_D].offset + (uint64_t)(first * d->element_bytes);
+}
+
+/* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
+static bool row_matches(execution *run, const reference_product *product, int64_t line,
+                        int64_t index)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const unsigned char *elements = run->images[ROLE_D].fetched + row_start(run, &d, line);
+    const int64_t row = line % d.lines;
+    for (int64_t column = 0; column < d.length; column++) {
+        const reference_value expected = reference_element(product, index, row, column);
+        const double actual = reference_load(d.type, elements, column);
+        if (!reference_accepts(expected, actual)) {
+            return found(run,
+                         "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
+                         " of D is %.10g, but must be from %.10g to %.10g",
+                         product->problem->group_count > 0 ? "group" : "batch", index, row, column,
+                         actual, expected.least, expected.most);
+        }
+    }
+    return true;
+}
+
+static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
+{
+    for (int64_t group = 0; group < groups; group++) {
+        if (offsets[group] > offsets[group + 1]) {
+            return false;
+        }
+    }
+    return offsets[0] >= 0 && offsets[groups] <= m;
+}
+
+/* Under offsets that are not sound, a row may take any one matrix or none. */
+static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
+                                         int64_t row)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_image *image = &run->images[ROLE_D];
+    const uint64_t at = row_start(run, &d, row);
+    run->is_written[row] =
+        memcmp(image->fetched + at, image->sent + at, (size_t)(d.length * d.element_bytes)) != 0;
+    bool passed = !run->is_written[row];
+    for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
+        passed = row_matches(run, product, row, group);
+    }
+    return passed || found(run, "row %" PRId64 " of D was written, but is no group's product", row);
+}
+
+static bool groups_match(execution *run, const reference_product *product)
+{
+    const int32_t *offsets = sent_operand(run, ROLE_GROUP_OFFSETS);
+    const int64_t groups = product->problem->group_count;
+    bool passed = true;
+    if (!are_sound(offsets, groups, run->dispatch.m)) {
+        for (int64_t row = 0; passed && row < run->dispatch.m; row++) {
+            passed = row_takes_one_matrix_or_none(run, product, row);
+        }
+        return passed;
+    }
+    for (int64_t group = 0; group < groups; group++) {
+        for (int64_t row = offsets[group]; passed && row < offsets[group + 1]; row++) {
+            run->is_written[row] = true;
+            passed = row_matches(run, product, row, group);
+        }
+    }
+    return passed;
+}
+
 static bool matches_reference(execution *run)
 {
     const operand_shape d = trial_operand(run->trial, ROLE_D);
@@ -128,35 +205,31 @@ static bool matches_reference(execution *run)
                                        sent_operand(run, ROLE_A),
                                        sent_operand(run, ROLE_B),
                                        sent_operand(run, run->trial->in_place ? ROLE_D : ROLE_C),
-                                       sent_operand(run, ROLE_BIAS)};
-    const operand_image *image = &run->images[ROLE_D];
-    for (int64_t line = 0; line < d.batches * d.lines; line++) {
-        const int64_t batch = line / d.lines;
-        const int64_t row = line % d.lines;
-        for (int64_t column = 0; column < d.length; column++) {
-            const reference_value expected = reference_element(&product, batch, row, column);
-            const double actual =
-                reference_load(d.type, image->fetched + image->offset,
-                               batch * d.batch_stride + row * d.line_stride + column);
-            if (!reference_accepts(expected, actual)) {
-                return found(run,
-                             "batch %" PRId64 ", row %" PRId64 ", column %" PRId64
-                             " of D is %.10g, but must be from %.10g to %.10g",
-                             batch, row, column, actual, expected.least, expected.most);
-            }
-        }
+                                       sent_operand(run, ROLE_BIAS),
+                                       sent_operand(run, ROLE_A_SCALES),
+                                       sent_operand(run, ROLE_B_SCALES),
+                                       sent_operand(run, ROLE_B_ZEROS),
+                                       run->kernel};
+    if (run->trial->problem.group_count > 0 && d.bytes > 0) {
+        return groups_match(run, &product);
     }
-    return true;
+    bool passed = true;
+    for (int64_t line = 0; passed && line < d.batches * d.lines; line++) {
+        run->is_written[line] = true;
+        passed = row_matches(run, &product, line, line / d.lines);
+    }
+    return passed;
 }
 
-/* Copies D's elements, and not its padding, from one copy of its image to another. */
+/* Copies D's written rows, and not its padding, from one copy of its image to another. */
 static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
 {
     const operand_shape d = trial_operand(run->trial, ROLE_D);
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
-        const int64_t first = line / d.lines * d.batch_stride + line % d.lines * d.line_stride;
-        const uint64_t at = run->images[ROLE_D].offset + (uint64_t)(first * d.element_bytes);
-        memcpy(to + at, from + at, (size_t)(d.length * d.element_bytes));
+        if (run->is_written[line]) {
+            const uint64_t at = row_start(run, &d, line);
+            memcpy(to + at, from + at, (size_t)(d.length * d.element_bytes));
+        }
     }
 }
 
@@ -172,7 +245,7 @@ static bool is_unchanged(execution *run, operand_role role, const char *complain
         at++;
     }
     return found(run, "%s, at byte %" PRId64 " from the start of %s", complaint,
-                 (int64_t)(at - image->offset), role_names[role]);
+                 (int64_t)(at - image->offset), role_name(role));
 }
 
 static bool wrote_only_its_outputs(execution *run)
@@ -208,10 +281,9 @@ static bool run_and_fetch(execution *run)
 /* A case says nothing about its kernel if another ran. Only a whole name can be compared. */
 static bool runs_its_kernel(execution *run)
 {
-    const char *kernel = NULL;
-    return succeeded(run, tg_plan_check(run->plan, &run->dispatch, &kernel, &run->error)) &&
-           (!run->trial->whole_name || strcmp(kernel, run->trial->kernel) == 0 ||
-            found(run, "the plan would run %s instead", kernel));
+    return succeeded(run, tg_plan_check(run->plan, &run->dispatch, &run->kernel, &run->error)) &&
+           (!run->trial->whole_name || strcmp(run->kernel, run->trial->kernel) == 0 ||
+            found(run, "the plan would run %s instead", run->kernel));
 }
 
 static bool first_run(execution *run)
@@ -255,5 +327,6 @@ bool trial_run(device_harness *harness, const product_trial *trial, trial_findin
         free(run.images[role].fetched);
     }
     free(run.first_result);
+    free(run.is_written);
     return passed;
 }

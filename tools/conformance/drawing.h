@@ -1,0 +1,27 @@
+/* What the files that draw trials share. */
+#ifndef TILEGEMM_CONFORMANCE_DRAWING_H
+#define TILEGEMM_CONFORMANCE_DRAWING_H
+
+#include "cli/random.h"
+#include "conformance/trial.h"
+
+static inline bool one_in(random_source *random, int64_t odds)
+{
+    return random_between(random, 1, odds) == 1;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Gives a trial that has its sizes its strides and offsets, and decides whether C is D. Unless
+ * `aligned_inputs`, A or B is not aligned. */
+void draw_places(random_source *random, product_trial *trial, bool aligned_inputs);
+
+#endif

@@ -1,0 +1,86 @@
+#include "conformance/forms.h"
+
+#include "conformance/products.h"
+
+static const tg_type inputs[INPUT_COUNT][2] = {[INPUT_F16] = {TG_TYPE_F16, TG_TYPE_F16},
+                                               [INPUT_BF16] = {TG_TYPE_BF16, TG_TYPE_BF16},
+                                               [INPUT_F32] = {TG_TYPE_F32, TG_TYPE_F32},
+                                               [INPUT_S8] = {TG_TYPE_S8, TG_TYPE_S8},
+                                               [INPUT_U8] = {TG_TYPE_U8, TG_TYPE_U8},
+                                               [INPUT_S8_U8] = {TG_TYPE_S8, TG_TYPE_U8},
+                                               [INPUT_U8_S8] = {TG_TYPE_U8, TG_TYPE_S8},
+                                               [INPUT_F16_S8] = {TG_TYPE_F16, TG_TYPE_S8},
+                                               [INPUT_F16_U8] = {TG_TYPE_F16, TG_TYPE_U8},
+                                               [INPUT_F16_S4] = {TG_TYPE_F16, TG_TYPE_S4},
+                                               [INPUT_F16_U4] = {TG_TYPE_F16, TG_TYPE_U4},
+                                               [INPUT_BF16_S8] = {TG_TYPE_BF16, TG_TYPE_S8},
+                                               [INPUT_BF16_U8] = {TG_TYPE_BF16, TG_TYPE_U8},
+                                               [INPUT_BF16_S4] = {TG_TYPE_BF16, TG_TYPE_S4},
+                                               [INPUT_BF16_U4] = {TG_TYPE_BF16, TG_TYPE_U4},
+                                               [INPUT_E4M3] = {TG_TYPE_E4M3, TG_TYPE_E4M3},
+                                               [INPUT_E5M2] = {TG_TYPE_E5M2, TG_TYPE_E5M2},
+                                               [INPUT_E4M3_E5M2] = {TG_TYPE_E4M3, TG_TYPE_E5M2},
+                                               [INPUT_E5M2_E4M3] = {TG_TYPE_E5M2, TG_TYPE_E4M3}};
+
+const char *feature_name(case_feature feature)
+{
+    static const char *const names[FEATURE_COUNT] = {"plain", "weights", "scaled", "groups"};
+    return names[feature];
+}
+
+problem_form form_at(int index)
+{
+    problem_form form = {.aligned = index % 2 == 1};
+    index /= 2;
+    form.layout = index % LAYOUT_COUNT;
+    index /= LAYOUT_COUNT;
+    form.input = index % INPUT_COUNT;
+    index /= INPUT_COUNT;
+    form.depth = index % DEPTH_COUNT;
+    form.grouped = index >= DEPTH_COUNT;
+    return form;
+}
+
+static case_feature feature_without_groups(problem_form form, const tg_problem *problem)
+{
+    if (has_weights(problem)) {
+        return problem->b_layout == TG_COLUMN_MAJOR ? FEATURE_WEIGHTS : FEATURE_COUNT;
+    }
+    if (form.depth == DEPTH_UNSCALED) {
+        return is_fp8(problem->a_type) ? FEATURE_SCALED : FEATURE_PLAIN;
+    }
+    return tg_type_bits(problem->a_type) == 8 &&
+                   (form.depth == DEPTH_WHOLE || form.depth == DEPTH_128)
+               ? FEATURE_SCALED
+               : FEATURE_COUNT;
+}
+
+case_feature form_feature(problem_form form)
+{
+    const tg_problem problem = form_problem(form);
+    const case_feature feature = feature_without_groups(form, &problem);
+    if (!form.grouped || feature == FEATURE_COUNT) {
+        return feature;
+    }
+    return problem.a_layout == TG_ROW_MAJOR ? FEATURE_GROUPS : FEATURE_COUNT;
+}
+
+tg_problem form_problem(problem_form form)
+{
+    static const uint32_t depths[DEPTH_COUNT] = {
+        [DEPTH_WHOLE] = TG_WHOLE, [DEPTH_32] = 32, [DEPTH_64] = 64, [DEPTH_128] = 128};
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.a_type = inputs[form.input][0];
+    problem.b_type = inputs[form.input][1];
+    if (form.depth != DEPTH_UNSCALED) {
+        problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depths[form.depth]};
+        problem.a_scaling = has_weights(&problem) ? problem.a_scaling : problem.b_scaling;
+    }
+    problem.d_type = has_integer_total(&problem) ? TG_TYPE_S32 : TG_TYPE_F32;
+    problem.a_layout = (tg_layout)form.layout / 2;
+    problem.b_layout = (tg_layout)form.layout % 2;
+    problem.input_alignment = form.aligned ? 16 : 0;
+    problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    problem.group_count = form.grouped;
+    return problem;
+}

@@ -1,0 +1,74 @@
+/* A form is what a solver looks at in a problem besides its sizes: the types of A and B, their
+ * layouts, whether they are promised to be aligned, the depth of their scales, and groups. */
+#ifndef TILEGEMM_CONFORMANCE_FORMS_H
+#define TILEGEMM_CONFORMANCE_FORMS_H
+
+#include <stdbool.h>
+#include <tilegemm/tilegemm.h>
+
+/* What a case is about. Each form belongs to one of the first FORM_FEATURE_COUNT. */
+typedef enum case_feature {
+    FEATURE_PLAIN,
+    FEATURE_WEIGHTS,
+    FEATURE_SCALED, /* fp8, with or without scales, and integers with them. */
+    FEATURE_GROUPS, /* Of any of the above. */
+    FEATURE_COUNT
+} case_feature;
+
+enum { FORM_FEATURE_COUNT = FEATURE_GROUPS + 1 };
+
+const char *feature_name(case_feature feature);
+
+typedef enum form_depth {
+    DEPTH_UNSCALED,
+    DEPTH_WHOLE,
+    DEPTH_32,
+    DEPTH_64,
+    DEPTH_128,
+    DEPTH_COUNT
+} form_depth;
+
+/* The pairs of types, A's and then B's. */
+typedef enum form_input {
+    INPUT_F16,
+    INPUT_BF16,
+    INPUT_F32,
+    INPUT_S8,
+    INPUT_U8,
+    INPUT_S8_U8,
+    INPUT_U8_S8,
+    INPUT_F16_S8,
+    INPUT_F16_U8,
+    INPUT_F16_S4,
+    INPUT_F16_U4,
+    INPUT_BF16_S8,
+    INPUT_BF16_U8,
+    INPUT_BF16_S4,
+    INPUT_BF16_U4,
+    INPUT_E4M3,
+    INPUT_E5M2,
+    INPUT_E4M3_E5M2,
+    INPUT_E5M2_E4M3,
+    INPUT_COUNT
+} form_input;
+
+enum { LAYOUT_NN, LAYOUT_NT, LAYOUT_TN, LAYOUT_TT, LAYOUT_COUNT };
+enum { FORM_COUNT = INPUT_COUNT * LAYOUT_COUNT * 2 * DEPTH_COUNT * 2 };
+
+typedef struct problem_form {
+    int input, layout;
+    bool aligned;
+    int depth;
+    bool grouped;
+} problem_form;
+
+problem_form form_at(int index);
+
+/* FEATURE_COUNT if no device takes the form, as with weights that are row-major. */
+case_feature form_feature(problem_form form);
+
+/* A problem of that form, with a 32-bit D, no epilogue and no limit on its workspace. Any scales
+ * are f32, and go by the row of an 8-bit A and the column of B. Any groups number one. */
+tg_problem form_problem(problem_form form);
+
+#endif

@@ -1,0 +1,85 @@
+/* Cases that leave the kernel to the planner, and run M at both ends of each interval. */
+#include "conformance/case_sources.h"
+
+#include <stdio.h>
+
+static const struct planned_problem {
+    problem_form form;
+    int max_m, n, k;
+    bool only_if_full;
+} planned_problems[] = {
+    /* A layer, from decoding to a prompt; then few tiles and a long K. */
+    {{INPUT_F16, LAYOUT_NT, .aligned = false}, 600, 136, 200, false},
+    {{INPUT_F32, LAYOUT_NN, .aligned = true}, 100, 12, 4100, false},
+    {{INPUT_S8, LAYOUT_NT, .aligned = true}, 40, 300, 530, false},
+    {{INPUT_BF16, LAYOUT_TN, .aligned = false}, 600, 70, 130, true},
+    {{INPUT_S8_U8, LAYOUT_TT, .aligned = false}, 3000, 3, 300, true},
+    {{INPUT_F16, LAYOUT_NN, .aligned = false}, 300, 520, 64, true},
+    {{INPUT_U8, LAYOUT_TN, .aligned = false}, 200, 64, 2048, true},
+    {{INPUT_F32, LAYOUT_NT, .aligned = false}, 2000, 1, 1000, true},
+
+    {{INPUT_F16_U4, LAYOUT_NT, true, .depth = DEPTH_128}, 150, 136, 400, false},
+    {{INPUT_BF16_S8, LAYOUT_NT, false, .depth = DEPTH_WHOLE}, 300, 70, 130, true},
+    {{INPUT_F16_S4, LAYOUT_TT, false, .depth = DEPTH_32}, 40, 24, 4100, true},
+
+    {{INPUT_E4M3, LAYOUT_NT, true, .depth = DEPTH_128}, 150, 136, 400, false},
+    {{INPUT_E5M2_E4M3, LAYOUT_TN, false, .depth = DEPTH_WHOLE}, 300, 70, 130, true},
+    {{INPUT_S8, LAYOUT_NT, false, .depth = DEPTH_128}, 40, 24, 4100, true},
+
+    {{INPUT_BF16, LAYOUT_NT, true, DEPTH_UNSCALED, true}, 600, 72, 100, false},
+    {{INPUT_F16_U4, LAYOUT_NT, false, DEPTH_64, true}, 600, 70, 130, true},
+    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_128, true}, 600, 136, 300, true}};
+
+enum { PLANNED_GROUPS = 8 };
+
+static void add_planned_row(conformance_case *added, const json_t *interval, const char *key)
+{
+    const int64_t m = json_integer_value(json_object_get(interval, key));
+    for (int i = 0; i < added->planned_row_count; i++) {
+        if (added->planned_rows[i] == m) {
+            return;
+        }
+    }
+    if (added->planned_row_count < MAX_PLANNED_ROWS) {
+        added->planned_rows[added->planned_row_count++] = m;
+    }
+}
+
+static cli_exit add_planned_case(const case_builder *builder, const struct planned_problem *planned)
+{
+    const char *filter = builder->request->kernel;
+    conformance_case added = {.feature = form_feature(planned->form),
+                              .problem = form_problem(planned->form)};
+    snprintf(added.kernel.name, sizeof added.kernel.name, "%s", filter ? filter : "");
+    added.problem.max_m = planned->max_m;
+    added.problem.n = planned->n;
+    added.problem.k = planned->k;
+    added.problem.max_batch_count = planned->form.grouped ? 1 : 2;
+    added.problem.group_count = planned->form.grouped ? PLANNED_GROUPS : 0;
+
+    tg_problem problem = added.problem;
+    problem.kernel = filter;
+    json_t *explanation = NULL;
+    CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
+    const json_t *intervals = json_object_get(explanation, "intervals");
+    for (size_t i = 0; i < json_array_size(intervals); i++) {
+        add_planned_row(&added, json_array_get(intervals, i), "min_m");
+        add_planned_row(&added, json_array_get(intervals, i), "max_m");
+    }
+    json_decref(explanation);
+    added.trial_count = 2 * added.planned_row_count;
+    /* The device, or the filter, may have no kernel for these types. */
+    return added.trial_count > 0 ? case_append(builder, &added) : CLI_SUCCESS;
+}
+
+cli_exit add_planned_cases(const case_builder *builder, case_feature feature)
+{
+    for (size_t i = 0; i < sizeof planned_problems / sizeof planned_problems[0]; i++) {
+        const struct planned_problem *planned = &planned_problems[i];
+        if (form_feature(planned->form) == feature &&
+            (builder->request->full || !planned->only_if_full)) {
+            CLI_TRY(add_planned_case(builder, planned));
+        }
+    }
+    return CLI_SUCCESS;
+}
