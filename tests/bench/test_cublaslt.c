@@ -94,7 +94,7 @@ static void its_wrong_result_is_marked_and_gives_no_ratio(void **state)
 static void what_it_cannot_do_is_refused(void **state)
 {
     (void)state;
-    assert_command_refused(BENCH "--shape 8x8x8 --out-type bf16", "not f16 into bf16");
+    assert_command_refused(BENCH "--shape 8x8x8 --out-type bf16", "not f16 in, bf16 out");
     assert_command_refused(BENCH "--shape 8x8x8 --peer-path nowhere", "nowhere/libcublasLt.so.13");
     unsetenv("MOCK_DEVICE_NAME");
     assert_command_refused(BENCH "--shape 8x8x8", "has no device called");

@@ -53,14 +53,17 @@ static const double one_second[] = {1, 1, 1};
 
 static fake fake_of(const char *name, const double *seconds)
 {
-    return (fake){
-        .base = {.functions = &with_clock, .name = name, .detail = "auto", .size = {M, 1}},
-        .seconds = seconds};
+    return (fake){.base = {.functions = &with_clock,
+                           .work = &work,
+                           .name = name,
+                           .detail = "auto",
+                           .size = {M, 1}},
+                  .seconds = seconds};
 }
 
 static race race_of(fake *fakes, size_t count)
 {
-    race event = {.work = &work, .rounds = 3};
+    race event = {.rounds = 3};
     for (size_t i = 0; i < count; i++) {
         contender_append(&event.contenders, &fakes[i].base);
     }
@@ -172,7 +175,8 @@ int main(void)
         cmocka_unit_test(each_peer_path_counts_at_its_fastest_correct_variant),
         cmocka_unit_test(an_even_count_has_its_median_between_the_middle_two),
     };
-    work = filled_workload((cli_shape){M, N, K}, TG_TYPE_F16, TG_TYPE_F32);
+    static const product_recipe plain;
+    work = filled_workload(&plain, (cli_shape){M, N, K});
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     workload_release(&work);
     return failures;

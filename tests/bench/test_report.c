@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #define RESULT(m, gflops, verified, peers)                                                         \
-    "{\"m\": " #m ", \"n\": 100, \"k\": 100, \"layout\": \"nt\", \"in_type\": \"f16\", "           \
-    "\"out_type\": \"f32\", \"kernel\": \"<i>k</i>\", \"request\": \"auto\", \"seconds\": 1, "     \
+    "{\"m\": " #m ", \"n\": 100, \"k\": 100, \"layout\": \"nt\", \"bytes\": 80000, "               \
+    "\"form\": \"<u>\", \"kernel\": \"<i>k</i>\", \"request\": \"auto\", \"seconds\": 1, "         \
     "\"gflops\": " #gflops ", \"verified\": " #verified ", \"peers\": [" peers "]}"
 #define PATH(ratio) "{\"peer\": \"<u>\", \"seconds\": 1, \"gflops\": 5, \"ratio\": " #ratio "}"
 #define RUN(name, more, results)                                                                   \
@@ -59,7 +59,7 @@ static void text_in_the_page_stays_text(void **state)
 #define CEILINGS(gflops, bandwidth)                                                                \
     "\"ceilings\": {\"gflops\": " #gflops ", \"gigabytes_per_second\": " #bandwidth "}, "
 
-/* With M = 100 a product does 25 operations for each byte, and with M = 10,000 about 33. */
+/* With M = 100 a product does 25 operations for each byte, and with M = 10,000 far more. */
 static void a_share_is_of_the_lower_of_the_best_ceilings(void **state)
 {
     (void)state;

@@ -8,17 +8,24 @@
 #include <stdlib.h>
 
 typedef struct trial {
+    product_recipe recipe;
     workload work;
     verifier *check;
     char *d;
 } trial;
 
-static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
+static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe)
 {
-    t->work = filled_workload(shape, in_type, out_type);
+    t->recipe = recipe;
+    t->work = filled_workload(&t->recipe, shape);
     t->check = verifier_create(&t->work);
     t->d = malloc(workload_d_bytes(&t->work));
     host_product(&t->work, 0, shape.m, shape.k, t->d);
+}
+
+static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
+{
+    begin_recipe(t, shape, (product_recipe){.in_type = in_type, .out_type = out_type});
 }
 
 static void end(trial *t)
@@ -31,19 +38,20 @@ static void end(trial *t)
 static bool accepted(const trial *t)
 {
     mismatch wrong;
-    return verifier_accepts(t->check, t->d, &wrong);
+    return verifier_accepts(t->check, t->d, VERIFIER_STRICT, &wrong);
 }
 
 static void nudge(const trial *t, int64_t row, int64_t column, double change)
 {
     const int64_t index = row * t->work.shape.n + column;
-    store_element(&t->work, t->d, index, reference_load(t->work.out_type, t->d, index) + change);
+    store_element(&t->work, t->d, index,
+                  reference_load(t->work.problem.d_type, t->d, index) + change);
 }
 
 static void assert_caught_at(const trial *t, int64_t row, int64_t column)
 {
     mismatch wrong;
-    assert_false(verifier_accepts(t->check, t->d, &wrong));
+    assert_false(verifier_accepts(t->check, t->d, VERIFIER_STRICT, &wrong));
     assert_int_equal(wrong.row, row);
     assert_int_equal(wrong.column, column);
     host_product(&t->work, row, 1, t->work.shape.k, t->d);
@@ -152,10 +160,10 @@ static void empty_and_enormous_shapes_are_refused(void **state)
 {
     (void)state;
     workload work;
+    const product_recipe plain = {0};
     const cli_shape enormous = {TG_MAX_SIZE, TG_MAX_SIZE, TG_MAX_SIZE};
-    assert_refused(workload_init(&work, enormous, TG_TYPE_F32, TG_TYPE_F32), "too large");
-    assert_refused(workload_init(&work, (cli_shape){4, 0, 4}, TG_TYPE_F32, TG_TYPE_F32),
-                   "4x0x4 is empty");
+    assert_refused(workload_init(&work, &plain, enormous), "too large");
+    assert_refused(workload_init(&work, &plain, (cli_shape){4, 0, 4}), "4x0x4 is empty");
 }
 
 int main(void)

@@ -1,4 +1,5 @@
 tilegemm_add_tool_library(tilegemm_bench
+  cublaslt_scales.c
   cuda_stream.c
   kernel_contender.c
   pacing.c
@@ -12,7 +13,8 @@ tilegemm_add_tool_library(tilegemm_bench
   results.c
   summary.c
   verifier.c
-  workload.c)
+  workload.c
+  workload_values.c)
 target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect
                                      PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -5,6 +5,7 @@
 #include "bench/summary.h"
 #include "cli/commands.h"
 #include "files/output.h"
+#include "inspect/description.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
@@ -12,6 +13,7 @@
 
 typedef struct benchmark {
     request asked;
+    tg_problem problem; /* Of the form that was asked for, with no shape. */
     tg_device *device;
     json_t *profile;
     tg_tuning *tuning;
@@ -58,7 +60,7 @@ static void add_coopmat_if_possible(benchmark *bench)
     request *asked = &bench->asked;
     for (size_t i = 0; i < asked->shapes.count; i++) {
         const shape_row *row = &asked->shapes.rows[i];
-        const workload work = {row->shape, asked->in_type, asked->out_type, 1, 1, NULL, NULL};
+        const workload work = {.recipe = &asked->recipe, .shape = row->shape};
         tg_error error = TG_ERROR_INIT;
         if (try_kernel(bench, &work, row, "coopmat", &error) != TG_OK) {
             if (try_kernel(bench, &work, row, "auto", NULL) == TG_OK) {
@@ -105,29 +107,68 @@ static cli_exit reserve_operands(const request *asked, const shape_row *row,
     return CLI_SUCCESS;
 }
 
-static cli_exit init_workload(const benchmark *bench, const shape_row *row, workload *work)
+/* One form of a row's product, and the kernels that are to run it. */
+typedef struct entry {
+    const product_recipe *recipe;
+    const char *const *kernels;
+    size_t kernel_count;
+    const char *baseline;
+    workload work;
+    device_operands operands;
+} entry;
+
+static entry main_entry(const request *asked)
 {
-    const request *asked = &bench->asked;
-    CLI_TRY(workload_init(work, row->shape, asked->in_type, asked->out_type));
-    if (!asked->cached) {
-        workload_rotate(work, member_number(bench->profile, "memory_bytes"));
+    return (entry){
+        .recipe = &asked->recipe, .kernels = asked->kernels, .kernel_count = asked->kernel_count};
+}
+
+/* It has no kernels if there is no baseline. */
+static entry baseline_entry(const request *asked)
+{
+    static const char *const planners_choice[] = {"auto"};
+    return (entry){.recipe = &asked->baseline_recipe,
+                   .kernels = planners_choice,
+                   .kernel_count = asked->baseline != NULL,
+                   .baseline = asked->baseline};
+}
+
+/* Refuses what the planner or the device's memory would. It is quick. */
+static cli_exit reserve_entry(const benchmark *bench, const shape_row *row, entry *ours)
+{
+    if (ours->kernel_count == 0) {
+        return CLI_SUCCESS;
     }
-    return CLI_SUCCESS;
+    ours->operands =
+        (device_operands){.device = bench->device, .work = &ours->work, .tuning = bench->tuning};
+    CLI_TRY(workload_init(&ours->work, ours->recipe, row->shape));
+    if (!bench->asked.cached) {
+        workload_rotate(&ours->work, member_number(bench->profile, "memory_bytes"));
+    }
+    for (size_t i = 0; i < ours->kernel_count; i++) {
+        tg_error error = TG_ERROR_INIT;
+        CLI_TRY(cli_check(try_kernel(bench, &ours->work, row, ours->kernels[i], &error), &error));
+    }
+    return reserve_operands(&bench->asked, row, &ours->operands);
+}
+
+static void release_entry(entry *ours)
+{
+    device_operands_release(&ours->operands);
+    workload_release(&ours->work);
 }
 
 /* Refuses now what would otherwise be refused after minutes of timing. */
 static cli_exit check_row(const benchmark *bench, const shape_row *row)
 {
-    const request *asked = &bench->asked;
-    workload work;
-    CLI_TRY(init_workload(bench, row, &work));
-    for (size_t i = 0; i < asked->kernel_count; i++) {
-        tg_error error = TG_ERROR_INIT;
-        CLI_TRY(cli_check(try_kernel(bench, &work, row, asked->kernels[i], &error), &error));
+    entry ours = main_entry(&bench->asked);
+    entry baseline = baseline_entry(&bench->asked);
+    cli_exit status = reserve_entry(bench, row, &ours);
+    if (status == CLI_SUCCESS) {
+        status = reserve_entry(bench, row, &baseline);
     }
-    device_operands operands = {.device = bench->device, .work = &work};
-    const cli_exit status = reserve_operands(asked, row, &operands);
-    device_operands_release(&operands);
+    release_entry(&ours);
+    release_entry(&baseline);
     return status;
 }
 
@@ -155,22 +196,28 @@ static cli_exit prepare(benchmark *bench)
     if (asked->peer == NULL) {
         return CLI_SUCCESS;
     }
-    const peer_setup setup = {asked->peer_folder, bench->profile, asked->in_type, asked->out_type};
+    const peer_setup setup = {asked->peer_folder, bench->profile, &bench->problem};
     return asked->peer->open(&setup, &bench->peer_state, &bench->peer_version);
 }
 
 /* ---- One shape ----------------------------------------------------------------------------- */
 
-static cli_exit enter_ours(const request *asked, const shape_row *row,
-                           const device_operands *operands, race *event)
+static cli_exit enter_ours(const benchmark *bench, const shape_row *row, entry *ours, race *event)
 {
+    if (ours->kernel_count == 0) {
+        return CLI_SUCCESS;
+    }
+    CLI_TRY(reserve_entry(bench, row, ours));
+    CLI_TRY(workload_fill(&ours->work));
+    CLI_TRY(device_operands_upload(&ours->operands));
     const cli_layout *layouts = NULL;
-    const size_t layout_count = shape_list_layouts(&asked->shapes, row, &layouts);
+    const size_t layout_count = shape_list_layouts(&bench->asked.shapes, row, &layouts);
     for (size_t layout = 0; layout < layout_count; layout++) {
-        for (size_t kernel = 0; kernel < asked->kernel_count; kernel++) {
+        for (size_t kernel = 0; kernel < ours->kernel_count; kernel++) {
             contender *entrant = NULL;
-            CLI_TRY(kernel_contender_create(operands, layouts[layout], asked->kernels[kernel],
+            CLI_TRY(kernel_contender_create(&ours->operands, layouts[layout], ours->kernels[kernel],
                                             &entrant));
+            entrant->baseline = ours->baseline;
             contender_append(&event->contenders, entrant);
             CLI_TRY(race_probe(event, entrant));
         }
@@ -178,7 +225,8 @@ static cli_exit enter_ours(const request *asked, const shape_row *row,
     return CLI_SUCCESS;
 }
 
-static cli_exit enter_peer(const benchmark *bench, const shape_row *row, race *event)
+static cli_exit enter_peer(const benchmark *bench, const shape_row *row, const workload *work,
+                           race *event)
 {
     /* A peer takes the product in one piece, and our own speed is the only guide to its length. */
     bool fits = profile_is_cpu(bench->profile);
@@ -192,8 +240,7 @@ static cli_exit enter_peer(const benchmark *bench, const shape_row *row, race *e
     }
     const cli_layout *layouts = NULL;
     const size_t count = shape_list_layouts(&bench->asked.shapes, row, &layouts);
-    CLI_TRY(bench->asked.peer->enter(bench->peer_state, event->work, layouts, count,
-                                     &event->contenders));
+    CLI_TRY(bench->asked.peer->enter(bench->peer_state, work, layouts, count, &event->contenders));
     for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
         if (entrant->peer != NULL) {
             CLI_TRY(race_probe(event, entrant));
@@ -217,33 +264,27 @@ static cli_exit keep_results(benchmark *bench, const race *event)
     return kept ? CLI_SUCCESS : CLI_REFUSE("out of host memory for the results");
 }
 
-static cli_exit race_row(benchmark *bench, const shape_row *row, workload *work,
-                         device_operands *operands, race *event)
+static cli_exit race_row(benchmark *bench, const shape_row *row, entry *ours, entry *baseline,
+                         race *event)
 {
-    const request *asked = &bench->asked;
-    CLI_TRY(init_workload(bench, row, work));
-    CLI_TRY(reserve_operands(asked, row, operands));
-    CLI_TRY(workload_fill(work));
-    CLI_TRY(device_operands_upload(operands));
-    CLI_TRY(enter_ours(asked, row, operands, event));
-    if (asked->peer != NULL) {
-        CLI_TRY(enter_peer(bench, row, event));
+    CLI_TRY(enter_ours(bench, row, ours, event));
+    if (bench->asked.peer != NULL) {
+        CLI_TRY(enter_peer(bench, row, &ours->work, event));
     }
+    CLI_TRY(enter_ours(bench, row, baseline, event));
     CLI_TRY(race_run(event));
     return keep_results(bench, event);
 }
 
 static cli_exit time_row(benchmark *bench, const shape_row *row)
 {
-    workload work = {0};
-    device_operands operands = {.device = bench->device, .work = &work, .tuning = bench->tuning};
-    race event = {.work = &work,
-                  .limit_seconds = bench->asked.limit_seconds,
-                  .rounds = (int)bench->asked.rounds};
-    const cli_exit status = race_row(bench, row, &work, &operands, &event);
+    entry ours = main_entry(&bench->asked);
+    entry baseline = baseline_entry(&bench->asked);
+    race event = {.limit_seconds = bench->asked.limit_seconds, .rounds = (int)bench->asked.rounds};
+    const cli_exit status = race_row(bench, row, &ours, &baseline, &event);
     contender_destroy_all(event.contenders);
-    device_operands_release(&operands);
-    workload_release(&work);
+    release_entry(&ours);
+    release_entry(&baseline);
     return status;
 }
 
@@ -254,7 +295,7 @@ static cli_exit measure_ceilings(const benchmark *bench, json_t **ceilings)
     double operations = 0;
     double bytes = 0;
     tg_error error = TG_ERROR_INIT;
-    if (tg_device_measure(bench->device, bench->asked.in_type, &operations, &bytes, &error) ==
+    if (tg_device_measure(bench->device, bench->problem.a_type, &operations, &bytes, &error) ==
         TG_OK) {
         *ceilings =
             json_pack("{sf sf}", "gflops", operations * 1e-9, "gigabytes_per_second", bytes * 1e-9);
@@ -275,8 +316,7 @@ static cli_exit introduce(benchmark *bench)
     bench->document = json_pack("{sO so* so* sO}", "device", bench->profile, "peer", about_peer,
                                 "ceilings", ceilings, "results", bench->results);
     if (!asked->json) {
-        results_print_heading(bench->document, tg_type_name(asked->in_type),
-                              tg_type_name(asked->out_type));
+        results_print_heading(bench->document, describe_form(&bench->problem).string);
     } else if (profile_is_cpu(bench->profile)) {
         cli_say(RESULTS_CPU_NOTE);
     }
@@ -325,6 +365,7 @@ static cli_exit run(benchmark *bench, int argc, char **argv)
 {
     const request *asked = &bench->asked;
     CLI_TRY(request_parse(argc, argv, &bench->asked));
+    bench->problem = recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){0});
     CLI_TRY(open_device(bench));
     if (!asked->list) {
         return time_all(bench);

@@ -29,12 +29,15 @@ typedef struct timing {
 struct contender {
     const contender_functions *functions;
     contender *next;
+    const workload *work;
 
     const char *peer; /* NULL for ours. */
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
     const char
         *detail; /* What was asked of our planner, or how this way differs within its path. */
+    const char *baseline; /* Its name, if this is ours on another form of the product. */
     bool tuned;
+    bool may_round_a; /* To 8 bits. */
     cli_layout layout;
     int64_t row_granule; /* M, if it cannot work in bands. */
 
@@ -44,6 +47,7 @@ struct contender {
     double samples[CONTENDER_MAX_ROUNDS];
     timing seconds;
     bool verified;
+    bool rounded_a; /* It passed only by the bound that allows for that. */
 };
 
 /* Adds to the end of a list. */

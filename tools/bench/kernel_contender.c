@@ -21,57 +21,83 @@ static cli_exit reserve(const device_operands *operands, const char *name, size_
     return cli_check(error.status, &error);
 }
 
+static tg_layout slot_of(input_id id, cli_layout layout)
+{
+    const tg_layout slots[INPUT_COUNT] = {layout.a, layout.b};
+    return slots[id];
+}
+
+static size_t offsets_bytes(const workload *work)
+{
+    return (size_t)(work->problem.group_count + 1) * sizeof(int32_t);
+}
+
 cli_exit device_operands_reserve(device_operands *operands, cli_layout layout)
 {
+    static const char *const names[INPUT_COUNT] = {"A", "B", "A's scales", "B's scales",
+                                                   "B's zeros"};
     const workload *work = operands->work;
-    const size_t a_size = work->copies * workload_copy_stride(workload_a_bytes(work));
-    const size_t b_size = work->copies * workload_copy_stride(workload_b_bytes(work));
-    CLI_TRY(reserve(operands, "A", a_size, &operands->a[layout.a]));
-    CLI_TRY(reserve(operands, "B", b_size, &operands->b[layout.b]));
-    return reserve(operands, "D", workload_d_bytes(operands->work), &operands->d);
+    for (input_id id = 0; id < INPUT_COUNT; id++) {
+        const size_t size = work->copies * workload_copy_stride(work, id);
+        if (size > 0) {
+            CLI_TRY(reserve(operands, names[id], size, &operands->inputs[id][slot_of(id, layout)]));
+        }
+    }
+    CLI_TRY(reserve(operands, "the groups", offsets_bytes(work), &operands->group_offsets));
+    return reserve(operands, "D", workload_d_bytes(work), &operands->d);
 }
+
+typedef struct destination {
+    tg_buffer *buffer;
+    size_t copy_stride;
+} destination;
 
 /* Fills every copy that the buffer has room for. */
-static cli_exit upload(tg_buffer *buffer, const void *values, size_t size)
+static cli_exit upload(void *context, const void *bytes, size_t size)
 {
+    const destination *to = context;
     tg_error error = TG_ERROR_INIT;
-    for (uint64_t at = 0; at < tg_buffer_span(buffer).size; at += workload_copy_stride(size)) {
-        CLI_TRY(cli_check(tg_buffer_write(buffer, at, values, size, &error), &error));
+    for (uint64_t at = 0; at < tg_buffer_span(to->buffer).size; at += to->copy_stride) {
+        CLI_TRY(cli_check(tg_buffer_write(to->buffer, at, bytes, size, &error), &error));
     }
     return CLI_SUCCESS;
-}
-
-static cli_exit upload_transposed(const workload *work, tg_buffer *buffer, const void *operand,
-                                  int64_t rows)
-{
-    if (buffer == NULL) {
-        return CLI_SUCCESS;
-    }
-    void *values = workload_transpose(work, operand, rows);
-    if (values == NULL) {
-        return CLI_REFUSE("out of host memory for a transposed input");
-    }
-    const cli_exit status =
-        upload(buffer, values, (size_t)(rows * work->shape.k) * (tg_type_bits(work->in_type) / 8));
-    free(values);
-    return status;
 }
 
 cli_exit device_operands_upload(const device_operands *operands)
 {
     const workload *work = operands->work;
-    CLI_TRY(upload(operands->a[TG_ROW_MAJOR], work->a, workload_a_bytes(work)));
-    CLI_TRY(upload(operands->b[TG_COLUMN_MAJOR], work->b, workload_b_bytes(work)));
-    CLI_TRY(upload_transposed(work, operands->a[TG_COLUMN_MAJOR], work->a, work->shape.m));
-    return upload_transposed(work, operands->b[TG_ROW_MAJOR], work->b, work->shape.n);
+    for (input_id id = 0; id < INPUT_COUNT; id++) {
+        for (tg_layout slot = 0; slot < 2; slot++) {
+            destination to = {operands->inputs[id][slot], workload_copy_stride(work, id)};
+            if (to.buffer != NULL) {
+                CLI_TRY(workload_export(work, id, (cli_layout){slot, slot}, upload, &to));
+            }
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+/* A band of rows holds its own part of each group. */
+static cli_exit upload_groups(const device_operands *operands, int64_t first_row, int64_t rows)
+{
+    const workload *work = operands->work;
+    int32_t offsets[TG_MAX_GROUP_COUNT + 1];
+    for (int64_t group = 0; group <= work->problem.group_count; group++) {
+        const int64_t offset = work->group_offsets[group] - first_row;
+        const int64_t from_zero = offset > 0 ? offset : 0;
+        offsets[group] = (int32_t)(from_zero < rows ? from_zero : rows);
+    }
+    const size_t size = offsets_bytes(work);
+    return upload(&(destination){operands->group_offsets, size}, offsets, size);
 }
 
 void device_operands_release(device_operands *operands)
 {
-    for (int layout = 0; layout < 2; layout++) {
-        tg_buffer_destroy(operands->a[layout]);
-        tg_buffer_destroy(operands->b[layout]);
+    for (input_id id = 0; id < INPUT_COUNT; id++) {
+        tg_buffer_destroy(operands->inputs[id][0]);
+        tg_buffer_destroy(operands->inputs[id][1]);
     }
+    tg_buffer_destroy(operands->group_offsets);
     tg_buffer_destroy(operands->d);
 }
 
@@ -92,7 +118,7 @@ typedef struct kernel_contender {
 
 tg_problem kernel_contender_problem(const workload *work, cli_layout layout, const char *kernel)
 {
-    tg_problem problem = packed_problem(work->shape, work->in_type, work->out_type, layout);
+    tg_problem problem = recipe_problem(work->recipe, work->shape, layout);
     problem.kernel = kernel;
     return problem;
 }
@@ -105,35 +131,45 @@ static cli_exit plan(tg_device *device, const tg_problem *problem, planned *resu
     return cli_check(tg_buffer_create(device, size, NULL, &result->workspace, &error), &error);
 }
 
-static void skip(tg_span *span, uint64_t bytes)
+static tg_span span_from(const tg_buffer *buffer, uint64_t offset)
 {
-    *span = (tg_span){span->address + bytes, span->size - bytes};
+    const tg_span span = tg_buffer_span(buffer);
+    return (tg_span){span.address + offset, span.size - offset};
 }
 
-static tg_span span_from(const tg_buffer *buffer, tg_type type, int64_t first_element)
+static tg_span input_span(const kernel_contender *self, input_id id, uint32_t copy,
+                          int64_t first_element)
 {
-    tg_span span = tg_buffer_span(buffer);
-    skip(&span, (uint64_t)first_element * (tg_type_bits(type) / 8));
-    return span;
+    const workload *work = self->base.work;
+    return span_from(self->operands->inputs[id][slot_of(id, self->base.layout)],
+                     (copy * workload_copy_stride(work, id)) +
+                         ((size_t)first_element * type_bytes(workload_input(work, id).type)));
 }
 
-static tg_dispatch dispatch_of(const kernel_contender *self, const planned *with, int64_t first_row,
-                               int64_t rows)
+static tg_dispatch dispatch_of(const kernel_contender *self, const planned *with, uint32_t copy,
+                               int64_t first_row, int64_t rows)
 {
-    const device_operands *operands = self->operands;
-    const workload *work = operands->work;
-    const cli_layout layout = self->base.layout;
-    const bool a_by_rows = layout.a == TG_ROW_MAJOR;
+    const workload *work = self->base.work;
+    const tg_problem *problem = &work->problem;
+    const cli_shape shape = work->shape;
+    const bool a_by_rows = self->base.layout.a == TG_ROW_MAJOR;
+    const int64_t first_scale = block_index(first_row, problem->a_scaling.lines) *
+                                workload_input(work, INPUT_A_SCALES).length;
 
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = rows;
     dispatch.alpha = work->alpha;
-    dispatch.a.leading_dimension = a_by_rows ? work->shape.k : work->shape.m;
-    dispatch.a.memory = span_from(operands->a[layout.a], work->in_type,
-                                  a_by_rows ? first_row * work->shape.k : first_row);
-    dispatch.b.memory = tg_buffer_span(operands->b[layout.b]);
-    dispatch.d.memory = span_from(operands->d, work->out_type, first_row * work->shape.n);
+    dispatch.a.leading_dimension = a_by_rows ? shape.k : shape.m;
+    dispatch.a.memory =
+        input_span(self, INPUT_A, copy, a_by_rows ? first_row * shape.k : first_row);
+    dispatch.b.memory = input_span(self, INPUT_B, copy, 0);
+    dispatch.a_scales = input_span(self, INPUT_A_SCALES, copy, first_scale);
+    dispatch.b_scales = input_span(self, INPUT_B_SCALES, copy, 0);
+    dispatch.b_zeros = input_span(self, INPUT_B_ZEROS, copy, 0);
+    dispatch.d.memory =
+        span_from(self->operands->d, (size_t)(first_row * shape.n) * type_bytes(problem->d_type));
     dispatch.workspace = tg_buffer_span(with->workspace);
+    dispatch.group_offsets = tg_buffer_span(self->operands->group_offsets);
     return dispatch;
 }
 
@@ -147,14 +183,15 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
         problem.min_m = 1;
         CLI_TRY(plan(self->operands->device, &problem, with));
     }
+    if (work->problem.group_count > 0) {
+        CLI_TRY(upload_groups(self->operands, first_row, size.rows));
+    }
     tg_dispatch dispatches[WORKLOAD_MAX_COPIES];
     const tg_dispatch *turns[WORKLOAD_MAX_COPIES];
     const uint32_t count = size.repeats < work->copies ? size.repeats : work->copies;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t copy = (self->products_run + i) % work->copies;
-        dispatches[i] = dispatch_of(self, with, first_row, size.rows);
-        skip(&dispatches[i].a.memory, copy * workload_copy_stride(workload_a_bytes(work)));
-        skip(&dispatches[i].b.memory, copy * workload_copy_stride(workload_b_bytes(work)));
+        dispatches[i] = dispatch_of(self, with, copy, first_row, size.rows);
         turns[i] = &dispatches[i];
     }
     self->products_run += size.repeats;
@@ -165,7 +202,8 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const device_operands *operands = ((kernel_contender *)base)->operands;
-    return upload(operands->d, d, workload_d_bytes(operands->work));
+    const size_t size = workload_d_bytes(operands->work);
+    return upload(&(destination){operands->d, size}, d, size);
 }
 
 static cli_exit read_d(contender *base, void *d)
@@ -211,7 +249,7 @@ static cli_exit set_up(kernel_contender *self)
     tg_problem problem = kernel_contender_problem(work, self->base.layout, self->base.detail);
     problem.tuning = self->operands->tuning;
     CLI_TRY(plan(self->operands->device, &problem, &self->whole));
-    const tg_dispatch dispatch = dispatch_of(self, &self->whole, 0, work->shape.m);
+    const tg_dispatch dispatch = dispatch_of(self, &self->whole, 0, 0, work->shape.m);
     tg_error error = TG_ERROR_INIT;
     CLI_TRY(
         cli_check(tg_plan_check(self->whole.plan, &dispatch, &self->base.name, &error), &error));
@@ -226,7 +264,10 @@ cli_exit kernel_contender_create(const device_operands *operands, cli_layout lay
         return CLI_REFUSE("out of host memory");
     }
     *self = (kernel_contender){
-        .base = {.functions = &functions, .detail = kernel, .layout = layout},
+        .base = {.functions = &functions,
+                 .work = operands->work,
+                 .detail = kernel,
+                 .layout = layout},
         .operands = operands,
     };
     const cli_exit status = set_up(self);

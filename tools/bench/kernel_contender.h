@@ -8,9 +8,9 @@
 typedef struct device_operands {
     tg_device *device;
     const workload *work;
-    const tg_tuning *tuning; /* For the planner's choice, or NULL. */
-    tg_buffer *a[2], *b[2];  /* By tg_layout. */
-    tg_buffer *d;
+    const tg_tuning *tuning;           /* For the planner's choice, or NULL. */
+    tg_buffer *inputs[INPUT_COUNT][2]; /* A and B by tg_layout; the others have only the first. */
+    tg_buffer *group_offsets, *d;
 } device_operands;
 
 /* Makes room for a layout's operands. It is quick, and needs no values. */

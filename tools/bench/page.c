@@ -46,10 +46,8 @@ static void write_device(FILE *page, const json_t *run)
     fputs(", driver ", page);
     html_member(page, device, "driver");
     fputs(". ", page);
-    html_member(page, first, "in_type");
-    fputs(" in, ", page);
-    html_member(page, first, "out_type");
-    fputs(" out. Times are medians, and means are geometric.", page);
+    html_member(page, first, "form");
+    fputs(". Times are medians, and means are geometric.", page);
     const json_t *ceilings = json_object_get(run, "ceilings");
     if (member_number(ceilings, "gflops") > 0) {
         fprintf(page, " The ceilings were measured at %.1f GFLOP/s and %.1f GB/s.",
@@ -97,7 +95,20 @@ static void write_summary(FILE *page, const json_t *run)
     fputs("</ul>\n", page);
 }
 
-static void write_row(FILE *page, const json_t *result, bool has_peer)
+static void write_baseline(FILE *page, const json_t *baseline)
+{
+    if (member_number(baseline, "ratio") > 0) {
+        fputs("<td>", page);
+        html_member(page, baseline, "name");
+        fprintf(page, ": %.2f<td>%.2f×", member_number(baseline, "gflops"),
+                member_number(baseline, "ratio"));
+    } else {
+        const bool is_wrong = json_object_size(baseline) > 0 && !member_flag(baseline, "verified");
+        fputs(is_wrong ? "<td><strong>WRONG</strong><td>–" : "<td>–<td>–", page);
+    }
+}
+
+static void write_row(FILE *page, const json_t *result, bool has_peer, bool has_baseline)
 {
     const double seconds = member_number(result, "seconds");
     const double range =
@@ -119,10 +130,13 @@ static void write_row(FILE *page, const json_t *result, bool has_peer)
         fputs("<td>–", page);
     }
     if (rival != NULL && has_peer) {
-        fprintf(page, "<td>%.2f<td>%.2f×", member_number(rival, "gflops"),
-                member_number(rival, "ratio"));
+        fprintf(page, "<td>%.2f%s<td>%.2f×", member_number(rival, "gflops"),
+                member_flag(rival, "rounded_a") ? " (8-bit A)" : "", member_number(rival, "ratio"));
     } else if (has_peer) {
         fputs("<td>–<td>–", page);
+    }
+    if (has_baseline) {
+        write_baseline(page, json_object_get(result, "baseline"));
     }
     fputs("<td><code>", page);
     html_member(page, result, "kernel");
@@ -138,13 +152,18 @@ static void write_run(FILE *page, const json_t *run)
     plot_sizes(page, run);
 
     const bool has_peer = json_object_get(run, "peer") != NULL;
+    const json_t *results = json_object_get(run, "results");
+    bool has_baseline = false;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        has_baseline |=
+            json_object_size(json_object_get(json_array_get(results, i), "baseline")) > 0;
+    }
     fprintf(page,
             "</div>\n<div class='table'><table>\n<tr><th>M×N×K<th>Layout<th>ms<th>Spread"
-            "<th>GFLOP/s<th>Roofline%s<th>Kernel\n",
-            has_peer ? "<th>Peer<th>Ratio" : "");
-    const json_t *results = json_object_get(run, "results");
+            "<th>GFLOP/s<th>Roofline%s%s<th>Kernel\n",
+            has_peer ? "<th>Peer<th>Ratio" : "", has_baseline ? "<th>Baseline<th>Ratio" : "");
     for (size_t i = 0; i < json_array_size(results); i++) {
-        write_row(page, json_array_get(results, i), has_peer);
+        write_row(page, json_array_get(results, i), has_peer, has_baseline);
     }
     fputs("</table></div>\n", page);
 }

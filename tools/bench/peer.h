@@ -6,9 +6,9 @@
 #include "bench/contender.h"
 
 typedef struct peer_setup {
-    const char *folder;    /* Where its libraries are; NULL for the system's search path. */
-    const json_t *profile; /* Of our device, with its "selector". */
-    tg_type in_type, out_type;
+    const char *folder;        /* Where its libraries are; NULL for the system's search path. */
+    const json_t *profile;     /* Of our device, with its "selector". */
+    const tg_problem *problem; /* Of the form that every workload will have. */
 } peer_setup;
 
 typedef struct peer {

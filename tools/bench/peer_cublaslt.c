@@ -2,9 +2,11 @@
  *
  * Its matrices are column-major, so it computes the transpose of our D: its first operand is our B
  * and its second our A, each in the same bytes as ours. */
+#include "bench/cublaslt_scales.h"
 #include "bench/cuda_stream.h"
 #include "bench/peer.h"
 #include "bench/race.h"
+#include "inspect/description.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -41,22 +43,25 @@ static cli_exit check(const lt_library *lt, const char *call, lt_status status)
 
 /* ---- Opening ------------------------------------------------------------------------------- */
 
-static bool takes_types(tg_type in, tg_type out)
+static bool takes_types(tg_type a, tg_type b, tg_type out)
 {
-    switch (in) {
-    case TG_TYPE_F16:
-    case TG_TYPE_BF16:
-    case TG_TYPE_F32: return out == in || out == TG_TYPE_F32;
-    default: return in == TG_TYPE_S8 && out == TG_TYPE_S32;
+    if (type_is_fp8(a)) {
+        return a == TG_TYPE_E4M3 || b == TG_TYPE_E4M3;
     }
+    const bool takes_out = type_is_small_integer(a) ? a == TG_TYPE_S8 && out == TG_TYPE_S32
+                                                    : out == a || out == TG_TYPE_F32;
+    return a == b && takes_out;
 }
 
 static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char **version)
 {
-    if (!takes_types(setup->in_type, setup->out_type)) {
-        return CLI_REFUSE("--peer cublaslt multiplies floats into their own type or f32, and s8 "
-                          "into s32, not %s into %s",
-                          tg_type_name(setup->in_type), tg_type_name(setup->out_type));
+    const tg_problem *problem = setup->problem;
+    if (!takes_types(problem->a_type, problem->b_type, problem->d_type) ||
+        problem->group_count > 0) {
+        return CLI_REFUSE(
+            "--peer cublaslt multiplies floats into their own type or f32, fp8 of which "
+            "one is e4m3, and unscaled s8 into s32, with no groups; not %s",
+            describe_form(problem).string);
     }
     lt_library *lt = *state = calloc(1, sizeof *lt);
     if (lt == NULL) {
@@ -91,8 +96,7 @@ static void close_cublaslt(void *state)
 typedef struct lt_contender {
     contender base;
     const lt_library *lt;
-    const workload *work;
-    cu_address a, b, d;
+    cu_address a, b, d, scales[2];
     uint32_t next_copy;
     lt_product product;
     lt_layout a_layout, b_layout, d_layout;
@@ -111,11 +115,12 @@ static lt_status multiply(lt_contender *self)
     static const int32_t integer_one = 1;
     static const int32_t zero = 0; /* As a float too. */
     const lt_library *lt = self->lt;
-    const workload *work = self->work;
+    const workload *work = self->base.work;
     const uint32_t copy = self->next_copy++ % work->copies;
-    const void *alpha = work->out_type == TG_TYPE_S32 ? (const void *)&integer_one : &work->alpha;
-    const cu_address a = self->a + (copy * workload_copy_stride(workload_a_bytes(work)));
-    const cu_address b = self->b + (copy * workload_copy_stride(workload_b_bytes(work)));
+    const void *alpha =
+        work->problem.d_type == TG_TYPE_S32 ? (const void *)&integer_one : &work->alpha;
+    const cu_address a = self->a + (copy * workload_copy_stride(work, INPUT_A));
+    const cu_address b = self->b + (copy * workload_copy_stride(work, INPUT_B));
     void *d = pointer_to(self->d);
     return lt->Matmul(lt->handle, self->product, alpha, pointer_to(b), self->b_layout,
                       pointer_to(a), self->a_layout, &zero, d, self->d_layout, d, self->d_layout,
@@ -139,13 +144,13 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_write(&self->lt->stream, self->d, d, workload_d_bytes(self->work));
+    return cuda_stream_write(&self->lt->stream, self->d, d, workload_d_bytes(self->base.work));
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
     const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_read(&self->lt->stream, d, self->d, workload_d_bytes(self->work));
+    return cuda_stream_read(&self->lt->stream, d, self->d, workload_d_bytes(self->base.work));
 }
 
 static void destroy(contender *base)
@@ -160,6 +165,8 @@ static void destroy(contender *base)
         }
         cuda_stream_free(&lt->stream, operands[i]);
     }
+    cuda_stream_free(&lt->stream, self->scales[INPUT_A]);
+    cuda_stream_free(&lt->stream, self->scales[INPUT_B]);
     if (self->preference != NULL) {
         lt->MatmulPreferenceDestroy(self->preference);
     }
@@ -178,47 +185,78 @@ static lt_type lt_type_of(tg_type type)
     switch (type) {
     case TG_TYPE_F16: return LT_F16;
     case TG_TYPE_BF16: return LT_BF16;
+    case TG_TYPE_E4M3: return LT_E4M3;
+    case TG_TYPE_E5M2: return LT_E5M2;
     case TG_TYPE_S8: return LT_S8;
     case TG_TYPE_S32: return LT_S32;
     default: return LT_F32;
     }
 }
 
-/* `values` has `lines` rows of K. */
-static cli_exit add_input(const lt_contender *self, const void *values, int64_t lines,
-                          bool k_contiguous, cu_address *address, lt_layout *layout)
+typedef struct destination {
+    const cuda_stream *stream;
+    size_t copy_stride;
+    uint32_t copies;
+    cu_address address;
+} destination;
+
+static cli_exit upload(void *context, const void *bytes, size_t size)
 {
-    const workload *work = self->work;
-    const int64_t rows = k_contiguous ? work->shape.k : lines;
-    const int64_t columns = k_contiguous ? lines : work->shape.k;
-    CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(work->in_type), (uint64_t)rows,
+    destination *to = context;
+    return cuda_stream_allocate(to->stream, bytes, size, to->copy_stride, to->copies, &to->address);
+}
+
+static cli_exit add_input(const lt_contender *self, input_id id, bool k_contiguous,
+                          cu_address *address, lt_layout *layout)
+{
+    const workload *work = self->base.work;
+    const input_shape input = workload_input(work, id);
+    const int64_t rows = k_contiguous ? input.length : input.lines;
+    const int64_t columns = k_contiguous ? input.lines : input.length;
+    CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(input.type), (uint64_t)rows,
                (uint64_t)columns, rows));
-    void *transposed = k_contiguous ? NULL : workload_transpose(work, values, lines);
-    if (!k_contiguous && transposed == NULL) {
-        return CLI_REFUSE("out of host memory for a transposed input");
-    }
-    const size_t size = (size_t)(rows * columns) * (tg_type_bits(work->in_type) / 8);
-    const cli_exit status =
-        cuda_stream_allocate(&self->lt->stream, k_contiguous ? values : transposed, size,
-                             workload_copy_stride(size), work->copies, address);
-    free(transposed);
+    destination to = {&self->lt->stream, workload_copy_stride(work, id), work->copies, 0};
+    const cli_exit status = workload_export(work, id, self->base.layout, upload, &to);
+    *address = to.address;
     return status;
+}
+
+/* Its descriptor holds their address, so all the copies of an input share them. */
+static cli_exit add_scales(lt_contender *self, input_id id)
+{
+    const lt_library *lt = self->lt;
+    lt_scales scales;
+    CLI_TRY(lt_scales_make(self->base.work, id, &scales));
+    const cli_exit status = cuda_stream_allocate(&lt->stream, scales.values, scales.size,
+                                                 scales.size, 1, &self->scales[id]);
+    free(scales.values);
+    CLI_TRY(status);
+    const void *address = pointer_to(self->scales[id]);
+    const bool is_first = id == INPUT_B;
+    if (scales.mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
+        CLI_TRY(LT(lt, MatmulDescSetAttribute, self->product,
+                   is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &scales.mode,
+                   sizeof scales.mode));
+    }
+    return LT(lt, MatmulDescSetAttribute, self->product,
+              is_first ? LT_FIRST_SCALES : LT_SECOND_SCALES, (const void *)&address,
+              sizeof address);
 }
 
 static cli_exit describe(lt_contender *self)
 {
     const lt_library *lt = self->lt;
-    const workload *work = self->work;
+    const workload *work = self->base.work;
     const cli_shape shape = work->shape;
     const bool a_by_rows = self->base.layout.a == TG_ROW_MAJOR;
     const bool b_by_rows = self->base.layout.b == TG_ROW_MAJOR;
-    CLI_TRY(add_input(self, work->a, shape.m, a_by_rows, &self->a, &self->a_layout));
-    CLI_TRY(add_input(self, work->b, shape.n, !b_by_rows, &self->b, &self->b_layout));
+    CLI_TRY(add_input(self, INPUT_A, a_by_rows, &self->a, &self->a_layout));
+    CLI_TRY(add_input(self, INPUT_B, !b_by_rows, &self->b, &self->b_layout));
     CLI_TRY(cuda_stream_allocate(&lt->stream, NULL, 0, workload_d_bytes(work), 1, &self->d));
-    CLI_TRY(LT(lt, MatrixLayoutCreate, &self->d_layout, lt_type_of(work->out_type),
+    CLI_TRY(LT(lt, MatrixLayoutCreate, &self->d_layout, lt_type_of(work->problem.d_type),
                (uint64_t)shape.n, (uint64_t)shape.m, shape.n));
 
-    const bool integers = work->out_type == TG_TYPE_S32;
+    const bool integers = work->problem.d_type == TG_TYPE_S32;
     const int32_t first = b_by_rows ? LT_AS_STORED : LT_TRANSPOSED;
     const int32_t second = a_by_rows ? LT_AS_STORED : LT_TRANSPOSED;
     CLI_TRY(LT(lt, MatmulDescCreate, &self->product, integers ? LT_SUM_S32 : LT_SUM_F32,
@@ -227,10 +265,14 @@ static cli_exit describe(lt_contender *self)
         LT(lt, MatmulDescSetAttribute, self->product, LT_FIRST_OPERATION, &first, sizeof first));
     CLI_TRY(
         LT(lt, MatmulDescSetAttribute, self->product, LT_SECOND_OPERATION, &second, sizeof second));
+    if (problem_has_scales(&work->problem)) {
+        CLI_TRY(add_scales(self, INPUT_A));
+        CLI_TRY(add_scales(self, INPUT_B));
+    }
 
     /* Its other ways to split K keep partial sums in D's type. */
     const uint32_t reductions =
-        tg_type_bits(work->out_type) == 32 ? LT_REDUCE_ANYHOW : LT_REDUCE_IN_SUM_TYPE;
+        tg_type_bits(work->problem.d_type) == 32 ? LT_REDUCE_ANYHOW : LT_REDUCE_IN_SUM_TYPE;
     const uint64_t workspace = WORKSPACE_BYTES;
     CLI_TRY(LT(lt, MatmulPreferenceCreate, &self->preference));
     CLI_TRY(LT(lt, MatmulPreferenceSetAttribute, self->preference, LT_WORKSPACE_LIMIT, &workspace,
@@ -307,12 +349,12 @@ static cli_exit enter_layout(const lt_library *lt, const workload *work, cli_lay
     }
     *self = (lt_contender){
         .base = {.functions = &functions,
+                 .work = work,
                  .peer = cublaslt_peer.name,
                  .name = "best heuristic",
                  .layout = layout,
                  .row_granule = work->shape.m},
         .lt = lt,
-        .work = work,
     };
     cli_exit status = describe(self);
     if (status == CLI_SUCCESS) {

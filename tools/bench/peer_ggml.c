@@ -2,6 +2,7 @@
 #define _GNU_SOURCE /* SCHED_IDLE */
 
 #include "bench/peer.h"
+#include "inspect/description.h"
 #include "inspect/profile.h"
 
 #include <pthread.h>
@@ -26,7 +27,8 @@ typedef struct ggml_context_options {
 
 typedef void ggml_logger(int level, const char *text, void *user);
 
-enum { GGML_F32 = 0, GGML_F16 = 1, GGML_BF16 = 30 };
+enum { GGML_F32 = 0, GGML_F16 = 1, GGML_Q4_0 = 2, GGML_Q8_0 = 8, GGML_BF16 = 30 };
+enum { GGML_BLOCK = 32, GGML_Q4_BIAS = 8 };
 enum { GGML_F32_SUMS = 10, GGML_WARNING = 3, GGML_ERROR = 4 };
 
 /* clang-format off */
@@ -103,6 +105,17 @@ static cli_exit open_backends(ggml_library *ggml, const char *index, const char 
                : CLI_FAIL("ggml opened %s instead of %s", opened, device_name);
 }
 
+/* q4_0 and q8_0 hold just the values of these weights. */
+static bool takes_form(const tg_problem *problem)
+{
+    const tg_scaling blocks = {TG_TYPE_F16, TG_TYPE_NONE, 1, GGML_BLOCK};
+    const bool takes_b = problem_has_weights(problem)
+                             ? type_unpacked(problem->b_type) == TG_TYPE_S8 &&
+                                   memcmp(&problem->b_scaling, &blocks, sizeof blocks) == 0
+                             : tg_type_bits(problem->a_type) > 8;
+    return takes_b && problem->d_type == TG_TYPE_F32 && problem->group_count == 0;
+}
+
 static cli_exit open_ggml(const peer_setup *setup, void **state, const char **version)
 {
     static const char prefix[] = "vulkan:";
@@ -110,11 +123,11 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
     if (strncmp(selector, prefix, strlen(prefix)) != 0) {
         return CLI_REFUSE("--peer ggml needs a Vulkan device");
     }
-    const tg_type in = setup->in_type;
-    if ((in != TG_TYPE_F16 && in != TG_TYPE_BF16 && in != TG_TYPE_F32) ||
-        setup->out_type != TG_TYPE_F32) {
-        return CLI_REFUSE("--peer ggml multiplies f16, bf16 or f32 into f32, not %s into %s",
-                          tg_type_name(in), tg_type_name(setup->out_type));
+    if (!takes_form(setup->problem)) {
+        return CLI_REFUSE(
+            "--peer ggml multiplies f16, bf16 or f32, or weights of s4 or s8 with f16 "
+            "scales for each 32x1, into f32 and with no groups; not %s",
+            describe_form(setup->problem).string);
     }
     ggml_library *ggml = *state = calloc(1, sizeof *ggml);
     if (ggml == NULL) {
@@ -145,7 +158,6 @@ static void close_ggml(void *state)
 typedef struct ggml_contender {
     contender base;
     const ggml_library *ggml;
-    const workload *work;
     ggml_backend *backend;
     ggml_context *context;
     ggml_buffer *buffer;
@@ -201,14 +213,14 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_set(self->d, d, 0, workload_d_bytes(self->work));
+    self->ggml->backend_tensor_set(self->d, d, 0, workload_d_bytes(self->base.work));
     return CLI_SUCCESS;
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_get(self->d, d, 0, workload_d_bytes(self->work));
+    self->ggml->backend_tensor_get(self->d, d, 0, workload_d_bytes(self->base.work));
     return CLI_SUCCESS;
 }
 
@@ -227,18 +239,20 @@ static int ggml_type_of(tg_type type)
     switch (type) {
     case TG_TYPE_F16: return GGML_F16;
     case TG_TYPE_BF16: return GGML_BF16;
+    case TG_TYPE_S4: return GGML_Q4_0;
+    case TG_TYPE_S8: return GGML_Q8_0;
     default: return GGML_F32;
     }
 }
 
 static bool upload_a(const ggml_contender *self, ggml_tensor *a, tg_type a_type)
 {
-    const workload *work = self->work;
+    const workload *work = self->base.work;
     const size_t count = (size_t)(work->shape.m * work->shape.k);
     const size_t size = count * (tg_type_bits(a_type) / 8);
     void *values = malloc(size);
-    const bool converted =
-        values != NULL && tg_convert(work->in_type, work->a, a_type, values, count, NULL) == TG_OK;
+    const bool converted = values != NULL && tg_convert(work->problem.a_type, work->inputs[INPUT_A],
+                                                        a_type, values, count, NULL) == TG_OK;
     if (converted) {
         self->ggml->backend_tensor_set(a, values, 0, size);
     }
@@ -246,11 +260,49 @@ static bool upload_a(const ggml_contender *self, ggml_tensor *a, tg_type a_type)
     return converted;
 }
 
+/* A block is its f16 scale and then its values. In q4_0, byte i holds values i and i + 16. */
+static bool upload_weights(const ggml_contender *self, ggml_tensor *b)
+{
+    const workload *work = self->base.work;
+    const size_t count = (size_t)(work->shape.n * work->shape.k / GGML_BLOCK);
+    const size_t value_bytes = GGML_BLOCK * tg_type_bits(work->problem.b_type) / 8;
+    const size_t block_bytes = sizeof(uint16_t) + value_bytes;
+    uint8_t *blocks = malloc(count * block_bytes);
+    if (blocks == NULL) {
+        return false;
+    }
+    for (size_t block = 0; block < count; block++) {
+        const int8_t *values = (const int8_t *)work->inputs[INPUT_B] + (block * GGML_BLOCK);
+        uint8_t *to = blocks + (block * block_bytes);
+        memcpy(to, (const uint16_t *)work->inputs[INPUT_B_SCALES] + block, sizeof(uint16_t));
+        for (size_t i = 0; i < value_bytes; i++) {
+            to[sizeof(uint16_t) + i] =
+                (uint8_t)(value_bytes == GGML_BLOCK
+                              ? values[i]
+                              : (values[i] + GGML_Q4_BIAS) |
+                                    (values[i + value_bytes] + GGML_Q4_BIAS) << 4);
+        }
+    }
+    self->ggml->backend_tensor_set(b, blocks, 0, count * block_bytes);
+    free(blocks);
+    return true;
+}
+
+static bool upload_b(const ggml_contender *self, ggml_tensor *b)
+{
+    const workload *work = self->base.work;
+    if (problem_has_weights(&work->problem)) {
+        return upload_weights(self, b);
+    }
+    self->ggml->backend_tensor_set(b, work->inputs[INPUT_B], 0, workload_bytes(work, INPUT_B));
+    return true;
+}
+
 /* Our B is ggml's weights and our A its activations. Returns why it cannot compete, or NULL. */
 static const char *build_product(ggml_contender *self, tg_type a_type)
 {
     const ggml_library *ggml = self->ggml;
-    const workload *work = self->work;
+    const workload *work = self->base.work;
     const cli_shape shape = work->shape;
     const size_t bytes = 3 * ggml->tensor_overhead() + ggml->graph_overhead();
     self->context = ggml->init((ggml_context_options){bytes, NULL, true});
@@ -258,17 +310,16 @@ static const char *build_product(ggml_contender *self, tg_type a_type)
 
     ggml_tensor *a = ggml->new_tensor_2d(self->context, ggml_type_of(a_type), shape.k, shape.m);
     ggml_tensor *b =
-        ggml->new_tensor_2d(self->context, ggml_type_of(work->in_type), shape.k, shape.n);
+        ggml->new_tensor_2d(self->context, ggml_type_of(work->problem.b_type), shape.k, shape.n);
     self->d = ggml->mul_mat(self->context, b, a);
     ggml->mul_mat_set_prec(self->d, GGML_F32_SUMS);
     if (!ggml->backend_supports_op(self->backend, self->d)) {
         return "it does not support this product";
     }
     self->buffer = ggml->backend_alloc_ctx_tensors(self->context, self->backend);
-    if (self->buffer == NULL || !upload_a(self, a, a_type)) {
+    if (self->buffer == NULL || !upload_a(self, a, a_type) || !upload_b(self, b)) {
         return "it is out of memory";
     }
-    ggml->backend_tensor_set(b, work->b, 0, workload_b_bytes(work));
     return NULL;
 }
 
@@ -281,13 +332,14 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
     }
     *self = (ggml_contender){
         .base = {.functions = &functions,
+                 .work = work,
                  .peer = ggml_peer.name,
                  .name = path_names[path],
                  .detail = a_type == TG_TYPE_F32 ? "32-bit A" : "16-bit A",
+                 .may_round_a = a_type == TG_TYPE_F32 && problem_has_weights(&work->problem),
                  .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR},
                  .row_granule = work->shape.m},
         .ggml = ggml,
-        .work = work,
         .backend = ggml->backends[path],
     };
     const char *obstacle = build_product(self, a_type);
@@ -300,15 +352,24 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
     return CLI_SUCCESS;
 }
 
-/* ggml has separate shaders for f32 activations, and which are faster depends on the shape. */
+/* ggml has separate shaders for f32 activations, and which are faster depends on the shape. Beside
+ * weights, it may round those to 8 bits and multiply integers. */
 static cli_exit enter_ggml(void *state, const workload *work, const cli_layout *layouts,
                            size_t layout_count, contender **list)
 {
     (void)layouts;
     (void)layout_count;
+    const tg_type a_type = work->problem.a_type;
+    const bool has_weights = problem_has_weights(&work->problem);
+    if (has_weights && work->shape.k % GGML_BLOCK != 0) {
+        cli_say("ggml is left out: its weights need a K that is a multiple of %d", GGML_BLOCK);
+        return CLI_SUCCESS;
+    }
     for (int path = 0; path < PATH_COUNT; path++) {
-        CLI_TRY(enter_one(state, work, path, work->in_type, list));
-        if (work->in_type != TG_TYPE_F32) {
+        if (!has_weights || a_type == TG_TYPE_F16) {
+            CLI_TRY(enter_one(state, work, path, a_type, list));
+        }
+        if (a_type != TG_TYPE_F32) {
             CLI_TRY(enter_one(state, work, path, TG_TYPE_F32, list));
         }
     }

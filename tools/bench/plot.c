@@ -138,7 +138,7 @@ void plot_roofline(FILE *page, const json_t *run)
     widen(&chart.y, foot);
     widen(&chart.y, top);
     draw_axes(&chart, top > 0 ? "Roofline" : "Speed against intensity",
-              "Operations for each byte of A, B and D");
+              "Operations for each byte of the operands");
     if (foot > 0) {
         const double ridge = place(&chart.x, left * top / foot);
         const double height = place(&chart.y, top);

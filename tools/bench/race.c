@@ -40,8 +40,8 @@ static cli_exit time_submission(contender *entrant, int64_t first_row, submissio
 
 cli_exit race_probe(const race *event, contender *entrant)
 {
-    const int64_t m = event->work->shape.m;
-    const pacing pace = {m, entrant->row_granule, workload_flops(event->work) / (double)m,
+    const int64_t m = entrant->work->shape.m;
+    const pacing pace = {m, entrant->row_granule, workload_flops(entrant->work) / (double)m,
                          event->limit_seconds};
     const bool host_clock = !entrant->functions->has_device_clock;
     submission probe = pacing_first(&pace);
@@ -62,7 +62,7 @@ cli_exit race_probe(const race *event, contender *entrant)
 
 static cli_exit time_product(const race *event, contender *entrant, double *seconds)
 {
-    const int64_t m = event->work->shape.m;
+    const int64_t m = entrant->work->shape.m;
     *seconds = 0;
     for (int64_t row = 0; row < m; row += entrant->size.rows) {
         submission band = entrant->size;
@@ -77,13 +77,17 @@ static cli_exit time_product(const race *event, contender *entrant, double *seco
 static cli_exit time_and_verify(const race *event, contender *entrant, const verifier *check,
                                 void *d, double *seconds)
 {
-    memset(d, 0xFF, workload_d_bytes(event->work)); /* NaN in every float type. */
+    memset(d, 0xFF, workload_d_bytes(entrant->work)); /* NaN in every float type. */
     CLI_TRY(entrant->functions->write_d(entrant, d));
     CLI_TRY(time_product(event, entrant, seconds));
     CLI_TRY(entrant->functions->read_d(entrant, d));
 
     mismatch wrong;
-    entrant->verified = verifier_accepts(check, d, &wrong);
+    entrant->verified = verifier_accepts(check, d, VERIFIER_STRICT, &wrong);
+    if (!entrant->verified && entrant->may_round_a) {
+        entrant->verified = verifier_accepts(check, d, VERIFIER_ROUNDED_A, &wrong);
+        entrant->rounded_a = entrant->verified;
+    }
     if (!entrant->verified) {
         cli_say("wrong result from %s %s (%s): D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g",
                 entrant->peer ? entrant->peer : "kernel", entrant->name, entrant->detail, wrong.row,
@@ -92,19 +96,22 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const ver
     return CLI_SUCCESS;
 }
 
-static cli_exit run_rounds(const race *event, const verifier *check, void *d)
+/* The last round of the contenders from `*next` on that share its workload. */
+static cli_exit finish_workload(const race *event, contender **next)
 {
-    const int last = event->rounds - 1;
-    for (int round = 0; round < last; round++) {
-        for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-            CLI_TRY(time_product(event, entrant, &entrant->samples[round]));
-        }
-    }
-    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-        CLI_TRY(time_and_verify(event, entrant, check, d, &entrant->samples[last]));
+    const workload *work = (*next)->work;
+    verifier *check = verifier_create(work);
+    void *d = malloc(workload_d_bytes(work));
+    cli_exit status =
+        check && d ? CLI_SUCCESS : CLI_REFUSE("out of host memory for verifying the result");
+    for (; status == CLI_SUCCESS && *next != NULL && (*next)->work == work; *next = (*next)->next) {
+        contender *entrant = *next;
+        status = time_and_verify(event, entrant, check, d, &entrant->samples[event->rounds - 1]);
         entrant->seconds = timing_of(entrant->samples, event->rounds);
     }
-    return CLI_SUCCESS;
+    free(d);
+    verifier_destroy(check);
+    return status;
 }
 
 cli_exit race_run(race *event)
@@ -121,15 +128,13 @@ cli_exit race_run(race *event)
         cli_say("%d rounds will take about %.0f s", event->rounds, event->rounds * round_seconds);
     }
 
-    verifier *check = verifier_create(event->work);
-    void *d = malloc(workload_d_bytes(event->work));
-    cli_exit status;
-    if (check != NULL && d != NULL) {
-        status = run_rounds(event, check, d);
-    } else {
-        status = CLI_REFUSE("out of host memory for verifying the result");
+    for (int round = 0; round < event->rounds - 1; round++) {
+        for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+            CLI_TRY(time_product(event, entrant, &entrant->samples[round]));
+        }
     }
-    free(d);
-    verifier_destroy(check);
-    return status;
+    for (contender *next = event->contenders; next != NULL;) {
+        CLI_TRY(finish_workload(event, &next));
+    }
+    return CLI_SUCCESS;
 }

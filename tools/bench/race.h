@@ -1,14 +1,13 @@
-/* Times contenders against each other on one workload, and verifies what they computed. */
+/* Times contenders against each other on one shape, and verifies what they computed. */
 #ifndef TILEGEMM_BENCH_RACE_H
 #define TILEGEMM_BENCH_RACE_H
 
 #include "bench/contender.h"
 
 typedef struct race {
-    const workload *work;
-    contender *contenders;
-    double limit_seconds; /* For one submission. */
-    int rounds;           /* 0 leaves it to race_run, which stores its choice. */
+    contender *contenders; /* Those that share a workload are next to each other. */
+    double limit_seconds;  /* For one submission. */
+    int rounds;            /* 0 leaves it to race_run, which stores its choice. */
     bool host_clock; /* Set by race_run: some contender has no device clock, so none is used. */
 } race;
 

@@ -19,16 +19,14 @@ static const json_t *first_result(const json_t *run)
 
 static bool is_sound_result(const json_t *result)
 {
-    const char *const numbers[] = {"m", "n", "k", "seconds", "gflops"};
+    const char *const numbers[] = {"m", "n", "k", "bytes", "seconds", "gflops"};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         const double value = member_number(result, numbers[i]);
         if (value < 1e-12 || value > 1e12) {
             return false;
         }
     }
-    return tg_type_from_name(member_text(result, "in_type")) != TG_TYPE_NONE &&
-           tg_type_from_name(member_text(result, "out_type")) != TG_TYPE_NONE &&
-           member_text(result, "request")[0] != '\0';
+    return member_text(result, "form")[0] != '\0' && member_text(result, "request")[0] != '\0';
 }
 
 static bool is_sound_run(const json_t *run)
@@ -52,8 +50,7 @@ static bool belong_together(const json_t *a, const json_t *b)
     const json_t *b_device = json_object_get(b, "device");
     const bool both_have_peers = json_object_get(a, "peer") && json_object_get(b, "peer");
     return agree(a_device, b_device, "name") && agree(a_device, b_device, "driver") &&
-           agree(first_result(a), first_result(b), "in_type") &&
-           agree(first_result(a), first_result(b), "out_type") &&
+           agree(first_result(a), first_result(b), "form") &&
            (!both_have_peers || agree(a, b, "peer"));
 }
 
@@ -71,6 +68,26 @@ static void raise_ceilings(json_t *group, const json_t *run)
     }
 }
 
+/* A later timing of a product replaces an earlier one, which may be of older kernels. */
+static bool add_results(json_t *results, const json_t *later)
+{
+    static const char *const keys[] = {"m", "n", "k", "layout", "request"};
+    for (size_t i = json_array_size(results); i-- > 0;) {
+        bool is_replaced = false;
+        for (size_t j = 0; j < json_array_size(later) && !is_replaced; j++) {
+            is_replaced = true;
+            for (size_t key = 0; key < sizeof keys / sizeof *keys && is_replaced; key++) {
+                is_replaced =
+                    agree(json_array_get(results, i), json_array_get(later, j), keys[key]);
+            }
+        }
+        if (is_replaced) {
+            json_array_remove(results, i);
+        }
+    }
+    return json_array_extend(results, (json_t *)later) == 0;
+}
+
 static cli_exit add_run(json_t *runs, json_t *run)
 {
     size_t index = 0;
@@ -80,8 +97,8 @@ static cli_exit add_run(json_t *runs, json_t *run)
     json_t *group = json_array_get(runs, index);
     raise_ceilings(group, run);
     const bool failed = group == NULL ? json_array_append(runs, run)
-                                      : json_array_extend(json_object_get(group, "results"),
-                                                          json_object_get(run, "results")) ||
+                                      : !add_results(json_object_get(group, "results"),
+                                                     json_object_get(run, "results")) ||
                                             json_object_update_missing(group, run);
     return failed ? CLI_REFUSE("out of host memory") : CLI_SUCCESS;
 }
@@ -127,8 +144,7 @@ static cli_exit report(const char *path, const char *page, json_t *runs)
         }
         CLI_TRY(summary_add(run));
         printf("%s", i > 0 ? "\n" : "");
-        results_print_heading(run, member_text(first_result(run), "in_type"),
-                              member_text(first_result(run), "out_type"));
+        results_print_heading(run, member_text(first_result(run), "form"));
         results_print(json_object_get(run, "results"));
         summary_print(run);
     }
@@ -146,7 +162,7 @@ cli_exit report_command(int argc, char **argv)
     const cli_syntax syntax = {
         "report FILE [-o FILE.html]",
         "Prints the benchmarks in FILE, which holds the output of one or more runs of\n"
-        "'bench --json'. Those with the same device, types and peer are summed up together.",
+        "'bench --json'. Those with the same device, form and peer are summed up together.",
         options, 1};
     CLI_TRY(cli_parse(&syntax, argc, argv, &path));
     json_t *runs = json_array();

@@ -1,5 +1,7 @@
 #include "bench/request.h"
 
+#include <string.h>
+
 static cli_exit parse_kernel(const char *option, const char *text, void *target)
 {
     request *asked = target;
@@ -19,16 +21,49 @@ static cli_exit parse_rounds(const char *option, const char *text, void *target)
                             CONTENDER_MAX_ROUNDS);
 }
 
+/* The product without the one thing whose cost or gain is in question. */
+static cli_exit derive_baseline(request *asked)
+{
+    product_recipe *recipe = &asked->baseline_recipe;
+    const tg_type type = tg_type_from_name(asked->baseline);
+    *recipe = asked->recipe;
+    if (strcmp(asked->baseline, "dense") == 0) {
+        recipe->group_count = 0;
+        recipe->group_sizes = NULL;
+        return asked->recipe.group_count > 0 ? CLI_SUCCESS
+                                             : CLI_REFUSE("--baseline dense needs --groups");
+    }
+    if (strcmp(asked->baseline, "non-invariant") == 0) {
+        recipe->batch_invariant = false;
+        return asked->recipe.batch_invariant
+                   ? CLI_SUCCESS
+                   : CLI_REFUSE("--baseline non-invariant needs --batch-invariant");
+    }
+    if (type != TG_TYPE_F16 && type != TG_TYPE_BF16 && type != TG_TYPE_F32) {
+        return CLI_REFUSE("--baseline is '%s', but must be f16, bf16, f32, dense or non-invariant",
+                          asked->baseline);
+    }
+    *recipe = (product_recipe){.in_type = type,
+                               .out_type =
+                                   recipe->out_type != TG_TYPE_S32 ? recipe->out_type : TG_TYPE_F32,
+                               .batch_invariant = recipe->batch_invariant,
+                               .group_count = recipe->group_count,
+                               .group_sizes = recipe->group_sizes};
+    return CLI_SUCCESS;
+}
+
 cli_exit request_parse(int argc, char **argv, request *asked)
 {
-    *asked = (request){.in_type = TG_TYPE_F16};
+    *asked = (request){0};
     const cli_option options[] = {
         SHAPE_LIST_OPTIONS(&asked->shapes),
         {"kernel", "auto|FAMILY[:KEY=VALUE,...]",
          "the planner's choice, or a forced kernel; may be repeated", parse_kernel, asked, 0},
         CLI_TUNING_OPTION((void *)&asked->tuning),
-        CLI_IN_TYPE_OPTION(&asked->in_type),
-        CLI_OUT_TYPE_OPTION(&asked->out_type),
+        RECIPE_OPTIONS(&asked->recipe),
+        {"baseline", "TYPE|dense|non-invariant",
+         "also time it unquantised, or without groups or --batch-invariant", cli_parse_text,
+         (void *)&asked->baseline, 0},
         {"peer", "cublaslt|ggml", "time another library in the same rounds", peer_parse,
          (void *)&asked->peer, 0},
         {"peer-path", "DIR", "the folder of its libraries (default: the system's search path)",
@@ -62,9 +97,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     if (asked->list && asked->json) {
         return CLI_REFUSE("--list prints lines, so it does not go with --json");
     }
-    if (asked->out_type == TG_TYPE_NONE) {
-        asked->out_type = cli_default_out_type(asked->in_type);
-    }
+    CLI_TRY(asked->baseline ? derive_baseline(asked) : CLI_SUCCESS);
     return shape_list_finish(&asked->shapes);
 }
 

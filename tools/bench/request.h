@@ -11,7 +11,9 @@ typedef struct request {
     shape_list shapes;                        /* None stands for the default benchmark. */
     const char *kernels[REQUEST_MAX_KERNELS]; /* "auto" is the planner's choice. */
     size_t kernel_count;
-    tg_type in_type, out_type;
+    product_recipe recipe;
+    const char *baseline; /* Its name, or NULL. */
+    product_recipe baseline_recipe;
     const char *device, *tuning, *report;
     const peer *peer;
     const char *peer_folder;

@@ -1,5 +1,6 @@
 #include "bench/results.h"
 
+#include "inspect/description.h"
 #include "inspect/profile.h"
 
 #include <stdio.h>
@@ -8,13 +9,13 @@
 /* ---- JSON ---------------------------------------------------------------------------------- */
 
 /* Adds the members that ours and peers have alike, and returns `entry`, or NULL on failure. */
-static json_t *with_measurements(json_t *entry, const race *event, const contender *entrant)
+static json_t *with_measurements(json_t *entry, const contender *entrant)
 {
     const timing seconds = entrant->seconds;
     json_t *measurements = json_pack(
         "{ss sf sf sf sf sb}", "layout", cli_layout_name(entrant->layout), "seconds",
         seconds.median, "min_seconds", seconds.least, "max_seconds", seconds.most, "gflops",
-        workload_flops(event->work) / seconds.median * 1e-9, "verified", entrant->verified);
+        workload_flops(entrant->work) / seconds.median * 1e-9, "verified", entrant->verified);
     if (json_object_update_new(entry, measurements) != 0) {
         json_decref(entry);
         return NULL;
@@ -57,6 +58,26 @@ static const contender *best_of_path(const contender *list, const contender *mem
     return best;
 }
 
+static json_t *ratio_of(const contender *ours, const contender *other)
+{
+    return ours->verified && other->verified
+               ? json_real(other->seconds.median / ours->seconds.median)
+               : json_null();
+}
+
+/* JSON's null if there is none. */
+static json_t *baseline_of(const race *event, const contender *ours)
+{
+    for (const contender *other = event->contenders; other != NULL; other = other->next) {
+        if (other->baseline != NULL && share_layout(other, ours)) {
+            return with_measurements(json_pack("{ss ss so}", "name", other->baseline, "kernel",
+                                               other->name, "ratio", ratio_of(ours, other)),
+                                     other);
+        }
+    }
+    return json_null();
+}
+
 static json_t *peers_of(const race *event, const contender *ours)
 {
     json_t *peers = json_array();
@@ -65,12 +86,10 @@ static json_t *peers_of(const race *event, const contender *ours)
             best_of_path(event->contenders, other) != other) {
             continue;
         }
-        json_t *ratio = ours->verified && other->verified
-                            ? json_real(other->seconds.median / ours->seconds.median)
-                            : json_null();
-        json_t *entry = json_pack("{ss ss ss so}", "peer", other->peer, "path", other->name,
-                                  "variant", other->detail, "ratio", ratio);
-        if (json_array_append_new(peers, with_measurements(entry, event, other)) != 0) {
+        json_t *entry =
+            json_pack("{ss ss ss sb so}", "peer", other->peer, "path", other->name, "variant",
+                      other->detail, "rounded_a", other->rounded_a, "ratio", ratio_of(ours, other));
+        if (json_array_append_new(peers, with_measurements(entry, other)) != 0) {
             json_decref(peers);
             return NULL;
         }
@@ -80,25 +99,31 @@ static json_t *peers_of(const race *event, const contender *ours)
 
 static json_t *result_of(const race *event, const contender *ours)
 {
-    const workload *work = event->work;
-    const cli_shape shape = work->shape;
-    json_t *entry =
-        json_pack("{sI sI sI ss ss ss ss sb sb ss si si si sI so}", "m", (json_int_t)shape.m, "n",
-                  (json_int_t)shape.n, "k", (json_int_t)shape.k, "in_type",
-                  tg_type_name(work->in_type), "out_type", tg_type_name(work->out_type), "kernel",
-                  ours->name, "request", ours->detail, "forced", strcmp(ours->detail, "auto") != 0,
-                  "tuned", ours->tuned, "clock", event->host_clock ? "host" : "device", "rounds",
-                  event->rounds, "repeats", (int)ours->size.repeats, "copies", (int)work->copies,
-                  "bands", (json_int_t)((shape.m + ours->size.rows - 1) / ours->size.rows), "peers",
-                  peers_of(event, ours));
-    return with_measurements(entry, event, ours);
+    const workload *work = ours->work;
+    const tg_problem problem = recipe_problem(work->recipe, work->shape, ours->layout);
+    /* clang-format off */
+    json_t *entry = json_pack("{sI ss ss sb sb ss si si si sI so so}",
+        "bytes", (json_int_t)workload_traffic(work),
+        "kernel", ours->name,
+        "request", ours->detail,
+        "forced", strcmp(ours->detail, "auto") != 0,
+        "tuned", ours->tuned,
+        "clock", event->host_clock ? "host" : "device",
+        "rounds", event->rounds,
+        "repeats", (int)ours->size.repeats,
+        "copies", (int)work->copies,
+        "bands", (json_int_t)((work->shape.m + ours->size.rows - 1) / ours->size.rows),
+        "peers", peers_of(event, ours),
+        "baseline", baseline_of(event, ours));
+    /* clang-format on */
+    return with_measurements(describe_as_json(&problem, entry), ours);
 }
 
 json_t *results_from_race(const race *event)
 {
     json_t *results = json_array();
     for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-        if (entrant->peer == NULL &&
+        if (entrant->peer == NULL && entrant->baseline == NULL &&
             json_array_append_new(results, result_of(event, entrant)) != 0) {
             json_decref(results);
             return NULL;
@@ -111,7 +136,7 @@ json_t *results_from_race(const race *event)
 
 enum { SHAPE_WIDTH = 17, NAME_COLUMN = 74 };
 
-void results_print_heading(const json_t *run, const char *in_type, const char *out_type)
+void results_print_heading(const json_t *run, const char *form)
 {
     const json_t *device = json_object_get(run, "device");
     const json_t *other = json_object_get(run, "peer");
@@ -124,7 +149,7 @@ void results_print_heading(const json_t *run, const char *in_type, const char *o
         printf("Its ceilings are %.1f GFLOP/s and %.1f GB/s.\n", member_number(ceilings, "gflops"),
                member_number(ceilings, "gigabytes_per_second"));
     }
-    printf("%s in, %s out", in_type, out_type);
+    fputs(form, stdout);
     if (other != NULL) {
         printf(", beside %s %s", member_text(other, "name"), member_text(other, "version"));
     }
@@ -162,6 +187,12 @@ static void print_ours(const char *shape, const json_t *result)
                    member_text(other, "path"));
         }
     }
+    const json_t *baseline = json_object_get(result, "baseline");
+    const double ratio = member_number(baseline, "ratio");
+    if (ratio > 0) {
+        printf("%*s  %.2fx the speed of our %s, and %.2fx its time\n", NAME_COLUMN, "", ratio,
+               member_text(baseline, "name"), 1 / ratio);
+    }
 }
 
 static void print_peers(const char *shape, const json_t *peers)
@@ -169,16 +200,22 @@ static void print_peers(const char *shape, const json_t *peers)
     for (size_t i = 0; i < json_array_size(peers); i++) {
         const json_t *other = json_array_get(peers, i);
         print_measurements(shape, other);
-        printf("%s, %s (%s)\n", member_text(other, "peer"), member_text(other, "path"),
-               member_text(other, "variant"));
+        printf("%s, %s (%s%s)\n", member_text(other, "peer"), member_text(other, "path"),
+               member_text(other, "variant"),
+               member_flag(other, "rounded_a") ? ", rounded to 8 bits" : "");
     }
 }
 
-/* Whether they were compared with the very same timings. */
-static bool share_peers(const json_t *result, const json_t *next)
+static void print_baseline(const char *shape, const json_t *baseline)
 {
-    const json_t *a = json_array_get(json_object_get(result, "peers"), 0);
-    const json_t *b = json_array_get(json_object_get(next, "peers"), 0);
+    if (json_object_size(baseline) > 0) {
+        print_measurements(shape, baseline);
+        printf("our %s, %s\n", member_text(baseline, "name"), member_text(baseline, "kernel"));
+    }
+}
+
+static bool are_one_timing(const json_t *a, const json_t *b)
+{
     return strcmp(member_text(a, "layout"), member_text(b, "layout")) == 0 &&
            member_number(a, "seconds") == member_number(b, "seconds") &&
            member_number(a, "gflops") == member_number(b, "gflops");
@@ -192,8 +229,17 @@ void results_print(const json_t *results)
         snprintf(shape, sizeof shape, "%.0fx%.0fx%.0f", member_number(result, "m"),
                  member_number(result, "n"), member_number(result, "k"));
         print_ours(shape, result);
-        if (!share_peers(result, json_array_get(results, i + 1))) {
-            print_peers(shape, json_object_get(result, "peers"));
+
+        /* What several results were compared with follows the last of them. */
+        const json_t *next = json_array_get(results, i + 1);
+        const json_t *baseline = json_object_get(result, "baseline");
+        const json_t *peers = json_object_get(result, "peers");
+        if (!are_one_timing(baseline, json_object_get(next, "baseline"))) {
+            print_baseline(shape, baseline);
+        }
+        if (!are_one_timing(json_array_get(peers, 0),
+                            json_array_get(json_object_get(next, "peers"), 0))) {
+            print_peers(shape, peers);
         }
     }
     fflush(stdout);

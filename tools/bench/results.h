@@ -4,14 +4,15 @@
 
 #include "bench/race.h"
 
-/* An array with an entry for each contender of ours. In its "peers" is the fastest verified
- * contender of each peer path, with our ratio to it. NULL when out of memory. */
+/* An array with an entry for each kernel and layout that was asked for. In its "peers" is the
+ * fastest verified contender of each peer path, with our ratio to it, and in its "baseline" the
+ * same for our own. NULL when out of memory. */
 json_t *results_from_race(const race *event);
 
 #define RESULTS_CPU_NOTE "This device is a CPU, so the figures say nothing about a GPU."
 
 /* `run` is the document that bench prints with --json. It needs no results yet. */
-void results_print_heading(const json_t *run, const char *in_type, const char *out_type);
+void results_print_heading(const json_t *run, const char *form);
 
 /* Prints the array of one race, or of several. */
 void results_print(const json_t *results);

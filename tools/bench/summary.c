@@ -27,12 +27,7 @@ double result_flops(const json_t *result)
 
 double result_intensity(const json_t *result)
 {
-    const double m = member_number(result, "m");
-    const double n = member_number(result, "n");
-    const double in_bits = tg_type_bits(tg_type_from_name(member_text(result, "in_type")));
-    const double out_bits = tg_type_bits(tg_type_from_name(member_text(result, "out_type")));
-    const double bits = ((m + n) * member_number(result, "k") * in_bits) + (m * n * out_bits);
-    return result_flops(result) / (bits / 8);
+    return result_flops(result) / member_number(result, "bytes");
 }
 
 double roofline_at(const json_t *run, double intensity)

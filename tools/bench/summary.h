@@ -11,7 +11,7 @@ const json_t *result_rival(const json_t *result);
 
 double result_flops(const json_t *result);
 
-/* Operations for each byte that must move: A and B read once, and D written once. */
+/* Operations for each byte that must move. */
 double result_intensity(const json_t *result);
 
 /* The most GFLOP/s that the run's ceilings allow at that intensity; 0 if it lacks either. */

@@ -2,50 +2,70 @@
 
 #include "cli/random.h"
 #include "conformance/reference.h"
-#include "inspect/packed.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SUSPECT_ROWS = 3, SAMPLED_ELEMENTS = 256 };
 
+/* Rounding A to 8 bits moves an element by at most 1/254 of the largest. Those errors are
+ * independent, so by Hoeffding's inequality a sum's is within five times that, times the length of
+ * B's column, but for a few in a million. The worst case would be as large as the sum itself. */
+static const double rounded_a_error = 5.0 / 254;
+
 struct verifier {
     const workload *work;
-    tg_problem problem;
-    tg_dispatch dispatch;
     double *x;        /* N weights. */
-    double *lines;    /* Room for K values of each suspect row of A, and of one column of B. */
     double *expected; /* alpha A (B x), one for each row. */
+    double *a, *b;    /* Room for K values of each suspect row of A, and of one column of B. */
 };
 
-static double dot(tg_type type, const void *matrix, int64_t row, const double *vector,
-                  int64_t length)
+static double dot(const double *left, const double *right, int64_t length)
 {
-    double sum = 0;
-    for (int64_t i = 0; i < length; i++) {
-        sum += reference_load(type, matrix, row * length + i) * vector[i];
+    double sums[4] = {0}; /* No addition then waits for the one before. */
+    int64_t i = 0;
+    for (; i + 4 <= length; i += 4) {
+        for (int lane = 0; lane < 4; lane++) {
+            sums[lane] += left[i + lane] * right[i + lane];
+        }
     }
-    return sum;
+    for (; i < length; i++) {
+        sums[0] += left[i] * right[i];
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+static void project_group(verifier *check, int64_t group)
+{
+    const workload *work = check->work;
+    const cli_shape shape = work->shape;
+    double *b_x = check->a + shape.k;
+    for (int64_t column = 0; column < shape.n; column++) {
+        workload_load_line(work, INPUT_B, (group * shape.n) + column, check->b);
+        for (int64_t i = 0; i < shape.k; i++) {
+            b_x[i] = (column > 0 ? b_x[i] : 0) + (check->x[column] * check->b[i]);
+        }
+    }
+    for (int64_t row = work->group_offsets[group]; row < work->group_offsets[group + 1]; row++) {
+        workload_load_line(work, INPUT_A, row, check->a);
+        check->expected[row] = work->alpha * dot(check->a, b_x, shape.k);
+    }
 }
 
 /* The weights are all of about one size, so that no column counts for little; they differ, so that
  * equal errors do not cancel; and they are integers, so that integer products stay exact. */
-static void project(verifier *check, double *b_x)
+static void project(verifier *check)
 {
     const workload *work = check->work;
-    const cli_shape shape = work->shape;
     random_source source = {2};
-    for (int64_t column = 0; column < shape.n; column++) {
+    for (int64_t column = 0; column < work->shape.n; column++) {
         const double size = (double)random_between(&source, 256, 511);
-        const double weight = copysign(size, random_real(&source));
-        check->x[column] = weight;
-        for (int64_t i = 0; i < shape.k; i++) {
-            b_x[i] += weight * reference_load(work->in_type, work->b, column * shape.k + i);
-        }
+        check->x[column] = copysign(size, random_real(&source));
     }
-    for (int64_t row = 0; row < shape.m; row++) {
-        check->expected[row] = work->alpha * dot(work->in_type, work->a, row, b_x, shape.k);
+    for (int64_t group = 0; group < workload_input(work, INPUT_B).matrices; group++) {
+        if (work->group_offsets[group] < work->group_offsets[group + 1]) {
+            project_group(check, group);
+        }
     }
 }
 
@@ -55,26 +75,18 @@ verifier *verifier_create(const workload *work)
     if (check == NULL) {
         return NULL;
     }
-    const cli_layout nt = {TG_ROW_MAJOR, TG_COLUMN_MAJOR};
     *check = (verifier){
         .work = work,
-        .problem = packed_problem(work->shape, work->in_type, work->out_type, nt),
-        .dispatch = TG_DISPATCH_INIT,
         .x = calloc((size_t)work->shape.n, sizeof(double)),
-        .lines = calloc((size_t)work->shape.k, (SUSPECT_ROWS + 1) * sizeof(double)),
         .expected = calloc((size_t)work->shape.m, sizeof(double)),
+        .a = calloc((size_t)work->shape.k, SUSPECT_ROWS * sizeof(double)),
+        .b = calloc((size_t)work->shape.k, sizeof(double)),
     };
-    check->dispatch.m = work->shape.m;
-    check->dispatch.alpha = work->alpha;
-
-    double *b_x = calloc((size_t)work->shape.k, sizeof(double));
-    if (b_x != NULL && check->x != NULL && check->lines != NULL && check->expected != NULL) {
-        project(check, b_x);
-    } else {
+    if (check->x == NULL || check->expected == NULL || check->a == NULL || check->b == NULL) {
         verifier_destroy(check);
-        check = NULL;
+        return NULL;
     }
-    free(b_x);
+    project(check);
     return check;
 }
 
@@ -82,17 +94,25 @@ void verifier_destroy(verifier *check)
 {
     if (check != NULL) {
         free(check->x);
-        free(check->lines);
         free(check->expected);
+        free(check->a);
+        free(check->b);
         free(check);
     }
 }
 
+/* ---- Ranking the rows ---------------------------------------------------------------------- */
+
 static double residual(const verifier *check, const void *d, int64_t row)
 {
-    const workload *work = check->work;
-    double difference = dot(work->out_type, d, row, check->x, work->shape.n) - check->expected[row];
-    if (work->out_type == TG_TYPE_S32) {
+    const tg_type type = check->work->problem.d_type;
+    const int64_t n = check->work->shape.n;
+    double sum = 0;
+    for (int64_t column = 0; column < n; column++) {
+        sum += reference_load(type, d, (row * n) + column) * check->x[column];
+    }
+    double difference = sum - check->expected[row];
+    if (type == TG_TYPE_S32) {
         difference = remainder(difference, 0x1p32); /* Sums wrap. */
     }
     return isnan(difference) ? INFINITY : fabs(difference);
@@ -121,78 +141,96 @@ static void find_suspects(const verifier *check, const void *d, suspect *suspect
     }
 }
 
-static bool accepts_element(const verifier *check, const void *d, int64_t row, int64_t column,
-                            mismatch *wrong)
-{
-    const workload *work = check->work;
-    const reference_product product = {&check->problem, &check->dispatch, .a = work->a,
-                                       .b = work->b};
-    const reference_value expected = reference_element(&product, 0, row, column);
-    const double actual = reference_load(work->out_type, d, row * work->shape.n + column);
-    *wrong = (mismatch){row, column, actual, expected.value};
-    return reference_accepts(expected, actual);
-}
+/* ---- Single elements ----------------------------------------------------------------------- */
 
-static void load_line(const workload *work, const void *operand, int64_t line, double *values)
+typedef struct inspection {
+    const verifier *check;
+    const void *d;
+    verifier_standard standard;
+    int64_t loaded_line; /* Of B, in check->b. */
+    mismatch *wrong;
+} inspection;
+
+static int64_t group_of(const workload *work, int64_t row)
 {
-    for (int64_t i = 0; i < work->shape.k; i++) {
-        values[i] = reference_load(work->in_type, operand, line * work->shape.k + i);
+    int64_t low = 0;
+    for (int64_t high = workload_input(work, INPUT_B).matrices; high - low > 1;) {
+        const int64_t middle = (low + high) / 2;
+        *(work->group_offsets[middle] <= row ? &low : &high) = middle;
     }
+    return low;
 }
 
-static bool is_nearest(const workload *work, const void *d, int64_t index, double value)
+static bool is_nearest(tg_type type, double actual, double value)
 {
-    char nearest[sizeof(float)];
-    const size_t size = tg_type_bits(work->out_type) / 8;
-    return tg_convert(TG_TYPE_F64, &value, work->out_type, nearest, 1, NULL) == TG_OK &&
-           memcmp(nearest, (const char *)d + (size_t)index * size, size) == 0;
+    float nearest = 0; /* Room for any type of D. */
+    return tg_convert(TG_TYPE_F64, &value, type, &nearest, 1, NULL) == TG_OK &&
+           reference_load(type, &nearest, 0) == actual;
 }
 
-/* An element's bound takes far longer to work out than its value, and is not needed for one that is
- * as near to that as its type allows. Long sums are exact, so all of theirs are. */
-static bool accepts_rows(const verifier *check, const void *d, const suspect *suspects, int count,
-                         mismatch *wrong)
+static bool is_within_bound(const workload *work, const mismatch *element)
+{
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = work->shape.m;
+    dispatch.alpha = work->alpha;
+    const reference_product product = {.problem = &work->problem,
+                                       .dispatch = &dispatch,
+                                       .a = work->inputs[INPUT_A],
+                                       .b = work->inputs[INPUT_B]};
+    return reference_accepts(reference_element(&product, 0, element->row, element->column),
+                             element->actual);
+}
+
+/* `a` is that row's values. The bound takes far longer to work out than the value, and is not
+ * needed for an element that is as near to that as its type allows, as those of exact sums are. */
+static bool accepts_element(inspection *look, const double *a, int64_t row, int64_t column)
+{
+    const workload *work = look->check->work;
+    const cli_shape shape = work->shape;
+    const tg_type type = work->problem.d_type;
+    double *b = look->check->b;
+    const int64_t line = (group_of(work, row) * shape.n) + column;
+    if (line != look->loaded_line) {
+        workload_load_line(work, INPUT_B, line, b);
+        look->loaded_line = line;
+    }
+    const mismatch element = {row, column, reference_load(type, look->d, (row * shape.n) + column),
+                              work->alpha * dot(a, b, shape.k)};
+    *look->wrong = element;
+    if (look->standard == VERIFIER_ROUNDED_A) {
+        const double reach = work->alpha * work->largest_a * sqrt(dot(b, b, shape.k));
+        return fabs(element.actual - element.expected) <= rounded_a_error * reach;
+    }
+    return is_nearest(type, element.actual, element.expected) ||
+           (!workload_is_exact(work) && is_within_bound(work, &element));
+}
+
+bool verifier_accepts(const verifier *check, const void *d, verifier_standard standard,
+                      mismatch *wrong)
 {
     const workload *work = check->work;
     const cli_shape shape = work->shape;
-    double *b = check->lines + SUSPECT_ROWS * shape.k;
-    for (int i = 0; i < count; i++) {
-        load_line(work, work->a, suspects[i].row, check->lines + i * shape.k);
-    }
-    for (int64_t column = 0; column < shape.n; column++) {
-        double sums[SUSPECT_ROWS] = {0};
-        load_line(work, work->b, column, b);
-        for (int64_t at = 0; at < shape.k; at++) {
-            for (int i = 0; i < SUSPECT_ROWS; i++) {
-                sums[i] += check->lines[i * shape.k + at] * b[at];
-            }
-        }
-        for (int i = 0; i < count; i++) {
-            const int64_t row = suspects[i].row;
-            if (!is_nearest(work, d, row * shape.n + column, work->alpha * sums[i]) &&
-                !accepts_element(check, d, row, column, wrong)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-bool verifier_accepts(const verifier *check, const void *d, mismatch *wrong)
-{
-    const cli_shape shape = check->work->shape;
+    inspection look = {check, d, standard, -1, wrong};
     const int count = shape.m < SUSPECT_ROWS ? (int)shape.m : SUSPECT_ROWS;
     suspect suspects[SUSPECT_ROWS];
     find_suspects(check, d, suspects, count);
-    if (!accepts_rows(check, d, suspects, count, wrong)) {
-        return false;
+    for (int i = 0; i < count; i++) {
+        workload_load_line(work, INPUT_A, suspects[i].row, check->a + (i * shape.k));
+    }
+    for (int64_t column = 0; column < shape.n; column++) {
+        for (int i = 0; i < count; i++) {
+            if (!accepts_element(&look, check->a + (i * shape.k), suspects[i].row, column)) {
+                return false;
+            }
+        }
     }
 
     random_source source = {3};
     const int64_t unchecked = (shape.m - count) * shape.n;
     for (int64_t i = 0; i < SAMPLED_ELEMENTS && i < unchecked; i++) {
         const int64_t row = random_between(&source, 0, shape.m - 1);
-        if (!accepts_element(check, d, row, random_between(&source, 0, shape.n - 1), wrong)) {
+        workload_load_line(work, INPUT_A, row, check->a);
+        if (!accepts_element(&look, check->a, row, random_between(&source, 0, shape.n - 1))) {
             return false;
         }
     }

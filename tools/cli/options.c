@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "cli/type_kinds.h"
+
 #include <ctype.h>
 #include <getopt.h>
 #include <math.h>
@@ -120,8 +122,7 @@ cli_exit cli_parse_text(const char *option, const char *text, void *target)
     return CLI_SUCCESS;
 }
 
-/* Reads decimal digits up to TG_MAX_SIZE. Returns what follows them, or NULL. */
-static const char *read_size(const char *text, int64_t *size)
+const char *cli_read_size(const char *text, int64_t *size)
 {
     if (!isdigit((unsigned char)*text)) {
         return NULL;
@@ -133,7 +134,7 @@ static const char *read_size(const char *text, int64_t *size)
 
 cli_exit cli_parse_size(const char *option, const char *text, void *target)
 {
-    const char *end = read_size(text, target);
+    const char *end = cli_read_size(text, target);
     if (end == NULL || *end != '\0') {
         return CLI_REFUSE("--%s is '%s', but must be a whole number from 0 to %d", option, text,
                           TG_MAX_SIZE);
@@ -144,9 +145,9 @@ cli_exit cli_parse_size(const char *option, const char *text, void *target)
 cli_exit cli_parse_shape(const char *option, const char *text, void *target)
 {
     cli_shape *shape = target;
-    const char *rest = read_size(text, &shape->m);
-    rest = rest && tolower((unsigned char)*rest) == 'x' ? read_size(rest + 1, &shape->n) : NULL;
-    rest = rest && tolower((unsigned char)*rest) == 'x' ? read_size(rest + 1, &shape->k) : NULL;
+    const char *rest = cli_read_size(text, &shape->m);
+    rest = rest && tolower((unsigned char)*rest) == 'x' ? cli_read_size(rest + 1, &shape->n) : NULL;
+    rest = rest && tolower((unsigned char)*rest) == 'x' ? cli_read_size(rest + 1, &shape->k) : NULL;
     if (rest == NULL || *rest != '\0') {
         return CLI_REFUSE("--%s is '%s', but must be MxNxK with each from 0 to %d", option, text,
                           TG_MAX_SIZE);
@@ -181,6 +182,29 @@ cli_exit cli_parse_type(const char *option, const char *text, void *target)
                           option, text);
     }
     *(tg_type *)target = type;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_b_type(const char *option, const char *text, void *target)
+{
+    const tg_type type = tg_type_from_name(text);
+    if (type == TG_TYPE_NONE || type == TG_TYPE_S32 || type == TG_TYPE_F64) {
+        return CLI_REFUSE(
+            "--%s is '%s', but must be s8, u8, s4 or u4, or a type that --in-type takes", option,
+            text);
+    }
+    *(tg_type *)target = type;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_scale_block(const char *option, const char *text, void *target)
+{
+    int64_t side = 0;
+    const char *end = cli_read_size(text, &side);
+    if (end == NULL || *end != '\0' || (side != 32 && side != 64 && side != 128)) {
+        return CLI_REFUSE("--%s is '%s', but must be 32, 64 or 128", option, text);
+    }
+    *(uint32_t *)target = (uint32_t)side;
     return CLI_SUCCESS;
 }
 
@@ -225,7 +249,7 @@ cli_exit cli_parse_layout(const char *option, const char *text, void *target)
     return CLI_REFUSE("--%s is '%s', but must be nn, nt, tn or tt", option, text);
 }
 
-tg_type cli_default_out_type(tg_type in_type)
+tg_type cli_default_out_type(tg_type a_type, bool has_scales)
 {
-    return in_type == TG_TYPE_S8 || in_type == TG_TYPE_U8 ? TG_TYPE_S32 : TG_TYPE_F32;
+    return type_is_small_integer(a_type) && !has_scales ? TG_TYPE_S32 : TG_TYPE_F32;
 }

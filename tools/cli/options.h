@@ -44,21 +44,26 @@ typedef struct cli_layout {
     tg_layout a, b;
 } cli_layout;
 
-cli_parser cli_parse_flag;       /* bool */
-cli_parser cli_parse_text;       /* const char * */
-cli_parser cli_parse_size;       /* int64_t, from 0 to TG_MAX_SIZE */
-cli_parser cli_parse_float;      /* float, finite */
-cli_parser cli_parse_seconds;    /* float, above 0 */
-cli_parser cli_parse_type;       /* tg_type */
-cli_parser cli_parse_activation; /* tg_activation */
-cli_parser cli_parse_shape;      /* cli_shape, from MxNxK */
-cli_parser cli_parse_layout;     /* cli_layout, from nn, nt, tn or tt */
+cli_parser cli_parse_flag;        /* bool */
+cli_parser cli_parse_text;        /* const char * */
+cli_parser cli_parse_size;        /* int64_t, from 0 to TG_MAX_SIZE */
+cli_parser cli_parse_float;       /* float, finite */
+cli_parser cli_parse_seconds;     /* float, above 0 */
+cli_parser cli_parse_type;        /* tg_type */
+cli_parser cli_parse_b_type;      /* tg_type, which may have 4 bits */
+cli_parser cli_parse_scale_block; /* uint32_t: 32, 64 or 128 */
+cli_parser cli_parse_activation;  /* tg_activation */
+cli_parser cli_parse_shape;       /* cli_shape, from MxNxK */
+cli_parser cli_parse_layout;      /* cli_layout, from nn, nt, tn or tt */
+
+/* Reads decimal digits up to TG_MAX_SIZE. Returns what follows them, or NULL. */
+const char *cli_read_size(const char *text, int64_t *size);
 
 const char *cli_layout_name(cli_layout layout);
 const char *cli_activation_name(tg_activation activation);
 
-/* f32, or s32 for integer inputs. */
-tg_type cli_default_out_type(tg_type in_type);
+/* f32, or s32 for integer inputs without scales. */
+tg_type cli_default_out_type(tg_type a_type, bool has_scales);
 
 /* Rows for the options that mean the same to every command. */
 /* clang-format off */
@@ -68,7 +73,14 @@ tg_type cli_default_out_type(tg_type in_type);
     {"kernel", "FAMILY[:KEY=VALUE,...]", "force a kernel, such as coopmat:tile=128x128x32", \
      cli_parse_text, target, 0}
 #define CLI_IN_TYPE_OPTION(target) \
-    {"in-type", "TYPE", "type of A and B: f16, bf16, f32, s8 or u8", cli_parse_type, target, 0}
+    {"in-type", "TYPE", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8", cli_parse_type, \
+     target, 0}
+#define CLI_B_TYPE_OPTION(target) \
+    {"b-type", "TYPE", "type of B alone; s8, u8, s4 or u4 beside a float A are weights", \
+     cli_parse_b_type, target, 0}
+#define CLI_BATCH_INVARIANT_OPTION(target) \
+    {"batch-invariant", NULL, "give each row the same bits, whatever is multiplied with it", \
+     cli_parse_flag, target, 0}
 #define CLI_OUT_TYPE_OPTION(target) \
     {"out-type", "TYPE", "type of D: f16, bf16, f32 (the default) or s32 (the default for integers)", \
      cli_parse_type, target, 0}

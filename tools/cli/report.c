@@ -32,5 +32,6 @@ cli_exit cli_print_json(json_t *document)
         json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     json_decref(document);
     fputc('\n', stdout);
-    return failed ? CLI_FAIL("cannot write the JSON report") : CLI_SUCCESS;
+    /* Now, because a driver may crash or hang as its device is closed. */
+    return fflush(stdout) != 0 || failed ? CLI_FAIL("cannot write the JSON report") : CLI_SUCCESS;
 }

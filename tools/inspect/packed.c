@@ -1,31 +1,32 @@
 #include "inspect/packed.h"
 
-#include "inspect/profile.h"
+#include "inspect/recipe.h"
 
-/* The leading dimension of a single line counts for nothing. */
-static bool is_aligned(tg_type type, tg_layout layout, int64_t rows, int64_t columns, int64_t bytes)
+/* The length of a single line counts for nothing, unless another matrix follows it. */
+static bool is_aligned(const tg_problem *problem, bool of_a, int64_t bytes)
 {
-    const int64_t lines = layout == TG_ROW_MAJOR ? rows : columns;
-    const int64_t width = layout == TG_ROW_MAJOR ? columns : rows;
-    return lines == 1 || width * (tg_type_bits(type) / 8) % bytes == 0;
+    const int64_t side = of_a ? problem->max_m : problem->n;
+    const bool along_k =
+        of_a ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
+    const bool is_alone = problem->max_batch_count <= 1 && (of_a || problem->group_count <= 1);
+    const int64_t lines = along_k ? side : problem->k;
+    const int64_t length = along_k ? problem->k : side;
+    const int64_t size = (int64_t)type_bytes(of_a ? problem->a_type : problem->b_type);
+    return (lines == 1 && is_alone) || length * size % bytes == 0;
 }
 
 static bool inputs_are_aligned(const tg_problem *problem, int64_t a_bytes, int64_t b_bytes)
 {
     const bool reads_nothing = problem->max_m == 0 || problem->n == 0 || problem->k == 0;
-    return reads_nothing ||
-           (is_aligned(problem->a_type, problem->a_layout, problem->max_m, problem->k, a_bytes) &&
-            is_aligned(problem->b_type, problem->b_layout, problem->k, problem->n, b_bytes));
+    return reads_nothing || (is_aligned(problem, true, a_bytes) &&
+                             (problem_has_weights(problem) || is_aligned(problem, false, b_bytes)));
 }
 
-tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cli_layout layout)
+tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout)
 {
-    tg_problem problem = TG_PROBLEM_INIT;
     problem.min_m = problem.max_m = shape.m;
     problem.n = shape.n;
     problem.k = shape.k;
-    problem.a_type = problem.b_type = in_type;
-    problem.d_type = out_type;
     problem.a_layout = layout.a;
     problem.b_layout = layout.b;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
@@ -34,6 +35,14 @@ tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cl
         problem.input_alignment = TG_FAST_ALIGNMENT;
     }
     return problem;
+}
+
+int64_t packed_b_stride(const tg_problem *problem)
+{
+    const tg_type type = problem->b_type;
+    return problem_has_weights(problem)
+               ? (int64_t)(tg_weights_size(type, problem->k, problem->n) * 8 / tg_type_bits(type))
+               : problem->k * problem->n;
 }
 
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,

@@ -1,12 +1,15 @@
-/* One shape with packed operands in buffers of their own: what `plan` explains and `bench` times.
- */
+/* One shape with packed operands in buffers of their own, as every command has them. */
 #ifndef TILEGEMM_INSPECT_PACKED_H
 #define TILEGEMM_INSPECT_PACKED_H
 
 #include "cli/options.h"
 
-/* For that M alone, with no workspace limit. It promises 16-byte alignment where that holds. */
-tg_problem packed_problem(cli_shape shape, tg_type in_type, tg_type out_type, cli_layout layout);
+/* The problem for that M alone, with no workspace limit. It promises 16-byte alignment where that
+ * holds, which depends on the types, batches and groups that `problem` already has. */
+tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout);
+
+/* Elements from one packed matrix B to the next. */
+int64_t packed_b_stride(const tg_problem *problem);
 
 /* Gives the explanation of such a problem's schedule, which the caller releases, and within it the
  * interval that runs the packed operands. */

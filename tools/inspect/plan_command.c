@@ -1,6 +1,8 @@
 #include "cli/commands.h"
+#include "inspect/description.h"
 #include "inspect/packed.h"
 #include "inspect/profile.h"
+#include "inspect/recipe.h"
 #include "inspect/spirv_files.h"
 #include "inspect/tuning_file.h"
 
@@ -9,7 +11,8 @@
 typedef struct question {
     cli_shape shape; /* M is negative until it is given. */
     cli_layout layout;
-    tg_type in_type, out_type, c_type, bias_type;
+    product_recipe recipe;
+    tg_type c_type, bias_type;
     tg_activation activation;
     const char *kernel, *device, *profile, *tuning, *spirv_folder;
     bool candidates, list_profiles, json;
@@ -26,13 +29,11 @@ typedef struct answer {
 
 static cli_exit parse(int argc, char **argv, question *asked)
 {
-    *asked = (question){
-        .shape.m = -1, .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR}, .in_type = TG_TYPE_F16};
+    *asked = (question){.shape.m = -1, .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR}};
     const cli_option options[] = {
         {"shape", "MxNxK", "the product", cli_parse_shape, &asked->shape, 0},
         CLI_LAYOUT_OPTION(&asked->layout),
-        CLI_IN_TYPE_OPTION(&asked->in_type),
-        CLI_OUT_TYPE_OPTION(&asked->out_type),
+        RECIPE_OPTIONS(&asked->recipe),
         {"c-type", "TYPE", "add a C of this type", cli_parse_type, &asked->c_type, 0},
         {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &asked->bias_type, 0},
         CLI_ACTIVATION_OPTION(&asked->activation),
@@ -64,10 +65,7 @@ static cli_exit parse(int argc, char **argv, question *asked)
     if (asked->profile != NULL && asked->device != NULL) {
         return CLI_REFUSE("give --profile or --device, not both");
     }
-    if (asked->out_type == TG_TYPE_NONE) {
-        asked->out_type = cli_default_out_type(asked->in_type);
-    }
-    return CLI_SUCCESS;
+    return asked->list_profiles ? CLI_SUCCESS : recipe_check(&asked->recipe, asked->shape.m);
 }
 
 static cli_exit list_profiles(bool json)
@@ -93,8 +91,7 @@ static cli_exit list_profiles(bool json)
 
 static tg_problem problem_of(const question *asked)
 {
-    tg_problem problem =
-        packed_problem(asked->shape, asked->in_type, asked->out_type, asked->layout);
+    tg_problem problem = recipe_problem(&asked->recipe, asked->shape, asked->layout);
     problem.c_type = asked->c_type;
     problem.bias_type = asked->bias_type;
     problem.activation = asked->activation;
@@ -146,10 +143,7 @@ static cli_exit build_report(const question *asked, answer *found)
     json_t *device = NULL;
     CLI_TRY(profile_as_json(profile, &device));
 
-    found->report = json_pack(
-        "{sI sI sI ss ss ss}", "m", (json_int_t)asked->shape.m, "n", (json_int_t)asked->shape.n,
-        "k", (json_int_t)asked->shape.k, "layout", cli_layout_name(asked->layout), "in_type",
-        tg_type_name(asked->in_type), "out_type", tg_type_name(asked->out_type));
+    found->report = describe_as_json(&problem, json_object());
     json_t *rest =
         json_pack("{sO sO so}", "alternatives", json_object_get(found->explanation, "alternatives"),
                   "declined", json_object_get(found->explanation, "declined"), "device", device);
@@ -177,10 +171,9 @@ static cli_exit build_report(const question *asked, answer *found)
 static void print_choice(const json_t *report)
 {
     const json_t *tile = json_object_get(report, "tile");
-    printf("%.0fx%.0fx%.0f, layout %s, %s in, %s out, on %s\n\n", member_number(report, "m"),
+    printf("%.0fx%.0fx%.0f, layout %s, %s, on %s\n\n", member_number(report, "m"),
            member_number(report, "n"), member_number(report, "k"), member_text(report, "layout"),
-           member_text(report, "in_type"), member_text(report, "out_type"),
-           member_text(json_object_get(report, "device"), "name"));
+           member_text(report, "form"), member_text(json_object_get(report, "device"), "name"));
     printf("kernel         %s%s\n", member_text(report, "kernel"),
            member_flag(report, "tuned") ? " (tuned)" : "");
     printf("tile           %.0fx%.0fx%.0f, %.0f threads\n",

@@ -93,7 +93,7 @@ static cli_exit choose_inputs(const file_array *a, const file_array *b, tg_type 
 static cli_exit choose_result(tg_type out_type, product_types *types)
 {
     const tg_type input = types->operands[OPERAND_A].device;
-    const tg_type type = out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input);
+    const tg_type type = out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, false);
     if (is_byte_integer(type)) {
         return CLI_REFUSE("--out-type is %s, but an integer result is s32", tg_type_name(type));
     }

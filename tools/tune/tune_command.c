@@ -1,6 +1,7 @@
 /* tilegemm tune: a search for each product, saved as soon as it ends. */
 #include "bench/race.h"
 #include "cli/commands.h"
+#include "inspect/description.h"
 #include "inspect/packed.h"
 #include "inspect/profile.h"
 #include "inspect/shape_list.h"
@@ -14,7 +15,7 @@ enum { DEFAULT_SECONDS_EACH = 30 };
 
 typedef struct tuning_run {
     shape_list shapes;
-    tg_type in_type, out_type;
+    product_recipe recipe;
     const char *output, *selector, *kernel, *earlier_path;
     float budget; /* Seconds for the whole run; 0: not given. */
     bool json;
@@ -65,8 +66,7 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
          (void *)&run->kernel, 0},
         {"tuning", "FILE", "leave out the products that this tuning already serves", cli_parse_text,
          (void *)&run->earlier_path, 0},
-        CLI_IN_TYPE_OPTION(&run->in_type),
-        CLI_OUT_TYPE_OPTION(&run->out_type),
+        RECIPE_OPTIONS(&run->recipe),
         CLI_DEVICE_OPTION((void *)&run->selector),
         CLI_JSON_OPTION(&run->json),
         {0},
@@ -84,9 +84,6 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
     if (run->output == NULL) {
         return CLI_REFUSE("-o is missing; usage: tilegemm %s", syntax.usage);
     }
-    if (run->out_type == TG_TYPE_NONE) {
-        run->out_type = cli_default_out_type(run->in_type);
-    }
     return CLI_SUCCESS;
 }
 
@@ -96,14 +93,14 @@ typedef cli_exit product_action(tuning_run *run, cli_shape shape, cli_layout lay
 
 static tg_problem problem_of(const tuning_run *run, cli_shape shape, cli_layout layout)
 {
-    tg_problem problem = packed_problem(shape, run->in_type, run->out_type, layout);
+    tg_problem problem = recipe_problem(&run->recipe, shape, layout);
     problem.kernel = run->kernel;
     return problem;
 }
 
 static cli_exit is_served(const tuning_run *run, cli_shape shape, cli_layout layout, bool *served)
 {
-    tg_problem problem = packed_problem(shape, run->in_type, run->out_type, layout);
+    tg_problem problem = recipe_problem(&run->recipe, shape, layout);
     problem.tuning = run->earlier;
     tg_error error = TG_ERROR_INIT;
     tg_schedule *schedule = NULL;
@@ -137,7 +134,7 @@ static cli_exit for_each_product(tuning_run *run, product_action *act)
 static cli_exit count_product(tuning_run *run, cli_shape shape, cli_layout layout)
 {
     workload work;
-    CLI_TRY(workload_init(&work, shape, run->in_type, run->out_type));
+    CLI_TRY(workload_init(&work, &run->recipe, shape));
     const tg_problem problem = problem_of(run, shape, layout);
     tg_error error = TG_ERROR_INIT;
     tg_schedule *schedule = NULL;
@@ -186,11 +183,10 @@ static cli_exit keep_result(tuning_run *run, cli_shape shape, cli_layout layout,
         printf(SHAPE_FORMAT " %s: %.4f ms, %.2f GFLOP/s, %s\n", shape.m, shape.n, shape.k,
                cli_layout_name(layout), seconds * 1e3, gflops, member_text(entry, "kernel"));
     }
-    json_t *result = json_pack(
-        "{sI sI sI ss ss ss ss sf sf sO}", "m", (json_int_t)shape.m, "n", (json_int_t)shape.n, "k",
-        (json_int_t)shape.k, "layout", cli_layout_name(layout), "in_type",
-        tg_type_name(run->in_type), "out_type", tg_type_name(run->out_type), "kernel",
-        member_text(entry, "kernel"), "seconds", seconds, "gflops", gflops, "trials", run->trials);
+    const tg_problem problem = problem_of(run, shape, layout);
+    json_t *result = describe_as_json(
+        &problem, json_pack("{ss sf sf sO}", "kernel", member_text(entry, "kernel"), "seconds",
+                            seconds, "gflops", gflops, "trials", run->trials));
     json_decref(document);
     return json_array_append_new(run->results, result) == 0 ? CLI_SUCCESS
                                                             : CLI_REFUSE("out of host memory");
@@ -260,7 +256,7 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
 
 cli_exit tune_command(int argc, char **argv)
 {
-    tuning_run run = {.in_type = TG_TYPE_F16, .results = json_array()};
+    tuning_run run = {.results = json_array()};
     const cli_exit status = tune(&run, argc, argv);
     json_decref(run.trials);
     json_decref(run.results);

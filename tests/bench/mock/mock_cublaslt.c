@@ -16,6 +16,8 @@ typedef struct description {
     cublasComputeType_t sums;
     cudaDataType scale;
     int32_t operations[2];
+    int32_t scale_modes[2];
+    const float *scales[2];
 } description;
 
 typedef struct preferences {
@@ -42,6 +44,8 @@ static tg_type type_of(int type)
     case CUDA_R_16F: return TG_TYPE_F16;
     case CUDA_R_16BF: return TG_TYPE_BF16;
     case CUDA_R_32F: return TG_TYPE_F32;
+    case CUDA_R_8F_E4M3: return TG_TYPE_E4M3;
+    case CUDA_R_8F_E5M2: return TG_TYPE_E5M2;
     case CUDA_R_8I: return TG_TYPE_S8;
     default: MUST(type == CUDA_R_32I); return TG_TYPE_S32;
     }
@@ -58,6 +62,45 @@ static double load(const mock_matrix *matrix, size_t row, size_t column)
                           (int64_t)index_of(matrix, row, column));
 }
 
+/* For element `i` along K of one of an input's `lines`. The layouts are those of the cuBLAS manual.
+ */
+static size_t scale_index(int mode, size_t lines, size_t depth, size_t line, size_t i)
+{
+    switch (mode) {
+    case CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: return line;
+    case CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F: return (i / 128 * lines) + line;
+    case CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F:
+        return (line / 128 * ((depth + 511) / 512 * 4)) + (i / 128);
+    default: MUST(mode == CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F); return 0;
+    }
+}
+
+static double scale_of(const mock_matrix *matrix, size_t lines, size_t depth, size_t line, size_t i)
+{
+    return matrix->scales ? matrix->scales[scale_index(matrix->scale_mode, lines, depth, line, i)]
+                          : 1;
+}
+
+static void attach_scales(mock_matrix *matrix, const description *asked, int side, size_t lines,
+                          size_t depth)
+{
+    matrix->scales = asked->scales[side];
+    matrix->scale_mode = asked->scale_modes[side];
+    const size_t last = scale_index(matrix->scale_mode, lines, depth, lines - 1, depth - 1);
+    MUST(matrix->scales == NULL || mock_is_allocated(matrix->scales, (last + 1) * sizeof(float)));
+}
+
+static bool takes_scales(const description *asked)
+{
+    const int32_t first = asked->scale_modes[0];
+    const int32_t second = asked->scale_modes[1];
+    const int32_t vectors = CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+    const int32_t blocks = CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
+    return first == second
+               ? first != blocks
+               : (first == blocks && second == vectors) || (first == vectors && second == blocks);
+}
+
 static void compute(const mock_product *product)
 {
     const tg_type d_type = type_of(product->d.type);
@@ -66,7 +109,9 @@ static void compute(const mock_product *product)
         for (size_t column = 0; column < product->columns; column++) {
             double sum = 0;
             for (size_t i = 0; i < depth; i++) {
-                sum += product->alpha * load(&product->a, row, i) * load(&product->b, i, column);
+                sum += product->alpha * load(&product->a, row, i) * load(&product->b, i, column) *
+                       scale_of(&product->a, product->rows, product->depth, row, i) *
+                       scale_of(&product->b, product->columns, product->depth, column, i);
             }
             const size_t offset = index_of(&product->d, row, column) * tg_type_bits(d_type) / 8;
             MUST(tg_convert(TG_TYPE_F64, &sum, d_type, (char *)product->d.data + offset, 1, NULL) ==
@@ -85,7 +130,7 @@ static mock_matrix view(const void *data, cublasLtMatrixLayout_t handle, int32_t
     MUST((uintptr_t)data % 256 == 0); /* What the default preferences promise. */
     const bool transposed = operation == CUBLAS_OP_T;
     MUST(transposed || operation == CUBLAS_OP_N);
-    mock_matrix matrix = {(void *)data, stored->type, {0}};
+    mock_matrix matrix = {.data = (void *)data, .type = stored->type};
     sizes[transposed] = stored->rows;
     sizes[!transposed] = stored->columns;
     matrix.steps[transposed] = 1;
@@ -120,6 +165,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
     product.rows = d_sizes[0];
     product.columns = d_sizes[1];
     product.depth = a_sizes[1];
+    attach_scales(&product.a, asked, 0, product.rows, product.depth);
+    attach_scales(&product.b, asked, 1, product.columns, product.depth);
 
     const bool integers = product.d.type == CUDA_R_32I;
     MUST(asked->sums == (integers ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F));
@@ -139,9 +186,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     const preferences *preferred = (const preferences *)preference;
     const layout *a = (const layout *)Adesc;
     const layout *d = (const layout *)Ddesc;
-    MUST(lightHandle != NULL && Cdesc == Ddesc && a->type == ((const layout *)Bdesc)->type);
+    const bool is_fp8 = a->type == CUDA_R_8F_E4M3 || a->type == CUDA_R_8F_E5M2;
+    MUST(lightHandle != NULL && Cdesc == Ddesc && takes_scales(asked));
+    MUST(is_fp8 || (a->type == ((const layout *)Bdesc)->type && asked->scales[0] == NULL));
     MUST((asked->operations[0] == CUBLAS_OP_T ? a->columns : a->rows) == d->rows);
-    if (a->type == CUDA_R_8I && asked->operations[0] != CUBLAS_OP_T) {
+    if ((is_fp8 || a->type == CUDA_R_8I) && asked->operations[0] != CUBLAS_OP_T) {
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }
     const bool may_round_sums = tg_type_bits(type_of(d->type)) == 16 &&
@@ -217,8 +266,9 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout)
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc,
                                         cublasComputeType_t computeType, cudaDataType_t scaleType)
 {
-    *matmulDesc = copy_of(&(description){computeType, scaleType, {CUBLAS_OP_N, CUBLAS_OP_N}},
-                          sizeof(description));
+    *matmulDesc =
+        copy_of(&(description){computeType, scaleType, .operations = {CUBLAS_OP_N, CUBLAS_OP_N}},
+                sizeof(description));
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -231,9 +281,19 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
                                               cublasLtMatmulDescAttributes_t attr, const void *buf,
                                               size_t sizeInBytes)
 {
-    const bool second = attr == CUBLASLT_MATMUL_DESC_TRANSB;
+    description *asked = (description *)matmulDesc;
+    const bool second = attr == CUBLASLT_MATMUL_DESC_TRANSB ||
+                        attr == CUBLASLT_MATMUL_DESC_B_SCALE_MODE ||
+                        attr == CUBLASLT_MATMUL_DESC_B_SCALE_POINTER;
+    if (attr == CUBLASLT_MATMUL_DESC_A_SCALE_POINTER ||
+        attr == CUBLASLT_MATMUL_DESC_B_SCALE_POINTER) {
+        return set((void *)&asked->scales[second], sizeof(void *), buf, sizeInBytes);
+    }
+    if (attr == CUBLASLT_MATMUL_DESC_A_SCALE_MODE || attr == CUBLASLT_MATMUL_DESC_B_SCALE_MODE) {
+        return set(&asked->scale_modes[second], sizeof(int32_t), buf, sizeInBytes);
+    }
     MUST(second || attr == CUBLASLT_MATMUL_DESC_TRANSA);
-    return set(&((description *)matmulDesc)->operations[second], sizeof(int32_t), buf, sizeInBytes);
+    return set(&asked->operations[second], sizeof(int32_t), buf, sizeInBytes);
 }
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref)

@@ -16,6 +16,8 @@ typedef struct mock_matrix {
     void *data;
     int type; /* A cudaDataType. */
     size_t steps[2];
+    const float *scales; /* Or NULL. */
+    int scale_mode;      /* A cublasLtMatmulMatrixScale_t. */
 } mock_matrix;
 
 typedef struct mock_product {

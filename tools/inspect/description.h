@@ -1,0 +1,18 @@
+/* A problem in words, and as the members that every command's JSON gives it. */
+#ifndef TILEGEMM_INSPECT_DESCRIPTION_H
+#define TILEGEMM_INSPECT_DESCRIPTION_H
+
+#include "cli/report.h"
+
+typedef struct description {
+    char string[200];
+} description;
+
+/* Its form, such as "f16 in, f32 out" or "f16 by s4 in, f16 scales for each 32x1 of B, f32 out". */
+description describe_form(const tg_problem *problem);
+
+/* Its shape at max_m, layout and form, and then `more`, which it takes over. NULL when out of
+ * memory. */
+json_t *describe_as_json(const tg_problem *problem, json_t *more);
+
+#endif

@@ -1,0 +1,165 @@
+#include "inspect/recipe.h"
+
+#include "cli/random.h"
+#include "inspect/packed.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Options ------------------------------------------------------------------------------- */
+
+/* A number, or the letter that stands for all of that side. Returns what follows it, or NULL. */
+static const char *read_side(const char *text, char letter, uint32_t *side)
+{
+    int64_t size = TG_WHOLE;
+    const bool is_whole = toupper((unsigned char)*text) == letter;
+    const char *rest = is_whole ? text + 1 : cli_read_size(text, &size);
+    *side = (uint32_t)size;
+    return is_whole || size > 0 ? rest : NULL;
+}
+
+static bool read_block(const char *text, bool of_a, block_option *block)
+{
+    *block = (block_option){.is_given = true, .has_scales = strcmp(text, "none") != 0};
+    if (!block->has_scales || strcmp(text, "tensor") == 0) {
+        return true;
+    }
+    if (strcmp(text, of_a ? "row" : "column") == 0) {
+        block->lines = 1;
+        return true;
+    }
+    const char *rest = read_side(text, of_a ? 'M' : 'K', of_a ? &block->lines : &block->depth);
+    if (rest == NULL || tolower((unsigned char)*rest) != 'x') {
+        return false;
+    }
+    rest = read_side(rest + 1, of_a ? 'K' : 'N', of_a ? &block->depth : &block->lines);
+    return rest != NULL && *rest == '\0';
+}
+
+cli_exit recipe_parse_a_block(const char *option, const char *text, void *target)
+{
+    return read_block(text, true, target)
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is '%s', but must be none, tensor, row or a block such as 1x128",
+                            option, text);
+}
+
+cli_exit recipe_parse_b_block(const char *option, const char *text, void *target)
+{
+    return read_block(text, false, target)
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is '%s', but must be none, tensor, column or a block such as "
+                            "32x1 or 128x128",
+                            option, text);
+}
+
+/* Counts and adds up sizes with commas between them. False if they are anything else. */
+static bool read_sizes(const char *text, int64_t *count, int64_t *total)
+{
+    *count = *total = 0;
+    for (int64_t size = 0; (text = cli_read_size(text, &size)) != NULL; text++) {
+        ++*count;
+        *total += size;
+        if (*text != ',') {
+            return *text == '\0';
+        }
+    }
+    return false;
+}
+
+cli_exit recipe_parse_groups(const char *option, const char *text, void *target)
+{
+    product_recipe *recipe = target;
+    int64_t count = 0;
+    int64_t total = 0;
+    if (!read_sizes(text, &count, &total)) {
+        return CLI_REFUSE("--%s is '%s', but must be a count such as 8, or the rows of each group, "
+                          "such as 5,0,27",
+                          option, text);
+    }
+    recipe->group_sizes = count > 1 ? text : NULL;
+    recipe->group_count = count > 1 ? count : total;
+    if (recipe->group_count < 1 || recipe->group_count > TG_MAX_GROUP_COUNT) {
+        return CLI_REFUSE("--%s gives %" PRId64 " groups, but there may be from 1 to %d", option,
+                          recipe->group_count, TG_MAX_GROUP_COUNT);
+    }
+    return CLI_SUCCESS;
+}
+
+/* ---- The problem --------------------------------------------------------------------------- */
+
+/* `usual` is the block that --scale-block stands for. */
+static tg_scaling scaling_of(block_option given, block_option usual, tg_type type)
+{
+    const block_option block = given.is_given ? given : usual;
+    return block.has_scales ? (tg_scaling){type, TG_TYPE_NONE, block.lines, block.depth}
+                            : (tg_scaling){0};
+}
+
+static void set_scalings(const product_recipe *recipe, tg_problem *problem)
+{
+    const bool weights = problem_has_weights(problem);
+    const uint32_t side = recipe->scale_block;
+    const tg_type usual_type = weights ? problem->a_type : TG_TYPE_F32;
+    const tg_type type = recipe->scale_type != TG_TYPE_NONE ? recipe->scale_type : usual_type;
+    const block_option a = {.has_scales = side != 0 && !weights, .lines = 1, .depth = side};
+    const block_option b = {.has_scales = side != 0, .lines = weights ? 1 : side, .depth = side};
+    problem->a_scaling = scaling_of(recipe->a_block, a, type);
+    problem->b_scaling = scaling_of(recipe->b_block, b, type);
+    if (recipe->has_zeros) {
+        problem->b_scaling.zero_type = type_unpacked(problem->b_type);
+    }
+}
+
+tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_layout layout)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.a_type = recipe->in_type != TG_TYPE_NONE ? recipe->in_type : TG_TYPE_F16;
+    problem.b_type = recipe->b_type != TG_TYPE_NONE ? recipe->b_type : problem.a_type;
+    set_scalings(recipe, &problem);
+    problem.d_type = recipe->out_type != TG_TYPE_NONE
+                         ? recipe->out_type
+                         : cli_default_out_type(problem.a_type, problem_has_scales(&problem));
+    problem.group_count = recipe->group_count;
+    problem.flags = recipe->batch_invariant ? TG_BATCH_INVARIANT : 0;
+    return packed_problem(problem, shape, layout);
+}
+
+cli_exit recipe_check(const product_recipe *recipe, int64_t m)
+{
+    const tg_problem problem = recipe_problem(recipe, (cli_shape){0}, (cli_layout){0});
+    if (recipe->has_zeros && !problem_has_weights(&problem)) {
+        return CLI_REFUSE("--b-zeros is for weights, which --b-type gives");
+    }
+    if ((recipe->has_zeros || recipe->scale_type != TG_TYPE_NONE) &&
+        !problem_has_scales(&problem)) {
+        return CLI_REFUSE("--%s needs scales, which --scale-block or --b-scales gives",
+                          recipe->has_zeros ? "b-zeros" : "scale-type");
+    }
+    int64_t count = 0;
+    int64_t total = 0;
+    if (recipe->group_sizes != NULL && read_sizes(recipe->group_sizes, &count, &total) &&
+        total != m) {
+        return CLI_REFUSE("the sizes in --groups add up to %" PRId64 ", but M is %" PRId64, total,
+                          m);
+    }
+    return CLI_SUCCESS;
+}
+
+void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offsets)
+{
+    enum { LARGEST_SHARE = 16 };
+    random_source source = {4};
+    const char *listed = recipe->group_sizes;
+    offsets[0] = 0;
+    for (int64_t group = 0; group < recipe->group_count; group++) {
+        int64_t share = random_between(&source, 1, LARGEST_SHARE);
+        listed = listed != NULL ? cli_read_size(listed, &share) + 1 : NULL;
+        offsets[group + 1] = offsets[group] + (int32_t)share;
+    }
+    const int64_t total = offsets[recipe->group_count];
+    for (int64_t group = 1; group <= recipe->group_count; group++) {
+        offsets[group] = (int32_t)(offsets[group] * m / total);
+    }
+}
