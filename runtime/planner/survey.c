@@ -40,6 +40,11 @@ bool tg_survey_admits(const tg_survey *survey, const tg_problem *problem, const 
 void tg_offer(tg_query *query, const tg_kernel *kernel)
 {
     tg_survey *survey = query->survey;
+    if (kernel->threads > query->profile->max_threads) {
+        tg_decline(query, "needs %u threads; the device allows %u", kernel->threads,
+                   query->profile->max_threads);
+        return;
+    }
     if (!tg_survey_admits(survey, query->problem, kernel)) {
         tg_decline(query, "does not sum in the one order that batch invariance keeps");
         return;
