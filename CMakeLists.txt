@@ -16,6 +16,7 @@ option(TILEGEMM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TILEGEMM_INSTALL "Add the rules that install Tilegemm" ${PROJECT_IS_TOP_LEVEL})
 option(TILEGEMM_WERROR "Treat compiler warnings as errors" OFF)
 option(TILEGEMM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TILEGEMM_FUZZ "Build for libFuzzer, which needs Clang and TILEGEMM_SANITIZE" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
