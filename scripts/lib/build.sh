@@ -27,3 +27,8 @@ build() {
         sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed/d' ||
         fail "the build failed"
 }
+
+# cached FOLDER NAME prints a setting from a build folder's cache.
+cached() {
+    sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"
+}

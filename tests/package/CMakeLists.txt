@@ -3,3 +3,11 @@ tilegemm_add_test(vulkan_context SOURCES test_context.c LIBRARIES tilegemm_spy L
 # absent.c comes first, so the linker takes nothing of the real backend from the archive.
 tilegemm_add_test(vulkan_absent INTERNAL LIBRARIES tilegemm_vulkan_headers
                   SOURCES test_absent.c ${PROJECT_SOURCE_DIR}/backends/vulkan/absent.c)
+
+# scripts/test-package compiles it against the installed headers; here the linter sees it.
+add_executable(package_headers headers.c)
+target_link_libraries(package_headers PRIVATE tilegemm tilegemm_vulkan_headers)
+add_test(NAME headers COMMAND package_headers)
+
+add_test(NAME platform_calls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                                     -P ${CMAKE_CURRENT_SOURCE_DIR}/platform_calls.cmake)
