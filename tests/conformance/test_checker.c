@@ -73,7 +73,7 @@ static void assert_finds(saboteur spoiler, trial_data data, const char *expected
 static void an_honest_run_passes(void **state)
 {
     (void)state;
-    for (trial_data data = 0; data < DATA_KIND_COUNT; data++) {
+    for (trial_data data = 0; data < DATA_REPEATING_ROWS; data++) {
         assert_null(finding_of((saboteur){.on_run = 0}, data));
     }
 }

@@ -3,6 +3,7 @@ tilegemm_add_tool_library(tilegemm_conformance
   cases.c
   forced_cases.c
   forms.c
+  invariance_cases.c
   kernels.c
   opened_harness.c
   pairwise.c
@@ -13,6 +14,7 @@ tilegemm_add_tool_library(tilegemm_conformance
   trial.c
   trial_data.c
   trial_groups.c
+  trial_judge.c
   trial_places.c
   trial_run.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli)

@@ -21,4 +21,6 @@ cli_exit add_forced_cases(const case_builder *builder, case_feature feature,
 /* Cases that leave the kernel to the planner. */
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature);
 
+cli_exit add_invariance_cases(const case_builder *builder);
+
 #endif

@@ -61,9 +61,8 @@ static void draw_values(random_source *random, product_trial *trial)
 
 /* ---- Trials -------------------------------------------------------------------------------- */
 
-static product_trial draw_trial(const conformance_case *which, random_source *random,
-                                const tg_problem *problem, int64_t m, int64_t batch_count,
-                                bool aligned)
+product_trial draw_trial(const conformance_case *which, random_source *random,
+                         const tg_problem *problem, int64_t m, int64_t batch_count, bool aligned)
 {
     product_trial trial = {.problem = *problem, .dispatch = TG_DISPATCH_INIT};
     trial.whole_name = which->split != 0;
@@ -222,6 +221,9 @@ product_trial case_trial(const conformance_case *which, uint64_t seed, int index
     enum { LONG_TRIAL = FIXED_TRIALS, MANY_TILES, EVERY_A, EVERY_B };
     random_source random = {seed};
     random.state = random_bits(&random) + ((uint64_t)which->number << 32) + (uint64_t)index;
+    if (which->feature == FEATURE_INVARIANCE) {
+        return invariance_trial(which, &random, index);
+    }
     if (which->planned_row_count > 0) {
         return planned_trial(which, &random, index);
     }

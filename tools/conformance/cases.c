@@ -33,6 +33,9 @@ static cli_exit read_compute_units(const tg_profile *profile, int64_t *count)
 
 static cli_exit add_feature(const case_builder *builder, case_feature feature)
 {
+    if (feature == FEATURE_INVARIANCE) {
+        return add_invariance_cases(builder);
+    }
     kernel_list kernels;
     cli_exit status =
         kernel_list_of_feature(builder->profile, builder->request->kernel, feature, &kernels);

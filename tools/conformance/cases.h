@@ -21,7 +21,8 @@ typedef struct conformance_case {
     int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
     bool long_sum; /* One trial has a very long K, or a great many groups. */
     bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
-    int64_t compute_units; /* Of the device. */
+    char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a trial. */
+    int64_t compute_units;                  /* Of the device. */
 
     /* A case with these leaves the kernel to the planner, and runs M at the ends of its intervals.
      */

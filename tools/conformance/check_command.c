@@ -52,6 +52,7 @@ typedef struct case_outcome {
     bool passed;
     char last_trial[DESCRIPTION_SIZE];
     trial_finding finding;
+    uint64_t digest; /* Of the baselines of batch invariance; 0 if there are none. */
 } case_outcome;
 
 /* Says what failed, and returns that as JSON. */
@@ -70,10 +71,11 @@ static void record(const check_request *request, const case_outcome *outcome, ch
     tally->cases++;
     tally->failures += !outcome->passed;
     tally->device_lost = !outcome->passed && outcome->finding.status == TG_DEVICE_LOST;
-    json_t *result = json_pack("{s:i, s:s, s:s, s:i, s:b, s:o*}", "case", outcome->number, "kernel",
-                               outcome->kernel, "description", outcome->description, "products",
-                               outcome->trials, "passed", outcome->passed, "failure",
-                               outcome->passed ? NULL : report_failure(request, outcome));
+    json_t *result = json_pack(
+        "{s:i, s:s, s:s, s:i, s:b, s:o*, s:o*}", "case", outcome->number, "kernel", outcome->kernel,
+        "description", outcome->description, "products", outcome->trials, "passed", outcome->passed,
+        "digest", outcome->digest ? json_sprintf("%016" PRIx64, outcome->digest) : NULL, "failure",
+        outcome->passed ? NULL : report_failure(request, outcome));
     if (json_array_append_new(tally->results, result) != 0) {
         json_decref(tally->results);
         tally->results = NULL;
@@ -83,11 +85,12 @@ static void record(const check_request *request, const case_outcome *outcome, ch
 static void run_products(const check_request *request, device_harness *harness,
                          const conformance_case *which, case_outcome *outcome)
 {
-    outcome->kernel = which->planned_row_count ? "planner" : which->kernel.name;
+    outcome->kernel = which->split ? which->kernel.name : "planner";
     while (outcome->passed && outcome->trials < which->trial_count) {
         const product_trial trial = case_trial(which, (uint64_t)request->seed, outcome->trials++);
         trial_describe(&trial, outcome->last_trial);
         outcome->passed = trial_run(harness, &trial, &outcome->finding);
+        outcome->digest = digest_more(outcome->digest, outcome->finding.digest);
     }
 }
 
@@ -235,7 +238,8 @@ cli_exit check_command(int argc, char **argv)
         CLI_DEVICE_OPTION(&request.device),
         {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
          &request.cases.kernel, 0},
-        {"feature", "NAME", "check only plain, weights, scaled or groups; may be repeated",
+        {"feature", "NAME",
+         "check only plain, weights, scaled, groups or invariance; may be repeated",
          cli_parse_feature, &request.cases.features, 0},
         {"seed", "N", "draw other sizes, strides and data (the default is 1)", cli_parse_size,
          &request.seed, 0},

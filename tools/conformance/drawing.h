@@ -2,8 +2,7 @@
 #ifndef TILEGEMM_CONFORMANCE_DRAWING_H
 #define TILEGEMM_CONFORMANCE_DRAWING_H
 
-#include "cli/random.h"
-#include "conformance/trial.h"
+#include "conformance/cases.h"
 
 static inline bool one_in(random_source *random, int64_t odds)
 {
@@ -23,5 +22,11 @@ static inline int64_t larger(int64_t a, int64_t b)
 /* Gives a trial that has its sizes its strides and offsets, and decides whether C is D. Unless
  * `aligned_inputs`, A or B is not aligned. */
 void draw_places(random_source *random, product_trial *trial, bool aligned_inputs);
+
+/* A trial of the case's kernel on that problem, with all else drawn. */
+product_trial draw_trial(const conformance_case *which, random_source *random,
+                         const tg_problem *problem, int64_t m, int64_t batch_count, bool aligned);
+
+product_trial invariance_trial(const conformance_case *which, random_source *random, int index);
 
 #endif

@@ -12,6 +12,7 @@ typedef enum case_feature {
     FEATURE_WEIGHTS,
     FEATURE_SCALED, /* fp8, with or without scales, and integers with them. */
     FEATURE_GROUPS, /* Of any of the above. */
+    FEATURE_INVARIANCE,
     FEATURE_COUNT
 } case_feature;
 

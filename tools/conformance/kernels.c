@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NO_FORM = -1 };
+
 /* A solver offers only the kernels that suit a shape, so each is asked about several: M and N. */
 static const int64_t probes[][2] = {{1024, 1024}, {1, 1024},  {2, 1024}, {4, 1024},
                                     {8, 1024},    {16, 1024}, {1024, 1}, {1024, 2},
@@ -45,32 +47,44 @@ static void abridge(const char *name, bool to_style, char text[KERNEL_NAME_SIZE]
     }
 }
 
+int kernel_list_index(const kernel_list *list, const char *name)
+{
+    int at = list->count - 1;
+    while (at >= 0 && strcmp(list->kernels[at].name, name) != 0) {
+        at--;
+    }
+    return at;
+}
+
+/* `form` is NO_FORM, or one that the kernel is then known to take. */
 static cli_exit add_candidate(kernel_list *list, json_t *candidate, int form, bool narrow)
 {
-    const char *name = NULL;
+    const char *whole_name = NULL;
     json_int_t tile[3];
-    if (json_unpack(candidate, "{s:s, s:[III]}", "kernel", &name, "tile", &tile[0], &tile[1],
+    if (json_unpack(candidate, "{s:s, s:[III]}", "kernel", &whole_name, "tile", &tile[0], &tile[1],
                     &tile[2]) != 0) {
         return CLI_FAIL("the library listed a kernel without a name or a tile");
     }
-    found_kernel kernel = {.tile = {tile[0], tile[1], tile[2]}};
-    abridge(name, false, kernel.name);
-    int at = 0;
-    while (at < list->count && strcmp(list->kernels[at].name, kernel.name) != 0) {
-        at++;
-    }
-    if (at == list->count) {
-        found_kernel *grown = realloc(list->kernels, (size_t)(at + 1) * sizeof kernel);
+    char name[KERNEL_NAME_SIZE];
+    abridge(whole_name, false, name);
+    int at = kernel_list_index(list, name);
+    if (at < 0) {
+        found_kernel *grown = realloc(list->kernels, (size_t)(list->count + 1) * sizeof *grown);
         if (grown == NULL) {
             return CLI_FAIL("out of memory");
         }
-        abridge(name, true, kernel.style);
-        const size_t used = strlen(kernel.style);
-        snprintf(kernel.style + used, KERNEL_NAME_SIZE - used, "%s", narrow ? ",narrow" : "");
         list->kernels = grown;
-        list->kernels[list->count++] = kernel;
+        at = list->count++;
+        found_kernel *kernel = &grown[at];
+        *kernel = (found_kernel){.tile = {tile[0], tile[1], tile[2]}};
+        memcpy(kernel->name, name, sizeof name);
+        abridge(whole_name, true, kernel->style);
+        const size_t used = strlen(kernel->style);
+        snprintf(kernel->style + used, KERNEL_NAME_SIZE - used, "%s", narrow ? ",narrow" : "");
     }
-    list->kernels[at].takes[form] = true;
+    if (form != NO_FORM) {
+        list->kernels[at].takes[form] = true;
+    }
     return CLI_SUCCESS;
 }
 
@@ -84,29 +98,28 @@ static tg_problem probe_problem(const char *filter, int form, const int64_t prob
     return problem;
 }
 
-/* The answer is NULL if the filter rules the form out, as a split does groups. */
-static cli_exit ask(const tg_profile *profile, const char *filter, int form, const int64_t probe[2],
-                    json_t **answer)
+/* The answer is NULL if the filter forces a split on a problem that has none. */
+static cli_exit ask(const tg_profile *profile, const tg_problem *problem, json_t **answer)
 {
-    const tg_problem problem = probe_problem(filter, form, probe);
     tg_error error = TG_ERROR_INIT;
     char *text = NULL;
-    const tg_status status = tg_profile_list_candidates(profile, &problem, &text, &error);
-    if (status == TG_UNSUPPORTED && problem.group_count > 0) {
+    const tg_status status = tg_profile_list_candidates(profile, problem, &text, &error);
+    if (status == TG_UNSUPPORTED && (problem->group_count > 0 || problem->flags != 0)) {
         return CLI_SUCCESS;
     }
     CLI_TRY(cli_check(status, &error));
     return cli_adopt_json(text, answer);
 }
 
-static cli_exit add_answer(const tg_profile *profile, const char *filter, int form,
-                           const int64_t probe[2], kernel_list *list)
+static cli_exit add_answer(const tg_profile *profile, const tg_problem *problem, int form,
+                           kernel_list *list)
 {
     json_t *answer = NULL;
-    cli_exit status = ask(profile, filter, form, probe, &answer);
+    cli_exit status = ask(profile, problem, &answer);
     const json_t *candidates = json_object_get(answer, "candidates");
+    const bool narrow = form != NO_FORM && problem->n < problem->max_m;
     for (size_t i = 0; status == CLI_SUCCESS && i < json_array_size(candidates); i++) {
-        status = add_candidate(list, json_array_get(candidates, i), form, probe[1] < probe[0]);
+        status = add_candidate(list, json_array_get(candidates, i), form, narrow);
     }
     json_decref(answer);
     return status;
@@ -138,7 +151,8 @@ static cli_exit ask_whether_it_splits(const tg_profile *profile, found_kernel *k
     char name[KERNEL_NAME_SIZE];
     kernel_name_with_split(kernel->name, 2, name);
     json_t *answer = NULL;
-    CLI_TRY(ask(profile, name, form, probes[0], &answer));
+    const tg_problem problem = probe_problem(name, form, probes[0]);
+    CLI_TRY(ask(profile, &problem, &answer));
     kernel->splits = json_array_size(json_object_get(answer, "candidates")) > 0;
     json_decref(answer);
     return CLI_SUCCESS;
@@ -152,7 +166,9 @@ cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filte
         form++;
     }
     json_t *answer = NULL;
-    CLI_TRY(ask(profile, filter, form, probes[0], &answer));
+    tg_problem problem = probe_problem(filter, form, probes[0]);
+    problem.flags = feature == FEATURE_INVARIANCE ? TG_BATCH_INVARIANT : 0;
+    CLI_TRY(ask(profile, &problem, &answer));
     const json_t *declined = json_object_get(answer, "declined");
     for (size_t i = 0; i < json_array_size(declined); i++) {
         const json_t *entry = json_array_get(declined, i);
@@ -187,6 +203,27 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const found_kernel *)left)->name, ((const found_kernel *)right)->name);
 }
 
+/* The library's order follows its costs, and retuning those should not reshuffle the cases. */
+static void sort(kernel_list *list)
+{
+    if (list->count > 0) {
+        qsort(list->kernels, (size_t)list->count, sizeof *list->kernels, compare_names);
+    }
+}
+
+cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
+                                kernel_list *list)
+{
+    *list = (kernel_list){0};
+    for (size_t probe = 0; probe < sizeof probes / sizeof probes[0]; probe++) {
+        tg_problem probed = *problem;
+        probed.min_m = probed.max_m = probes[probe][0];
+        CLI_TRY(add_answer(profile, &probed, NO_FORM, list));
+    }
+    sort(list);
+    return CLI_SUCCESS;
+}
+
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
                                 kernel_list *list)
 {
@@ -194,14 +231,11 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
     for (int form = 0; form < FORM_COUNT; form++) {
         const bool belongs = form_feature(form_at(form)) == feature;
         for (size_t probe = 0; belongs && probe < sizeof probes / sizeof probes[0]; probe++) {
-            CLI_TRY(add_answer(profile, filter, form, probes[probe], list));
+            const tg_problem problem = probe_problem(filter, form, probes[probe]);
+            CLI_TRY(add_answer(profile, &problem, form, list));
         }
     }
-    if (list->count == 0) {
-        return CLI_SUCCESS;
-    }
-    /* The library's order follows its costs, and retuning those should not reshuffle the cases. */
-    qsort(list->kernels, (size_t)list->count, sizeof *list->kernels, compare_names);
+    sort(list);
     for (int i = 0; i < list->count; i++) {
         CLI_TRY(ask_whether_it_needs_alignment(profile, &list->kernels[i]));
         CLI_TRY(ask_whether_it_splits(profile, &list->kernels[i]));

@@ -26,6 +26,13 @@ typedef struct kernel_list {
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
                                 kernel_list *list);
 
+/* The candidates for a problem, with any range of M. They are not asked which forms they take. */
+cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
+                                kernel_list *list);
+
+/* -1 if the list has no kernel of that name. */
+int kernel_list_index(const kernel_list *list, const char *name);
+
 /* Those for plain products. Finding none is refused. */
 cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list);
 

@@ -142,9 +142,10 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
                   cli_layout_name((cli_layout){problem->a_layout, problem->b_layout}));
     describe_scaling("a", &problem->a_scaling, text);
     describe_scaling("b", &problem->b_scaling, text);
-    describe_more(text, "%s c=%s bias=%s activation=%s", problem->group_count ? " grouped" : "",
+    describe_more(text, "%s c=%s bias=%s activation=%s%s", problem->group_count ? " grouped" : "",
                   tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
-                  cli_activation_name(problem->activation));
+                  cli_activation_name(problem->activation),
+                  problem->flags & TG_BATCH_INVARIANT ? " invariant" : "");
 }
 
 static void describe_groups(const product_trial *trial, char text[DESCRIPTION_SIZE])
@@ -191,8 +192,9 @@ const char *role_name(operand_role role)
 void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE])
 {
     static const char *const data_names[DATA_KIND_COUNT] = {
-        "small integers", "all bits",    "ties",        "non-finite",      "subnormal",
-        "largest",        "tiny scales", "huge scales", "every code in A", "every code in B"};
+        "small integers",  "all bits",        "ties",          "non-finite",
+        "subnormal",       "largest",         "tiny scales",   "huge scales",
+        "every code in A", "every code in B", "repeating rows"};
     const tg_dispatch *dispatch = &trial->dispatch;
     snprintf(text, DESCRIPTION_SIZE, "%s ", trial->kernel[0] ? trial->kernel : "planner");
     problem_describe(&trial->problem, text);

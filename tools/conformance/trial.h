@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 enum { KERNEL_NAME_SIZE = 192, DESCRIPTION_SIZE = 1280 };
+enum { ROW_KINDS = 13 }; /* A prime, so that each kind falls at every place in a tile. */
 
 typedef enum trial_data {
     DATA_SMALL_INTEGERS, /* Exact sums: any misplaced term shows. */
@@ -21,6 +22,9 @@ typedef enum trial_data {
     DATA_HUGE_SCALES,
     DATA_EVERY_A, /* Each row of an fp8 A holds one of the 256 codes. B is 1 and -1. */
     DATA_EVERY_B,
+    /* Sums that depend on their order, with signed zeros, NaNs and infinities. A, its scales and C
+     * have only ROW_KINDS different rows, and B is the same in every batch and group. */
+    DATA_REPEATING_ROWS,
     DATA_KIND_COUNT
 } trial_data;
 
@@ -48,6 +52,11 @@ typedef struct product_trial {
     uint64_t data_seed;
     trial_groups groups;
     int64_t tile_rows;
+
+    /* For DATA_REPEATING_ROWS: the kind of row 0, and the kernel of the baseline, which is the same
+     * problem with one packed row of each kind, no groups, no workspace and no tuning. */
+    int64_t first_row;
+    char baseline_kernel[KERNEL_NAME_SIZE];
 } product_trial;
 
 /* An operand as it lies in memory: batches of lines of consecutive elements. */
@@ -89,10 +98,18 @@ void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE]);
 typedef struct trial_finding {
     tg_status status; /* TG_OK if every call succeeded, and the fault is in the result. */
     char text[DESCRIPTION_SIZE];
+    uint64_t digest; /* Of the baseline's result, even if nothing went wrong; 0 if it has none. */
 } trial_finding;
 
+/* A step of FNV-1a, but for leaving zeros as they are. */
+static inline uint64_t digest_more(uint64_t digest, uint64_t more)
+{
+    return (digest ^ more) * UINT64_C(0x100000001B3);
+}
+
 /* Plans the product and runs it twice. It passes if every element of D is within the reference's
- * range, no other byte of any image has changed, and both runs give the same bits. */
+ * range, no other byte of any image has changed, and both runs give the same bits. With
+ * DATA_REPEATING_ROWS the baseline then runs, and each row must have the bits that it has there. */
 bool trial_run(device_harness *harness, const product_trial *trial, trial_finding *finding);
 
 #endif

@@ -41,7 +41,8 @@ static double integer_value(random_source *random, trial_data data, tg_type type
     if (extreme && one_in(random, 2)) {
         return (double)(one_in(random, 2) ? least : most);
     }
-    if (extreme || data == DATA_ALL_BITS || tg_type_bits(type) == 4) {
+    if (extreme || data == DATA_ALL_BITS || data == DATA_REPEATING_ROWS ||
+        tg_type_bits(type) == 4) {
         return (double)random_between(random, least, most);
     }
     if (data == DATA_LARGEST) {
@@ -121,6 +122,56 @@ static double draw_value(random_source *random, const element *it)
     return it->trial->data == DATA_NON_FINITE ? sometimes_non_finite(random, it, value) : value;
 }
 
+/* The rest of the ROW_KINDS are ordinary. */
+enum {
+    ROW_OF_NEGATIVE_ZEROS,
+    ROW_OF_ZEROS,
+    ROW_WITH_NAN,
+    ROW_WITH_INFINITIES,
+    ROW_WITH_NAN_IN_C,
+    ROW_WITH_BOTH
+};
+
+static double special_value(const element *it, int64_t kind, int64_t inner, double otherwise)
+{
+    const bool of_a = it->role == ROLE_A;
+    switch (kind) {
+    case ROW_OF_NEGATIVE_ZEROS: return -0.0;
+    case ROW_OF_ZEROS: return of_a || inner % 2 ? 0.0 : -0.0;
+    case ROW_WITH_INFINITIES: return of_a && inner % 70 == 3 ? INFINITY : otherwise;
+    case ROW_WITH_NAN: return of_a && inner == 5 ? NAN : otherwise;
+    case ROW_WITH_NAN_IN_C: return of_a ? otherwise : -NAN;
+    case ROW_WITH_BOTH: return of_a && inner != 5 ? otherwise : copysign(NAN, otherwise);
+    default: return otherwise;
+    }
+}
+
+/* Depends on the kind of the element's row, and not on which row, batch or group that is. */
+static double repeating_value(const element *it)
+{
+    const product_trial *trial = it->trial;
+    const bool goes_by_row = it->role == ROLE_A || it->role == ROLE_C ||
+                             (it->role == ROLE_A_SCALES && trial->problem.a_scaling.lines == 1);
+    const int64_t inner = has_outer_lines(it) ? it->at : it->line;
+    const int64_t line = has_outer_lines(it) ? it->line : it->at;
+    const int64_t outer = goes_by_row ? (trial->first_row + line) % ROW_KINDS : line;
+    random_source random = {trial->data_seed + it->role};
+    random.state = random_bits(&random) + ((uint64_t)outer << 32) + (uint64_t)inner;
+    if (is_integer(it->shape->type)) {
+        const bool is_zero = it->role == ROLE_A && outer == ROW_OF_ZEROS;
+        return is_zero ? 0 : integer_value(&random, trial->data, it->shape->type);
+    }
+    const double fraction = random_real(&random);
+    if (is_scale(it)) {
+        return fraction;
+    }
+    const double value = ldexp(fraction, (int)random_between(&random, -5, 2));
+    if (it->role == ROLE_BIAS) {
+        return inner % 3 == 0 ? copysign(0, value) : value;
+    }
+    return goes_by_row ? special_value(it, outer, inner, value) : value;
+}
+
 /* Each row of A or column of B holds one code and zeros, so that a NaN hides no other value. A code
  * comes twice, at an odd and an even place. */
 static unsigned char every_code(const element *it)
@@ -142,7 +193,8 @@ static void store(random_source *random, const element *it, unsigned char *bytes
         bytes[index] = every_code(it);
         return;
     }
-    const double value = draw_value(random, it);
+    const double value =
+        it->trial->data == DATA_REPEATING_ROWS ? repeating_value(it) : draw_value(random, it);
     if (tg_type_bits(shape->type) == 4) {
         const int64_t nibble = nibble_of(index);
         const int shift = nibble % 2 ? 4 : 0;

@@ -1,10 +1,6 @@
-/* Runs a trial, and judges every byte that comes back. */
-#include "cli/report.h"
-#include "conformance/reference.h"
-#include "conformance/trial.h"
+/* Sends a trial's operands to the device, runs it, and fetches them for trial_judge.c. */
+#include "conformance/execution.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,34 +9,6 @@
  * they are not zero in any integer type. The rerun's is finite, so that what survives from it
  * changes the result. */
 enum { INPUT_POISON = 0x7FFF, OUTPUT_POISON = 0x7FD5, RERUN_POISON = 0x5A3C };
-
-typedef struct operand_image {
-    uint64_t size;           /* 0: the role has no image. */
-    uint64_t offset, extent; /* Of the operand within it. */
-    unsigned char *sent, *fetched;
-} operand_image;
-
-typedef struct execution {
-    device_harness *harness;
-    const product_trial *trial;
-    trial_finding *finding;
-    tg_error error;
-    tg_plan *plan;
-    tg_dispatch dispatch;
-    operand_image images[ROLE_COUNT];
-    unsigned char *first_result; /* D's image after the first run. */
-    bool *is_written;            /* For each row of each batch. A row in no group is not. */
-    const char *kernel;          /* That the plan runs. */
-} execution;
-
-static bool CLI_PRINTF(2, 3) found(execution *run, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(run->finding->text, sizeof run->finding->text, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 static bool succeeded(execution *run, tg_status status)
 {
@@ -115,154 +83,6 @@ static bool send(execution *run, operand_role role, uint16_t poison)
     return succeeded(run, status);
 }
 
-/* ---- Judging ------------------------------------------------------------------------------- */
-
-static const void *sent_operand(const execution *run, operand_role role)
-{
-    const operand_image *image = &run->images[role];
-    return image->size ? image->sent + image->offset : NULL;
-}
-
-/* Where a row of D starts in its image. Rows are counted on through the batches. */
-static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
-{
-    const int64_t first = line / d->lines * d->batch_stride + line % d->lines * d->line_stride;
-    return run->images[ROLE_D].offset + (uint64_t)(first * d->element_bytes);
-}
-
-/* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
-static bool row_matches(execution *run, const reference_product *product, int64_t line,
-                        int64_t index)
-{
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
-    const unsigned char *elements = run->images[ROLE_D].fetched + row_start(run, &d, line);
-    const int64_t row = line % d.lines;
-    for (int64_t column = 0; column < d.length; column++) {
-        const reference_value expected = reference_element(product, index, row, column);
-        const double actual = reference_load(d.type, elements, column);
-        if (!reference_accepts(expected, actual)) {
-            return found(run,
-                         "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
-                         " of D is %.10g, but must be from %.10g to %.10g",
-                         product->problem->group_count > 0 ? "group" : "batch", index, row, column,
-                         actual, expected.least, expected.most);
-        }
-    }
-    return true;
-}
-
-static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
-{
-    for (int64_t group = 0; group < groups; group++) {
-        if (offsets[group] > offsets[group + 1]) {
-            return false;
-        }
-    }
-    return offsets[0] >= 0 && offsets[groups] <= m;
-}
-
-/* Under offsets that are not sound, a row may take any one matrix or none. */
-static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
-                                         int64_t row)
-{
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
-    const operand_image *image = &run->images[ROLE_D];
-    const uint64_t at = row_start(run, &d, row);
-    run->is_written[row] =
-        memcmp(image->fetched + at, image->sent + at, (size_t)(d.length * d.element_bytes)) != 0;
-    bool passed = !run->is_written[row];
-    for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
-        passed = row_matches(run, product, row, group);
-    }
-    return passed || found(run, "row %" PRId64 " of D was written, but is no group's product", row);
-}
-
-static bool groups_match(execution *run, const reference_product *product)
-{
-    const int32_t *offsets = sent_operand(run, ROLE_GROUP_OFFSETS);
-    const int64_t groups = product->problem->group_count;
-    bool passed = true;
-    if (!are_sound(offsets, groups, run->dispatch.m)) {
-        for (int64_t row = 0; passed && row < run->dispatch.m; row++) {
-            passed = row_takes_one_matrix_or_none(run, product, row);
-        }
-        return passed;
-    }
-    for (int64_t group = 0; group < groups; group++) {
-        for (int64_t row = offsets[group]; passed && row < offsets[group + 1]; row++) {
-            run->is_written[row] = true;
-            passed = row_matches(run, product, row, group);
-        }
-    }
-    return passed;
-}
-
-static bool matches_reference(execution *run)
-{
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
-    const reference_product product = {&run->trial->problem,
-                                       &run->dispatch,
-                                       sent_operand(run, ROLE_A),
-                                       sent_operand(run, ROLE_B),
-                                       sent_operand(run, run->trial->in_place ? ROLE_D : ROLE_C),
-                                       sent_operand(run, ROLE_BIAS),
-                                       sent_operand(run, ROLE_A_SCALES),
-                                       sent_operand(run, ROLE_B_SCALES),
-                                       sent_operand(run, ROLE_B_ZEROS),
-                                       run->kernel};
-    if (run->trial->problem.group_count > 0 && d.bytes > 0) {
-        return groups_match(run, &product);
-    }
-    bool passed = true;
-    for (int64_t line = 0; passed && line < d.batches * d.lines; line++) {
-        run->is_written[line] = true;
-        passed = row_matches(run, &product, line, line / d.lines);
-    }
-    return passed;
-}
-
-/* Copies D's written rows, and not its padding, from one copy of its image to another. */
-static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
-{
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
-    for (int64_t line = 0; line < d.batches * d.lines; line++) {
-        if (run->is_written[line]) {
-            const uint64_t at = row_start(run, &d, line);
-            memcpy(to + at, from + at, (size_t)(d.length * d.element_bytes));
-        }
-    }
-}
-
-/* Whether the fetched image is the sent one. */
-static bool is_unchanged(execution *run, operand_role role, const char *complaint)
-{
-    const operand_image *image = &run->images[role];
-    if (image->size == 0 || memcmp(image->sent, image->fetched, image->size) == 0) {
-        return true;
-    }
-    uint64_t at = 0;
-    while (image->sent[at] == image->fetched[at]) {
-        at++;
-    }
-    return found(run, "%s, at byte %" PRId64 " from the start of %s", complaint,
-                 (int64_t)(at - image->offset), role_name(role));
-}
-
-static bool wrote_only_its_outputs(execution *run)
-{
-    const operand_image *workspace = &run->images[ROLE_WORKSPACE];
-    if (workspace->size > 0) {
-        memcpy(workspace->sent + workspace->offset, workspace->fetched + workspace->offset,
-               workspace->extent);
-    }
-    copy_result(run, run->images[ROLE_D].fetched, run->images[ROLE_D].sent);
-    bool passed = true;
-    for (operand_role role = 0; passed && role < ROLE_COUNT; role++) {
-        passed = is_unchanged(run, role, "a stray write");
-    }
-    return passed;
-}
-
 /* ---- Running ------------------------------------------------------------------------------- */
 
 static bool run_and_fetch(execution *run)
@@ -305,28 +125,76 @@ static bool second_run(execution *run)
     }
     memcpy(run->first_result, d->fetched, d->size);
     run->images[ROLE_WORKSPACE].offset = 0; /* It ended its image, and now starts it. */
-    if (!send(run, ROLE_D, RERUN_POISON) || !send(run, ROLE_WORKSPACE, RERUN_POISON) ||
-        !run_and_fetch(run) || !wrote_only_its_outputs(run)) {
-        return false;
+    return send(run, ROLE_D, RERUN_POISON) && send(run, ROLE_WORKSPACE, RERUN_POISON) &&
+           run_and_fetch(run) && wrote_only_its_outputs(run) && repeats_first_result(run);
+}
+
+static bool start(execution *run)
+{
+    const product_trial *trial = run->trial;
+    tg_problem problem = trial->problem;
+    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
+    run->error = (tg_error)TG_ERROR_INIT;
+    run->dispatch = trial->dispatch;
+    return succeeded(run,
+                     tg_plan_create(run->harness->device, &problem, &run->plan, &run->error)) &&
+           allocate_images(run) && first_run(run);
+}
+
+static void finish(execution *run)
+{
+    tg_plan_destroy(run->plan);
+    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+        free(run->images[role].sent);
+        free(run->images[role].fetched);
     }
-    copy_result(run, run->first_result, d->sent);
-    return is_unchanged(run, ROLE_D, "a second run gave other bits");
+    free(run->first_result);
+    free(run->is_written);
+}
+
+static product_trial baseline_of(const product_trial *trial)
+{
+    product_trial baseline = {.problem = trial->problem,
+                              .dispatch = TG_DISPATCH_INIT,
+                              .data = trial->data,
+                              .data_seed = trial->data_seed};
+    memcpy(baseline.kernel, trial->baseline_kernel, sizeof baseline.kernel);
+    tg_problem *problem = &baseline.problem;
+    problem->min_m = problem->max_m = baseline.dispatch.m = ROW_KINDS;
+    problem->max_batch_count = 1;
+    problem->group_count = 0;
+    problem->input_alignment = 0;
+    problem->workspace_limit = 0;
+    problem->tuning = NULL;
+    baseline.dispatch.alpha = trial->dispatch.alpha;
+    baseline.dispatch.beta = trial->dispatch.beta;
+    return baseline;
+}
+
+static bool repeats_baseline(execution *run)
+{
+    const product_trial trial = baseline_of(run->trial);
+    execution baseline = {run->harness, &trial, .finding = run->finding};
+    bool passed = start(&baseline);
+    if (passed) {
+        const operand_image *d = &baseline.images[ROLE_D];
+        for (uint64_t at = 0; at < d->extent; at++) {
+            run->finding->digest = digest_more(run->finding->digest, d->fetched[at] + 1U);
+        }
+        passed = repeats_rows(run, d->fetched);
+    } else {
+        describe_more(run->finding->text, " (in the baseline)");
+    }
+    finish(&baseline);
+    return passed;
 }
 
 bool trial_run(device_harness *harness, const product_trial *trial, trial_finding *finding)
 {
-    execution run = {harness, trial, finding, .error = TG_ERROR_INIT, .dispatch = trial->dispatch};
-    tg_problem problem = trial->problem;
-    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
-    const bool passed =
-        succeeded(&run, tg_plan_create(harness->device, &problem, &run.plan, &run.error)) &&
-        allocate_images(&run) && first_run(&run) && second_run(&run);
-    tg_plan_destroy(run.plan);
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        free(run.images[role].sent);
-        free(run.images[role].fetched);
-    }
-    free(run.first_result);
-    free(run.is_written);
+    execution run = {harness, trial, .finding = finding};
+    finding->digest = 0;
+    const bool passed = start(&run) && second_run(&run) &&
+                        (trial->data != DATA_REPEATING_ROWS || repeats_baseline(&run));
+    finish(&run);
     return passed;
 }

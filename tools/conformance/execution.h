@@ -1,0 +1,37 @@
+/* A trial while it runs: what trial_run.c sends and fetches, and trial_judge.c judges. */
+#ifndef TILEGEMM_CONFORMANCE_EXECUTION_H
+#define TILEGEMM_CONFORMANCE_EXECUTION_H
+
+#include "conformance/trial.h"
+
+typedef struct operand_image {
+    uint64_t size;           /* 0: the role has no image. */
+    uint64_t offset, extent; /* Of the operand within it. */
+    unsigned char *sent, *fetched;
+} operand_image;
+
+typedef struct execution {
+    device_harness *harness;
+    const product_trial *trial;
+    trial_finding *finding;
+    tg_error error;
+    tg_plan *plan;
+    tg_dispatch dispatch;
+    const char *kernel; /* That the plan runs. */
+    operand_image images[ROLE_COUNT];
+    unsigned char *first_result; /* D's image after the first run. */
+    bool *is_written;            /* For each row of each batch. A row in no group is not. */
+} execution;
+
+/* Fills in the finding, and returns false. The judges below call it when they fail. */
+bool found(execution *run, const char *format, ...) CLI_PRINTF(2, 3);
+
+/* Also finds which rows are written, which the other judges need. */
+bool matches_reference(execution *run);
+bool wrote_only_its_outputs(execution *run);
+bool repeats_first_result(execution *run);
+
+/* For DATA_REPEATING_ROWS. `known` has a packed row of D for each kind of row. */
+bool repeats_rows(execution *run, const unsigned char *known);
+
+#endif

@@ -1,0 +1,277 @@
+/* Cases of batch invariance. Each trial's rows repeat those of a small baseline product, so a case
+ * only has to vary what the bits must not depend on. */
+#include "conformance/case_sources.h"
+#include "conformance/drawing.h"
+#include "conformance/products.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The order of summation may depend on N and K, so a case keeps them. An f32 D shows that order,
+ * and the others have paths of their own through the epilogue. */
+static const struct invariant_problem {
+    problem_form form;
+    int n, k;
+    tg_type d_type, c_type, bias_type;
+    tg_activation activation;
+    bool only_if_full;
+} invariant_problems[] = {
+    {{INPUT_F16, LAYOUT_NT, .depth = DEPTH_UNSCALED}, 136, 331, .d_type = TG_TYPE_F32},
+    {{INPUT_BF16, LAYOUT_NN, .depth = DEPTH_UNSCALED},
+     136,
+     75,
+     TG_TYPE_BF16,
+     TG_TYPE_BF16,
+     TG_TYPE_F32,
+     TG_ACTIVATION_SILU,
+     false},
+    {{INPUT_F32, LAYOUT_TN, .depth = DEPTH_UNSCALED},
+     72,
+     75,
+     TG_TYPE_F32,
+     TG_TYPE_F32,
+     TG_TYPE_F16,
+     TG_ACTIVATION_GELU,
+     false},
+    {{INPUT_S8, LAYOUT_NT, .depth = DEPTH_UNSCALED},
+     136,
+     75,
+     TG_TYPE_F32,
+     TG_TYPE_F16,
+     TG_TYPE_F32,
+     TG_ACTIVATION_GELU_TANH,
+     false},
+    {{INPUT_F16_U4, LAYOUT_NT, .depth = DEPTH_64},
+     136,
+     331,
+     TG_TYPE_F32,
+     TG_TYPE_NONE,
+     TG_TYPE_F16,
+     TG_ACTIVATION_RELU,
+     false},
+    {{INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128},
+     136,
+     331,
+     TG_TYPE_F32,
+     TG_TYPE_F32,
+     .activation = TG_ACTIVATION_NONE},
+
+    {{INPUT_F16, LAYOUT_NN, .depth = DEPTH_UNSCALED},
+     264,
+     75,
+     TG_TYPE_F16,
+     .activation = TG_ACTIVATION_RELU,
+     .only_if_full = true},
+    {{INPUT_BF16, LAYOUT_NT, .depth = DEPTH_UNSCALED}, 7, 2100, TG_TYPE_F32, .only_if_full = true},
+    {{INPUT_BF16_S8, LAYOUT_TT, .depth = DEPTH_WHOLE},
+     136,
+     331,
+     TG_TYPE_F32,
+     TG_TYPE_F32,
+     TG_TYPE_F32,
+     TG_ACTIVATION_NONE,
+     true},
+    {{INPUT_BF16_S4, LAYOUT_NT, .depth = DEPTH_128}, 40, 1100, TG_TYPE_F32, .only_if_full = true},
+    {{INPUT_E5M2_E4M3, LAYOUT_TT, .depth = DEPTH_UNSCALED},
+     136,
+     331,
+     TG_TYPE_F32,
+     .only_if_full = true},
+    {{INPUT_U8_S8, LAYOUT_NN, .depth = DEPTH_128},
+     136,
+     331,
+     TG_TYPE_F32,
+     TG_TYPE_BF16,
+     TG_TYPE_BF16,
+     TG_ACTIVATION_SILU,
+     true}};
+
+enum { PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0] };
+enum { FORCED_TRIALS = 4, SOME_GROUPS = 5 };
+
+/* What the planner's trials vary. The most rows are those for which it settles the order. */
+static const struct variation {
+    int m, min_m, max_m, batches, groups;
+    bool aligned, may_split;
+} variations[] = {{1, 1, 1, 1, 0, true, true},
+                  {1, 0, TG_MAX_SIZE, 3, 0, false, true},
+                  {4, 0, 16, 2, 0, true, false},
+                  {33, 33, 33, 1, 0, false, true},
+                  {33, 0, TG_MAX_SIZE, 1, SOME_GROUPS, true, true},
+                  {70, 0, 70, 1, 2, false, false},
+                  {130, 100, 5000, 1, 0, true, true},
+                  {257, 257, TG_MAX_SIZE, 1, 0, false, false}};
+
+enum { VARIATION_COUNT = sizeof variations / sizeof variations[0] };
+
+/* ---- Cases --------------------------------------------------------------------------------- */
+
+static conformance_case planner_case(const case_builder *builder,
+                                     const struct invariant_problem *row)
+{
+    const char *filter = builder->request->kernel;
+    conformance_case made = {.feature = FEATURE_INVARIANCE,
+                             .trial_count = VARIATION_COUNT,
+                             .problem = form_problem(row->form)};
+    tg_problem *problem = &made.problem;
+    problem->flags = TG_BATCH_INVARIANT;
+    problem->n = row->n;
+    problem->k = row->k;
+    problem->d_type = row->d_type;
+    problem->c_type = row->c_type;
+    problem->bias_type = row->bias_type;
+    problem->activation = row->activation;
+    if (has_weights(problem)) {
+        problem->b_scaling.zero_type = is_signed_integer(problem->b_type) ? TG_TYPE_S8 : TG_TYPE_U8;
+    }
+    snprintf(made.baseline_kernel, sizeof made.baseline_kernel, "%s", filter ? filter : "");
+    memcpy(made.kernel.name, made.baseline_kernel, sizeof made.kernel.name);
+    return made;
+}
+
+/* Whether a plan can be made with the case's kernel. */
+static cli_exit ask_whether_it_plans(const case_builder *builder, const conformance_case *which,
+                                     bool *plans)
+{
+    tg_problem problem = which->problem;
+    problem.kernel = which->kernel.name[0] ? which->kernel.name : NULL;
+    json_t *explanation = NULL;
+    CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
+    *plans = explanation != NULL;
+    json_decref(explanation);
+    return CLI_SUCCESS;
+}
+
+/* How many cases of invariance force the kernel, or if `style` any of its style. */
+static int count_cases(const case_list *list, int first, const found_kernel *kernel, bool style)
+{
+    int count = 0;
+    for (const conformance_case *which = list->cases + first; which < list->cases + list->count;
+         which++) {
+        count += which->split != 0 && (style ? strcmp(which->kernel.style, kernel->style)
+                                             : strcmp(which->kernel.name, kernel->name)) == 0;
+    }
+    return count;
+}
+
+/* Each style meets each problem. Each kernel meets them all if `full`, and otherwise just one:
+ * that whose turn it is, or failing that the last which admits it. */
+static bool is_wanted(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT],
+                      int problem, int index, const int firsts[PROBLEM_COUNT])
+{
+    const found_kernel *kernel = &admitted[problem].kernels[index];
+    if (builder->request->full || count_cases(builder->list, firsts[problem], kernel, true) == 0) {
+        return true;
+    }
+    int chances = 1;
+    for (int later = problem + 1; later < PROBLEM_COUNT; later++) {
+        chances += kernel_list_index(&admitted[later], kernel->name) >= 0;
+    }
+    return count_cases(builder->list, firsts[0], kernel, false) == 0 && index % chances == 0;
+}
+
+static cli_exit add_forced_case(const case_builder *builder, conformance_case added,
+                                const found_kernel *kernel)
+{
+    const int number = builder->list->count;
+    added.kernel = *kernel;
+    added.split = 1;
+    added.trial_count = FORCED_TRIALS;
+    added.problem.input_alignment = number % 2 ? TG_FAST_ALIGNMENT : 0;
+    added.problem.group_count = number % 3 == 0 && added.problem.a_layout == TG_ROW_MAJOR;
+    bool plans = false;
+    CLI_TRY(ask_whether_it_plans(builder, &added, &plans));
+    if (!plans) { /* It was offered for these. */
+        added.problem.input_alignment = TG_FAST_ALIGNMENT;
+        added.problem.group_count = 0;
+    }
+    return case_append(builder, &added);
+}
+
+static cli_exit add_cases(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT])
+{
+    int firsts[PROBLEM_COUNT]; /* The index of each problem's first case. */
+    for (int problem = 0; problem < PROBLEM_COUNT; problem++) {
+        const conformance_case planned = planner_case(builder, &invariant_problems[problem]);
+        firsts[problem] = builder->list->count;
+        if (admitted[problem].count > 0) {
+            CLI_TRY(case_append(builder, &planned));
+        }
+        for (int i = 0; i < admitted[problem].count; i++) {
+            if (is_wanted(builder, admitted, problem, i, firsts)) {
+                CLI_TRY(add_forced_case(builder, planned, &admitted[problem].kernels[i]));
+            }
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit add_invariance_cases(const case_builder *builder)
+{
+    kernel_list admitted[PROBLEM_COUNT] = {{0}};
+    cli_exit status = CLI_SUCCESS;
+    for (int i = 0; status == CLI_SUCCESS && i < PROBLEM_COUNT; i++) {
+        if (builder->request->full || !invariant_problems[i].only_if_full) {
+            tg_problem problem = planner_case(builder, &invariant_problems[i]).problem;
+            problem.kernel = builder->request->kernel;
+            status = kernel_list_of_problem(builder->profile, &problem, &admitted[i]);
+        }
+    }
+    if (status == CLI_SUCCESS) {
+        status = add_cases(builder, admitted);
+    }
+    for (int i = 0; i < PROBLEM_COUNT; i++) {
+        free(admitted[i].kernels);
+    }
+    return status;
+}
+
+/* ---- Trials -------------------------------------------------------------------------------- */
+
+/* One row, an edge, whole tiles and an edge, and anything. */
+static struct variation forced_variation(const conformance_case *which, random_source *random,
+                                         int index)
+{
+    const int tile = (int)which->kernel.tile[0];
+    const int rows[FORCED_TRIALS] = {1, tile - 1, tile + ROW_KINDS,
+                                     (int)random_between(random, 1, 2 * (int64_t)ROW_KINDS)};
+    const int m = (int)larger(rows[index], 1);
+    const bool grouped = which->problem.group_count > 0;
+    return (struct variation){m,
+                              0,
+                              m,
+                              grouped || index == 2 ? 1 : (int)random_between(random, 1, 2),
+                              grouped ? (int)random_between(random, 1, SOME_GROUPS) : 0,
+                              which->problem.input_alignment != 0,
+                              one_in(random, 2)};
+}
+
+product_trial invariance_trial(const conformance_case *which, random_source *random, int index)
+{
+    const struct variation how =
+        which->split ? forced_variation(which, random, index) : variations[index];
+    tg_problem problem = which->problem;
+    problem.min_m = how.min_m;
+    problem.max_m = how.max_m;
+    problem.max_batch_count = how.batches;
+    problem.group_count = problem.a_layout == TG_ROW_MAJOR ? how.groups : 0;
+    problem.workspace_limit = how.may_split ? TG_NO_WORKSPACE_LIMIT : 0;
+    if (how.aligned && index % 4 == 0) {
+        problem.input_alignment = TG_FAST_ALIGNMENT;
+    }
+    product_trial trial = draw_trial(which, random, &problem, how.m, how.batches, how.aligned);
+    memcpy(trial.baseline_kernel, which->baseline_kernel, sizeof trial.baseline_kernel);
+    trial.data = DATA_REPEATING_ROWS;
+    trial.first_row = random_between(random, 0, ROW_KINDS - 1);
+    trial.groups = index % 2 ? GROUPS_INSET : GROUPS_RANDOM;
+
+    /* Alpha brings the sums to where the activations bend, unless it is 1, which may have a path of
+     * its own. A negative one makes negative zeros. */
+    const double size = is_integer(problem.a_type) ? 0x1p-15 : 0x1p-3;
+    const bool is_bare = problem.activation == TG_ACTIVATION_NONE && one_in(random, 2);
+    trial.dispatch.alpha = is_bare ? 1 : (float)(random_real(random) * size);
+    const bool reads_c = problem.c_type != TG_TYPE_NONE && !one_in(random, 4);
+    trial.dispatch.beta = reads_c ? (float)random_real(random) : 0;
+    return trial;
+}

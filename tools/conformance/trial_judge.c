@@ -1,0 +1,200 @@
+/* Judges every byte that comes back from a run. */
+#include "conformance/execution.h"
+#include "conformance/reference.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool found(execution *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run->finding->text, sizeof run->finding->text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+/* ---- The result ---------------------------------------------------------------------------- */
+
+static const void *sent_operand(const execution *run, operand_role role)
+{
+    const operand_image *image = &run->images[role];
+    return image->size ? image->sent + image->offset : NULL;
+}
+
+/* Where a row of D starts in its image. Rows are counted on through the batches. */
+static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
+{
+    const int64_t first = line / d->lines * d->batch_stride + line % d->lines * d->line_stride;
+    return run->images[ROLE_D].offset + (uint64_t)(first * d->element_bytes);
+}
+
+/* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
+static bool row_matches(execution *run, const reference_product *product, int64_t line,
+                        int64_t index)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const unsigned char *elements = run->images[ROLE_D].fetched + row_start(run, &d, line);
+    const int64_t row = line % d.lines;
+    for (int64_t column = 0; column < d.length; column++) {
+        const reference_value expected = reference_element(product, index, row, column);
+        const double actual = reference_load(d.type, elements, column);
+        if (!reference_accepts(expected, actual)) {
+            return found(run,
+                         "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
+                         " of D is %.10g, but must be from %.10g to %.10g",
+                         product->problem->group_count > 0 ? "group" : "batch", index, row, column,
+                         actual, expected.least, expected.most);
+        }
+    }
+    return true;
+}
+
+static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
+{
+    for (int64_t group = 0; group < groups; group++) {
+        if (offsets[group] > offsets[group + 1]) {
+            return false;
+        }
+    }
+    return offsets[0] >= 0 && offsets[groups] <= m;
+}
+
+/* Under offsets that are not sound, a row may take any one matrix or none. */
+static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
+                                         int64_t row)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_image *image = &run->images[ROLE_D];
+    const uint64_t at = row_start(run, &d, row);
+    run->is_written[row] =
+        memcmp(image->fetched + at, image->sent + at, (size_t)(d.length * d.element_bytes)) != 0;
+    bool passed = !run->is_written[row];
+    for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
+        passed = row_matches(run, product, row, group);
+    }
+    return passed || found(run, "row %" PRId64 " of D was written, but is no group's product", row);
+}
+
+static bool groups_match(execution *run, const reference_product *product)
+{
+    const int32_t *offsets = sent_operand(run, ROLE_GROUP_OFFSETS);
+    const int64_t groups = product->problem->group_count;
+    bool passed = true;
+    if (!are_sound(offsets, groups, run->dispatch.m)) {
+        for (int64_t row = 0; passed && row < run->dispatch.m; row++) {
+            passed = row_takes_one_matrix_or_none(run, product, row);
+        }
+        return passed;
+    }
+    for (int64_t group = 0; group < groups; group++) {
+        for (int64_t row = offsets[group]; passed && row < offsets[group + 1]; row++) {
+            run->is_written[row] = true;
+            passed = row_matches(run, product, row, group);
+        }
+    }
+    return passed;
+}
+
+bool matches_reference(execution *run)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const reference_product product = {&run->trial->problem,
+                                       &run->dispatch,
+                                       sent_operand(run, ROLE_A),
+                                       sent_operand(run, ROLE_B),
+                                       sent_operand(run, run->trial->in_place ? ROLE_D : ROLE_C),
+                                       sent_operand(run, ROLE_BIAS),
+                                       sent_operand(run, ROLE_A_SCALES),
+                                       sent_operand(run, ROLE_B_SCALES),
+                                       sent_operand(run, ROLE_B_ZEROS),
+                                       run->kernel};
+    if (run->trial->problem.group_count > 0 && d.bytes > 0) {
+        return groups_match(run, &product);
+    }
+    bool passed = true;
+    for (int64_t line = 0; passed && line < d.batches * d.lines; line++) {
+        run->is_written[line] = true;
+        passed = row_matches(run, &product, line, line / d.lines);
+    }
+    return passed;
+}
+
+/* ---- Every other byte ---------------------------------------------------------------------- */
+
+/* Copies D's written rows, and not its padding, from one copy of its image to another. */
+static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    for (int64_t line = 0; line < d.batches * d.lines; line++) {
+        if (run->is_written[line]) {
+            const uint64_t at = row_start(run, &d, line);
+            memcpy(to + at, from + at, (size_t)(d.length * d.element_bytes));
+        }
+    }
+}
+
+/* Whether the fetched image is the sent one. */
+static bool is_unchanged(execution *run, operand_role role, const char *complaint)
+{
+    const operand_image *image = &run->images[role];
+    if (image->size == 0 || memcmp(image->sent, image->fetched, image->size) == 0) {
+        return true;
+    }
+    uint64_t at = 0;
+    while (image->sent[at] == image->fetched[at]) {
+        at++;
+    }
+    return found(run, "%s, at byte %" PRId64 " from the start of %s", complaint,
+                 (int64_t)(at - image->offset), role_name(role));
+}
+
+bool wrote_only_its_outputs(execution *run)
+{
+    const operand_image *workspace = &run->images[ROLE_WORKSPACE];
+    if (workspace->size > 0) {
+        memcpy(workspace->sent + workspace->offset, workspace->fetched + workspace->offset,
+               workspace->extent);
+    }
+    copy_result(run, run->images[ROLE_D].fetched, run->images[ROLE_D].sent);
+    bool passed = true;
+    for (operand_role role = 0; passed && role < ROLE_COUNT; role++) {
+        passed = is_unchanged(run, role, "a stray write");
+    }
+    return passed;
+}
+
+/* ---- The same bits ------------------------------------------------------------------------- */
+
+bool repeats_first_result(execution *run)
+{
+    copy_result(run, run->first_result, run->images[ROLE_D].sent);
+    return is_unchanged(run, ROLE_D, "a second run gave other bits");
+}
+
+bool repeats_rows(execution *run, const unsigned char *known)
+{
+    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    for (int64_t line = 0; line < d.batches * d.lines; line++) {
+        const int64_t kind = (run->trial->first_row + line % d.lines) % ROW_KINDS;
+        const unsigned char *row = run->images[ROLE_D].fetched + row_start(run, &d, line);
+        for (int64_t column = 0; run->is_written[line] && column < d.length; column++) {
+            const size_t size = (size_t)d.element_bytes;
+            uint32_t actual = 0;
+            uint32_t expected = 0;
+            memcpy(&actual, row + column * d.element_bytes, size);
+            memcpy(&expected, known + (kind * d.length + column) * d.element_bytes, size);
+            if (actual != expected) {
+                return found(run,
+                             "batch %" PRId64 ", row %" PRId64 ", column %" PRId64
+                             " of D has the bits %#" PRIx32 " from %s, but %#" PRIx32
+                             " as row %" PRId64 " of the baseline",
+                             line / d.lines, line % d.lines, column, actual, run->kernel, expected,
+                             kind);
+            }
+        }
+    }
+    return true;
+}
