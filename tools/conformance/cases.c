@@ -36,9 +36,11 @@ static cli_exit add_feature(const case_builder *builder, case_feature feature)
     if (feature == FEATURE_INVARIANCE) {
         return add_invariance_cases(builder);
     }
+    const case_request *request = builder->request;
+    const bool every_kernel = feature == FEATURE_PLAIN || request->full || request->kernel != NULL;
     kernel_list kernels;
     cli_exit status =
-        kernel_list_of_feature(builder->profile, builder->request->kernel, feature, &kernels);
+        kernel_list_of_feature(builder->profile, request->kernel, feature, every_kernel, &kernels);
     if (status == CLI_SUCCESS && kernels.count > 0) {
         status = add_forced_cases(builder, feature, &kernels);
     }

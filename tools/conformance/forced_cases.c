@@ -20,7 +20,7 @@ enum {
     FACTOR_SPLIT,
     FACTOR_A_LINES, /* These two take a block_lines. */
     FACTOR_B_LINES,
-    FACTOR_DEEP_INPUTS, /* A bit for each input whose blocks have the depth. */
+    FACTOR_DEEP_SIDES, /* The sides whose blocks have the depth. */
     FACTOR_ZEROS,
     FACTOR_BARE, /* There is no epilogue. */
     FACTOR_ACTIVATION,
@@ -37,7 +37,6 @@ enum {
 #define ONLY(name) (1U << FACTOR_##name)
 
 enum { KIND_F32 = FORM_FEATURE_COUNT, KIND_INTEGERS, KIND_COUNT };
-enum { DEEP_A = 1, DEEP_B = 2, DEEP_BOTH = 3 };
 typedef enum block_lines { LINES_UNSCALED, LINES_WHOLE, LINES_1, LINES_128 } block_lines;
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first three. */
@@ -85,19 +84,21 @@ static void make_bare(int *values)
     values[FACTOR_ACTIVATION] = TG_ACTIVATION_NONE;
 }
 
-static void draw_scales(random_source *random, bool weights, int *values)
+static void draw_scales(random_source *random, problem_form form, bool weights, int *values)
 {
     int scaled = 0;
-    while (scaled == 0) {
-        values[FACTOR_A_LINES] = weights ? LINES_UNSCALED : pick(random, LINES_1 + 1);
-        values[FACTOR_B_LINES] = pick(random, LINES_128 + 1);
-        scaled = (values[FACTOR_A_LINES] ? DEEP_A : 0) | (values[FACTOR_B_LINES] ? DEEP_B : 0);
-    }
+    int coarse = 0;
+    do {
+        const int a = values[FACTOR_A_LINES] = weights ? LINES_UNSCALED : pick(random, LINES_1 + 1);
+        const int b = values[FACTOR_B_LINES] = pick(random, LINES_128 + 1);
+        scaled = (a != LINES_UNSCALED ? SIDE_A : 0) | (b != LINES_UNSCALED ? SIDE_B : 0);
+        coarse = (a != LINES_1 ? SIDE_A : 0) | (b != LINES_1 ? SIDE_B : 0);
+    } while (scaled == 0 || (!weights && form.depth == DEPTH_128 && coarse != form.coarse_sides));
     if (values[FACTOR_DEPTH] != DEPTH_WHOLE) {
-        values[FACTOR_DEEP_INPUTS] = scaled == DEEP_BOTH ? 1 + pick(random, DEEP_BOTH) : scaled;
+        values[FACTOR_DEEP_SIDES] = scaled == BOTH_SIDES ? 1 + pick(random, BOTH_SIDES) : scaled;
     }
-    values[FACTOR_A_SCALES] = scaled & DEEP_A ? reals[pick(random, 3)] : TG_TYPE_NONE;
-    values[FACTOR_B_SCALES] = scaled & DEEP_B ? reals[pick(random, 3)] : TG_TYPE_NONE;
+    values[FACTOR_A_SCALES] = scaled & SIDE_A ? reals[pick(random, 3)] : TG_TYPE_NONE;
+    values[FACTOR_B_SCALES] = scaled & SIDE_B ? reals[pick(random, 3)] : TG_TYPE_NONE;
     values[FACTOR_ZEROS] = weights && pick(random, 2);
 }
 
@@ -132,7 +133,7 @@ static pairwise_row draw_options(const void *context, random_source *random)
         space->kernels->kernels[index].splits && space->asked_split == 0 && pick(random, 4) == 0;
     draw_epilogue(random, has_integer_total(&problem), row.values);
     if (form.depth != DEPTH_UNSCALED) {
-        draw_scales(random, has_weights(&problem), row.values);
+        draw_scales(random, form, has_weights(&problem), row.values);
     }
     if (space->feature != FEATURE_PLAIN && pick(random, 5) == 0) {
         make_bare(row.values);
@@ -147,7 +148,7 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full)
 {
     const uint32_t loading = ONLY(LAYOUT) | ONLY(ALIGNED) | ONLY(SPLIT);
     const uint32_t epilogue = ONLY(D) | ONLY(C) | ONLY(BIAS) | ONLY(ACTIVATION);
-    const uint32_t scaling = ONLY(DEPTH) | ONLY(A_LINES) | ONLY(B_LINES) | ONLY(DEEP_INPUTS) |
+    const uint32_t scaling = ONLY(DEPTH) | ONLY(A_LINES) | ONLY(B_LINES) | ONLY(DEEP_SIDES) |
                              ONLY(ZEROS) | ONLY(A_SCALES) | ONLY(B_SCALES);
     if (feature == FEATURE_PLAIN) {
         const uint32_t all = ONLY(STYLE) | ONLY(INPUT) | loading | epilogue;
@@ -181,7 +182,7 @@ static tg_scaling scaling_of(int type, int lines, bool is_deep, int64_t depth)
 static cli_exit add_case(const option_space *space, const int *values)
 {
     const problem_form form = {values[FACTOR_INPUT], values[FACTOR_LAYOUT], values[FACTOR_ALIGNED],
-                               values[FACTOR_DEPTH], space->feature == FEATURE_GROUPS};
+                               values[FACTOR_DEPTH], .grouped = space->feature == FEATURE_GROUPS};
     conformance_case added = {.feature = space->feature,
                               .problem = form_problem(form),
                               .kernel = space->kernels->kernels[values[FACTOR_KERNEL]],
@@ -192,11 +193,11 @@ static cli_exit add_case(const option_space *space, const int *values)
     }
     tg_problem *problem = &added.problem;
     const int64_t depth = scale_depth(problem);
-    const int deep = values[FACTOR_DEEP_INPUTS];
+    const int deep = values[FACTOR_DEEP_SIDES];
     problem->a_scaling =
-        scaling_of(values[FACTOR_A_SCALES], values[FACTOR_A_LINES], deep & DEEP_A, depth);
+        scaling_of(values[FACTOR_A_SCALES], values[FACTOR_A_LINES], deep & SIDE_A, depth);
     problem->b_scaling =
-        scaling_of(values[FACTOR_B_SCALES], values[FACTOR_B_LINES], deep & DEEP_B, depth);
+        scaling_of(values[FACTOR_B_SCALES], values[FACTOR_B_LINES], deep & SIDE_B, depth);
     if (values[FACTOR_ZEROS]) {
         problem->b_scaling.zero_type = is_signed_integer(problem->b_type) ? TG_TYPE_S8 : TG_TYPE_U8;
     }

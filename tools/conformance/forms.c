@@ -38,12 +38,17 @@ problem_form form_at(int index)
     form.input = index % INPUT_COUNT;
     index /= INPUT_COUNT;
     form.depth = index % DEPTH_COUNT;
-    form.grouped = index >= DEPTH_COUNT;
+    index /= DEPTH_COUNT;
+    form.grouped = index % 2 == 1;
+    form.coarse_sides = index / 2;
     return form;
 }
 
 static case_feature feature_without_groups(problem_form form, const tg_problem *problem)
 {
+    if (form.coarse_sides != 0 && (form.depth != DEPTH_128 || has_weights(problem))) {
+        return FEATURE_COUNT;
+    }
     if (has_weights(problem)) {
         return problem->b_layout == TG_COLUMN_MAJOR ? FEATURE_WEIGHTS : FEATURE_COUNT;
     }
@@ -76,6 +81,12 @@ tg_problem form_problem(problem_form form)
     if (form.depth != DEPTH_UNSCALED) {
         problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depths[form.depth]};
         problem.a_scaling = has_weights(&problem) ? problem.a_scaling : problem.b_scaling;
+    }
+    if (form.coarse_sides & SIDE_A) {
+        problem.a_scaling.lines = TG_WHOLE;
+    }
+    if (form.coarse_sides & SIDE_B) {
+        problem.b_scaling.lines = 128;
     }
     problem.d_type = has_integer_total(&problem) ? TG_TYPE_S32 : TG_TYPE_F32;
     problem.a_layout = (tg_layout)form.layout / 2;

@@ -1,5 +1,5 @@
 /* A form is what a solver looks at in a problem besides its sizes: the types of A and B, their
- * layouts, whether they are promised to be aligned, the depth of their scales, and groups. */
+ * layouts, whether they are promised to be aligned, the blocks of their scales, and groups. */
 #ifndef TILEGEMM_CONFORMANCE_FORMS_H
 #define TILEGEMM_CONFORMANCE_FORMS_H
 
@@ -54,13 +54,17 @@ typedef enum form_input {
 } form_input;
 
 enum { LAYOUT_NN, LAYOUT_NT, LAYOUT_TN, LAYOUT_TT, LAYOUT_COUNT };
-enum { FORM_COUNT = INPUT_COUNT * LAYOUT_COUNT * 2 * DEPTH_COUNT * 2 };
+enum { SIDE_A = 1, SIDE_B = 2, BOTH_SIDES = 3 };
+enum { FORM_COUNT = INPUT_COUNT * LAYOUT_COUNT * 2 * DEPTH_COUNT * 2 * (BOTH_SIDES + 1) };
 
 typedef struct problem_form {
     int input, layout;
     bool aligned;
     int depth;
     bool grouped;
+    /* Where 8-bit inputs have a depth of 128: the sides that lack a scale for each line. Those take
+     * fewer registers, and so allow more tiles. */
+    int coarse_sides;
 } problem_form;
 
 problem_form form_at(int index);
@@ -69,7 +73,8 @@ problem_form form_at(int index);
 case_feature form_feature(problem_form form);
 
 /* A problem of that form, with a 32-bit D, no epilogue and no limit on its workspace. Any scales
- * are f32, and go by the row of an 8-bit A and the column of B. Any groups number one. */
+ * are f32, and go by the row of an 8-bit A and the column of B unless they are coarse. Any groups
+ * number one. */
 tg_problem form_problem(problem_form form);
 
 #endif

@@ -50,7 +50,7 @@ static const struct invariant_problem {
      TG_TYPE_F16,
      TG_ACTIVATION_RELU,
      false},
-    {{INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128},
+    {{INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128, .coarse_sides = SIDE_B},
      136,
      331,
      TG_TYPE_F32,

@@ -7,10 +7,14 @@
 
 enum { NO_FORM = -1 };
 
-/* A solver offers only the kernels that suit a shape, so each is asked about several: M and N. */
-static const int64_t probes[][2] = {{1024, 1024}, {1, 1024},  {2, 1024}, {4, 1024},
-                                    {8, 1024},    {16, 1024}, {1024, 1}, {1024, 2},
-                                    {1024, 4},    {1024, 8},  {1024, 16}};
+/* A solver offers only the kernels that suit a shape, so each is asked about several. */
+static const struct probe {
+    int m, n;
+    bool finds_styles; /* These few find some kernels of each. */
+} probes[] = {{1024, 1024, true}, {1, 1024, true},   {2, 1024, false}, {4, 1024, false},
+              {8, 1024, true},    {16, 1024, false}, {1024, 1, false}, {1024, 2, false},
+              {1024, 4, true},    {1024, 8, false},  {1024, 16, false}};
+enum { PROBE_COUNT = sizeof probes / sizeof probes[0] };
 
 bool same_family(const found_kernel *a, const found_kernel *b)
 {
@@ -88,11 +92,11 @@ static cli_exit add_candidate(kernel_list *list, json_t *candidate, int form, bo
     return CLI_SUCCESS;
 }
 
-static tg_problem probe_problem(const char *filter, int form, const int64_t probe[2])
+static tg_problem probe_problem(const char *filter, int form, struct probe probe)
 {
     tg_problem problem = form_problem(form_at(form));
-    problem.min_m = problem.max_m = probe[0];
-    problem.n = probe[1];
+    problem.min_m = problem.max_m = probe.m;
+    problem.n = probe.n;
     problem.k = 1024;
     problem.kernel = filter;
     return problem;
@@ -215,9 +219,9 @@ cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *pro
                                 kernel_list *list)
 {
     *list = (kernel_list){0};
-    for (size_t probe = 0; probe < sizeof probes / sizeof probes[0]; probe++) {
+    for (size_t probe = 0; probe < PROBE_COUNT; probe++) {
         tg_problem probed = *problem;
-        probed.min_m = probed.max_m = probes[probe][0];
+        probed.min_m = probed.max_m = probes[probe].m;
         CLI_TRY(add_answer(profile, &probed, NO_FORM, list));
     }
     sort(list);
@@ -225,14 +229,16 @@ cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *pro
 }
 
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
-                                kernel_list *list)
+                                bool every_kernel, kernel_list *list)
 {
     *list = (kernel_list){0};
     for (int form = 0; form < FORM_COUNT; form++) {
         const bool belongs = form_feature(form_at(form)) == feature;
-        for (size_t probe = 0; belongs && probe < sizeof probes / sizeof probes[0]; probe++) {
-            const tg_problem problem = probe_problem(filter, form, probes[probe]);
-            CLI_TRY(add_answer(profile, &problem, form, list));
+        for (size_t probe = 0; belongs && probe < PROBE_COUNT; probe++) {
+            if (every_kernel || probes[probe].finds_styles) {
+                const tg_problem problem = probe_problem(filter, form, probes[probe]);
+                CLI_TRY(add_answer(profile, &problem, form, list));
+            }
         }
     }
     sort(list);
@@ -245,7 +251,7 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
 
 cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list)
 {
-    CLI_TRY(kernel_list_of_feature(profile, filter, FEATURE_PLAIN, list));
+    CLI_TRY(kernel_list_of_feature(profile, filter, FEATURE_PLAIN, true, list));
     return list->count > 0 ? CLI_SUCCESS
                            : refuse_for_lack_of_kernels(profile, filter, FEATURE_PLAIN);
 }

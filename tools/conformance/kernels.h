@@ -21,10 +21,10 @@ typedef struct kernel_list {
     int count;
 } kernel_list;
 
-/* The kernels that take some form of the feature, if any do. `filter` is NULL, or is in the syntax
- * of tg_problem.kernel. */
+/* The kernels that take some form of the feature, if any do; unless `every_kernel`, some of each
+ * style. `filter` is NULL, or is in the syntax of tg_problem.kernel. */
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
-                                kernel_list *list);
+                                bool every_kernel, kernel_list *list);
 
 /* The candidates for a problem, with any range of M. They are not asked which forms they take. */
 cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,

@@ -22,13 +22,13 @@ static const struct planned_problem {
     {{INPUT_BF16_S8, LAYOUT_NT, false, .depth = DEPTH_WHOLE}, 300, 70, 130, true},
     {{INPUT_F16_S4, LAYOUT_TT, false, .depth = DEPTH_32}, 40, 24, 4100, true},
 
-    {{INPUT_E4M3, LAYOUT_NT, true, .depth = DEPTH_128}, 150, 136, 400, false},
+    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_128, .coarse_sides = SIDE_B}, 150, 136, 400, false},
     {{INPUT_E5M2_E4M3, LAYOUT_TN, false, .depth = DEPTH_WHOLE}, 300, 70, 130, true},
     {{INPUT_S8, LAYOUT_NT, false, .depth = DEPTH_128}, 40, 24, 4100, true},
 
-    {{INPUT_BF16, LAYOUT_NT, true, DEPTH_UNSCALED, true}, 600, 72, 100, false},
-    {{INPUT_F16_U4, LAYOUT_NT, false, DEPTH_64, true}, 600, 70, 130, true},
-    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_128, true}, 600, 136, 300, true}};
+    {{INPUT_BF16, LAYOUT_NT, true, DEPTH_UNSCALED, .grouped = true}, 600, 72, 100, false},
+    {{INPUT_F16_U4, LAYOUT_NT, false, DEPTH_64, .grouped = true}, 600, 70, 130, true},
+    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_128, true, SIDE_B}, 300, 136, 300, false}};
 
 enum { PLANNED_GROUPS = 8 };
 

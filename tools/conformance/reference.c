@@ -148,7 +148,9 @@ static double sum_error(const sum *total)
 
 /* ---- Hopper's fp8 sums --------------------------------------------------------------------- */
 
-enum { NARROW_DIGITS = 13, NARROW_DEPTH = 128, NARROW_INSTRUCTIONS = 4 };
+/* Fraction bits that an instruction keeps, its terms, and the terms between two promotions to f32.
+ */
+enum { NARROW_FRACTION = 13, NARROW_STEP = 32, NARROW_DEPTH = 128 };
 
 static bool sums_narrowly(const reference_product *product)
 {
@@ -162,19 +164,6 @@ static bool sums_narrowly(const reference_product *product)
 static double aligned_size(tg_type type, double value)
 {
     return value == 0 ? 0 : fmax(fabs(value), type == TG_TYPE_E4M3 ? 0x1p-6 : 0x1p-14);
-}
-
-/* Of an unscaled run of at most NARROW_DEPTH terms, of which the largest is aligned as `largest`.
- * An instruction cuts each of its terms, the sum so far and its result to the digits of the
- * largest. */
-static double narrow_error(const sum *run, double largest)
-{
-    const double reach = fmax(run->magnitude, largest);
-    if (reach < ldexp(1, run->grid + NARROW_DIGITS)) {
-        return 0;
-    }
-    return (double)(run->terms + 2 * (int64_t)NARROW_INSTRUCTIONS) *
-           ldexp(reach, 1 - NARROW_DIGITS);
 }
 
 /* ---- The product --------------------------------------------------------------------------- */
@@ -267,17 +256,28 @@ static double scale_at(const line *input, int64_t k)
     return of_block(input, input->scaling->scale_type, input->scales, k, 1);
 }
 
-static double narrow_error_of_run(const line *a, const line *b, int64_t first, int64_t end)
+/* Of an unscaled run of at most NARROW_DEPTH terms. An instruction cuts its terms and the sum so
+ * far to the last place of the largest of them, and then its result to the last place of that. */
+static double narrow_error(const line *a, const line *b, int64_t first, int64_t end)
 {
     sum run = empty_sum;
-    double largest = 0;
-    for (int64_t k = first; k < end; k++) {
-        const double left = stored(a, k);
-        const double right = stored(b, k);
-        add_product(&run, left, right);
-        largest = fmax(largest, aligned_size(a->type, left) * aligned_size(b->type, right));
+    double error = 0;
+    for (int64_t step = first; step < end; step += NARROW_STEP) {
+        const int64_t terms_before = run.terms;
+        double largest = fabs(run.value) + error;
+        for (int64_t k = step; k < end && k < step + NARROW_STEP; k++) {
+            const double left = stored(a, k);
+            const double right = stored(b, k);
+            add_product(&run, left, right);
+            largest = fmax(largest, aligned_size(a->type, left) * aligned_size(b->type, right));
+        }
+        if (error > 0 ||
+            fmax(largest, fabs(run.value)) >= ldexp(1, run.grid + NARROW_FRACTION + 1)) {
+            error += ldexp(largest, -NARROW_FRACTION) * (double)(run.terms - terms_before + 1);
+            error += ldexp(fabs(run.value) + error, -NARROW_FRACTION);
+        }
     }
-    return narrow_error(&run, largest);
+    return error;
 }
 
 /* A block may be scaled in any parts, so each term is taken to be scaled alone. */
@@ -295,7 +295,7 @@ static sum inner_product(const reference_product *product, const line *a, const 
         for (int64_t k = first; k < end; k++) {
             add_product(&total, stored(a, k), (stored(b, k) - zero) * scale);
         }
-        total.lost += narrowly ? fabs(scale) * narrow_error_of_run(a, b, first, end) : 0;
+        total.lost += narrowly ? fabs(scale) * narrow_error(a, b, first, end) : 0;
     }
     return total;
 }

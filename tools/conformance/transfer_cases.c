@@ -222,7 +222,7 @@ bool transfer_trial_run(tg_device *device, int form, uint64_t seed, int index,
 
     uint8_t *expected = calloc(2, size);
     if (expected == NULL) {
-        *finding = (trial_finding){TG_OUT_OF_HOST_MEMORY, "no host memory for the tensor"};
+        *finding = (trial_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the tensor"};
         return false;
     }
     for (size_t i = 0; i < size; i++) {
