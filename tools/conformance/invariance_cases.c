@@ -130,17 +130,25 @@ static conformance_case planner_case(const case_builder *builder,
     return made;
 }
 
-/* Whether a plan can be made with the case's kernel. */
-static cli_exit ask_whether_it_plans(const case_builder *builder, const conformance_case *which,
-                                     bool *plans)
+/* Gives the case groups and takes away its promise of alignment, each if asked and if its kernel
+ * allows. Then appends it. */
+static cli_exit append_with(const case_builder *builder, conformance_case added, bool groups,
+                            bool unaligned)
 {
-    tg_problem problem = which->problem;
-    problem.kernel = which->kernel.name[0] ? which->kernel.name : NULL;
-    json_t *explanation = NULL;
-    CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
-    *plans = explanation != NULL;
-    json_decref(explanation);
-    return CLI_SUCCESS;
+    for (int attempt = 0;; attempt++) {
+        added.problem.group_count =
+            groups && attempt % 2 == 0 && added.problem.a_layout == TG_ROW_MAJOR;
+        added.problem.input_alignment = unaligned && attempt < 2 ? 0 : TG_FAST_ALIGNMENT;
+        tg_problem problem = added.problem;
+        problem.kernel = added.kernel.name[0] ? added.kernel.name : NULL;
+        json_t *explanation = NULL;
+        CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
+        const bool plans = explanation != NULL;
+        json_decref(explanation);
+        if (plans || attempt == 3) {
+            return case_append(builder, &added);
+        }
+    }
 }
 
 /* How many cases of invariance force the kernel, or if `style` any of its style. */
@@ -178,15 +186,7 @@ static cli_exit add_forced_case(const case_builder *builder, conformance_case ad
     added.kernel = *kernel;
     added.split = 1;
     added.trial_count = FORCED_TRIALS;
-    added.problem.input_alignment = number % 2 ? TG_FAST_ALIGNMENT : 0;
-    added.problem.group_count = number % 3 == 0 && added.problem.a_layout == TG_ROW_MAJOR;
-    bool plans = false;
-    CLI_TRY(ask_whether_it_plans(builder, &added, &plans));
-    if (!plans) { /* It was offered for these. */
-        added.problem.input_alignment = TG_FAST_ALIGNMENT;
-        added.problem.group_count = 0;
-    }
-    return case_append(builder, &added);
+    return append_with(builder, added, number % 3 == 0, number % 2 == 0);
 }
 
 static cli_exit add_cases(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT])
@@ -196,7 +196,7 @@ static cli_exit add_cases(const case_builder *builder, const kernel_list admitte
         const conformance_case planned = planner_case(builder, &invariant_problems[problem]);
         firsts[problem] = builder->list->count;
         if (admitted[problem].count > 0) {
-            CLI_TRY(case_append(builder, &planned));
+            CLI_TRY(append_with(builder, planned, true, true));
         }
         for (int i = 0; i < admitted[problem].count; i++) {
             if (is_wanted(builder, admitted, problem, i, firsts)) {
@@ -255,12 +255,13 @@ product_trial invariance_trial(const conformance_case *which, random_source *ran
     problem.min_m = how.min_m;
     problem.max_m = how.max_m;
     problem.max_batch_count = how.batches;
-    problem.group_count = problem.a_layout == TG_ROW_MAJOR ? how.groups : 0;
+    problem.group_count = problem.group_count > 0 ? how.groups : 0;
     problem.workspace_limit = how.may_split ? TG_NO_WORKSPACE_LIMIT : 0;
-    if (how.aligned && index % 4 == 0) {
+    const bool aligned = how.aligned || problem.input_alignment != 0;
+    if (aligned && index % 4 == 0) {
         problem.input_alignment = TG_FAST_ALIGNMENT;
     }
-    product_trial trial = draw_trial(which, random, &problem, how.m, how.batches, how.aligned);
+    product_trial trial = draw_trial(which, random, &problem, how.m, how.batches, aligned);
     memcpy(trial.baseline_kernel, which->baseline_kernel, sizeof trial.baseline_kernel);
     trial.data = DATA_REPEATING_ROWS;
     trial.first_row = random_between(random, 0, ROW_KINDS - 1);
