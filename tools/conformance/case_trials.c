@@ -239,7 +239,7 @@ product_trial case_trial(const conformance_case *which, uint64_t seed, int index
         const int64_t m = which->problem.group_count > 0 ? 4 * count : 17;
         return sized_trial(which, &random, m, 40, 2 * which->kernel.tile[2] + 1, count);
     }
-    if ((index == EVERY_A || index == EVERY_B) && is_fp8(which->problem.a_type)) {
+    if ((index == EVERY_A || index == EVERY_B) && type_is_fp8(which->problem.a_type)) {
         return trial_of_every_code(which, &random, index == EVERY_A ? DATA_EVERY_A : DATA_EVERY_B);
     }
     product_trial trial = trial_of_random_size(which, &random);

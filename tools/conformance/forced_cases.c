@@ -199,7 +199,7 @@ static cli_exit add_case(const option_space *space, const int *values)
     problem->b_scaling =
         scaling_of(values[FACTOR_B_SCALES], values[FACTOR_B_LINES], deep & SIDE_B, depth);
     if (values[FACTOR_ZEROS]) {
-        problem->b_scaling.zero_type = is_signed_integer(problem->b_type) ? TG_TYPE_S8 : TG_TYPE_U8;
+        problem->b_scaling.zero_type = type_unpacked(problem->b_type);
     }
     problem->d_type = (tg_type)values[FACTOR_D];
     problem->c_type = (tg_type)values[FACTOR_C];

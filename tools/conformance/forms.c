@@ -53,7 +53,7 @@ static case_feature feature_without_groups(problem_form form, const tg_problem *
         return problem->b_layout == TG_COLUMN_MAJOR ? FEATURE_WEIGHTS : FEATURE_COUNT;
     }
     if (form.depth == DEPTH_UNSCALED) {
-        return is_fp8(problem->a_type) ? FEATURE_SCALED : FEATURE_PLAIN;
+        return type_is_fp8(problem->a_type) ? FEATURE_SCALED : FEATURE_PLAIN;
     }
     return tg_type_bits(problem->a_type) == 8 &&
                    (form.depth == DEPTH_WHOLE || form.depth == DEPTH_128)

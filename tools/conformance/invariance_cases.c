@@ -123,7 +123,7 @@ static conformance_case planner_case(const case_builder *builder,
     problem->bias_type = row->bias_type;
     problem->activation = row->activation;
     if (has_weights(problem)) {
-        problem->b_scaling.zero_type = is_signed_integer(problem->b_type) ? TG_TYPE_S8 : TG_TYPE_U8;
+        problem->b_scaling.zero_type = type_unpacked(problem->b_type);
     }
     snprintf(made.baseline_kernel, sizeof made.baseline_kernel, "%s", filter ? filter : "");
     memcpy(made.kernel.name, made.baseline_kernel, sizeof made.kernel.name);

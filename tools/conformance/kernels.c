@@ -11,9 +11,10 @@ enum { NO_FORM = -1 };
 static const struct probe {
     int m, n;
     bool finds_styles; /* These few find some kernels of each. */
-} probes[] = {{1024, 1024, true}, {1, 1024, true},   {2, 1024, false}, {4, 1024, false},
-              {8, 1024, true},    {16, 1024, false}, {1024, 1, false}, {1024, 2, false},
-              {1024, 4, true},    {1024, 8, false},  {1024, 16, false}};
+} probes[] = {{1024, 1024, true}, {1, 1024, true},   {2, 1024, false},  {4, 1024, false},
+              {8, 1024, true},    {16, 1024, false}, {1024, 1, false},  {1024, 2, false},
+              {1024, 4, true},    {1024, 8, false},  {1024, 16, false}, {1, 32, false},
+              {2, 32, false},     {4, 32, false},    {8, 32, false},    {16, 32, false}};
 enum { PROBE_COUNT = sizeof probes / sizeof probes[0] };
 
 bool same_family(const found_kernel *a, const found_kernel *b)

@@ -2,13 +2,7 @@
 #ifndef TILEGEMM_CONFORMANCE_PRODUCTS_H
 #define TILEGEMM_CONFORMANCE_PRODUCTS_H
 
-#include <stdbool.h>
-#include <tilegemm/tilegemm.h>
-
-static inline bool is_fp8(tg_type type)
-{
-    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
-}
+#include "cli/type_kinds.h"
 
 static inline bool is_signed_integer(tg_type type)
 {
@@ -17,7 +11,7 @@ static inline bool is_signed_integer(tg_type type)
 
 static inline bool is_integer(tg_type type)
 {
-    return is_signed_integer(type) || type == TG_TYPE_U4 || type == TG_TYPE_U8;
+    return type_is_small_integer(type) || type == TG_TYPE_S32;
 }
 
 static inline bool has_weights(const tg_problem *problem)

@@ -156,7 +156,7 @@ static bool sums_narrowly(const reference_product *product)
 {
     static const char family[] = "tma-";
     return product->kernel != NULL && strncmp(product->kernel, family, strlen(family)) == 0 &&
-           is_fp8(product->problem->a_type);
+           type_is_fp8(product->problem->a_type);
 }
 
 /* Terms are aligned by their factors' exponents, in which a subnormal counts as the least normal.

@@ -90,7 +90,8 @@ static double real_value(random_source *random, const element *it)
                (is_factor(it) ? 1.0 : trial->dispatch.alpha);
     case DATA_SUBNORMAL:
         return (double)random_between(random, -4, 4) * (it->role == ROLE_A ? 0x1p-24 : 1);
-    case DATA_LARGEST: return (double)random_between(random, is_fp8(it->shape->type) ? 1 : -4, 4);
+    case DATA_LARGEST:
+        return (double)random_between(random, type_is_fp8(it->shape->type) ? 1 : -4, 4);
     case DATA_EVERY_A:
     case DATA_EVERY_B:
         /* Each value is multiplied by both signs, so that no activation hides it. */
@@ -188,7 +189,7 @@ static void store(random_source *random, const element *it, unsigned char *bytes
 {
     const operand_shape *shape = it->shape;
     const int64_t index = it->batch * shape->batch_stride + it->line * shape->line_stride + it->at;
-    if (is_fp8(shape->type) &&
+    if (type_is_fp8(shape->type) &&
         it->trial->data == (it->role == ROLE_A ? DATA_EVERY_A : DATA_EVERY_B)) {
         bytes[index] = every_code(it);
         return;
