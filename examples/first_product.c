@@ -6,13 +6,7 @@ int main(void)
     const float a[2][3] = {{1, 2, 3}, {4, 5, 6}};
     const float b[3][2] = {{1, 0}, {0, 1}, {1, 1}};
     float d[2][2];
-
-    tg_problem problem = TG_PROBLEM_INIT;
-    problem.a_type = problem.b_type = TG_TYPE_F32;
-    problem.n = 2;
-    problem.k = 3;
-    problem.max_m = 2;
-
+    const tg_problem problem = tg_problem_of(TG_TYPE_F32, 2, 3); /* N and K. */
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     tg_plan *plan = NULL;
@@ -22,24 +16,14 @@ int main(void)
                  tg_buffer_create(device, sizeof a, a, &buffers[0], &error) ||
                  tg_buffer_create(device, sizeof b, b, &buffers[1], &error) ||
                  tg_buffer_create(device, sizeof d, NULL, &buffers[2], &error);
-
-    tg_dispatch dispatch = TG_DISPATCH_INIT;
-    dispatch.m = 2;
-    dispatch.a.memory = tg_buffer_span(buffers[0]);
-    dispatch.b.memory = tg_buffer_span(buffers[1]);
-    dispatch.d.memory = tg_buffer_span(buffers[2]);
-    failed = failed || tg_plan_run(plan, &dispatch, &error) ||
+    const tg_dispatch call = tg_dispatch_of(2, tg_buffer_span(buffers[0]), /* M, A, B and D. */
+                                            tg_buffer_span(buffers[1]), tg_buffer_span(buffers[2]));
+    failed = failed || tg_plan_run(plan, &call, &error) ||
              tg_buffer_read(buffers[2], 0, d, sizeof d, &error);
-
+    tg_device_destroy(device); /* With its plan and buffers. */
     if (failed) {
         fprintf(stderr, "%s\n", error.message);
-    } else {
-        printf("%g %g; %g %g\n", d[0][0], d[0][1], d[1][0], d[1][1]); /* 4 5; 10 11 */
+        return 1;
     }
-    for (int i = 0; i < 3; i++) {
-        tg_buffer_destroy(buffers[i]);
-    }
-    tg_plan_destroy(plan);
-    tg_device_destroy(device);
-    return failed;
+    printf("%g %g; %g %g\n", d[0][0], d[0][1], d[1][0], d[1][1]); /* 4 5; 10 11 */
 }
