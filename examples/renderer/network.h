@@ -1,0 +1,40 @@
+/* A network that knows the scene's light. From a point and its normal, it gives the colour that
+ * arrives from the sky and the other shapes, and how much of the sun is in view. */
+#ifndef RENDERER_NETWORK_H
+#define RENDERER_NETWORK_H
+
+#include "shaders/constants.h"
+#include "vector.h"
+
+#include <tilegemm/tilegemm.h>
+
+enum {
+    LAYER_COUNT = 4,
+    HIDDEN_WIDTH = 64,
+    OUTPUT_COUNT = 4,
+    FIRST_PARAMETERS = (FEATURE_COUNT + 1) * HIDDEN_WIDTH,
+    INNER_PARAMETERS = (HIDDEN_WIDTH + 1) * HIDDEN_WIDTH,
+    LAST_PARAMETERS = (HIDDEN_WIDTH + 1) * OUTPUT_COUNT,
+    PARAMETER_COUNT = FIRST_PARAMETERS + ((LAYER_COUNT - 2) * INNER_PARAMETERS) + LAST_PARAMETERS
+};
+
+typedef struct network_layer {
+    size_t inputs, outputs;
+    size_t weights,
+        biases; /* Where they start among the parameters: [outputs][inputs], [outputs]. */
+    tg_activation activation;
+} network_layer;
+
+network_layer network_layer_at(size_t index);
+
+/* Returns the PARAMETER_COUNT f16 values of a file that the fit wrote, for free(). */
+uint16_t *network_load(const char *path);
+
+/* The rest is the network on the CPU, for the fit and the check. */
+void network_encode(vec3 position, vec3 normal, float features[FEATURE_COUNT]);
+
+/* Runs a layer. `slopes` receives the activation's derivative at each output. */
+void network_apply(network_layer layer, const float *parameters, const float *inputs,
+                   float *outputs, float *slopes);
+
+#endif

@@ -1,0 +1,34 @@
+// Shades each pixel with the light that the network found for it.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "pixel.glsl"
+
+layout(binding = 4) readonly buffer light_matrix
+{
+    uvec2 lights[]; // Four f16: the ambient colour, and how much of the sun is in view.
+};
+layout(binding = 5) writeonly buffer picture
+{
+    uint colours[]; // RGBA8.
+};
+
+void main()
+{
+    if (is_outside()) {
+        return;
+    }
+    vec3 position = imageLoad(positions, pixel()).xyz;
+    // The highlight's exponent would magnify f16's error in the normal's length.
+    vec3 normal = normalize(imageLoad(normals, pixel()).xyz);
+    float gloss = imageLoad(normals, pixel()).w;
+    vec4 albedo = imageLoad(albedos, pixel());
+    vec4 light = vec4(unpackHalf2x16(lights[row()].x), unpackHalf2x16(lights[row()].y));
+
+    vec3 sun = vec3(SUN_COLOUR) * clamp(light.w, 0, 1) * max(dot(normal, vec3(SUN_DIRECTION)), 0);
+    vec3 halfway = normalize(normalize(eye - position) + vec3(SUN_DIRECTION));
+    float highlight = gloss * pow(max(dot(normal, halfway), 0), GLOSS_EXPONENT);
+    vec3 colour = albedo.rgb * (max(light.rgb, 0) + sun) + highlight * sun;
+
+    colour = mix(vec3(BACKDROP_COLOUR), colour, albedo.a);
+    colours[row()] = packUnorm4x8(vec4(sqrt(1 - exp(-EXPOSURE * colour)), 1));
+}

@@ -1,0 +1,45 @@
+# The examples are a project of their own. Built here too, they get the warnings and the sanitizers.
+if(TILEGEMM_HAS_CUDA)
+  add_library(CUDA::cuda_driver ALIAS simulated_cuda)
+else()
+  set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
+endif()
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+set(built ${PROJECT_BINARY_DIR}/examples)
+add_subdirectory(${examples} ${built})
+
+if(NOT TARGET renderer OR NOT TARGET feed_forward_vulkan)
+  return() # A test of the missing example's own name skips, and says why.
+endif()
+
+add_custom_command(
+  OUTPUT witness.spv
+  COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 -o witness.spv
+          ${CMAKE_CURRENT_SOURCE_DIR}/witness.comp
+  DEPENDS witness.comp
+  VERBATIM)
+add_library(tilegemm_witness OBJECT witness.c witness.spv)
+target_compile_definitions(tilegemm_witness PRIVATE WITNESS_PATH="${CMAKE_CURRENT_BINARY_DIR}/witness.spv")
+target_link_libraries(tilegemm_witness PUBLIC example_gpu tilegemm_vulkan_app)
+foreach(symbol tg_plan_create tg_vulkan_record vkCmdPipelineBarrier2 vkCreateInstance vkDestroyDevice
+               vkDestroyInstance vkGetBufferDeviceAddress vkQueueSubmit vkWaitForFences)
+  target_link_options(tilegemm_witness INTERFACE LINKER:--wrap=${symbol})
+endforeach()
+
+foreach(example renderer feed_forward_vulkan)
+  get_target_property(libraries ${example} LINK_LIBRARIES)
+  add_executable(watched_${example} $<TARGET_OBJECTS:${example}>)
+  target_link_libraries(watched_${example} PRIVATE tilegemm_witness ${libraries})
+  add_dependencies(watched_${example} ${example})
+endforeach()
+
+foreach(name barriers renderer feed_forward)
+  tilegemm_add_test(example_${name} SOURCES test_${name}.c LIBRARIES tilegemm_test_support
+                    LABELS device)
+  target_compile_definitions(test_example_${name} PRIVATE EXAMPLES="${examples}" BUILT="${built}"
+                             WATCHED="${CMAKE_CURRENT_BINARY_DIR}/watched_")
+  add_dependencies(test_example_${name} watched_renderer watched_feed_forward_vulkan check_frames
+                   fit_lighting)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set_tests_properties(example_${name} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endforeach()
