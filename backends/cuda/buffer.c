@@ -2,7 +2,6 @@
 #include "base/arithmetic.h"
 #include "cuda/device.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static tg_status allocate(const tg_cuda_device *device, tg_span *span, tg_error *error)
@@ -18,12 +17,6 @@ static tg_status allocate(const tg_cuda_device *device, tg_span *span, tg_error 
 tg_status tg_cuda_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
                                 tg_error *error)
 {
-    const uint64_t limit = device->profile.max_allocation_bytes;
-    if (size > limit) {
-        return TG_FAIL_FIELD(error, TG_OUT_OF_DEVICE_MEMORY, "size", size, limit,
-                             "a buffer of %" PRIu64 " bytes exceeds the device's %" PRIu64, size,
-                             limit);
-    }
     tg_buffer *created = malloc(sizeof *created);
     if (created == NULL) {
         return TG_FAIL_MEMORY(error, "a buffer");
@@ -52,9 +45,6 @@ tg_status tg_cuda_buffer_write(tg_buffer *buffer, uint64_t offset, const void *f
                                tg_error *error)
 {
     const tg_cuda_device *device = (tg_cuda_device *)buffer->device;
-    if (size == 0) {
-        return TG_OK;
-    }
     TG_TRY(tg_cuda_queue_begin(device, error));
     const tg_status status = TG_CU(&device->cu, error, MemcpyHtoDAsync,
                                    buffer->span.address + offset, from, size, device->queue.stream);
@@ -65,9 +55,6 @@ tg_status tg_cuda_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to
                               tg_error *error)
 {
     const tg_cuda_device *device = (tg_cuda_device *)buffer->device;
-    if (size == 0) {
-        return TG_OK;
-    }
     TG_TRY(tg_cuda_queue_begin(device, error));
     const tg_status status = TG_CU(&device->cu, error, MemcpyDtoHAsync, to,
                                    buffer->span.address + offset, size, device->queue.stream);

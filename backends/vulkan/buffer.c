@@ -3,10 +3,9 @@
 #include "base/arithmetic.h"
 #include "vulkan/device.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-enum { BUFFER_ALIGNMENT = 256, STAGING_BYTES = 8 << 20 };
+enum { STAGING_BYTES = 8 << 20 };
 
 typedef struct vulkan_buffer {
     tg_buffer base;
@@ -77,12 +76,6 @@ tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **
                                   tg_error *error)
 {
     const tg_vulkan_device *ours = (const tg_vulkan_device *)device;
-    const uint64_t limit = device->profile.max_allocation_bytes - BUFFER_ALIGNMENT;
-    if (size > limit) {
-        return TG_FAIL_FIELD(error, TG_OUT_OF_DEVICE_MEMORY, "size", size, limit,
-                             "a buffer of %" PRIu64 " bytes is needed, but %s allows %" PRIu64,
-                             size, device->profile.name, limit);
-    }
     vulkan_buffer *created = calloc(1, sizeof *created);
     if (created == NULL) {
         return TG_FAIL_MEMORY(error, "a buffer");
@@ -93,7 +86,7 @@ tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **
         .preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     };
     const tg_status status =
-        allocate(ours, size + BUFFER_ALIGNMENT, use, &created->allocation, error);
+        allocate(ours, size + TG_BUFFER_ALIGNMENT, use, &created->allocation, error);
     if (status != TG_OK) {
         tg_vulkan_buffer_destroy(&created->base);
         return status;
@@ -101,7 +94,7 @@ tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **
     const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                             .buffer = created->allocation.buffer};
     const uint64_t address = ours->vk.GetBufferDeviceAddress(ours->handle, &info);
-    created->base.span = (tg_span){tg_round_up(address, BUFFER_ALIGNMENT), size};
+    created->base.span = (tg_span){tg_round_up(address, TG_BUFFER_ALIGNMENT), size};
     created->offset = created->base.span.address - address;
     *buffer = &created->base;
     return TG_OK;

@@ -52,7 +52,7 @@ typedef struct tg_launch {
 typedef void tg_device_visitor(void *context, uint32_t index, const tg_profile *profile,
                                const char *unusable);
 
-enum { TG_BEST_DEVICE = -1 };
+enum { TG_BEST_DEVICE = -1, TG_BUFFER_ALIGNMENT = 256 };
 
 struct tg_backend {
     const tg_solver *const *solvers; /* Ends with NULL. */
@@ -68,7 +68,8 @@ struct tg_backend {
                        tg_executable **executable, tg_error *error);
     void (*release)(tg_executable *executable);
 
-    /* The rest of these need an opened device. */
+    /* The rest of these need an opened device. A buffer and TG_BUFFER_ALIGNMENT bytes more fit one
+     * allocation, and no copy is empty. */
     tg_status (*buffer_create)(tg_device *device, uint64_t size, tg_buffer **buffer,
                                tg_error *error);
     void (*buffer_destroy)(tg_buffer *buffer);
@@ -87,7 +88,7 @@ struct tg_backend {
                        size_t *word_count, tg_error *error);
 };
 
-/* NULL for a backend that is not in this build. */
+/* One that was left out of the build has no devices. */
 const tg_backend *tg_backend_of(tg_backend_id id);
 
 /* For the entry points that take a backend's own objects: checks that the plan belongs to

@@ -17,6 +17,12 @@ tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *content
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "device", 0, 0,
                              "an imported device makes no buffers; use the application's own");
     }
+    const uint64_t limit = device->profile.max_allocation_bytes - TG_BUFFER_ALIGNMENT;
+    if (size > limit) {
+        return TG_FAIL_FIELD(error, TG_OUT_OF_DEVICE_MEMORY, "size", size, limit,
+                             "a buffer of %" PRIu64 " bytes is needed, but %s allows %" PRIu64,
+                             size, device->profile.name, limit);
+    }
     tg_buffer *created = NULL;
     TG_TRY(device->backend->buffer_create(device, size, &created, error));
     tg_own(&device->owned, &created->owned, created, destroy_buffer);
@@ -62,12 +68,12 @@ tg_status tg_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, 
                           tg_error *error)
 {
     TG_TRY(check_copy(buffer, offset, from, size, error));
-    return buffer->device->backend->buffer_write(buffer, offset, from, size, error);
+    return size ? buffer->device->backend->buffer_write(buffer, offset, from, size, error) : TG_OK;
 }
 
 tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
                          tg_error *error)
 {
     TG_TRY(check_copy(buffer, offset, to, size, error));
-    return buffer->device->backend->buffer_read(buffer, offset, to, size, error);
+    return size ? buffer->device->backend->buffer_read(buffer, offset, to, size, error) : TG_OK;
 }

@@ -6,26 +6,12 @@
 
 #include <stdlib.h>
 
-static tg_status find_solvers(const tg_profile *profile, const tg_solver *const **solvers,
-                              tg_error *error)
-{
-    TG_REQUIRE(profile, error);
-    const tg_backend *backend = tg_backend_of(profile->backend);
-    if (backend == NULL) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "profile", 0, 0,
-                             "the profile is for %s, which this build of the library lacks",
-                             tg_backend_name(profile->backend));
-    }
-    *solvers = backend->solvers;
-    return TG_OK;
-}
-
 tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *problem,
                              tg_schedule **schedule, tg_error *error)
 {
     TG_CLEAR_RESULT(schedule, error);
-    const tg_solver *const *solvers = NULL;
-    TG_TRY(find_solvers(profile, &solvers, error));
+    TG_REQUIRE(profile, error);
+    const tg_solver *const *solvers = tg_backend_of(profile->backend)->solvers;
     tg_schedule *created = malloc(sizeof *created);
     if (created == NULL) {
         return TG_FAIL_MEMORY(error, "a schedule");
@@ -58,8 +44,8 @@ tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem
                                      char **json, tg_error *error)
 {
     TG_CLEAR_RESULT(json, error);
-    const tg_solver *const *solvers = NULL;
-    TG_TRY(find_solvers(profile, &solvers, error));
+    TG_REQUIRE(profile, error);
+    const tg_solver *const *solvers = tg_backend_of(profile->backend)->solvers;
     tg_problem checked;
     TG_TRY(tg_problem_read(problem, &checked, error));
 

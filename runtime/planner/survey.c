@@ -12,6 +12,7 @@
 
 enum {
     FIRST_CAPACITY = 48,
+    NO_SUMMATION = INT32_MAX, /* That of no kernel. */
     INVARIANT_M = 512 /* The M whose best kernel settles how a batch-invariant product sums. */
 };
 
@@ -187,8 +188,9 @@ static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_probl
 }
 
 /* Asks about the problem without anything that its bits must not depend on, and so as if its inputs
- * were unaligned. If nothing is offered, the survey keeps the reasons and this returns false. */
-static bool settle_summation(tg_survey *survey, const tg_profile *profile,
+ * were unaligned. A forced kernel that cannot take those has to sum as the planner's choice does.
+ */
+static void settle_summation(tg_survey *survey, const tg_profile *profile,
                              const tg_problem *problem)
 {
     tg_problem general = *problem;
@@ -198,15 +200,16 @@ static bool settle_summation(tg_survey *survey, const tg_profile *profile,
     general.group_count = 0;
     general.input_alignment = 0;
     general.workspace_limit = 0;
-    ask_all(survey, profile, &general, false);
-    tg_kernel best = {0};
-    tg_survey_choose(survey, &(tg_workload){profile, &general, INVARIANT_M}, &best);
-    survey->count = 0;
-    survey->summation = best.summation;
-    if (best.solver != NULL) {
-        memset(survey->reasons, 0, sizeof survey->reasons);
+    const tg_request requests[] = {survey->request, {0}};
+    tg_kernel best = {.summation = NO_SUMMATION};
+    for (size_t i = 0; i < TG_COUNT_OF(requests) && best.solver == NULL; i++) {
+        tg_survey unaligned = {.solvers = survey->solvers, .request = requests[i]};
+        ask_all(&unaligned, profile, &general, false);
+        tg_survey_choose(&unaligned, &(tg_workload){profile, &general, INVARIANT_M}, &best);
+        survey->out_of_memory |= unaligned.out_of_memory;
+        tg_survey_release(&unaligned);
     }
-    return best.solver != NULL;
+    survey->summation = best.summation;
 }
 
 tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
@@ -216,9 +219,10 @@ tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
     *survey = (tg_survey){.solvers = solvers};
     TG_TRY(tg_request_parse(problem->kernel, solvers, &survey->request, error));
     TG_TRY(check_forced_split(problem, survey->request.split_k, error));
-    if (!tg_is_batch_invariant(problem) || settle_summation(survey, profile, problem)) {
-        ask_all(survey, profile, problem, aligned);
+    if (tg_is_batch_invariant(problem)) {
+        settle_summation(survey, profile, problem);
     }
+    ask_all(survey, profile, problem, aligned);
     return survey->out_of_memory ? TG_FAIL_MEMORY(error, "the candidate kernels") : TG_OK;
 }
 

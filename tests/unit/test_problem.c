@@ -199,6 +199,7 @@ static void batch_invariance_keeps_one_summation_in_every_plan(void **state)
     problem.group_count = 0;
     problem.kernel = "fast";
     assert_int_equal(plan(&problem), TG_UNSUPPORTED);
+    assert_contains(refusal.message, "fast: does not sum in the one order");
     problem.kernel = "plain:split-k=2";
     assert_int_equal(plan(&problem), TG_UNSUPPORTED);
     assert_contains(refusal.message, "a batch-invariant product does not split K");

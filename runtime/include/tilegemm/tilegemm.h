@@ -223,7 +223,7 @@ typedef struct tg_problem {
     TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
 /* clang-format on */
 
-/* The same with N, K and the type of both inputs. */
+/* The same with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
 static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
 {
     tg_problem problem = TG_PROBLEM_INIT;
@@ -457,8 +457,10 @@ typedef int tg_trial_observer(void *context, const tg_trial *trial);
 
 /* Finds the fastest kernel for the problem at max_m and max_batch_count, on an opened device that
  * is not simulated, and returns a tuning with that one entry. Each kernel's result is verified
- * before it is timed. problem->kernel narrows the search. The first trial always runs, and no other
- * starts unless it is expected to end within `budget_seconds`. `observer` may be NULL. */
+ * before it is timed. problem->kernel narrows the search, and a kernel from problem->tuning is
+ * tried first. The first trial always runs, and no other starts unless it is expected to end within
+ * `budget_seconds`. A kernel that loses the device counts as wrong, and ends the search with the
+ * best so far. `observer` may be NULL. */
 TG_API tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_seconds,
                          tg_trial_observer *observer, void *context, tg_tuning **tuning,
                          tg_error *error);
