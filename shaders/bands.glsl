@@ -21,7 +21,8 @@ Sum4 read_band(uint first, uint width)
     Sum4 sums = Sum4(0);
     for (uint slice = 0; slice < SLICES; slice++) {
         [[unroll]] for (uint i = 0; i < width; i++) {
-            sums[i] += sum_from_bits(scratch[to_read(slice * BAND_ROWS * BAND_PITCH + first + i)]);
+            const uint word = slice * BAND_ROWS * BAND_PITCH + first + i;
+            sums[i] = add_slices(sums[i], sum_from_bits(scratch[to_read(word)]));
         }
     }
     return sums;
@@ -41,9 +42,12 @@ void finish_band(Tile tile, uint band, uint row_group)
         const uint column = tile.column + band_column;
         // Clamped, because lavapipe may load the bias for a quad that no lane finishes.
         const uint safe_column = min(column, call.n - 1);
-        if (row < call.m && column < call.n) {
-            finish_quad(row, safe_column, min(width, call.n - safe_column),
-                        read_band(band_row * BAND_PITCH + band_column, width));
+        if (row < tile.row_end && column < call.n) {
+            Sum4 sums = read_band(band_row * BAND_PITCH + band_column, width);
+            if (SCALED) {
+                sums = apply_whole_scales(tile, row - tile.row, band_column, width, sums);
+            }
+            finish_quad(row, safe_column, min(width, call.n - safe_column), sums);
         }
     }
 }

@@ -1,11 +1,13 @@
-// What is fixed for a pipeline: the input type, by a macro from spirv/modules.cmake, and all else
-// by specialisation constants. The defaults only have to form a valid module.
+// What is fixed for a pipeline: the type of the elements that are multiplied, by a macro from
+// spirv/modules.cmake, and all else by specialisation constants. With EXPANDS defined, inputs may
+// be stored in a narrower type. The defaults only have to form a valid module.
 //
 // Words used throughout:
 //   tile   the block of D that a workgroup computes
 //   part   the share of a tile that one owner (a thread, or a subgroup in coopmat) accumulates
 //   line   a row of A or a column of B, whichever way it is stored
 //   run    elements that are adjacent in memory and are loaded together
+//   block  the elements of an input that share a scale
 //   band   the rows of a tile that pass through shared memory together on their way out
 
 #extension GL_EXT_buffer_reference : require
@@ -22,7 +24,7 @@
 #define ELEMENT_BYTES 1
 #endif
 
-#if ELEMENT_BYTES == 1 || defined(INPUT_S32)
+#if defined(INPUT_INT8) || defined(INPUT_S8) || defined(INPUT_U8) || defined(INPUT_S32)
 #define INTEGER_SUMS
 #define Sum uint // Unsigned, so that it wraps; the epilogue reads it as signed.
 #define Sum4 uvec4
@@ -39,11 +41,12 @@ const uint WORD_BYTES = 4;
 const uint BYTE_BITS = 8;
 const uint WORD_BITS = WORD_BYTES * BYTE_BITS;
 const uint VECTOR_BYTES = TG_VECTOR_BYTES;
+const uint VECTOR_BITS = VECTOR_BYTES * BYTE_BITS;
 const uint VECTOR_WORDS = VECTOR_BYTES / WORD_BYTES;
-const uint VECTOR_ELEMENTS = VECTOR_BYTES / ELEMENT_BYTES;
 const uint WORD_ELEMENTS = WORD_BYTES / ELEMENT_BYTES;
 const uint ELEMENT_BITS = ELEMENT_BYTES * BYTE_BITS;
 const uint QUAD = TG_QUAD;
+const uint WHOLE = TG_SHADER_WHOLE;
 
 layout(local_size_x_id = TG_ID_THREADS) in;
 layout(constant_id = TG_ID_THREADS) const uint THREADS = 1;
@@ -67,16 +70,35 @@ layout(constant_id = TG_ID_ALIGNED) const bool ALIGNED = true;
 
 // The members of Operand, in operands.glsl.
 layout(constant_id = TG_ID_A_K_CONTIGUOUS) const bool A_K_CONTIGUOUS = true;
-layout(constant_id = TG_ID_A_SIGNED) const bool A_SIGNED = true;
+layout(constant_id = TG_ID_A_TYPE) const uint A_TYPE = TG_SHADER_TYPE_F16;
 layout(constant_id = TG_ID_A_RUN) const uint A_RUN = 1;
 layout(constant_id = TG_ID_A_PITCH) const uint A_PITCH = 16;
 layout(constant_id = TG_ID_A_FETCHES) const uint A_FETCHES = 1;
 layout(constant_id = TG_ID_B_K_CONTIGUOUS) const bool B_K_CONTIGUOUS = true;
-layout(constant_id = TG_ID_B_SIGNED) const bool B_SIGNED = true;
+layout(constant_id = TG_ID_B_TYPE) const uint B_TYPE = TG_SHADER_TYPE_F16;
 layout(constant_id = TG_ID_B_RUN) const uint B_RUN = 1;
 layout(constant_id = TG_ID_B_PITCH) const uint B_PITCH = 16;
 layout(constant_id = TG_ID_B_FETCHES) const uint B_FETCHES = 1;
 layout(constant_id = TG_ID_B_START) const uint B_START = 256;
+
+// The members of Blocks, also in operands.glsl.
+layout(constant_id = TG_ID_A_SCALE_TYPE) const uint A_SCALE_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_A_BLOCK_LINES) const uint A_BLOCK_LINES = WHOLE;
+layout(constant_id = TG_ID_A_BLOCK_K) const uint A_BLOCK_K = WHOLE;
+layout(constant_id = TG_ID_A_SCALES_START) const uint A_SCALES_START = 0;
+layout(constant_id = TG_ID_B_SCALE_TYPE) const uint B_SCALE_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_B_BLOCK_LINES) const uint B_BLOCK_LINES = WHOLE;
+layout(constant_id = TG_ID_B_BLOCK_K) const uint B_BLOCK_K = WHOLE;
+layout(constant_id = TG_ID_B_SCALES_START) const uint B_SCALES_START = 0;
+layout(constant_id = TG_ID_B_HAS_ZEROS) const bool B_HAS_ZEROS = false;
+const bool SCALED = A_SCALE_TYPE != TG_SHADER_TYPE_NONE || B_SCALE_TYPE != TG_SHADER_TYPE_NONE;
+const uint BLOCK_K = A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
+
+// B is several matrices, each with its own rows of A.
+layout(constant_id = TG_ID_GROUPED) const bool GROUPED = false;
+
+// Other pipelines must give the same bits, so the compiler is left no freedom in arithmetic.
+layout(constant_id = TG_ID_INVARIANT) const bool INVARIANT = false;
 
 // The shared-memory layout, in words. Only the host calculates it.
 layout(constant_id = TG_ID_STAGE_WORDS) const uint STAGE_WORDS = 512;

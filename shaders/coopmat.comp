@@ -10,6 +10,7 @@
 
 #include "epilogue.glsl"
 #include "operands.glsl"
+#include "scaling.glsl"
 #include "scratch.glsl"
 
 #include "bands.glsl"
@@ -24,6 +25,7 @@ const uint MATRICES_N = PART_N / MATRIX_N;
 const uint MAX_MATRIX_STRIDE = 1 << 22;
 
 Accumulator sums[MATRICES_M * MATRICES_N];
+Accumulator totals[MATRICES_M * MATRICES_N]; // Of the blocks that are finished.
 MatrixB b_matrices[MATRICES_N];
 
 uint owner_m()
@@ -66,17 +68,45 @@ void multiply_staged_matrices(Operand a, Operand b, uint stage, uint k)
 
 // Unrolling lets one step's loads overlap another's products. Doing it to a deep tile takes
 // lavapipe minutes to compile.
-void multiply_stage(Operand a, Operand b, uint stage)
+void multiply_span(Operand a, Operand b, uint stage, uint first_k)
 {
     const uint MAX_UNROLLED_PRODUCTS = 32;
 
-    if (MATRICES_M * MATRICES_N * (TILE_K / MATRIX_K) <= MAX_UNROLLED_PRODUCTS) {
-        [[unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
-            multiply_staged_matrices(a, b, stage, k);
+    if (MATRICES_M * MATRICES_N * (SPAN_K / MATRIX_K) <= MAX_UNROLLED_PRODUCTS) {
+        [[unroll]] for (uint k = 0; k < SPAN_K; k += MATRIX_K) {
+            multiply_staged_matrices(a, b, stage, first_k + k);
         }
     } else {
-        [[dont_unroll]] for (uint k = 0; k < TILE_K; k += MATRIX_K) {
-            multiply_staged_matrices(a, b, stage, k);
+        [[dont_unroll]] for (uint k = 0; k < SPAN_K; k += MATRIX_K) {
+            multiply_staged_matrices(a, b, stage, first_k + k);
+        }
+    }
+}
+
+// Accumulators all spread over the lanes in the same way, whatever that is, so they combine element
+// by element. A stride of zero repeats B's scales in every row of one, or A's in every column.
+Accumulator load_scales(Operand x, uint first, bool are_of_b)
+{
+    Accumulator scales = Accumulator(0);
+    if (has_block_scales(x)) {
+        LOAD_FROM_SCRATCH(scales, first, 0, are_of_b);
+    }
+    return scales;
+}
+
+void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
+{
+    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+        const Accumulator of_b = load_scales(b, b_first + matrix_column(j), true);
+        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+            const Accumulator of_a = load_scales(a, a_first + matrix_row(i), false);
+            const uint at = i * MATRICES_N + j;
+            [[unroll]] for (int e = 0; e < of_a.length(); e++) {
+                totals[at][e] =
+                    MatrixSum(add_block(Sum(totals[at][e]), Sum(sums[at][e]),
+                                        scaled_value(Sum(of_a[e])), scaled_value(Sum(of_b[e]))));
+            }
+            sums[at] = Accumulator(0);
         }
     }
 }
@@ -129,10 +159,9 @@ void store_band(uint band)
     }
 }
 
-// When D, C and bias all have the type of the sums, they can move as accumulator matrices. Those
-// all spread over the lanes in the same way, whatever that is, so they combine element by element.
+// When D, C and bias all have the type of the sums, they can move as accumulator matrices.
 #ifdef INTEGER_SUMS
-const uint SUM_TYPE = TG_SHADER_TYPE_S32;
+const uint SUM_TYPE = SCALED ? TG_SHADER_TYPE_F32 : TG_SHADER_TYPE_S32;
 #else
 const uint SUM_TYPE = TG_SHADER_TYPE_F32;
 #endif
@@ -142,10 +171,11 @@ bool moves_as_matrices(Output matrix)
     return matrix.leading_dimension <= MAX_MATRIX_STRIDE && has_aligned_quads(matrix);
 }
 
-bool writes_as_matrices(Tile tile)
+bool writes_as_matrices(Operand a, Operand b, Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a band.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU) {
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU || has_whole_scales(a) ||
+        has_whole_scales(b)) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -183,26 +213,32 @@ void write_matrix(Accumulator matrix, uint row, uint column)
 
 // Sums that enter the main loop as the results of matrix instructions are in registers that suit
 // them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
-// loop.
+// loop. Sums of blocks start again from zero anyway.
 const bool MANY_SUMS = MATRICES_M * MATRICES_N >= 4;
 
 void main()
 {
     const Tile tile = locate_tile();
+    if (is_idle(tile)) {
+        return;
+    }
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);
 
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-        sums[i] = Accumulator(0);
+        sums[i] = totals[i] = Accumulator(0);
     }
     uint k = tile.k_begin;
     if (STAGES == 0 && ALIGNED) {
         k = multiply_directly(a, b, k, tile.k_end);
     }
     // With direct loads, only the ragged edges are left.
-    multiply_staged(a, b, k, tile.k_end, STAGES > 0 && MANY_SUMS);
+    multiply_staged(a, b, k, tile.k_end, STAGES > 0 && MANY_SUMS && BLOCK_K == WHOLE);
+    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N && BLOCK_K != WHOLE; i++) {
+        sums[i] = totals[i];
+    }
 
-    if (writes_as_matrices(tile)) {
+    if (writes_as_matrices(a, b, tile)) {
         [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
             write_matrix(sums[i], tile.row + matrix_row(i / MATRICES_N),
                          tile.column + matrix_column(i % MATRICES_N));

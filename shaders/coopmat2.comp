@@ -133,8 +133,8 @@ void multiply_gathered()
 // Beyond the edge, this rereads the nearest element inside it.
 uint load_element(Output matrix, uint row, uint column)
 {
-    const Address at =
-        address_in(matrix, min(tile.row + row, call.m - 1), min(tile.column + column, call.n - 1));
+    const Address at = address_in(matrix, min(tile.row + row, tile.row_end - 1),
+                                  min(tile.column + column, call.n - 1));
     return load(at, matrix.element_bytes).x;
 }
 
@@ -151,7 +151,7 @@ MatrixSum finish_element(const in uint row, const in uint column, const in Matri
 MatrixSum store_element(const in uint row, const in uint column, const in MatrixSum result)
 {
     const Output d = matrix_d();
-    if (row < call.m - tile.row && column < call.n - tile.column) {
+    if (row < tile.row_end - tile.row && column < call.n - tile.column) {
         store(address_in(d, tile.row + row, tile.column + column), d.element_bytes,
               uvec4(round_to_d(sum_to_bits(Sum(result)))));
     }
@@ -175,7 +175,7 @@ void write_tile()
 {
     const Output d = matrix_d();
     const uvec2 span = uvec2(TILE_M, TILE_N);
-    const uvec2 extent = min(uvec2(call.m - tile.row, call.n - tile.column), span);
+    const uvec2 extent = min(uvec2(tile.row_end - tile.row, call.n - tile.column), span);
     const Window to = Window(address_in(d, tile.row, tile.column), extent,
                              aligned_stride(call.ldd, extent.y, d.element_bytes), uvec2(0), span);
     if (d.element_bytes != STORED_BYTES ||
@@ -192,6 +192,9 @@ void write_tile()
 void main()
 {
     tile = locate_tile();
+    if (is_idle(tile)) {
+        return;
+    }
     a = along_k(operand_a(tile), tile.k_begin);
     b = along_k(operand_b(tile), tile.k_begin);
     k_left = tile.k_end - tile.k_begin;

@@ -10,6 +10,14 @@
 #extension GL_EXT_bfloat16 : require
 #define Element bfloat16_t
 #define MatrixSum float
+#elif defined(INPUT_E4M3)
+#extension GL_EXT_float_e4m3 : require
+#define Element floate4m3_t
+#define MatrixSum float
+#elif defined(INPUT_E5M2)
+#extension GL_EXT_float_e5m2 : require
+#define Element floate5m2_t
+#define MatrixSum float
 #elif defined(INPUT_S8)
 #extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
 #define Element int8_t

@@ -9,6 +9,29 @@ bool reads_c()
     return C_TYPE != TG_SHADER_TYPE_NONE && call.beta != 0.0;
 }
 
+float value_of(Sum sum)
+{
+#ifdef INTEGER_SUMS
+    return float(int(sum));
+#else
+    return sum;
+#endif
+}
+
+// Once it is scaled, any sum is an f32. Its bits keep the type Sum, and so need no other registers,
+// matrices or path to D.
+#define scaled_value(sum) uintBitsToFloat(sum_to_bits(sum))
+#define scaled_sum(value) sum_from_bits(floatBitsToUint(value))
+
+// Kernels that sum alike may still differ in two ways. One that pads K with zeros turns a sum of -0
+// into +0, and which of two NaNs an instruction keeps depends on the order of its operands.
+uint canonical(float x)
+{
+    const uint F32_NAN = 0x7FC00000;
+    const uint bits = floatBitsToUint(x);
+    return is_nan(x) ? F32_NAN : bits == F32_SIGN ? 0 : bits;
+}
+
 // One element of D, as the bits of an f32, or of an s32 if that is D's type. C and bias are bits of
 // their own types; absent ones are zero.
 uint finish_unrounded(Sum sum, uint c, uint bias)
@@ -18,10 +41,8 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
         const int total = int(sum + c + bias);
         return uint(ACTIVATION == TG_SHADER_RELU ? max(total, 0) : total);
     }
-    const float product = float(int(sum));
-#else
-    const float product = sum;
 #endif
+    const float product = SCALED ? scaled_value(sum) : value_of(sum);
     // Precise, so that every path to D rounds alike.
     precise float x = call.alpha * product;
     if (C_TYPE != TG_SHADER_TYPE_NONE) {
@@ -30,7 +51,8 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
     if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
         x += decode(BIAS_TYPE, bias);
     }
-    return floatBitsToUint(activate(x));
+    const float y = activate(x);
+    return INVARIANT ? canonical(y) : floatBitsToUint(y);
 }
 
 uint round_to_d(uint bits)

@@ -7,7 +7,10 @@ const uint F32_SIGN = 0x80000000u;
 const uint F32_INFINITY = 0x7F800000;
 const uint F32_FRACTION_BITS = 23;
 const uint F32_BIAS = 127;
+const uint F16_FRACTION_BITS = 10;
+const uint F16_BIAS = 15;
 
+// Of C, D, a bias or a scale.
 uint type_bytes(uint type)
 {
     return type == TG_SHADER_TYPE_F16 || type == TG_SHADER_TYPE_BF16 ? 2 : WORD_BYTES;
@@ -35,8 +38,6 @@ uint to_f16(float x)
 {
     const uint F16_NAN = 0x7E00;
     const uint F16_INFINITY = 0x7C00;
-    const uint F16_FRACTION_BITS = 10;
-    const uint F16_BIAS = 15;
     const uint LEAST_NORMAL_EXPONENT = F32_BIAS - F16_BIAS + 1;
     const uint LONGEST_SHIFT = 31;
 

@@ -13,11 +13,22 @@ layout(push_constant, std430) uniform Arguments
     uint split_count; // Workgroups that share each tile of D, along z.
     uint split_depth; // How much of K each of them sums; a multiple of TILE_K.
     float alpha, beta;
-#ifdef CHECKED // In the tests; see scratch.glsl.
+    uint group_scale_rows; // Rows of B's scales, and of its zeros, from one group to the next.
+#ifdef CHECKED             // In the tests; see scratch.glsl.
     Address checks;
 #endif
 }
 call;
+
+// A product with scales or groups is dispatched a batch at a time, and one with groups does not
+// split K. Their arguments take the places that this frees. No product has both A's scales and B's
+// zeros.
+#define a_scales a_stride
+#define b_zeros a_stride
+#define b_scales c_stride
+#define group_offsets d_stride
+#define group_count split_count
+#define first_row_slot split_depth
 
 // For C, bias and D. A shader defines it if different threads may read and write one element.
 // It goes on the member, because glslang ignores `nonprivate` on a block.
@@ -36,7 +47,7 @@ call;
     DECLARE_POINTER(OUTPUT_QUALIFIER, Bits##bits, Type, bits / 8)
 // clang-format on
 
-#if ELEMENT_BYTES == 1 && !defined(INPUT_S32)
+#if (ELEMENT_BYTES == 1 && !defined(INPUT_S32)) || defined(EXPANDS)
 #define HAS_8_BIT_ACCESS
 #extension GL_EXT_shader_8bit_storage : require
 DECLARE_POINTERS(8, uint8_t);
@@ -103,7 +114,7 @@ uvec4 load(Address from, uint bytes)
                                    : uvec4(Bits64(from).value, 0, 0);
 }
 
-// The same for A and B, from one element up.
+// The same for what no dispatch writes, from one byte up.
 uvec4 load_input(Address from, uint bytes)
 {
 #ifdef HAS_8_BIT_ACCESS

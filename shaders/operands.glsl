@@ -1,31 +1,21 @@
-// Which tile a workgroup computes, and one description that lets the same code load A and B.
+// One description that lets the same code load A and B.
 
-struct Tile {
-    uint row, column;    // Of its first element in D.
-    uint k_begin, k_end; // Its share of K, which is empty if there are more splits than steps.
+#include "tile.glsl"
+
+#include "expansion.glsl"
+
+// An operand's scales and zeros. All but the addresses are constants.
+struct Blocks {
+    uint scale_type;
+    bool has_zeros;
+    uint lines, depth; // Of a block; either may be WHOLE.
+    uint stage_start;  // Word at which the tile's scales start within a stage.
+    Address scales, zeros;
 };
-
-// Workgroups start roughly in order. Walking down a few rows of tiles before moving right lets
-// those that run together share lines of both inputs in the cache.
-Tile locate_tile()
-{
-    const uint STRIP_TILES = 8;
-
-    const uint first_of_strip = gl_WorkGroupID.y / STRIP_TILES * STRIP_TILES;
-    const uint height = min(STRIP_TILES, gl_NumWorkGroups.y - first_of_strip);
-    const uint index = (gl_WorkGroupID.y - first_of_strip) * gl_NumWorkGroups.x + gl_WorkGroupID.x;
-    const uint k_begin = min(gl_WorkGroupID.z % call.split_count * call.split_depth, call.k);
-    return Tile((first_of_strip + index % height) * TILE_M, index / height * TILE_N, k_begin,
-                k_begin + min(call.split_depth, call.k - k_begin));
-}
-
-bool is_interior(Tile tile)
-{
-    return call.m - tile.row >= TILE_M && call.n - tile.column >= TILE_N;
-}
 
 struct Operand {
     // Constants, which fold once the functions that take an Operand are inlined.
+    uint type; // As it is stored.
     bool k_contiguous;
     uint tile_lines;
     uint part_lines;
@@ -35,21 +25,43 @@ struct Operand {
     uint fetches;     // Vectors that each thread moves into a stage.
     uint first_fetch; // Where those start among the thread's fetches of both operands.
 
-    Address start; // The tile's first line, at k = 0 unless along_k has moved it.
+    Address start; // The element at `line` and `k`.
     uint leading_dimension;
+    uint line;       // The tile's first.
+    uint k;          // 0 unless along_k has moved it.
     uint lines_left; // From the tile's first line to the edge of the matrix; at least 1.
+    Blocks blocks;
 };
+
+// Of an element, rounded up.
+uint stored_bytes(Operand x)
+{
+    return max(stored_bits(x.type) / BYTE_BITS, 1);
+}
+
+uint vector_elements(Operand x)
+{
+    return VECTOR_BITS / stored_bits(x.type);
+}
+
+// Weights of 4 bits are only ever located by whole words.
+Address offset_in_memory(Operand x, uint major, uint minor)
+{
+    const uint bits = stored_bits(x.type);
+    return bits < BYTE_BITS ? offset_of(major, minor / 2, x.leading_dimension / 2, 1)
+                            : offset_of(major, minor, x.leading_dimension, bits / BYTE_BITS);
+}
 
 Address offset_in(Operand x, uint line, uint k)
 {
-    return x.k_contiguous ? offset_of(line, k, x.leading_dimension, ELEMENT_BYTES)
-                          : offset_of(k, line, x.leading_dimension, ELEMENT_BYTES);
+    return x.k_contiguous ? offset_in_memory(x, line, k) : offset_in_memory(x, k, line);
 }
 
 // The same operand, starting further along K.
 Operand along_k(Operand x, uint k)
 {
     x.start = add(x.start, offset_in(x, 0, k));
+    x.k += k;
     return x;
 }
 
@@ -67,26 +79,45 @@ uint staged_word(Operand x, uint line, uint k)
     return x.stage_start + major * x.pitch + minor / WORD_ELEMENTS;
 }
 
-Operand at_tile(Operand x, Address batch_stride, uint first_line)
+// The block that holds a line, or a k.
+uint block_of(uint index, uint side)
 {
-    const uint batch = gl_WorkGroupID.z / call.split_count;
-    x.start = add(add(x.start, multiply(batch_stride, batch)), offset_in(x, first_line, 0));
-    x.lines_left -= first_line;
+    return side == WHOLE ? 0 : index / side;
+}
+
+// The length of a row of scales or zeros.
+uint blocks_along_k(uint depth)
+{
+    return block_of(call.k - 1, depth) + 1;
+}
+
+Operand at_tile(Operand x, Address matrix_offset)
+{
+    x.start = add(add(x.start, matrix_offset), offset_in(x, x.line, 0));
+    x.lines_left -= x.line;
     return x;
 }
 
 Operand operand_a(Tile tile)
 {
-    const Operand a = Operand(A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, 0,
-                              call.a, call.lda, call.m);
-    return at_tile(a, call.a_stride, tile.row);
+    const Blocks blocks = Blocks(A_SCALE_TYPE, false, A_BLOCK_LINES, A_BLOCK_K, A_SCALES_START,
+                                 call.a_scales, Address(0));
+    const Operand a = Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES,
+                              0, call.a, call.lda, tile.row, 0, tile.row_end, blocks);
+    return at_tile(a, multiply(call.a_stride, tile.batch));
 }
 
 Operand operand_b(Tile tile)
 {
-    const Operand b = Operand(B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START, B_FETCHES,
-                              A_FETCHES, call.b, call.ldb, call.n);
-    return at_tile(b, call.b_stride, tile.column);
+    const Address before =
+        multiply(multiply(call.group_scale_rows, tile.group), blocks_along_k(B_BLOCK_K));
+    const Blocks blocks = Blocks(
+        B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K, B_SCALES_START,
+        add(call.b_scales, multiply(before, type_bytes(B_SCALE_TYPE))), add(call.b_zeros, before));
+    const Operand b =
+        Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START, B_FETCHES,
+                A_FETCHES, call.b, call.ldb, tile.column, 0, call.n, blocks);
+    return at_tile(b, multiply(call.b_stride, GROUPED ? tile.group : tile.batch));
 }
 
 // The line of the tile that is line `index` of an owner's part. Owners take turns, `group` adjacent

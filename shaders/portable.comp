@@ -9,6 +9,7 @@
 
 #include "epilogue.glsl"
 #include "operands.glsl"
+#include "scaling.glsl"
 #include "scratch.glsl"
 
 #include "bands.glsl"
@@ -16,19 +17,39 @@
 
 #include "register_tile.glsl"
 
-void multiply_stage(Operand a, Operand b, uint stage)
+#include "direct_loads.glsl"
+
+void multiply_span(Operand a, Operand b, uint stage, uint first_k)
 {
     // Counted in steps, so that compilers see each run's alignment and load it whole.
-    [[dont_unroll]] for (uint step = 0; step < TILE_K / STEP_K; step++) {
-        const uint k = step * STEP_K;
+    [[dont_unroll]] for (uint step = 0; step < SPAN_K / STEP_K; step++) {
+        const uint k = first_k + step * STEP_K;
         multiply_step(Source(a, A_LINES, owner.m, true, stage, k, Address(0)),
                       Source(b, B_LINES, owner.n, true, stage, k, Address(0)));
     }
 }
 
+void read_scales(Operand x, uint first_line, uint owner_index, uint first)
+{
+    [[unroll]] for (uint line = 0; line < x.part_lines && has_block_scales(x); line++) {
+        scales[first_line + line] =
+            uintBitsToFloat(scratch[to_read(first + line_in_tile(x, owner_index, line))]);
+    }
+}
+
+void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
+{
+    read_scales(a, A_LINES, owner.m, a_first);
+    read_scales(b, B_LINES, owner.n, b_first);
+    finish_block();
+}
+
 void main()
 {
     const Tile tile = locate_tile();
+    if (is_idle(tile)) {
+        return;
+    }
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);
     // The remainder by OWNERS_M shows the compiler when all threads read the same rows of A.

@@ -1,10 +1,13 @@
 // A thread's part of a tile, summed in registers with ordinary arithmetic.
 //
-// Each step takes STEP_K elements from every line of the part. One operand's lines are all loaded
-// first and held; the other's stream past them a group at a time. A group is the lines that one
-// load touches: one if K is contiguous, and otherwise a run of them.
+// Each step takes STEP_K elements from every line of the part, in passes of PASS_K. In a pass, one
+// operand's lines are all loaded first and held; the other's stream past them a group at a time. A
+// group is the lines that one load touches: one if K is contiguous, and otherwise a run of them.
 
 layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 8;
+
+// Less than STEP_K where a run would take too many registers if it were all expanded at once.
+layout(constant_id = TG_ID_PASS_K) const uint PASS_K = 8;
 
 // What one multiply-add takes from each operand: a float, or four bytes for a dot product.
 #ifdef INTEGER_SUMS
@@ -15,7 +18,7 @@ const uint FACTOR_K = WORD_BYTES;
 #define Factor float
 const uint FACTOR_K = 1;
 #endif
-const uint STEP_FACTORS = STEP_K / FACTOR_K;
+const uint PASS_FACTORS = PASS_K / FACTOR_K;
 
 struct Owner {
     uint m, n, slice;
@@ -23,12 +26,17 @@ struct Owner {
 
 Owner owner;
 Sum sums[PART_M * PART_N];
+Sum totals[PART_M * PART_N]; // Of the blocks that are finished.
 
-// These two hold the lines of A's part, and then those of B's.
+// These hold the lines of A's part, and then those of B's.
 const uint A_LINES = 0;
 const uint B_LINES = PART_M;
-Factor factors[(PART_M + PART_N) * STEP_FACTORS];
-Address line_offsets[PART_M + PART_N]; // From Operand.start.
+const uint LINES = PART_M + PART_N;
+uvec4 runs[LINES];
+Factor factors[LINES * PASS_FACTORS];
+uint zeros[LINES];
+float scales[LINES];
+Address line_offsets[LINES]; // From Operand.start.
 
 // An operand as this thread reads it.
 struct Source {
@@ -51,16 +59,17 @@ uint line_in_tile(Operand x, uint owner_index, uint index)
     return owned_line(owner_index, index, group_lines(x), x.tile_lines / x.part_lines);
 }
 
-Sum multiply_add(Factor a, Factor b, Sum sum)
+Sum add_product(Factor a, Factor b, Sum sum)
 {
 #ifdef INTEGER_SUMS
     // The accumulating form of the instruction saturates, and sums must wrap.
-    if (A_SIGNED) {
-        return sum + uint(B_SIGNED ? dotPacked4x8EXT(int(a), int(b)) : dotPacked4x8EXT(int(a), b));
+    const bool b_signed = B_TYPE == TG_SHADER_TYPE_S8;
+    if (A_TYPE == TG_SHADER_TYPE_S8) {
+        return sum + uint(b_signed ? dotPacked4x8EXT(int(a), int(b)) : dotPacked4x8EXT(int(a), b));
     }
-    return sum + (B_SIGNED ? uint(dotPacked4x8EXT(a, int(b))) : dotPacked4x8EXT(a, b));
+    return sum + (b_signed ? uint(dotPacked4x8EXT(a, int(b))) : dotPacked4x8EXT(a, b));
 #else
-    return fma(a, b, sum);
+    return multiply_add(a, b, sum);
 #endif
 }
 
@@ -80,13 +89,26 @@ Factor element_of(uvec4 run, uint index)
 #endif
 }
 
+// The same for a run that came straight from memory.
+Factor stored_element_of(Operand x, uvec4 run, uint index, uint zero)
+{
+#ifdef EXPANDS
+    if (is_expanded(x.type)) {
+        const uint in_word = WORD_BITS / stored_bits(x.type);
+        return expanded_value(x.type, run[index / in_word], index % in_word, zero);
+    }
+#endif
+    return element_of(run, index);
+}
+
 uvec4 load_run(Source from, uint line, uint k)
 {
-    const uint bytes = from.x.run * ELEMENT_BYTES;
     if (!from.staged) {
         const Address at_k = add(from.cursor, offset_in(from.x, 0, k));
-        return load_input(add(at_k, line_offsets[from.first_line + line]), bytes);
+        return load_input(add(at_k, line_offsets[from.first_line + line]),
+                          from.x.run * stored_bits(from.x.type) / BYTE_BITS);
     }
+    const uint bytes = from.x.run * ELEMENT_BYTES;
     const uint tile_line = line_in_tile(from.x, from.owner, line);
     const uint first = from.stage + staged_word(from.x, tile_line, from.k + k);
     uvec4 run = uvec4(scratch[to_read(first)], 0, 0, 0);
@@ -99,10 +121,10 @@ uvec4 load_run(Source from, uint line, uint k)
     return run;
 }
 
-// Files an element under its line and its k, which must arrive in ascending order.
+// Files an element under its line and its k in the pass, which must arrive in ascending order.
 void keep_element(uint line, uint k, Factor element)
 {
-    const uint slot = line * STEP_FACTORS + k / FACTOR_K;
+    const uint slot = line * PASS_FACTORS + k / FACTOR_K;
 #ifdef INTEGER_SUMS
     factors[slot] =
         k % FACTOR_K == 0 ? element : factors[slot] | element << (k % FACTOR_K * BYTE_BITS);
@@ -111,24 +133,31 @@ void keep_element(uint line, uint k, Factor element)
 #endif
 }
 
-// Fills `factors` for the group of lines that starts at `line`.
-void load_group(Source from, uint line)
+// Fills `factors` for the group of lines that starts at `line`, and the pass that starts at
+// `pass_k`.
+void load_group(Source from, uint line, uint pass_k)
 {
     const uint slot = from.first_line + line;
-    const uint run_k = from.x.k_contiguous ? from.x.run : 1;
-    [[unroll]] for (uint k = 0; k < STEP_K; k += run_k) {
-        const uvec4 run = load_run(from, line, k);
+    const bool along_k = from.x.k_contiguous;
+    const uint run_k = along_k ? from.x.run : 1;
+    [[unroll]] for (uint k = 0; k < PASS_K; k += run_k) {
+        const uint skipped = (pass_k + k) % run_k; // By earlier passes.
+        if (skipped == 0) {
+            runs[slot] = load_run(from, line, pass_k + k);
+        }
 #ifdef INTEGER_SUMS
         if (run_k >= FACTOR_K) { // The words of the run are factors already.
             [[unroll]] for (uint word = 0; word < run_k / FACTOR_K; word++) {
-                factors[slot * STEP_FACTORS + k / FACTOR_K + word] = run[word];
+                factors[slot * PASS_FACTORS + k / FACTOR_K + word] = runs[slot][word];
             }
             continue;
         }
 #endif
-        [[unroll]] for (uint i = 0; i < from.x.run; i++) {
-            const bool along_k = from.x.k_contiguous;
-            keep_element(along_k ? slot : slot + i, along_k ? k + i : k, element_of(run, i));
+        [[unroll]] for (uint i = 0; i < (along_k ? min(run_k, PASS_K) : from.x.run); i++) {
+            keep_element(along_k ? slot : slot + i, along_k ? k + i : k,
+                         from.staged
+                             ? element_of(runs[slot], i)
+                             : stored_element_of(from.x, runs[slot], skipped + i, zeros[slot]));
         }
     }
 }
@@ -136,21 +165,21 @@ void load_group(Source from, uint line)
 void accumulate(uint row, uint column, uint factor)
 {
     const uint index = row * PART_N + column;
-    sums[index] = multiply_add(factors[(A_LINES + row) * STEP_FACTORS + factor],
-                               factors[(B_LINES + column) * STEP_FACTORS + factor], sums[index]);
+    sums[index] = add_product(factors[(A_LINES + row) * PASS_FACTORS + factor],
+                              factors[(B_LINES + column) * PASS_FACTORS + factor], sums[index]);
 }
 
-void stream_past(Source held, Source streamed)
+void stream_past(Source held, Source streamed, uint pass_k)
 {
     const bool streams_a = streamed.first_line == A_LINES;
     [[unroll]] for (uint line = 0; line < held.x.part_lines; line += group_lines(held.x)) {
-        load_group(held, line);
+        load_group(held, line, pass_k);
     }
     [[unroll]] for (uint line = 0; line < streamed.x.part_lines; line++) {
         if (line % group_lines(streamed.x) == 0) {
-            load_group(streamed, line);
+            load_group(streamed, line, pass_k);
         }
-        [[unroll]] for (uint factor = 0; factor < STEP_FACTORS; factor++) {
+        [[unroll]] for (uint factor = 0; factor < PASS_FACTORS; factor++) {
             [[unroll]] for (uint other = 0; other < held.x.part_lines; other++) {
                 accumulate(streams_a ? line : other, streams_a ? other : line, factor);
             }
@@ -161,83 +190,29 @@ void stream_past(Source held, Source streamed)
 // Holding the operand with fewer lines takes fewer registers.
 void multiply_step(Source a, Source b)
 {
-    if (PART_N <= PART_M) {
-        stream_past(b, a);
-    } else {
-        stream_past(a, b);
+    [[unroll]] for (uint pass_k = 0; pass_k < STEP_K; pass_k += PASS_K) {
+        if (PART_N <= PART_M) {
+            stream_past(b, a, pass_k);
+        } else {
+            stream_past(a, b, pass_k);
+        }
     }
 }
 
-// Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
-// bounds. Their sums are never stored.
-Source direct_source(Operand x, uint first_line, uint owner_index, uint k)
+// Moves the sums into the totals, by `scales`.
+void finish_block()
 {
-    const uint group = group_lines(x);
-    const uint last_group = (x.lines_left - 1) / group * group;
-    [[unroll]] for (uint line = 0; line < x.part_lines; line += group) {
-        line_offsets[first_line + line] =
-            offset_in(x, min(line_in_tile(x, owner_index, line), last_group), 0);
-    }
-    return Source(x, first_line, owner_index, false, 0, 0, add(x.start, offset_in(x, 0, k)));
-}
-
-// Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
-bool overhangs(Operand x)
-{
-    return x.lines_left < x.tile_lines && x.lines_left % group_lines(x) != 0;
-}
-
-void load_single_k(Operand x, uint first_line, uint owner_index, uint k)
-{
-    const Address at_k = add(x.start, offset_in(x, 0, k));
-    [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
-        const uint inside = min(line_in_tile(x, owner_index, line), x.lines_left - 1);
-        const uvec4 run = load_input(add(at_k, offset_in(x, inside, 0)), ELEMENT_BYTES);
-        keep_element(first_line + line, 0, element_of(run, 0));
-    }
-}
-
-// Sums over the tile's share of K, straight from memory.
-//
-// Both loops test at the bottom. lavapipe runs the rest of a loop's body once more after a test at
-// the top fails, and makes the loads whose address is the same in every lane.
-void multiply_directly(Operand a, Operand b, Tile tile)
-{
-    const uint stride = STEP_K * SLICES;
-    const bool has_last_k = tile.k_begin < call.k && tile.k_end == call.k;
-    const uint spared = has_last_k && (overhangs(a) || overhangs(b)) ? 1 : 0;
-    uint steps = (tile.k_end - tile.k_begin - spared) / stride;
-    uint k = tile.k_begin + steps * stride + owner.slice;
-
-    if (steps > 0) {
-        const uint first_k = tile.k_begin + owner.slice * STEP_K;
-        Source from_a = direct_source(a, A_LINES, owner.m, first_k);
-        Source from_b = direct_source(b, B_LINES, owner.n, first_k);
-        const Address a_step = offset_in(a, 0, stride);
-        const Address b_step = offset_in(b, 0, stride);
-        do {
-            multiply_step(from_a, from_b);
-            from_a.cursor = add(from_a.cursor, a_step);
-            from_b.cursor = add(from_b.cursor, b_step);
-        } while (--steps > 0);
-    }
-
-    if (k < tile.k_end) {
-        do {
-            load_single_k(a, A_LINES, owner.m, k);
-            load_single_k(b, B_LINES, owner.n, k);
-            [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-                accumulate(i / PART_N, i % PART_N, 0);
-            }
-            k += SLICES;
-        } while (k < tile.k_end);
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
+        totals[i] = add_block(totals[i], sums[i], scales[A_LINES + i / PART_N],
+                              scales[B_LINES + i % PART_N]);
+        sums[i] = Sum(0);
     }
 }
 
 void clear_sums()
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-        sums[i] = Sum(0);
+        sums[i] = totals[i] = Sum(0);
     }
 }
 
@@ -249,8 +224,9 @@ void store_band(uint band)
         if (first == band * OWNER_BAND_ROWS) {
             [[unroll]] for (uint i = 0; i < OWNER_BAND_ROWS * PART_N; i++) {
                 const uint column = owned_line(owner.n, i % PART_N, column_group, OWNERS_N);
+                const uint index = first * PART_N + i;
                 scratch[to_write(band_index(owner.slice, owner.m, i / PART_N, column))] =
-                    sum_to_bits(sums[first * PART_N + i]);
+                    sum_to_bits(BLOCK_K != WHOLE ? totals[index] : sums[index]);
             }
         }
     }

@@ -10,11 +10,14 @@
 
 #include "epilogue.glsl"
 #include "operands.glsl"
+#include "scaling.glsl"
 #include "scratch.glsl"
 
 #include "bands.glsl"
 
 #include "register_tile.glsl"
+
+#include "direct_loads.glsl"
 
 // Neighbouring threads should read neighbouring bytes of the wide operand. They are slices of one
 // part if its K is contiguous, and otherwise own neighbouring parts.
@@ -23,6 +26,9 @@ layout(constant_id = TG_ID_SLICES_ADJACENT) const bool SLICES_ADJACENT = true;
 void main()
 {
     const Tile tile = locate_tile();
+    if (is_idle(tile)) {
+        return;
+    }
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);
 

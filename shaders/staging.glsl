@@ -1,12 +1,24 @@
 // The main loop of a kernel that stages its inputs in shared memory. A tile keeps the layout that
-// it has in memory, with padded rows, and whatever lies outside the matrix arrives as zero.
+// it has in memory, with padded rows, and whatever lies outside the matrix arrives as zero. Narrow
+// types are expanded on their way in, and scales of blocks travel with their tiles.
 // Operands move along K as it goes, so each starts at the tile that is being fetched.
 
-// Adds the product of the staged tiles to the sums. `stage` is the word at which the stage starts.
-void multiply_stage(Operand a, Operand b, uint stage);
+// How much of a tile's K has the same scales: a block, or all of it.
+layout(constant_id = TG_ID_SPAN_K) const uint SPAN_K = 16;
+const uint SPANS = TILE_K / SPAN_K;
+
+#include "staged_scales.glsl"
+
+// Adds the product of SPAN_K from `k` of the staged tiles to the sums. `stage` is the word at which
+// the stage starts.
+void multiply_span(Operand a, Operand b, uint stage, uint k);
+
+// Moves the sums into the totals. Each operand's scales start at the word given, one for each line.
+void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first);
 
 // The next tiles wait in registers while the current ones are multiplied.
 uvec4 fetched[A_FETCHES + B_FETCHES];
+uint fetched_zeros[A_FETCHES + B_FETCHES]; // No vector of weights is in two blocks.
 
 // One of the vectors that a thread moves.
 struct Fetch {
@@ -16,34 +28,38 @@ struct Fetch {
 
 uint row_vectors(Operand x)
 {
-    return (x.k_contiguous ? TILE_K : x.tile_lines) / VECTOR_ELEMENTS;
+    return (x.k_contiguous ? TILE_K : x.tile_lines) / vector_elements(x);
 }
 
 Fetch locate_fetch(Operand x, uint index)
 {
-    const uint vectors = x.tile_lines * TILE_K / VECTOR_ELEMENTS;
+    const uint vectors = x.tile_lines * TILE_K / vector_elements(x);
     const uint vector = index * THREADS + gl_LocalInvocationIndex;
     const uint major = vector / row_vectors(x);
-    const uint minor = vector % row_vectors(x) * VECTOR_ELEMENTS;
+    const uint minor = vector % row_vectors(x) * vector_elements(x);
     return Fetch(x.k_contiguous ? major : minor, x.k_contiguous ? minor : major,
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
 
-// Element `index` of the vector at `from`, shifted to its place in its word.
-uint load_element_in_place(Address from, uint index)
+bool is_aligned(Operand x)
 {
-    const uint bits = load_input(add(from, index * ELEMENT_BYTES), ELEMENT_BYTES).x;
-    return bits << (index % WORD_ELEMENTS * ELEMENT_BITS);
+    return ALIGNED || is_weights(x.type);
 }
 
-uvec4 load_vector(Address from)
+uint load_element(Operand x, Address from, uint index)
 {
-    if (ALIGNED) {
+    return load_input(add(from, index * stored_bytes(x)), stored_bytes(x)).x;
+}
+
+uvec4 load_vector(Operand x, Address from)
+{
+    if (is_aligned(x)) {
         return load_input(from, VECTOR_BYTES);
     }
     uvec4 vector = uvec4(0);
-    [[unroll]] for (uint i = 0; i < VECTOR_ELEMENTS; i++) {
-        vector[i / WORD_ELEMENTS] |= load_element_in_place(from, i);
+    [[unroll]] for (uint i = 0; i < vector_elements(x); i++) {
+        const uint bit = i * stored_bits(x.type);
+        vector[bit / WORD_BITS] |= load_element(x, from, i) << (bit % WORD_BITS);
     }
     return vector;
 }
@@ -62,8 +78,7 @@ Address fetch_address(Operand x, uint index)
         return add(x.start, fetch_offset(x, index));
     }
     const uint rows = index * THREADS / row_vectors(x);
-    return add(add(x.start, offset_of(rows, 0, x.leading_dimension, ELEMENT_BYTES)),
-               fetch_offset(x, 0));
+    return add(add(x.start, offset_in_memory(x, rows, 0)), fetch_offset(x, 0));
 }
 
 // An index from an address that all threads share costs a fraction of a 64-bit sum for each.
@@ -76,14 +91,14 @@ readonly restrict buffer Vectors { uvec4 at[]; };
 bool fetches_whole(Operand x)
 {
     return x.lines_left >= x.tile_lines &&
-           (!ALIGNED || within_reach(x.k_contiguous ? x.tile_lines : TILE_K, x.leading_dimension,
-                                     ELEMENT_BYTES));
+           (!is_aligned(x) || within_reach(x.k_contiguous ? x.tile_lines : TILE_K,
+                                           x.leading_dimension, stored_bytes(x)));
 }
 
 uint vector_index(Operand x, Fetch fetch)
 {
     const uvec2 at = in_memory_order(x, fetch.line, fetch.k);
-    return at.x * (x.leading_dimension / VECTOR_ELEMENTS) + at.y / VECTOR_ELEMENTS;
+    return at.x * (x.leading_dimension / vector_elements(x)) + at.y / vector_elements(x);
 }
 
 void fetch_whole_tile(Operand x)
@@ -91,18 +106,21 @@ void fetch_whole_tile(Operand x)
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
         if (fetch.exists) {
-            fetched[x.first_fetch + i] = ALIGNED ? Vectors(x.start).at[vector_index(x, fetch)]
-                                                 : load_vector(fetch_address(x, i));
+            fetched[x.first_fetch + i] = is_aligned(x) ? Vectors(x.start).at[vector_index(x, fetch)]
+                                                       : load_vector(x, fetch_address(x, i));
         }
     }
 }
 
-// How many of a vector's elements are inside the matrix.
+// How many of a vector's elements may be read. The padding of weights may: any bits there expand to
+// something finite, which meets a zero of A.
 uint count_inside(Operand x, Fetch fetch, uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
     const uint to_edge = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
-    return starts_inside ? min(to_edge, VECTOR_ELEMENTS) : 0;
+    return !starts_inside       ? 0
+           : is_weights(x.type) ? vector_elements(x)
+                                : min(to_edge, vector_elements(x));
 }
 
 // Leaves the vectors that the edge cuts short to stage_cut_vectors.
@@ -111,9 +129,17 @@ void fetch_edge_tile(Operand x, uint k_left)
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const uint slot = x.first_fetch + i;
         fetched[slot] = uvec4(0);
-        if (count_inside(x, locate_fetch(x, i), k_left) == VECTOR_ELEMENTS) {
-            fetched[slot] = load_vector(fetch_address(x, i));
+        if (count_inside(x, locate_fetch(x, i), k_left) == vector_elements(x)) {
+            fetched[slot] = load_vector(x, fetch_address(x, i));
         }
+    }
+}
+
+void fetch_zeros(Operand x)
+{
+    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+        const Fetch fetch = locate_fetch(x, i);
+        fetched_zeros[x.first_fetch + i] = load_zero(x, fetch.line, x.k + fetch.k);
     }
 }
 
@@ -126,6 +152,21 @@ void fetch_tiles(Operand a, Operand b, uint k_left)
         fetch_edge_tile(a, k_left);
         fetch_edge_tile(b, k_left);
     }
+    fetch_zeros(b);
+    fetch_scales(a, A_SCALES);
+    fetch_scales(b, B_SCALES);
+}
+
+// Word `index` of those that a vector fills in a stage.
+uint word_to_stage(Operand x, uvec4 vector, uint index, uint zero)
+{
+#ifdef EXPANDS
+    if (is_expanded(x.type)) {
+        const uint pairs = ELEMENT_BITS / stored_bits(x.type); // In a stored word.
+        return expanded_pair(x.type, vector[index / pairs], index % pairs, zero);
+    }
+#endif
+    return vector[index];
 }
 
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
@@ -134,11 +175,13 @@ void stage_cut_vectors(Operand x, uint stage, uint k_left)
 {
     [[dont_unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
-        const uint count = count_inside(x, fetch, k_left) % VECTOR_ELEMENTS;
+        const uint count = count_inside(x, fetch, k_left) % vector_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
-            scratch[to_write(first + j / WORD_ELEMENTS)] |= load_element_in_place(from, j);
+            const uint element = word_to_stage(x, uvec4(load_element(x, from, j)), 0, 0);
+            scratch[to_write(first + j / WORD_ELEMENTS)] |= element
+                                                            << (j % WORD_ELEMENTS * ELEMENT_BITS);
         }
     }
 }
@@ -148,14 +191,16 @@ void stage_tile(Operand x, uint stage, uint k_left)
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
+        const uint slot = x.first_fetch + i;
         if (fetch.exists) {
-            [[unroll]] for (uint word = 0; word < VECTOR_WORDS; word++) {
-                scratch[to_write(first + word)] = fetched[x.first_fetch + i][word];
+            [[unroll]] for (uint word = 0; word < vector_elements(x) / WORD_ELEMENTS; word++) {
+                scratch[to_write(first + word)] =
+                    word_to_stage(x, fetched[slot], word, fetched_zeros[slot]);
             }
         }
     }
     const uint row_length = x.k_contiguous ? min(k_left, TILE_K) : min(x.lines_left, x.tile_lines);
-    if (row_length % VECTOR_ELEMENTS != 0) {
+    if (!is_weights(x.type) && row_length % vector_elements(x) != 0) {
         stage_cut_vectors(x, stage, k_left);
     }
 }
@@ -165,6 +210,8 @@ void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
 {
     stage_tile(a, stage, k_left);
     stage_tile(b, stage, k_left);
+    stage_scales(a, A_SCALES, stage, k_left);
+    stage_scales(b, B_SCALES, stage, k_left);
     barrier();
     a = along_k(a, TILE_K);
     b = along_k(b, TILE_K);
@@ -172,6 +219,18 @@ void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
     if (k_left > 0) {
         fetch_tiles(a, b, k_left);
     }
+}
+
+// The operands have already moved on to the next tiles, and `k_left` counts from there.
+void multiply_stage(Operand a, Operand b, uint stage, uint k_left)
+{
+    uint span = 0;
+    do {
+        multiply_span(a, b, stage, span * SPAN_K);
+        if (BLOCK_K != WHOLE && (SPAN_K == BLOCK_K || a.k % BLOCK_K == 0 || k_left == 0)) {
+            finish_staged_block(a, b, stage + staged_scale(a, span), stage + staged_scale(b, span));
+        }
+    } while (SPANS > 1 && ++span < SPANS);
 }
 
 // Sums over [k, k_end). The whole workgroup calls it, and may then reuse the scratch memory.
@@ -187,7 +246,7 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end, bool first_step_a
     fetch_tiles(a, b, k_left);
     if (first_step_apart) {
         advance(a, b, 0, k_left);
-        multiply_stage(a, b, 0);
+        multiply_stage(a, b, 0, k_left);
     }
     if (k_left > 0) {
         uint stage = 0; // Not in words, so that compilers see each vector's alignment.
@@ -198,7 +257,7 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end, bool first_step_a
                 barrier();
             }
             advance(a, b, stage * STAGE_WORDS, k_left);
-            multiply_stage(a, b, stage * STAGE_WORDS);
+            multiply_stage(a, b, stage * STAGE_WORDS, k_left);
         } while (k_left > 0);
     }
     barrier();

@@ -11,6 +11,8 @@ static const struct {
 } needs[] = {
     {9 /* Float16 */, TG_FEATURE_FLOAT_16},
     {39 /* Int8 */, TG_FEATURE_INT_8},
+    {4212 /* Float8EXT */, TG_FEATURE_FP8},
+    {4213 /* Float8CooperativeMatrixEXT */, TG_FEATURE_FP8_MATRICES},
     {4433 /* StorageBuffer16BitAccess */, TG_FEATURE_STORAGE_16},
     {4448 /* StorageBuffer8BitAccess */, TG_FEATURE_STORAGE_8},
     {5116 /* BFloat16TypeKHR */, TG_FEATURE_BF16},

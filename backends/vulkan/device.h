@@ -64,15 +64,30 @@ struct tg_executable {
     const tg_pipeline *reduction; /* NULL unless K is split. */
 };
 
-/* The push constants; the same as Arguments in shaders/memory.glsl. Of the 128 bytes that Vulkan
- * promises, 12 are free. */
+/* The push constants; the same as Arguments in shaders/memory.glsl, which says why some can share a
+ * place. Of the 128 bytes that Vulkan promises, 8 are free. */
 typedef struct tg_vulkan_arguments {
     uint64_t a, b, c, d, bias;
-    uint64_t a_stride, b_stride, c_stride, d_stride;
+    union {
+        uint64_t a_stride, a_scales, b_zeros;
+    };
+    uint64_t b_stride;
+    union {
+        uint64_t c_stride, b_scales;
+    };
+    union {
+        uint64_t d_stride, group_offsets;
+    };
     uint32_t lda, ldb, ldc, ldd;
     uint32_t m, n, k;
-    uint32_t split_count, split_depth;
+    union {
+        uint32_t split_count, group_count;
+    };
+    union {
+        uint32_t split_depth, first_row_slot;
+    };
     float alpha, beta;
+    uint32_t group_scale_rows;
 } tg_vulkan_arguments;
 
 /* open.c */

@@ -27,6 +27,7 @@ typedef struct feature_homes {
 #define EXTENSION(name, spare, type, member) \
     {STANDALONE(spare, type, member), {VK_STRUCTURE_TYPE_MAX_ENUM, 0}, VK_##name##_EXTENSION_NAME}
 #define BF16(member) EXTENSION(KHR_SHADER_BFLOAT16, bf16, SHADER_BFLOAT16_FEATURES_KHR, member)
+#define FP8(member) EXTENSION(EXT_SHADER_FLOAT8, fp8, SHADER_FLOAT8_FEATURES_EXT, member)
 #define MATRICES2(member) \
     EXTENSION(NV_COOPERATIVE_MATRIX_2, matrices2, COOPERATIVE_MATRIX_2_FEATURES_NV, member)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -54,6 +55,8 @@ static const feature_homes homes[TG_FEATURE_COUNT] = {
     [TG_FEATURE_PER_ELEMENT_OPERATIONS] = MATRICES2(cooperativeMatrixPerElementOperations),
     [TG_FEATURE_TENSOR_ADDRESSING] = MATRICES2(cooperativeMatrixTensorAddressing),
     [TG_FEATURE_BLOCK_LOADS] = MATRICES2(cooperativeMatrixBlockLoads),
+    [TG_FEATURE_FP8] = FP8(shaderFloat8),
+    [TG_FEATURE_FP8_MATRICES] = FP8(shaderFloat8CooperativeMatrix),
 };
 /* clang-format on */
 

@@ -18,6 +18,7 @@ typedef struct tg_feature_structs {
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16;
+    VkPhysicalDeviceShaderFloat8FeaturesEXT fp8;
     VkPhysicalDeviceCooperativeMatrixFeaturesNV nv_matrices;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices2;
 } tg_feature_structs;

@@ -10,6 +10,8 @@ static tg_type input_type(VkComponentTypeKHR type)
     case VK_COMPONENT_TYPE_FLOAT16_KHR: return TG_TYPE_F16;
     case VK_COMPONENT_TYPE_BFLOAT16_KHR: return TG_TYPE_BF16;
     case VK_COMPONENT_TYPE_FLOAT32_KHR: return TG_TYPE_F32;
+    case VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT: return TG_TYPE_E4M3;
+    case VK_COMPONENT_TYPE_FLOAT8_E5M2_EXT: return TG_TYPE_E5M2;
     case VK_COMPONENT_TYPE_SINT8_KHR: return TG_TYPE_S8;
     case VK_COMPONENT_TYPE_UINT8_KHR: return TG_TYPE_U8;
     default: return TG_TYPE_NONE;

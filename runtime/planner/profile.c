@@ -37,6 +37,8 @@ static const char *const feature_names[TG_FEATURE_COUNT] = {
     [TG_FEATURE_PER_ELEMENT_OPERATIONS] = "cooperativeMatrixPerElementOperations",
     [TG_FEATURE_TENSOR_ADDRESSING] = "cooperativeMatrixTensorAddressing",
     [TG_FEATURE_BLOCK_LOADS] = "cooperativeMatrixBlockLoads",
+    [TG_FEATURE_FP8] = "shaderFloat8",
+    [TG_FEATURE_FP8_MATRICES] = "shaderFloat8CooperativeMatrix",
 };
 
 const char *tg_backend_name(tg_backend_id backend)

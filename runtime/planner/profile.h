@@ -39,6 +39,9 @@ typedef enum tg_feature {
     TG_FEATURE_PER_ELEMENT_OPERATIONS,
     TG_FEATURE_TENSOR_ADDRESSING,
     TG_FEATURE_BLOCK_LOADS,
+    /* Those of VK_EXT_shader_float8. */
+    TG_FEATURE_FP8,
+    TG_FEATURE_FP8_MATRICES,
     TG_FEATURE_COUNT
 } tg_feature;
 

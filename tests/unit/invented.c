@@ -1,6 +1,7 @@
 #include "unit/invented.h"
 
 #include "base/arithmetic.h"
+#include "base/types.h"
 #include "planner/kernel_name.h"
 #include "support/testing.h"
 
@@ -54,8 +55,9 @@ static tg_matrix_shape random_shape(random_source *random)
         uint32_t *side = odd[random_bits(random) % TG_COUNT_OF(odd)];
         *side = PICK(random, 1, 2, 4, 12, 24, 128, 256);
     }
-    shape.input = PICK(random, TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_S8, TG_TYPE_U8);
-    if (tg_type_bits(shape.input) == 16) {
+    shape.input = PICK(random, TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_S8,
+                       TG_TYPE_U8, TG_TYPE_E4M3, TG_TYPE_E5M2);
+    if (!tg_type_is_integer(shape.input)) {
         shape.sum = PICK(random, TG_TYPE_F32, TG_TYPE_F32, shape.input);
     }
     return shape;
@@ -146,6 +148,57 @@ tg_problem random_problem(random_source *random)
     problem.workspace_limit =
         PICK(random, 0, 1) ? TG_NO_WORKSPACE_LIMIT : PICK(random, 0, 4096, 1 << 20);
     return problem;
+}
+
+static tg_scaling random_scaling(random_source *random, uint32_t lines, uint32_t depth)
+{
+    const tg_type type = PICK(random, TG_TYPE_NONE, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32);
+    return type ? (tg_scaling){type, TG_TYPE_NONE, lines, depth} : (tg_scaling){0};
+}
+
+static void take_weights(random_source *random, tg_problem *problem)
+{
+    problem->b_type = PICK(random, TG_TYPE_S8, TG_TYPE_U8, TG_TYPE_S4, TG_TYPE_U4);
+    problem->b_layout = TG_COLUMN_MAJOR;
+    const uint32_t lines = PICK(random, TG_WHOLE, 1, 1, TG_SCALE_BLOCK);
+    problem->b_scaling =
+        random_scaling(random, lines, PICK(random, TG_WHOLE, 32, 64, TG_SCALE_BLOCK));
+    if (problem->b_scaling.scale_type != TG_TYPE_NONE && PICK(random, false, true)) {
+        problem->b_scaling.zero_type =
+            tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+    }
+}
+
+static void take_scaled_bytes(random_source *random, tg_problem *problem)
+{
+    if (!tg_type_is_integer(problem->a_type)) {
+        problem->a_type = PICK(random, TG_TYPE_E4M3, TG_TYPE_E5M2);
+        problem->b_type = PICK(random, problem->a_type, TG_TYPE_E4M3, TG_TYPE_E5M2);
+    }
+    const uint32_t a_lines = PICK(random, TG_WHOLE, 1);
+    problem->a_scaling = random_scaling(random, a_lines, PICK(random, TG_WHOLE, TG_SCALE_BLOCK));
+    const uint32_t b_lines = PICK(random, TG_WHOLE, 1, TG_SCALE_BLOCK);
+    problem->b_scaling = random_scaling(random, b_lines, PICK(random, TG_WHOLE, TG_SCALE_BLOCK));
+}
+
+tg_problem random_inference_problem(random_source *random)
+{
+    tg_problem problem = random_problem(random);
+    if (problem.d_type != TG_TYPE_S32 && PICK(random, false, true, true, true, true)) {
+        (tg_type_bits(problem.a_type) == 16 ? take_weights : take_scaled_bytes)(random, &problem);
+    }
+    if (PICK(random, false, false, true)) {
+        problem.group_count = PICK(random, 1, 8, 256, TG_MAX_GROUP_COUNT);
+        problem.max_batch_count = 1;
+        problem.a_layout = TG_ROW_MAJOR;
+    }
+    problem.flags = PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
+    return problem;
+}
+
+tg_problem random_problem_of_any_kind(random_source *random)
+{
+    return PICK(random, false, true) ? random_inference_problem(random) : random_problem(random);
 }
 
 tg_problem problem_of_shape(int64_t m, int64_t n, int64_t k)

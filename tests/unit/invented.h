@@ -21,8 +21,14 @@ tg_profile random_capabilities(random_source *random);
 /* Gives the built-in Vulkan profile with this index among those, or returns false past the last. */
 bool builtin_vulkan_profile(int index, tg_profile *profile);
 
-/* Sound, with any types, layouts, epilogue and range of M. */
+/* Sound and plain, with any types, layouts, epilogue and range of M. */
 tg_problem random_problem(random_source *random);
+
+/* The same with any weights, fp8, scales, groups and flags. */
+tg_problem random_inference_problem(random_source *random);
+
+/* Either of those. */
+tg_problem random_problem_of_any_kind(random_source *random);
 
 tg_problem problem_of_shape(int64_t m, int64_t n, int64_t k);
 

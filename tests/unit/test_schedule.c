@@ -19,7 +19,7 @@ static void intervals_cover_the_range_within_the_workspace_limit(void **state)
     int splits = 0;
     for (int trial = 0; trial < 3000; trial++) {
         const tg_profile profile = random_capabilities(&random);
-        const tg_problem problem = random_problem(&random);
+        const tg_problem problem = random_problem_of_any_kind(&random);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         uint32_t index = 0;
         for (int kind = 0; kind < (problem.input_alignment == 16 ? 1 : 2); kind++) {
@@ -49,7 +49,7 @@ static void the_same_question_gets_the_same_explanation(void **state)
     random_source random = {5};
     for (int trial = 0; trial < 100; trial++) {
         const tg_profile profile = random_profile(&random);
-        const tg_problem problem = random_problem(&random);
+        const tg_problem problem = random_problem_of_any_kind(&random);
         char *texts[2];
         for (int i = 0; i < 2; i++) {
             tg_schedule *schedule = schedule_for(&profile, &problem);

@@ -136,9 +136,9 @@ static void every_module_is_valid_when_frozen(void **state)
     enum { TIMES_EACH = 6 };
     int times[MAX_MODULES] = {0};
     random_source random = {8};
-    for (int trial = 0; trial < 2000; trial++) {
+    for (int trial = 0; trial < 4000; trial++) {
         const tg_profile profile = random_capabilities(&random);
-        const tg_problem problem = random_problem(&random);
+        const tg_problem problem = random_problem_of_any_kind(&random);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         tg_kernel kernel = schedule->survey.kernels[random_bits(&random) % schedule->survey.count];
         kernel.split_k = PICK(&random, 1, 1, 2);
@@ -322,8 +322,9 @@ static void barriers_separate_writers_from_readers(void **state)
 {
     (void)state;
     /* A leading r is the staged branch of load_run, which direct loads never take. "wrwrw" stages
-     * both inputs, each thread patching its own cut vectors; it comes once before the loop and once
-     * in it. The barrier that starts the loop is there when there is only one stage. */
+     * both inputs and their scales, each thread patching its own cut vectors; it comes once before
+     * the loop and once in it. The barrier that starts the loop is there when there is only one
+     * stage. */
     static const struct {
         const char *shader, *events;
     } orders[] = {{"coopmat", "wrwrw|R|wrwrw|R|W|r|"},
@@ -371,7 +372,8 @@ static void coopmat2_orders_its_reads_of_c_and_writes_of_d(void **state)
             stores += opcode == OP_STORE;
             tensor_stores += opcode == OP_STORE_TENSOR;
         }
-        assert_int_equal(private_loads, 1); /* In element_at, for A and B. */
+        /* One in element_at, for A and B, and one for each width in load_input, for the groups. */
+        assert_int_equal(private_loads, strstr(file->name, "8") ? 6 : 5);
         assert_true(stores > 0 && tensor_stores > 0);
     }
 }

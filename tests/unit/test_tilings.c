@@ -24,8 +24,8 @@ enum { MAX_VALIDATED = 1 << 15 };
 
 /* Modules that differ only in these constants are much alike. */
 static const uint32_t details[] = {
-    TG_ID_ALIGNED,    TG_ID_A_K_CONTIGUOUS, TG_ID_B_K_CONTIGUOUS, TG_ID_A_SIGNED,
-    TG_ID_B_SIGNED,   TG_ID_A_RUN,          TG_ID_B_RUN,          TG_ID_A_PITCH,
+    TG_ID_ALIGNED,    TG_ID_A_K_CONTIGUOUS, TG_ID_B_K_CONTIGUOUS, TG_ID_A_TYPE,
+    TG_ID_B_TYPE,     TG_ID_A_RUN,          TG_ID_B_RUN,          TG_ID_A_PITCH,
     TG_ID_B_PITCH,    TG_ID_B_START,        TG_ID_C_TYPE,         TG_ID_D_TYPE,
     TG_ID_BIAS_TYPE,  TG_ID_ACTIVATION,     TG_ID_STAGE_WORDS,    TG_ID_BAND_ROWS,
     TG_ID_BAND_PITCH, TG_ID_SCRATCH_WORDS,  TG_ID_SLICES_ADJACENT};
@@ -84,7 +84,7 @@ static void check_kernel(const tg_profile *profile, const tg_problem *problem,
 {
     tg_program programs[TG_MAX_PASSES];
     const uint32_t passes = tg_kernel_programs(profile, problem, kernel, programs);
-    const char *broken = broken_tile_rule(kernel, &programs[0], tg_type_bytes(problem->a_type));
+    const char *broken = broken_tile_rule(kernel, &programs[0]);
     broken = broken ? broken : broken_by_module(profile, &programs[0], validates);
     if (broken == NULL && passes > 1) {
         broken = broken_by_module(profile, &programs[1], validates);
@@ -92,8 +92,9 @@ static void check_kernel(const tg_profile *profile, const tg_problem *problem,
     if (broken != NULL) {
         char name[TG_KERNEL_NAME_SIZE];
         tg_kernel_name(kernel, name);
-        fail_msg("on %s, %s for %s with layouts %u and %u breaks this: %s", profile->name, name,
-                 tg_type_name(problem->a_type), problem->a_layout, problem->b_layout, broken);
+        fail_msg("on %s, %s for %s times %s with layouts %u and %u breaks this: %s", profile->name,
+                 name, tg_type_name(problem->a_type), tg_type_name(problem->b_type),
+                 problem->a_layout, problem->b_layout, broken);
     }
 }
 
@@ -103,7 +104,8 @@ static size_t check_offers(const tg_profile *profile, tg_problem problem, uint32
                            size_t offered[TG_MAX_SOLVERS])
 {
     static random_source random = {9};
-    problem.sum_type = tg_type_is_integer(problem.a_type) ? TG_TYPE_S32 : TG_TYPE_F32;
+    const tg_problem given = problem;
+    assert_int_equal(tg_problem_read(&given, &problem, NULL), TG_OK);
     size_t count = 0;
     for (int aligned = 0; aligned < 2; aligned++) {
         tg_survey survey;
@@ -111,7 +113,7 @@ static size_t check_offers(const tg_profile *profile, tg_problem problem, uint32
             tg_survey_take(&survey, tg_vulkan_solvers, profile, &problem, aligned, NULL), TG_OK);
         for (size_t i = 0; i < survey.count; i++) {
             tg_kernel kernel = survey.kernels[i];
-            kernel.split_k = PICK(&random, 1, 1, 1, 2);
+            kernel.split_k = PICK(&random, 1, 1, 1, tg_may_split_k(&problem) ? 2 : 1);
             check_kernel(profile, &problem, &kernel, random_bits(&random) % validates_one_in == 0);
             for (size_t solver = 0; tg_vulkan_solvers[solver] != NULL; solver++) {
                 offered[solver] += kernel.solver == tg_vulkan_solvers[solver];
@@ -158,6 +160,24 @@ static void presets_fit_the_built_in_profiles(void **state)
     assert_every_family_was_checked(offered, 100);
 }
 
+static void presets_for_inference_fit_the_built_in_profiles(void **state)
+{
+    (void)state;
+    random_source random = {10};
+    size_t offered[TG_MAX_SOLVERS] = {0};
+    tg_profile profile;
+    for (int index = 0; builtin_vulkan_profile(index, &profile); index++) {
+        profile.matrix_doubt[0] = '\0';
+        for (int trial = 0; trial < 40; trial++) {
+            tg_problem problem = random_inference_problem(&random);
+            problem.min_m = 0;
+            problem.max_m = TG_MAX_SIZE;
+            assert_true(check_offers(&profile, problem, is_full ? 1 : 100, offered) > 0);
+        }
+    }
+    assert_every_family_was_checked(offered, 10);
+}
+
 static void presets_fit_any_capabilities(void **state)
 {
     (void)state;
@@ -165,7 +185,7 @@ static void presets_fit_any_capabilities(void **state)
     size_t offered[TG_MAX_SOLVERS] = {0};
     for (int trial = 0; trial < 1500; trial++) {
         const tg_profile profile = random_capabilities(&random);
-        assert_true(check_offers(&profile, random_problem(&random), 300, offered) > 0);
+        assert_true(check_offers(&profile, random_problem_of_any_kind(&random), 300, offered) > 0);
     }
     assert_every_family_was_checked(offered, 100);
 }
@@ -203,7 +223,7 @@ static void whatever_is_forced_fits_or_is_declined(void **state)
     random_source random = {7};
     size_t offered[TG_MAX_SOLVERS] = {0};
     for (size_t solver = 0; tg_vulkan_solvers[solver] != NULL; solver++) {
-        for (int trial = 0; trial < 3000; trial++) {
+        for (int trial = 0; trial < 4000; trial++) {
             char name[200] = "";
             tg_append(name, sizeof name, "%s:split-k=1", tg_vulkan_solvers[solver]->family);
             if (PICK(&random, false, true)) {
@@ -215,7 +235,7 @@ static void whatever_is_forced_fits_or_is_declined(void **state)
                 }
             }
             const tg_profile profile = random_capabilities(&random);
-            tg_problem problem = random_problem(&random);
+            tg_problem problem = random_problem_of_any_kind(&random);
             problem.kernel = name;
             check_offers(&profile, problem, 300, offered);
         }
@@ -256,7 +276,7 @@ static void a_wrong_constant_is_caught(void **state)
         tg_kernel kernel;
         tg_program program = sound_program(&gpu, &kernel);
         program.constants[cases[i].constant] += (uint32_t)cases[i].change;
-        const char *broken = broken_tile_rule(&kernel, &program, 2);
+        const char *broken = broken_tile_rule(&kernel, &program);
         broken = broken ? broken : broken_by_module(&gpu, &program, false);
         assert_contains(broken ? broken : "nothing", cases[i].rule);
     }
@@ -303,6 +323,7 @@ int main(int argc, char **argv)
     is_full = argc > 1 && strcmp(argv[1], "--full") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_fit_the_built_in_profiles),
+        cmocka_unit_test(presets_for_inference_fit_the_built_in_profiles),
         cmocka_unit_test(presets_fit_any_capabilities),
         cmocka_unit_test(matrices_are_offered_at_every_subgroup_size),
         cmocka_unit_test(whatever_is_forced_fits_or_is_declined),

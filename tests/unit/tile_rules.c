@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { WORD = 4, VECTOR = 16 }; /* Bytes. */
+enum { BYTE_BITS = 8 };
 
 #define REQUIRE(holds, rule)                                                                       \
     do {                                                                                           \
@@ -20,15 +21,19 @@ enum { WORD = 4, VECTOR = 16 }; /* Bytes. */
         REQUIRE(broken == NULL, broken);                                                           \
     } while (0)
 
+static const char alignment_rule[] = "RuntimeSpirv-OpCooperativeMatrixLoadKHR-08986";
+
 typedef struct side {
     uint32_t tile, part, matrix, run, pitch, fetches, stage_start;
     bool k_contiguous;
     uint32_t alignment; /* That the kernel asks of the operand. */
+    uint32_t bits;      /* As it is stored. */
+    uint32_t block_k, scales_start;
 } side;
 
 typedef struct tiling {
     const uint32_t *c; /* The constants. */
-    uint32_t bytes;    /* Of an element. */
+    uint32_t bytes;    /* Of an element that is staged or multiplied. */
     uint32_t lanes;    /* Threads that own a part together. */
     side a, b;
 } tiling;
@@ -122,8 +127,11 @@ static const char *check_staged(const tiling *t, side x, uint32_t end)
     const uint32_t depth = t->c[TG_ID_TILE_K];
     const uint32_t row_bytes = (x.k_contiguous ? depth : x.tile) * t->bytes;
     const uint32_t rows = x.k_contiguous ? x.tile : depth;
-    REQUIRE(row_bytes % VECTOR == 0 && x.alignment == VECTOR, "staged rows are whole vectors");
-    REQUIRE(x.fetches * t->c[TG_ID_THREADS] * VECTOR >= rows * row_bytes, "each vector is fetched");
+    const uint32_t stored_row_bits = (x.k_contiguous ? depth : x.tile) * x.bits;
+    REQUIRE(stored_row_bits % (VECTOR * BYTE_BITS) == 0 && x.alignment == VECTOR,
+            "staged rows are whole vectors");
+    REQUIRE(x.fetches * t->c[TG_ID_THREADS] * VECTOR * BYTE_BITS >= rows * stored_row_bits,
+            "each vector is fetched");
     REQUIRE(x.pitch * WORD >= row_bytes && x.stage_start + (rows * x.pitch) <= end,
             "staged rows do not overlap");
     REQUIRE(stage_count(t) * t->c[TG_ID_STAGE_WORDS] <= t->c[TG_ID_SCRATCH_WORDS],
@@ -131,9 +139,37 @@ static const char *check_staged(const tiling *t, side x, uint32_t end)
     return NULL;
 }
 
-/* ---- Matrices ------------------------------------------------------------------------------ */
+static uint32_t block_k(const tiling *t)
+{
+    return TG_MAX(t->a.block_k, t->b.block_k);
+}
 
-static const char alignment_rule[] = "RuntimeSpirv-OpCooperativeMatrixLoadKHR-08986";
+static const char *check_staged_scales(const tiling *t, side x, uint32_t end)
+{
+    const uint32_t scales = x.block_k ? x.tile * (t->c[TG_ID_TILE_K] / t->c[TG_ID_SPAN_K]) : 0;
+    REQUIRE(t->c[TG_ID_SCALE_FETCHES] * t->c[TG_ID_THREADS] >= TG_MAX(scales, 1),
+            "each scale is fetched");
+    REQUIRE(x.scales_start + scales <= end, "staged scales do not overlap");
+    REQUIRE(x.matrix == 0 || x.scales_start * WORD % VECTOR == 0, alignment_rule);
+    return NULL;
+}
+
+static const char *check_stages(const tiling *t)
+{
+    const uint32_t *c = t->c;
+    const uint32_t span = c[TG_ID_SPAN_K];
+    REQUIRE(c[TG_ID_TILE_K] % span == 0 && block_k(t) % span == 0 &&
+                (span == c[TG_ID_TILE_K] || span == block_k(t)),
+            "a span is a tile or a block, and divides both");
+    REQUIRE(span % TG_MAX(c[TG_ID_MATRIX_K], c[TG_ID_STEP_K]) == 0,
+            "matrices and steps divide a span");
+    FOLLOW(check_staged(t, t->a, c[TG_ID_B_START]));
+    FOLLOW(check_staged(t, t->b, block_k(t) ? t->a.scales_start : c[TG_ID_STAGE_WORDS]));
+    FOLLOW(check_staged_scales(t, t->a, t->b.scales_start));
+    return check_staged_scales(t, t->b, c[TG_ID_STAGE_WORDS]);
+}
+
+/* ---- Matrices ------------------------------------------------------------------------------ */
 
 static const char *check_matrix_loads(const tiling *t, side x)
 {
@@ -159,6 +195,8 @@ static const char *check_matrix_loads(const tiling *t, side x)
 
 static const char *check_matrices(const tiling *t)
 {
+    REQUIRE(t->c[TG_ID_STAGES] > 0 || (block_k(t) == 0 && t->b.bits == t->bytes * BYTE_BITS),
+            "matrices that are loaded directly are neither expanded nor scaled by blocks");
     FOLLOW(check_matrix_loads(t, t->a));
     FOLLOW(check_matrix_loads(t, t->b));
     REQUIRE(t->c[TG_ID_BAND_ROWS] / owners_of(t->a) % t->a.matrix == 0,
@@ -172,13 +210,16 @@ static const char *check_matrices(const tiling *t)
 
 static const char *check_runs(const tiling *t, side x)
 {
-    const uint32_t run_bytes = x.run * t->bytes;
+    const bool is_staged = t->c[TG_ID_STAGES] > 0;
+    const bool is_weights = x.bits < t->a.bits;
+    const uint32_t run_bytes = is_staged ? x.run * t->bytes : x.run * x.bits / BYTE_BITS;
     REQUIRE(tg_is_power_of_two(x.run) && run_bytes <= VECTOR &&
                 (x.k_contiguous ? t->c[TG_ID_STEP_K] : x.part) % x.run == 0,
             "runs divide what a thread reads");
-    REQUIRE(t->c[TG_ID_STAGES] > 0 || x.run == 1 ||
-                (t->c[TG_ID_ALIGNED] && run_bytes >= WORD && x.alignment >= run_bytes),
-            "direct runs are aligned words");
+    REQUIRE(
+        is_staged || (x.run == 1 && !is_weights) ||
+            ((t->c[TG_ID_ALIGNED] || is_weights) && run_bytes >= WORD && x.alignment >= run_bytes),
+        "direct runs are aligned words");
     return NULL;
 }
 
@@ -188,6 +229,9 @@ static const char *check_steps(const tiling *t)
     REQUIRE(t->c[TG_ID_TILE_K] % (step * t->c[TG_ID_SLICES]) == 0 &&
                 (t->bytes > 1 || step % WORD == 0),
             "steps divide the tile, and bytes come in fours");
+    REQUIRE(step % t->c[TG_ID_PASS_K] == 0 && (t->bytes > 1 || t->c[TG_ID_PASS_K] == step) &&
+                block_k(t) % step == 0,
+            "passes divide a step, and steps a block");
     FOLLOW(check_runs(t, t->a));
     return check_runs(t, t->b);
 }
@@ -204,18 +248,20 @@ static const char *check_tensors(const tiling *t)
     return NULL;
 }
 
-const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program,
-                             uint32_t element_bytes)
+const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program)
 {
     const uint32_t *c = program->constants;
+    const uint32_t a_bits = tg_type_bits(c[TG_ID_A_TYPE]);
     const tiling t = {
         c,
-        element_bytes,
+        strstr(program->module->name, "_expanding") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
         TG_MAX(program->subgroup_size, 1),
         {c[TG_ID_TILE_M], c[TG_ID_PART_M], c[TG_ID_MATRIX_M], c[TG_ID_A_RUN], c[TG_ID_A_PITCH],
-         c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0]},
+         c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0], a_bits,
+         c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START]},
         {c[TG_ID_TILE_N], c[TG_ID_PART_N], c[TG_ID_MATRIX_N], c[TG_ID_B_RUN], c[TG_ID_B_PITCH],
-         c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1]},
+         c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1],
+         tg_type_bits(c[TG_ID_B_TYPE]), c[TG_ID_B_BLOCK_K], c[TG_ID_B_SCALES_START]},
     };
     REQUIRE(t.a.tile == kernel->values[TG_TILE_M] && t.b.tile == kernel->values[TG_TILE_N] &&
                 c[TG_ID_TILE_K] == kernel->values[TG_TILE_K] && c[TG_ID_THREADS] == kernel->threads,
@@ -227,8 +273,7 @@ const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program,
             "the shader has the shared memory that is reported");
     FOLLOW(check_cover(&t));
     if (t.a.matrix != 0 || c[TG_ID_STAGES] > 0) {
-        FOLLOW(check_staged(&t, t.a, c[TG_ID_B_START]));
-        FOLLOW(check_staged(&t, t.b, c[TG_ID_STAGE_WORDS]));
+        FOLLOW(check_stages(&t));
     }
     return t.a.matrix != 0 ? check_matrices(&t) : check_steps(&t);
 }

@@ -5,9 +5,7 @@
 
 #include "vulkan/solvers/program.h"
 
-/* An assumption that a kernel's product pass breaks, or NULL. Its inputs have elements of
- * `element_bytes`. */
-const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program,
-                             uint32_t element_bytes);
+/* An assumption that a kernel's product pass breaks, or NULL. */
+const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program);
 
 #endif

@@ -28,6 +28,7 @@ enum {
     OP_MATRIX_MUL_ADD_NV = 5361,
 
     MODE_LOCAL_SIZE_ID = 38,
+    ENCODING_E4M3 = 4214,
     SCOPE_WORKGROUP = 2,
     STORAGE_WORKGROUP = 4,
     ALL_COMPONENTS_SIGNED = 0xF
@@ -116,6 +117,9 @@ static tg_type component_type(const uint32_t *type)
         const tg_type byte = type[3] ? TG_TYPE_S8 : TG_TYPE_U8;
         return type[2] == 8 ? byte : TG_TYPE_S32;
     }
+    if (type[2] == 8) {
+        return type[3] == ENCODING_E4M3 ? TG_TYPE_E4M3 : TG_TYPE_E5M2;
+    }
     const tg_type half = tg_spirv_length(type) > 3 ? TG_TYPE_BF16 : TG_TYPE_F16;
     return type[2] == 16 ? half : TG_TYPE_F32;
 }
@@ -139,6 +143,8 @@ static bool allows_capability(const reader *r, uint32_t capability)
     case 61 /* GroupNonUniform */: return true;
     case 9 /* Float16 */: return has(r, TG_FEATURE_FLOAT_16);
     case 39 /* Int8 */: return has(r, TG_FEATURE_INT_8);
+    case 4212 /* Float8EXT */: return has(r, TG_FEATURE_FP8);
+    case 4213 /* Float8CooperativeMatrixEXT */: return has(r, TG_FEATURE_FP8_MATRICES);
     case 4433 /* StorageBuffer16BitAccess */: return has(r, TG_FEATURE_STORAGE_16);
     case 4448 /* StorageBuffer8BitAccess */: return has(r, TG_FEATURE_STORAGE_8);
     case 4464: /* DenormPreserve */

@@ -25,22 +25,48 @@ static const tg_key keys[] = {{"subgroups", SUBGROUPS_M, 2, 1},
                               {"lanes", LANES, 1, 1},
                               {0}};
 
-static const tg_embedded_file *module(const tg_problem *problem)
+static bool lists_matrices_of(const tg_profile *profile, tg_type input)
 {
-    return tg_find_module("coopmat", tg_type_name(problem->a_type));
+    bool listed = false;
+    for (uint32_t i = 0; i < profile->matrix_count; i++) {
+        listed |= profile->matrices[i].input == input && profile->matrices[i].sum == TG_TYPE_F32;
+    }
+    return listed;
+}
+
+/* The type of the matrices. fp8 is expanded unless the device multiplies it as it is. */
+static tg_type element_type(const tg_profile *profile, const tg_problem *problem,
+                            const tg_solver *solver)
+{
+    const tg_features fp8 =
+        TG_FEATURE_BIT(TG_FEATURE_FP8) | TG_FEATURE_BIT(TG_FEATURE_FP8_MATRICES);
+    const bool is_native = solver == &tg_coopmat_solver.base &&
+                           problem->a_type == problem->b_type && (profile->features & fp8) == fp8 &&
+                           lists_matrices_of(profile, problem->a_type);
+    return is_native ? problem->a_type : tg_expanded_type(problem);
+}
+
+static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
+{
+    const tg_type element = element_type(profile, problem, &tg_coopmat_solver.base);
+    return tg_find_module_for_inputs("coopmat", tg_type_name(element), problem, element);
 }
 
 /* That extension has no bf16, and leaves undefined the integer overflow that must wrap. */
-static const tg_embedded_file *nv_module(const tg_problem *problem)
+static const tg_embedded_file *nv_module(const tg_profile *profile, const tg_problem *problem)
 {
-    return problem->a_type == TG_TYPE_F16 ? tg_find_module("coopmat", "nv_f16") : NULL;
+    (void)profile;
+    return tg_expanded_type(problem) == TG_TYPE_F16
+               ? tg_find_module_for_inputs("coopmat", "nv_f16", problem, TG_TYPE_F16)
+               : NULL;
 }
 
-static tg_tiling tiling_of(const tg_problem *problem, const tg_kernel *kernel)
+static tg_tiling tiling_of(const tg_problem *problem, tg_type element, const tg_kernel *kernel)
 {
     const uint32_t *values = kernel->values;
-    tg_tiling tiling = tg_tiling_start(problem, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
-                                       values[TG_TILE_N] / values[SUBGROUPS_N]);
+    tg_tiling tiling =
+        tg_tiling_start(problem, element, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
+                        values[TG_TILE_N] / values[SUBGROUPS_N]);
     tiling.owner_threads = values[LANES];
     tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
     tiling.band_granule = values[MATRIX_M];
@@ -54,8 +80,9 @@ static tg_tiling tiling_of(const tg_problem *problem, const tg_kernel *kernel)
 static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
                   tg_program *program)
 {
-    const tg_tiling tiling = tiling_of(problem, kernel);
-    tg_tiling_constants(profile, problem, &tiling, kernel->aligned, program->constants);
+    const tg_tiling tiling =
+        tiling_of(problem, element_type(profile, problem, kernel->solver), kernel);
+    tg_tiling_constants(profile, &tiling, kernel->aligned, program->constants);
     program->constants[TG_ID_STAGES] = kernel->values[STAGES];
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
     program->constants[TG_ID_MATRIX_N] = kernel->values[MATRIX_N];
@@ -95,12 +122,41 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
     return true;
 }
 
+/* Matrices cannot be expanded or scaled on their way from device memory. */
+static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t *values)
+{
+    const bool needs_stages =
+        query->problem->b_type != element || tg_scale_depth(query->problem) != TG_WHOLE;
+    return values[STAGES] > 0 || !needs_stages ||
+           tg_decline(
+               query,
+               "stages is 0, but inputs that are expanded or scaled by blocks must be staged");
+}
+
+/* Every tile takes the same matrices along K in the same order. How a device sums within one may
+ * depend on anything about it. */
+static uint32_t summation_of(const tg_query *query, const uint32_t *values)
+{
+    enum { SIDE_POWERS = 8 }; /* Each of these values is a power of two up to 128. */
+    if (tg_type_is_integer(query->problem->a_type)) {
+        return TG_SUMS_IN_ORDER;
+    }
+    const uint32_t sides[] = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K], values[LANES]};
+    uint32_t kind = query->solver == &tg_coopmat_nv_solver.base;
+    for (size_t i = 0; i < TG_COUNT_OF(sides); i++) {
+        kind *= SIDE_POWERS;
+        for (uint32_t side = sides[i]; side > 1; side /= 2) {
+            kind++;
+        }
+    }
+    return TG_SUMS_BY_MATRICES + kind;
+}
+
 static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_preset base)
 {
     const tg_profile *profile = query->profile;
     const tg_request *request = query->request;
-    const uint32_t vector = TG_VECTOR_BYTES / tg_type_bytes(query->problem->a_type);
-    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, vector);
+    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, tg_least_staged_k(query->problem));
     const uint32_t lanes = base.lanes ? base.lanes : tg_coopmat_default_lanes(profile);
     tg_kernel kernel = {
         .aligned = query->aligned,
@@ -119,11 +175,13 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_pre
     values[TG_TILE_N] =
         tg_requested_or(request, TG_TILE_N, values[SUBGROUPS_N] * base.matrices_n * matrix->n);
     if (!check_matrices_cover_tile(query, values) ||
+        !check_direct_loads(query, matrix->input, values) ||
         !tg_require_subgroups(query, values[SUBGROUPS_M] * values[SUBGROUPS_N], values[LANES])) {
         return;
     }
-    const tg_tiling tiling = tiling_of(query->problem, &kernel);
+    const tg_tiling tiling = tiling_of(query->problem, matrix->input, &kernel);
     if (tg_tiling_check(query, &tiling, &kernel)) {
+        kernel.summation = summation_of(query, values);
         set_cost(query, &tiling, &kernel);
         tg_offer(query, &kernel);
     }
@@ -157,7 +215,8 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
 static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 {
     if (tg_is_requested(query->request, TG_TILE_M)) {
-        for (uint32_t sums = tg_architecture_of(query->profile)->thread_sums;
+        for (uint32_t sums = tg_architecture_of(query->profile)->thread_sums /
+                             tg_registers_per_sum(query->problem);
              sums <= 4 * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
             offer_requested_tile(query, matrix, sums);
         }
@@ -175,12 +234,15 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 }
 
 /* Shared memory is addressed in words, so every side of a matrix must be whole words. A power of
- * two of them also keeps each matrix aligned to its own rows, as Vulkan requires. */
+ * two of them also keeps each matrix aligned to its own rows, as Vulkan requires. No matrix
+ * may be in two blocks of scales. */
 static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix)
 {
     const tg_problem *problem = query->problem;
     const uint32_t sides[] = {matrix->m, matrix->n, matrix->k};
-    bool usable = matrix->input == problem->a_type && matrix->sum == problem->sum_type;
+    bool usable = matrix->input == element_type(query->profile, problem, query->solver) &&
+                  matrix->sum == tg_unscaled_sum_type(problem) &&
+                  (tg_scale_depth(problem) == TG_WHOLE || matrix->k <= tg_scale_depth(problem));
     for (uint32_t i = 0; i < TG_COUNT_OF(sides); i++) {
         usable = usable && tg_is_power_of_two(sides[i]) && sides[i] >= TG_QUAD &&
                  sides[i] <= MAX_MATRIX_SIDE &&
@@ -214,9 +276,9 @@ static void offer_listed_shapes(tg_query *query, const tg_matrix_shape *shapes, 
     }
     if (tried == 0) {
         tg_decline(query, "the device has no %s matrices%s with %s sums",
-                   tg_type_name(query->problem->a_type),
+                   tg_type_name(element_type(query->profile, query->problem, query->solver)),
                    tg_is_requested(query->request, MATRIX_M) ? " of that shape" : "",
-                   tg_type_name(query->problem->sum_type));
+                   tg_type_name(tg_unscaled_sum_type(query->problem)));
     }
 }
 
@@ -224,12 +286,14 @@ static void enumerate(tg_query *query)
 {
     const tg_profile *profile = query->profile;
     const tg_problem *problem = query->problem;
-    if (!tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES), module(problem))) {
+    if (!tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES),
+                             module(profile, problem))) {
         return;
     }
     const uint32_t *values = query->request->values;
     const tg_matrix_shape requested = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K],
-                                       problem->a_type, problem->sum_type};
+                                       element_type(profile, problem, query->solver),
+                                       tg_unscaled_sum_type(problem)};
     if (tg_is_requested(query->request, MATRIX_M) &&
         tg_has_flexible_shape(profile, &requested, TG_SUBGROUP_SCOPE)) {
         offer_listed_shapes(query, &requested, 1);
@@ -241,19 +305,23 @@ static void enumerate(tg_query *query)
 static void enumerate_nv(tg_query *query)
 {
     if (tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_NV_MATRICES),
-                            nv_module(query->problem))) {
+                            nv_module(query->profile, query->problem))) {
         offer_listed_shapes(query, query->profile->nv_matrices, query->profile->nv_matrix_count);
     }
 }
 
 const tg_vulkan_solver tg_coopmat_solver = {
-    .base = {.family = "coopmat", .keys = keys, .enumerate = enumerate},
+    .base = {.family = "coopmat", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
     .module = module,
     .shape = shape,
 };
 
 const tg_vulkan_solver tg_coopmat_nv_solver = {
-    .base = {.family = "coopmat-nv", .keys = keys, .by_name_only = true, .enumerate = enumerate_nv},
+    .base = {.family = "coopmat-nv",
+             .keys = keys,
+             .abilities = TG_TAKES_ALL,
+             .by_name_only = true,
+             .enumerate = enumerate_nv},
     .module = nv_module,
     .shape = shape,
 };

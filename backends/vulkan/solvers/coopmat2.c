@@ -24,9 +24,11 @@ static const preset presets[] = {
     {64, 64, 128, 128, 4},   {32, 64, 256, 128, 2},
 };
 
-static const tg_embedded_file *module(const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
 {
-    return tg_find_module("coopmat2", tg_type_name(problem->a_type));
+    (void)profile;
+    return tg_find_module_for_inputs("coopmat2", tg_type_name(problem->a_type), problem,
+                                     problem->a_type);
 }
 
 static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type input, tg_type sum)
@@ -47,8 +49,6 @@ static void shape(const tg_profile *profile, const tg_problem *problem, const tg
     constants[TG_ID_TILE_K] = values[TG_TILE_K];
     constants[TG_ID_STEP_K] = values[TG_TILE_K] * values[UNROLL];
     constants[TG_ID_ALIGNED] = kernel->aligned;
-    constants[TG_ID_A_K_CONTIGUOUS] = problem->a_layout == TG_ROW_MAJOR;
-    constants[TG_ID_B_K_CONTIGUOUS] = problem->b_layout == TG_COLUMN_MAJOR;
     program->subgroup_size = profile->subgroup_size;
 
     /* Otherwise a 16-bit D is rounded and stored an element at a time. */
@@ -103,8 +103,8 @@ static void set_cost(const tg_query *query, tg_kernel *kernel)
 {
     const tg_rates *rates = &query->profile->rates;
     const uint32_t *values = kernel->values;
-    tg_tiling tiling =
-        tg_tiling_start(query->problem, kernel, values[TG_TILE_M], values[TG_TILE_N]);
+    tg_tiling tiling = tg_tiling_start(query->problem, query->problem->a_type, kernel,
+                                       values[TG_TILE_M], values[TG_TILE_N]);
     tiling.stages = STAGES_IN_DRIVER;
     const double products = (double)values[TG_TILE_M] * values[TG_TILE_N];
     const double part_side = 2.0 * query->profile->subgroup_size;
@@ -125,6 +125,8 @@ static void offer(tg_query *query, preset base)
                    [THREADS] = tg_requested_or(request, THREADS, base.threads),
                    [UNROLL] = tg_requested_or(request, UNROLL, base.unroll)},
         .shared_bytes = query->profile->matrices2.reserved_shared_bytes,
+        /* The driver chooses the order of a sum of floats. */
+        .summation = tg_type_is_integer(query->problem->a_type) ? TG_SUMS_IN_ORDER : 0,
     };
     kernel.threads = kernel.values[THREADS];
     if (check_workgroup(query, kernel.values) && check_tile(query, kernel.values)) {
@@ -137,7 +139,7 @@ static void enumerate(tg_query *query)
 {
     const tg_features needed = TG_FEATURE_BIT(TG_FEATURE_WORKGROUP_MATRICES) |
                                TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES);
-    if (!tg_require_matrices(query, needed, module(query->problem))) {
+    if (!tg_require_matrices(query, needed, module(query->profile, query->problem))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(presets); i++) {
@@ -146,7 +148,11 @@ static void enumerate(tg_query *query)
 }
 
 const tg_vulkan_solver tg_coopmat2_solver = {
-    .base = {.family = "coopmat2", .keys = keys, .by_name_only = true, .enumerate = enumerate},
+    .base = {.family = "coopmat2",
+             .keys = keys,
+             .abilities = TG_TAKES_GROUPS,
+             .by_name_only = true,
+             .enumerate = enumerate},
     .module = module,
     .shape = shape,
 };

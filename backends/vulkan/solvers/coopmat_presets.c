@@ -2,8 +2,8 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
-#include "shaders/interface.h"
 #include "vulkan/solvers/architecture.h"
+#include "vulkan/solvers/tiling.h"
 
 #include <assert.h>
 
@@ -72,19 +72,27 @@ static tg_coopmat_preset share_tile(gpu_tile tile, const tg_matrix_shape *matrix
     }
 }
 
-/* Two stages of the whole depth if they fit with their padding; else of half of it; else one. */
-static void choose_stages(tg_coopmat_preset *preset, const tg_matrix_shape *matrix,
-                          uint32_t depth_bytes, uint32_t shared_bytes)
+/* Two stages of the whole depth if they fit with their padding and scales; else of half of it; else
+ * one. */
+static void choose_stages(tg_coopmat_preset *preset, const tg_problem *problem,
+                          const tg_matrix_shape *matrix, uint32_t depth_bytes,
+                          uint32_t shared_bytes)
 {
     const uint32_t lines = (preset->subgroups_m * preset->matrices_m * matrix->m) +
                            (preset->subgroups_n * preset->matrices_n * matrix->n);
     const uint32_t matrix_bytes = matrix->k * tg_type_bytes(matrix->input);
-    const uint32_t whole = TG_MAX(depth_bytes / matrix_bytes, 1);
+    const uint32_t least = TG_MAX(tg_least_staged_k(problem) / matrix->k, 1);
+    const uint32_t whole = TG_MAX(depth_bytes / matrix_bytes, least);
+    const uint32_t block_k = tg_scale_depth(problem);
     preset->stages = 2;
-    for (preset->matrices_k = whole; preset->matrices_k >= TG_MAX(whole / 2, 1);
+    for (preset->matrices_k = whole; preset->matrices_k >= TG_MAX(whole / 2, least);
          preset->matrices_k /= 2) {
-        const uint32_t line_bytes = (preset->matrices_k * matrix_bytes) + TG_VECTOR_BYTES;
-        if (preset->stages * lines * line_bytes <= shared_bytes) {
+        const uint64_t scales =
+            block_k == TG_WHOLE ? 0
+                                : tg_divide_up((uint64_t)preset->matrices_k * matrix->k, block_k);
+        const uint64_t line_bytes =
+            (preset->matrices_k * matrix_bytes) + TG_VECTOR_BYTES + (scales * TG_WORD_BYTES);
+        if (line_bytes * lines * preset->stages <= shared_bytes) {
             return;
         }
     }
@@ -121,10 +129,10 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
 {
     /* Matrix units want K contiguous, and transposing bytes takes registers of its own. */
     const bool transposes_bytes =
-        tg_type_bits(problem->a_type) == 8 &&
+        tg_type_bits(matrix->input) == 8 &&
         (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR);
-    const uint32_t thread_sums =
-        tg_architecture_of(profile)->thread_sums / (transposes_bytes ? 2U : 1U);
+    const uint32_t thread_sums = tg_architecture_of(profile)->thread_sums /
+                                 (transposes_bytes ? 2U : 1U) / tg_registers_per_sum(problem);
     uint32_t choices[MAX_LANE_CHOICES] = {lanes};
     const uint32_t choice_count = lanes ? 1 : choose_lanes(profile, choices);
 
@@ -141,7 +149,8 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
         for (size_t i = 0; i < TG_COUNT_OF(gpu_tiles); i++) {
             tg_coopmat_preset preset =
                 share_tile(gpu_tiles[i], matrix, thread_sums * choices[choice]);
-            choose_stages(&preset, matrix, gpu_tiles[i].depth_bytes, profile->shared_bytes);
+            choose_stages(&preset, problem, matrix, gpu_tiles[i].depth_bytes,
+                          profile->shared_bytes);
             preset.lanes = choices[choice];
             if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS) {
                 presets[count++] = preset;

@@ -4,6 +4,7 @@
 #include "vulkan/solvers/register_tile.h"
 
 enum { STAGES = TG_REGISTER_TILE_VALUES };
+enum { STAGED_THREAD_SUMS = 64 };
 
 static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"stages", STAGES, 1, 0}, {0}};
 
@@ -30,8 +31,9 @@ static const preset cpu_presets[] = {
     {16, 4, 1, 1, 16, 0},
 };
 
-static const tg_embedded_file *module(const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
 {
+    (void)profile;
     return tg_register_tile_module("portable", problem);
 }
 
@@ -39,33 +41,44 @@ static void shape(const tg_profile *profile, const tg_problem *problem, const tg
                   tg_program *program)
 {
     const tg_register_tile tile = tg_register_tile_of(problem, kernel, kernel->values[STAGES], 1);
-    tg_register_tile_constants(profile, problem, &tile, kernel->aligned, program->constants);
+    tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
 }
 
 static void offer(tg_query *query, preset base)
 {
+    const tg_problem *problem = query->problem;
+    const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_expanded_type(problem));
     tg_kernel kernel = {
         .aligned = query->aligned,
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
                    [TG_TILE_N] = base.thread_n * base.owners_n,
-                   [TG_TILE_K] = base.depth_bytes / tg_type_bytes(query->problem->a_type),
+                   [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(problem) : 1),
                    [TG_THREAD_M] = base.thread_m,
                    [TG_THREAD_N] = base.thread_n,
-                   [STAGES] = tg_requested_or(query->request, STAGES, base.stages)},
+                   [STAGES] = stages},
     };
     tg_register_tile_apply_request(query->request, &kernel);
-    const tg_register_tile tile =
-        tg_register_tile_of(query->problem, &kernel, kernel.values[STAGES], 1);
+    const tg_register_tile tile = tg_register_tile_of(problem, &kernel, stages, 1);
     tg_register_tile_offer(query, &tile, &kernel);
+}
+
+/* The largest parts are halved if they have totals as well as sums. */
+static preset leave_room(const tg_problem *problem, preset base)
+{
+    const bool is_full =
+        base.thread_m * base.thread_n * tg_registers_per_sum(problem) > STAGED_THREAD_SUMS;
+    base.thread_n /= is_full ? 2 : 1;
+    return base;
 }
 
 static void enumerate(tg_query *query)
 {
-    if (!tg_require_features(query, tg_spirv_features(module(query->problem)))) {
+    if (!tg_require_features(query, tg_spirv_features(module(query->profile, query->problem)))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
-        offer(query, staged_presets[i]);
+        offer(query, leave_room(query->problem, staged_presets[i]));
     }
     for (size_t i = 0; i < TG_COUNT_OF(cpu_presets) && query->profile->kind == TG_KIND_CPU; i++) {
         preset base = cpu_presets[i];
@@ -80,7 +93,7 @@ static void enumerate(tg_query *query)
 }
 
 const tg_vulkan_solver tg_portable_solver = {
-    .base = {.family = "portable", .keys = keys, .enumerate = enumerate},
+    .base = {.family = "portable", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
     .module = module,
     .shape = shape,
 };

@@ -12,20 +12,23 @@ enum {
     SUBGROUP_MATRICES = 8
 };
 
-static const tg_embedded_file *copy_module(const tg_problem *problem)
+static const tg_embedded_file *copy_module(const tg_profile *profile, const tg_problem *problem)
 {
+    (void)profile;
     (void)problem;
     return tg_embedded_find(tg_spirv_probes, "probe_copy");
 }
 
-static const tg_embedded_file *fma_module(const tg_problem *problem)
+static const tg_embedded_file *fma_module(const tg_profile *profile, const tg_problem *problem)
 {
+    (void)profile;
     (void)problem;
     return tg_embedded_find(tg_spirv_probes, "probe_fma");
 }
 
-static const tg_embedded_file *matrices_module(const tg_problem *problem)
+static const tg_embedded_file *matrices_module(const tg_profile *profile, const tg_problem *problem)
 {
+    (void)profile;
     (void)problem;
     return tg_embedded_find(tg_spirv_probes, "probe_matrices");
 }
@@ -88,5 +91,5 @@ bool tg_vulkan_find_probe(const tg_profile *profile, tg_probe probe, tg_kernel *
         return false;
     }
     kernel->solver = &solvers[probe].base;
-    return (tg_spirv_features(solvers[probe].module(NULL)) & ~profile->features) == 0;
+    return (tg_spirv_features(solvers[probe].module(profile, NULL)) & ~profile->features) == 0;
 }

@@ -9,12 +9,16 @@
 
 static_assert(TG_SHADER_TYPE_NONE == TG_TYPE_NONE && TG_SHADER_TYPE_F16 == TG_TYPE_F16 &&
                   TG_SHADER_TYPE_BF16 == TG_TYPE_BF16 && TG_SHADER_TYPE_F32 == TG_TYPE_F32 &&
-                  TG_SHADER_TYPE_S32 == TG_TYPE_S32,
+                  TG_SHADER_TYPE_S8 == TG_TYPE_S8 && TG_SHADER_TYPE_U8 == TG_TYPE_U8 &&
+                  TG_SHADER_TYPE_S32 == TG_TYPE_S32 && TG_SHADER_TYPE_E4M3 == TG_TYPE_E4M3 &&
+                  TG_SHADER_TYPE_E5M2 == TG_TYPE_E5M2 && TG_SHADER_TYPE_S4 == TG_TYPE_S4 &&
+                  TG_SHADER_TYPE_U4 == TG_TYPE_U4,
               "shaders number the types as the API does");
 static_assert(TG_SHADER_RELU == TG_ACTIVATION_RELU && TG_SHADER_GELU == TG_ACTIVATION_GELU &&
                   TG_SHADER_GELU_TANH == TG_ACTIVATION_GELU_TANH &&
                   TG_SHADER_SILU == TG_ACTIVATION_SILU,
               "shaders number the activations as the API does");
+static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
 const tg_solver *const tg_vulkan_solvers[] = {
@@ -38,9 +42,20 @@ const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const ch
 {
     const bool narrow = tg_type_bits(problem->c_type) == 16 ||
                         tg_type_bits(problem->d_type) == 16 ||
-                        tg_type_bits(problem->bias_type) == 16;
+                        tg_type_bits(problem->bias_type) == 16 ||
+                        tg_type_bits(problem->a_scaling.scale_type) == 16 ||
+                        tg_type_bits(problem->b_scaling.scale_type) == 16;
     char name[MODULE_NAME_SIZE];
     snprintf(name, sizeof name, "%s%s", variant, narrow ? "_narrow" : "");
+    return tg_find_module(shader, name);
+}
+
+const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
+                                                  const tg_problem *problem, tg_type element)
+{
+    const bool expands = problem->a_type != element || problem->b_type != element;
+    char name[MODULE_NAME_SIZE];
+    snprintf(name, sizeof name, "%s%s", variant, expands ? "_expanding" : "");
     return tg_find_module(shader, name);
 }
 
@@ -63,7 +78,7 @@ bool tg_require_matrices(tg_query *query, tg_features extension, const tg_embedd
         return tg_decline(query, "%s; force this kernel once 'tilegemm check' passes with it",
                           profile->matrix_doubt);
     }
-    if (problem->a_type != problem->b_type || module == NULL) {
+    if (module == NULL) {
         return tg_decline(query, "has no variant for %s times %s", tg_type_name(problem->a_type),
                           tg_type_name(problem->b_type));
     }
@@ -119,12 +134,33 @@ static void set_epilogue(const tg_problem *problem, uint32_t *constants)
     constants[TG_ID_ACTIVATION] = problem->activation;
 }
 
+/* With K = 0 there are no scales to read. */
+static void set_inputs(const tg_problem *problem, uint32_t *constants)
+{
+    const tg_scaling *a = &problem->a_scaling;
+    const tg_scaling *b = &problem->b_scaling;
+    constants[TG_ID_A_TYPE] = problem->a_type;
+    constants[TG_ID_A_K_CONTIGUOUS] = problem->a_layout == TG_ROW_MAJOR;
+    constants[TG_ID_A_SCALE_TYPE] = problem->k > 0 ? a->scale_type : TG_TYPE_NONE;
+    constants[TG_ID_A_BLOCK_LINES] = a->lines;
+    constants[TG_ID_A_BLOCK_K] = a->depth;
+    constants[TG_ID_B_TYPE] = problem->b_type;
+    constants[TG_ID_B_K_CONTIGUOUS] = problem->b_layout == TG_COLUMN_MAJOR;
+    constants[TG_ID_B_SCALE_TYPE] = problem->k > 0 ? b->scale_type : TG_TYPE_NONE;
+    constants[TG_ID_B_BLOCK_LINES] = b->lines;
+    constants[TG_ID_B_BLOCK_K] = b->depth;
+    constants[TG_ID_B_HAS_ZEROS] = b->zero_type != TG_TYPE_NONE;
+    constants[TG_ID_GROUPED] = problem->group_count > 0;
+    constants[TG_ID_INVARIANT] = tg_is_batch_invariant(problem);
+}
+
 static tg_program product_program(const tg_profile *profile, const tg_problem *problem,
                                   const tg_kernel *kernel)
 {
     const tg_vulkan_solver *solver = (const tg_vulkan_solver *)kernel->solver;
-    tg_program program = {.module = solver->module(problem)};
+    tg_program program = {.module = solver->module(profile, problem)};
     solver->shape(profile, problem, kernel, &program);
+    set_inputs(problem, program.constants);
     set_epilogue(problem, program.constants);
     return program;
 }

@@ -17,7 +17,7 @@ typedef struct tg_program {
 typedef struct tg_vulkan_solver {
     tg_solver base;
     /* The module for a problem's types. */
-    const tg_embedded_file *(*module)(const tg_problem *problem);
+    const tg_embedded_file *(*module)(const tg_profile *profile, const tg_problem *problem);
     /* Fills in the constants that follow from the kernel's values, and the subgroup size. It may
      * swap the module for one that needs the same features. */
     void (*shape)(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
@@ -41,9 +41,30 @@ bool tg_programs_equal(const tg_program *a, const tg_program *b);
 /* The module "<shader>_<variant>", or NULL. */
 const tg_embedded_file *tg_find_module(const char *shader, const char *variant);
 
-/* The same, taking "<variant>_narrow" if the problem's C, D or bias has a 16-bit type. */
+/* The same, taking "<variant>_narrow" if the problem's C, D, bias or scales have a 16-bit type. */
 const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
                                                     const tg_problem *problem);
+
+/* The same, taking "<variant>_expanding" unless both inputs are stored as `element`. */
+const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
+                                                  const tg_problem *problem, tg_type element);
+
+/* The type that a kernel multiplies, short of fp8 matrices. */
+static inline tg_type tg_expanded_type(const tg_problem *problem)
+{
+    return tg_type_is_fp8(problem->a_type) ? TG_TYPE_F16 : problem->a_type;
+}
+
+/* The type that it sums in, before any scales. */
+static inline tg_type tg_unscaled_sum_type(const tg_problem *problem)
+{
+    return tg_type_is_integer(problem->a_type) ? TG_TYPE_S32 : TG_TYPE_F32;
+}
+
+/* Values of tg_kernel.summation. Integers, whose sums are exact, need only add their scaled blocks
+ * in order to count as the first. Each kind of floating-point matrix has a number beyond the last.
+ */
+enum { TG_SUMS_IN_ORDER = 1, TG_SUMS_BY_MATRICES };
 
 /* Declines, by its name, a feature that the device lacks. */
 bool tg_require_features(tg_query *query, tg_features needed);

@@ -4,13 +4,16 @@
 #include "base/types.h"
 #include "vulkan/solvers/architecture.h"
 
+#include <limits.h>
+
 enum {
     DOT_PRODUCT_K = 4, /* Bytes that an integer multiply-add takes from each operand. */
     /* Shared memory is near, so steps are short to save registers, and runs are short so that
      * neighbouring threads read neighbouring banks. */
     STAGED_STEP_FACTORS = 4,
     STAGED_RUN_LINES = 4,
-    DIRECT_STEP_K = 16,
+    DIRECT_STEP_K = 16, /* Or a vector of weights, if that is more. */
+    EXPANDING_PASS_K = 8,
     STEP_CYCLES = 4,   /* To advance the cursors and branch. */
     SPILL_SLOWDOWN = 4 /* Enough that sums which fit in registers are preferred. */
 };
@@ -27,23 +30,37 @@ static uint32_t factor_k(const tg_tiling *tiling)
     return tiling->element_bytes == 1 ? DOT_PRODUCT_K : 1;
 }
 
+/* Of an element, where a thread reads it. */
+static uint32_t read_bits(const tg_tiling *tiling, int input)
+{
+    return tiling->stages ? tiling->element_bytes * CHAR_BIT
+                          : tg_type_bits(tiling->inputs[input].type);
+}
+
+static uint32_t run_bytes(const tg_register_tile *tile, int input)
+{
+    return tile->runs[input] * read_bits(&tile->tiling, input) / CHAR_BIT;
+}
+
 tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel *kernel,
                                      uint32_t stages, uint32_t slices)
 {
     tg_register_tile tile = {
-        .tiling = tg_tiling_start(problem, kernel, kernel->values[TG_THREAD_M],
-                                  kernel->values[TG_THREAD_N]),
+        .tiling = tg_tiling_start(problem, tg_expanded_type(problem), kernel,
+                                  kernel->values[TG_THREAD_M], kernel->values[TG_THREAD_N]),
     };
     tg_tiling *tiling = &tile.tiling;
     tiling->stages = stages;
     tiling->slices = slices;
     tile.step_k = largest_run(tiling->tile_k / slices,
-                              stages ? STAGED_STEP_FACTORS * factor_k(tiling) : DIRECT_STEP_K);
+                              stages ? STAGED_STEP_FACTORS * factor_k(tiling)
+                                     : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(problem)));
+    tile.scaled_k = TG_MAX(tile.step_k, tiling->block_k / slices);
 
-    const uint32_t vector = TG_VECTOR_BYTES / tiling->element_bytes;
     for (int input = TG_A; input <= TG_B; input++) {
         struct tg_tiling_input *x = &tiling->inputs[input];
-        if (stages == 0 && !kernel->aligned) {
+        const uint32_t vector = TG_VECTOR_BITS / read_bits(tiling, input);
+        if (stages == 0 && !kernel->aligned && !x->is_weights) {
             tile.runs[input] = 1;
         } else if (x->k_contiguous) {
             tile.runs[input] = TG_MIN(tile.step_k, vector);
@@ -51,7 +68,7 @@ tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel 
         } else {
             tile.runs[input] = largest_run(x->part_lines, stages ? STAGED_RUN_LINES : vector);
             /* Loading a pair of bytes would need 16-bit storage, which int8 modules do without. */
-            if (stages == 0 && tile.runs[input] * tiling->element_bytes < TG_WORD_BYTES) {
+            if (stages == 0 && run_bytes(&tile, input) < TG_WORD_BYTES) {
                 tile.runs[input] = 1;
             }
         }
@@ -61,40 +78,82 @@ tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel 
 
 const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_problem *problem)
 {
-    if (tg_type_bits(problem->a_type) == 16) {
-        return tg_find_module(shader, tg_type_name(problem->a_type));
+    const tg_type element = tg_expanded_type(problem);
+    if (tg_type_bits(element) == 16) {
+        return tg_find_module_for_inputs(shader, tg_type_name(element), problem, element);
     }
     return tg_find_module_for_epilogue(shader, tg_type_is_integer(problem->a_type) ? "int8" : "f32",
                                        problem);
 }
 
-void tg_register_tile_constants(const tg_profile *profile, const tg_problem *problem,
-                                const tg_register_tile *tile, bool aligned, uint32_t *constants)
+void tg_register_tile_constants(const tg_profile *profile, const tg_register_tile *tile,
+                                bool aligned, uint32_t *constants)
 {
-    tg_tiling_constants(profile, problem, &tile->tiling, aligned, constants);
+    const tg_tiling *tiling = &tile->tiling;
+    const bool expands = read_bits(tiling, TG_B) < tiling->element_bytes * CHAR_BIT;
+    tg_tiling_constants(profile, tiling, aligned, constants);
     constants[TG_ID_STEP_K] = tile->step_k;
+    constants[TG_ID_PASS_K] = expands ? TG_MIN(tile->step_k, EXPANDING_PASS_K) : tile->step_k;
     constants[TG_ID_A_RUN] = tile->runs[TG_A];
     constants[TG_ID_B_RUN] = tile->runs[TG_B];
 }
 
-/* Bytes that all threads read of one input for each k. Threads of a subgroup that read the same
+/* Lines of one input that all threads read between them. Threads of a subgroup that read the same
  * address share one load. */
-static double read_bytes(const tg_profile *profile, const tg_register_tile *tile, int input)
+static double lines_read(const tg_profile *profile, const tg_tiling *tiling, int input)
 {
-    const tg_tiling *tiling = &tile->tiling;
     const struct tg_tiling_input *x = &tiling->inputs[input];
     const struct tg_tiling_input *other = &tiling->inputs[TG_A + TG_B - input];
     const double readers = (double)other->tile_lines / other->part_lines;
     const bool is_uniform = x->tile_lines == x->part_lines && tiling->slices == 1;
-    const double loads = is_uniform ? TG_MAX(1, readers / profile->subgroup_size) : readers;
-    return loads * x->tile_lines * tg_load_weight(tile->runs[input] * tiling->element_bytes) /
-           tile->runs[input];
+    return x->tile_lines * (is_uniform ? TG_MAX(1, readers / profile->subgroup_size) : readers);
+}
+
+/* Cycles for each k, to bring one input into registers. */
+static double reading_cycles(const tg_profile *profile, const tg_register_tile *tile, int input)
+{
+    const tg_rates *rates = &profile->rates;
+    const tg_tiling *tiling = &tile->tiling;
+    const double lines = lines_read(profile, tiling, input);
+    double bytes = tg_load_weight(run_bytes(tile, input)) / tile->runs[input];
+    if (tiling->inputs[input].has_block_scales) {
+        bytes += (double)TG_WORD_BYTES / tile->scaled_k;
+    }
+    return tiling->stages
+               ? lines * bytes / rates->shared_bytes
+               : lines * ((bytes / rates->load_bytes) + tg_expansion_cycles(rates, tiling, input));
+}
+
+static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
+{
+    const tg_profile *profile = query->profile;
+    const tg_rates *rates = &profile->rates;
+    const tg_tiling *tiling = &tile->tiling;
+    const double lanes_used =
+        (double)kernel->threads / (double)tg_round_up(kernel->threads, profile->subgroup_size);
+    const double products = (double)kernel->values[TG_TILE_M] * kernel->values[TG_TILE_N];
+    kernel->cycles_per_k = (products / (rates->fma * factor_k(tiling) * lanes_used)) +
+                           reading_cycles(profile, tile, TG_A) +
+                           reading_cycles(profile, tile, TG_B);
+    if (tiling->stages > 0) {
+        kernel->cycles_per_k += tg_staging_cycles(rates, tiling, query->aligned);
+    } else if (tiling->block_k != TG_WHOLE) {
+        kernel->cycles_per_k += tg_scaling_cycles(rates, tiling) / (tile->scaled_k * lanes_used);
+    }
+    kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
+    const uint32_t sums = kernel->values[TG_THREAD_M] * kernel->values[TG_THREAD_N];
+    /* On a CPU, totals live in the cache like most of the sums. */
+    const uint32_t each = profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_sum(query->problem);
+    if (sums * each > tg_architecture_of(profile)->thread_sums) {
+        kernel->cycles_per_k *= SPILL_SLOWDOWN;
+    }
+    kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
 }
 
 void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
 {
     const tg_tiling *tiling = &tile->tiling;
-    const uint32_t multiple = tiling->slices * factor_k(tiling);
+    const uint32_t multiple = tiling->slices * tg_least_step_k(query->problem);
     if (tiling->tile_k % multiple != 0) {
         tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
                    multiple);
@@ -106,24 +165,11 @@ void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_ke
     /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
      */
     for (int input = TG_A; input <= TG_B && tiling->stages == 0; input++) {
-        kernel->alignments[input] = tile->runs[input] * tiling->element_bytes;
+        kernel->alignments[input] = run_bytes(tile, input);
     }
-    const tg_profile *profile = query->profile;
-    const tg_rates *rates = &profile->rates;
-    const double lanes_used =
-        (double)kernel->threads / (double)tg_round_up(kernel->threads, profile->subgroup_size);
-    const double products = (double)kernel->values[TG_TILE_M] * kernel->values[TG_TILE_N];
-    const double reads = read_bytes(profile, tile, TG_A) + read_bytes(profile, tile, TG_B);
-    kernel->cycles_per_k = products / (rates->fma * factor_k(tiling) * lanes_used);
-    kernel->cycles_per_k += tiling->stages ? (reads / rates->shared_bytes) +
-                                                 tg_staging_cycles(rates, tiling, query->aligned)
-                                           : reads / rates->load_bytes;
-    kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
-    if (kernel->values[TG_THREAD_M] * kernel->values[TG_THREAD_N] >
-        tg_architecture_of(profile)->thread_sums) {
-        kernel->cycles_per_k *= SPILL_SLOWDOWN;
-    }
-    kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
+    const bool is_exact = tg_type_is_integer(query->problem->a_type) && tiling->block_k == TG_WHOLE;
+    kernel->summation = tiling->slices == 1 || is_exact ? TG_SUMS_IN_ORDER : 0;
+    set_cost(query, tile, kernel);
     tg_offer(query, kernel);
 }
 

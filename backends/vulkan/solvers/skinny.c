@@ -4,6 +4,8 @@
 #include "base/types.h"
 #include "vulkan/solvers/register_tile.h"
 
+#include <limits.h>
+
 enum { SLICES = TG_REGISTER_TILE_VALUES };
 enum {
     NARROW_SIDE = 16,
@@ -12,10 +14,13 @@ enum {
     GPU_THREADS = 128,
     GPU_THREAD_SUMS = 64,
     GPU_STEP_K = 4,
+    GPU_STEP_PRODUCTS = 1024,
+    UNSLICED_THREADS = 64,
     COALESCED_BYTES = 256, /* What neighbouring threads read together of the wide operand. */
 
     CPU_THREAD_SUMS = 128,
     CPU_STEP_BYTES = 32,
+    CPU_STEP_PRODUCTS = 512, /* With narrow inputs. A longer step only takes longer to compile. */
     CACHE_LINE_BYTES = 64
 };
 
@@ -28,8 +33,9 @@ typedef struct preset {
     uint32_t step_k;
 } preset;
 
-static const tg_embedded_file *module(const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
 {
+    (void)profile;
     return tg_register_tile_module("skinny", problem);
 }
 
@@ -37,7 +43,7 @@ static void shape(const tg_profile *profile, const tg_problem *problem, const tg
                   tg_program *program)
 {
     const tg_register_tile tile = tg_register_tile_of(problem, kernel, 0, kernel->values[SLICES]);
-    tg_register_tile_constants(profile, problem, &tile, kernel->aligned, program->constants);
+    tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
     const struct tg_tiling_input *inputs = tile.tiling.inputs;
     const int wide = inputs[TG_A].tile_lines > inputs[TG_A].part_lines ? TG_A : TG_B;
     program->constants[TG_ID_SLICES_ADJACENT] = inputs[wide].k_contiguous;
@@ -53,53 +59,80 @@ static void offer(tg_query *query, int wide, uint32_t narrow_lines, preset base)
     values[TG_THREAD_M + wide] = base.wide_lines;
     values[TG_TILE_M + wide] = base.wide_lines * base.owners;
     values[SLICES] = tg_requested_or(request, SLICES, base.slices);
-    values[TG_TILE_K] = values[SLICES] * base.step_k;
+    values[TG_TILE_K] = values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->problem));
     tg_register_tile_apply_request(request, &kernel);
     const tg_register_tile tile = tg_register_tile_of(query->problem, &kernel, 0, values[SLICES]);
     tg_register_tile_offer(query, &tile, &kernel);
 }
 
-static preset gpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t element_bytes)
+/* What decides a preset. */
+typedef struct sides {
+    uint32_t narrow_lines;
+    bool k_contiguous; /* These two are of the wide operand. */
+    uint32_t bits;
+    bool expands;
+} sides;
+
+static preset gpu_preset(const tg_problem *problem, sides x)
 {
-    const uint32_t vector = TG_VECTOR_BYTES / element_bytes;
+    const uint32_t vector = TG_VECTOR_BITS / x.bits;
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
-    if (k_contiguous) {
-        return (preset){LINES_ALONG_K, GPU_THREADS / neighbours, neighbours, vector};
+    const uint32_t most_lines = GPU_THREAD_SUMS / tg_registers_per_sum(problem) / x.narrow_lines;
+    if (x.k_contiguous) {
+        const uint32_t lines = TG_MIN(LINES_ALONG_K, most_lines);
+        const uint32_t step_k = TG_MIN(vector, GPU_STEP_PRODUCTS / (lines * x.narrow_lines));
+        return (preset){lines, GPU_THREADS / neighbours, neighbours, step_k};
     }
-    const uint32_t lines = TG_MIN(vector, GPU_THREAD_SUMS / narrow_lines);
-    return (preset){lines, neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
+    return (preset){TG_MIN(vector, most_lines), neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
+}
+
+/* For batch invariance, where slices would sum in an order of their own. With all of K to each
+ * thread, only short lines make enough threads. */
+static preset unsliced_preset(sides x)
+{
+    return x.k_contiguous ? (preset){1, UNSLICED_THREADS, 1, TG_VECTOR_BITS / x.bits}
+                          : (preset){TG_WORD_BITS / x.bits, UNSLICED_THREADS, 1, 2 * GPU_STEP_K};
 }
 
 /* One subgroup and no slices, so that the narrow operand is a scalar load. Across K, every step
  * lands on new pages, so a thread takes a long run of lines and few k. */
-static preset cpu_preset(bool k_contiguous, uint32_t narrow_lines, uint32_t element_bytes,
-                         uint32_t lanes)
+static preset cpu_preset(sides x, uint32_t lanes)
 {
-    if (k_contiguous) {
-        const uint32_t step_k = TG_MIN(CPU_STEP_BYTES / element_bytes, TG_VECTOR_BYTES);
+    if (x.k_contiguous) {
+        const uint32_t step_k = x.expands
+                                    ? TG_MIN(TG_VECTOR_BITS / x.bits,
+                                             CPU_STEP_PRODUCTS / (LINES_ALONG_K * x.narrow_lines))
+                                    : TG_MIN(CPU_STEP_BYTES * CHAR_BIT / x.bits, TG_VECTOR_BYTES);
         return (preset){LINES_ALONG_K, lanes, 1, step_k};
     }
-    const uint32_t lines = TG_MIN(CACHE_LINE_BYTES / element_bytes, CPU_THREAD_SUMS / narrow_lines);
-    return (preset){lines, lanes, 1, element_bytes == 1 ? TG_WORD_BYTES : 2};
+    const uint32_t lines =
+        TG_MIN(CACHE_LINE_BYTES * CHAR_BIT / x.bits, CPU_THREAD_SUMS / x.narrow_lines);
+    return (preset){lines, lanes, 1, 2};
 }
 
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
 {
     const tg_problem *problem = query->problem;
-    const uint32_t bytes = tg_type_bytes(problem->a_type);
-    const bool k_contiguous =
-        wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
+    const sides x = {
+        .narrow_lines = narrow_lines,
+        .k_contiguous =
+            wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR,
+        .bits = tg_type_bits(wide == TG_A ? problem->a_type : problem->b_type),
+        .expands = tg_has_weights(problem) || tg_type_is_fp8(problem->a_type),
+    };
     if (query->profile->kind == TG_KIND_CPU) {
         const uint32_t lanes = query->profile->subgroup_size;
-        const preset base = cpu_preset(k_contiguous, narrow_lines, bytes, lanes);
+        const preset base = cpu_preset(x, lanes);
         offer(query, wide, narrow_lines, base);
         /* Long runs of lines leave cores idle when there are few lines. */
         if (wide == TG_B && base.wide_lines > LINES_ALONG_K &&
             problem->n < (int64_t)base.wide_lines * lanes * query->profile->compute_units) {
             offer(query, wide, narrow_lines, (preset){LINES_ALONG_K, lanes, 1, GPU_STEP_K});
         }
+    } else if (tg_is_batch_invariant(problem)) {
+        offer(query, wide, narrow_lines, unsliced_preset(x));
     }
-    offer(query, wide, narrow_lines, gpu_preset(k_contiguous, narrow_lines, bytes));
+    offer(query, wide, narrow_lines, gpu_preset(problem, x));
 }
 
 /* The power of two that holds `lines`, or as many as a thread takes. */
@@ -115,11 +148,11 @@ static uint32_t narrow_tile(int64_t lines)
 static void enumerate(tg_query *query)
 {
     const tg_problem *problem = query->problem;
-    if (!tg_require_features(query, tg_spirv_features(module(problem)))) {
+    if (!tg_require_features(query, tg_spirv_features(module(query->profile, problem)))) {
         return;
     }
-    for (uint32_t rows = narrow_tile(problem->min_m); rows <= narrow_tile(problem->max_m);
-         rows *= 2) {
+    for (uint32_t rows = narrow_tile(tg_rows_in_group(problem, problem->min_m));
+         rows <= narrow_tile(problem->max_m); rows *= 2) {
         offer_side(query, TG_B, rows);
     }
     if (problem->n <= NARROW_SIDE) {
@@ -133,7 +166,11 @@ static void enumerate(tg_query *query)
 }
 
 const tg_vulkan_solver tg_skinny_solver = {
-    .base = {.family = "skinny", .keys = keys, .narrow_side = NARROW_SIDE, .enumerate = enumerate},
+    .base = {.family = "skinny",
+             .keys = keys,
+             .abilities = TG_TAKES_ALL,
+             .narrow_side = NARROW_SIDE,
+             .enumerate = enumerate},
     .module = module,
     .shape = shape,
 };

@@ -4,6 +4,7 @@
 #include "base/types.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 enum {
     /* Bands may grow to this, which every device has, even when the stages need less. */
@@ -13,19 +14,29 @@ enum {
 /* In words. */
 typedef struct scratch_layout {
     uint64_t pitches[TG_INPUT_COUNT];
-    uint64_t b_start, stage;
+    uint64_t b_start, scale_starts[TG_INPUT_COUNT], stage;
     uint64_t band_rows, band_pitch;
     uint64_t total;
 } scratch_layout;
 
-tg_tiling tg_tiling_start(const tg_problem *problem, const tg_kernel *kernel, uint32_t part_m,
-                          uint32_t part_n)
+tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_kernel *kernel,
+                          uint32_t part_m, uint32_t part_n)
 {
     return (tg_tiling){
-        .element_bytes = tg_type_bytes(problem->a_type),
+        .element_bytes = tg_type_bytes(element),
         .tile_k = kernel->values[TG_TILE_K],
-        .inputs = {{problem->a_layout == TG_ROW_MAJOR, kernel->values[TG_TILE_M], part_m, 0},
-                   {problem->b_layout == TG_COLUMN_MAJOR, kernel->values[TG_TILE_N], part_n, 0}},
+        .block_k = tg_scale_depth(problem),
+        .inputs = {{.type = problem->a_type,
+                    .has_block_scales = problem->a_scaling.depth != TG_WHOLE,
+                    .k_contiguous = problem->a_layout == TG_ROW_MAJOR,
+                    .tile_lines = kernel->values[TG_TILE_M],
+                    .part_lines = part_m},
+                   {.type = problem->b_type,
+                    .is_weights = tg_has_weights(problem),
+                    .has_block_scales = problem->b_scaling.depth != TG_WHOLE,
+                    .k_contiguous = problem->b_layout == TG_COLUMN_MAJOR,
+                    .tile_lines = kernel->values[TG_TILE_N],
+                    .part_lines = part_n}},
         .owner_threads = 1,
         .slices = 1,
         .band_granule = 1,
@@ -43,17 +54,31 @@ static uint64_t count_threads(const tg_tiling *tiling)
            tiling->owner_threads;
 }
 
-static uint32_t staged_row_bytes(const tg_tiling *tiling, int input)
+static uint32_t staged_row_length(const tg_tiling *tiling, int input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
-    return (x->k_contiguous ? tiling->tile_k : x->tile_lines) * tiling->element_bytes;
+    return x->k_contiguous ? tiling->tile_k : x->tile_lines;
 }
 
 static uint64_t count_fetches(const tg_tiling *tiling, int input)
 {
-    const uint64_t bytes =
-        (uint64_t)tiling->inputs[input].tile_lines * tiling->tile_k * tiling->element_bytes;
-    return tiling->stages ? tg_divide_up(bytes / TG_VECTOR_BYTES, count_threads(tiling)) : 1;
+    const struct tg_tiling_input *x = &tiling->inputs[input];
+    const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
+    return tiling->stages ? tg_divide_up(bits / TG_VECTOR_BITS, count_threads(tiling)) : 1;
+}
+
+/* How much of a tile's K has the same scales. */
+static uint32_t span_k(const tg_tiling *tiling)
+{
+    return tiling->block_k == TG_WHOLE ? tiling->tile_k : TG_MIN(tiling->tile_k, tiling->block_k);
+}
+
+static uint64_t count_staged_scales(const tg_tiling *tiling, int input)
+{
+    const struct tg_tiling_input *x = &tiling->inputs[input];
+    return x->has_block_scales && tiling->stages > 0
+               ? (uint64_t)x->tile_lines * (tiling->tile_k / span_k(tiling))
+               : 0;
 }
 
 static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_t limit_words)
@@ -61,10 +86,14 @@ static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_
     scratch_layout layout = {0};
     for (int input = TG_A; input <= TG_B && tiling->stages > 0; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
-        layout.pitches[input] =
-            (staged_row_bytes(tiling, input) + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
+        const uint32_t row_bytes = staged_row_length(tiling, input) * tiling->element_bytes;
+        layout.pitches[input] = (row_bytes + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
         layout.b_start = layout.stage;
         layout.stage += layout.pitches[input] * (x->k_contiguous ? x->tile_lines : tiling->tile_k);
+    }
+    for (int input = TG_A; input <= TG_B && tiling->block_k != TG_WHOLE; input++) {
+        layout.scale_starts[input] = layout.stage;
+        layout.stage += count_staged_scales(tiling, input);
     }
     const uint64_t stages = layout.stage * tiling->stages;
 
@@ -94,11 +123,17 @@ static scratch_layout lay_out(const tg_profile *profile, const tg_tiling *tiling
 static bool check_stages(tg_query *query, const tg_tiling *tiling)
 {
     for (int input = TG_A; input <= TG_B; input++) {
-        if (staged_row_bytes(tiling, input) % TG_VECTOR_BYTES != 0) {
+        const uint32_t vector = TG_VECTOR_BITS / tg_type_bits(tiling->inputs[input].type);
+        if (staged_row_length(tiling, input) % vector != 0) {
             return tg_decline(query,
-                              "a staged row of %c has %u bytes, but must be a multiple of %d",
-                              "AB"[input], staged_row_bytes(tiling, input), TG_VECTOR_BYTES);
+                              "a staged row of %c has %u elements, but must be a multiple of %u",
+                              "AB"[input], staged_row_length(tiling, input), vector);
         }
+    }
+    if (tiling->tile_k % span_k(tiling) != 0 || tiling->block_k % span_k(tiling) != 0) {
+        return tg_decline(
+            query, "the tile's K is %u, but must divide a block of %u or be a multiple of one",
+            tiling->tile_k, tiling->block_k);
     }
     const uint64_t fetches = count_fetches(tiling, TG_A) + count_fetches(tiling, TG_B);
     return fetches <= TG_MAX_THREAD_FETCHES ||
@@ -135,10 +170,12 @@ bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel
     return tiling->stages == 0 || check_stages(query, tiling);
 }
 
-void tg_tiling_constants(const tg_profile *profile, const tg_problem *problem,
-                         const tg_tiling *tiling, bool aligned, uint32_t *constants)
+void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, bool aligned,
+                         uint32_t *constants)
 {
     const scratch_layout layout = lay_out(profile, tiling);
+    const uint64_t scales =
+        TG_MAX(count_staged_scales(tiling, TG_A), count_staged_scales(tiling, TG_B));
     constants[TG_ID_THREADS] = (uint32_t)count_threads(tiling);
     constants[TG_ID_TILE_M] = tiling->inputs[TG_A].tile_lines;
     constants[TG_ID_TILE_N] = tiling->inputs[TG_B].tile_lines;
@@ -148,15 +185,16 @@ void tg_tiling_constants(const tg_profile *profile, const tg_problem *problem,
     constants[TG_ID_STAGES] = tiling->stages;
     constants[TG_ID_SLICES] = tiling->slices;
     constants[TG_ID_ALIGNED] = aligned;
-    constants[TG_ID_A_K_CONTIGUOUS] = tiling->inputs[TG_A].k_contiguous;
-    constants[TG_ID_B_K_CONTIGUOUS] = tiling->inputs[TG_B].k_contiguous;
-    constants[TG_ID_A_SIGNED] = problem->a_type != TG_TYPE_U8;
-    constants[TG_ID_B_SIGNED] = problem->b_type != TG_TYPE_U8;
     constants[TG_ID_A_PITCH] = (uint32_t)layout.pitches[TG_A];
     constants[TG_ID_B_PITCH] = (uint32_t)layout.pitches[TG_B];
     constants[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, TG_A);
     constants[TG_ID_B_FETCHES] = (uint32_t)count_fetches(tiling, TG_B);
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
+    constants[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[TG_A];
+    constants[TG_ID_B_SCALES_START] = (uint32_t)layout.scale_starts[TG_B];
+    constants[TG_ID_SPAN_K] = span_k(tiling);
+    constants[TG_ID_SCALE_FETCHES] =
+        (uint32_t)tg_divide_up(TG_MAX(scales, 1), count_threads(tiling));
     constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
     constants[TG_ID_BAND_ROWS] = (uint32_t)layout.band_rows;
     constants[TG_ID_BAND_PITCH] = (uint32_t)layout.band_pitch;
@@ -171,15 +209,41 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
     return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
 }
 
+double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
+{
+    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
+    const tg_type type = tiling->inputs[input].type;
+    if (tg_type_bytes(type) == tiling->element_bytes) {
+        return 0;
+    }
+    return (type == TG_TYPE_E4M3 ? E4M3_INSTRUCTIONS : INSTRUCTIONS) / rates->fma;
+}
+
+/* Each sum is cleared, and takes an instruction for each input's scale. */
+double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling)
+{
+    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
+    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
+    const double instructions = 1.0 + a->has_block_scales + b->has_block_scales;
+    return instructions * a->tile_lines * b->tile_lines / rates->fma;
+}
+
 double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned)
 {
     enum { BARRIER_CYCLES = 32 };
-    const double lines = tiling->inputs[TG_A].tile_lines + tiling->inputs[TG_B].tile_lines;
-    const double loaded = aligned ? tiling->element_bytes : 2 * TG_WORD_BYTES;
     const double barriers = tiling->stages > 1 ? 1 : 2;
-    return (lines * loaded / rates->load_bytes) +
-           (lines * tiling->element_bytes / rates->shared_bytes) +
-           (barriers * BARRIER_CYCLES / tiling->tile_k);
+    double cycles = barriers * BARRIER_CYCLES / tiling->tile_k;
+    for (int input = TG_A; input <= TG_B; input++) {
+        const struct tg_tiling_input *x = &tiling->inputs[input];
+        const double stored = (double)tg_type_bits(x->type) / CHAR_BIT;
+        const double scales = x->has_block_scales ? (double)TG_WORD_BYTES / span_k(tiling) : 0;
+        const double loaded = scales + (aligned || x->is_weights ? stored : 2 * TG_WORD_BYTES);
+        cycles += x->tile_lines * ((loaded / rates->load_bytes) +
+                                   ((tiling->element_bytes + scales) / rates->shared_bytes) +
+                                   tg_expansion_cycles(rates, tiling, input));
+    }
+    return cycles +
+           (tiling->block_k == TG_WHOLE ? 0 : tg_scaling_cycles(rates, tiling) / tiling->block_k);
 }
 
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)

@@ -1,5 +1,5 @@
 /* What every family's tiles have in common: the shared-memory layout, and the limits on both. The
- * words (tile, part, line, run, band) are those of shaders/constants.glsl. */
+ * words (tile, part, line, run, block, band) are those of shaders/constants.glsl. */
 #ifndef TG_VULKAN_SOLVERS_TILING_H
 #define TG_VULKAN_SOLVERS_TILING_H
 
@@ -8,15 +8,20 @@
 enum { TG_A, TG_B, TG_INPUT_COUNT };
 enum {
     TG_WORD_BYTES = 4,
+    TG_WORD_BITS = 8 * TG_WORD_BYTES,
+    TG_VECTOR_BITS = 8 * TG_VECTOR_BYTES,
     /* Twice what any GPU gives a thread. Beyond these, compilers take minutes and spill it all. */
     TG_MAX_THREAD_SUMS = 512,
     TG_MAX_THREAD_FETCHES = 128
 };
 
 typedef struct tg_tiling {
-    uint32_t element_bytes;
+    uint32_t element_bytes; /* As they are staged and multiplied. */
     uint32_t tile_k;
+    uint32_t block_k; /* Of the scales, or TG_WHOLE. */
     struct tg_tiling_input {
+        tg_type type; /* As it is stored. */
+        bool is_weights, has_block_scales;
         bool k_contiguous;
         uint32_t tile_lines, part_lines;
         uint32_t padding_bytes; /* After each staged row, against bank conflicts. */
@@ -30,22 +35,39 @@ typedef struct tg_tiling {
 } tg_tiling;
 
 /* One thread to a part, one slice, no stages and no padding. */
-tg_tiling tg_tiling_start(const tg_problem *problem, const tg_kernel *kernel, uint32_t part_m,
-                          uint32_t part_n);
+tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_kernel *kernel,
+                          uint32_t part_m, uint32_t part_n);
+
+/* The least K of a staged tile: a vector of each input. */
+static inline uint32_t tg_least_staged_k(const tg_problem *problem)
+{
+    return TG_VECTOR_BITS / tg_type_bits(problem->b_type);
+}
+
+/* Registers for each element of a part. Sums of blocks need totals beside them. */
+static inline uint32_t tg_registers_per_sum(const tg_problem *problem)
+{
+    return tg_scale_depth(problem) == TG_WHOLE ? 1 : 2;
+}
 
 /* Declines a tiling that does not fit together or does not fit the device. Otherwise it fills in
  * the kernel's threads and shared memory. */
 bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel);
 
 /* The constants of a tiling that passed the check. */
-void tg_tiling_constants(const tg_profile *profile, const tg_problem *problem,
-                         const tg_tiling *tiling, bool aligned, uint32_t *constants);
+void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, bool aligned,
+                         uint32_t *constants);
 
 /* Cycles for each k to multiply with matrices, and to bring both tiles into a stage; and once for
  * each tile to write it out. */
 double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling);
 double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned);
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
+
+/* Cycles to expand one element of an input, if it is narrow, and to apply the scales of a block
+ * once to the whole tile. */
+double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
+double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
 
 /* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */
 static inline double tg_load_weight(uint32_t bytes)

@@ -1,0 +1,139 @@
+// The main loop of a register tile that reads its inputs straight from memory.
+
+uint scale_bits[LINES];
+
+// Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
+// bounds. Their sums are never stored.
+Source direct_source(Operand x, uint first_line, uint owner_index, uint k)
+{
+    const uint group = group_lines(x);
+    const uint last_group = (x.lines_left - 1) / group * group;
+    [[unroll]] for (uint line = 0; line < x.part_lines; line += group) {
+        line_offsets[first_line + line] =
+            offset_in(x, min(line_in_tile(x, owner_index, line), last_group), 0);
+    }
+    return Source(x, first_line, owner_index, false, 0, 0, add(x.start, offset_in(x, 0, k)));
+}
+
+// Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
+bool overhangs(Operand x)
+{
+    return x.lines_left < x.tile_lines && x.lines_left % group_lines(x) != 0;
+}
+
+void load_single_k(Operand x, uint first_line, uint owner_index, uint k)
+{
+    const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
+    const Address at_k = add(x.start, offset_in(x, 0, k - skipped));
+    [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
+        const uint inside = min(line_in_tile(x, owner_index, line), x.lines_left - 1);
+        const uint word = load_input(add(at_k, offset_in(x, inside, 0)),
+                                     is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
+                              .x;
+        const uint slot = first_line + line;
+        keep_element(slot, 0, stored_element_of(x, uvec4(word), skipped, zeros[slot]));
+    }
+}
+
+// Starts the loads of what the block that holds `k` needs.
+void open_block(Source from, uint k)
+{
+    [[unroll]] for (uint line = 0; line < from.x.part_lines; line++) {
+        const uint tile_line = line_in_tile(from.x, from.owner, line);
+        zeros[from.first_line + line] = load_zero(from.x, tile_line, k);
+        scale_bits[from.first_line + line] =
+            has_block_scales(from.x) ? load_scale(from.x, tile_line, k) : 0;
+    }
+}
+
+void close_block(Operand a, Operand b)
+{
+    [[unroll]] for (uint line = 0; line < LINES; line++) {
+        scales[line] =
+            line < B_LINES ? scale_of(a, scale_bits[line]) : scale_of(b, scale_bits[line]);
+    }
+    finish_block();
+}
+
+// What is left of a thread's share of K: whole steps, and then the rest an element at a time.
+struct Share {
+    uint steps, step_k;
+    uint single_k;
+};
+
+const uint STRIDE = STEP_K * SLICES;
+
+// All slices take as many steps, which keeps their loop uniform. But a round of steps through
+// weights is so long that the elements after the last would take as long as many rounds.
+Share share_of(Operand a, Operand b, Tile tile)
+{
+    const bool has_last_k = tile.k_begin < call.k && tile.k_end == call.k;
+    const uint spared = has_last_k && (overhangs(a) || overhangs(b)) ? 1 : 0;
+    const uint depth = tile.k_end - tile.k_begin - spared;
+    const uint first_k = tile.k_begin + owner.slice * STEP_K;
+    if (is_weights(b.type)) {
+        return Share((depth / STEP_K + SLICES - 1 - owner.slice) / SLICES, first_k,
+                     tile.k_begin + depth / STEP_K * STEP_K + owner.slice);
+    }
+    return Share(depth / STRIDE, first_k, tile.k_begin + depth / STRIDE * STRIDE + owner.slice);
+}
+
+bool same_block(uint k, uint other_k)
+{
+    return block_of(k, BLOCK_K) == block_of(other_k, BLOCK_K);
+}
+
+void take_steps(inout Source a, inout Source b, inout Share share)
+{
+    const bool shares_blocks = BLOCK_K == WHOLE || STRIDE < BLOCK_K;
+    const uint first_k = share.step_k;
+    const Address a_step = offset_in(a.x, 0, STRIDE);
+    const Address b_step = offset_in(b.x, 0, STRIDE);
+    do {
+        multiply_step(a, b);
+        a.cursor = add(a.cursor, a_step);
+        b.cursor = add(b.cursor, b_step);
+        share.step_k += STRIDE;
+    } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
+}
+
+void take_singles(Operand a, Operand b, inout Share share, uint k_end)
+{
+    const uint first_k = share.single_k;
+    do {
+        load_single_k(a, A_LINES, owner.m, share.single_k);
+        load_single_k(b, B_LINES, owner.n, share.single_k);
+        [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
+            accumulate(i / PART_N, i % PART_N, 0);
+        }
+        share.single_k += SLICES;
+    } while (share.single_k < k_end && same_block(share.single_k, first_k));
+}
+
+// Sums over the tile's share of K, a block at a time.
+//
+// Every loop tests at the bottom. lavapipe runs the rest of a loop's body once more after a test at
+// the top fails, and makes the loads whose address is the same in every lane.
+void multiply_directly(Operand a, Operand b, Tile tile)
+{
+    Share share = share_of(a, b, tile);
+    if (share.steps == 0 && share.single_k >= tile.k_end) {
+        return;
+    }
+    Source from_a = direct_source(a, A_LINES, owner.m, share.step_k);
+    Source from_b = direct_source(b, B_LINES, owner.n, share.step_k);
+    do {
+        const uint k = share.steps > 0 ? share.step_k : share.single_k;
+        open_block(from_a, k);
+        open_block(from_b, k);
+        if (share.steps > 0) {
+            take_steps(from_a, from_b, share);
+        }
+        if (share.steps == 0 && share.single_k < tile.k_end && same_block(share.single_k, k)) {
+            take_singles(a, b, share, tile.k_end);
+        }
+        if (BLOCK_K != WHOLE) {
+            close_block(a, b);
+        }
+    } while (BLOCK_K != WHOLE && (share.steps > 0 || share.single_k < tile.k_end));
+}

@@ -1,0 +1,72 @@
+// Which tile of D a workgroup computes.
+
+struct Tile {
+    uint row, column; // Of its first element in D.
+    uint row_end;     // Of D, or of its group. A workgroup whose row is not below it has no tile.
+    uint k_begin, k_end; // Its share of K, which is empty if there are more splits than steps.
+    uint batch, group;
+};
+
+// Workgroups start roughly in order. Walking down a few rows of tiles before moving right lets
+// those that run together share lines of both inputs in the cache. Gives a row and a column of
+// them.
+uvec2 place_in_grid()
+{
+    const uint STRIP_TILES = 8;
+
+    const uint first_of_strip = gl_WorkGroupID.y / STRIP_TILES * STRIP_TILES;
+    const uint height = min(STRIP_TILES, gl_NumWorkGroups.y - first_of_strip);
+    const uint index = (gl_WorkGroupID.y - first_of_strip) * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    return uvec2(first_of_strip + index % height, index / height);
+}
+
+uint group_offset(uint group, uint least, uint most)
+{
+    const uint offset = load_input(add(call.group_offsets, group * WORD_BYTES), WORD_BYTES).x;
+    return uint(clamp(int(offset), int(least), int(most)));
+}
+
+// The bisection that tg_row_slots describes.
+Tile locate_in_groups(uint slot, uint column)
+{
+    uint group = 0;
+    uint beyond = call.group_count;
+    uint begin = group_offset(group, 0, call.m);
+    uint end = group_offset(beyond, begin, call.m);
+    while (beyond - group > 1) {
+        const uint middle = (group + beyond) / 2;
+        const uint offset = group_offset(middle, begin, end);
+        if (offset / TILE_M + middle <= slot) {
+            group = middle;
+            begin = offset;
+        } else {
+            beyond = middle;
+            end = offset;
+        }
+    }
+    // A slot before the first group's wraps, and so is past the end too.
+    const uint tiles_above = min(slot - (begin / TILE_M + group), (end - begin) / TILE_M + 1);
+    return Tile(begin + tiles_above * TILE_M, column, end, 0, call.k, 0, group);
+}
+
+Tile locate_tile()
+{
+    const uvec2 place = place_in_grid();
+    if (GROUPED) {
+        return locate_in_groups(call.first_row_slot + place.x, place.y * TILE_N);
+    }
+    const uint k_begin = min(gl_WorkGroupID.z % call.split_count * call.split_depth, call.k);
+    return Tile(place.x * TILE_M, place.y * TILE_N, call.m, k_begin,
+                k_begin + min(call.split_depth, call.k - k_begin),
+                gl_WorkGroupID.z / call.split_count, 0);
+}
+
+bool is_idle(Tile tile)
+{
+    return GROUPED && tile.row >= tile.row_end;
+}
+
+bool is_interior(Tile tile)
+{
+    return tile.row_end - tile.row >= TILE_M && call.n - tile.column >= TILE_N;
+}
