@@ -144,8 +144,10 @@ static tg_error refusal = TG_ERROR_INIT;
 /* Leaves the intervals in `schedule`. */
 static tg_status plan(const tg_problem *problem)
 {
-    const tg_profile profile = {
-        .name = "toy", .compute_units = 64, .rates = {.busy_threads = 32, .load_bytes = 64}};
+    const tg_profile profile = {.name = "toy",
+                                .max_threads = 32,
+                                .compute_units = 64,
+                                .rates = {.busy_threads = 32, .load_bytes = 64}};
     const tg_status status = tg_schedule_make(&schedule, toys, &profile, problem, &refusal);
     tg_schedule_release(&schedule);
     return status;
