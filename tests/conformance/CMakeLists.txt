@@ -3,9 +3,12 @@ tilegemm_add_test(cases SOURCES test_cases.c LIBRARIES tilegemm_conformance)
 
 tilegemm_add_test(check_command
   SOURCES test_check_command.c ${PROJECT_SOURCE_DIR}/tools/conformance/check_command.c
-  LIBRARIES tilegemm_conformance
+  LIBRARIES tilegemm_conformance tilegemm_inspect tilegemm_file_fixtures
   LABELS device)
 target_link_options(test_check_command PRIVATE LINKER:--wrap=tg_buffer_read)
+
+tilegemm_add_test(invariance INTERNAL SOURCES test_invariance.c LIBRARIES tilegemm_conformance
+                  LABELS device ARGUMENTS vulkan)
 
 # An application that owns a validated Vulkan device. The runtime's tests use it too.
 add_library(tilegemm_vulkan_app STATIC guarded.c vulkan_app.c)
@@ -14,6 +17,8 @@ target_link_libraries(tilegemm_vulkan_app PUBLIC tilegemm_conformance tilegemm_v
                                                  tilegemm_cmocka ${CMAKE_DL_LIBS})
 
 tilegemm_add_test(checker SOURCES test_checker.c LIBRARIES tilegemm_vulkan_app LABELS device)
+tilegemm_add_test(checker_scaled SOURCES test_checker_scaled.c LIBRARIES tilegemm_vulkan_app
+                  LABELS device)
 
 # Compiling a pipeline takes one core, so the cases are dealt out to tests that can run together.
 function(tilegemm_add_shards name count labels)

@@ -1,7 +1,8 @@
 /* tilegemm check: its report and its exit status, with results that are right and that are not. */
 #include "cli/commands.h"
 #include "conformance/wrapped.h"
-#include "support/testing.h"
+#include "files/fixtures.h"
+#include "inspect/tuning_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ static json_t *run_check(const char *words, mishap injected, cli_exit expected)
 static void a_right_case_passes(void **state)
 {
     (void)state;
-    json_t *report = run_check("check --case 2", NO_MISHAP, CLI_SUCCESS);
+    json_t *report = run_check("check --feature plain --case 2", NO_MISHAP, CLI_SUCCESS);
     const char *name = NULL;
     int passed = 0;
     int products = 0;
@@ -73,8 +74,8 @@ static void a_right_case_passes(void **state)
 static void a_wrong_case_fails_and_its_rerun_repeats_it(void **state)
 {
     (void)state;
-    json_t *report =
-        run_check("check --kernel portable --seed 7 --case 3", WRONG_BYTES, CLI_FAILED);
+    json_t *report = run_check("check --kernel portable --feature plain --seed 7 --case 3",
+                               WRONG_BYTES, CLI_FAILED);
     int passed = 1;
     const char *finding = NULL;
     const char *rerun = NULL;
@@ -92,18 +93,78 @@ static void a_wrong_case_fails_and_its_rerun_repeats_it(void **state)
 static void a_lost_device_ends_the_run(void **state)
 {
     (void)state;
-    json_t *report = run_check("check", LOST_DEVICE, CLI_FAILED);
+    json_t *report = run_check("check --feature plain", LOST_DEVICE, CLI_FAILED);
     assert_int_equal(json_array_size(json_object_get(report, "results")), 1);
     json_decref(report);
+}
+
+/* In a child, as is all that uses the driver here. */
+static void tune_into(const char *path, const char *kernel, int64_t m)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        tg_problem problem = tg_problem_of(TG_TYPE_F32, 16, 24);
+        problem.max_m = m;
+        problem.kernel = kernel;
+        tg_device *device = NULL;
+        tg_tuning *tuning = NULL;
+        _exit(tg_device_open(NULL, &device, NULL) ||
+              tg_tune(device, &problem, 1, NULL, NULL, &tuning, NULL) ||
+              tuning_file_merge(path, tuning));
+    }
+    int status = 0;
+    assert_true(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void a_tuning_adds_its_kernels_for_this_device(void **state)
+{
+    (void)state;
+    static const char unoffered[] = "portable:tile=16x16x8,thread=2x2,stages=1";
+    tune_into("t.json", "portable:tile=16x16x8,thread=2x2,stages=1,split-k=1", 8);
+    tune_into("t.json", "portable:tile=16x16x8,thread=2x2,stages=1,split-k=1", 9);
+    json_t *report = run_check("check --tuning t.json --feature tuned", NO_MISHAP, CLI_SUCCESS);
+    const char *kernels[2] = {NULL};
+    assert_int_equal(json_unpack(report, "{s:[{s:s}{s:s}!]}", "results", "kernel", &kernels[0],
+                                 "kernel", &kernels[1]),
+                     0);
+    assert_string_equal(kernels[0], unoffered);
+    assert_string_equal(kernels[1], unoffered);
+    json_decref(report);
+
+    assert_int_equal(rename("t.json", "$t.json"), 0);
+    report = run_check("check --tuning $t.json --feature tuned --kernel portable:stages=1 --case 2",
+                       WRONG_BYTES, CLI_FAILED);
+    const char *rerun = NULL;
+    assert_int_equal(json_unpack(report, "{s:[{s:{s:s}}]}", "results", "failure", "rerun", &rerun),
+                     0);
+    assert_contains(rerun, "--tuning '$t.json' --feature tuned");
+    json_decref(report);
+    assert_null(run_check("check --tuning $t.json --feature tuned --kernel portable:stages=2",
+                          NO_MISHAP, CLI_REFUSED));
+
+    json_t *tuning = json_load_file("$t.json", 0, NULL);
+    for (size_t i = 0; i < 2; i++) {
+        json_object_set_new(json_array_get(json_object_get(tuning, "entries"), i), "device",
+                            json_string("another"));
+    }
+    assert_int_equal(json_dump_file(tuning, "stale.json", 0), 0);
+    json_decref(tuning);
+    assert_null(run_check("check --tuning stale.json --feature tuned", NO_MISHAP, CLI_REFUSED));
 }
 
 static void bad_requests_are_refused(void **state)
 {
     (void)state;
-    static const char *const requests[] = {
-        "check --kernel absent", "check --kernel portable:tile=4096x4096x4096,thread=1x1",
-        "check --case 0",        "check --case 100000",
-        "check --seed x",        "check --device vulkan:99"};
+    static const char *const requests[] = {"check --kernel absent",
+                                           "check --kernel portable:tile=4096x4096x4096,thread=1x1",
+                                           "check --feature plain --case 0",
+                                           "check --feature plain --case 100000",
+                                           "check --feature absent",
+                                           "check --feature tuned",
+                                           "check --tuning absent.json",
+                                           "check --feature groups --kernel portable:split-k=2",
+                                           "check --seed x",
+                                           "check --device vulkan:99"};
     for (size_t i = 0; i < sizeof requests / sizeof requests[0]; i++) {
         assert_null(run_check(requests[i], NO_MISHAP, CLI_REFUSED));
     }
@@ -131,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_right_case_passes),
         cmocka_unit_test(a_wrong_case_fails_and_its_rerun_repeats_it),
         cmocka_unit_test(a_lost_device_ends_the_run),
+        SCRATCH_TEST(a_tuning_adds_its_kernels_for_this_device),
         cmocka_unit_test(bad_requests_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,8 +40,9 @@ static void assert_only(reference_value expected, double value)
 static void loads_agree_with_the_library(void **state)
 {
     (void)state;
-    const tg_type types[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_S8, TG_TYPE_U8};
-    for (uint32_t i = 0; i < 4 << 16; i++) {
+    const tg_type types[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_S8,
+                             TG_TYPE_U8,  TG_TYPE_E4M3, TG_TYPE_E5M2};
+    for (uint32_t i = 0; i < 6 << 16; i++) {
         const uint16_t bits = (uint16_t)i;
         double theirs = 0;
         assert_int_equal(tg_convert(types[i >> 16], &bits, TG_TYPE_F64, &theirs, 1, NULL), TG_OK);
@@ -149,6 +150,128 @@ static void operands_are_read_where_the_dispatch_puts_them(void **state)
     assert_only(reference_element(&product, 1, 1, 1), 2 * (2 * 5 + 3 * 7) - 100 + 1000);
 }
 
+static void packed_weights_agree_with_the_header_and_the_library(void **state)
+{
+    (void)state;
+    const uint8_t word[] = {0x20, 0x64, 0x31, 0xF5};
+    for (int k = 0; k < 7; k++) {
+        assert_true(reference_load(TG_TYPE_U4, word, k) == k);
+    }
+    assert_true(reference_load(TG_TYPE_U4, word, 7) == 15 &&
+                reference_load(TG_TYPE_S4, word, 7) == -1);
+
+    int8_t values[37];
+    uint8_t packed[32];
+    for (int k = 0; k < 37; k++) {
+        values[k] = (int8_t)(k * 7 % 16 - 8);
+    }
+    assert_int_equal(tg_weights_pack(TG_TYPE_S4, 37, 1, TG_ROW_MAJOR, values, packed, NULL), TG_OK);
+    for (int k = 0; k < 37; k++) {
+        assert_true(reference_load(TG_TYPE_S4, packed, k) == values[k]);
+    }
+}
+
+static void each_block_has_its_own_scale_and_zero(void **state)
+{
+    (void)state;
+    enum { K = 33, PADDED = 48, GROUPS = 2, N = 2 };
+    uint16_t a[K];
+    uint8_t b[GROUPS * N * PADDED];
+    for (int k = 0; k < K; k++) {
+        a[k] = 0x3C00; /* 1 */
+    }
+    memset(b, 10, sizeof b);
+    const float scales[GROUPS][N][2] = {{{NAN, NAN}, {NAN, NAN}}, {{NAN, 1}, {0x1p-40F, 0x1p-30F}}};
+    const uint8_t zeros[GROUPS][N][2] = {{{0}}, {{0}, {7, 255}}};
+    tg_problem problem = tg_problem_of(TG_TYPE_F16, N, K);
+    problem.b_type = TG_TYPE_U8;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_U8, 1, 32};
+    problem.group_count = GROUPS;
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = 1;
+    const reference_product product = {&problem, &dispatch,          a,
+                                       b,        .b_scales = scales, .b_zeros = zeros};
+    assert_only(reference_element(&product, 1, 0, 1), 32 * 3 * 0x1p-40 - 245 * 0x1p-30);
+    assert_true(reference_accepts(reference_element(&product, 1, 0, 0), NAN));
+    assert_false(reference_accepts(reference_element(&product, 1, 0, 0), 10));
+}
+
+static double cut_below(double value, int exponent)
+{
+    return ldexp(trunc(ldexp(value, 13 - exponent)), exponent - 13);
+}
+
+/* An e4m3 product as Hopper's wgmma sums it, promoted to f32 after each `depth` of K. */
+static float narrow_sum(const uint8_t *a, const uint8_t *b, int k, int depth)
+{
+    float total = 0;
+    double sum = 0;
+    for (int first = 0; first < k; first += 32) {
+        double terms[32];
+        int exponent = sum == 0 ? -100 : ilogb(sum);
+        for (int i = 0; i < 32; i++) {
+            const double left = reference_load(TG_TYPE_E4M3, a, first + i);
+            const double right = reference_load(TG_TYPE_E4M3, b, first + i);
+            terms[i] = left * right;
+            const int own = ilogb(fmax(fabs(left), 0x1p-6)) + ilogb(fmax(fabs(right), 0x1p-6));
+            exponent = terms[i] != 0 && own > exponent ? own : exponent;
+        }
+        sum = cut_below(sum, exponent);
+        for (int i = 0; i < 32; i++) {
+            sum += cut_below(terms[i], exponent);
+        }
+        sum = sum == 0 ? 0 : cut_below(sum, ilogb(sum));
+        if ((first + 32) % depth == 0 || first + 32 == k) {
+            total += (float)sum;
+            sum = 0;
+        }
+    }
+    return total;
+}
+
+static reference_value fp8_dot(const char *kernel, const uint8_t *a, const uint8_t *b, int k)
+{
+    const tg_problem problem = tg_problem_of(TG_TYPE_E4M3, 1, k);
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = 1;
+    return reference_element(&(reference_product){&problem, &dispatch, a, b, .kernel = kernel}, 0,
+                             0, 0);
+}
+
+static void only_hopper_may_cut_its_fp8_sums(void **state)
+{
+    (void)state;
+    enum { K = 256, TRIALS = 2000 };
+    random_source random = {1};
+    int refused_of_others = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        uint8_t codes[2][K];
+        const int64_t most = random_between(&random, 1, 0x7E);
+        for (int i = 0; i < 2 * K; i++) {
+            const int64_t sign = trial % 2 ? random_between(&random, 0, 1) << 7 : 0;
+            codes[i / K][i % K] = (uint8_t)(random_between(&random, 0, most) | sign);
+        }
+        const int k = 32 * (int)random_between(&random, 1, K / 32);
+        const float sum = narrow_sum(codes[0], codes[1], k, 128);
+        assert_true(reference_accepts(fp8_dot("tma-specialized", codes[0], codes[1], k), sum));
+        refused_of_others += !reference_accepts(fp8_dot("mma", codes[0], codes[1], k), sum);
+    }
+    assert_true(refused_of_others > TRIALS / 4);
+}
+
+static void a_long_fp8_sum_is_exact_only_if_it_is_promoted(void **state)
+{
+    (void)state;
+    enum { K = 4096, THREE = 0x44 };
+    static uint8_t threes[K];
+    memset(threes, THREE, K);
+    const reference_value expected = fp8_dot("tma-multistage", threes, threes, K);
+    assert_only(expected, 9 * K);
+    assert_true(reference_accepts(expected, narrow_sum(threes, threes, K, 128)));
+    assert_false(reference_accepts(expected, narrow_sum(threes, threes, K, K)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +281,10 @@ int main(void)
         cmocka_unit_test(rounded_and_truncated_sums_pass_but_a_lost_term_fails),
         cmocka_unit_test(activations_are_told_apart),
         cmocka_unit_test(operands_are_read_where_the_dispatch_puts_them),
+        cmocka_unit_test(packed_weights_agree_with_the_header_and_the_library),
+        cmocka_unit_test(each_block_has_its_own_scale_and_zero),
+        cmocka_unit_test(only_hopper_may_cut_its_fp8_sums),
+        cmocka_unit_test(a_long_fp8_sum_is_exact_only_if_it_is_promoted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

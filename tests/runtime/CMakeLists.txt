@@ -20,6 +20,6 @@ foreach(symbol malloc calloc realloc free
   target_link_options(tilegemm_spy INTERFACE LINKER:--wrap=${symbol})
 endforeach()
 
-foreach(name failures pipelines refusals threads)
+foreach(name experts failures pipelines refusals threads)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_spy LABELS device)
 endforeach()

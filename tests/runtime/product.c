@@ -1,7 +1,5 @@
 #include "runtime/product.h"
 
-#include "conformance/reference.h"
-
 int expect_no_messages(void **state)
 {
     (void)state;
@@ -66,14 +64,19 @@ double product_result(const host_product *product, int64_t index)
     return reference_load(product->problem.d_type, product->memory[ROLE_D].bytes, index);
 }
 
-void product_verify(const host_product *product)
+reference_product product_inputs(const host_product *product)
 {
     const guarded_memory *memory = product->memory;
-    const reference_product inputs = {&product->problem,           &product->dispatch,
-                                      memory[ROLE_A].bytes,        memory[ROLE_B].bytes,
-                                      memory[ROLE_C].bytes,        memory[ROLE_BIAS].bytes,
-                                      memory[ROLE_A_SCALES].bytes, memory[ROLE_B_SCALES].bytes,
-                                      memory[ROLE_B_ZEROS].bytes,  NULL};
+    return (reference_product){&product->problem,           &product->dispatch,
+                               memory[ROLE_A].bytes,        memory[ROLE_B].bytes,
+                               memory[ROLE_C].bytes,        memory[ROLE_BIAS].bytes,
+                               memory[ROLE_A_SCALES].bytes, memory[ROLE_B_SCALES].bytes,
+                               memory[ROLE_B_ZEROS].bytes,  NULL};
+}
+
+void product_verify(const host_product *product)
+{
+    const reference_product inputs = product_inputs(product);
     const int64_t n = product->problem.n;
     for (int64_t i = 0; i < product->dispatch.m * n; i++) {
         const reference_value expected = reference_element(&inputs, 0, i / n, i % n);

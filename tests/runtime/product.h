@@ -3,6 +3,7 @@
 #define TG_TESTS_PRODUCT_H
 
 #include "conformance/guarded.h"
+#include "conformance/reference.h"
 #include "support/testing.h"
 
 /* Fails the test, with the library's message, unless `call` succeeds. */
@@ -37,6 +38,8 @@ void product_set(host_product *product, operand_role role, int64_t index, double
 
 /* An element of D. */
 double product_result(const host_product *product, int64_t index);
+
+reference_product product_inputs(const host_product *product);
 
 /* Fails the test unless all of D is within the reference's range. */
 void product_verify(const host_product *product);

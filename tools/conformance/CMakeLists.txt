@@ -16,7 +16,8 @@ tilegemm_add_tool_library(tilegemm_conformance
   trial_groups.c
   trial_judge.c
   trial_places.c
-  trial_run.c)
+  trial_run.c
+  tuned_cases.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli)
 
 if(TILEGEMM_HAS_CUDA)

@@ -22,5 +22,6 @@ cli_exit add_forced_cases(const case_builder *builder, case_feature feature,
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature);
 
 cli_exit add_invariance_cases(const case_builder *builder);
+cli_exit add_tuned_cases(const case_builder *builder);
 
 #endif

@@ -36,6 +36,9 @@ static cli_exit add_feature(const case_builder *builder, case_feature feature)
     if (feature == FEATURE_INVARIANCE) {
         return add_invariance_cases(builder);
     }
+    if (feature == FEATURE_TUNED) {
+        return add_tuned_cases(builder);
+    }
     const case_request *request = builder->request;
     const bool every_kernel = feature == FEATURE_PLAIN || request->full || request->kernel != NULL;
     kernel_list kernels;
@@ -59,6 +62,10 @@ cli_exit case_list_select(const tg_profile *profile, const case_request *request
         if (features >> feature & 1) {
             CLI_TRY(add_feature(&builder, feature));
         }
+    }
+    if (list->count == 0 && features == 1U << FEATURE_TUNED) {
+        return CLI_REFUSE("--feature tuned needs a --tuning that names %s for %s",
+                          request->kernel ? "such a kernel" : "a kernel", tg_profile_name(profile));
     }
     return list->count > 0 ? CLI_SUCCESS
                            : refuse_for_lack_of_kernels(profile, request->kernel,

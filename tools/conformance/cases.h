@@ -36,9 +36,10 @@ typedef struct case_list {
 } case_list;
 
 typedef struct case_request {
-    const char *kernel; /* NULL, or a filter in the syntax of tg_problem.kernel. */
-    unsigned features;  /* A bit for each case_feature, or 0 for all. */
-    bool full;          /* Pair more options, and pair them with every kernel. */
+    const char *kernel;      /* NULL, or a filter in the syntax of tg_problem.kernel. */
+    unsigned features;       /* A bit for each case_feature, or 0 for all. */
+    bool full;               /* Pair more options, and pair them with every kernel. */
+    const tg_tuning *tuning; /* NULL, or the one for FEATURE_TUNED. */
 } case_request;
 
 cli_parser cli_parse_feature; /* Adds one to case_request.features. */

@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "conformance/cases.h"
 #include "conformance/transfer_cases.h"
+#include "inspect/tuning_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 static const char transfer_name[] = "transfer";
 
 typedef struct check_request {
-    const char *device;
+    const char *device, *tuning_path;
     case_request cases;
     int64_t seed;
     int64_t only_case; /* Negative: all. */
@@ -26,14 +27,25 @@ typedef struct check_tally {
     bool device_lost;
 } check_tally;
 
-/* The library has accepted the device and the kernel, so neither holds anything that a shell would
- * read as more than text inside single quotes. */
+/* Quotes the value for a shell. */
+static void describe_option(const char *name, const char *value, char text[DESCRIPTION_SIZE])
+{
+    if (value == NULL) {
+        return;
+    }
+    describe_more(text, " --%s '", name);
+    for (; *value != '\0'; value++) {
+        describe_more(text, *value == '\'' ? "'\\%c'" : "%c", *value);
+    }
+    describe_more(text, "'");
+}
+
 static void describe_rerun(const check_request *request, int number, char text[DESCRIPTION_SIZE])
 {
-    snprintf(text, DESCRIPTION_SIZE, "tilegemm check --device '%s'", request->device);
-    if (request->cases.kernel != NULL) {
-        describe_more(text, " --kernel '%s'", request->cases.kernel);
-    }
+    snprintf(text, DESCRIPTION_SIZE, "tilegemm check");
+    describe_option("device", request->device, text);
+    describe_option("kernel", request->cases.kernel, text);
+    describe_option("tuning", request->tuning_path, text);
     for (case_feature feature = 0; feature < FEATURE_COUNT; feature++) {
         if (request->cases.features >> feature & 1) {
             describe_more(text, " --feature %s", feature_name(feature));
@@ -239,8 +251,10 @@ cli_exit check_command(int argc, char **argv)
         {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
          &request.cases.kernel, 0},
         {"feature", "NAME",
-         "check only plain, weights, scaled, groups or invariance; may be repeated",
+         "check only plain, weights, scaled, groups, invariance or tuned; repeatable",
          cli_parse_feature, &request.cases.features, 0},
+        {"tuning", "FILE", "also check the kernels that this tuning names for the device",
+         cli_parse_text, &request.tuning_path, 0},
         {"seed", "N", "draw other sizes, strides and data (the default is 1)", cli_parse_size,
          &request.seed, 0},
         {"full", NULL, "pair every option with every kernel; several times slower", cli_parse_flag,
@@ -264,7 +278,13 @@ cli_exit check_command(int argc, char **argv)
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     CLI_TRY(cli_check(tg_device_open(request.device, &device, &error), &error));
-    const cli_exit status = check_device(&request, device);
+    tg_tuning *tuning = NULL;
+    cli_exit status = tuning_file_load(request.tuning_path, tg_device_profile(device), &tuning);
+    request.cases.tuning = tuning;
+    if (status == CLI_SUCCESS) {
+        status = check_device(&request, device);
+    }
+    tg_tuning_destroy(tuning);
     tg_device_destroy(device);
     return status;
 }

@@ -312,11 +312,7 @@ cli_exit add_forced_cases(const case_builder *builder, case_feature feature,
     for (int i = 0; i < kernels->count; i++) {
         find_options(kernels->kernels, i, &space.options[i]);
     }
-    const char *filter = builder->request->kernel;
-    const char *split = filter ? strstr(filter, "split-k=") : NULL;
-    if (split != NULL) {
-        space.asked_split = strtoll(strchr(split, '=') + 1, NULL, 10);
-    }
+    space.asked_split = kernel_name_split(builder->request->kernel);
     const cli_exit status = add_paired_cases(&space);
     free(space.options);
     return status;

@@ -22,6 +22,39 @@ bool same_family(const found_kernel *a, const found_kernel *b)
     return strncmp(a->name, b->name, strcspn(a->name, ":") + 1) == 0;
 }
 
+int64_t kernel_name_split(const char *name)
+{
+    const char *split = name ? strstr(name, "split-k=") : NULL;
+    return split ? strtoll(strchr(split, '=') + 1, NULL, 10) : 0;
+}
+
+/* Whether the first of a filter's parts, which colons and commas divide, is among the name's. */
+static bool has_part(const char *name, const char *filter)
+{
+    const size_t length = strcspn(filter, ":,");
+    for (const char *part = name; part != NULL; part = strpbrk(part, ":,")) {
+        part += *part == ':' || *part == ',';
+        if (strcspn(part, ":,") == length && strncmp(part, filter, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kernel_name_matches(const char *name, const char *filter)
+{
+    if (filter == NULL || strcmp(filter, "auto") == 0) {
+        return true;
+    }
+    for (const char *part = filter; part != NULL; part = strpbrk(part, ":,")) {
+        part += *part == ':' || *part == ',';
+        if (!has_part(name, part)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE])
 {
     snprintf(text, KERNEL_NAME_SIZE, "%s%csplit-k=%" PRId64, name, strchr(name, ':') ? ',' : ':',
@@ -173,7 +206,10 @@ cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filte
     json_t *answer = NULL;
     tg_problem problem = probe_problem(filter, form, probes[0]);
     problem.flags = feature == FEATURE_INVARIANCE ? TG_BATCH_INVARIANT : 0;
-    CLI_TRY(ask(profile, &problem, &answer));
+    tg_error error = TG_ERROR_INIT;
+    char *text = NULL;
+    CLI_TRY(cli_check(tg_profile_list_candidates(profile, &problem, &text, &error), &error));
+    CLI_TRY(cli_adopt_json(text, &answer));
     const json_t *declined = json_object_get(answer, "declined");
     for (size_t i = 0; i < json_array_size(declined); i++) {
         const json_t *entry = json_array_get(declined, i);

@@ -46,6 +46,12 @@ cli_exit schedule_explanation(const tg_profile *profile, const tg_problem *probl
 
 bool same_family(const found_kernel *a, const found_kernel *b);
 
+/* The split-k in a name or a filter; 0 if it has none, or is NULL. */
+int64_t kernel_name_split(const char *name);
+
+/* Whether a whole name has the filter's family and keys. All names match NULL and "auto". */
+bool kernel_name_matches(const char *name, const char *filter);
+
 /* A name that forces both the kernel and its split. */
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE]);
 

@@ -35,6 +35,13 @@ tg_span *dispatch_span(tg_dispatch *dispatch, operand_role role)
 
 /* ---- Shapes -------------------------------------------------------------------------------- */
 
+uint64_t operand_line_start(const operand_shape *shape, int64_t line)
+{
+    const int64_t elements =
+        line / shape->lines * shape->batch_stride + line % shape->lines * shape->line_stride;
+    return (uint64_t)elements * tg_type_bits(shape->type) / 8;
+}
+
 int64_t trial_matrix_count(const product_trial *trial, operand_role role)
 {
     const int64_t groups = trial->problem.group_count;
@@ -52,6 +59,7 @@ static operand_shape shape_of(tg_type type, tg_layout layout, int64_t rows, int6
                            .length = layout == TG_ROW_MAJOR ? columns : rows,
                            .batch_stride = matrix->batch_stride};
     const int64_t width = round_up(shape.length, grain);
+    shape.line_bytes = (uint64_t)width * tg_type_bits(type) / 8;
     shape.line_stride = matrix->leading_dimension ? matrix->leading_dimension : width;
     if (type == TG_TYPE_NONE || batches == 0 || rows == 0 || columns == 0) {
         shape.batches = 0;

@@ -65,11 +65,15 @@ typedef struct operand_shape {
     int64_t element_bytes; /* 0 for 4-bit weights. */
     int64_t batches, lines, length;
     int64_t batch_stride, line_stride; /* In elements. */
-    uint64_t bytes; /* From its first element to its last, or to the end of weights' padding. */
+    uint64_t line_bytes;               /* With the padding of weights. */
+    uint64_t bytes;                    /* From its first element to the end of its last line. */
 } operand_shape;
 
 /* For any role but the workspace. */
 operand_shape trial_operand(const product_trial *trial, operand_role role);
+
+/* Bytes from the first element to the start of a line. Lines are counted on through the batches. */
+uint64_t operand_line_start(const operand_shape *shape, int64_t line);
 
 /* How many batches or groups the role serves, whether or not they share a matrix. */
 int64_t trial_matrix_count(const product_trial *trial, operand_role role);

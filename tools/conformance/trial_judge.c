@@ -27,8 +27,7 @@ static const void *sent_operand(const execution *run, operand_role role)
 /* Where a row of D starts in its image. Rows are counted on through the batches. */
 static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
 {
-    const int64_t first = line / d->lines * d->batch_stride + line % d->lines * d->line_stride;
-    return run->images[ROLE_D].offset + (uint64_t)(first * d->element_bytes);
+    return run->images[ROLE_D].offset + operand_line_start(d, line);
 }
 
 /* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
@@ -69,8 +68,7 @@ static bool row_takes_one_matrix_or_none(execution *run, const reference_product
     const operand_shape d = trial_operand(run->trial, ROLE_D);
     const operand_image *image = &run->images[ROLE_D];
     const uint64_t at = row_start(run, &d, row);
-    run->is_written[row] =
-        memcmp(image->fetched + at, image->sent + at, (size_t)(d.length * d.element_bytes)) != 0;
+    run->is_written[row] = memcmp(image->fetched + at, image->sent + at, d.line_bytes) != 0;
     bool passed = !run->is_written[row];
     for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
         passed = row_matches(run, product, row, group);
@@ -131,7 +129,7 @@ static void copy_result(const execution *run, const unsigned char *from, unsigne
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
         if (run->is_written[line]) {
             const uint64_t at = row_start(run, &d, line);
-            memcpy(to + at, from + at, (size_t)(d.length * d.element_bytes));
+            memcpy(to + at, from + at, d.line_bytes);
         }
     }
 }
