@@ -2,7 +2,11 @@
 if(TARGET tilegemm::tilegemm)
   return()
 endif()
-include(${CMAKE_CURRENT_LIST_DIR}/tilegemm-targets.cmake)
+
+# Where /lib is a link to /usr/lib this file may be found through it, but /include does not exist.
+get_filename_component(_tilegemm_folder ${CMAKE_CURRENT_LIST_DIR} REALPATH)
+include(${_tilegemm_folder}/tilegemm-targets.cmake)
+unset(_tilegemm_folder)
 
 # Only the static library leaves Jansson to its user, who needs none of its development files.
 # If it is not found here, the linker is left to find it, or to say that it cannot.
