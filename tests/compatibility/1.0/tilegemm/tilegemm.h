@@ -1,0 +1,491 @@
+/* Tilegemm: plan a matrix product once, then dispatch it any number of times.
+ *
+ *     D = activation(alpha * A * B + beta * C + bias)
+ *
+ * A is M x K, B is K x N, C and D are M x N and row-major, and bias has one value per column.
+ * This header needs no GPU header. To use a device of your own, see <tilegemm/vulkan.h>.
+ *
+ * Conventions
+ *  - A function that can fail returns a tg_status and fills `error`, which may be NULL. On failure
+ *    it has created nothing and recorded nothing, and any object it would return is NULL.
+ *  - A struct that starts with `struct_size` is set up by its TG_*_INIT macro. Such structs grow
+ *    only at the end, where zero keeps the old behaviour; the others never grow.
+ *  - Any function may be called from any thread, provided that nothing destroys its arguments
+ *    meanwhile. Functions that destroy accept NULL.
+ */
+#ifndef TILEGEMM_TILEGEMM_H
+#define TILEGEMM_TILEGEMM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define TG_API __attribute__((visibility("default")))
+#else
+#define TG_API
+#endif
+
+#define TG_VERSION_MAJOR 1
+#define TG_VERSION_MINOR 0
+#define TG_VERSION_PATCH 0
+
+/* The library's version as "major.minor.patch". */
+TG_API const char *tg_version(void);
+
+/* ---- Errors -------------------------------------------------------------------------------- */
+
+typedef int32_t tg_status;
+enum {
+    TG_OK = 0,
+    TG_INVALID_ARGUMENT = 1, /* The request is wrong on every device. */
+    TG_UNSUPPORTED = 2,      /* The request is sound, but this device or build cannot serve it. */
+    TG_NO_DEVICE = 3,        /* No usable device matches; the message says why. */
+    TG_OUT_OF_HOST_MEMORY = 4,
+    TG_OUT_OF_DEVICE_MEMORY = 5,
+    TG_DEVICE_LOST = 6, /* Everything on the device can still be destroyed. */
+    TG_DRIVER_ERROR = 7
+};
+
+/* Why a call failed. The caller owns it, and a call that succeeds leaves it alone. Nothing is
+ * written beyond struct_size, so start from TG_ERROR_INIT, not from zero. */
+typedef struct tg_error {
+    uint32_t struct_size;
+    tg_status status;
+    int64_t driver_code; /* The VkResult or CUresult, or 0. */
+    int64_t value;       /* The offending value of `field`, where it is a number. */
+    int64_t limit;       /* The bound, multiple or exact value that `value` had to respect. */
+    char field[48];      /* The offending argument, such as "a.leading_dimension", or "". */
+    char rule[48];       /* The name of the broken rule, where rules have names, or "". */
+    char message[1024];  /* All of the above as a sentence. */
+} tg_error;
+
+#define TG_ERROR_INIT {sizeof(tg_error), TG_OK, 0, 0, 0, "", "", ""}
+
+/* A short phrase for a status, such as "device lost". Never NULL. */
+TG_API const char *tg_status_name(tg_status status);
+
+/* Releases text or code that a function of this library returned through a non-const pointer. */
+TG_API void tg_free(void *memory);
+
+/* ---- Number formats ------------------------------------------------------------------------ */
+
+typedef uint32_t tg_type;
+enum {
+    TG_TYPE_NONE = 0,
+    TG_TYPE_F16 = 1,
+    TG_TYPE_BF16 = 2,
+    TG_TYPE_F32 = 3,
+    TG_TYPE_S8 = 4,
+    TG_TYPE_U8 = 5,
+    TG_TYPE_S32 = 6,
+    TG_TYPE_E4M3 = 7, /* OCP 8-bit float with no infinities; the largest value is 448. */
+    TG_TYPE_E5M2 = 8,
+    TG_TYPE_F64 = 9, /* For conversions and transfers; no product takes it. */
+    TG_TYPE_S4 = 10, /* These two exist only as packed weights. */
+    TG_TYPE_U4 = 11
+};
+
+/* "f16", "bf16" and so on; "none" for TG_TYPE_NONE; NULL for a value that is no type. */
+TG_API const char *tg_type_name(tg_type type);
+
+/* The type of that name, or TG_TYPE_NONE. */
+TG_API tg_type tg_type_from_name(const char *name);
+
+/* Bits in one element; 0 for TG_TYPE_NONE and for a value that is no type. */
+TG_API uint32_t tg_type_bits(tg_type type);
+
+/* Converts `count` elements of 8 bits or more on the host, rounding once to nearest even. The
+ * arrays need no alignment and must not overlap. A float that overflows becomes infinite (NaN in
+ * e4m3). A value that an integer type cannot hold stops the conversion there, with its index in
+ * error->value. */
+TG_API tg_status tg_convert(tg_type from_type, const void *from, tg_type to_type, void *to,
+                            size_t count, tg_error *error);
+
+typedef uint32_t tg_layout;
+enum {
+    TG_ROW_MAJOR = 0,
+    TG_COLUMN_MAJOR = 1 /* Weights stored N x K, as PyTorch does, are a column-major B. */
+};
+
+/* Packed weights are a column-major B of s8, u8, s4 or u4, the same on every device. Each column
+ * is padded to a multiple of 16 bytes, and starts on one. 8-bit values lie in order. 4-bit values
+ * lie eight to a little-endian word, whose nibbles from the lowest up hold k = 0, 2, 4, 6, 1, 3, 5
+ * and 7. Signed values are in two's complement.
+ *
+ * Returns the bytes of K x N such weights, or 0 if tg_weights_pack would refuse these arguments. */
+TG_API uint64_t tg_weights_size(tg_type type, int64_t k, int64_t n);
+
+/* Packs a K x N matrix on the host. `values` has one in each byte, signed if the type is, with no
+ * padding. A value that the type cannot hold is refused, with its index in error->value. */
+TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout values_layout,
+                                 const void *values, void *packed, tg_error *error);
+
+/* ---- The problem: what is fixed when a plan is made ---------------------------------------- */
+
+#define TG_MAX_SIZE INT32_MAX               /* Of M, N, K and the batch count. */
+#define TG_MAX_LEADING_DIMENSION UINT32_MAX /* In elements. */
+#define TG_MAX_GROUP_COUNT 16384
+#define TG_NO_WORKSPACE_LIMIT UINT64_MAX
+#define TG_WORKSPACE_ALIGNMENT 16 /* Bytes. */
+
+/* Inputs whose addresses and strides are multiples of this many bytes get the fast kernels. */
+#define TG_FAST_ALIGNMENT 16
+
+typedef uint32_t tg_activation;
+enum {
+    TG_ACTIVATION_NONE = 0,
+    TG_ACTIVATION_RELU = 1,      /* NaN stays NaN. */
+    TG_ACTIVATION_GELU = 2,      /* x/2 * (1 + erf(x / sqrt(2))) */
+    TG_ACTIVATION_GELU_TANH = 3, /* x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))) */
+    TG_ACTIVATION_SILU = 4       /* x / (1 + exp(-x)) */
+};
+
+typedef struct tg_tuning tg_tuning; /* Kernels that were measured to be fastest. Immutable. */
+
+#define TG_WHOLE 0 /* As a side of a block: all of the matrix, that way. */
+
+/* An input's elements may stand for (stored - zero) * scale, with one scale and zero for each
+ * block. A block spans `lines` rows of A or columns of B, and `depth` elements of K; those at the
+ * edges may be cut short. Whatever the input's layout, its scales are a packed array [blocks of
+ * lines][blocks of K], and so are its zeros. Scales multiply the sums of a block, in f32. */
+typedef struct tg_scaling {
+    tg_type scale_type; /* f32, f16 or bf16. TG_TYPE_NONE: no scales, and the rest is 0. */
+    tg_type zero_type;  /* For packed weights, s8 if they are signed and u8 if not; or none. */
+    uint32_t lines;     /* TG_WHOLE or 1; for B, also 128. */
+    uint32_t depth;     /* TG_WHOLE or 128; for packed weights, also 32 or 64. */
+} tg_scaling;
+
+typedef uint64_t tg_flags;
+enum {
+    /* A row of D has the same bits whatever M, its planned range, the row's position, the batch,
+     * the groups, the alignment, the workspace or the tuning. This holds across plans and processes
+     * for one device, driver and library version, if the rest of the problem is the same. */
+    TG_BATCH_INVARIANT = 1
+};
+
+/* The products, by the types of A and B:
+ *  - both f16, both bf16 or both f32;
+ *  - f16 or bf16 times packed weights, which may have scales and zeros;
+ *  - each e4m3 or e5m2, and either may have scales;
+ *  - each s8 or u8, and either may have scales. They are summed exactly in s32, which wraps.
+ * All other sums are f32. The epilogue runs in f32 and rounds once, to nearest even, into a D of
+ * f16, bf16 or f32; C and bias each have any of those types. Integer inputs without scales may
+ * instead have an s32 D, which is exact, wraps, and takes only alpha 1, beta 0 or 1, s32 C and
+ * bias, and ReLU. */
+typedef struct tg_problem {
+    uint32_t struct_size;
+    tg_activation activation;
+
+    int64_t n, k;
+    int64_t min_m, max_m; /* The values that M may take. A narrow range builds fewer kernels. */
+    int64_t max_batch_count;
+
+    tg_type a_type, b_type, d_type;
+    tg_type c_type;    /* TG_TYPE_NONE: there is no C, and beta must be 0. */
+    tg_type bias_type; /* TG_TYPE_NONE: there is no bias. */
+    tg_type sum_type;  /* TG_TYPE_NONE: f32, or s32 for unscaled integers. No other works. */
+    tg_layout a_layout, b_layout;
+
+    /* A promise, or 0 for none: every dispatch gives A and B an address, a leading dimension and a
+     * batch stride that are multiples of this many bytes, a power of two. With 16 or more the plan
+     * needs no fallback kernels. A dispatch that breaks the promise is refused. */
+    uint64_t input_alignment;
+
+    /* The most workspace, in bytes, that any dispatch may need. With the default of 0 none is ever
+     * needed; allowing some speeds up products with few rows and columns and a long K. */
+    uint64_t workspace_limit;
+
+    /* NULL or "auto" leaves the choice to the planner. "FAMILY" or "FAMILY:key=value,..." forces a
+     * kernel, and fails rather than falls back. Read only during the call that it is passed to. */
+    const char *kernel;
+
+    /* NULL, or choices that replace the planner's where they apply. A forced kernel comes before
+     * them. Read only during the call that it is passed to. */
+    const tg_tuning *tuning;
+
+    tg_scaling a_scaling, b_scaling;
+
+    /* 0, or how many matrices B holds. Each multiplies its own rows of A, as the experts of a
+     * mixture do; see tg_dispatch.group_offsets. A is then row-major, and there is one batch. */
+    int64_t group_count;
+
+    tg_flags flags;
+} tg_problem;
+
+/* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
+/* clang-format off */
+#define TG_PROBLEM_INIT {sizeof(tg_problem), TG_ACTIVATION_NONE, 0, 0, 0, TG_MAX_SIZE, 1, \
+    TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
+    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
+/* clang-format on */
+
+/* The same with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
+static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.a_type = problem.b_type = inputs;
+    problem.n = n;
+    problem.k = k;
+    return problem;
+}
+
+/* ---- The dispatch: what changes with each call --------------------------------------------- */
+
+/* Device memory: a VkDeviceAddress or CUdeviceptr, and how many bytes from there may be used. */
+typedef struct tg_span {
+    uint64_t address;
+    uint64_t size;
+} tg_span;
+
+/* A matrix, or a batch of them, whose first element is at memory.address. It needs only the
+ * alignment of one element. No byte before its first element or after its last is touched. Packed
+ * weights differ: their address and strides are multiples of 16 bytes, and all padding is read. */
+typedef struct tg_matrix {
+    tg_span memory;
+    int64_t leading_dimension; /* Elements between rows (columns if column-major); 0: packed. */
+    /* Elements between matrices. 0: every batch uses the same one, but B's groups are packed. */
+    int64_t batch_stride;
+} tg_matrix;
+
+/* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
+ * the workspace with any operand. Operands that a call does not use are not looked at: C when beta
+ * is 0, the inputs and their scales when K is 0, and all of them when D is empty. */
+typedef struct tg_dispatch {
+    uint32_t struct_size;
+    uint32_t reserved; /* Zero. */
+    float alpha, beta;
+    int64_t m;
+    int64_t batch_count;
+    tg_matrix a, b, c, d;
+    tg_span bias;      /* N packed elements, shared by every batch. */
+    tg_span workspace; /* One for each concurrent execution; its contents never matter. */
+
+    /* As tg_scaling lays them out. An input that has several matrices, for its batches or
+     * groups, has one array after another. */
+    tg_span a_scales, b_scales, b_zeros;
+
+    /* group_count + 1 ascending int32_t within 0 to M, which only the device reads. Rows from
+     * offsets[g] up to offsets[g + 1] take B's matrix g; rows in no group are not written. If the
+     * offsets are out of order or range, each row takes some one matrix or none, and nothing
+     * outside the operands is touched. */
+    tg_span group_offsets;
+} tg_dispatch;
+
+/* Alpha 1, beta 0, one batch. Set m and the operands' memory. */
+/* clang-format off */
+#define TG_DISPATCH_INIT {sizeof(tg_dispatch), 0, 1.0F, 0.0F, 0, 1, \
+    {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, \
+    {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}
+/* clang-format on */
+
+/* The same with M and three packed operands. */
+static inline tg_dispatch tg_dispatch_of(int64_t m, tg_span a, tg_span b, tg_span d)
+{
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = m;
+    dispatch.a.memory = a;
+    dispatch.b.memory = b;
+    dispatch.d.memory = d;
+    return dispatch;
+}
+
+/* ---- Devices ------------------------------------------------------------------------------- */
+
+typedef struct tg_device tg_device;
+typedef struct tg_profile tg_profile; /* All that the planner knows of a device. Immutable. */
+
+/* Returns JSON, to be released with tg_free:
+ *     {"devices": [PROFILE, ...], "unusable": [{"selector", "name", "reason"}, ...]}
+ * Each profile also holds the "selector" that opens it. Having no devices is not a failure. */
+TG_API tg_status tg_device_list(char **json, tg_error *error);
+
+/* Opens a device with a queue of its own. `selector` is "vulkan" or "cuda" for that backend's best
+ * device, "vulkan:N" or "cuda:N" for a listed one, or "auto" or NULL for the best of all, which is
+ * a simulated device only if there is no other. */
+TG_API tg_status tg_device_open(const char *selector, tg_device **device, tg_error *error);
+
+/* Destroys an opened or imported device, and with it those of its plans and buffers that are left.
+ * Work that was recorded from its plans must have finished. */
+TG_API void tg_device_destroy(tg_device *device);
+
+/* The device's profile, which lives as long as the device. */
+TG_API const tg_profile *tg_device_profile(const tg_device *device);
+
+/* Measures the ceilings of an opened device that is not simulated: multiplies and adds of `type`,
+ * each counted, on operands that it already holds, and bytes read and written by a large copy. Only
+ * floating-point types have the first; for others it is 0. Needs up to 512 MiB of device memory. */
+TG_API tg_status tg_device_measure(tg_device *device, tg_type type, double *operations_per_second,
+                                   double *bytes_per_second, tg_error *error);
+
+/* ---- Buffers, on opened devices only ------------------------------------------------------- */
+
+typedef struct tg_buffer tg_buffer;
+
+/* Allocates `size` bytes (0 is allowed) of device memory at an address that is a multiple of 256.
+ * They are filled from `contents`, unless that is NULL. */
+TG_API tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *contents,
+                                  tg_buffer **buffer, tg_error *error);
+TG_API void tg_buffer_destroy(tg_buffer *buffer);
+
+/* The whole buffer, for use as an operand. An empty span for NULL. */
+TG_API tg_span tg_buffer_span(const tg_buffer *buffer);
+
+/* Copy `size` bytes into or out of the buffer, starting `offset` bytes into it, and wait. */
+TG_API tg_status tg_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from,
+                                 uint64_t size, tg_error *error);
+TG_API tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                                tg_error *error);
+
+/* ---- Plans --------------------------------------------------------------------------------- */
+
+typedef struct tg_plan tg_plan; /* Immutable; may be in flight any number of times at once. */
+typedef struct tg_schedule tg_schedule; /* A plan's choice of kernels, with nothing built. */
+
+/* Chooses kernels for every M that the problem allows, and builds them. TG_UNSUPPORTED says why
+ * each kernel family declined. */
+TG_API tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
+                                tg_error *error);
+
+/* Work that was recorded from the plan must have finished. */
+TG_API void tg_plan_destroy(tg_plan *plan);
+
+/* Bytes of workspace that suffice for a dispatch of this size, whatever its alignment; 0 outside
+ * the planned range. A larger M can need less, because it can use another kernel. */
+TG_API uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_count);
+
+/* Bytes of workspace that suffice for every dispatch of the plan. */
+TG_API uint64_t tg_plan_max_workspace_size(const tg_plan *plan);
+
+/* Checks a dispatch without running it, and names the kernel that it would run, in the syntax of
+ * tg_problem.kernel. The name lives as long as the plan. `kernel` may be NULL. */
+TG_API tg_status tg_plan_check(const tg_plan *plan, const tg_dispatch *dispatch,
+                               const char **kernel, tg_error *error);
+
+/* Runs a product on an opened device, and waits for it. */
+TG_API tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error);
+
+/* Runs `repeats` products on an opened device, one after another in one submission, and returns
+ * the time that they took together by the device's own clock. Product i uses
+ * *dispatches[i % dispatch_count]. Drivers kill submissions that last more than a second or two. */
+TG_API tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
+                              uint32_t dispatch_count, uint32_t repeats, double *seconds,
+                              tg_error *error);
+
+/* The plan's schedule, which lives as long as the plan. */
+TG_API const tg_schedule *tg_plan_schedule(const tg_plan *plan);
+
+/* ---- Planning without a device ------------------------------------------------------------- */
+
+/* Reads the `size` bytes of a profile's JSON. A saved device list that holds one device is read as
+ * that device's profile. */
+TG_API tg_status tg_profile_from_json(const char *json, size_t size, tg_profile **profile,
+                                      tg_error *error);
+
+/* Loads a built-in profile. */
+TG_API tg_status tg_profile_from_name(const char *name, tg_profile **profile, tg_error *error);
+
+/* The name of a built-in profile, or NULL when `index` is past the last. */
+TG_API const char *tg_profile_builtin_name(uint32_t index);
+
+TG_API void tg_profile_destroy(tg_profile *profile);
+
+/* Returns JSON, to be released with tg_free. Among its members are "name", "backend", "driver",
+ * "kind" ("discrete", "integrated", "cpu" or "other"), "simulated" and "matrices". */
+TG_API tg_status tg_profile_to_json(const tg_profile *profile, char **json, tg_error *error);
+
+/* The device's name, which lives as long as the profile. */
+TG_API const char *tg_profile_name(const tg_profile *profile);
+
+/* Lists every kernel that could run the problem, cheapest first at M = max_m, as JSON to be
+ * released with tg_free. Finding none is not a failure.
+ *     {"candidates": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
+ *     KERNEL: {"kernel", "family", "tile": [M, N, K], "threads", "shared_bytes", "split_k",
+ *              "workspace_bytes", "cost", "by_name_only"}
+ * A cost only ranks kernels; it is not a time. A kernel that is by name only runs only if it is
+ * forced, or if a tuning chooses it. */
+TG_API tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem *problem,
+                                            char **json, tg_error *error);
+
+/* Makes the choice that tg_plan_create would make on that device. */
+TG_API tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *problem,
+                                    tg_schedule **schedule, tg_error *error);
+TG_API void tg_schedule_destroy(tg_schedule *schedule);
+
+/* Returns JSON, to be released with tg_free:
+ *     {"intervals": [INTERVAL, ...], "workspace_bytes",
+ *      "alternatives": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
+ * An INTERVAL is a KERNEL with "min_m", "max_m", "tuned" and "aligned". An aligned one serves
+ * inputs that have its "a_alignment" and "b_alignment", at most 16 bytes each; the others serve the
+ * rest. Alternatives are the best of each family at M = max_m. */
+TG_API tg_status tg_schedule_explain(const tg_schedule *schedule, char **json, tg_error *error);
+
+/* How many distinct SPIR-V modules a plan of this schedule runs. */
+TG_API uint32_t tg_schedule_module_count(const tg_schedule *schedule);
+
+/* Returns one of those modules, with its specialisation constants frozen to plain constants and
+ * nothing optimised, and a name for it that is unique in the schedule and safe in a file name.
+ * Release both with tg_free. */
+TG_API tg_status tg_schedule_spirv(const tg_schedule *schedule, uint32_t index, char **name,
+                                   uint32_t **words, size_t *word_count, tg_error *error);
+
+/* ---- Tuning -------------------------------------------------------------------------------- */
+
+typedef uint32_t tg_trial_outcome;
+enum {
+    TG_TRIAL_TIMED = 0,
+    TG_TRIAL_WRONG = 1,  /* Its result was wrong, so it was not timed. */
+    TG_TRIAL_SKIPPED = 2 /* It could not be built, or would have taken far too long. */
+};
+
+/* How one kernel fared. The library owns it and its text, which last until the observer returns. */
+typedef struct tg_trial {
+    uint32_t struct_size;
+    tg_trial_outcome outcome;
+    uint32_t number, count; /* This is trial `number`, from 1, of the `count` planned so far. */
+    const char *kernel;
+    const char *reason;       /* Why it was not timed, or "". */
+    double seconds;           /* For one product, or 0. */
+    double remaining_seconds; /* An estimate for the rest of the search. */
+} tg_trial;
+
+/* Returns 0 to go on, or anything else to end the search with the best kernel so far. */
+typedef int tg_trial_observer(void *context, const tg_trial *trial);
+
+/* Finds the fastest kernel for the problem at max_m and max_batch_count, on an opened device that
+ * is not simulated, and returns a tuning with that one entry. Each kernel's result is verified
+ * before it is timed. problem->kernel narrows the search, and a kernel from problem->tuning is
+ * tried first. The first trial always runs, and no other starts unless it is expected to end within
+ * `budget_seconds`. A kernel that loses the device counts as wrong, and ends the search with the
+ * best so far. `observer` may be NULL. */
+TG_API tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_seconds,
+                         tg_trial_observer *observer, void *context, tg_tuning **tuning,
+                         tg_error *error);
+
+/* Reads the `size` bytes of a tuning's JSON. If any of it is malformed, none of it is taken. */
+TG_API tg_status tg_tuning_from_json(const char *json, size_t size, tg_tuning **tuning,
+                                     tg_error *error);
+
+/* Returns JSON, to be released with tg_free. */
+TG_API tg_status tg_tuning_to_json(const tg_tuning *tuning, char **json, tg_error *error);
+
+/* Returns the entries of `newer`, and those of `older` that it does not replace. NULL stands for a
+ * tuning with no entries. */
+TG_API tg_status tg_tuning_merge(const tg_tuning *older, const tg_tuning *newer, tg_tuning **merged,
+                                 tg_error *error);
+
+/* Counts the entries that plans on that device can use, and the stale ones that they skip: those
+ * for another device, driver or revision of the kernels, or with a kernel that it cannot run. */
+TG_API tg_status tg_tuning_count(const tg_tuning *tuning, const tg_profile *profile,
+                                 uint32_t *usable, uint32_t *stale, tg_error *error);
+
+TG_API void tg_tuning_destroy(tg_tuning *tuning);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

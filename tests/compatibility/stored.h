@@ -1,0 +1,15 @@
+/* The files that version 1.0 wrote. */
+#ifndef TG_TESTS_STORED_H
+#define TG_TESTS_STORED_H
+
+#include <stddef.h>
+
+typedef struct stored_file {
+    char bytes[8192]; /* Followed by a NUL. */
+    size_t size;
+} stored_file;
+
+/* Fails the test if there is no such file. */
+stored_file stored(const char *name);
+
+#endif
