@@ -8,6 +8,15 @@ set(examples ${PROJECT_SOURCE_DIR}/examples)
 set(built ${PROJECT_BINARY_DIR}/examples)
 add_subdirectory(${examples} ${built})
 
+function(add_listing_test name page source)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page}
+                                -DSOURCE=${source} ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/listing.cmake)
+endfunction()
+add_listing_test(readme_listing README.md ${examples}/first_product.c -DWHOLE=ON)
+add_listing_test(cublas_listings docs/cublas.md ${CMAKE_CURRENT_SOURCE_DIR}/test_cublas_recipes.c)
+
+tilegemm_add_test(cublas_recipes SOURCES test_cublas_recipes.c LABELS device ARGUMENTS vulkan)
+
 if(NOT TARGET renderer OR NOT TARGET feed_forward_vulkan)
   return() # A test of the missing example's own name skips, and says why.
 endif()

@@ -35,6 +35,7 @@ static void any_type_and_width_is_right(void **state)
     (void)state;
     const char *const header = "{\"__metadata__\":{}," UP_WEIGHT "," UP_BIAS "," DOWN "}  ";
     assert_int_equal(run_on(header, "f16", 0x30).status, 0);
+    assert_int_equal(run_on(header, "u4", 0x30).status, 0);
 }
 
 static void weights_beyond_f16_are_not_called_right(void **state)
