@@ -61,7 +61,8 @@ static const tg_element_format elements[] = {
     {TG_TYPE_F32,              MAP_FLOAT32,       32, 32, true,  false, NULL},
     {TG_TYPE_F64,              MAP_FLOAT64,       64, 64, true,  false, NULL},
     {TG_TYPE_S32,              MAP_INT32,         32, 32, false, false, NULL},
-    {TG_ELEMENT_UNSIGNED(4),   MAP_16U4_ALIGN8B,   4,  4, false, false, NULL},
+    {TG_TYPE_U4,               MAP_16U4_ALIGN8B,   4,  4, false, false, NULL},
+    {TG_TYPE_S4,               MAP_16U4_ALIGN8B,   4,  4, false, false, NULL},
     {TG_ELEMENT_UNSIGNED(16),  MAP_UINT16,        16, 16, false, false, NULL},
     {TG_ELEMENT_UNSIGNED(32),  MAP_UINT32,        32, 32, false, false, NULL},
     {TG_ELEMENT_UNSIGNED(64),  MAP_UINT64,        64, 64, false, false, NULL},
@@ -74,9 +75,19 @@ static const tg_element_format elements[] = {
 };
 /* clang-format on */
 
+/* Where a tg_type is the same plain bits, the table has only the type. */
+static tg_element usual_spelling(tg_element element)
+{
+    switch (element) {
+    case TG_ELEMENT_UNSIGNED(4): return TG_TYPE_U4;
+    case TG_ELEMENT_UNSIGNED(8): return TG_TYPE_U8;
+    default: return element;
+    }
+}
+
 const tg_element_format *tg_find_element(tg_element element)
 {
-    const tg_element wanted = element == TG_ELEMENT_UNSIGNED(8) ? TG_TYPE_U8 : element;
+    const tg_element wanted = usual_spelling(element);
     for (size_t i = 0; i < TG_COUNT_OF(elements); i++) {
         if (elements[i].element == wanted) {
             return &elements[i];
@@ -97,7 +108,7 @@ uint32_t tg_element_bits(tg_element element)
 tg_element tg_element_from_name(const char *name)
 {
     const tg_type type = tg_type_from_name(name);
-    if (name == NULL || tg_find_element(type) != NULL) {
+    if (name == NULL || type != TG_TYPE_NONE) {
         return type;
     }
     for (size_t i = 0; i < TG_COUNT_OF(elements); i++) {

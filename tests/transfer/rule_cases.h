@@ -136,6 +136,7 @@ static const rule_case rule_cases[] = {
     SELF(source_not_global, tiled, tensor_space, TG_MEMORY_GLOBAL, TG_MEMORY_SHARED, TG_MEMORY_GLOBAL),
     SELF(element_type_mismatch, tiled, buffer_element, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F16),
     SELF(element_type_mismatch, nested, buffer_element, TG_ELEMENT_UNSIGNED(8), TG_TYPE_S8, TG_TYPE_U8),
+    SELF(element_type_mismatch, u4, buffer_element, TG_TYPE_U4, TG_TYPE_S4, TG_ELEMENT_UNSIGNED(4)),
     SELF(buffer_rank_mismatch, buffered, buffer_shape.count, 2, 3, 2),
     ITEM(buffer_not_static, buffered, buffer_shape, 0, 8, TG_OPEN, 1),
     ITEM(buffer_shape_mismatch, buffered, tile, 0, 16, 17, 16),

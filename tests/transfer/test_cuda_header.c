@@ -19,11 +19,11 @@ typedef struct enumerator {
 
 static void assert_printed(const char *option, const enumerator *expected)
 {
-    const process_result result = run_transfer(
-        "--target sm_100a --json --sizes 4,4,128 --strides 512,128,1 --tile 1,1,%s "
-        "%s %s",
-        strstr(expected->option, "padded") || strstr(expected->option, "u4") ? "128" : "16", option,
-        expected->option);
+    const bool is_packed = strstr(expected->name, "DATA_TYPE_16U") != NULL;
+    const process_result result =
+        run_transfer("--target sm_100a --json --sizes 4,4,128 --strides 512,128,1 --tile 1,1,%s "
+                     "%s %s",
+                     is_packed ? "128" : "16", option, expected->option);
     assert_string_equal(result.err, "");
     assert_contains(result.out, expected->name);
 }
@@ -48,7 +48,8 @@ static void data_types_match(void **state)
         {"f32-ftz", DRIVER(DATA_TYPE_FLOAT32_FTZ), TG_ELEMENT_F32_FTZ},
         {"tf32", DRIVER(DATA_TYPE_TFLOAT32), TG_ELEMENT_TF32},
         {"tf32-ftz", DRIVER(DATA_TYPE_TFLOAT32_FTZ), TG_ELEMENT_TF32_FTZ},
-        {"u4", DRIVER(DATA_TYPE_16U4_ALIGN8B), TG_ELEMENT_UNSIGNED(4)},
+        {"u4", DRIVER(DATA_TYPE_16U4_ALIGN8B), TG_TYPE_U4},
+        {"s4", DRIVER(DATA_TYPE_16U4_ALIGN8B), TG_TYPE_S4},
         {"u4-padded", DRIVER(DATA_TYPE_16U4_ALIGN16B), TG_ELEMENT_U4_PADDED},
         {"u6-padded", DRIVER(DATA_TYPE_16U6_ALIGN16B), TG_ELEMENT_U6_PADDED},
     };

@@ -176,6 +176,19 @@ static void missing_and_unset_arguments_are_refused(void **state)
     tg_folded_transfer_destroy(NULL);
 }
 
+static void every_type_is_an_element(void **state)
+{
+    (void)state;
+    tg_transfer t = form_transfer(TG_MODE_TILE, 2);
+    t.swizzle = TG_SWIZZLE_NONE;
+    for (t.element = TG_TYPE_F16; tg_type_name(t.element) != NULL; t.element++) {
+        const uint32_t bits = tg_type_bits(t.element);
+        assert_int_equal(tg_element_from_name(tg_type_name(t.element)), t.element);
+        assert_int_equal(tg_element_bits(t.element), bits);
+        assert_int_equal(lowered(&t, TG_TARGET_SM_100A).moved_bytes, t.tile.values[1] * bits / 8);
+    }
+}
+
 static void names_are_read_strictly(void **state)
 {
     (void)state;
@@ -205,6 +218,7 @@ int main(void)
         cmocka_unit_test(strides_may_overlap_unless_nesting_is_asked_for),
         cmocka_unit_test(structs_of_a_later_release_work),
         cmocka_unit_test(missing_and_unset_arguments_are_refused),
+        cmocka_unit_test(every_type_is_an_element),
         cmocka_unit_test(names_are_read_strictly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,9 +54,9 @@ static cli_exit parse_element(const char *option, const char *text, void *target
 {
     *(tg_element *)target = tg_element_from_name(text);
     if (*(tg_element *)target == TG_TYPE_NONE) {
-        return CLI_REFUSE("--%s is '%s', but must be u8, f16, bf16, f32, f64, s8, s32, s64, e4m3, "
-                          "e5m2, tf32, tf32-ftz, f32-ftz, u4-padded, u6-padded, or u and a number "
-                          "of bits",
+        return CLI_REFUSE("--%s is '%s', but must be u8, f16, bf16, f32, f64, s4, s8, s32, s64, "
+                          "e4m3, e5m2, tf32, tf32-ftz, f32-ftz, u4-padded, u6-padded, or u and a "
+                          "number of bits",
                           option, text);
     }
     return CLI_SUCCESS;
