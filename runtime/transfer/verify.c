@@ -151,16 +151,23 @@ static tg_status verify_buffer_shape(tg_verifier *v)
     return TG_OK;
 }
 
+/* A field's value, or the least that it may be if it is open. It is known not to be negative. */
+static int64_t least_value(const tg_verifier *v, int slot)
+{
+    const int64_t value = tg_slot_field(v, slot).value;
+    const tg_domain *domain = &v->domains[slot];
+    return value != TG_OPEN
+               ? value
+               : (int64_t)tg_round_up((uint64_t)domain->least, (uint64_t)domain->multiple);
+}
+
 /* The one rule that joins several fields which may be open. Domains cannot hold it, so binding
  * checks it again; here an open field counts as the least that it may be. */
 static tg_status verify_nesting(tg_verifier *v)
 {
     for (int i = v->rank - 1; i > 0; i--) {
-        const tg_field size = tg_slot_field(v, TG_SLOT_SIZES + i);
-        const tg_field stride = tg_slot_field(v, TG_SLOT_STRIDES + i);
-        const int64_t least = tg_nested_stride(
-            size.value == TG_OPEN ? v->domains[size.slot].least : size.value,
-            stride.value == TG_OPEN ? v->domains[stride.slot].least : stride.value);
+        const int64_t least = tg_nested_stride(least_value(v, TG_SLOT_SIZES + i),
+                                               least_value(v, TG_SLOT_STRIDES + i));
         TG_TRY(tg_require_at_least(v, TG_RULE_strides_not_nested,
                                    tg_slot_field(v, TG_SLOT_STRIDES + i - 1), least));
     }

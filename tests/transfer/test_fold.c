@@ -178,6 +178,21 @@ static void folding_refuses_what_no_value_could_mend(void **state)
                                    "multiple of 8 from 12 to 12.");
 }
 
+static void an_open_stride_nests_at_its_least_aligned_value(void **state)
+{
+    (void)state;
+    tg_transfer t = nested.transfer;
+    t.sizes = (tg_list){3, {4, 8, 17}};
+    t.strides = (tg_list){3, {256, TG_OPEN, 1}}; /* Rows of 17 bytes lie at least 32 apart. */
+    assert_int_equal(tg_transfer_verify(&t, nested.target, NULL), TG_OK);
+
+    t.strides.values[0] = 240;
+    tg_error error = TG_ERROR_INIT;
+    assert_int_equal(tg_transfer_verify(&t, nested.target, &error), TG_INVALID_ARGUMENT);
+    assert_string_equal(error.rule, "strides_not_nested");
+    assert_int_equal(error.limit, 256);
+}
+
 static void binding_refuses_missing_values_and_stray_bytes(void **state)
 {
     (void)state;
@@ -230,6 +245,7 @@ int main(void)
         cmocka_unit_test(fold_then_bind_equals_lowering),
         cmocka_unit_test(sound_values_lie_in_their_domains),
         cmocka_unit_test(folding_refuses_what_no_value_could_mend),
+        cmocka_unit_test(an_open_stride_nests_at_its_least_aligned_value),
         cmocka_unit_test(binding_refuses_missing_values_and_stray_bytes),
         cmocka_unit_test(folding_reports_a_failed_allocation),
     };
