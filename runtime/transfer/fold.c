@@ -55,9 +55,7 @@ tg_status tg_folded_transfer_init(tg_folded_transfer *folded, const tg_transfer 
 tg_status tg_transfer_fold(const tg_transfer *transfer, tg_target target,
                            tg_folded_transfer **folded, tg_error *error)
 {
-    if (folded == NULL) {
-        return TG_FAIL_NULL(error, "folded");
-    }
+    TG_REQUIRE(folded, error);
     *folded = malloc(sizeof **folded);
     if (*folded == NULL) {
         return TG_FAIL_MEMORY(error, "a folded transfer");
@@ -174,9 +172,7 @@ static tg_status bind_values(const tg_folded_transfer *folded, const tg_transfer
 tg_status tg_transfer_bind(const tg_folded_transfer *folded, const tg_transfer_values *values,
                            tg_lowering *lowering, tg_error *error)
 {
-    if (folded == NULL) {
-        return TG_FAIL_NULL(error, "folded");
-    }
+    TG_REQUIRE(folded, error);
     TG_TRY(check_lowering(lowering, error));
     if (values != NULL && values->struct_size == sizeof *values) { /* Spares a copy. */
         return bind_values(folded, values, lowering, error);

@@ -1,5 +1,10 @@
 #include "transfer/geometry.h"
 
+enum { DWORD_BYTES = 4 };
+
+/* TG_MODE_IM2COL_W_128 delivers its pixels in runs, each with a halo. */
+enum { WIDE_RUNS = 4, WIDE_RUN_PIXELS = 32 };
+
 int tg_corner_count(const tg_transfer *transfer)
 {
     if (transfer->mode == TG_MODE_IM2COL) {
@@ -34,7 +39,7 @@ tg_delivery tg_tile_delivery(const tg_transfer *transfer, int dimension)
     const int64_t halo = tg_list_value_or(&transfer->offsets, 0, 0);
     switch (transfer->mode) {
     case TG_MODE_IM2COL_W: return (tg_delivery){1, halo};
-    case TG_MODE_IM2COL_W_128: return (tg_delivery){0, 4 * (32 + halo)}; /* A halo every 32. */
+    case TG_MODE_IM2COL_W_128: return (tg_delivery){0, WIDE_RUNS * (WIDE_RUN_PIXELS + halo)};
     case TG_MODE_TILE_GATHER4: return (tg_delivery){0, TG_GATHERED_ROWS};
     default: return (tg_delivery){step, 0};
     }
@@ -45,8 +50,9 @@ uint64_t tg_padded_offset(const tg_padding *padding, uint64_t offset)
     if (padding->interval == 0) {
         return offset;
     }
-    const uint64_t pads = offset / ((uint64_t)padding->interval * 4);
-    return tg_saturating_add(offset, tg_saturating_multiply(pads, (uint64_t)padding->amount * 4));
+    const uint64_t pads = offset / ((uint64_t)padding->interval * DWORD_BYTES);
+    return tg_saturating_add(offset,
+                             tg_saturating_multiply(pads, (uint64_t)padding->amount * DWORD_BYTES));
 }
 
 tg_tile_layout tg_lay_out_tile(const tg_transfer *transfer, const tg_element_format *format)

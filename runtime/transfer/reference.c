@@ -117,8 +117,7 @@ static void advance(walk *w, uint64_t next_row)
     }
 }
 
-/* Finds the current row's byte offset in the tensor, which saturates. False if it is all outside.
- */
+/* The current row's byte offset in the tensor, which saturates. False if it is all outside. */
 static bool locate_row(const walk *w, uint64_t *offset)
 {
     *offset = 0;
@@ -197,9 +196,8 @@ static tg_status require_memory(const tg_verifier *v, tg_rule rule, tg_field siz
 tg_status tg_transfer_emulate(const tg_transfer *transfer, tg_target target, const void *from,
                               size_t from_size, void *to, size_t to_size, tg_error *error)
 {
-    if (from == NULL || to == NULL) {
-        return TG_FAIL_NULL(error, from == NULL ? "from" : "to");
-    }
+    TG_REQUIRE(from, error);
+    TG_REQUIRE(to, error);
     tg_verifier v;
     TG_TRY(tg_verify_static(&v, transfer, target, error));
     const walk w = start_walk(&v);

@@ -131,7 +131,7 @@ static void bad_input_names_its_cause(void **state)
          "layout_not_documented"},
         {HOPPER "stray", "unexpected argument 'stray'"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_refused(run_transfer("%s", cases[i][0]), cases[i][1]);
     }
 }

@@ -53,7 +53,7 @@ static void data_types_match(void **state)
         {"u4-padded", DRIVER(DATA_TYPE_16U4_ALIGN16B), TG_ELEMENT_U4_PADDED},
         {"u6-padded", DRIVER(DATA_TYPE_16U6_ALIGN16B), TG_ELEMENT_U6_PADDED},
     };
-    for (size_t i = 0; i < sizeof types / sizeof types[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         tg_transfer t = TG_TRANSFER_INIT;
         t.element = tg_element_from_name(types[i].option);
         t.sizes = t.tile = (tg_list){1, {128}};
@@ -88,7 +88,7 @@ static void public_enums_match(void **state)
         {"--fill zero", DRIVER(FLOAT_OOB_FILL_NONE), TG_FILL_ZERO},
         {"--fill nan", DRIVER(FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA), TG_FILL_NAN},
     };
-    for (size_t i = 0; i < sizeof enumerators / sizeof enumerators[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(enumerators); i++) {
         assert_int_equal(enumerators[i].ours, enumerators[i].value);
         assert_printed("", &enumerators[i]);
     }
@@ -101,7 +101,7 @@ static void wide_modes_match(void **state)
         {"im2col_w", DRIVER(IM2COL_WIDE_MODE_W), TG_MODE_IM2COL_W},
         {"im2col_w_128", DRIVER(IM2COL_WIDE_MODE_W128), TG_MODE_IM2COL_W_128},
     };
-    for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const tg_transfer t = form_transfer((tg_transfer_mode)modes[i].ours, 3);
         tg_lowering lowering = TG_LOWERING_INIT;
         assert_int_equal(tg_transfer_lower(&t, TG_TARGET_SM_100A, &lowering, NULL), TG_OK);

@@ -82,7 +82,7 @@ static void swizzles_match_the_ptx_manuals_tables(void **state)
         {TG_SWIZZLE_128_ATOM_32, 128, "01234567230167454567012367452301"},
         {TG_SWIZZLE_128_ATOM_64, 128, "0123456745670123"},
     };
-    for (size_t i = 0; i < sizeof patterns / sizeof patterns[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         const tg_list shape = {2, {2048 / patterns[i].span, patterns[i].span / 4}};
         tg_transfer t = packed_transfer(shape, shape);
         t.swizzle = patterns[i].swizzle;
@@ -102,7 +102,7 @@ static void nan_fill_is_a_nan_in_every_float_type(void **state)
 {
     (void)state;
     static const tg_type types[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_F64};
-    for (size_t i = 0; i < sizeof types / sizeof types[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         tg_transfer t = packed_transfer((tg_list){1, {3}}, (tg_list){1, {8}});
         t.element = types[i];
         t.fill = TG_FILL_NAN;
@@ -168,7 +168,7 @@ static void tdm_pads_and_iterates(void **state)
     t.iteration = (tg_iteration){100, 13, 2};
     static const int32_t expected[] = {1, 2,   U,   3, 0,   U, 4, 5,   U,   6, 0,   U,
                                        U, 101, 102, U, 103, 0, U, 104, 105, U, 106, 0};
-    assert_int_equal(load(&t, TG_TARGET_GFX1250), sizeof expected / sizeof expected[0]);
+    assert_int_equal(load(&t, TG_TARGET_GFX1250), COUNT_OF(expected));
     assert_memory_equal(buffer, expected, sizeof expected);
 }
 

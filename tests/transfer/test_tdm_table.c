@@ -102,7 +102,7 @@ static process_result run_row(const table *row)
         {"pad_interval", "--pad "},
     };
     char line[1024] = "";
-    for (size_t i = 0; i < sizeof options / sizeof options[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
         if (!table_cell_is(row, options[i][0], "-")) {
             snprintf(line + strlen(line), sizeof line - strlen(line), " %s%s", options[i][1],
                      table_cell(row, options[i][0]));

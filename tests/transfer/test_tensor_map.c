@@ -170,7 +170,7 @@ static void missing_and_unset_arguments_are_refused(void **state)
         tg_transfer_emulate(&t, target, NULL, SIZE_MAX, &byte, SIZE_MAX, NULL),
         tg_transfer_emulate(&t, target, &byte, SIZE_MAX, NULL, SIZE_MAX, NULL),
     };
-    for (size_t i = 0; i < sizeof statuses / sizeof statuses[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
         assert_int_equal(statuses[i], TG_INVALID_ARGUMENT);
     }
     tg_folded_transfer_destroy(NULL);
@@ -202,7 +202,7 @@ static void names_are_read_strictly(void **state)
 
     const char *const wrong[] = {NULL,  "",    "u",      "u0",    "u08",
                                  "u-8", "u8x", "u65536", "sm_90", "none"};
-    for (size_t i = 0; i < sizeof wrong / sizeof wrong[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
         assert_int_equal(tg_element_from_name(wrong[i]), TG_TYPE_NONE);
         assert_int_equal(tg_target_from_name(wrong[i]), TG_TARGET_NONE);
     }
