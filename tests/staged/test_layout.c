@@ -12,9 +12,12 @@ static void for_each_panel(void (*check)(tg_panel panel, bool k_contiguous))
     for (size_t i = 0; i < COUNT_OF(solvers); i++) {
         assert_true(solvers[i]->tiles->rows > 0);
         for (const tg_staged_tile *tile = solvers[i]->tiles; tile->rows > 0; tile++) {
-            for (int k_contiguous = 0; k_contiguous < 2; k_contiguous++) {
-                check((tg_panel){tile->rows, tile->depth, tile->element_bytes}, k_contiguous);
-                check((tg_panel){tile->columns, tile->depth, tile->element_bytes}, k_contiguous);
+            const tg_staged_panels panels = tg_staged_panels_of(tile, solvers[i]->warps(tile));
+            check(panels.a, true);
+            check(panels.a, false);
+            check(panels.b, true);
+            if (!tg_kind_has_weights(tile->kind)) {
+                check(panels.b, false);
             }
         }
     }
@@ -58,7 +61,8 @@ static void check_copies(tg_panel panel, bool k_contiguous)
 static void check_matrices(tg_panel panel, bool k_contiguous)
 {
     const uint32_t slice = TG_SLICE_BYTES / panel.element_bytes;
-    for (uint32_t line = 0; line < panel.lines && panel.element_bytes < 4; line += 16) {
+    const bool has_fragments = panel.element_bytes < 4 && !panel.meets_weights;
+    for (uint32_t line = 0; line < panel.lines && has_fragments; line += 16) {
         for (uint32_t k = 0; k < panel.depth; k += slice) {
             for (uint32_t matrix = 0; matrix < 4; matrix++) {
                 uint32_t offsets[8];
@@ -69,6 +73,47 @@ static void check_matrices(tg_panel panel, bool k_contiguous)
                 }
                 assert_no_conflict(offsets, 8);
             }
+        }
+    }
+}
+
+/* Lanes that read 128 bytes between them are served together. */
+static void check_span_pieces(tg_panel panel, uint32_t bits, uint32_t line, uint32_t k)
+{
+    const uint32_t pairs = 16 / bits;
+    const uint32_t bytes = pairs * sizeof(uint32_t);
+    const uint32_t together = TG_ALL_BANKS_BYTES / bytes;
+    for (uint32_t pair = 0; pair < 4; pair += pairs) {
+        for (uint32_t first = 0; first < TG_WARP_THREADS; first += together) {
+            uint32_t banks = 0;
+            for (uint32_t lane = first; lane < first + together; lane++) {
+                const uint32_t offset = tg_element_offset(panel, true, line + (lane / 4),
+                                                          k + tg_span_k(bits, lane % 4, pair));
+                banks |= 1U << (offset % TG_ALL_BANKS_BYTES / bytes);
+            }
+            assert_int_equal(banks, (1U << together) - 1);
+        }
+    }
+}
+
+static void check_span_matrices(tg_panel panel, uint32_t bits, uint32_t line, uint32_t k)
+{
+    for (uint32_t matrix = 0; matrix < 4; matrix++) {
+        uint32_t offsets[8];
+        for (uint32_t row = 0; row < 8; row++) {
+            offsets[row] =
+                tg_element_offset(panel, false, line, k + tg_span_matrix_k(bits, matrix, row));
+        }
+        assert_no_conflict(offsets, 8);
+    }
+}
+
+static void check_spans(tg_panel panel, bool k_contiguous)
+{
+    for (uint32_t line = 0; line < panel.lines && panel.meets_weights; line += 8) {
+        for (uint32_t k = 0; k < panel.depth; k += TG_SPAN_DEPTH) {
+            (k_contiguous ? check_span_pieces : check_span_matrices)(panel, 4, line, k);
+            (k_contiguous ? check_span_pieces : check_span_matrices)(panel, 8, line, k);
         }
     }
 }
@@ -108,6 +153,12 @@ static void matrices_are_read_without_conflicts(void **state)
     for_each_panel(check_matrices);
 }
 
+static void rows_that_meet_weights_are_read_without_conflicts(void **state)
+{
+    (void)state;
+    for_each_panel(check_spans);
+}
+
 static void f32_quads_are_read_without_conflicts(void **state)
 {
     (void)state;
@@ -119,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_fill_every_chunk_once_without_conflicts),
         cmocka_unit_test(matrices_are_read_without_conflicts),
+        cmocka_unit_test(rows_that_meet_weights_are_read_without_conflicts),
         cmocka_unit_test(f32_quads_are_read_without_conflicts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

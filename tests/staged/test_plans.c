@@ -19,6 +19,41 @@ static tg_problem product(tg_type type, int64_t m, int64_t n, int64_t k)
     return problem;
 }
 
+static tg_problem with_weights(tg_problem problem, tg_type type, uint32_t depth)
+{
+    problem.b_type = type;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, depth};
+    return problem;
+}
+
+static tg_problem with_scales(tg_problem problem, uint32_t depth)
+{
+    problem.d_type = TG_TYPE_F32;
+    problem.c_type = problem.bias_type = TG_TYPE_NONE;
+    problem.a_scaling = problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth};
+    return problem;
+}
+
+/* Any kind of input, perhaps in groups. */
+static tg_problem random_inference(random_source *random)
+{
+    tg_problem problem = random_problem(random);
+    if (tg_type_bits(problem.a_type) == 16 && PICK(random, 0, 1)) {
+        problem = with_weights(problem, PICK(random, TG_TYPE_U8, TG_TYPE_S4),
+                               PICK(random, TG_WHOLE, 32, 128));
+    } else if (tg_type_bits(problem.a_type) == 8 && PICK(random, 0, 1, 1)) {
+        problem = with_scales(problem, PICK(random, TG_WHOLE, 128));
+        problem.a_type = problem.b_type = PICK(random, TG_TYPE_S8, TG_TYPE_E4M3);
+    }
+    if (PICK(random, 0, 0, 1)) {
+        problem.group_count = PICK(random, 1, 8, 256);
+        problem.max_batch_count = 1;
+        problem.a_layout = TG_ROW_MAJOR;
+    }
+    return problem;
+}
+
 static tg_kernel choice(const char *profile_name, tg_problem problem, bool aligned)
 {
     const tg_profile profile = profile_named(profile_name);
@@ -52,16 +87,24 @@ static void check_candidate(const tg_profile *profile, tg_problem problem, const
     assert_true(kernel->threads > 0 && kernel->threads <= profile->max_threads);
     assert_true(kernel->cycles_per_k > 0 && kernel->cycles_per_tile > 0);
 
-    /* The kernel makes room for overhanging chunks wherever it finds a skewed input. */
-    const uint32_t bytes = tg_type_bytes(problem.a_type);
-    const bool skewed = !kernel->aligned && bytes < 4 && problem.input_alignment < 4;
-    uint32_t stage = 0;
-    for (int side = TG_TILE_M; side <= TG_TILE_N; side++) {
-        stage += tg_panel_bytes((tg_panel){kernel->values[side], kernel->values[TG_TILE_K], bytes},
-                                skewed);
-    }
+    /* The stages hold their inputs, and any overhanging chunks. Scales follow them. */
+    const uint32_t *tile = kernel->values;
+    const uint32_t inputs = program.stages * tile[TG_TILE_K] *
+                            ((tile[TG_TILE_M] * tg_type_bits(problem.a_type)) +
+                             (tile[TG_TILE_N] * tg_type_bits(problem.b_type))) /
+                            8;
+    const bool skewed =
+        !kernel->aligned && problem.a_type != TG_TYPE_F32 && problem.input_alignment < 4;
     assert_true(program.stages >= TG_LEAST_STAGES);
-    assert_int_equal(kernel->shared_bytes, program.stages * stage);
+    if (tg_has_weights(&problem) || tg_type_is_fp8(problem.a_type) ||
+        tg_scale_depth(&problem) != TG_WHOLE) {
+        assert_true(kernel->shared_bytes > inputs && kernel->shared_bytes < 2 * inputs);
+    } else {
+        const uint32_t rows =
+            TG_MAX(tile[TG_TILE_M], tile[TG_TILE_K]) + TG_MAX(tile[TG_TILE_N], tile[TG_TILE_K]);
+        assert_int_equal(kernel->shared_bytes,
+                         inputs + (skewed ? program.stages * rows * TG_CHUNK_BYTES : 0));
+    }
     assert_true(kernel->shared_bytes <= profile->shared_bytes);
 
     /* Its name plans the same problem, fallback included. */
@@ -81,7 +124,7 @@ static void every_candidate_fits_and_has_a_module(void **state)
     random_source random = {1};
     for (size_t i = 0; i < 300; i++) {
         const tg_profile profile = profile_named(profile_names[i % COUNT_OF(profile_names)]);
-        const tg_problem drawn = random_problem(&random);
+        const tg_problem drawn = random_inference(&random);
         tg_problem problem;
         assert_int_equal(tg_problem_read(&drawn, &problem, NULL), TG_OK);
         tg_survey survey;
@@ -151,6 +194,75 @@ static void narrow_products_fill_the_device_with_no_workspace(void **state)
     }
 }
 
+static void weights_are_streamed_for_decoding_and_tiled_for_prompts(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2 * COUNT_OF(profile_names); i++) {
+        const char *name = profile_names[i / 2];
+        const tg_type type = i % 2 == 0 ? TG_TYPE_U4 : TG_TYPE_S8;
+        for (int64_t m = 1; m <= TG_SKINNY_ROWS; m *= 4) {
+            assert_named(
+                choice(name, with_weights(product(TG_TYPE_F16, m, 4096, 14336), type, 128), true),
+                "skinny:tile=16x");
+            assert_named(
+                choice(name, with_weights(product(TG_TYPE_F16, m, 8192, 8192), type, 128), true),
+                "skinny:tile=16x");
+        }
+        const tg_kernel large =
+            choice(name, with_weights(product(TG_TYPE_BF16, 8192, 8192, 8192), type, 32), true);
+        assert_named(large, "mma:");
+        /* The RTX 5090's tensor cores are slow enough for any tile to keep them busy. */
+        assert_true(large.values[TG_TILE_N] == 128 || strcmp(name, "rtx-5090") == 0);
+    }
+}
+
+static void scales_that_span_k_keep_the_largest_tiles(void **state)
+{
+    (void)state;
+    tg_problem problem = product(TG_TYPE_S8, 8192, 8192, 8192);
+    problem.b_layout = TG_COLUMN_MAJOR;
+    const tg_kernel plain = choice("a100", problem, true);
+    const tg_kernel whole = choice("a100", with_scales(problem, TG_WHOLE), true);
+    assert_true(tg_kernels_equal(&plain, &whole));
+    problem = with_scales(problem, 128);
+    const tg_kernel blocks = choice("a100", problem, true);
+    assert_string_equal(tg_cuda_program_of(&problem, &blocks).module, "mma_f8_128x128x128");
+}
+
+static void groups_get_tiles_for_their_own_rows(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(profile_names); i++) {
+        tg_problem problem = with_weights(product(TG_TYPE_F16, 512, 4096, 4096), TG_TYPE_U4, 128);
+        assert_named(choice(profile_names[i], problem, true), "mma:");
+        problem.group_count = 128;
+        assert_named(choice(profile_names[i], problem, true), "skinny:tile=16x");
+    }
+}
+
+static void every_invariant_product_has_one_order_and_small_tiles(void **state)
+{
+    (void)state;
+    random_source random = {2};
+    for (size_t i = 0; i < 150; i++) {
+        const char *name = profile_names[i % COUNT_OF(profile_names)];
+        tg_problem problem = random_inference(&random);
+        problem.flags = TG_BATCH_INVARIANT;
+        problem.n = PICK(&random, 8, 1000, 4096);
+        problem.k = 4096;
+        problem.max_batch_count = 1;
+        problem.min_m = problem.max_m = 1;
+        const tg_kernel small = choice(name, problem, true);
+        assert_int_not_equal(small.summation, 0);
+        assert_true(small.values[TG_TILE_M] <= 64);
+
+        problem.min_m = problem.max_m = 100000;
+        problem.group_count = 0;
+        problem.input_alignment = 0;
+        assert_int_equal(choice(name, problem, false).summation, small.summation);
+    }
+}
+
 static void a_long_k_is_split_when_there_is_workspace(void **state)
 {
     (void)state;
@@ -193,6 +305,10 @@ static void refusals_name_the_limit(void **state)
         const tg_error error = refusal_of(&profile, &problem, TG_UNSUPPORTED);
         assert_contains(error.message, refusals[i].reason);
     }
+    tg_problem weights = with_weights(product(TG_TYPE_F16, 256, 256, 256), TG_TYPE_U4, 32);
+    weights.kernel = "skinny:tile=32x16x512";
+    const tg_error error = refusal_of(&profile, &weights, TG_UNSUPPORTED);
+    assert_contains(error.message, "its tiles for u4 weights are 16x32x512 16x64x512");
 }
 
 int main(void)
@@ -202,6 +318,10 @@ int main(void)
         cmocka_unit_test(large_products_get_large_tiles),
         cmocka_unit_test(a_short_side_gets_a_short_tile),
         cmocka_unit_test(narrow_products_fill_the_device_with_no_workspace),
+        cmocka_unit_test(weights_are_streamed_for_decoding_and_tiled_for_prompts),
+        cmocka_unit_test(scales_that_span_k_keep_the_largest_tiles),
+        cmocka_unit_test(groups_get_tiles_for_their_own_rows),
+        cmocka_unit_test(every_invariant_product_has_one_order_and_small_tiles),
         cmocka_unit_test(a_long_k_is_split_when_there_is_workspace),
         cmocka_unit_test(a_promise_of_alignment_makes_room),
         cmocka_unit_test(refusals_name_the_limit),

@@ -1,5 +1,6 @@
 /* The ways into the ring, one by one, on the simulator. The conformance cases draw them at random,
  * and seldom have a K that goes round the ring. */
+#include "conformance/products.h"
 #include "cuda/cuda_app.h"
 
 #include <stdio.h>
@@ -111,6 +112,67 @@ static void rings_of_every_length_wait_long_enough(void **state)
     }
 }
 
+/* Every tile whose loop scales, with a K that ends inside a block, after more than two tables of
+ * the shallowest blocks. */
+static const struct {
+    product shape;
+    tg_type b_type;
+} scaled_tiles[] = {{{"mma:tile=128x128x128", TG_TYPE_F16, 65, 97, 530}, TG_TYPE_U4},
+                    {{"mma:tile=64x128x128", TG_TYPE_BF16, 33, 97, 530}, TG_TYPE_S4},
+                    {{"mma:tile=32x64x256", TG_TYPE_F16, 17, 61, 1099}, TG_TYPE_S4},
+                    {{"mma:tile=128x128x64", TG_TYPE_BF16, 65, 97, 270}, TG_TYPE_U8},
+                    {{"mma:tile=32x64x128", TG_TYPE_F16, 17, 61, 530}, TG_TYPE_S8},
+                    {{"mma:tile=128x128x128", TG_TYPE_E4M3, 65, 97, 530}, TG_TYPE_E4M3},
+                    {{"mma:tile=64x32x128", TG_TYPE_S8, 61, 17, 1099}, TG_TYPE_S8},
+                    {{"skinny:tile=16x32x512", TG_TYPE_BF16, 15, 31, 4400}, TG_TYPE_U4},
+                    {{"skinny:tile=16x64x512", TG_TYPE_F16, 9, 61, 1290}, TG_TYPE_U4},
+                    {{"skinny:tile=16x32x256", TG_TYPE_F16, 15, 31, 2100}, TG_TYPE_U8},
+                    {{"skinny:tile=16x64x256", TG_TYPE_BF16, 9, 61, 650}, TG_TYPE_S8},
+                    {{"skinny:tile=16x32x256", TG_TYPE_E5M2, 15, 31, 4400}, TG_TYPE_E4M3}};
+
+static product_trial scaled_trial(size_t index, tg_layout a_layout, uint32_t depth)
+{
+    product_trial trial = trial_of(scaled_tiles[index].shape, (2 * (int)a_layout) + 1);
+    tg_problem *problem = &trial.problem;
+    problem->b_type = scaled_tiles[index].b_type;
+    problem->b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, depth};
+    if (has_weights(problem)) {
+        problem->b_scaling.zero_type = is_signed_integer(problem->b_type) ? TG_TYPE_S8 : TG_TYPE_U8;
+    } else {
+        problem->b_scaling.depth = 128;
+        problem->a_scaling =
+            (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth == 128 ? 128 : TG_WHOLE};
+        align(&trial, ROLE_B, CHUNK_BYTES);
+    }
+    problem->workspace_limit = 0;
+    return trial;
+}
+
+static void scales_go_round_their_tables(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(scaled_tiles); i++) {
+        for (uint32_t depth = 32; depth <= 128; depth *= 4) {
+            product_trial trial = scaled_trial(i, TG_ROW_MAJOR, depth);
+            align(&trial, ROLE_A, CHUNK_BYTES);
+            assert_true(cuda_app_passes(&app, &trial));
+        }
+    }
+}
+
+/* Skewed rows, in steps whose later parts lie wholly past the end of K. */
+static void scaled_loops_take_any_a(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2 * COUNT_OF(scaled_tiles); i++) {
+        product_trial trial = scaled_trial(i / 2, (tg_layout)(i % 2), 64);
+        trial.problem.k = 513;
+        trial.dispatch.b.leading_dimension = 0;
+        trial.offsets[ROLE_A] = 6;
+        assert_true(cuda_app_passes(&app, &trial));
+    }
+}
+
 static int start_app(void **state)
 {
     (void)state;
@@ -135,6 +197,8 @@ int main(void)
                                         stop_app),
         cmocka_unit_test_setup_teardown(rings_of_every_length_wait_long_enough, start_app,
                                         stop_app),
+        cmocka_unit_test_setup_teardown(scales_go_round_their_tables, start_app, stop_app),
+        cmocka_unit_test_setup_teardown(scaled_loops_take_any_a, start_app, stop_app),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,8 @@ struct Patch {
     static_assert(RUNS == 1 || RUN_STEP % RUN == 0, "Every run is as aligned as the first.");
 
     uint32_t layer;
-    uint32_t row, column; // Of the first element. The column is a multiple of RUN.
+    uint32_t row, column;         // Of the first element. In an aligned matrix, runs are aligned.
+    uint32_t end_row, end_column; // Of D, or of the patch's group.
 
     // Sums go in as f32 or s32, and come out of `finish` as f32, or as s32 for an s32 D. They are
     // in the order of a tensor core's accumulator: along a run, then by row, then by run.
@@ -30,9 +31,9 @@ struct Patch {
     {
         return i / (RUN * ROWS) * RUN_STEP + i % RUN;
     }
-    TG_DEVICE bool is_inside(const tg_cuda_arguments &call, uint32_t i) const
+    TG_DEVICE bool is_inside(uint32_t i) const
     {
-        return row + down(i) < call.m && column + right(i) < call.n;
+        return row + down(i) < end_row && column + right(i) < end_column;
     }
     TG_DEVICE float real(uint32_t i) const
     {
@@ -57,15 +58,14 @@ template <typename Element, uint32_t COUNT> struct alignas(sizeof(Element) * COU
 // Calls `whole(i, run)` for each run of a patch that lies inside an aligned matrix. For any other
 // patch, calls `single(i, element)` for each element that is inside.
 template <typename Element, typename P, typename Whole, typename Single>
-TG_DEVICE void visit_patch(const tg_cuda_arguments &call, const tg_cuda_matrix &matrix,
-                           const P &patch, Whole whole, Single single)
+TG_DEVICE void visit_patch(const tg_cuda_matrix &matrix, const P &patch, Whole whole, Single single)
 {
     using Elements = Run<Element, P::RUN>;
     const uint64_t row_bytes = uint64_t(matrix.row_stride) * sizeof(Element);
     const uint64_t column_bytes = uint64_t(matrix.column_stride) * sizeof(Element);
     const uint64_t first = matrix.address + patch.layer * matrix.batch_stride +
                            patch.row * row_bytes + patch.column * column_bytes;
-    if (matrix.alignment >= sizeof(Elements) && patch.is_inside(call, P::COUNT - 1)) {
+    if (matrix.alignment >= sizeof(Elements) && patch.is_inside(P::COUNT - 1)) {
 #pragma unroll
         for (uint32_t i = 0; i < P::COUNT; i += P::RUN) {
             whole(i, ptx::global<Elements>(first + P::down(i) * row_bytes +
@@ -75,7 +75,7 @@ TG_DEVICE void visit_patch(const tg_cuda_arguments &call, const tg_cuda_matrix &
     }
 #pragma unroll
     for (uint32_t i = 0; i < P::COUNT; i++) {
-        if (patch.is_inside(call, i)) {
+        if (patch.is_inside(i)) {
             single(i, ptx::global<Element>(first + P::down(i) * row_bytes +
                                            P::right(i) * column_bytes));
         }
@@ -84,11 +84,11 @@ TG_DEVICE void visit_patch(const tg_cuda_arguments &call, const tg_cuda_matrix &
 
 // Leaves `bits` alone where the patch is outside the matrix.
 template <typename Element, typename P>
-TG_DEVICE void load_elements(const tg_cuda_arguments &call, const tg_cuda_matrix &matrix,
-                             const P &patch, uint32_t (&bits)[P::COUNT])
+TG_DEVICE void load_elements(const tg_cuda_matrix &matrix, const P &patch,
+                             uint32_t (&bits)[P::COUNT])
 {
     visit_patch<Element>(
-        call, matrix, patch,
+        matrix, patch,
         [&](uint32_t i, Run<Element, P::RUN> run) {
 #pragma unroll
             for (uint32_t j = 0; j < P::RUN; j++) {
@@ -102,7 +102,7 @@ template <typename Element, typename P>
 TG_DEVICE void store_elements(const tg_cuda_arguments &call, const P &patch)
 {
     visit_patch<Element>(
-        call, call.d, patch,
+        call.d, patch,
         [&](uint32_t i, Run<Element, P::RUN> &to) {
             Run<Element, P::RUN> run;
 #pragma unroll
@@ -145,14 +145,13 @@ TG_DEVICE void add_bits(P &patch, const uint32_t (&bits)[P::COUNT], tg_type type
 }
 
 template <typename P>
-TG_DEVICE void add_matrix(const tg_cuda_arguments &call, const tg_cuda_matrix &matrix, float weight,
-                          P &patch)
+TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
 {
     uint32_t bits[P::COUNT] = {};
     if (is_16_bit(matrix.type)) {
-        load_elements<uint16_t>(call, matrix, patch, bits);
+        load_elements<uint16_t>(matrix, patch, bits);
     } else {
-        load_elements<uint32_t>(call, matrix, patch, bits);
+        load_elements<uint32_t>(matrix, patch, bits);
     }
     add_bits(patch, bits, matrix.type, weight);
 }
@@ -186,10 +185,10 @@ template <typename P> TG_DEVICE void finish(const tg_cuda_arguments &call, P &pa
         assign(patch, [&](uint32_t i) { return __fmul_rn(call.alpha, patch.real(i)); });
     }
     if (call.c.type != TG_TYPE_NONE) {
-        add_matrix(call, call.c, call.beta, patch);
+        add_matrix(call.c, call.beta, patch);
     }
     if (call.bias.type != TG_TYPE_NONE) {
-        add_matrix(call, call.bias, 1, patch);
+        add_matrix(call.bias, 1, patch);
     }
     if (call.activation != TG_ACTIVATION_NONE) {
         activate(call, patch);
@@ -209,23 +208,4 @@ template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &pat
                                                    : ptx::pack_bf16(patch.real(i), 0);
     }
     store_elements<uint16_t>(call, patch);
-}
-
-// Copies the `index`th patch's worth of a thread's sums. Registers cannot be indexed at run time,
-// so this is a branch for each patch, which lets the loop over them share one epilogue.
-template <uint32_t FIRST = 0, typename P, uint32_t SUMS>
-TG_DEVICE void take_sums(P &patch, const uint32_t (&sums)[SUMS], uint32_t index)
-{
-    static_assert(SUMS % P::COUNT == 0, "The sums are a whole number of patches.");
-    if constexpr ((FIRST + 1) * P::COUNT < SUMS) {
-        if (index != FIRST) {
-            take_sums<FIRST + 1>(patch, sums, index);
-            return;
-        }
-    }
-#pragma unroll
-    for (uint32_t i = 0; i < P::COUNT; i++) {
-        // Volatile, or the branches become a select for every sum in every patch.
-        asm volatile("mov.b32 %0, %1;" : "=r"(patch.bits[i]) : "r"(sums[FIRST * P::COUNT + i]));
-    }
 }

@@ -58,7 +58,8 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class FmaPr
   public:
     static constexpr uint32_t ROWS = ROWS_, COLUMNS = COLUMNS_;
 
-    // The sums are in the order of these patches of 16 rows: from left to right, and then down.
+    // The sums are in the order of these patches: from left to right, and then down.
+    static constexpr uint32_t STRIP_ROWS = ROW_STEP, STRIP_COLUMNS = COLUMN_STEP;
     template <uint32_t WIDTH> using Strip = Patch<QUAD, 1, WIDTH / COLUMN_STEP, QUAD, COLUMN_STEP>;
     uint32_t sums[ROWS * COLUMNS / TG_WARP_THREADS] = {};
 

@@ -1,59 +1,59 @@
 // The mma family: a tile on the tensor cores of sm_80 and later, for inputs of any alignment.
-// The build defines TILE_M, TILE_N, TILE_K and ELEMENT_BYTES.
+// The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
+#include "cuda/kernels/products.cuh"
 #include "cuda/kernels/strips.cuh"
-#include "cuda/kernels/tensor_cores.cuh"
 
-constexpr uint32_t THREADS = tg_mma_threads(TILE_M, TILE_N);
+constexpr uint32_t THREADS = tg_mma_threads(TILE_KIND, TILE_M, TILE_N);
 constexpr uint32_t WARPS_ACROSS = THREADS / TG_WARP_THREADS / TG_WARPS_DOWN;
-constexpr uint32_t WARP_M = TILE_M / TG_WARPS_DOWN, WARP_N = TILE_N / WARPS_ACROSS;
-constexpr uint32_t SLICES = TILE_K * ELEMENT_BYTES / TG_SLICE_BYTES;
+using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1>;
+using Product = ProductOf<S>;
+
+constexpr uint32_t USEFUL_STAGES = 4;
 
 // As many blocks as leave registers for the sums and two slices.
-constexpr uint32_t RESIDENT_BLOCKS = THREADS > 128 ? 1 : WARP_M *WARP_N > 32 * 32 ? 2 : 4;
-
-using A = Panel<TILE_M, TILE_K, ELEMENT_BYTES>;
-using B = Panel<TILE_N, TILE_K, ELEMENT_BYTES>;
-using Inputs = Ring<A, B, THREADS>;
-using Product = TensorProduct<A, B, WARP_M, WARP_N>;
+constexpr bool HAS_SMALL_WARPS =
+    S::WARP_ROWS * S::WARP_COLUMNS <= 32 * 32 && !tg_kind_is_scaled(TILE_KIND);
+constexpr uint32_t RESIDENT_BLOCKS = THREADS > 128 ? 1 : HAS_SMALL_WARPS ? 4 : 2;
 
 // Each slice is loaded while the one before is multiplied, across the barrier too. So `carried`
 // arrives as zeros, and leaves as the last slice, which is yet to be multiplied.
-template <typename Form>
-TG_DEVICE void sum_steps(Form form, Inputs &inputs, Product &product, Product::Slice &carried)
+template <typename Form, typename Inputs, typename P>
+TG_DEVICE void sum_steps(Form form, Inputs &inputs, P &product, typename P::Slice &carried)
 {
+    constexpr uint32_t SLICES = TILE_K * S::A::BYTES / TG_SLICE_BYTES;
 #pragma unroll 1
     for (uint32_t step = inputs.steps; step > 0; step--) {
         const Stage stage = inputs.enter();
 #pragma unroll
         for (uint32_t i = 0; i < SLICES; i++) {
-            Product::Slice next;
+            typename P::Slice next;
             product.load(form, next, stage, i);
             if (i == 0) {
-                inputs.refill_a<Form::aligned>();
+                inputs.template refill_a<Form::aligned>();
             } else if (i == 1) {
-                inputs.refill_b<Form::aligned>();
+                inputs.template refill_b<Form::aligned>();
             } else if (i == SLICES - 1 && !Form::aligned && step > 1) {
-                inputs.await<false>(); // Early, so that one warp shifts while another multiplies.
+                inputs.template await<false>(); // Early, so that one warp shifts while another
+                                                // multiplies.
             }
             product.multiply(form, carried);
             carried = next;
         }
         if constexpr (Form::aligned) {
-            inputs.await<true>();
+            inputs.template await<true>();
         }
     }
 }
 
 // Aligned inputs have a loop of their own for each form, if they are 16-bit or K is contiguous.
-TG_DEVICE bool has_fixed_form(const tg_cuda_arguments &call)
+TG_DEVICE bool has_fixed_form(AnyForm form)
 {
-    return Inputs::is_aligned(call) &&
-           (ELEMENT_BYTES == 2 || (call.a.k_is_contiguous && call.b.k_is_contiguous));
+    return TILE_KIND == TG_KIND_B16 || (form.a_along_k && form.b_along_k);
 }
 
 template <typename Visit> TG_DEVICE void with_fixed_form(AnyForm form, Visit visit)
 {
-    if constexpr (ELEMENT_BYTES == 2) {
+    if constexpr (TILE_KIND == TG_KIND_B16) {
         constexpr uint32_t IS_BF16 = 4, A_ALONG_K = 2, B_ALONG_K = 1;
         const uint32_t flags = (form.a_type == TG_TYPE_BF16) * IS_BF16 +
                                form.a_along_k * A_ALONG_K + form.b_along_k * B_ALONG_K;
@@ -73,22 +73,52 @@ template <typename Visit> TG_DEVICE void with_fixed_form(AnyForm form, Visit vis
     }
 }
 
-TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
+// A warp's whole product, for a kind whose main loop has no scales.
+template <typename T>
+TG_DEVICE ProductOf<T> sum_plain(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                                 uint32_t column)
 {
-    const Tile tile = locate_tile<TILE_M, TILE_N>(call, blockIdx.x);
-    Inputs inputs(call, tile);
-    const uint32_t row = ptx::warp() % TG_WARPS_DOWN * WARP_M;
-    const uint32_t column = ptx::warp() / TG_WARPS_DOWN * WARP_N;
-    Product product(call, row, column, 0);
-
+    Ring<T, USEFUL_STAGES> inputs(call, tile);
+    ProductOf<T> product(call, row, column, 0);
     const AnyForm form(call);
-    Product::Slice carried = {};
-    inputs.await<false>();
-    if (has_fixed_form(call)) {
+    typename ProductOf<T>::Slice carried = {};
+    inputs.template await<false>();
+    if (inputs.is_aligned(call) && has_fixed_form(form)) {
         with_fixed_form(form, [&](auto fixed) { sum_steps(fixed, inputs, product, carried); });
     } else {
         sum_steps(form, inputs, product, carried);
     }
     product.multiply(form, carried);
-    store_strips(call, product, tile.layer, tile.row + row, tile.column + column);
+    return product;
+}
+
+template <typename T>
+TG_DEVICE ProductOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                           uint32_t column)
+{
+    if constexpr (tg_kind_is_scaled(T::KIND)) {
+        return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
+    } else {
+        return sum_plain<T>(call, tile, row, column);
+    }
+}
+
+TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
+{
+    Tile tile = locate_own_tile<S>(call);
+    if (tile.is_empty) {
+        return;
+    }
+    const uint32_t row = ptx::warp() % TG_WARPS_DOWN * Product::ROWS;
+    const uint32_t column = ptx::warp() / TG_WARPS_DOWN * Product::COLUMNS;
+    const Product product = sum<S>(call, tile, row, column);
+    tile = locate_own_tile<S>(call);
+    if constexpr (TILE_KIND != TG_KIND_B16) {
+        prefetch_whole_scales<Product::ROWS>(call.a.scaling, tile.batch, tile.row + row,
+                                             tile.end_row);
+        prefetch_whole_scales<Product::COLUMNS>(call.b.scaling, tile.batch, tile.column + column,
+                                                tile.end_column);
+    }
+    store_strips(call, tile, product, tile.row + row, tile.column + column,
+                 [&](auto &strip) { finish_scaling<TILE_KIND>(call, tile, strip); });
 }

@@ -7,13 +7,16 @@
 #include "cuda/kernels/async_copy.cuh"
 #include "cuda/kernels/staged_layout.h"
 
-template <uint32_t LINES_, uint32_t DEPTH_, uint32_t BYTES_> struct Panel {
-    static constexpr uint32_t LINES = LINES_, DEPTH = DEPTH_, BYTES = BYTES_;
-
-    TG_DEVICE static constexpr tg_panel shape()
+template <tg_staged_kind KIND, bool IS_B, uint32_t LINES_, uint32_t K> struct Panel {
+    __host__ TG_DEVICE static constexpr tg_panel shape()
     {
-        return {LINES, DEPTH, BYTES};
+        return IS_B ? tg_b_panel(KIND, LINES_, K) : tg_a_panel(KIND, LINES_, K);
     }
+
+    // The elements of packed weights are their bytes, each of which holds one k or two.
+    static constexpr bool IS_PACKED = IS_B && tg_kind_has_weights(KIND);
+    static constexpr uint32_t LINES = LINES_, DEPTH = shape().depth, BYTES = shape().element_bytes;
+    static constexpr uint32_t K_IN_ELEMENT = K / DEPTH;
 
     TG_DEVICE static uint32_t offset(bool k_contiguous, uint32_t line, uint32_t k)
     {
@@ -56,7 +59,9 @@ TG_DEVICE uint4 shift_chunks(uint4 low, uint4 high, uint32_t skew)
 // Rows that allow it are copied straight to their places, in pieces of 16, 8 or 4 bytes. Of a
 // skewed row, the aligned chunks that it straddles are copied, and shifted into place when they
 // have landed. So every input is as many steps ahead, and none holds registers meanwhile.
-template <typename P, uint32_t THREADS> class PanelCopier
+//
+// FIXED says that the input is aligned, with K contiguous, as packed weights always are.
+template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
 {
   public:
     // `lines` and `k` count what is left of the matrix, from the tile's first line and first k.
@@ -65,8 +70,8 @@ template <typename P, uint32_t THREADS> class PanelCopier
         : input(input), lines(min(lines, P::LINES))
     {
         const uint32_t byte = column() * piece_bytes();
-        const uint32_t first_row = input.k_is_contiguous ? first_line : first_k;
-        const uint32_t first_element = input.k_is_contiguous ? first_k : first_line;
+        const uint32_t first_row = along_k() ? first_line : first_k;
+        const uint32_t first_element = along_k() ? first_k / P::K_IN_ELEMENT : first_line;
         next =
             window(input.address + batch * input.batch_stride + (first_row + row()) * row_stride() +
                        uint64_t(first_element) * P::BYTES + byte,
@@ -76,13 +81,15 @@ template <typename P, uint32_t THREADS> class PanelCopier
 
     TG_DEVICE bool is_skewed() const
     {
-        return P::BYTES < TG_LEAST_COPY_BYTES && input.alignment < TG_LEAST_COPY_BYTES;
+        return MAY_BE_SKEWED && alignment() < TG_LEAST_COPY_BYTES;
     }
 
-    // The step that is `steps` after the next, of which `depth` elements are inside K.
-    TG_DEVICE Window peek(uint32_t steps, uint32_t depth) const
+    // The step that is `steps` after the next, of which the first `depth` k are inside K. That is
+    // negative if K ends before the step starts.
+    TG_DEVICE Window peek(uint32_t steps, int32_t depth) const
     {
-        return window(next.from + steps * step_stride(), depth);
+        constexpr int32_t K = P::K_IN_ELEMENT;
+        return window(next.from + steps * step_stride(), (depth + K - 1) / K);
     }
 
     // The next step, which must be wholly inside K if it is copied.
@@ -93,10 +100,11 @@ template <typename P, uint32_t THREADS> class PanelCopier
         return taken;
     }
 
-    // Reads nothing outside the window, and pads K with zeros.
+    // Reads nothing outside the window, and pads K with zeros. Weights need neither: their padding
+    // may be read, and any bits make a finite number for A's zeros to cancel.
     TG_DEVICE void copy_exactly(uint32_t panel, Window window) const
     {
-        copy<true>(panel, window);
+        copy<!P::IS_PACKED>(panel, window);
     }
 
     // For a step that more of K follows, so that a row's last piece may run into its padding.
@@ -140,6 +148,7 @@ template <typename P, uint32_t THREADS> class PanelCopier
     }
 
   private:
+    static constexpr bool MAY_BE_SKEWED = P::BYTES < TG_LEAST_COPY_BYTES && !FIXED;
     static constexpr uint32_t PASS_BYTES = THREADS * TG_CHUNK_BYTES;
     static constexpr uint32_t PANEL_BYTES = P::LINES * P::DEPTH * P::BYTES;
     static constexpr uint32_t PASSES = PANEL_BYTES / PASS_BYTES;
@@ -150,29 +159,37 @@ template <typename P, uint32_t THREADS> class PanelCopier
     {
         const uint32_t rows = THREADS / chunks;
         return chunks <= TG_WARP_THREADS &&             // A warp has whole rows,
-               (P::BYTES == 4 || PASSES <= chunks) &&   // and a lane for each overhang.
+               (!MAY_BE_SKEWED || PASSES <= chunks) &&  // and a lane for each overhang.
                rows * P::BYTES % TG_CHUNK_BYTES == 0 && // Every pass has the same skew,
-               tg_panel_offset({P::LINES, P::DEPTH, P::BYTES}, k_contiguous, rows, 0) ==
-                   PASS_BYTES; // and swizzle.
+               tg_panel_offset(P::shape(), k_contiguous, rows, 0) == PASS_BYTES; // and swizzle.
     }
-    static_assert(PASSES > 0 && suits(true, CHUNKS_ALONG_K) && suits(false, CHUNKS_ACROSS_K));
+    static_assert(PASSES > 0 && suits(true, CHUNKS_ALONG_K) &&
+                  (FIXED || suits(false, CHUNKS_ACROSS_K)));
 
     const tg_cuda_input &input;
     uint32_t lines; // Of the tile that are inside the matrix.
     Window next;
     uint32_t to; // Of the thread's first piece, within the panel.
 
+    TG_DEVICE bool along_k() const
+    {
+        return FIXED || input.k_is_contiguous;
+    }
+    TG_DEVICE uint32_t alignment() const
+    {
+        return FIXED ? TG_CHUNK_BYTES : input.alignment;
+    }
     TG_DEVICE uint32_t row_chunks() const
     {
-        return input.k_is_contiguous ? CHUNKS_ALONG_K : CHUNKS_ACROSS_K;
+        return along_k() ? CHUNKS_ALONG_K : CHUNKS_ACROSS_K;
     }
     TG_DEVICE uint32_t pass_rows() const
     {
-        return input.k_is_contiguous ? THREADS / CHUNKS_ALONG_K : THREADS / CHUNKS_ACROSS_K;
+        return along_k() ? THREADS / CHUNKS_ALONG_K : THREADS / CHUNKS_ACROSS_K;
     }
     TG_DEVICE uint32_t row() const
     {
-        return input.k_is_contiguous ? threadIdx.x / CHUNKS_ALONG_K : threadIdx.x / CHUNKS_ACROSS_K;
+        return along_k() ? threadIdx.x / CHUNKS_ALONG_K : threadIdx.x / CHUNKS_ACROSS_K;
     }
     TG_DEVICE uint32_t column() const
     {
@@ -180,7 +197,7 @@ template <typename P, uint32_t THREADS> class PanelCopier
     }
     TG_DEVICE uint32_t piece_bytes() const
     {
-        return is_skewed() ? TG_CHUNK_BYTES : input.alignment;
+        return is_skewed() ? TG_CHUNK_BYTES : alignment();
     }
     TG_DEVICE uint32_t skew() const
     {
@@ -188,17 +205,16 @@ template <typename P, uint32_t THREADS> class PanelCopier
     }
     TG_DEVICE uint64_t row_stride() const
     {
-        return uint64_t(input.leading_dimension) * P::BYTES;
+        return uint64_t(input.leading_dimension / P::K_IN_ELEMENT) * P::BYTES;
     }
     TG_DEVICE uint64_t step_stride() const
     {
-        return uint64_t(input.k_is_contiguous ? 1 : input.leading_dimension) *
-               (P::DEPTH * P::BYTES);
+        return uint64_t(along_k() ? 1 : input.leading_dimension) * (P::DEPTH * P::BYTES);
     }
     TG_DEVICE uint32_t offset(uint32_t byte) const
     {
-        return input.k_is_contiguous ? tg_panel_offset(P::shape(), true, row(), byte)
-                                     : tg_panel_offset(P::shape(), false, row(), byte);
+        return along_k() ? tg_panel_offset(P::shape(), true, row(), byte)
+                         : tg_panel_offset(P::shape(), false, row(), byte);
     }
     // Where the last chunk of a skewed row waits.
     TG_DEVICE static uint32_t overhang(uint32_t row)
@@ -208,17 +224,17 @@ template <typename P, uint32_t THREADS> class PanelCopier
 
     TG_DEVICE Window window(uint64_t from, uint32_t depth) const
     {
-        const uint32_t rows = input.k_is_contiguous ? lines : depth;
-        const uint32_t elements = input.k_is_contiguous ? depth : lines;
+        const uint32_t rows = along_k() ? lines : depth;
+        const uint32_t elements = along_k() ? depth : lines;
         return {from, int32_t(rows - row()),
                 int32_t(elements * P::BYTES - column() * piece_bytes())};
     }
 
     template <bool EXACT> TG_DEVICE void copy(uint32_t panel, Window window) const
     {
-        if (input.alignment == 16) {
+        if (alignment() == 16) {
             copy_pieces<16, EXACT>(panel, window);
-        } else if (input.alignment == 8) {
+        } else if (alignment() == 8) {
             copy_pieces<8, EXACT>(panel, window);
         } else if (!is_skewed()) {
             copy_pieces<4, EXACT>(panel, window);
@@ -231,7 +247,7 @@ template <typename P, uint32_t THREADS> class PanelCopier
     template <uint32_t PIECE, bool EXACT>
     TG_DEVICE void copy_pieces(uint32_t panel, Window window, uint32_t first_pass = 0) const
     {
-        // Small pieces are copied exactly only before the main loop.
+        // Exact copies of small pieces are rare, and would be a lot of code.
         constexpr uint32_t UNROLLED_PASSES = EXACT && PIECE < TG_CHUNK_BYTES ? 1 : PASSES;
 #pragma unroll 1
         for (uint32_t round = 0; round < TG_CHUNK_BYTES / PIECE; round++) {

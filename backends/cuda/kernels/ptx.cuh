@@ -51,6 +51,22 @@ TG_DEVICE uint32_t lane()
     return threadIdx.x % TG_WARP_THREADS;
 }
 
+// threadIdx.x, for a path that a loop seldom takes. What is computed from it stays on that path,
+// where it would otherwise be computed once and hold registers throughout.
+TG_DEVICE uint32_t thread_afresh()
+{
+    uint32_t thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return thread;
+}
+
+TG_DEVICE uint32_t block_afresh()
+{
+    uint32_t block;
+    asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(block));
+    return block;
+}
+
 // The shuffle shows the compiler that the whole warp agrees, which frees it to use uniform
 // registers and branches.
 TG_DEVICE uint32_t warp()
@@ -71,6 +87,16 @@ template <typename T> TG_DEVICE T &global(uint64_t address)
 template <typename T> TG_DEVICE T &shared(uint32_t address)
 {
     return *static_cast<T *>(__cvta_shared_to_generic(address));
+}
+
+// An unsigned T, widened. L2 also fetches the bytes around it, for the loads that will follow.
+template <typename T> TG_DEVICE uint32_t load_ahead(uint64_t address)
+{
+    uint32_t bits;
+    asm volatile("ld.global.L2::128B.u%2 %0, [%1];"
+                 : "=r"(bits)
+                 : "l"(address), "n"(8 * sizeof(T)));
+    return bits;
 }
 
 TG_DEVICE void prefetch_into_l1(uint64_t address)

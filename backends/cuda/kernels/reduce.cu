@@ -11,7 +11,8 @@ constexpr uint32_t UNROLLED_PARTS = 4;
 TG_KERNEL(TG_REDUCE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
 {
     const Tile tile = locate_tile<TG_REDUCE_ROWS, TG_REDUCE_COLUMNS>(call, blockIdx.x);
-    Quad sums{tile.layer, tile.row + ptx::warp(), tile.column + ptx::lane() * Quad::RUN};
+    Quad sums{tile.layer, tile.row + ptx::warp(), tile.column + ptx::lane() * Quad::RUN, call.m,
+              call.n};
     const tg_cuda_matrix parts{call.a.address, call.a.batch_stride, call.a.leading_dimension, 1,
                                call.a.type,    call.a.alignment};
     ptx::await_previous_kernel();
@@ -21,8 +22,9 @@ TG_KERNEL(TG_REDUCE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
 #pragma unroll
         for (uint32_t i = 0; i < UNROLLED_PARTS; i++) {
             if (first + i < call.k) {
-                const Quad part{tile.layer * call.k + first + i, sums.row, sums.column};
-                load_elements<uint32_t>(call, parts, part, bits[i]);
+                const Quad part{tile.layer * call.k + first + i, sums.row, sums.column, call.m,
+                                call.n};
+                load_elements<uint32_t>(parts, part, bits[i]);
             }
         }
 #pragma unroll

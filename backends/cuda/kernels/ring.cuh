@@ -7,55 +7,60 @@
 extern __shared__ __align__(TG_ALL_BANKS_BYTES)
 uint8_t ring_memory[];
 
-// Where a step's panels are in shared memory.
+// A tile, and how the warps of its block share it.
+template <tg_staged_kind KIND_, uint32_t ROWS, uint32_t COLUMNS, uint32_t DEPTH_,
+          uint32_t WARPS_DOWN, uint32_t WARPS_ACROSS, uint32_t WARPS_ALONG_K>
+struct Shape {
+    static constexpr tg_staged_kind KIND = KIND_;
+    static constexpr uint32_t THREADS = WARPS_DOWN * WARPS_ACROSS * WARPS_ALONG_K * TG_WARP_THREADS;
+    static constexpr uint32_t DEPTH = DEPTH_, PART_DEPTH = tg_part_depth(KIND, DEPTH, THREADS);
+    static constexpr uint32_t PARTS = DEPTH / PART_DEPTH;
+    static constexpr uint32_t WARP_ROWS = ROWS / WARPS_DOWN, WARP_COLUMNS = COLUMNS / WARPS_ACROSS;
+    static constexpr uint32_t WARP_DEPTH = PART_DEPTH / WARPS_ALONG_K;
+
+    // The panels of one part.
+    using A = Panel<KIND, false, ROWS, PART_DEPTH>;
+    using B = Panel<KIND, true, COLUMNS, PART_DEPTH>;
+};
+
+// A kernel that is short of registers calls this again for its epilogue, and keeps none meanwhile.
+template <typename S> TG_DEVICE Tile locate_own_tile(const tg_cuda_arguments &call)
+{
+    return locate_tile<S::A::LINES, S::B::LINES>(call, ptx::block_afresh());
+}
+
+// Where a step's panels are in shared memory, or those of one of its parts.
 struct Stage {
     uint32_t a, b;
 };
 
-// A kernel constructs it, and then for each of `steps` calls `await`, `enter`, `refill_a` and
-// `refill_b`. ALIGNED says that `is_aligned` holds, which spares them most branches. A ring of more
-// than USEFUL_STAGES works, but waits as if it had that many.
-//
-// The last step of K is taken first. It alone can be ragged or end where an input ends, so the
-// copies in the main loop need to check neither.
-template <typename A, typename B, uint32_t THREADS, uint32_t USEFUL_STAGES = 4> class Ring
+// What both rings below have. S is a Shape. ALIGNED says that `is_aligned` holds, which spares a
+// function most branches, and FIXED that K is contiguous in both inputs too. A ring of more than
+// USEFUL_STAGES works, but waits as if it had that many.
+template <typename S, uint32_t USEFUL_STAGES, bool FIXED> class Stages
 {
+    using A = typename S::A;
+    using B = typename S::B;
+
   public:
-    const uint32_t steps;
-
-    TG_DEVICE Ring(const tg_cuda_arguments &call, const Tile &tile)
-        : steps((tile.depth + A::DEPTH - 1) / A::DEPTH), call(call),
-          a(call.a, tile.batch, tile.row, call.m - tile.row, tile.first_k),
-          b(call.b, tile.batch, tile.column, call.n - tile.column, tile.first_k), unfetched(steps)
-    {
-        const uint32_t last_depth = tile.depth - (steps - 1) * A::DEPTH;
-        ptx::await_previous_kernel();
-#pragma unroll 1
-        for (uint32_t stage = 0; stage + 1 < call.stages; stage++) {
-            if (unfetched > 0) {
-                const Stage to = stage_at(current);
-                a.copy_exactly(to.a, stage == 0 ? a.peek(steps - 1, last_depth) : a.take());
-                b.copy_exactly(to.b, stage == 0 ? b.peek(steps - 1, last_depth) : b.take());
-            }
-            finish_refill();
-            current += stage_bytes();
-        }
-    }
-
     TG_DEVICE static bool is_aligned(const tg_cuda_arguments &call)
     {
-        return min(call.a.alignment, call.b.alignment) == TG_CHUNK_BYTES;
+        return min(call.a.alignment, B::IS_PACKED ? uint32_t(TG_CHUNK_BYTES) : call.b.alignment) ==
+               TG_CHUNK_BYTES;
     }
 
     // Completes this warp's part of the next step.
     template <bool ALIGNED> TG_DEVICE void await() const
     {
         ptx::await_copies<USEFUL_STAGES - TG_LEAST_STAGES>(call.stages - TG_LEAST_STAGES);
-        if (!ALIGNED && a.is_skewed()) {
-            a.straighten(stage_at(following()).a);
-        }
-        if (!ALIGNED && b.is_skewed()) {
-            b.straighten(stage_at(following()).b);
+#pragma unroll 1
+        for (uint32_t i = 0; i < S::PARTS; i++) {
+            if (!ALIGNED && a.is_skewed()) {
+                a.straighten(part(stage_at(following()), i).a);
+            }
+            if (!ALIGNED && b.is_skewed()) {
+                b.straighten(part(stage_at(following()), i).b);
+            }
         }
     }
 
@@ -66,6 +71,85 @@ template <typename A, typename B, uint32_t THREADS, uint32_t USEFUL_STAGES = 4> 
         current = following();
         __syncthreads();
         return stage_at(current);
+    }
+
+    TG_DEVICE Stage part(Stage stage, uint32_t index) const
+    {
+        return {stage.a + index * part_bytes(), stage.b + index * part_bytes()};
+    }
+
+    // The first address after the ring.
+    TG_DEVICE uint32_t end() const
+    {
+        return stage_at(call.stages * stage_bytes()).a;
+    }
+
+  protected:
+    const tg_cuda_arguments &call;
+    PanelCopier<A, S::THREADS, FIXED> a;
+    PanelCopier<B, S::THREADS, FIXED || B::IS_PACKED> b;
+    uint32_t current = 0, vacant = 0; // Offsets of stages.
+
+    TG_DEVICE Stages(const tg_cuda_arguments &call, const Tile &tile)
+        : call(call), a(call.a, tile.batch, tile.row, tile.end_row - tile.row, tile.first_k),
+          b(call.b, tile.batch, tile.column, tile.end_column - tile.column, tile.first_k)
+    {
+    }
+
+    TG_DEVICE uint32_t stage_bytes() const
+    {
+        return S::PARTS * part_bytes();
+    }
+
+    TG_DEVICE Stage stage_at(uint32_t offset) const
+    {
+        const uint32_t first = ptx::shared_address(ring_memory) + offset;
+        return {first, first + tg_panel_bytes(A::shape(), a.is_skewed())};
+    }
+
+  private:
+    TG_DEVICE uint32_t following() const
+    {
+        return current + stage_bytes() == call.stages * stage_bytes() ? 0 : current + stage_bytes();
+    }
+
+    TG_DEVICE uint32_t part_bytes() const
+    {
+        return tg_panel_bytes(A::shape(), a.is_skewed()) +
+               tg_panel_bytes(B::shape(), b.is_skewed());
+    }
+};
+
+// A kernel constructs it, and then for each of `steps` calls `await`, `enter`, `refill_a` and
+// `refill_b`.
+//
+// The last step of K is taken first. It alone can be ragged or end where an input ends, so the
+// copies in the main loop need to check neither.
+template <typename S, uint32_t USEFUL_STAGES = 4>
+class Ring : public Stages<S, USEFUL_STAGES, false>
+{
+    using Base = Stages<S, USEFUL_STAGES, false>;
+    using Base::a, Base::b, Base::current, Base::vacant, Base::stage_at;
+    static_assert(S::PARTS == 1);
+
+  public:
+    const uint32_t steps;
+
+    TG_DEVICE Ring(const tg_cuda_arguments &call, const Tile &tile)
+        : Base(call, tile), steps((tile.depth + S::DEPTH - 1) / S::DEPTH), unfetched(steps)
+    {
+        const uint32_t last_depth = tile.depth - (steps - 1) * S::DEPTH;
+        ptx::await_previous_kernel();
+#pragma unroll 1
+        for (uint32_t stage = 0; stage + 1 < call.stages; stage++) {
+            if (unfetched > 0) {
+                const Stage to = stage_at(current);
+                a.copy_exactly(to.a, stage == 0 ? a.peek(steps - 1, last_depth) : a.take());
+                b.copy_exactly(to.b, stage == 0 ? b.peek(steps - 1, last_depth) : b.take());
+            }
+            finish_refill();
+            current += Base::stage_bytes();
+        }
     }
 
     template <bool ALIGNED> TG_DEVICE void refill_a()
@@ -84,8 +168,8 @@ template <typename A, typename B, uint32_t THREADS, uint32_t USEFUL_STAGES = 4> 
     {
 #pragma unroll 1
         for (uint32_t step = steps; step > 0; step--) {
-            await<ALIGNED>();
-            const Stage stage = enter();
+            Base::template await<ALIGNED>();
+            const Stage stage = Base::enter();
             refill_a<ALIGNED>();
             refill_b<ALIGNED>();
             visit(stage);
@@ -93,28 +177,7 @@ template <typename A, typename B, uint32_t THREADS, uint32_t USEFUL_STAGES = 4> 
     }
 
   private:
-    const tg_cuda_arguments &call;
-    PanelCopier<A, THREADS> a;
-    PanelCopier<B, THREADS> b;
     uint32_t unfetched;
-    uint32_t current = 0, vacant = 0; // Offsets of stages.
-
-    TG_DEVICE uint32_t following() const
-    {
-        return current + stage_bytes() == call.stages * stage_bytes() ? 0 : current + stage_bytes();
-    }
-
-    TG_DEVICE uint32_t stage_bytes() const
-    {
-        return tg_panel_bytes(A::shape(), a.is_skewed()) +
-               tg_panel_bytes(B::shape(), b.is_skewed());
-    }
-
-    TG_DEVICE Stage stage_at(uint32_t offset) const
-    {
-        const uint32_t first = ptx::shared_address(ring_memory) + offset;
-        return {first, first + tg_panel_bytes(A::shape(), a.is_skewed())};
-    }
 
     template <bool ALIGNED, typename Copier> TG_DEVICE void refill(Copier &copier, uint32_t panel)
     {
@@ -130,5 +193,58 @@ template <typename A, typename B, uint32_t THREADS, uint32_t USEFUL_STAGES = 4> 
     {
         ptx::commit_copies();
         unfetched -= unfetched > 0;
+    }
+};
+
+// Takes K in order, at the price of a branch in each step. Scales are then read in order too, and
+// tiles of any depth can sum alike. For each step a kernel calls `await`, `enter` and `refill`.
+template <typename S, uint32_t USEFUL_STAGES, bool FIXED>
+class OrderedRing : public Stages<S, USEFUL_STAGES, FIXED>
+{
+    using Base = Stages<S, USEFUL_STAGES, FIXED>;
+    using Base::a, Base::b, Base::current, Base::vacant, Base::stage_at;
+    static constexpr int32_t PARTS = S::PARTS, PART_DEPTH = S::PART_DEPTH, DEPTH = S::DEPTH;
+
+  public:
+    TG_DEVICE OrderedRing(const tg_cuda_arguments &call, const Tile &tile)
+        : Base(call, tile), unfetched(tile.depth)
+    {
+        ptx::await_previous_kernel();
+#pragma unroll 1
+        for (uint32_t stage = 0; stage + 1 < call.stages; stage++) {
+            fill(stage_at(current));
+            current += Base::stage_bytes();
+        }
+    }
+
+    TG_DEVICE void refill()
+    {
+        fill(stage_at(vacant));
+    }
+
+  private:
+    int32_t unfetched; // Of K. It goes on falling past the end, where the groups are empty.
+
+    TG_DEVICE void fill(Stage stage)
+    {
+        const bool is_inner = FIXED && unfetched > DEPTH;
+        if (!is_inner && unfetched > 0) {
+#pragma unroll 1
+            for (int32_t i = 0; i < PARTS; i++) {
+                const int32_t depth = min(unfetched - i * PART_DEPTH, PART_DEPTH);
+                b.copy_exactly(Base::part(stage, i).b, b.peek(i, depth));
+                a.copy_exactly(Base::part(stage, i).a, a.peek(i, depth));
+            }
+        }
+#pragma unroll
+        for (int32_t i = 0; i < PARTS; i++) {
+            const Window from_a = a.take(), from_b = b.take();
+            if constexpr (FIXED) {
+                b.copy_inner_aligned(is_inner, Base::part(stage, i).b, from_b);
+                a.copy_inner_aligned(is_inner, Base::part(stage, i).a, from_a);
+            }
+        }
+        ptx::commit_copies();
+        unfetched -= DEPTH;
     }
 };

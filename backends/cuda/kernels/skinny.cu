@@ -1,24 +1,22 @@
 // The skinny family: up to 16 rows, by a B that is streamed through once. A narrow N arrives
 // transposed. Steps are deep and tiles narrow, and each warp takes its own part of every step, so
 // that a few thousand columns fill the device with no workspace.
-// The build defines TILE_M, TILE_N, TILE_K and ELEMENT_BYTES.
-#include "cuda/kernels/fma_units.cuh"
-#include "cuda/kernels/tensor_cores.cuh"
+// The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
+#include "cuda/kernels/products.cuh"
 
 static_assert(TILE_M == TG_SKINNY_ROWS, "The rows are one fragment.");
-constexpr uint32_t WARPS = TG_SKINNY_THREADS / TG_WARP_THREADS, WARP_DEPTH = TILE_K / WARPS;
+constexpr uint32_t WARPS = TG_SKINNY_THREADS / TG_WARP_THREADS;
 constexpr uint32_t RESIDENT_BLOCKS = 2, USEFUL_STAGES = 6;
 
-using A = Panel<TILE_M, TILE_K, ELEMENT_BYTES>;
-using B = Panel<TILE_N, TILE_K, ELEMENT_BYTES>;
-using Product = std::conditional_t<ELEMENT_BYTES == 4, FmaProduct<A, B, TILE_M, TILE_N>,
-                                   TensorProduct<A, B, TILE_M, TILE_N>>;
+using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, 1, 1, WARPS>;
+using Product = ProductOf<S>;
 
 // The warps' sums meet where the ring was. The padding spreads rows over the banks.
 using Quad = Patch<1, 0, 1, 4, 0>;
 constexpr uint32_t PADDED_COLUMNS = TILE_N + 8;
 static_assert(WARPS * TILE_M * PADDED_COLUMNS * sizeof(uint32_t) <=
-              TG_LEAST_STAGES * (TILE_M + TILE_N) * TILE_K * ELEMENT_BYTES);
+              TG_LEAST_STAGES * S::PARTS *
+                  (tg_panel_bytes(S::A::shape(), false) + tg_panel_bytes(S::B::shape(), false)));
 
 template <uint32_t COUNT> TG_DEVICE auto &shared_sums(uint32_t warp, uint32_t row, uint32_t column)
 {
@@ -32,47 +30,64 @@ TG_DEVICE void share_sums(const Product &product)
     using Strip = Product::Strip<TILE_N>;
     const uint32_t warp = ptx::warp();
 #pragma unroll
-    for (uint32_t i = 0; i < Strip::COUNT; i += Strip::RUN) {
+    for (uint32_t i = 0; i < TILE_M / Product::STRIP_ROWS * Strip::COUNT; i += Strip::RUN) {
         Run<uint32_t, Strip::RUN> run;
 #pragma unroll
         for (uint32_t j = 0; j < Strip::RUN; j++) {
             run.elements[j] = product.sums[i + j];
         }
-        shared_sums<Strip::RUN>(warp, Product::lane_row() + Strip::down(i),
-                                Product::lane_column() + Strip::right(i)) = run;
+        const uint32_t top = i / Strip::COUNT * Product::STRIP_ROWS;
+        shared_sums<Strip::RUN>(warp, top + Product::lane_row() + Strip::down(i),
+                                Product::lane_column() + Strip::right(i % Strip::COUNT)) = run;
     }
 }
 
 // Adds the warps' sums in a fixed order, and finishes them.
 TG_DEVICE void store_totals(const tg_cuda_arguments &call, const Tile &tile)
 {
-    const uint32_t inside = min(call.m - tile.row, TILE_M) * TILE_N;
+    const uint32_t inside = min(tile.end_row - tile.row, TILE_M) * TILE_N;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x * Quad::RUN; i < inside; i += TG_SKINNY_THREADS * Quad::RUN) {
-        Quad total{tile.layer, tile.row + i / TILE_N, tile.column + i % TILE_N};
+        Quad total{tile.layer, tile.row + i / TILE_N, tile.column + i % TILE_N, tile.end_row,
+                   tile.end_column};
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPS; warp++) {
             const auto part = shared_sums<Quad::RUN>(warp, i / TILE_N, i % TILE_N);
-            add_bits(total, part.elements, ELEMENT_BYTES == 1 ? TG_TYPE_S32 : TG_TYPE_F32, 1);
+            add_bits(total, part.elements, TILE_KIND == TG_KIND_B8 ? TG_TYPE_S32 : TG_TYPE_F32, 1);
         }
+        finish_scaling<TILE_KIND>(call, tile, total);
         finish(call, total);
         store(call, total);
     }
 }
 
+// A warp's product, over its own share of every part.
+template <typename T> TG_DEVICE ProductOf<T> sum(const tg_cuda_arguments &call, const Tile &tile)
+{
+    if constexpr (tg_kind_is_scaled(T::KIND)) {
+        return sum_scaled<T, USEFUL_STAGES>(call, tile, 0, 0, ptx::warp() * T::WARP_DEPTH);
+    } else {
+        Ring<T, USEFUL_STAGES> inputs(call, tile);
+        ProductOf<T> product(call, 0, 0, ptx::warp() * T::WARP_DEPTH);
+        const auto add = [&](Stage stage) { product.template add<T::WARP_DEPTH>(stage); };
+        if (inputs.is_aligned(call)) {
+            inputs.template for_each_step<true>(add);
+        } else {
+            inputs.template for_each_step<false>(add);
+        }
+        return product;
+    }
+}
+
 TG_KERNEL(TG_SKINNY_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
 {
-    const Tile tile = locate_tile<TILE_M, TILE_N>(call, blockIdx.x);
-    Ring<A, B, TG_SKINNY_THREADS, USEFUL_STAGES> inputs(call, tile);
-    Product product(call, 0, 0, ptx::warp() * WARP_DEPTH);
-    const auto add = [&](Stage stage) { product.add<WARP_DEPTH>(stage); };
-    if (inputs.is_aligned(call)) {
-        inputs.for_each_step<true>(add);
-    } else {
-        inputs.for_each_step<false>(add);
+    const Tile tile = locate_own_tile<S>(call);
+    if (tile.is_empty) {
+        return;
     }
+    const Product product = sum<S>(call, tile);
     __syncthreads();
     share_sums(product);
     __syncthreads();
-    store_totals(call, tile);
+    store_totals(call, locate_own_tile<S>(call));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/epilogue.cuh"
+#include "cuda/kernels/expand.cuh"
 #include "cuda/kernels/ring.cuh"
 
 #include <type_traits>
@@ -123,6 +124,22 @@ template <typename P, uint32_t COUNT, bool IS_A> class FragmentReader
         }
     }
 
+    // Makes fragments of f16 from one half of K in fragments of fp8.
+    TG_DEVICE void widen(FragmentBits (&wide)[COUNT], const FragmentBits (&fragments)[COUNT],
+                         tg_type type, uint32_t k_half) const
+    {
+        const auto widen_from = [&](auto TYPE) {
+#pragma unroll
+            for (uint32_t i = 0; i < 4 * COUNT; i++) {
+                const uint32_t line = i / 2 % 2 * LINE_HALF;
+                wide[i / 4][line + i % 2 * K_HALF] =
+                    expand_fp8<TYPE>(fragments[i / 4][line + k_half * K_HALF], i % 2);
+            }
+        };
+        type == TG_TYPE_E4M3 ? widen_from(Constant<TG_TYPE_E4M3>{})
+                             : widen_from(Constant<TG_TYPE_E5M2>{});
+    }
+
   private:
     // The distance between registers that differ in only that half.
     static constexpr uint32_t LINE_HALF = IS_A ? 1 : 2, K_HALF = IS_A ? 2 : 1;
@@ -149,7 +166,8 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
   public:
     static constexpr uint32_t ROWS = ROWS_, COLUMNS = COLUMNS_;
 
-    // The sums are in the order of these patches of 16 rows: from left to right, and then down.
+    // The sums are in the order of these patches: from left to right, and then down.
+    static constexpr uint32_t STRIP_ROWS = FRAGMENT_LINES, STRIP_COLUMNS = 2 * FRAGMENT_LINES;
     template <uint32_t WIDTH>
     using Strip =
         std::conditional_t<INTERLEAVED, Patch<2, 1, WIDTH / FRAGMENT_LINES, 4, FRAGMENT_LINES>,
@@ -202,7 +220,22 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
         }
     }
 
-    // Both, for a kernel that does not load ahead.
+    // fp8 is multiplied as f16, half a slice at a time. The instruction for fp8 itself needs sm_89,
+    // and promises no f32 sums.
+    template <typename Form> TG_DEVICE void multiply_fp8(Form form, Slice &slice)
+    {
+        a.sort_bytes(slice.a, form.a_along_k);
+        b.sort_bytes(slice.b, form.b_along_k);
+#pragma unroll
+        for (uint32_t k_half = 0; k_half < 2; k_half++) {
+            Slice wide;
+            a.widen(wide.a, slice.a, form.a_type, k_half);
+            b.widen(wide.b, slice.b, form.b_type, k_half);
+            multiply<TG_TYPE_F16, TG_TYPE_F16>(wide);
+        }
+    }
+
+    // Loads and multiplies, for a kernel that does not load ahead.
     template <uint32_t DEPTH> TG_DEVICE void add(Stage stage)
     {
 #pragma unroll

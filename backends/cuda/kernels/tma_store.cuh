@@ -137,7 +137,7 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
             if (row >= call.m || column >= call.n) {
                 continue;
             }
-            Box box{layer, row + lane_row(), column + lane_column()};
+            Box box{layer, row + lane_row(), column + lane_column(), call.m, call.n};
             with_constant<BOXES>(index, [&](auto known) { read_box<known>(box); });
             finish(call, box);
             if (column < arguments.stored_columns) {

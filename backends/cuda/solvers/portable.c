@@ -3,9 +3,10 @@
 #include "cuda/solvers/staged.h"
 
 static const tg_staged_tile tiles[] = {
-    /* Bytes, tile, stages, blocks */
-    {4, 128, 128, 32, 3, 2}, {4, 64, 64, 32, 3, 3},  {4, 32, 64, 32, 3, 3},
-    {2, 32, 64, 64, 3, 3},   {1, 32, 64, 128, 3, 3}, {0},
+    /* Kind, tile, stages, blocks */
+    {TG_KIND_B32, 128, 128, 32, 3, 2}, {TG_KIND_B32, 64, 64, 32, 3, 3},
+    {TG_KIND_B32, 32, 64, 32, 3, 3},   {TG_KIND_B16, 32, 64, 64, 3, 3},
+    {TG_KIND_B8, 32, 64, 128, 3, 3},   {0},
 };
 
 static tg_staged_warps warps(const tg_staged_tile *tile)
@@ -18,8 +19,10 @@ static tg_staged_warps warps(const tg_staged_tile *tile)
 const tg_staged_solver tg_cuda_portable_solver = {
     .cuda = {.base = {.family = "portable",
                       .keys = tg_staged_keys,
+                      .abilities = TG_TAKES_GROUPS,
                       .enumerate = tg_staged_enumerate},
              .describe = tg_staged_describe},
     .tiles = tiles,
     .warps = warps,
+    .order = TG_ORDER_PORTABLE,
 };

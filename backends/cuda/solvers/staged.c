@@ -27,6 +27,36 @@ static bool is_swapped(const tg_kernel *kernel)
     return kernel->values[TG_TILE_M] > kernel->values[TG_TILE_N];
 }
 
+static tg_staged_kind kind_of(const tg_problem *problem)
+{
+    if (tg_has_weights(problem)) {
+        return tg_type_bits(problem->b_type) == CHAR_BIT ? TG_KIND_W8 : TG_KIND_W4;
+    }
+    if (tg_type_is_fp8(problem->a_type) || tg_scale_depth(problem) != TG_WHOLE) {
+        return TG_KIND_F8;
+    }
+    if (tg_type_is_integer(problem->a_type)) {
+        return TG_KIND_B8;
+    }
+    return problem->a_type == TG_TYPE_F32 ? TG_KIND_B32 : TG_KIND_B16;
+}
+
+static uint32_t threads_of(tg_staged_warps warps)
+{
+    return warps.down * warps.across * warps.along_k * TG_WARP_THREADS;
+}
+
+/* Tiles of one family differ in nothing but the depth of their steps. That matters where the last
+ * step comes first, or where warps share one. Exchanging A and B changes no product. */
+static uint32_t summation_of(const tg_staged_solver *solver, const tg_staged_tile *tile)
+{
+    if (tile->kind == TG_KIND_B8) {
+        return TG_ORDER_EXACT;
+    }
+    const bool depth_matters = !tg_kind_is_scaled(tile->kind) || solver->warps(tile).along_k > 1;
+    return solver->order + (depth_matters ? tile->depth * TG_ORDER_END : 0);
+}
+
 /* ---- Shared memory ------------------------------------------------------------------------- */
 
 static bool may_be_skewed(const tg_problem *problem)
@@ -34,18 +64,40 @@ static bool may_be_skewed(const tg_problem *problem)
     return TG_MAX(tg_type_bytes(problem->a_type), problem->input_alignment) < TG_LEAST_COPY_BYTES;
 }
 
-static uint32_t stage_bytes(const tg_staged_tile *tile, bool skewed)
+tg_staged_panels tg_staged_panels_of(const tg_staged_tile *tile, tg_staged_warps warps)
 {
-    return tg_panel_bytes((tg_panel){tile->rows, tile->depth, tile->element_bytes}, skewed) +
-           tg_panel_bytes((tg_panel){tile->columns, tile->depth, tile->element_bytes}, skewed);
+    const uint32_t depth = tg_part_depth(tile->kind, tile->depth, threads_of(warps));
+    return (tg_staged_panels){tg_a_panel(tile->kind, tile->rows, depth),
+                              tg_b_panel(tile->kind, tile->columns, depth), tile->depth / depth};
 }
 
-static uint32_t usual_stages(const tg_profile *profile, const tg_staged_tile *tile, uint32_t bytes)
+static uint32_t stage_bytes(const tg_staged_tile *tile, tg_staged_warps warps, bool skewed)
+{
+    const tg_staged_panels panels = tg_staged_panels_of(tile, warps);
+    return panels.parts * (tg_panel_bytes(panels.a, skewed) +
+                           tg_panel_bytes(panels.b, skewed && !tg_kind_has_weights(tile->kind)));
+}
+
+static uint32_t table_bytes(const tg_staged_tile *tile, tg_staged_warps warps)
+{
+    if (!tg_kind_is_scaled(tile->kind)) {
+        return 0;
+    }
+    const uint32_t threads = threads_of(warps);
+    const tg_scale_table a = tg_scale_table_of(tile->kind, tile->rows, tile->depth, threads);
+    const tg_scale_table b = tg_scale_table_of(tile->kind, tile->columns, tile->depth, threads);
+    return (tg_kind_has_weights(tile->kind) ? 0 : tg_scale_tables_bytes(a)) +
+           tg_scale_tables_bytes(b);
+}
+
+static uint32_t usual_stages(const tg_profile *profile, const tg_staged_tile *tile, uint32_t stage,
+                             uint32_t tables)
 {
     for (uint32_t blocks = tile->blocks; blocks > 0; blocks--) {
         const uint32_t share = profile->cuda.unit_shared_bytes / blocks;
-        const uint32_t room = share - TG_MIN(share, profile->cuda.reserved_shared_bytes);
-        const uint32_t stages = TG_MIN(room, profile->shared_bytes) / bytes;
+        const uint32_t room = TG_MIN(share - TG_MIN(share, profile->cuda.reserved_shared_bytes),
+                                     profile->shared_bytes);
+        const uint32_t stages = (room - TG_MIN(room, tables)) / stage;
         if (stages >= TG_LEAST_STAGES) {
             return TG_MIN(stages, tile->stages);
         }
@@ -60,15 +112,44 @@ typedef struct inner_loop {
     double multiplying, reading;
 } inner_loop;
 
-static inner_loop tensor_loop(const tg_profile *profile, const tg_staged_tile *tile,
+/* Cycles for each k of a tile's expanding and scaling, and of the multiplications that they share
+ * the four schedulers with. The counts are those of the machine code. */
+static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_staged_warps warps)
+{
+    enum { THREADS_A_CYCLE = 4 * TG_WARP_THREADS, MMA_THREAD_FMAS = 16 * 8 * 16 / TG_WARP_THREADS };
+    const double sums = (double)tile->rows * tile->columns;
+    const double a_elements = tile->rows * warps.across;
+    const double b_elements = tile->columns * warps.down;
+    double instructions = sums / MMA_THREAD_FMAS;
+    if (tg_kind_has_weights(tile->kind)) {
+        const bool through_f32 = tile->kind == TG_KIND_W8 && query->problem->a_type == TG_TYPE_BF16;
+        instructions += (sums / TG_SPAN_DEPTH) + (b_elements * (through_f32 ? 2.75 : 1.5));
+    } else {
+        const double fp8 =
+            query->profile->cuda.architecture < TG_HOPPER ? 6 : 1; /* At half rate. */
+        const double block = TG_MIN(tile->depth / warps.along_k, TG_BYTE_BLOCK_DEPTH);
+        instructions +=
+            (3 * sums / block) +
+            (tg_type_is_fp8(query->problem->a_type) ? fp8 * (a_elements + b_elements) : 0);
+    }
+    return instructions / THREADS_A_CYCLE;
+}
+
+static inner_loop tensor_loop(const tg_query *query, const tg_staged_tile *tile,
                               tg_staged_warps warps)
 {
-    /* Hopper's rate is that of wgmma. 8 bits go twice as fast. */
+    const tg_profile *profile = query->profile;
+    /* Hopper's rate is that of wgmma. Integers go twice as fast. */
     const double share = profile->cuda.architecture == TG_HOPPER ? 0.6 : 1;
-    const double rate = profile->rates.matrix_fma * share * sizeof(uint16_t) / tile->element_bytes;
-    const double lines = (tile->rows * warps.across) + (tile->columns * warps.down);
-    return (inner_loop){tile->rows * tile->columns / rate,
-                        lines * tile->element_bytes / profile->rates.shared_bytes};
+    const double rate =
+        profile->rates.matrix_fma * share * (tg_type_is_integer(query->problem->a_type) ? 2 : 1);
+    const double multiplying = tile->rows * tile->columns / rate;
+    const double bytes =
+        (tile->rows * warps.across * tg_kind_a_bytes(tile->kind)) +
+        ((double)tile->columns * warps.down * tg_kind_b_bits(tile->kind) / CHAR_BIT);
+    return (inner_loop){
+        TG_MAX(multiplying, tg_kind_is_scaled(tile->kind) ? issuing(query, tile, warps) : 0),
+        bytes / profile->rates.shared_bytes};
 }
 
 /* A warp's load takes the slot of a multiply-add, and a cycle of shared memory for each half. */
@@ -78,7 +159,7 @@ static inner_loop fma_loop(const tg_profile *profile, const tg_staged_tile *tile
     const double quads = (double)(tile->rows * warps.across) / TG_QUAD_LINES / TG_QUADS_DOWN +
                          (double)(tile->columns * warps.down) / TG_QUAD_LINES / TG_QUADS_ACROSS;
     /* Widening costs nearly as much as multiplying, and integers multiply at half the rate. */
-    const double slowness = (double)sizeof(float) / tile->element_bytes;
+    const double slowness = (double)sizeof(float) / tg_kind_a_bytes(tile->kind);
     const double slots = (tile->rows * tile->columns * slowness) + (quads * TG_WARP_THREADS);
     return (inner_loop){slots / profile->rates.fma,
                         2 * quads * TG_ALL_BANKS_BYTES / profile->rates.shared_bytes};
@@ -90,13 +171,15 @@ static double cycles_per_k(const tg_query *query, const tg_staged_tile *tile,
 {
     const tg_problem *problem = query->problem;
     const tg_rates *rates = &query->profile->rates;
-    const uint32_t bytes = tile->element_bytes;
-    const inner_loop loop = warps.use_tensor_cores ? tensor_loop(query->profile, tile, warps)
+    const inner_loop loop = warps.use_tensor_cores ? tensor_loop(query, tile, warps)
                                                    : fma_loop(query->profile, tile, warps);
     /* Lines beyond the matrix are not fetched. */
-    const double fetched = (double)(TG_MIN(kernel->values[TG_TILE_M], problem->max_m) +
-                                    TG_MIN(kernel->values[TG_TILE_N], problem->n)) *
-                           bytes;
+    const int64_t rows =
+        TG_MIN(kernel->values[TG_TILE_M], tg_rows_in_group(problem, problem->max_m));
+    const int64_t columns = TG_MIN(kernel->values[TG_TILE_N], problem->n);
+    const double fetched = (double)((rows * tg_type_bits(problem->a_type)) +
+                                    (columns * tg_type_bits(problem->b_type))) /
+                           CHAR_BIT;
     /* A skewed input is read twice more and written again. One of the two is taken to be so. */
     const double shifted = !query->aligned && may_be_skewed(problem) ? 3 * fetched / 2 : 0;
     const double shared = loop.reading + ((fetched + shifted) / rates->shared_bytes);
@@ -115,7 +198,7 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
     const double stored =
         sums * tg_type_bytes(query->problem->d_type) * (is_swapped(kernel) ? 3 : 2);
     const double exchanged = warps.along_k > 1 ? 2 * sums * warps.along_k * TG_SUM_BYTES : 0;
-    return ((stage_bytes(tile, false) + stored) / rates->load_bytes) +
+    return ((stage_bytes(tile, warps, false) + stored) / rates->load_bytes) +
            (exchanged / rates->shared_bytes);
 }
 
@@ -127,10 +210,13 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
 {
     const tg_profile *profile = query->profile;
     const bool skewed = may_be_skewed(query->problem);
+    const tg_staged_warps warps = solver_of(query)->warps(tile);
+    const uint32_t stage = stage_bytes(tile, warps, skewed);
+    const uint32_t tables = table_bytes(tile, warps);
     const uint32_t stages = tg_requested_or(query->request, TG_STAGED_STAGES,
-                                            usual_stages(profile, tile, stage_bytes(tile, skewed)));
-    const uint64_t needed = (uint64_t)stages * stage_bytes(tile, skewed);
-    const uint64_t least = (uint64_t)stages * stage_bytes(tile, false);
+                                            usual_stages(profile, tile, stage, tables));
+    const uint64_t needed = ((uint64_t)stages * stage) + tables;
+    const uint64_t least = ((uint64_t)stages * stage_bytes(tile, warps, false)) + tables;
     if (needed > profile->shared_bytes) {
         tg_decline(query,
                    "%u stages of this tile need %" PRIu64
@@ -141,9 +227,9 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
                        : "");
         return;
     }
-    const tg_staged_warps warps = solver_of(query)->warps(tile);
     kernel.values[TG_STAGED_STAGES] = stages;
-    kernel.threads = warps.down * warps.across * warps.along_k * TG_WARP_THREADS;
+    kernel.summation = summation_of(solver_of(query), tile);
+    kernel.threads = threads_of(warps);
     kernel.shared_bytes = (uint32_t)(query->aligned ? least : needed);
     kernel.cycles_per_k = cycles_per_k(query, tile, &kernel, warps);
     kernel.cycles_per_tile = cycles_per_tile(query, tile, &kernel, warps);
@@ -159,22 +245,25 @@ static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
     }
     const uint32_t narrow = query->solver->narrow_side;
     const bool narrow_n = query->problem->n <= narrow;
+    const bool narrow_m = tg_rows_in_group(query->problem, query->problem->min_m) <= narrow;
     return narrow == 0 || kernel->values[TG_TILE_M] == kernel->values[TG_TILE_N] ||
-           (is_swapped(kernel) ? narrow_n : !narrow_n || query->problem->min_m <= narrow);
+           tg_has_weights(query->problem) ||
+           (is_swapped(kernel) ? narrow_n : !narrow_n || narrow_m);
 }
 
 void tg_staged_enumerate(tg_query *query)
 {
     const tg_type type = query->problem->a_type;
+    const bool reversible = !tg_has_weights(query->problem);
     char compiled[TG_REASON_SIZE] = "";
     for (const tg_staged_tile *tile = solver_of(query)->tiles; tile->rows > 0; tile++) {
-        if (tile->element_bytes != tg_type_bytes(type)) {
+        if (tile->kind != kind_of(query->problem)) {
             continue;
         }
         tg_append(compiled, sizeof compiled, " %ux%ux%u", tile->rows, tile->columns, tile->depth);
         const tg_kernel ways[] = {{.values = {tile->rows, tile->columns, tile->depth}},
                                   {.values = {tile->columns, tile->rows, tile->depth}}};
-        for (size_t i = 0; i < TG_COUNT_OF(ways); i++) {
+        for (size_t i = 0; i < (reversible ? TG_COUNT_OF(ways) : 1); i++) {
             if (is_wanted(query, &ways[i])) {
                 offer(query, tile, ways[i]);
             }
@@ -182,19 +271,26 @@ void tg_staged_enumerate(tg_query *query)
     }
     if (compiled[0] == '\0') {
         tg_decline(query, "tensor cores would cut %s inputs down to tf32", tg_type_name(type));
+    } else if (reversible) {
+        const bool blocks = tg_scale_depth(query->problem) != TG_WHOLE;
+        tg_decline(query, "its tiles for %s%s are%s, or those with M and N exchanged",
+                   tg_type_name(type), blocks ? " in blocks" : "", compiled);
     } else {
-        tg_decline(query, "its tiles for %s are%s, or those with M and N exchanged",
-                   tg_type_name(type), compiled);
+        tg_decline(query, "its tiles for %s weights are%s", tg_type_name(query->problem->b_type),
+                   compiled);
     }
 }
 
 void tg_staged_describe(const tg_problem *problem, const tg_kernel *kernel,
                         tg_cuda_program *program)
 {
+    static const char *const kinds[] = {[TG_KIND_B32] = "b32", [TG_KIND_B16] = "b16",
+                                        [TG_KIND_B8] = "b8",   [TG_KIND_F8] = "f8",
+                                        [TG_KIND_W8] = "w8",   [TG_KIND_W4] = "w4"};
     const uint32_t m = kernel->values[TG_TILE_M];
     const uint32_t n = kernel->values[TG_TILE_N];
-    snprintf(program->module, sizeof program->module, "%s_b%u_%ux%ux%u", kernel->solver->family,
-             tg_type_bits(problem->a_type), TG_MIN(m, n), TG_MAX(m, n), kernel->values[TG_TILE_K]);
+    snprintf(program->module, sizeof program->module, "%s_%s_%ux%ux%u", kernel->solver->family,
+             kinds[kind_of(problem)], TG_MIN(m, n), TG_MAX(m, n), kernel->values[TG_TILE_K]);
     program->stages = kernel->values[TG_STAGED_STAGES];
     program->swapped = is_swapped(kernel);
 }

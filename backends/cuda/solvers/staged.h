@@ -8,10 +8,10 @@
 
 enum { TG_STAGED_STAGES = TG_FIRST_FAMILY_VALUE };
 
-/* A row of kernels/modules.cmake. It has no more rows than columns, and serves the reverse shape by
- * computing the transposed product. A list of these ends with zeros. */
+/* A row of kernels/modules.cmake. It has no more rows than columns, and unless it takes weights it
+ * serves the reverse shape by computing the transposed product. A list of these ends with zeros. */
 typedef struct tg_staged_tile {
-    uint32_t element_bytes;
+    tg_staged_kind kind;
     uint32_t rows, columns, depth;
     uint32_t stages; /* That cover the latency of memory. */
     uint32_t blocks; /* On a compute unit, which are worth more than a third stage. */
@@ -23,13 +23,31 @@ typedef struct tg_staged_warps {
     bool use_tensor_cores;
 } tg_staged_warps;
 
+/* How a family orders a sum, given the order of its steps. */
+typedef enum tg_staged_order {
+    TG_ORDER_EXACT = 1, /* Of integers, which are the same in any order. */
+    TG_ORDER_MMA,
+    TG_ORDER_SKINNY,
+    TG_ORDER_PORTABLE,
+    TG_ORDER_END
+} tg_staged_order;
+
 typedef struct tg_staged_solver {
     tg_cuda_solver cuda;
     const tg_staged_tile *tiles;
     tg_staged_warps (*warps)(const tg_staged_tile *tile);
+    tg_staged_order order;
 } tg_staged_solver;
 
 extern const tg_staged_solver tg_cuda_mma_solver, tg_cuda_skinny_solver, tg_cuda_portable_solver;
+
+/* The panels of one part of a step, and how many parts there are. */
+typedef struct tg_staged_panels {
+    tg_panel a, b;
+    uint32_t parts;
+} tg_staged_panels;
+
+tg_staged_panels tg_staged_panels_of(const tg_staged_tile *tile, tg_staged_warps warps);
 
 extern const tg_key tg_staged_keys[];
 void tg_staged_enumerate(tg_query *query);

@@ -1,0 +1,71 @@
+// Puts a ring and a warp's product together, for each kind of input that mma and skinny take.
+#pragma once
+
+#include "cuda/kernels/fma_units.cuh"
+#include "cuda/kernels/scaled_product.cuh"
+#include "cuda/kernels/weight_product.cuh"
+
+template <typename S, template <typename, typename, uint32_t, uint32_t> class Product>
+using PlainProduct = Product<typename S::A, typename S::B, S::WARP_ROWS, S::WARP_COLUMNS>;
+
+template <typename S>
+using ProductOf = std::conditional_t<
+    tg_kind_is_scaled(S::KIND),
+    std::conditional_t<tg_kind_has_weights(S::KIND), WeightProduct<S>, ScaledProduct<S>>,
+    std::conditional_t<S::KIND == TG_KIND_B32, PlainProduct<S, FmaProduct>,
+                       PlainProduct<S, TensorProduct>>>;
+
+// The main loop of a kind that scales. FIXED says that its product has a fixed form for the inputs.
+template <typename S, uint32_t USEFUL_STAGES, bool FIXED>
+TG_DEVICE void sum_scaled_steps(const tg_cuda_arguments &call, const Tile &tile,
+                                ProductOf<S> &product)
+{
+    OrderedRing<S, USEFUL_STAGES, FIXED> inputs(call, tile);
+    typename ProductOf<S>::Scales scales(call, tile, inputs.end());
+    const auto sum_steps = [&](auto form) {
+        constexpr uint32_t UNROLLED_PARTS = FIXED && has_room_to_unroll<S> ? S::PARTS : 1;
+#pragma unroll 1
+        for (uint32_t k = 0; k < tile.depth; k += S::DEPTH) {
+            product.prepare(form, scales, k);
+            inputs.template await<FIXED>();
+            const Stage stage = inputs.enter();
+            inputs.refill();
+#pragma unroll UNROLLED_PARTS
+            for (uint32_t i = 0; i < S::PARTS; i++) {
+                product.add(form, inputs.part(stage, i), scales, k + i * S::PART_DEPTH);
+            }
+        }
+    };
+    if constexpr (FIXED) {
+        product.with_fixed_form(AnyForm(call), sum_steps);
+    } else {
+        sum_steps(AnyForm(call));
+    }
+}
+
+// A warp's whole product, for such a kind. The warp starts at that row, column and k of every part.
+template <typename S, uint32_t USEFUL_STAGES>
+TG_DEVICE ProductOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                                  uint32_t column, uint32_t k)
+{
+    ProductOf<S> product(call, row, column, k);
+    if (OrderedRing<S, USEFUL_STAGES, true>::is_aligned(call) &&
+        product.has_fixed_form(AnyForm(call))) {
+        sum_scaled_steps<S, USEFUL_STAGES, true>(call, tile, product);
+    } else {
+        sum_scaled_steps<S, USEFUL_STAGES, false>(call, tile, product);
+    }
+    return product;
+}
+
+// Applies the scales that the main loop has left. Integers that have any become f32 here.
+template <tg_staged_kind KIND, typename P>
+TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, P &patch)
+{
+    if (KIND == TG_KIND_B8 && !call.integer_sums) {
+        assign(patch, [&](uint32_t i) { return float(int32_t(patch.bits[i])); });
+        scale_whole(call, tile.batch, patch);
+    } else if (tg_kind_is_scaled(KIND)) {
+        scale_whole<!tg_kind_has_weights(KIND)>(call, tile.batch, patch);
+    }
+}
