@@ -145,7 +145,7 @@ static tg_status place_matrix(checker *check, role which, const tg_matrix *matri
     /* Groups that all shared one matrix would only ever be a forgotten stride. */
     const bool is_packed =
         which == ROLE_B && check->problem->group_count > 0 && matrix->batch_stride == 0;
-    const int64_t packed_stride = lines > 1 ? lines * leading : width;
+    const int64_t packed_stride = lines * TG_MAX(leading, width);
     const int64_t stride = is_packed ? packed_stride : matrix->batch_stride;
     const int64_t batch_stride = shape.count > 1 ? stride : 0;
     TG_TRY(check_grain(check, spelt->leading_dimension, line_stride, shape.grain));

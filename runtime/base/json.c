@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -119,6 +120,34 @@ static tg_status read_integer(const tg_json_field *field, const json_t *value, v
     return TG_OK;
 }
 
+static tg_status read_text(const tg_json_field *field, const json_t *value, char *member,
+                           tg_error *error)
+{
+    TG_TRY(expect(json_is_string(value), field, "a string", error));
+    const size_t length = json_string_length(value);
+    if (length >= (size_t)field->most) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field->key, length, field->most - 1,
+                             "\"%s\" has %zu bytes, but may have only %d", field->key, length,
+                             (int)field->most - 1);
+    }
+    memcpy(member, json_string_value(value), length + 1);
+    return TG_OK;
+}
+
+static tg_status read_choice(const tg_json_field *field, const json_t *value, unsigned *member,
+                             tg_error *error)
+{
+    *member = tg_json_choice(value, field->names, (uint32_t)field->most);
+    if (*member < field->most) {
+        return TG_OK;
+    }
+    char choices[sizeof error->message / 2] = "one of";
+    for (int64_t i = 0; i < field->most; i++) {
+        tg_append(choices, sizeof choices, "%s \"%s\"", i > 0 ? "," : "", field->names[i]);
+    }
+    return expect(false, field, choices, error);
+}
+
 static tg_status read_field(const tg_json_field *field, const json_t *value, void *member,
                             tg_error *error)
 {
@@ -126,11 +155,7 @@ static tg_status read_field(const tg_json_field *field, const json_t *value, voi
     static const double most_rate = 1e12;
 
     switch (field->kind) {
-    case TG_JSON_KIND_TEXT:
-        TG_TRY(expect(json_is_string(value) && json_string_length(value) < (size_t)field->most,
-                      field, "a short string", error));
-        memcpy(member, json_string_value(value), json_string_length(value) + 1);
-        return TG_OK;
+    case TG_JSON_KIND_TEXT: return read_text(field, value, member, error);
     case TG_JSON_KIND_FLAG:
         *(bool *)member = json_is_true(value);
         return expect(json_is_boolean(value), field, "true or false", error);
@@ -138,9 +163,7 @@ static tg_status read_field(const tg_json_field *field, const json_t *value, voi
         *(double *)member = json_number_value(value);
         return expect(*(double *)member >= least_rate && *(double *)member <= most_rate, field,
                       "a number from 1e-6 to 1e12", error);
-    case TG_JSON_KIND_CHOICE:
-        *(unsigned *)member = tg_json_choice(value, field->names, (uint32_t)field->most);
-        return expect(*(unsigned *)member < field->most, field, "a name that we know", error);
+    case TG_JSON_KIND_CHOICE: return read_choice(field, value, member, error);
     case TG_JSON_KIND_TYPE:
         *(tg_type *)member = tg_type_from_name(json_string_value(value));
         return expect(*(tg_type *)member != TG_TYPE_NONE, field, "a type such as \"f16\"", error);

@@ -100,8 +100,8 @@ static double bytes_from_memory(const tg_workload *workload, const tg_kernel *ke
     if (m * n == 0 || 2 * (a_bytes + b_bytes) <= (double)workload->profile->cuda.l2_bytes) {
         return groups * (a_bytes + b_bytes);
     }
-    const double wave = (double)workload->profile->compute_units * kernel->values[TG_TILE_M] *
-                        kernel->values[TG_TILE_N];
+    const double wave = (double)workload->profile->compute_units *
+                        fmin(m, kernel->values[TG_TILE_M]) * fmin(n, kernel->values[TG_TILE_N]);
     const double width = fmin(n, wave / fmin(m, sqrt(wave)));
     const double height = fmin(m, wave / width);
     return groups * ((a_bytes * n / width) + (b_bytes * m / height));

@@ -9,12 +9,13 @@
 
 extern char **environ;
 
-enum { LONGEST_OUTPUT = 1 << 16 };
+enum { LONGEST_OUTPUT = 1 << 20 };
 
 static const char *read_back(FILE *file, char *text)
 {
     assert_int_equal(fseek(file, 0, SEEK_SET), 0);
     text[fread(text, 1, LONGEST_OUTPUT - 1, file)] = '\0';
+    assert_true(feof(file));
     fclose(file);
     return text;
 }
@@ -38,7 +39,9 @@ process_result run_program(const char *const *argv)
 
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status));
+    if (!WIFEXITED(status)) {
+        fail_msg("%s died of signal %d: %s", argv[0], WTERMSIG(status), read_back(err, err_text));
+    }
     return (process_result){WEXITSTATUS(status), read_back(out, out_text),
                             read_back(err, err_text)};
 }
