@@ -16,6 +16,10 @@ add_listing_test(readme_listing README.md ${examples}/first_product.c -DWHOLE=ON
 add_listing_test(cublas_listings docs/cublas.md ${CMAKE_CURRENT_SOURCE_DIR}/test_cublas_recipes.c)
 
 tilegemm_add_test(cublas_recipes SOURCES test_cublas_recipes.c LABELS device ARGUMENTS vulkan)
+if(TILEGEMM_HAS_CUDA)
+  add_test(NAME cuda_cublas_recipes COMMAND test_cublas_recipes cuda)
+  tilegemm_use_simulator(cuda_cublas_recipes sm_90)
+endif()
 
 if(NOT TARGET renderer OR NOT TARGET feed_forward_vulkan)
   return() # A test of the missing example's own name skips, and says why.
