@@ -24,8 +24,8 @@ enum {
 static tg_status check_type(const char *field, tg_type type, type_set allowed, tg_error *error)
 {
     if (tg_type_name(type) == NULL) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, type, 0,
-                             "%s is %u, which is no type", field, type);
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, type, 0,
+                             "%s is %u, which is no type in this version", field, type);
     }
     if (!(allowed.bits & TYPE_BIT(type))) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, type, 0, "%s is %s, but must be %s",
@@ -162,7 +162,11 @@ static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
     TG_TRY(check_type("c_type", problem->c_type, addends, error));
     TG_TRY(check_type("bias_type", problem->bias_type, addends, error));
 
-    TG_TRY(tg_check_range("activation", problem->activation, 0, TG_ACTIVATION_SILU, error));
+    if (problem->activation > TG_ACTIVATION_SILU) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,
+                             TG_ACTIVATION_SILU, "activation is %u, but this version knows 0 to %d",
+                             problem->activation, TG_ACTIVATION_SILU);
+    }
     if (exact && problem->activation > TG_ACTIVATION_RELU) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,
                              TG_ACTIVATION_RELU,

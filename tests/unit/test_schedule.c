@@ -272,9 +272,9 @@ static void unsound_problems_name_their_field(void **state)
     REFUSES(floats, min_m, 9, TG_INVALID_ARGUMENT);
     REFUSES(floats, max_batch_count, -1, TG_INVALID_ARGUMENT);
     REFUSES(floats, b_layout, 2, TG_INVALID_ARGUMENT);
-    REFUSES(floats, activation, 5, TG_INVALID_ARGUMENT);
+    REFUSES(floats, activation, 5, TG_UNSUPPORTED);
     REFUSES(floats, input_alignment, 24, TG_INVALID_ARGUMENT);
-    REFUSES(floats, a_type, 1000, TG_INVALID_ARGUMENT);
+    REFUSES(floats, a_type, 1000, TG_UNSUPPORTED);
     REFUSES(floats, a_type, TG_TYPE_F64, TG_UNSUPPORTED);
     REFUSES(floats, b_type, TG_TYPE_BF16, TG_UNSUPPORTED);
     REFUSES(floats, d_type, TG_TYPE_S32, TG_UNSUPPORTED);
