@@ -97,6 +97,25 @@ void take_steps(inout Source a, inout Source b, inout Share share)
     } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
 }
 
+// In a grouped product the last tile of every group is partly empty. Where all threads have the
+// same rows, a tall part has a copy of the loop for each quarter of them. A test in one loop costs
+// lavapipe as much as it saves.
+void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
+{
+    const uint LEAST_ROWS = 8;
+    const bool shortens = GROUPED && OWNERS_M == 1 && SLICES == 1;
+    const uint granule = shortens ? max((PART_M + 3) / 4, LEAST_ROWS) : PART_M;
+    const uint last_row = min(a.x.lines_left, PART_M) - 1;
+    [[unroll]] for (uint first = 0; first < PART_M; first += granule) {
+        if (granule >= PART_M || last_row - first < granule) {
+            Source shortened = a;
+            shortened.x.part_lines = min(first + granule, PART_M);
+            take_steps(shortened, b, share);
+            a.cursor = shortened.cursor;
+        }
+    }
+}
+
 void take_singles(Operand a, Operand b, inout Share share, uint k_end)
 {
     const uint first_k = share.single_k;
@@ -127,7 +146,7 @@ void multiply_directly(Operand a, Operand b, Tile tile)
         open_block(from_a, k);
         open_block(from_b, k);
         if (share.steps > 0) {
-            take_steps(from_a, from_b, share);
+            take_steps_in_rows(from_a, from_b, share);
         }
         if (share.steps == 0 && share.single_k < tile.k_end && same_block(share.single_k, k)) {
             take_singles(a, b, share, tile.k_end);

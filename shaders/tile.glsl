@@ -7,13 +7,13 @@ struct Tile {
     uint batch, group;
 };
 
+layout(constant_id = TG_ID_STRIP_TILES) const uint STRIP_TILES = 8;
+
 // Workgroups start roughly in order. Walking down a few rows of tiles before moving right lets
 // those that run together share lines of both inputs in the cache. Gives a row and a column of
 // them.
 uvec2 place_in_grid()
 {
-    const uint STRIP_TILES = 8;
-
     const uint first_of_strip = gl_WorkGroupID.y / STRIP_TILES * STRIP_TILES;
     const uint height = min(STRIP_TILES, gl_NumWorkGroups.y - first_of_strip);
     const uint index = (gl_WorkGroupID.y - first_of_strip) * gl_NumWorkGroups.x + gl_WorkGroupID.x;

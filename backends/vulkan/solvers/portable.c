@@ -83,7 +83,10 @@ static void enumerate(tg_query *query)
     for (size_t i = 0; i < TG_COUNT_OF(cpu_presets) && query->profile->kind == TG_KIND_CPU; i++) {
         preset base = cpu_presets[i];
         base.owners_n *= query->profile->subgroup_size;
-        offer(query, base);
+        /* The last tile of a group skips its empty rows, so a shorter one would save nothing. */
+        if (query->problem->group_count == 0 || base.thread_m == cpu_presets[0].thread_m) {
+            offer(query, base);
+        }
     }
     /* For a requested tile or thread that no preset suits: fewer stages, and then any threads. */
     for (uint32_t side = 32; side > 0 && query->offered == 0; side /= 2) {

@@ -154,12 +154,21 @@ static void set_inputs(const tg_problem *problem, uint32_t *constants)
     constants[TG_ID_INVARIANT] = tg_is_batch_invariant(problem);
 }
 
+/* lavapipe gives each core an equal run of workgroups. Groups make rows of tiles unequal, so there
+ * each core must take all of them, for some of the columns. */
+static uint32_t strip_tiles(const tg_profile *profile, const tg_problem *problem)
+{
+    enum { USUAL = 8, WHOLE_GRID = 1 << 16 };
+    return profile->kind == TG_KIND_CPU && problem->group_count > 0 ? WHOLE_GRID : USUAL;
+}
+
 static tg_program product_program(const tg_profile *profile, const tg_problem *problem,
                                   const tg_kernel *kernel)
 {
     const tg_vulkan_solver *solver = (const tg_vulkan_solver *)kernel->solver;
     tg_program program = {.module = solver->module(profile, problem)};
     solver->shape(profile, problem, kernel, &program);
+    program.constants[TG_ID_STRIP_TILES] = strip_tiles(profile, problem);
     set_inputs(problem, program.constants);
     set_epilogue(problem, program.constants);
     return program;
