@@ -32,6 +32,8 @@ foreach(name checked tensors vendor_shapes)
 endforeach()
 target_sources(test_tensors PRIVATE ../runtime/scattered.c)
 
+tilegemm_add_test(pieces SOURCES test_pieces.c LIBRARIES tilegemm_styles LABELS device)
+
 # lavapipe's subgroup is a vector of 32-bit lanes. The other tests run it at its default, 8 lanes;
 # 16 need another version of it, and scripts/test-16-lanes.
 tilegemm_add_test(lanes SOURCES test_lanes.c LIBRARIES tilegemm_styles LABELS device ARGUMENTS 4)
@@ -40,7 +42,7 @@ set_tests_properties(lanes PROPERTIES ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128)
 add_library(tilegemm_nvidia_layer MODULE nvidia_layer.c)
 target_link_libraries(tilegemm_nvidia_layer PRIVATE tilegemm_vulkan_headers)
 file(GENERATE OUTPUT layers/nvidia_layer.json INPUT nvidia_layer.json)
-tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_product LABELS device)
+tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_styles LABELS device)
 target_include_directories(test_nvidia PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 add_dependencies(test_nvidia tilegemm_nvidia_layer)
 set_property(TEST nvidia PROPERTY ENVIRONMENT_MODIFICATION

@@ -28,7 +28,9 @@ static const struct product {
                 {16, F16, F32},
                 {32, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR},
                 {32, VK_COMPONENT_TYPE_UINT8_KHR, VK_COMPONENT_TYPE_UINT32_KHR},
-                {16, VK_COMPONENT_TYPE_BFLOAT16_KHR, F32}};
+                {16, VK_COMPONENT_TYPE_BFLOAT16_KHR, F32},
+                {32, VK_COMPONENT_TYPE_FLOAT8_E4M3_EXT, F32},
+                {32, VK_COMPONENT_TYPE_FLOAT8_E5M2_EXT, F32}};
 
 /* Returns how many entries to fill in. Every caller here makes room for them all. */
 static uint32_t answer_count(uint32_t *count, const void *list, size_t available)
@@ -91,6 +93,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL extensions(VkPhysicalDevice device, const 
 {
     static const VkExtensionProperties added[] = {{VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, 1},
                                                   {VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME, 1},
+                                                  {VK_EXT_SHADER_FLOAT8_EXTENSION_NAME, 1},
                                                   {VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME, 1},
                                                   {VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME, 1}};
     static VkExtensionProperties all[MAX_EXTENSIONS + COUNT_OF(added)];
@@ -119,6 +122,7 @@ static VKAPI_ATTR void VKAPI_CALL features(VkPhysicalDevice device, VkPhysicalDe
         switch_on(link, IS(COOPERATIVE_MATRIX_FEATURES_NV), 1);
         switch_on(link, IS(COOPERATIVE_MATRIX_2_FEATURES_NV), 7);
         switch_on(link, IS(SHADER_BFLOAT16_FEATURES_KHR), 3);
+        switch_on(link, IS(SHADER_FLOAT8_FEATURES_EXT), 2);
     }
 }
 

@@ -27,8 +27,9 @@ conformance_case case_of(const tg_device *device, const tg_problem *problem)
 {
     enum { TRIALS = 24 };
     kernel_list list;
-    assert_int_equal(kernel_list_find(tg_device_profile(device), problem->kernel, &list),
+    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), problem, &list),
                      CLI_SUCCESS);
+    assert_true(list.count > 0);
     conformance_case made = {.number = 1,
                              .trial_count = TRIALS,
                              .problem = *problem,
@@ -38,6 +39,20 @@ conformance_case case_of(const tg_device *device, const tg_problem *problem)
     made.problem.min_m = 0;
     free(list.kernels);
     return made;
+}
+
+void scale_by_blocks(tg_problem *problem)
+{
+    problem->a_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, 128};
+    problem->b_scaling = (tg_scaling){TG_TYPE_BF16, TG_TYPE_NONE, 128, 128};
+    problem->d_type = TG_TYPE_F32;
+}
+
+void take_u4_weights(tg_problem *problem)
+{
+    problem->b_type = TG_TYPE_U4;
+    problem->b_layout = TG_COLUMN_MAJOR;
+    problem->b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_U8, 1, 32};
 }
 
 void require_flexible_matrices(vulkan_app *app)

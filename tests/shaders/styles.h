@@ -8,8 +8,15 @@
  * one fails. */
 void assert_styles_pass(device_harness *harness, const char *filter, int count);
 
-/* A case with the types, layouts and epilogue of `problem`, and the one kernel that it names. */
+/* A case with the types, layouts, scales, groups and epilogue of `problem`, and the one kernel that
+ * it names. */
 conformance_case case_of(const tg_device *device, const tg_problem *problem);
+
+/* Gives 8-bit inputs scales for blocks of 1x128 and 128x128. */
+void scale_by_blocks(tg_problem *problem);
+
+/* Makes B u4, with a scale and a zero point for each 32 of a column. */
+void take_u4_weights(tg_problem *problem);
 
 /* Skips the program unless the open device has every multiple of 8x8x8 matrices, as lavapipe does.
  */

@@ -19,6 +19,29 @@ static void every_style_is_sound(void **state)
     assert_styles_pass(&harness.guarded.base, NULL, *(int *)*state);
 }
 
+static void assert_sound(const tg_problem *problem)
+{
+    const conformance_case which = case_of(app.device, problem);
+    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+}
+
+/* With several blocks in a tile, and with several tiles in a block. */
+static void expanded_tiles_and_their_scales_are_sound(void **state)
+{
+    (void)state;
+    harness = checked_open(&app, NULL);
+    tg_problem weights =
+        plain_problem("coopmat:tile=16x16x64,subgroups=2x2,stages=1", TG_TYPE_F16, 0, 0, 0);
+    take_u4_weights(&weights);
+    weights.group_count = 1;
+    assert_sound(&weights);
+
+    tg_problem fp8 =
+        plain_problem("portable:tile=16x16x16,thread=2x2,stages=2", TG_TYPE_E4M3, 0, 0, 0);
+    scale_by_blocks(&fp8);
+    assert_sound(&fp8);
+}
+
 static const char one_stage[] = "coopmat:tile=32x32x8,subgroups=2x2,stages=1";
 static const char direct[] = "coopmat:tile=16x16x8,subgroups=1x1,stages=0";
 
@@ -120,6 +143,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(every_barrier_is_missed_when_left_out, close_device),
         cmocka_unit_test_teardown(a_wrong_layout_of_shared_memory_is_caught, close_device),
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
+        cmocka_unit_test_teardown(expanded_tiles_and_their_scales_are_sound, close_device),
         cmocka_unit_test_prestate_setup_teardown(every_style_is_sound, NULL, close_device,
                                                  &cases_a_style),
     };

@@ -3,6 +3,7 @@
 #include "api/backend.h"
 #include "conformance/kernels.h"
 #include "runtime/product.h"
+#include "shaders/styles.h"
 
 static vulkan_app app;
 
@@ -25,12 +26,13 @@ static void the_extensions_are_read(void **state)
     const tg_profile *profile = tg_device_profile(app.device);
     assert_int_equal(profile->features, TG_FEATURE_BIT(TG_FEATURE_COUNT) - 1);
     assert_int_equal(profile->matrices[4].input, TG_TYPE_BF16);
+    assert_int_equal(profile->matrices[5].input, TG_TYPE_E4M3);
     assert_int_equal(profile->nv_matrix_count, 1);
     assert_int_equal(profile->nv_matrices[0].n, 8);
     const tg_matrices2 *limits = &profile->matrices2;
     assert_true(limits->max_threads == 256 && limits->max_side == 1024 &&
                 limits->reserved_shared_bytes == 8192 && limits->rounds_f16_exactly);
-    const tg_matrix_granule last = {{32, 32, 16, TG_TYPE_BF16, TG_TYPE_F32}, 256};
+    const tg_matrix_granule last = {{32, 32, 32, TG_TYPE_E5M2, TG_TYPE_F32}, 256};
     assert_memory_equal(&limits->granules[limits->granule_count - 1], &last, sizeof last);
 }
 
@@ -73,6 +75,24 @@ static void every_tile_is_valid(void **state)
     build("coopmat", TG_TYPE_BF16, TG_TYPE_F32);
 }
 
+static void matrices_for_inference_are_valid(void **state)
+{
+    (void)state;
+    static const char *const products[][2] = {{"coopmat", "matrix=16x16x32"},
+                                              {"coopmat-nv", "matrix=16x8x16"}};
+    for (size_t i = 0; i < 2 * sizeof products / sizeof products[0]; i++) {
+        tg_problem problem =
+            plain_problem(products[i / 2][0], i % 2 ? TG_TYPE_E5M2 : TG_TYPE_E4M3, 512, 512, 512);
+        scale_by_blocks(&problem);
+        tg_plan *plan = plan_of(&app, &problem);
+        char *explanation = NULL;
+        assert_int_equal(tg_schedule_explain(tg_plan_schedule(plan), &explanation, NULL), TG_OK);
+        assert_contains(explanation, products[i / 2][1]);
+        tg_free(explanation);
+        tg_plan_destroy(plan);
+    }
+}
+
 /* The library is misled about the device, and the layer is not. */
 static void validation_objects_to_a_shape_that_is_not_listed(void **state)
 {
@@ -95,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         device_test(the_extensions_are_read),
         device_test(every_tile_is_valid),
+        device_test(matrices_for_inference_are_valid),
         device_test(validation_objects_to_a_shape_that_is_not_listed),
     };
     app_start(&app);

@@ -81,6 +81,15 @@ static void splits_pass(void **state)
     assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
+static void groups_pass(void **state)
+{
+    (void)state;
+    tg_problem problem = plain_problem(f16_kernel, TG_TYPE_F16, 0, 0, 0);
+    problem.group_count = 1;
+    const conformance_case which = case_of(app.device, &problem);
+    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+}
+
 static void misalign_b(tg_launch *launch)
 {
     launch->b.address += 2;
@@ -116,7 +125,7 @@ static void every_conformance_trials_pass(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_passes),
-                                       cmocka_unit_test(splits_pass),
+                                       cmocka_unit_test(splits_pass), cmocka_unit_test(groups_pass),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
     const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_trials_pass)};
     const bool full = argc > 1 && strcmp(argv[1], "--full") == 0;

@@ -58,6 +58,19 @@ static void each_shape_passes(void **state)
     guarded_harness_destroy(&harness);
 }
 
+/* A's scales lie down the columns of a matrix and B's along its rows, which differ here. */
+static void scales_reach_their_own_rows_and_columns(void **state)
+{
+    (void)state;
+    guarded_harness harness = guarded_harness_create(&app);
+    tg_problem problem = plain_problem(SHAPE(16x8x32, 32x16x32, 2x2, 2), TG_TYPE_S8, 0, 0, 0);
+    scale_by_blocks(&problem);
+    problem.b_scaling.lines = 1;
+    const conformance_case which = case_of(app.device, &problem);
+    assert_true(trials_pass(&harness.base, &which, DEFAULT_SEED));
+    guarded_harness_destroy(&harness);
+}
+
 /* An Adreno driver mixed up strides and lanes within one 64x64x16 matrix. */
 static void each_result_comes_from_its_own_row_and_column(void **state)
 {
@@ -100,6 +113,7 @@ int main(int argc, char **argv)
     size_t checked_shapes = argc > 1 && strcmp(argv[1], "--full") == 0 ? SHAPE_COUNT : 1;
     const struct CMUnitTest tests[] = {
         validated_test(each_shape_passes),
+        validated_test(scales_reach_their_own_rows_and_columns),
         validated_test(each_result_comes_from_its_own_row_and_column),
         validated_test(neighbouring_matrices_are_told_apart),
         cmocka_unit_test_prestate(each_shape_is_aligned_and_free_of_hazards, &checked_shapes),

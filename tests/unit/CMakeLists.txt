@@ -10,7 +10,8 @@ foreach(name convert problem region weights)
   tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c)
 endforeach()
 
-foreach(name dispatch kernel_names matrix_families profile quirks schedule spirv tilings)
+foreach(name dispatch inference_choices kernel_names matrix_families profile quirks
+             schedule spirv tilings)
   tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c
                     LIBRARIES tilegemm_invented tilegemm_test_support tilegemm_vulkan_headers)
 endforeach()

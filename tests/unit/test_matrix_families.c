@@ -1,8 +1,7 @@
 /* Which of the matrix families a device gets, and the limits of NVIDIA's extensions. */
 #include "base/arithmetic.h"
 #include "support/testing.h"
-#include "unit/invented.h"
-#include "vulkan/solvers/program.h"
+#include "unit/chosen_program.h"
 
 #include <stdlib.h>
 
@@ -30,15 +29,6 @@ static tg_problem large_problem(const char *kernel, tg_type input)
     problem.a_type = problem.b_type = input;
     problem.kernel = kernel;
     return problem;
-}
-
-static tg_program chosen_program(const tg_profile *profile, tg_problem problem)
-{
-    tg_schedule *schedule = schedule_for(profile, &problem);
-    tg_program programs[TG_MAX_PASSES];
-    tg_kernel_programs(profile, &schedule->problem, &schedule->intervals[0].kernel, programs);
-    tg_schedule_destroy(schedule);
-    return programs[0];
 }
 
 static const char *chosen_module(const tg_profile *profile, const char *kernel, tg_type input)

@@ -73,3 +73,13 @@ const tg_architecture *tg_architecture_of(const tg_profile *profile)
     }
     return &ordinary;
 }
+
+bool tg_truncates_fp8_sums(const tg_profile *profile)
+{
+    enum {
+        FIRST_HOPPER = 0x2300,
+        LAST_ADA = 0x28FF
+    }; /* The Ampere chips between them have no fp8. */
+    return profile->vendor_id == NVIDIA && profile->device_id >= FIRST_HOPPER &&
+           profile->device_id <= LAST_ADA;
+}

@@ -16,4 +16,7 @@ typedef struct tg_architecture {
 /* Never NULL: an unknown chip is taken for an ordinary recent GPU. */
 const tg_architecture *tg_architecture_of(const tg_profile *profile);
 
+/* Whether its fp8 matrices are reported to keep only 13 bits of an f32 sum's fraction. */
+bool tg_truncates_fp8_sums(const tg_profile *profile);
+
 #endif

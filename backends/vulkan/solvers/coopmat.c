@@ -34,7 +34,8 @@ static bool lists_matrices_of(const tg_profile *profile, tg_type input)
     return listed;
 }
 
-/* The type of the matrices. fp8 is expanded unless the device multiplies it as it is. */
+/* The type of the matrices. fp8 is expanded unless the device multiplies it as it is, into full f32
+ * sums. */
 static tg_type element_type(const tg_profile *profile, const tg_problem *problem,
                             const tg_solver *solver)
 {
@@ -42,7 +43,8 @@ static tg_type element_type(const tg_profile *profile, const tg_problem *problem
         TG_FEATURE_BIT(TG_FEATURE_FP8) | TG_FEATURE_BIT(TG_FEATURE_FP8_MATRICES);
     const bool is_native = solver == &tg_coopmat_solver.base &&
                            problem->a_type == problem->b_type && (profile->features & fp8) == fp8 &&
-                           lists_matrices_of(profile, problem->a_type);
+                           lists_matrices_of(profile, problem->a_type) &&
+                           !tg_truncates_fp8_sums(profile);
     return is_native ? problem->a_type : tg_expanded_type(problem);
 }
 

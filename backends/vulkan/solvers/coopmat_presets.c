@@ -7,7 +7,11 @@
 
 #include <assert.h>
 
-enum { MAX_SUBGROUPS = 32, MAX_LANE_CHOICES = 2 };
+enum {
+    MAX_SUBGROUPS = 32,
+    MAX_LANE_CHOICES = 2,
+    MAX_TILE_REGISTERS = 32768 /* Half of those that an NVIDIA workgroup may have. */
+};
 
 /* A GPU's tile is the same whatever its matrices, since that decides how often inputs are read. */
 typedef struct gpu_tile {
@@ -152,7 +156,10 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
             choose_stages(&preset, problem, matrix, gpu_tiles[i].depth_bytes,
                           profile->shared_bytes);
             preset.lanes = choices[choice];
-            if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS) {
+            const uint32_t registers =
+                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_sum(problem);
+            if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS &&
+                registers <= MAX_TILE_REGISTERS) {
                 presets[count++] = preset;
             }
         }

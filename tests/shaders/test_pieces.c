@@ -1,0 +1,53 @@
+/* Products with scales or groups whose grids are recorded in several pieces. Each piece has to find
+ * its own scales and zeros, and its own slots of the groups. */
+#include "runtime/product.h"
+#include "shaders/styles.h"
+
+enum { BEYOND_ONE_GRID = 65537 }; /* Tiles, along one side. */
+
+static vulkan_app app;
+
+static const char smallest_tile[] = "skinny:tile=1x1x8,thread=1x1,slices=1";
+
+static void assert_pieces_pass(const tg_problem *problem, int64_t k)
+{
+    guarded_harness harness = guarded_harness_create(&app);
+    const conformance_case which = case_of(app.device, problem);
+    random_source random = {DEFAULT_SEED};
+    for (int tall = 0; tall < 2; tall++) {
+        product_trial trial = case_trial_of_size(&which, &random, tall ? BEYOND_ONE_GRID : 3,
+                                                 tall ? 1 : BEYOND_ONE_GRID, k, 1);
+        if (problem->group_count > 0) {
+            trial.problem.group_count = 3;
+            trial.groups = GROUPS_RANDOM;
+        }
+        assert_true(trial_passes(&harness.base, &trial));
+    }
+    guarded_harness_destroy(&harness);
+}
+
+static void scales_follow_their_rows_and_columns(void **state)
+{
+    (void)state;
+    tg_problem problem = plain_problem(smallest_tile, TG_TYPE_S8, 0, 0, 0);
+    scale_by_blocks(&problem);
+    assert_pieces_pass(&problem, 1);
+}
+
+static void groups_keep_their_rows_scales_and_zeros(void **state)
+{
+    (void)state;
+    tg_problem problem = plain_problem(smallest_tile, TG_TYPE_F16, 0, 0, 0);
+    take_u4_weights(&problem);
+    problem.group_count = 1;
+    assert_pieces_pass(&problem, 33); /* Two blocks. */
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {validated_test(scales_follow_their_rows_and_columns),
+                                       validated_test(groups_keep_their_rows_scales_and_zeros)};
+    app_start(&app);
+    app_open_extended(&app);
+    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+}
