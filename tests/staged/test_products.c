@@ -118,8 +118,7 @@ static const struct {
     product shape;
     tg_type b_type;
 } scaled_tiles[] = {{{"mma:tile=128x128x128", TG_TYPE_F16, 65, 97, 530}, TG_TYPE_U4},
-                    {{"mma:tile=64x128x128", TG_TYPE_BF16, 33, 97, 530}, TG_TYPE_S4},
-                    {{"mma:tile=32x64x256", TG_TYPE_F16, 17, 61, 1099}, TG_TYPE_S4},
+                    {{"mma:tile=32x64x256", TG_TYPE_BF16, 17, 61, 1099}, TG_TYPE_S4},
                     {{"mma:tile=128x128x64", TG_TYPE_BF16, 65, 97, 270}, TG_TYPE_U8},
                     {{"mma:tile=32x64x128", TG_TYPE_F16, 17, 61, 530}, TG_TYPE_S8},
                     {{"mma:tile=128x128x128", TG_TYPE_E4M3, 65, 97, 530}, TG_TYPE_E4M3},
@@ -127,7 +126,6 @@ static const struct {
                     {{"skinny:tile=16x32x512", TG_TYPE_BF16, 15, 31, 4400}, TG_TYPE_U4},
                     {{"skinny:tile=16x64x512", TG_TYPE_F16, 9, 61, 1290}, TG_TYPE_U4},
                     {{"skinny:tile=16x32x256", TG_TYPE_F16, 15, 31, 2100}, TG_TYPE_U8},
-                    {{"skinny:tile=16x64x256", TG_TYPE_BF16, 9, 61, 650}, TG_TYPE_S8},
                     {{"skinny:tile=16x32x256", TG_TYPE_E5M2, 15, 31, 4400}, TG_TYPE_E4M3}};
 
 static product_trial scaled_trial(size_t index, tg_layout a_layout, uint32_t depth)

@@ -1,4 +1,4 @@
-# Reads the main loops of the largest tiles, which is as near as a host gets to their speed.
+# Reads the main loops of the largest tiles and of decoding, which is as near as a host gets to their speed.
 if(NOT NVDISASM)
   message("Skipped: nvdisasm was not found when the build was configured.")
   return()
@@ -37,4 +37,10 @@ endfunction()
 check_module(mma_b16_128x256x64 8 HMMA 128 280)
 check_module(mma_b16_128x128x64 8 HMMA 128 300)
 check_module(mma_b8_128x256x128 4 IMMA 128 280)
+check_module(mma_f8_128x128x128 1 IMMA 64 430)
+check_module(mma_w4_128x128x128 2 HMMA 32 235)
+check_module(mma_w8_128x128x64 2 HMMA 32 300)
+# A warp takes 1 KiB of weights in each of these, for which an H100 has time for 320 instructions.
+check_module(skinny_w4_16x32x512 2 HMMA 16 230)
+check_module(skinny_w8_16x32x256 2 HMMA 8 185)
 check_module(portable_b32_128x128x32 4 FFMA 512 580)

@@ -3,19 +3,12 @@
 
 static const tg_staged_tile tiles[] = {
     /* Kind, tile, stages, blocks */
-    {TG_KIND_B32, 16, 32, 64, 6, 1},
-    {TG_KIND_B32, 16, 64, 64, 4, 1},
-    {TG_KIND_B16, 16, 16, 256, 6, 1},
-    {TG_KIND_B16, 16, 32, 256, 4, 1},
-    {TG_KIND_B16, 16, 64, 128, 4, 1},
-    {TG_KIND_B8, 16, 32, 256, 6, 1},
-    {TG_KIND_B8, 16, 64, 256, 4, 1},
-    {TG_KIND_F8, 16, 32, 256, 6, 1},
-    {TG_KIND_W8, 16, 32, 256, 6, 1},
-    {TG_KIND_W8, 16, 64, 256, 4, 1},
-    {TG_KIND_W4, 16, 32, 512, 6, 1},
-    {TG_KIND_W4, 16, 64, 512, 3, 1},
-    {0},
+    {TG_KIND_B32, 16, 32, 64, 6, 1},  {TG_KIND_B32, 16, 64, 64, 4, 1},
+    {TG_KIND_B16, 16, 16, 256, 6, 1}, {TG_KIND_B16, 16, 32, 256, 4, 1},
+    {TG_KIND_B16, 16, 64, 128, 4, 1}, {TG_KIND_B8, 16, 32, 256, 6, 1},
+    {TG_KIND_B8, 16, 64, 256, 4, 1},  {TG_KIND_F8, 16, 32, 256, 6, 1},
+    {TG_KIND_W8, 16, 32, 256, 6, 1},  {TG_KIND_W4, 16, 32, 512, 6, 1},
+    {TG_KIND_W4, 16, 64, 512, 3, 1},  {0},
 };
 
 static tg_staged_warps warps(const tg_staged_tile *tile)
