@@ -98,6 +98,7 @@ static void types_come_from_the_files(void **state)
         {{"F64", "F32", "F32"}, {0}, "f32 f32 f32 f32", "F64: f64 is rounded to f32"},
         {{"F16", "F16", "I64"}, {0}, "f16 f16 f32 f32", "I64: s64 is rounded to f32"},
         {{"F8_E4M3", "F16", "F8_E5M2"}, {0}, "f16 f16 f16 f32", "e4m3 is widened exactly to f16"},
+        {{"F8_E4M3", "F8_E5M2", "F32"}, {0}, "e4m3 e5m2 f32 f32", ""},
         {{"I8", "U8", "I32"}, {1, 1}, "s8 u8 s32 s32", ""},
         {{"I64", "I32", "I8"}, {-128, 127}, "s8 s8 s32 s32", "I64: s64 is converted exactly to s8"},
         {{"I64", "I16", "I64"}, {1, 255}, "u8 u8 s32 s32", "I16: s16 is converted exactly to u8"},
@@ -110,8 +111,8 @@ static void types_come_from_the_files(void **state)
         const file_array c = typed(samples[i].files[2], &samples[i].values[0]);
         product_types types;
         begin_capture();
-        const cli_exit status = types_choose((const file_array *[OPERAND_COUNT]){&a, &b, &c},
-                                             TG_TYPE_NONE, TG_TYPE_NONE, &types);
+        const cli_exit status =
+            types_choose((const file_array *[OPERAND_COUNT]){&a, &b, &c}, (type_wishes){0}, &types);
         const char *notes = end_capture();
         assert_int_equal(status, CLI_SUCCESS);
         assert_contains(notes, samples[i].note);

@@ -201,8 +201,9 @@ cli_exit cli_parse_scale_block(const char *option, const char *text, void *targe
 {
     int64_t side = 0;
     const char *end = cli_read_size(text, &side);
-    if (end == NULL || *end != '\0' || (side != 32 && side != 64 && side != 128)) {
-        return CLI_REFUSE("--%s is '%s', but must be 32, 64 or 128", option, text);
+    if (end == NULL || *end != '\0' || side == 0 || side % 32 != 0) {
+        return CLI_REFUSE("--%s is '%s', but must be a multiple of 32, such as 64 or 128", option,
+                          text);
     }
     *(uint32_t *)target = (uint32_t)side;
     return CLI_SUCCESS;

@@ -51,7 +51,7 @@ cli_parser cli_parse_float;       /* float, finite */
 cli_parser cli_parse_seconds;     /* float, above 0 */
 cli_parser cli_parse_type;        /* tg_type */
 cli_parser cli_parse_b_type;      /* tg_type, which may have 4 bits */
-cli_parser cli_parse_scale_block; /* uint32_t: 32, 64 or 128 */
+cli_parser cli_parse_scale_block; /* uint32_t, a multiple of 32 */
 cli_parser cli_parse_activation;  /* tg_activation */
 cli_parser cli_parse_shape;       /* cli_shape, from MxNxK */
 cli_parser cli_parse_layout;      /* cli_layout, from nn, nt, tn or tt */

@@ -122,6 +122,25 @@ value_range elements_range(const element_span *elements)
     return range;
 }
 
+cli_exit elements_check_whole(const char *name, const element_span *elements, value_range allowed,
+                              const char *what)
+{
+    double values[CHUNK];
+    for (size_t first = 0; first < elements->count; first += CHUNK) {
+        const size_t count = widen_chunk(elements, first, values);
+        for (size_t i = 0; i < count; i++) {
+            const double value = values[i];
+            if (!(value >= allowed.least && value <= allowed.most) ||
+                value != (double)(int64_t)value) {
+                return CLI_REFUSE(
+                    "%s: element %zu is %.15g, but %s must be whole numbers from %.0f to %.0f",
+                    name, first + i, value, what, allowed.least, allowed.most);
+            }
+        }
+    }
+    return CLI_SUCCESS;
+}
+
 static size_t count_overflows(const double *values, tg_type type, const void *rounded, size_t count)
 {
     const double largest_e4m3 = 448; /* No float type overflows below this. */

@@ -43,6 +43,11 @@ typedef struct value_range {
 /* The smallest range that holds 0 and every element. */
 value_range elements_range(const element_span *elements);
 
+/* Refuses an element that is not a whole number in that range. The message starts with
+ * `name`, and calls the elements `what`. */
+cli_exit elements_check_whole(const char *name, const element_span *elements, value_range allowed,
+                              const char *what);
+
 /* Fills `to`, rounding each element once to nearest even. A value that an integer type cannot hold
  * is refused, and floats that overflow get a note; both messages start with `name`. */
 cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to);

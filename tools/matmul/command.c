@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 #include "files/array_file.h"
 #include "files/output.h"
+#include "inspect/description.h"
 #include "matmul/product.h"
+#include "matmul/scales.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,8 +14,9 @@ typedef struct matmul_options {
     const char *output, *device, *kernel, *tuning;
     float alpha, beta;
     tg_activation activation;
-    tg_type in_type, out_type;
-    bool transpose_a, transpose_b, json;
+    type_wishes types;
+    uint32_t scale_block; /* 0: not given. */
+    bool transpose_a, transpose_b, batch_invariant, json;
 } matmul_options;
 
 static cli_exit parse_options(int argc, char **argv, matmul_options *options)
@@ -32,8 +35,20 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
         {"transpose-a", NULL, "A's file holds K x M", cli_parse_flag, &options->transpose_a, 0},
         {"transpose-b", NULL, "B's file holds N x K, as PyTorch weights do", cli_parse_flag,
          &options->transpose_b, 0},
-        CLI_IN_TYPE_OPTION(&options->in_type),
-        CLI_OUT_TYPE_OPTION(&options->out_type),
+        CLI_IN_TYPE_OPTION(&options->types.in),
+        CLI_B_TYPE_OPTION(&options->types.b),
+        CLI_OUT_TYPE_OPTION(&options->types.out),
+        {"a-scales", "FILE", "scales of an 8-bit A, as M x K; the shape gives the block",
+         cli_parse_text, &options->operands[OPERAND_A_SCALES], 0},
+        {"b-scales", "FILE", "scales of weights or an 8-bit B, as K x N", cli_parse_text,
+         &options->operands[OPERAND_B_SCALES], 0},
+        {"b-zeros", "FILE", "zero points: a weight is (stored - zero) * scale", cli_parse_text,
+         &options->operands[OPERAND_B_ZEROS], 0},
+        {"scale-block", "SIZE", "a block's length along K, where the shapes leave it open",
+         cli_parse_scale_block, &options->scale_block, 0},
+        {"groups", "FILE", "G + 1 ascending offsets of rows of A; B is G x K x N", cli_parse_text,
+         &options->operands[OPERAND_GROUPS], 0},
+        CLI_BATCH_INVARIANT_OPTION(&options->batch_invariant),
         CLI_DEVICE_OPTION(&options->device),
         CLI_KERNEL_OPTION(&options->kernel),
         CLI_TUNING_OPTION(&options->tuning),
@@ -74,12 +89,22 @@ static cli_exit check_integer_epilogue(const product_request *request)
     return CLI_SUCCESS;
 }
 
+/* The scale that zeros have if they come alone. */
+static file_array unit_scale(void)
+{
+    static const float one = 1;
+    return (file_array){
+        .name = "the scale",
+        .elements = {element_type_of(TG_TYPE_F32), false, (const unsigned char *)&one, 1}};
+}
+
 static cli_exit build_request(const matmul_options *options, array_file files[OPERAND_COUNT],
                               product_request *request)
 {
     *request = (product_request){.alpha = options->alpha,
                                  .beta = options->beta,
                                  .activation = options->activation,
+                                 .batch_invariant = options->batch_invariant,
                                  .device = options->device,
                                  .kernel = options->kernel,
                                  .tuning_path = options->tuning};
@@ -90,15 +115,27 @@ static cli_exit build_request(const matmul_options *options, array_file files[OP
             arrays[id] = &files[id].array;
         }
     }
-    CLI_TRY(
-        geometry_resolve(arrays, options->transpose_a, options->transpose_b, &request->geometry));
+    if (arrays[OPERAND_B_ZEROS] != NULL && arrays[OPERAND_B_SCALES] == NULL) {
+        files[OPERAND_B_SCALES].array = unit_scale();
+        arrays[OPERAND_B_SCALES] = &files[OPERAND_B_SCALES].array;
+    }
+    product_geometry *geometry = &request->geometry;
+    CLI_TRY(geometry_resolve(arrays, options->transpose_a, options->transpose_b, geometry));
+    if (arrays[OPERAND_GROUPS] != NULL) {
+        CLI_TRY(groups_check(arrays[OPERAND_GROUPS], geometry->shape.m, &request->grouped_rows));
+    }
     if (options->beta == 0) {
         arrays[OPERAND_C] = NULL; /* Only its shape counts. */
     }
-    CLI_TRY(types_choose(arrays, options->in_type, options->out_type, &request->types));
+    const product_types *types = &request->types;
+    const uint32_t block = options->scale_block;
+    CLI_TRY(types_choose(arrays, options->types, &request->types));
+    CLI_TRY(scales_resolve(arrays, types, OPERAND_A, block, geometry, &request->a_scaling));
+    CLI_TRY(scales_resolve(arrays, types, OPERAND_B, block, geometry, &request->b_scaling));
     CLI_TRY(check_integer_epilogue(request));
-    types_note_wrapping(arrays[OPERAND_A], arrays[OPERAND_B], &request->types,
-                        request->geometry.shape.k);
+    if (request->a_scaling.depth == TG_WHOLE && request->b_scaling.depth == TG_WHOLE) {
+        types_note_wrapping(arrays[OPERAND_A], arrays[OPERAND_B], types, geometry->shape.k);
+    }
     return CLI_SUCCESS;
 }
 
@@ -114,21 +151,15 @@ static cli_exit report(const matmul_options *options, const product_request *req
         }
         return CLI_SUCCESS;
     }
-    const cli_layout layout = {geometry->views[OPERAND_A].layout,
-                               geometry->views[OPERAND_B].layout};
+    const tg_problem problem = product_problem(request);
     /* clang-format off */
-    return cli_print_json(json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:s, s:s, s:s, s:s, s:o}",
+    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:s, s:o}",
         "kernel", result->kernel,
         "device", result->device,
-        "m", (json_int_t)geometry->shape.m,
-        "n", (json_int_t)geometry->shape.n,
-        "k", (json_int_t)geometry->shape.k,
         "batch_count", (json_int_t)geometry->batch_count,
-        "layout", cli_layout_name(layout),
-        "a_type", tg_type_name(request->types.operands[OPERAND_A].device),
-        "b_type", tg_type_name(request->types.operands[OPERAND_B].device),
+        "a_type", tg_type_name(problem.a_type),
         "out_type", out_type,
-        "shape", shape_to_json(&geometry->result)));
+        "shape", shape_to_json(&geometry->result))));
     /* clang-format on */
 }
 

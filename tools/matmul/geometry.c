@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const view_axis single = {1, 0};
+static const view_axis single = {1, 0, 1};
 
 /* Axes are counted from the end, as broadcasting lines them up, and missing ones have size 1. */
 static view_axis axis_from_end(const file_array *array, int place)
@@ -18,10 +18,10 @@ static view_axis axis_from_end(const file_array *array, int place)
             stride *= sizes[other];
         }
     }
-    return (view_axis){sizes[axis], stride};
+    return (view_axis){sizes[axis], stride, 1};
 }
 
-static matrix_view view_of(const file_array *array, bool transpose)
+matrix_view view_of(const file_array *array, bool transpose)
 {
     return (matrix_view){.batch = axis_from_end(array, 2),
                          .rows = axis_from_end(array, transpose ? 0 : 1),
@@ -55,7 +55,7 @@ static void choose_input_layout(matrix_view *view)
 static bool stretch(view_axis *axis, int64_t size)
 {
     if (axis->size == 1) {
-        *axis = (view_axis){size, 0};
+        *axis = (view_axis){size, 0, 1};
     }
     return axis->size == size;
 }
@@ -90,7 +90,10 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
     if (left->columns.size != right->rows.size) {
         return refuse_inner_sizes(a, b, left, right, transpose_b);
     }
-    if (left->batch.size != right->batch.size && left->batch.size != 1 && right->batch.size != 1) {
+    left->is_transposed = transpose_a && a->shape.rank > 1;
+    right->is_transposed = transpose_b && b->shape.rank > 1;
+    const int64_t b_batches = geometry->group_count > 0 ? 1 : right->batch.size;
+    if (left->batch.size != b_batches && left->batch.size != 1 && b_batches != 1) {
         return CLI_REFUSE("batch counts differ: %s has shape %s, but %s has shape %s", a->name,
                           shape_to_text(&a->shape).string, b->name,
                           shape_to_text(&b->shape).string);
@@ -98,7 +101,7 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
     choose_input_layout(left);
     choose_input_layout(right);
     geometry->shape = (cli_shape){left->rows.size, right->columns.size, left->columns.size};
-    geometry->batch_count = left->batch.size != 1 ? left->batch.size : right->batch.size;
+    geometry->batch_count = left->batch.size != 1 ? left->batch.size : b_batches;
     return CLI_SUCCESS;
 }
 
@@ -148,6 +151,36 @@ static cli_exit resolve_bias(const file_array *bias, product_geometry *geometry)
     return CLI_SUCCESS;
 }
 
+static cli_exit count_groups(const file_array *groups, const file_array *b,
+                             product_geometry *geometry)
+{
+    const matrix_view view = view_of(groups, false);
+    const int64_t count = (int64_t)shape_bytes(&groups->shape, 1) - 1;
+    if (count < 1 || (view.columns.size != count + 1 && view.rows.size != count + 1)) {
+        return CLI_REFUSE("%s: has shape %s, but the offsets of G groups are a vector of G + 1",
+                          groups->name, shape_to_text(&groups->shape).string);
+    }
+    if (count != view_of(b, false).batch.size) {
+        return CLI_REFUSE("%s: its %" PRId64 " offsets make %" PRId64
+                          " groups, but %s has shape %s, "
+                          "and needs a matrix for each",
+                          groups->name, count + 1, count, b->name, shape_to_text(&b->shape).string);
+    }
+    geometry->group_count = count;
+    geometry->views[OPERAND_GROUPS] = view;
+    return CLI_SUCCESS;
+}
+
+/* Batches that share B, and whose rows of A and of C follow on, are the rows of one product. */
+static bool can_fold(const product_geometry *geometry, bool has_c)
+{
+    const matrix_view *views = geometry->views;
+    const int64_t count = geometry->batch_count;
+    return count > 1 && geometry->group_count == 0 && count * geometry->shape.m <= TG_MAX_SIZE &&
+           views[OPERAND_A].batch.size == count && views[OPERAND_A].layout == TG_ROW_MAJOR &&
+           views[OPERAND_B].batch.size == 1 && (!has_c || views[OPERAND_C].batch.size == count);
+}
+
 cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool transpose_a,
                           bool transpose_b, product_geometry *geometry)
 {
@@ -155,10 +188,18 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
     const file_array *b = arrays[OPERAND_B];
     const file_array *c = arrays[OPERAND_C];
     *geometry = (product_geometry){.batch_count = 1};
+    CLI_TRY(arrays[OPERAND_GROUPS] ? count_groups(arrays[OPERAND_GROUPS], b, geometry)
+                                   : CLI_SUCCESS);
     CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
+    const bool is_grouped = geometry->group_count > 0;
+    if (is_grouped) { /* The library takes groups of whole rows. */
+        matrix_view *left = &geometry->views[OPERAND_A];
+        left->layout = TG_ROW_MAJOR;
+        left->needs_copy = !lies_in(left, TG_ROW_MAJOR);
+    }
 
-    result_axes axes = {
-        {a->shape.rank == 3 || b->shape.rank == 3, a->shape.rank > 1, b->shape.rank > 1}};
+    result_axes axes = {{a->shape.rank == 3 || (b->shape.rank == 3 && !is_grouped),
+                         a->shape.rank > 1, b->shape.rank > 1}};
     if (c != NULL && c->shape.rank == 3 && axes.has[1] && axes.has[2] &&
         geometry->batch_count == 1) {
         axes.has[0] = true; /* One product is added to each of a batch of C. */
@@ -169,13 +210,9 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
         return CLI_REFUSE("%s: has shape %s, which does not broadcast to the result's %s", c->name,
                           shape_to_text(&c->shape).string, shape_to_text(&geometry->result).string);
     }
+    geometry->is_folded = can_fold(geometry, c != NULL);
     return arrays[OPERAND_BIAS] != NULL ? resolve_bias(arrays[OPERAND_BIAS], geometry)
                                         : CLI_SUCCESS;
-}
-
-int64_t view_leading_dimension(const matrix_view *view)
-{
-    return view->layout == TG_ROW_MAJOR ? view->columns.size : view->rows.size;
 }
 
 int64_t view_batch_stride(const matrix_view *view)
@@ -194,9 +231,11 @@ void view_copy(const matrix_view *view, size_t element_size, const void *from, v
     char *next = to;
     for (int64_t batch = 0; batch < view->batch.size; batch++) {
         for (int64_t row = 0; row < view->rows.size; row++) {
-            const int64_t first = (batch * view->batch.stride) + (row * view->rows.stride);
+            const int64_t first =
+                (batch * view->batch.stride) + (row / view->rows.repeats * view->rows.stride);
             for (int64_t column = 0; column < view->columns.size; column++) {
-                const size_t index = (size_t)(first + (column * view->columns.stride));
+                const size_t index =
+                    (size_t)(first + (column / view->columns.repeats * view->columns.stride));
                 memcpy(next, (const char *)from + (index * element_size), element_size);
                 next += element_size;
             }

@@ -5,33 +5,49 @@
 #include "cli/options.h"
 #include "files/array.h"
 
-typedef enum operand_id { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_BIAS, OPERAND_COUNT } operand_id;
+typedef enum operand_id {
+    OPERAND_A,
+    OPERAND_B,
+    OPERAND_C,
+    OPERAND_BIAS,
+    OPERAND_A_SCALES,
+    OPERAND_B_SCALES,
+    OPERAND_B_ZEROS,
+    OPERAND_GROUPS,
+    OPERAND_COUNT
+} operand_id;
 
 typedef struct view_axis {
     int64_t size;
-    int64_t stride; /* In elements; 0 repeats one. */
+    int64_t stride;  /* In elements; 0 repeats one. */
+    int64_t repeats; /* Of each element, before the next. */
 } view_axis;
 
 /* An array seen as a batch of matrices. One that every product shares has a batch of size 1. */
 typedef struct matrix_view {
     view_axis batch, rows, columns;
-    tg_layout layout; /* How the device gets it, packed. */
-    bool needs_copy;  /* The array does not lie in that layout as it is. */
+    tg_layout layout;   /* How the device gets it, packed. */
+    bool needs_copy;    /* The array does not lie in that layout as it is. */
+    bool is_transposed; /* The file of A or B, that is. */
 } matrix_view;
 
 typedef struct product_geometry {
     cli_shape shape;
     int64_t batch_count;
-    array_shape result; /* Without the axes that vectors and single matrices lack. */
+    int64_t group_count; /* 0, or the matrices of B, which are then no batch. */
+    bool is_folded;      /* The batch runs as one product, of all the rows of A. */
+    array_shape result;  /* Without the axes that vectors and single matrices lack. */
     matrix_view views[OPERAND_COUNT];
 } product_geometry;
 
-/* C and bias may be NULL. */
+/* All but A and B may be NULL. It leaves the views of scales and zeros to scales_resolve. */
 cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool transpose_a,
                           bool transpose_b, product_geometry *geometry);
 
-/* Elements between the packed rows or columns, and between the packed matrices, of a view. */
-int64_t view_leading_dimension(const matrix_view *view);
+/* An array's last two axes as rows and columns, or the other way round. */
+matrix_view view_of(const file_array *array, bool transpose);
+
+/* Elements between the packed matrices of a view. */
 int64_t view_batch_stride(const matrix_view *view);
 
 /* The bytes of a packed view, or SIZE_MAX where they are too many to count. */

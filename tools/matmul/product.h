@@ -2,12 +2,16 @@
 #ifndef TILEGEMM_MATMUL_PRODUCT_H
 #define TILEGEMM_MATMUL_PRODUCT_H
 
+#include "matmul/groups.h"
 #include "matmul/types.h"
 
 typedef struct product_request {
     const file_array *arrays[OPERAND_COUNT]; /* NULL for one that is absent. */
     product_geometry geometry;
     product_types types;
+    tg_scaling a_scaling, b_scaling;
+    row_range grouped_rows; /* The rest of D is zeros. */
+    bool batch_invariant;
     float alpha, beta;
     tg_activation activation;
     const char *device, *kernel; /* NULL leaves the choice to the library. */
@@ -19,6 +23,9 @@ typedef struct product_result {
     char kernel[256];
     char device[256];
 } product_result;
+
+/* The product as the files have it, before any batch is folded. */
+tg_problem product_problem(const product_request *request);
 
 /* Opens the device, and closes it again before it returns. */
 cli_exit product_run(const product_request *request, product_result *result);

@@ -1,16 +1,7 @@
 #include "matmul/types.h"
 
 #include <math.h>
-
-static bool is_fp8(tg_type type)
-{
-    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
-}
-
-static bool is_byte_integer(tg_type type)
-{
-    return type == TG_TYPE_S8 || type == TG_TYPE_U8;
-}
+#include <stdio.h>
 
 static bool is_float(const file_array *array)
 {
@@ -19,7 +10,12 @@ static bool is_float(const file_array *array)
 
 static type_choice input_choice(tg_type type)
 {
-    return (type_choice){type, is_fp8(type) ? TG_TYPE_F16 : type};
+    return (type_choice){type_unpacked(type), type};
+}
+
+static type_choice without_fp8(type_choice choice)
+{
+    return (type_choice){choice.host, type_is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
 }
 
 /* The float type that a kernel takes and that loses least of this array. */
@@ -37,7 +33,7 @@ typedef struct byte_fit {
 static cli_exit fit_in_a_byte(const file_array *array, byte_fit *fit)
 {
     const element_type *own = array->elements.type;
-    if (is_byte_integer(own->type)) {
+    if (type_is_small_integer(own->type)) {
         *fit = (byte_fit){own->type == TG_TYPE_S8, own->type == TG_TYPE_U8};
         return CLI_SUCCESS;
     }
@@ -66,42 +62,122 @@ static cli_exit choose_integer_inputs(const file_array *a, const file_array *b,
     return CLI_SUCCESS;
 }
 
-static cli_exit choose_inputs(const file_array *a, const file_array *b, tg_type in_type,
-                              product_types *types)
+/* The type of an input on its own. */
+static cli_exit choose_input(const file_array *array, tg_type wish, type_choice *choice)
 {
-    if (in_type == TG_TYPE_S32) {
-        return CLI_REFUSE("--in-type is s32, but integer products take s8 or u8");
-    }
-    if (in_type != TG_TYPE_NONE) {
-        types->operands[OPERAND_A] = types->operands[OPERAND_B] = input_choice(in_type);
+    byte_fit fit = {false, false};
+    if (wish != TG_TYPE_NONE || is_float(array)) {
+        *choice = wish != TG_TYPE_NONE ? input_choice(wish) : nearest_float(array);
         return CLI_SUCCESS;
     }
-    if (!is_float(a) && !is_float(b)) {
-        return choose_integer_inputs(a, b, types);
+    CLI_TRY(fit_in_a_byte(array, &fit));
+    *choice = input_choice(fit.s8 ? TG_TYPE_S8 : TG_TYPE_U8);
+    return CLI_SUCCESS;
+}
+
+/* `what` is "values" or "zeros", and `type` a small integer type. */
+static cli_exit check_values(const file_array *array, tg_type type, const char *what)
+{
+    char words[32];
+    snprintf(words, sizeof words, "%s %s", tg_type_name(type), what);
+    return array->elements.type->type == type
+               ? CLI_SUCCESS
+               : elements_check_whole(array->name, &array->elements,
+                                      (value_range){type_least(type), type_most(type)}, words);
+}
+
+static cli_exit pair_inputs(const file_array *a, const file_array *b, product_types *types)
+{
+    type_choice *left = &types->operands[OPERAND_A];
+    type_choice *right = &types->operands[OPERAND_B];
+    if (!type_is_fp8(left->device) || !type_is_fp8(right->device)) {
+        *left = without_fp8(*left);
+        *right = without_fp8(*right);
     }
-    types->operands[OPERAND_A] = nearest_float(a);
-    types->operands[OPERAND_B] = nearest_float(b);
-    if (is_float(a) != is_float(b) ||
-        types->operands[OPERAND_A].device != types->operands[OPERAND_B].device) {
+    if (type_is_small_integer(right->device) && tg_type_bits(left->device) != 16 &&
+        (left->device == TG_TYPE_F32 || tg_type_bits(right->device) < 8)) {
+        return CLI_REFUSE(
+            "%s: is %s, but %s weights multiply f16 or bf16; choose one with --in-type", a->name,
+            tg_type_name(left->host), tg_type_name(right->device));
+    }
+    const bool are_alike = left->device == right->device || type_is_fp8(left->device);
+    if (!are_alike && !type_is_small_integer(right->device)) {
         return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
                           "--in-type f32",
-                          a->name, a->elements.type->name, b->name, b->elements.type->name);
+                          a->name, tg_type_name(left->host), b->name, tg_type_name(right->host));
     }
     return CLI_SUCCESS;
 }
 
-static cli_exit choose_result(tg_type out_type, product_types *types)
+static cli_exit choose_inputs(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
+                              product_types *types)
+{
+    const file_array *a = arrays[OPERAND_A];
+    const file_array *b = arrays[OPERAND_B];
+    if (wishes.in == TG_TYPE_S32) {
+        return CLI_REFUSE("--in-type is s32, but integer products take s8 or u8");
+    }
+    const bool has_wish = wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE;
+    const bool is_scaled = arrays[OPERAND_B_SCALES] != NULL;
+    if (!has_wish && !is_float(a) && !is_float(b)) {
+        return choose_integer_inputs(a, b, types);
+    }
+    if (!has_wish && is_float(a) != is_float(b) && !(is_float(a) && is_scaled)) {
+        return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
+                          "--in-type f32%s",
+                          a->name, a->elements.type->name, b->name, b->elements.type->name,
+                          is_float(a) ? ", or make B weights with --b-type" : "");
+    }
+    /* Scaled integers beside a 16-bit A can only be weights. */
+    const bool keeps_b = is_scaled && !is_float(b) && tg_type_bits(wishes.in) == 16;
+    const tg_type b_wish = wishes.b != TG_TYPE_NONE || keeps_b ? wishes.b : wishes.in;
+    CLI_TRY(choose_input(a, wishes.in, &types->operands[OPERAND_A]));
+    CLI_TRY(choose_input(b, b_wish, &types->operands[OPERAND_B]));
+    CLI_TRY(pair_inputs(a, b, types));
+    return type_is_small_integer(wishes.b) ? check_values(b, wishes.b, "values") : CLI_SUCCESS;
+}
+
+static cli_exit choose_scales(const file_array *const arrays[OPERAND_COUNT], product_types *types)
+{
+    const file_array *zeros = arrays[OPERAND_B_ZEROS];
+    if (zeros != NULL && !types_have_weights(types)) {
+        return CLI_REFUSE("%s: zeros are for weights: an f16 or bf16 A, and --b-type", zeros->name);
+    }
+    for (operand_id input = OPERAND_A; input <= OPERAND_B; input++) {
+        const operand_id id = input == OPERAND_A ? OPERAND_A_SCALES : OPERAND_B_SCALES;
+        const tg_type type = types->operands[input].device;
+        if (arrays[id] != NULL && tg_type_bits(type) > 8) {
+            return CLI_REFUSE(
+                "%s: scales are for weights and for products of 8-bit inputs, but %s runs as %s",
+                arrays[id]->name, arrays[input]->name, tg_type_name(type));
+        }
+        if (arrays[id] != NULL) {
+            types->operands[id] = without_fp8(nearest_float(arrays[id]));
+        }
+    }
+    if (zeros == NULL) {
+        return CLI_SUCCESS;
+    }
+    types->operands[OPERAND_B_ZEROS] = input_choice(types->operands[OPERAND_B].host);
+    return check_values(zeros, types->operands[OPERAND_B].host, "zeros");
+}
+
+static cli_exit choose_result(tg_type out_type, bool has_scales, product_types *types)
 {
     const tg_type input = types->operands[OPERAND_A].device;
-    const tg_type type = out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, false);
-    if (is_byte_integer(type)) {
+    const tg_type type =
+        out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, has_scales);
+    if (type == TG_TYPE_S32 && has_scales) {
+        return CLI_REFUSE("--out-type is s32, but a scaled product is floating-point");
+    }
+    if (type_is_small_integer(type)) {
         return CLI_REFUSE("--out-type is %s, but an integer result is s32", tg_type_name(type));
     }
-    if (type == TG_TYPE_S32 && !is_byte_integer(input)) {
+    if (type == TG_TYPE_S32 && !type_is_small_integer(input)) {
         return CLI_REFUSE("--out-type s32 needs integer inputs, but they are %s",
                           tg_type_name(input));
     }
-    types->result = (type_choice){type, is_fp8(type) ? TG_TYPE_F32 : type};
+    types->result = (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type};
     return CLI_SUCCESS;
 }
 
@@ -111,15 +187,15 @@ static cli_exit choose_addend(const file_array *array, tg_type result, type_choi
         return CLI_REFUSE("%s: is %s, but an s32 result adds only integers; use --out-type f32",
                           array->name, array->elements.type->name);
     }
-    *choice = result == TG_TYPE_S32 ? input_choice(TG_TYPE_S32) : nearest_float(array);
+    *choice = result == TG_TYPE_S32 ? input_choice(TG_TYPE_S32) : without_fp8(nearest_float(array));
     return CLI_SUCCESS;
 }
 
 static void note_change(const file_array *array, type_choice choice, bool was_asked_for)
 {
     const element_type *own = array->elements.type;
-    if (choice.host != choice.device) {
-        cli_say("note: %s: %s is widened exactly to %s, as no kernel takes fp8", array->name,
+    if (type_is_fp8(choice.host) && choice.host != choice.device) {
+        cli_say("note: %s: %s is widened exactly to %s, as no kernel takes it here", array->name,
                 tg_type_name(choice.host), tg_type_name(choice.device));
     } else if (choice.host != own->type && !was_asked_for) {
         cli_say("note: %s: %s is %s to %s", array->name, own->name,
@@ -128,20 +204,23 @@ static void note_change(const file_array *array, type_choice choice, bool was_as
     }
 }
 
-cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], tg_type in_type,
-                      tg_type out_type, product_types *types)
+cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
+                      product_types *types)
 {
-    *types = (product_types){.result = {TG_TYPE_NONE, TG_TYPE_NONE}};
-    CLI_TRY(choose_inputs(arrays[OPERAND_A], arrays[OPERAND_B], in_type, types));
-    CLI_TRY(choose_result(out_type, types));
-    for (operand_id id = OPERAND_C; id < OPERAND_COUNT; id++) {
+    *types = (product_types){.operands[OPERAND_GROUPS] = input_choice(TG_TYPE_S32)};
+    CLI_TRY(choose_inputs(arrays, wishes, types));
+    CLI_TRY(choose_scales(arrays, types));
+    CLI_TRY(choose_result(wishes.out, arrays[OPERAND_A_SCALES] || arrays[OPERAND_B_SCALES], types));
+    for (operand_id id = OPERAND_C; id <= OPERAND_BIAS; id++) {
         if (arrays[id] != NULL) {
             CLI_TRY(choose_addend(arrays[id], types->result.device, &types->operands[id]));
         }
     }
-    for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
+    const bool asked_for[OPERAND_COUNT] = {wishes.in != TG_TYPE_NONE,
+                                           wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE};
+    for (operand_id id = OPERAND_A; id <= OPERAND_B_SCALES; id++) {
         if (arrays[id] != NULL) {
-            note_change(arrays[id], types->operands[id], id < OPERAND_C && in_type != TG_TYPE_NONE);
+            note_change(arrays[id], types->operands[id], asked_for[id]);
         }
     }
     return CLI_SUCCESS;
@@ -157,7 +236,7 @@ void types_note_wrapping(const file_array *a, const file_array *b, const product
                          int64_t k)
 {
     /* The first two tests spare nearly every product the pass over its values. */
-    if (is_byte_integer(types->operands[OPERAND_A].device) &&
+    if (type_is_small_integer(types->operands[OPERAND_A].device) &&
         k > INT32_MAX / (UINT8_MAX * UINT8_MAX) &&
         (double)k * largest_magnitude(a) * largest_magnitude(b) > INT32_MAX) {
         cli_say("note: K is long enough for these integers' s32 sums to wrap; with --in-type f32 "

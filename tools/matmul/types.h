@@ -2,10 +2,12 @@
 #ifndef TILEGEMM_MATMUL_TYPES_H
 #define TILEGEMM_MATMUL_TYPES_H
 
+#include "cli/type_kinds.h"
 #include "matmul/geometry.h"
 
-/* No kernel takes fp8. An input is rounded to it and then widened exactly, and a result is computed
- * in f32 and then rounded, both on the host. For every other type the two members are equal. */
+/* The two differ for 4-bit weights, which the host holds in bytes, and for fp8 where no kernel
+ * takes it: an operand is then widened exactly, and a result computed in f32 and rounded, on the
+ * host. */
 typedef struct type_choice {
     tg_type host;
     tg_type device;
@@ -16,10 +18,21 @@ typedef struct product_types {
     type_choice result;
 } product_types;
 
-/* C and bias may be NULL, and `in_type` and `out_type` TG_TYPE_NONE. Every change of type that the
- * user did not ask for gets a note. */
-cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], tg_type in_type,
-                      tg_type out_type, product_types *types);
+/* --in-type, --b-type and --out-type, or TG_TYPE_NONE. */
+typedef struct type_wishes {
+    tg_type in, b, out;
+} type_wishes;
+
+/* All but A and B may be NULL. Every change of type that the user did not ask for gets a note,
+ * but for zeros and offsets. */
+cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
+                      product_types *types);
+
+static inline bool types_have_weights(const product_types *types)
+{
+    return type_is_small_integer(types->operands[OPERAND_B].device) &&
+           !type_is_small_integer(types->operands[OPERAND_A].device);
+}
 
 /* Gives a note where sums of `k` products of these integers could pass the range of s32. */
 void types_note_wrapping(const file_array *a, const file_array *b, const product_types *types,
