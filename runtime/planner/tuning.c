@@ -42,6 +42,10 @@ tg_tuning_entry tg_tuning_entry_for(const tg_profile *profile, const tg_problem 
         .a_layout = problem->a_layout,
         .b_layout = problem->b_layout,
         .aligned = aligned,
+        .a_scaling = problem->a_scaling,
+        .b_scaling = problem->b_scaling,
+        .group_count = (uint32_t)problem->group_count,
+        .batch_invariant = tg_is_batch_invariant(problem),
         .standing = TG_STANDING_CURRENT,
     };
     snprintf(entry.backend, sizeof entry.backend, "%s", tg_backend_name(profile->backend));
@@ -62,13 +66,17 @@ tg_problem tg_tuning_problem(const tg_tuning_entry *entry)
     problem.d_type = entry->d_type;
     problem.a_layout = entry->a_layout;
     problem.b_layout = entry->b_layout;
+    problem.a_scaling = entry->a_scaling;
+    problem.b_scaling = entry->b_scaling;
+    problem.group_count = entry->group_count;
+    problem.flags = entry->batch_invariant ? TG_BATCH_INVARIANT : 0;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
     return problem;
 }
 
 bool tg_tuning_entry_holds(const tg_tuning_entry *entry, const tg_profile *profile)
 {
-    return entry->standing != TG_STANDING_OUTDATED &&
+    return entry->standing != TG_STANDING_OUTDATED && entry->foreign_form[0] == '\0' &&
            strcmp(entry->backend, tg_backend_name(profile->backend)) == 0 &&
            strcmp(entry->device, profile->name) == 0 &&
            (entry->standing == TG_STANDING_BUILT_IN || strcmp(entry->driver, profile->driver) == 0);
@@ -81,7 +89,10 @@ static bool is_for(const tg_tuning_entry *entry, const tg_problem *problem, bool
            entry->batch_count == problem->max_batch_count && entry->a_type == problem->a_type &&
            entry->b_type == problem->b_type && entry->d_type == problem->d_type &&
            entry->a_layout == problem->a_layout && entry->b_layout == problem->b_layout &&
-           entry->aligned == aligned;
+           memcmp(&entry->a_scaling, &problem->a_scaling, sizeof(tg_scaling)) == 0 &&
+           memcmp(&entry->b_scaling, &problem->b_scaling, sizeof(tg_scaling)) == 0 &&
+           entry->group_count == problem->group_count &&
+           entry->batch_invariant == tg_is_batch_invariant(problem) && entry->aligned == aligned;
 }
 
 const tg_tuning_entry *tg_tuning_find(const tg_tuning *tuning, const tg_profile *profile,
@@ -131,7 +142,8 @@ static bool replaces(const tg_tuning_entry *newer, const tg_tuning_entry *older)
     const tg_problem problem = tg_tuning_problem(older);
     return is_for(newer, &problem, older->aligned) && strcmp(newer->backend, older->backend) == 0 &&
            strcmp(newer->device, older->device) == 0 && strcmp(newer->driver, older->driver) == 0 &&
-           strcmp(newer->revision, older->revision) == 0;
+           strcmp(newer->revision, older->revision) == 0 &&
+           strcmp(newer->foreign_form, older->foreign_form) == 0;
 }
 
 tg_status tg_tuning_merge(const tg_tuning *older, const tg_tuning *newer, tg_tuning **merged,

@@ -7,7 +7,7 @@
 
 extern const tg_embedded_file tg_builtin_tunings[];
 
-enum { TG_BACKEND_NAME_SIZE = 16, TG_REVISION_SIZE = 65 };
+enum { TG_BACKEND_NAME_SIZE = 16, TG_REVISION_SIZE = 65, TG_FORM_SIZE = 400 };
 
 /* What is known of an entry beyond its text. */
 typedef enum tg_standing {
@@ -26,6 +26,11 @@ typedef struct tg_tuning_entry {
     tg_type a_type, b_type, d_type;
     tg_layout a_layout, b_layout;
     bool aligned; /* It replaces the kernel for aligned inputs, rather than the fallback. */
+    tg_scaling a_scaling, b_scaling;
+    uint32_t group_count;
+    bool batch_invariant;
+    /* The JSON of a form that this version does not understand, or "". It serves no problem. */
+    char foreign_form[TG_FORM_SIZE];
 
     char kernel[TG_KERNEL_NAME_SIZE];
     double seconds; /* For people to read; 0 if unknown. */
@@ -47,7 +52,8 @@ tg_tuning_entry tg_tuning_entry_for(const tg_profile *profile, const tg_problem 
 /* The problem that an entry was measured on, with no workspace limit. */
 tg_problem tg_tuning_problem(const tg_tuning_entry *entry);
 
-/* Whether it was measured on this device and driver, with this library's kernels. */
+/* Whether it was measured on this device and driver, with this library's kernels, in a form that it
+ * knows. */
 bool tg_tuning_entry_holds(const tg_tuning_entry *entry, const tg_profile *profile);
 
 /* Of the entries that hold and are for this problem with an M from its min_m to `last_m`, the one

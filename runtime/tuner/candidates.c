@@ -87,7 +87,7 @@ void tg_candidates_add_splits(tg_candidates *list, const tg_kernel *kernel)
     const tg_problem *problem = list->workload.problem;
     const uint32_t own = kernel->split_k;
     const uint32_t splits[] = {2 * own, own / 2, own + ((own + 1) / 2), own - (own / 4), 1};
-    for (size_t i = 0; i < TG_COUNT_OF(splits); i++) {
+    for (size_t i = 0; i < TG_COUNT_OF(splits) && tg_may_split_k(problem); i++) {
         tg_kernel other = *kernel;
         other.split_k = TG_MAX(splits[i], 1);
         const uint64_t depth = tg_split_depth(problem, &other, other.split_k);

@@ -3,6 +3,7 @@
 #include "api/backend.h"
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "planner/problem.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,11 +15,13 @@ enum {
     ROTATED_SHARE_OF_MEMORY = 8
 };
 
-/* How one copy of an input is stored. */
+/* How one copy of an input is stored: its matrices, and then its scales and zeros. Sizes saturate.
+ */
 typedef struct storage {
-    uint64_t element_bytes;
     uint64_t leading_dimension, batch_stride; /* Elements. */
-    uint64_t bytes;                           /* Up to where the next copy starts. Saturates. */
+    uint64_t pitch;                           /* The leading dimension in bytes. */
+    uint64_t part_offsets[TG_BLOCK_PART_COUNT];
+    uint64_t bytes; /* Up to where the next copy starts. */
     bool single_line;
 } storage;
 
@@ -29,25 +32,52 @@ static storage storage_of(const tg_problem *problem, tg_side side)
     const uint64_t rows = (uint64_t)(is_a ? problem->max_m : problem->k);
     const uint64_t columns = (uint64_t)(is_a ? problem->k : problem->n);
     const uint64_t lines = by_rows ? rows : columns;
-    const uint64_t batches = (uint64_t)problem->max_batch_count;
+    const uint64_t matrices = tg_side_matrices(problem, side);
+    const uint64_t bits = tg_type_bits(is_a ? problem->a_type : problem->b_type);
+    const uint64_t alignment =
+        !is_a && tg_has_weights(problem) ? TG_FAST_ALIGNMENT : problem->input_alignment;
 
-    storage stored = {.element_bytes = tg_type_bytes(is_a ? problem->a_type : problem->b_type),
-                      .single_line = lines == 1 && batches == 1};
-    const uint64_t granule = TG_MAX(problem->input_alignment / stored.element_bytes, 1);
-    stored.leading_dimension = tg_round_up(by_rows ? columns : rows, granule);
-    stored.batch_stride = tg_saturating_multiply(lines, stored.leading_dimension);
+    storage stored = {.single_line = lines == 1 && matrices == 1};
+    stored.leading_dimension =
+        tg_round_up(by_rows ? columns : rows, TG_MAX(alignment * 8 / bits, 1));
+    stored.pitch = stored.leading_dimension * bits / 8;
+    stored.batch_stride = lines * stored.leading_dimension;
     stored.bytes =
-        tg_round_up(tg_saturating_multiply(stored.batch_stride, batches * stored.element_bytes),
-                    BUFFER_ALIGNMENT);
+        tg_round_up(tg_saturating_multiply(lines * matrices, stored.pitch), BUFFER_ALIGNMENT);
+    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
+        stored.part_offsets[part] = stored.bytes;
+        stored.bytes = tg_saturating_add(
+            stored.bytes, tg_round_up(tg_block_part_bytes(problem, side, part), BUFFER_ALIGNMENT));
+    }
     return stored;
 }
 
 uint32_t tg_exam_alignment(const tg_exam *exam, tg_side side)
 {
     const storage stored = storage_of(&exam->known.problem, side);
-    const uint64_t stride =
-        stored.single_line ? 0 : stored.leading_dimension * stored.element_bytes;
-    return (uint32_t)tg_greatest_common_divisor(stride, TG_FAST_ALIGNMENT);
+    return (uint32_t)tg_greatest_common_divisor(stored.single_line ? 0 : stored.pitch,
+                                                TG_FAST_ALIGNMENT);
+}
+
+static void point_at_copy(tg_dispatch *dispatch, tg_side side, const storage *stored,
+                          uint64_t address)
+{
+    tg_span parts[TG_BLOCK_PART_COUNT];
+    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
+        const uint64_t offset = stored->part_offsets[part];
+        parts[part] = (tg_span){address + offset, stored->bytes - offset};
+    }
+    const tg_matrix matrix = {{address, stored->bytes},
+                              (int64_t)stored->leading_dimension,
+                              (int64_t)stored->batch_stride};
+    if (side == TG_SIDE_A) {
+        dispatch->a = matrix;
+        dispatch->a_scales = parts[TG_BLOCK_SCALE];
+    } else {
+        dispatch->b = matrix;
+        dispatch->b_scales = parts[TG_BLOCK_SCALE];
+        dispatch->b_zeros = parts[TG_BLOCK_ZERO];
+    }
 }
 
 static tg_status upload(tg_exam *exam, tg_side side, tg_error *error)
@@ -56,15 +86,16 @@ static tg_status upload(tg_exam *exam, tg_side side, tg_error *error)
     TG_TRY(tg_buffer_create(exam->device, stored.bytes * exam->copy_count, NULL,
                             &exam->inputs[side], error));
     memset(exam->scratch, POISON, stored.bytes);
-    tg_known_product_input(&exam->known, side, stored.leading_dimension, exam->scratch);
+    tg_known_product_input(&exam->known, side, stored.pitch, exam->scratch);
+    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
+        tg_known_product_blocks(&exam->known, side, part,
+                                exam->scratch + stored.part_offsets[part]);
+    }
     for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
         const uint64_t offset = copy * stored.bytes;
         TG_TRY(tg_buffer_write(exam->inputs[side], offset, exam->scratch, stored.bytes, error));
-        tg_dispatch *dispatch = &exam->dispatches[copy];
-        *(side == TG_SIDE_A ? &dispatch->a : &dispatch->b) =
-            (tg_matrix){{tg_buffer_span(exam->inputs[side]).address + offset, stored.bytes},
-                        (int64_t)stored.leading_dimension,
-                        (int64_t)stored.batch_stride};
+        point_at_copy(&exam->dispatches[copy], side, &stored,
+                      tg_buffer_span(exam->inputs[side]).address + offset);
     }
     return TG_OK;
 }
@@ -98,6 +129,8 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
                      error));
     TG_TRY(tg_buffer_create(device, d_bytes, NULL, &exam->d, error));
     TG_TRY(tg_known_product_make(&exam->known, problem, error));
+    TG_TRY(tg_buffer_create(device, (uint64_t)(problem->group_count + 1) * sizeof(int32_t),
+                            exam->known.group_offsets, &exam->group_offsets, error));
     exam->scratch = malloc(exam->scratch_size);
     if (exam->scratch == NULL) {
         return TG_FAIL_MEMORY(error, "a copy of an operand");
@@ -110,6 +143,7 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
     dispatch.alpha = exam->known.alpha;
     dispatch.m = problem->max_m;
     dispatch.batch_count = problem->max_batch_count;
+    dispatch.group_offsets = tg_buffer_span(exam->group_offsets);
     dispatch.d = (tg_matrix){tg_buffer_span(exam->d), 0, problem->max_m * problem->n};
     for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
         exam->dispatches[copy] = dispatch;
@@ -122,6 +156,7 @@ void tg_exam_release(tg_exam *exam)
 {
     tg_buffer_destroy(exam->inputs[TG_SIDE_A]);
     tg_buffer_destroy(exam->inputs[TG_SIDE_B]);
+    tg_buffer_destroy(exam->group_offsets);
     tg_buffer_destroy(exam->d);
     tg_buffer_destroy(exam->workspace);
     tg_known_product_release(&exam->known);

@@ -9,7 +9,7 @@ enum { TG_MAX_INPUT_COPIES = 256 };
 typedef struct tg_exam {
     tg_device *device;
     tg_known_product known;
-    tg_buffer *inputs[TG_SIDE_COUNT], *d, *workspace;
+    tg_buffer *inputs[TG_SIDE_COUNT], *group_offsets, *d, *workspace;
     char *scratch; /* As large as any one operand. */
     uint64_t scratch_size;
 

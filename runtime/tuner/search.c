@@ -24,7 +24,7 @@ static const double hopeless_ratio = 2;
  */
 static const double hopeless_cost_ratio = 4;
 static const double watchdog_seconds = 0.5;
-/* The planner's choice is kept unless another kernel beats it by more than timings wander. */
+/* The present choice is kept unless another kernel beats it by more than timings wander. */
 static const double noise_ratio = 1.02;
 
 typedef struct search {
@@ -37,7 +37,7 @@ typedef struct search {
     bool stopped;
 
     tg_exam exam;
-    tg_schedule untuned;
+    tg_schedule present; /* What a plan would run without this search. */
     tg_candidates candidates;
     size_t tried;
     tg_tuning *entry; /* Of the kernel being tried, and in the end of the winner. */
@@ -203,7 +203,12 @@ static tg_status try_next(search *s, tg_error *error)
     } else {
         tg_plan_destroy(plan);
     }
-    if (status != TG_OK) {
+    /* After a fault the device can time nothing more, but what it has timed still stands. */
+    const bool faulted = status == TG_DEVICE_LOST || status == TG_DRIVER_ERROR;
+    if (faulted && find_best(s) != NULL) {
+        trial.outcome = TG_TRIAL_WRONG;
+        candidate->seconds = 0;
+    } else if (status != TG_OK) {
         tg_error_set(error, &(tg_fault){.status = status, .driver_code = why.driver_code}, "%s: %s",
                      trial.kernel, why.message);
         return status;
@@ -216,7 +221,7 @@ static tg_status try_next(search *s, tg_error *error)
     const double rest = ((trial.count - trial.number) * mean_trial_seconds(s)) +
                         (FINAL_ROUNDS * final_round_seconds(s));
     trial.remaining_seconds = fmax(0, fmin(rest, s->deadline - now));
-    s->stopped = s->observer != NULL && s->observer(s->context, &trial) != 0;
+    s->stopped = (s->observer != NULL && s->observer(s->context, &trial) != 0) || faulted;
     return TG_OK;
 }
 
@@ -226,7 +231,7 @@ static tg_status try_candidates(search *s, tg_error *error)
 {
     TG_TRY(try_next(s, error));
     while (has_time_for(s, mean_trial_seconds(s) + (TRIAL_SAMPLES * final_round_seconds(s)))) {
-        if (s->tried == s->candidates.count && s->untuned.survey.request.split_k == 0) {
+        if (s->tried == s->candidates.count && s->present.survey.request.split_k == 0) {
             tg_candidate *leaders[LEADERS];
             const size_t count = find_leaders(s, leaders);
             for (size_t i = 0; i < count; i++) {
@@ -249,10 +254,10 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
         return TG_FAIL(error, TG_DRIVER_ERROR,
                        "none of the %zu kernels tried gave the right result", s->tried);
     }
-    tg_candidate *untuned = &s->candidates.all[0];
-    if (untuned->plan != NULL && untuned->seconds > finalists[count - 1]->seconds &&
-        untuned->seconds <= hopeless_ratio * finalists[0]->seconds) {
-        finalists[count++] = untuned;
+    tg_candidate *incumbent = &s->candidates.all[0];
+    if (incumbent->plan != NULL && incumbent->seconds > finalists[count - 1]->seconds &&
+        incumbent->seconds <= hopeless_ratio * finalists[0]->seconds) {
+        finalists[count++] = incumbent;
     }
 
     double samples[LEADERS + 1][FINAL_ROUNDS];
@@ -269,7 +274,7 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
         tg_candidate *finalist = finalists[i];
         finalist->seconds = rounds > 0 ? median(samples[i], rounds) : finalist->seconds;
         const double score =
-            finalist == untuned ? finalist->seconds / noise_ratio : finalist->seconds;
+            finalist == incumbent ? finalist->seconds / noise_ratio : finalist->seconds;
         if (score < best) {
             best = score;
             *winner = finalist;
@@ -278,7 +283,8 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
     return TG_OK;
 }
 
-static tg_status run_search(search *s, const char *request, tg_error *error)
+static tg_status run_search(search *s, const char *request, const tg_tuning *earlier,
+                            tg_error *error)
 {
     TG_TRY(tg_exam_set(&s->exam, s->device, &s->problem, error));
     const uint32_t alignments[] = {tg_exam_alignment(&s->exam, TG_SIDE_A),
@@ -288,9 +294,10 @@ static tg_status run_search(search *s, const char *request, tg_error *error)
     }
     tg_problem requested = s->problem;
     requested.kernel = request;
-    TG_TRY(tg_schedule_make(&s->untuned, s->device->backend->solvers, &s->device->profile,
+    requested.tuning = earlier;
+    TG_TRY(tg_schedule_make(&s->present, s->device->backend->solvers, &s->device->profile,
                             &requested, error));
-    TG_TRY(tg_candidates_list(&s->candidates, &s->untuned, request, alignments, error));
+    TG_TRY(tg_candidates_list(&s->candidates, &s->present, request, alignments, error));
     TG_TRY(try_candidates(s, error));
 
     const tg_candidate *winner = &s->candidates.all[0];
@@ -344,8 +351,8 @@ tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_se
     s->context = context;
     s->deadline = tg_clock_seconds() + budget_seconds;
     s->entry = tg_tuning_allocate(1);
-    const tg_status status =
-        s->entry ? run_search(s, checked.kernel, error) : TG_FAIL_MEMORY(error, "a tuning");
+    const tg_status status = s->entry ? run_search(s, checked.kernel, checked.tuning, error)
+                                      : TG_FAIL_MEMORY(error, "a tuning");
     if (status == TG_OK) {
         *tuning = s->entry;
     } else {
@@ -354,7 +361,7 @@ tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_se
     for (size_t i = 0; i < s->tried; i++) {
         tg_plan_destroy(s->candidates.all[i].plan);
     }
-    tg_schedule_release(&s->untuned);
+    tg_schedule_release(&s->present);
     tg_exam_release(&s->exam);
     free(s);
     return status;

@@ -81,7 +81,7 @@ static tg_status buffer_read(const tg_buffer *buffer, uint64_t offset, void *to,
 static tg_matrix matrix_of(const tg_operand *operand, tg_type type)
 {
     return (tg_matrix){.leading_dimension = operand->leading_dimension,
-                       .batch_stride = (int64_t)(operand->batch_stride / tg_type_bytes(type))};
+                       .batch_stride = (int64_t)(operand->batch_stride * 8 / tg_type_bits(type))};
 }
 
 static void multiply(const tg_launch *launch, kernel_fault fault)
@@ -92,15 +92,27 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
                                   .a = matrix_of(&launch->a, problem.a_type),
                                   .b = matrix_of(&launch->b, problem.b_type)};
     problem.k -= fault == DROPS_LAST_TERM;
-    const reference_product product = {&problem, &dispatch, .a = memory_at(launch->a.address),
-                                       .b = memory_at(launch->b.address)};
+    const reference_product product = {&problem,
+                                       &dispatch,
+                                       .a = memory_at(launch->a.address),
+                                       .b = memory_at(launch->b.address),
+                                       .a_scales = memory_at(launch->a_scales.address),
+                                       .b_scales = memory_at(launch->b_scales.address),
+                                       .b_zeros = memory_at(launch->b_zeros.address),
+                                       .kernel =
+                                           "tma-specialized"}; /* Its fp8 sums are the weakest. */
+    const int32_t *offsets = (const int32_t *)memory_at(launch->group_offsets);
+    int64_t group = 0;
     const size_t bytes = tg_type_bytes(problem.d_type);
     char *to = memory_at(launch->d.address);
     for (int64_t row = 0; row < (int64_t)launch->m * launch->batch_count; row++) {
         const int64_t source = fault == SWAPS_TWO_ROWS && row < 2 ? 1 - row : row;
+        while (problem.group_count > 0 && offsets[group + 1] <= row) {
+            group++;
+        }
         for (int64_t column = 0; column < problem.n; column++, to += bytes) {
-            const reference_value exact =
-                reference_element(&product, source / launch->m, source % launch->m, column);
+            const reference_value exact = reference_element(&product, group + (source / launch->m),
+                                                            source % launch->m, column);
             assert_true(exact.least == exact.most); /* So any correct kernel gives the same. */
             assert_int_equal(tg_convert(TG_TYPE_F64, &exact.least, problem.d_type, to, 1, NULL), 0);
         }

@@ -160,6 +160,62 @@ static void every_sound_problem_passes_verification(void **state)
     tune(&device, problem_of_shape(2, 2, 50000), 0, &(trial_log){0});
 }
 
+/* Weights, or 8-bit inputs, with any scaling that they may have. */
+static void make_quantised(random_source *random, tg_problem *problem)
+{
+    const tg_type scale_type = PICK(random, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32);
+    problem->a_type =
+        PICK(random, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_E4M3, TG_TYPE_E5M2, TG_TYPE_S8);
+    problem->b_type = problem->a_type;
+    problem->b_scaling = (tg_scaling){scale_type, TG_TYPE_NONE, PICK(random, TG_WHOLE, 1, 128),
+                                      PICK(random, TG_WHOLE, 128)};
+    if (tg_type_bits(problem->a_type) == 8) {
+        problem->a_scaling = (tg_scaling){scale_type, TG_TYPE_NONE, PICK(random, TG_WHOLE, 1),
+                                          PICK(random, TG_WHOLE, 128)};
+        return;
+    }
+    problem->b_type = PICK(random, TG_TYPE_S8, TG_TYPE_U8, TG_TYPE_S4, TG_TYPE_U4);
+    problem->b_layout = TG_COLUMN_MAJOR;
+    problem->b_scaling.depth = PICK(random, TG_WHOLE, 32, 64, 128);
+    const tg_type zero_type = tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+    problem->b_scaling.zero_type = PICK(random, TG_TYPE_NONE, zero_type);
+}
+
+static void scaled_and_grouped_problems_pass_verification(void **state)
+{
+    (void)state;
+    random_source random = {8};
+    for (int i = 0; i < 150; i++) {
+        host_device device = device_where("no kernel", "", 0, NO_FAULT);
+        tg_problem problem = problem_of_shape(PICK(&random, 1, 3, 35), PICK(&random, 1, 8, 131),
+                                              PICK(&random, 1, 67, 260));
+        problem.input_alignment = PICK(&random, 0, 16);
+        problem.b_layout = PICK(&random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
+        problem.group_count = PICK(&random, 0, 1, 5);
+        problem.max_batch_count = problem.group_count > 0 ? 1 : PICK(&random, 1, 3);
+        if (i % 5 != 0) {
+            make_quantised(&random, &problem);
+        }
+        trial_log seen = {.stop_at = 1};
+        tune(&device, problem, INFINITY, &seen);
+        assert_int_equal(seen.outcomes[TG_TRIAL_TIMED], 1);
+    }
+}
+
+static void grouped_and_invariant_products_try_no_split(void **state)
+{
+    (void)state;
+    for (int grouped = 0; grouped <= 1; grouped++) {
+        host_device device = device_where("split-k=2", "", 1e-6, NO_FAULT);
+        tg_problem problem = small_problem();
+        problem.group_count = grouped ? 3 : 0;
+        problem.flags = grouped ? 0 : TG_BATCH_INVARIANT;
+        trial_log seen = {0};
+        assert_contains(tune(&device, problem, INFINITY, &seen).kernel, "split-k=1");
+        assert_int_equal(seen.outcomes[TG_TRIAL_TIMED], seen.trials);
+    }
+}
+
 static void unaligned_operands_tune_the_fallback(void **state)
 {
     (void)state;
@@ -183,6 +239,30 @@ static void a_search_that_is_cut_short_keeps_its_best(void **state)
     seen = (trial_log){.stop_at = 3}; /* By then the best of each family has been tried. */
     assert_contains(tune(&device, small_problem(), INFINITY, &seen).kernel, "coopmat:");
     assert_int_equal(seen.trials, 3);
+}
+
+static void a_kernel_that_loses_the_device_ends_the_search_with_its_best(void **state)
+{
+    (void)state;
+    host_device device = device_where("portable:", "", 1e-6, LOSES_DEVICE);
+    trial_log seen = {0};
+    assert_string_equal(tune(&device, small_problem(), INFINITY, &seen).kernel, seen.first);
+    assert_int_equal(seen.outcomes[TG_TRIAL_WRONG], 1);
+    assert_string_equal(seen.reason, "the device is lost");
+}
+
+static void an_earlier_winner_is_tried_first(void **state)
+{
+    (void)state;
+    host_device device = device_where("portable:", "stages=1", 0.5e-3, NO_FAULT);
+    tg_problem problem = small_problem();
+    tg_tuning *earlier = NULL;
+    assert_int_equal(tg_tune(&device.base, &problem, INFINITY, NULL, NULL, &earlier, NULL), TG_OK);
+    problem.tuning = earlier;
+    assert_string_equal(tune(&device, problem, 0, &(trial_log){0}).kernel,
+                        earlier->entries[0].kernel);
+    assert_contains(earlier->entries[0].kernel, "portable:");
+    tg_tuning_destroy(earlier);
 }
 
 static void kernels_that_do_not_build_or_are_in_doubt_are_left_out(void **state)
@@ -215,8 +295,7 @@ static void failures_name_their_cause_and_leave_nothing(void **state)
     (void)state;
     const tg_problem small = small_problem();
     assert_fails(device_where("", "", 1, WRITES_NOTHING), small, 99, TG_DRIVER_ERROR, "none of");
-    assert_fails(device_where("portable", "", 1, LOSES_DEVICE), small, 99, TG_DEVICE_LOST,
-                 "portable:");
+    assert_fails(device_where("", "", 1, LOSES_DEVICE), small, 99, TG_DEVICE_LOST, ":tile=");
 
     host_device device = device_where("", "", 1e-3, NO_FAULT);
     assert_fails(device, small, NAN, TG_INVALID_ARGUMENT, "budget_seconds");
@@ -237,6 +316,10 @@ int main(void)
         cmocka_unit_test(splits_are_searched_within_the_request_and_the_workspace_limit),
         cmocka_unit_test(a_wrong_kernel_is_never_timed_however_fast),
         cmocka_unit_test(every_sound_problem_passes_verification),
+        cmocka_unit_test(scaled_and_grouped_problems_pass_verification),
+        cmocka_unit_test(grouped_and_invariant_products_try_no_split),
+        cmocka_unit_test(a_kernel_that_loses_the_device_ends_the_search_with_its_best),
+        cmocka_unit_test(an_earlier_winner_is_tried_first),
         cmocka_unit_test(unaligned_operands_tune_the_fallback),
         cmocka_unit_test(a_search_that_is_cut_short_keeps_its_best),
         cmocka_unit_test(kernels_that_do_not_build_or_are_in_doubt_are_left_out),

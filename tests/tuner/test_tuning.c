@@ -140,6 +140,9 @@ static void entries_for_anything_else_are_skipped_and_the_stale_counted(void **s
         {"{\"kernel\": \"portable:tile=60000x60000x8\"}", true},
         {"{\"kernel\": \"\"}", true},
         {"{\"a_type\": \"f64\"}", true},
+        {"{\"form\": {\"sparsity\": \"2:4\"}}", true},
+        {"{\"form\": {\"a_scaling\": {\"scale_type\": \"e8m0\", \"lines\": 1, \"depth\": 32}}}",
+         true},
         {"{\"n\": 513}", false},
         {"{\"k\": 255}", false},
         {"{\"batch_count\": 2}", false},
@@ -209,6 +212,46 @@ static void a_merge_replaces_only_the_same_key_and_survives_json(void **state)
     tg_tuning_destroy(tuning);
 }
 
+static void each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept(void **state)
+{
+    (void)state;
+    const char *const forms[] = {
+        "{\"form\": {\"group_count\": 8}}",
+        "{\"form\": {\"group_count\": 8, \"sparsity\": \"2:4\"}}",
+        "{\"form\": {\"sparsity\": \"2:4\"}}",
+        "{\"form\": {\"batch_invariant\": true}}",
+        "{\"form\": {\"a_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
+        "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
+        "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"zero_type\": \"u8\", \"lines\": 1, "
+        "\"depth\": 0}}}",
+    };
+    tg_tuning *tuning = NULL;
+    for (size_t i = 0; i < 2 * COUNT_OF(forms); i++) {
+        tuning = merge(tuning, tuning_with(forms[i % COUNT_OF(forms)]));
+    }
+    assert_string_equal(tuned_kernel(device_named("Ours"), problem_with(tuning, 100, 100), 100),
+                        "");
+    tuning = merge(tuning, tuning_with("{\"form\": {}}"));
+    assert_int_equal(tuning->count, COUNT_OF(forms) + 1);
+    assert_int_equal(tuning->entries[0].group_count, 8);
+    assert_string_equal(tuning->entries[COUNT_OF(forms) - 1].foreign_form, "");
+
+    char *text = NULL;
+    assert_int_equal(tg_tuning_to_json(tuning, &text, NULL), TG_OK);
+    json_t *document = json_loads(text, 0, NULL);
+    const json_t *entries = json_object_get(document, "entries");
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        json_t *given = json_loads(forms[i], 0, NULL);
+        assert_true(json_equal(json_object_get(json_array_get(entries, i), "form"),
+                               json_object_get(given, "form")));
+        json_decref(given);
+    }
+    assert_null(json_object_get(json_array_get(entries, COUNT_OF(forms)), "form"));
+    json_decref(document);
+    tg_free(text);
+    tg_tuning_destroy(tuning);
+}
+
 static void one_malformed_entry_refuses_them_all(void **state)
 {
     (void)state;
@@ -218,6 +261,7 @@ static void one_malformed_entry_refuses_them_all(void **state)
         {"{\"n\": \"512\"}", "entry 2: \"n\" must be a whole number"},
         {"{\"kernel\": 3}", "entry 2: \"kernel\" must be"},
         {"{\"a_layout\": \"diagonal\"}", "entry 2: \"a_layout\" must be"},
+        {"{\"form\": 8}", "entry 2: \"form\" must be an object"},
         {"{\"d_type\": null}", "entry 2: \"d_type\" must be"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -277,6 +321,7 @@ int main(void)
         cmocka_unit_test(entries_for_anything_else_are_skipped_and_the_stale_counted),
         cmocka_unit_test(the_revision_follows_every_byte_of_the_kernels),
         cmocka_unit_test(a_merge_replaces_only_the_same_key_and_survives_json),
+        cmocka_unit_test(each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept),
         cmocka_unit_test(one_malformed_entry_refuses_them_all),
         cmocka_unit_test(other_documents_are_refused),
         cmocka_unit_test(built_in_entries_need_only_the_name_and_yield_to_the_callers),

@@ -28,3 +28,15 @@ cli_exit input_read(const char *path, const char *what, size_t limit, char **byt
     }
     return status;
 }
+
+cli_exit input_parse(const char *path, const char *what, size_t limit, input_parser *parse,
+                     void *result)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(path, what, limit, &bytes, &size));
+    tg_error error = TG_ERROR_INIT;
+    const tg_status status = parse(bytes, size, result, &error);
+    free(bytes);
+    return status == TG_OK ? CLI_SUCCESS : CLI_REFUSE("%s: %s", path, error.message);
+}

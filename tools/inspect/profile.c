@@ -3,7 +3,6 @@
 #include "files/input.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -69,6 +68,11 @@ cli_exit profile_of_device(const tg_device *device, const char *selector, json_t
     return failed ? CLI_REFUSE("out of host memory") : CLI_SUCCESS;
 }
 
+static tg_status parse_profile(const char *json, size_t size, void *profile, tg_error *error)
+{
+    return tg_profile_from_json(json, size, profile, error);
+}
+
 cli_exit profile_load(const char *name_or_path, tg_profile **profile)
 {
     if (tg_profile_from_name(name_or_path, profile, NULL) == TG_OK) {
@@ -79,13 +83,8 @@ cli_exit profile_load(const char *name_or_path, tg_profile **profile)
                           "opened as a file: %s",
                           name_or_path, strerror(errno));
     }
-    char *bytes = NULL;
-    size_t size = 0;
-    CLI_TRY(input_read(name_or_path, "a profile", MAX_PROFILE_BYTES, &bytes, &size));
-    tg_error error = TG_ERROR_INIT;
-    const tg_status status = tg_profile_from_json(bytes, size, profile, &error);
-    free(bytes);
-    return status == TG_OK ? CLI_SUCCESS : CLI_REFUSE("%s: %s", name_or_path, error.message);
+    return input_parse(name_or_path, "a profile", MAX_PROFILE_BYTES, parse_profile,
+                       (void *)profile);
 }
 
 bool profile_is_cpu(const json_t *profile)

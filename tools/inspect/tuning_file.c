@@ -14,15 +14,14 @@
 
 enum { MAX_TUNING_BYTES = 4 << 20 };
 
+static tg_status parse_tuning(const char *json, size_t size, void *tuning, tg_error *error)
+{
+    return tg_tuning_from_json(json, size, tuning, error);
+}
+
 static cli_exit read_tuning(const char *path, tg_tuning **tuning)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    CLI_TRY(input_read(path, "a tuning", MAX_TUNING_BYTES, &bytes, &size));
-    tg_error error = TG_ERROR_INIT;
-    const tg_status status = tg_tuning_from_json(bytes, size, tuning, &error);
-    free(bytes);
-    return status == TG_OK ? CLI_SUCCESS : CLI_REFUSE("%s: %s", path, error.message);
+    return input_parse(path, "a tuning", MAX_TUNING_BYTES, parse_tuning, (void *)tuning);
 }
 
 cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning **tuning)
@@ -51,16 +50,13 @@ static cli_exit read_if_there(const char *path, tg_tuning **tuning)
     return stat(path, &status) == 0 && status.st_size > 0 ? read_tuning(path, tuning) : CLI_SUCCESS;
 }
 
-cli_exit tuning_file_check(const char *path)
+cli_exit tuning_file_check(const char *path, tg_tuning **saved)
 {
     if (output_is_stream(path)) {
         return CLI_REFUSE("%s: a tuning is merged into a file, so this cannot be a stream", path);
     }
     CLI_TRY(output_check(path));
-    tg_tuning *tuning = NULL;
-    const cli_exit status = read_if_there(path, &tuning);
-    tg_tuning_destroy(tuning);
-    return status;
+    return read_if_there(path, saved);
 }
 
 static cli_exit write_merged(const char *path, const tg_tuning *older, const tg_tuning *found)

@@ -22,8 +22,8 @@ typedef struct tuning_run {
 
     tg_device *device;
     json_t *profile;
-    tg_tuning *earlier;
-    size_t count, started; /* Products that need a search. */
+    tg_tuning *earlier, *saved; /* From --tuning, and from the output as it was. */
+    size_t count, started;      /* Products that need a search. */
     double deadline, searched_seconds;
     json_t *results;
     bool wrong; /* Some kernel was. */
@@ -208,7 +208,8 @@ static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout
 
     json_decref(run->trials);
     run->trials = json_array();
-    const tg_problem problem = problem_of(run, shape, layout);
+    tg_problem problem = problem_of(run, shape, layout);
+    problem.tuning = run->saved; /* A search that is cut short then loses nothing. */
     tg_error error = TG_ERROR_INIT;
     tg_tuning *found = NULL;
     CLI_TRY(cli_check(tg_tune(run->device, &problem, share, observe, run, &found, &error), &error));
@@ -226,7 +227,7 @@ static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout
 static cli_exit tune(tuning_run *run, int argc, char **argv)
 {
     CLI_TRY(parse(argc, argv, run));
-    CLI_TRY(tuning_file_check(run->output));
+    CLI_TRY(tuning_file_check(run->output, &run->saved));
     tg_error error = TG_ERROR_INIT;
     CLI_TRY(cli_check(tg_device_open(run->selector, &run->device, &error), &error));
     CLI_TRY(profile_of_device(run->device, run->selector, &run->profile));
@@ -234,24 +235,27 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
     CLI_TRY(shape_list_add_suites(&run->shapes, profile_is_cpu(run->profile)));
     CLI_TRY(for_each_product(run, count_product));
     if (run->count == 0) {
-        cli_say("%s already serves every product", run->earlier_path);
+        cli_say("%s, with any built-in tuning, already serves every product", run->earlier_path);
     }
 
     run->deadline = host_seconds() +
                     (run->budget > 0 ? run->budget : DEFAULT_SECONDS_EACH * (double)run->count);
     catch_interruptions();
-    CLI_TRY(for_each_product(run, tune_product));
-    if (run->started < run->count || caught_signal != 0) {
+    const cli_exit status = for_each_product(run, tune_product);
+    if (status == CLI_SUCCESS && (run->started < run->count || caught_signal != 0)) {
         cli_say("%s after %zu of %zu products; %s has what was found",
                 caught_signal ? "interrupted" : "the budget ran out", run->started, run->count,
                 run->output);
     }
-    if (run->json) {
+    if (run->json && (status == CLI_SUCCESS || json_array_size(run->results) > 0)) {
         CLI_TRY(
             cli_print_json(json_pack("{sO sO}", "device", run->profile, "results", run->results)));
     }
-    return run->wrong ? CLI_FAIL("kernels that computed wrongly were dropped; run 'tilegemm check'")
-                      : CLI_SUCCESS;
+    CLI_TRY(status);
+    return run->wrong
+               ? CLI_FAIL(
+                     "kernels that computed wrongly or faulted were dropped; run 'tilegemm check'")
+               : CLI_SUCCESS;
 }
 
 cli_exit tune_command(int argc, char **argv)
@@ -262,6 +266,7 @@ cli_exit tune_command(int argc, char **argv)
     json_decref(run.results);
     json_decref(run.profile);
     tg_tuning_destroy(run.earlier);
+    tg_tuning_destroy(run.saved);
     tg_device_destroy(run.device);
     shape_list_release(&run.shapes);
     if (caught_signal != 0) { /* A shell stops its script only for a child that the signal ended. */
