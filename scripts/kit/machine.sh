@@ -36,21 +36,19 @@ choose_libraries() {
     fi
 }
 
-# Containers mount NVIDIA's driver where no loader looks, or without the files that name it.
-point_to_nvidia_vulkan() {
+# Containers mount NVIDIA's driver where no loader looks, or without the files that name it. Prints
+# the files that may then lead to it.
+nvidia_driver_files() {
     local file library
-    for file in /usr/local/nvidia/share/vulkan/icd.d/nvidia*.json "$scratch/icd.json"; do
-        [[ -f $file ]] && break
+    for file in /usr/local/nvidia/share/vulkan/icd.d/nvidia*.json; do
+        [[ ! -f $file ]] || echo "$file"
     done
-    if [[ ! -f $file ]]; then
-        for library in libGLX_nvidia.so.0 libEGL_nvidia.so.0 ''; do
-            system_has "$library" && break
-        done
-        [[ -n $library ]] || return
+    for library in libGLX_nvidia.so.0 libEGL_nvidia.so.0; do
+        system_has "$library" || continue
         printf '{"file_format_version": "1.0.0", "ICD": {"library_path": "%s", "api_version": "1.3.0"}}' \
-            "$library" >"$file"
-    fi
-    export VK_DRIVER_FILES=$file
+            "$library" >"$scratch/$library.json"
+        echo "$scratch/$library.json"
+    done
 }
 
 # That driver starts through EGL, and the kit's libEGL knows no folder of this machine.
@@ -64,19 +62,23 @@ point_to_nvidia_egl() {
 
 # Prints the folders that hold a cuBLASLt, best first: the toolkit's, the system's, then Python's.
 cublaslt_folders() {
-    local version folder packages=() library_folders
+    local version folder file packages=() library_folders
+    local -A seen
     IFS=: read -ra library_folders <<<"$driver_folders"
     mapfile -t packages < <(timeout 10 python3 -c 'import sys; print("\n".join(sys.path))' 2>/dev/null)
     for version in 13 12; do
         for folder in "${library_folders[@]}" "${CUDA_PATH:-${CUDA_HOME:-}}"/lib64 /usr/local/cuda*/lib64 \
             /opt/cuda/lib64 /usr/lib/x86_64-linux-gnu /usr/lib64 "${packages[@]/%//nvidia/cu$version/lib}" \
             "${packages[@]/%//nvidia/cublas/lib}"; do
-            [[ ! -f $folder/libcublasLt.so.$version ]] || echo "$folder"
+            file=$(readlink -e "$folder/libcublasLt.so.$version") || continue
+            [[ -n ${seen[$file]} ]] || echo "$folder"
+            seen[$file]=yes
         done
     done
 }
 
-# Sets `peer` to the options of the first peer that works on a device, or to none.
+# choose_peer DEVICE [OPTION...]. Sets `peer` to the options of the first that gives a ratio with
+# those, or to none. Our side is the simplest kernel, so that a fault of ours is not taken for its.
 choose_peer() {
     local device=$1 folder folders=() name=cublaslt
     if [[ $device == vulkan* && -f $kit/ggml.tar.gz ]]; then
@@ -87,9 +89,10 @@ choose_peer() {
     fi
     for folder in "${folders[@]:0:3}"; do
         peer=(--peer "$name" --peer-path "$folder")
-        attempt "$limit" "${tilegemm[@]}" bench --device "$device" --shape 64x64x64 --rounds 1 \
-            --no-ceilings "${peer[@]}" "${options[@]}" && return
+        attempt "$limit" "${tilegemm[@]}" bench --json --device "$device" --shape 64x64x64 --rounds 1 \
+            --no-ceilings --kernel portable "${peer[@]}" "${@:2}"
         (($? < 124)) || break # Another copy that hangs would take the whole step.
+        ! grep -q '"ratio": [0-9]' "$out" || return 0
     done
     note "$device: no peer works here, so there are no ratios."
     peer=()
