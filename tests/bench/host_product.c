@@ -44,7 +44,7 @@ static double value_at(const workload *work, bool of_a, int64_t group, int64_t l
 static double element(const workload *work, int64_t row, int64_t column, int64_t terms)
 {
     const bool integers =
-        type_is_small_integer(work->problem.a_type) && !problem_has_scales(&work->problem);
+        type_is_small_integer(work->problem.a_type) && !has_scales(&work->problem);
     int64_t group = 0;
     while (work->group_offsets[group + 1] <= row) {
         group++;

@@ -1,37 +1,31 @@
 #include "files/command_runner.h"
 
+#include "support/process.h"
+
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_LINE = 512, MAX_WORDS = 32 };
-
-extern char **environ;
 
 const char *command_path;
 
 int run_command(const char *arguments)
 {
     char line[MAX_LINE];
-    snprintf(line, sizeof line, "tilegemm %s", arguments);
-    char *words[MAX_WORDS + 1] = {strtok(line, " ")};
-    for (int i = 1; i < MAX_WORDS && words[i - 1] != NULL; i++) {
+    snprintf(line, sizeof line, "%s", arguments);
+    const char *words[MAX_WORDS + 1] = {command_path, strtok(line, " ")};
+    for (int i = 2; i < MAX_WORDS && words[i - 1] != NULL; i++) {
         words[i] = strtok(NULL, " ");
     }
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout",
-                                     O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    pid_t child = 0;
-    int status = 0;
-    const int error = posix_spawn(&child, command_path, &actions, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return error == 0 && waitpid(child, &status, 0) == child && WIFEXITED(status)
-               ? WEXITSTATUS(status)
-               : -1;
+    const int out = open("stdout", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (out < 0) {
+        return -1;
+    }
+    const int status = run_program_into(words, out, STDERR_FILENO);
+    close(out);
+    return status;
 }
 
 int run_matmul(const char *arguments)

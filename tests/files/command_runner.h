@@ -4,8 +4,8 @@
 
 extern const char *command_path;
 
-/* Runs `tilegemm` with these words, and returns its exit status, or -1 if it had none. Its stdout
- * goes to the file "stdout", and its stderr is ours. */
+/* Runs `tilegemm` with these words, and returns its exit status, or less than 0 if it had none. Its
+ * stdout goes to the file "stdout", and its stderr is ours. */
 int run_command(const char *arguments);
 
 /* The same, with "matmul" before the words. */

@@ -20,6 +20,21 @@ static const char *read_back(FILE *file, char *text)
     return text;
 }
 
+int run_program_into(const char *const *argv, int out, int err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
+    pid_t child = 0;
+    int status = 0;
+    const int error = posix_spawn(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    assert_int_equal(error, 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
 process_result run_program(const char *const *argv)
 {
     static char out_text[LONGEST_OUTPUT];
@@ -29,19 +44,9 @@ process_result run_program(const char *const *argv)
     assert_non_null(out);
     assert_non_null(err);
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(out), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(err), STDERR_FILENO);
-    pid_t child = 0;
-    assert_int_equal(posix_spawn(&child, argv[0], &actions, NULL, (char *const *)argv, environ), 0);
-    posix_spawn_file_actions_destroy(&actions);
-
-    int status = 0;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    if (!WIFEXITED(status)) {
-        fail_msg("%s died of signal %d: %s", argv[0], WTERMSIG(status), read_back(err, err_text));
+    const int status = run_program_into(argv, fileno(out), fileno(err));
+    if (status < 0) {
+        fail_msg("%s died of signal %d: %s", argv[0], -status, read_back(err, err_text));
     }
-    return (process_result){WEXITSTATUS(status), read_back(out, out_text),
-                            read_back(err, err_text)};
+    return (process_result){status, read_back(out, out_text), read_back(err, err_text)};
 }

@@ -8,6 +8,10 @@ typedef struct process_result {
     const char *out, *err;
 } process_result;
 
+/* Runs it with those two descriptors as its stdout and stderr. Returns its exit status, or minus
+ * the signal that ended it. */
+int run_program_into(const char *const *argv, int out, int err);
+
 process_result run_program(const char *const *argv);
 
 #endif

@@ -109,7 +109,7 @@ static cli_exit open_backends(ggml_library *ggml, const char *index, const char 
 static bool takes_form(const tg_problem *problem)
 {
     const tg_scaling blocks = {TG_TYPE_F16, TG_TYPE_NONE, 1, GGML_BLOCK};
-    const bool takes_b = problem_has_weights(problem)
+    const bool takes_b = has_weights(problem)
                              ? type_unpacked(problem->b_type) == TG_TYPE_S8 &&
                                    memcmp(&problem->b_scaling, &blocks, sizeof blocks) == 0
                              : tg_type_bits(problem->a_type) > 8;
@@ -291,7 +291,7 @@ static bool upload_weights(const ggml_contender *self, ggml_tensor *b)
 static bool upload_b(const ggml_contender *self, ggml_tensor *b)
 {
     const workload *work = self->base.work;
-    if (problem_has_weights(&work->problem)) {
+    if (has_weights(&work->problem)) {
         return upload_weights(self, b);
     }
     self->ggml->backend_tensor_set(b, work->inputs[INPUT_B], 0, workload_bytes(work, INPUT_B));
@@ -336,7 +336,7 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
                  .peer = ggml_peer.name,
                  .name = path_names[path],
                  .detail = a_type == TG_TYPE_F32 ? "32-bit A" : "16-bit A",
-                 .may_round_a = a_type == TG_TYPE_F32 && problem_has_weights(&work->problem),
+                 .may_round_a = a_type == TG_TYPE_F32 && has_weights(&work->problem),
                  .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR},
                  .row_granule = work->shape.m},
         .ggml = ggml,
@@ -360,13 +360,13 @@ static cli_exit enter_ggml(void *state, const workload *work, const cli_layout *
     (void)layouts;
     (void)layout_count;
     const tg_type a_type = work->problem.a_type;
-    const bool has_weights = problem_has_weights(&work->problem);
-    if (has_weights && work->shape.k % GGML_BLOCK != 0) {
+    const bool is_quantised = has_weights(&work->problem);
+    if (is_quantised && work->shape.k % GGML_BLOCK != 0) {
         cli_say("ggml is left out: its weights need a K that is a multiple of %d", GGML_BLOCK);
         return CLI_SUCCESS;
     }
     for (int path = 0; path < PATH_COUNT; path++) {
-        if (!has_weights || a_type == TG_TYPE_F16) {
+        if (!is_quantised || a_type == TG_TYPE_F16) {
             CLI_TRY(enter_one(state, work, path, a_type, list));
         }
         if (a_type != TG_TYPE_F32) {

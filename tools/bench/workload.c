@@ -33,7 +33,7 @@ input_shape workload_input(const workload *work, input_id id)
 
 static bool is_packed_weights(const workload *work, input_id id)
 {
-    return id == INPUT_B && problem_has_weights(&work->problem);
+    return id == INPUT_B && has_weights(&work->problem);
 }
 
 size_t workload_bytes(const workload *work, input_id id)

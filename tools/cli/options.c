@@ -250,7 +250,7 @@ cli_exit cli_parse_layout(const char *option, const char *text, void *target)
     return CLI_REFUSE("--%s is '%s', but must be nn, nt, tn or tt", option, text);
 }
 
-tg_type cli_default_out_type(tg_type a_type, bool has_scales)
+tg_type cli_default_out_type(tg_type a_type, bool is_scaled)
 {
-    return type_is_small_integer(a_type) && !has_scales ? TG_TYPE_S32 : TG_TYPE_F32;
+    return type_is_small_integer(a_type) && !is_scaled ? TG_TYPE_S32 : TG_TYPE_F32;
 }

@@ -63,7 +63,7 @@ const char *cli_layout_name(cli_layout layout);
 const char *cli_activation_name(tg_activation activation);
 
 /* f32, or s32 for integer inputs without scales. */
-tg_type cli_default_out_type(tg_type a_type, bool has_scales);
+tg_type cli_default_out_type(tg_type a_type, bool is_scaled);
 
 /* Rows for the options that mean the same to every command. */
 /* clang-format off */

@@ -19,7 +19,7 @@ static bool inputs_are_aligned(const tg_problem *problem, int64_t a_bytes, int64
 {
     const bool reads_nothing = problem->max_m == 0 || problem->n == 0 || problem->k == 0;
     return reads_nothing || (is_aligned(problem, true, a_bytes) &&
-                             (problem_has_weights(problem) || is_aligned(problem, false, b_bytes)));
+                             (has_weights(problem) || is_aligned(problem, false, b_bytes)));
 }
 
 tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout)
@@ -39,10 +39,8 @@ tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout
 
 int64_t packed_b_stride(const tg_problem *problem)
 {
-    const tg_type type = problem->b_type;
-    return problem_has_weights(problem)
-               ? (int64_t)(tg_weights_size(type, problem->k, problem->n) * 8 / tg_type_bits(type))
-               : problem->k * problem->n;
+    const int64_t grain = b_grain(problem);
+    return block_count(problem->k, (uint32_t)grain) * grain * problem->n;
 }
 
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,

@@ -99,7 +99,7 @@ static tg_scaling scaling_of(block_option given, block_option usual, tg_type typ
 
 static void set_scalings(const product_recipe *recipe, tg_problem *problem)
 {
-    const bool weights = problem_has_weights(problem);
+    const bool weights = has_weights(problem);
     const uint32_t side = recipe->scale_block;
     const tg_type usual_type = weights ? problem->a_type : TG_TYPE_F32;
     const tg_type type = recipe->scale_type != TG_TYPE_NONE ? recipe->scale_type : usual_type;
@@ -120,7 +120,7 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
     set_scalings(recipe, &problem);
     problem.d_type = recipe->out_type != TG_TYPE_NONE
                          ? recipe->out_type
-                         : cli_default_out_type(problem.a_type, problem_has_scales(&problem));
+                         : cli_default_out_type(problem.a_type, has_scales(&problem));
     problem.group_count = recipe->group_count;
     problem.flags = recipe->batch_invariant ? TG_BATCH_INVARIANT : 0;
     return packed_problem(problem, shape, layout);
@@ -129,11 +129,10 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
 cli_exit recipe_check(const product_recipe *recipe, int64_t m)
 {
     const tg_problem problem = recipe_problem(recipe, (cli_shape){0}, (cli_layout){0});
-    if (recipe->has_zeros && !problem_has_weights(&problem)) {
+    if (recipe->has_zeros && !has_weights(&problem)) {
         return CLI_REFUSE("--b-zeros is for weights, which --b-type gives");
     }
-    if ((recipe->has_zeros || recipe->scale_type != TG_TYPE_NONE) &&
-        !problem_has_scales(&problem)) {
+    if ((recipe->has_zeros || recipe->scale_type != TG_TYPE_NONE) && !has_scales(&problem)) {
         return CLI_REFUSE("--%s needs scales, which --scale-block or --b-scales gives",
                           recipe->has_zeros ? "b-zeros" : "scale-type");
     }

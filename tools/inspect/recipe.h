@@ -53,23 +53,6 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
 /* Fills group_count + 1 offsets. Drawn sizes differ by up to 16 times, alike in every run. */
 void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offsets);
 
-static inline bool problem_has_weights(const tg_problem *problem)
-{
-    return type_is_small_integer(problem->b_type) && !type_is_small_integer(problem->a_type);
-}
-
-static inline bool problem_has_scales(const tg_problem *problem)
-{
-    return problem->a_scaling.scale_type != TG_TYPE_NONE ||
-           problem->b_scaling.scale_type != TG_TYPE_NONE;
-}
-
-/* Blocks of scales along one side of an input. */
-static inline int64_t block_count(int64_t size, uint32_t side)
-{
-    return side == TG_WHOLE ? 1 : (size + side - 1) / side;
-}
-
 /* The block that holds a line, or an element of K. */
 static inline int64_t block_index(int64_t index, uint32_t side)
 {

@@ -15,7 +15,7 @@ static type_choice input_choice(tg_type type)
 
 static type_choice without_fp8(type_choice choice)
 {
-    return (type_choice){choice.host, type_is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
+    return (type_choice){choice.host, is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
 }
 
 /* The float type that a kernel takes and that loses least of this array. */
@@ -90,7 +90,7 @@ static cli_exit pair_inputs(const file_array *a, const file_array *b, product_ty
 {
     type_choice *left = &types->operands[OPERAND_A];
     type_choice *right = &types->operands[OPERAND_B];
-    if (!type_is_fp8(left->device) || !type_is_fp8(right->device)) {
+    if (!is_fp8(left->device) || !is_fp8(right->device)) {
         *left = without_fp8(*left);
         *right = without_fp8(*right);
     }
@@ -100,7 +100,7 @@ static cli_exit pair_inputs(const file_array *a, const file_array *b, product_ty
             "%s: is %s, but %s weights multiply f16 or bf16; choose one with --in-type", a->name,
             tg_type_name(left->host), tg_type_name(right->device));
     }
-    const bool are_alike = left->device == right->device || type_is_fp8(left->device);
+    const bool are_alike = left->device == right->device || is_fp8(left->device);
     if (!are_alike && !type_is_small_integer(right->device)) {
         return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
                           "--in-type f32",
@@ -162,12 +162,12 @@ static cli_exit choose_scales(const file_array *const arrays[OPERAND_COUNT], pro
     return check_values(zeros, types->operands[OPERAND_B].host, "zeros");
 }
 
-static cli_exit choose_result(tg_type out_type, bool has_scales, product_types *types)
+static cli_exit choose_result(tg_type out_type, bool is_scaled, product_types *types)
 {
     const tg_type input = types->operands[OPERAND_A].device;
     const tg_type type =
-        out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, has_scales);
-    if (type == TG_TYPE_S32 && has_scales) {
+        out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, is_scaled);
+    if (type == TG_TYPE_S32 && is_scaled) {
         return CLI_REFUSE("--out-type is s32, but a scaled product is floating-point");
     }
     if (type_is_small_integer(type)) {
@@ -177,7 +177,7 @@ static cli_exit choose_result(tg_type out_type, bool has_scales, product_types *
         return CLI_REFUSE("--out-type s32 needs integer inputs, but they are %s",
                           tg_type_name(input));
     }
-    types->result = (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type};
+    types->result = (type_choice){type, is_fp8(type) ? TG_TYPE_F32 : type};
     return CLI_SUCCESS;
 }
 
@@ -194,7 +194,7 @@ static cli_exit choose_addend(const file_array *array, tg_type result, type_choi
 static void note_change(const file_array *array, type_choice choice, bool was_asked_for)
 {
     const element_type *own = array->elements.type;
-    if (type_is_fp8(choice.host) && choice.host != choice.device) {
+    if (is_fp8(choice.host) && choice.host != choice.device) {
         cli_say("note: %s: %s is widened exactly to %s, as no kernel takes it here", array->name,
                 tg_type_name(choice.host), tg_type_name(choice.device));
     } else if (choice.host != own->type && !was_asked_for) {
