@@ -80,6 +80,28 @@ static void plan_explains_workspace_candidates_and_refusals(void **state)
     json_decref(report);
 }
 
+static void options_describe_scaled_and_grouped_products(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"--b-type u4 --scale-block 64 --b-zeros --in-type bf16",
+         "bf16 by u4 in, bf16 scales and zeros for each 64x1 of B, f32 out"},
+        {"--b-type s8 --b-scales column --scale-type f32 --groups 3,0,5",
+         "f16 by s8 in, f32 scales for each column of B, f32 out, 3 groups"},
+        {"--in-type e4m3 --scale-block 128",
+         "e4m3 in, f32 scales for each 1x128 of A, f32 scales for each 128x128 of B, f32 out"},
+        {"--in-type s8 --a-scales tensor --b-scales 128xN --batch-invariant",
+         "s8 in, one f32 scale for A, f32 scales for each 128xN of B, f32 out, batch-invariant"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char options[200];
+        snprintf(options, sizeof options, "--shape 8x256x256 %s", cases[i][0]);
+        json_t *report = plan_for("lavapipe", options);
+        assert_string_equal(member_text(report, "form"), cases[i][1]);
+        json_decref(report);
+    }
+}
+
 static void a_profile_saved_with_a_byte_order_mark_plans_the_same(void **state)
 {
     (void)state;
@@ -134,6 +156,8 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
         {"bench --rounds 0", "from 1 to"},
         {"bench --submission-limit 0", "above 0"},
         {"bench --peer blas", "must be cublaslt or ggml"},
+        {"bench --baseline dense", "needs --groups"},
+        {"bench --baseline s4", "must be f16, bf16, f32, dense or non-invariant"},
         {"bench --peer-path .", "needs --peer"},
         {"bench --device metal", "metal"},
         {"devices --device vulkan:999 --json", "tilegemm: "},
@@ -145,6 +169,13 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
 
     const char *const with_profile[][2] = {
         {"--kernel nonesuch", "nonesuch"},
+        {"--groups 0", "from 1 to 16384"},
+        {"--groups 4,,4", "must be a count"},
+        {"--groups 4,5", "add up to 9, but M is 8"},
+        {"--b-scales 32x", "must be none, tensor, column"},
+        {"--b-type s4 --b-zeros", "needs scales"},
+        {"--b-type s4 --scale-block 96", "must be 32, 64 or 128"},
+        {"--scale-block 128", "only 8-bit inputs and weights have scales"},
         {"--in-type s8 --activation gelu", "activation"},
         {"--emit-spirv cut.json", "cannot make the folder cut.json"},
         {"--emit-spirv cut.json/below", "cut.json"},
@@ -182,6 +213,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(every_listed_profile_plans_and_its_kernel_can_be_forced),
         SCRATCH_TEST(the_kernel_is_that_of_packed_operands),
         SCRATCH_TEST(plan_explains_workspace_candidates_and_refusals),
+        SCRATCH_TEST(options_describe_scaled_and_grouped_products),
         SCRATCH_TEST(a_profile_saved_with_a_byte_order_mark_plans_the_same),
         SCRATCH_TEST(spirv_goes_into_a_new_folder),
         SCRATCH_TEST(bad_requests_exit_2_and_name_the_cause),

@@ -78,6 +78,30 @@ static void kernels_run_side_by_side_on_integers(void **state)
     json_decref(report);
 }
 
+static void scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline(void **state)
+{
+    (void)state;
+    const char *const commands[] = {
+        "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --b-type u4 --scale-block 32 "
+                       "--b-zeros --groups 40,0,32 --baseline f16",
+        "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --in-type e4m3 --scale-block "
+                       "128 --groups 3 --baseline dense",
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        json_t *report = json_from(commands[i]);
+        const json_t *result = entry_of(report, "results", 0);
+        const json_t *baseline = json_object_get(result, "baseline");
+        assert_int_equal(count_of(report, "results"), 1);
+        assert_result(result, 72, 24, 160, "nt");
+        assert_int_equal(member_number(result, "bands"), 3);
+        assert_true(member_flag(baseline, "verified"));
+        assert_true(fabs(member_number(baseline, "ratio") * member_number(result, "seconds") /
+                             member_number(baseline, "seconds") -
+                         1) < 1e-6);
+        json_decref(report);
+    }
+}
+
 static void a_table_gives_shapes_and_layouts(void **state)
 {
     (void)state;
@@ -162,6 +186,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(bench_times_the_kernel_that_plan_names),
         SCRATCH_TEST(bands_make_up_the_whole_product_in_every_layout),
         SCRATCH_TEST(kernels_run_side_by_side_on_integers),
+        SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),
         SCRATCH_TEST(suites_are_listed_once_each),

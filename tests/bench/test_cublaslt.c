@@ -56,6 +56,22 @@ static void it_gets_our_types_and_sums_in_32_bits(void **state)
     }
 }
 
+/* N and K end in ragged blocks, and K's three are padded to four. */
+static void it_gets_our_fp8_and_scales(void **state)
+{
+    (void)state;
+    const char *const scales[] = {"--a-scales tensor --b-type e5m2",
+                                  "--a-scales row --b-scales column", "--scale-block 128",
+                                  "--a-scales row --b-scales 128x1"};
+    for (size_t i = 0; i < COUNT_OF(scales); i++) {
+        char line[300];
+        snprintf(line, sizeof line, BENCH "--json --shape 4x144x272 --in-type e4m3 %s", scales[i]);
+        json_t *report = json_from(line);
+        assert_fair(report, 0, "nt", 2e-3);
+        json_decref(report);
+    }
+}
+
 static void it_reads_from_the_cache_only_if_we_do(void **state)
 {
     (void)state;
@@ -114,6 +130,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(it_computes_our_product_in_each_of_our_layouts),
         SCRATCH_TEST(it_gets_our_types_and_sums_in_32_bits),
+        SCRATCH_TEST(it_gets_our_fp8_and_scales),
         SCRATCH_TEST(it_reads_from_the_cache_only_if_we_do),
         SCRATCH_TEST(a_layout_that_it_lacks_is_compared_with_one_that_it_has),
         SCRATCH_TEST(its_wrong_result_is_marked_and_gives_no_ratio),

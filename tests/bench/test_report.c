@@ -35,16 +35,22 @@ static void runs_are_grouped_and_only_verified_results_count(void **state)
     assert_contains(table, "auto: 1 verified, with a geometric mean of 7.00 GFLOP/s.");
 }
 
-static void text_in_the_page_stays_text(void **state)
+static const char *read_page(void)
 {
-    (void)state;
-    write_file("runs.json", runs, strlen(runs));
-    assert_int_equal(run_command("report runs.json -o page.html"), 0);
     static char page[1 << 16];
     FILE *file = fopen("page.html", "r");
     assert_non_null(file);
     page[fread(page, 1, sizeof page - 1, file)] = '\0';
     fclose(file);
+    return page;
+}
+
+static void text_in_the_page_stays_text(void **state)
+{
+    (void)state;
+    write_file("runs.json", runs, strlen(runs));
+    assert_int_equal(run_command("report runs.json -o page.html"), 0);
+    const char *page = read_page();
     assert_contains(page, "</html>");
     assert_contains(page, "&#60;script&#62;alert(1)");
     assert_contains(page, "1 &#38; &#39;2&#39;");
@@ -72,6 +78,21 @@ static void a_share_is_of_the_lower_of_the_best_ceilings(void **state)
     assert_contains(read_file("stdout"), " 45.00      75% ");
 }
 
+static void a_later_run_replaces_a_product_and_shows_its_baseline(void **state)
+{
+    (void)state;
+    const char two[] = RUN("a", "", RESULT(1, 3, true, ""))
+        RUN("a", "",
+            RESULT(1, 5, true,
+                   "], \"baseline\": {\"name\": \"<i>\", \"seconds\": 4, \"gflops\": 1.25, "
+                   "\"ratio\": 4}, \"none\": ["));
+    write_file("runs.json", two, strlen(two));
+    assert_int_equal(run_command("report runs.json -o page.html"), 0);
+    assert_contains(read_file("stdout"), "1 verified, with a geometric mean of 5.00");
+    assert_contains(read_file("stdout"), "4.00x the speed of our <i>, and 0.25x its time");
+    assert_contains(read_page(), "<td>&#60;i&#62;: 1.25<td>4.00×");
+}
+
 static void other_files_are_refused_and_leave_no_page(void **state)
 {
     (void)state;
@@ -97,6 +118,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(runs_are_grouped_and_only_verified_results_count),
         SCRATCH_TEST(text_in_the_page_stays_text),
         SCRATCH_TEST(a_share_is_of_the_lower_of_the_best_ceilings),
+        SCRATCH_TEST(a_later_run_replaces_a_product_and_shows_its_baseline),
         SCRATCH_TEST(other_files_are_refused_and_leave_no_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -156,6 +156,77 @@ static void wrapped_integer_sums_do_not_hide_an_error(void **state)
     end(&t);
 }
 
+static const product_recipe recipes[] = {
+    {.b_type = TG_TYPE_S4, .scale_block = 32},
+    {.in_type = TG_TYPE_BF16,
+     .b_type = TG_TYPE_U8,
+     .out_type = TG_TYPE_F16,
+     .scale_block = 64,
+     .has_zeros = true,
+     .group_count = 3},
+    {.in_type = TG_TYPE_E4M3, .b_type = TG_TYPE_E5M2, .scale_block = 128},
+    {.in_type = TG_TYPE_S8, .a_block = {true, true, 1}, .b_block = {true, true}},
+    {.group_count = 4, .group_sizes = "0,30,0,10"},
+};
+
+static void scaled_and_grouped_products_must_be_exact(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i]);
+        assert_true(accepted(&t));
+        /* One step of f32. The rounding of an f16 D would hide so small a change among the rows. */
+        const size_t size = type_bytes(t.work.problem.d_type);
+        ((unsigned char *)t.d)[((30 * 131) + 130) * size] ^= size == sizeof(float) ? 1 : 0xFF;
+        assert_caught_at(&t, 30, 130);
+        end(&t);
+
+        begin_recipe(&t, (cli_shape){40, 2, 5000}, recipes[i]);
+        assert_true(accepted(&t));
+        host_product(&t.work, 0, 40, 4998, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(void **state)
+{
+    (void)state;
+    trial t;
+    mismatch wrong;
+    begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0]);
+    host_product(&t.work, 0, 4, 4096 - 32, t.d);
+    assert_false(verifier_accepts(t.check, t.d, VERIFIER_ROUNDED_A, &wrong));
+
+    workload rounded = filled_workload(&t.recipe, t.work.shape);
+    uint16_t *a = rounded.inputs[INPUT_A];
+    const double step = t.work.largest_a / 126.5; /* As coarse as 8 bits get, and off the grid. */
+    for (int i = 0; i < 4 * 4096; i++) {
+        const double value = round(reference_load(TG_TYPE_F16, a, i) / step) * step;
+        tg_convert(TG_TYPE_F64, &value, TG_TYPE_F16, &a[i], 1, NULL);
+    }
+    host_product(&rounded, 0, 4, 4096, t.d);
+    assert_false(accepted(&t));
+    assert_true(verifier_accepts(t.check, t.d, VERIFIER_ROUNDED_A, &wrong));
+    workload_release(&rounded);
+    end(&t);
+}
+
+static void traffic_counts_packed_weights_scales_and_groups_in_use(void **state)
+{
+    (void)state;
+    const product_recipe recipe = {.b_type = TG_TYPE_U4,
+                                   .scale_block = 32,
+                                   .has_zeros = true,
+                                   .group_count = 3,
+                                   .group_sizes = "1,0,2"};
+    workload work = filled_workload(&recipe, (cli_shape){3, 10, 40});
+    assert_int_equal(workload_traffic(&work),
+                     (3 * 40 * 2) + (2 * 10 * (32 + (2 * 3))) + (3 * 10 * 4));
+    workload_release(&work);
+}
+
 static void empty_and_enormous_shapes_are_refused(void **state)
 {
     (void)state;
@@ -175,6 +246,9 @@ int main(void)
         cmocka_unit_test(a_lost_term_is_found_however_long_the_sum),
         cmocka_unit_test(sums_too_long_for_ones_to_stay_exact_are_still_checked),
         cmocka_unit_test(wrapped_integer_sums_do_not_hide_an_error),
+        cmocka_unit_test(scaled_and_grouped_products_must_be_exact),
+        cmocka_unit_test(rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither),
+        cmocka_unit_test(traffic_counts_packed_weights_scales_and_groups_in_use),
         cmocka_unit_test(empty_and_enormous_shapes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

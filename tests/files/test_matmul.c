@@ -189,10 +189,10 @@ static void a_layer_runs_from_safetensors(void **state)
                        "\"b\":{\"dtype\":\"BF16\",\"shape\":[3],\"data_offsets\":[8,14]}}",
                        "\x38\xC0\x44\x38\xB8\x30\x7E\x00\x00\x3F\x80\x3F\x80\x3F", 14));
 #define LAYER "m.safetensors:x m.safetensors:w:0 --transpose-b --bias m.safetensors:b --json "
-    assert_contains(multiply(LAYER "--out-type bf16 -o d.safetensors"), "widened exactly to f16");
+    assert_string_equal(multiply(LAYER "--out-type bf16 -o d.safetensors"), "");
     assert_result("d.safetensors:D", TG_TYPE_BF16, "(1, 3)", 1.5, -1, 448);
     assert_string_equal(reported("layout"), "nt");
-    assert_string_equal(reported("a_type"), "f16");
+    assert_string_equal(reported("a_type"), "e4m3");
 
     multiply(LAYER "--alpha 2.75 --out-type e5m2 -o d.safetensors"); /* 3.25, -4.5 and 1233. */
     assert_result("d.safetensors", TG_TYPE_E5M2, "(1, 3)", 3, -4, 1280);
@@ -220,6 +220,42 @@ static void in_type_rounds_once_and_a_forced_kernel_is_reported(void **state)
     assert_int_equal(count_scratch_files(), 4);
 }
 
+static void a_batch_runs_in_groups_of_weights_with_scales_and_zeros(void **state)
+{
+    (void)state;
+    enum { K = 33 }; /* A block of 32, and a ragged one. */
+    static float a[2][4][K];
+    static uint8_t b[3][2][K]; /* G x N x K */
+    for (int i = 0; i < 2 * 4 * K; i++) {
+        const int row = i / K;
+        a[row / 4][row % 4][i % K] = (float)(row + 1);
+        b[row % 6 / 2][row % 2][i % K] = (uint8_t)(10 + (row % 6));
+    }
+    write_npy("a", "<f4", 'C', "(2, 4, 33)", a, sizeof a);
+    write_npy("b", "|u1", 'C', "(3, 2, 33)", b, sizeof b);
+    write_npy("scales", "<f8", 'C', "(3, 2, 2)",
+              (double[]){1, 2, 3, 4, 0, 0, 0, 0, 0.5, 0.25, -1, -2}, 96);
+    write_npy("zeros", "<i8", 'C', "(1, 2)", (int64_t[]){9, 13}, 16);
+    write_npy("groups", "<u4", 'C', "(4,)", (uint32_t[]){1, 2, 2, 4}, 16);
+    assert_contains(multiply("a b --transpose-b --in-type f16 --b-type u4 --b-scales scales "
+                             "--b-zeros zeros --groups groups -o d.npy"),
+                    "1 of 4 rows are in no group");
+    /* A row of ones gives (1 * 35, -2 * 68) in the first group and (5 * 15, 2 * 6) in the last. */
+    assert_result("d.npy", TG_TYPE_F32, "(2, 4, 2)", 0, 0, 70, -272, 225, 36, 300, 48, 0, 0, 210,
+                  -816, 525, 84, 600, 96);
+}
+
+static void a_folded_batch_keeps_the_scale_of_each_matrix(void **state)
+{
+    (void)state;
+    write_npy("a", "|i1", 'C', "(2, 2, 2)", (int8_t[]){1, 2, 3, 4, 5, 6, 7, 8}, 8);
+    write_npy("b", "|i1", 'C', "(2, 2)", (int8_t[]){1, 0, 1, -1}, 4);
+    write_npy("each", "<f4", 'C', "(2, 1, 1)", (float[]){2, 0.5F}, 8);
+    write_npy("columns", "<f4", 'C', "(2,)", (float[]){1, 10}, 8);
+    multiply("a b --a-scales each --b-scales columns --batch-invariant -o d.npy");
+    assert_result("d.npy", TG_TYPE_F32, "(2, 2, 2)", 6, -40, 14, -80, 5.5, -30, 7.5, -40);
+}
+
 int main(int argc, char **argv)
 {
     command_path = argv[argc - 1];
@@ -236,6 +272,8 @@ int main(int argc, char **argv)
         SCRATCH_TEST(empty_products_keep_their_shape_and_epilogue),
         SCRATCH_TEST(numpy_integers_are_multiplied_exactly),
         SCRATCH_TEST(a_layer_runs_from_safetensors),
+        SCRATCH_TEST(a_batch_runs_in_groups_of_weights_with_scales_and_zeros),
+        SCRATCH_TEST(a_folded_batch_keeps_the_scale_of_each_matrix),
         SCRATCH_TEST(in_type_rounds_once_and_a_forced_kernel_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

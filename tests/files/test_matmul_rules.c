@@ -2,7 +2,7 @@
 #include "files/command_runner.h"
 #include "files/fixtures.h"
 
-#include "matmul/types.h"
+#include "matmul/scales.h"
 
 #include <stdio.h>
 
@@ -125,6 +125,83 @@ static void types_come_from_the_files(void **state)
     }
 }
 
+static void a_batch_that_shares_b_is_folded(void **state)
+{
+    (void)state;
+    const struct {
+        array_shape b, c;
+        bool transpose_a, is_folded;
+    } samples[] = {
+        {SHAPE(4, 5), SHAPE(2, 4, 1), false, true},
+        {SHAPE(4, 5), SHAPE(4, 5), false, false},
+        {SHAPE(2, 4, 5), SHAPE(2, 4, 5), false, false},
+        {SHAPE(4, 5), SHAPE(2, 4, 5), true, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const file_array a = shaped((array_shape)SHAPE(2, 4, 4), 'C');
+        const file_array b = shaped(samples[i].b, 'C');
+        const file_array c = shaped(samples[i].c, 'C');
+        product_geometry geometry;
+        assert_int_equal(geometry_resolve((const file_array *[OPERAND_COUNT]){&a, &b, &c},
+                                          samples[i].transpose_a, false, &geometry),
+                         CLI_SUCCESS);
+        assert_int_equal(geometry.is_folded, samples[i].is_folded);
+    }
+}
+
+static void the_shape_of_scales_gives_their_block(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t k, n;
+        array_shape scales;
+        bool transpose;
+        int64_t asked;
+        const char *outcome; /* The block as KxN, and any message. */
+    } samples[] = {
+        {256, 200, {0}, false, 0, "0x0 "},
+        {256, 200, SHAPE(200), false, 0, "0x1 "},
+        {128, 200, SHAPE(1, 200), false, 32, "0x1 "},
+        {256, 200, SHAPE(8, 200), false, 0, "32x1 "},
+        {192, 200, SHAPE(2, 2), false, 0, "128x128 "},
+        {65, 200, SHAPE(2, 200), false, 0, "64x1 "},
+        {192, 200, SHAPE(2, 1), false, 96, "32x0 "},
+        {512, 200, SHAPE(2, 4), false, 0, "128x1 "},
+        {256, 200, SHAPE(4, 200), true, 0, "64x1 "},
+        {256, 200, SHAPE(200, 4), true, 0, "64x1 tilegemm: note: x: is read as N x K"},
+        {256, 256, SHAPE(2, 2), true, 0, "128x128 tilegemm: note: x: is read as K x N"},
+        {512, 256, SHAPE(2, 4), true, 0, "say which with --scale-block"},
+        {512, 256, SHAPE(2, 4), true, 128, "128x128 tilegemm: note: x: is read as N x K"},
+        {256, 200, SHAPE(200, 4), false, 0, "K = 256 does not make 200 blocks"},
+        {256, 200, SHAPE(2, 3), false, 0, "N = 200 does not make 3 blocks"},
+        {256, 200, SHAPE(2, 200), false, 64, "2 blocks of --scale-block"},
+        {256, 200, SHAPE(16, 200), false, 0, "blocks of 16 along K"},
+        {256, 200, SHAPE(8), false, 0, "each of the 200 columns"},
+        {256, 200, SHAPE(3, 1, 1), false, 0, "matrices in B is 1"},
+    };
+    const product_types types = {
+        .operands = {{TG_TYPE_F16, TG_TYPE_F16}, {TG_TYPE_S8, TG_TYPE_S4}}};
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const int64_t sides[] = {samples[i].k, samples[i].n};
+        const bool transpose = samples[i].transpose;
+        const file_array a = shaped((array_shape){1, {samples[i].k}}, 'C');
+        const file_array b = shaped((array_shape){2, {sides[transpose], sides[!transpose]}}, 'C');
+        const file_array scales = shaped(samples[i].scales, 'C');
+        const file_array *arrays[OPERAND_COUNT] = {&a, &b, [OPERAND_B_SCALES] = &scales};
+        product_geometry geometry;
+        tg_scaling scaling;
+        assert_int_equal(geometry_resolve(arrays, false, transpose, &geometry), CLI_SUCCESS);
+        begin_capture();
+        const cli_exit status =
+            scales_resolve(arrays, &types, OPERAND_B, samples[i].asked, &geometry, &scaling);
+        char outcome[400];
+        snprintf(outcome, sizeof outcome, "%ux%u %s", scaling.depth, scaling.lines, end_capture());
+        const bool is_sound = strchr(samples[i].outcome, 'x') != NULL;
+        assert_contains(outcome, samples[i].outcome);
+        assert_int_equal(status, is_sound ? CLI_SUCCESS : CLI_REFUSED);
+    }
+}
+
 static void sums_that_could_wrap_get_a_note(void **state)
 {
     (void)state;
@@ -150,6 +227,8 @@ static void bad_requests_exit_2_and_keep_the_old_output(void **state)
     write_npy("three", "<f4", 'C', "(3, 3, 3)", NULL, 108);
     write_npy("cut", "<f4", 'C', "(100000, 100000)", NULL, 8);
     write_npy("vast", "<f4", 'C', "(2147483647, 2147483647, 0)", NULL, 0);
+    write_npy("down", "<i8", 'C', "(3,)", (int64_t[]){0, 2, 1}, 24);
+    write_npy("parts", "<f4", 'C', "(3,)", (float[]){0, 1.5F, 2}, 12);
     write_contents("d.npy", text_of("old"));
     static const char *const samples[][2] = {
         {"a b", "-o is missing"},
@@ -176,13 +255,25 @@ static void bad_requests_exit_2_and_keep_the_old_output(void **state)
         {"byte byte --out-type s8 -o d.npy", "an integer result is s32"},
         {"a b --out-type bf16 -o d.npy", "write to FILE.safetensors"},
         {"a b -o gone/d.npy", "cannot be written"},
+        {"half wide --b-type u4 -o d.npy",
+         "wide: element 0 is -1, but u4 values must be whole numbers from 0 to 15"},
+        {"half parts --b-type s8 -o d.npy", "parts: element 1 is 1.5"},
+        {"a byte --b-type s4 -o d.npy", "a: is f32, but s4 weights multiply f16 or bf16"},
+        {"half byte --b-zeros parts -o d.npy", "parts: element 1 is 1.5, but s8 zeros"},
+        {"byte byte --b-zeros scalar -o d.npy", "scalar: zeros are for weights"},
+        {"a b --a-scales scalar -o d.npy", "scalar: scales are for weights and"},
+        {"byte byte --a-scales scalar --out-type s32 -o d.npy", "a scaled product is floating"},
+        {"a two --groups down -o d.npy", "down: element 2 is 1, after 2"},
+        {"half two --groups down -o d.npy", "down: element 1 is 2, but offsets into the rows of A"},
+        {"a three --groups down -o d.npy", "make 2 groups, but three has shape (3, 3, 3)"},
+        {"a two --groups a -o d.npy", "a vector of G + 1"},
         {"vast vast --transpose-b -o d.npy", "too large"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         assert_refused(run_matmul(samples[i][0]), samples[i][1]);
         assert_string_equal(read_file("stdout"), "");
         assert_string_equal(read_file("d.npy"), "old");
-        assert_int_equal(count_scratch_files(), 12);
+        assert_int_equal(count_scratch_files(), 14);
     }
 }
 
@@ -193,6 +284,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(ranks_and_batches_follow_numpy),
         cmocka_unit_test(orders_and_transposes_become_layouts),
         cmocka_unit_test(types_come_from_the_files),
+        cmocka_unit_test(a_batch_that_shares_b_is_folded),
+        cmocka_unit_test(the_shape_of_scales_gives_their_block),
         cmocka_unit_test(sums_that_could_wrap_get_a_note),
         SCRATCH_TEST(bad_requests_exit_2_and_keep_the_old_output),
     };
