@@ -83,9 +83,9 @@ static void scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline(
     (void)state;
     const char *const commands[] = {
         "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --b-type u4 --scale-block 32 "
-                       "--b-zeros --groups 40,0,32 --baseline f16",
+        "--b-zeros --groups 40,0,32 --baseline f16",
         "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --in-type e4m3 --scale-block "
-                       "128 --groups 3 --baseline dense",
+        "128 --groups 3 --baseline dense",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         json_t *report = json_from(commands[i]);

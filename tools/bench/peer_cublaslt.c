@@ -45,7 +45,7 @@ static cli_exit check(const lt_library *lt, const char *call, lt_status status)
 
 static bool takes_types(tg_type a, tg_type b, tg_type out)
 {
-    if (is_fp8(a)) {
+    if (type_is_fp8(a)) {
         return a == TG_TYPE_E4M3 || b == TG_TYPE_E4M3;
     }
     const bool takes_out = type_is_small_integer(a) ? a == TG_TYPE_S8 && out == TG_TYPE_S32

@@ -30,7 +30,7 @@ typedef struct grid {
 bool workload_is_exact(const workload *work)
 {
     const tg_problem *problem = &work->problem;
-    return has_weights(problem) || is_fp8(problem->a_type) || has_scales(problem) ||
+    return has_weights(problem) || type_is_fp8(problem->a_type) || has_scales(problem) ||
            problem->group_count > 0;
 }
 
@@ -39,7 +39,7 @@ static grid widest_grid(tg_type type)
     if (type_is_small_integer(type)) {
         return (grid){type_least(type), type_most(type), 1};
     }
-    const int64_t radius = is_fp8(type) ? LARGEST_FP8 : LARGEST_FLOAT;
+    const int64_t radius = type_is_fp8(type) ? LARGEST_FP8 : LARGEST_FLOAT;
     return (grid){-radius, radius, float_unit};
 }
 

@@ -4,7 +4,7 @@
 #define TILEGEMM_INSPECT_RECIPE_H
 
 #include "cli/options.h"
-#include "cli/type_kinds.h"
+#include "conformance/products.h"
 
 /* What one scale covers, as in tg_scaling. */
 typedef struct block_option {

@@ -1,7 +1,15 @@
 #include "matmul/types.h"
 
+#include "conformance/products.h"
+
 #include <math.h>
 #include <stdio.h>
+
+bool types_have_weights(const product_types *types)
+{
+    return has_weights(&(tg_problem){.a_type = types->operands[OPERAND_A].device,
+                                     .b_type = types->operands[OPERAND_B].device});
+}
 
 static bool is_float(const file_array *array)
 {
@@ -15,7 +23,7 @@ static type_choice input_choice(tg_type type)
 
 static type_choice without_fp8(type_choice choice)
 {
-    return (type_choice){choice.host, is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
+    return (type_choice){choice.host, type_is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
 }
 
 /* The float type that a kernel takes and that loses least of this array. */
@@ -90,7 +98,7 @@ static cli_exit pair_inputs(const file_array *a, const file_array *b, product_ty
 {
     type_choice *left = &types->operands[OPERAND_A];
     type_choice *right = &types->operands[OPERAND_B];
-    if (!is_fp8(left->device) || !is_fp8(right->device)) {
+    if (!type_is_fp8(left->device) || !type_is_fp8(right->device)) {
         *left = without_fp8(*left);
         *right = without_fp8(*right);
     }
@@ -100,7 +108,7 @@ static cli_exit pair_inputs(const file_array *a, const file_array *b, product_ty
             "%s: is %s, but %s weights multiply f16 or bf16; choose one with --in-type", a->name,
             tg_type_name(left->host), tg_type_name(right->device));
     }
-    const bool are_alike = left->device == right->device || is_fp8(left->device);
+    const bool are_alike = left->device == right->device || type_is_fp8(left->device);
     if (!are_alike && !type_is_small_integer(right->device)) {
         return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
                           "--in-type f32",
@@ -177,7 +185,7 @@ static cli_exit choose_result(tg_type out_type, bool is_scaled, product_types *t
         return CLI_REFUSE("--out-type s32 needs integer inputs, but they are %s",
                           tg_type_name(input));
     }
-    types->result = (type_choice){type, is_fp8(type) ? TG_TYPE_F32 : type};
+    types->result = (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type};
     return CLI_SUCCESS;
 }
 
@@ -194,7 +202,7 @@ static cli_exit choose_addend(const file_array *array, tg_type result, type_choi
 static void note_change(const file_array *array, type_choice choice, bool was_asked_for)
 {
     const element_type *own = array->elements.type;
-    if (is_fp8(choice.host) && choice.host != choice.device) {
+    if (type_is_fp8(choice.host) && choice.host != choice.device) {
         cli_say("note: %s: %s is widened exactly to %s, as no kernel takes it here", array->name,
                 tg_type_name(choice.host), tg_type_name(choice.device));
     } else if (choice.host != own->type && !was_asked_for) {

@@ -28,11 +28,7 @@ typedef struct type_wishes {
 cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
                       product_types *types);
 
-static inline bool types_have_weights(const product_types *types)
-{
-    return type_is_small_integer(types->operands[OPERAND_B].device) &&
-           !type_is_small_integer(types->operands[OPERAND_A].device);
-}
+bool types_have_weights(const product_types *types);
 
 /* Gives a note where sums of `k` products of these integers could pass the range of s32. */
 void types_note_wrapping(const file_array *a, const file_array *b, const product_types *types,
