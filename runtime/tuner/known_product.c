@@ -268,6 +268,7 @@ void tg_known_product_release(tg_known_product *known)
 void tg_known_product_input(const tg_known_product *known, tg_side side, uint64_t pitch, char *to)
 {
     const tg_problem *problem = &known->problem;
+    const char *lines = known->lines[side];
     const size_t bytes = tg_type_bytes(type_of(problem, side));
     const uint64_t k = (uint64_t)problem->k;
     const uint64_t extent = extent_of(problem, side);
@@ -278,11 +279,10 @@ void tg_known_product_input(const tg_known_product *known, tg_side side, uint64_
     for (uint64_t outer = 0; outer < matrices * (k_contiguous ? extent : k); outer++) {
         char *start = to + (outer * pitch);
         if (k_contiguous) {
-            memcpy(start, known->lines[side] + (line_at(problem, side, outer) * line_bytes),
-                   line_bytes);
+            memcpy(start, lines + (line_at(problem, side, outer) * line_bytes), line_bytes);
             continue;
         }
-        const char *at_k = known->lines[side] + (outer % k * bytes);
+        const char *at_k = lines + (outer % k * bytes);
         const uint64_t first = outer / k * extent;
         for (uint64_t i = 0; i < extent; i++) {
             copy_element(start + (i * bytes),

@@ -222,7 +222,9 @@ static void each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept(void 
         "{\"form\": {\"batch_invariant\": true}}",
         "{\"form\": {\"a_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
         "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
-        "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"zero_type\": \"u8\", \"lines\": 1, "
+        /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): it is too long for one line. */
+        "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"zero_type\": \"u8\", \"lines\": "
+        "1, "
         "\"depth\": 0}}}",
     };
     tg_tuning *tuning = NULL;
