@@ -39,6 +39,12 @@ static void stop_at_any_message(void)
     }
 }
 
+/* With a barrier dropped only the stand-ins run, since a split's own barrier would cover for it. */
+static bool has_products(void)
+{
+    return getenv("DROP_BARRIER") == NULL;
+}
+
 static void create_pipeline(void)
 {
     VkDescriptorSetLayoutBinding bindings[OPERAND_COUNT];
@@ -139,7 +145,8 @@ WRAPPED(tg_status, tg_plan_create,
         (tg_device * device, const tg_problem *problem, tg_plan **plan, tg_error *error))
 {
     seen.plans++;
-    return __real_tg_plan_create(device, problem, plan, error);
+    *plan = NULL;
+    return has_products() ? __real_tg_plan_create(device, problem, plan, error) : TG_OK;
 }
 
 WRAPPED(tg_status, tg_vulkan_record,
@@ -150,10 +157,7 @@ WRAPPED(tg_status, tg_vulkan_record,
         create_pipeline();
     }
     record_witness(commands, dispatch);
-    /* A split's own barrier would cover for the dropped one. */
-    return getenv("DROP_BARRIER") != NULL
-               ? TG_OK
-               : __real_tg_vulkan_record(plan, commands, dispatch, error);
+    return has_products() ? __real_tg_vulkan_record(plan, commands, dispatch, error) : TG_OK;
 }
 
 WRAPPED(void, vkCmdPipelineBarrier2, (VkCommandBuffer commands, const VkDependencyInfo *dependency))
