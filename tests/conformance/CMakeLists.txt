@@ -1,5 +1,6 @@
 tilegemm_add_test(reference SOURCES test_reference.c LIBRARIES tilegemm_conformance)
 tilegemm_add_test(cases SOURCES test_cases.c LIBRARIES tilegemm_conformance)
+tilegemm_add_test(coverage SOURCES test_coverage.c LIBRARIES tilegemm_conformance)
 
 tilegemm_add_test(check_command
   SOURCES test_check_command.c ${PROJECT_SOURCE_DIR}/tools/conformance/check_command.c
@@ -32,7 +33,7 @@ endfunction()
 
 add_executable(test_imported test_imported.c)
 target_link_libraries(test_imported PRIVATE tilegemm_vulkan_app tilegemm_shards)
-tilegemm_add_shards(conformance 8 device)
+tilegemm_add_shards(conformance 8 device --styles)
 set(conformance_shards ${conformance_shards} PARENT_SCOPE)
 tilegemm_add_shards(conformance_full 16 "device;full" --full CONFIGURATIONS full)
 

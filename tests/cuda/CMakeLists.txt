@@ -104,6 +104,9 @@ else()
   tilegemm_add_cuda_shards(full sm_90 32 0 --full --seed 2)
 endif()
 
+add_test(NAME cuda_invariance COMMAND test_invariance cuda)
+tilegemm_use_simulator(cuda_invariance sm_90)
+
 # The first example, unchanged, where the simulated device is the only one.
 add_test(NAME cuda_first_product COMMAND first_product)
 tilegemm_use_simulator(cuda_first_product sm_90)

@@ -16,6 +16,8 @@ cli_exit shard_request_parse(int argc, char **argv, shard_request *request)
         {"feature", "NAME", "as for check", cli_parse_feature, &request->cases.features, 0},
         {"seed", "N", "as for check", cli_parse_size, &request->seed, 0},
         {"full", NULL, "as for check", cli_parse_flag, &request->cases.full, 0},
+        {"styles", NULL, "for batch invariance, force only one kernel of each style",
+         cli_parse_flag, &request->cases.styles_only, 0},
         {"case", "N", "as for check", cli_parse_size, &request->only_case, 0},
         {0}};
     const cli_syntax syntax = {

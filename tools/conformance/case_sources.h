@@ -14,6 +14,9 @@ typedef struct case_builder {
 /* Gives the case its number, and what it needs to know of the device. */
 cli_exit case_append(const case_builder *builder, const conformance_case *added);
 
+/* Of a case that forces its kernel, and draws its sizes. */
+int forced_trial_count(const case_builder *builder, case_feature feature);
+
 /* Cases that force these kernels, which are those of the feature. */
 cli_exit add_forced_cases(const case_builder *builder, case_feature feature,
                           const kernel_list *kernels);

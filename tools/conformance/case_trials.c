@@ -12,6 +12,7 @@ enum {
      * this is far more than Hopper's wgmma can sum without promotion. */
     LONG_SCALED_SUM = 30000,
     MAX_TERMS = 1 << 21, /* In a trial of random size; the reference's time goes with this. */
+    MANY_GROUPS = 300,
     EVERY_CODE_TWICE = 512
 };
 
@@ -160,7 +161,8 @@ static product_trial trial_of_random_size(const conformance_case *which, random_
 static product_trial long_trial(const conformance_case *which, random_source *random)
 {
     if (which->problem.group_count > 0) {
-        product_trial trial = sized_trial(which, random, 9, 3, 5, TG_MAX_GROUP_COUNT);
+        product_trial trial =
+            sized_trial(which, random, 9, 3, 5, which->full ? TG_MAX_GROUP_COUNT : MANY_GROUPS);
         trial.groups = GROUPS_RANDOM;
         return trial;
     }
@@ -192,7 +194,7 @@ static product_trial planned_trial(const conformance_case *which, random_source 
                       aligned);
 }
 
-enum { FIXED_TRIALS = 8 };
+enum { FIXED_TRIALS = 8, ROW_OF_TILES = 7 };
 
 static product_trial trial_of_fixed_size(const conformance_case *which, random_source *random,
                                          int index)
@@ -227,7 +229,10 @@ product_trial case_trial(const conformance_case *which, uint64_t seed, int index
     if (which->planned_row_count > 0) {
         return planned_trial(which, &random, index);
     }
-    if (index < FIXED_TRIALS) {
+    /* A row of tiles is slow, and is ordered alike whatever the feature. */
+    const bool is_spared =
+        index == ROW_OF_TILES && which->feature != FEATURE_PLAIN && !which->long_sum;
+    if (index < FIXED_TRIALS && !is_spared) {
         return trial_of_fixed_size(which, &random, index);
     }
     if (index == LONG_TRIAL && which->long_sum) {

@@ -15,8 +15,18 @@ cli_exit case_append(const case_builder *builder, const conformance_case *added)
     grown[list->count] = *added;
     grown[list->count].number = list->count + 1;
     grown[list->count].compute_units = builder->compute_units;
+    grown[list->count].full = builder->request->full;
     list->count++;
     return CLI_SUCCESS;
+}
+
+int forced_trial_count(const case_builder *builder, case_feature feature)
+{
+    enum { PLAIN_TRIALS = 24, OTHER_TRIALS = 16, FULL_TRIALS = 48 };
+    if (builder->request->full) {
+        return FULL_TRIALS;
+    }
+    return feature == FEATURE_PLAIN || feature == FEATURE_TUNED ? PLAIN_TRIALS : OTHER_TRIALS;
 }
 
 static cli_exit read_compute_units(const tg_profile *profile, int64_t *count)

@@ -10,7 +10,6 @@
 #include "conformance/kernels.h"
 
 enum { MAX_PLANNED_ROWS = 64, ANY_SPLIT = -1, DEFAULT_SEED = 1 };
-enum { DEFAULT_TRIALS = 24, FULL_TRIALS = 48 }; /* Of a case that forces its kernel. */
 
 typedef struct conformance_case {
     int number; /* From 1. */
@@ -19,6 +18,7 @@ typedef struct conformance_case {
     tg_problem problem; /* All but its sizes, unless the kernel is left to the planner. */
     found_kernel kernel;
     int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
+    bool full;     /* As in the request. */
     bool long_sum; /* One trial has a very long K, or a great many groups. */
     bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
     char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a trial. */
@@ -40,6 +40,7 @@ typedef struct case_request {
     unsigned features;       /* A bit for each case_feature, or 0 for all. */
     bool full;               /* Pair more options, and pair them with every kernel. */
     const tg_tuning *tuning; /* NULL, or the one for FEATURE_TUNED. */
+    bool styles_only; /* For batch invariance, force one kernel of each style and not every one. */
 } case_request;
 
 cli_parser cli_parse_feature; /* Adds one to case_request.features. */

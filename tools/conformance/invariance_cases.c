@@ -172,6 +172,9 @@ static bool is_wanted(const case_builder *builder, const kernel_list admitted[PR
     if (builder->request->full || count_cases(builder->list, firsts[problem], kernel, true) == 0) {
         return true;
     }
+    if (builder->request->styles_only) {
+        return false;
+    }
     int chances = 1;
     for (int later = problem + 1; later < PROBLEM_COUNT; later++) {
         chances += kernel_list_index(&admitted[later], kernel->name) >= 0;

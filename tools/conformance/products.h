@@ -59,7 +59,7 @@ static inline int64_t b_matrix_stride(const tg_problem *problem, const tg_matrix
     const int64_t lines = by_rows ? problem->k : problem->n;
     const int64_t grain = b_grain(problem);
     const int64_t width = ((by_rows ? problem->n : problem->k) + grain - 1) / grain * grain;
-    return lines * (lines > 1 && b->leading_dimension ? b->leading_dimension : width);
+    return lines * (b->leading_dimension > width ? b->leading_dimension : width);
 }
 
 /* The nibble, counted from the lowest of the first byte, that holds a 4-bit array's element. */

@@ -84,7 +84,7 @@ static cli_exit add_entry(const case_builder *builder, const json_t *entry)
 {
     const char *name = text_of(entry, "kernel");
     conformance_case added = {.feature = FEATURE_TUNED,
-                              .trial_count = builder->request->full ? FULL_TRIALS : DEFAULT_TRIALS,
+                              .trial_count = forced_trial_count(builder, FEATURE_TUNED),
                               .problem = problem_of(entry),
                               .split = kernel_name_split(name) ? kernel_name_split(name) : 1,
                               .plain = true};

@@ -1,0 +1,239 @@
+/* The cases of weights, scales, groups and batch invariance cover what they claim to on the devices
+ * that the tests run, and none is missing for lack of a kernel. No device is needed. */
+#include "conformance/cases.h"
+#include "conformance/products.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static const char *const devices[] = {"lavapipe", "h100", "a100", "rtx-5090"};
+enum { DEVICE_COUNT = COUNT_OF(devices), LISTED_DEVICES = 2 };
+
+static tg_profile *profiles[DEVICE_COUNT];
+static case_list lists[LISTED_DEVICES];
+
+static void every_form_has_a_kernel_with_and_without_invariance(void **state)
+{
+    (void)state;
+    for (int device = 0; device < DEVICE_COUNT; device++) {
+        for (int form = 0; form < 2 * FORM_COUNT; form++) {
+            if (form_feature(form_at(form / 2)) == FEATURE_COUNT) {
+                continue;
+            }
+            tg_problem problem = form_problem(form_at(form / 2));
+            problem.n = problem.k = 1000;
+            problem.flags = form % 2 ? TG_BATCH_INVARIANT : 0;
+            tg_error error = TG_ERROR_INIT;
+            tg_schedule *schedule = NULL;
+            if (tg_schedule_create(profiles[device], &problem, &schedule, &error) != TG_OK) {
+                char description[DESCRIPTION_SIZE] = "";
+                problem_describe(&problem, description);
+                fail_msg("%s: %s", description, error.message);
+            }
+            tg_schedule_destroy(schedule);
+        }
+    }
+}
+
+/* Sets a bit for each circumstance that the trial holds, and returns how many there are. */
+typedef size_t circumstances(const product_trial *trial, uint64_t *met);
+
+static size_t note(const bool *holds, size_t count, uint64_t *met)
+{
+    for (size_t i = 0; i < count; i++) {
+        *met |= (uint64_t)holds[i] << i;
+    }
+    return count;
+}
+
+static bool has_ragged_blocks(const tg_problem *problem)
+{
+    const int64_t depth = scale_depth(problem);
+    return depth > 0 && problem->k > depth && problem->k % depth != 0;
+}
+
+static size_t of_weights(const product_trial *trial, uint64_t *met)
+{
+    const tg_problem *problem = &trial->problem;
+    const tg_scaling *scaling = &problem->b_scaling;
+    const tg_dispatch *dispatch = &trial->dispatch;
+    const bool scaled = has_scales(problem);
+    const bool batched = scaled && dispatch->batch_count > 1;
+    const bool holds[] = {problem->b_type == TG_TYPE_S8,
+                          problem->b_type == TG_TYPE_U8,
+                          problem->b_type == TG_TYPE_S4,
+                          problem->b_type == TG_TYPE_U4,
+                          problem->a_layout == TG_COLUMN_MAJOR,
+                          trial->offsets[ROLE_A] % 16 != 0,
+                          !scaled,
+                          scaled && scaling->lines == TG_WHOLE,
+                          scaling->lines == 1,
+                          scaling->lines == 128 && problem->n > 128,
+                          scaled && scaling->depth == TG_WHOLE,
+                          scaling->depth == 32,
+                          scaling->depth == 64,
+                          scaling->depth == 128,
+                          scaling->scale_type == TG_TYPE_F16,
+                          scaling->scale_type == TG_TYPE_BF16,
+                          scaling->scale_type == TG_TYPE_F32,
+                          has_ragged_blocks(problem),
+                          problem->k > 0 && problem->k < scaling->depth,
+                          scaled && problem->k == 0,
+                          scaling->zero_type != TG_TYPE_NONE && trial->data == DATA_HUGE_SCALES,
+                          scaled && trial->data == DATA_TINY_SCALES,
+                          scaled && trial->data == DATA_NON_FINITE,
+                          batched && dispatch->b.batch_stride == 0,
+                          batched && dispatch->b.batch_stride > 0,
+                          dispatch->b.leading_dimension > problem->k + 32,
+                          trial->offsets[ROLE_B_SCALES] % 16 != 0,
+                          kernel_name_split(trial->kernel) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_scaled(const product_trial *trial, uint64_t *met)
+{
+    const tg_problem *problem = &trial->problem;
+    const tg_scaling *a = &problem->a_scaling;
+    const tg_scaling *b = &problem->b_scaling;
+    const bool holds[] = {trial->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3,
+                          trial->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2,
+                          trial->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3,
+                          trial->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2,
+                          trial->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
+                              scale_depth(problem) == TG_WHOLE,
+                          problem->a_type == TG_TYPE_S8,
+                          problem->a_type == TG_TYPE_U8,
+                          !has_scales(problem),
+                          a->scale_type != TG_TYPE_NONE && a->lines == TG_WHOLE,
+                          a->lines == 1,
+                          a->depth == 128,
+                          b->scale_type != TG_TYPE_NONE && b->lines == TG_WHOLE,
+                          b->lines == 1,
+                          b->depth == 128,
+                          b->lines == 128 && problem->n > 128,
+                          has_ragged_blocks(problem),
+                          has_scales(problem) && trial->data == DATA_TINY_SCALES,
+                          has_scales(problem) && trial->data == DATA_NON_FINITE,
+                          a->scale_type != TG_TYPE_NONE && trial->dispatch.batch_count > 1 &&
+                              trial->dispatch.a.batch_stride > 0};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_groups(const product_trial *trial, uint64_t *met)
+{
+    const tg_problem *problem = &trial->problem;
+    bool holds[GROUPS_KIND_COUNT + 5] = {
+        problem->group_count > 256, problem->b_layout == TG_ROW_MAJOR,
+        problem->b_layout == TG_COLUMN_MAJOR,
+        problem->group_count > 1 && trial->dispatch.b.batch_stride == 0,
+        trial->in_place && trial->dispatch.beta != 0 && trial->groups >= GROUPS_INSET};
+    holds[COUNT_OF(holds) - 1 - trial->groups] =
+        problem->group_count > 2 && trial->dispatch.m > trial->tile_rows;
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static void assert_family_meets(const case_list *list, const conformance_case *first,
+                                circumstances *find)
+{
+    uint64_t met = 0;
+    size_t count = 0;
+    for (const conformance_case *which = list->cases; which < list->cases + list->count; which++) {
+        const bool belongs =
+            which->feature == first->feature && same_family(&which->kernel, &first->kernel);
+        for (int i = 0; belongs && i < which->trial_count; i++) {
+            const product_trial trial = case_trial(which, DEFAULT_SEED, i);
+            count = find(&trial, &met);
+        }
+    }
+    if (met != (UINT64_C(1) << count) - 1) {
+        fail_msg("the family of %s misses the circumstances %#llx of %s", first->kernel.name,
+                 (unsigned long long)(~met & ((UINT64_C(1) << count) - 1)),
+                 feature_name(first->feature));
+    }
+}
+
+static void each_family_meets_every_circumstance(void **state)
+{
+    (void)state;
+    static circumstances *const finders[FEATURE_COUNT] = {
+        [FEATURE_WEIGHTS] = of_weights, [FEATURE_SCALED] = of_scaled, [FEATURE_GROUPS] = of_groups};
+    for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
+        for (const conformance_case *which = list->cases; which < list->cases + list->count;
+             which++) {
+            if (which->split != 0 && finders[which->feature] != NULL) {
+                assert_family_meets(list, which, finders[which->feature]);
+            }
+        }
+    }
+}
+
+static bool is_forced_for_invariance(const case_list *list, const char *name)
+{
+    for (const conformance_case *which = list->cases; which < list->cases + list->count; which++) {
+        if (which->feature == FEATURE_INVARIANCE && strcmp(which->kernel.name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void each_kernel_that_invariance_admits_has_a_case(void **state)
+{
+    (void)state;
+    for (int device = 0; device < LISTED_DEVICES; device++) {
+        const case_list *list = &lists[device];
+        int problems = 0;
+        for (const conformance_case *which = list->cases; which < list->cases + list->count;
+             which++) {
+            if (which->feature != FEATURE_INVARIANCE || which->split != 0) {
+                continue;
+            }
+            kernel_list admitted;
+            assert_int_equal(kernel_list_of_problem(profiles[device], &which->problem, &admitted),
+                             0);
+            for (int i = 0; i < admitted.count; i++) {
+                assert_true(is_forced_for_invariance(list, admitted.kernels[i].name));
+            }
+            free(admitted.kernels);
+            assert_true(which->problem.group_count > 0 || which->problem.a_layout != TG_ROW_MAJOR);
+            problems++;
+        }
+        assert_int_equal(problems, 6);
+    }
+}
+
+static int list_cases(void **state)
+{
+    (void)state;
+    const case_request request = {.features = ~(1U << FEATURE_PLAIN)};
+    for (int i = 0; i < DEVICE_COUNT; i++) {
+        if (tg_profile_from_name(devices[i], &profiles[i], NULL) != TG_OK ||
+            (i < LISTED_DEVICES &&
+             case_list_select(profiles[i], &request, &lists[i]) != CLI_SUCCESS)) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int release_cases(void **state)
+{
+    (void)state;
+    for (int i = 0; i < DEVICE_COUNT; i++) {
+        tg_profile_destroy(profiles[i]);
+        free(i < LISTED_DEVICES ? lists[i].cases : NULL);
+    }
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_form_has_a_kernel_with_and_without_invariance),
+        cmocka_unit_test(each_family_meets_every_circumstance),
+        cmocka_unit_test(each_kernel_that_invariance_admits_has_a_case),
+    };
+    return cmocka_run_group_tests(tests, list_cases, release_cases);
+}
