@@ -83,6 +83,9 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 
 void runner_run(const block_runner *runner, int64_t tokens, const uint16_t *input, uint16_t *output)
 {
+    if (tokens < 1 || tokens > MAX_TOKENS) {
+        fail("a call takes 1 to %d tokens", MAX_TOKENS);
+    }
     int graph = 0;
     while (1 << graph < tokens) {
         graph++;

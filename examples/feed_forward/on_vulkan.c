@@ -37,6 +37,9 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 
 void runner_run(const block_runner *runner, int64_t tokens, const uint16_t *input, uint16_t *output)
 {
+    if (tokens < 1 || tokens > MAX_TOKENS) {
+        fail("a call takes 1 to %d tokens", MAX_TOKENS);
+    }
     const VkPipelineStageFlags2 copy = VK_PIPELINE_STAGE_2_COPY_BIT;
     const VkPipelineStageFlags2 compute = VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT;
     const uint64_t size = (uint64_t)tokens * runner->block.token_size;

@@ -12,23 +12,29 @@ layout(binding = 5) writeonly buffer picture
     uint colours[]; // RGBA8.
 };
 
-void main()
+vec3 shade(vec3 albedo)
 {
-    if (is_outside()) {
-        return;
-    }
     vec3 position = imageLoad(positions, pixel()).xyz;
     // The highlight's exponent would magnify f16's error in the normal's length.
     vec3 normal = normalize(imageLoad(normals, pixel()).xyz);
     float gloss = imageLoad(normals, pixel()).w;
-    vec4 albedo = imageLoad(albedos, pixel());
     vec4 light = vec4(unpackHalf2x16(lights[row()].x), unpackHalf2x16(lights[row()].y));
 
     vec3 sun = vec3(SUN_COLOUR) * clamp(light.w, 0, 1) * max(dot(normal, vec3(SUN_DIRECTION)), 0);
     vec3 halfway = normalize(normalize(eye - position) + vec3(SUN_DIRECTION));
     float highlight = gloss * pow(max(dot(normal, halfway), 0), GLOSS_EXPONENT);
-    vec3 colour = albedo.rgb * (max(light.rgb, 0) + sun) + highlight * sun;
+    return albedo * (max(light.rgb, 0) + sun) + highlight * sun;
+}
 
-    colour = mix(vec3(BACKDROP_COLOUR), colour, albedo.a);
+void main()
+{
+    if (is_outside()) {
+        return;
+    }
+    vec4 albedo = imageLoad(albedos, pixel());
+    vec3 colour = vec3(BACKDROP_COLOUR);
+    if (albedo.a > 0) { // The background has no normal to shade by.
+        colour = mix(colour, shade(albedo.rgb), albedo.a);
+    }
     colours[row()] = packUnorm4x8(vec4(sqrt(1 - exp(-EXPOSURE * colour)), 1));
 }
