@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 typedef struct stored_file {
-    char bytes[8192]; /* Followed by a NUL. */
+    char bytes[16384]; /* Followed by a NUL. */
     size_t size;
 } stored_file;
 

@@ -183,12 +183,41 @@ static void entries_serve_the_same_problems(void **state)
     assert_entry_serves(2, "vulkan-profile.json", unaligned);
 }
 
+static void forms_serve_the_same_problems(void **state)
+{
+    (void)state;
+    tg_problem plain = tg_problem_of(TG_TYPE_F16, 1024, 4096);
+    plain.max_m = 100;
+    plain.b_layout = TG_COLUMN_MAJOR;
+    plain.input_alignment = TG_FAST_ALIGNMENT;
+
+    tg_problem weights = plain;
+    weights.max_m = 3;
+    weights.b_type = TG_TYPE_U4;
+    weights.d_type = TG_TYPE_F16;
+    weights.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_U8, 1, 32};
+    assert_entry_serves(3, "vulkan-profile.json", weights);
+
+    tg_problem experts = plain;
+    experts.a_type = TG_TYPE_E4M3;
+    experts.b_type = TG_TYPE_E5M2;
+    experts.d_type = TG_TYPE_BF16;
+    experts.a_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, TG_WHOLE, 128};
+    experts.b_scaling = (tg_scaling){TG_TYPE_BF16, TG_TYPE_NONE, 128, TG_WHOLE};
+    experts.group_count = 8;
+    assert_entry_serves(4, "vulkan-profile.json", experts);
+
+    plain.flags = TG_BATCH_INVARIANT;
+    assert_entry_serves(5, "cuda-profile.json", plain);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(profiles_describe_the_same_devices),
         cmocka_unit_test(a_tuning_loses_nothing_by_being_merged),
         cmocka_unit_test(entries_serve_the_same_problems),
+        cmocka_unit_test(forms_serve_the_same_problems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,6 +29,7 @@ extern "C" {
 #define TG_API
 #endif
 
+/* The version of these headers. Every later one with the same major number is compatible. */
 #define TG_VERSION_MAJOR 1
 #define TG_VERSION_MINOR 0
 #define TG_VERSION_PATCH 0
@@ -42,12 +43,12 @@ typedef int32_t tg_status;
 enum {
     TG_OK = 0,
     TG_INVALID_ARGUMENT = 1, /* The request is wrong on every device. */
-    TG_UNSUPPORTED = 2,      /* The request is sound, but this device or build cannot serve it. */
+    TG_UNSUPPORTED = 2,      /* Another device, build or later version might serve it. */
     TG_NO_DEVICE = 3,        /* No usable device matches; the message says why. */
     TG_OUT_OF_HOST_MEMORY = 4,
     TG_OUT_OF_DEVICE_MEMORY = 5,
     TG_DEVICE_LOST = 6, /* Everything on the device can still be destroyed. */
-    TG_DRIVER_ERROR = 7
+    TG_DRIVER_ERROR = 7 /* Any other failure of the driver; see tg_error.driver_code. */
 };
 
 /* Why a call failed. The caller owns it, and a call that succeeds leaves it alone. Nothing is
@@ -119,8 +120,9 @@ enum {
  * Returns the bytes of K x N such weights, or 0 if tg_weights_pack would refuse these arguments. */
 TG_API uint64_t tg_weights_size(tg_type type, int64_t k, int64_t n);
 
-/* Packs a K x N matrix on the host. `values` has one in each byte, signed if the type is, with no
- * padding. A value that the type cannot hold is refused, with its index in error->value. */
+/* Packs a K x N matrix on the host, into the tg_weights_size bytes at `packed`. `values` has one in
+ * each byte, signed if the type is, with no padding, and does not overlap `packed`. A value that
+ * the type cannot hold is refused, with its index in error->value. */
 TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout values_layout,
                                  const void *values, void *packed, tg_error *error);
 
@@ -128,9 +130,9 @@ TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout v
 
 #define TG_MAX_SIZE INT32_MAX               /* Of M, N, K and the batch count. */
 #define TG_MAX_LEADING_DIMENSION UINT32_MAX /* In elements. */
-#define TG_MAX_GROUP_COUNT 16384
-#define TG_NO_WORKSPACE_LIMIT UINT64_MAX
-#define TG_WORKSPACE_ALIGNMENT 16 /* Bytes. */
+#define TG_MAX_GROUP_COUNT 16384            /* Of tg_problem.group_count. */
+#define TG_NO_WORKSPACE_LIMIT UINT64_MAX    /* For tg_problem.workspace_limit. */
+#define TG_WORKSPACE_ALIGNMENT 16           /* Bytes. */
 
 /* Inputs whose addresses and strides are multiples of this many bytes get the fast kernels. */
 #define TG_FAST_ALIGNMENT 16
@@ -163,7 +165,8 @@ typedef uint64_t tg_flags;
 enum {
     /* A row of D has the same bits whatever M, its planned range, the row's position, the batch,
      * the groups, the alignment, the workspace or the tuning. This holds across plans and processes
-     * for one device, driver and library version, if the rest of the problem is the same. */
+     * for one device with the same features enabled, one driver and one library version, if the
+     * rest of the problem is the same. */
     TG_BATCH_INVARIANT = 1
 };
 
@@ -243,7 +246,7 @@ typedef struct tg_span {
 
 /* A matrix, or a batch of them, whose first element is at memory.address. It needs only the
  * alignment of one element. No byte before its first element or after its last is touched. Packed
- * weights differ: their address and strides are multiples of 16 bytes, and all padding is read. */
+ * weights differ: their address and strides are multiples of 16 bytes, and so is each column. */
 typedef struct tg_matrix {
     tg_span memory;
     int64_t leading_dimension; /* Elements between rows (columns if column-major); 0: packed. */
@@ -264,8 +267,8 @@ typedef struct tg_dispatch {
     tg_span bias;      /* N packed elements, shared by every batch. */
     tg_span workspace; /* One for each concurrent execution; its contents never matter. */
 
-    /* As tg_scaling lays them out. An input that has several matrices, for its batches or
-     * groups, has one array after another. */
+    /* As tg_scaling lays them out. An input has one array for each of its matrices, one after
+     * another, even if each holds one scale. Batches that share a matrix share its array. */
     tg_span a_scales, b_scales, b_zeros;
 
     /* group_count + 1 ascending int32_t within 0 to M, which only the device reads. Rows from
@@ -295,7 +298,7 @@ static inline tg_dispatch tg_dispatch_of(int64_t m, tg_span a, tg_span b, tg_spa
 
 /* ---- Devices ------------------------------------------------------------------------------- */
 
-typedef struct tg_device tg_device;
+typedef struct tg_device tg_device;   /* A GPU, opened here or imported from the application. */
 typedef struct tg_profile tg_profile; /* All that the planner knows of a device. Immutable. */
 
 /* Returns JSON, to be released with tg_free:
@@ -323,12 +326,14 @@ TG_API tg_status tg_device_measure(tg_device *device, tg_type type, double *oper
 
 /* ---- Buffers, on opened devices only ------------------------------------------------------- */
 
-typedef struct tg_buffer tg_buffer;
+typedef struct tg_buffer tg_buffer; /* Device memory that the library allocated. */
 
 /* Allocates `size` bytes (0 is allowed) of device memory at an address that is a multiple of 256.
  * They are filled from `contents`, unless that is NULL. */
 TG_API tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *contents,
                                   tg_buffer **buffer, tg_error *error);
+
+/* Frees the memory, which no running work may use. */
 TG_API void tg_buffer_destroy(tg_buffer *buffer);
 
 /* The whole buffer, for use as an operand. An empty span for NULL. */
@@ -370,7 +375,8 @@ TG_API tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, t
 
 /* Runs `repeats` products on an opened device, one after another in one submission, and returns
  * the time that they took together by the device's own clock. Product i uses
- * *dispatches[i % dispatch_count]. Drivers kill submissions that last more than a second or two. */
+ * *dispatches[i % dispatch_count]. There are 1 to 4,096 dispatches and 1 to 2^20 repeats.
+ * Drivers kill submissions that last more than a second or two. */
 TG_API tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
                               uint32_t dispatch_count, uint32_t repeats, double *seconds,
                               tg_error *error);
@@ -391,6 +397,7 @@ TG_API tg_status tg_profile_from_name(const char *name, tg_profile **profile, tg
 /* The name of a built-in profile, or NULL when `index` is past the last. */
 TG_API const char *tg_profile_builtin_name(uint32_t index);
 
+/* Not for a device's own profile. Schedules that were made from it live on. */
 TG_API void tg_profile_destroy(tg_profile *profile);
 
 /* Returns JSON, to be released with tg_free. Among its members are "name", "backend", "driver",
@@ -413,6 +420,8 @@ TG_API tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_
 /* Makes the choice that tg_plan_create would make on that device. */
 TG_API tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *problem,
                                     tg_schedule **schedule, tg_error *error);
+
+/* Not for a plan's own schedule. */
 TG_API void tg_schedule_destroy(tg_schedule *schedule);
 
 /* Returns JSON, to be released with tg_free:
@@ -482,6 +491,7 @@ TG_API tg_status tg_tuning_merge(const tg_tuning *older, const tg_tuning *newer,
 TG_API tg_status tg_tuning_count(const tg_tuning *tuning, const tg_profile *profile,
                                  uint32_t *usable, uint32_t *stale, tg_error *error);
 
+/* Plans and schedules that were made with it live on. */
 TG_API void tg_tuning_destroy(tg_tuning *tuning);
 
 #ifdef __cplusplus

@@ -4,7 +4,8 @@
  *
  * A refusal names the broken rule in error->rule, and gives the field, its value and its limit in
  * the field's own unit. The status is TG_UNSUPPORTED where the target or the host reference lacks a
- * feature, and TG_INVALID_ARGUMENT otherwise.
+ * feature, and TG_INVALID_ARGUMENT otherwise. A NULL argument or a bad struct_size has no rule.
+ * A call that fails leaves the struct or memory that it would have filled as it was.
  */
 #ifndef TILEGEMM_TRANSFER_H
 #define TILEGEMM_TRANSFER_H
@@ -38,13 +39,14 @@ typedef uint32_t tg_element;
 enum {
     TG_ELEMENT_S64 = 0x100,
     TG_ELEMENT_F32_FTZ = 0x101, /* Subnormals are flushed to zero. */
-    TG_ELEMENT_TF32 = 0x102,
+    TG_ELEMENT_TF32 = 0x102,    /* Takes 32 bits in both memories. */
     TG_ELEMENT_TF32_FTZ = 0x103,
     TG_ELEMENT_U4_PADDED = 0x104, /* Packed in the tensor; every 16 take 16 bytes in the buffer. */
     TG_ELEMENT_U6_PADDED = 0x105  /* Likewise. */
 };
 
-/* Plain bits, from 1 to 65535 of them. Every target moves 8, 16, 32 and 64; Blackwell also 4. */
+/* Plain bits, from 1 to 65535 of them. Every target moves 8, 16, 32 and 64; Blackwell also 4. With
+ * 8 or 4 bits it is the same element as TG_TYPE_U8 or TG_TYPE_U4. */
 #define TG_ELEMENT_UNSIGNED(bits) ((tg_element)(0x10000 + (bits)))
 
 /* The element of that name, or TG_TYPE_NONE. Names are those of tg_type, "u" and a number of bits,
@@ -62,7 +64,8 @@ TG_API uint32_t tg_element_bits(tg_element element);
 #define TG_OPEN INT64_MIN
 #define TG_OPEN_ADDRESS (UINT64_C(1) << 63)
 
-/* A number for each dimension, outermost first, as in C arrays and NumPy. */
+/* A number for each dimension, outermost first, as in C arrays and NumPy. Values past `count` are
+ * not looked at. */
 typedef struct tg_list {
     int64_t count;
     int64_t values[TG_MAX_RANK];
@@ -135,23 +138,24 @@ typedef struct tg_iteration {
     int64_t global_increment, shared_increment, count;
 } tg_iteration;
 
-/* A list marked optional may have a count of 0. A feature that the target lacks is refused, never
+/* One tile on its way between a tensor and a buffer. Addresses are in bytes, and lists in elements.
+ * A list marked optional may have a count of 0. A feature that the target lacks is refused, never
  * ignored. */
 typedef struct tg_transfer {
     uint32_t struct_size;
-    uint32_t flags;
+    uint32_t flags; /* TG_TRANSFER_CACHE_HINT and the others, or 0. */
     tg_direction direction;
     tg_transfer_mode mode;
 
     /* The tensor. Its rank is sizes.count. */
     tg_element element;
-    tg_memory_space tensor_space;
+    tg_memory_space tensor_space; /* Every target wants TG_MEMORY_GLOBAL. */
     uint64_t address;
     tg_list sizes;
-    tg_list strides; /* In elements; the last is 1. */
+    tg_list strides; /* The last is 1. */
 
     /* The tile: an extent for each dimension; {pixels, channels} in the im2col modes; {1, columns}
-     * for gather4. */
+     * for gather4. TG_MODE_IM2COL_W_128 takes 128 pixels whatever this says. */
     tg_list tile;
     tg_list steps; /* Optional: take every nth element; the last counts only when interleaved. */
 
@@ -240,10 +244,10 @@ typedef struct tg_tensor_map_arguments {
     uint32_t reserved; /* Zero. */
 } tg_tensor_map_arguments;
 
-#define TG_TDM_DWORDS 20 /* In groups of 4, 8, 4 and 4. */
+#define TG_TDM_DWORDS 20 /* Of a TDM descriptor, in groups of 4, 8, 4 and 4. */
 
-/* A transfer in its target's terms. The byte counts saturate, and are 0 for an interleaved tensor,
- * whose layout in the buffer NVIDIA does not document. */
+/* A transfer in its target's terms. The byte counts saturate at UINT64_MAX. They are 0 where they
+ * are not known: NVIDIA does not document the layout of an interleaved tensor in the buffer. */
 typedef struct tg_lowering {
     uint32_t struct_size;
     tg_encoding encoding;
@@ -264,15 +268,22 @@ typedef struct tg_lowering {
 TG_API tg_status tg_transfer_lower(const tg_transfer *transfer, tg_target target,
                                    tg_lowering *lowering, tg_error *error);
 
-/* The PTX instruction that carries out a transfer. */
+/* The PTX instruction that carries out a transfer: the opcode, a space, the operands and a
+ * semicolon. The operands name registers that the caller declares and sets:
+ *     %c0 and on         Coordinates, s32, innermost first. For gather4, the column and then the
+ *                        four rows in their order.
+ *     %o0 and on         Offsets, u16: W first; in the wide modes, the halo and then the W offset.
+ *     %map               The tensor map's generic address, u64.
+ *     %buffer, %barrier  Addresses in shared memory, u32.
+ *     %mask, %policy     The multicast mask, u16, and the L2 cache policy, b64. */
 typedef struct tg_ptx_form {
     uint32_t struct_size;
-    uint32_t ptx_version;      /* The least that the target takes it in: 86 for 8.6. */
-    uint32_t coordinate_count; /* Operands %c0 and on: signed 32-bit, innermost first. */
-    uint32_t offset_count;     /* Operands %o0 and on: 16-bit; W first, or halo then W offset. */
+    uint32_t ptx_version; /* The least that the target takes it in: 86 for 8.6. */
+    uint32_t coordinate_count;
+    uint32_t offset_count;
     char opcode[192];
-    char operands[128]; /* The others are %buffer, %map, %barrier, %mask and %policy. */
-    char advice[128];   /* Why ptxas warns of this form, or "". */
+    char operands[128];
+    char advice[128]; /* Why ptxas warns of this form, or "". */
 } tg_ptx_form;
 
 /* An empty form, ready to be filled. */
@@ -284,7 +295,8 @@ TG_API tg_status tg_transfer_ptx(const tg_transfer *transfer, tg_target target, 
 
 /* ---- Folding once, binding for each call --------------------------------------------------- */
 
-typedef struct tg_folded_transfer tg_folded_transfer; /* Immutable. */
+/* A transfer that lacks only the values of its open fields. Immutable. */
+typedef struct tg_folded_transfer tg_folded_transfer;
 
 /* The values of a transfer's open fields, at the same indices. No other entry is looked at. */
 typedef struct tg_transfer_values {
@@ -304,7 +316,8 @@ typedef struct tg_transfer_values {
      TG_OPEN_ADDRESS, TG_OPEN_ADDRESS, TG_OPEN_ADDRESS}
 /* clang-format on */
 
-/* Verifies and lowers all that is known, and works out which values each open field may take. */
+/* Verifies and lowers all that is known, and works out which values each open field may take.
+ * The result keeps a copy of `transfer`. */
 TG_API tg_status tg_transfer_fold(const tg_transfer *transfer, tg_target target,
                                   tg_folded_transfer **folded, tg_error *error);
 
@@ -324,8 +337,9 @@ TG_API tg_status tg_transfer_bind(const tg_folded_transfer *folded,
  * stands for `address` and the buffer's for `shared_address`. The two must not overlap. Without
  * coordinates the tile starts at the origin, or at the im2col box's lower corner.
  *
- * As on an H100, a TMA store that crosses the end of a row writes on to the next multiple of 16
- * bytes. A layout that the vendor does not document is refused rather than guessed. */
+ * As is reported of the H100, a TMA store that crosses the end of a row writes on to the next
+ * multiple of 16 bytes. NaN fill is a NaN, but may not have the hardware's bits. A layout that the
+ * vendor does not document is refused rather than guessed. */
 TG_API tg_status tg_transfer_emulate(const tg_transfer *transfer, tg_target target,
                                      const void *from, size_t from_size, void *to, size_t to_size,
                                      tg_error *error);
