@@ -1,5 +1,6 @@
 // Activations, written so that no intermediate value overflows. Drivers' tanh is avoided: some
-// build it from exponentials, and return infinity over infinity for large arguments.
+// build it from exponentials, and return infinity over infinity for large arguments. Results are
+// precise, so that every pipeline rounds them alike.
 
 // Beyond this magnitude every activation here is exactly 0 or x in f32.
 const float SATURATED = 128.0;
@@ -8,7 +9,8 @@ const float SATURATED = 128.0;
 float sigmoid_weighted(float x, float gate)
 {
     const float decay = exp(-abs(gate));
-    return (x < 0.0 ? max(x, -SATURATED) * decay : x) / (1.0 + decay);
+    precise const float y = (x < 0.0 ? max(x, -SATURATED) * decay : x) / (1.0 + decay);
+    return y;
 }
 
 // The probability that a standard normal variable exceeds x >= 0, as t * P(t) * exp(-x^2 / 2) with
@@ -20,18 +22,21 @@ float normal_tail(float x)
     const float P[] = {0.00499954587, 0.0129228951, -0.113448329, 0.160042942, -0.0242626574,
                        0.117103562,   0.102579124,  0.12041574,   0.119647212};
 
-    const float t = 1.0 / fma(SCALE, x, 1.0);
+    precise const float t = 1.0 / multiply_add(SCALE, x, 1.0);
     float polynomial = P[0];
     [[unroll]] for (int i = 1; i < P.length(); i++) {
-        polynomial = fma(polynomial, t, P[i]);
+        polynomial = multiply_add(polynomial, t, P[i]);
     }
-    return t * polynomial * exp(-0.5 * x * x);
+    precise const float exponent = -0.5 * x * x;
+    precise const float tail = t * polynomial * exp(exponent);
+    return tail;
 }
 
 float gelu(float x)
 {
     const float magnitude = min(abs(x), SATURATED);
-    return max(x, 0.0) - magnitude * normal_tail(magnitude);
+    precise const float y = max(x, 0.0) - magnitude * normal_tail(magnitude);
+    return y;
 }
 
 // Uses (1 + tanh(u)) / 2 = sigmoid(2u).
@@ -41,8 +46,10 @@ float gelu_tanh(float x)
     const float CUBIC_WEIGHT = 0.044715;
 
     const float bounded = clamp(x, -SATURATED, SATURATED);
-    return sigmoid_weighted(x, TWICE_ROOT_OF_TWO_OVER_PI * bounded *
-                                   fma(CUBIC_WEIGHT * bounded, bounded, 1.0));
+    precise const float weighted = CUBIC_WEIGHT * bounded;
+    precise const float gate =
+        TWICE_ROOT_OF_TWO_OVER_PI * bounded * multiply_add(weighted, bounded, 1.0);
+    return sigmoid_weighted(x, gate);
 }
 
 float activate(float x)

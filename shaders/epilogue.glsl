@@ -2,6 +2,17 @@
 
 #include "formats.glsl"
 
+// a * b + c. GLSL cannot stop a compiler from splitting or regrouping fma, only a product and a
+// sum.
+float multiply_add(float a, float b, float c)
+{
+    if (INVARIANT) {
+        precise const float fixed_order = a * b + c;
+        return fixed_order;
+    }
+    return fma(a, b, c);
+}
+
 #include "activations.glsl"
 
 bool reads_c()

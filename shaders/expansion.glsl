@@ -98,20 +98,32 @@ uint e5m2_pair(uint word, uint pair)
     return spread_bytes(word, pair) << BYTE_BITS;
 }
 
-// With a 0 above its exponent, an e4m3 is an f16 that is too small by the difference of their
-// biases. Its NaN is the one magnitude that carries into that bit when 1 is added, and then needs
-// it set.
-vec2 e4m3_values(uint word, uint pair)
-{
-    const uint SIGNS = 0x8000 * EACH_HALF;
-    const uint TOP_OF_EXPONENTS = 0x4000 * EACH_HALF;
-    const uint LOWEST_BITS = 0x0080 * EACH_HALF;
-    const float BIAS_RATIO = 256.0;
+const uint HALF_SIGNS = 0x8000 * EACH_HALF;
+const float LEAST_NORMAL_E4M3 = 1.0 / 64;
 
-    const uint bytes = e5m2_pair(word, pair);
-    const uint magnitudes = (bytes & ~SIGNS) >> 1;
-    const uint nans = (magnitudes + LOWEST_BITS) & TOP_OF_EXPONENTS;
-    return unpackHalf2x16((bytes & SIGNS) | magnitudes | nans) * BIAS_RATIO;
+// The magnitudes of two e4m3 as f16, read as if none were subnormal. Their NaN is the one magnitude
+// that carries out of the exponent when 1 is added.
+uint rebiased_e4m3(uint bytes)
+{
+    const uint E4M3_BIAS = 7;
+    const uint REBIAS = ((F16_BIAS - E4M3_BIAS) << F16_FRACTION_BITS) * EACH_HALF;
+    const uint LOWEST_BITS = 0x0080 * EACH_HALF;
+    const uint CARRIES = 0x4000 * EACH_HALF;
+
+    const uint magnitudes = (bytes & ~HALF_SIGNS) >> 1;
+    return (magnitudes + REBIAS) | ((magnitudes + LOWEST_BITS) & CARRIES) >> 1;
+}
+
+// Doubling such a value and taking away the leading bit corrects a subnormal, and makes no other
+// one smaller. No f16 on the way is subnormal, so it is no matter if the device flushes those.
+#define with_subnormals(x, Type) min(x, (x) * Type(2) - Type(LEAST_NORMAL_E4M3))
+
+float e4m3_value(uint word, uint index)
+{
+    const uint bytes = e5m2_pair(word, index / 2);
+    const float magnitude = with_subnormals(unpackHalf2x16(rebiased_e4m3(bytes))[index % 2], float);
+    const uint sign = (index % 2 == 0 ? bytes << HALF_BITS : bytes) & F32_SIGN;
+    return uintBitsToFloat(floatBitsToUint(magnitude) | sign);
 }
 
 // ---- Either
@@ -122,9 +134,8 @@ float expanded_value(uint type, uint word, uint index, uint zero)
     if (is_weights(type)) {
         return weight_of(type, word, index, zero);
     }
-    const vec2 pair = type == TG_SHADER_TYPE_E4M3 ? e4m3_values(word, index / 2)
-                                                  : unpackHalf2x16(e5m2_pair(word, index / 2));
-    return pair[index % 2];
+    return type == TG_SHADER_TYPE_E4M3 ? e4m3_value(word, index)
+                                       : unpackHalf2x16(e5m2_pair(word, index / 2))[index % 2];
 }
 
 // Elements 2 * `pair` and the next, as a word of the type that is multiplied. Nothing is rounded.
@@ -137,13 +148,17 @@ uint expanded_pair(uint type, uint word, uint pair, uint zero)
     if (is_weights(type)) {
         return f16_weight_pair(type, word, pair, zero);
     }
-#endif
+    const uint bytes = e5m2_pair(word, pair);
+    return packFloat2x16(with_subnormals(unpackFloat2x16(rebiased_e4m3(bytes)), f16vec2)) |
+           (bytes & HALF_SIGNS);
+#else
     const vec2 values = vec2(expanded_value(type, word, 2 * pair, zero),
                              expanded_value(type, word, 2 * pair + 1, zero));
 #ifdef INPUT_BF16
     return floatBitsToUint(values.x) >> HALF_BITS | floatBitsToUint(values.y);
 #else
     return packHalf2x16(values);
+#endif
 #endif
 }
 

@@ -2,17 +2,6 @@
 // sums to totals, which take the sums' place at the end. A scale for all of K waits for the
 // epilogue.
 
-// a * b + c. GLSL cannot stop a compiler from splitting or regrouping fma, only a product and a
-// sum.
-float multiply_add(float a, float b, float c)
-{
-    if (INVARIANT) {
-        precise const float fixed_order = a * b + c;
-        return fixed_order;
-    }
-    return fma(a, b, c);
-}
-
 bool has_block_scales(Operand x)
 {
     return x.blocks.depth != WHOLE;
