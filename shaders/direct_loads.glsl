@@ -102,9 +102,11 @@ void take_steps(inout Source a, inout Source b, inout Share share)
 // lavapipe as much as it saves.
 void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 {
+    const uint MOST_COPIES = 4;
     const uint LEAST_ROWS = 8;
     const bool shortens = GROUPED && OWNERS_M == 1 && SLICES == 1;
-    const uint granule = shortens ? max((PART_M + 3) / 4, LEAST_ROWS) : PART_M;
+    const uint granule =
+        shortens ? max((PART_M + MOST_COPIES - 1) / MOST_COPIES, LEAST_ROWS) : PART_M;
     const uint last_row = min(a.x.lines_left, PART_M) - 1;
     [[unroll]] for (uint first = 0; first < PART_M; first += granule) {
         if (granule >= PART_M || last_row - first < granule) {

@@ -26,9 +26,11 @@ uint group_offset(uint group, uint least, uint most)
     return uint(clamp(int(offset), int(least), int(most)));
 }
 
-// The bisection that tg_row_slots describes.
+// The bisection that tg_row_slots describes. With fewer rows than that has slots, each row is a
+// slot.
 Tile locate_in_groups(uint slot, uint column)
 {
+    const bool by_row = call.m < call.m / TILE_M + call.group_count;
     uint group = 0;
     uint beyond = call.group_count;
     uint begin = group_offset(group, 0, call.m);
@@ -36,13 +38,17 @@ Tile locate_in_groups(uint slot, uint column)
     while (beyond - group > 1) {
         const uint middle = (group + beyond) / 2;
         const uint offset = group_offset(middle, begin, end);
-        if (offset / TILE_M + middle <= slot) {
+        if ((by_row ? offset : offset / TILE_M + middle) <= slot) {
             group = middle;
             begin = offset;
         } else {
             beyond = middle;
             end = offset;
         }
+    }
+    if (by_row) {
+        const bool starts_tile = slot >= begin && (slot - begin) % TILE_M == 0;
+        return Tile(starts_tile ? slot : end, column, end, 0, call.k, 0, group);
     }
     // A slot before the first group's wraps, and so is past the end too.
     const uint tiles_above = min(slot - (begin / TILE_M + group), (end - begin) / TILE_M + 1);
@@ -55,7 +61,8 @@ Tile locate_tile()
     if (GROUPED) {
         return locate_in_groups(call.first_row_slot + place.x, place.y * TILE_N);
     }
-    const uint k_begin = min(gl_WorkGroupID.z % call.split_count * call.split_depth, call.k);
+    const uvec2 before = multiply(gl_WorkGroupID.z % call.split_count, call.split_depth);
+    const uint k_begin = before.y == 0 ? min(before.x, call.k) : call.k;
     return Tile(place.x * TILE_M, place.y * TILE_N, call.m, k_begin,
                 k_begin + min(call.split_depth, call.k - k_begin),
                 gl_WorkGroupID.z / call.split_count, 0);

@@ -35,6 +35,8 @@ static void expanded_tiles_and_their_scales_are_sound(void **state)
     take_u4_weights(&weights);
     weights.group_count = 1;
     assert_sound(&weights);
+    weights.kernel = "skinny:tile=1x8x32,thread=1x1,slices=4";
+    assert_sound(&weights);
 
     tg_problem fp8 =
         plain_problem("portable:tile=16x16x16,thread=2x2,stages=2", TG_TYPE_E4M3, 0, 0, 0);

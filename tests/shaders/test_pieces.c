@@ -43,10 +43,33 @@ static void groups_keep_their_rows_scales_and_zeros(void **state)
     assert_pieces_pass(&problem, 33); /* Two blocks. */
 }
 
+/* Each row then has a slot, of which only those that start a tile may work. */
+static void few_rows_find_their_places_among_many_groups(void **state)
+{
+    (void)state;
+    guarded_harness harness = guarded_harness_create(&app);
+    tg_problem problem =
+        plain_problem("skinny:tile=2x8x8,thread=2x1,slices=1", TG_TYPE_F16, 0, 0, 0);
+    problem.group_count = 1;
+    problem.c_type = problem.d_type; /* In place, a row that is written twice comes out wrong. */
+    const conformance_case which = case_of(app.device, &problem);
+    random_source random = {DEFAULT_SEED};
+    for (int i = 0; i < 8 * GROUPS_KIND_COUNT; i++) {
+        product_trial trial =
+            case_trial_of_size(&which, &random, random_between(&random, 1, 24), 9, 9, 1);
+        trial.problem.group_count = i % 2 ? 256 : random_between(&random, 1, 16);
+        trial.groups = (trial_groups)(i / 8);
+        assert_true(trial_passes(&harness.base, &trial));
+    }
+    guarded_harness_destroy(&harness);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {validated_test(scales_follow_their_rows_and_columns),
-                                       validated_test(groups_keep_their_rows_scales_and_zeros)};
+    const struct CMUnitTest tests[] = {
+        validated_test(scales_follow_their_rows_and_columns),
+        validated_test(groups_keep_their_rows_scales_and_zeros),
+        validated_test(few_rows_find_their_places_among_many_groups)};
     app_start(&app);
     app_open_extended(&app);
     return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));

@@ -186,7 +186,7 @@ static void f32_needs_only_core_vulkan_and_others_name_what_they_lack(void **sta
     }
 }
 
-/* A selector once took an empty set of pipelines for a sum type that the device did not list. */
+/* A sum type that the device does not list means another family, or a refusal that says so. */
 static void sums_are_never_weaker_than_asked_nor_missing(void **state)
 {
     (void)state;
