@@ -27,5 +27,7 @@ target_sources(tilegemm_objects PRIVATE
   solvers/probes.c
   solvers/program.c
   solvers/register_tile.c
+  solvers/requirements.c
   solvers/skinny.c
-  solvers/tiling.c)
+  solvers/tiling.c
+  solvers/tiling_cost.c)

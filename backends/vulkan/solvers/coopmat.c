@@ -3,7 +3,8 @@
 #include "base/types.h"
 #include "vulkan/solvers/architecture.h"
 #include "vulkan/solvers/coopmat_presets.h"
-#include "vulkan/solvers/tiling.h"
+#include "vulkan/solvers/requirements.h"
+#include "vulkan/solvers/tiling_cost.h"
 
 enum {
     SUBGROUPS_M = TG_FIRST_FAMILY_VALUE,

@@ -1,7 +1,8 @@
 /* The solver for shaders/coopmat2.comp. */
 #include "base/arithmetic.h"
 #include "base/types.h"
-#include "vulkan/solvers/tiling.h"
+#include "vulkan/solvers/requirements.h"
+#include "vulkan/solvers/tiling_cost.h"
 
 #include <inttypes.h>
 

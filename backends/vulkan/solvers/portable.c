@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/types.h"
 #include "vulkan/solvers/register_tile.h"
+#include "vulkan/solvers/requirements.h"
 
 enum { STAGES = TG_REGISTER_TILE_VALUES };
 enum { STAGED_THREAD_SUMS = 64 };

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/types.h"
 #include "vulkan/solvers/architecture.h"
+#include "vulkan/solvers/tiling_cost.h"
 
 #include <limits.h>
 

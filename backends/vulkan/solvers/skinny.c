@@ -2,7 +2,9 @@
  * wide operand is read only once. */
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "vulkan/solvers/architecture.h"
 #include "vulkan/solvers/register_tile.h"
+#include "vulkan/solvers/requirements.h"
 
 #include <limits.h>
 
@@ -14,12 +16,13 @@ enum {
     GPU_THREADS = 128,
     GPU_THREAD_SUMS = 64,
     GPU_STEP_K = 4,
-    GPU_STEP_PRODUCTS = 1024,
     UNSLICED_THREADS = 64,
     COALESCED_BYTES = 256, /* What neighbouring threads read together of the wide operand. */
 
     CPU_THREAD_SUMS = 128,
     CPU_STEP_BYTES = 32,
+    CPU_STEP_K = 16,
+    CPU_STEP_ACROSS_K = 2,
     CPU_STEP_PRODUCTS = 512, /* With narrow inputs. A longer step only takes longer to compile. */
     CACHE_LINE_BYTES = 64
 };
@@ -73,24 +76,34 @@ typedef struct sides {
     bool expands;
 } sides;
 
-static preset gpu_preset(const tg_problem *problem, sides x)
+/* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
+ * the other operand's share has to fit the registers, of which unaligned elements take one each. */
+static uint32_t longest_step(const tg_query *query, sides x)
+{
+    const uint32_t elements =
+        tg_architecture_of(query->profile)->thread_sums / (query->aligned ? 1 : 2);
+    const uint32_t vector = TG_VECTOR_BITS / x.bits;
+    return x.expands ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K)) : vector;
+}
+
+static preset gpu_preset(const tg_query *query, sides x)
 {
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
-    const uint32_t most_lines = GPU_THREAD_SUMS / tg_registers_per_sum(problem) / x.narrow_lines;
+    const uint32_t most_lines =
+        GPU_THREAD_SUMS / tg_registers_per_sum(query->problem) / x.narrow_lines;
     if (x.k_contiguous) {
         const uint32_t lines = TG_MIN(LINES_ALONG_K, most_lines);
-        const uint32_t step_k = TG_MIN(vector, GPU_STEP_PRODUCTS / (lines * x.narrow_lines));
-        return (preset){lines, GPU_THREADS / neighbours, neighbours, step_k};
+        return (preset){lines, GPU_THREADS / neighbours, neighbours, longest_step(query, x)};
     }
     return (preset){TG_MIN(vector, most_lines), neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
 }
 
 /* For batch invariance, where slices would sum in an order of their own. With all of K to each
  * thread, only short lines make enough threads. */
-static preset unsliced_preset(sides x)
+static preset unsliced_preset(const tg_query *query, sides x)
 {
-    return x.k_contiguous ? (preset){1, UNSLICED_THREADS, 1, TG_VECTOR_BITS / x.bits}
+    return x.k_contiguous ? (preset){1, UNSLICED_THREADS, 1, longest_step(query, x)}
                           : (preset){TG_WORD_BITS / x.bits, UNSLICED_THREADS, 1, 2 * GPU_STEP_K};
 }
 
@@ -102,17 +115,29 @@ static preset cpu_preset(sides x, uint32_t lanes)
         const uint32_t step_k = x.expands
                                     ? TG_MIN(TG_VECTOR_BITS / x.bits,
                                              CPU_STEP_PRODUCTS / (LINES_ALONG_K * x.narrow_lines))
-                                    : TG_MIN(CPU_STEP_BYTES * CHAR_BIT / x.bits, TG_VECTOR_BYTES);
+                                    : TG_MIN(CPU_STEP_BYTES * CHAR_BIT / x.bits, CPU_STEP_K);
         return (preset){LINES_ALONG_K, lanes, 1, step_k};
     }
     const uint32_t lines =
         TG_MIN(CACHE_LINE_BYTES * CHAR_BIT / x.bits, CPU_THREAD_SUMS / x.narrow_lines);
-    return (preset){lines, lanes, 1, 2};
+    return (preset){lines, lanes, 1, CPU_STEP_ACROSS_K};
+}
+
+/* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
+ * its threads are small. */
+static uint32_t most_narrow_lines(const tg_query *query)
+{
+    const tg_problem *problem = query->problem;
+    const bool is_small = tg_architecture_of(query->profile)->thread_sums <= GPU_THREAD_SUMS;
+    const bool is_short =
+        problem->a_scaling.depth != TG_WHOLE || (is_small && tg_scale_depth(problem) != TG_WHOLE);
+    return is_short && query->profile->kind != TG_KIND_CPU ? NARROW_SIDE / 2 : NARROW_SIDE;
 }
 
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
 {
     const tg_problem *problem = query->problem;
+    narrow_lines = TG_MIN(narrow_lines, most_narrow_lines(query));
     const sides x = {
         .narrow_lines = narrow_lines,
         .k_contiguous =
@@ -130,9 +155,9 @@ static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
             offer(query, wide, narrow_lines, (preset){LINES_ALONG_K, lanes, 1, GPU_STEP_K});
         }
     } else if (tg_is_batch_invariant(problem)) {
-        offer(query, wide, narrow_lines, unsliced_preset(x));
+        offer(query, wide, narrow_lines, unsliced_preset(query, x));
     }
-    offer(query, wide, narrow_lines, gpu_preset(problem, x));
+    offer(query, wide, narrow_lines, gpu_preset(query, x));
 }
 
 /* The power of two that holds `lines`, or as many as a thread takes. */

@@ -4,7 +4,6 @@
 #include "base/types.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 enum {
     /* Bands may grow to this, which every device has, even when the stages need less. */
@@ -67,17 +66,11 @@ static uint64_t count_fetches(const tg_tiling *tiling, int input)
     return tiling->stages ? tg_divide_up(bits / TG_VECTOR_BITS, count_threads(tiling)) : 1;
 }
 
-/* How much of a tile's K has the same scales. */
-static uint32_t span_k(const tg_tiling *tiling)
-{
-    return tiling->block_k == TG_WHOLE ? tiling->tile_k : TG_MIN(tiling->tile_k, tiling->block_k);
-}
-
 static uint64_t count_staged_scales(const tg_tiling *tiling, int input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     return x->has_block_scales && tiling->stages > 0
-               ? (uint64_t)x->tile_lines * (tiling->tile_k / span_k(tiling))
+               ? (uint64_t)x->tile_lines * (tiling->tile_k / tg_span_k(tiling))
                : 0;
 }
 
@@ -130,7 +123,7 @@ static bool check_stages(tg_query *query, const tg_tiling *tiling)
                               "AB"[input], staged_row_length(tiling, input), vector);
         }
     }
-    if (tiling->tile_k % span_k(tiling) != 0 || tiling->block_k % span_k(tiling) != 0) {
+    if (tiling->tile_k % tg_span_k(tiling) != 0 || tiling->block_k % tg_span_k(tiling) != 0) {
         return tg_decline(
             query, "the tile's K is %u, but must divide a block of %u or be a multiple of one",
             tiling->tile_k, tiling->block_k);
@@ -192,63 +185,11 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
     constants[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[TG_A];
     constants[TG_ID_B_SCALES_START] = (uint32_t)layout.scale_starts[TG_B];
-    constants[TG_ID_SPAN_K] = span_k(tiling);
+    constants[TG_ID_SPAN_K] = tg_span_k(tiling);
     constants[TG_ID_SCALE_FETCHES] =
         (uint32_t)tg_divide_up(TG_MAX(scales, 1), count_threads(tiling));
     constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
     constants[TG_ID_BAND_ROWS] = (uint32_t)layout.band_rows;
     constants[TG_ID_BAND_PITCH] = (uint32_t)layout.band_pitch;
     constants[TG_ID_SCRATCH_WORDS] = (uint32_t)layout.total;
-}
-
-double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
-{
-    const double f16_bytes = 2;
-    const double products =
-        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines;
-    return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
-}
-
-double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
-{
-    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
-    const tg_type type = tiling->inputs[input].type;
-    if (tg_type_bytes(type) == tiling->element_bytes) {
-        return 0;
-    }
-    return (type == TG_TYPE_E4M3 ? E4M3_INSTRUCTIONS : INSTRUCTIONS) / rates->fma;
-}
-
-/* Each sum is cleared, and takes an instruction for each input's scale. */
-double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling)
-{
-    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
-    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
-    const double instructions = 1.0 + a->has_block_scales + b->has_block_scales;
-    return instructions * a->tile_lines * b->tile_lines / rates->fma;
-}
-
-double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned)
-{
-    enum { BARRIER_CYCLES = 32 };
-    const double barriers = tiling->stages > 1 ? 1 : 2;
-    double cycles = barriers * BARRIER_CYCLES / tiling->tile_k;
-    for (int input = TG_A; input <= TG_B; input++) {
-        const struct tg_tiling_input *x = &tiling->inputs[input];
-        const double stored = (double)tg_type_bits(x->type) / CHAR_BIT;
-        const double scales = x->has_block_scales ? (double)TG_WORD_BYTES / span_k(tiling) : 0;
-        const double loaded = scales + (aligned || x->is_weights ? stored : 2 * TG_WORD_BYTES);
-        cycles += x->tile_lines * ((loaded / rates->load_bytes) +
-                                   ((tiling->element_bytes + scales) / rates->shared_bytes) +
-                                   tg_expansion_cycles(rates, tiling, input));
-    }
-    return cycles +
-           (tiling->block_k == TG_WHOLE ? 0 : tg_scaling_cycles(rates, tiling) / tiling->block_k);
-}
-
-double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
-{
-    const double bytes =
-        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines * TG_WORD_BYTES;
-    return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
 }

@@ -38,6 +38,12 @@ typedef struct tg_tiling {
 tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_kernel *kernel,
                           uint32_t part_m, uint32_t part_n);
 
+/* How much of a tile's K has the same scales. */
+static inline uint32_t tg_span_k(const tg_tiling *tiling)
+{
+    return tiling->block_k == TG_WHOLE ? tiling->tile_k : TG_MIN(tiling->tile_k, tiling->block_k);
+}
+
 /* The least K of a staged tile: a vector of each input. */
 static inline uint32_t tg_least_staged_k(const tg_problem *problem)
 {
@@ -57,22 +63,5 @@ bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel
 /* The constants of a tiling that passed the check. */
 void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, bool aligned,
                          uint32_t *constants);
-
-/* Cycles for each k to multiply with matrices, and to bring both tiles into a stage; and once for
- * each tile to write it out. */
-double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling);
-double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned);
-double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
-
-/* Cycles to expand one element of an input, if it is narrow, and to apply the scales of a block
- * once to the whole tile. */
-double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
-double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
-
-/* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */
-static inline double tg_load_weight(uint32_t bytes)
-{
-    return bytes < TG_WORD_BYTES ? TG_WORD_BYTES : bytes;
-}
 
 #endif

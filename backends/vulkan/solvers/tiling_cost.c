@@ -1,0 +1,55 @@
+#include "vulkan/solvers/tiling_cost.h"
+
+#include <limits.h>
+
+double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
+{
+    const double f16_bytes = 2;
+    const double products =
+        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines;
+    return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
+}
+
+double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
+{
+    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
+    const tg_type type = tiling->inputs[input].type;
+    if (tg_type_bytes(type) == tiling->element_bytes) {
+        return 0;
+    }
+    return (type == TG_TYPE_E4M3 ? E4M3_INSTRUCTIONS : INSTRUCTIONS) / rates->fma;
+}
+
+/* Each sum is cleared, and takes an instruction for each input's scale. */
+double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling)
+{
+    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
+    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
+    const double instructions = 1.0 + a->has_block_scales + b->has_block_scales;
+    return instructions * a->tile_lines * b->tile_lines / rates->fma;
+}
+
+double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned)
+{
+    enum { BARRIER_CYCLES = 32 };
+    const double barriers = tiling->stages > 1 ? 1 : 2;
+    double cycles = barriers * BARRIER_CYCLES / tiling->tile_k;
+    for (int input = TG_A; input <= TG_B; input++) {
+        const struct tg_tiling_input *x = &tiling->inputs[input];
+        const double stored = (double)tg_type_bits(x->type) / CHAR_BIT;
+        const double scales = x->has_block_scales ? (double)TG_WORD_BYTES / tg_span_k(tiling) : 0;
+        const double loaded = scales + (aligned || x->is_weights ? stored : 2 * TG_WORD_BYTES);
+        cycles += x->tile_lines * ((loaded / rates->load_bytes) +
+                                   ((tiling->element_bytes + scales) / rates->shared_bytes) +
+                                   tg_expansion_cycles(rates, tiling, input));
+    }
+    return cycles +
+           (tiling->block_k == TG_WHOLE ? 0 : tg_scaling_cycles(rates, tiling) / tiling->block_k);
+}
+
+double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
+{
+    const double bytes =
+        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines * TG_WORD_BYTES;
+    return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
+}

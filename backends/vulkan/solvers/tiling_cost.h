@@ -1,0 +1,24 @@
+/* The terms that the families' costs have in common. */
+#ifndef TG_VULKAN_SOLVERS_TILING_COST_H
+#define TG_VULKAN_SOLVERS_TILING_COST_H
+
+#include "vulkan/solvers/tiling.h"
+
+/* Cycles for each k to multiply with matrices, and to bring both tiles into a stage; and once for
+ * each tile to write it out. */
+double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling);
+double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned);
+double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
+
+/* Cycles to expand one element of an input, if it is narrow, and to apply the scales of a block
+ * once to the whole tile. */
+double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
+double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
+
+/* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */
+static inline double tg_load_weight(uint32_t bytes)
+{
+    return bytes < TG_WORD_BYTES ? TG_WORD_BYTES : bytes;
+}
+
+#endif
