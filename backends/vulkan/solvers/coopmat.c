@@ -17,6 +17,9 @@ enum {
 };
 enum {
     MAX_SUBGROUPS_SIDE = 32,
+    MOST_USEFUL_STAGES = 2,
+    REQUEST_LATITUDE =
+        4, /* How far a requested tile may take subgroups, or sums, beyond the best. */
     MAX_MATRIX_SIDE = 128 /* What the shader's MAX_MATRIX_STRIDE leaves room for. */
 };
 
@@ -204,10 +207,10 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
     for (uint32_t m = 1; m <= MAX_SUBGROUPS_SIDE; m++) {
         for (uint32_t n = 1; n <= MAX_SUBGROUPS_SIDE; n++) {
             const uint64_t count = (uint64_t)m * n;
-            const bool suits = count >= least && count <= 4 * least &&
+            const bool suits = count >= least && count <= REQUEST_LATITUDE * least &&
                                tile[TG_TILE_M] % (m * matrix->m) == 0 &&
                                tile[TG_TILE_N] % (n * matrix->n) == 0;
-            for (uint32_t stages = least_stages; suits && stages <= 2; stages++) {
+            for (uint32_t stages = least_stages; suits && stages <= MOST_USEFUL_STAGES; stages++) {
                 offer(query, matrix,
                       (tg_coopmat_preset){.subgroups_m = m, .subgroups_n = n, .stages = stages});
             }
@@ -220,7 +223,7 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
     if (tg_is_requested(query->request, TG_TILE_M)) {
         for (uint32_t sums = tg_architecture_of(query->profile)->thread_sums /
                              tg_registers_per_sum(query->problem);
-             sums <= 4 * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
+             sums <= REQUEST_LATITUDE * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
             offer_requested_tile(query, matrix, sums);
         }
     } else {

@@ -5,7 +5,7 @@
 #include "vulkan/solvers/requirements.h"
 
 enum { STAGES = TG_REGISTER_TILE_VALUES };
-enum { STAGED_THREAD_SUMS = 64 };
+enum { STAGED_THREAD_SUMS = 64, MOST_FALLBACK_OWNERS = 32 };
 
 static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"stages", STAGES, 1, 0}, {0}};
 
@@ -90,9 +90,9 @@ static void enumerate(tg_query *query)
         }
     }
     /* For a requested tile or thread that no preset suits: fewer stages, and then any threads. */
-    for (uint32_t side = 32; side > 0 && query->offered == 0; side /= 2) {
-        offer(query, (preset){4, 4, side, side, TG_VECTOR_BYTES, 1});
-        offer(query, (preset){4, 4, side, side, TG_VECTOR_BYTES, 0});
+    for (uint32_t side = MOST_FALLBACK_OWNERS; side > 0 && query->offered == 0; side /= 2) {
+        offer(query, (preset){TG_QUAD, TG_QUAD, side, side, TG_VECTOR_BYTES, 1});
+        offer(query, (preset){TG_QUAD, TG_QUAD, side, side, TG_VECTOR_BYTES, 0});
     }
 }
 

@@ -76,6 +76,16 @@ typedef struct sides {
     bool expands;
 } sides;
 
+/* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
+ * its threads are small, and then gets half of the largest parts each way. */
+static bool is_short_of_registers(const tg_query *query)
+{
+    const tg_problem *problem = query->problem;
+    const bool is_small = tg_architecture_of(query->profile)->thread_sums <= GPU_THREAD_SUMS;
+    return query->profile->kind != TG_KIND_CPU && tg_scale_depth(problem) != TG_WHOLE &&
+           (is_small || problem->a_scaling.depth != TG_WHOLE);
+}
+
 /* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
  * the other operand's share has to fit the registers, of which unaligned elements take one each. */
 static uint32_t longest_step(const tg_query *query, sides x)
@@ -83,7 +93,9 @@ static uint32_t longest_step(const tg_query *query, sides x)
     const uint32_t elements =
         tg_architecture_of(query->profile)->thread_sums / (query->aligned ? 1 : 2);
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
-    return x.expands ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K)) : vector;
+    return x.expands || is_short_of_registers(query)
+               ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K))
+               : vector;
 }
 
 static preset gpu_preset(const tg_query *query, sides x)
@@ -93,7 +105,8 @@ static preset gpu_preset(const tg_query *query, sides x)
     const uint32_t most_lines =
         GPU_THREAD_SUMS / tg_registers_per_sum(query->problem) / x.narrow_lines;
     if (x.k_contiguous) {
-        const uint32_t lines = TG_MIN(LINES_ALONG_K, most_lines);
+        const uint32_t lines =
+            TG_MIN(LINES_ALONG_K, most_lines / (is_short_of_registers(query) ? 2 : 1));
         return (preset){lines, GPU_THREADS / neighbours, neighbours, longest_step(query, x)};
     }
     return (preset){TG_MIN(vector, most_lines), neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
@@ -123,21 +136,11 @@ static preset cpu_preset(sides x, uint32_t lanes)
     return (preset){lines, lanes, 1, CPU_STEP_ACROSS_K};
 }
 
-/* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
- * its threads are small. */
-static uint32_t most_narrow_lines(const tg_query *query)
-{
-    const tg_problem *problem = query->problem;
-    const bool is_small = tg_architecture_of(query->profile)->thread_sums <= GPU_THREAD_SUMS;
-    const bool is_short =
-        problem->a_scaling.depth != TG_WHOLE || (is_small && tg_scale_depth(problem) != TG_WHOLE);
-    return is_short && query->profile->kind != TG_KIND_CPU ? NARROW_SIDE / 2 : NARROW_SIDE;
-}
-
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
 {
     const tg_problem *problem = query->problem;
-    narrow_lines = TG_MIN(narrow_lines, most_narrow_lines(query));
+    narrow_lines =
+        is_short_of_registers(query) ? TG_MIN(narrow_lines, NARROW_SIDE / 2) : narrow_lines;
     const sides x = {
         .narrow_lines = narrow_lines,
         .k_contiguous =
