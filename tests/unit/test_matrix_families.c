@@ -7,11 +7,8 @@
 
 static tg_profile nvidia_gpu(void)
 {
-    tg_profile *built_in = NULL;
-    assert_int_equal(tg_profile_from_name("nvidia-hopper", &built_in, NULL), TG_OK);
-    tg_profile gpu = *built_in;
+    tg_profile gpu = profile_named("nvidia-hopper");
     gpu.matrices2.rounds_f16_exactly = true;
-    tg_profile_destroy(built_in);
     return gpu;
 }
 

@@ -1,8 +1,7 @@
 /* The planner's choices and refusals, on invented devices. */
 #include "base/arithmetic.h"
 #include "support/testing.h"
-#include "unit/invented.h"
-#include "vulkan/solvers/program.h"
+#include "unit/chosen_program.h"
 
 static const char *family_for(const tg_profile *profile, const tg_problem *problem)
 {
@@ -86,18 +85,12 @@ static void each_family_gets_the_work_it_is_for(void **state)
 /* The constants of the kernel that a built-in profile runs for a large square product. */
 static tg_program large_product_on(const char *name, tg_type type, const char *kernel)
 {
-    tg_profile *profile = NULL;
-    assert_int_equal(tg_profile_from_name(name, &profile, NULL), TG_OK);
+    const tg_profile profile = profile_named(name);
     tg_problem problem = problem_of_shape(8192, 8192, 8192);
     problem.a_type = problem.b_type = type;
     problem.b_layout = TG_COLUMN_MAJOR;
     problem.kernel = kernel;
-    tg_schedule *schedule = schedule_for(profile, &problem);
-    tg_program programs[TG_MAX_PASSES];
-    tg_kernel_programs(profile, &schedule->problem, &schedule->intervals[0].kernel, programs);
-    tg_schedule_destroy(schedule);
-    tg_profile_destroy(profile);
-    return programs[0];
+    return chosen_program(&profile, problem);
 }
 
 static void each_gpu_gets_large_tiles_that_fit_its_registers(void **state)

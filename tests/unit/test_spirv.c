@@ -40,6 +40,7 @@ enum {
     STORAGE_WORKGROUP = 4,
     SEMANTICS_ACQUIRE_RELEASE_WORKGROUP = 0x108,
     MAX_MODULES = 64,
+    MAX_IDS = 1 << 14,
     MAX_EVENTS = 256
 };
 
@@ -275,23 +276,32 @@ static void no_array_length_is_selected(void **state)
     }
 }
 
-static bool is_shared(code module, uint32_t pointer)
+/* By id, for the module that is being traced. */
+static bool points_to_shared[MAX_IDS];
+
+static void find_shared_pointers(code module)
 {
-    const uint32_t *chain = definition(module, OP_ACCESS_CHAIN, pointer);
-    const uint32_t *variable = chain ? definition(module, OP_VARIABLE, chain[3]) : NULL;
-    return variable != NULL && variable[3] == STORAGE_WORKGROUP;
+    assert_true(module.words[TG_SPIRV_ID_BOUND_WORD] <= MAX_IDS);
+    memset(points_to_shared, 0, sizeof points_to_shared);
+    FOR_EACH (at, module) {
+        if (tg_spirv_opcode(at) == OP_VARIABLE) {
+            points_to_shared[at[2]] = at[3] == STORAGE_WORKGROUP;
+        } else if (tg_spirv_opcode(at) == OP_ACCESS_CHAIN) {
+            points_to_shared[at[2]] = points_to_shared[at[3]];
+        }
+    }
 }
 
 /* Capitals are matrices: r and R read shared memory, w and W write it, and | is a barrier. */
 static char event_of(code module, const uint32_t *instruction)
 {
     switch (tg_spirv_opcode(instruction)) {
-    case OP_LOAD: return is_shared(module, instruction[3]) ? 'r' : 0;
+    case OP_LOAD: return points_to_shared[instruction[3]] ? 'r' : 0;
     case OP_MATRIX_LOAD_NV:
-    case OP_MATRIX_LOAD: return is_shared(module, instruction[3]) ? 'R' : 0;
-    case OP_STORE: return is_shared(module, instruction[1]) ? 'w' : 0;
+    case OP_MATRIX_LOAD: return points_to_shared[instruction[3]] ? 'R' : 0;
+    case OP_STORE: return points_to_shared[instruction[1]] ? 'w' : 0;
     case OP_MATRIX_STORE_NV:
-    case OP_MATRIX_STORE: return is_shared(module, instruction[1]) ? 'W' : 0;
+    case OP_MATRIX_STORE: return points_to_shared[instruction[1]] ? 'W' : 0;
     case OP_CONTROL_BARRIER:
         return definition(module, OP_CONSTANT, instruction[3])[3] ==
                        SEMANTICS_ACQUIRE_RELEASE_WORKGROUP
@@ -334,6 +344,7 @@ static void barriers_separate_writers_from_readers(void **state)
                   {"reduce", ""}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
         char events[MAX_EVENTS] = "";
+        find_shared_pointers(code_of(file));
         trace(code_of(file), first_of(code_of(file), OP_ENTRY_POINT)[2], events);
         const char *expected = "unlisted";
         for (size_t i = 0; i < TG_COUNT_OF(orders); i++) {
