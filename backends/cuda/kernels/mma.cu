@@ -11,9 +11,10 @@ using Product = ProductOf<S>;
 constexpr uint32_t USEFUL_STAGES = 4;
 
 // As many blocks as leave registers for the sums and two slices.
+constexpr uint32_t WARPS = THREADS / TG_WARP_THREADS, FEWEST_WARPS = 4, FEW_SUMS = 32 * 32;
 constexpr bool HAS_SMALL_WARPS =
-    S::WARP_ROWS * S::WARP_COLUMNS <= 32 * 32 && !tg_kind_is_scaled(TILE_KIND);
-constexpr uint32_t RESIDENT_BLOCKS = THREADS > 128 ? 1 : HAS_SMALL_WARPS ? 4 : 2;
+    S::WARP_ROWS * S::WARP_COLUMNS <= FEW_SUMS && !tg_kind_is_scaled(TILE_KIND);
+constexpr uint32_t RESIDENT_BLOCKS = WARPS > FEWEST_WARPS ? 1 : HAS_SMALL_WARPS ? 4 : 2;
 
 // Each slice is loaded while the one before is multiplied, across the barrier too. So `carried`
 // arrives as zeros, and leaves as the last slice, which is yet to be multiplied.
@@ -33,8 +34,8 @@ TG_DEVICE void sum_steps(Form form, Inputs &inputs, P &product, typename P::Slic
             } else if (i == 1) {
                 inputs.template refill_b<Form::aligned>();
             } else if (i == SLICES - 1 && !Form::aligned && step > 1) {
-                inputs.template await<false>(); // Early, so that one warp shifts while another
-                                                // multiplies.
+                // Early, so that one warp shifts while another multiplies.
+                inputs.template await<false>();
             }
             product.multiply(form, carried);
             carried = next;

@@ -20,8 +20,17 @@ template <typename S, uint32_t USEFUL_STAGES, bool FIXED>
 TG_DEVICE void sum_scaled_steps(const tg_cuda_arguments &call, const Tile &tile,
                                 ProductOf<S> &product)
 {
+    // The first step waits for its scales, so they should not queue behind a whole ring. A wider
+    // warp has no registers to hold them meanwhile.
+    constexpr bool SCALES_FIRST = S::WARP_COLUMNS <= 2 * FRAGMENT_LINES;
     OrderedRing<S, USEFUL_STAGES, FIXED> inputs(call, tile);
+    if constexpr (!SCALES_FIRST) {
+        inputs.start();
+    }
     typename ProductOf<S>::Scales scales(call, tile, inputs.end());
+    if constexpr (SCALES_FIRST) {
+        inputs.start();
+    }
     const auto sum_steps = [&](auto form) {
         constexpr uint32_t UNROLLED_PARTS = FIXED && has_room_to_unroll<S> ? S::PARTS : 1;
 #pragma unroll 1

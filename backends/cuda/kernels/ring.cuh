@@ -197,7 +197,8 @@ class Ring : public Stages<S, USEFUL_STAGES, false>
 };
 
 // Takes K in order, at the price of a branch in each step. Scales are then read in order too, and
-// tiles of any depth can sum alike. For each step a kernel calls `await`, `enter` and `refill`.
+// tiles of any depth can sum alike. A kernel calls `start`, and for each step `await`, `enter` and
+// `refill`.
 template <typename S, uint32_t USEFUL_STAGES, bool FIXED>
 class OrderedRing : public Stages<S, USEFUL_STAGES, FIXED>
 {
@@ -210,8 +211,13 @@ class OrderedRing : public Stages<S, USEFUL_STAGES, FIXED>
         : Base(call, tile), unfetched(tile.depth)
     {
         ptx::await_previous_kernel();
+    }
+
+    // Apart from the constructor, so that what the first step needs sooner can be requested first.
+    TG_DEVICE void start()
+    {
 #pragma unroll 1
-        for (uint32_t stage = 0; stage + 1 < call.stages; stage++) {
+        for (uint32_t stage = 0; stage + 1 < Base::call.stages; stage++) {
             fill(stage_at(current));
             current += Base::stage_bytes();
         }

@@ -23,11 +23,6 @@ TG_DEVICE float widen_scale(const tg_cuda_scaling &scaling, uint32_t bits)
     return scaling.scale_type == TG_TYPE_F32 ? __uint_as_float(bits) : from_16_bits;
 }
 
-TG_DEVICE float load_scale(const tg_cuda_scaling &scaling, uint64_t index)
-{
-    return widen_scale(scaling, load_scale_bits(scaling, index));
-}
-
 TG_DEVICE void add_scaled(uint32_t &total, float sum, float scale)
 {
     total = __float_as_uint(fmaf(sum, scale, __uint_as_float(total)));

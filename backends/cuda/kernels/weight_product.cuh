@@ -196,7 +196,7 @@ template <typename S> class WeightProduct
     TG_DEVICE void add_span(bool a_along_k, Stage part, const Scales &scales, uint32_t k,
                             uint32_t span)
     {
-        constexpr uint32_t STRIP_SUMS = Strip<COLUMNS>::COUNT;
+        constexpr uint32_t STRIP_SUMS = Strip<COLUMNS>::COUNT, MMA_SUMS = STRIP_SUMS / ACROSS;
         const Weights weights = load_weights<TYPE>(part, scales, k, span);
 #pragma unroll
         for (uint32_t strip = 0; strip < ROWS / STRIP_ROWS; strip++) {
@@ -208,7 +208,7 @@ template <typename S> class WeightProduct
 #pragma unroll
                 for (uint32_t i = 0; i < ACROSS; i++) {
                     const SpanPairs &even = weights.pairs[i][0], &odd = weights.pairs[i][1];
-                    uint32_t *d = &partial[i * 4];
+                    uint32_t *d = &partial[i * MMA_SUMS];
                     ptx::mma<TYPE, TYPE>(d[0], d[2], d[1], d[3],
                                          {even[pair], odd[pair], even[pair + 1], odd[pair + 1]},
                                          rows[pair], rows[pair + 1]);
@@ -217,7 +217,7 @@ template <typename S> class WeightProduct
 #pragma unroll
             for (uint32_t i = 0; i < STRIP_SUMS; i++) {
                 add_scaled(sums[strip * STRIP_SUMS + i], __uint_as_float(partial[i]),
-                           weights.entries[i / 4].elements[i % 2].scale);
+                           weights.entries[i / MMA_SUMS].elements[i % 2].scale);
             }
         }
     }

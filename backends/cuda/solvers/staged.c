@@ -120,17 +120,22 @@ static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_stag
     const double sums = (double)tile->rows * tile->columns;
     const double a_elements = tile->rows * warps.across;
     const double b_elements = tile->columns * warps.down;
+    /* Slots for each element. e4m3 without its conversion takes 3 on units of half the rate. */
+    const double weight_slots = 1.5;
+    const double byte_to_bf16_slots = 2.75;
+    const double fp8_slots = query->profile->cuda.architecture < TG_HOPPER ? 2 * 3 : 1;
+    const double scaling_slots = 3; /* An addition, and a product of scales to multiply by. */
+
     double instructions = sums / MMA_THREAD_FMAS;
     if (tg_kind_has_weights(tile->kind)) {
         const bool through_f32 = tile->kind == TG_KIND_W8 && query->problem->a_type == TG_TYPE_BF16;
-        instructions += (sums / TG_SPAN_DEPTH) + (b_elements * (through_f32 ? 2.75 : 1.5));
+        instructions += (sums / TG_SPAN_DEPTH) +
+                        (b_elements * (through_f32 ? byte_to_bf16_slots : weight_slots));
     } else {
-        const double fp8 =
-            query->profile->cuda.architecture < TG_HOPPER ? 6 : 1; /* At half rate. */
         const double block = TG_MIN(tile->depth / warps.along_k, TG_BYTE_BLOCK_DEPTH);
-        instructions +=
-            (3 * sums / block) +
-            (tg_type_is_fp8(query->problem->a_type) ? fp8 * (a_elements + b_elements) : 0);
+        const double expanded =
+            tg_type_is_fp8(query->problem->a_type) ? a_elements + b_elements : 0;
+        instructions += (scaling_slots * sums / block) + (fp8_slots * expanded);
     }
     return instructions / THREADS_A_CYCLE;
 }
