@@ -8,7 +8,7 @@
 #define FAR (INT64_C(1) << 32)
 
 /* Strides keep their remainders by this, and addresses by the other, so as to stay as aligned. */
-enum { STRIDE_UNIT = 16, ADDRESS_UNIT = 256 };
+enum { STRIDE_UNIT = 32, ADDRESS_UNIT = 256 };
 
 typedef struct spread {
     cuda_app app;
@@ -22,13 +22,9 @@ static void copy_lines(const spread *s, const operand_shape *to, uint64_t to_add
                        const operand_shape *from, uint64_t from_address)
 {
     for (int64_t line = 0; line < to->batches * to->lines; line++) {
-        const int64_t batch = line / to->lines;
-        const int64_t row = line % to->lines;
-        const int64_t there = batch * to->batch_stride + row * to->line_stride;
-        const int64_t here = batch * from->batch_stride + row * from->line_stride;
-        assert_cuda_ok(cuMemcpyDtoDAsync(to_address + (uint64_t)(there * to->element_bytes),
-                                         from_address + (uint64_t)(here * to->element_bytes),
-                                         (size_t)(to->length * to->element_bytes), s->app.stream));
+        assert_cuda_ok(cuMemcpyDtoDAsync(to_address + operand_line_start(to, line),
+                                         from_address + operand_line_start(from, line),
+                                         to->line_bytes, s->app.stream));
     }
 }
 
@@ -41,6 +37,7 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
     tg_matrix *matrix = dispatch_matrix(&moved.dispatch, s->role);
     const operand_shape near = trial_operand(&moved, s->role);
     const uint64_t near_address = matrix->memory.address;
+    matrix->batch_stride = near.batch_stride; /* Packed groups stay where they are. */
     if (s->line_stride != 0) {
         matrix->leading_dimension = s->line_stride + near.line_stride % STRIDE_UNIT;
     } else if (near.batches > 1) {
@@ -102,9 +99,14 @@ static void run_case(spread *s, const conformance_case *which)
 
 static bool address_alike(const conformance_case *left, const conformance_case *right)
 {
-    const size_t family = strcspn(left->kernel.name, ":") + 1;
-    return strncmp(left->kernel.name, right->kernel.name, family) == 0 &&
-           left->problem.a_layout == right->problem.a_layout &&
+    if (!same_family(&left->kernel, &right->kernel) || left->feature != right->feature) {
+        return false;
+    }
+    if (left->feature != FEATURE_PLAIN) {
+        return (tg_type_bits(left->problem.b_type) == 4) ==
+               (tg_type_bits(right->problem.b_type) == 4);
+    }
+    return left->problem.a_layout == right->problem.a_layout &&
            left->problem.b_layout == right->problem.b_layout &&
            left->problem.input_alignment == right->problem.input_alignment;
 }
@@ -131,7 +133,8 @@ static void offsets_do_not_wrap_in_32_bits(void **state)
     s.run_in_place = s.app.harness.run;
     s.app.harness.run = run_spread;
     case_list list;
-    assert_int_equal(case_list_create(tg_device_profile(s.app.harness.device), NULL, false, &list),
+    const case_request request = {.features = (1U << FORM_FEATURE_COUNT) - 1};
+    assert_int_equal(case_list_select(tg_device_profile(s.app.harness.device), &request, &list),
                      CLI_SUCCESS);
     int kinds = 0;
     for (int i = 0; i < list.count; i++) {

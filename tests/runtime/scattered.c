@@ -30,8 +30,7 @@ bool can_scatter(const vulkan_app *app)
 
 static unsigned char *line_at(const operand_shape *shape, unsigned char *first, int64_t line)
 {
-    return first + shape->element_bytes * (line / shape->lines * shape->batch_stride +
-                                           line % shape->lines * shape->line_stride);
+    return first + operand_line_start(shape, line);
 }
 
 static scattered_operand scatter(const scattered_harness *harness, operand_role role,
@@ -41,9 +40,9 @@ static scattered_operand scatter(const scattered_harness *harness, operand_role 
     product_trial trial = *harness->trial;
     scattered_operand operand = {.near = trial_operand(&trial, role),
                                  .near_first = (unsigned char *)matrix->memory.address};
-    matrix->leading_dimension = harness->strides.line + operand.near.line_stride % 16;
-    if (matrix->batch_stride != 0) {
-        matrix->batch_stride = harness->strides.batch + matrix->batch_stride % 16;
+    matrix->leading_dimension = harness->strides.line + operand.near.line_stride % STRIDE_UNIT;
+    if (operand.near.batch_stride != 0) {
+        matrix->batch_stride = harness->strides.batch + operand.near.batch_stride % STRIDE_UNIT;
     }
     *dispatch_matrix(&trial.dispatch, role) = *matrix;
     operand.far = trial_operand(&trial, role);
@@ -59,7 +58,7 @@ static scattered_operand scatter(const scattered_harness *harness, operand_role 
     operand.far_first = operand.reserved + matrix->memory.address % page;
     matrix->memory = (tg_span){(uintptr_t)operand.far_first, operand.far.bytes};
 
-    const uint64_t line_bytes = (uint64_t)(operand.far.length * operand.far.element_bytes);
+    const uint64_t line_bytes = operand.far.line_bytes;
     for (int64_t line = 0; line < line_count; line++) {
         unsigned char *start = line_at(&operand.far, operand.far_first, line);
         const uint64_t lead = (uintptr_t)start % page;
@@ -74,8 +73,7 @@ static void gather(const vulkan_app *app, const scattered_operand *operand)
 {
     for (int64_t line = 0; line < operand->far.batches * operand->far.lines; line++) {
         memcpy(line_at(&operand->near, operand->near_first, line),
-               line_at(&operand->far, operand->far_first, line),
-               (size_t)(operand->far.length * operand->far.element_bytes));
+               line_at(&operand->far, operand->far_first, line), operand->far.line_bytes);
         pages_unshare(app, operand->lines[line]);
     }
     free(operand->lines);

@@ -5,8 +5,11 @@
 
 #include "conformance/guarded.h"
 
-/* In elements; multiples of 16, and 2^18 or more apart so that no two lines share a page. A trial's
- * own strides modulo 16 are added, which keeps its operands as aligned as they were. */
+enum { STRIDE_UNIT = 32 }; /* 16 bytes of the smallest elements. */
+
+/* In elements; multiples of that unit, and 2^18 or more apart so that no two lines share a page.
+ * The remainders of a trial's own strides are added, which keeps its operands as aligned as they
+ * were. */
 typedef struct scattered_strides {
     int64_t line, batch;
 } scattered_strides;

@@ -10,7 +10,7 @@ enum { GRID_LIMIT = 65535 }; /* The least that Vulkan allows, in each dimension.
 
 static vulkan_app app;
 static guarded_harness harness;
-static case_list list;
+static case_list plain_cases, other_cases;
 static random_source source = {1};
 
 /* Cases that a test treats as one. */
@@ -34,13 +34,20 @@ static bool same_addressing(const conformance_case *left, const conformance_case
            left->problem.input_alignment == right->problem.input_alignment;
 }
 
+static bool same_loader(const conformance_case *left, const conformance_case *right)
+{
+    return of_one_family(left, right) && left->feature == right->feature &&
+           (tg_type_bits(left->problem.b_type) == 4) == (tg_type_bits(right->problem.b_type) == 4);
+}
+
 static int64_t tile_volume(const conformance_case *which)
 {
     return which->kernel.tile[0] * which->kernel.tile[1] * which->kernel.tile[2];
 }
 
 /* Of each set of like cases, visits the one with the smallest tile. */
-static void for_each_kind(case_likeness *alike, void (*visit)(const conformance_case *which))
+static void for_each_kind_in(case_list list, case_likeness *alike,
+                             void (*visit)(const conformance_case *which))
 {
     int visited = 0;
     for (int i = 0; i < list.count; i++) {
@@ -60,6 +67,11 @@ static void for_each_kind(case_likeness *alike, void (*visit)(const conformance_
     assert_true(visited > 0);
 }
 
+static void for_each_kind(case_likeness *alike, void (*visit)(const conformance_case *which))
+{
+    for_each_kind_in(plain_cases, alike, visit);
+}
+
 /* Gives a trial's matrices lines of `leading` elements, and no gaps between batches. */
 static void set_leading_dimensions(product_trial *trial, int64_t leading)
 {
@@ -74,7 +86,7 @@ static void set_leading_dimensions(product_trial *trial, int64_t leading)
 
 static void run_far_apart(const conformance_case *which)
 {
-    static const scattered_strides strides[] = {{(INT64_C(1) << 32) - 16, 1 << 18},
+    static const scattered_strides strides[] = {{(INT64_C(1) << 32) - STRIDE_UNIT, 1 << 18},
                                                 {INT64_C(1) << 31, 1 << 18},
                                                 {1 << 18, INT64_C(1) << 31},
                                                 {1 << 27, INT64_C(1) << 39}};
@@ -97,6 +109,7 @@ static void offsets_do_not_wrap_in_32_bits(void **state)
         skip();
     }
     for_each_kind(same_addressing, run_far_apart);
+    for_each_kind_in(other_cases, same_loader, run_far_apart);
 }
 
 static void run_over_128_mib(const conformance_case *which)
@@ -210,10 +223,15 @@ int main(void)
     app_start(&app);
     app_open_extended(&app);
     harness = guarded_harness_create(&app);
-    app_require(case_list_create(tg_device_profile(app.device), NULL, false, &list) == CLI_SUCCESS,
+    const tg_profile *profile = tg_device_profile(app.device);
+    const case_request others = {.features = 1U << FEATURE_WEIGHTS | 1U << FEATURE_SCALED |
+                                             1U << FEATURE_GROUPS};
+    app_require(case_list_create(profile, NULL, false, &plain_cases) == CLI_SUCCESS &&
+                    case_list_select(profile, &others, &other_cases) == CLI_SUCCESS,
                 "listing the cases");
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    free(list.cases);
+    free(plain_cases.cases);
+    free(other_cases.cases);
     guarded_harness_destroy(&harness);
     return app_stop(&app, failures);
 }
