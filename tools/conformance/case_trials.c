@@ -249,5 +249,11 @@ product_trial case_trial(const conformance_case *which, uint64_t seed, int index
     }
     product_trial trial = trial_of_random_size(which, &random);
     trial.groups = (trial_groups)(index % GROUPS_KIND_COUNT);
+    if (trial.problem.group_count > 0 && trial.groups == GROUPS_INSET &&
+        trial.problem.c_type == trial.problem.d_type) {
+        trial.in_place = true;
+        trial.dispatch.c = trial.dispatch.d;
+        trial.dispatch.beta = 1;
+    }
     return trial;
 }

@@ -22,7 +22,8 @@ enum {
     FACTOR_B_LINES,
     FACTOR_DEEP_SIDES, /* The sides whose blocks have the depth. */
     FACTOR_ZEROS,
-    FACTOR_BARE, /* There is no epilogue. */
+    FACTOR_BARE,     /* There is no epilogue. */
+    FACTOR_IN_PLACE, /* C has the type of D. */
     FACTOR_ACTIVATION,
     FACTOR_A, /* The rest take a tg_type. */
     FACTOR_B,
@@ -138,12 +139,13 @@ static pairwise_row draw_options(const void *context, random_source *random)
     if (space->feature != FEATURE_PLAIN && pick(random, 5) == 0) {
         make_bare(row.values);
     }
+    row.values[FACTOR_IN_PLACE] = row.values[FACTOR_C] == row.values[FACTOR_D];
     return row;
 }
 
 /* Plain products pair all their options with each style. The other features run the same tiles and
- * epilogues behind other loaders, so unless `full` they pair only what meets in those, and the rest
- * with each family. */
+ * epilogues behind other loaders, so unless `full` they pair their options with each family, and
+ * with each other only where they meet in a loader. */
 static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full)
 {
     const uint32_t loading = ONLY(LAYOUT) | ONLY(ALIGNED) | ONLY(SPLIT);
@@ -158,16 +160,25 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full)
     }
     const uint32_t types = feature == FEATURE_GROUPS ? ONLY(KIND) : ONLY(A) | ONLY(B);
     const uint32_t all = types | loading | scaling | epilogue | ONLY(BARE);
-    const uint32_t loader = types | loading | ONLY(DEPTH) | ONLY(ZEROS);
-    pairwise_pair(pairs, full ? all : loader, full ? all : loader);
-    pairwise_pair(pairs, full ? ONLY(STYLE) : ONLY(FAMILY), all);
-    pairwise_pair(pairs, ONLY(A_LINES), ONLY(B_LINES));
-    pairwise_pair(pairs, ONLY(DEPTH), ONLY(A_LINES) | ONLY(B_LINES));
-    pairwise_pair(pairs, ONLY(STYLE), ONLY(STYLE));
-    pairwise_pair(pairs, ONLY(INPUT), full ? ONLY(FAMILY) : ONLY(INPUT));
     if (full) {
+        pairwise_pair(pairs, all | ONLY(STYLE), all);
+        pairwise_pair(pairs, ONLY(INPUT), ONLY(FAMILY));
         pairwise_pair(pairs, ONLY(KERNEL), feature == FEATURE_GROUPS ? ONLY(KERNEL) : types);
+        return;
     }
+    pairwise_pair(pairs, ONLY(STYLE), ONLY(STYLE));
+    pairwise_pair(pairs, ONLY(ACTIVATION), ONLY(ACTIVATION));
+    if (feature == FEATURE_GROUPS) { /* The loaders have met their options without groups. */
+        pairwise_pair(pairs, ONLY(FAMILY), types | loading | ONLY(IN_PLACE) | ONLY(D) | ONLY(BARE));
+        pairwise_pair(pairs, types, loading);
+        pairwise_pair(pairs, ONLY(FAMILY),
+                      ONLY(A_LINES) | ONLY(B_LINES) | ONLY(DEEP_SIDES) | ONLY(ZEROS));
+        return;
+    }
+    pairwise_pair(pairs, ONLY(FAMILY), all & ~ONLY(ACTIVATION));
+    pairwise_pair(pairs, types, types | ONLY(ALIGNED) | ONLY(ZEROS));
+    pairwise_pair(pairs, ONLY(DEPTH), ONLY(SPLIT) | ONLY(ZEROS) | ONLY(A_LINES) | ONLY(B_LINES));
+    pairwise_pair(pairs, ONLY(A_LINES), ONLY(B_LINES));
 }
 
 /* ---- Cases --------------------------------------------------------------------------------- */
