@@ -146,16 +146,33 @@ static int64_t draw_size(random_source *random, int64_t tile, int64_t tiles)
 static product_trial trial_of_random_size(const conformance_case *which, random_source *random)
 {
     const cli_shape step = step_of(which);
-    const bool grouped = which->problem.group_count > 0;
     for (int64_t limit = MAX_TERMS;; limit += limit / 8) {
-        const int64_t m = draw_size(random, step.m, grouped ? 5 : 2);
+        const int64_t m = draw_size(random, step.m, 2);
         const int64_t n = draw_size(random, step.n, 2);
-        const int64_t k = draw_size(random, larger(step.k, 16), step.k >= 128 || grouped ? 3 : 5);
-        const int64_t batches = !grouped && one_in(random, 3) ? random_between(random, 2, 4) : 1;
+        const int64_t k = draw_size(random, larger(step.k, 16), step.k >= 128 ? 3 : 5);
+        const int64_t batches = one_in(random, 3) ? random_between(random, 2, 4) : 1;
         if (m * n * k * batches <= limit) {
             return case_trial_of_size(which, random, m, n, k, batches);
         }
     }
+}
+
+/* It has enough rows and groups for the pattern to show, and little else. */
+static product_trial trial_of_groups(const conformance_case *which, random_source *random,
+                                     trial_groups pattern)
+{
+    const cli_shape step = step_of(which);
+    const int64_t m = step.m + draw_size(random, step.m, pattern == GROUPS_BESIDE_TILES ? 4 : 1);
+    const int64_t n = draw_size(random, which->kernel.tile[1], 1);
+    const int64_t k = random_between(random, 1, 40);
+    product_trial trial = sized_trial(which, random, m, n, k, random_between(random, 3, 7));
+    trial.groups = pattern;
+    if (pattern == GROUPS_INSET && trial.problem.c_type == trial.problem.d_type) {
+        trial.in_place = true;
+        trial.dispatch.c = trial.dispatch.d;
+        trial.dispatch.beta = 1;
+    }
+    return trial;
 }
 
 static product_trial long_trial(const conformance_case *which, random_source *random)
@@ -247,13 +264,9 @@ product_trial case_trial(const conformance_case *which, uint64_t seed, int index
     if ((index == EVERY_A || index == EVERY_B) && type_is_fp8(which->problem.a_type)) {
         return trial_of_every_code(which, &random, index == EVERY_A ? DATA_EVERY_A : DATA_EVERY_B);
     }
-    product_trial trial = trial_of_random_size(which, &random);
-    trial.groups = (trial_groups)(index % GROUPS_KIND_COUNT);
-    if (trial.problem.group_count > 0 && trial.groups == GROUPS_INSET &&
-        trial.problem.c_type == trial.problem.d_type) {
-        trial.in_place = true;
-        trial.dispatch.c = trial.dispatch.d;
-        trial.dispatch.beta = 1;
+    const int from_last = which->trial_count - 1 - index;
+    if (which->problem.group_count > 0 && from_last < GROUPS_KIND_COUNT) {
+        return trial_of_groups(which, &random, (trial_groups)from_last);
     }
-    return trial;
+    return trial_of_random_size(which, &random);
 }

@@ -22,9 +22,12 @@ cli_exit case_append(const case_builder *builder, const conformance_case *added)
 
 int forced_trial_count(const case_builder *builder, case_feature feature)
 {
-    enum { PLAIN_TRIALS = 24, OTHER_TRIALS = 16, FULL_TRIALS = 48 };
+    enum { PLAIN_TRIALS = 24, OTHER_TRIALS = 16, GROUP_TRIALS = 21, FULL_TRIALS = 48 };
     if (builder->request->full) {
         return FULL_TRIALS;
+    }
+    if (feature == FEATURE_GROUPS) {
+        return GROUP_TRIALS;
     }
     return feature == FEATURE_PLAIN || feature == FEATURE_TUNED ? PLAIN_TRIALS : OTHER_TRIALS;
 }
