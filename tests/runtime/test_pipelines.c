@@ -69,11 +69,27 @@ static void assert_requires_its_size(const json_t *candidate, tg_problem problem
     assert_true(stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT);
 }
 
+static bool has_f16_matrices(void)
+{
+    app_open_extended(&app);
+    const tg_problem problem = plain_problem("coopmat", TG_TYPE_F16, 64, 64, 64);
+    tg_schedule *schedule = NULL;
+    const tg_status status =
+        tg_schedule_create(tg_device_profile(app.device), &problem, &schedule, NULL);
+    tg_schedule_destroy(schedule);
+    app_close(&app);
+    return status == TG_OK;
+}
+
 static void matrix_pipelines_require_the_subgroup_size_they_assume(void **state)
 {
     (void)state;
     static const struct subgroup_sizes devices[] = {
         {32, 64, 64}, {8, 32, 32}, {16, 16, 32}, {64, 64, 128}};
+    if (!has_f16_matrices()) {
+        print_message("This device has no f16 matrices.\n");
+        skip();
+    }
     spy.edit_properties = pretend_subgroup_sizes;
     spy.on_pipeline = note_required_size;
     size_t checked = 0;
@@ -94,10 +110,7 @@ static void matrix_pipelines_require_the_subgroup_size_they_assume(void **state)
         json_decref(answer);
         app_close(&app);
     }
-    if (checked == 0) {
-        print_message("This device has no f16 matrices.\n");
-        skip();
-    }
+    assert_true(checked > 0);
 }
 
 /* ---- Barriers ------------------------------------------------------------------------------ */
