@@ -186,6 +186,12 @@ static double mean_trial_seconds(const search *s)
     return s->trial_seconds / (double)s->tried;
 }
 
+/* After a fault the device can time nothing more, but what it has timed still stands. */
+static bool is_fault(tg_status status)
+{
+    return status == TG_DEVICE_LOST || status == TG_DRIVER_ERROR;
+}
+
 static tg_status try_next(search *s, tg_error *error)
 {
     const double start = tg_clock_seconds();
@@ -203,8 +209,7 @@ static tg_status try_next(search *s, tg_error *error)
     } else {
         tg_plan_destroy(plan);
     }
-    /* After a fault the device can time nothing more, but what it has timed still stands. */
-    const bool faulted = status == TG_DEVICE_LOST || status == TG_DRIVER_ERROR;
+    const bool faulted = is_fault(status);
     if (faulted && find_best(s) != NULL) {
         trial.outcome = TG_TRIAL_WRONG;
         candidate->seconds = 0;
@@ -246,6 +251,33 @@ static tg_status try_candidates(search *s, tg_error *error)
     return TG_OK;
 }
 
+/* One that faults is reported as one more trial, ends the final, and cannot win it. */
+static tg_status sample_finalist(search *s, tg_candidate *finalist, double *seconds,
+                                 tg_error *error)
+{
+    tg_error why = TG_ERROR_INIT;
+    const tg_status status = sample(s, finalist->plan, finalist->seconds, seconds, &why);
+    if (!is_fault(status)) {
+        return status == TG_OK ? TG_OK : tg_error_forward(error, &why);
+    }
+    finalist->seconds = INFINITY;
+    s->stopped = true;
+    set_entry(s, finalist);
+    const uint32_t number = (uint32_t)s->tried + 1;
+    const tg_trial trial = {sizeof trial,
+                            TG_TRIAL_WRONG,
+                            number,
+                            number,
+                            s->entry->entries[0].kernel,
+                            why.message,
+                            0,
+                            0};
+    if (s->observer != NULL) {
+        s->observer(s->context, &trial);
+    }
+    return TG_OK;
+}
+
 static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *error)
 {
     tg_candidate *finalists[LEADERS + 1];
@@ -264,15 +296,15 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
     size_t rounds = 0;
     for (; count > 1 && rounds < FINAL_ROUNDS && has_time_for(s, final_round_seconds(s));
          rounds++) {
-        for (size_t i = 0; i < count; i++) {
-            TG_TRY(
-                sample(s, finalists[i]->plan, finalists[i]->seconds, &samples[i][rounds], error));
+        for (size_t i = 0; i < count && !s->stopped; i++) {
+            TG_TRY(sample_finalist(s, finalists[i], &samples[i][rounds], error));
         }
     }
     double best = INFINITY;
     for (size_t i = 0; i < count; i++) {
         tg_candidate *finalist = finalists[i];
-        finalist->seconds = rounds > 0 ? median(samples[i], rounds) : finalist->seconds;
+        finalist->seconds =
+            rounds > 0 && !s->stopped ? median(samples[i], rounds) : finalist->seconds;
         const double score =
             finalist == incumbent ? finalist->seconds / noise_ratio : finalist->seconds;
         if (score < best) {

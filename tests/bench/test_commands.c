@@ -169,6 +169,9 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
 
     const char *const with_profile[][2] = {
         {"--kernel nonesuch", "nonesuch"},
+        {"--batch", "did you mean --batch-invariant?"},
+        {"--bias f32", "unknown option --bias;"},
+        {"--groups=0", "from 1 to 16384"},
         {"--groups 0", "from 1 to 16384"},
         {"--groups 4,,4", "must be a count"},
         {"--groups 4,5", "add up to 9, but M is 8"},

@@ -192,7 +192,7 @@ static void a_layer_runs_from_safetensors(void **state)
     assert_string_equal(multiply(LAYER "--out-type bf16 -o d.safetensors"), "");
     assert_result("d.safetensors:D", TG_TYPE_BF16, "(1, 3)", 1.5, -1, 448);
     assert_string_equal(reported("layout"), "nt");
-    assert_string_equal(reported("a_type"), "e4m3");
+    assert_string_equal(reported("in_type"), "e4m3");
 
     multiply(LAYER "--alpha 2.75 --out-type e5m2 -o d.safetensors"); /* 3.25, -4.5 and 1233. */
     assert_result("d.safetensors", TG_TYPE_E5M2, "(1, 3)", 3, -4, 1280);

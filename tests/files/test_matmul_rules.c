@@ -163,7 +163,7 @@ static void the_shape_of_scales_gives_their_block(void **state)
         {256, 200, SHAPE(200), false, 0, "0x1 "},
         {128, 200, SHAPE(1, 200), false, 32, "0x1 "},
         {256, 200, SHAPE(8, 200), false, 0, "32x1 "},
-        {192, 200, SHAPE(2, 2), false, 0, "128x128 "},
+        {192, 200, SHAPE(2, 2), false, 0, "128x128 tilegemm: note: x: its blocks are 128 along K"},
         {65, 200, SHAPE(2, 200), false, 0, "64x1 "},
         {192, 200, SHAPE(2, 1), false, 96, "32x0 "},
         {512, 200, SHAPE(2, 4), false, 0, "128x1 "},

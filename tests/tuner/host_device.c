@@ -133,7 +133,7 @@ static tg_status run(tg_device *device, const tg_launch *launches, uint32_t laun
 {
     host_device *host = (host_device *)device;
     const kernel_behaviour behaviour = launches->executable->behaviour;
-    if (behaviour.fault == LOSES_DEVICE) {
+    if (behaviour.fault == LOSES_DEVICE || host->is_lost) {
         return TG_FAIL(error, TG_DEVICE_LOST, "the device is lost");
     }
     if (seconds != NULL) {
@@ -163,8 +163,8 @@ static const tg_backend host_backend = {
 
 host_device host_device_with(behaviour_of *behaviour)
 {
-    host_device device = {
-        {&host_backend, invented_gpu(32, 16, 16, 16), false, NULL}, behaviour, 0, 0, 0};
+    host_device device = {{&host_backend, invented_gpu(32, 16, 16, 16), false, NULL},
+                          .behaviour = behaviour};
     device.base.profile.memory_bytes = device.base.profile.max_allocation_bytes = 8 << 20;
     return device;
 }

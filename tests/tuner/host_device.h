@@ -29,6 +29,7 @@ typedef struct host_device {
     int live_objects;
     int faulty_timings;
     int repeated_inputs; /* Timed products that read the same A as the one before. */
+    bool is_lost;        /* Set it to fail whatever runs next. */
 } host_device;
 
 host_device host_device_with(behaviour_of *behaviour);

@@ -251,6 +251,28 @@ static void a_kernel_that_loses_the_device_ends_the_search_with_its_best(void **
     assert_string_equal(seen.reason, "the device is lost");
 }
 
+static int lose_after_the_last_trial(void *context, const tg_trial *trial)
+{
+    host_device *device = context;
+    assert_int_equal(trial->outcome, device->is_lost ? TG_TRIAL_WRONG : TG_TRIAL_TIMED);
+    device->is_lost = trial->number == trial->count;
+    return 0;
+}
+
+static void a_fault_in_the_final_leaves_the_others_to_win(void **state)
+{
+    (void)state;
+    host_device device = device_where("no kernel", "", 0, NO_FAULT);
+    tg_problem problem = small_problem();
+    problem.workspace_limit = 0; /* So no splits are added to the count. */
+    tg_tuning *found = NULL;
+    assert_int_equal(
+        tg_tune(&device.base, &problem, INFINITY, lose_after_the_last_trial, &device, &found, NULL),
+        TG_OK);
+    assert_true(device.is_lost && fabs(found->entries[0].seconds - 1e-3) < 1e-12);
+    tg_tuning_destroy(found);
+}
+
 static void an_earlier_winner_is_tried_first(void **state)
 {
     (void)state;
@@ -319,6 +341,7 @@ int main(void)
         cmocka_unit_test(scaled_and_grouped_problems_pass_verification),
         cmocka_unit_test(grouped_and_invariant_products_try_no_split),
         cmocka_unit_test(a_kernel_that_loses_the_device_ends_the_search_with_its_best),
+        cmocka_unit_test(a_fault_in_the_final_leaves_the_others_to_win),
         cmocka_unit_test(an_earlier_winner_is_tried_first),
         cmocka_unit_test(unaligned_operands_tune_the_fallback),
         cmocka_unit_test(a_search_that_is_cut_short_keeps_its_best),

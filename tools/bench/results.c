@@ -70,8 +70,9 @@ static json_t *baseline_of(const race *event, const contender *ours)
 {
     for (const contender *other = event->contenders; other != NULL; other = other->next) {
         if (other->baseline != NULL && share_layout(other, ours)) {
-            return with_measurements(json_pack("{ss ss so}", "name", other->baseline, "kernel",
-                                               other->name, "ratio", ratio_of(ours, other)),
+            return with_measurements(json_pack("{ss sb ss so}", "name", other->baseline, "tuned",
+                                               other->tuned, "kernel", other->name, "ratio",
+                                               ratio_of(ours, other)),
                                      other);
         }
     }
@@ -210,7 +211,8 @@ static void print_baseline(const char *shape, const json_t *baseline)
 {
     if (json_object_size(baseline) > 0) {
         print_measurements(shape, baseline);
-        printf("our %s, %s\n", member_text(baseline, "name"), member_text(baseline, "kernel"));
+        printf("our %s, %s%s\n", member_text(baseline, "name"), member_text(baseline, "kernel"),
+               member_flag(baseline, "tuned") ? " (tuned)" : "");
     }
 }
 

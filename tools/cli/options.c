@@ -63,6 +63,17 @@ static const cli_option *find_option(const cli_option *options, int code)
     return NULL;
 }
 
+/* getopt takes any unique prefix of a name, which a later option would make ambiguous. */
+static cli_exit check_spelling(char **argv, const cli_option *option)
+{
+    const char *typed = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+    const size_t length = strcspn(typed, "=");
+    return length == strlen("--") + strlen(option->name)
+               ? CLI_SUCCESS
+               : CLI_REFUSE("unknown option %.*s; did you mean --%s?", (int)length, typed,
+                            option->name);
+}
+
 static cli_exit add_operand(const cli_syntax *syntax, const char *text, const char **operands,
                             int *count)
 {
@@ -81,6 +92,7 @@ cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char *
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         const cli_option *option = find_option(syntax->options, code);
         if (option != NULL) {
+            CLI_TRY(code >= FIRST_CODE ? check_spelling(argv, option) : CLI_SUCCESS);
             CLI_TRY(option->parse(option->name, optarg, option->target));
         } else if (code == OPERAND_CODE) {
             CLI_TRY(add_operand(syntax, optarg, operands, &count));

@@ -37,7 +37,7 @@ cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning
     CLI_TRY(cli_check(tg_tuning_count(*tuning, profile, &usable, &stale, &error), &error));
     if (stale > 0) {
         cli_say("%s: skipped %u of %u entries as stale: they are for another device, driver or "
-                "revision of the kernels",
+                "revision of the kernels, or in a later version's form",
                 path, stale, usable + stale);
     }
     return CLI_SUCCESS;

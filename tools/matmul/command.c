@@ -153,11 +153,10 @@ static cli_exit report(const matmul_options *options, const product_request *req
     }
     const tg_problem problem = product_problem(request);
     /* clang-format off */
-    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:s, s:o}",
+    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:o}",
         "kernel", result->kernel,
-        "device", result->device,
+        "device_name", result->device,
         "batch_count", (json_int_t)geometry->batch_count,
-        "a_type", tg_type_name(problem.a_type),
         "out_type", out_type,
         "shape", shape_to_json(&geometry->result))));
     /* clang-format on */

@@ -163,6 +163,31 @@ static cli_exit read_matrices(const scaled_input *input, const file_array *file,
     return CLI_SUCCESS;
 }
 
+static void note_ragged(const file_array *file, const char *name, int64_t size, int64_t count,
+                        int64_t side)
+{
+    if (count > 1 && size % count == 0 && size / count != side &&
+        size / count % SMALLEST_BLOCK == 0) {
+        cli_say("note: %s: its blocks are %" PRId64
+                " along %s, with a ragged last one; --scale-block %" PRId64 " makes them equal",
+                file->name, side, name, size / count);
+    }
+}
+
+/* Says how a file was read where its writer may have meant something else. */
+static void note_doubts(const scaled_input *input, const file_array *file, const reading *read)
+{
+    if (input->block == 0) {
+        note_ragged(file, "K", input->k, read->along.size, read->depth);
+        note_ragged(file, input->is_a ? "M" : "N", input->lines, read->across.size, read->lines);
+    }
+    if (file->shape.rank == 2 && input->matrices > 1 && read->along.size > 1) {
+        cli_say("note: %s: is %" PRId64 " blocks along K that all %" PRId64
+                " matrices share; values for each matrix need rank 3",
+                file->name, read->along.size, input->matrices);
+    }
+}
+
 static cli_exit read_blocks(const scaled_input *input, const file_array *file, reading *read)
 {
     CLI_TRY(file->shape.rank < 2 ? read_vector(input, file, read)
@@ -172,6 +197,7 @@ static cli_exit read_blocks(const scaled_input *input, const file_array *file, r
                           file->name, shape_to_text(&file->shape).string, input->is_a ? "A" : "B",
                           input->matrices);
     }
+    note_doubts(input, file, read);
     return CLI_SUCCESS;
 }
 

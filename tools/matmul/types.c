@@ -248,6 +248,6 @@ void types_note_wrapping(const file_array *a, const file_array *b, const product
         k > INT32_MAX / (UINT8_MAX * UINT8_MAX) &&
         (double)k * largest_magnitude(a) * largest_magnitude(b) > INT32_MAX) {
         cli_say("note: K is long enough for these integers' s32 sums to wrap; with --in-type f32 "
-                "they would round instead");
+                "and no scales they would round instead");
     }
 }
