@@ -56,13 +56,13 @@ find_path(TILEGEMM_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${tilegemm_pref
 set(vulkan_is_recent "")
 if(TILEGEMM_VULKAN_INCLUDE_DIR)
   file(STRINGS ${TILEGEMM_VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h vulkan_is_recent
-       REGEX "define VK_KHR_shader_bfloat16 ")
+       REGEX "define VK_EXT_shader_float8 ")
 endif()
 if(NOT vulkan_is_recent)
-  tilegemm_lacks("the Vulkan headers of version 1.4.311 or later" TILEGEMM_VULKAN_INCLUDE_DIR)
+  tilegemm_lacks("Vulkan headers that have VK_EXT_shader_float8" TILEGEMM_VULKAN_INCLUDE_DIR)
 endif()
 add_library(tilegemm_vulkan_headers INTERFACE)
 target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${TILEGEMM_VULKAN_INCLUDE_DIR})
 
-tilegemm_find_program(GLSLANG 15.0 glslang glslangValidator)
-tilegemm_find_program(SPIRV_VAL 2024.4 spirv-val)
+tilegemm_find_program(GLSLANG 16.0 glslang glslangValidator)
+tilegemm_find_program(SPIRV_VAL 2025.4 spirv-val)

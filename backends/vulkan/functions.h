@@ -7,8 +7,8 @@
 
 #include <tilegemm/vulkan.h>
 
-#ifndef VK_KHR_shader_bfloat16
-#error "These Vulkan headers are too old: they lack VK_KHR_shader_bfloat16."
+#ifndef VK_EXT_shader_float8
+#error "These Vulkan headers are too old: they lack VK_EXT_shader_float8."
 #endif
 
 #define TG_VULKAN_INSTANCE_FUNCTIONS(X)                                                            \

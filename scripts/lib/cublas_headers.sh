@@ -4,7 +4,7 @@
 # The headers alone: their package is 93 kB, and the library that it depends on is not wanted.
 missing_cublas_packages() {
     local nvcc
-    nvcc=$(readlink -f "$(command -v nvcc)")
+    nvcc=$(readlink -f "$(command -v nvcc)") || true # There may be none on PATH yet.
     [[ -f ${nvcc%/bin/*}/include/cublasLt.h ]] || printf '%s\n' --no-deps libcublas-dev=13.1.0.3
 }
 

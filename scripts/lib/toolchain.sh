@@ -69,8 +69,8 @@ has_validation_layer() {
 }
 
 has_sdk() {
-    has_header vulkan/vulkan_core.h VK_KHR_shader_bfloat16 && has_version 15.0 glslang &&
-        has_version 2024.4 spirv-val && has_validation_layer
+    has_header vulkan/vulkan_core.h VK_EXT_shader_float8 && has_version 16.0 glslang &&
+        has_version 2025.4 spirv-val && has_validation_layer
 }
 
 has_gpu() {
@@ -131,7 +131,7 @@ provide() {
     local prefix=$toolchain/$1 packages
     local stamp=$prefix/provided
     local wanted
-    wanted="$root ${VULKAN_SDK:-} $(cksum <"${BASH_SOURCE[0]}")"
+    wanted="$root ${VULKAN_SDK:-} $(declare -f "$2" | cat - "${BASH_SOURCE[0]}" | cksum)"
     is_stamped "$stamp" "$wanted" && return
 
     rm -rf "$prefix"
