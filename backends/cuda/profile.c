@@ -52,7 +52,6 @@ static tg_status read_attributes(const tg_cuda_driver *cu, CUdevice device, tg_p
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &profile->shared_bytes},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, &cuda->unit_shared_bytes},
         {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, &cuda->reserved_shared_bytes},
-        {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, &cuda->unit_registers},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &rest->major},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &rest->minor},
         {CU_DEVICE_ATTRIBUTE_INTEGRATED, &rest->integrated},

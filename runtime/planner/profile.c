@@ -99,7 +99,6 @@ static const tg_json_field cuda_fields[] = {
     TG_JSON_U32(tg_cuda_profile, architecture, 1, UINT32_MAX),
     TG_JSON_U32(tg_cuda_profile, unit_shared_bytes, 1, UINT32_MAX),
     TG_JSON_U32(tg_cuda_profile, reserved_shared_bytes, 0, UINT32_MAX),
-    TG_JSON_U32(tg_cuda_profile, unit_registers, 1, UINT32_MAX),
     TG_JSON_U64(tg_cuda_profile, l2_bytes),
     TG_JSON_RATE(tg_cuda_profile, l2_rate),
     TG_JSON_RATE(tg_cuda_profile, memory_rate),

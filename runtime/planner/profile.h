@@ -90,7 +90,6 @@ typedef struct tg_cuda_profile {
     uint32_t architecture;          /* 90 for sm_90. */
     uint32_t unit_shared_bytes;     /* For all the blocks on a compute unit. */
     uint32_t reserved_shared_bytes; /* Of those, for the driver's use in each block. */
-    uint32_t unit_registers;
     uint64_t l2_bytes;
     double l2_rate, memory_rate; /* Bytes a cycle, for the whole device. */
 } tg_cuda_profile;
