@@ -6,7 +6,9 @@ if(NOT TILEGEMM_CUDA)
   return()
 endif()
 
-find_program(NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+# The cache is shared with any parent project, so its names have a prefix.
+find_program(TILEGEMM_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+set(NVCC ${TILEGEMM_NVCC})
 if(NOT NVCC)
   set(tilegemm_cuda_absence "nvcc was not found when the library was built")
   return()
@@ -15,11 +17,14 @@ endif()
 file(REAL_PATH ${NVCC} nvcc_path)
 cmake_path(GET nvcc_path PARENT_PATH cuda_bin)
 cmake_path(GET cuda_bin PARENT_PATH cuda_root)
-find_program(PTXAS ptxas HINTS ${cuda_bin})
-find_program(FATBINARY fatbinary HINTS ${cuda_bin})
-find_path(CUDA_HEADER_DIR cudaTypedefs.h
+find_program(TILEGEMM_PTXAS ptxas HINTS ${cuda_bin})
+find_program(TILEGEMM_FATBINARY fatbinary HINTS ${cuda_bin})
+find_path(TILEGEMM_CUDA_HEADER_DIR cudaTypedefs.h
           HINTS ${cuda_root} ${cuda_root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ENV CUDA_PATH
           PATH_SUFFIXES include)
+foreach(found PTXAS FATBINARY CUDA_HEADER_DIR)
+  set(${found} ${TILEGEMM_${found}})
+endforeach()
 if(CUDA_HEADER_DIR)
   file(STRINGS ${CUDA_HEADER_DIR}/cuda.h cuda_13 REGEX "define CUDA_VERSION 13")
 endif()

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-static const char library_name[] = "libcuda.so.1";
+static const char library_name[] = TG_CUDA_DRIVER_NAME;
 
 #define ENTRY(name, since) {"cu" #name, since, offsetof(tg_cuda_driver, name)},
 static const struct {
@@ -70,9 +70,10 @@ static const char *cause_of(CUresult result)
 {
     switch (result) {
     case CUDA_ERROR_NO_DEVICE: return "the NVIDIA driver has found no device";
-    case CUDA_ERROR_STUB_LIBRARY: return "libcuda.so.1 is the toolkit's stub, not a driver";
+    case CUDA_ERROR_STUB_LIBRARY: return TG_CUDA_DRIVER_NAME " is the toolkit's stub, not a driver";
     case CUDA_ERROR_DEVICE_UNAVAILABLE: return "the device is reserved or prohibited";
-    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return "libcuda.so.1 does not match the kernel module";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+        return TG_CUDA_DRIVER_NAME " does not match the kernel module";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
         return "the NVIDIA driver is older than the toolkit that built this library";
     default: return tg_status_name(tg_cuda_status(result));
