@@ -11,7 +11,8 @@ set(sources
   driver/event.c driver/graph.c driver/launch.c driver/memory.c driver/module.c driver/settings.c driver/stream.c
   driver/tensor_map.c driver/work.c
   instructions/async_copy.c instructions/atomic.c instructions/compare.c instructions/control.c
-  instructions/convert.c instructions/decode.c instructions/floating.c instructions/fragments.c
+  instructions/convert.c instructions/decode.c instructions/floating.c instructions/fp8_sums.c
+  instructions/fragments.c
   instructions/integer.c instructions/mbarrier_operations.c instructions/mma.c instructions/move.c
   instructions/warp_wide.c instructions/wgmma.c
   machine/address.c machine/barrier.c machine/cluster.c machine/copy.c machine/global_memory.c

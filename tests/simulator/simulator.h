@@ -21,7 +21,9 @@ typedef struct tg_simulator_counters {
 
 /* For a test to watch the driver or to spoil it. They run under its lock, so must not call it. */
 typedef struct tg_simulator_hooks {
-    /* Sees each call's name, without any "_v2", first. Returns 0, or the CUresult to fail with. */
+    /* Sees each call's name, without any "_v2", first. Returns 0, or the CUresult to fail with.
+     * All copies are "cuMemcpy", all fills "cuMemset" and all launches "cuLaunchKernelEx". It does
+     * not see cuGetProcAddress, cuDriverGetVersion or cuGetError*. */
     int (*on_call)(const char *name);
     /* Takes the PTX of a module that is being loaded, and returns what to run. Both are malloc's.
      */

@@ -38,4 +38,7 @@ void fragments_read_b(site at, factors *f);
 /* Writes operand 0. `addend` is C's operand, or NULL for zero. */
 void fragments_multiply(site at, const factors *f, const operand *addend);
 
+/* The same for a wgmma of fp8 into f32, which keeps fewer bits. In fp8_sums.c. */
+void fragments_multiply_fp8(site at, const factors *f, const operand *addend);
+
 #endif

@@ -140,7 +140,12 @@ static void multiply_rows(site at, factors *f, uint32_t group)
     } else if (input(at.warp, in, 2, 0) != input(at.warp - 1, in, 2, 0)) {
         fault(at, FAULT_ILLEGAL, "the warpgroup's warps give different descriptors for B");
     }
-    fragments_multiply(at, f, input(at.warp, in, 3, 0) & 1 ? &in->operands[0] : NULL);
+    const operand *addend = input(at.warp, in, 3, 0) & 1 ? &in->operands[0] : NULL;
+    if (is_float && in->types[1]->bits == 8 && in->types[0]->bits == 32) {
+        fragments_multiply_fp8(at, f, addend);
+    } else {
+        fragments_multiply(at, f, addend);
+    }
     for (unsigned i = 0; i < in->operands[0].count; i++) {
         at.warp->wgmma_group[in->operands[0].terms[i].index] = group;
     }

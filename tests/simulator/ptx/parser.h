@@ -63,6 +63,8 @@ bool resolve(parser *p, token name, term *result);
 
 /* body.c */
 void parse_body(parser *p);
+
+/* registers.c */
 void share_registers(kernel *k);
 
 #endif

@@ -95,8 +95,12 @@ static uint64_t lay_out(const element_type *t, float matrix[M][DEPTH_BYTES], int
            (swaps ? between_boxes : between_eights) << 32 | (uint64_t)(-swizzle & 3) << 62;
 }
 
-static void assert_product(const element_type *t, const char *code, uint64_t descriptors[2], int j,
-                           int columns, float sign)
+static union {
+    float f;
+    int32_t i;
+} results[THREADS][WORDS];
+
+static void run_code(const char *code, uint64_t descriptors[2])
 {
     use_fresh_context(SM_90);
     CUdeviceptr registers = upload(words, sizeof words);
@@ -104,11 +108,13 @@ static void assert_product(const element_type *t, const char *code, uint64_t des
     int size = sizeof image;
     check(run_kernel(load_kernel("matrix", "matrix", "/*code*/", code), 1, 1, THREADS, sizeof image,
                      (void *[]){&registers, &shared, &size, &descriptors[0], &descriptors[1]}));
-    static union {
-        float f;
-        int32_t i;
-    } results[THREADS][WORDS];
     check(cuMemcpyDtoH(results, registers, sizeof results));
+}
+
+static void assert_product(const element_type *t, const char *code, uint64_t descriptors[2], int j,
+                           int columns, float sign)
+{
+    run_code(code, descriptors);
     for (int row = 0; row < M; row++) {
         for (int column = 0; column < columns; column++) {
             float expected = 1;
@@ -161,6 +167,38 @@ static void wgmma_takes_every_type_and_layout(void **state)
     }
 }
 
+/* Each sum has an accumulator of 1, one product, and 31 of another. */
+static void wgmma_cuts_fp8_terms_13_bits_below_the_largest(void **state)
+{
+    (void)state;
+    static const struct {
+        float first[2], others[2], sum;
+    } cases[] = {
+        {{128, 64}, {1, 1}, 8224},
+        {{128, 128}, {1, 1}, 16384},       /* Every term of 1 is lost. */
+        {{128, 128}, {-3, 1}, 16384 - 62}, /* They are cut towards zero. */
+        {{192, 96}, {1, 1}, 18464},        /* A product's exponent is that of its factors. */
+        {{192, 96}, {2, 1}, 18494},        /* The sum, 18495, is cut too. */
+        {{0, 448}, {0x1p-9F, 0x1p-4F}, 1 + (31 * 0x1p-13F)}, /* A zero has no exponent. */
+        {{0x1p-9F, 256}, {0x1p-6F, 0x1p-6F}, 1.5F}, /* A subnormal has the least normal one. */
+    };
+    const element_type *e4m3 = &types[3];
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        prepare(e4m3);
+        for (int k = 0; k < 32; k++) {
+            a[0][k] = k == 0 ? cases[i].first[0] : cases[i].others[0];
+            b[0][k] = k == 0 ? cases[i].first[1] : cases[i].others[1];
+        }
+        run_code(
+            "wgmma.mma_async.sync.aligned.m64n8k32.f32.e4m3.e4m3 {d0, d1, d2, d3}, A, B, 1, 1, 1;",
+            (uint64_t[2]){lay_out(e4m3, a, 0, TG_SWIZZLE_128, false, 0),
+                          lay_out(e4m3, b, OPERAND_BYTES, TG_SWIZZLE_128, false, 0)});
+        if (results[0][0].f != cases[i].sum) {
+            fail_msg("case %zu gives %a, not %a", i, results[0][0].f, cases[i].sum);
+        }
+    }
+}
+
 static void mma_takes_every_type(void **state)
 {
     (void)state;
@@ -178,7 +216,9 @@ static void mma_takes_every_type(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SIMULATOR_TEST(wgmma_takes_every_type_and_layout),
-                                       SIMULATOR_TEST(mma_takes_every_type)};
+    const struct CMUnitTest tests[] = {
+        SIMULATOR_TEST(wgmma_takes_every_type_and_layout),
+        SIMULATOR_TEST(wgmma_cuts_fp8_terms_13_bits_below_the_largest),
+        SIMULATOR_TEST(mma_takes_every_type)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
