@@ -46,10 +46,15 @@ static void choose_cache_hints(const tg_cuda_device *device, uint32_t batch_coun
                                tg_tma_arguments *arguments)
 {
     const tg_cuda_arguments *call = &arguments->call;
-    arguments->a_is_streamed =
-        call->grid.columns == 1 && (batch_count == 1 || call->a.batch_stride != 0);
-    arguments->b_is_streamed =
-        call->grid.rows == 1 && (batch_count == 1 || call->b.batch_stride != 0);
+    uint64_t rows = call->grid.rows;
+    uint64_t columns = call->grid.columns;
+    if (call->groups.count > 0) { /* A group's own clusters read its matrix. Take an average one. */
+        const uint32_t lines = call->groups.are_columns ? call->n : call->m;
+        *(call->groups.are_columns ? &columns : &rows) =
+            tg_divide_up(lines, (uint64_t)call->groups.count * call->groups.slot_lines.value);
+    }
+    arguments->a_is_streamed = columns == 1 && (batch_count == 1 || call->a.batch_stride != 0);
+    arguments->b_is_streamed = rows == 1 && (batch_count == 1 || call->b.batch_stride != 0);
     const double d_bytes = (double)call->m * call->n * batch_count * tg_type_bytes(call->d.type);
     arguments->d_is_streamed = 2 * d_bytes > (double)device->base.profile.cuda.l2_bytes;
 }
@@ -136,6 +141,13 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
     const bool too_far_apart =
         executable->program.uses_tma &&
         TG_MAX(launch->a.batch_stride, launch->b.batch_stride) >= TG_TMA_STRIDE_LIMIT;
+    if (too_far_apart && launch->problem->group_count > 0) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b.batch_stride", launch->b.batch_stride,
+                             TG_TMA_STRIDE_LIMIT - 1,
+                             "the groups' matrices are %" PRIu64
+                             " bytes apart, but TMA steps less than 2^40",
+                             launch->b.batch_stride);
+    }
     const uint64_t batches = too_far_apart ? 1 : TG_MAX_ITEMS / blocks;
     for (uint64_t first = 0; first < launch->batch_count; first += batches) {
         const tg_launch piece = piece_of(launch, first, batches);

@@ -127,8 +127,9 @@ tg_status tg_tensor_maps_encode(const tg_tensor_maps *maps, const tg_cuda_driver
 {
     const tg_cuda_arguments *call = &arguments->call;
     if (call->k > 0) {
-        const tensor a = input_tensor(&call->a, call->m, call->k, batch_count);
-        const tensor b = input_tensor(&call->b, call->n, call->k, batch_count);
+        const uint32_t matrices = TG_MAX(batch_count, call->groups.count);
+        const tensor a = input_tensor(&call->a, call->m, call->k, matrices);
+        const tensor b = input_tensor(&call->b, call->n, call->k, matrices);
         TG_TRY(encode(&maps->a, cu, &a, &arguments->a, error));
         TG_TRY(encode(&maps->b, cu, &b, &arguments->b, error));
     }

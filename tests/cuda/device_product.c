@@ -2,6 +2,7 @@
 
 #include "conformance/reference.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 tg_plan *plan_for_trial(tg_device *device, const product_trial *trial)
@@ -40,6 +41,8 @@ device_product device_product_create(const product_trial *trial, const tg_plan *
     product.a = send_input(&product, ROLE_A);
     product.b = send_input(&product, ROLE_B);
     product.dispatch.d.memory = allocate(trial_operand(trial, ROLE_D).bytes);
+    product.dispatch.group_offsets = allocate(trial_operand(trial, ROLE_GROUP_OFFSETS).bytes);
+    product.offsets = test_calloc((size_t)trial->problem.group_count + 1, sizeof(int32_t));
     product.dispatch.workspace = allocate(tg_plan_max_workspace_size(plan));
     assert_cuda_ok(cuStreamSynchronize(NULL));
     return product;
@@ -55,6 +58,28 @@ void device_product_destroy(device_product *product)
     }
     test_free(product->a);
     test_free(product->b);
+    test_free(product->offsets);
+}
+
+void device_product_regroup(device_product *product, trial_groups kind)
+{
+    const tg_span span = product->dispatch.group_offsets;
+    product->trial.groups = kind;
+    trial_fill_offsets(&product->trial, product->offsets);
+    assert_cuda_ok(cuMemcpyHtoD(span.address, product->offsets, span.size));
+    assert_cuda_ok(cuStreamSynchronize(NULL));
+}
+
+/* Which matrix of B a row takes, or -1 for none. */
+static int64_t group_of(const device_product *product, int64_t row)
+{
+    const int64_t groups = product->trial.problem.group_count;
+    for (int64_t group = 0; group < groups; group++) {
+        if (row >= product->offsets[group] && row < product->offsets[group + 1]) {
+            return group;
+        }
+    }
+    return groups > 0 ? -1 : 0;
 }
 
 bool device_product_take_result(const device_product *product)
@@ -70,8 +95,13 @@ bool device_product_take_result(const device_product *product)
                                       .b = product->b};
     bool is_right = true;
     for (int64_t i = 0; is_right && i < product->dispatch.m * problem->n; i++) {
-        is_right = reference_accepts(reference_element(&inputs, 0, i / problem->n, i % problem->n),
-                                     reference_load(problem->d_type, result, i));
+        const int64_t row = i / problem->n;
+        const int64_t group = group_of(product, row);
+        const double actual = reference_load(problem->d_type, result, i);
+        is_right =
+            group < 0
+                ? isnan(actual)
+                : reference_accepts(reference_element(&inputs, group, row, i % problem->n), actual);
     }
     test_free(result);
     return is_right;

@@ -54,6 +54,20 @@ static const injection specialized_faults[] = {
     {"a wrong swizzle", "4611686293305294848", "0x8000004000000000", NULL, NULL},
 };
 
+/* With block scales and groups. */
+static const char promoting[] = "tma-specialized:tile=128x64x128,stages=2,cluster=2x1";
+static const injection promoting_faults[] = {
+    {"sums promoted before they are ready", "wgmma.wait_group[^;]*;", "", "wgmma-order", "sum"},
+    {"a step summed onto the one before", "setp.ne.u32 adds, " REGISTER, "setp.ne.u32 adds, 1",
+     NULL, NULL},
+    {"totals kept from the tile before", "mov.b32 sum000, " REGISTER ";", "", NULL, NULL},
+    {"the next block's scale", "(ld.global.L2::128B.u32[^]]*)", "\1+4", "out-of-bounds",
+     "L2::128B"},
+    {"scales left out", "(fma.rn.f32 sum[0-9]+, %f[0-9]+), %f[0-9]+", "\1, 0f3F800000", NULL, NULL},
+    {"offsets read before the previous kernel ends", "griddepcontrol.wait;", "", "early-start",
+     "ld.global"},
+};
+
 static const char mma[] = "mma:tile=64x64x64,stages=3,split-k=2";
 static const injection mma_faults[] = {
     {"one cp.async group too many in flight", "(cp.async.wait_group) 1", "\1 2", "unawaited-copy",
@@ -70,22 +84,23 @@ static const injection mma_faults[] = {
 enum { SEEDS = 3 }; /* One for each timing of copies. */
 
 static const injection *injected;
-static char *edited; /* A copy of the last module that had a match. */
+static size_t injected_count = 1; /* Most faults take one edit. */
+static char *edited;              /* A copy of the last module that had a match. */
 
 /* Runs under the simulator's lock, where a failed assertion would hang the test. */
-static char *inject(char *ptx)
+static char *replace_matches(char *ptx, const injection *edit)
 {
     regex_t pattern;
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    if (out == NULL || regcomp(&pattern, injected->pattern, REG_EXTENDED) != 0) {
+    if (out == NULL || regcomp(&pattern, edit->pattern, REG_EXTENDED) != 0) {
         abort();
     }
     const char *rest = ptx;
     for (regmatch_t at[2]; regexec(&pattern, rest, COUNT_OF(at), at, 0) == 0; rest += at[0].rm_eo) {
         fprintf(out, "%.*s", at[0].rm_so, rest);
-        for (const char *c = injected->replacement; *c != '\0'; c++) {
+        for (const char *c = edit->replacement; *c != '\0'; c++) {
             if (*c == '\1') {
                 fprintf(out, "%.*s", at[1].rm_eo - at[1].rm_so, rest + at[1].rm_so);
             } else {
@@ -104,8 +119,23 @@ static char *inject(char *ptx)
     return text;
 }
 
+static char *inject(char *ptx)
+{
+    for (size_t i = 0; i < injected_count; i++) {
+        ptx = replace_matches(ptx, &injected[i]);
+    }
+    return ptx;
+}
+
 /* Ragged, and with several tiles for each persistent block. */
-static bool passes(const char *kernel, const injection *fault, unsigned seed, const char *waived,
+static product_trial ragged_trial(const char *kernel)
+{
+    product_trial trial = simple_trial(kernel, 130, 136, 264);
+    trial.problem.d_type = TG_TYPE_F16;
+    return trial;
+}
+
+static bool passes(product_trial trial, const injection *fault, unsigned seed, const char *waived,
                    trial_finding *finding)
 {
     cuda_app app;
@@ -116,12 +146,10 @@ static bool passes(const char *kernel, const injection *fault, unsigned seed, co
     edited = NULL;
     injected = fault;
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = fault ? inject : NULL});
-    product_trial trial = simple_trial(kernel, 130, 136, 264);
-    trial.problem.d_type = TG_TYPE_F16;
     const bool passed = trial_run(&app.harness, &trial, finding);
     cuda_app_stop(&app);
     if (fault != NULL && edited == NULL) {
-        fail_msg("%s has nothing that matches %s", kernel, fault->pattern);
+        fail_msg("%s has nothing that matches %s", trial.kernel, fault->pattern);
     }
     return passed;
 }
@@ -136,10 +164,10 @@ static void assert_line_holds(uint32_t number, const char *text)
     assert_contains(line, text);
 }
 
-static void assert_caught(const char *kernel, const injection *fault, unsigned seed)
+static void assert_caught(product_trial trial, const injection *fault, unsigned seed)
 {
     trial_finding finding;
-    assert_false(passes(kernel, fault, seed, "", &finding));
+    assert_false(passes(trial, fault, seed, "", &finding));
     const tg_simulator_report report = tg_simulator_last_report();
     if (fault->kinds == NULL) {
         assert_int_equal(finding.status, TG_OK);
@@ -153,14 +181,14 @@ static void assert_caught(const char *kernel, const injection *fault, unsigned s
     }
 }
 
-static void assert_all_caught(const char *kernel, const injection *faults, size_t count)
+static void assert_all_caught(product_trial trial, const injection *faults, size_t count)
 {
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         trial_finding finding;
-        assert_true(passes(kernel, NULL, seed, "", &finding));
+        assert_true(passes(trial, NULL, seed, "", &finding));
         for (size_t i = 0; i < count; i++) {
             print_message("seed %u: %s\n", seed, faults[i].name);
-            assert_caught(kernel, &faults[i], seed);
+            assert_caught(trial, &faults[i], seed);
         }
     }
 }
@@ -168,13 +196,66 @@ static void assert_all_caught(const char *kernel, const injection *faults, size_
 static void faults_in_the_specialized_kernel_are_caught(void **state)
 {
     (void)state;
-    assert_all_caught(specialized, specialized_faults, COUNT_OF(specialized_faults));
+    assert_all_caught(ragged_trial(specialized), specialized_faults, COUNT_OF(specialized_faults));
+}
+
+static void faults_in_the_promoting_kernel_are_caught(void **state)
+{
+    (void)state;
+    product_trial trial = simple_trial(promoting, 130, 136, 272);
+    tg_problem *problem = &trial.problem;
+    problem->a_type = problem->b_type = TG_TYPE_E4M3;
+    problem->a_scaling = problem->b_scaling =
+        (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 1, .depth = 128};
+    problem->group_count = 2;
+    trial.dispatch.b.batch_stride = problem->n * problem->k;
+    assert_all_caught(trial, promoting_faults, COUNT_OF(promoting_faults));
+}
+
+/* Rows of 135 do not end on 16 bytes, so no tensor map stands between the stores and memory. */
+static void offsets_that_are_not_clamped_are_caught(void **state)
+{
+    (void)state;
+    const injection unclamped = {"no upper limit", "min.s32([^,]*,[^,]*),[^;]*", "mov.b32\1",
+                                 "out-of-bounds", "st.global"};
+    product_trial trial = simple_trial(specialized, 130, 135, 8);
+    trial.problem.group_count = 8;
+    trial.groups = GROUPS_WILD;
+    assert_all_caught(trial, &unclamped, 1);
+}
+
+/* The edits leave a sound kernel that sums all of K in the tensor cores: its partial sums start at
+ * zero and always add, and its totals copy them. Only the bits that wgmma drops can give it away.
+ */
+static void fp8_that_is_never_promoted_is_caught(void **state)
+{
+    (void)state;
+    static const injection edits[] = {
+        {.pattern = "mov.b32 sum000, " REGISTER ";",
+         .replacement =
+             "mov.b32 sum016, 0; mov.b32 sum017, 0; mov.b32 sum018, 0; mov.b32 sum019, 0; "
+             "mov.b32 sum020, 0; mov.b32 sum021, 0; mov.b32 sum022, 0; mov.b32 sum023, 0; mov.b32 "
+             "sum024, 0; mov.b32 sum025, 0; mov.b32 sum026, 0; "
+             "mov.b32 sum027, 0; mov.b32 sum028, 0; mov.b32 sum029, 0; mov.b32 sum030, 0; mov.b32 "
+             "sum031, 0;"},
+        {.pattern = "setp.ne.u32 adds, " REGISTER, .replacement = "setp.ne.u32 adds, 1"},
+        {.pattern = "fma.rn.f32 (sum[0-9]+, %f[0-9]+, %f[0-9]+)[^;]*",
+         .replacement = "mul.f32 \1"}};
+    product_trial trial = simple_trial("tma-multistage:tile=64x32x128,split-k=1", 8, 8, 8192);
+    trial.problem.a_type = trial.problem.b_type = TG_TYPE_E4M3;
+    trial_finding finding;
+    injected_count = COUNT_OF(edits);
+    assert_true(passes(trial, edits, 0, "", &finding));
+    trial.data = DATA_LARGEST;
+    assert_true(passes(trial, NULL, 0, "", &finding));
+    assert_caught(trial, edits, 0);
+    injected_count = 1;
 }
 
 static void faults_in_the_mma_kernel_are_caught(void **state)
 {
     (void)state;
-    assert_all_caught(mma, mma_faults, COUNT_OF(mma_faults));
+    assert_all_caught(ragged_trial(mma), mma_faults, COUNT_OF(mma_faults));
 }
 
 static void a_waiver_lets_only_its_own_fault_through(void **state)
@@ -182,8 +263,9 @@ static void a_waiver_lets_only_its_own_fault_through(void **state)
     (void)state;
     const injection no_fence = {.pattern = "fence.proxy.async[^;]*;", .replacement = ""};
     trial_finding finding;
-    assert_true(passes(specialized, &no_fence, 0, "exit-with-stores,proxy-fence", &finding));
-    assert_false(passes(specialized, &no_fence, 0, "exit-with-stores", &finding));
+    assert_true(
+        passes(ragged_trial(specialized), &no_fence, 0, "exit-with-stores,proxy-fence", &finding));
+    assert_false(passes(ragged_trial(specialized), &no_fence, 0, "exit-with-stores", &finding));
 }
 
 /* On a GPU it would hang. */
@@ -192,7 +274,7 @@ static void a_kernel_with_too_few_registers_is_not_planned(void **state)
     (void)state;
     const injection wider_bounds = {.pattern = ".maxntid 384", .replacement = ".maxntid 512"};
     trial_finding finding;
-    assert_false(passes(specialized, &wider_bounds, 0, "", &finding));
+    assert_false(passes(ragged_trial(specialized), &wider_bounds, 0, "", &finding));
     assert_int_equal(finding.status, TG_UNSUPPORTED);
     assert_contains(finding.text, "128 registers");
 }
@@ -201,6 +283,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(faults_in_the_specialized_kernel_are_caught),
+        cmocka_unit_test(faults_in_the_promoting_kernel_are_caught),
+        cmocka_unit_test(offsets_that_are_not_clamped_are_caught),
+        cmocka_unit_test(fp8_that_is_never_promoted_is_caught),
         cmocka_unit_test(faults_in_the_mma_kernel_are_caught),
         cmocka_unit_test(a_waiver_lets_only_its_own_fault_through),
         cmocka_unit_test(a_kernel_with_too_few_registers_is_not_planned),

@@ -6,6 +6,8 @@ endif()
 tilegemm_add_test(tma_launches INTERNAL SOURCES test_launches.c
                   LIBRARIES tilegemm_invented tilegemm_cuda_headers)
 
-tilegemm_add_test(tma_products SOURCES test_products.c LIBRARIES tilegemm_cuda_app)
-tilegemm_use_simulator(tma_products sm_90)
+foreach(name products scales groups)
+  tilegemm_add_test(tma_${name} SOURCES test_${name}.c LIBRARIES tilegemm_cuda_app)
+  tilegemm_use_simulator(tma_${name} sm_90)
+endforeach()
 tilegemm_add_sass_test(tma_sass)

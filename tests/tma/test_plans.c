@@ -108,6 +108,51 @@ static void unaligned_inputs_fall_back_to_mma(void **state)
     assert_named(choice_on(&h100, problem, false), "mma:");
 }
 
+/* e4m3 with a scale for each 1x128 of A and 128x128 of B, into bf16. */
+static tg_problem block_scaled_layer(const char *kernel, int64_t m, int64_t n, int64_t k)
+{
+    tg_problem problem = layer(kernel, m, n, k);
+    problem.a_type = problem.b_type = TG_TYPE_E4M3;
+    problem.d_type = TG_TYPE_BF16;
+    problem.a_scaling = (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 1, .depth = 128};
+    problem.b_scaling = (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 128, .depth = 128};
+    return problem;
+}
+
+static void assert_module(tg_problem problem, const char *module)
+{
+    const tg_kernel kernel = choice(problem);
+    assert_string_equal(tg_cuda_program_of(&problem, &kernel).module, module);
+}
+
+static void only_fp8_and_block_scales_are_promoted(void **state)
+{
+    (void)state;
+    tg_problem problem = block_scaled_layer(NULL, 4096, 7168, 16384);
+    assert_module(problem, "tma_specialized_promoting_128x256");
+    assert_named(choice(problem), "cluster=2x1");
+    problem.b_scaling.lines = 1;
+    assert_module(problem, "tma_specialized_promoting_128x128");
+    problem.a_scaling.depth = problem.b_scaling.depth = TG_WHOLE;
+    assert_module(problem, "tma_specialized_promoting_128x256");
+    problem.a_type = problem.b_type = TG_TYPE_S8;
+    assert_module(problem, "tma_specialized_plain_128x256");
+}
+
+static void tiles_follow_the_size_of_a_group(void **state)
+{
+    (void)state;
+    tg_problem problem = block_scaled_layer(NULL, INT64_C(8) * 4096, 4096, 7168);
+    problem.group_count = 8;
+    assert_named(choice(problem), "tma-specialized:tile=128x");
+    assert_true(choice(problem).values[TG_TILE_N] >= 192);
+
+    problem = block_scaled_layer("tma-specialized", INT64_C(64) * 16, 4096, 7168);
+    problem.group_count = 64;
+    assert_true(choice(problem).values[TG_TILE_M] <= 64);
+    assert_int_equal(choice(problem).cluster[TG_TILE_M], 1);
+}
+
 static void assert_declines(const char *profile_name, tg_problem problem, const char *reason)
 {
     const tg_profile profile = profile_named(profile_name);
@@ -133,6 +178,11 @@ static void refusals_name_the_limit(void **state)
     problem.b_layout = TG_ROW_MAJOR;
     assert_declines("h100", problem, "only with K contiguous");
 
+    problem.a_type = problem.b_type = TG_TYPE_E5M2;
+    assert_declines("h100", problem, "only with K contiguous");
+    assert_declines("h100", block_scaled_layer("tma-specialized:tile=256x128x128", 256, 256, 256),
+                    "block scales of 128 swapped rows, not 256");
+
     static const char *const requests[][2] = {
         {"tma-specialized:tile=128x256x64,stages=5", "5 stages of this tile need"},
         {"tma-specialized:stages=65535", "bytes of shared memory"},
@@ -153,7 +203,7 @@ static void a_tall_tile_is_a_wide_one_swapped(void **state)
     const tg_kernel kernel = choice(problem);
     const tg_cuda_program program = tg_cuda_program_of(&problem, &kernel);
     assert_true(program.swapped);
-    assert_string_equal(program.module, "tma_specialized_128x256");
+    assert_string_equal(program.module, "tma_specialized_plain_128x256");
 }
 
 int main(void)
@@ -165,6 +215,8 @@ int main(void)
         cmocka_unit_test(a_short_m_swaps_the_operands),
         cmocka_unit_test(few_tiles_split_k_when_there_is_workspace),
         cmocka_unit_test(unaligned_inputs_fall_back_to_mma),
+        cmocka_unit_test(only_fp8_and_block_scales_are_promoted),
+        cmocka_unit_test(tiles_follow_the_size_of_a_group),
         cmocka_unit_test(refusals_name_the_limit),
         cmocka_unit_test(a_tall_tile_is_a_wide_one_swapped),
     };

@@ -1,28 +1,11 @@
 /* Runs the TMA kernels on the simulator, in the ways that only they can go wrong. */
 #include "conformance/cases.h"
-#include "cuda/cuda_app.h"
+#include "tma/app.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* So few that small products give each block several tiles. */
-enum { MULTIPROCESSORS = 8, LAYOUTS = 4 };
-
-static cuda_app app;
-
-static int start_app(void **state)
-{
-    (void)state;
-    cuda_app_start(&app, MULTIPROCESSORS);
-    return 0;
-}
-
-static int stop_app(void **state)
-{
-    (void)state;
-    cuda_app_stop(&app);
-    return 0;
-}
+enum { LAYOUTS = 4 };
 
 /* Pads a matrix's lines to 16 bytes. */
 static void pad_lines(product_trial *trial, operand_role role)
@@ -190,7 +173,6 @@ static void alpha_a_bias_and_relu_work_in_every_type(void **state)
     }
 }
 
-/* The simulator reports any ordinary write that wgmma or TMA reads with no proxy fence. */
 static void rows_that_tma_cannot_load_go_to_another_kernel(void **state)
 {
     (void)state;

@@ -5,18 +5,22 @@ tilegemm_kernel(probe_fma probes.cu ANY)
 tilegemm_kernel(probe_mma probes.cu ANY PROBE_MMA=1)
 tilegemm_kernel(probe_wgmma probes.cu HOPPER PROBE_WGMMA=1)
 
-# These tiles are listed again in solvers/tma.c.
-function(tilegemm_tma_kernels family rows)
+# These tiles are listed again in solvers/tma.c. `loop` is "plain" or "promoting".
+function(tilegemm_tma_kernels family loop rows)
+  string(COMPARE EQUAL ${loop} promoting promotes)
   foreach(columns IN LISTS ARGN)
-    tilegemm_kernel(${family}_${rows}x${columns} ${family}.cu HOPPER
-                    TILE_ROWS=${rows} TILE_COLUMNS=${columns})
+    tilegemm_kernel(${family}_${loop}_${rows}x${columns} ${family}.cu HOPPER
+                    TILE_ROWS=${rows} TILE_COLUMNS=${columns} PROMOTES=${promotes})
   endforeach()
   set(cubin_files ${cubin_files} PARENT_SCOPE)
 endfunction()
-tilegemm_tma_kernels(tma_specialized 128 256 224 192 160 128 96 64 32)
-tilegemm_tma_kernels(tma_specialized 64 256 128 64 32)
-tilegemm_tma_kernels(tma_multistage 128 128 64)
-tilegemm_tma_kernels(tma_multistage 64 128 64 32)
+tilegemm_tma_kernels(tma_specialized plain 128 256 224 192 160 128 96 64 32)
+tilegemm_tma_kernels(tma_specialized plain 64 256 128 64 32)
+tilegemm_tma_kernels(tma_specialized promoting 128 256 192 128 96 64 32)
+tilegemm_tma_kernels(tma_specialized promoting 64 128 64 32)
+tilegemm_tma_kernels(tma_multistage plain 128 128 64)
+tilegemm_tma_kernels(tma_multistage plain 64 128 64 32)
+tilegemm_tma_kernels(tma_multistage promoting 64 128 32)
 
 # These are listed again in solvers/FAMILY.c. Kinds are in staged_layout.h, and tiles are MxNxK.
 function(tilegemm_staged_kernels family kind)

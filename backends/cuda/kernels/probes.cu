@@ -37,7 +37,7 @@ TG_KERNEL(TG_PROBE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
     __syncthreads();
 
     const Operand<COLUMNS, true> ones(ptx::shared_address(pairs));
-    for_each_constant<SUMS>([](auto i) { clear_sum<i>(); });
+    for_each_constant<SUMS>([](auto i) { write_sum<i>(0); });
     uint32_t k = 0;
     do {
         begin_group();

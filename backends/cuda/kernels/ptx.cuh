@@ -4,6 +4,8 @@
 
 #include "cuda/kernels/arguments.h"
 
+#include <utility>
+
 #define TG_DEVICE __device__ __forceinline__
 
 // The head of a module's one kernel. The build defines its name.
@@ -17,14 +19,16 @@ template <uint32_t VALUE> struct Constant {
     }
 };
 
-// Calls `visit` with each number below END, as a constant that can be a template's argument.
-template <uint32_t END, uint32_t FIRST = 0, typename Visit>
-TG_DEVICE void for_each_constant(Visit visit)
+template <typename Visit, uint32_t... VALUES>
+TG_DEVICE void for_each_constant(Visit visit, std::integer_sequence<uint32_t, VALUES...>)
 {
-    if constexpr (FIRST < END) {
-        visit(Constant<FIRST>{});
-        for_each_constant<END, FIRST + 1>(visit);
-    }
+    (visit(Constant<VALUES>{}), ...);
+}
+
+// Calls `visit` with each number below END, as a constant that can be a template's argument.
+template <uint32_t END, typename Visit> TG_DEVICE void for_each_constant(Visit visit)
+{
+    for_each_constant(visit, std::make_integer_sequence<uint32_t, END>{});
 }
 
 // Calls `visit` with `value`, which is below END, as such a constant. It branches by halves.

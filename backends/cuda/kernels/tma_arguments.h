@@ -25,6 +25,13 @@ enum {
 
     TG_TENSOR_MAP_BYTES = 128,
 
+    /* Of a kernel that promotes its sums. A thread has registers for the totals and the partial
+     * sums of this many columns, */
+    TG_MOST_PROMOTED_COLUMNS = 192,
+    /* or of this many if each has its own scale for each step. */
+    TG_MOST_SCALED_COLUMNS = 128,
+    TG_SCALED_BLOCK_LINES = 128, /* The least that share a scale, if any do. */
+
     /* What ptxas gives each thread of tma_specialized.cu: an even share for three warpgroups. */
     TG_SPECIALIZED_REGISTERS = 168
 };
@@ -60,6 +67,12 @@ TG_EITHER_SIDE uint32_t tg_tma_box_lines(uint32_t lines, uint32_t k_is_contiguou
         return lines % widest == 0 ? widest : widest / 2;
     }
     return lines % (sharers * TG_SWIZZLE_ROWS) == 0 ? lines / sharers : lines;
+}
+
+/* How many parts of a tile's width are summed and promoted in turn. */
+TG_EITHER_SIDE uint32_t tg_promoted_parts(uint32_t columns)
+{
+    return columns > TG_MOST_PROMOTED_COLUMNS ? 2 : 1;
 }
 
 /* Offsets into a block's shared memory, in bytes. The stages come first, each with A and then B. */

@@ -9,21 +9,62 @@ constexpr uint32_t BOXES_ACROSS = TILE_COLUMNS / TG_STORE_COLUMNS;
 
 using Box = Fragment<TG_STORE_COLUMNS>;
 
-TG_DEVICE uint32_t lane_row()
-{
-    return ptx::lane() / FRAGMENT_ROW_LANES;
-}
+// A thread's place in its warp, and that of its first sum in a box.
+struct Lane {
+    uint32_t index = ptx::lane();
 
-TG_DEVICE uint32_t lane_column()
-{
-    return ptx::lane() % FRAGMENT_ROW_LANES * Box::RUN;
-}
+    // Twenty of the epilogue's offsets follow from the lane. A kernel that promotes has no
+    // registers to keep them in through its main loop.
+    TG_DEVICE static Lane for_epilogue()
+    {
+        return {PROMOTES ? ptx::thread_afresh() % TG_WARP_THREADS : ptx::lane()};
+    }
+    TG_DEVICE uint32_t row() const
+    {
+        return index / FRAGMENT_ROW_LANES;
+    }
+    TG_DEVICE uint32_t column() const
+    {
+        return index % FRAGMENT_ROW_LANES * Box::RUN;
+    }
+};
 
 template <uint32_t INDEX> TG_DEVICE void read_box(Box &box)
 {
     for_each_constant<Box::COUNT>(
         [&](auto i) { box.bits[i] = ptx::wgmma::read_sum<INDEX * Box::COUNT + i>(); });
 }
+
+template <uint32_t INDEX> TG_DEVICE void write_box(const Box &box)
+{
+    for_each_constant<Box::COUNT>(
+        [&](auto i) { ptx::wgmma::write_sum<INDEX * Box::COUNT + i>(box.bits[i]); });
+}
+
+// A value for each column of a box, which the whole warp hands to the threads that have its sums.
+class BoxColumns
+{
+  public:
+    // The nth lane gives the nth column's.
+    TG_DEVICE BoxColumns(float mine, Lane lane)
+    {
+#pragma unroll
+        for (uint32_t i = 0; i < Box::COUNT; i++) {
+            if (Box::down(i) == 0) {
+                values[Box::right(i)] =
+                    __shfl_sync(ptx::ALL_LANES, mine, lane.column() + Box::right(i));
+            }
+        }
+    }
+
+    TG_DEVICE float of(uint32_t sum) const
+    {
+        return values[Box::right(sum)];
+    }
+
+  private:
+    float values[TG_STORE_COLUMNS]; // From the thread's first column. Only its own are set.
+};
 
 // Where an element lies in a staged box.
 template <typename Element> TG_DEVICE uint32_t offset_in_box(uint32_t row, uint32_t column)
@@ -32,13 +73,13 @@ template <typename Element> TG_DEVICE uint32_t offset_in_box(uint32_t row, uint3
     return ptx::tma::swizzle<SPAN>(row * SPAN + column * sizeof(Element));
 }
 
-template <tg_type TYPE> TG_DEVICE void stage_box(const Box &box, uint32_t start)
+template <tg_type TYPE> TG_DEVICE void stage_box(const Box &box, Lane lane, uint32_t start)
 {
     if constexpr (TYPE == TG_TYPE_F32) {
 #pragma unroll
         for (uint32_t i = 0; i < Box::COUNT; i += Box::RUN) {
-            ptx::store_pair(start + offset_in_box<float>(lane_row() + Box::down(i),
-                                                         lane_column() + Box::right(i)),
+            ptx::store_pair(start + offset_in_box<float>(lane.row() + Box::down(i),
+                                                         lane.column() + Box::right(i)),
                             box.bits[i], box.bits[i + 1]);
         }
     } else {
@@ -51,8 +92,8 @@ template <tg_type TYPE> TG_DEVICE void stage_box(const Box &box, uint32_t start)
                             high = box.real(i + matrix * Box::RUN + 1);
                 return TYPE == TG_TYPE_F16 ? ptx::pack_f16(low, high) : ptx::pack_bf16(low, high);
             };
-            const uint32_t row = ptx::lane() % TG_STORE_ROWS;
-            const uint32_t column = Box::right(i) + ptx::lane() / TG_STORE_ROWS * SIDE;
+            const uint32_t row = lane.index % TG_STORE_ROWS;
+            const uint32_t column = Box::right(i) + lane.index / TG_STORE_ROWS * SIDE;
             ptx::store_matrices(start + offset_in_box<uint16_t>(row, column), pair(0), pair(1),
                                 pair(2), pair(3));
         }
@@ -71,12 +112,12 @@ template <typename Visit> TG_DEVICE void with_staged_type(tg_type type, Visit vi
     }
 }
 
-// TG_EPILOGUE_LINEAR. It rounds as `finish` does, but has no branch, and its bias is loaded before
-// the tile is multiplied.
+// TG_EPILOGUE_LINEAR. It rounds as `finish` does, but has no branch, and its bias can be loaded
+// before the tile is multiplied.
 class LinearEpilogue
 {
   public:
-    TG_DEVICE void load_bias(const tg_cuda_arguments &call, uint32_t first_column)
+    TG_DEVICE void load_bias(const tg_cuda_arguments &call, uint32_t first_column, Lane lane)
     {
         if (call.bias.type == TG_TYPE_NONE) {
 #pragma unroll
@@ -84,42 +125,34 @@ class LinearEpilogue
                 bits = __float_as_uint(-0.0F); // Which leaves every sum as it is.
             }
         } else if (is_16_bit(call.bias.type)) {
-            load<uint16_t>(call, first_column);
+            load<uint16_t>(call, first_column + lane.index);
         } else {
-            load<uint32_t>(call, first_column);
+            load<uint32_t>(call, first_column + lane.index);
         }
     }
 
     // For the `index`th box from the left.
-    TG_DEVICE void finish(const tg_cuda_arguments &call, Box &box, uint32_t index) const
+    TG_DEVICE void finish(const tg_cuda_arguments &call, Box &box, Lane lane, uint32_t index) const
     {
         const uint32_t bits = bias_bits[index];
         const float mine = call.bias.type == TG_TYPE_F16    ? ptx::widen_f16(bits)
                            : call.bias.type == TG_TYPE_BF16 ? ptx::widen_bf16(bits)
                                                             : __uint_as_float(bits);
-        float bias[TG_STORE_COLUMNS]; // From the thread's first column. Only its own are set.
-#pragma unroll
-        for (uint32_t i = 0; i < Box::COUNT; i++) {
-            if (Box::down(i) == 0) {
-                bias[Box::right(i)] =
-                    __shfl_sync(ptx::ALL_LANES, mine, lane_column() + Box::right(i));
-            }
-        }
+        const BoxColumns bias(mine, lane);
         const float floor = call.activation == TG_ACTIVATION_RELU ? 0 : -INFINITY;
         assign(box, [&](uint32_t i) {
-            return ptx::max_or_nan(__fmul_rn(call.alpha, box.real(i)) + bias[Box::right(i)], floor);
+            return ptx::max_or_nan(__fmul_rn(call.alpha, box.real(i)) + bias.of(i), floor);
         });
     }
 
   private:
     // Columns outside D, which are never stored, repeat its last.
     template <typename Element>
-    TG_DEVICE void load(const tg_cuda_arguments &call, uint32_t first_column)
+    TG_DEVICE void load(const tg_cuda_arguments &call, uint32_t lane_column)
     {
 #pragma unroll
         for (uint32_t i = 0; i < BOXES_ACROSS; i++) {
-            const uint32_t column =
-                min(first_column + i * TG_STORE_COLUMNS + ptx::lane(), call.n - 1);
+            const uint32_t column = min(lane_column + i * TG_STORE_COLUMNS, call.n - 1);
             bias_bits[i] =
                 ptx::global<Element>(call.bias.address + uint64_t(column) * sizeof(Element));
         }

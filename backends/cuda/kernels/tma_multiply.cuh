@@ -7,12 +7,48 @@
 #include "cuda/kernels/tma_ring.cuh"
 #include "cuda/kernels/wgmma.cuh"
 
-// Multiplies ROWS rows of each tile, from `first_row` on.
+// Calls `visit` with the types of A and B as constants. Each is ONE or the OTHER.
+template <tg_type ONE, tg_type OTHER, typename Visit>
+TG_DEVICE void with_types(const tg_cuda_arguments &call, Visit visit)
+{
+    with_constant<2>(call.a.type == OTHER, [&](auto a_is_other) {
+        with_constant<2>(call.b.type == OTHER, [&](auto b_is_other) {
+            constexpr tg_type A = a_is_other != 0 ? OTHER : ONE, B = b_is_other != 0 ? OTHER : ONE;
+            visit(Constant<A>{}, Constant<B>{});
+        });
+    });
+}
+
+// Starts a group of wgmmas over a stage, for ROWS by COLUMNS of its tile. `row` is any of the first
+// 64 of those. Their sums are the kernel's from FIRST_SUM on.
+template <uint32_t FIRST_SUM, uint32_t ROWS, uint32_t COLUMNS, tg_type A, tg_type B,
+          bool A_ALONG_K = true, bool B_ALONG_K = true>
+TG_DEVICE void start_step(const Ring &ring, Cursor at, uint32_t row, uint32_t first_column,
+                          bool overwrites)
+{
+    using namespace ptx::wgmma;
+    const uint32_t first_row = row / TG_WGMMA_ROWS * TG_WGMMA_ROWS;
+    const Operand<TILE_ROWS, A_ALONG_K> a(ring.a(at) + first_row * TG_TMA_STEP_BYTES);
+    const Operand<TILE_COLUMNS, B_ALONG_K> b(ring.b(at));
+    begin_group();
+#pragma unroll
+    for (uint32_t slice = 0; slice < TG_TMA_STEP_BYTES / DEPTH_BYTES; slice++) {
+        for_each_constant<ROWS / TG_WGMMA_ROWS>([&](auto block) {
+            multiply<FIRST_SUM + block * sum_count(COLUMNS), COLUMNS, A, B, A_ALONG_K, B_ALONG_K>(
+                a.descriptor(block * TG_WGMMA_ROWS, slice), b.descriptor(first_column, slice),
+                slice > 0 || !overwrites);
+        });
+    }
+    end_group();
+}
+
+// Multiplies ROWS rows of each tile.
 template <uint32_t ROWS> class Multiplier
 {
   public:
     static constexpr uint32_t SUMS = ROWS / TG_WGMMA_ROWS * ptx::wgmma::sum_count(TILE_COLUMNS);
 
+    // `first_row` is the warp's, in a tile.
     TG_DEVICE Multiplier(const Ring &ring, uint32_t first_row) : ring(ring), first_row(first_row)
     {
     }
@@ -20,23 +56,18 @@ template <uint32_t ROWS> class Multiplier
     // Calls `released(count)` whenever the first `count` of the tile's steps have left the ring and
     // more are to come. When this returns all have left, and the sums are ready.
     template <typename Released>
-    TG_DEVICE void multiply(const tg_cuda_arguments &call, uint32_t steps, Released released)
+    TG_DEVICE void multiply(const tg_cuda_arguments &call, const Tile &tile, Released released)
     {
-        const tg_type a = call.a.type, b = call.b.type;
+        const uint32_t steps = count_steps(call, tile);
         if (steps == 0) {
-            for_each_constant<SUMS>([](auto i) { ptx::wgmma::clear_sum<i>(); });
-        } else if (a == TG_TYPE_F16) {
+            for_each_constant<SUMS>([](auto i) { ptx::wgmma::write_sum<i>(0); });
+        } else if (call.a.type == TG_TYPE_F16) {
             run_in_layout<TG_TYPE_F16>(call, steps, released);
-        } else if (a == TG_TYPE_BF16) {
+        } else if (call.a.type == TG_TYPE_BF16) {
             run_in_layout<TG_TYPE_BF16>(call, steps, released);
-        } else if (a == TG_TYPE_S8 && b == TG_TYPE_S8) {
-            run<TG_TYPE_S8, TG_TYPE_S8, true, true>(steps, released);
-        } else if (a == TG_TYPE_S8) {
-            run<TG_TYPE_S8, TG_TYPE_U8, true, true>(steps, released);
-        } else if (b == TG_TYPE_S8) {
-            run<TG_TYPE_U8, TG_TYPE_S8, true, true>(steps, released);
         } else {
-            run<TG_TYPE_U8, TG_TYPE_U8, true, true>(steps, released);
+            with_types<TG_TYPE_S8, TG_TYPE_U8>(
+                call, [&](auto a, auto b) { run<a, b, true, true>(steps, released); });
         }
     }
 
@@ -55,26 +86,6 @@ template <uint32_t ROWS> class Multiplier
         }
     }
 
-    template <tg_type A, tg_type B, bool A_ALONG_K, bool B_ALONG_K>
-    TG_DEVICE void start_step(bool is_first)
-    {
-        const ptx::wgmma::Operand<TILE_ROWS, A_ALONG_K> a(ring.a(next) +
-                                                          first_row * TG_TMA_STEP_BYTES);
-        const ptx::wgmma::Operand<TILE_COLUMNS, B_ALONG_K> b(ring.b(next));
-        ptx::wgmma::begin_group();
-#pragma unroll
-        for (uint32_t slice = 0; slice < TG_TMA_STEP_BYTES / ptx::wgmma::DEPTH_BYTES; slice++) {
-            const auto start = [&](auto block) {
-                ptx::wgmma::multiply<block * ptx::wgmma::sum_count(TILE_COLUMNS), TILE_COLUMNS, A,
-                                     B, A_ALONG_K, B_ALONG_K>(
-                    a.descriptor(block * TG_WGMMA_ROWS, slice), b.descriptor(0, slice),
-                    slice > 0 || !is_first);
-            };
-            for_each_constant<ROWS / TG_WGMMA_ROWS>(start);
-        }
-        ptx::wgmma::end_group();
-    }
-
     // Each step is started before the one before it is waited for, so the tensor cores never idle.
     // That holds two stages at once, which a ring of one cannot do.
     template <tg_type A, tg_type B, bool A_ALONG_K, bool B_ALONG_K, typename Released>
@@ -85,7 +96,8 @@ template <uint32_t ROWS> class Multiplier
 #pragma unroll 1
         for (uint32_t step = 0; step < steps; step++) {
             ring.wait_until_full(next);
-            start_step<A, B, A_ALONG_K, B_ALONG_K>(step == 0);
+            start_step<0, ROWS, TILE_COLUMNS, A, B, A_ALONG_K, B_ALONG_K>(ring, next, first_row, 0,
+                                                                          step == 0);
             if (overlaps) {
                 ptx::wgmma::wait<1>();
             } else {

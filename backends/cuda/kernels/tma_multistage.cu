@@ -1,13 +1,14 @@
 // One warpgroup computes one tile. Its first warp also refills each stage as soon as it is free.
 // The block has nothing to do while it starts up and stores, so it relies on sharing its unit with
 // another.
+#include "cuda/kernels/tma_consume.cuh"
 #include "cuda/kernels/tma_load.cuh"
-#include "cuda/kernels/tma_multiply.cuh"
-#include "cuda/kernels/tma_store.cuh"
+
+using WarpConsumer = Consumer<TILE_ROWS, TG_WARPGROUP_WARPS>;
 
 TG_KERNEL(TG_WARPGROUP_THREADS, 1)(const __grid_constant__ tg_tma_arguments arguments)
 {
-    ptx::wgmma::declare_sums<Multiplier<TILE_ROWS>::SUMS>();
+    ptx::wgmma::declare_sums<WarpConsumer::SUMS>();
     const uint32_t warp = ptx::warp();
     const Ring ring(arguments);
     if (warp == 0 && ptx::is_elected()) {
@@ -15,6 +16,9 @@ TG_KERNEL(TG_WARPGROUP_THREADS, 1)(const __grid_constant__ tg_tma_arguments argu
         ring.initialize(TG_WARPGROUP_WARPS);
     }
     const Tile tile = locate_tile<TILE_ROWS, TILE_COLUMNS>(arguments.call, blockIdx.x);
+    if (tile.is_empty) {
+        return;
+    }
     const uint32_t steps = count_steps(arguments.call, tile);
     __syncthreads();
     ptx::await_previous_kernel();
@@ -29,10 +33,6 @@ TG_KERNEL(TG_WARPGROUP_THREADS, 1)(const __grid_constant__ tg_tma_arguments argu
     };
     refill(0);
 
-    Storer<TILE_ROWS, TG_WARPGROUP_WARPS> storer(arguments, ring.staging, warp);
-    storer.prefetch(tile);
-    Multiplier<TILE_ROWS> multiplier(ring, 0);
-    multiplier.multiply(arguments.call, steps, refill);
-    storer.store_tile(tile);
+    WarpConsumer(arguments, ring, warp).consume(tile, refill);
     ptx::tma::wait_until_stores_are_written();
 }

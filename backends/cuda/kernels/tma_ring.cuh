@@ -2,9 +2,10 @@
 // bytes have landed, and its `empty` one when every warp of the cluster has finished reading it,
 // since any block's load may be multicast into any other's stage.
 //
-// The build defines TILE_ROWS and TILE_COLUMNS.
+// The build defines TILE_ROWS, TILE_COLUMNS, and PROMOTES, which chooses the main loop.
 #pragma once
 
+#include "cuda/kernels/epilogue.cuh"
 #include "cuda/kernels/hopper.cuh"
 #include "cuda/kernels/tile_order.cuh"
 
@@ -88,14 +89,19 @@ class Ring
     uint32_t start, first_full, first_empty, first_peer_empty;
 };
 
+TG_DEVICE bool has_8_bit_inputs(const tg_cuda_arguments &call)
+{
+    return PROMOTES || !is_16_bit(call.a.type);
+}
+
 // Of K, in a stage.
 TG_DEVICE uint32_t step_depth(const tg_cuda_arguments &call)
 {
-    return call.integer_sums ? TG_TMA_STEP_BYTES : TG_TMA_STEP_BYTES / sizeof(uint16_t);
+    return has_8_bit_inputs(call) ? TG_TMA_STEP_BYTES : TG_TMA_STEP_BYTES / sizeof(uint16_t);
 }
 
 TG_DEVICE uint32_t count_steps(const tg_cuda_arguments &call, const Tile &tile)
 {
-    const uint32_t bytes = call.integer_sums ? tile.depth : tile.depth * sizeof(uint16_t);
+    const uint32_t bytes = has_8_bit_inputs(call) ? tile.depth : tile.depth * sizeof(uint16_t);
     return bytes / TG_TMA_STEP_BYTES + (bytes % TG_TMA_STEP_BYTES != 0);
 }

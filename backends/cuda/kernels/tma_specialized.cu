@@ -1,8 +1,7 @@
 // A persistent, warp-specialised GEMM. One warp keeps the ring full, running ahead into the next
 // tile while the consumers, a warpgroup for each 64 rows, multiply and store this one.
-#include "cuda/kernels/tma_load.cuh"
-#include "cuda/kernels/tma_multiply.cuh"
-#include "cuda/kernels/tma_store.cuh"
+#include "cuda/kernels/tma_consume.cuh"
+#include "cuda/kernels/tma_tiles.cuh"
 
 constexpr uint32_t CONSUMERS = TILE_ROWS / TG_WGMMA_ROWS;
 constexpr uint32_t CONSUMER_WARPS = CONSUMERS * TG_WARPGROUP_WARPS;
@@ -15,34 +14,26 @@ constexpr uint32_t PRODUCER_REGISTERS = 40;
 constexpr uint32_t CONSUMER_REGISTERS =
     TG_SPECIALIZED_REGISTERS + (TG_SPECIALIZED_REGISTERS - PRODUCER_REGISTERS) / MOST_CONSUMERS;
 
-template <typename Visit> TG_DEVICE void for_each_tile(const tg_cuda_arguments &call, Visit visit)
-{
-    const Place place = Place::in(call.grid);
-    for (uint32_t item = ptx::cluster::index(); item < call.grid.items;
-         item += ptx::cluster::count()) {
-        visit(locate_tile<TILE_ROWS, TILE_COLUMNS>(call, item, place.row, place.column));
-    }
-}
+using WarpConsumer = Consumer<TG_WGMMA_ROWS, CONSUMER_WARPS>;
 
 TG_DEVICE void produce(const tg_tma_arguments &arguments, const Ring &ring)
 {
     const tg_cuda_grid &grid = arguments.call.grid;
     Loader loader(arguments, grid.cluster_rows, grid.cluster_columns, Place::in(grid));
-    for_each_tile(arguments.call, [&](const Tile &tile) {
+    Tiles tiles(arguments.call);
+    for (Tile tile; tiles.take(tile);) {
         loader.load_tile(ring, tile, count_steps(arguments.call, tile));
-    });
+    }
     loader.wait_for_readers(ring);
 }
 
 TG_DEVICE void consume(const tg_tma_arguments &arguments, const Ring &ring, uint32_t warp)
 {
-    Multiplier<TG_WGMMA_ROWS> multiplier(ring, warp / TG_WARPGROUP_WARPS * TG_WGMMA_ROWS);
-    Storer<TG_WGMMA_ROWS, CONSUMER_WARPS> storer(arguments, ring.staging, warp);
-    for_each_tile(arguments.call, [&](const Tile &tile) {
-        storer.prefetch(tile);
-        multiplier.multiply(arguments.call, count_steps(arguments.call, tile), [](uint32_t) {});
-        storer.store_tile(tile);
-    });
+    WarpConsumer consumer(arguments, ring, warp);
+    Tiles tiles(arguments.call);
+    for (Tile tile; tiles.take(tile);) {
+        consumer.consume(tile, [](uint32_t) {});
+    }
     ptx::tma::wait_until_stores_are_written();
 }
 
@@ -50,7 +41,7 @@ TG_KERNEL((1 + MOST_CONSUMERS) * TG_WARPGROUP_THREADS,
           1)(const __grid_constant__ tg_tma_arguments arguments)
 {
     constexpr uint32_t PRODUCER_WARP = CONSUMER_WARPS;
-    ptx::wgmma::declare_sums<Multiplier<TG_WGMMA_ROWS>::SUMS>();
+    ptx::wgmma::declare_sums<WarpConsumer::SUMS>();
     const uint32_t warp = ptx::warp();
     const Ring ring(arguments);
     if (warp == PRODUCER_WARP && ptx::is_elected()) {

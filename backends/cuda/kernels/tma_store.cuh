@@ -3,37 +3,36 @@
 // is multiplied.
 #pragma once
 
-#include "cuda/kernels/tile_order.cuh"
+#include "cuda/kernels/strips.cuh"
 #include "cuda/kernels/tma_box.cuh"
 
 // For one of WARPS warps, whose warpgroups each hold ROWS rows of a tile.
 template <uint32_t ROWS, uint32_t WARPS> class Storer
 {
   public:
-    TG_DEVICE Storer(const tg_tma_arguments &arguments, uint32_t staging, uint32_t warp)
-        : arguments(arguments), call(arguments.call),
-          first_row(warp / TG_WARPGROUP_WARPS * ROWS + warp % TG_WARPGROUP_WARPS * TG_STORE_ROWS),
-          staging(staging + warp * (arguments.staging_bytes / WARPS))
+    // `staging` is the warp's part of the staging area, and `first_row` its own in a tile.
+    TG_DEVICE Storer(const tg_tma_arguments &arguments, uint32_t staging, uint32_t first_row)
+        : arguments(arguments), call(arguments.call), first_row(first_row), staging(staging)
     {
     }
 
     // Has what the epilogue reads fetched while the tile is multiplied.
     TG_DEVICE void prefetch(const Tile &tile)
     {
-        if (arguments.epilogue == TG_EPILOGUE_LINEAR) {
-            linear.load_bias(call, tile.column);
-        } else if (arguments.epilogue == TG_EPILOGUE_ANY) {
-            prefetch_lines(tile);
+        if (HOLDS_BIAS && arguments.epilogue == TG_EPILOGUE_LINEAR) {
+            linear.load_bias(call, tile.column, Lane{});
+        } else if (arguments.epilogue != TG_EPILOGUE_NONE) {
+            prefetch_addends(tile);
         }
         __syncwarp();
     }
 
     // Takes as many rounds as the staging area needs. When it holds a whole tile, the only wait is
     // for the last tile's stores, which are long done.
-    TG_DEVICE void store_tile(const Tile &tile) const
+    TG_DEVICE void store_tile(const Tile &tile)
     {
-        const bool tma_stores_all =
-            min(tile.column + TILE_COLUMNS, call.n) <= arguments.stored_columns;
+        const Lane lane = Lane::for_epilogue();
+        const bool tma_stores_all = !threads_store_any(tile);
         const uint32_t capacity =
             arguments.stored_columns > 0 ? arguments.staging_bytes / WARPS / box_bytes() : BOXES;
 #pragma unroll 1
@@ -42,13 +41,16 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
             ptx::tma::wait_until_stores_are_read();
             __syncwarp();
             if (tma_stores_all && arguments.epilogue == TG_EPILOGUE_NONE) {
-                stage_sums(round, [](Box &, uint32_t) {});
+                stage_sums(round, lane, [](Box &, uint32_t) {});
             } else if (tma_stores_all && arguments.epilogue == TG_EPILOGUE_LINEAR) {
-                stage_sums(round, [&](Box &box, uint32_t index) {
-                    linear.finish(call, box, index % BOXES_ACROSS);
+                if (!HOLDS_BIAS) {
+                    linear.load_bias(call, tile.column, lane);
+                }
+                stage_sums(round, lane, [&](Box &box, uint32_t index) {
+                    linear.finish(call, box, lane, index % BOXES_ACROSS);
                 });
             } else {
-                finish_boxes(tile, round);
+                finish_boxes(tile, round, lane);
             }
             ptx::tma::publish_shared_writes();
             __syncwarp();
@@ -61,41 +63,50 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
 
   private:
     static constexpr uint32_t BOXES = ROWS / TG_WGMMA_ROWS * BOXES_ACROSS;
+    // Whether there are registers for the bias while a tile is multiplied.
+    static constexpr bool HOLDS_BIAS = !PROMOTES || TILE_COLUMNS < TG_MOST_PROMOTED_COLUMNS;
 
     // The boxes that are in the staging area together.
     struct Round {
         uint32_t first, end;
     };
 
-    TG_DEVICE void prefetch_lines(const Tile &tile) const
+    TG_DEVICE void prefetch_addends(const Tile &tile) const
     {
-        for_each_line(call.bias, tile, 0, ptx::lane(), TG_WARP_THREADS, ptx::prefetch_into_l1);
-        constexpr uint32_t LANES_IN_A_ROW = TG_WARP_THREADS / TG_STORE_ROWS;
-#pragma unroll
-        for (uint32_t down = 0; down < ROWS; down += TG_WGMMA_ROWS) {
-            const uint32_t row = tile.row + first_row + down + ptx::lane() / LANES_IN_A_ROW;
-            for_each_line(call.c, tile, row, ptx::lane() % LANES_IN_A_ROW, LANES_IN_A_ROW,
-                          ptx::prefetch_into_l2);
+        const uint32_t column = tile.column + ptx::lane() * BOXES_ACROSS;
+        if (call.bias.type != TG_TYPE_NONE && call.bias.column_stride == 1 && column < call.n) {
+            const uint64_t bytes = is_16_bit(call.bias.type) ? sizeof(uint16_t) : sizeof(float);
+            ptx::prefetch_into_l1(call.bias.address + column * bytes);
+        }
+        if (call.c.type != TG_TYPE_NONE && call.c.column_stride == 1) {
+#pragma unroll 1
+            for (uint32_t down = 0; down < ROWS; down += TG_WGMMA_ROWS) {
+                prefetch_c<TG_STORE_ROWS, TILE_COLUMNS>(call, tile, tile.row + first_row + down,
+                                                        tile.column);
+            }
         }
     }
 
-    // Visits an address in every `step`th cache line, from the `first`, of one of the tile's rows.
-    template <typename Visit>
-    TG_DEVICE void for_each_line(const tg_cuda_matrix &matrix, const Tile &tile, uint32_t row,
-                                 uint32_t first, uint32_t step, Visit visit) const
+    // TMA drops the rows of a box that are past the end of D, but not those of the next group.
+    TG_DEVICE bool straddles_groups(const Tile &tile, uint32_t row) const
     {
-        constexpr uint32_t LINE_BYTES = 128;
-        if (matrix.type == TG_TYPE_NONE || matrix.column_stride != 1 || row >= call.m) {
-            return;
+        return row < tile.end_row && tile.end_row < min(row + TG_STORE_ROWS, call.m);
+    }
+
+    TG_DEVICE bool tma_stores(const Tile &tile, ptx::tma::Coordinates box) const
+    {
+        return box.inner < arguments.stored_columns && box.outer < tile.end_row &&
+               !straddles_groups(tile, box.outer);
+    }
+
+    TG_DEVICE bool threads_store_any(const Tile &tile) const
+    {
+        bool any = min(tile.column + TILE_COLUMNS, call.n) > arguments.stored_columns;
+#pragma unroll
+        for (uint32_t down = 0; down < ROWS; down += TG_WGMMA_ROWS) {
+            any |= straddles_groups(tile, tile.row + first_row + down);
         }
-        const uint32_t bytes = is_16_bit(matrix.type) ? sizeof(uint16_t) : sizeof(float);
-        const uint32_t line = LINE_BYTES / bytes;
-        const uint32_t end = min(tile.column + TILE_COLUMNS, call.n);
-#pragma unroll 1
-        for (uint32_t column = tile.column + first * line; column < end; column += step * line) {
-            visit(matrix.address + tile.layer * matrix.batch_stride +
-                  (uint64_t(row) * matrix.row_stride + column) * bytes);
-        }
+        return any;
     }
 
     TG_DEVICE uint32_t box_bytes() const
@@ -115,7 +126,8 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
     }
 
     // Straight-line code, for a tile that TMA stores all of.
-    template <typename Finish> TG_DEVICE void stage_sums(Round round, Finish finish) const
+    template <typename Finish>
+    TG_DEVICE void stage_sums(Round round, Lane lane, Finish finish) const
     {
         with_staged_type(call.d.type, [&](auto type) {
             for_each_constant<BOXES>([&](auto index) {
@@ -123,27 +135,28 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
                     Box box;
                     read_box<index>(box);
                     finish(box, index);
-                    stage_box<type>(box, slot(round, index));
+                    stage_box<type>(box, lane, slot(round, index));
                 }
             });
         });
     }
 
-    TG_DEVICE void finish_boxes(const Tile &tile, Round round) const
+    TG_DEVICE void finish_boxes(const Tile &tile, Round round, Lane lane) const
     {
 #pragma unroll 1
         for (uint32_t index = round.first; index < round.end; index++) {
             const auto [column, row, layer] = corner(tile, index);
-            if (row >= call.m || column >= call.n) {
+            if (row >= tile.end_row || column >= tile.end_column) {
                 continue;
             }
-            Box box{layer, row + lane_row(), column + lane_column(), call.m, call.n};
+            Box box{layer, row + lane.row(), column + lane.column(), tile.end_row, tile.end_column};
             with_constant<BOXES>(index, [&](auto known) { read_box<known>(box); });
             finish(call, box);
-            if (column < arguments.stored_columns) {
+            if (tma_stores(tile, {column, row})) {
                 __syncwarp(); // Lanes part ways where C or the bias ends.
-                with_staged_type(call.d.type,
-                                 [&](auto type) { stage_box<type>(box, slot(round, index)); });
+                with_staged_type(call.d.type, [&](auto type) {
+                    stage_box<type>(box, lane, slot(round, index));
+                });
             } else {
                 store(call, box);
             }
@@ -153,9 +166,7 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
     TG_DEVICE void start_stores(const Tile &tile, Round round) const
     {
         const uint64_t policy = ptx::tma::l2_policy(arguments.d_is_streamed);
-        const ptx::tma::Coordinates last = corner(tile, BOXES - 1);
-        if (round.end - round.first == BOXES && last.outer < call.m &&
-            last.inner < arguments.stored_columns) {
+        if (round.end - round.first == BOXES && tma_stores(tile, corner(tile, BOXES - 1))) {
 #pragma unroll
             for (uint32_t index = 0; index < BOXES; index++) {
                 ptx::tma::store(arguments.d, corner(tile, index), slot({0, BOXES}, index), policy);
@@ -164,7 +175,7 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
 #pragma unroll 1
             for (uint32_t index = round.first; index < round.end; index++) {
                 const ptx::tma::Coordinates at = corner(tile, index);
-                if (at.outer < call.m && at.inner < arguments.stored_columns) {
+                if (tma_stores(tile, at)) {
                     ptx::tma::store(arguments.d, at, slot(round, index), policy);
                 }
             }

@@ -98,9 +98,14 @@ template <uint32_t COUNT> TG_DEVICE void declare_sums()
     asm volatile(".reg .b32 %0;" ::"C"(Names<0, COUNT>::TEXT));
 }
 
-template <uint32_t INDEX> TG_DEVICE void clear_sum()
+template <uint32_t INDEX> TG_DEVICE void write_sum(uint32_t bits)
 {
-    asm volatile("mov.b32 %0, 0;" ::"C"(Names<INDEX, 1>::TEXT));
+    asm volatile("mov.b32 %0, %1;" ::"C"(Names<INDEX, 1>::TEXT), "r"(bits));
+}
+
+template <uint32_t INDEX> TG_DEVICE void add_to_sum(float value, float scale)
+{
+    asm volatile("fma.rn.f32 %0, %1, %2, %0;" ::"C"(Names<INDEX, 1>::TEXT), "f"(value), "f"(scale));
 }
 
 template <uint32_t INDEX> TG_DEVICE uint32_t read_sum()
@@ -114,6 +119,8 @@ template <uint32_t INDEX> TG_DEVICE uint32_t read_sum()
 template <tg_type> struct Type;
 template <> struct Type<TG_TYPE_F16> { static constexpr char TEXT[] = "f16"; };
 template <> struct Type<TG_TYPE_BF16> { static constexpr char TEXT[] = "bf16"; };
+template <> struct Type<TG_TYPE_E4M3> { static constexpr char TEXT[] = "e4m3"; };
+template <> struct Type<TG_TYPE_E5M2> { static constexpr char TEXT[] = "e5m2"; };
 template <> struct Type<TG_TYPE_S8> { static constexpr char TEXT[] = "s8"; };
 template <> struct Type<TG_TYPE_U8> { static constexpr char TEXT[] = "u8"; };
 // clang-format on
@@ -130,7 +137,9 @@ template <uint32_t FIRST_SUM, uint32_t COLUMNS, tg_type A, tg_type B, bool A_ALO
 TG_DEVICE void multiply(uint64_t a, uint64_t b, uint32_t adds)
 {
     using Sums = Names<FIRST_SUM, sum_count(COLUMNS)>;
-    if constexpr (A == TG_TYPE_F16 || A == TG_TYPE_BF16) {
+    constexpr bool IS_16_BIT = A == TG_TYPE_F16 || A == TG_TYPE_BF16;
+    static_assert(IS_16_BIT || (A_ALONG_K && B_ALONG_K), "Only those can be transposed.");
+    if constexpr (IS_16_BIT) {
         // The last four operands say that neither input is negated, and which are transposed.
         asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
                      "wgmma.mma_async.sync.aligned.m64n%0k16.f32.%1.%2 {%3}, %4, %5, adds, 1, 1, "
@@ -138,8 +147,14 @@ TG_DEVICE void multiply(uint64_t a, uint64_t b, uint32_t adds)
                      "C"(Type<A>::TEXT), "C"(Type<B>::TEXT), "C"(Sums::TEXT), "l"(a), "l"(b),
                      "r"(adds), "n"(int(!A_ALONG_K)), "n"(int(!B_ALONG_K))
                      : "memory");
+    } else if constexpr (A == TG_TYPE_E4M3 || A == TG_TYPE_E5M2) {
+        asm volatile(
+            "{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
+            "wgmma.mma_async.sync.aligned.m64n%0k32.f32.%1.%2 {%3}, %4, %5, adds, 1, 1; }" ::"n"(
+                COLUMNS),
+            "C"(Type<A>::TEXT), "C"(Type<B>::TEXT), "C"(Sums::TEXT), "l"(a), "l"(b), "r"(adds)
+            : "memory");
     } else {
-        static_assert(A_ALONG_K && B_ALONG_K, "Only 16-bit operands can be transposed.");
         asm volatile(
             "{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
             "wgmma.mma_async.sync.aligned.m64n%0k32.s32.%1.%2 {%3}, %4, %5, adds; }" ::"n"(COLUMNS),

@@ -5,6 +5,7 @@
 #include "cuda/kernels/tma_arguments.h"
 #include "cuda/solvers/program.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { STAGES = TG_FIRST_FAMILY_VALUE, SWAP, CLUSTER_M, CLUSTER_N };
@@ -21,6 +22,9 @@ enum {
  */
 static const double lockstep_penalty = 1.005;
 
+/* Cycles from one group of wgmmas to the next that needs its registers. Assumed. */
+static const double wgmma_latency = 128;
+
 /* A kernel's own tile, in which the rows are wgmma's. Lists of these end with zeros. */
 typedef struct shape {
     uint32_t rows, columns;
@@ -30,17 +34,38 @@ typedef struct shape {
 static const shape specialized_shapes[] = {
     {128, 256}, {128, 224}, {128, 192}, {128, 160}, {128, 128}, {128, 96}, {128, 64},
     {128, 32},  {64, 256},  {64, 128},  {64, 64},   {64, 32},   {0}};
+static const shape specialized_promoting_shapes[] = {{128, 256}, {128, 192}, {128, 128}, {128, 96},
+                                                     {128, 64},  {128, 32},  {64, 128},  {64, 64},
+                                                     {64, 32},   {0}};
 static const shape multistage_shapes[] = {{128, 128}, {128, 64}, {64, 128},
                                           {64, 64},   {64, 32},  {0}};
+static const shape multistage_promoting_shapes[] = {{64, 128}, {64, 32}, {0}};
 
 static bool is_specialized(const tg_solver *solver)
 {
     return solver == &tg_tma_specialized_solver.base;
 }
 
-static const shape *shapes_of(const tg_solver *solver)
+/* Whether each step's sums are added to f32 totals, by kernels/tma_promote.cuh. */
+static bool promotes(const tg_problem *problem)
 {
-    return is_specialized(solver) ? specialized_shapes : multistage_shapes;
+    return tg_type_is_fp8(problem->a_type) || tg_scale_depth(problem) != TG_WHOLE;
+}
+
+static const shape *shapes_of(const tg_query *query)
+{
+    if (promotes(query->problem)) {
+        return is_specialized(query->solver) ? specialized_promoting_shapes
+                                             : multistage_promoting_shapes;
+    }
+    return is_specialized(query->solver) ? specialized_shapes : multistage_shapes;
+}
+
+/* Whether each of the kernel's columns has its own scale for each step. */
+static bool scales_each_column(const tg_problem *problem, const tg_kernel *kernel)
+{
+    const tg_scaling *scaling = kernel->values[SWAP] ? &problem->a_scaling : &problem->b_scaling;
+    return scaling->lines == 1 && scaling->depth != TG_WHOLE;
 }
 
 static shape shape_of(const tg_kernel *kernel)
@@ -101,18 +126,40 @@ static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *ker
 
 /* ---- Cost ---------------------------------------------------------------------------------- */
 
-/* A step lasts as long as the busiest of the tensor cores, shared memory and the link to L2. */
-static double cycles_per_step(const tg_rates *rates, shape tile)
+/* What promotion adds to a warpgroup's step: a warp issues an instruction a cycle, and integers
+ * convert at half that rate. */
+static double cycles_to_promote(const tg_problem *problem, const tg_kernel *kernel)
 {
+    const uint32_t columns = shape_of(kernel).columns;
+    const double sums = (double)TG_WGMMA_ROWS * columns / TG_WARPGROUP_THREADS;
+    const double for_each_sum = 1 + (scales_each_column(problem, kernel) ? 2 : 0) +
+                                (tg_type_is_integer(problem->a_type) ? 2 : 0);
+    return (tg_promoted_parts(columns) * wgmma_latency) + (sums * for_each_sum);
+}
+
+/* A step lasts as long as the busiest of the tensor cores, shared memory and the link to L2, or as
+ * a warpgroup takes to multiply and then promote. */
+static double cycles_per_step(const tg_query *query, const tg_kernel *kernel)
+{
+    const tg_rates *rates = &query->profile->rates;
+    const shape tile = shape_of(kernel);
+    const bool is_promoted = promotes(query->problem);
     const double f16_depth =
         (double)TG_TMA_STEP_BYTES / sizeof(uint16_t); /* 8 bits go twice as fast. */
     const double loaded = (double)(tile.rows + tile.columns) * TG_TMA_STEP_BYTES;
-    /* Each wgmma reads its own rows of A, and all of B. */
-    const double read =
-        (double)tile.rows / TG_WGMMA_ROWS * (TG_WGMMA_ROWS + tile.columns) * TG_TMA_STEP_BYTES;
+    /* Each wgmma reads its own rows of A, and all of its part of B. */
+    const double wgmmas_down = (double)tile.rows / TG_WGMMA_ROWS;
+    const uint32_t parts = is_promoted ? tg_promoted_parts(tile.columns) : 1;
+    const double read = wgmmas_down * ((parts * TG_WGMMA_ROWS) + tile.columns) * TG_TMA_STEP_BYTES;
     const double multiplying = (double)tile.rows * tile.columns * f16_depth / rates->matrix_fma;
-    return TG_MAX(multiplying,
-                  TG_MAX((loaded + read) / rates->shared_bytes, loaded / rates->load_bytes));
+    const double busiest =
+        fmax(multiplying, fmax((loaded + read) / rates->shared_bytes, loaded / rates->load_bytes));
+    if (!is_promoted) {
+        return busiest;
+    }
+    const double blocks_on_a_unit = is_specialized(query->solver) ? 1 : 2;
+    const double in_turn = (multiplying / wgmmas_down) + cycles_to_promote(query->problem, kernel);
+    return fmax(busiest, in_turn / blocks_on_a_unit);
 }
 
 /* The tensor cores wait while D is staged, and while any of it that does not fit there is written.
@@ -147,7 +194,7 @@ static void offer(tg_query *query, tg_kernel kernel)
     kernel.threads = warpgroups * TG_WARPGROUP_THREADS;
     kernel.cluster[TG_TILE_M] = kernel.values[CLUSTER_M];
     kernel.cluster[TG_TILE_N] = kernel.values[CLUSTER_N];
-    kernel.cycles_per_k = cycles_per_step(&query->profile->rates, tile) / kernel.values[TG_TILE_K];
+    kernel.cycles_per_k = cycles_per_step(query, &kernel) / kernel.values[TG_TILE_K];
     if (kernel.cluster[TG_TILE_M] * kernel.cluster[TG_TILE_N] > 1) {
         kernel.cycles_per_k *= lockstep_penalty;
     }
@@ -200,14 +247,19 @@ static bool offer_shape(tg_query *query, shape tile, uint32_t swap)
             return false;
         }
     }
-    offer_clusters(query, kernel);
+    if (scales_each_column(query->problem, &kernel) && tile.columns > TG_MOST_SCALED_COLUMNS) {
+        tg_decline(query, "a tile has registers for the block scales of %d %s, not %u",
+                   TG_MOST_SCALED_COLUMNS, swap ? "swapped rows" : "columns", tile.columns);
+    } else {
+        offer_clusters(query, kernel);
+    }
     return true;
 }
 
 static void decline_tile(tg_query *query)
 {
     char tiles[TG_REASON_SIZE] = "";
-    for (const shape *tile = shapes_of(query->solver); tile->rows > 0; tile++) {
+    for (const shape *tile = shapes_of(query); tile->rows > 0; tile++) {
         tg_append(tiles, sizeof tiles, " %ux%u", tile->rows, tile->columns);
     }
     tg_decline(query, "its tiles are%s, or the reverse with swap=1, and %u deep", tiles,
@@ -226,7 +278,7 @@ static bool applies(tg_query *query)
     if (problem->a_type == TG_TYPE_F32) {
         return tg_decline(query, "wgmma would cut f32 inputs down to tf32");
     }
-    if (tg_type_is_integer(problem->a_type) &&
+    if (tg_type_bytes(problem->a_type) == 1 &&
         (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR)) {
         return tg_decline(
             query,
@@ -251,7 +303,7 @@ static void enumerate(tg_query *query)
     if (!applies(query)) {
         return;
     }
-    const shape *shapes = shapes_of(query->solver);
+    const shape *shapes = shapes_of(query);
     bool found = false;
     for (const shape *tile = shapes; tile->rows > 0; tile++) {
         found |= offer_shape(query, *tile, 0);
@@ -270,11 +322,11 @@ static void enumerate(tg_query *query)
 
 static void describe(const tg_problem *problem, const tg_kernel *kernel, tg_cuda_program *program)
 {
-    (void)problem;
     const bool specialized = is_specialized(kernel->solver);
     const shape tile = shape_of(kernel);
-    snprintf(program->module, sizeof program->module, "tma_%s_%ux%u",
-             specialized ? "specialized" : "multistage", tile.rows, tile.columns);
+    snprintf(program->module, sizeof program->module, "tma_%s_%s_%ux%u",
+             specialized ? "specialized" : "multistage", promotes(problem) ? "promoting" : "plain",
+             tile.rows, tile.columns);
     program->stages = kernel->values[STAGES];
     program->staging_bytes = kernel->shared_bytes - ring_bytes(kernel, program->stages);
     program->swapped = kernel->values[SWAP];
@@ -283,16 +335,24 @@ static void describe(const tg_problem *problem, const tg_kernel *kernel, tg_cuda
     program->launch_registers = specialized ? TG_SPECIALIZED_REGISTERS : 0;
 }
 
+enum { ABILITIES = TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS };
+
 static const tg_key specialized_keys[] = {
     {"stages", STAGES, 1, 1}, {"cluster", CLUSTER_M, 2, 1}, {"swap", SWAP, 1, 0}, {0}};
 static const tg_key multistage_keys[] = {{"stages", STAGES, 1, 1}, {"swap", SWAP, 1, 0}, {0}};
 
 const tg_cuda_solver tg_tma_specialized_solver = {
-    .base = {.family = "tma-specialized", .keys = specialized_keys, .enumerate = enumerate},
+    .base = {.family = "tma-specialized",
+             .keys = specialized_keys,
+             .abilities = ABILITIES,
+             .enumerate = enumerate},
     .describe = describe,
 };
 
 const tg_cuda_solver tg_tma_multistage_solver = {
-    .base = {.family = "tma-multistage", .keys = multistage_keys, .enumerate = enumerate},
+    .base = {.family = "tma-multistage",
+             .keys = multistage_keys,
+             .abilities = ABILITIES,
+             .enumerate = enumerate},
     .describe = describe,
 };
