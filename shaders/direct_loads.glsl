@@ -98,11 +98,11 @@ void take_steps(inout Source a, inout Source b, inout Share share)
 }
 
 // In a grouped product the last tile of every group is partly empty. Where all threads have the
-// same rows, a tall part has a copy of the loop for each quarter of them. A test in one loop costs
-// lavapipe as much as it saves.
+// same rows, a tall part has a copy of the loop for half of them. A test in one loop costs
+// lavapipe as much as it saves, and more copies slow the full one.
 void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 {
-    const uint MOST_COPIES = 4;
+    const uint MOST_COPIES = 2;
     const uint LEAST_ROWS = 8;
     const bool shortens = GROUPED && OWNERS_M == 1 && SLICES == 1;
     const uint granule =
