@@ -199,6 +199,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
     uint32_t width = cluster_extent(launch->kernel, TG_TILE_N);
     call.groups = (tg_cuda_groups){.offsets = launch->group_offsets,
                                    .count = (uint32_t)problem->group_count,
+                                   .by_line = tg_slots_are_rows(problem, launch->m, height),
                                    .slot_lines = tg_divisor_of(height)};
     if (program->swapped) {
         swap_operands(&call);

@@ -125,7 +125,7 @@ static tg_launch piece_of(const tg_launch *launch, uint64_t first_batch, uint64_
 
 tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
 {
-    if (launch->m == 0 || launch->problem->n == 0 || launch->batch_count == 0) {
+    if (tg_launch_is_empty(launch)) {
         return TG_OK;
     }
     const uint64_t blocks = tg_cuda_blocks_in_batch(launch);

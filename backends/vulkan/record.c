@@ -101,7 +101,7 @@ static void record_pass(const tg_vulkan_device *device, VkCommandBuffer commands
 {
     const uint32_t *constants = work->pipeline->program.constants;
     const uint64_t m = work->whole.m;
-    const uint64_t slots = TG_MIN(m, tg_row_slots(launch->problem, m, constants[TG_ID_TILE_M]));
+    const uint64_t slots = tg_row_slots(launch->problem, m, constants[TG_ID_TILE_M]);
     const uint64_t rows = work->grouped ? m : (uint64_t)PIECE_TILES * constants[TG_ID_TILE_M];
     const uint64_t columns = (uint64_t)PIECE_TILES * constants[TG_ID_TILE_N];
     const uint64_t batches = work->scaled ? 1 : MAX_GRID_SIDE / work->layers;
@@ -194,7 +194,7 @@ void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBu
 
 void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch)
 {
-    if (launch->m == 0 || launch->problem->n == 0 || launch->batch_count == 0) {
+    if (tg_launch_is_empty(launch)) {
         return;
     }
     const tg_executable *executable = launch->executable;

@@ -47,6 +47,11 @@ typedef struct tg_launch {
     uint64_t bias, workspace, group_offsets;
 } tg_launch;
 
+static inline bool tg_launch_is_empty(const tg_launch *launch)
+{
+    return launch->m == 0 || launch->problem->n == 0 || launch->batch_count == 0;
+}
+
 /* Receives each device of a backend in turn. `unusable` says why it cannot be opened, or is NULL.
  */
 typedef void tg_device_visitor(void *context, uint32_t index, const tg_profile *profile,

@@ -316,7 +316,7 @@ tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *thei
         .alpha = dispatch->alpha,
         .beta = dispatch->beta,
     };
-    if (dispatch->m > 0 && problem->n > 0 && dispatch->batch_count > 0) {
+    if (!tg_launch_is_empty(launch)) {
         TG_TRY(place_operands(&check, launch));
     }
     bool aligned = false;

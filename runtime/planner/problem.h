@@ -54,11 +54,24 @@ static inline int64_t tg_rows_in_group(const tg_problem *problem, int64_t m)
 /* Rows of tiles to launch, enough for any offsets. Group g's tiles take the slots from
  * offsets[g] / tile_rows + g on. That rises with g, so a workgroup finds its group by bisection,
  * with no sum over the groups before it. Clamping each offset that it reads between those that
- * bound its search gives all workgroups the same disjoint groups, whatever the offsets hold. */
+ * bound its search gives all workgroups the same disjoint groups, whatever the offsets hold.
+ *
+ * If there are fewer rows than such slots, each row is a slot, which has the tile that starts
+ * there.
+ */
+static inline bool tg_slots_are_rows(const tg_problem *problem, uint64_t m, uint32_t tile_rows)
+{
+    return m < (m / tile_rows) + (uint64_t)problem->group_count;
+}
+
 static inline uint64_t tg_row_slots(const tg_problem *problem, uint64_t m, uint32_t tile_rows)
 {
-    return problem->group_count == 0 ? tg_divide_up(m, tile_rows)
-                                     : (m / tile_rows) + (uint64_t)problem->group_count;
+    if (problem->group_count == 0) {
+        return tg_divide_up(m, tile_rows);
+    }
+    return tg_slots_are_rows(problem, m, tile_rows)
+               ? m
+               : (m / tile_rows) + (uint64_t)problem->group_count;
 }
 
 #endif

@@ -71,6 +71,7 @@ typedef struct tg_cuda_groups {
     uint64_t offsets;
     uint32_t count;        /* 0 if there are no groups. */
     uint32_t are_columns;  /* The operands are swapped, so the slots are the grid's columns. */
+    uint32_t by_line;      /* As tg_slots_are_rows. */
     tg_divisor slot_lines; /* Of D, under one cluster. */
 } tg_cuda_groups;
 

@@ -26,7 +26,7 @@ TG_DEVICE Slot find_slot(const tg_cuda_groups &groups, uint32_t lines, uint32_t 
         return uint32_t(min(max(offset, int32_t(start)), int32_t(end)));
     };
     const auto first_slot = [&](uint32_t group, uint32_t offset) {
-        return tg_divide(offset, groups.slot_lines).quotient + group;
+        return groups.by_line ? offset : tg_divide(offset, groups.slot_lines).quotient + group;
     };
     start = clamped_offset(low);
     end = clamped_offset(high);
@@ -40,6 +40,11 @@ TG_DEVICE Slot find_slot(const tg_cuda_groups &groups, uint32_t lines, uint32_t 
             high = middle;
             end = offset;
         }
+    }
+    if (groups.by_line) {
+        const bool starts_tile =
+            slot >= start && tg_divide(slot - start, groups.slot_lines).remainder == 0;
+        return {low, starts_tile ? slot : end, end};
     }
     const uint32_t first = first_slot(low, start);
     return {low, slot < first ? end : start + (slot - first) * groups.slot_lines.value, end};
