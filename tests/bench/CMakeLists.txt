@@ -63,3 +63,6 @@ tilegemm_add_test(bench_cublaslt SOURCES test_cublaslt.c LABELS device
 add_dependencies(test_bench_cublaslt tilegemm_command mock_cublaslt)
 set_tests_properties(bench_cublaslt PROPERTIES ENVIRONMENT_MODIFICATION
                      LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/mocks)
+
+# It forces Vulkan kernels on the best device.
+set_property(TEST bench_commands_on_device APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=)

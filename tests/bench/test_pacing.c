@@ -45,8 +45,10 @@ static imaginary_device device_of(cli_shape shape, double flops_per_second, int6
 static submission probe(imaginary_device *device, cli_shape shape)
 {
     const workload work = {.shape = shape};
-    const race event = {.work = &work, .limit_seconds = limit_seconds};
+    const race event = {.limit_seconds = limit_seconds};
+    device->base.work = &work;
     assert_int_equal(race_probe(&event, &device->base), CLI_SUCCESS);
+    device->base.work = NULL;
     device->longest = fmax(device->longest, duration(device, device->base.size));
     return device->base.size;
 }

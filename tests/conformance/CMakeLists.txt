@@ -39,3 +39,6 @@ tilegemm_add_shards(conformance_full 16 "device;full" --full CONFIGURATIONS full
 
 add_test(NAME check_every_case COMMAND tilegemm_command check --seed 2 CONFIGURATIONS full)
 set_tests_properties(check_every_case PROPERTIES LABELS "device;full")
+
+# It forces Vulkan kernels on the best device.
+set_property(TEST check_command APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=)

@@ -1,4 +1,4 @@
-/* Running the built command, whose path is the test program's first argument. */
+/* Running the built command, whose path is the test program's last argument. */
 #ifndef TG_TESTS_FILES_COMMAND_RUNNER_H
 #define TG_TESTS_FILES_COMMAND_RUNNER_H
 
