@@ -25,10 +25,11 @@ static const generation generations[] = {
 
 /* mma.sync's shapes, then the widest of wgmma's. */
 static const tg_matrix_shape shapes[] = {
-    {16, 8, 16, TG_TYPE_F16, TG_TYPE_F32},   {16, 8, 16, TG_TYPE_BF16, TG_TYPE_F32},
-    {16, 8, 32, TG_TYPE_S8, TG_TYPE_S32},    {16, 8, 32, TG_TYPE_U8, TG_TYPE_S32},
-    {64, 256, 16, TG_TYPE_F16, TG_TYPE_F32}, {64, 256, 16, TG_TYPE_BF16, TG_TYPE_F32},
-    {64, 256, 32, TG_TYPE_S8, TG_TYPE_S32},  {64, 256, 32, TG_TYPE_U8, TG_TYPE_S32},
+    {16, 8, 16, TG_TYPE_F16, TG_TYPE_F32},    {16, 8, 16, TG_TYPE_BF16, TG_TYPE_F32},
+    {16, 8, 32, TG_TYPE_S8, TG_TYPE_S32},     {16, 8, 32, TG_TYPE_U8, TG_TYPE_S32},
+    {64, 256, 16, TG_TYPE_F16, TG_TYPE_F32},  {64, 256, 16, TG_TYPE_BF16, TG_TYPE_F32},
+    {64, 256, 32, TG_TYPE_S8, TG_TYPE_S32},   {64, 256, 32, TG_TYPE_U8, TG_TYPE_S32},
+    {64, 256, 32, TG_TYPE_E4M3, TG_TYPE_F32}, {64, 256, 32, TG_TYPE_E5M2, TG_TYPE_F32},
 };
 enum { MMA_SHAPES = 4 };
 
