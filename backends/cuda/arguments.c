@@ -11,7 +11,7 @@ static uint32_t alignment_of(const tg_operand *operand, tg_type type)
 {
     const uint64_t bits = operand->address | operand->batch_stride | TG_FAST_ALIGNMENT |
                           ((uint64_t)operand->leading_dimension * tg_type_bytes(type));
-    return (uint32_t)(bits & (~bits + 1));
+    return (uint32_t)tg_lowest_bit(bits);
 }
 
 static tg_cuda_input input_of(const tg_operand *operand, tg_type type, bool k_is_contiguous)
@@ -61,13 +61,6 @@ static tg_cuda_matrix matrix_of(const tg_operand *operand, tg_type type)
                             .alignment = alignment_of(operand, type)};
 }
 
-/* A packed matrix of sums for each split of each batch. */
-static tg_operand partial_sums(const tg_launch *launch)
-{
-    const uint32_t n = (uint32_t)launch->problem->n;
-    return (tg_operand){launch->workspace, n, (uint64_t)launch->m * n * TG_SUM_BYTES};
-}
-
 /* All but the inputs and the grid, for the pass that writes D. */
 static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 {
@@ -88,7 +81,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 /* The same for a pass that leaves its sums in the workspace. */
 static tg_cuda_arguments without_epilogue(const tg_launch *launch)
 {
-    const tg_operand sums = partial_sums(launch);
+    const tg_operand sums = tg_partial_sums(launch);
     return (tg_cuda_arguments){
         .d = matrix_of(&sums, launch->problem->sum_type),
         .m = launch->m,
@@ -213,7 +206,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
 
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch)
 {
-    const tg_operand sums = partial_sums(launch);
+    const tg_operand sums = tg_partial_sums(launch);
     tg_cuda_arguments call = with_epilogue(launch);
     call.a = input_of(&sums, launch->problem->sum_type, false);
     call.k = launch->kernel->split_k;

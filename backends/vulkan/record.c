@@ -170,15 +170,15 @@ static void write_result(pass *work, const tg_launch *launch)
 /* The product writes its sums to the workspace as D, and the reduction reads them as A. */
 static void meet_in_workspace(pass *product, pass *reduction, const tg_launch *launch)
 {
-    const uint32_t n = product->whole.n;
-    const uint64_t matrix_bytes = (uint64_t)launch->m * n * TG_SUM_BYTES;
-    product->whole.d = reduction->whole.a = launch->workspace;
-    product->whole.d_stride = reduction->whole.a_stride = matrix_bytes;
-    product->whole.ldd = reduction->whole.lda = n;
+    const tg_operand sums = tg_partial_sums(launch);
+    product->whole.d = reduction->whole.a = sums.address;
+    product->whole.d_stride = reduction->whole.a_stride = sums.batch_stride;
+    product->whole.ldd = reduction->whole.lda = sums.leading_dimension;
     product->whole.alpha = 1;
     product->layers = launch->kernel->split_k;
-    product->d = reduction->a =
-        (steps){(uint64_t)n * TG_SUM_BYTES, TG_SUM_BYTES, matrix_bytes * product->layers};
+    product->d = row_major_steps(&sums, launch->problem->sum_type);
+    product->d.batch *= product->layers;
+    reduction->a = product->d;
 }
 
 void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBuffer commands)

@@ -52,6 +52,13 @@ static inline bool tg_launch_is_empty(const tg_launch *launch)
     return launch->m == 0 || launch->problem->n == 0 || launch->batch_count == 0;
 }
 
+/* The workspace of a split K: a packed matrix of sums for each split of each batch. */
+static inline tg_operand tg_partial_sums(const tg_launch *launch)
+{
+    const uint32_t n = (uint32_t)launch->problem->n;
+    return (tg_operand){launch->workspace, n, (uint64_t)launch->m * n * TG_SUM_BYTES};
+}
+
 /* Receives each device of a backend in turn. `unusable` says why it cannot be opened, or is NULL.
  */
 typedef void tg_device_visitor(void *context, uint32_t index, const tg_profile *profile,

@@ -36,6 +36,12 @@ static inline bool tg_is_power_of_two(uint64_t value)
     return value != 0 && (value & (value - 1)) == 0;
 }
 
+/* The largest power of two that divides a value; 0 for 0. */
+static inline uint64_t tg_lowest_bit(uint64_t value)
+{
+    return value & (~value + 1);
+}
+
 static inline uint64_t tg_greatest_common_divisor(uint64_t a, uint64_t b)
 {
     while (b != 0) {

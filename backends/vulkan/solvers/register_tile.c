@@ -22,7 +22,7 @@ enum {
 /* The largest power of two, up to the power of two `most`, that divides `value`. */
 static uint32_t largest_run(uint32_t value, uint32_t most)
 {
-    const uint32_t lowest_bit = value & (~value + 1);
+    const uint32_t lowest_bit = (uint32_t)tg_lowest_bit(value);
     return TG_MIN(TG_MAX(lowest_bit, 1), most);
 }
 
