@@ -199,8 +199,7 @@ static void listing(void **state)
 /* The simulator's hook, whose text is not the spy's to count. */
 static char *make_it_trap(char *text)
 {
-    char *wait = strstr(text, "griddepcontrol.wait");
-    if (wait != NULL) {
+    for (char *wait = text; (wait = strstr(wait, "griddepcontrol.wait")) != NULL;) {
         memcpy(wait, "trap;//", strlen("trap;//")); /* NOLINT(bugprone-not-null-terminated-result):
                                                        it overwrites the middle of a string. */
     }

@@ -35,7 +35,7 @@ static void assert_passes(const tg_problem *problem)
     static const scattered_strides strides[] = {{1 << 25, 1 << 18},
                                                 {1 << 26, 1 << 18},
                                                 {(1 << 27) + (1 << 26), 1 << 18},
-                                                {(INT64_C(1) << 32) - 16, 1 << 18},
+                                                {(INT64_C(1) << 32) - STRIDE_UNIT, 1 << 18},
                                                 {1 << 18, INT64_C(1) << 39}};
     random_source random = {DEFAULT_SEED};
     for (size_t i = 0; i < sizeof strides / sizeof strides[0]; i++) {
