@@ -51,6 +51,19 @@ static json_t *declined_json(const tg_survey *survey)
     return list;
 }
 
+static json_t *dropped_json(const tg_survey *survey)
+{
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < survey->dropped_count; i++) {
+        char name[TG_KERNEL_NAME_SIZE];
+        tg_kernel_name(&survey->dropped->all[i].kernel, name);
+        json_t *entry = tg_json_set(json_object(), "kernel", json_string(name));
+        entry = tg_json_set(entry, "reason", json_string(survey->dropped->all[i].reason));
+        list = tg_json_append(list, entry);
+    }
+    return list;
+}
+
 typedef struct ranked {
     tg_kernel kernel;
     double cost;
@@ -133,5 +146,7 @@ json_t *tg_explain_schedule(const tg_schedule *schedule)
     json_t *object = tg_json_set(json_object(), "intervals", intervals);
     object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));
     object = tg_json_set(object, "alternatives", ranking_json(&schedule->survey, &largest, true));
-    return tg_json_set(object, "declined", declined_json(&schedule->survey));
+    object = tg_json_set(object, "declined", declined_json(&schedule->survey));
+    object = tg_json_set(object, "self_checked", json_boolean(schedule->self_checked));
+    return tg_json_set(object, "dropped", dropped_json(&schedule->survey));
 }

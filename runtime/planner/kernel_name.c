@@ -14,15 +14,14 @@ static bool spells(const char *text, size_t length, const char *word)
 }
 
 static tg_status find_solver(const char *text, size_t length, const tg_solver *const *solvers,
-                             tg_request *request, tg_error *error)
+                             uint32_t *index, tg_error *error)
 {
     char known[TG_KERNEL_NAME_SIZE] = "";
-    for (const tg_solver *const *solver = solvers; *solver != NULL; solver++) {
-        if (spells(text, length, (*solver)->family)) {
-            request->solver = *solver;
+    for (*index = 0; solvers[*index] != NULL; (*index)++) {
+        if (spells(text, length, solvers[*index]->family)) {
             return TG_OK;
         }
-        tg_append(known, sizeof known, "%s%s", solver == solvers ? "" : ", ", (*solver)->family);
+        tg_append(known, sizeof known, "%s%s", *index == 0 ? "" : ", ", solvers[*index]->family);
     }
     return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "kernel", 0, 0,
                          "this backend has no kernel family '%.*s'; it has %s", (int)length, text,
@@ -99,23 +98,54 @@ static tg_status read_setting(const char *text, size_t length, tg_request *reque
     return TG_OK;
 }
 
+static tg_status read_exclusion(const char *text, size_t length, const tg_solver *const *solvers,
+                                tg_request *request, tg_error *error)
+{
+    static const char key[] = "without=";
+    const size_t key_length = strlen(key);
+    if (strncmp(text, key, key_length) != 0) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "kernel", 0, 0,
+                             "the kernel has '%.*s', but auto takes only without=FAMILY",
+                             (int)length, text);
+    }
+    uint32_t index = 0;
+    TG_TRY(find_solver(text + key_length, length - key_length, solvers, &index, error));
+    request->without |= 1U << index;
+    return TG_OK;
+}
+
 tg_status tg_request_parse(const char *text, const tg_solver *const *solvers, tg_request *request,
                            tg_error *error)
 {
     *request = (tg_request){0};
-    if (text == NULL || strcmp(text, "auto") == 0) {
+    if (text == NULL) {
         return TG_OK;
     }
     TG_TRY(tg_check_range("the kernel's length", (int64_t)strnlen(text, TG_KERNEL_NAME_SIZE), 1,
                           TG_KERNEL_NAME_SIZE - 1, error));
     size_t length = strcspn(text, ":");
-    TG_TRY(find_solver(text, length, solvers, request, error));
+    if (!spells(text, length, "auto")) {
+        uint32_t index = 0;
+        TG_TRY(find_solver(text, length, solvers, &index, error));
+        request->solver = solvers[index];
+    }
     while (text[length] != '\0') {
         text += length + 1;
         length = strcspn(text, ",");
-        TG_TRY(read_setting(text, length, request, error));
+        TG_TRY(request->solver ? read_setting(text, length, request, error)
+                               : read_exclusion(text, length, solvers, request, error));
     }
     return TG_OK;
+}
+
+uint32_t tg_kernel_stages(const tg_kernel *kernel)
+{
+    for (const tg_key *key = kernel->solver->keys; key->name != NULL; key++) {
+        if (strcmp(key->name, "stages") == 0) {
+            return kernel->values[key->first];
+        }
+    }
+    return 0;
 }
 
 static void append_setting(char *name, const tg_key *key, const uint32_t *values, const char *after)

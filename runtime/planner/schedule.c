@@ -85,7 +85,7 @@ static tg_status add_intervals(tg_schedule *schedule, const tg_survey *survey,
         }
         tg_kernel tuned;
         TG_TRY(find_tuned(schedule, built_in, top, step.kernel.aligned, &tuned, error));
-        if (tuned.solver != NULL && tg_survey_admits(survey, problem, &tuned)) {
+        if (tuned.solver != NULL && tg_survey_objection(survey, problem, &tuned) == NULL) {
             step = (tg_interval){.max_m = top, .kernel = tuned, .tuned = true};
         }
         if (count == 0 || !can_extend(&found[count - 1], &step, &workload, cost)) {
@@ -102,8 +102,9 @@ static tg_status add_intervals(tg_schedule *schedule, const tg_survey *survey,
 static tg_status add_fallbacks(tg_schedule *schedule, const tg_tuning *built_in, tg_error *error)
 {
     tg_survey survey;
-    tg_status status = tg_survey_take(&survey, schedule->survey.solvers, &schedule->profile,
-                                      &schedule->problem, false, error);
+    tg_status status =
+        tg_survey_take_without(&survey, schedule->survey.solvers, &schedule->profile,
+                               &schedule->problem, false, schedule->survey.dropped, error);
     if (status == TG_OK) {
         status = add_intervals(schedule, &survey, built_in, error);
     }
@@ -111,13 +112,20 @@ static tg_status add_fallbacks(tg_schedule *schedule, const tg_tuning *built_in,
     return status;
 }
 
-tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solvers,
-                           const tg_profile *profile, const tg_problem *problem, tg_error *error)
+tg_status tg_schedule_make_without(tg_schedule *schedule, const tg_solver *const *solvers,
+                                   const tg_profile *profile, const tg_problem *problem,
+                                   const tg_dropped *dropped, tg_error *error)
 {
     memset(schedule, 0, sizeof *schedule);
     schedule->profile = *profile;
     TG_TRY(tg_problem_read(problem, &schedule->problem, error));
-    TG_TRY(tg_survey_take(&schedule->survey, solvers, profile, &schedule->problem, true, error));
+    for (uint32_t i = 0; dropped != NULL && i < dropped->count; i++) {
+        if (dropped->all[i].kernel.split_k > 1) {
+            schedule->problem.workspace_limit = 0;
+        }
+    }
+    TG_TRY(tg_survey_take_without(&schedule->survey, solvers, profile, &schedule->problem, true,
+                                  dropped, error));
     tg_tuning *built_in = NULL;
     if (schedule->survey.request.solver == NULL) {
         TG_TRY(tg_tuning_built_in(profile, &built_in, error));

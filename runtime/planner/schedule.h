@@ -17,6 +17,7 @@ struct tg_schedule {
     tg_profile profile;
     tg_problem problem; /* With no kernel text or tuning: the caller's may be gone. */
     tg_survey survey;   /* Of aligned inputs; kept to explain the choice. */
+    bool self_checked;  /* Every kernel has given a known product on the device. */
 
     /* Those for aligned inputs come first, and then any fallbacks. Each kind covers the whole range
      * of M, in ascending order. */
@@ -24,9 +25,19 @@ struct tg_schedule {
     tg_interval intervals[TG_MAX_INTERVALS];
 };
 
-/* Release the schedule whether or not this succeeds. */
-tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solvers,
-                           const tg_profile *profile, const tg_problem *problem, tg_error *error);
+/* `dropped` may be NULL, and otherwise outlives the schedule. Release the schedule whether or not
+ * this succeeds. */
+tg_status tg_schedule_make_without(tg_schedule *schedule, const tg_solver *const *solvers,
+                                   const tg_profile *profile, const tg_problem *problem,
+                                   const tg_dropped *dropped, tg_error *error);
+
+static inline tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solvers,
+                                         const tg_profile *profile, const tg_problem *problem,
+                                         tg_error *error)
+{
+    return tg_schedule_make_without(schedule, solvers, profile, problem, NULL, error);
+}
+
 void tg_schedule_release(tg_schedule *schedule);
 
 /* The index of the interval for an M in the planned range, and an alignment that was planned. */

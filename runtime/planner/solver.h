@@ -47,6 +47,7 @@ typedef struct tg_request {
     uint32_t values[TG_MAX_VALUES];
     uint32_t given;   /* A bit for each value. */
     uint32_t split_k; /* 0: any. */
+    uint32_t without; /* A bit for each family that is left out, by its place in the list. */
 } tg_request;
 
 static inline bool tg_is_requested(const tg_request *request, uint32_t value)

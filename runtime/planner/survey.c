@@ -31,11 +31,35 @@ static bool make_room(tg_survey *survey)
     return true;
 }
 
-bool tg_survey_admits(const tg_survey *survey, const tg_problem *problem, const tg_kernel *kernel)
+static const char *objection_to_family(const tg_survey *survey, const tg_solver *solver)
 {
-    return !tg_is_batch_invariant(problem) ||
-           (kernel->summation != 0 &&
-            (survey->summation == 0 || survey->summation == kernel->summation));
+    for (uint32_t i = 0; survey->request.without >> i != 0; i++) {
+        if ((survey->request.without >> i & 1U) && survey->solvers[i] == solver) {
+            return "it was asked to be left out";
+        }
+    }
+    uint32_t strikes = 0;
+    for (uint32_t i = 0; i < survey->dropped_count; i++) {
+        const tg_kernel *wrong = &survey->dropped->all[i].kernel;
+        strikes += wrong->solver == solver && wrong->split_k == 1;
+    }
+    return strikes >= TG_FAMILY_STRIKES ? "its kernels give wrong results on this device" : NULL;
+}
+
+const char *tg_survey_objection(const tg_survey *survey, const tg_problem *problem,
+                                const tg_kernel *kernel)
+{
+    for (uint32_t i = 0; i < survey->dropped_count; i++) {
+        if (tg_kernels_equal(&survey->dropped->all[i].kernel, kernel)) {
+            return "its kernel gives wrong results on this device";
+        }
+    }
+    const uint32_t settled = survey->model.summation;
+    if (tg_is_batch_invariant(problem) &&
+        (kernel->summation == 0 || (settled != 0 && settled != kernel->summation))) {
+        return "does not sum in the one order that batch invariance keeps";
+    }
+    return objection_to_family(survey, kernel->solver);
 }
 
 void tg_offer(tg_query *query, const tg_kernel *kernel)
@@ -46,25 +70,26 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
                    query->profile->max_threads);
         return;
     }
-    if (!tg_survey_admits(survey, query->problem, kernel)) {
-        tg_decline(query, "does not sum in the one order that batch invariance keeps");
+    tg_kernel kept = *kernel;
+    kept.solver = query->solver;
+    kept.aligned = query->aligned;
+    kept.split_k = 1;
+    for (size_t i = 0; i < TG_COUNT_OF(kept.alignments); i++) {
+        kept.alignments[i] = kept.alignments[i] ? kept.alignments[i] : TG_FAST_ALIGNMENT;
+        kept.cluster[i] = TG_MAX(kept.cluster[i], 1);
+    }
+    const char *objection = tg_survey_objection(survey, query->problem, &kept);
+    if (objection != NULL) {
+        tg_decline(query, "%s", objection);
         return;
     }
     for (size_t i = survey->count - query->offered; i < survey->count; i++) {
-        if (memcmp(survey->kernels[i].values, kernel->values, sizeof kernel->values) == 0) {
+        if (tg_kernels_equal(&survey->kernels[i], &kept)) {
             return;
         }
     }
     if (make_room(survey)) {
-        tg_kernel *kept = &survey->kernels[survey->count++];
-        *kept = *kernel;
-        kept->solver = query->solver;
-        kept->aligned = query->aligned;
-        kept->split_k = 1;
-        for (size_t i = 0; i < TG_COUNT_OF(kept->alignments); i++) {
-            kept->alignments[i] = kept->alignments[i] ? kept->alignments[i] : TG_FAST_ALIGNMENT;
-            kept->cluster[i] = TG_MAX(kept->cluster[i], 1);
-        }
+        survey->kernels[survey->count++] = kept;
         query->offered++;
     }
 }
@@ -139,8 +164,11 @@ static void ask(tg_query *query)
     const tg_solver *solver = query->solver;
     const tg_solver *forced = query->request->solver;
     const char *lacking = first_lacking(solver, query->problem);
+    const char *objection = objection_to_family(query->survey, solver);
     if (forced != NULL && forced != solver) {
         tg_decline(query, "%s was asked for", forced->family);
+    } else if (objection != NULL) {
+        tg_decline(query, "%s", objection);
     } else if (lacking != NULL) {
         tg_decline(query, "does not take %s", lacking);
     } else if (!allows(query->survey, solver, query->problem, query->problem->min_m)) {
@@ -187,11 +215,7 @@ static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_probl
     }
 }
 
-/* Asks about the problem without anything that its bits must not depend on, and so as if its inputs
- * were unaligned. A forced kernel that cannot take those has to sum as the planner's choice does.
- */
-static void settle_summation(tg_survey *survey, const tg_profile *profile,
-                             const tg_problem *problem)
+tg_problem tg_invariant_form(const tg_problem *problem)
 {
     tg_problem general = *problem;
     general.min_m = 0;
@@ -200,23 +224,37 @@ static void settle_summation(tg_survey *survey, const tg_profile *profile,
     general.group_count = 0;
     general.input_alignment = 0;
     general.workspace_limit = 0;
-    const tg_request requests[] = {survey->request, {0}};
+    return general;
+}
+
+/* The model takes unaligned inputs. A forced kernel that cannot take those has to sum as the
+ * planner's choice does. */
+static void settle_summation(tg_survey *survey, const tg_profile *profile,
+                             const tg_problem *problem)
+{
+    const tg_problem general = tg_invariant_form(problem);
+    const tg_request requests[] = {survey->request, {.without = survey->request.without}};
     tg_kernel best = {.summation = NO_SUMMATION};
     for (size_t i = 0; i < TG_COUNT_OF(requests) && best.solver == NULL; i++) {
-        tg_survey unaligned = {.solvers = survey->solvers, .request = requests[i]};
+        tg_survey unaligned = {.solvers = survey->solvers,
+                               .request = requests[i],
+                               .dropped = survey->dropped,
+                               .dropped_count =
+                                   survey->dropped ? survey->dropped->settling_count : 0};
         ask_all(&unaligned, profile, &general, false);
         tg_survey_choose(&unaligned, &(tg_workload){profile, &general, INVARIANT_M}, &best);
         survey->out_of_memory |= unaligned.out_of_memory;
         tg_survey_release(&unaligned);
     }
-    survey->summation = best.summation;
+    survey->model = best;
 }
 
-tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
-                         const tg_profile *profile, const tg_problem *problem, bool aligned,
-                         tg_error *error)
+tg_status tg_survey_take_without(tg_survey *survey, const tg_solver *const *solvers,
+                                 const tg_profile *profile, const tg_problem *problem, bool aligned,
+                                 const tg_dropped *dropped, tg_error *error)
 {
-    *survey = (tg_survey){.solvers = solvers};
+    *survey = (tg_survey){
+        .solvers = solvers, .dropped = dropped, .dropped_count = dropped ? dropped->count : 0};
     TG_TRY(tg_request_parse(problem->kernel, solvers, &survey->request, error));
     TG_TRY(check_forced_split(problem, survey->request.split_k, error));
     if (tg_is_batch_invariant(problem)) {

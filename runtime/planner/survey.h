@@ -4,12 +4,36 @@
 
 #include "planner/cost.h"
 
-enum { TG_MAX_SOLVERS = 8 };
+enum {
+    TG_MAX_SOLVERS = 8,
+    /* A family goes with its second wrong kernel: the fault is then likely to be in all of them,
+     * and each would have to be compiled to find out. */
+    TG_FAMILY_STRIKES = 2,
+    TG_MAX_DROPPED = (TG_FAMILY_STRIKES * TG_MAX_SOLVERS) + 1
+};
+
+/* The kernels that gave wrong results on a device. One that splits K rules out only splitting,
+ * since the fault may be in the reduction that all families share. */
+typedef struct tg_dropped {
+    uint32_t count;
+    /* Only the first so many count in settling how a batch-invariant product sums, because the
+     * rest depend on the range of M. */
+    uint32_t settling_count;
+    struct {
+        tg_kernel kernel;
+        char reason[TG_REASON_SIZE];
+    } all[TG_MAX_DROPPED];
+} tg_dropped;
 
 typedef struct tg_survey {
     const tg_solver *const *solvers; /* Ends with NULL. */
     tg_request request;
-    uint32_t summation; /* That of all its kernels, if the problem is batch-invariant. */
+    const tg_dropped *dropped; /* Borrowed. Its first `dropped_count` are left out. */
+    uint32_t dropped_count;
+
+    /* If the problem is batch-invariant: the kernel whose summation all the others have. Its solver
+     * is NULL if there is none. */
+    tg_kernel model;
 
     tg_kernel *kernels; /* Owned. */
     size_t count, capacity;
@@ -18,14 +42,27 @@ typedef struct tg_survey {
     char reasons[TG_MAX_SOLVERS][TG_REASON_SIZE]; /* Empty for a solver that made an offer. */
 } tg_survey;
 
-/* `problem` has been through tg_problem_read. Release the survey whether or not this succeeds. */
-tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
-                         const tg_profile *profile, const tg_problem *problem, bool aligned,
-                         tg_error *error);
+/* `problem` has been through tg_problem_read. `dropped` may be NULL, and otherwise outlives the
+ * survey. Release the survey whether or not this succeeds. */
+tg_status tg_survey_take_without(tg_survey *survey, const tg_solver *const *solvers,
+                                 const tg_profile *profile, const tg_problem *problem, bool aligned,
+                                 const tg_dropped *dropped, tg_error *error);
+
+static inline tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
+                                       const tg_profile *profile, const tg_problem *problem,
+                                       bool aligned, tg_error *error)
+{
+    return tg_survey_take_without(survey, solvers, profile, problem, aligned, NULL, error);
+}
+
 void tg_survey_release(tg_survey *survey);
 
-/* Whether the kernel sums as the problem requires. */
-bool tg_survey_admits(const tg_survey *survey, const tg_problem *problem, const tg_kernel *kernel);
+/* Why the survey would not take a kernel that the device can run, or NULL. */
+const char *tg_survey_objection(const tg_survey *survey, const tg_problem *problem,
+                                const tg_kernel *kernel);
+
+/* The problem without anything that the bits of a batch-invariant product must not depend on. */
+tg_problem tg_invariant_form(const tg_problem *problem);
 
 /* Gives the cheapest kernel with its split, and returns its cost; infinity if there is none. */
 double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen);

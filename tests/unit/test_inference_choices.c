@@ -131,7 +131,8 @@ static void short_tiles_are_on_offer_under_batch_invariance(void **state)
             for (size_t j = 0; j < schedule->survey.count; j++) {
                 shortest = TG_MIN(shortest, schedule->survey.kernels[j].values[TG_TILE_M]);
             }
-            assert_true(shortest <= (schedule->survey.summation == TG_SUMS_IN_ORDER ? 1 : 16));
+            assert_true(shortest <=
+                        (schedule->survey.model.summation == TG_SUMS_IN_ORDER ? 1 : 16));
             tg_schedule_destroy(schedule);
         }
     }

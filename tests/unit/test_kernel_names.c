@@ -92,6 +92,26 @@ static void auto_forces_nothing(void **state)
     tg_schedule_destroy(schedule);
 }
 
+static void auto_can_leave_families_out(void **state)
+{
+    (void)state;
+    const tg_profile gpu = invented_gpu(32, 16, 16, 16);
+    static const struct {
+        const char *request, *for_one_row, *for_many;
+    } cases[] = {{"auto", "skinny", "coopmat"},
+                 {"auto:without=coopmat", "skinny", "portable"},
+                 {"auto:without=skinny,without=coopmat", "portable", "portable"}};
+    for (size_t i = 0; i < TG_COUNT_OF(cases); i++) {
+        tg_problem problem = tg_problem_of(TG_TYPE_F16, 4096, 4096);
+        problem.kernel = cases[i].request;
+        tg_schedule *schedule = schedule_for(&gpu, &problem);
+        const tg_interval *many = &schedule->intervals[tg_schedule_find(schedule, 4096, true)];
+        assert_string_equal(schedule->intervals[0].kernel.solver->family, cases[i].for_one_row);
+        assert_string_equal(many->kernel.solver->family, cases[i].for_many);
+        tg_schedule_destroy(schedule);
+    }
+}
+
 static void refusals_name_the_cause(void **state)
 {
     (void)state;
@@ -102,6 +122,9 @@ static void refusals_name_the_cause(void **state)
     } cases[] = {
         {"", TG_INVALID_ARGUMENT, "length"},
         {"wgmma", TG_UNSUPPORTED, "it has coopmat, coopmat-nv, coopmat2, portable"},
+        {"auto:without=wgmma", TG_UNSUPPORTED, "no kernel family 'wgmma'"},
+        {"auto:stages=2", TG_INVALID_ARGUMENT, "auto takes only without=FAMILY"},
+        {"auto:without=coopmat,without=portable", TG_UNSUPPORTED, "asked to be left out"},
         {"coopmat:", TG_INVALID_ARGUMENT, "no key ''"},
         {"coopmat:cluster=2x1", TG_INVALID_ARGUMENT, "no key 'cluster'"},
         {"coopmat:tile", TG_INVALID_ARGUMENT, "MxNxK"},
@@ -139,6 +162,7 @@ int main(void)
         cmocka_unit_test(every_offered_name_requests_exactly_that_kernel),
         cmocka_unit_test(the_planner_fills_in_what_is_left_open),
         cmocka_unit_test(auto_forces_nothing),
+        cmocka_unit_test(auto_can_leave_families_out),
         cmocka_unit_test(refusals_name_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -202,8 +202,9 @@ typedef struct tg_problem {
      * needed; allowing some speeds up products with few rows and columns and a long K. */
     uint64_t workspace_limit;
 
-    /* NULL or "auto" leaves the choice to the planner. "FAMILY" or "FAMILY:key=value,..." forces a
-     * kernel, and fails rather than falls back. Read only during the call that it is passed to. */
+    /* NULL or "auto" leaves the choice to the planner, and "auto:without=FAMILY,without=..." leaves
+     * it the other families. "FAMILY" or "FAMILY:key=value,..." forces a kernel, and fails rather
+     * than falls back. Read only during the call that it is passed to. */
     const char *kernel;
 
     /* NULL, or choices that replace the planner's where they apply. A forced kernel comes before
