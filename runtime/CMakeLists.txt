@@ -23,10 +23,12 @@ target_sources(tilegemm_objects PRIVATE
   api/ceilings.c
   api/device.c
   api/dispatch.c
+  api/launch.c
   api/library.c
   api/owned.c
   api/plan.c
   api/schedule.c
+  api/submit.c
   api/tuning.c
   tuner/candidates.c
   tuner/exam.c

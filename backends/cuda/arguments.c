@@ -70,7 +70,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
         .bias = matrix_of(&(tg_operand){.address = launch->bias}, problem->bias_type),
         .d = matrix_of(&launch->d, problem->d_type),
         .m = launch->m,
-        .n = (uint32_t)problem->n,
+        .n = launch->n,
         .alpha = launch->alpha,
         .beta = launch->beta,
         .activation = problem->activation,
@@ -85,7 +85,7 @@ static tg_cuda_arguments without_epilogue(const tg_launch *launch)
     return (tg_cuda_arguments){
         .d = matrix_of(&sums, launch->problem->sum_type),
         .m = launch->m,
-        .n = (uint32_t)launch->problem->n,
+        .n = launch->n,
         .alpha = 1,
         .integer_sums = launch->problem->sum_type == TG_TYPE_S32,
     };
@@ -130,7 +130,7 @@ static tg_cuda_grid product_grid(const tg_launch *launch)
     const tg_problem *problem = launch->problem;
     return (tg_cuda_grid){
         .rows = (uint32_t)tg_row_slots(problem, launch->m, cluster_extent(kernel, TG_TILE_M)),
-        .columns = (uint32_t)tg_divide_up((uint64_t)problem->n, cluster_extent(kernel, TG_TILE_N)),
+        .columns = (uint32_t)tg_divide_up(launch->n, cluster_extent(kernel, TG_TILE_N)),
         .cluster_rows = kernel->cluster[TG_TILE_M],
         .cluster_columns = kernel->cluster[TG_TILE_N],
         .splits = tg_divisor_of(kernel->split_k),
@@ -142,7 +142,7 @@ static tg_cuda_grid reduction_grid(const tg_launch *launch)
 {
     return (tg_cuda_grid){
         .rows = (uint32_t)tg_divide_up(launch->m, TG_REDUCE_ROWS),
-        .columns = (uint32_t)tg_divide_up((uint64_t)launch->problem->n, TG_REDUCE_COLUMNS),
+        .columns = (uint32_t)tg_divide_up(launch->n, TG_REDUCE_COLUMNS),
         .cluster_rows = 1,
         .cluster_columns = 1,
         .splits = tg_divisor_of(1),
@@ -184,7 +184,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
     call.b = input_of(&launch->b, problem->b_type, problem->b_layout == TG_COLUMN_MAJOR);
     call.a.scaling = scaling_of(&problem->a_scaling, &launch->a_scales, 0);
     call.b.scaling = scaling_of(&problem->b_scaling, &launch->b_scales, launch->b_zeros.address);
-    call.k = (uint32_t)problem->k;
+    call.k = launch->k;
     call.stages = program->stages;
     call.grid = product_grid(launch);
 

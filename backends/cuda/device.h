@@ -99,8 +99,8 @@ tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_
 tg_status tg_cuda_queue_end(const tg_cuda_device *device, tg_status status);
 
 /* run.c */
-tg_status tg_cuda_run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                      uint32_t repeats, double *seconds, tg_error *error);
+tg_status tg_cuda_run(tg_device *device, const tg_sequence *products, double *seconds,
+                      tg_error *error);
 
 /* buffer.c */
 tg_status tg_cuda_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,

@@ -110,19 +110,6 @@ static tg_status launch_reduction(const tg_launch *launch, CUstream stream, tg_e
     return launch_pass(executable->device, stream, &reduction, &call, error);
 }
 
-/* The stream runs pieces in order, so they can all use the start of the workspace. */
-static tg_launch piece_of(const tg_launch *launch, uint64_t first_batch, uint64_t most_batches)
-{
-    tg_launch piece = *launch;
-    piece.batch_count = (uint32_t)TG_MIN(most_batches, launch->batch_count - first_batch);
-    tg_operand *operands[] = {&piece.a,        &piece.b,        &piece.c,      &piece.d,
-                              &piece.a_scales, &piece.b_scales, &piece.b_zeros};
-    for (size_t i = 0; i < TG_COUNT_OF(operands); i++) {
-        operands[i]->address += first_batch * operands[i]->batch_stride;
-    }
-    return piece;
-}
-
 tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
 {
     if (tg_launch_is_empty(launch)) {
@@ -150,7 +137,11 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
     }
     const uint64_t batches = too_far_apart ? 1 : TG_MAX_ITEMS / blocks;
     for (uint64_t first = 0; first < launch->batch_count; first += batches) {
-        const tg_launch piece = piece_of(launch, first, batches);
+        const tg_slice slice = {.batch = (uint32_t)first,
+                                .batches = (uint32_t)TG_MIN(batches, launch->batch_count - first),
+                                .rows = launch->m,
+                                .columns = launch->n};
+        const tg_launch piece = tg_launch_slice(launch, slice);
         TG_TRY(launch_product(&piece, stream, error));
         if (executable->reduction != NULL) {
             TG_TRY(launch_reduction(&piece, stream, error));

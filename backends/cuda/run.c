@@ -5,29 +5,23 @@
 
 enum { MOST_IN_A_GRAPH = 4096 };
 
-/* Products that cycle through the launches. */
-typedef struct sequence {
-    const tg_cuda_device *device;
-    const tg_launch *launches;
-    uint32_t launch_count;
-} sequence;
-
-static tg_status enqueue(const sequence *products, uint32_t count, tg_error *error)
+/* The first `count` of the products. */
+static tg_status enqueue(const tg_cuda_device *device, const tg_sequence *products, uint32_t count,
+                         tg_error *error)
 {
     for (uint32_t i = 0; i < count; i++) {
-        TG_TRY(tg_cuda_enqueue(&products->launches[i % products->launch_count],
-                               products->device->queue.stream, error));
+        TG_TRY(tg_cuda_enqueue(tg_sequence_at(products, i), device->queue.stream, error));
     }
     return TG_OK;
 }
 
-static tg_status capture(const sequence *products, uint32_t count, CUgraphExec *executable,
-                         tg_error *error)
+static tg_status capture(const tg_cuda_device *device, const tg_sequence *products, uint32_t count,
+                         CUgraphExec *executable, tg_error *error)
 {
-    const tg_cuda_driver *cu = &products->device->cu;
-    CUstream stream = products->device->queue.stream;
+    const tg_cuda_driver *cu = &device->cu;
+    CUstream stream = device->queue.stream;
     TG_TRY(TG_CU(cu, error, StreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-    tg_status status = enqueue(products, count, error);
+    tg_status status = enqueue(device, products, count, error);
 
     CUgraph graph = NULL;
     const CUresult ended = cu->StreamEndCapture(stream, &graph);
@@ -50,14 +44,14 @@ typedef struct replay {
 } replay;
 enum { REPLAYS = 2 };
 
-static tg_status replay_between_events(const sequence *products, replay replays[REPLAYS],
-                                       tg_error *error)
+static tg_status replay_between_events(const tg_cuda_device *device, const tg_sequence *products,
+                                       replay replays[REPLAYS], tg_error *error)
 {
-    const tg_cuda_driver *cu = &products->device->cu;
-    const tg_cuda_queue *queue = &products->device->queue;
+    const tg_cuda_driver *cu = &device->cu;
+    const tg_cuda_queue *queue = &device->queue;
     for (replay *part = replays; part < replays + REPLAYS && part->length > 0; part++) {
         CUgraphExec graph = NULL;
-        TG_TRY(capture(products, part->length, &graph, error));
+        TG_TRY(capture(device, products, part->length, &graph, error));
         part->graph = graph;
         TG_TRY(TG_CU(cu, error, GraphUpload, graph, queue->stream));
     }
@@ -70,17 +64,17 @@ static tg_status replay_between_events(const sequence *products, replay replays[
     return TG_CU(cu, error, EventRecord, queue->end, queue->stream);
 }
 
-static tg_status run_timed(const sequence *products, uint32_t repeats, double *seconds,
-                           tg_error *error)
+static tg_status run_timed(const tg_cuda_device *device, const tg_sequence *products,
+                           double *seconds, tg_error *error)
 {
     static const double millisecond = 1e-3;
-    const tg_cuda_device *device = products->device;
+    const uint32_t repeats = products->count;
     /* A graph that is replayed holds whole cycles, so that each replay carries on from the last. */
     const uint32_t cycles = TG_MAX(MOST_IN_A_GRAPH / products->launch_count, 1);
     const uint32_t length = TG_MIN(repeats, cycles * products->launch_count);
     replay replays[REPLAYS] = {{NULL, length, repeats / length}, {NULL, repeats % length, 1}};
     const tg_status status =
-        tg_cuda_queue_wait(device, replay_between_events(products, replays, error), error);
+        tg_cuda_queue_wait(device, replay_between_events(device, products, replays, error), error);
     for (const replay *part = replays; part < replays + REPLAYS && part->graph != NULL; part++) {
         device->cu.GraphExecDestroy(part->graph);
     }
@@ -93,14 +87,13 @@ static tg_status run_timed(const sequence *products, uint32_t repeats, double *s
     return TG_OK;
 }
 
-tg_status tg_cuda_run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                      uint32_t repeats, double *seconds, tg_error *error)
+tg_status tg_cuda_run(tg_device *device, const tg_sequence *products, double *seconds,
+                      tg_error *error)
 {
     const tg_cuda_device *ours = (tg_cuda_device *)device;
-    const sequence products = {ours, launches, launch_count};
     TG_TRY(tg_cuda_queue_begin(ours, error));
     const tg_status status =
-        seconds ? run_timed(&products, repeats, seconds, error)
-                : tg_cuda_queue_wait(ours, enqueue(&products, repeats, error), error);
+        seconds ? run_timed(ours, products, seconds, error)
+                : tg_cuda_queue_wait(ours, enqueue(ours, products, products->count, error), error);
     return tg_cuda_queue_end(ours, status);
 }

@@ -113,8 +113,8 @@ tg_status tg_vulkan_queue_start(tg_vulkan_device *device, uint32_t family, uint3
 void tg_vulkan_queue_destroy(tg_vulkan_device *device);
 tg_status tg_vulkan_queue_begin(tg_vulkan_device *device, tg_error *error);
 tg_status tg_vulkan_queue_submit(tg_vulkan_device *device, tg_error *error);
-tg_status tg_vulkan_run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                        uint32_t repeats, double *seconds, tg_error *error);
+tg_status tg_vulkan_run(tg_device *device, const tg_sequence *products, double *seconds,
+                        tg_error *error);
 
 /* buffer.c */
 void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation *allocation);

@@ -107,8 +107,7 @@ static tg_status read_clock(const tg_vulkan_device *device, double *seconds, tg_
     return TG_OK;
 }
 
-static tg_status run_locked(tg_vulkan_device *device, const tg_launch *launches,
-                            uint32_t launch_count, uint32_t repeats, double *seconds,
+static tg_status run_locked(tg_vulkan_device *device, const tg_sequence *products, double *seconds,
                             tg_error *error)
 {
     const tg_vulkan_functions *vk = &device->vk;
@@ -119,11 +118,11 @@ static tg_status run_locked(tg_vulkan_device *device, const tg_launch *launches,
         vk->CmdWriteTimestamp(queue->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                               queue->timestamps, START_QUERY);
     }
-    for (uint32_t i = 0; i < repeats; i++) {
+    for (uint32_t i = 0; i < products->count; i++) {
         if (i > 0) {
             tg_vulkan_record_compute_barrier(vk, queue->commands);
         }
-        tg_vulkan_record_launch(queue->commands, &launches[i % launch_count]);
+        tg_vulkan_record_launch(queue->commands, tg_sequence_at(products, i));
     }
     if (seconds != NULL) {
         vk->CmdWriteTimestamp(queue->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
@@ -133,8 +132,8 @@ static tg_status run_locked(tg_vulkan_device *device, const tg_launch *launches,
     return seconds ? read_clock(device, seconds, error) : TG_OK;
 }
 
-tg_status tg_vulkan_run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                        uint32_t repeats, double *seconds, tg_error *error)
+tg_status tg_vulkan_run(tg_device *device, const tg_sequence *products, double *seconds,
+                        tg_error *error)
 {
     tg_vulkan_device *ours = (tg_vulkan_device *)device;
     if (seconds != NULL && ours->queue.timestamps == VK_NULL_HANDLE) {
@@ -142,7 +141,7 @@ tg_status tg_vulkan_run(tg_device *device, const tg_launch *launches, uint32_t l
                        device->profile.name);
     }
     tg_mutex_lock(ours->queue.lock);
-    const tg_status status = run_locked(ours, launches, launch_count, repeats, seconds, error);
+    const tg_status status = run_locked(ours, products, seconds, error);
     tg_mutex_unlock(ours->queue.lock);
     return status;
 }

@@ -138,7 +138,7 @@ static void read_inputs(pass *work, const tg_launch *launch)
     call->b_stride = launch->b.batch_stride;
     call->lda = launch->a.leading_dimension;
     call->ldb = launch->b.leading_dimension;
-    call->k = (uint32_t)problem->k;
+    call->k = launch->k;
     call->split_depth = (uint32_t)tg_split_depth(problem, launch->kernel, call->split_count);
 
     const steps a = row_major_steps(&launch->a, problem->a_type);
@@ -201,9 +201,7 @@ void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch)
     const tg_vulkan_device *device = executable->device;
     pass product = {
         .pipeline = executable->product,
-        .whole = {.m = launch->m,
-                  .n = (uint32_t)launch->problem->n,
-                  .split_count = launch->kernel->split_k},
+        .whole = {.m = launch->m, .n = launch->n, .split_count = launch->kernel->split_k},
         .layers = 1,
     };
     pass reduction = product;

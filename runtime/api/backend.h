@@ -2,6 +2,7 @@
 #ifndef TG_API_BACKEND_H
 #define TG_API_BACKEND_H
 
+#include "api/launch.h"
 #include "api/owned.h"
 #include "base/embedded.h"
 #include "planner/probe.h"
@@ -22,42 +23,6 @@ struct tg_buffer {
     tg_span span;
     tg_owned owned;
 };
-
-/* A backend's built form of a kernel. */
-typedef struct tg_executable tg_executable;
-
-/* An operand with its defaults filled in. A stride that is never used is 0, and so is all of an
- * operand that is never used. */
-typedef struct tg_operand {
-    uint64_t address;
-    uint32_t leading_dimension; /* Elements. */
-    uint64_t batch_stride;      /* Bytes. */
-} tg_operand;
-
-/* One checked dispatch, with the kernel that it runs. */
-typedef struct tg_launch {
-    const tg_problem *problem;
-    const tg_kernel *kernel;
-    const tg_executable *executable;
-    uint32_t m, batch_count;
-    float alpha, beta;
-    tg_operand a, b, c, d; /* With groups, B's batch stride steps between them. */
-    /* A row for each block of lines. The batch stride is 0 if the input's is. */
-    tg_operand a_scales, b_scales, b_zeros;
-    uint64_t bias, workspace, group_offsets;
-} tg_launch;
-
-static inline bool tg_launch_is_empty(const tg_launch *launch)
-{
-    return launch->m == 0 || launch->problem->n == 0 || launch->batch_count == 0;
-}
-
-/* The workspace of a split K: a packed matrix of sums for each split of each batch. */
-static inline tg_operand tg_partial_sums(const tg_launch *launch)
-{
-    const uint32_t n = (uint32_t)launch->problem->n;
-    return (tg_operand){launch->workspace, n, (uint64_t)launch->m * n * TG_SUM_BYTES};
-}
 
 /* Receives each device of a backend in turn. `unusable` says why it cannot be opened, or is NULL.
  */
@@ -90,9 +55,9 @@ struct tg_backend {
     tg_status (*buffer_read)(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
                              tg_error *error);
 
-    /* Runs `repeats` products, cycling through the launches, and waits. `seconds` may be NULL. */
-    tg_status (*run)(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                     uint32_t repeats, double *seconds, tg_error *error);
+    /* Runs the products in one submission, and waits. `seconds` may be NULL. */
+    tg_status (*run)(tg_device *device, const tg_sequence *products, double *seconds,
+                     tg_error *error);
 
     /* NULL in a backend that has no SPIR-V. Otherwise as in tilegemm.h. */
     uint32_t (*module_count)(const tg_schedule *schedule);

@@ -42,10 +42,13 @@ static tg_status run(prober *p, uint64_t tiles, uint32_t k, uint32_t repeats, do
                               .executable = p->executable,
                               .m = (uint32_t)tiles * p->kernel.values[TG_TILE_M],
                               .batch_count = 1,
+                              .n = width,
+                              .k = k,
                               .alpha = 1,
                               .a = {tg_buffer_span(p->a).address, width, 0},
                               .d = {tg_buffer_span(p->d).address, width, 0}};
-    return p->device->backend->run(p->device, &launch, 1, repeats, seconds, error);
+    const tg_sequence products = {.launches = &launch, .launch_count = 1, .count = repeats};
+    return p->device->backend->run(p->device, &products, seconds, error);
 }
 
 static tg_status fill(const prober *p, tg_buffer *buffer, tg_error *error)

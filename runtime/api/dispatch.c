@@ -218,7 +218,7 @@ static tg_status place_operands(checker *check, tg_launch *launch)
 {
     const tg_problem *problem = check->problem;
     const tg_dispatch *dispatch = &check->dispatch;
-    if (problem->k > 0) {
+    if (launch->k > 0) {
         TG_TRY(place_inputs(check, launch));
     }
     if (problem->group_count > 0) {
@@ -313,6 +313,8 @@ tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *thei
         .problem = problem,
         .m = (uint32_t)dispatch->m,
         .batch_count = (uint32_t)dispatch->batch_count,
+        .n = (uint32_t)problem->n,
+        .k = (uint32_t)problem->k,
         .alpha = dispatch->alpha,
         .beta = dispatch->beta,
     };

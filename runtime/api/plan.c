@@ -1,6 +1,7 @@
 /* A plan is a schedule with every kernel built. */
 #include "api/backend.h"
 #include "api/dispatch.h"
+#include "api/submit.h"
 #include "planner/kernel_name.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct tg_plan {
     /* One of each for every interval. */
     tg_executable *executables[TG_MAX_INTERVALS];
     char names[TG_MAX_INTERVALS][TG_KERNEL_NAME_SIZE];
+    tg_pace paces[TG_MAX_INTERVALS]; /* All that changes in a plan, and no result depends on it. */
 };
 
 enum { MAX_TIMED_DISPATCHES = 1 << 12, MAX_REPEATS = 1 << 20 };
@@ -25,6 +27,7 @@ static tg_status build(tg_plan *plan, const tg_problem *problem, tg_error *error
     for (uint32_t i = 0; i < schedule->interval_count; i++) {
         const tg_kernel *kernel = &schedule->intervals[i].kernel;
         tg_kernel_name(kernel, plan->names[i]);
+        tg_pace_init(&plan->paces[i]);
         TG_TRY(backend->build(device, &schedule->problem, kernel, &plan->executables[i], error));
     }
     return TG_OK;
@@ -99,6 +102,7 @@ tg_status tg_plan_prepare(const tg_plan *plan, const tg_backend *backend,
     uint32_t interval = 0;
     TG_TRY(tg_dispatch_check(&plan->schedule, dispatch, launch, &interval, error));
     launch->executable = plan->executables[interval];
+    launch->pace = (tg_pace *)&plan->paces[interval];
     return TG_OK;
 }
 
@@ -128,13 +132,19 @@ static tg_status check_has_queue(const tg_plan *plan, tg_error *error)
     return TG_OK;
 }
 
-tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error)
+tg_status tg_plan_run_observed(const tg_plan *plan, const tg_dispatch *dispatch,
+                               tg_progress_observer *observer, void *context, tg_error *error)
 {
     TG_TRY(check_has_queue(plan, error));
-    const tg_backend *backend = plan->device->backend;
     tg_launch launch;
-    TG_TRY(tg_plan_prepare(plan, backend, dispatch, &launch, error));
-    return backend->run(plan->device, &launch, 1, 1, NULL, error);
+    TG_TRY(tg_plan_prepare(plan, plan->device->backend, dispatch, &launch, error));
+    const tg_submission how = {.device = plan->device, .observer = observer, .context = context};
+    return tg_submit(&how, tg_sequence_of(&launch), error);
+}
+
+tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error)
+{
+    return tg_plan_run_observed(plan, dispatch, NULL, NULL, error);
 }
 
 tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
@@ -155,7 +165,8 @@ tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches
         status = tg_plan_prepare(plan, backend, dispatches[i], &launches[i], error);
     }
     if (status == TG_OK) {
-        status = backend->run(plan->device, launches, dispatch_count, repeats, seconds, error);
+        status = tg_submit(&(tg_submission){.device = plan->device, .seconds = seconds},
+                           (tg_sequence){launches, dispatch_count, .count = repeats}, error);
     }
     free(launches);
     return status;

@@ -128,23 +128,24 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
     }
 }
 
-static tg_status run(tg_device *device, const tg_launch *launches, uint32_t launch_count,
-                     uint32_t repeats, double *seconds, tg_error *error)
+static tg_status run(tg_device *device, const tg_sequence *products, double *seconds,
+                     tg_error *error)
 {
     host_device *host = (host_device *)device;
-    const kernel_behaviour behaviour = launches->executable->behaviour;
+    const tg_launch *launch = tg_sequence_at(products, 0);
+    const kernel_behaviour behaviour = launch->executable->behaviour;
     if (behaviour.fault == LOSES_DEVICE || host->is_lost) {
         return TG_FAIL(error, TG_DEVICE_LOST, "the device is lost");
     }
     if (seconds != NULL) {
-        *seconds = behaviour.seconds * repeats;
+        *seconds = behaviour.seconds * products->count;
         host->faulty_timings += behaviour.fault != NO_FAULT;
-        for (uint32_t i = 1; i < repeats; i++) {
-            host->repeated_inputs +=
-                launches[i % launch_count].a.address == launches[(i - 1) % launch_count].a.address;
+        for (uint32_t i = 1; i < products->count; i++) {
+            host->repeated_inputs += tg_sequence_at(products, i)->a.address ==
+                                     tg_sequence_at(products, i - 1)->a.address;
         }
     } else if (behaviour.fault != WRITES_NOTHING) {
-        multiply(launches, behaviour.fault);
+        multiply(launch, behaviour.fault);
     }
     return TG_OK;
 }

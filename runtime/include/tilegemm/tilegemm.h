@@ -371,13 +371,23 @@ TG_API uint64_t tg_plan_max_workspace_size(const tg_plan *plan);
 TG_API tg_status tg_plan_check(const tg_plan *plan, const tg_dispatch *dispatch,
                                const char **kernel, tg_error *error);
 
-/* Runs a product on an opened device, and waits for it. */
+/* Runs a product on an opened device, and waits for it. A long one is cut into submissions of about
+ * a quarter of a second, so that no driver's watchdog ends it. That changes no bit of D. */
 TG_API tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error);
 
-/* Runs `repeats` products on an opened device, one after another in one submission, and returns
- * the time that they took together by the device's own clock. Product i uses
- * *dispatches[i % dispatch_count]. There are 1 to 4,096 dispatches and 1 to 2^20 repeats.
- * Drivers kill submissions that last more than a second or two. */
+/* Hears what fraction of a product is finished: above 0, rising, and in the end 1. */
+typedef void tg_progress_observer(void *context, double fraction);
+
+/* The same, calling `observer` on this thread after each submission of a product that takes
+ * several. It may be NULL. */
+TG_API tg_status tg_plan_run_observed(const tg_plan *plan, const tg_dispatch *dispatch,
+                                      tg_progress_observer *observer, void *context,
+                                      tg_error *error);
+
+/* Runs `repeats` products on an opened device, one after another, and returns the time that they
+ * took together by the device's own clock. Product i uses *dispatches[i % dispatch_count]. There
+ * are 1 to 4,096 dispatches and 1 to 2^20 repeats. Long work is cut as tg_plan_run cuts it, and the
+ * time between submissions is not counted. */
 TG_API tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
                               uint32_t dispatch_count, uint32_t repeats, double *seconds,
                               tg_error *error);

@@ -1,0 +1,171 @@
+#include "api/submit.h"
+
+#include "api/backend.h"
+#include "base/platform.h"
+
+#include <math.h>
+
+/* About 10 ms and 300 ms, if the cost model is right. */
+static const double first_cycles = 0x1p24;
+static const double most_cycles = 0x1p29;
+
+static const double wanted_seconds = 0.25;
+/* A short submission is mostly fixed cost, and says little of one that is far longer. */
+static const double most_growth = 8;
+
+void tg_pace_init(tg_pace *pace)
+{
+    atomic_init(&pace->cycles, first_cycles);
+}
+
+static double allowed_cycles(const tg_launch *launch)
+{
+    return atomic_load_explicit(&launch->pace->cycles, memory_order_relaxed);
+}
+
+/* Work of so many cycles took so long. */
+static void learn(const tg_launch *launch, double cycles, double seconds)
+{
+    const double fitting = cycles * fmin(wanted_seconds / seconds, most_growth);
+    const double allowed =
+        seconds > wanted_seconds ? fitting : fmax(fitting, allowed_cycles(launch));
+    atomic_store_explicit(&launch->pace->cycles, fmax(1, fmin(allowed, most_cycles)),
+                          memory_order_relaxed);
+}
+
+static double cycles_of(const tg_device *device, const tg_launch *launch)
+{
+    tg_problem problem = *launch->problem;
+    problem.n = launch->n;
+    problem.k = launch->k;
+    problem.max_batch_count = launch->batch_count;
+    return tg_cost(&(tg_workload){&device->profile, &problem, launch->m}, launch->kernel,
+                   launch->kernel->split_k);
+}
+
+/* One submission. The pace of its first product learns from it. */
+static tg_status submit_once(const tg_submission *how, const tg_sequence *products, double cycles,
+                             tg_error *error)
+{
+    const double start = tg_clock_seconds();
+    double seconds = 0;
+    TG_TRY(how->device->backend->run(how->device, products, how->seconds ? &seconds : NULL, error));
+    learn(tg_sequence_at(products, 0), cycles, tg_clock_seconds() - start);
+    if (how->seconds != NULL) {
+        *how->seconds += seconds;
+    }
+    return TG_OK;
+}
+
+/* D as a grid of the smallest slices, numbered along its rows, then down, then through the batches.
+ */
+typedef struct cell_grid {
+    uint64_t height, width; /* Of a cell. */
+    uint64_t rows, columns; /* Of cells, in one batch. */
+    uint64_t count;
+} cell_grid;
+
+static cell_grid cells_of(const tg_launch *launch)
+{
+    cell_grid grid = {.height = tg_slice_rows(launch), .width = tg_slice_columns(launch)};
+    grid.rows = tg_divide_up(launch->m, grid.height);
+    grid.columns = tg_divide_up(launch->n, grid.width);
+    grid.count = grid.rows * grid.columns * launch->batch_count;
+    return grid;
+}
+
+/* The largest box that starts at cell `*next` and has at most `most` cells. Moves past it. */
+static tg_slice take_slice(const tg_launch *launch, const cell_grid *grid, uint64_t most,
+                           uint64_t *next)
+{
+    const uint64_t layer = grid->rows * grid->columns;
+    const uint64_t batch = *next / layer;
+    const uint64_t row = *next % layer / grid->columns;
+    const uint64_t column = *next % grid->columns;
+    const uint64_t columns = TG_MIN(most, grid->columns - column);
+    const uint64_t rows = columns < grid->columns ? 1 : TG_MIN(most / columns, grid->rows - row);
+    const uint64_t batches =
+        rows * columns < layer ? 1 : TG_MIN(most / layer, launch->batch_count - batch);
+    *next += batches * rows * columns;
+    return (tg_slice){
+        .batch = (uint32_t)batch,
+        .row = (uint32_t)(row * grid->height),
+        .column = (uint32_t)(column * grid->width),
+        .batches = (uint32_t)batches,
+        .rows = (uint32_t)TG_MIN(rows * grid->height, launch->m - (row * grid->height)),
+        .columns = (uint32_t)TG_MIN(columns * grid->width, launch->n - (column * grid->width)),
+    };
+}
+
+/* The share of a product that gives every compute unit a workgroup. Less would be no quicker. */
+static double share_of_one_wave(const tg_device *device, const tg_launch *launch)
+{
+    const tg_kernel *kernel = launch->kernel;
+    const double workgroups = (double)tg_divide_up(launch->m, kernel->values[TG_TILE_M]) *
+                              (double)tg_divide_up(launch->n, kernel->values[TG_TILE_N]) *
+                              launch->batch_count * kernel->split_k;
+    return device->profile.compute_units / workgroups;
+}
+
+static tg_status submit_in_slices(const tg_submission *how, const tg_launch *launch, double cycles,
+                                  tg_error *error)
+{
+    const cell_grid grid = cells_of(launch);
+    const double cells = (double)grid.count;
+    const double fewest = ceil(cells * share_of_one_wave(how->device, launch));
+    for (uint64_t next = 0; next < grid.count;) {
+        const double most = fmin(cells, fmax(fewest, cells * allowed_cycles(launch) / cycles));
+        const uint64_t first = next;
+        const tg_launch slice =
+            tg_launch_slice(launch, take_slice(launch, &grid, (uint64_t)most, &next));
+        const tg_sequence one = tg_sequence_of(&slice);
+        TG_TRY(submit_once(how, &one, cycles * (double)(next - first) / cells, error));
+        if (how->observer != NULL && next - first < grid.count) {
+            how->observer(how->context, (double)next / cells);
+        }
+    }
+    return TG_OK;
+}
+
+/* A product under the first allowance is never cut. When one is slow, that is a driver compiling or
+ * a busy host, and cutting would not help. */
+static double uncut_cycles(const tg_launch *launch)
+{
+    return fmax(first_cycles, allowed_cycles(launch));
+}
+
+/* Cuts the sequence down to what one submission may hold, or else to its first product. Returns the
+ * share of a submission that those take. */
+static double shorten(const tg_device *device, tg_sequence *products)
+{
+    double share = 0;
+    for (uint32_t i = 0; i < products->count; i++) {
+        const tg_launch *launch = tg_sequence_at(products, i);
+        const double more = cycles_of(device, launch) / uncut_cycles(launch);
+        if (i > 0 && share + more > 1) {
+            products->count = i;
+        } else {
+            share += more;
+        }
+    }
+    return share;
+}
+
+tg_status tg_submit(const tg_submission *how, tg_sequence products, tg_error *error)
+{
+    if (how->seconds != NULL) {
+        *how->seconds = 0;
+    }
+    while (products.count > 0) {
+        tg_sequence next = products;
+        const tg_launch *launch = tg_sequence_at(&next, 0);
+        const double share = shorten(how->device, &next);
+        const double cycles = share * uncut_cycles(launch);
+        TG_TRY(share > 1 && !tg_launch_is_empty(launch)
+                   ? submit_in_slices(how, launch, cycles, error)
+                   : submit_once(how, &next, cycles, error));
+        products.first += next.count;
+        products.count -= next.count;
+    }
+    return TG_OK;
+}
