@@ -44,7 +44,8 @@ void finish_band(Tile tile, uint band, uint row_group)
         const uint safe_column = min(column, call.n - 1);
         if (row < tile.row_end && column < call.n) {
             Sum4 sums = read_band(band_row * BAND_PITCH + band_column, width);
-            if (SCALED) {
+            // An empty sum is zero whatever its scales, and with a K of 0 there are none to read.
+            if (SCALED && tile.k_begin < tile.k_end) {
                 sums = apply_whole_scales(tile, row - tile.row, band_column, width, sums);
             }
             finish_quad(row, safe_column, min(width, call.n - safe_column), sums);

@@ -63,8 +63,7 @@ Sum4 apply_whole_scales(Tile tile, uint row, uint column, uint count, Sum4 sums)
     [[unroll]] for (uint i = 0; i < count; i++) {
         const float value = BLOCK_K != WHOLE ? scaled_value(sums[i]) : value_of(sums[i]);
         precise const float scaled = value * (a_scale * whole_scale(operand_b(tile), column + i));
-        // An empty split adds nothing, even if the scale is infinite.
-        sums[i] = scaled_sum(tile.k_begin < tile.k_end ? scaled : 0.0);
+        sums[i] = scaled_sum(scaled);
     }
     return sums;
 }

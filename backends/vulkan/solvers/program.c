@@ -67,19 +67,18 @@ static void set_epilogue(const tg_problem *problem, uint32_t *constants)
     constants[TG_ID_ACTIVATION] = problem->activation;
 }
 
-/* With K = 0 there are no scales to read. */
 static void set_inputs(const tg_problem *problem, uint32_t *constants)
 {
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
     constants[TG_ID_A_TYPE] = problem->a_type;
     constants[TG_ID_A_K_CONTIGUOUS] = problem->a_layout == TG_ROW_MAJOR;
-    constants[TG_ID_A_SCALE_TYPE] = problem->k > 0 ? a->scale_type : TG_TYPE_NONE;
+    constants[TG_ID_A_SCALE_TYPE] = a->scale_type;
     constants[TG_ID_A_BLOCK_LINES] = a->lines;
     constants[TG_ID_A_BLOCK_K] = a->depth;
     constants[TG_ID_B_TYPE] = problem->b_type;
     constants[TG_ID_B_K_CONTIGUOUS] = problem->b_layout == TG_COLUMN_MAJOR;
-    constants[TG_ID_B_SCALE_TYPE] = problem->k > 0 ? b->scale_type : TG_TYPE_NONE;
+    constants[TG_ID_B_SCALE_TYPE] = b->scale_type;
     constants[TG_ID_B_BLOCK_LINES] = b->lines;
     constants[TG_ID_B_BLOCK_K] = b->depth;
     constants[TG_ID_B_HAS_ZEROS] = b->zero_type != TG_TYPE_NONE;
