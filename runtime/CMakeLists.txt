@@ -17,6 +17,9 @@ target_sources(tilegemm_objects PRIVATE
   planner/survey.c
   planner/tuning.c
   planner/tuning_json.c
+  verify/known_inputs.c
+  verify/known_product.c
+  verify/known_result.c
   api/backends.c
   api/buffer.c
   api/choice.c
@@ -28,11 +31,12 @@ target_sources(tilegemm_objects PRIVATE
   api/owned.c
   api/plan.c
   api/schedule.c
+  api/self_check.c
   api/submit.c
   api/tuning.c
+  api/vetting.c
   tuner/candidates.c
   tuner/exam.c
-  tuner/known_product.c
   tuner/search.c)
 
 file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.json)

@@ -39,7 +39,16 @@ tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **device, tg_
     return explain(error);
 }
 
-/* Every plan is another backend's, and is refused as such. */
+/* Every device and plan is another backend's, and is refused as such. */
+tg_status tg_cuda_plan_create(tg_device *device, const tg_problem *problem,
+                              struct CUstream_st *stream, tg_span scratch, tg_plan **plan,
+                              tg_error *error)
+{
+    (void)stream;
+    const tg_lent_queue lent = {.scratch = scratch};
+    return tg_plan_create_on(device, &tg_cuda_backend, problem, &lent, plan, error);
+}
+
 tg_status tg_cuda_launch(const tg_plan *plan, struct CUstream_st *stream,
                          const tg_dispatch *dispatch, tg_error *error)
 {

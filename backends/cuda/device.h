@@ -91,10 +91,12 @@ tg_status tg_cuda_build(tg_device *device, const tg_problem *problem, const tg_k
 void tg_cuda_release(tg_executable *executable);
 
 /* queue.c. The first two need the context to be current. Between begin and end it is, and the
- * caller has the stream to itself. The last two take the status so far, and keep a failure. */
+ * caller has the stream to itself. The last three take the status so far, and keep a failure. */
 tg_status tg_cuda_queue_start(tg_cuda_device *device, tg_error *error);
 void tg_cuda_queue_destroy(const tg_cuda_device *device);
 tg_status tg_cuda_queue_begin(const tg_cuda_device *device, tg_error *error);
+tg_status tg_cuda_stream_wait(const tg_cuda_device *device, CUstream stream, tg_status status,
+                              tg_error *error);
 tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_error *error);
 tg_status tg_cuda_queue_end(const tg_cuda_device *device, tg_status status);
 

@@ -42,6 +42,36 @@ tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **device, tg_
     return TG_OK;
 }
 
+typedef struct lent_stream {
+    tg_lent_queue base;
+    CUstream stream;
+} lent_stream;
+
+static tg_status run_on_lent_stream(const tg_lent_queue *lent, const tg_launch *launch, void *image,
+                                    uint64_t size, uint64_t result_size, tg_error *error)
+{
+    const tg_cuda_device *device = tg_cuda_executable_of(launch)->device;
+    const tg_cuda_driver *cu = &device->cu;
+    CUstream stream = ((const lent_stream *)lent)->stream;
+    const CUdeviceptr scratch = lent->scratch.address;
+    TG_TRY(tg_cuda_enter(device, error));
+    tg_status status = TG_CU(cu, error, MemcpyHtoDAsync, scratch, image, size, stream);
+    if (status == TG_OK) {
+        status = tg_cuda_enqueue(launch, stream, error);
+    }
+    if (status == TG_OK) {
+        status = TG_CU(cu, error, MemcpyDtoHAsync, image, scratch, result_size, stream);
+    }
+    return tg_cuda_leave(device, tg_cuda_stream_wait(device, stream, status, error));
+}
+
+tg_status tg_cuda_plan_create(tg_device *device, const tg_problem *problem, CUstream stream,
+                              tg_span scratch, tg_plan **plan, tg_error *error)
+{
+    const lent_stream lent = {{scratch, run_on_lent_stream}, stream};
+    return tg_plan_create_on(device, &tg_cuda_backend, problem, &lent.base, plan, error);
+}
+
 tg_status tg_cuda_launch(const tg_plan *plan, CUstream stream, const tg_dispatch *dispatch,
                          tg_error *error)
 {

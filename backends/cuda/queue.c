@@ -47,11 +47,17 @@ tg_status tg_cuda_queue_begin(const tg_cuda_device *device, tg_error *error)
 
 /* Waits even after a failure: earlier work may be running, and the caller is about to free what it
  * uses. */
-tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_error *error)
+tg_status tg_cuda_stream_wait(const tg_cuda_device *device, CUstream stream, tg_status status,
+                              tg_error *error)
 {
     const tg_status waited =
-        TG_CU(&device->cu, status == TG_OK ? error : NULL, StreamSynchronize, device->queue.stream);
+        TG_CU(&device->cu, status == TG_OK ? error : NULL, StreamSynchronize, stream);
     return status == TG_OK ? waited : status;
+}
+
+tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_error *error)
+{
+    return tg_cuda_stream_wait(device, device->queue.stream, status, error);
 }
 
 tg_status tg_cuda_queue_end(const tg_cuda_device *device, tg_status status)

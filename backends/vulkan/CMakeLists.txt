@@ -18,6 +18,7 @@ target_sources(tilegemm_objects PRIVATE
   queue.c
   quirks.c
   record.c
+  submitter.c
   solvers/architecture.c
   solvers/coopmat.c
   solvers/coopmat2.c

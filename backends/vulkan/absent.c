@@ -59,7 +59,15 @@ tg_status tg_vulkan_import(const struct tg_vulkan_context *context, tg_device **
     return open_none(TG_BEST_DEVICE, device, error);
 }
 
-/* Every plan is another backend's, and is refused as such. */
+/* Every device and plan is another backend's, and is refused as such. */
+tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *problem,
+                                const struct tg_vulkan_self_check *self_check, tg_plan **plan,
+                                tg_error *error)
+{
+    (void)self_check;
+    return tg_plan_create_on(device, &tg_vulkan_backend, problem, &(tg_lent_queue){0}, plan, error);
+}
+
 tg_status tg_vulkan_record(const tg_plan *plan, struct VkCommandBuffer_T *commands,
                            const tg_dispatch *dispatch, tg_error *error)
 {

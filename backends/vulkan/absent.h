@@ -8,6 +8,7 @@ extern const tg_backend tg_vulkan_backend;
 
 struct tg_vulkan_context;
 struct tg_vulkan_additions;
+struct tg_vulkan_self_check;
 struct VkDeviceCreateInfo;
 struct VkCommandBuffer_T;
 
@@ -19,6 +20,9 @@ TG_API tg_status tg_vulkan_extend_create_info(const struct tg_vulkan_context *co
 TG_API void tg_vulkan_additions_destroy(struct tg_vulkan_additions *additions);
 TG_API tg_status tg_vulkan_import(const struct tg_vulkan_context *context, tg_device **device,
                                   tg_error *error);
+TG_API tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *problem,
+                                       const struct tg_vulkan_self_check *self_check,
+                                       tg_plan **plan, tg_error *error);
 TG_API tg_status tg_vulkan_record(const tg_plan *plan, struct VkCommandBuffer_T *commands,
                                   const tg_dispatch *dispatch, tg_error *error);
 /* NOLINTEND(readability-redundant-declaration) */

@@ -128,12 +128,13 @@ static tg_status ensure_staging(tg_vulkan_device *device, tg_error *error)
     return status;
 }
 
-static tg_status copy_on_device(tg_vulkan_device *device, VkBuffer from, VkBuffer to,
+static tg_status copy_on_device(const tg_vulkan_device *device, VkBuffer from, VkBuffer to,
                                 VkBufferCopy range, tg_error *error)
 {
-    TG_TRY(tg_vulkan_queue_begin(device, error));
-    device->vk.CmdCopyBuffer(device->queue.commands, from, to, 1, &range);
-    return tg_vulkan_queue_submit(device, error);
+    const tg_submitter *submitter = &device->queue.submitter;
+    TG_TRY(tg_submitter_begin(submitter, error));
+    device->vk.CmdCopyBuffer(submitter->commands, from, to, 1, &range);
+    return tg_submitter_finish(submitter, error);
 }
 
 /* Exactly one of `from` and `to` is NULL. */

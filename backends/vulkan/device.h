@@ -7,6 +7,7 @@
 #include "vulkan/functions.h"
 #include "vulkan/labels.h"
 #include "vulkan/solvers/program.h"
+#include "vulkan/submitter.h"
 
 extern const tg_backend tg_vulkan_backend;
 
@@ -19,10 +20,7 @@ typedef struct tg_allocation {
 /* What an opened device has, and an imported one leaves to the application. */
 typedef struct tg_queue {
     tg_mutex *lock; /* Guards all that follows. */
-    VkQueue handle;
-    VkCommandPool pool;
-    VkCommandBuffer commands;
-    VkFence fence;
+    tg_submitter submitter;
     VkQueryPool timestamps; /* Null if the queue has no clock. */
     uint32_t timestamp_bits;
     double tick_seconds;
@@ -106,13 +104,10 @@ void tg_vulkan_release(tg_executable *executable);
 void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch);
 void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBuffer commands);
 
-/* queue.c. Between begin and submit, the caller holds the queue's lock and records into its
- * commands. What it records follows all earlier work, and is complete when submit returns. */
+/* queue.c */
 tg_status tg_vulkan_queue_start(tg_vulkan_device *device, uint32_t family, uint32_t timestamp_bits,
                                 tg_error *error);
 void tg_vulkan_queue_destroy(tg_vulkan_device *device);
-tg_status tg_vulkan_queue_begin(tg_vulkan_device *device, tg_error *error);
-tg_status tg_vulkan_queue_submit(tg_vulkan_device *device, tg_error *error);
 tg_status tg_vulkan_run(tg_device *device, const tg_sequence *products, double *seconds,
                         tg_error *error);
 

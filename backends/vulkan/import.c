@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct tg_vulkan_additions {
     tg_feature_structs structs;
@@ -116,4 +117,48 @@ tg_status tg_vulkan_import(const tg_vulkan_context *context, tg_device **device,
     }
     *device = &imported->base;
     return TG_OK;
+}
+
+typedef struct lent_queue {
+    tg_lent_queue base;
+    tg_vulkan_self_check theirs;
+} lent_queue;
+
+static tg_status submit_launch(tg_submitter *submitter, uint32_t family, const tg_launch *launch,
+                               tg_error *error)
+{
+    TG_TRY(tg_submitter_start(submitter, family, error));
+    TG_TRY(tg_submitter_begin(submitter, error));
+    tg_vulkan_record_launch(submitter->commands, launch);
+    return tg_submitter_finish(submitter, error);
+}
+
+static tg_status run_on_lent_queue(const tg_lent_queue *lent, const tg_launch *launch, void *image,
+                                   uint64_t size, uint64_t result_size, tg_error *error)
+{
+    const tg_vulkan_self_check *theirs = &((const lent_queue *)lent)->theirs;
+    const tg_vulkan_device *device = launch->executable->device;
+    tg_submitter submitter = {&device->vk, device->handle, device->allocator,
+                              .queue = theirs->queue};
+    memcpy(theirs->mapped_scratch, image, size);
+    const tg_status status = submit_launch(&submitter, theirs->queue_family_index, launch, error);
+    memcpy(image, theirs->mapped_scratch, result_size);
+    tg_submitter_destroy(&submitter);
+    return status;
+}
+
+tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *problem,
+                                const tg_vulkan_self_check *self_check, tg_plan **plan,
+                                tg_error *error)
+{
+    TG_CLEAR_RESULT(plan, error);
+    lent_queue lent;
+    TG_TRY(tg_sized_struct_read(self_check, &lent.theirs, sizeof lent.theirs,
+                                TG_SIZE_THROUGH(tg_vulkan_self_check, mapped_scratch), "self_check",
+                                error));
+    self_check = &lent.theirs;
+    TG_REQUIRE(self_check->queue, error);
+    TG_REQUIRE(self_check->mapped_scratch, error);
+    lent.base = (tg_lent_queue){self_check->scratch, run_on_lent_queue};
+    return tg_plan_create_on(device, &tg_vulkan_backend, problem, &lent.base, plan, error);
 }

@@ -26,19 +26,9 @@ tg_status tg_vulkan_queue_start(tg_vulkan_device *device, uint32_t family, uint3
     if (queue->lock == NULL) {
         return TG_FAIL_MEMORY(error, "a lock");
     }
-    vk->GetDeviceQueue(device->handle, family, 0, &queue->handle);
-
-    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                          .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-                                          .queueFamilyIndex = family};
-    TG_TRY(TG_VK_CREATE(vk, error, CreateCommandPool, &queue->pool, device->handle, &pool, NULL));
-    const VkCommandBufferAllocateInfo commands = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = queue->pool,
-        .commandBufferCount = 1};
-    TG_TRY(TG_VK(vk, error, AllocateCommandBuffers, device->handle, &commands, &queue->commands));
-    const VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    TG_TRY(TG_VK_CREATE(vk, error, CreateFence, &queue->fence, device->handle, &fence, NULL));
+    queue->submitter = (tg_submitter){.vk = vk, .device = device->handle};
+    vk->GetDeviceQueue(device->handle, family, 0, &queue->submitter.queue);
+    TG_TRY(tg_submitter_start(&queue->submitter, family, error));
     return timestamp_bits > 0 ? start_clock(device, timestamp_bits, error) : TG_OK;
 }
 
@@ -48,51 +38,9 @@ void tg_vulkan_queue_destroy(tg_vulkan_device *device)
     if (queue->lock != NULL) {
         tg_vulkan_allocation_destroy(device, &queue->staging);
         device->vk.DestroyQueryPool(device->handle, queue->timestamps, NULL);
-        device->vk.DestroyFence(device->handle, queue->fence, NULL);
-        device->vk.DestroyCommandPool(device->handle, queue->pool, NULL);
+        tg_submitter_destroy(&queue->submitter);
         tg_mutex_destroy(queue->lock);
     }
-}
-
-static void record_full_barrier(const tg_vulkan_device *device, VkPipelineStageFlags before,
-                                VkAccessFlags access)
-{
-    const VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                     .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                     .dstAccessMask = access};
-    device->vk.CmdPipelineBarrier(device->queue.commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                  before, 0, 1, &barrier, 0, NULL, 0, NULL);
-}
-
-tg_status tg_vulkan_queue_begin(tg_vulkan_device *device, tg_error *error)
-{
-    const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                           .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    TG_TRY(TG_VK(&device->vk, error, ResetCommandPool, device->handle, device->queue.pool, 0));
-    TG_TRY(TG_VK(&device->vk, error, BeginCommandBuffer, device->queue.commands, &info));
-    record_full_barrier(device, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                        VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
-    return TG_OK;
-}
-
-tg_status tg_vulkan_queue_submit(tg_vulkan_device *device, tg_error *error)
-{
-    const tg_vulkan_functions *vk = &device->vk;
-    const tg_queue *queue = &device->queue;
-    record_full_barrier(device, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-    TG_TRY(TG_VK(vk, error, EndCommandBuffer, queue->commands));
-    TG_TRY(TG_VK(vk, error, ResetFences, device->handle, 1, &queue->fence));
-    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                               .commandBufferCount = 1,
-                               .pCommandBuffers = &queue->commands};
-    TG_TRY(TG_VK(vk, error, QueueSubmit, queue->handle, 1, &info, queue->fence));
-    const tg_status status =
-        TG_VK(vk, error, WaitForFences, device->handle, 1, &queue->fence, VK_TRUE, UINT64_MAX);
-    if (status != TG_OK) {
-        /* The work may still be running, and the caller is about to free what it uses. */
-        vk->QueueWaitIdle(queue->handle);
-    }
-    return status;
 }
 
 static tg_status read_clock(const tg_vulkan_device *device, double *seconds, tg_error *error)
@@ -112,23 +60,24 @@ static tg_status run_locked(tg_vulkan_device *device, const tg_sequence *product
 {
     const tg_vulkan_functions *vk = &device->vk;
     const tg_queue *queue = &device->queue;
-    TG_TRY(tg_vulkan_queue_begin(device, error));
+    VkCommandBuffer commands = queue->submitter.commands;
+    TG_TRY(tg_submitter_begin(&queue->submitter, error));
     if (seconds != NULL) {
-        vk->CmdResetQueryPool(queue->commands, queue->timestamps, 0, QUERY_COUNT);
-        vk->CmdWriteTimestamp(queue->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                              queue->timestamps, START_QUERY);
+        vk->CmdResetQueryPool(commands, queue->timestamps, 0, QUERY_COUNT);
+        vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queue->timestamps,
+                              START_QUERY);
     }
     for (uint32_t i = 0; i < products->count; i++) {
         if (i > 0) {
-            tg_vulkan_record_compute_barrier(vk, queue->commands);
+            tg_vulkan_record_compute_barrier(vk, commands);
         }
-        tg_vulkan_record_launch(queue->commands, tg_sequence_at(products, i));
+        tg_vulkan_record_launch(commands, tg_sequence_at(products, i));
     }
     if (seconds != NULL) {
-        vk->CmdWriteTimestamp(queue->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                              queue->timestamps, END_QUERY);
+        vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queue->timestamps,
+                              END_QUERY);
     }
-    TG_TRY(tg_vulkan_queue_submit(device, error));
+    TG_TRY(tg_submitter_finish(&queue->submitter, error));
     return seconds ? read_clock(device, seconds, error) : TG_OK;
 }
 

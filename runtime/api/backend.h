@@ -16,6 +16,7 @@ struct tg_device {
     tg_profile profile;
     bool imported; /* It has no queue, and makes no buffers. */
     tg_owned *owned;
+    struct tg_verdict *verdicts; /* Of the self-check. */
 };
 
 struct tg_buffer {
@@ -67,6 +68,21 @@ struct tg_backend {
 
 /* One that was left out of the build has no devices. */
 const tg_backend *tg_backend_of(tg_backend_id id);
+
+/* An application's queue or stream, and its memory, lent for the self-checks of one plan. Backends
+ * extend it. */
+typedef struct tg_lent_queue {
+    tg_span scratch;
+    /* Copies `size` bytes of the image to the scratch memory, runs the launch, waits, and copies
+     * the first `result_size` bytes back. */
+    tg_status (*run)(const struct tg_lent_queue *self, const tg_launch *launch, void *image,
+                     uint64_t size, uint64_t result_size, tg_error *error);
+} tg_lent_queue;
+
+/* As tg_plan_create, but checks that the device is one that `backend` imported, and runs the
+ * self-checks on the lent queue. */
+tg_status tg_plan_create_on(tg_device *device, const tg_backend *backend, const tg_problem *problem,
+                            const tg_lent_queue *lent, tg_plan **plan, tg_error *error);
 
 /* For the entry points that take a backend's own objects: checks that the plan belongs to
  * `backend`, checks the dispatch, and picks its kernel. */

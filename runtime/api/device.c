@@ -1,5 +1,6 @@
 /* Finding, opening and closing devices. */
 #include "api/backend.h"
+#include "api/self_check.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -120,6 +121,7 @@ void tg_device_destroy(tg_device *device)
 {
     if (device != NULL) {
         tg_destroy_owned(&device->owned);
+        tg_verdicts_release(device);
         device->backend->destroy(device);
     }
 }

@@ -300,15 +300,15 @@ static tg_status check_overlaps(const checker *check)
     return TG_OK;
 }
 
-tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *theirs,
-                            tg_launch *launch, uint32_t *interval, tg_error *error)
+/* All that does not depend on the kernel. */
+static tg_status check_operands(checker *check, const tg_dispatch *theirs, tg_launch *launch)
 {
-    const tg_problem *problem = &schedule->problem;
-    checker check = {.problem = problem, .error = error};
-    const tg_dispatch *dispatch = &check.dispatch;
-    TG_TRY(tg_sized_struct_read(theirs, &check.dispatch, sizeof check.dispatch,
-                                TG_SIZE_THROUGH(tg_dispatch, group_offsets), "dispatch", error));
-    TG_TRY(check_scalars(&check));
+    const tg_problem *problem = check->problem;
+    const tg_dispatch *dispatch = &check->dispatch;
+    TG_TRY(tg_sized_struct_read(theirs, &check->dispatch, sizeof check->dispatch,
+                                TG_SIZE_THROUGH(tg_dispatch, group_offsets), "dispatch",
+                                check->error));
+    TG_TRY(check_scalars(check));
     *launch = (tg_launch){
         .problem = problem,
         .m = (uint32_t)dispatch->m,
@@ -318,23 +318,40 @@ tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *thei
         .alpha = dispatch->alpha,
         .beta = dispatch->beta,
     };
-    if (!tg_launch_is_empty(launch)) {
-        TG_TRY(place_operands(&check, launch));
+    return tg_launch_is_empty(launch) ? TG_OK : place_operands(check, launch);
+}
+
+static tg_status check_with_kernel(checker *check, const tg_kernel *kernel, tg_launch *launch)
+{
+    const uint64_t workspace =
+        tg_workspace_bytes(kernel->split_k, launch->m, launch->n, launch->batch_count);
+    launch->kernel = kernel;
+    if (workspace > 0) {
+        TG_TRY(place_span(check, ROLE_WORKSPACE, check->dispatch.workspace, workspace,
+                          TG_WORKSPACE_ALIGNMENT));
+        launch->workspace = check->dispatch.workspace.address;
     }
+    return check_overlaps(check);
+}
+
+tg_status tg_dispatch_check(const tg_schedule *schedule, const tg_dispatch *theirs,
+                            tg_launch *launch, uint32_t *interval, tg_error *error)
+{
+    checker check = {.problem = &schedule->problem, .error = error};
+    TG_TRY(check_operands(&check, theirs, launch));
     bool aligned = false;
-    *interval = tg_schedule_find(schedule, dispatch->m, true);
+    *interval = tg_schedule_find(schedule, launch->m, true);
     TG_TRY(find_alignment(&check, &schedule->intervals[*interval].kernel, &aligned));
     if (!aligned) {
-        *interval = tg_schedule_find(schedule, dispatch->m, false);
+        *interval = tg_schedule_find(schedule, launch->m, false);
     }
-    launch->kernel = &schedule->intervals[*interval].kernel;
+    return check_with_kernel(&check, &schedule->intervals[*interval].kernel, launch);
+}
 
-    const uint64_t workspace =
-        tg_workspace_bytes(launch->kernel->split_k, dispatch->m, problem->n, dispatch->batch_count);
-    if (workspace > 0) {
-        TG_TRY(place_span(&check, ROLE_WORKSPACE, dispatch->workspace, workspace,
-                          TG_WORKSPACE_ALIGNMENT));
-        launch->workspace = dispatch->workspace.address;
-    }
-    return check_overlaps(&check);
+tg_status tg_dispatch_check_for(const tg_problem *problem, const tg_kernel *kernel,
+                                const tg_dispatch *theirs, tg_launch *launch, tg_error *error)
+{
+    checker check = {.problem = problem, .error = error};
+    TG_TRY(check_operands(&check, theirs, launch));
+    return check_with_kernel(&check, kernel, launch);
 }

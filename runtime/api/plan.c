@@ -2,14 +2,17 @@
 #include "api/backend.h"
 #include "api/dispatch.h"
 #include "api/submit.h"
+#include "api/vetting.h"
 #include "planner/kernel_name.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct tg_plan {
     tg_device *device;
     tg_owned owned;
     tg_schedule schedule;
+    tg_dropped dropped;
     /* One of each for every interval. */
     tg_executable *executables[TG_MAX_INTERVALS];
     char names[TG_MAX_INTERVALS][TG_KERNEL_NAME_SIZE];
@@ -18,12 +21,13 @@ struct tg_plan {
 
 enum { MAX_TIMED_DISPATCHES = 1 << 12, MAX_REPEATS = 1 << 20 };
 
-static tg_status build(tg_plan *plan, const tg_problem *problem, tg_error *error)
+static tg_status build(tg_plan *plan, const tg_problem *problem, const tg_lent_queue *lent,
+                       tg_error *error)
 {
     tg_device *device = plan->device;
     const tg_backend *backend = device->backend;
     tg_schedule *schedule = &plan->schedule;
-    TG_TRY(tg_schedule_make(schedule, backend->solvers, &device->profile, problem, error));
+    TG_TRY(tg_schedule_vetted(schedule, &plan->dropped, device, lent, problem, error));
     for (uint32_t i = 0; i < schedule->interval_count; i++) {
         const tg_kernel *kernel = &schedule->intervals[i].kernel;
         tg_kernel_name(kernel, plan->names[i]);
@@ -38,24 +42,51 @@ static void destroy_plan(void *plan)
     tg_plan_destroy(plan);
 }
 
-tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
-                         tg_error *error)
+static tg_status create(tg_device *device, const tg_problem *problem, const tg_lent_queue *lent,
+                        tg_plan **plan, tg_error *error)
 {
-    TG_CLEAR_RESULT(plan, error);
-    TG_REQUIRE(device, error);
     tg_plan *created = calloc(1, sizeof *created);
     if (created == NULL) {
         return TG_FAIL_MEMORY(error, "a plan");
     }
     created->device = device;
     tg_own(&device->owned, &created->owned, created, destroy_plan);
-    const tg_status status = build(created, problem, error);
+    const tg_status status = build(created, problem, lent, error);
     if (status != TG_OK) {
         tg_plan_destroy(created);
         return status;
     }
     *plan = created;
     return TG_OK;
+}
+
+tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
+                         tg_error *error)
+{
+    TG_CLEAR_RESULT(plan, error);
+    TG_REQUIRE(device, error);
+    return create(device, problem, NULL, plan, error);
+}
+
+tg_status tg_plan_create_on(tg_device *device, const tg_backend *backend, const tg_problem *problem,
+                            const tg_lent_queue *lent, tg_plan **plan, tg_error *error)
+{
+    TG_CLEAR_RESULT(plan, error);
+    TG_REQUIRE(device, error);
+    if (device->backend != backend || !device->imported) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "device", 0, 0,
+                             "the device is an %s %s one, which this call cannot use",
+                             device->imported ? "imported" : "opened",
+                             tg_backend_name(device->profile.backend));
+    }
+    const uint64_t address = lent->scratch.address;
+    if (address == 0 || address % TG_FAST_ALIGNMENT != 0) {
+        return TG_FAIL_FIELD(
+            error, TG_INVALID_ARGUMENT, "scratch.address", address, TG_FAST_ALIGNMENT,
+            "scratch.address is 0x%" PRIx64 ", but must be memory at a multiple of %d", address,
+            TG_FAST_ALIGNMENT);
+    }
+    return create(device, problem, lent, plan, error);
 }
 
 void tg_plan_destroy(tg_plan *plan)

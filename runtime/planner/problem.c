@@ -192,10 +192,11 @@ tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_erro
                              "input_alignment is %" PRIu64 ", but must be 0 or a power of two",
                              problem->input_alignment);
     }
-    if (problem->flags & ~(tg_flags)TG_BATCH_INVARIANT) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "flags", problem->flags, TG_BATCH_INVARIANT,
-                             "flags is 0x%" PRIx64 ", but this version knows only 0x%x",
-                             problem->flags, TG_BATCH_INVARIANT);
+    const tg_flags known = TG_BATCH_INVARIANT | TG_SKIP_SELF_CHECK;
+    if (problem->flags & ~known) {
+        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "flags", problem->flags, known,
+                             "flags is 0x%" PRIx64 ", but this version knows only 0x%" PRIx64,
+                             problem->flags, known);
     }
     TG_TRY(check_product_types(problem, error));
     TG_TRY(check_scalings(problem, error));

@@ -31,35 +31,51 @@ static bool make_room(tg_survey *survey)
     return true;
 }
 
-static const char *objection_to_family(const tg_survey *survey, const tg_solver *solver)
+static bool is_left_out(const tg_survey *survey, const tg_solver *solver)
 {
     for (uint32_t i = 0; survey->request.without >> i != 0; i++) {
         if ((survey->request.without >> i & 1U) && survey->solvers[i] == solver) {
-            return "it was asked to be left out";
+            return true;
         }
     }
+    return false;
+}
+
+static bool have_same_parameters(const tg_kernel *a, const tg_kernel *b)
+{
+    return a->solver == b->solver && memcmp(a->values, b->values, sizeof a->values) == 0;
+}
+
+/* A batch-invariant product has nothing but its model's family to fall back on, so the model
+ * outlasts the rest of that. */
+static bool is_dropped(const tg_survey *survey, const tg_kernel *kernel)
+{
     uint32_t strikes = 0;
     for (uint32_t i = 0; i < survey->dropped_count; i++) {
         const tg_kernel *wrong = &survey->dropped->all[i].kernel;
-        strikes += wrong->solver == solver && wrong->split_k == 1;
+        if (tg_kernels_equal(wrong, kernel)) {
+            return true;
+        }
+        strikes += wrong->solver == kernel->solver && wrong->split_k == 1;
     }
-    return strikes >= TG_FAMILY_STRIKES ? "its kernels give wrong results on this device" : NULL;
+    return strikes >= TG_FAMILY_STRIKES && !have_same_parameters(kernel, &survey->model);
 }
 
 const char *tg_survey_objection(const tg_survey *survey, const tg_problem *problem,
                                 const tg_kernel *kernel)
 {
-    for (uint32_t i = 0; i < survey->dropped_count; i++) {
-        if (tg_kernels_equal(&survey->dropped->all[i].kernel, kernel)) {
-            return "its kernel gives wrong results on this device";
-        }
-    }
     const uint32_t settled = survey->model.summation;
+    if (is_left_out(survey, kernel->solver)) {
+        return "it was asked to be left out";
+    }
+    if (is_dropped(survey, kernel)) {
+        return "it gives wrong results on this device";
+    }
     if (tg_is_batch_invariant(problem) &&
         (kernel->summation == 0 || (settled != 0 && settled != kernel->summation))) {
         return "does not sum in the one order that batch invariance keeps";
     }
-    return objection_to_family(survey, kernel->solver);
+    return NULL;
 }
 
 void tg_offer(tg_query *query, const tg_kernel *kernel)
@@ -134,8 +150,7 @@ double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg
 
 bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
 {
-    return a->solver == b->solver && a->aligned == b->aligned && a->split_k == b->split_k &&
-           memcmp(a->values, b->values, sizeof a->values) == 0;
+    return have_same_parameters(a, b) && a->aligned == b->aligned && a->split_k == b->split_k;
 }
 
 /* What the problem needs and the solver cannot do, or NULL. */
@@ -164,11 +179,8 @@ static void ask(tg_query *query)
     const tg_solver *solver = query->solver;
     const tg_solver *forced = query->request->solver;
     const char *lacking = first_lacking(solver, query->problem);
-    const char *objection = objection_to_family(query->survey, solver);
     if (forced != NULL && forced != solver) {
         tg_decline(query, "%s was asked for", forced->family);
-    } else if (objection != NULL) {
-        tg_decline(query, "%s", objection);
     } else if (lacking != NULL) {
         tg_decline(query, "does not take %s", lacking);
     } else if (!allows(query->survey, solver, query->problem, query->problem->min_m)) {

@@ -9,7 +9,8 @@ enum {
     /* A family goes with its second wrong kernel: the fault is then likely to be in all of them,
      * and each would have to be compiled to find out. */
     TG_FAMILY_STRIKES = 2,
-    TG_MAX_DROPPED = (TG_FAMILY_STRIKES * TG_MAX_SOLVERS) + 1
+    /* With one that splits K, the two alignments of a model, and the one being checked. */
+    TG_MAX_DROPPED = (TG_FAMILY_STRIKES * TG_MAX_SOLVERS) + 4
 };
 
 /* The kernels that gave wrong results on a device. One that splits K rules out only splitting,

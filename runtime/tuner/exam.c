@@ -3,99 +3,29 @@
 #include "api/backend.h"
 #include "base/arithmetic.h"
 #include "base/types.h"
-#include "planner/problem.h"
+#include "verify/known_inputs.h"
+#include "verify/known_result.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    BUFFER_ALIGNMENT = 256,
-    POISON = 0xFF,             /* NaN in every floating-point type. */
     ROTATED_BYTES = 256 << 20, /* Twice the largest last-level cache of today's GPUs. */
     ROTATED_SHARE_OF_MEMORY = 8
 };
 
-/* How one copy of an input is stored: its matrices, and then its scales and zeros. Sizes saturate.
- */
-typedef struct storage {
-    uint64_t leading_dimension, batch_stride; /* Elements. */
-    uint64_t pitch;                           /* The leading dimension in bytes. */
-    uint64_t part_offsets[TG_BLOCK_PART_COUNT];
-    uint64_t bytes; /* Up to where the next copy starts. */
-    bool single_line;
-} storage;
-
-static storage storage_of(const tg_problem *problem, tg_side side)
-{
-    const bool is_a = side == TG_SIDE_A;
-    const bool by_rows = (is_a ? problem->a_layout : problem->b_layout) == TG_ROW_MAJOR;
-    const uint64_t rows = (uint64_t)(is_a ? problem->max_m : problem->k);
-    const uint64_t columns = (uint64_t)(is_a ? problem->k : problem->n);
-    const uint64_t lines = by_rows ? rows : columns;
-    const uint64_t matrices = tg_side_matrices(problem, side);
-    const uint64_t bits = tg_type_bits(is_a ? problem->a_type : problem->b_type);
-    const uint64_t alignment =
-        !is_a && tg_has_weights(problem) ? TG_FAST_ALIGNMENT : problem->input_alignment;
-
-    storage stored = {.single_line = lines == 1 && matrices == 1};
-    stored.leading_dimension =
-        tg_round_up(by_rows ? columns : rows, TG_MAX(alignment * 8 / bits, 1));
-    stored.pitch = stored.leading_dimension * bits / 8;
-    stored.batch_stride = lines * stored.leading_dimension;
-    stored.bytes =
-        tg_round_up(tg_saturating_multiply(lines * matrices, stored.pitch), BUFFER_ALIGNMENT);
-    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
-        stored.part_offsets[part] = stored.bytes;
-        stored.bytes = tg_saturating_add(
-            stored.bytes, tg_round_up(tg_block_part_bytes(problem, side, part), BUFFER_ALIGNMENT));
-    }
-    return stored;
-}
-
-uint32_t tg_exam_alignment(const tg_exam *exam, tg_side side)
-{
-    const storage stored = storage_of(&exam->known.problem, side);
-    return (uint32_t)tg_greatest_common_divisor(stored.single_line ? 0 : stored.pitch,
-                                                TG_FAST_ALIGNMENT);
-}
-
-static void point_at_copy(tg_dispatch *dispatch, tg_side side, const storage *stored,
-                          uint64_t address)
-{
-    tg_span parts[TG_BLOCK_PART_COUNT];
-    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
-        const uint64_t offset = stored->part_offsets[part];
-        parts[part] = (tg_span){address + offset, stored->bytes - offset};
-    }
-    const tg_matrix matrix = {{address, stored->bytes},
-                              (int64_t)stored->leading_dimension,
-                              (int64_t)stored->batch_stride};
-    if (side == TG_SIDE_A) {
-        dispatch->a = matrix;
-        dispatch->a_scales = parts[TG_BLOCK_SCALE];
-    } else {
-        dispatch->b = matrix;
-        dispatch->b_scales = parts[TG_BLOCK_SCALE];
-        dispatch->b_zeros = parts[TG_BLOCK_ZERO];
-    }
-}
-
 static tg_status upload(tg_exam *exam, tg_side side, tg_error *error)
 {
-    const storage stored = storage_of(&exam->known.problem, side);
-    TG_TRY(tg_buffer_create(exam->device, stored.bytes * exam->copy_count, NULL,
-                            &exam->inputs[side], error));
-    memset(exam->scratch, POISON, stored.bytes);
-    tg_known_product_input(&exam->known, side, stored.pitch, exam->scratch);
-    for (tg_block_part part = 0; part < TG_BLOCK_PART_COUNT; part++) {
-        tg_known_product_blocks(&exam->known, side, part,
-                                exam->scratch + stored.part_offsets[part]);
-    }
+    const tg_problem *problem = &exam->known.problem;
+    const uint64_t bytes = tg_known_input_bytes(problem, side);
+    TG_TRY(
+        tg_buffer_create(exam->device, bytes * exam->copy_count, NULL, &exam->inputs[side], error));
+    tg_known_input_write(&exam->known, side, exam->scratch);
     for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
-        const uint64_t offset = copy * stored.bytes;
-        TG_TRY(tg_buffer_write(exam->inputs[side], offset, exam->scratch, stored.bytes, error));
-        point_at_copy(&exam->dispatches[copy], side, &stored,
-                      tg_buffer_span(exam->inputs[side]).address + offset);
+        const uint64_t offset = copy * bytes;
+        TG_TRY(tg_buffer_write(exam->inputs[side], offset, exam->scratch, bytes, error));
+        tg_known_input_place(problem, side, tg_buffer_span(exam->inputs[side]).address + offset,
+                             &exam->dispatches[copy]);
     }
     return TG_OK;
 }
@@ -118,8 +48,8 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
 {
     memset(exam, 0, sizeof *exam);
     exam->device = device;
-    const uint64_t a_bytes = storage_of(problem, TG_SIDE_A).bytes;
-    const uint64_t b_bytes = storage_of(problem, TG_SIDE_B).bytes;
+    const uint64_t a_bytes = tg_known_input_bytes(problem, TG_SIDE_A);
+    const uint64_t b_bytes = tg_known_input_bytes(problem, TG_SIDE_B);
     const uint64_t input_bytes = tg_saturating_add(a_bytes, b_bytes);
     const uint64_t d_bytes =
         tg_saturating_multiply((uint64_t)(problem->max_m * problem->n),
@@ -139,10 +69,7 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
     const uint64_t rotated =
         TG_MIN(ROTATED_BYTES, device->profile.memory_bytes / ROTATED_SHARE_OF_MEMORY);
     exam->copy_count = (uint32_t)TG_MAX(1, TG_MIN(rotated / input_bytes, TG_MAX_INPUT_COPIES));
-    tg_dispatch dispatch = TG_DISPATCH_INIT;
-    dispatch.alpha = exam->known.alpha;
-    dispatch.m = problem->max_m;
-    dispatch.batch_count = problem->max_batch_count;
+    tg_dispatch dispatch = tg_known_dispatch(&exam->known);
     dispatch.group_offsets = tg_buffer_span(exam->group_offsets);
     dispatch.d = (tg_matrix){tg_buffer_span(exam->d), 0, problem->max_m * problem->n};
     for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
@@ -179,7 +106,7 @@ tg_status tg_exam_reserve(tg_exam *exam, uint64_t workspace_bytes, tg_error *err
 
 static tg_status poison(tg_exam *exam, tg_buffer *buffer, uint64_t size, tg_error *error)
 {
-    memset(exam->scratch, POISON, TG_MIN(size, exam->scratch_size));
+    memset(exam->scratch, TG_POISON, TG_MIN(size, exam->scratch_size));
     for (uint64_t offset = 0; offset < size; offset += exam->scratch_size) {
         TG_TRY(tg_buffer_write(buffer, offset, exam->scratch,
                                TG_MIN(size - offset, exam->scratch_size), error));
@@ -196,7 +123,8 @@ tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, char *fault, size_t
     TG_TRY(poison(exam, exam->workspace, tg_plan_max_workspace_size(plan), error));
     TG_TRY(tg_plan_run(plan, &exam->dispatches[0], error));
     TG_TRY(tg_buffer_read(exam->d, 0, exam->scratch, d_bytes, error));
-    tg_known_product_matches(&exam->known, exam->scratch, fault, fault_size);
+    tg_known_result_matches(&exam->known, exam->scratch, (uint64_t)exam->known.problem.n, fault,
+                            fault_size);
     return TG_OK;
 }
 

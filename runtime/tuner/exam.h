@@ -2,7 +2,7 @@
 #ifndef TG_TUNER_EXAM_H
 #define TG_TUNER_EXAM_H
 
-#include "tuner/known_product.h"
+#include "verify/known_product.h"
 
 enum { TG_MAX_INPUT_COPIES = 256 };
 
@@ -19,13 +19,9 @@ typedef struct tg_exam {
     uint32_t copy_count, products_timed;
 } tg_exam;
 
-/* The inputs are packed, or padded as far as the problem's input_alignment promises. Release the
- * exam whether or not this succeeds. */
+/* The problem has no epilogue. Release the exam whether or not this succeeds. */
 tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *problem, tg_error *error);
 void tg_exam_release(tg_exam *exam);
-
-/* The largest power of two, up to TG_FAST_ALIGNMENT, that divides that input's strides in bytes. */
-uint32_t tg_exam_alignment(const tg_exam *exam, tg_side side);
 
 /* Gives every dispatch at least this much workspace. If it fails they keep what they had. */
 tg_status tg_exam_reserve(tg_exam *exam, uint64_t workspace_bytes, tg_error *error);

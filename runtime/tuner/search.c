@@ -1,12 +1,14 @@
 /* The search: verify and time each candidate, try other splits of the leaders, and then let the
  * leaders take turns, so that a drifting clock does not pick the winner. */
 #include "api/ceilings.h"
+#include "api/self_check.h"
 #include "api/tuning.h"
 #include "base/arithmetic.h"
 #include "base/platform.h"
 #include "planner/problem.h"
 #include "tuner/candidates.h"
 #include "tuner/exam.h"
+#include "verify/known_inputs.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -30,6 +32,7 @@ static const double noise_ratio = 1.02;
 typedef struct search {
     tg_device *device;
     tg_problem problem; /* What is measured: one M, no epilogue, and no request or tuning. */
+    tg_problem asked;   /* What is self-checked. */
     tg_trial_observer *observer;
     void *context;
     double deadline;
@@ -138,11 +141,15 @@ static void set_entry(search *s, const tg_candidate *candidate)
     tg_kernel_name(&candidate->kernel, entry->kernel);
 }
 
-/* The kernel is planned through a tuning, so that what is measured is what its entry will give. */
+/* The kernel is planned through a tuning, so that what is measured is what its entry will give. But
+ * no tuning may change how a batch-invariant product sums, as a forced family can. */
 static tg_status build(search *s, tg_plan **plan, tg_error *error)
 {
     tg_problem problem = s->problem;
     problem.tuning = s->entry;
+    if (tg_is_batch_invariant(&problem) && s->present.survey.request.solver != NULL) {
+        problem.kernel = s->entry->entries[0].kernel;
+    }
     TG_TRY(tg_plan_create(s->device, &problem, plan, error));
     TG_TRY(tg_exam_reserve(&s->exam, tg_plan_max_workspace_size(*plan), error));
     const char *planned = NULL;
@@ -177,6 +184,9 @@ static tg_status examine(search *s, tg_candidate *candidate, tg_plan **plan,
         return fatal || s->tried == 0 ? built : TG_OK;
     }
     TG_TRY(tg_exam_verify(&s->exam, *plan, why->message, sizeof why->message, why));
+    if (why->message[0] == '\0') {
+        TG_TRY(tg_self_check(s->device, NULL, &s->asked, &candidate->kernel, why->message, why));
+    }
     *outcome = why->message[0] == '\0' ? TG_TRIAL_TIMED : TG_TRIAL_WRONG;
     return *outcome == TG_TRIAL_TIMED ? time_plan(s, *plan, &candidate->seconds, why) : TG_OK;
 }
@@ -315,21 +325,20 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
     return TG_OK;
 }
 
-static tg_status run_search(search *s, const char *request, const tg_tuning *earlier,
-                            tg_error *error)
+static tg_status run_search(search *s, tg_error *error)
 {
     TG_TRY(tg_exam_set(&s->exam, s->device, &s->problem, error));
-    const uint32_t alignments[] = {tg_exam_alignment(&s->exam, TG_SIDE_A),
-                                   tg_exam_alignment(&s->exam, TG_SIDE_B)};
+    const uint32_t alignments[] = {tg_known_input_alignment(&s->problem, TG_SIDE_A),
+                                   tg_known_input_alignment(&s->problem, TG_SIDE_B)};
     if (TG_MIN(alignments[0], alignments[1]) == TG_FAST_ALIGNMENT) {
         s->problem.input_alignment = TG_FAST_ALIGNMENT; /* Spares each plan its fallback. */
     }
     tg_problem requested = s->problem;
-    requested.kernel = request;
-    requested.tuning = earlier;
+    requested.kernel = s->asked.kernel;
+    requested.tuning = s->asked.tuning;
     TG_TRY(tg_schedule_make(&s->present, s->device->backend->solvers, &s->device->profile,
                             &requested, error));
-    TG_TRY(tg_candidates_list(&s->candidates, &s->present, request, alignments, error));
+    TG_TRY(tg_candidates_list(&s->candidates, &s->present, requested.kernel, alignments, error));
     TG_TRY(try_candidates(s, error));
 
     const tg_candidate *winner = &s->candidates.all[0];
@@ -360,6 +369,7 @@ static tg_problem bare_product(tg_problem problem)
     problem.c_type = problem.bias_type = TG_TYPE_NONE;
     problem.activation = TG_ACTIVATION_NONE;
     problem.input_alignment = TG_MIN(problem.input_alignment, TG_FAST_ALIGNMENT);
+    problem.flags |= TG_SKIP_SELF_CHECK; /* A wrong kernel is to be reported, not replaced. */
     problem.kernel = NULL;
     problem.tuning = NULL;
     return problem;
@@ -378,13 +388,13 @@ tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_se
         return TG_FAIL_MEMORY(error, "a search");
     }
     s->device = device;
+    s->asked = checked;
     s->problem = bare_product(checked);
     s->observer = observer;
     s->context = context;
     s->deadline = tg_clock_seconds() + budget_seconds;
     s->entry = tg_tuning_allocate(1);
-    const tg_status status = s->entry ? run_search(s, checked.kernel, checked.tuning, error)
-                                      : TG_FAIL_MEMORY(error, "a tuning");
+    const tg_status status = s->entry ? run_search(s, error) : TG_FAIL_MEMORY(error, "a tuning");
     if (status == TG_OK) {
         *tuning = s->entry;
     } else {

@@ -29,6 +29,24 @@ cli_exit shard_request_parse(int argc, char **argv, shard_request *request)
     return CLI_SUCCESS;
 }
 
+bool self_check_passed(tg_status status, tg_plan *plan, const tg_error *error)
+{
+    char *text = NULL;
+    json_t *explanation = NULL;
+    if (status == TG_OK && tg_schedule_explain(tg_plan_schedule(plan), &text, NULL) == TG_OK) {
+        explanation = json_loads(text, 0, NULL);
+    }
+    const bool passed = json_is_true(json_object_get(explanation, "self_checked")) &&
+                        json_array_size(json_object_get(explanation, "dropped")) == 0;
+    if (!passed) {
+        fprintf(stderr, "FAILED the self-check: %s\n", text ? text : error->message);
+    }
+    json_decref(explanation);
+    tg_free(text);
+    tg_plan_destroy(plan);
+    return passed;
+}
+
 int shard_run(const shard_request *request, const tg_profile *profile, case_runner *run,
               void *context)
 {

@@ -14,6 +14,10 @@ cli_exit shard_request_parse(int argc, char **argv, shard_request *request);
 /* Runs a case's trials, says what failed, and returns whether all passed. */
 typedef bool case_runner(void *context, const conformance_case *which, uint64_t seed);
 
+/* Takes the outcome of a call that self-checks a plan, and destroys the plan. Says why, unless
+ * every kernel passed. */
+bool self_check_passed(tg_status status, tg_plan *plan, const tg_error *error);
+
 /* Returns how many of the requested cases failed. Finding none to run counts as a failure. */
 int shard_run(const shard_request *request, const tg_profile *profile, case_runner *run,
               void *context);

@@ -1,7 +1,8 @@
 tilegemm_add_test(tuning INTERNAL SOURCES test_tuning.c LIBRARIES tilegemm_invented)
-tilegemm_add_test(search INTERNAL SOURCES test_search.c host_device.c
-                                          ${PROJECT_SOURCE_DIR}/tools/conformance/reference.c
-                  LIBRARIES tilegemm_invented)
+foreach(name search vetting)
+  tilegemm_add_test(${name} INTERNAL LIBRARIES tilegemm_invented
+                    SOURCES test_${name}.c host_device.c ${PROJECT_SOURCE_DIR}/tools/conformance/reference.c)
+endforeach()
 
 file(GLOB tunings CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tunings/*.json)
 tilegemm_add_test(tune_command SOURCES test_tune_command.c LABELS device

@@ -80,22 +80,31 @@ static tg_status buffer_read(const tg_buffer *buffer, uint64_t offset, void *to,
 
 static tg_matrix matrix_of(const tg_operand *operand, tg_type type)
 {
+    const uint64_t bits = TG_MAX(tg_type_bits(type), 1);
     return (tg_matrix){.leading_dimension = operand->leading_dimension,
-                       .batch_stride = (int64_t)(operand->batch_stride * 8 / tg_type_bits(type))};
+                       .batch_stride = (int64_t)(operand->batch_stride * 8 / bits)};
 }
 
 static void multiply(const tg_launch *launch, kernel_fault fault)
 {
     tg_problem problem = *launch->problem;
     const tg_dispatch dispatch = {.alpha = launch->alpha,
+                                  .beta = launch->beta,
                                   .m = launch->m,
                                   .a = matrix_of(&launch->a, problem.a_type),
-                                  .b = matrix_of(&launch->b, problem.b_type)};
+                                  .b = matrix_of(&launch->b, problem.b_type),
+                                  .c = matrix_of(&launch->c, problem.c_type)};
     problem.k -= fault == DROPS_LAST_TERM;
+    problem.bias_type = fault == FORGETS_BIAS ? TG_TYPE_NONE : problem.bias_type;
+    if (fault == MIXES_UP_GELUS && problem.activation == TG_ACTIVATION_GELU) {
+        problem.activation = TG_ACTIVATION_GELU_TANH;
+    }
     const reference_product product = {&problem,
                                        &dispatch,
                                        .a = memory_at(launch->a.address),
                                        .b = memory_at(launch->b.address),
+                                       .c = memory_at(launch->c.address),
+                                       .bias = memory_at(launch->bias),
                                        .a_scales = memory_at(launch->a_scales.address),
                                        .b_scales = memory_at(launch->b_scales.address),
                                        .b_zeros = memory_at(launch->b_zeros.address),
@@ -104,18 +113,25 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
     const int32_t *offsets = (const int32_t *)memory_at(launch->group_offsets);
     int64_t group = 0;
     const size_t bytes = tg_type_bytes(problem.d_type);
-    char *to = memory_at(launch->d.address);
+    char *to = NULL;
     for (int64_t row = 0; row < (int64_t)launch->m * launch->batch_count; row++) {
         const int64_t source = fault == SWAPS_TWO_ROWS && row < 2 ? 1 - row : row;
         while (problem.group_count > 0 && offsets[group + 1] <= row) {
             group++;
         }
+        to = memory_at(launch->d.address + ((uint64_t)row / launch->m * launch->d.batch_stride) +
+                       ((uint64_t)row % launch->m * launch->d.leading_dimension * bytes));
         for (int64_t column = 0; column < problem.n; column++, to += bytes) {
             const reference_value exact = reference_element(&product, group + (source / launch->m),
                                                             source % launch->m, column);
-            assert_true(exact.least == exact.most); /* So any correct kernel gives the same. */
-            assert_int_equal(tg_convert(TG_TYPE_F64, &exact.least, problem.d_type, to, 1, NULL), 0);
+            /* So any correct kernel gives the same, but for the error of an activation. */
+            assert_true(exact.least == exact.most || problem.activation > TG_ACTIVATION_RELU);
+            const double *worst = column % 2 ? &exact.least : &exact.most;
+            assert_int_equal(tg_convert(TG_TYPE_F64, worst, problem.d_type, to, 1, NULL), 0);
         }
+    }
+    if (fault == WRITES_PAST_THE_LAST_ROW) {
+        *to = 0;
     }
     char *last = to - bytes;
     if (fault == LAST_BIT_OF_LAST_ELEMENT) {
@@ -144,13 +160,22 @@ static tg_status run(tg_device *device, const tg_sequence *products, double *sec
             host->repeated_inputs += tg_sequence_at(products, i)->a.address ==
                                      tg_sequence_at(products, i - 1)->a.address;
         }
-    } else if (behaviour.fault != WRITES_NOTHING) {
-        multiply(launch, behaviour.fault);
+    } else {
+        host->runs++;
+        if (behaviour.fault != WRITES_NOTHING) {
+            multiply(launch, behaviour.fault);
+        }
     }
     return TG_OK;
 }
 
+static void destroy(tg_device *device)
+{
+    assert_int_equal(((host_device *)device)->live_objects, 0);
+}
+
 static const tg_backend host_backend = {
+    .destroy = destroy,
     .solvers = tg_vulkan_solvers,
     .modules = tg_spirv_modules,
     .build = build,
@@ -164,7 +189,7 @@ static const tg_backend host_backend = {
 
 host_device host_device_with(behaviour_of *behaviour)
 {
-    host_device device = {{&host_backend, invented_gpu(32, 16, 16, 16), false, NULL},
+    host_device device = {{&host_backend, .profile = invented_gpu(32, 16, 16, 16)},
                           .behaviour = behaviour};
     device.base.profile.memory_bytes = device.base.profile.max_allocation_bytes = 8 << 20;
     return device;

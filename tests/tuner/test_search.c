@@ -69,6 +69,7 @@ static tg_tuning_entry tune(host_device *device, tg_problem problem, double budg
         fail_msg("%s", error.message);
     }
     assert_int_equal(device->live_objects + device->faulty_timings + device->repeated_inputs, 0);
+    tg_device_destroy(&device->base);
     assert_int_equal(tuning->count, 1);
     const tg_tuning_entry entry = tuning->entries[0];
 
@@ -137,6 +138,37 @@ static void a_wrong_kernel_is_never_timed_however_fast(void **state)
             assert_true(seen.outcomes[TG_TRIAL_WRONG] > 0);
             assert_contains(seen.reason, fault == LAST_BIT_OF_LAST_ELEMENT ? "D[3][39] is" : "D[");
         }
+    }
+}
+
+static void a_kernel_that_is_wrong_only_with_the_epilogue_is_never_timed(void **state)
+{
+    (void)state;
+    host_device device = device_where("portable:", "stages=1", 1e-6, FORGETS_BIAS);
+    tg_problem problem = small_problem();
+    problem.bias_type = TG_TYPE_F32;
+    trial_log seen = {0};
+    assert_null(strstr(tune(&device, problem, INFINITY, &seen).kernel, "stages=1"));
+    assert_contains(seen.reason, "wrong on a known product");
+}
+
+static void a_batch_invariant_search_can_be_narrowed_to_any_family(void **state)
+{
+    (void)state;
+    const char *const families[] = {"coopmat", "portable"}; /* They sum in different orders. */
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        host_device device = device_where("no kernel", "", 0, NO_FAULT);
+        tg_problem problem = problem_of_shape(16, 64, 512);
+        problem.flags = TG_BATCH_INVARIANT;
+        problem.kernel = families[i];
+        trial_log seen = {.stop_at = 2};
+        tg_tuning *found = NULL;
+        assert_int_equal(tg_tune(&device.base, &problem, INFINITY, observe, &seen, &found, NULL),
+                         TG_OK);
+        assert_int_equal(seen.outcomes[TG_TRIAL_TIMED], 2);
+        assert_contains(found->entries[0].kernel, families[i]);
+        tg_tuning_destroy(found);
+        tg_device_destroy(&device.base);
     }
 }
 
@@ -271,6 +303,7 @@ static void a_fault_in_the_final_leaves_the_others_to_win(void **state)
         TG_OK);
     assert_true(device.is_lost && fabs(found->entries[0].seconds - 1e-3) < 1e-12);
     tg_tuning_destroy(found);
+    tg_device_destroy(&device.base);
 }
 
 static void an_earlier_winner_is_tried_first(void **state)
@@ -309,7 +342,7 @@ static void assert_fails(host_device device, tg_problem problem, double budget, 
     assert_int_equal(tg_tune(&device.base, &problem, budget, NULL, NULL, &tuning, &error), status);
     assert_contains(error.message, cause);
     assert_null(tuning);
-    assert_int_equal(device.live_objects, 0);
+    tg_device_destroy(&device.base);
 }
 
 static void failures_name_their_cause_and_leave_nothing(void **state)
@@ -337,6 +370,8 @@ int main(void)
         cmocka_unit_test(a_gain_within_the_noise_leaves_the_planner_its_choice),
         cmocka_unit_test(splits_are_searched_within_the_request_and_the_workspace_limit),
         cmocka_unit_test(a_wrong_kernel_is_never_timed_however_fast),
+        cmocka_unit_test(a_kernel_that_is_wrong_only_with_the_epilogue_is_never_timed),
+        cmocka_unit_test(a_batch_invariant_search_can_be_narrowed_to_any_family),
         cmocka_unit_test(every_sound_problem_passes_verification),
         cmocka_unit_test(scaled_and_grouped_problems_pass_verification),
         cmocka_unit_test(grouped_and_invariant_products_try_no_split),

@@ -1,7 +1,8 @@
 /* Tilegemm in the application's own CUDA context and streams.
  *
  *  1. tg_cuda_import borrows your context.
- *  2. tg_plan_create loads kernels into it, and tg_cuda_launch launches them on a stream.
+ *  2. tg_cuda_plan_create loads kernels into it and checks them.
+ *  3. tg_cuda_launch launches them on a stream.
  *
  * Every call makes that context current while it needs to, and restores the one that it found.
  * The library opens libcuda.so.1 itself, and this header needs no CUDA header. */
@@ -34,6 +35,14 @@ typedef struct tg_cuda_context {
  * first. */
 TG_API tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **device,
                                 tg_error *error);
+
+/* As tg_plan_create, with the self-check that an opened device gets. It runs on `stream`, which
+ * must not be capturing, and waits for it. `scratch` is device memory at a multiple of 16 bytes,
+ * which is overwritten; TG_SELF_CHECK_BYTES are enough. Both are used only during the call, and not
+ * at all for kernels that have been checked already. */
+TG_API tg_status tg_cuda_plan_create(tg_device *device, const tg_problem *problem,
+                                     struct CUstream_st *stream, tg_span scratch, tg_plan **plan,
+                                     tg_error *error);
 
 /* Checks a product and then launches it on a stream of the plan's context; NULL is the legacy
  * default stream. It never compiles, allocates, locks or waits, and may be captured in a graph.

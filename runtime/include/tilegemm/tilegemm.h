@@ -48,7 +48,7 @@ enum {
     TG_OUT_OF_HOST_MEMORY = 4,
     TG_OUT_OF_DEVICE_MEMORY = 5,
     TG_DEVICE_LOST = 6, /* Everything on the device can still be destroyed. */
-    TG_DRIVER_ERROR = 7 /* Any other failure of the driver; see tg_error.driver_code. */
+    TG_DRIVER_ERROR = 7 /* A wrong result, or any other failure; see tg_error.driver_code. */
 };
 
 /* Why a call failed. The caller owns it, and a call that succeeds leaves it alone. Nothing is
@@ -167,7 +167,10 @@ enum {
      * the groups, the alignment, the workspace or the tuning. This holds across plans and processes
      * for one device with the same features enabled, one driver and one library version, if the
      * rest of the problem is the same. */
-    TG_BATCH_INVARIANT = 1
+    TG_BATCH_INVARIANT = 1,
+
+    /* The plan trusts the driver, and runs nothing while it is made. See tg_plan_create. */
+    TG_SKIP_SELF_CHECK = 2
 };
 
 /* The products, by the types of A and B:
@@ -351,8 +354,18 @@ TG_API tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *
 typedef struct tg_plan tg_plan; /* Immutable; may be in flight any number of times at once. */
 typedef struct tg_schedule tg_schedule; /* A plan's choice of kernels, with nothing built. */
 
+/* Bytes of scratch memory that suffice to self-check any kernel that the planner or a tuning picks.
+ */
+#define TG_SELF_CHECK_BYTES (8 << 20)
+
 /* Chooses kernels for every M that the problem allows, and builds them. TG_UNSUPPORTED says why
- * each kernel family declined. */
+ * each kernel family declined.
+ *
+ * On an opened device each kernel is self-checked: the first time that it is picked for such a
+ * problem, it runs a small product whose result is known. One that is wrong is dropped for the best
+ * of the rest, and tg_schedule_explain names it. If it was forced, or none is left, the call fails
+ * with TG_DRIVER_ERROR and the rule "self-check". An imported device has no queue to do that on, so
+ * plan for it with tg_vulkan_plan_create or tg_cuda_plan_create, which borrow one. */
 TG_API tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan **plan,
                                 tg_error *error);
 
@@ -428,7 +441,7 @@ TG_API const char *tg_profile_name(const tg_profile *profile);
 TG_API tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem *problem,
                                             char **json, tg_error *error);
 
-/* Makes the choice that tg_plan_create would make on that device. */
+/* Makes the choice that tg_plan_create would make on that device, if no kernel is wrong there. */
 TG_API tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *problem,
                                     tg_schedule **schedule, tg_error *error);
 
@@ -437,7 +450,8 @@ TG_API void tg_schedule_destroy(tg_schedule *schedule);
 
 /* Returns JSON, to be released with tg_free:
  *     {"intervals": [INTERVAL, ...], "workspace_bytes",
- *      "alternatives": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
+ *      "alternatives": [KERNEL, ...], "declined": [{"family", "reason"}, ...],
+ *      "self_checked", "dropped": [{"kernel", "reason"}, ...]}
  * An INTERVAL is a KERNEL with "min_m", "max_m", "tuned" and "aligned". An aligned one serves
  * inputs that have its "a_alignment" and "b_alignment", at most 16 bytes each; the others serve the
  * rest. Alternatives are the best of each family at M = max_m. */
@@ -476,11 +490,11 @@ typedef struct tg_trial {
 typedef int tg_trial_observer(void *context, const tg_trial *trial);
 
 /* Finds the fastest kernel for the problem at max_m and max_batch_count, on an opened device that
- * is not simulated, and returns a tuning with that one entry. Each kernel's result is verified
- * before it is timed. problem->kernel narrows the search, and a kernel from problem->tuning is
- * tried first. The first trial always runs, and no other starts unless it is expected to end within
- * `budget_seconds`. A kernel that loses the device counts as wrong, and ends the search with the
- * best so far. `observer` may be NULL. */
+ * is not simulated, and returns a tuning with that one entry. Before a kernel is timed its result
+ * is verified, and it is self-checked with the problem's epilogue. problem->kernel narrows the
+ * search, and a kernel from problem->tuning is tried first. The first trial always runs, and no
+ * other starts unless it is expected to end within `budget_seconds`. A kernel that loses the device
+ * counts as wrong, and ends the search with the best so far. `observer` may be NULL. */
 TG_API tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_seconds,
                          tg_trial_observer *observer, void *context, tg_tuning **tuning,
                          tg_error *error);

@@ -2,7 +2,8 @@
  *
  *  1. tg_vulkan_extend_create_info adds what the kernels need to your VkDeviceCreateInfo.
  *  2. You create the device, and hand it to tg_vulkan_import with that same create-info.
- *  3. tg_plan_create builds pipelines, and tg_vulkan_record records them into a command buffer.
+ *  3. tg_vulkan_plan_create builds pipelines and checks them.
+ *  4. tg_vulkan_record records them into a command buffer.
  *
  * The library calls Vulkan only through the vkGetInstanceProcAddr that it is given. */
 #ifndef TILEGEMM_VULKAN_H
@@ -67,6 +68,25 @@ TG_API void tg_vulkan_additions_destroy(tg_vulkan_additions *additions);
  * any other feature which is off is declined by name. The tg_device has no queue and no buffers. */
 TG_API tg_status tg_vulkan_import(const tg_vulkan_context *context, tg_device **device,
                                   tg_error *error);
+
+/* What a self-check borrows. Nothing else may use the queue or the memory during the call. */
+typedef struct tg_vulkan_self_check {
+    uint32_t struct_size;
+    uint32_t queue_family_index; /* Of `queue`. The family computes. */
+    VkQueue queue;
+    /* Host-visible, host-coherent memory with a device address that is a multiple of 16. It is
+     * overwritten. TG_SELF_CHECK_BYTES are enough. */
+    tg_span scratch;
+    void *mapped_scratch; /* The host's pointer to the same bytes. */
+} tg_vulkan_self_check;
+
+#define TG_VULKAN_SELF_CHECK_INIT {sizeof(tg_vulkan_self_check), 0, VK_NULL_HANDLE, {0, 0}, NULL}
+
+/* As tg_plan_create, with the self-check that an opened device gets. It submits to the queue and
+ * waits, unless the kernels have been checked already. */
+TG_API tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *problem,
+                                       const tg_vulkan_self_check *self_check, tg_plan **plan,
+                                       tg_error *error);
 
 /* Checks a product and then records it, outside any render pass. It never compiles, allocates,
  * locks, submits or waits.

@@ -1,0 +1,84 @@
+#include "api/vetting.h"
+
+#include "api/self_check.h"
+#include "planner/kernel_name.h"
+
+typedef struct vetting {
+    tg_device *device;
+    const tg_lent_queue *lent;
+    tg_dropped *dropped;
+    tg_error *error;
+} vetting;
+
+/* Adds the kernel to those that are dropped if it is wrong. */
+static tg_status vet(const vetting *self, const tg_problem *problem, const tg_kernel *kernel)
+{
+    tg_dropped *dropped = self->dropped;
+    char *fault = dropped->all[dropped->count].reason;
+    tg_error failure = TG_ERROR_INIT;
+    const tg_status status =
+        tg_self_check(self->device, self->lent, problem, kernel, fault, &failure);
+    if (status != TG_OK) {
+        char name[TG_KERNEL_NAME_SIZE];
+        tg_kernel_name(kernel, name);
+        const tg_fault cause = {status,        failure.field, failure.rule,
+                                failure.value, failure.limit, failure.driver_code};
+        tg_error_set(self->error, &cause, "%s, in the self-check of %s", failure.message, name);
+    } else if (fault[0] != '\0') {
+        dropped->all[dropped->count++].kernel = *kernel;
+    }
+    return status;
+}
+
+/* Stops at the first kernel that is wrong. */
+static tg_status vet_all(const vetting *self, const tg_schedule *schedule)
+{
+    tg_dropped *dropped = self->dropped;
+    const uint32_t before = dropped->count;
+    /* Plans of any range of M must agree on how a batch-invariant product sums, even those that
+     * would never run the kernel that settles it. */
+    const tg_survey *survey = &schedule->survey;
+    if (survey->model.solver != NULL && survey->request.solver == NULL) {
+        const tg_problem general = tg_invariant_form(&schedule->problem);
+        TG_TRY(vet(self, &general, &survey->model));
+        dropped->settling_count += dropped->count - before;
+    }
+    for (uint32_t i = 0; i < schedule->interval_count && dropped->count == before; i++) {
+        TG_TRY(vet(self, &schedule->problem, &schedule->intervals[i].kernel));
+    }
+    return TG_OK;
+}
+
+static tg_status refuse(const vetting *self, const char *consequence)
+{
+    char name[TG_KERNEL_NAME_SIZE];
+    tg_kernel_name(&self->dropped->all[0].kernel, name);
+    const tg_fault fault = {.status = TG_DRIVER_ERROR, .field = "kernel", .rule = "self-check"};
+    tg_error_set(self->error, &fault, "%s cannot be used on %s, because %s%s", name,
+                 self->device->profile.name, self->dropped->all[0].reason, consequence);
+    return fault.status;
+}
+
+tg_status tg_schedule_vetted(tg_schedule *schedule, tg_dropped *dropped, tg_device *device,
+                             const tg_lent_queue *lent, const tg_problem *problem, tg_error *error)
+{
+    const vetting self = {device, lent, dropped, error};
+    const tg_solver *const *solvers = device->backend->solvers;
+    TG_TRY(tg_schedule_make_without(schedule, solvers, &device->profile, problem, dropped, error));
+    if ((schedule->problem.flags & TG_SKIP_SELF_CHECK) || (device->imported && lent == NULL)) {
+        return TG_OK;
+    }
+    TG_TRY(vet_all(&self, schedule));
+    while (dropped->count > schedule->survey.dropped_count) {
+        if (schedule->survey.request.solver != NULL) {
+            return refuse(&self, "");
+        }
+        tg_schedule_release(schedule);
+        const tg_status status =
+            tg_schedule_make_without(schedule, solvers, &device->profile, problem, dropped, error);
+        TG_TRY(status == TG_UNSUPPORTED ? refuse(&self, "; and no right kernel is left") : status);
+        TG_TRY(vet_all(&self, schedule));
+    }
+    schedule->self_checked = true;
+    return TG_OK;
+}
