@@ -22,7 +22,6 @@ target_sources(tilegemm_objects PRIVATE
   verify/known_result.c
   api/backends.c
   api/buffer.c
-  api/choice.c
   api/ceilings.c
   api/device.c
   api/dispatch.c
@@ -30,6 +29,7 @@ target_sources(tilegemm_objects PRIVATE
   api/library.c
   api/owned.c
   api/plan.c
+  api/roster.c
   api/schedule.c
   api/self_check.c
   api/submit.c

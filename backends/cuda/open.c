@@ -1,36 +1,39 @@
 /* Finding devices, and opening them in their primary contexts. */
-#include "api/choice.h"
+#include "api/roster.h"
 #include "cuda/device.h"
 
 #include <stdlib.h>
 
-static tg_status visit_devices(const tg_cuda_driver *cu, tg_device_visitor *visit, void *context,
-                               tg_error *error)
+typedef struct cuda_roster {
+    tg_roster base;
+    const tg_cuda_driver *cu;
+} cuda_roster;
+
+static tg_status read_device(const tg_roster *roster, uint32_t index, tg_profile *profile,
+                             tg_error *error)
+{
+    const tg_cuda_driver *cu = ((const cuda_roster *)roster)->cu;
+    CUdevice handle = 0;
+    TG_TRY(TG_CU(cu, error, DeviceGet, &handle, (int)index));
+    return tg_cuda_read_profile(cu, handle, profile, error);
+}
+
+static tg_status find_devices(const tg_cuda_driver *cu, cuda_roster *roster, tg_error *error)
 {
     int count = 0;
     TG_TRY(TG_CU(cu, error, DeviceGetCount, &count));
-    if (count == 0) {
-        return tg_cuda_check(cu, CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount", error);
-    }
-    for (int i = 0; i < count; i++) {
-        CUdevice handle = 0;
-        TG_TRY(TG_CU(cu, error, DeviceGet, &handle, i));
-        tg_profile profile;
-        tg_error reason = TG_ERROR_INIT;
-        const tg_status status = tg_cuda_read_profile(cu, handle, &profile, &reason);
-        if (status != TG_OK && status != TG_UNSUPPORTED) {
-            return tg_error_forward(error, &reason);
-        }
-        visit(context, (uint32_t)i, &profile, status == TG_OK ? NULL : reason.message);
-    }
-    return TG_OK;
+    *roster = (cuda_roster){{TG_BACKEND_CUDA, (uint32_t)count, .read = read_device}, cu};
+    return tg_cuda_check(cu, count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount",
+                         error);
 }
 
 tg_status tg_cuda_list(tg_device_visitor *visit, void *context, tg_error *error)
 {
     tg_cuda_driver cu;
+    cuda_roster roster;
     TG_TRY(tg_cuda_driver_load(&cu, error));
-    return visit_devices(&cu, visit, context, error);
+    TG_TRY(find_devices(&cu, &roster, error));
+    return tg_roster_visit(&roster.base, visit, context, error);
 }
 
 tg_status tg_cuda_device_create(tg_cuda_device **device, tg_error *error)
@@ -50,15 +53,14 @@ tg_status tg_cuda_device_create(tg_cuda_device **device, tg_error *error)
     return TG_OK;
 }
 
-/* The driver lists the fastest device first. */
 static tg_status open_device(tg_cuda_device *device, int64_t index, tg_error *error)
 {
     const tg_cuda_driver *cu = &device->cu;
-    tg_choice choice = {
-        .backend = TG_BACKEND_CUDA, .wanted = index, .profile = &device->base.profile};
-    TG_TRY(visit_devices(cu, tg_choice_consider, &choice, error));
-    TG_TRY(tg_choice_check(&choice, error));
-    TG_TRY(TG_CU(cu, error, DeviceGet, &device->handle, (int)choice.index));
+    cuda_roster roster;
+    uint32_t chosen = 0;
+    TG_TRY(find_devices(cu, &roster, error));
+    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &device->base.profile, error));
+    TG_TRY(TG_CU(cu, error, DeviceGet, &device->handle, (int)chosen));
 
     CUcontext context = NULL;
     TG_TRY(TG_CU(cu, error, DevicePrimaryCtxRetain, &context, device->handle));

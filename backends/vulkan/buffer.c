@@ -2,6 +2,7 @@
  * staging buffer. */
 #include "base/arithmetic.h"
 #include "vulkan/device.h"
+#include "vulkan/physical_device.h"
 
 #include <stdlib.h>
 
@@ -18,21 +19,36 @@ typedef struct memory_use {
     VkMemoryPropertyFlags required, preferred;
 } memory_use;
 
-static tg_status find_memory_type(const tg_vulkan_device *device, uint32_t allowed, memory_use use,
-                                  uint32_t *type, tg_error *error)
+/* Other flags need features that are not enabled, or do not suit buffers. */
+static const VkMemoryPropertyFlags ordinary_flags =
+    VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+    VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+
+/* Tries the types that have the preferred flags, and then the others, until one has room. */
+static tg_status allocate_memory(const tg_vulkan_device *device, uint32_t allowed_types,
+                                 memory_use use, VkMemoryAllocateInfo info, VkDeviceMemory *memory,
+                                 tg_error *error)
 {
-    VkPhysicalDeviceMemoryProperties memory;
-    device->vk.GetPhysicalDeviceMemoryProperties(device->physical_device, &memory);
-    const VkMemoryPropertyFlags attempts[] = {use.required | use.preferred, use.required};
-    for (size_t i = 0; i < TG_COUNT_OF(attempts); i++) {
-        for (*type = 0; *type < memory.memoryTypeCount; (*type)++) {
-            const VkMemoryPropertyFlags flags = memory.memoryTypes[*type].propertyFlags;
-            if ((allowed >> *type & 1U) && (flags & attempts[i]) == attempts[i]) {
-                return TG_OK;
-            }
+    VkPhysicalDeviceMemoryProperties has;
+    device->vk.GetPhysicalDeviceMemoryProperties(device->physical_device, &has);
+    tg_error failure = TG_ERROR_INIT;
+    tg_status status = TG_FAIL(&failure, TG_OUT_OF_DEVICE_MEMORY,
+                               "the device has no kind of memory that could hold the buffer");
+    for (uint32_t turn = 0; turn < 2 * has.memoryTypeCount && status == TG_OUT_OF_DEVICE_MEMORY;
+         turn++) {
+        info.memoryTypeIndex = turn % has.memoryTypeCount;
+        const VkMemoryType type = has.memoryTypes[info.memoryTypeIndex];
+        const bool is_preferred = (type.propertyFlags & use.preferred) == use.preferred;
+        const bool suits = (allowed_types >> info.memoryTypeIndex & 1U) &&
+                           (type.propertyFlags & use.required) == use.required &&
+                           (type.propertyFlags & ~ordinary_flags) == 0 &&
+                           has.memoryHeaps[type.heapIndex].size >= info.allocationSize;
+        if (suits && is_preferred == (turn < has.memoryTypeCount)) {
+            status = TG_VK_CREATE(&device->vk, &failure, AllocateMemory, memory, device->handle,
+                                  &info, NULL);
         }
     }
-    return TG_FAIL(error, TG_DRIVER_ERROR, "the device offers no memory type for a buffer");
+    return status == TG_OK ? TG_OK : tg_error_forward(error, &failure);
 }
 
 /* The caller destroys the allocation even if this fails. */
@@ -53,14 +69,12 @@ static tg_status allocate(const tg_vulkan_device *device, uint64_t size, memory_
     const VkMemoryAllocateFlagsInfo addressable = {.sType =
                                                        VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                                    .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    VkMemoryAllocateInfo memory = {
+    const VkMemoryAllocateInfo memory = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
         .pNext = use.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT ? &addressable : NULL,
         .allocationSize = needs.size,
     };
-    TG_TRY(find_memory_type(device, needs.memoryTypeBits, use, &memory.memoryTypeIndex, error));
-    TG_TRY(TG_VK_CREATE(vk, error, AllocateMemory, &allocation->memory, device->handle, &memory,
-                        NULL));
+    TG_TRY(allocate_memory(device, needs.memoryTypeBits, use, memory, &allocation->memory, error));
     return TG_VK(vk, error, BindBufferMemory, device->handle, allocation->buffer,
                  allocation->memory, 0);
 }
@@ -83,6 +97,8 @@ tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **
     created->base.device = device;
     const memory_use use = {
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+        .required =
+            tg_shares_host_memory(&device->profile) ? 0 : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
         .preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     };
     const tg_status status =

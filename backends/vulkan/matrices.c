@@ -1,5 +1,7 @@
 #include "vulkan/matrices.h"
 
+#include "base/arithmetic.h"
+#include "vulkan/features.h"
 #include "vulkan/physical_device.h"
 
 #include <stdlib.h>
@@ -139,6 +141,20 @@ static tg_status read_matrices2(const tg_vulkan_functions *vk, VkPhysicalDevice 
     return read_granule(vk, device, profile, error);
 }
 
+/* Enabling VK_NV_cooperative_matrix2 puts every matrix under its limit on a side, in the
+ * application's shaders too
+ * (VUID-RuntimeSpirv-cooperativeMatrixFlexibleDimensionsMaxDimension-10167). ANV has the extension
+ * with a limit of 0. */
+static bool is_matrices2_usable(const tg_profile *profile)
+{
+    uint32_t side = 1;
+    for (uint32_t i = 0; i < profile->matrix_count; i++) {
+        const tg_matrix_shape *shape = &profile->matrices[i];
+        side = TG_MAX(TG_MAX(side, shape->k), TG_MAX(shape->m, shape->n));
+    }
+    return profile->matrices2.max_side >= side;
+}
+
 tg_status tg_vulkan_read_matrices(const tg_vulkan_functions *vk, VkPhysicalDevice device,
                                   tg_profile *profile, tg_error *error)
 {
@@ -155,11 +171,15 @@ tg_status tg_vulkan_read_matrices(const tg_vulkan_functions *vk, VkPhysicalDevic
     if (nv.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) {
         TG_TRY(read_nv(vk, device, profile, error));
     }
-    if (!(khr.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)) {
-        return TG_OK;
+    if (khr.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) {
+        TG_TRY(read_khr(vk, device, profile, error));
+        if (profile->features & TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES)) {
+            TG_TRY(read_matrices2(vk, device, profile, error));
+        }
     }
-    TG_TRY(read_khr(vk, device, profile, error));
-    return profile->features & TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES)
-               ? read_matrices2(vk, device, profile, error)
-               : TG_OK;
+    if (!is_matrices2_usable(profile)) {
+        profile->features &= ~tg_extension_features(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
+        profile->matrices2 = (tg_matrices2){0};
+    }
+    return TG_OK;
 }

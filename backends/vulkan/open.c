@@ -1,5 +1,5 @@
 /* Devices that the library finds, creates and owns. */
-#include "api/choice.h"
+#include "api/roster.h"
 #include "vulkan/device.h"
 #include "vulkan/features.h"
 #include "vulkan/physical_device.h"
@@ -39,54 +39,65 @@ static tg_status start_instance(tg_vulkan_device *host, tg_error *error)
     return tg_vulkan_load_instance(&host->vk, get, host->instance, error);
 }
 
-/* The first family that computes, preferring one with a clock. */
+/* A family that computes. A clock counts most, and then having no graphics: work on the graphics
+ * queue holds up the desktop, and meets its strictest watchdog. */
 static bool find_queue_family(const tg_vulkan_functions *vk, VkPhysicalDevice device,
                               uint32_t *family, uint32_t *timestamp_bits)
 {
+    enum { COMPUTES = 1, LACKS_GRAPHICS = 2, HAS_CLOCK = 4 };
     VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
     uint32_t count = MAX_QUEUE_FAMILIES;
     vk->GetPhysicalDeviceQueueFamilyProperties(device, &count, families);
-    bool found = false;
+    uint32_t best = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) &&
-            (!found || (*timestamp_bits == 0 && families[i].timestampValidBits > 0))) {
-            found = true;
+        const VkQueueFlags flags = families[i].queueFlags;
+        const uint32_t merit = COMPUTES | (flags & VK_QUEUE_GRAPHICS_BIT ? 0 : LACKS_GRAPHICS) |
+                               (families[i].timestampValidBits > 0 ? HAS_CLOCK : 0);
+        if ((flags & VK_QUEUE_COMPUTE_BIT) && merit > best) {
+            best = merit;
             *family = i;
             *timestamp_bits = families[i].timestampValidBits;
         }
     }
-    return found;
+    return best != 0;
 }
 
-/* Starts an instance in `host`, and visits its devices, which it also leaves in `devices`. */
-static tg_status visit_devices(tg_vulkan_device *host, VkPhysicalDevice devices[MAX_DEVICES],
-                               tg_device_visitor *visit, void *context, tg_error *error)
+typedef struct vulkan_roster {
+    tg_roster base;
+    const tg_vulkan_functions *vk;
+    VkPhysicalDevice devices[MAX_DEVICES];
+} vulkan_roster;
+
+static tg_status read_device(const tg_roster *roster, uint32_t index, tg_profile *profile,
+                             tg_error *error)
+{
+    const vulkan_roster *ours = (const vulkan_roster *)roster;
+    TG_TRY(tg_vulkan_read_profile(ours->vk, ours->devices[index], profile, error));
+    return find_queue_family(ours->vk, ours->devices[index], &(uint32_t){0}, &(uint32_t){0})
+               ? TG_OK
+               : TG_FAIL(error, TG_UNSUPPORTED, "the device has no compute queue");
+}
+
+static tg_device_kind read_kind(const tg_roster *roster, uint32_t index)
+{
+    const vulkan_roster *ours = (const vulkan_roster *)roster;
+    return tg_vulkan_read_kind(ours->vk, ours->devices[index]);
+}
+
+/* Starts an instance in `host`. */
+static tg_status find_devices(tg_vulkan_device *host, vulkan_roster *roster, tg_error *error)
 {
     TG_TRY(start_instance(host, error));
-    uint32_t count = MAX_DEVICES;
-    const VkResult result = host->vk.EnumeratePhysicalDevices(host->instance, &count, devices);
+    *roster =
+        (vulkan_roster){{TG_BACKEND_VULKAN, MAX_DEVICES, read_device, read_kind}, .vk = &host->vk};
+    const VkResult result =
+        host->vk.EnumeratePhysicalDevices(host->instance, &roster->base.count, roster->devices);
     /* The loader gives that error when no driver finds its hardware. */
-    if (result == VK_ERROR_INITIALIZATION_FAILED || (result == VK_SUCCESS && count == 0)) {
+    if (result == VK_ERROR_INITIALIZATION_FAILED ||
+        (result == VK_SUCCESS && roster->base.count == 0)) {
         return TG_FAIL(error, TG_NO_DEVICE, "no Vulkan driver has found a device");
     }
-    TG_TRY(tg_vulkan_check(result, "vkEnumeratePhysicalDevices", error));
-
-    for (uint32_t i = 0; i < count; i++) {
-        tg_profile profile;
-        tg_error reason = TG_ERROR_INIT;
-        tg_status status = tg_vulkan_read_profile(&host->vk, devices[i], &profile, &reason);
-        uint32_t family = 0;
-        uint32_t timestamp_bits = 0;
-        if (status == TG_OK &&
-            !find_queue_family(&host->vk, devices[i], &family, &timestamp_bits)) {
-            status = TG_FAIL(&reason, TG_UNSUPPORTED, "the device has no compute queue");
-        }
-        if (status != TG_OK && status != TG_UNSUPPORTED) {
-            return tg_error_forward(error, &reason);
-        }
-        visit(context, i, &profile, status == TG_OK ? NULL : reason.message);
-    }
-    return TG_OK;
+    return tg_vulkan_check(result, "vkEnumeratePhysicalDevices", error);
 }
 
 static tg_vulkan_device *new_device(void)
@@ -104,20 +115,22 @@ tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *erro
     if (host == NULL) {
         return TG_FAIL_MEMORY(error, "the list of devices");
     }
-    VkPhysicalDevice devices[MAX_DEVICES];
-    const tg_status status = visit_devices(host, devices, visit, context, error);
+    vulkan_roster roster;
+    tg_status status = find_devices(host, &roster, error);
+    if (status == TG_OK) {
+        status = tg_roster_visit(&roster.base, visit, context, error);
+    }
     tg_vulkan_destroy(&host->base);
     return status;
 }
 
 static tg_status choose_device(tg_vulkan_device *device, int64_t index, tg_error *error)
 {
-    VkPhysicalDevice devices[MAX_DEVICES];
-    tg_choice choice = {
-        .backend = TG_BACKEND_VULKAN, .wanted = index, .profile = &device->base.profile};
-    TG_TRY(visit_devices(device, devices, tg_choice_consider, &choice, error));
-    TG_TRY(tg_choice_check(&choice, error));
-    device->physical_device = devices[choice.index];
+    vulkan_roster roster;
+    uint32_t chosen = 0;
+    TG_TRY(find_devices(device, &roster, error));
+    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &device->base.profile, error));
+    device->physical_device = roster.devices[chosen];
     return TG_OK;
 }
 

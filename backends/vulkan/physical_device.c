@@ -73,16 +73,14 @@ static tg_features read_features(const tg_vulkan_functions *vk, VkPhysicalDevice
         .pNext = tg_features_enable(NULL, has.features, &structs),
     };
     vk->GetPhysicalDeviceFeatures2(device, &head); /* Overwrites every flag in the chain. */
-    const tg_features features = tg_features_in_chain(head.pNext);
-    /* That extension may be enabled only along with KHR's. */
-    return features & TG_FEATURE_BIT(TG_FEATURE_MATRICES)
-               ? features
-               : features & ~tg_extension_features(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
+    return tg_features_in_chain(head.pNext);
 }
 
-static tg_device_kind kind_of(VkPhysicalDeviceType type)
+tg_device_kind tg_vulkan_read_kind(const tg_vulkan_functions *vk, VkPhysicalDevice device)
 {
-    switch (type) {
+    VkPhysicalDeviceProperties properties;
+    vk->GetPhysicalDeviceProperties(device, &properties);
+    switch (properties.deviceType) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return TG_KIND_DISCRETE;
     case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return TG_KIND_INTEGRATED;
     case VK_PHYSICAL_DEVICE_TYPE_CPU: return TG_KIND_CPU;
@@ -90,13 +88,16 @@ static tg_device_kind kind_of(VkPhysicalDeviceType type)
     }
 }
 
-static uint64_t read_memory_bytes(const tg_vulkan_functions *vk, VkPhysicalDevice device)
+/* The largest heap that buffers may come from. */
+static uint64_t read_memory_bytes(const tg_vulkan_functions *vk, VkPhysicalDevice device,
+                                  const tg_profile *profile)
 {
     VkPhysicalDeviceMemoryProperties memory;
     vk->GetPhysicalDeviceMemoryProperties(device, &memory);
     uint64_t largest = 0;
     for (uint32_t i = 0; i < memory.memoryHeapCount; i++) {
-        if (memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) {
+        if ((memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) ||
+            tg_shares_host_memory(profile)) {
             largest = TG_MAX(largest, memory.memoryHeaps[i].size);
         }
     }
@@ -123,7 +124,7 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     tg_vulkan_read_properties(vk, device, &v11);
 
     snprintf(profile->driver, sizeof profile->driver, "%s %s", v12.driverName, v12.driverInfo);
-    profile->kind = kind_of(v10.deviceType);
+    profile->kind = tg_vulkan_read_kind(vk, device);
     profile->vendor_id = v10.vendorID;
     profile->device_id = v10.deviceID;
     profile->subgroup_size = v11.subgroupSize;
@@ -135,7 +136,7 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     profile->max_threads =
         TG_MIN(v10.limits.maxComputeWorkGroupInvocations, v10.limits.maxComputeWorkGroupSize[0]);
     profile->shared_bytes = v10.limits.maxComputeSharedMemorySize;
-    profile->memory_bytes = read_memory_bytes(vk, device);
+    profile->memory_bytes = read_memory_bytes(vk, device, profile);
     profile->max_allocation_bytes =
         TG_MIN(TG_MIN(v11.maxMemoryAllocationSize, v13.maxBufferSize), profile->memory_bytes);
 

@@ -10,6 +10,15 @@
 tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice device,
                                  tg_profile *profile, tg_error *error);
 
+tg_device_kind tg_vulkan_read_kind(const tg_vulkan_functions *vk, VkPhysicalDevice device);
+
+/* An APU's device-local heap is only a small part of the host's memory that was set aside, and the
+ * rest serves as well. For a discrete GPU the host's memory is many times slower than its own. */
+static inline bool tg_shares_host_memory(const tg_profile *profile)
+{
+    return profile->kind != TG_KIND_DISCRETE;
+}
+
 /* Fills in a chain of property structs. */
 void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device,
                                void *wanted);

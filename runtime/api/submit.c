@@ -107,6 +107,11 @@ static double share_of_one_wave(const tg_device *device, const tg_launch *launch
     return device->profile.compute_units / workgroups;
 }
 
+static double elements_of(const tg_launch *launch)
+{
+    return (double)launch->m * launch->n * launch->batch_count;
+}
+
 static tg_status submit_in_slices(const tg_submission *how, const tg_launch *launch, double cycles,
                                   tg_error *error)
 {
@@ -119,7 +124,7 @@ static tg_status submit_in_slices(const tg_submission *how, const tg_launch *lau
         const tg_launch slice =
             tg_launch_slice(launch, take_slice(launch, &grid, (uint64_t)most, &next));
         const tg_sequence one = tg_sequence_of(&slice);
-        TG_TRY(submit_once(how, &one, cycles * (double)(next - first) / cells, error));
+        TG_TRY(submit_once(how, &one, cycles * elements_of(&slice) / elements_of(launch), error));
         if (how->observer != NULL && next - first < grid.count) {
             how->observer(how->context, (double)next / cells);
         }

@@ -34,6 +34,8 @@ endfunction()
 
 tilegemm_add_cuda_test(embedding LIBRARIES tilegemm_spy)
 tilegemm_add_cuda_test(failures LIBRARIES tilegemm_spy)
+tilegemm_add_cuda_test(self_check INTERNAL)
+target_sources(test_cuda_self_check PRIVATE ../support/broken_matrices.c)
 tilegemm_add_cuda_test(alignment)
 tilegemm_add_cuda_test(extents)
 tilegemm_add_cuda_test(faults)
@@ -106,6 +108,9 @@ endif()
 
 add_test(NAME cuda_invariance COMMAND test_invariance cuda)
 tilegemm_use_simulator(cuda_invariance sm_90)
+
+add_test(NAME cuda_slices COMMAND test_slices cuda)
+tilegemm_use_simulator(cuda_slices sm_90)
 
 # The first example, unchanged, where the simulated device is the only one.
 add_test(NAME cuda_first_product COMMAND first_product)

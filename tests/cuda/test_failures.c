@@ -15,6 +15,7 @@ static cuda_app app;
 static product_trial trial;
 static tg_problem problem;
 static device_product product;
+static tg_span scratch = {.size = TG_SELF_CHECK_BYTES};
 
 /* ---- Failing ------------------------------------------------------------------------------- */
 
@@ -67,6 +68,7 @@ static void fail_each_driver_call(scenario *run)
                     {CUDA_ERROR_ILLEGAL_ADDRESS, TG_DEVICE_LOST},
                     {CUDA_ERROR_UNKNOWN, TG_DRIVER_ERROR}};
     tg_simulator_set_hooks((tg_simulator_hooks){.on_call = fail_in_turn});
+    int unreported = 0;
     for (long turn = 1;; turn++) {
         const size_t kind = (size_t)turn % COUNT_OF(failures);
         driver.calls = 0;
@@ -78,6 +80,11 @@ static void fail_each_driver_call(scenario *run)
             assert_tg_ok(status, error);
             assert_true(turn > 1);
             break;
+        }
+        /* The context is entered once to free the self-check's buffer, which is a release too. */
+        if (status == TG_OK && strcmp(driver.failed, "cuCtxPushCurrent") == 0 &&
+            ++unreported == 1) {
+            continue;
         }
         assert_int_equal(status, failures[kind].status);
         assert_int_equal(error.driver_code, driver.result);
@@ -111,7 +118,7 @@ static tg_status import_and_launch(tg_error *error)
     tg_device *device = NULL;
     tg_plan *plan = NULL;
     tg_status status = tg_cuda_import(&context, &device, error);
-    status = status ? status : tg_plan_create(device, &problem, &plan, error);
+    status = status ? status : tg_cuda_plan_create(device, &problem, NULL, scratch, &plan, error);
     status = status ? status : tg_cuda_launch(plan, NULL, &product.dispatch, error);
     is_tearing_down = true;
     assert_int_equal(device_product_take_result(&product), status == TG_OK);
@@ -228,12 +235,16 @@ static int start(void **state)
     tg_plan *plan = plan_for_trial(app.harness.device, &trial);
     product = device_product_create(&trial, plan, 0);
     tg_plan_destroy(plan);
+    CUdeviceptr memory = 0;
+    assert_cuda_ok(cuMemAlloc(&memory, scratch.size));
+    scratch.address = memory;
     return 0;
 }
 
 static int finish(void **state)
 {
     (void)state;
+    cuMemFree(scratch.address);
     device_product_destroy(&product);
     cuda_app_stop(&app);
     return 0;

@@ -6,8 +6,10 @@ tilegemm_add_test(values SOURCES test_values.c LIBRARIES tilegemm_product LABELS
 
 tilegemm_add_test(extents SOURCES test_extents.c scattered.c LIBRARIES tilegemm_product
                   LABELS device)
-# It borrows the cases' pipelines, so it waits for them to be in the driver's cache.
-set_tests_properties(extents PROPERTIES DEPENDS "${conformance_shards}")
+tilegemm_add_test(slices INTERNAL SOURCES test_slices.c LIBRARIES tilegemm_conformance LABELS device
+                  ARGUMENTS vulkan)
+# They borrow the cases' pipelines, so they wait for those to be in the driver's cache.
+set_tests_properties(extents slices PROPERTIES DEPENDS "${conformance_shards}")
 
 # --wrap reaches only what is linked into the program. So a program that uses the spy takes every
 # object of the library, which leaves nothing to be found in the shared one.
@@ -20,6 +22,8 @@ foreach(symbol malloc calloc realloc free
   target_link_options(tilegemm_spy INTERFACE LINKER:--wrap=${symbol})
 endforeach()
 
-foreach(name experts failures pipelines refusals threads)
+foreach(name drivers experts failures pipelines refusals self_check threads)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_spy LABELS device)
 endforeach()
+target_sources(test_self_check PRIVATE ../support/broken_matrices.c)
+target_include_directories(test_self_check PRIVATE ${PROJECT_SOURCE_DIR}/runtime)

@@ -24,6 +24,13 @@ typedef struct spy_state {
     const char *failed; /* What was made to fail; NULL until then. */
     bool no_loader;
 
+    /* NULL, or a table that ends with a NULL name. The library gets these in place of the spy's
+     * own stand-ins, which they reach through SPY_CALL. */
+    const struct spy_override {
+        const char *name;
+        PFN_vkVoidFunction function;
+    } *overrides;
+
     /* Hooks, or NULL. A pipeline is built only if its hook returns VK_SUCCESS. */
     void (*edit_properties)(VkPhysicalDeviceProperties2 *properties);
     VkResult (*on_pipeline)(VkPipelineCache cache, const VkComputePipelineCreateInfo *info);
@@ -40,6 +47,12 @@ void spy_start(vulkan_app *app);
 /* What the library gets in place of the loader's vkGetInstanceProcAddr. */
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL spy_get_instance_proc_addr(VkInstance instance,
                                                                     const char *name);
+
+PFN_vkVoidFunction spy_stand_in(const char *name);
+#define SPY_CALL(name, ...) ((PFN_vk##name)spy_stand_in("vk" #name))(__VA_ARGS__)
+/* The conditional makes the compiler check the signature. */
+#define SPY_OVERRIDE(name, function)                                                               \
+    {"vk" #name, (PFN_vkVoidFunction)(true ? (function) : (PFN_vk##name)NULL)}
 
 /* Finds the functions that the stand-ins pass their calls to. spy_start calls it. */
 void spy_load_functions(VkInstance instance);

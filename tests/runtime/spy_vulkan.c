@@ -265,15 +265,30 @@ static const struct function *find(const char *name)
     return &functions[i];
 }
 
+PFN_vkVoidFunction spy_stand_in(const char *name)
+{
+    return find(name)->stand_in;
+}
+
+static PFN_vkVoidFunction for_the_library(const char *name)
+{
+    for (const struct spy_override *row = spy.overrides; row != NULL && row->name != NULL; row++) {
+        if (strcmp(row->name, name) == 0) {
+            return row->function;
+        }
+    }
+    return spy_stand_in(name);
+}
+
 STAND_IN(PFN_vkVoidFunction, GetDeviceProcAddr)(VkDevice device, const char *name)
 {
-    return real.GetDeviceProcAddr(device, name) ? find(name)->stand_in : NULL;
+    return real.GetDeviceProcAddr(device, name) ? for_the_library(name) : NULL;
 }
 
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL spy_get_instance_proc_addr(VkInstance instance,
                                                                     const char *name)
 {
-    return loader_entry_point()(instance, name) ? find(name)->stand_in : NULL;
+    return loader_entry_point()(instance, name) ? for_the_library(name) : NULL;
 }
 
 void spy_load_functions(VkInstance instance)

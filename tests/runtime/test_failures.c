@@ -199,7 +199,11 @@ static tg_status use_an_imported_device(tg_error *error)
         assert_true(info.pNext == NULL && info.enabledExtensionCount == 1);
     }
     if (status == TG_OK) {
-        status = tg_plan_create(device, &problem, &plan, error);
+        guarded_memory scratch = guarded_create(&app, TG_SELF_CHECK_BYTES);
+        const tg_vulkan_self_check lent = {sizeof lent, app.queue_info.queueFamilyIndex, app.queue,
+                                           scratch.span, scratch.bytes};
+        status = tg_vulkan_plan_create(device, &problem, &lent, &plan, error);
+        guarded_destroy(&app, &scratch);
         if (returned(status, plan) != TG_OK) { /* No half-built pipeline may be kept for reuse. */
             assert_int_equal(tg_plan_create(device, &problem, &plan, NULL), TG_OK);
         }

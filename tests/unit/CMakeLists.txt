@@ -21,3 +21,6 @@ target_sources(test_tilings PRIVATE tile_rules.c vulkan_rules.c)
 target_compile_definitions(test_tilings PRIVATE SPIRV_VAL="${SPIRV_VAL}")
 add_test(NAME tilings_full COMMAND test_tilings --full CONFIGURATIONS full)
 set_tests_properties(tilings_full PROPERTIES LABELS full)
+
+tilegemm_add_test(submit INTERNAL SOURCES test_submit.c LIBRARIES tilegemm_invented)
+target_link_options(test_submit PRIVATE LINKER:--wrap=tg_clock_seconds)

@@ -152,22 +152,44 @@ static void matrices_are_doubted_on_every_chip_that_emulates_them(void **state)
         uint32_t vendor_id, device_id;
         bool has_matrix_units;
     } chips[] = {
-        {"RX 580", AMD, 0x67DF, false},          {"RX 5700 XT", AMD, 0x731F, false},
-        {"RX 6800 XT", AMD, 0x73BF, false},      {"RX 6500 XT", AMD, 0x743F, false},
-        {"Van Gogh", AMD, 0x163F, false},        {"Radeon 680M", AMD, 0x1681, false},
-        {"Radeon 610M", AMD, 0x164E, false},     {"Radeon 780M", AMD, 0x15BF, true},
-        {"Radeon 8060S", AMD, 0x1586, true},     {"Pro W7900", AMD, 0x7448, true},
-        {"RX 9070 XT", AMD, 0x7550, true},       {"Coffee Lake", INTEL, 0x3E92, false},
-        {"Tiger Lake", INTEL, 0x9A49, false},    {"Alder Lake", INTEL, 0x4680, false},
-        {"Raptor Lake", INTEL, 0xA780, false},   {"Meteor Lake", INTEL, 0x7D55, false},
-        {"Arrow Lake S", INTEL, 0xB640, false},  {"Arrow Lake H", INTEL, 0x7D51, true},
-        {"Arc A380", INTEL, 0x56A5, true},       {"Arc A770", INTEL, 0x56A0, true},
-        {"Lunar Lake", INTEL, 0x64A0, true},     {"Arc B580", INTEL, 0xE20B, true},
-        {"Panther Lake", INTEL, 0xB0A0, true},   {"RTX 3090", NVIDIA, 0x2204, true},
-        {"RTX 2060", NVIDIA, 0x1F08, true},      {"Quadro RTX 3000", NVIDIA, 0x1F76, true},
-        {"GTX 1650", NVIDIA, 0x1F82, false},     {"Quadro T1000", NVIDIA, 0x1FF9, false},
-        {"GTX 1660 Ti", NVIDIA, 0x2182, false},  {"RX 6650 XT", AMD, 0x73EF, false},
-        {"RX 7600M XT", AMD, 0x73F0, true},      {"RX 6600", AMD, 0x73FF, false},
+        {"RX 580", AMD, 0x67DF, false},
+        {"RX 5700 XT", AMD, 0x731F, false},
+        {"RX 6800 XT", AMD, 0x73BF, false},
+        {"RX 6500 XT", AMD, 0x743F, false},
+        {"Van Gogh", AMD, 0x163F, false},
+        {"Radeon 680M", AMD, 0x1681, false},
+        {"Radeon 610M", AMD, 0x164E, false},
+        {"Radeon 780M", AMD, 0x15BF, true},
+        {"Radeon 8060S", AMD, 0x1586, true},
+        {"Pro W7900", AMD, 0x7448, true},
+        {"RX 9070 XT", AMD, 0x7550, true},
+        {"Coffee Lake", INTEL, 0x3E92, false},
+        {"Tiger Lake", INTEL, 0x9A49, false},
+        {"Alder Lake", INTEL, 0x4680, false},
+        {"Raptor Lake", INTEL, 0xA780, false},
+        {"Meteor Lake", INTEL, 0x7D55, false},
+        {"Arrow Lake S", INTEL, 0xB640, false},
+        {"Arrow Lake H", INTEL, 0x7D51, true},
+        {"Arc A380", INTEL, 0x56A5, true},
+        {"Arc A770", INTEL, 0x56A0, true},
+        {"Lunar Lake", INTEL, 0x64A0, true},
+        {"Arc B580", INTEL, 0xE20B, true},
+        {"Panther Lake", INTEL, 0xB0A0, true},
+        {"RTX 3090", NVIDIA, 0x2204, true},
+        {"RTX 2060", NVIDIA, 0x1F08, true},
+        {"Quadro RTX 3000", NVIDIA, 0x1F76, true},
+        {"GTX 1650", NVIDIA, 0x1F82, false},
+        {"Quadro T1000", NVIDIA, 0x1FF9, false},
+        {"GTX 1660 Ti", NVIDIA, 0x2182, false},
+        {"RX 6650 XT", AMD, 0x73EF, false},
+        {"RX 7600M XT", AMD, 0x73F0, true},
+        {"RX 6600", AMD, 0x73FF, false},
+        {"GTX 1660 SUPER of TU106", NVIDIA, 0x1F09, false},
+        {"GTX 1650 of TU106", NVIDIA, 0x1F0A, false},
+        {"GTX 1080", NVIDIA, 0x1B80, false},
+        {"Titan V", NVIDIA, 0x1D81, true},
+        {"Kabini", AMD, 0x9830, false},
+        {"Stoney", AMD, 0x98E4, false},
         {"an unknown maker's", 1, 0x73BF, true},
     };
     for (size_t i = 0; i < COUNT_OF(chips); i++) {
@@ -178,6 +200,23 @@ static void matrices_are_doubted_on_every_chip_that_emulates_them(void **state)
             fail_msg("%s: \"%s\"", chips[i].name, profile.matrix_doubt);
         }
         assert_true(profile.compute_units > 0 && profile.rates.matrix_fma > 0);
+    }
+}
+
+static void large_chips_are_told_from_their_small_relatives(void **state)
+{
+    (void)state;
+    const uint32_t large_arcs[] = {0x56A0, 0x56BE, 0x56BF, 0x56C0, 0x56C2};
+    for (size_t i = 0; i < COUNT_OF(large_arcs); i++) {
+        assert_int_equal(profile_of(VK_DRIVER_ID_MAX_ENUM, INTEL, large_arcs[i]).compute_units, 32);
+    }
+    assert_int_equal(profile_of(VK_DRIVER_ID_MAX_ENUM, INTEL, 0x56C1).compute_units, 8);
+
+    const double geforce = profile_of(VK_DRIVER_ID_MAX_ENUM, NVIDIA, 0x2B85).rates.matrix_fma;
+    const uint32_t datacentre[] = {0x2900, 0x29F1, 0x3182};
+    for (size_t i = 0; i < COUNT_OF(datacentre); i++) {
+        assert_true(profile_of(VK_DRIVER_ID_MAX_ENUM, NVIDIA, datacentre[i]).rates.matrix_fma >
+                    geforce);
     }
 }
 
@@ -235,6 +274,7 @@ int main(void)
         cmocka_unit_test(matrices_are_doubted_only_where_they_were_reported_wrong),
         cmocka_unit_test(a_doubted_device_runs_neither_matrices_nor_subgroup_operations),
         cmocka_unit_test(matrices_are_doubted_on_every_chip_that_emulates_them),
+        cmocka_unit_test(large_chips_are_told_from_their_small_relatives),
         cmocka_unit_test(a_forced_tile_keeps_the_subgroups_that_suit_the_chip),
         cmocka_unit_test(built_in_profiles_assume_what_their_devices_would),
     };

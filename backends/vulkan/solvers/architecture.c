@@ -8,10 +8,12 @@ enum { AMD = 0x1002, NVIDIA = 0x10DE, ARM = 0x13B5, QUALCOMM = 0x5143, INTEL = 0
 /* A GeForce sums in f32 at half the rate of its f16 sums. This is also Ampere and Ada. */
 static const tg_architecture ordinary = {128, 256, 128, 0, 0};
 
+static const tg_architecture before_volta = {128, 0, 128, 0, 0};
 static const tg_architecture turing_without_matrices = {64, 0, 128, 0, 0};
 static const tg_architecture turing = {64, 256, 128, 0, 0};
 static const tg_architecture a100 = {64, 1024, 128, 0, 0};
 static const tg_architecture hopper = {128, 1280, 128, 0, 0}; /* As far as KHR's matrices reach. */
+static const tg_architecture b200 = {128, 1024, 128, 0, 0};   /* Likewise. */
 
 static const tg_architecture before_rdna3 = {64, 0, 128, 0, 0};
 static const tg_architecture rdna3 = {64, 256, 128, 0, 0};
@@ -33,11 +35,15 @@ static const struct {
     uint32_t vendor_id, first_device_id, last_device_id;
     const tg_architecture *architecture;
 } chips[] = {
+    {NVIDIA, 0, 0x1D7F, &before_volta},
+    {NVIDIA, 0x1F09, 0x1F0A, &turing_without_matrices}, /* TU106, sold as a GTX 16 */
     {NVIDIA, 0x1E00, 0x1F7F, &turing},
     {NVIDIA, 0x1F80, 0x1FFF, &turing_without_matrices}, /* TU117 */
     {NVIDIA, 0x2080, 0x20FF, &a100},
     {NVIDIA, 0x2180, 0x21FF, &turing_without_matrices}, /* TU116 */
     {NVIDIA, 0x2300, 0x237F, &hopper},
+    {NVIDIA, 0x2900, 0x29FF, &b200}, /* GB100 and GB102 */
+    {NVIDIA, 0x3180, 0x327F, &b200}, /* GB110 and GB112 */
 
     {AMD, 0x1300, 0x1506, &before_rdna3}, /* Kaveri to Mendocino */
     {AMD, 0x15D8, 0x164E, &before_rdna3}, /* Picasso to Raphael */
@@ -45,10 +51,13 @@ static const struct {
     {AMD, 0x73F0, 0x73F0, &rdna3},        /* One Navi 33 is numbered among RDNA2. */
     {AMD, 0x6600, 0x743F, &before_rdna3}, /* Discrete GCN, RDNA1 and RDNA2 */
     {AMD, 0x7500, 0x75FF, &rdna4},
+    {AMD, 0x9830, 0x98E4, &before_rdna3}, /* Kabini to Stoney */
     {AMD, 0, UINT32_MAX, &rdna3},
 
     {INTEL, 0x5690, 0x5692, &large_arc_a},
     {INTEL, 0x56A0, 0x56A2, &large_arc_a},
+    {INTEL, 0x56BE, 0x56C0, &large_arc_a}, /* A750E, A580E and Flex 170 */
+    {INTEL, 0x56C2, 0x56C2, &large_arc_a}, /* Flex 170V */
     {INTEL, 0x5690, 0x56C2, &small_arc_a},
     {INTEL, 0x7D51, 0x7D51, &small_arc_a}, /* Arrow Lake H */
     {INTEL, 0x7DD1, 0x7DD1, &small_arc_a},
