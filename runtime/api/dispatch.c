@@ -314,7 +314,7 @@ static tg_status check_operands(checker *check, const tg_dispatch *theirs, tg_la
         .m = (uint32_t)dispatch->m,
         .batch_count = (uint32_t)dispatch->batch_count,
         .n = (uint32_t)problem->n,
-        .k = (uint32_t)problem->k,
+        .k = dispatch->alpha != 0 ? (uint32_t)problem->k : 0, /* As in BLAS. */
         .alpha = dispatch->alpha,
         .beta = dispatch->beta,
     };

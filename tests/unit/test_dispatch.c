@@ -99,12 +99,25 @@ static void spans_are_measured_in_64_bits(void **state)
     tg_schedule_destroy(schedule);
 }
 
+static void an_alpha_of_zero_needs_no_inputs(void **state)
+{
+    (void)state;
+    tg_schedule *schedule = any_m_schedule(64, 64);
+    tg_dispatch dispatch = far_apart(64);
+    assert_int_equal(launch_of(schedule, &dispatch).k, 64);
+    dispatch.a.memory = dispatch.b.memory = (tg_span){0};
+    dispatch.alpha = -0.0F;
+    assert_int_equal(launch_of(schedule, &dispatch).k, 0);
+    tg_schedule_destroy(schedule);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_misalignment_picks_the_fallback),
         cmocka_unit_test(strides_that_are_never_used_do_not_count),
         cmocka_unit_test(a_vector_across_k_leaves_its_matrix_on_the_fast_kernel),
+        cmocka_unit_test(an_alpha_of_zero_needs_no_inputs),
         cmocka_unit_test(spans_are_measured_in_64_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

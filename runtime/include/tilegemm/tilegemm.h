@@ -260,7 +260,7 @@ typedef struct tg_matrix {
 
 /* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
  * the workspace with any operand. Operands that a call does not use are not looked at: C when beta
- * is 0, the inputs and their scales when K is 0, and all of them when D is empty. */
+ * is 0, the inputs and their scales when K or alpha is 0, and all of them when D is empty. */
 typedef struct tg_dispatch {
     uint32_t struct_size;
     uint32_t reserved; /* Zero. */
