@@ -98,6 +98,7 @@ gpu_context gpu_create(VkQueueFlags queue_flags)
     tg_vulkan_additions_destroy(additions);
     printf("On %s\n", tg_profile_name(tg_device_profile(gpu.tilegemm)));
 
+    gpu.queue_family = family;
     vkGetDeviceQueue(gpu.device, family, 0, &gpu.queue);
     const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                           .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -112,6 +113,22 @@ void gpu_destroy(const gpu_context *gpu)
     vkDestroyCommandPool(gpu->device, gpu->command_pool, NULL);
     vkDestroyDevice(gpu->device, NULL);
     vkDestroyInstance(gpu->instance, NULL);
+}
+
+tg_plan *gpu_plan(const gpu_context *gpu, const tg_problem *problem)
+{
+    const uint64_t size = TG_SELF_CHECK_BYTES;
+    gpu_slice scratch;
+    const gpu_arena arena = gpu_arena_create(gpu, ON_HOST, 1, &size, &scratch);
+    tg_vulkan_self_check self_check = TG_VULKAN_SELF_CHECK_INIT;
+    self_check.queue_family_index = gpu->queue_family;
+    self_check.queue = gpu->queue;
+    self_check.scratch = scratch.span;
+    self_check.mapped_scratch = scratch.mapped;
+    tg_plan *plan = NULL;
+    CHECK_TG(tg_vulkan_plan_create(gpu->tilegemm, problem, &self_check, &plan, &error));
+    gpu_arena_destroy(gpu, arena);
+    return plan;
 }
 
 /* ---- Memory -------------------------------------------------------------------------------- */

@@ -1,5 +1,5 @@
 /* The Vulkan that an application has already: a device, a queue, and buffers that it divides up
- * itself. Only gpu_create has anything to do with Tilegemm. */
+ * itself. Only gpu_create and gpu_plan have anything to do with Tilegemm. */
 #ifndef EXAMPLES_GPU_H
 #define EXAMPLES_GPU_H
 
@@ -19,6 +19,7 @@ typedef struct gpu_context {
     VkInstance instance;
     VkPhysicalDevice physical_device;
     VkDevice device;
+    uint32_t queue_family;
     VkQueue queue;
     VkCommandPool command_pool;
     tg_device *tilegemm;
@@ -26,6 +27,9 @@ typedef struct gpu_context {
 
 gpu_context gpu_create(VkQueueFlags queue_flags);
 void gpu_destroy(const gpu_context *gpu);
+
+/* Lends Tilegemm the queue and some memory, so that it can check the kernels that it picks. */
+tg_plan *gpu_plan(const gpu_context *gpu, const tg_problem *problem);
 
 /* ---- Memory -------------------------------------------------------------------------------- */
 

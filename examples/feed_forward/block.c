@@ -22,7 +22,7 @@ static tg_problem problem_of(const linear_layer *layer)
     return problem;
 }
 
-planned_block block_plan(tg_device *device, const linear_layer layers[LAYER_COUNT])
+planned_block block_plan(const block_runner *runner, const linear_layer layers[LAYER_COUNT])
 {
     tg_problem problems[LAYER_COUNT] = {problem_of(&layers[UP]), problem_of(&layers[DOWN])};
     problems[UP].activation = TG_ACTIVATION_GELU;
@@ -32,7 +32,7 @@ planned_block block_plan(tg_device *device, const linear_layer layers[LAYER_COUN
     block.sizes[INPUT] = block.sizes[OUTPUT] = MAX_TOKENS * block.token_size;
     block.sizes[HIDDEN] = MAX_TOKENS * layers[UP].outputs * sizeof(uint16_t);
     for (int layer = 0; layer < LAYER_COUNT; layer++) {
-        CHECK_TG(tg_plan_create(device, &problems[layer], &block.plans[layer], &error));
+        block.plans[layer] = runner_plan(runner, &problems[layer]);
 
         /* The products run one after the other, so they can share a workspace. */
         const uint64_t workspace = tg_plan_max_workspace_size(block.plans[layer]);

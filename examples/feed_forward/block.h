@@ -24,17 +24,18 @@ typedef struct planned_block {
     tg_span operands[OPERAND_COUNT];     /* Where it has put them. */
 } planned_block;
 
+typedef struct block_runner block_runner;
+
 /* Plans for every count of tokens up to MAX_TOKENS. */
-planned_block block_plan(tg_device *device, const linear_layer layers[LAYER_COUNT]);
+planned_block block_plan(const block_runner *runner, const linear_layer layers[LAYER_COUNT]);
 void block_destroy(const planned_block *block);
 
 tg_dispatch block_dispatch(const planned_block *block, int layer, int64_t tokens);
 
 /* ---- Each backend's file defines these ----------------------------------------------------- */
 
-typedef struct block_runner block_runner;
-
 block_runner *runner_create(const linear_layer layers[LAYER_COUNT]);
+tg_plan *runner_plan(const block_runner *runner, const tg_problem *problem);
 void runner_run(const block_runner *runner, int64_t tokens, const uint16_t *input,
                 uint16_t *output);
 void runner_destroy(block_runner *runner);

@@ -46,6 +46,18 @@ static CUgraphExec capture(const block_runner *runner, int64_t tokens)
     return executable;
 }
 
+/* Tilegemm borrows the stream and some memory, to check the kernels that it picks. */
+tg_plan *runner_plan(const block_runner *runner, const tg_problem *problem)
+{
+    CUdeviceptr scratch = 0;
+    CHECK_CU(cuMemAlloc(&scratch, TG_SELF_CHECK_BYTES));
+    tg_plan *plan = NULL;
+    CHECK_TG(tg_cuda_plan_create(runner->tilegemm, problem, runner->stream,
+                                 (tg_span){scratch, TG_SELF_CHECK_BYTES}, &plan, &error));
+    CHECK_CU(cuMemFree(scratch));
+    return plan;
+}
+
 block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 {
     /* With the CUDA runtime, cudaSetDevice and cudaStreamCreateWithFlags do this much. */
@@ -63,7 +75,7 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 
     /* Plan and allocate before any capture begins. */
     planned_block *block = &runner->block;
-    *block = block_plan(runner->tilegemm, layers);
+    *block = block_plan(runner, layers);
     for (int i = 0; i < OPERAND_COUNT; i++) {
         CUdeviceptr address = 0;
         if (block->sizes[i] > 0) {

@@ -14,13 +14,18 @@ struct block_runner {
     gpu_job job;
 };
 
+tg_plan *runner_plan(const block_runner *runner, const tg_problem *problem)
+{
+    return gpu_plan(&runner->gpu, problem);
+}
+
 block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 {
     block_runner *runner = allocate(1, sizeof *runner);
     const gpu_context *gpu = &runner->gpu;
     planned_block *block = &runner->block;
     runner->gpu = gpu_create(VK_QUEUE_COMPUTE_BIT);
-    runner->block = block_plan(gpu->tilegemm, layers);
+    runner->block = block_plan(runner, layers);
 
     runner->device_arena =
         gpu_arena_create(gpu, ON_DEVICE, OPERAND_COUNT, block->sizes, runner->slices);

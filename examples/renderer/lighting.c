@@ -22,7 +22,7 @@ lighting_pass lighting_create(const gpu_context *gpu, const char *weights_path, 
         problem.d_type = problem.bias_type = TG_TYPE_F16;
         problem.activation = layer.activation;
         problem.input_alignment = TG_FAST_ALIGNMENT;
-        CHECK_TG(tg_plan_create(gpu->tilegemm, &problem, &lighting.plans[i], &error));
+        lighting.plans[i] = gpu_plan(gpu, &problem);
     }
     return lighting;
 }

@@ -141,12 +141,14 @@ WRAPPED(VkDeviceAddress, vkGetBufferDeviceAddress,
     return address;
 }
 
-WRAPPED(tg_status, tg_plan_create,
-        (tg_device * device, const tg_problem *problem, tg_plan **plan, tg_error *error))
+WRAPPED(tg_status, tg_vulkan_plan_create,
+        (tg_device * device, const tg_problem *problem, const tg_vulkan_self_check *self_check,
+         tg_plan **plan, tg_error *error))
 {
     seen.plans++;
     *plan = NULL;
-    return has_products() ? __real_tg_plan_create(device, problem, plan, error) : TG_OK;
+    return has_products() ? __real_tg_vulkan_plan_create(device, problem, self_check, plan, error)
+                          : TG_OK;
 }
 
 WRAPPED(tg_status, tg_vulkan_record,

@@ -16,7 +16,7 @@ typedef tg_status scenario(tg_error *error);
 
 static tg_problem small_problem(void)
 {
-    return plain_problem("portable:split-k=2", TG_TYPE_F32, SIZE, SIZE, SIZE);
+    return plain_problem("portable:tile=4x4x4,thread=1x1,split-k=2", TG_TYPE_F32, SIZE, SIZE, SIZE);
 }
 
 /* What a call returns is NULL exactly when it fails. */

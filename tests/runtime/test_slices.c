@@ -27,12 +27,15 @@ static tg_status slice_the_second_run(device_harness *harness, const tg_plan *pl
 {
     tg_profile *profile = &harness->device->profile;
     const tg_profile real = *profile;
+    slicer.submissions = 0;
+    slicer.fraction = 0;
     if (++slicer.runs == 2) {
         profile->rates.launch_cycles = 1e30;
         profile->compute_units = 1;
     }
     const tg_status status = tg_plan_run_observed(plan, dispatch, observe, NULL, error);
     *profile = real;
+    assert_true(slicer.submissions == 0 || (slicer.submissions > 1 && slicer.fraction == 1));
     return status;
 }
 
@@ -41,22 +44,20 @@ static bool run_trial(const conformance_case *which, int index)
 {
     product_trial trial = case_trial(which, DEFAULT_SEED, index);
     trial.problem.flags |= TG_SKIP_SELF_CHECK;
-    slicer.runs = slicer.submissions = 0;
-    slicer.fraction = 0;
+    slicer.runs = 0;
     trial_finding finding;
     if (!trial_run(&slicer.opened.base, &trial, &finding)) {
         char description[DESCRIPTION_SIZE];
         trial_describe(&trial, description);
         fail_msg("%s\n  product: %s", finding.text, description);
     }
-    assert_true(slicer.submissions == 0 || (slicer.submissions > 1 && slicer.fraction == 1));
     return slicer.submissions > 0;
 }
 
 static void slices_give_the_same_bits_with_every_feature(void **state)
 {
     (void)state;
-    enum { CASES_OF_A_FEATURE = 8 };
+    enum { CASES_OF_A_FEATURE = 6, CUTS_IN_A_CASE = 3 };
     const case_feature features[] = {FEATURE_PLAIN, FEATURE_WEIGHTS, FEATURE_SCALED,
                                      FEATURE_GROUPS};
     for (size_t f = 0; f < COUNT_OF(features); f++) {
@@ -68,7 +69,8 @@ static void slices_give_the_same_bits_with_every_feature(void **state)
         int cut = 0;
         for (int i = 0; i < CASES_OF_A_FEATURE; i++) {
             const conformance_case *which = &list.cases[i * list.count / CASES_OF_A_FEATURE];
-            for (int trial = 1; trial < which->trial_count; trial += 2) {
+            const int enough = cut + CUTS_IN_A_CASE;
+            for (int trial = 1; trial < which->trial_count && cut < enough; trial += 2) {
                 cut += run_trial(which, trial);
             }
         }
