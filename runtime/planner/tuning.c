@@ -134,39 +134,49 @@ tg_status tg_tuning_kernel(const tg_tuning_entry *entry, const tg_solver *const 
 
 /* ---- Merging ------------------------------------------------------------------------------- */
 
-static bool replaces(const tg_tuning_entry *newer, const tg_tuning_entry *older)
+/* Orders pointers to entries by their keys: all but the kernel, its time and the standing. */
+static int compare_keys(const void *left, const void *right)
 {
-    if (newer->m != older->m || newer->n != older->n) { /* The usual case, and quick. */
-        return false;
-    }
-    const tg_problem problem = tg_tuning_problem(older);
-    return is_for(newer, &problem, older->aligned) && strcmp(newer->backend, older->backend) == 0 &&
-           strcmp(newer->device, older->device) == 0 && strcmp(newer->driver, older->driver) == 0 &&
-           strcmp(newer->revision, older->revision) == 0 &&
-           strcmp(newer->foreign_form, older->foreign_form) == 0;
+    const tg_tuning_entry *a = *(const tg_tuning_entry *const *)left;
+    const tg_tuning_entry *b = *(const tg_tuning_entry *const *)right;
+    int order = 0;
+#define BY_VALUE(field) (order = order ? order : memcmp(&a->field, &b->field, sizeof a->field))
+#define BY_TEXT(field) (order = order ? order : strcmp(a->field, b->field))
+    BY_VALUE(m), BY_VALUE(n), BY_VALUE(k), BY_VALUE(batch_count), BY_VALUE(aligned);
+    BY_VALUE(a_type), BY_VALUE(b_type), BY_VALUE(d_type), BY_VALUE(a_layout), BY_VALUE(b_layout);
+    BY_VALUE(a_scaling), BY_VALUE(b_scaling), BY_VALUE(group_count), BY_VALUE(batch_invariant);
+    BY_TEXT(backend), BY_TEXT(device), BY_TEXT(driver), BY_TEXT(revision), BY_TEXT(foreign_form);
+#undef BY_VALUE
+#undef BY_TEXT
+    return order;
 }
 
 tg_status tg_tuning_merge(const tg_tuning *older, const tg_tuning *newer, tg_tuning **merged,
                           tg_error *error)
 {
     TG_CLEAR_RESULT(merged, error);
-    tg_tuning *all = tg_tuning_allocate(count_of(older) + count_of(newer));
+    const size_t count = count_of(newer);
+    const tg_tuning_entry **sorted = (const tg_tuning_entry **)calloc(count + 1, sizeof *sorted);
+    tg_tuning *all = sorted ? tg_tuning_allocate(count_of(older) + count) : NULL;
     if (all == NULL) {
+        free((void *)sorted);
         return TG_FAIL_MEMORY(error, "a tuning");
     }
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = &newer->entries[i];
+    }
+    qsort((void *)sorted, count, sizeof *sorted, compare_keys);
     all->count = 0;
     for (size_t i = 0; i < count_of(older); i++) {
-        bool replaced = false;
-        for (size_t j = 0; j < count_of(newer) && !replaced; j++) {
-            replaced = replaces(&newer->entries[j], &older->entries[i]);
-        }
-        if (!replaced) {
-            all->entries[all->count++] = older->entries[i];
+        const tg_tuning_entry *entry = &older->entries[i];
+        if (bsearch((void *)&entry, (void *)sorted, count, sizeof *sorted, compare_keys) == NULL) {
+            all->entries[all->count++] = *entry;
         }
     }
-    for (size_t i = 0; i < count_of(newer); i++) {
+    for (size_t i = 0; i < count; i++) {
         all->entries[all->count++] = newer->entries[i];
     }
+    free((void *)sorted);
     *merged = all;
     return TG_OK;
 }
