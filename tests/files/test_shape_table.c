@@ -49,6 +49,9 @@ static void every_way_of_saving_gives_the_same_rows(void **state)
         "# m n k\n1.024000000000000000e+03 1.6e+01 3e0\n0.000e+00 5 6\n",
         "```csv\nlayer,m,n,k\na,1024,16,3\nb,0,5,6\nTotal,1024,21,9\n```\n",
         "#,m,n,k\n1,1024,16,3\n2,0,5,6\n",
+        "layer,m,n,k\n#1,1024,16,3\n# Small ones, for tests\n# up,7,7,7\n\"#2\",0,5,6\n",
+        "layer m n k\n#up 1024 16 3\n#see the 3 below\n #2 0 5 6\n",
+        "m,n,k,transformer,bias,relu\n#7,7,7\n1024,16,3,T5,N,N\n0,5,6,,Y,N\n",
         "m,n,k\n\"1,024\",16,3\n0,5,6\n",
         "m;n;k\n1.024;16,0;3,00\n0;5;6\n",
         "m;n;k\n1\u202F024;16;3\n0,000;5;6\n",
@@ -69,6 +72,17 @@ static void transposes_become_layouts(void **state)
     assert_string_equal(parsed, "1x2x3 nt;1x2x3 tn;1x2x3 tt;1x2x3 nn;");
     parse("transpose_b,m,n,k\n1,1,2,2147483647\n");
     assert_string_equal(parsed, "1x2x2147483647 nt;");
+    static const char *const headings[] = {
+        "A Transpose,B Transpose",          "op(A),op(B)", "a_t,b_t", "TA,TB",
+        "is_a_transposed,Is B transposed?", "A.T,B.T"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++) {
+        char table[80];
+        snprintf(table, sizeof table, "m,n,k,%s\n1,2,3,T,N\n", headings[i]);
+        parse(table);
+        assert_string_equal(parsed, "1x2x3 tn;");
+    }
+    parse("m,n,k,Layout\n1,2,3,TN\n1,2,3,nn\n");
+    assert_string_equal(parsed, "1x2x3 tn;1x2x3 nn;");
 }
 
 static void blas_rows_swap_their_operands(void **state)
@@ -102,6 +116,13 @@ static void bad_tables_are_refused_with_their_line(void **state)
         {"m,n,k\n1,024,2,3\n", "line 2 has 4 cells, but the header has 3"},
         {"m,n,k,note\n1,2,3,\"a\n4,5,6,b\n", "line 2: a quote does not close"},
         {"m,n,k,note\n1,2,3,\"a\n4,5,6,\"b\"\n", "line 2: a quote does not close"},
+        {"layer,m,n,k\n#1,1,2,x\n", "line 2: k is 'x'"},
+        {"m,n,k,Weights transposed\n1,2,3,1\n", "the column 'Weights transposed' may say"},
+        {"m,n,k,a_major\n1,2,3,row\n", "the column 'a_major' may say"},
+        {"m,n,k,left,right\n1,2,3,T,N\n", "line 2 seems to say with T and N"},
+        {"m,n,k,ops\n1,2,3,TN\n", "line 2 seems to say with T and N"},
+        {"m,n,k,layout\n1,2,3,row\n", "layout is 'row'"},
+        {"m,n,k,layout,trans_a\n1,2,3,nn,1\n", "two columns are named"},
         {"m,n,k,trans_a\n1,2,3,2\n", "trans_a is '2'"},
         {"m,n,k\n1,2,\x1B[0m\n", "k is '?[0m'"},
     };
@@ -135,14 +156,14 @@ static void files_are_read_up_to_the_limit(void **state)
     shape_row *rows = NULL;
     size_t count = 0;
     assert_refused(shape_table_read("t.csv", false, &rows, &count), "t.csv: No such file");
-    assert_refused(shape_table_read(".", false, &rows, &count), ".: Is a directory");
+    assert_refused(shape_table_read(".", false, &rows, &count), "cannot read .: Is a directory");
 
     static char table[SHAPE_TABLE_MAX_BYTES + 1] = "m,n,k  \n";
     for (size_t i = 8; i < sizeof table; i++) {
         table[i] = "1,2,345\n"[i % 8];
     }
     write_file("t.csv", table, sizeof table);
-    assert_refused(shape_table_read("t.csv", false, &rows, &count), "larger than 4 MiB");
+    assert_refused(shape_table_read("t.csv", false, &rows, &count), "at most 4194304 bytes");
     write_file("t.csv", table, SHAPE_TABLE_MAX_BYTES);
     assert_int_equal(shape_table_read("t.csv", false, &rows, &count), CLI_SUCCESS);
     assert_int_equal(count, (SHAPE_TABLE_MAX_BYTES / 8) - 1);

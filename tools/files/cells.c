@@ -88,18 +88,20 @@ bool cell_take(cell_reader *reader, bool allow_comment, text *cell)
     return false;
 }
 
-bool cell_is_word(text cell, const char *word)
+excerpt cell_word(text cell)
 {
-    for (; *word != '\0'; word++) {
-        if (text_size(cell) == 0 || tolower((unsigned char)*cell.begin) != *word) {
-            return false;
-        }
-        cell.begin++;
-        if (word[1] != '\0') {
-            text_skip(&cell, " _-");
+    excerpt word = {""};
+    for (size_t size = 0; size + 1 < sizeof word.string && text_size(cell) != 0; cell.begin++) {
+        if (strchr(" _-.()?", *cell.begin) == NULL) {
+            word.string[size++] = (char)tolower((unsigned char)*cell.begin);
         }
     }
-    return text_size(cell) == 0;
+    return word;
+}
+
+bool cell_is_word(text cell, const char *word)
+{
+    return strcmp(cell_word(cell).string, word) == 0;
 }
 
 static size_t append_digits(text *rest, char *digits)

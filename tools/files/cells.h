@@ -24,7 +24,9 @@ bool cell_at_comment(const cell_reader *reader);
 /* Drops what is left of the line, whatever quotes it holds. */
 void cell_skip_line(cell_reader *reader);
 
-/* Compares with a lower-case word, ignoring letter case, spaces, '_' and '-'. */
+/* The start of a cell in lower case, without spaces and the marks that join or wrap words. */
+excerpt cell_word(text cell);
+
 bool cell_is_word(text cell, const char *word);
 
 /* Each of these returns NULL, or else a phrase that says what is wrong with the cell. */

@@ -1,34 +1,32 @@
 #include "files/shape_table.h"
 
 #include "files/cells.h"
+#include "files/input.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define ABSENT SIZE_MAX
 
-enum { FIELD_M, FIELD_N, FIELD_K, FIELD_TRANS_A, FIELD_TRANS_B, FIELD_COUNT };
+enum { FIELD_M, FIELD_N, FIELD_K, FIELD_TRANS_A, FIELD_TRANS_B, FIELD_LAYOUT, FIELD_COUNT };
 enum { MAX_LINES_ABOVE_HEADER = 200 };
 
-static const struct {
-    const char *name;
-    const char *words[2];
-} fields[FIELD_COUNT] = {
-    {"m", {"m"}},
-    {"n", {"n"}},
-    {"k", {"k"}},
-    {"trans_a", {"transa", "transposea"}},
-    {"trans_b", {"transb", "transposeb"}},
-};
+static const char *const field_names[FIELD_COUNT] = {"m", "n", "k", "trans_a", "trans_b", "layout"};
 
 typedef struct header {
     size_t column_of[FIELD_COUNT];
     size_t width;
     const char *repeated; /* A field that heads two columns, or NULL. */
+    text unclear;         /* A heading that speaks of layouts and is no field, or nothing. */
 } header;
+
+/* A row's cells by field. Those that it lacks are empty. */
+typedef struct row_cells {
+    text of[FIELD_COUNT];
+    size_t width;
+    bool is_total;
+    bool has_stray_layout; /* Cells of other columns read like T and N, or TN. */
+} row_cells;
 
 typedef struct table_parser {
     const char *name;
@@ -38,16 +36,69 @@ typedef struct table_parser {
     size_t count, capacity;
 } table_parser;
 
-static bool names_field(text cell, size_t field)
+/* ---- The header ---------------------------------------------------------------------------- */
+
+static bool is_among(text word, const char *list)
 {
-    const char *const *words = fields[field].words;
-    return cell_is_word(cell, words[0]) || (words[1] != NULL && cell_is_word(cell, words[1]));
+    for (text rest = text_of(list); text_size(rest) != 0; text_skip(&rest, " ")) {
+        const text listed = text_take_until(&rest, " ");
+        if (text_size(listed) == text_size(word) &&
+            memcmp(listed.begin, word.begin, text_size(word)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As "trans_a", "A Transpose", "op(A)" and "a_t" do. */
+static bool names_transpose(text word, const char *operand)
+{
+    static const char verbs[] = "t op trans transp transpose transposed";
+    text_take(&word, "is");
+    if (text_take(&word, operand)) {
+        return is_among(word, verbs);
+    }
+    return text_size(word) > 1 && word.end[-1] == *operand &&
+           is_among((text){word.begin, word.end - 1}, verbs);
+}
+
+/* FIELD_COUNT for any other heading. */
+static size_t field_named(const char *word)
+{
+    if (names_transpose(text_of(word), "a")) {
+        return FIELD_TRANS_A;
+    }
+    if (names_transpose(text_of(word), "b")) {
+        return FIELD_TRANS_B;
+    }
+    size_t field = 0;
+    while (field < FIELD_COUNT && strcmp(word, field_names[field]) != 0) {
+        field++;
+    }
+    return field;
+}
+
+static bool speaks_of_layouts(const char *word)
+{
+    return strstr(word, "transpos") != NULL || strstr(word, "layout") != NULL ||
+           strstr(word, "major") != NULL || strcmp(word, "trans") == 0;
+}
+
+static bool has_field(const header *columns, size_t field)
+{
+    return columns->column_of[field] != ABSENT;
+}
+
+static bool has_layouts(const header *columns)
+{
+    return has_field(columns, FIELD_TRANS_A) || has_field(columns, FIELD_TRANS_B) ||
+           has_field(columns, FIELD_LAYOUT);
 }
 
 /* Takes the next row only if it is a header. */
 static bool take_header(table_parser *table)
 {
-    header found = {.column_of = {ABSENT, ABSENT, ABSENT, ABSENT, ABSENT}};
+    header found = {.column_of = {ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT}};
     cell_reader reader = table->reader;
     text_take(&reader.rest, BYTE_ORDER_MARK); /* Files that were joined have one each. */
     text_take(&reader.rest, "#");
@@ -55,22 +106,44 @@ static bool take_header(table_parser *table)
     for (bool more = true; more; column++) {
         text cell;
         more = cell_take(&reader, false, &cell);
-        for (size_t field = 0; field < FIELD_COUNT; field++) {
-            if (names_field(cell, field)) {
-                found.repeated =
-                    found.column_of[field] == ABSENT ? found.repeated : fields[field].name;
-                found.column_of[field] = column;
-            }
+        const excerpt word = cell_word(cell);
+        const size_t field = field_named(word.string);
+        if (field < FIELD_COUNT) {
+            found.repeated = has_field(&found, field) ? field_names[field] : found.repeated;
+            found.column_of[field] = column;
+        } else if (speaks_of_layouts(word.string)) {
+            found.unclear = cell;
         }
         found.width = text_size(cell) != 0 ? column + 1 : found.width;
     }
-    if (found.column_of[FIELD_M] == ABSENT || found.column_of[FIELD_N] == ABSENT ||
-        found.column_of[FIELD_K] == ABSENT || reader.has_stray_quote) {
+    if (!has_field(&found, FIELD_M) || !has_field(&found, FIELD_N) || !has_field(&found, FIELD_K) ||
+        reader.has_stray_quote) {
         return false;
+    }
+    if (has_field(&found, FIELD_TRANS_A) && has_field(&found, FIELD_TRANS_B)) {
+        found.column_of[FIELD_LAYOUT] = ABSENT; /* They leave nothing open. */
+        found.unclear = (text){NULL, NULL};
+    } else if (has_field(&found, FIELD_LAYOUT) &&
+               (has_field(&found, FIELD_TRANS_A) || has_field(&found, FIELD_TRANS_B))) {
+        found.repeated = "for one operand's layout";
     }
     table->header = found;
     table->reader = reader;
     return true;
+}
+
+static cli_exit check_header(const table_parser *table)
+{
+    if (table->header.repeated != NULL) {
+        return CLI_REFUSE("%s: two columns are named %s", table->name, table->header.repeated);
+    }
+    if (table->header.unclear.begin != NULL) {
+        return CLI_REFUSE(
+            "%s: the column '%s' may say what is transposed; name it trans_a, trans_b "
+            "or layout, or remove it",
+            table->name, text_excerpt(table->header.unclear).string);
+    }
+    return CLI_SUCCESS;
 }
 
 /* The header settles the delimiter, so nothing in a title can mislead. numpy.savetxt writes its
@@ -90,35 +163,84 @@ static bool find_header(table_parser *table, text contents, bool in_comment)
     return false;
 }
 
-/* Takes a row, and sorts its cells into `cells` by field. */
-static cli_exit take_cells(table_parser *table, text cells[FIELD_COUNT], bool *has_shape)
+/* ---- Rows ---------------------------------------------------------------------------------- */
+
+static row_cells take_cells(cell_reader *reader, const header *columns)
 {
-    const size_t line = table->reader.line;
-    bool is_total = false;
-    size_t width = 0;
+    const text empty = text_of("");
+    row_cells cells = {.of = {empty, empty, empty, empty, empty, empty}};
+    size_t letters = 0;
+    bool has_t = false;
     size_t column = 0;
     for (bool more = true; more; column++) {
         text cell;
-        more = cell_take(&table->reader, column + 1 >= table->header.width, &cell);
+        more = cell_take(reader, column + 1 >= columns->width, &cell);
         for (size_t field = 0; field < FIELD_COUNT; field++) {
-            cells[field] = table->header.column_of[field] == column ? cell : cells[field];
+            cells.of[field] = columns->column_of[field] == column ? cell : cells.of[field];
         }
-        is_total |= width == 0 && (cell_is_word(cell, "total") || cell_is_word(cell, "grandtotal"));
-        width = text_size(cell) != 0 ? column + 1 : width;
+        const excerpt word = cell_word(cell);
+        const text spelling = text_of(word.string);
+        letters += is_among(spelling, "n t nn nt tn tt") ? text_size(spelling) : 0;
+        has_t |= is_among(spelling, "t nn nt tn tt"); /* N alone may stand for no. */
+        cells.is_total |= cells.width == 0 && is_among(spelling, "total grandtotal");
+        cells.width = text_size(cell) != 0 ? column + 1 : cells.width;
     }
+    cells.has_stray_layout = letters >= 2 && has_t && !has_layouts(columns);
+    return cells;
+}
+
+/* A line that starts with '#' is a row if that begins its name, as in "#1", and sizes follow. */
+static bool is_comment(const table_parser *table)
+{
+    if (!cell_at_comment(&table->reader)) {
+        return false;
+    }
+    cell_reader line = table->reader;
+    line.rest = text_take_until(&line.rest, "\r\n");
+    text start = line.rest;
+    text_skip(&start, " \t");
+    const row_cells cells = take_cells(&line, &table->header);
+    int sizes = 0;
+    for (size_t field = FIELD_M; field <= FIELD_K; field++) {
+        if (table->header.column_of[field] == 0) {
+            return true;
+        }
+        sizes += cell_read_size(cells.of[field], &(int64_t){0}) == NULL;
+    }
+    if (sizes < 2) { /* With two, it is a row with a fault. */
+        return true;
+    }
+    const bool is_left_out = text_take(&start, "# ");
+    if (is_left_out && sizes == 3) {
+        cli_say("note: %s: line %zu is skipped as a comment", table->name, table->reader.line);
+    }
+    return is_left_out;
+}
+
+static cli_exit check_cells(const table_parser *table, size_t line, const row_cells *cells)
+{
     if (table->reader.has_stray_quote) {
         return CLI_REFUSE("%s: line %zu: a quote does not close at the end of its cell",
                           table->name, line);
     }
-    if (width > table->header.width) {
+    if (cells->width > table->header.width) {
         return CLI_REFUSE("%s: line %zu has %zu cells, but the header has %zu", table->name, line,
-                          width, table->header.width);
+                          cells->width, table->header.width);
     }
-    if (is_total) {
-        cli_say("note: %s: line %zu is skipped as a row of totals", table->name, line);
+    if (cells->has_stray_layout) {
+        return CLI_REFUSE("%s: line %zu seems to say with T and N what is transposed; name those "
+                          "columns trans_a and trans_b, or layout, or remove them",
+                          table->name, line);
     }
-    *has_shape = width != 0 && !is_total;
     return CLI_SUCCESS;
+}
+
+static const char *read_layout(text cell, bool transposed[2])
+{
+    const excerpt word = cell_word(cell);
+    transposed[0] = word.string[0] == 't';
+    transposed[1] = word.string[1] == 't';
+    return is_among(text_of(word.string), "nn nt tn tt") ? NULL : "but must be nn, nt, tn or tt";
 }
 
 static cli_exit append_row(table_parser *table, shape_row row)
@@ -139,27 +261,28 @@ static cli_exit append_row(table_parser *table, shape_row row)
 static cli_exit take_row(table_parser *table, bool column_major)
 {
     const size_t line = table->reader.line;
-    const text empty = text_of("");
-    text cells[FIELD_COUNT] = {empty, empty, empty, empty, empty};
-    bool has_shape = false;
-    CLI_TRY(take_cells(table, cells, &has_shape));
-    if (!has_shape) {
+    const row_cells cells = take_cells(&table->reader, &table->header);
+    CLI_TRY(check_cells(table, line, &cells));
+    if (cells.is_total) {
+        cli_say("note: %s: line %zu is skipped as a row of totals", table->name, line);
+    }
+    if (cells.width == 0 || cells.is_total) {
         return CLI_SUCCESS;
     }
     int64_t sizes[3] = {0};
     bool transposed[2] = {false};
-    bool has_layout = false;
     for (size_t field = 0; field < FIELD_COUNT; field++) {
         const char *problem = NULL;
-        if (field < FIELD_TRANS_A) {
-            problem = cell_read_size(cells[field], &sizes[field]);
-        } else if (table->header.column_of[field] != ABSENT) {
-            problem = cell_read_flag(cells[field], &transposed[field - FIELD_TRANS_A]);
-            has_layout = true;
+        if (field <= FIELD_K) {
+            problem = cell_read_size(cells.of[field], &sizes[field]);
+        } else if (has_field(&table->header, field)) {
+            problem = field == FIELD_LAYOUT
+                          ? read_layout(cells.of[field], transposed)
+                          : cell_read_flag(cells.of[field], &transposed[field - FIELD_TRANS_A]);
         }
         if (problem != NULL) {
-            return CLI_REFUSE("%s: line %zu: %s is '%s', %s", table->name, line, fields[field].name,
-                              text_excerpt(cells[field]).string, problem);
+            return CLI_REFUSE("%s: line %zu: %s is '%s', %s", table->name, line, field_names[field],
+                              text_excerpt(cells.of[field]).string, problem);
         }
     }
     const size_t first = column_major ? 1 : 0;
@@ -167,15 +290,13 @@ static cli_exit take_row(table_parser *table, bool column_major)
     const cli_shape shape = {sizes[first], sizes[second], sizes[FIELD_K]};
     const cli_layout layout = {transposed[first] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR,
                                transposed[second] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR};
-    return append_row(table, (shape_row){shape, has_layout, layout});
+    return append_row(table, (shape_row){shape, has_layouts(&table->header), layout});
 }
+
+/* ---- The table ----------------------------------------------------------------------------- */
 
 static cli_exit take_table(table_parser *table, text contents, bool column_major)
 {
-    if (text_size(contents) > SHAPE_TABLE_MAX_BYTES) {
-        return CLI_REFUSE("%s: is larger than %d MiB, the limit for a table of shapes", table->name,
-                          SHAPE_TABLE_MAX_BYTES >> 20);
-    }
     if (memchr(contents.begin, '\0', text_size(contents)) != NULL) {
         return CLI_REFUSE("%s: holds NUL bytes, as UTF-16 text and workbooks do; save it as CSV in "
                           "UTF-8",
@@ -188,10 +309,8 @@ static cli_exit take_table(table_parser *table, text contents, bool column_major
                           table->name, MAX_LINES_ABOVE_HEADER);
     }
     while (text_size(table->reader.rest) != 0) {
-        if (table->header.repeated != NULL) {
-            return CLI_REFUSE("%s: two columns are named %s", table->name, table->header.repeated);
-        }
-        if (cell_at_comment(&table->reader)) {
+        CLI_TRY(check_header(table));
+        if (is_comment(table)) {
             cell_skip_line(&table->reader);
         } else if (!take_header(table)) {
             CLI_TRY(take_row(table, column_major));
@@ -218,20 +337,10 @@ cli_exit shape_table_read(const char *path, bool column_major, shape_row **rows,
 {
     *rows = NULL;
     *count = 0;
-    FILE *file = fopen(path, "rb");
-    if (file == NULL) {
-        return CLI_REFUSE("%s: %s", path, strerror(errno));
-    }
-    /* A pipe has no size, so read one byte more than the limit. */
-    char *bytes = malloc(SHAPE_TABLE_MAX_BYTES + 1);
-    const size_t size = bytes != NULL ? fread(bytes, 1, SHAPE_TABLE_MAX_BYTES + 1, file) : 0;
-    cli_exit status = CLI_REFUSED;
-    if (bytes == NULL || ferror(file)) {
-        cli_say("%s: %s", path, strerror(errno));
-    } else {
-        status = shape_table_parse(path, bytes, size, column_major, rows, count);
-    }
+    char *bytes = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(path, "a table of shapes", SHAPE_TABLE_MAX_BYTES, &bytes, &size));
+    const cli_exit status = shape_table_parse(path, bytes, size, column_major, rows, count);
     free(bytes);
-    fclose(file);
     return status;
 }

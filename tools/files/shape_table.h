@@ -1,4 +1,4 @@
-/* Tables of product shapes, with columns m, n, k and optionally trans_a and trans_b. */
+/* Tables of product shapes, with columns m, n, k and optionally trans_a and trans_b, or layout. */
 #ifndef TILEGEMM_FILES_SHAPE_TABLE_H
 #define TILEGEMM_FILES_SHAPE_TABLE_H
 
@@ -8,7 +8,7 @@ enum { SHAPE_TABLE_MAX_BYTES = 4 << 20 };
 
 typedef struct shape_row {
     cli_shape shape;
-    bool has_layout; /* The table has a trans_a or trans_b column; otherwise `layout` is nn. */
+    bool has_layout; /* The table says what is transposed; otherwise `layout` is nn. */
     cli_layout layout;
 } shape_row;
 

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF" /* Of UTF-8. Windows programs write one. */
+
 typedef struct text {
     const char *begin, *end;
 } text;
