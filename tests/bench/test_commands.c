@@ -1,6 +1,8 @@
 /* bench, plan and devices through the built command, as far as they need no device. */
 #include "bench/command_output.h"
 
+#include "files/products.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -151,12 +153,19 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
         {"plan --shape 8x8x8 --profile /dev/zero", "at most"},
         {"plan --shape 8x8x8 --profile cut.json --device auto", "not both"},
         {"bench --shapes cut.csv", "cut.csv"},
-        {"bench --shapes cut.csv --shapes cut.csv", "only once"},
+        {"bench --shapes cut.csv --shapes other.csv", "only once"},
+        {"bench --out-type f16 --out-type f32", "--out-type may be given only once"},
+        {"bench --peer ggml --peer cublaslt", "only once"},
+        {"bench --device vulkan --device cuda", "only once"},
+        {"plan --shape 8x8x8 --shape=9x9x9", "both '8x8x8' and '9x9x9'"},
+        {"plan --shape 8x8x8 --layout nn --layout tt", "only once"},
+        {"check --kernel skinny --kernel portable", "only once"},
+        {"transfer --tile 8,8 --tile 4,4", "only once"},
         {"bench --column-major", "--shapes"},
         {"bench --rounds 0", "from 1 to"},
         {"bench --submission-limit 0", "above 0"},
         {"bench --peer blas", "must be cublaslt or ggml"},
-        {"bench --baseline dense", "needs --groups"},
+        {"bench --baseline dense", "use --groups 8"},
         {"bench --baseline s4", "must be f16, bf16, f32, dense or non-invariant"},
         {"bench --peer-path .", "needs --peer"},
         {"bench --device metal", "metal"},
@@ -191,6 +200,46 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
     }
 }
 
+/* The advice takes the place of the options that it names. */
+static void advice_on_forms_gives_a_plan(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"--b-type s4", "--in-type f32"},
+        {"--b-type u4", "--in-type s8"},
+        {"--b-zeros", ""},
+        {"--b-zeros --scale-block 128", "--in-type s8"},
+        {"--b-zeros --b-type s8", ""},
+        {"--scale-type f16 --in-type e4m3", ""},
+        {"--in-type e4m3", "--scale-block 96"},
+        {"--b-type s4", "--scale-block 16"},
+        {"", "--batch"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char line[200];
+        snprintf(line, sizeof line, "plan --profile lavapipe --shape 8x8x192 %s %s", cases[i][0],
+                 cases[i][1]);
+        begin_capture();
+        const int status = run_command(line);
+        const char *advice = advice_in(end_capture(), cases[i][0][0] ? "; use" : "did you mean");
+        assert_int_equal(status, 2);
+        snprintf(line, sizeof line, "--shape 8x8x192 %s %.*s", cases[i][0],
+                 (int)strcspn(advice, "?"), advice);
+        json_decref(plan_for("lavapipe", line));
+    }
+}
+
+static void families_can_be_left_out(void **state)
+{
+    (void)state;
+    json_t *usual = plan_for("lavapipe", "--shape 1x512x512");
+    json_t *other = plan_for("lavapipe", "--shape 1x512x512 --kernel auto:without=skinny");
+    assert_string_equal(member_text(usual, "family"), "skinny");
+    assert_string_not_equal(member_text(other, "family"), "skinny");
+    json_decref(usual);
+    json_decref(other);
+}
+
 /* It hides the drivers from this process for good, so it comes last. */
 static void a_machine_with_no_driver_is_told_why(void **state)
 {
@@ -220,6 +269,8 @@ int main(int argc, char **argv)
         SCRATCH_TEST(a_profile_saved_with_a_byte_order_mark_plans_the_same),
         SCRATCH_TEST(spirv_goes_into_a_new_folder),
         SCRATCH_TEST(bad_requests_exit_2_and_name_the_cause),
+        SCRATCH_TEST(advice_on_forms_gives_a_plan),
+        SCRATCH_TEST(families_can_be_left_out),
         SCRATCH_TEST(a_machine_with_no_driver_is_told_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,6 +78,34 @@ static void kernels_run_side_by_side_on_integers(void **state)
     json_decref(report);
 }
 
+static void each_type_runs_in_its_own_unit_and_under_its_own_ceiling(void **state)
+{
+    (void)state;
+    json_t *report = json_from(
+        "bench --json --rounds 1 --kernel portable:tile=32x32x8,thread=4x4 --shape 8x16x24 "
+        "--in-type f16 --in-type s8 --in-type f16 --report page.html");
+    const char *const types[][2] = {{"f16", "GFLOP/s"}, {"s8", "GOP/s"}};
+    assert_int_equal(count_of(report, "results"), COUNT_OF(types));
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const json_t *result = entry_of(report, "results", i);
+        assert_result(result, 8, 16, 24, "nt");
+        assert_string_equal(member_text(result, "in_type"), types[i][0]);
+        assert_string_equal(member_text(result, "unit"), types[i][1]);
+        assert_string_equal(member_text(entry_of(report, "summary", i), "unit"), types[i][1]);
+        assert_int_equal(member_number(result, "roofline") > 0, i == 0);
+    }
+    json_decref(report);
+
+    assert_int_equal(rename("stdout", "both.json") | run_command("report both.json"), 0);
+    const char *table = read_file("stdout");
+    assert_contains(table, "Its ceilings are");
+    assert_contains(table, "GFLOP/s.\n\n");
+    const char *integers = strstr(table, "GFLOP/s.\n\n") + strlen("GFLOP/s");
+    assert_contains(integers, "s8 in, s32 out");
+    assert_contains(integers, "GOP/s.\n");
+    assert_null(strstr(integers, "GFLOP"));
+}
+
 static void scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline(void **state)
 {
     (void)state;
@@ -150,6 +178,7 @@ static void nothing_is_timed_if_any_of_the_request_is_refused(void **state)
         {"bench --shape 8x8x8 --kernel auto --kernel nonesuch", "nonesuch"},
         {"bench --shape 8x8x8 --in-type f16 --out-type s32", "s32"},
         {"bench --shape 8x8x8 --peer ggml --peer-path nowhere", "nowhere/libggml-vulkan.so"},
+        {"bench --shape 8x8x8 --in-type s8 --in-type f16 --out-type s32", "s32"},
         {"bench --shape 8x8x8 --peer ggml --in-type s8", "not s8"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -186,6 +215,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(bench_times_the_kernel_that_plan_names),
         SCRATCH_TEST(bands_make_up_the_whole_product_in_every_layout),
         SCRATCH_TEST(kernels_run_side_by_side_on_integers),
+        SCRATCH_TEST(each_type_runs_in_its_own_unit_and_under_its_own_ceiling),
         SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),

@@ -1,6 +1,7 @@
 /* The report command, on invented benchmarks. */
 #include "bench/command_output.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define RESULT(m, gflops, verified, peers)                                                         \
@@ -93,6 +94,45 @@ static void a_later_run_replaces_a_product_and_shows_its_baseline(void **state)
     assert_contains(read_page(), "<td>&#60;i&#62;: 1.25<td>4.00×");
 }
 
+/* They differ in turn by size, by request and by device, and the second half replaces the first.
+ * The limit on CPU time is no measurement: a quadratic loop would take a hundred times longer. */
+static void many_results_take_linear_time(void **state)
+{
+    (void)state;
+    enum { COUNT = 30000, CPU_SECONDS = 60 };
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_CPU, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, usual.rlim_max}), 0);
+    const char *const summaries[] = {"\n0: 30000 verified, with a geometric mean of 2.00",
+                                     "\n29999: 1 verified, with a geometric mean of 2.00",
+                                     "\n0: 1 verified, with a geometric mean of 2.00"};
+    for (int kind = 0; kind < 3; kind++) {
+        FILE *file = fopen("runs.json", "w");
+        assert_non_null(file);
+        for (int i = 0; i < 2 * COUNT; i++) {
+            int varied[3] = {0};
+            varied[kind] = i % COUNT;
+            fprintf(
+                file,
+                "{\"device\":{\"name\":\"%d\"},\"results\":[{\"m\":%d,\"n\":1,\"k\":1,\"bytes\":1,"
+                "\"form\":\"f\",\"request\":\"%d\",\"seconds\":1,\"gflops\":%d,\"verified\":true}]"
+                "}",
+                varied[2], varied[0] + 1, varied[1], 1 + (i / COUNT));
+        }
+        fclose(file);
+        assert_int_equal(
+            run_command(kind < 2 ? "report runs.json -o /dev/null" : "report runs.json"), 0);
+        char end[128] = "";
+        file = fopen("stdout", "r");
+        assert_non_null(file);
+        assert_true(fseek(file, 1 - (long)sizeof end, SEEK_END) == 0 &&
+                    fread(end, sizeof end - 1, 1, file) == 1);
+        fclose(file);
+        assert_contains(end, summaries[kind]);
+    }
+    assert_int_equal(setrlimit(RLIMIT_CPU, &usual), 0);
+}
+
 static void other_files_are_refused_and_leave_no_page(void **state)
 {
     (void)state;
@@ -119,6 +159,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(text_in_the_page_stays_text),
         SCRATCH_TEST(a_share_is_of_the_lower_of_the_best_ceilings),
         SCRATCH_TEST(a_later_run_replaces_a_product_and_shows_its_baseline),
+        SCRATCH_TEST(many_results_take_linear_time),
         SCRATCH_TEST(other_files_are_refused_and_leave_no_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

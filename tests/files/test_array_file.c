@@ -68,6 +68,46 @@ static void other_kinds_of_file_are_named(void **state)
     assert_refused(open_operand("go:ne.npy"), "go:ne.npy: No such file");
 }
 
+static void an_index_leads_to_the_shard_beside_it(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("model", 0777) | mkdir("blobs", 0777), 0);
+    write_contents(
+        "model/2.safetensors",
+        safetensors_contents("{\"w:0\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[0,1]}}",
+                             "\7", 1));
+    write_contents("model/lfs", text_of("version https://git-lfs"));
+    write_contents("blobs/index",
+                   text_of(BYTE_ORDER_MARK "{\r\n \"metadata\": {}, \"weight_map\": {\"w:0\": "
+                                           "\"2.safetensors\", \"x\": \"1.safetensors\","
+                                           "\"moved\": \"2.safetensors\", \"far\": "
+                                           "\"../blobs/index\", \"odd\": 3, \"lfs\": \"lfs\","
+                                           "\"self\": \"m.index.json\"}}\r\n"));
+    assert_int_equal(symlink("../blobs/index", "model/m.index.json"),
+                     0); /* As a hub's cache does. */
+    assert_int_equal(open_operand("model/m.index.json:w:0"), CLI_SUCCESS);
+    assert_int_equal(first_byte, 7);
+
+    write_contents("config.json", text_of("{\"layers\": 2}"));
+    write_contents("cut.json", text_of("{\"weight_map\": {"));
+    static const char *const samples[][2] = {
+        {"model/m.index.json:w", "the nearest names are:\n  w:0"},
+        {"model/m.index.json", "holds 7 tensors; name one"},
+        {"model/m.index.json:x", "model/1.safetensors: No such file"},
+        {"model/m.index.json:moved", "no such tensor"},
+        {"model/m.index.json:far", "no file in the index's folder"},
+        {"model/m.index.json:odd", "damaged index"},
+        {"model/m.index.json:lfs", "model/lfs: is a Git LFS pointer"},
+        {"model/m.index.json:self", "is not a safetensors file"},
+        {"config.json:w", "no \"weight_map\""},
+        {"cut.json:w", "damaged index: line 1"},
+        {"gone.json:w", "gone.json: No such file"},
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        assert_refused(open_operand(samples[i][0]), samples[i][1]);
+    }
+}
+
 static void written_arrays_read_back(void **state)
 {
     (void)state;
@@ -93,15 +133,15 @@ static void unwritable_outputs_are_refused_and_checking_changes_nothing(void **s
     (void)state;
     write_contents("old.npy", text_of("old"));
     assert_int_equal(symlink("nowhere", "dangling"), 0);
-    assert_refused(output_check("gone/d.npy"), "gone/d.npy: cannot be written: No such file");
-    assert_refused(output_check("gone/"), "No such file");
-    assert_refused(output_check("dangling"), "No such file");
-    assert_refused(output_check("old.npy/d.npy"), "Not a directory");
-    assert_refused(output_check("."), "Is a directory");
+    assert_refused(output_check("gone/d.npy", NULL), "gone/d.npy: cannot be written: No such file");
+    assert_refused(output_check("gone/", NULL), "No such file");
+    assert_refused(output_check("dangling", NULL), "No such file");
+    assert_refused(output_check("old.npy/d.npy", NULL), "Not a directory");
+    assert_refused(output_check(".", NULL), "Is a directory");
     assert_refused(array_file_check_output("d.npy", TG_TYPE_BF16), "write to FILE.safetensors");
     assert_refused(array_file_check_output("m.safetensors:x", TG_TYPE_F32), "takes no tensor name");
-    assert_int_equal(output_check("old.npy"), CLI_SUCCESS);
-    assert_int_equal(output_check("new.npy"), CLI_SUCCESS);
+    assert_int_equal(output_check("old.npy", NULL), CLI_SUCCESS);
+    assert_int_equal(output_check("new.npy", NULL), CLI_SUCCESS);
     assert_string_equal(read_file("old.npy"), "old");
     assert_int_equal(count_scratch_files(), 2);
 }
@@ -113,7 +153,7 @@ static cli_exit check_unprivileged(const char *path)
     if (is_root && seteuid(65534) != 0) {
         return CLI_FAILED;
     }
-    const cli_exit status = output_check(path);
+    const cli_exit status = output_check(path, NULL);
     assert_true(!is_root || seteuid(0) == 0);
     return status;
 }
@@ -167,7 +207,7 @@ static void permissions_links_and_pipes_survive(void **state)
 
     assert_int_equal(mkfifo("pipe", 0666), 0);
     const int reader = open("pipe", O_RDONLY | O_NONBLOCK);
-    assert_int_equal(output_check("pipe"), CLI_SUCCESS);
+    assert_int_equal(output_check("pipe", NULL), CLI_SUCCESS);
     assert_int_equal(write_text("pipe", "sent"), CLI_SUCCESS);
     char received[8] = "";
     assert_true(reader >= 0 && read(reader, received, 7) == 4 && close(reader) == 0);
@@ -179,6 +219,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(paths_and_tensor_names_may_hold_colons),
         SCRATCH_TEST(other_kinds_of_file_are_named),
+        SCRATCH_TEST(an_index_leads_to_the_shard_beside_it),
         SCRATCH_TEST(written_arrays_read_back),
         SCRATCH_TEST(unwritable_outputs_are_refused_and_checking_changes_nothing),
         SCRATCH_TEST(read_only_outputs_are_refused),

@@ -1,50 +1,13 @@
 /* The built command on a device, from files to file. The data are small integers, so results are
  * exact. The kernels themselves are the conformance suite's concern. */
-#include "files/command_runner.h"
-#include "files/fixtures.h"
+#include "files/products.h"
 
 #include "cli/random.h"
-#include "files/array_file.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum { MAX_ELEMENTS = 128 };
-
-/* Runs a product that must succeed, and returns what it said on stderr. */
-static const char *multiply(const char *arguments)
-{
-    begin_capture();
-    const int status = run_matmul(arguments);
-    const char *notes = end_capture();
-    if (status != 0) {
-        fail_msg("matmul %s gave %d: %s", arguments, status, notes);
-    }
-    return notes;
-}
-
-static void assert_values(const char *operand, tg_type type, const char *shape,
-                          const double *expected, size_t count)
-{
-    static double values[MAX_ELEMENTS];
-    array_file file;
-    assert_int_equal(array_file_open(operand, &file), CLI_SUCCESS);
-    assert_int_equal(file.array.elements.type->type, type);
-    assert_string_equal(shape_to_text(&file.array.shape).string, shape);
-    assert_int_equal(file.array.elements.count, count);
-    assert_int_equal(elements_convert(operand, &file.array.elements, TG_TYPE_F64, values),
-                     CLI_SUCCESS);
-    array_file_close(&file);
-    for (size_t i = 0; i < count; i++) {
-        if (values[i] != expected[i]) {
-            fail_msg("element %zu of %s is %.9g, not %.9g", i, operand, values[i], expected[i]);
-        }
-    }
-}
-
-#define assert_result(operand, type, shape, ...)                                                   \
-    assert_values(operand, type, shape, (double[]){__VA_ARGS__},                                   \
-                  COUNT_OF(((double[]){__VA_ARGS__})))
 
 /* A member of the JSON report. It lasts until the next call. */
 static const char *reported(const char *key)
@@ -238,7 +201,7 @@ static void a_batch_runs_in_groups_of_weights_with_scales_and_zeros(void **state
     write_npy("zeros", "<i8", 'C', "(1, 2)", (int64_t[]){9, 13}, 16);
     write_npy("groups", "<u4", 'C', "(4,)", (uint32_t[]){1, 2, 2, 4}, 16);
     assert_contains(multiply("a b --transpose-b --in-type f16 --b-type u4 --b-scales scales "
-                             "--b-zeros zeros --groups groups -o d.npy"),
+                             "--b-zeros zeros --scales-as operand --groups groups -o d.npy"),
                     "1 of 4 rows are in no group");
     /* A row of ones gives (1 * 35, -2 * 68) in the first group and (5 * 15, 2 * 6) in the last. */
     assert_result("d.npy", TG_TYPE_F32, "(2, 4, 2)", 0, 0, 70, -272, 225, 36, 300, 48, 0, 0, 210,
@@ -259,13 +222,9 @@ static void a_folded_batch_keeps_the_scale_of_each_matrix(void **state)
 int main(int argc, char **argv)
 {
     command_path = argv[argc - 1];
-    tg_device *device = NULL;
-    tg_error error = TG_ERROR_INIT;
-    if (tg_device_open(NULL, &device, &error) == TG_NO_DEVICE) {
-        printf("Skipped: %s\n", error.message);
+    if (!has_device()) {
         return EXIT_SKIPPED;
     }
-    tg_device_destroy(device);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_order_transpose_and_broadcast_gives_the_product),
         SCRATCH_TEST(vectors_lose_their_axis),

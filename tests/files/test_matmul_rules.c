@@ -1,18 +1,12 @@
 /* What matmul decides before it opens a device: shapes, layouts, types and refusals. */
-#include "files/command_runner.h"
-#include "files/fixtures.h"
+#include "files/products.h"
 
+#include "cli/random.h"
+#include "matmul/range.h"
 #include "matmul/scales.h"
 
+#include <ctype.h>
 #include <stdio.h>
-
-#define SHAPE(...)                                                                                 \
-    {                                                                                              \
-        (int)COUNT_OF(((int[]){__VA_ARGS__})),                                                     \
-        {                                                                                          \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
-    }
 
 static file_array shaped(array_shape shape, char order)
 {
@@ -99,6 +93,10 @@ static void types_come_from_the_files(void **state)
         {{"F16", "F16", "I64"}, {0}, "f16 f16 f32 f32", "I64: s64 is rounded to f32"},
         {{"F8_E4M3", "F16", "F8_E5M2"}, {0}, "f16 f16 f16 f32", "e4m3 is widened exactly to f16"},
         {{"F8_E4M3", "F8_E5M2", "F32"}, {0}, "e4m3 e5m2 f32 f32", ""},
+        {{"BF16", "F8_E5M2", "F8_E8M0"},
+         {0},
+         "bf16 bf16 f32 f32",
+         "e8m0 is converted exactly to f32"},
         {{"I8", "U8", "I32"}, {1, 1}, "s8 u8 s32 s32", ""},
         {{"I64", "I32", "I8"}, {-128, 127}, "s8 s8 s32 s32", "I64: s64 is converted exactly to s8"},
         {{"I64", "I16", "I64"}, {1, 255}, "u8 u8 s32 s32", "I16: s16 is converted exactly to u8"},
@@ -138,7 +136,7 @@ static void a_batch_that_shares_b_is_folded(void **state)
         {SHAPE(4, 5), SHAPE(2, 4, 5), true, false},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        const file_array a = shaped((array_shape)SHAPE(2, 4, 4), 'C');
+        const file_array a = shaped(SHAPE(2, 4, 4), 'C');
         const file_array b = shaped(samples[i].b, 'C');
         const file_array c = shaped(samples[i].c, 'C');
         product_geometry geometry;
@@ -156,62 +154,131 @@ static void the_shape_of_scales_gives_their_block(void **state)
         int64_t k, n;
         array_shape scales;
         bool transpose;
-        int64_t asked;
-        const char *outcome; /* The block as KxN, and any message. */
+        scale_wishes wishes;
+        const char *outcome; /* The block as KxN, or part of the refusal. */
     } samples[] = {
-        {256, 200, {0}, false, 0, "0x0 "},
-        {256, 200, SHAPE(200), false, 0, "0x1 "},
-        {128, 200, SHAPE(1, 200), false, 32, "0x1 "},
-        {256, 200, SHAPE(8, 200), false, 0, "32x1 "},
-        {192, 200, SHAPE(2, 2), false, 0, "128x128 tilegemm: note: x: its blocks are 128 along K"},
-        {65, 200, SHAPE(2, 200), false, 0, "64x1 "},
-        {192, 200, SHAPE(2, 1), false, 96, "32x0 "},
-        {512, 200, SHAPE(2, 4), false, 0, "128x1 "},
-        {256, 200, SHAPE(4, 200), true, 0, "64x1 "},
-        {256, 200, SHAPE(200, 4), true, 0, "64x1 tilegemm: note: x: is read as N x K"},
-        {256, 256, SHAPE(2, 2), true, 0, "128x128 tilegemm: note: x: is read as K x N"},
-        {512, 256, SHAPE(2, 4), true, 0, "say which with --scale-block"},
-        {512, 256, SHAPE(2, 4), true, 128, "128x128 tilegemm: note: x: is read as N x K"},
-        {256, 200, SHAPE(200, 4), false, 0, "K = 256 does not make 200 blocks"},
-        {256, 200, SHAPE(2, 3), false, 0, "N = 200 does not make 3 blocks"},
-        {256, 200, SHAPE(2, 200), false, 64, "2 blocks of --scale-block"},
-        {256, 200, SHAPE(16, 200), false, 0, "blocks of 16 along K"},
-        {256, 200, SHAPE(8), false, 0, "each of the 200 columns"},
-        {256, 200, SHAPE(3, 1, 1), false, 0, "matrices in B is 1"},
+        {256, 200, {0}, false, {0}, "0x0"},
+        {256, 200, SHAPE(200), false, {0}, "0x1"},
+        {128, 200, SHAPE(1, 200), false, {.block = 32}, "0x1"},
+        {256, 200, SHAPE(8, 200), false, {0}, "32x1"},
+        {65, 200, SHAPE(2, 200), false, {0}, "64x1"},
+        {192, 200, SHAPE(2, 1), false, {0}, ": --scale-block 96"},
+        {192, 200, SHAPE(2, 1), false, {.block = 96}, "32x0"},
+        {256, 200, SHAPE(2, 2), false, {0}, ": --scale-block 128"},
+        {256, 200, SHAPE(2, 2), false, {.block = 128}, "128x128"},
+        {256, 200, SHAPE(1, 2), false, {.block = 100}, "0x1"},
+        {512, 256, SHAPE(2, 4), false, {0}, "128x1"},
+        {256, 200, SHAPE(4, 200), true, {0}, "64x1"},
+        {256, 200, SHAPE(200, 4), true, {.block = 64}, "64x1"},
+        {256, 256, SHAPE(256, 2), true, {0}, "128x1"},
+        {256, 256, SHAPE(1, 256), true, {0}, "0x1"},
+        {256, 256, SHAPE(2, 2), true, {0}, "128x128"}, /* Its values are symmetric. */
+        {512, 256, SHAPE(2, 4), true, {0}, ": --scales-as file"},
+        {512, 256, SHAPE(2, 4), true, {.block = 128}, "128x128"},
+        {512, 256, SHAPE(2, 4), true, {.order = SCALES_AS_OPERAND}, "128x1"},
+        {256, 256, SHAPE(256, 2), true, {.order = SCALES_AS_OPERAND}, "as the options have them"},
+        {256, 200, SHAPE(200, 4), false, {0}, "does not cut"},
+        {256, 200, SHAPE(2, 3), false, {0}, "N = 200 and K = 256"},
+        {256, 200, SHAPE(2, 200), false, {.block = 64}, "as the options have them"},
+        {256, 200, SHAPE(16, 200), false, {0}, "a multiple of 32"},
+        {256, 200, SHAPE(8), false, {0}, "does not cut"},
+        {256, 200, SHAPE(3, 1, 1), false, {0}, "does not cut"},
     };
-    const product_types types = {
-        .operands = {{TG_TYPE_F16, TG_TYPE_F16}, {TG_TYPE_S8, TG_TYPE_S4}}};
+    static const unsigned char zeros[16 * 200];
+    const product_types types = {.operands = {{.device = TG_TYPE_F16}, {.device = TG_TYPE_S4}}};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         const int64_t sides[] = {samples[i].k, samples[i].n};
         const bool transpose = samples[i].transpose;
-        const file_array a = shaped((array_shape){1, {samples[i].k}}, 'C');
-        const file_array b = shaped((array_shape){2, {sides[transpose], sides[!transpose]}}, 'C');
-        const file_array scales = shaped(samples[i].scales, 'C');
+        const file_array a = shaped(SHAPE(samples[i].k), 'C');
+        const file_array b = shaped(SHAPE(sides[transpose], sides[!transpose]), 'C');
+        file_array scales = shaped(samples[i].scales, 'C');
+        scales.elements = (element_span){element_type_of(TG_TYPE_U8), false, zeros,
+                                         shape_bytes(&scales.shape, 1)};
         const file_array *arrays[OPERAND_COUNT] = {&a, &b, [OPERAND_B_SCALES] = &scales};
         product_geometry geometry;
-        tg_scaling scaling;
+        tg_scaling scaling = {0};
         assert_int_equal(geometry_resolve(arrays, false, transpose, &geometry), CLI_SUCCESS);
         begin_capture();
         const cli_exit status =
-            scales_resolve(arrays, &types, OPERAND_B, samples[i].asked, &geometry, &scaling);
-        char outcome[400];
-        snprintf(outcome, sizeof outcome, "%ux%u %s", scaling.depth, scaling.lines, end_capture());
-        const bool is_sound = strchr(samples[i].outcome, 'x') != NULL;
-        assert_contains(outcome, samples[i].outcome);
-        assert_int_equal(status, is_sound ? CLI_SUCCESS : CLI_REFUSED);
+            scales_resolve(arrays, &types, OPERAND_B, samples[i].wishes, &geometry, &scaling);
+        const char *said = end_capture();
+        if (isdigit((unsigned char)samples[i].outcome[0])) {
+            char block[32];
+            snprintf(block, sizeof block, "%ux%u", scaling.depth, scaling.lines);
+            assert_string_equal(said, "");
+            assert_string_equal(block, samples[i].outcome);
+        } else {
+            assert_contains(said, samples[i].outcome);
+            assert_int_equal(status, CLI_REFUSED);
+        }
     }
 }
 
-static void sums_that_could_wrap_get_a_note(void **state)
+/* An array of 2 x 2 x 2 or of its last axes, in either order. */
+typedef struct cube {
+    file_array array;
+    int32_t values[8];
+} cube;
+
+static void draw_cube(random_source *source, int least_rank, int64_t least, int64_t most,
+                      cube *drawn)
+{
+    const array_shape shape = {(int)random_between(source, least_rank, 3), {2, 2, 2}};
+    drawn->array = shaped(shape, random_bits(source) % 2 ? 'F' : 'C');
+    drawn->array.elements =
+        (element_span){element_type_of(TG_TYPE_S32), false, (const unsigned char *)drawn->values,
+                       shape_bytes(&shape, 1)};
+    for (size_t i = 0; i < COUNT_OF(drawn->values); i++) {
+        drawn->values[i] = (int32_t)random_between(source, least, most);
+    }
+}
+
+static int64_t cube_at(const cube *of, int matrix, int row, int column, bool transposed)
+{
+    const int place[] = {matrix, transposed ? column : row, transposed ? row : column};
+    const int first = 3 - of->array.shape.rank;
+    int index = 0;
+    for (int axis = first; axis < 3; axis++) {
+        index += place[axis] << (of->array.is_fortran_order ? axis - first : 2 - axis);
+    }
+    return of->values[index];
+}
+
+static void just_the_sums_that_do_not_fit_are_refused(void **state)
 {
     (void)state;
-    const file_array array = typed("I64", &(int64_t){-128});
-    const product_types types = {.operands = {{TG_TYPE_S8, TG_TYPE_S8}}};
-    for (int wraps = 0; wraps <= 1; wraps++) {
+    enum { TRIALS = 2000, MARGIN = 40000 };
+    random_source source = {7};
+    int refused = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        cube a;
+        cube b;
+        cube c;
+        const int64_t edge = trial & 4 ? INT32_MIN : INT32_MAX - MARGIN;
+        draw_cube(&source, 2, 0, UINT8_MAX, &a);
+        draw_cube(&source, 2, INT8_MIN, INT8_MAX, &b);
+        draw_cube(&source, 0, edge, edge + MARGIN, &c);
+        bool fits = true;
+        for (int i = 0; i < 8; i++) {
+            int64_t sum = cube_at(&c, i / 4, i / 2 % 2, i % 2, false);
+            for (int k = 0; k < 2; k++) {
+                sum += cube_at(&a, i / 4, i / 2 % 2, k, trial & 1) *
+                       cube_at(&b, i / 4, k, i % 2, trial & 2);
+            }
+            fits &= sum >= INT32_MIN && sum <= INT32_MAX;
+        }
+        product_request request = {.arrays = {&a.array, &b.array, &c.array}};
         begin_capture();
-        types_note_wrapping(&array, &array, &types, (1 << 17) - 1 + wraps);
-        assert_int_equal(strstr(end_capture(), "wrap") != NULL, wraps);
+        const bool is_sound =
+            geometry_resolve(request.arrays, trial & 1, trial & 2, &request.geometry) ==
+                CLI_SUCCESS &&
+            types_choose(request.arrays, (type_wishes){0}, &request.types) == CLI_SUCCESS;
+        const cli_exit status = is_sound ? range_check_integers(&request) : CLI_FAILED;
+        end_capture();
+        assert_int_equal(status, fits ? CLI_SUCCESS : CLI_REFUSED);
+        refused += !fits;
     }
+    assert_true(refused > TRIALS / 4 && refused < TRIALS - (TRIALS / 4));
 }
 
 static void bad_requests_exit_2_and_keep_the_old_output(void **state)
@@ -244,8 +311,13 @@ static void bad_requests_exit_2_and_keep_the_old_output(void **state)
         {"two b --c three --beta 0 -o d.npy", "does not broadcast"},
         {"byte byte --c byte -o d.npy", "does not broadcast to the result's ()"},
         {"a b --bias a -o d.npy", "one value for each column"},
+        {"a b --alpha 1e-50 -o d.npy", "too small for f32"},
+        {"a b --c a --beta 1e50 -o d.npy", "too large for f32"},
+        {"a b --bias scalar --bias byte -o d.npy", "--bias may be given only once"},
+        {"a b -o d.npy --output e.npy", "both 'd.npy' and 'e.npy'"},
+        {"a b --scales-as rows -o d.npy", "must be file or operand"},
         {"a b --beta 0.5 -o d.npy", "there is no --c"},
-        {"a half -o d.npy", "a is f32 but half is f16; choose one type for both with --in-type"},
+        {"a half -o d.npy", "a is f32 but half is f16, and no kernel multiplies those"},
         {"a byte -o d.npy", "a is f32 but byte is s8"},
         {"wide byte -o d.npy", "wide: its s16 values span -1 to 128"},
         {"byte byte --alpha 2 -o d.npy", "use --out-type f32"},
@@ -261,7 +333,7 @@ static void bad_requests_exit_2_and_keep_the_old_output(void **state)
         {"a byte --b-type s4 -o d.npy", "a: is f32, but s4 weights multiply f16 or bf16"},
         {"half byte --b-zeros parts -o d.npy", "parts: element 1 is 1.5, but s8 zeros"},
         {"byte byte --b-zeros scalar -o d.npy", "scalar: zeros are for weights"},
-        {"a b --a-scales scalar -o d.npy", "scalar: scales are for weights and"},
+        {"a b --a-scales scalar -o d.npy", "scalar: scales are for integer weights"},
         {"byte byte --a-scales scalar --out-type s32 -o d.npy", "a scaled product is floating"},
         {"a two --groups down -o d.npy", "down: element 2 is 1, after 2"},
         {"half two --groups down -o d.npy", "down: element 1 is 2, but offsets into the rows of A"},
@@ -286,7 +358,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(types_come_from_the_files),
         cmocka_unit_test(a_batch_that_shares_b_is_folded),
         cmocka_unit_test(the_shape_of_scales_gives_their_block),
-        cmocka_unit_test(sums_that_could_wrap_get_a_note),
+        cmocka_unit_test(just_the_sums_that_do_not_fit_are_refused),
         SCRATCH_TEST(bad_requests_exit_2_and_keep_the_old_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,9 @@ static void use_elements(const element_span *elements)
     for (tg_type type = TG_TYPE_F16; type <= TG_TYPE_E5M2; type++) {
         void *converted = malloc((elements->count * tg_type_bits(type) / 8) + !elements->count);
         REQUIRE(converted != NULL);
-        const cli_exit status = elements_convert("input", elements, type, converted);
+        conversion_losses losses;
+        const cli_exit status = elements_convert("input", elements, type, converted, &losses);
+        REQUIRE(losses.overflowed + losses.vanished + losses.faded <= elements->count);
         REQUIRE(status == CLI_SUCCESS ||
                 (status == CLI_REFUSED && element_type_of(type)->kind != ELEMENT_FLOAT));
         free(converted);

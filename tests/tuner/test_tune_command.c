@@ -76,6 +76,120 @@ static void runs_merge_and_resume(void **state)
     json_decref(report);
 }
 
+static json_t *only_entry(json_t *document)
+{
+    assert_int_equal(count_of(document, "entries"), 1);
+    return json_array_get(json_object_get(document, "entries"), 0);
+}
+
+/* Whatever the file says of its time, its kernel is timed again, and the faster of the two stays.
+ */
+static void assert_the_faster_stays(const char *options, double claimed_seconds)
+{
+    json_t *before = json_load_file("t.json", 0, NULL);
+    json_object_set_new(only_entry(before), "seconds", json_real(claimed_seconds));
+    assert_int_equal(json_dump_file(before, "t.json", 0), 0);
+    char line[200];
+    snprintf(line, sizeof line, "tune --device vulkan --json -o t.json %s", options);
+    json_t *report = json_from(line);
+    const json_t *result = entry_of(report, "results", 0);
+    assert_int_equal(count_of(result, "trials"), 2);
+    const json_t *challenger = entry_of(result, "trials", 0);
+    const json_t *holder = entry_of(result, "trials", 1);
+    assert_string_equal(member_text(holder, "kernel"), member_text(only_entry(before), "kernel"));
+
+    const bool is_beaten =
+        member_number(challenger, "seconds") * 1.02 < member_number(holder, "seconds");
+    const char *faster = member_text(is_beaten ? challenger : holder, "kernel");
+    json_t *after = json_load_file("t.json", 0, NULL);
+    const json_t *last = entry_of(after, "entries", count_of(after, "entries") - 1);
+    assert_string_equal(member_text(result, "kernel"), faster);
+    assert_string_equal(member_text(last, "kernel"), faster);
+    json_decref(after);
+    json_decref(report);
+    json_decref(before);
+}
+
+static void a_narrowed_search_never_replaces_a_faster_kernel(void **state)
+{
+    (void)state;
+    json_t *plan = json_from("plan --device vulkan --json --shape 4x256x256 --kernel skinny");
+    char skinny[200];
+    snprintf(skinny, sizeof skinny, "--shape 4x256x256 --kernel %s", member_text(plan, "kernel"));
+    json_decref(plan);
+    assert_int_equal(run_command(TUNE "--shape 4x256x256 -o t.json"), 0);
+    assert_the_faster_stays(skinny, 1e-12);
+
+    char line[300];
+    snprintf(line, sizeof line, "tune --device vulkan -o skinny.json %s", skinny);
+    assert_int_equal(run_command(line), 0);
+    const char *const rivals[] = {"--shape 4x256x256 --kernel " KERNEL,
+                                  "--shape 3x256x256 --kernel " KERNEL}; /* It serves this M too. */
+    for (size_t i = 0; i < COUNT_OF(rivals); i++) {
+        write_contents("t.json", text_of(read_file("skinny.json")));
+        assert_the_faster_stays(rivals[i], 1000);
+    }
+}
+
+/* Beside the file's one entry, as many for other devices as make `count`. */
+static void fill_with_others(size_t count, const char *device)
+{
+    json_t *document = json_load_file("one.json", 0, NULL);
+    json_t *other = json_deep_copy(only_entry(document));
+    json_object_update_new(other,
+                           json_pack("{ss ss ss}", "device", device, "driver", "", "kernel", "k"));
+    for (size_t i = 1; i < count; i++) {
+        json_object_set_new(other, "k", json_integer((json_int_t)i));
+        json_array_append_new(json_object_get(document, "entries"), json_copy(other));
+    }
+    assert_int_equal(json_dump_file(document, "t.json", JSON_COMPACT), 0);
+    json_decref(other);
+    json_decref(document);
+}
+
+static void assert_refused_unsearched(const char *arguments, const char *cause)
+{
+    begin_capture();
+    const int status = run_command(arguments);
+    const char *said = end_capture();
+    assert_contains(said, cause);
+    assert_null(strstr(said, "(1 of"));
+    assert_int_equal(status, 2);
+}
+
+static void a_full_file_is_refused_before_the_search(void **state)
+{
+    (void)state;
+    assert_int_equal(run_command(TUNE "--shape 8x16x24 -o one.json"), 0);
+    fill_with_others(8191, "other");
+    assert_refused_unsearched(TUNE "--shape 8x24x24 --shape 8x32x24 -o t.json",
+                              "no room for 8x32x24");
+    assert_int_equal(run_command(TUNE "--shape 8x24x24 --shape 8x16x24 --shape 8x24x24 -o t.json"),
+                     0);
+    assert_int_equal(count_entries("t.json"), 8192);
+    assert_refused_unsearched(TUNE "--shape 7x16x24 -o t.json", "at most 8192 entries");
+    assert_refused_unsearched(TUNE "--shape 8x16x24 --layout nn -o t.json", "at most 8192 entries");
+
+    char long_name[200];
+    snprintf(long_name, sizeof long_name, "%199s", "");
+    fill_with_others(8000, long_name); /* It passes 4 MiB once it is indented. */
+    assert_refused_unsearched(TUNE "--shape 8x24x24 -o t.json", "t.json: is full");
+}
+
+static void a_search_takes_an_epilogue_and_integers_have_their_own_unit(void **state)
+{
+    (void)state;
+    assert_int_equal(run_command("tune --kernel skinny --budget 0.001 --shape 8x16x24 --in-type s8 "
+                                 "--c-type s32 --bias-type s32 "
+                                 "--activation relu -o t.json"),
+                     0);
+    assert_contains(read_file("stdout"), " GOP/s, skinny:");
+    assert_command_refused(TUNE "--shape 8x16x24 --in-type s8 --activation gelu -o t.json",
+                           "activation");
+    assert_command_refused(TUNE "--shape 8x16x24 --in-type s8 --in-type f16 -o t.json",
+                           "only once");
+}
+
 /* It cannot finish before the signal is sent, because its progress would overfill the pipe. */
 static void an_interrupted_run_keeps_what_it_found(void **state)
 {
@@ -166,6 +280,9 @@ int main(int argc, char **argv)
         SCRATCH_TEST(every_command_that_plans_uses_the_winner),
         SCRATCH_TEST(a_search_verifies_and_times_several_kernels),
         SCRATCH_TEST(runs_merge_and_resume),
+        SCRATCH_TEST(a_narrowed_search_never_replaces_a_faster_kernel),
+        SCRATCH_TEST(a_full_file_is_refused_before_the_search),
+        SCRATCH_TEST(a_search_takes_an_epilogue_and_integers_have_their_own_unit),
         SCRATCH_TEST(an_interrupted_run_keeps_what_it_found),
         SCRATCH_TEST(bad_requests_are_refused_and_lose_nothing),
         SCRATCH_TEST(files_from_editors_and_the_built_in_ones_load),

@@ -5,39 +5,36 @@
 #include "bench/summary.h"
 #include "cli/commands.h"
 #include "files/output.h"
+#include "files/rewrite_timer.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
 #include <stdio.h>
 
-typedef struct benchmark {
+/* What the benchmarks of one command share. */
+typedef struct shared_state {
     request asked;
-    tg_problem problem; /* Of the form that was asked for, with no shape. */
     tg_device *device;
     json_t *profile;
     tg_tuning *tuning;
+    json_t *runs;
+    bool prints_table;
+    bool wrong; /* Some result of ours was. */
+    rewrite_timer page_timer;
+} shared_state;
+
+/* That of one type of input. */
+typedef struct benchmark {
+    shared_state *shared;
+    request asked;
+    tg_problem problem; /* Of the form that was asked for, with no shape. */
     void *peer_state;
     const char *peer_version;
-    json_t *results;
-    json_t *document; /* What --json prints. It holds the profile and the results. */
-    bool wrong;       /* Some result of ours was. */
+    json_t *run; /* It belongs to the shared runs. */
 } benchmark;
 
 /* ---- Before anything is timed -------------------------------------------------------------- */
-
-static const shape_row cpu_shapes[] = {
-    {.shape = {512, 512, 512}},
-    {.shape = {1024, 1024, 1024}},
-    {.shape = {1, 4096, 4096}},
-    {.shape = {8, 4096, 4096}},
-};
-
-static const shape_row gpu_shapes[] = {
-    {.shape = {1024, 1024, 1024}}, {.shape = {2048, 2048, 2048}}, {.shape = {4096, 4096, 4096}},
-    {.shape = {4000, 4000, 4000}}, {.shape = {1, 16384, 4096}},   {.shape = {8, 16384, 4096}},
-    {.shape = {128, 16384, 4096}},
-};
 
 /* Whether the planner takes `kernel` for a row in each of its layouts. Builds nothing. */
 static tg_status try_kernel(const benchmark *bench, const workload *work, const shape_row *row,
@@ -49,7 +46,8 @@ static tg_status try_kernel(const benchmark *bench, const workload *work, const 
     for (size_t i = 0; i < count && status == TG_OK; i++) {
         const tg_problem problem = kernel_contender_problem(work, layouts[i], kernel);
         tg_schedule *schedule = NULL;
-        status = tg_schedule_create(tg_device_profile(bench->device), &problem, &schedule, error);
+        status = tg_schedule_create(tg_device_profile(bench->shared->device), &problem, &schedule,
+                                    error);
         tg_schedule_destroy(schedule);
     }
     return status;
@@ -70,30 +68,6 @@ static void add_coopmat_if_possible(benchmark *bench)
         }
     }
     asked->kernels[asked->kernel_count++] = "coopmat";
-}
-
-static cli_exit apply_defaults(benchmark *bench)
-{
-    request *asked = &bench->asked;
-    const bool cpu = profile_is_cpu(bench->profile);
-    const bool default_shapes = shape_list_is_empty(&asked->shapes);
-    CLI_TRY(shape_list_add_suites(&asked->shapes, cpu));
-    if (default_shapes) {
-        const size_t size = cpu ? sizeof cpu_shapes : sizeof gpu_shapes;
-        CLI_TRY(shape_list_add(&asked->shapes, cpu ? cpu_shapes : gpu_shapes,
-                               size / sizeof(shape_row)));
-    }
-    if (asked->kernel_count == 0) {
-        asked->kernels[asked->kernel_count++] = "auto";
-        if (default_shapes) {
-            add_coopmat_if_possible(bench);
-        }
-    }
-    if (asked->limit_seconds == 0) {
-        /* The strictest watchdogs allow about a second. A CPU has none. */
-        asked->limit_seconds = cpu ? 4 : 0.25F;
-    }
-    return CLI_SUCCESS;
 }
 
 static cli_exit reserve_operands(const request *asked, const shape_row *row,
@@ -139,11 +113,11 @@ static cli_exit reserve_entry(const benchmark *bench, const shape_row *row, entr
     if (ours->kernel_count == 0) {
         return CLI_SUCCESS;
     }
-    ours->operands =
-        (device_operands){.device = bench->device, .work = &ours->work, .tuning = bench->tuning};
+    ours->operands = (device_operands){
+        .device = bench->shared->device, .work = &ours->work, .tuning = bench->shared->tuning};
     CLI_TRY(workload_init(&ours->work, ours->recipe, row->shape));
     if (!bench->asked.cached) {
-        workload_rotate(&ours->work, member_number(bench->profile, "memory_bytes"));
+        workload_rotate(&ours->work, member_number(bench->shared->profile, "memory_bytes"));
     }
     for (size_t i = 0; i < ours->kernel_count; i++) {
         tg_error error = TG_ERROR_INIT;
@@ -172,31 +146,23 @@ static cli_exit check_row(const benchmark *bench, const shape_row *row)
     return status;
 }
 
-static cli_exit open_device(benchmark *bench)
-{
-    const request *asked = &bench->asked;
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_device_open(asked->device, &bench->device, &error), &error));
-    CLI_TRY(profile_of_device(bench->device, asked->device, &bench->profile));
-    if (member_flag(bench->profile, "simulated")) {
-        return CLI_REFUSE("%s is simulated, so its timings would mean nothing",
-                          member_text(bench->profile, "name"));
-    }
-    CLI_TRY(tuning_file_load(asked->tuning, tg_device_profile(bench->device), &bench->tuning));
-    return apply_defaults(bench);
-}
-
 static cli_exit prepare(benchmark *bench)
 {
-    const request *asked = &bench->asked;
-    CLI_TRY(asked->report ? output_check(asked->report) : CLI_SUCCESS);
+    request *asked = &bench->asked;
+    bench->problem = recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){0});
+    if (asked->kernel_count == 0) {
+        asked->kernels[asked->kernel_count++] = "auto";
+        if (asked->has_default_shapes) {
+            add_coopmat_if_possible(bench);
+        }
+    }
     for (size_t i = 0; i < asked->shapes.count; i++) {
         CLI_TRY(check_row(bench, &asked->shapes.rows[i]));
     }
     if (asked->peer == NULL) {
         return CLI_SUCCESS;
     }
-    const peer_setup setup = {asked->peer_folder, bench->profile, &bench->problem};
+    const peer_setup setup = {asked->peer_folder, bench->shared->profile, &bench->problem};
     return asked->peer->open(&setup, &bench->peer_state, &bench->peer_version);
 }
 
@@ -229,7 +195,7 @@ static cli_exit enter_peer(const benchmark *bench, const shape_row *row, const w
                            race *event)
 {
     /* A peer takes the product in one piece, and our own speed is the only guide to its length. */
-    bool fits = profile_is_cpu(bench->profile);
+    bool fits = profile_is_cpu(bench->shared->profile);
     for (const contender *ours = event->contenders; ours != NULL; ours = ours->next) {
         fits |= ours->probe_seconds <= event->limit_seconds;
     }
@@ -252,12 +218,12 @@ static cli_exit enter_peer(const benchmark *bench, const shape_row *row, const w
 static cli_exit keep_results(benchmark *bench, const race *event)
 {
     for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-        bench->wrong |= entrant->peer == NULL && !entrant->verified;
+        bench->shared->wrong |= entrant->peer == NULL && !entrant->verified;
     }
     json_t *results = results_from_race(event);
-    const bool kept = summary_add_shares(bench->document, results) &&
-                      json_array_extend(bench->results, results) == 0;
-    if (kept && !bench->asked.json) {
+    const bool kept = summary_add_shares(bench->run, results) &&
+                      json_array_extend(json_object_get(bench->run, "results"), results) == 0;
+    if (kept && bench->shared->prints_table) {
         results_print(results);
     }
     json_decref(results);
@@ -288,15 +254,15 @@ static cli_exit time_row(benchmark *bench, const shape_row *row)
     return status;
 }
 
-/* ---- The command --------------------------------------------------------------------------- */
+/* ---- One type ------------------------------------------------------------------------------ */
 
 static cli_exit measure_ceilings(const benchmark *bench, json_t **ceilings)
 {
     double operations = 0;
     double bytes = 0;
     tg_error error = TG_ERROR_INIT;
-    if (tg_device_measure(bench->device, bench->problem.a_type, &operations, &bytes, &error) ==
-        TG_OK) {
+    if (tg_device_measure(bench->shared->device, bench->problem.a_type, &operations, &bytes,
+                          &error) == TG_OK) {
         *ceilings =
             json_pack("{sf sf}", "gflops", operations * 1e-9, "gigabytes_per_second", bytes * 1e-9);
         return CLI_SUCCESS;
@@ -313,82 +279,113 @@ static cli_exit introduce(benchmark *bench)
     json_t *about_peer = asked->peer ? json_pack("{ss ss}", "name", asked->peer->name, "version",
                                                  bench->peer_version)
                                      : NULL;
-    bench->document = json_pack("{sO so* so* sO}", "device", bench->profile, "peer", about_peer,
-                                "ceilings", ceilings, "results", bench->results);
-    if (!asked->json) {
-        results_print_heading(bench->document, describe_form(&bench->problem).string);
-    } else if (profile_is_cpu(bench->profile)) {
-        cli_say(RESULTS_CPU_NOTE);
-    }
-    return bench->document ? CLI_SUCCESS : CLI_REFUSE("out of host memory");
-}
-
-/* After each shape, so that a run that is cut short still leaves a page. */
-static cli_exit update_report(benchmark *bench)
-{
-    CLI_TRY(summary_add(bench->document));
-    if (bench->asked.report == NULL) {
-        return CLI_SUCCESS;
-    }
-    json_t *runs = json_pack("[O]", bench->document);
-    if (runs == NULL) {
+    bench->run =
+        json_pack("{sO so* so* ss ss s[]}", "device", bench->shared->profile, "peer", about_peer,
+                  "ceilings", ceilings, "form", describe_form(&bench->problem).string, "unit",
+                  describe_speed_unit(bench->problem.a_type), "results");
+    if (json_array_append_new(bench->shared->runs, bench->run) != 0) {
         return CLI_REFUSE("out of host memory");
     }
-    const cli_exit status = page_write(bench->asked.report, runs);
-    json_decref(runs);
-    return status;
-}
-
-static cli_exit time_all(benchmark *bench)
-{
-    const request *asked = &bench->asked;
-    const size_t count = asked->shapes.count;
-    CLI_TRY(prepare(bench));
-    CLI_TRY(introduce(bench));
-    for (size_t i = 0; i < count; i++) {
-        const cli_shape shape = asked->shapes.rows[i].shape;
-        cli_say("timing " SHAPE_FORMAT " (%zu of %zu)", shape.m, shape.n, shape.k, i + 1, count);
-        CLI_TRY(time_row(bench, &asked->shapes.rows[i]));
-        if (i + 1 == count || (asked->report != NULL && !output_is_stream(asked->report))) {
-            CLI_TRY(update_report(bench));
-        }
-    }
-    if (asked->json) {
-        CLI_TRY(cli_print_json(json_incref(bench->document)));
-    } else {
-        summary_print(bench->document);
-    }
-    return bench->wrong ? CLI_FAILED : CLI_SUCCESS;
-}
-
-static cli_exit run(benchmark *bench, int argc, char **argv)
-{
-    const request *asked = &bench->asked;
-    CLI_TRY(request_parse(argc, argv, &bench->asked));
-    bench->problem = recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){0});
-    CLI_TRY(open_device(bench));
-    if (!asked->list) {
-        return time_all(bench);
-    }
-    for (size_t i = 0; i < asked->shapes.count; i++) {
-        const cli_shape shape = asked->shapes.rows[i].shape;
-        printf(SHAPE_FORMAT "\n", shape.m, shape.n, shape.k);
+    if (bench->shared->prints_table) {
+        printf("%s", json_array_size(bench->shared->runs) > 1 ? "\n" : "");
+        results_print_heading(bench->run);
     }
     return CLI_SUCCESS;
 }
 
+/* As shapes end, so that a run that is cut short still leaves a page. */
+static cli_exit update_page(const benchmark *bench)
+{
+    const char *path = bench->asked.report;
+    rewrite_timer *timer = &bench->shared->page_timer;
+    if (path == NULL || output_is_stream(path) || !rewrite_timer_start(timer)) {
+        return CLI_SUCCESS;
+    }
+    CLI_TRY(summary_add(bench->run));
+    CLI_TRY(page_write(path, bench->shared->runs));
+    rewrite_timer_stop(timer);
+    return CLI_SUCCESS;
+}
+
+static cli_exit time_all(benchmark *bench)
+{
+    const shape_list *shapes = &bench->asked.shapes;
+    CLI_TRY(introduce(bench));
+    for (size_t i = 0; i < shapes->count; i++) {
+        const cli_shape shape = shapes->rows[i].shape;
+        cli_say("timing " SHAPE_FORMAT " (%zu of %zu)", shape.m, shape.n, shape.k, i + 1,
+                shapes->count);
+        CLI_TRY(time_row(bench, &shapes->rows[i]));
+        CLI_TRY(update_page(bench));
+    }
+    CLI_TRY(summary_add(bench->run));
+    if (bench->shared->prints_table) {
+        summary_print(bench->run);
+    }
+    return CLI_SUCCESS;
+}
+
+/* ---- The command --------------------------------------------------------------------------- */
+
+static cli_exit open_device(shared_state *shared)
+{
+    request *asked = &shared->asked;
+    tg_error error = TG_ERROR_INIT;
+    CLI_TRY(cli_check(tg_device_open(asked->device, &shared->device, &error), &error));
+    CLI_TRY(profile_of_device(shared->device, asked->device, &shared->profile));
+    if (member_flag(shared->profile, "simulated")) {
+        return CLI_REFUSE("%s is simulated, so its timings would mean nothing",
+                          member_text(shared->profile, "name"));
+    }
+    CLI_TRY(tuning_file_load(asked->tuning, tg_device_profile(shared->device), &shared->tuning));
+    return request_apply_defaults(asked, profile_is_cpu(shared->profile));
+}
+
+static cli_exit run(shared_state *shared, benchmark *benches)
+{
+    const request *asked = &shared->asked;
+    CLI_TRY(open_device(shared));
+    if (asked->list) {
+        for (size_t i = 0; i < asked->shapes.count; i++) {
+            const cli_shape shape = asked->shapes.rows[i].shape;
+            printf(SHAPE_FORMAT "\n", shape.m, shape.n, shape.k);
+        }
+        return CLI_SUCCESS;
+    }
+    for (size_t i = 0; i < asked->type_count; i++) {
+        benches[i] = (benchmark){.shared = shared, .asked = *asked};
+        CLI_TRY(request_narrow(&benches[i].asked, asked->in_types[i]));
+        CLI_TRY(prepare(&benches[i]));
+    }
+    shared->prints_table = !asked->json && !output_is_stdout(asked->report);
+    if (!shared->prints_table && profile_is_cpu(shared->profile)) {
+        cli_say(RESULTS_CPU_NOTE);
+    }
+    for (size_t i = 0; i < asked->type_count; i++) {
+        CLI_TRY(time_all(&benches[i]));
+    }
+    CLI_TRY(asked->json ? cli_print_json(summary_join(shared->runs)) : CLI_SUCCESS);
+    CLI_TRY(asked->report ? page_write(asked->report, shared->runs) : CLI_SUCCESS);
+    return shared->wrong ? CLI_FAILED : CLI_SUCCESS;
+}
+
 cli_exit bench_command(int argc, char **argv)
 {
-    benchmark bench = {.results = json_array()};
-    const cli_exit status = run(&bench, argc, argv);
-    if (bench.peer_state != NULL) {
-        bench.asked.peer->close(bench.peer_state);
+    shared_state shared = {.runs = json_array()};
+    benchmark benches[REQUEST_MAX_TYPES] = {{.shared = NULL}};
+    cli_exit status = request_parse(argc, argv, &shared.asked);
+    if (status == CLI_SUCCESS) {
+        status = run(&shared, benches);
     }
-    json_decref(bench.document);
-    json_decref(bench.results);
-    json_decref(bench.profile);
-    tg_tuning_destroy(bench.tuning);
-    tg_device_destroy(bench.device);
-    request_release(&bench.asked);
+    for (size_t i = 0; i < shared.asked.type_count; i++) {
+        if (benches[i].peer_state != NULL) {
+            shared.asked.peer->close(benches[i].peer_state);
+        }
+    }
+    json_decref(shared.runs);
+    json_decref(shared.profile);
+    tg_tuning_destroy(shared.tuning);
+    tg_device_destroy(shared.device);
+    request_release(&shared.asked);
     return status;
 }

@@ -38,7 +38,6 @@ static const char head[] =
 static void write_device(FILE *page, const json_t *run)
 {
     const json_t *device = json_object_get(run, "device");
-    const json_t *first = json_array_get(json_object_get(run, "results"), 0);
     fputs("<h2>", page);
     html_member(page, device, "name");
     fputs("</h2>\n<p>Device ", page);
@@ -46,7 +45,7 @@ static void write_device(FILE *page, const json_t *run)
     fputs(", driver ", page);
     html_member(page, device, "driver");
     fputs(". ", page);
-    html_member(page, first, "form");
+    html_member(page, run, "form");
     fputs(". Times are medians, and means are geometric.", page);
     const json_t *ceilings = json_object_get(run, "ceilings");
     if (member_number(ceilings, "gflops") > 0) {
@@ -69,8 +68,8 @@ static void write_summary(FILE *page, const json_t *run)
         const json_t *entry = json_array_get(summary, i);
         fprintf(page, "<li><span class='s%zu'>●</span> Tilegemm, ", i % PLOT_COLOURS);
         html_member(page, entry, "request");
-        fprintf(page, ": %.0f verified, with a mean of %.2f GFLOP/s.",
-                member_number(entry, "verified"), member_number(entry, "mean_gflops"));
+        fprintf(page, ": %.0f verified, with a mean of %.2f %s.", member_number(entry, "verified"),
+                member_number(entry, "mean_gflops"), member_text(run, "unit"));
         if (member_number(entry, "wrong") > 0) {
             fprintf(page, " <strong>%.0f wrong.</strong>", member_number(entry, "wrong"));
         }
@@ -160,8 +159,9 @@ static void write_run(FILE *page, const json_t *run)
     }
     fprintf(page,
             "</div>\n<div class='table'><table>\n<tr><th>M×N×K<th>Layout<th>ms<th>Spread"
-            "<th>GFLOP/s<th>Roofline%s%s<th>Kernel\n",
-            has_peer ? "<th>Peer<th>Ratio" : "", has_baseline ? "<th>Baseline<th>Ratio" : "");
+            "<th>%s<th>Roofline%s%s<th>Kernel\n",
+            member_text(run, "unit"), has_peer ? "<th>Peer<th>Ratio" : "",
+            has_baseline ? "<th>Baseline<th>Ratio" : "");
     for (size_t i = 0; i < json_array_size(results); i++) {
         write_row(page, json_array_get(results, i), has_peer, has_baseline);
     }

@@ -4,7 +4,6 @@
 #include "bench/summary.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { WIDTH = 540, HEIGHT = 360, LEFT = 68, RIGHT = WIDTH - 22, TOP = 12, BOTTOM = HEIGHT - 46 };
 
@@ -76,29 +75,30 @@ static void draw_axes(const plot *chart, const char *title, const char *x_label)
     }
     fprintf(page, "<text x='%d' y='%d' text-anchor='middle'>%s</text>\n", (LEFT + RIGHT) / 2,
             HEIGHT - 8, x_label);
-    fprintf(page,
-            "<text transform='translate(12 %d) rotate(-90)' text-anchor='middle'>GFLOP/s</text>\n",
-            (TOP + BOTTOM) / 2);
+    fprintf(page, "<text transform='translate(12 %d) rotate(-90)' text-anchor='middle'>%s</text>\n",
+            (TOP + BOTTOM) / 2, member_text(chart->run, "unit"));
 }
 
-static size_t colour_of(const json_t *run, const json_t *result)
+/* By request. The caller releases them. */
+static json_t *colours_of(const json_t *run)
 {
     const json_t *summary = json_object_get(run, "summary");
-    size_t index = 0;
-    while (index < json_array_size(summary) &&
-           strcmp(member_text(json_array_get(summary, index), "request"),
-                  member_text(result, "request")) != 0) {
-        index++;
+    json_t *colours = json_object();
+    for (size_t i = 0; i < json_array_size(summary); i++) {
+        json_object_set_new(colours, member_text(json_array_get(summary, i), "request"),
+                            json_integer((json_int_t)(i % PLOT_COLOURS)));
     }
-    return index % PLOT_COLOURS;
+    return colours;
 }
 
 /* `entry` is the result or its rival, and `name` is the member that names it. */
-static void finish_mark(FILE *page, const json_t *result, const json_t *entry, const char *name)
+static void finish_mark(const plot *chart, const json_t *result, const json_t *entry,
+                        const char *name)
 {
+    FILE *page = chart->page;
     fputs("<title>", page);
     html_shape(page, result);
-    fprintf(page, ": %.2f GFLOP/s, ", member_number(entry, "gflops"));
+    fprintf(page, ": %.2f %s, ", member_number(entry, "gflops"), member_text(chart->run, "unit"));
     html_member(page, entry, name);
     fputs("</title></circle>\n", page);
 }
@@ -107,6 +107,7 @@ static void draw_results(const plot *chart)
 {
     FILE *page = chart->page;
     const json_t *results = json_object_get(chart->run, "results");
+    json_t *colours = colours_of(chart->run);
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const json_t *rival = result_rival(result);
@@ -119,12 +120,13 @@ static void draw_results(const plot *chart)
             const double rival_y = place(&chart->y, member_number(rival, "gflops"));
             draw_line(page, "tie", x, y, x, rival_y);
             fprintf(page, "<circle class='peer' cx='%.1f' cy='%.1f' r='5'>", x, rival_y);
-            finish_mark(page, result, rival, "peer");
+            finish_mark(chart, result, rival, "peer");
         }
-        fprintf(page, "<circle class='s%zu' cx='%.1f' cy='%.1f' r='3.5'>",
-                colour_of(chart->run, result), x, y);
-        finish_mark(page, result, result, "kernel");
+        fprintf(page, "<circle class='s%.0f' cx='%.1f' cy='%.1f' r='3.5'>",
+                member_number(colours, member_text(result, "request")), x, y);
+        finish_mark(chart, result, result, "kernel");
     }
+    json_decref(colours);
     fputs("</svg></figure>\n", page);
 }
 
@@ -156,6 +158,6 @@ static double gflop_of(const json_t *result)
 void plot_sizes(FILE *page, const json_t *run)
 {
     const plot chart = plot_of(page, run, gflop_of);
-    draw_axes(&chart, "Speed against size", "GFLOP in one product");
+    draw_axes(&chart, "Speed against size", "Billions of operations in one product");
     draw_results(&chart);
 }

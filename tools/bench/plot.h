@@ -1,4 +1,4 @@
-/* A run's verified results as SVG, on logarithmic axes with GFLOP/s upward. */
+/* A run's verified results as SVG, on logarithmic axes with speed upward. */
 #ifndef TILEGEMM_BENCH_PLOT_H
 #define TILEGEMM_BENCH_PLOT_H
 

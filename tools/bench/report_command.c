@@ -5,17 +5,13 @@
 #include "cli/commands.h"
 #include "files/input.h"
 #include "files/output.h"
+#include "inspect/description.h"
 #include "inspect/profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_FILE_BYTES = 16 << 20 };
-
-static const json_t *first_result(const json_t *run)
-{
-    return json_array_get(json_object_get(run, "results"), 0);
-}
 
 static bool is_sound_result(const json_t *result)
 {
@@ -39,75 +35,106 @@ static bool is_sound_run(const json_t *run)
     return sound;
 }
 
-static bool agree(const json_t *a, const json_t *b, const char *key)
+/* Results are sorted into runs by hashing, so that the time stays linear in the file's size. Each
+ * run first keeps them in "timings", by product, with the number of the document they are from. */
+typedef struct grouping {
+    json_t *runs;
+    json_t *index; /* By device, form and peer. The peer null leads to the form's first run. */
+} grouping;
+
+/* The object that `table` holds for a JSON value, which this takes over; empty if it is new. */
+static json_t *slot_for(json_t *table, json_t *key)
 {
-    return json_equal(json_object_get(a, key), json_object_get(b, key));
+    char *name = json_dumps(key, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    if (json_object_get(table, name) == NULL) {
+        json_object_set_new(table, name, json_object());
+    }
+    json_t *slot = json_object_get(table, name);
+    free(name);
+    json_decref(key);
+    return slot;
 }
 
-static bool belong_together(const json_t *a, const json_t *b)
+/* A run with no peer joins the first of its form, and the first peer joins a run that has none. */
+static json_t *find_run(grouping *groups, json_t *by_peer, const json_t *document,
+                        const json_t *result)
 {
-    const json_t *a_device = json_object_get(a, "device");
-    const json_t *b_device = json_object_get(b, "device");
-    const bool both_have_peers = json_object_get(a, "peer") && json_object_get(b, "peer");
-    return agree(a_device, b_device, "name") && agree(a_device, b_device, "driver") &&
-           agree(first_result(a), first_result(b), "form") &&
-           (!both_have_peers || agree(a, b, "peer"));
+    json_t *other = json_object_get(document, "peer");
+    json_t *first = slot_for(by_peer, json_null());
+    json_t *own = other != NULL ? slot_for(by_peer, json_incref(other)) : first;
+    json_t *run = json_object_get(own, "run");
+    if (run == NULL && json_object_get(json_object_get(first, "run"), "peer") == NULL) {
+        run = json_object_get(first, "run");
+    }
+    if (run == NULL) {
+        const tg_type type = tg_type_from_name(member_text(result, "in_type"));
+        run = json_pack("{sO sO ss s{} s{} s[]}", "device", json_object_get(document, "device"),
+                        "form", json_object_get(result, "form"), "unit", describe_speed_unit(type),
+                        "ceilings", "timings", "results");
+        if (json_array_append_new(groups->runs, run) != 0) {
+            return NULL;
+        }
+    }
+    json_object_set(own, "run", run);
+    json_object_update_missing(first, own);
+    json_object_set(run, "peer", other);
+    return run;
 }
 
-/* A ceiling is the best that was seen in any run. */
-static void raise_ceilings(json_t *group, const json_t *run)
+/* A ceiling is the best that was seen in any document. */
+static void raise_ceilings(json_t *run, const json_t *document, const json_t *result)
 {
-    json_t *ceilings = json_object_get(group, "ceilings");
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(json_object_get(run, "ceilings"), key, value)
-    {
-        if (json_number_value(value) > member_number(ceilings, key)) {
-            json_object_set(ceilings, key, value);
+    const json_t *seen = json_object_get(document, "ceilings");
+    const json_t *by_type = json_object_get(seen, "by_type");
+    const char *const keys[] = {"gflops", "gigabytes_per_second"};
+    const double values[] = {by_type ? member_number(by_type, member_text(result, "in_type"))
+                                     : member_number(seen, keys[0]),
+                             member_number(seen, keys[1])};
+    json_t *ceilings = json_object_get(run, "ceilings");
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        if (values[i] > member_number(ceilings, keys[i])) {
+            json_object_set_new(ceilings, keys[i], json_real(values[i]));
         }
     }
 }
 
-/* A later timing of a product replaces an earlier one, which may be of older kernels. */
-static bool add_results(json_t *results, const json_t *later)
+/* A later document's timings of a product replace the earlier, which may be of older kernels. */
+static bool add_timing(json_t *run, json_t *result, int number)
 {
-    static const char *const keys[] = {"m", "n", "k", "layout", "request"};
-    for (size_t i = json_array_size(results); i-- > 0;) {
-        bool is_replaced = false;
-        for (size_t j = 0; j < json_array_size(later) && !is_replaced; j++) {
-            is_replaced = true;
-            for (size_t key = 0; key < sizeof keys / sizeof *keys && is_replaced; key++) {
-                is_replaced =
-                    agree(json_array_get(results, i), json_array_get(later, j), keys[key]);
-            }
-        }
-        if (is_replaced) {
-            json_array_remove(results, i);
-        }
+    json_t *latest =
+        slot_for(json_object_get(run, "timings"),
+                 json_pack("[fffss]", member_number(result, "m"), member_number(result, "n"),
+                           member_number(result, "k"), member_text(result, "layout"),
+                           member_text(result, "request")));
+    if (member_number(latest, "document") != number) {
+        json_object_update_new(latest, json_pack("{si s[]}", "document", number, "results"));
     }
-    return json_array_extend(results, (json_t *)later) == 0;
+    return json_array_append(json_object_get(latest, "results"), result) == 0;
 }
 
-static cli_exit add_run(json_t *runs, json_t *run)
+static cli_exit add_run(grouping *groups, const json_t *document, int number)
 {
-    size_t index = 0;
-    while (index < json_array_size(runs) && !belong_together(json_array_get(runs, index), run)) {
-        index++;
+    const json_t *device = json_object_get(document, "device");
+    const json_t *results = json_object_get(document, "results");
+    json_t *by_form = slot_for(groups->index, json_pack("[ss]", member_text(device, "name"),
+                                                        member_text(device, "driver")));
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        json_t *result = json_array_get(results, i);
+        json_t *by_peer = slot_for(by_form, json_incref(json_object_get(result, "form")));
+        json_t *run = find_run(groups, by_peer, document, result);
+        raise_ceilings(run, document, result);
+        if (!add_timing(run, result, number)) {
+            return CLI_REFUSE("out of host memory");
+        }
     }
-    json_t *group = json_array_get(runs, index);
-    raise_ceilings(group, run);
-    const bool failed = group == NULL ? json_array_append(runs, run)
-                                      : !add_results(json_object_get(group, "results"),
-                                                     json_object_get(run, "results")) ||
-                                            json_object_update_missing(group, run);
-    return failed ? CLI_REFUSE("out of host memory") : CLI_SUCCESS;
+    return CLI_SUCCESS;
 }
 
-static cli_exit add_runs(const char *path, text rest, json_t *runs)
+static cli_exit add_runs(const char *path, text rest, grouping *groups)
 {
     for (int number = 1;; number++) {
         text_skip(&rest, " \t\r\n");
-        text_take(&rest, "\xEF\xBB\xBF"); /* The byte-order mark that some editors add. */
+        text_take(&rest, BYTE_ORDER_MARK);
         if (text_size(rest) == 0) {
             return number > 1 ? CLI_SUCCESS : CLI_REFUSE("%s: holds no benchmark", path);
         }
@@ -118,7 +145,7 @@ static cli_exit add_runs(const char *path, text rest, json_t *runs)
         }
         cli_exit status;
         if (is_sound_run(run)) {
-            status = add_run(runs, run);
+            status = add_run(groups, run, number);
         } else {
             status = CLI_REFUSE("%s: document %d is not what 'bench --json' prints", path, number);
         }
@@ -128,27 +155,44 @@ static cli_exit add_runs(const char *path, text rest, json_t *runs)
     }
 }
 
-static cli_exit report(const char *path, const char *page, json_t *runs)
+static cli_exit sum_up(json_t *run)
+{
+    json_t *results = json_object_get(run, "results");
+    const char *product = NULL;
+    json_t *latest = NULL;
+    int failed = 0;
+    json_object_foreach(json_object_get(run, "timings"), product, latest)
+    {
+        failed |= json_array_extend(results, json_object_get(latest, "results"));
+    }
+    if (failed || !summary_add_shares(run, results)) {
+        return CLI_REFUSE("out of host memory");
+    }
+    return summary_add(run);
+}
+
+static cli_exit report(const char *input, const char *page, grouping *groups)
 {
     char *bytes = NULL;
     size_t size = 0;
-    CLI_TRY(page ? output_check(page) : CLI_SUCCESS);
-    CLI_TRY(input_read(path, "a file of benchmarks", MAX_FILE_BYTES, &bytes, &size));
-    const cli_exit status = add_runs(path, (text){bytes, bytes + size}, runs);
+    CLI_TRY(output_check_apart(page, input));
+    CLI_TRY(page ? output_check(page, NULL) : CLI_SUCCESS);
+    CLI_TRY(input_read(input, "a file of benchmarks", MAX_FILE_BYTES, &bytes, &size));
+    const cli_exit status = add_runs(input, (text){bytes, bytes + size}, groups);
     free(bytes);
     CLI_TRY(status);
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_t *run = json_array_get(runs, i);
-        if (!summary_add_shares(run, json_object_get(run, "results"))) {
-            return CLI_REFUSE("out of host memory");
+    const bool prints_table = !output_is_stdout(page);
+    for (size_t i = 0; i < json_array_size(groups->runs); i++) {
+        json_t *run = json_array_get(groups->runs, i);
+        CLI_TRY(sum_up(run));
+        if (prints_table) {
+            printf("%s", i > 0 ? "\n" : "");
+            results_print_heading(run);
+            results_print(json_object_get(run, "results"));
+            summary_print(run);
         }
-        CLI_TRY(summary_add(run));
-        printf("%s", i > 0 ? "\n" : "");
-        results_print_heading(run, member_text(first_result(run), "form"));
-        results_print(json_object_get(run, "results"));
-        summary_print(run);
     }
-    return page ? page_write(page, runs) : CLI_SUCCESS;
+    return page ? page_write(page, groups->runs) : CLI_SUCCESS;
 }
 
 cli_exit report_command(int argc, char **argv)
@@ -165,8 +209,9 @@ cli_exit report_command(int argc, char **argv)
         "'bench --json'. Those with the same device, form and peer are summed up together.",
         options, 1};
     CLI_TRY(cli_parse(&syntax, argc, argv, &path));
-    json_t *runs = json_array();
-    const cli_exit status = report(path, page, runs);
-    json_decref(runs);
+    grouping groups = {json_array(), json_object()};
+    const cli_exit status = report(path, page, &groups);
+    json_decref(groups.runs);
+    json_decref(groups.index);
     return status;
 }

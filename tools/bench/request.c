@@ -1,23 +1,52 @@
 #include "bench/request.h"
 
+#include "files/output.h"
+
 #include <string.h>
 
-static cli_exit parse_kernel(const char *option, const char *text, void *target)
+static const shape_row cpu_shapes[] = {
+    {.shape = {512, 512, 512}},
+    {.shape = {1024, 1024, 1024}},
+    {.shape = {1, 4096, 4096}},
+    {.shape = {8, 4096, 4096}},
+};
+
+static const shape_row gpu_shapes[] = {
+    {.shape = {1024, 1024, 1024}}, {.shape = {2048, 2048, 2048}}, {.shape = {4096, 4096, 4096}},
+    {.shape = {4000, 4000, 4000}}, {.shape = {1, 16384, 4096}},   {.shape = {8, 16384, 4096}},
+    {.shape = {128, 16384, 4096}},
+};
+
+static cli_exit parse_kernel(const char *option, const char *word, void *target)
 {
     request *asked = target;
     if (asked->kernel_count == REQUEST_MAX_KERNELS) {
         return CLI_REFUSE("--%s may be given at most %d times", option, REQUEST_MAX_KERNELS);
     }
-    return cli_parse_text(option, text, (void *)&asked->kernels[asked->kernel_count++]);
+    return cli_parse_text(option, word, (void *)&asked->kernels[asked->kernel_count++]);
 }
 
-static cli_exit parse_rounds(const char *option, const char *text, void *target)
+static cli_exit parse_in_type(const char *option, const char *word, void *target)
 {
-    CLI_TRY(cli_parse_size(option, text, target));
+    request *asked = target;
+    tg_type type = TG_TYPE_NONE;
+    CLI_TRY(cli_parse_type(option, word, &type));
+    for (size_t i = 0; i < asked->type_count; i++) {
+        if (asked->in_types[i] == type) {
+            return CLI_SUCCESS;
+        }
+    }
+    asked->in_types[asked->type_count++] = type;
+    return CLI_SUCCESS;
+}
+
+static cli_exit parse_rounds(const char *option, const char *word, void *target)
+{
+    CLI_TRY(cli_parse_size(option, word, target));
     const int64_t rounds = *(int64_t *)target;
     return rounds >= 1 && rounds <= CONTENDER_MAX_ROUNDS
                ? CLI_SUCCESS
-               : CLI_REFUSE("--%s is %s, but must be from 1 to %d", option, text,
+               : CLI_REFUSE("--%s is %s, but must be from 1 to %d", option, word,
                             CONTENDER_MAX_ROUNDS);
 }
 
@@ -30,8 +59,9 @@ static cli_exit derive_baseline(request *asked)
     if (strcmp(asked->baseline, "dense") == 0) {
         recipe->group_count = 0;
         recipe->group_sizes = NULL;
-        return asked->recipe.group_count > 0 ? CLI_SUCCESS
-                                             : CLI_REFUSE("--baseline dense needs --groups");
+        return asked->recipe.group_count > 0
+                   ? CLI_SUCCESS
+                   : CLI_REFUSE("--baseline dense needs groups; use --groups 8");
     }
     if (strcmp(asked->baseline, "non-invariant") == 0) {
         recipe->batch_invariant = false;
@@ -60,7 +90,10 @@ cli_exit request_parse(int argc, char **argv, request *asked)
         {"kernel", "auto|FAMILY[:KEY=VALUE,...]",
          "the planner's choice, or a forced kernel; may be repeated", parse_kernel, asked, 0},
         CLI_TUNING_OPTION((void *)&asked->tuning),
-        RECIPE_OPTIONS(&asked->recipe),
+        {"in-type", "TYPE",
+         "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8; may be repeated", parse_in_type,
+         asked, 0},
+        RECIPE_OPTIONS_BUT_IN_TYPE(&asked->recipe),
         {"baseline", "TYPE|dense|non-invariant",
          "also time it unquantised, or without groups or --batch-invariant", cli_parse_text,
          (void *)&asked->baseline, 0},
@@ -97,8 +130,39 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     if (asked->list && asked->json) {
         return CLI_REFUSE("--list prints lines, so it does not go with --json");
     }
-    CLI_TRY(asked->baseline ? derive_baseline(asked) : CLI_SUCCESS);
+    if (asked->json && output_is_stdout(asked->report)) {
+        return CLI_REFUSE("%s: is stdout, where the JSON goes; write to another file",
+                          asked->report);
+    }
+    CLI_TRY(output_check_apart(asked->report, asked->shapes.table));
+    CLI_TRY(asked->report ? output_check(asked->report, NULL) : CLI_SUCCESS);
+    if (asked->type_count == 0) {
+        asked->in_types[asked->type_count++] = TG_TYPE_F16;
+    }
+    CLI_TRY(request_narrow(asked, asked->in_types[0]));
     return shape_list_finish(&asked->shapes);
+}
+
+cli_exit request_apply_defaults(request *asked, bool cpu)
+{
+    asked->has_default_shapes = shape_list_is_empty(&asked->shapes);
+    CLI_TRY(shape_list_add_suites(&asked->shapes, cpu));
+    if (asked->has_default_shapes) {
+        const size_t size = cpu ? sizeof cpu_shapes : sizeof gpu_shapes;
+        CLI_TRY(shape_list_add(&asked->shapes, cpu ? cpu_shapes : gpu_shapes,
+                               size / sizeof(shape_row)));
+    }
+    if (asked->limit_seconds == 0) {
+        /* The strictest watchdogs allow about a second. A CPU has none. */
+        asked->limit_seconds = cpu ? 4 : 0.25F;
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit request_narrow(request *asked, tg_type in_type)
+{
+    asked->recipe.in_type = in_type;
+    return asked->baseline ? derive_baseline(asked) : CLI_SUCCESS;
 }
 
 void request_release(request *asked)

@@ -103,11 +103,12 @@ static json_t *result_of(const race *event, const contender *ours)
     const workload *work = ours->work;
     const tg_problem problem = recipe_problem(work->recipe, work->shape, ours->layout);
     /* clang-format off */
-    json_t *entry = json_pack("{sI ss ss sb sb ss si si si sI so so}",
+    json_t *entry = json_pack("{ss sI ss ss sb sb ss si si si sI so so}",
+        "unit", describe_speed_unit(problem.a_type),
         "bytes", (json_int_t)workload_traffic(work),
         "kernel", ours->name,
         "request", ours->detail,
-        "forced", strcmp(ours->detail, "auto") != 0,
+        "forced", strncmp(ours->detail, "auto", strlen("auto")) != 0,
         "tuned", ours->tuned,
         "clock", event->host_clock ? "host" : "device",
         "rounds", event->rounds,
@@ -137,7 +138,7 @@ json_t *results_from_race(const race *event)
 
 enum { SHAPE_WIDTH = 17, NAME_COLUMN = 74 };
 
-void results_print_heading(const json_t *run, const char *form)
+void results_print_heading(const json_t *run)
 {
     const json_t *device = json_object_get(run, "device");
     const json_t *other = json_object_get(run, "peer");
@@ -150,13 +151,13 @@ void results_print_heading(const json_t *run, const char *form)
         printf("Its ceilings are %.1f GFLOP/s and %.1f GB/s.\n", member_number(ceilings, "gflops"),
                member_number(ceilings, "gigabytes_per_second"));
     }
-    fputs(form, stdout);
+    fputs(member_text(run, "form"), stdout);
     if (other != NULL) {
         printf(", beside %s %s", member_text(other, "name"), member_text(other, "version"));
     }
     puts(". The spread is the slowest round less the fastest, over the median.\n");
     printf("%-*s %-6s %10s %9s %8s %7s  %-8s  %s\n", SHAPE_WIDTH, "MxNxK", "layout", "median ms",
-           "GFLOP/s", "roofline", "spread", "result", "kernel");
+           member_text(run, "unit"), "roofline", "spread", "result", "kernel");
 }
 
 static void print_measurements(const char *shape, const json_t *entry)

@@ -11,8 +11,8 @@ json_t *results_from_race(const race *event);
 
 #define RESULTS_CPU_NOTE "This device is a CPU, so the figures say nothing about a GPU."
 
-/* `run` is the document that bench prints with --json. It needs no results yet. */
-void results_print_heading(const json_t *run, const char *form);
+/* `run` is as summary.h has it, and needs no results yet. */
+void results_print_heading(const json_t *run);
 
 /* Prints the array of one race, or of several. */
 void results_print(const json_t *results);

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 const json_t *result_rival(const json_t *result)
 {
@@ -51,7 +50,8 @@ bool summary_add_shares(const json_t *run, json_t *results)
     return added;
 }
 
-static json_t *summarise(const json_t *results, const char *request)
+/* Of the results of one request. */
+static json_t *summarise(const json_t *run, const char *request, const json_t *results)
 {
     int verified = 0;
     int wrong = 0;
@@ -62,9 +62,6 @@ static json_t *summarise(const json_t *results, const char *request)
     char worst[64] = "";
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
-        if (strcmp(member_text(result, "request"), request) != 0) {
-            continue;
-        }
         if (!member_flag(result, "verified")) {
             wrong++;
             continue;
@@ -83,8 +80,9 @@ static json_t *summarise(const json_t *results, const char *request)
                      member_text(result, "layout"));
         }
     }
-    return json_pack("{ss si si si so* so* so* ss*}", "request", request, "verified", verified,
-                     "wrong", wrong, "compared", compared, "mean_gflops",
+    return json_pack("{ss sO sO si si si so* so* so* ss*}", "request", request, "form",
+                     json_object_get(run, "form"), "unit", json_object_get(run, "unit"), "verified",
+                     verified, "wrong", wrong, "compared", compared, "mean_gflops",
                      verified ? json_real(exp(speed_logs / verified)) : NULL, "mean_ratio",
                      compared ? json_real(exp(ratio_logs / compared)) : NULL, "worst_ratio",
                      compared ? json_real(worst_ratio) : NULL, "worst", compared ? worst : NULL);
@@ -95,14 +93,22 @@ cli_exit summary_add(json_t *run)
     const json_t *results = json_object_get(run, "results");
     json_t *summary = json_array();
     int failed = json_object_set_new(run, "summary", summary);
+    json_t *by_request = json_object();
     for (size_t i = 0; i < json_array_size(results) && !failed; i++) {
-        const char *request = member_text(json_array_get(results, i), "request");
-        bool is_new = true;
-        for (size_t j = 0; j < json_array_size(summary); j++) {
-            is_new &= strcmp(member_text(json_array_get(summary, j), "request"), request) != 0;
+        json_t *result = json_array_get(results, i);
+        const char *request = member_text(result, "request");
+        if (json_object_get(by_request, request) == NULL) {
+            json_object_set_new(by_request, request, json_array());
         }
-        failed = is_new && json_array_append_new(summary, summarise(results, request));
+        failed = json_array_append(json_object_get(by_request, request), result);
     }
+    const char *request = NULL;
+    json_t *its_results = NULL;
+    json_object_foreach(by_request, request, its_results)
+    {
+        failed = failed || json_array_append_new(summary, summarise(run, request, its_results));
+    }
+    json_decref(by_request);
     return failed ? CLI_REFUSE("cannot build the summary") : CLI_SUCCESS;
 }
 
@@ -112,9 +118,9 @@ void summary_print(const json_t *run)
     putchar('\n');
     for (size_t i = 0; i < json_array_size(summary); i++) {
         const json_t *entry = json_array_get(summary, i);
-        printf("%s: %.0f verified, with a geometric mean of %.2f GFLOP/s",
-               member_text(entry, "request"), member_number(entry, "verified"),
-               member_number(entry, "mean_gflops"));
+        printf("%s: %.0f verified, with a geometric mean of %.2f %s", member_text(entry, "request"),
+               member_number(entry, "verified"), member_number(entry, "mean_gflops"),
+               member_text(run, "unit"));
         if (member_number(entry, "wrong") > 0) {
             printf(", and %.0f WRONG", member_number(entry, "wrong"));
         }
@@ -127,4 +133,39 @@ void summary_print(const json_t *run)
                 member_text(entry, "worst"));
         }
     }
+}
+
+/* The arithmetic ceiling depends on the type, so "gflops" is the first run's, beside a table. */
+static int join_ceilings(json_t *document, const json_t *run)
+{
+    json_t *own = json_object_get(run, "ceilings");
+    if (own == NULL) {
+        return 0;
+    }
+    if (json_object_get(document, "ceilings") == NULL) {
+        json_object_set_new(document, "ceilings", json_copy(own));
+        json_object_set_new(json_object_get(document, "ceilings"), "by_type", json_object());
+    }
+    const json_t *first = json_array_get(json_object_get(run, "results"), 0);
+    return json_object_set(json_object_get(json_object_get(document, "ceilings"), "by_type"),
+                           member_text(first, "in_type"), json_object_get(own, "gflops"));
+}
+
+json_t *summary_join(const json_t *runs)
+{
+    const json_t *first = json_array_get(runs, 0);
+    json_t *document = json_pack("{sO sO* s[] s[]}", "device", json_object_get(first, "device"),
+                                 "peer", json_object_get(first, "peer"), "results", "summary");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (join_ceilings(document, run) ||
+            json_array_extend(json_object_get(document, "results"),
+                              json_object_get(run, "results")) ||
+            json_array_extend(json_object_get(document, "summary"),
+                              json_object_get(run, "summary"))) {
+            json_decref(document);
+            return NULL;
+        }
+    }
+    return document;
 }

@@ -1,4 +1,5 @@
-/* What a run's results add up to. A run is the document that bench prints with --json. */
+/* What a run's results add up to. A run is as the document that bench prints with --json, but holds
+ * one form, and names it and its speeds' unit in "form" and "unit". */
 #ifndef TILEGEMM_BENCH_SUMMARY_H
 #define TILEGEMM_BENCH_SUMMARY_H
 
@@ -24,5 +25,8 @@ bool summary_add_shares(const json_t *run, json_t *results);
 cli_exit summary_add(json_t *run);
 
 void summary_print(const json_t *run);
+
+/* The document for runs on one device that have their summaries. NULL when out of memory. */
+json_t *summary_join(const json_t *runs);
 
 #endif

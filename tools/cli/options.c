@@ -3,6 +3,7 @@
 #include "cli/type_kinds.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
@@ -74,6 +75,18 @@ static cli_exit check_spelling(char **argv, const cli_option *option)
                             option->name);
 }
 
+/* Only an option whose help offers it takes several values: any other would keep just the last. */
+static cli_exit take_value(const cli_option *option, const char *text, const char **earlier)
+{
+    CLI_TRY(option->parse(option->name, text, option->target));
+    if (*earlier != NULL && strcmp(*earlier, text) != 0 && strstr(option->help, "repeat") == NULL) {
+        return CLI_REFUSE("--%s may be given only once, but is both '%s' and '%s'", option->name,
+                          *earlier, text);
+    }
+    *earlier = option->value != NULL ? text : NULL;
+    return CLI_SUCCESS;
+}
+
 static cli_exit add_operand(const cli_syntax *syntax, const char *text, const char **operands,
                             int *count)
 {
@@ -88,12 +101,13 @@ cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char *
 {
     getopt_tables tables;
     fill_tables(syntax->options, &tables);
+    const char *values[MAX_OPTIONS] = {NULL};
     int count = 0;
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         const cli_option *option = find_option(syntax->options, code);
         if (option != NULL) {
             CLI_TRY(code >= FIRST_CODE ? check_spelling(argv, option) : CLI_SUCCESS);
-            CLI_TRY(option->parse(option->name, optarg, option->target));
+            CLI_TRY(take_value(option, optarg, &values[option - syntax->options]));
         } else if (code == OPERAND_CODE) {
             CLI_TRY(add_operand(syntax, optarg, operands, &count));
         } else if (code == 'h') {
@@ -170,7 +184,12 @@ cli_exit cli_parse_shape(const char *option, const char *text, void *target)
 cli_exit cli_parse_float(const char *option, const char *text, void *target)
 {
     char *end = NULL;
+    errno = 0;
     const float value = strtof(text, &end);
+    if (errno == ERANGE) {
+        return CLI_REFUSE("--%s is '%s', which is too %s for f32", option, text,
+                          isfinite(value) ? "small" : "large");
+    }
     if (end == text || *end != '\0' || !isfinite(value)) {
         return CLI_REFUSE("--%s is '%s', but must be a finite f32 number such as 0.5", option,
                           text);
@@ -213,8 +232,8 @@ cli_exit cli_parse_scale_block(const char *option, const char *text, void *targe
 {
     int64_t side = 0;
     const char *end = cli_read_size(text, &side);
-    if (end == NULL || *end != '\0' || side == 0 || side % 32 != 0) {
-        return CLI_REFUSE("--%s is '%s', but must be a multiple of 32, such as 64 or 128", option,
+    if (end == NULL || *end != '\0' || side == 0) {
+        return CLI_REFUSE("--%s is '%s', but must be a whole number above 0, such as 128", option,
                           text);
     }
     *(uint32_t *)target = (uint32_t)side;

@@ -14,7 +14,7 @@ typedef cli_exit cli_parser(const char *option, const char *text, void *target);
 typedef struct cli_option {
     const char *name;
     const char *value; /* How the help spells the value; NULL if the option takes none. */
-    const char *help;
+    const char *help;  /* A second value is refused unless this says that it "may be repeated". */
     cli_parser *parse;
     void *target;
     char letter; /* The short form, or 0. */
@@ -51,7 +51,7 @@ cli_parser cli_parse_float;       /* float, finite */
 cli_parser cli_parse_seconds;     /* float, above 0 */
 cli_parser cli_parse_type;        /* tg_type */
 cli_parser cli_parse_b_type;      /* tg_type, which may have 4 bits */
-cli_parser cli_parse_scale_block; /* uint32_t, a multiple of 32 */
+cli_parser cli_parse_scale_block; /* uint32_t, above 0 */
 cli_parser cli_parse_activation;  /* tg_activation */
 cli_parser cli_parse_shape;       /* cli_shape, from MxNxK */
 cli_parser cli_parse_layout;      /* cli_layout, from nn, nt, tn or tt */
@@ -70,7 +70,8 @@ tg_type cli_default_out_type(tg_type a_type, bool is_scaled);
 #define CLI_DEVICE_OPTION(target) \
     {"device", "DEVICE", "auto (the default), vulkan[:N] or cuda[:N]", cli_parse_text, target, 0}
 #define CLI_KERNEL_OPTION(target) \
-    {"kernel", "FAMILY[:KEY=VALUE,...]", "force a kernel, such as coopmat:tile=128x128x32", \
+    {"kernel", "FAMILY[:KEY=VALUE,...]", \
+     "force a kernel, as in coopmat:tile=128x128x32, or auto:without=FAMILY", \
      cli_parse_text, target, 0}
 #define CLI_IN_TYPE_OPTION(target) \
     {"in-type", "TYPE", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8", cli_parse_type, \

@@ -1,18 +1,15 @@
 #include "files/array_file.h"
 
+#include "files/input.h"
 #include "files/npy.h"
 #include "files/output.h"
 #include "files/safetensors.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define SAFETENSORS_SUFFIX ".safetensors"
 
@@ -37,9 +34,9 @@ static const char *split_operand(const char *operand, char path[PATH_MAX])
         char *colon = strrchr(path, ':');
         if (colon == NULL) { /* There is no such file. Report the likeliest spelling of it. */
             const char *suffix = strstr(operand, SAFETENSORS_SUFFIX ":");
-            const size_t size = suffix != NULL
-                                    ? (size_t)(suffix - operand) + strlen(SAFETENSORS_SUFFIX)
-                                    : strlen(operand);
+            suffix = suffix != NULL ? suffix : strstr(operand, ".json:");
+            const size_t size =
+                suffix != NULL ? (size_t)(strchr(suffix, ':') - operand) : strlen(operand);
             snprintf(path, PATH_MAX, "%.*s", (int)size, operand);
             return NULL;
         }
@@ -49,42 +46,14 @@ static const char *split_operand(const char *operand, char path[PATH_MAX])
     return *rest == ':' ? rest + 1 : NULL;
 }
 
-static cli_exit map_descriptor(const char *path, int descriptor, array_file *file)
+/* Replaces an index's path with that of the shard beside it, and its mapping with the shard's. */
+static cli_exit open_shard(char path[PATH_MAX], const char *tensor, array_file *file)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0) {
-        return CLI_REFUSE("%s: %s", path, strerror(errno));
-    }
-    if (!S_ISREG(status.st_mode)) {
-        return CLI_REFUSE("%s: is a %s, not a file", path,
-                          S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
-    }
-    if (status.st_size == 0) {
-        return CLI_REFUSE("%s: truncated: the file is empty", path);
-    }
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (mapping == MAP_FAILED) {
-        return CLI_REFUSE("%s: cannot be mapped: %s", path, strerror(errno));
-    }
-    file->mapping = mapping;
-    file->mapping_size = (size_t)status.st_size;
-    return CLI_SUCCESS;
-}
-
-static cli_exit map_file(const char *path, array_file *file)
-{
-    const int descriptor = open(path, O_RDONLY | O_NONBLOCK); /* A pipe must not make us wait. */
-    if (descriptor < 0) {
-        return CLI_REFUSE("%s: %s", path, strerror(errno));
-    }
-    const cli_exit status = map_descriptor(path, descriptor, file);
-    close(descriptor);
-    return status;
-}
-
-static bool starts_with(text contents, const char *prefix)
-{
-    return text_take(&contents, prefix);
+    char *name = path + (base_name(path) - path);
+    CLI_TRY(safetensors_find_shard(file->array.name, file->mapping, tensor, name,
+                                   PATH_MAX - (size_t)(name - path)));
+    input_unmap(&file->mapping);
+    return input_map(path, &file->mapping);
 }
 
 cli_exit array_file_open(const char *operand, array_file *file)
@@ -92,52 +61,53 @@ cli_exit array_file_open(const char *operand, array_file *file)
     *file = (array_file){.array.name = operand};
     char path[PATH_MAX];
     const char *tensor = split_operand(operand, path);
-    CLI_TRY(map_file(path, file));
-    const text contents = {file->mapping, (const char *)file->mapping + file->mapping_size};
-
-    if (starts_with(contents, "version https://git-lfs")) {
-        return CLI_REFUSE("%s: is a Git LFS pointer; 'git lfs pull' fetches the data", path);
+    CLI_TRY(input_map(path, &file->mapping));
+    const file_format first = format_of(file->mapping);
+    if (first == FORMAT_JSON || (first == FORMAT_OTHER && has_suffix(path, ".json"))) {
+        CLI_TRY(open_shard(path, tensor, file));
     }
-    if (starts_with(contents, "PK\3\4")) {
-        return CLI_REFUSE("%s: is a zip archive, as .npz and PyTorch files are; save the array as "
-                          ".npy or safetensors",
-                          path);
+    const file_format format = format_of(file->mapping);
+    if (format >= FORMAT_ZIP) {
+        return CLI_REFUSE("%s: is %s; %s", path, format_name(format),
+                          format == FORMAT_LFS_POINTER ? "'git lfs pull' fetches the data"
+                                                       : "save the array as .npy or safetensors");
     }
-    const bool is_npy = starts_with(contents, NPY_MAGIC);
-    if (is_npy && tensor != NULL) {
+    if (format == FORMAT_NPY && tensor != NULL) {
         return CLI_REFUSE("%s: a .npy file has no named tensors; leave out ':%s'", path, tensor);
     }
-    if (!is_npy && (tensor != NULL || has_suffix(path, SAFETENSORS_SUFFIX))) {
-        return safetensors_parse(operand, contents, tensor, &file->array);
-    }
-    return npy_parse(operand, contents, &file->array);
+    const bool is_safetensors =
+        format == FORMAT_SAFETENSORS ||
+        (format != FORMAT_NPY && (tensor != NULL || has_suffix(path, SAFETENSORS_SUFFIX)));
+    return is_safetensors ? safetensors_parse(operand, file->mapping, tensor, &file->array)
+                          : npy_parse(operand, file->mapping, &file->array);
 }
 
 void array_file_close(array_file *file)
 {
-    if (file->mapping != NULL) {
-        munmap(file->mapping, file->mapping_size);
-    }
-    *file = (array_file){.mapping = NULL};
+    input_unmap(&file->mapping);
+}
+
+static bool holds_one_result(file_format format, text contents)
+{
+    return (format == FORMAT_NPY && !npy_holds_several(contents)) ||
+           (format == FORMAT_SAFETENSORS && safetensors_holds_only_output(contents));
 }
 
 cli_exit array_file_check_output(const char *path, tg_type type)
 {
-    if (has_suffix(path, SAFETENSORS_SUFFIX)) {
-        return output_check(path);
-    }
-    if (strstr(base_name(path), SAFETENSORS_SUFFIX ":") != NULL) {
+    const bool is_safetensors = has_suffix(path, SAFETENSORS_SUFFIX);
+    if (!is_safetensors && strstr(base_name(path), SAFETENSORS_SUFFIX ":") != NULL) {
         return CLI_REFUSE(
             "%s: an output takes no tensor name; it is a whole file, whose one tensor "
             "is '" SAFETENSORS_OUTPUT_TENSOR "'",
             path);
     }
-    if (element_type_of(type)->npy_name == NULL) {
+    if (!is_safetensors && element_type_of(type)->npy_name == NULL) {
         return CLI_REFUSE("%s: .npy cannot hold %s; write to FILE.safetensors", path,
                           tg_type_name(type));
     }
-    CLI_TRY(output_check(path));
-    if (!has_suffix(path, ".npy") && !output_is_stream(path)) {
+    CLI_TRY(output_check(path, holds_one_result));
+    if (!is_safetensors && !has_suffix(path, ".npy") && !output_is_stream(path)) {
         cli_say("note: %s is written in .npy format", path);
     }
     return CLI_SUCCESS;

@@ -13,6 +13,7 @@ static const element_type types[] = {
     {"f64", "f8", "F64", 8, ELEMENT_FLOAT, TG_TYPE_F64},
     {"e4m3", NULL, "F8_E4M3", 1, ELEMENT_FLOAT, TG_TYPE_E4M3},
     {"e5m2", NULL, "F8_E5M2", 1, ELEMENT_FLOAT, TG_TYPE_E5M2},
+    {"e8m0", NULL, "F8_E8M0", 1, ELEMENT_FLOAT, TG_TYPE_NONE},
     {"s8", "i1", "I8", 1, ELEMENT_SIGNED, TG_TYPE_S8},
     {"s16", "i2", "I16", 2, ELEMENT_SIGNED, TG_TYPE_NONE},
     {"s32", "i4", "I32", 4, ELEMENT_SIGNED, TG_TYPE_S32},
@@ -85,6 +86,12 @@ static double widen_integer(element_kind kind, uint64_t bits)
     return is_negative ? -(double)magnitude : (double)magnitude;
 }
 
+static double widen_e8m0(unsigned char exponent)
+{
+    enum { BIAS = 127, NOT_A_NUMBER = 0xFF };
+    return exponent == NOT_A_NUMBER ? NAN : ldexp(1, exponent - BIAS);
+}
+
 /* Widens up to CHUNK elements, starting at `first`, and returns how many. */
 static size_t widen_chunk(const element_span *elements, size_t first, double values[CHUNK])
 {
@@ -97,6 +104,12 @@ static size_t widen_chunk(const element_span *elements, size_t first, double val
         return count;
     }
     const unsigned char *from = elements->bytes + (first * type->size);
+    if (type->type == TG_TYPE_NONE) {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = widen_e8m0(from[i]);
+        }
+        return count;
+    }
     unsigned char swapped[CHUNK * sizeof(double)];
     if (elements->is_big_endian) {
         for (size_t i = 0; i < count * type->size; i++) {
@@ -115,11 +128,28 @@ value_range elements_range(const element_span *elements)
     for (size_t first = 0; first < elements->count; first += CHUNK) {
         const size_t count = widen_chunk(elements, first, values);
         for (size_t i = 0; i < count; i++) {
-            range.least = values[i] < range.least ? values[i] : range.least;
-            range.most = values[i] > range.most ? values[i] : range.most;
+            const double value = isfinite(values[i]) ? values[i] : 0;
+            range.least = value < range.least ? value : range.least;
+            range.most = value > range.most ? value : range.most;
         }
     }
     return range;
+}
+
+element_census elements_census(const element_span *elements)
+{
+    element_census census = {.smallest = INFINITY};
+    double values[CHUNK];
+    for (size_t first = 0; first < elements->count; first += CHUNK) {
+        const size_t count = widen_chunk(elements, first, values);
+        for (size_t i = 0; i < count; i++) {
+            const double size = fabs(values[i]);
+            census.not_finite += isfinite(size) ? 0 : 1;
+            census.zeros += size == 0;
+            census.smallest = size > 0 && size < census.smallest ? size : census.smallest;
+        }
+    }
+    return census;
 }
 
 cli_exit elements_check_whole(const char *name, const element_span *elements, value_range allowed,
@@ -141,38 +171,52 @@ cli_exit elements_check_whole(const char *name, const element_span *elements, va
     return CLI_SUCCESS;
 }
 
-static size_t count_overflows(const double *values, tg_type type, const void *rounded, size_t count)
+static void count_loss(double value, tg_type type, const void *rounded, conversion_losses *losses)
 {
-    const double largest_e4m3 = 448; /* No float type overflows below this. */
-    const size_t size = tg_type_bits(type) / 8;
-    size_t overflows = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (fabs(values[i]) > largest_e4m3 && isfinite(values[i])) {
-            double result = 0;
-            tg_convert(type, (const char *)rounded + (i * size), TG_TYPE_F64, &result, 1, NULL);
-            overflows += isfinite(result) ? 0 : 1;
-        }
+    const double least_e4m3 = 0x1p-9; /* Every float type holds the sizes between these two. */
+    const double most_e4m3 = 448;
+    const double size = fabs(value);
+    if (size == 0 || !isfinite(size) || (size >= least_e4m3 && size <= most_e4m3)) {
+        return;
     }
-    return overflows;
+    double result = 0;
+    tg_convert(type, rounded, TG_TYPE_F64, &result, 1, NULL);
+    losses->overflowed += isfinite(result) ? 0 : 1;
+    losses->vanished += result == 0;
+    losses->faded += result != 0 && result != value && fabs(result) < FLT_MIN;
 }
 
-cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to)
+static size_t first_fraction(const double *values, size_t count)
 {
-    size_t overflows = 0;
+    size_t index = 0;
+    while (index < count && values[index] == trunc(values[index])) {
+        index++;
+    }
+    return index;
+}
+
+cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to,
+                          conversion_losses *losses)
+{
+    const element_type *target = element_type_of(type);
+    const bool is_float = target->kind == ELEMENT_FLOAT;
+    *losses = (conversion_losses){0};
     double values[CHUNK];
     for (size_t first = 0; first < elements->count; first += CHUNK) {
         const size_t count = widen_chunk(elements, first, values);
-        void *rounded = (char *)to + (first * (tg_type_bits(type) / 8));
+        char *rounded = (char *)to + (first * target->size);
+        size_t held = is_float ? count : first_fraction(values, count);
         tg_error error = TG_ERROR_INIT;
-        if (tg_convert(TG_TYPE_F64, values, type, rounded, count, &error) != TG_OK) {
-            return CLI_REFUSE("%s: element %zu is %.15g, which %s cannot hold", name,
-                              first + (size_t)error.value, values[error.value], tg_type_name(type));
+        if (tg_convert(TG_TYPE_F64, values, type, rounded, held, &error) != TG_OK) {
+            held = (size_t)error.value;
         }
-        overflows += count_overflows(values, type, rounded, count);
-    }
-    if (overflows != 0) {
-        cli_say("note: %s: %zu of %zu values overflow %s and are no longer finite", name, overflows,
-                elements->count, tg_type_name(type));
+        if (held < count) {
+            return CLI_REFUSE("%s: element %zu is %.15g, which %s cannot hold", name, first + held,
+                              values[held], target->name);
+        }
+        for (size_t i = 0; i < count && is_float; i++) {
+            count_loss(values[i], type, rounded + (i * target->size), losses);
+        }
     }
     return CLI_SUCCESS;
 }

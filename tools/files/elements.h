@@ -8,7 +8,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as the host stores them");
 
 typedef enum element_kind {
-    ELEMENT_FLOAT,
+    ELEMENT_FLOAT, /* e8m0, a bare exponent, is the one that the library lacks. */
     ELEMENT_SIGNED,
     ELEMENT_UNSIGNED,
     ELEMENT_BOOL
@@ -40,16 +40,30 @@ typedef struct value_range {
     double least, most;
 } value_range;
 
-/* The smallest range that holds 0 and every element. */
+/* The smallest range that holds 0 and every finite element. */
 value_range elements_range(const element_span *elements);
+
+typedef struct element_census {
+    size_t not_finite, zeros;
+    double smallest; /* Of the magnitudes above 0; infinite if there is none. */
+} element_census;
+
+element_census elements_census(const element_span *elements);
 
 /* Refuses an element that is not a whole number in that range. The message starts with
  * `name`, and calls the elements `what`. */
 cli_exit elements_check_whole(const char *name, const element_span *elements, value_range allowed,
                               const char *what);
 
+/* How many finite values, other than 0, a conversion to a float type did not keep the size of. */
+typedef struct conversion_losses {
+    size_t overflowed, vanished;
+    size_t faded; /* They were rounded to f32's subnormals, which a device may take for 0. */
+} conversion_losses;
+
 /* Fills `to`, rounding each element once to nearest even. A value that an integer type cannot hold
- * is refused, and floats that overflow get a note; both messages start with `name`. */
-cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to);
+ * exactly is refused, in a message that starts with `name`. */
+cli_exit elements_convert(const char *name, const element_span *elements, tg_type type, void *to,
+                          conversion_losses *losses);
 
 #endif

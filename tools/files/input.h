@@ -1,8 +1,9 @@
-/* Reading a small file whole. It may be a pipe. */
+/* Reading a file: a small one whole, which may be a pipe, or a large one as it is needed. */
 #ifndef TILEGEMM_FILES_INPUT_H
 #define TILEGEMM_FILES_INPUT_H
 
 #include "cli/report.h"
+#include "files/text.h"
 
 /* Refuses a file of more than `limit` bytes without reading the rest; `what`, such as "a profile",
  * is for that message. The caller frees `*bytes`, which is NULL on failure. */
@@ -14,5 +15,9 @@ typedef tg_status input_parser(const char *bytes, size_t size, void *result, tg_
 /* Reads a file as input_read does and parses it. A refusal names the file. */
 cli_exit input_parse(const char *path, const char *what, size_t limit, input_parser *parse,
                      void *result);
+
+/* Maps a file that is not empty. `*contents` is to be unmapped; a zeroed one may be too. */
+cli_exit input_map(const char *path, text *contents);
+void input_unmap(text *contents);
 
 #endif

@@ -155,6 +155,19 @@ cli_exit npy_parse(const char *name, text contents, file_array *array)
     return array_attach(array, elements, text_size(contents) - header_size);
 }
 
+/* The first may be of a type that npy_parse refuses, so this looks for the second's magic. */
+bool npy_holds_several(text contents)
+{
+    text rest = contents;
+    while (text_size(rest) > 1 &&
+           (rest.begin = memchr(rest.begin + 1, NPY_MAGIC[0], text_size(rest) - 1)) != NULL) {
+        if (text_take(&rest, NPY_MAGIC)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void npy_format_header(const element_type *type, const array_shape *shape,
                        char header[NPY_HEADER_SIZE])
 {

@@ -1,6 +1,9 @@
 /* The bytes go to a draft in the same folder, which is renamed once they are on the disk. */
 #include "files/output.h"
 
+#include "files/input.h"
+#include "files/interruptions.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -67,7 +70,8 @@ static int write_pieces(int file, const text *pieces, size_t count)
 
 static int write_stream(const char *path, const text *pieces, size_t count)
 {
-    const int file = open(path, O_WRONLY);
+    /* Opened again, a file that stdout appends to would be written from its start. */
+    const int file = output_is_stdout(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY);
     if (file < 0) {
         return errno;
     }
@@ -110,29 +114,79 @@ static int replace_file(const char *path, const text *pieces, size_t count)
     destination target = {.mode = 0};
     int error = find_destination(path, &target);
     if (error == 0) {
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
         signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like any other. */
-        pthread_sigmask(SIG_BLOCK, &all, &before);
+        interruptions_hold();
         error = write_draft(&target, pieces, count);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        interruptions_release();
     }
     return error;
+}
+
+static bool names_file(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return path != NULL && stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+static bool names_descriptor(const char *path, int descriptor)
+{
+    struct stat file;
+    return fstat(descriptor, &file) == 0 && names_file(path, &file) &&
+           !names_file("/dev/null", &file);
+}
+
+bool output_is_stdout(const char *path)
+{
+    return names_descriptor(path, STDOUT_FILENO);
 }
 
 bool output_is_stream(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+    return output_is_stdout(path) ||
+           (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
 }
 
-cli_exit output_check(const char *path)
+static cli_exit check_contents(const char *path, output_replaces *replaces)
 {
-    const int error =
-        output_is_stream(path) ? error_unless(may_write(path)) : replace_file(path, NULL, 0);
-    if (error != 0) {
-        return CLI_REFUSE("%s: cannot be written: %s", path, strerror(error));
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
+        return CLI_SUCCESS;
+    }
+    text contents = {NULL, NULL};
+    CLI_TRY(input_map(path, &contents));
+    const file_format format = format_of(contents);
+    const bool may_go = format == FORMAT_OTHER || (replaces != NULL && replaces(format, contents));
+    input_unmap(&contents);
+    return may_go ? CLI_SUCCESS
+                  : CLI_REFUSE("%s: is %s, and %s would be lost; write to another file", path,
+                               format_name(format),
+                               format == FORMAT_JSON ? "what it holds" : "the tensors in it");
+}
+
+cli_exit output_check(const char *path, output_replaces *replaces)
+{
+    if (!output_is_stdout(path)) {
+        if (names_descriptor(path, STDERR_FILENO)) {
+            return CLI_REFUSE("%s: is where messages go; write to another file", path);
+        }
+        const int error =
+            output_is_stream(path) ? error_unless(may_write(path)) : replace_file(path, NULL, 0);
+        if (error != 0) {
+            return CLI_REFUSE("%s: cannot be written: %s", path, strerror(error));
+        }
+    }
+    return check_contents(path, replaces);
+}
+
+cli_exit output_check_apart(const char *path, const char *input)
+{
+    struct stat file;
+    if (input != NULL && stat(input, &file) == 0 && S_ISREG(file.st_mode) &&
+        names_file(path, &file)) {
+        return CLI_REFUSE("%s: is also the input %s, which would be lost; write to another file",
+                          path, input);
     }
     return CLI_SUCCESS;
 }

@@ -3,14 +3,23 @@
 #define TILEGEMM_FILES_OUTPUT_H
 
 #include "cli/report.h"
-#include "files/text.h"
+#include "files/format.h"
 
-/* Refuses a path that output_write could not write, and changes nothing. Call it before the work.
- */
-cli_exit output_check(const char *path);
+/* Whether a file of tensors or JSON is one that this output is meant to replace. */
+typedef bool output_replaces(file_format format, text contents);
 
-/* Whether `path` is a pipe or a device, which is written in place. */
+/* Refuses a path that output_write could not write, and a file of tensors or JSON unless `replaces`
+ * accepts it; NULL accepts none. It changes nothing. Call it before the work. */
+cli_exit output_check(const char *path, output_replaces *replaces);
+
+/* Refuses an output that is the file `input`, by whatever name. Either may be NULL. */
+cli_exit output_check_apart(const char *path, const char *input);
+
+/* Whether `path` is written in place: a pipe, a device, or whatever stdout is. */
 bool output_is_stream(const char *path);
+
+/* Whether what is printed would be mixed into `path`, which may be NULL. */
+bool output_is_stdout(const char *path);
 
 /* Writes `pieces` in order. A file that exists keeps its permissions, and a link to it stays one.
  */

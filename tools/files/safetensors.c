@@ -1,5 +1,6 @@
 /* A file is the 64-bit length of a header, the header, and the tensors' bytes. The header is a JSON
- * object that gives each tensor's dtype, shape and data_offsets, counted from the header's end. */
+ * object that gives each tensor's dtype, shape and data_offsets, counted from the header's end.
+ * The index of a sharded checkpoint is JSON whose weight_map gives each tensor's file. */
 #include "files/safetensors.h"
 
 #include "files/near_names.h"
@@ -105,7 +106,7 @@ static cli_exit read_type_and_shape(json_t *entry, file_array *array)
     if (array->elements.type == NULL) {
         return CLI_REFUSE(
             "%s: its dtype is '%s', but must be F16, BF16, F32, F64, F8_E4M3, F8_E5M2, "
-            "an integer type or BOOL",
+            "F8_E8M0, an integer type or BOOL",
             array->name, printable(dtype).string);
     }
     for (size_t axis = 0; axis < json_array_size(sizes); axis++) {
@@ -161,6 +162,61 @@ cli_exit safetensors_parse(const char *name, text contents, const char *tensor, 
     const cli_exit status = find_tensor(tensors, tensor, contents, array);
     json_decref(tensors);
     return status;
+}
+
+static cli_exit look_up_shard(const char *name, json_t *shards, const char *tensor, char *shard,
+                              size_t size)
+{
+    if (!json_is_object(shards)) {
+        return CLI_REFUSE("%s: is JSON, but has no \"weight_map\" as a checkpoint's index does",
+                          name);
+    }
+    const json_t *entry = json_object_get(shards, tensor);
+    if (entry == NULL) {
+        return refuse_tensor_name(name, shards, tensor);
+    }
+    const char *path = json_is_string(entry) ? json_string_value(entry) : "";
+    if (path[0] == '\0' || path[0] == '/' || strstr(path, "../") != NULL ||
+        (size_t)snprintf(shard, size, "%s", path) >= size) {
+        return CLI_REFUSE("%s: damaged index: the shard '%s' is no file in the index's folder",
+                          name, printable(path).string);
+    }
+    return CLI_SUCCESS;
+}
+
+cli_exit safetensors_find_shard(const char *name, text index, const char *tensor, char *shard,
+                                size_t size)
+{
+    if (text_size(index) > SAFETENSORS_MAX_HEADER_BYTES) {
+        return CLI_REFUSE("%s: is larger than %d MiB, the limit for an index", name,
+                          SAFETENSORS_MAX_HEADER_BYTES >> 20);
+    }
+    text_take(&index, BYTE_ORDER_MARK);
+    json_error_t error;
+    json_t *document = json_loadb(index.begin, text_size(index), JSON_REJECT_DUPLICATES, &error);
+    if (document == NULL) {
+        return CLI_REFUSE("%s: damaged index: line %d: %s", name, error.line,
+                          printable(error.text).string);
+    }
+    const cli_exit status =
+        look_up_shard(name, json_object_get(document, "weight_map"), tensor, shard, size);
+    json_decref(document);
+    return status;
+}
+
+bool safetensors_holds_only_output(text contents)
+{
+    uint64_t header_size = 0;
+    if (!text_take_little_endian(&contents, LENGTH_SIZE, &header_size) ||
+        header_size > text_size(contents) || header_size > SAFETENSORS_MAX_HEADER_BYTES) {
+        return false;
+    }
+    json_t *tensors = json_loadb(contents.begin, header_size, JSON_ALLOW_NUL, NULL);
+    json_object_del(tensors, METADATA_KEY);
+    json_object_del(tensors, SAFETENSORS_OUTPUT_TENSOR);
+    const bool is_alone = json_is_object(tensors) && json_object_size(tensors) == 0;
+    json_decref(tensors);
+    return is_alone;
 }
 
 cli_exit safetensors_format_header(const element_type *type, const array_shape *shape,

@@ -78,6 +78,11 @@ description describe_form(const tg_problem *problem)
     return words;
 }
 
+const char *describe_speed_unit(tg_type a_type)
+{
+    return type_is_small_integer(a_type) ? "GOP/s" : "GFLOP/s";
+}
+
 static json_t *scales_as_json(const tg_scaling *scaling, bool of_a)
 {
     return scaling->scale_type == TG_TYPE_NONE

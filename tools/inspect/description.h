@@ -11,6 +11,9 @@ typedef struct description {
 /* Its form, such as "f16 in, f32 out" or "f16 by s4 in, f16 scales for each 32x1 of B, f32 out". */
 description describe_form(const tg_problem *problem);
 
+/* What 10^9 operations a second on such an A are called. */
+const char *describe_speed_unit(tg_type a_type);
+
 /* Its shape at max_m, layout and form, and then `more`, which it takes over. NULL when out of
  * memory. */
 json_t *describe_as_json(const tg_problem *problem, json_t *more);

@@ -1,5 +1,6 @@
 #include "inspect/packed.h"
 
+#include "inspect/profile.h"
 #include "inspect/recipe.h"
 
 /* The length of a single line counts for nothing, unless another matrix follows it. */
@@ -43,6 +44,15 @@ int64_t packed_b_stride(const tg_problem *problem)
     return block_count(problem->k, (uint32_t)grain) * grain * problem->n;
 }
 
+static void say_dropped(const json_t *dropped)
+{
+    for (size_t i = 0; i < json_array_size(dropped); i++) {
+        const json_t *entry = json_array_get(dropped, i);
+        cli_say("%s is dropped, as it failed its self-check on this driver: %s",
+                member_text(entry, "kernel"), member_text(entry, "reason"));
+    }
+}
+
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
                         json_t **explanation, json_t **kernel)
 {
@@ -50,6 +60,7 @@ cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
     char *text = NULL;
     CLI_TRY(cli_check(tg_schedule_explain(schedule, &text, &error), &error));
     CLI_TRY(cli_adopt_json(text, explanation));
+    say_dropped(json_object_get(*explanation, "dropped"));
 
     /* With one M, there is an aligned interval and then, unless it was promised away, a fallback.
      */

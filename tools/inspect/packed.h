@@ -12,7 +12,7 @@ tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout
 int64_t packed_b_stride(const tg_problem *problem);
 
 /* Gives the explanation of such a problem's schedule, which the caller releases, and within it the
- * interval that runs the packed operands. */
+ * interval that runs the packed operands. It says on stderr which kernels a self-check dropped. */
 cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
                         json_t **explanation, json_t **kernel);
 

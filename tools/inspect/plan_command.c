@@ -12,8 +12,7 @@ typedef struct question {
     cli_shape shape; /* M is negative until it is given. */
     cli_layout layout;
     product_recipe recipe;
-    tg_type c_type, bias_type;
-    tg_activation activation;
+    tg_problem epilogue;
     const char *kernel, *device, *profile, *tuning, *spirv_folder;
     bool candidates, list_profiles, json;
 } question;
@@ -22,7 +21,8 @@ typedef struct answer {
     tg_device *device;
     tg_profile *loaded_profile;
     tg_tuning *tuning;
-    tg_schedule *schedule;
+    tg_plan *plan;         /* On a device, where it may drop kernels that are wrong. */
+    tg_schedule *schedule; /* For a profile. */
     json_t *explanation;
     json_t *report;
 } answer;
@@ -34,9 +34,7 @@ static cli_exit parse(int argc, char **argv, question *asked)
         {"shape", "MxNxK", "the product", cli_parse_shape, &asked->shape, 0},
         CLI_LAYOUT_OPTION(&asked->layout),
         RECIPE_OPTIONS(&asked->recipe),
-        {"c-type", "TYPE", "add a C of this type", cli_parse_type, &asked->c_type, 0},
-        {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &asked->bias_type, 0},
-        CLI_ACTIVATION_OPTION(&asked->activation),
+        EPILOGUE_OPTIONS(&asked->epilogue),
         CLI_KERNEL_OPTION((void *)&asked->kernel),
         CLI_TUNING_OPTION((void *)&asked->tuning),
         CLI_DEVICE_OPTION((void *)&asked->device),
@@ -55,7 +53,7 @@ static cli_exit parse(int argc, char **argv, question *asked)
         "plan --shape MxNxK [OPTIONS]",
         "Explains which kernel packed operands of a shape would run, and why others were "
         "declined.\n"
-        "The layout is nt unless --layout says otherwise. Nothing is built or run.",
+        "The layout is nt unless --layout says otherwise. On a device the kernel is self-checked.",
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
 
@@ -92,11 +90,8 @@ static cli_exit list_profiles(bool json)
 static tg_problem problem_of(const question *asked)
 {
     tg_problem problem = recipe_problem(&asked->recipe, asked->shape, asked->layout);
-    problem.c_type = asked->c_type;
-    problem.bias_type = asked->bias_type;
-    problem.activation = asked->activation;
     problem.kernel = asked->kernel;
-    return problem;
+    return with_epilogue(problem, &asked->epilogue);
 }
 
 static cli_exit find_profile(const question *asked, answer *found, const tg_profile **profile)
@@ -137,16 +132,21 @@ static cli_exit build_report(const question *asked, answer *found)
     tg_problem problem = problem_of(asked);
     problem.tuning = found->tuning;
     tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_schedule_create(profile, &problem, &found->schedule, &error), &error));
+    CLI_TRY(cli_check(found->device
+                          ? tg_plan_create(found->device, &problem, &found->plan, &error)
+                          : tg_schedule_create(profile, &problem, &found->schedule, &error),
+                      &error));
+    const tg_schedule *schedule = found->plan ? tg_plan_schedule(found->plan) : found->schedule;
     json_t *kernel = NULL;
-    CLI_TRY(packed_explain(found->schedule, &problem, &found->explanation, &kernel));
+    CLI_TRY(packed_explain(schedule, &problem, &found->explanation, &kernel));
     json_t *device = NULL;
     CLI_TRY(profile_as_json(profile, &device));
 
     found->report = describe_as_json(&problem, json_object());
-    json_t *rest =
-        json_pack("{sO sO so}", "alternatives", json_object_get(found->explanation, "alternatives"),
-                  "declined", json_object_get(found->explanation, "declined"), "device", device);
+    json_t *rest = json_pack("{sO sO sO so}", "alternatives",
+                             json_object_get(found->explanation, "alternatives"), "declined",
+                             json_object_get(found->explanation, "declined"), "dropped",
+                             json_object_get(found->explanation, "dropped"), "device", device);
     json_object_del(kernel, "min_m");
     json_object_del(kernel, "max_m");
     if (json_object_update(found->report, kernel) != 0) {
@@ -160,7 +160,7 @@ static cli_exit build_report(const question *asked, answer *found)
     }
     if (asked->spirv_folder != NULL) {
         CLI_TRY(add_members(found->report, json_pack("{s[]}", "spirv")));
-        return spirv_files_write(found->schedule, asked->spirv_folder,
+        return spirv_files_write(schedule, asked->spirv_folder,
                                  json_object_get(found->report, "spirv"));
     }
     return CLI_SUCCESS;
@@ -214,6 +214,11 @@ static void print_report(const question *asked, const json_t *report)
         printf("%s  %s: %s\n", i == 0 ? "\nDeclined:\n" : "", member_text(entry, "family"),
                member_text(entry, "reason"));
     }
+    const json_t *dropped = json_object_get(report, "dropped");
+    for (size_t i = 0; i < json_array_size(dropped); i++) {
+        printf("%s  %s\n", i == 0 ? "\nDropped by the self-check:\n" : "",
+               member_text(json_array_get(dropped, i), "kernel"));
+    }
     const json_t *files = json_object_get(report, "spirv");
     for (size_t i = 0; i < json_array_size(files); i++) {
         printf("%s  %s/%s\n", i == 0 ? "\nWrote:\n" : "", asked->spirv_folder,
@@ -239,6 +244,7 @@ cli_exit plan_command(int argc, char **argv)
     json_decref(found.report);
     json_decref(found.explanation);
     tg_schedule_destroy(found.schedule);
+    tg_plan_destroy(found.plan);
     tg_tuning_destroy(found.tuning);
     tg_profile_destroy(found.loaded_profile);
     tg_device_destroy(found.device);

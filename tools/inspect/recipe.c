@@ -126,16 +126,37 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
     return packed_problem(problem, shape, layout);
 }
 
+/* The library refuses these too, but in its own terms, and cannot name the options that help. */
+static cli_exit check_scales(const product_recipe *recipe, const tg_problem *problem)
+{
+    const bool weights = has_weights(problem);
+    const bool may_scale = weights || tg_type_bits(problem->a_type) == 8;
+    if (tg_type_bits(problem->a_type) != 16 && (weights || tg_type_bits(problem->b_type) < 8)) {
+        return CLI_REFUSE("A is %s, but %s weights multiply f16 or bf16; use --in-type f16",
+                          tg_type_name(problem->a_type), tg_type_name(problem->b_type));
+    }
+    if (recipe->has_zeros && !weights) {
+        return CLI_REFUSE("zeros are for scaled weights; use%s --b-type u4%s",
+                          tg_type_bits(problem->a_type) == 16 ? "" : " --in-type f16",
+                          has_scales(problem) ? "" : " --scale-block 128");
+    }
+    if ((recipe->has_zeros || recipe->scale_type != TG_TYPE_NONE) && !has_scales(problem)) {
+        return CLI_REFUSE(
+            "%s needs scales%s", recipe->has_zeros ? "a zero point" : "a type for scales",
+            may_scale ? "; use --scale-block 128" : ", which only weights and 8-bit inputs have");
+    }
+    const uint32_t side = recipe->scale_block;
+    if (may_scale && side != 0 && side != 128 && !(weights && (side == 32 || side == 64))) {
+        return CLI_REFUSE("blocks of %s must be %s128 along K, not %u; use --scale-block 128",
+                          weights ? "weights" : "8-bit inputs", weights ? "32, 64 or " : "", side);
+    }
+    return CLI_SUCCESS;
+}
+
 cli_exit recipe_check(const product_recipe *recipe, int64_t m)
 {
     const tg_problem problem = recipe_problem(recipe, (cli_shape){0}, (cli_layout){0});
-    if (recipe->has_zeros && !has_weights(&problem)) {
-        return CLI_REFUSE("--b-zeros is for weights, which --b-type gives");
-    }
-    if ((recipe->has_zeros || recipe->scale_type != TG_TYPE_NONE) && !has_scales(&problem)) {
-        return CLI_REFUSE("--%s needs scales, which --scale-block or --b-scales gives",
-                          recipe->has_zeros ? "b-zeros" : "scale-type");
-    }
+    CLI_TRY(check_scales(recipe, &problem));
     int64_t count = 0;
     int64_t total = 0;
     if (recipe->group_sizes != NULL && read_sizes(recipe->group_sizes, &count, &total) &&

@@ -26,7 +26,8 @@ cli_parser recipe_parse_a_block, recipe_parse_b_block, recipe_parse_groups;
 
 /* clang-format off */
 #define RECIPE_OPTIONS(recipe) \
-    CLI_IN_TYPE_OPTION(&(recipe)->in_type), \
+    CLI_IN_TYPE_OPTION(&(recipe)->in_type), RECIPE_OPTIONS_BUT_IN_TYPE(recipe)
+#define RECIPE_OPTIONS_BUT_IN_TYPE(recipe) \
     CLI_B_TYPE_OPTION(&(recipe)->b_type), \
     CLI_OUT_TYPE_OPTION(&(recipe)->out_type), \
     {"scale-block", "32|64|128", "scale each such stretch of weights, or 8-bit inputs by blocks", \
@@ -42,7 +43,22 @@ cli_parser recipe_parse_a_block, recipe_parse_b_block, recipe_parse_groups;
     {"groups", "COUNT|ROWS,ROWS,...", "share A's rows among that many matrices B, or as listed", \
      recipe_parse_groups, recipe, 0}, \
     CLI_BATCH_INVARIANT_OPTION(&(recipe)->batch_invariant)
+
+/* For a tg_problem, of which they set c_type, bias_type and activation. */
+#define EPILOGUE_OPTIONS(problem) \
+    {"c-type", "TYPE", "add a C of this type", cli_parse_type, &(problem)->c_type, 0}, \
+    {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &(problem)->bias_type, 0}, \
+    CLI_ACTIVATION_OPTION(&(problem)->activation)
 /* clang-format on */
+
+/* `problem` with the epilogue of another. */
+static inline tg_problem with_epilogue(tg_problem problem, const tg_problem *epilogue)
+{
+    problem.c_type = epilogue->c_type;
+    problem.bias_type = epilogue->bias_type;
+    problem.activation = epilogue->activation;
+    return problem;
+}
 
 /* Refuses options that do not go together, or with this M. The planner judges the rest. */
 cli_exit recipe_check(const product_recipe *recipe, int64_t m);

@@ -29,15 +29,6 @@ cli_exit shape_list_parse_shape(const char *option, const char *text, void *targ
     return shape_list_add(target, &row, 1);
 }
 
-cli_exit shape_list_parse_table(const char *option, const char *text, void *target)
-{
-    shape_list *list = target;
-    if (list->table != NULL) {
-        return CLI_REFUSE("--%s may be given only once", option);
-    }
-    return cli_parse_text(option, text, (void *)&list->table);
-}
-
 cli_exit shape_list_parse_suite(const char *option, const char *text, void *target)
 {
     uint32_t named = 0;
@@ -103,8 +94,9 @@ cli_exit shape_list_add_suites(shape_list *list, bool cpu)
         }
     }
     if (left_out > 0) {
-        cli_say("on a CPU the suites leave out products of over %g GFLOP: %zu of these",
-                most_flops_on_a_cpu * 1e-9, left_out);
+        cli_say(
+            "on a CPU the suites leave out products of over %g billion operations: %zu of these",
+            most_flops_on_a_cpu * 1e-9, left_out);
     }
     return CLI_SUCCESS;
 }

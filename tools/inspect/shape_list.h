@@ -17,14 +17,13 @@ typedef struct shape_list {
     uint32_t suites; /* A bit for each. */
 } shape_list;
 
-cli_parser shape_list_parse_shape, shape_list_parse_table, shape_list_parse_suite,
-    shape_list_parse_layout;
+cli_parser shape_list_parse_shape, shape_list_parse_suite, shape_list_parse_layout;
 
 /* clang-format off */
 #define SHAPE_LIST_OPTIONS(list) \
     {"shape", "MxNxK", "a product; may be repeated", shape_list_parse_shape, list, 0}, \
     {"shapes", "FILE", "a table with columns m, n, k and optionally trans_a, trans_b", \
-     shape_list_parse_table, list, 0}, \
+     cli_parse_text, (void *)&(list)->table, 0}, \
     {"column-major", NULL, "read that table in BLAS convention", cli_parse_flag, \
      &(list)->column_major, 0}, \
     {"suite", "NAME", SUITE_NAMES "; may be repeated", shape_list_parse_suite, list, 0}, \

@@ -30,6 +30,7 @@ static cli_exit write_module(const char *folder, const char *name, text code, js
         return CLI_REFUSE("the path of the folder for SPIR-V is too long");
     }
     CLI_TRY(make_folders(path));
+    CLI_TRY(output_check(path, NULL));
     CLI_TRY(output_write(path, &code, 1));
     return json_array_append_new(names, json_sprintf("%s.spv", name)) == 0
                ? CLI_SUCCESS

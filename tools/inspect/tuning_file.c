@@ -2,6 +2,8 @@
 
 #include "files/input.h"
 #include "files/output.h"
+#include "inspect/packed.h"
+#include "inspect/profile.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_TUNING_BYTES = 4 << 20 };
-
 static tg_status parse_tuning(const char *json, size_t size, void *tuning, tg_error *error)
 {
     return tg_tuning_from_json(json, size, tuning, error);
@@ -21,7 +21,7 @@ static tg_status parse_tuning(const char *json, size_t size, void *tuning, tg_er
 
 static cli_exit read_tuning(const char *path, tg_tuning **tuning)
 {
-    return input_parse(path, "a tuning", MAX_TUNING_BYTES, parse_tuning, (void *)tuning);
+    return input_parse(path, "a tuning", TUNING_MAX_BYTES, parse_tuning, (void *)tuning);
 }
 
 cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning **tuning)
@@ -50,29 +50,31 @@ static cli_exit read_if_there(const char *path, tg_tuning **tuning)
     return stat(path, &status) == 0 && status.st_size > 0 ? read_tuning(path, tuning) : CLI_SUCCESS;
 }
 
+/* Reading it then refuses all that is no tuning. */
+static bool is_json(file_format format, text contents)
+{
+    (void)contents;
+    return format == FORMAT_JSON;
+}
+
 cli_exit tuning_file_check(const char *path, tg_tuning **saved)
 {
     if (output_is_stream(path)) {
         return CLI_REFUSE("%s: a tuning is merged into a file, so this cannot be a stream", path);
     }
-    CLI_TRY(output_check(path));
+    CLI_TRY(output_check(path, is_json));
     return read_if_there(path, saved);
 }
 
-static cli_exit write_merged(const char *path, const tg_tuning *older, const tg_tuning *found)
+static cli_exit write_tuning(const char *path, const tg_tuning *tuning)
 {
     tg_error error = TG_ERROR_INIT;
-    tg_tuning *merged = NULL;
     char *json = NULL;
-    cli_exit status;
-    if (tg_tuning_merge(older, found, &merged, &error) == TG_OK &&
-        tg_tuning_to_json(merged, &json, &error) == TG_OK) {
-        status = output_write(path, (const text[]){text_of(json), text_of("\n")}, 2);
-    } else {
-        status = CLI_REFUSE("%s: %s", path, error.message);
+    if (tg_tuning_to_json(tuning, &json, &error) != TG_OK) {
+        return CLI_REFUSE("%s: %s", path, error.message);
     }
+    const cli_exit status = output_write(path, (const text[]){text_of(json), text_of("\n")}, 2);
     tg_free(json);
-    tg_tuning_destroy(merged);
     return status;
 }
 
@@ -91,17 +93,60 @@ static int lock_folder(const char *path)
     return folder;
 }
 
-cli_exit tuning_file_merge(const char *path, const tg_tuning *found)
+cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, tg_tuning **tuning)
 {
+    tg_tuning_destroy(*tuning);
+    *tuning = NULL;
     const int lock = lock_folder(path);
-    tg_tuning *older = NULL;
-    cli_exit status = read_if_there(path, &older);
+    cli_exit status = read_if_there(path, tuning);
     if (status == CLI_SUCCESS) {
-        status = write_merged(path, older, found);
+        status = edit(context, tuning);
     }
-    tg_tuning_destroy(older);
+    if (status == CLI_SUCCESS) {
+        status = write_tuning(path, *tuning);
+    }
     if (lock >= 0) {
         close(lock);
     }
+    return status;
+}
+
+cli_exit tuning_add(const tg_tuning *found, tg_tuning **tuning)
+{
+    tg_error error = TG_ERROR_INIT;
+    tg_tuning *older = *tuning;
+    const tg_status status = tg_tuning_merge(older, found, tuning, &error);
+    tg_tuning_destroy(older);
+    return cli_check(status, &error);
+}
+
+static cli_exit add_found(void *found, tg_tuning **tuning)
+{
+    return tuning_add(found, tuning);
+}
+
+cli_exit tuning_file_merge(const char *path, const tg_tuning *found)
+{
+    tg_tuning *merged = NULL;
+    const cli_exit status = tuning_file_update(path, add_found, (void *)found, &merged);
+    tg_tuning_destroy(merged);
+    return status;
+}
+
+cli_exit tuning_kernel_for(const tg_tuning *tuning, const tg_profile *profile, tg_problem problem,
+                           char kernel[TUNING_KERNEL_SIZE])
+{
+    problem.tuning = tuning;
+    problem.kernel = NULL;
+    tg_error error = TG_ERROR_INIT;
+    tg_schedule *schedule = NULL;
+    CLI_TRY(cli_check(tg_schedule_create(profile, &problem, &schedule, &error), &error));
+    json_t *explanation = NULL;
+    json_t *chosen = NULL;
+    const cli_exit status = packed_explain(schedule, &problem, &explanation, &chosen);
+    snprintf(kernel, TUNING_KERNEL_SIZE, "%s",
+             member_flag(chosen, "tuned") ? member_text(chosen, "kernel") : "");
+    json_decref(explanation);
+    tg_schedule_destroy(schedule);
     return status;
 }

@@ -4,15 +4,32 @@
 
 #include "cli/report.h"
 
+enum { TUNING_MAX_BYTES = 4 << 20, TUNING_MAX_ENTRIES = 8192, TUNING_KERNEL_SIZE = 160 };
+
 /* Reads the file that --tuning names, and says how many of its entries are stale on that device.
  * With no path, `*tuning` is NULL. The caller destroys it, whatever the outcome. */
 cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning **tuning);
 
-/* Refuses a path that tuning_file_merge would refuse, and changes nothing. The caller destroys what
- * the file holds, which is NULL if there is none. */
+/* Refuses a path that tuning_file_update would refuse, and changes nothing. The caller destroys
+ * what the file holds, which is NULL if there is none. */
 cli_exit tuning_file_check(const char *path, tg_tuning **saved);
 
-/* Adds entries to the file as it is now, or creates it. A failure leaves it as it was. */
+/* Replaces `*tuning`, which is NULL if the file holds none, with what the file is to hold. */
+typedef cli_exit tuning_edit(void *context, tg_tuning **tuning);
+
+/* Edits the file as it is now, or creates it, while other runs wait. A failure leaves it as it was.
+ * `*tuning` gives way to what it then holds, which the caller destroys. */
+cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, tg_tuning **tuning);
+
+/* The edit that adds these entries, in place of any with the same keys. */
 cli_exit tuning_file_merge(const char *path, const tg_tuning *found);
+
+/* Replaces `*tuning`, which may be NULL, with one that has those entries too. */
+cli_exit tuning_add(const tg_tuning *found, tg_tuning **tuning);
+
+/* Fills `kernel` with the name of the one that a tuning, or a built-in one, gives packed operands
+ * of that problem if none is forced. It is "" where the planner's own choice stands. */
+cli_exit tuning_kernel_for(const tg_tuning *tuning, const tg_profile *profile, tg_problem problem,
+                           char kernel[TUNING_KERNEL_SIZE]);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 typedef struct matmul_options {
     const char *operands[OPERAND_COUNT];
@@ -15,9 +15,37 @@ typedef struct matmul_options {
     float alpha, beta;
     tg_activation activation;
     type_wishes types;
-    uint32_t scale_block; /* 0: not given. */
+    scale_wishes scales;
     bool transpose_a, transpose_b, batch_invariant, json;
 } matmul_options;
+
+static cli_exit parse_scales_order(const char *option, const char *word, void *target)
+{
+    const bool as_file = strcmp(word, "file") == 0;
+    *(scales_order *)target = as_file ? SCALES_AS_FILE : SCALES_AS_OPERAND;
+    return as_file || strcmp(word, "operand") == 0
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is '%s', but must be file or operand", option, word);
+}
+
+static cli_exit check_options(matmul_options *options)
+{
+    const bool has_c = options->operands[OPERAND_C] != NULL;
+    if (options->json && output_is_stdout(options->output)) {
+        return CLI_REFUSE("%s: is stdout, where the JSON goes; write to another file",
+                          options->output);
+    }
+    if (isnan(options->beta)) {
+        options->beta = has_c ? 1 : 0;
+    }
+    if (options->beta != 0 && !has_c) {
+        return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", options->beta);
+    }
+    options->types.has_float_epilogue =
+        options->alpha != 1 || (options->beta != 0 && options->beta != 1) ||
+        (options->activation != TG_ACTIVATION_NONE && options->activation != TG_ACTIVATION_RELU);
+    return CLI_SUCCESS;
+}
 
 static cli_exit parse_options(int argc, char **argv, matmul_options *options)
 {
@@ -38,14 +66,17 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
         CLI_IN_TYPE_OPTION(&options->types.in),
         CLI_B_TYPE_OPTION(&options->types.b),
         CLI_OUT_TYPE_OPTION(&options->types.out),
-        {"a-scales", "FILE", "scales of an 8-bit A, as M x K; the shape gives the block",
-         cli_parse_text, &options->operands[OPERAND_A_SCALES], 0},
-        {"b-scales", "FILE", "scales of weights or an 8-bit B, as K x N", cli_parse_text,
+        {"a-scales", "FILE", "scales of an 8-bit A; the shape gives the block", cli_parse_text,
+         &options->operands[OPERAND_A_SCALES], 0},
+        {"b-scales", "FILE", "scales of weights or an 8-bit B", cli_parse_text,
          &options->operands[OPERAND_B_SCALES], 0},
         {"b-zeros", "FILE", "zero points: a weight is (stored - zero) * scale", cli_parse_text,
          &options->operands[OPERAND_B_ZEROS], 0},
-        {"scale-block", "SIZE", "a block's length along K, where the shapes leave it open",
-         cli_parse_scale_block, &options->scale_block, 0},
+        {"scale-block", "SIZE", "a block's side, where the shapes leave it open",
+         cli_parse_scale_block, &options->scales.block, 0},
+        {"scales-as", "file|operand",
+         "scales and zeros lie as a transposed input's file, or as M x K and K x N",
+         parse_scales_order, &options->scales.order, 0},
         {"groups", "FILE", "G + 1 ascending offsets of rows of A; B is G x K x N", cli_parse_text,
          &options->operands[OPERAND_GROUPS], 0},
         CLI_BATCH_INVARIANT_OPTION(&options->batch_invariant),
@@ -57,36 +88,17 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
     };
     const cli_syntax syntax = {
         "matmul A B -o D.npy [OPTIONS]",
-        "Computes D = activation(alpha * A * B + beta * C + bias). An operand is FILE.npy or\n"
-        "FILE.safetensors:TENSOR. Ranks and broadcasting follow numpy.matmul, up to rank 3.\n"
-        "A and B keep their files' type unless --in-type converts them.",
+        "Computes D = activation(alpha * A * B + beta * C + bias). An operand is FILE.npy,\n"
+        "FILE.safetensors:TENSOR or INDEX.json:TENSOR. Ranks and broadcasting follow "
+        "numpy.matmul,\n"
+        "up to rank 3. A and B keep their files' type unless --in-type converts them.",
         table, 2};
     CLI_TRY(cli_parse(&syntax, argc, argv, options->operands));
 
-    const bool has_c = options->operands[OPERAND_C] != NULL;
     if (options->output == NULL) {
         return CLI_REFUSE("-o is missing; usage: tilegemm %s", syntax.usage);
     }
-    if (isnan(options->beta)) {
-        options->beta = has_c ? 1 : 0;
-    }
-    if (options->beta != 0 && !has_c) {
-        return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", options->beta);
-    }
-    return CLI_SUCCESS;
-}
-
-/* The library refuses these too, but cannot name the option that helps. */
-static cli_exit check_integer_epilogue(const product_request *request)
-{
-    const bool is_exact =
-        request->alpha == 1 && (request->beta == 0 || request->beta == 1) &&
-        (request->activation == TG_ACTIVATION_NONE || request->activation == TG_ACTIVATION_RELU);
-    if (request->types.result.device == TG_TYPE_S32 && !is_exact) {
-        return CLI_REFUSE("an s32 result takes only --alpha 1, --beta 0 or 1 and --activation none "
-                          "or relu; use --out-type f32");
-    }
-    return CLI_SUCCESS;
+    return check_options(options);
 }
 
 /* The scale that zeros have if they come alone. */
@@ -128,15 +140,10 @@ static cli_exit build_request(const matmul_options *options, array_file files[OP
         arrays[OPERAND_C] = NULL; /* Only its shape counts. */
     }
     const product_types *types = &request->types;
-    const uint32_t block = options->scale_block;
+    const scale_wishes wishes = options->scales;
     CLI_TRY(types_choose(arrays, options->types, &request->types));
-    CLI_TRY(scales_resolve(arrays, types, OPERAND_A, block, geometry, &request->a_scaling));
-    CLI_TRY(scales_resolve(arrays, types, OPERAND_B, block, geometry, &request->b_scaling));
-    CLI_TRY(check_integer_epilogue(request));
-    if (request->a_scaling.depth == TG_WHOLE && request->b_scaling.depth == TG_WHOLE) {
-        types_note_wrapping(arrays[OPERAND_A], arrays[OPERAND_B], types, geometry->shape.k);
-    }
-    return CLI_SUCCESS;
+    CLI_TRY(scales_resolve(arrays, types, OPERAND_A, wishes, geometry, &request->a_scaling));
+    return scales_resolve(arrays, types, OPERAND_B, wishes, geometry, &request->b_scaling);
 }
 
 static cli_exit report(const matmul_options *options, const product_request *request,
@@ -153,11 +160,13 @@ static cli_exit report(const matmul_options *options, const product_request *req
     }
     const tg_problem problem = product_problem(request);
     /* clang-format off */
-    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:o}",
+    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:O, s:O, s:o}",
         "kernel", result->kernel,
         "device_name", result->device,
         "batch_count", (json_int_t)geometry->batch_count,
         "out_type", out_type,
+        "self_checked", json_object_get(result->explanation, "self_checked"),
+        "dropped", json_object_get(result->explanation, "dropped"),
         "shape", shape_to_json(&geometry->result))));
     /* clang-format on */
 }
@@ -170,8 +179,7 @@ static cli_exit multiply(const matmul_options *options, array_file files[OPERAND
     const tg_type out_type = request.types.result.host;
     CLI_TRY(array_file_check_output(options->output, out_type));
     CLI_TRY(product_run(&request, result));
-    CLI_TRY(
-        array_file_write(options->output, out_type, &request.geometry.result, result->elements));
+    CLI_TRY(array_file_write(options->output, out_type, &request.geometry.result, result->d.owned));
     return report(options, &request, result);
 }
 
@@ -179,10 +187,10 @@ cli_exit matmul_command(int argc, char **argv)
 {
     matmul_options options;
     CLI_TRY(parse_options(argc, argv, &options));
-    array_file files[OPERAND_COUNT] = {{.mapping = NULL}};
-    product_result result = {.elements = NULL};
+    array_file files[OPERAND_COUNT] = {{.array.name = NULL}};
+    product_result result = {.d.owned = NULL};
     const cli_exit status = multiply(&options, files, &result);
-    free(result.elements);
+    product_result_release(&result);
     for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
         array_file_close(&files[id]);
     }

@@ -79,7 +79,7 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
                                bool transpose_b, product_geometry *geometry)
 {
     if (a->shape.rank == 0 || b->shape.rank == 0) {
-        return CLI_REFUSE("%s: is a scalar, but A and B need rank 1 to 3; --alpha scales a product",
+        return CLI_REFUSE("%s: is a scalar, but A and B need rank 1 to 3",
                           a->shape.rank == 0 ? a->name : b->name);
     }
     /* A vector is a row on the left and a column on the right, transposed or not. */
@@ -137,15 +137,17 @@ static bool broadcast_c(const file_array *c, result_axes axes, product_geometry 
     return view->batch.size == 1 || view->batch.size == geometry->batch_count;
 }
 
-static cli_exit resolve_bias(const file_array *bias, product_geometry *geometry)
+/* `could_be_c` says that it would broadcast as one, and that there is no other. */
+static cli_exit resolve_bias(const file_array *bias, bool could_be_c, product_geometry *geometry)
 {
     matrix_view *view = &geometry->views[OPERAND_BIAS];
     *view = view_of(bias, false);
     if (view->batch.size != 1 || view->rows.size != 1 ||
         !stretch(&view->columns, geometry->shape.n)) {
         return CLI_REFUSE("%s: has shape %s, but a bias has one value for each column, and N is "
-                          "%" PRId64 "; --c adds other shapes",
-                          bias->name, shape_to_text(&bias->shape).string, geometry->shape.n);
+                          "%" PRId64 "%s",
+                          bias->name, shape_to_text(&bias->shape).string, geometry->shape.n,
+                          could_be_c ? "; give it as --c instead" : "");
     }
     view->needs_copy = !lies_in(view, TG_ROW_MAJOR);
     return CLI_SUCCESS;
@@ -211,8 +213,13 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
                           shape_to_text(&c->shape).string, shape_to_text(&geometry->result).string);
     }
     geometry->is_folded = can_fold(geometry, c != NULL);
-    return arrays[OPERAND_BIAS] != NULL ? resolve_bias(arrays[OPERAND_BIAS], geometry)
-                                        : CLI_SUCCESS;
+    const file_array *bias = arrays[OPERAND_BIAS];
+    if (bias == NULL) {
+        return CLI_SUCCESS;
+    }
+    product_geometry scratch = *geometry; /* Beside groups, its rows may be meant for them. */
+    return resolve_bias(bias, c == NULL && !is_grouped && broadcast_c(bias, axes, &scratch),
+                        geometry);
 }
 
 int64_t view_batch_stride(const matrix_view *view)

@@ -12,7 +12,8 @@ cli_exit groups_check(const file_array *offsets, int64_t m, row_range *rows)
     }
     CLI_TRY(elements_check_whole(offsets->name, elements, (value_range){0, (double)m},
                                  "offsets into the rows of A"));
-    CLI_TRY(elements_convert(offsets->name, elements, TG_TYPE_S32, values));
+    CLI_TRY(
+        elements_convert(offsets->name, elements, TG_TYPE_S32, values, &(conversion_losses){0}));
     for (size_t i = 1; i < elements->count; i++) {
         if (values[i] < values[i - 1]) {
             return CLI_REFUSE("%s: element %zu is %d, after %d, but offsets must ascend; they are "

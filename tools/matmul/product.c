@@ -1,7 +1,9 @@
 #include "matmul/product.h"
 
+#include "cli/progress.h"
 #include "inspect/packed.h"
 #include "inspect/tuning_file.h"
+#include "matmul/range.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,79 +17,6 @@ typedef struct device_objects {
     tg_buffer *result, *workspace;
 } device_objects;
 
-/* Elements on their way through conversions, each of which replaces them. */
-typedef struct staged_elements {
-    const char *name;
-    element_span span;
-    void *owned; /* NULL while they still lie in their file. */
-} staged_elements;
-
-static cli_exit allocate(const char *name, size_t size, void **memory)
-{
-    *memory = malloc(size != 0 ? size : 1);
-    if (*memory == NULL) {
-        return CLI_REFUSE("%s: the host has no room for %zu bytes", name, size);
-    }
-    return CLI_SUCCESS;
-}
-
-static void replace(staged_elements *staged, tg_type type, void *elements, size_t count)
-{
-    free(staged->owned);
-    staged->owned = elements;
-    staged->span = (element_span){element_type_of(type), false, elements, count};
-}
-
-static cli_exit convert(staged_elements *staged, tg_type type)
-{
-    if (staged->span.type->type == type && !staged->span.is_big_endian) {
-        return CLI_SUCCESS;
-    }
-    void *converted = NULL;
-    CLI_TRY(allocate(staged->name, staged->span.count * type_bytes(type), &converted));
-    const cli_exit status = elements_convert(staged->name, &staged->span, type, converted);
-    replace(staged, type, converted, staged->span.count);
-    return status;
-}
-
-static cli_exit stage(staged_elements *staged, type_choice type, const matrix_view *view)
-{
-    CLI_TRY(convert(staged, type.host));
-    type.device = type_unpacked(type.device);
-    CLI_TRY(convert(staged, type.device));
-    if (view->needs_copy) {
-        void *packed = NULL;
-        CLI_TRY(allocate(staged->name, view_bytes(view, type_bytes(type.device)), &packed));
-        view_copy(view, type_bytes(type.device), staged->span.bytes, packed);
-        replace(staged, type.device, packed, view_bytes(view, 1));
-    }
-    return CLI_SUCCESS;
-}
-
-static size_t weights_bytes(const matrix_view *view, tg_type type)
-{
-    const array_shape columns = {2, {view->batch.size, view->columns.size}};
-    return shape_bytes(&columns, tg_weights_size(type, view->rows.size, 1));
-}
-
-static cli_exit pack_weights(staged_elements *staged, tg_type type, const matrix_view *view)
-{
-    const int64_t k = view->rows.size;
-    const int64_t n = view->columns.size;
-    const unsigned char *values = staged->span.bytes;
-    void *packed = NULL;
-    CLI_TRY(allocate(staged->name, weights_bytes(view, type), &packed));
-    tg_error error = TG_ERROR_INIT;
-    tg_status status = TG_OK;
-    for (int64_t i = 0; i < view->batch.size && status == TG_OK; i++) {
-        status =
-            tg_weights_pack(type, k, n, view->layout, values + (i * k * n),
-                            (char *)packed + ((size_t)i * tg_weights_size(type, k, n)), &error);
-    }
-    replace(staged, TG_TYPE_U8, packed, weights_bytes(view, type));
-    return cli_check(status, &error);
-}
-
 static cli_exit create_buffer(const char *name, tg_device *device, uint64_t size,
                               tg_buffer **buffer)
 {
@@ -99,21 +28,33 @@ static cli_exit create_buffer(const char *name, tg_device *device, uint64_t size
     return cli_check(status, &error);
 }
 
+static bool is_weights(const product_request *request, operand_id id)
+{
+    return id == OPERAND_B && types_have_weights(&request->types);
+}
+
+static cli_exit stage(const product_request *request, operand_id id, staged_elements *staged)
+{
+    const matrix_view *view = &request->geometry.views[id];
+    const type_choice type = request->types.operands[id];
+    const bool is_unread = request->alpha == 0 && id != OPERAND_C && id != OPERAND_BIAS;
+    CLI_TRY(staging_convert(staged, type.host, type.was_asked_for || is_unread));
+    CLI_TRY(staging_convert(staged, type_unpacked(type.device), false));
+    CLI_TRY(view->needs_copy ? staging_pack(staged, view) : CLI_SUCCESS);
+    return is_weights(request, id) ? staging_pack_weights(staged, type.device, view) : CLI_SUCCESS;
+}
+
 /* The buffer comes first, so that an operand too large for the device is never converted. */
 static cli_exit upload(const product_request *request, operand_id id, device_objects *objects)
 {
     const file_array *array = request->arrays[id];
     const matrix_view *view = &request->geometry.views[id];
-    const type_choice type = request->types.operands[id];
-    const bool is_weights = id == OPERAND_B && types_have_weights(&request->types);
-    const size_t size =
-        is_weights ? weights_bytes(view, type.device) : view_bytes(view, type_bytes(type.device));
+    const tg_type type = request->types.operands[id].device;
+    const size_t size = is_weights(request, id) ? staging_weights_bytes(view, type)
+                                                : view_bytes(view, type_bytes(type));
     CLI_TRY(create_buffer(array->name, objects->device, size, &objects->operands[id]));
     staged_elements staged = {array->name, array->elements, NULL};
-    cli_exit status = stage(&staged, type, view);
-    if (status == CLI_SUCCESS && is_weights) {
-        status = pack_weights(&staged, type.device, view);
-    }
+    cli_exit status = stage(request, id, &staged);
     if (status == CLI_SUCCESS) {
         tg_error error = TG_ERROR_INIT;
         status = cli_check(
@@ -136,22 +77,20 @@ static void clear_ungrouped_rows(const product_request *request, char *elements)
     }
 }
 
-static cli_exit download(const product_request *request, const tg_buffer *buffer, void **elements)
+static cli_exit download(const product_request *request, const tg_buffer *buffer,
+                         staged_elements *d)
 {
-    const type_choice type = request->types.result;
+    const element_type *type = element_type_of(request->types.result.device);
     const size_t count = shape_bytes(&request->geometry.result, 1);
-    const size_t size = count * type_bytes(type.device);
-    CLI_TRY(allocate("the result", size, elements));
+    d->name = "the result";
+    CLI_TRY(staging_allocate(d->name, count * type->size, &d->owned));
+    d->span = (element_span){type, false, d->owned, count};
     tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_buffer_read(buffer, 0, *elements, size, &error), &error));
-    if (request->geometry.group_count > 0 && size != 0) {
-        clear_ungrouped_rows(request, *elements);
+    CLI_TRY(cli_check(tg_buffer_read(buffer, 0, d->owned, count * type->size, &error), &error));
+    if (request->geometry.group_count > 0 && count != 0) {
+        clear_ungrouped_rows(request, d->owned);
     }
-    staged_elements staged = {
-        "the result", {element_type_of(type.device), false, *elements, count}, *elements};
-    const cli_exit status = convert(&staged, type.host);
-    *elements = staged.owned;
-    return status;
+    return CLI_SUCCESS;
 }
 
 static tg_problem problem_for(const product_request *request, int64_t m, int64_t batch_count)
@@ -238,45 +177,121 @@ static size_t result_bytes(const product_request *request)
     return shape_bytes(&request->geometry.result, type_bytes(request->types.result.device));
 }
 
-static cli_exit run(const product_request *request, device_objects *objects, product_result *result)
+/* Makes the plan, with its result and workspace. */
+static cli_exit plan(const product_request *request, device_objects *objects)
 {
-    const product_geometry *geometry = &request->geometry;
-    const size_t result_size = result_bytes(request);
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_device_open(request->device, &objects->device, &error), &error));
-    CLI_TRY(create_buffer("the result", objects->device, result_size, &objects->result));
-    CLI_TRY(tuning_file_load(request->tuning_path, tg_device_profile(objects->device),
-                             &objects->tuning));
+    CLI_TRY(create_buffer("the result", objects->device, result_bytes(request), &objects->result));
     tg_problem problem = problem_to_plan(request);
     problem.tuning = objects->tuning;
+    tg_error error = TG_ERROR_INIT;
     CLI_TRY(cli_check(tg_plan_create(objects->device, &problem, &objects->plan, &error), &error));
-    CLI_TRY(create_buffer("the workspace", objects->device,
-                          tg_plan_max_workspace_size(objects->plan), &objects->workspace));
-    for (operand_id id = OPERAND_A; id < OPERAND_COUNT && result_size != 0; id++) {
-        const bool is_blocks = id >= OPERAND_A_SCALES && id <= OPERAND_B_ZEROS;
-        if (request->arrays[id] != NULL && (geometry->shape.k > 0 || !is_blocks)) {
-            CLI_TRY(upload(request, id, objects));
+    return create_buffer("the workspace", objects->device,
+                         tg_plan_max_workspace_size(objects->plan), &objects->workspace);
+}
+
+static void release_plan(device_objects *objects)
+{
+    tg_buffer_destroy(objects->result);
+    tg_buffer_destroy(objects->workspace);
+    tg_plan_destroy(objects->plan);
+    objects->result = objects->workspace = NULL;
+    objects->plan = NULL;
+}
+
+static cli_exit compute(const product_request *request, const device_objects *objects,
+                        staged_elements *d)
+{
+    const product_geometry *geometry = &request->geometry;
+    const tg_problem problem = problem_to_plan(request);
+    const int64_t dispatch_count =
+        geometry->group_count > 0 && result_bytes(request) != 0 ? geometry->batch_count : 1;
+    progress_line line = {.verb = "multiplying", .part_count = dispatch_count};
+    tg_error error = TG_ERROR_INIT;
+    tg_status status = TG_OK;
+    for (; line.part < dispatch_count && status == TG_OK; line.part++) {
+        const tg_dispatch dispatch = dispatch_from(request, &problem, objects, line.part);
+        status = tg_plan_run_observed(objects->plan, &dispatch, progress_show, &line, &error);
+        if (dispatch_count > 1) {
+            progress_show(&line, 1);
         }
     }
+    progress_erase(&line);
+    CLI_TRY(cli_check(status, &error));
+    return download(request, objects->result, d);
+}
 
-    tg_dispatch dispatch = dispatch_from(request, &problem, objects, 0);
+/* Checks the range of an f32 result, and rounds it to the type that was asked for. */
+static cli_exit finish_f32(const product_request *request, staged_elements *d)
+{
+    CLI_TRY(range_check_floats(request, &d->span));
+    return staging_convert(d, request->types.result.host, true);
+}
+
+/* A kernel rounds into 16 bits without a trace, so only the same product in f32 can tell which of
+ * D's zeros and infinities are its doing. */
+static cli_exit count_losses(const product_request *request, device_objects *objects,
+                             const element_span *d)
+{
+    const element_census census = elements_census(d);
+    if (census.not_finite + census.zeros == 0) {
+        return CLI_SUCCESS;
+    }
+    product_request wide = *request;
+    wide.types.result.device = TG_TYPE_F32;
+    release_plan(objects);
+    CLI_TRY(plan(&wide, objects));
+    staged_elements sums = {.owned = NULL};
+    cli_exit status = compute(&wide, objects, &sums);
+    if (status == CLI_SUCCESS) {
+        status = finish_f32(&wide, &sums);
+    }
+    free(sums.owned);
+    return status;
+}
+
+static cli_exit describe_run(const product_request *request, const device_objects *objects,
+                             product_result *result)
+{
+    const tg_problem problem = problem_to_plan(request);
+    const tg_dispatch dispatch = dispatch_from(request, &problem, objects, 0);
     const char *kernel = NULL;
+    tg_error error = TG_ERROR_INIT;
     CLI_TRY(cli_check(tg_plan_check(objects->plan, &dispatch, &kernel, &error), &error));
     snprintf(result->kernel, sizeof result->kernel, "%s", kernel);
     snprintf(result->device, sizeof result->device, "%s",
              tg_profile_name(tg_device_profile(objects->device)));
-    const int64_t dispatch_count =
-        geometry->group_count > 0 && result_size != 0 ? geometry->batch_count : 1;
-    for (int64_t batch = 0; batch < dispatch_count; batch++) {
-        dispatch = dispatch_from(request, &problem, objects, batch);
-        CLI_TRY(cli_check(tg_plan_run(objects->plan, &dispatch, &error), &error));
+    json_t *interval = NULL;
+    return packed_explain(tg_plan_schedule(objects->plan), &problem, &result->explanation,
+                          &interval);
+}
+
+static cli_exit run(const product_request *request, device_objects *objects, product_result *result)
+{
+    tg_error error = TG_ERROR_INIT;
+    CLI_TRY(cli_check(tg_device_open(request->device, &objects->device, &error), &error));
+    CLI_TRY(tuning_file_load(request->tuning_path, tg_device_profile(objects->device),
+                             &objects->tuning));
+    CLI_TRY(plan(request, objects));
+    for (operand_id id = OPERAND_A; id < OPERAND_COUNT && result_bytes(request) != 0; id++) {
+        const bool is_blocks = id >= OPERAND_A_SCALES && id <= OPERAND_B_ZEROS;
+        if (request->arrays[id] != NULL && (request->geometry.shape.k > 0 || !is_blocks)) {
+            CLI_TRY(upload(request, id, objects));
+        }
     }
-    return download(request, objects->result, &result->elements);
+    CLI_TRY(describe_run(request, objects, result));
+    const tg_type type = request->types.result.device;
+    if (type == TG_TYPE_S32) {
+        CLI_TRY(range_check_integers(request));
+        return compute(request, objects, &result->d);
+    }
+    CLI_TRY(compute(request, objects, &result->d));
+    return type == TG_TYPE_F32 ? finish_f32(request, &result->d)
+                               : count_losses(request, objects, &result->d.span);
 }
 
 cli_exit product_run(const product_request *request, product_result *result)
 {
-    *result = (product_result){.elements = NULL};
+    *result = (product_result){.d.owned = NULL};
     if (result_bytes(request) == SIZE_MAX) {
         return CLI_REFUSE("the result, of shape %s, is too large for any memory",
                           shape_to_text(&request->geometry.result).string);
@@ -286,10 +301,14 @@ cli_exit product_run(const product_request *request, product_result *result)
     for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
         tg_buffer_destroy(objects.operands[id]);
     }
-    tg_buffer_destroy(objects.result);
-    tg_buffer_destroy(objects.workspace);
-    tg_plan_destroy(objects.plan);
+    release_plan(&objects);
     tg_tuning_destroy(objects.tuning);
     tg_device_destroy(objects.device);
     return status;
+}
+
+void product_result_release(product_result *result)
+{
+    free(result->d.owned);
+    json_decref(result->explanation);
 }

@@ -3,7 +3,7 @@
 #define TILEGEMM_MATMUL_PRODUCT_H
 
 #include "matmul/groups.h"
-#include "matmul/types.h"
+#include "matmul/staging.h"
 
 typedef struct product_request {
     const file_array *arrays[OPERAND_COUNT]; /* NULL for one that is absent. */
@@ -18,8 +18,10 @@ typedef struct product_request {
     const char *tuning_path;     /* Or NULL. */
 } product_request;
 
+/* To be released even after a failure. A zeroed one may be too. */
 typedef struct product_result {
-    void *elements; /* In C order. The caller frees them, even after a failure. */
+    staged_elements d;   /* In C order. */
+    json_t *explanation; /* Of the plan's schedule. */
     char kernel[256];
     char device[256];
 } product_result;
@@ -29,5 +31,6 @@ tg_problem product_problem(const product_request *request);
 
 /* Opens the device, and closes it again before it returns. */
 cli_exit product_run(const product_request *request, product_result *result);
+void product_result_release(product_result *result);
 
 #endif

@@ -1,264 +1,245 @@
+/* Every reading of a file's shape is listed, and unless they are all one the file is refused. */
 #include "matmul/scales.h"
 
 #include "inspect/recipe.h"
 
-#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
-enum { LARGEST_BLOCK = 128, SMALLEST_BLOCK = 32, NO_SIDE = -1 };
+enum { LARGEST_BLOCK = 128, SMALLEST_BLOCK = 32, NO_SIDE = -1, MAX_READINGS = 4 * 2 * 2 };
 
-/* An input that is to be scaled. Its lines are the rows of A or the columns of B. */
+/* An input's axes: its matrices, its lines, which are A's rows or B's columns, and K. */
+enum { BATCH, ACROSS, ALONG, AXIS_COUNT };
+
 typedef struct scaled_input {
-    bool is_a, is_weights, is_transposed;
-    int64_t matrices, lines, k;
-    int64_t block; /* --scale-block, or 0. */
+    bool is_a, is_weights, is_transposed, is_batched;
+    int64_t sizes[AXIS_COUNT];
+    scale_wishes wishes;
 } scaled_input;
 
-/* One way to read a file: its axes, and the sides of a block, as in tg_scaling, that they imply. */
 typedef struct reading {
-    view_axis batch, across, along; /* Across the lines, and along K. */
-    int64_t lines, depth;
+    view_axis axes[AXIS_COUNT]; /* The file's. A value repeats over that side of its block. */
+    scales_order order;         /* Unsaid where the file lacks one of a matrix's axes. */
+    int64_t block;              /* The --scale-block that it needs, or 0; NO_SIDE if none does. */
 } reading;
 
-/* ---- Blocks -------------------------------------------------------------------------------- */
+typedef struct reading_list {
+    reading all[MAX_READINGS];
+    int count;
+} reading_list;
 
-static bool gives_count(int64_t size, int64_t side, int64_t count)
+/* The largest of the library's sides that divides the block's: repeated values then express it. */
+static int64_t library_side(const scaled_input *input, const reading *read, int axis)
 {
-    return side > 0 && (size + side - 1) / side == count;
-}
-
-static int64_t find_side(int64_t size, int64_t count, int64_t asked)
-{
-    if (count == 1 || (count == 0 && size == 0)) {
+    const int64_t least = input->is_weights && axis == ALONG ? SMALLEST_BLOCK : LARGEST_BLOCK;
+    if (read->axes[axis].size <= 1) {
         return TG_WHOLE;
     }
-    if (gives_count(size, asked, count)) {
-        return asked;
-    }
-    for (int64_t side = LARGEST_BLOCK; side >= SMALLEST_BLOCK; side /= 2) {
-        if (gives_count(size, side, count)) {
+    for (int64_t side = LARGEST_BLOCK; side >= least; side /= 2) {
+        if (read->axes[axis].repeats % side == 0 && (axis == ALONG || !input->is_a)) {
             return side;
         }
     }
-    return count > 0 && size > 0 && size % count == 0 ? size / count : NO_SIDE;
+    return axis == ACROSS ? 1 : NO_SIDE;
 }
 
-/* The largest of the library's sides that divides this one, so that repeated scales express it. */
-static int64_t fit_lines(const scaled_input *input, int64_t lines)
+/* The sides that cut `size` into `count` blocks: the one that was asked for, or else an even cut
+ * and a power of two with a ragged last block. Returns how many there are. */
+static int find_sides(int64_t size, int64_t count, uint32_t asked, int64_t sides[2])
 {
-    if (lines == TG_WHOLE) {
-        return TG_WHOLE;
+    if (count <= 1 || size == 0 || (asked != 0 && block_count(size, asked) == count)) {
+        sides[0] = count > 1 ? asked : size + (size == 0);
+        return count == 1 || (count == 0) == (size == 0);
     }
-    return !input->is_a && lines % LARGEST_BLOCK == 0 ? LARGEST_BLOCK : 1;
-}
-
-static int64_t fit_depth(const scaled_input *input, int64_t depth)
-{
-    const int64_t least = input->is_weights ? SMALLEST_BLOCK : LARGEST_BLOCK;
-    for (int64_t side = LARGEST_BLOCK; side >= least && depth > 0; side /= 2) {
-        if (depth % side == 0) {
-            return side;
+    sides[0] = size / count;
+    int found = size % count == 0;
+    for (uint32_t side = 2; side < size && found < 2; side *= 2) {
+        if (block_count(size, side) == count && side * count != size) {
+            sides[found++] = side;
         }
     }
-    return depth == TG_WHOLE ? TG_WHOLE : NO_SIDE;
+    return found;
 }
 
-/* Of two sides that the library has. */
-static int64_t finer(int64_t side, int64_t other)
+/* Adds the readings that take the file's axes so, if a product could have any of them. */
+static void add_readings(const scaled_input *input, reading read, reading_list *list)
 {
-    return side == TG_WHOLE || (other != TG_WHOLE && other < side) ? other : side;
-}
-
-/* ---- Reading a file ------------------------------------------------------------------------ */
-
-static reading read_as(const scaled_input *input, view_axis batch, view_axis across,
-                       view_axis along)
-{
-    reading read = {batch, across, along, find_side(input->lines, across.size, input->block),
-                    find_side(input->k, along.size, input->block)};
-    if (input->block != 0 && read.depth != TG_WHOLE && read.depth != input->block) {
-        read.depth = NO_SIDE;
+    const scale_wishes asked = input->wishes;
+    if ((read.axes[BATCH].size != 1 && read.axes[BATCH].size != input->sizes[BATCH]) ||
+        (input->is_transposed && asked.order && read.order && read.order != asked.order)) {
+        return;
     }
-    return read;
+    int64_t widths[2];
+    int64_t depths[2];
+    const int across =
+        find_sides(input->sizes[ACROSS], read.axes[ACROSS].size, asked.block, widths);
+    const int along = find_sides(input->sizes[ALONG], read.axes[ALONG].size, asked.block, depths);
+    const bool cuts_k = read.axes[ALONG].size > 1;
+    if (asked.block != 0 && cuts_k && along > 0 && depths[0] != asked.block) {
+        return;
+    }
+    bool is_credible = false;
+    for (int i = 0; i < across * along; i++) {
+        const int64_t width = read.axes[ACROSS].repeats = widths[i / along];
+        const int64_t depth = read.axes[ALONG].repeats = depths[i % along];
+        read.block = along > 1 ? depth : 0;
+        if (across > 1) {
+            read.block = cuts_k && width != depth ? NO_SIDE : width;
+        }
+        list->all[list->count + i] = read;
+        /* No kernel takes tiles such as 64 x 64, but they must not pass for something else. */
+        const bool is_tile = depth % SMALLEST_BLOCK == 0 && (width == depth || width == 2 * depth);
+        is_credible |= is_tile || library_side(input, &read, ALONG) != NO_SIDE;
+    }
+    list->count += is_credible ? across * along : 0;
 }
 
-static bool is_usable(const scaled_input *input, const reading *read)
+static reading_list list_readings(const scaled_input *input, const file_array *file)
 {
-    return read->lines != NO_SIDE && fit_depth(input, read->depth) != NO_SIDE;
+    const view_axis one = {1, 0, 1};
+    const matrix_view own = view_of(file, false);
+    const matrix_view view = view_of(file, !input->is_a); /* Its rows are the input's lines. */
+    const view_axis last = own.columns;
+    reading_list list = {.count = 0};
+    if (file->shape.rank < 2) {
+        if (input->sizes[ACROSS] == 1) {
+            add_readings(input, (reading){.axes = {one, one, last}}, &list);
+        } else if (last.size == input->sizes[ACROSS]) {
+            add_readings(input, (reading){.axes = {one, last, one}}, &list);
+        }
+        add_readings(input, (reading){.axes = {last, one, one}}, &list);
+        return list;
+    }
+    add_readings(input, (reading){{own.batch, view.rows, view.columns}, SCALES_AS_OPERAND, 0},
+                 &list);
+    if (input->is_transposed) {
+        add_readings(input, (reading){{own.batch, view.columns, view.rows}, SCALES_AS_FILE, 0},
+                     &list);
+    }
+    if (file->shape.rank == 2 && input->is_batched && own.rows.size == input->sizes[BATCH]) {
+        add_readings(input, (reading){.axes = {own.rows, last, one}}, &list); /* A row for each. */
+        if (own.rows.size > 1) {
+            add_readings(input, (reading){.axes = {own.rows, one, last}}, &list);
+        }
+    }
+    return list;
 }
 
-static bool needs_no_repeats(const scaled_input *input, const reading *read)
+/* Whether they have the same blocks, with the same value in each. */
+static bool agree(const element_span *values, const reading *a, const reading *b)
 {
-    return fit_lines(input, read->lines) == read->lines &&
-           fit_depth(input, read->depth) == read->depth;
+    const size_t size = values->type->size;
+    bool is_same = true;
+    for (int64_t i = 0; i < (int64_t)values->count && is_same; i++) {
+        int64_t other = 0;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            const view_axis ours = a->axes[axis];
+            is_same &= ours.size == b->axes[axis].size && ours.repeats == b->axes[axis].repeats;
+            other += ours.size > 1 ? i / ours.stride % ours.size * b->axes[axis].stride : 0;
+        }
+        is_same = is_same && memcmp(values->bytes + ((size_t)i * size),
+                                    values->bytes + ((size_t)other * size), size) == 0;
+    }
+    return is_same;
 }
 
-static cli_exit refuse_reading(const scaled_input *input, const file_array *file,
-                               const reading *read)
+static void say_reading(const scaled_input *input, const reading *read, bool needs_rank)
 {
+    const view_axis rows = read->axes[input->is_a ? ACROSS : ALONG];
+    const view_axis columns = read->axes[input->is_a ? ALONG : ACROSS];
+    const bool as_file = read->order == SCALES_AS_FILE;
+    const array_shape shape = {
+        3,
+        {read->axes[BATCH].size, (as_file ? columns : rows).size, (as_file ? rows : columns).size}};
+    fprintf(stderr, "  a value for each %" PRId64 " x %" PRId64 " of %s%s%s:", rows.repeats,
+            columns.repeats, input->is_a ? "M x K" : "K x N",
+            shape.sizes[0] > 1 ? " in each matrix" : "", as_file ? ", saved transposed" : "");
+    if (library_side(input, read, ALONG) == NO_SIDE || read->block == NO_SIDE) {
+        fputs(read->block == NO_SIDE ? " repeat it for each line\n" : " no kernel has that\n",
+              stderr);
+        return;
+    }
+    fprintf(stderr, needs_rank ? " save it as %s" : "", shape_to_text(&shape).string);
+    fprintf(stderr, input->is_transposed ? " --scales-as %s" : "", as_file ? "file" : "operand");
+    fprintf(stderr, read->block ? " --scale-block %" PRId64 "\n" : "\n", read->block);
+}
+
+static cli_exit read_file(const scaled_input *input, const file_array *file, reading *read)
+{
+    const reading_list list = list_readings(input, file);
     const shape_text shape = shape_to_text(&file->shape);
-    if (read->lines == NO_SIDE || read->depth == NO_SIDE) {
-        const bool across = read->lines == NO_SIDE;
-        const char *lines_name = input->is_a ? "M" : "N";
+    bool is_open = false;
+    bool needs_rank = false;
+    for (int i = 0; i < list.count; i++) {
+        is_open |= i > 0 && !agree(&file->elements, &list.all[0], &list.all[i]);
+        needs_rank |= list.all[i].order == SCALES_UNSAID;
+    }
+    if (is_open) {
+        cli_say("%s: its shape %s can be read in several ways; choose one:", file->name,
+                shape.string);
+        for (int i = 0; i < list.count; i++) {
+            say_reading(input, &list.all[i], needs_rank);
+        }
+        return CLI_REFUSED;
+    }
+    *read = list.all[0];
+    if (list.count == 0 || library_side(input, read, ALONG) == NO_SIDE) {
         return CLI_REFUSE(
-            "%s: its shape %s gives no block size: it is read as %s, and %s = %" PRId64
-            " does not make %" PRId64 " blocks%s",
-            file->name, shape.string, input->is_a ? "M x K" : "K x N", across ? lines_name : "K",
-            across ? input->lines : input->k, across ? read->across.size : read->along.size,
-            input->block != 0 ? " of --scale-block" : "");
-    }
-    return CLI_REFUSE("%s: its shape %s, read as %s, gives blocks of %" PRId64
-                      " along K, but those "
-                      "of %s must be a multiple of %d, or all of K",
-                      file->name, shape.string, input->is_a ? "M x K" : "K x N", read->depth,
-                      input->is_weights ? "weights" : "8-bit inputs",
-                      input->is_weights ? SMALLEST_BLOCK : LARGEST_BLOCK);
-}
-
-/* A vector has a value for each line, or else for each matrix, or else runs along a single line. */
-static cli_exit read_vector(const scaled_input *input, const file_array *file, reading *read)
-{
-    const view_axis single = {1, 0, 1};
-    const view_axis axis = view_of(file, false).columns;
-    if (axis.size == 1 || axis.size == input->lines) {
-        *read = read_as(input, single, axis, single);
-    } else if (axis.size == input->matrices) {
-        *read = read_as(input, axis, single, single);
-    } else if (input->lines == 1) {
-        *read = read_as(input, single, single, axis);
-    } else {
-        return CLI_REFUSE("%s: has shape %s, but a vector needs a value for each of the %" PRId64
-                          " %s; blocks need rank 2",
-                          file->name, shape_to_text(&file->shape).string, input->lines,
-                          input->is_a ? "rows of A" : "columns of B");
-    }
-    return is_usable(input, read) ? CLI_SUCCESS : refuse_reading(input, file, read);
-}
-
-/* The file lies as the operand does. Only if that makes no sense may it lie as a transposed
- * input's own file, as checkpoints have it. */
-static cli_exit read_matrices(const scaled_input *input, const file_array *file, reading *read)
-{
-    const matrix_view view = view_of(file, !input->is_a);
-    const reading turned = read_as(input, view.batch, view.columns, view.rows);
-    *read = read_as(input, view.batch, view.rows, view.columns);
-    if (!input->is_transposed || !is_usable(input, &turned) ||
-        view.rows.size * view.columns.size <= 1) {
-        return is_usable(input, read) ? CLI_SUCCESS : refuse_reading(input, file, read);
-    }
-    const char *own = input->is_a ? "M x K" : "K x N";
-    const char *other = input->is_a ? "K x M" : "N x K";
-    if (!is_usable(input, read)) {
-        cli_say("note: %s: is read as %s, like its input's file", file->name, other);
-        *read = turned;
-    } else if (needs_no_repeats(input, &turned) && !needs_no_repeats(input, read)) {
-        return CLI_REFUSE("%s: its shape %s gives blocks of %" PRId64
-                          " along K if it is %s, and of %" PRId64
-                          " if it is %s; say which with --scale-block",
-                          file->name, shape_to_text(&file->shape).string,
-                          read->depth != TG_WHOLE ? read->depth : input->k, own,
-                          turned.depth != TG_WHOLE ? turned.depth : input->k, other);
-    } else if (needs_no_repeats(input, &turned)) {
-        cli_say("note: %s: is read as %s, though its input's file is %s", file->name, own, other);
+            "%s: its shape %s does not cut %s, a batch of %" PRId64 " with %s = %" PRId64
+            " and K = %" PRId64 ", into blocks%s; along K a block is all of it or a multiple of %d",
+            file->name, shape.string, input->is_a ? "A" : "B", input->sizes[BATCH],
+            input->is_a ? "M" : "N", input->sizes[ACROSS], input->sizes[ALONG],
+            input->wishes.block || input->wishes.order ? " as the options have them" : "",
+            input->is_weights ? SMALLEST_BLOCK : LARGEST_BLOCK);
     }
     return CLI_SUCCESS;
 }
 
-static void note_ragged(const file_array *file, const char *name, int64_t size, int64_t count,
-                        int64_t side)
+/* The library's side for both scales and zeros. */
+static uint32_t finer_side(const scaled_input *input, const reading reads[2], int axis)
 {
-    if (count > 1 && size % count == 0 && size / count != side &&
-        size / count % SMALLEST_BLOCK == 0) {
-        cli_say("note: %s: its blocks are %" PRId64
-                " along %s, with a ragged last one; --scale-block %" PRId64 " makes them equal",
-                file->name, side, name, size / count);
-    }
+    const int64_t side = library_side(input, &reads[0], axis);
+    const int64_t other = library_side(input, &reads[1], axis);
+    return (uint32_t)(side == TG_WHOLE || (other != TG_WHOLE && other < side) ? other : side);
 }
 
-/* Says how a file was read where its writer may have meant something else. */
-static void note_doubts(const scaled_input *input, const file_array *file, const reading *read)
+/* An axis of the file, stretched to the library's blocks of `side`. */
+static view_axis repeat(const scaled_input *input, const reading *read, int axis, uint32_t side)
 {
-    if (input->block == 0) {
-        note_ragged(file, "K", input->k, read->along.size, read->depth);
-        note_ragged(file, input->is_a ? "M" : "N", input->lines, read->across.size, read->lines);
-    }
-    if (file->shape.rank == 2 && input->matrices > 1 && read->along.size > 1) {
-        cli_say("note: %s: is %" PRId64 " blocks along K that all %" PRId64
-                " matrices share; values for each matrix need rank 3",
-                file->name, read->along.size, input->matrices);
-    }
-}
-
-static cli_exit read_blocks(const scaled_input *input, const file_array *file, reading *read)
-{
-    CLI_TRY(file->shape.rank < 2 ? read_vector(input, file, read)
-                                 : read_matrices(input, file, read));
-    if (read->batch.size != 1 && read->batch.size != input->matrices) {
-        return CLI_REFUSE("%s: has shape %s, but the number of matrices in %s is %" PRId64,
-                          file->name, shape_to_text(&file->shape).string, input->is_a ? "A" : "B",
-                          input->matrices);
-    }
-    note_doubts(input, file, read);
-    return CLI_SUCCESS;
-}
-
-/* ---- The library's layout ------------------------------------------------------------------ */
-
-/* An axis of the file, whose blocks have `own_side`, stretched to blocks of `side`. */
-static view_axis repeat(view_axis axis, int64_t own_side, int64_t size, uint32_t side)
-{
-    return own_side == TG_WHOLE
-               ? (view_axis){block_count(size, side), 0, 1}
-               : (view_axis){block_count(size, side), axis.stride, own_side / side};
-}
-
-static matrix_view view_as(const scaled_input *input, const reading *read,
-                           const tg_scaling *scaling)
-{
-    return (matrix_view){
-        .batch = {input->matrices, read->batch.size > 1 ? read->batch.stride : 0, 1},
-        .rows = repeat(read->across, read->lines, input->lines, scaling->lines),
-        .columns = repeat(read->along, read->depth, input->k, scaling->depth),
-        .needs_copy = true,
-    };
+    const view_axis own = read->axes[axis];
+    const int64_t count = block_count(input->sizes[axis], side);
+    return own.size > 1 ? (view_axis){count, own.stride, own.repeats / side}
+                        : (view_axis){count, 0, 1};
 }
 
 cli_exit scales_resolve(const file_array *const arrays[OPERAND_COUNT], const product_types *types,
-                        operand_id id, int64_t block, product_geometry *geometry,
+                        operand_id id, scale_wishes wishes, product_geometry *geometry,
                         tg_scaling *scaling)
 {
     const bool is_a = id == OPERAND_A;
-    const operand_id scales_id = is_a ? OPERAND_A_SCALES : OPERAND_B_SCALES;
-    const file_array *zeros_file = is_a ? NULL : arrays[OPERAND_B_ZEROS];
-    *scaling = (tg_scaling){0};
-    if (arrays[scales_id] == NULL) {
-        return CLI_SUCCESS;
-    }
+    const operand_id ids[] = {is_a ? OPERAND_A_SCALES : OPERAND_B_SCALES, OPERAND_B_ZEROS};
+    const int count = arrays[ids[0]] == NULL ? 0 : 1 + (!is_a && arrays[ids[1]] != NULL);
     const matrix_view *view = &geometry->views[id];
-    const scaled_input input = {.is_a = is_a,
-                                .is_weights = types_have_weights(types),
-                                .is_transposed = view->is_transposed,
-                                .matrices = view->batch.size,
-                                .lines = is_a ? view->rows.size : view->columns.size,
-                                .k = geometry->shape.k,
-                                .block = block};
-    reading scales;
-    reading zeros = {.lines = TG_WHOLE, .depth = TG_WHOLE};
-    CLI_TRY(read_blocks(&input, arrays[scales_id], &scales));
-    CLI_TRY(zeros_file ? read_blocks(&input, zeros_file, &zeros) : CLI_SUCCESS);
-
+    const scaled_input input = {
+        is_a,
+        types_have_weights(types),
+        view->is_transposed,
+        arrays[id]->shape.rank == 3,
+        {view->batch.size, is_a ? view->rows.size : view->columns.size, geometry->shape.k},
+        wishes};
+    reading reads[2] = {{.block = 0}};
+    for (int i = 0; i < count; i++) {
+        CLI_TRY(read_file(&input, arrays[ids[i]], &reads[i]));
+    }
     /* A folded batch is one matrix, so a scale for each of its own is one for each row. */
-    const bool differs_by_row = is_a && geometry->is_folded && scales.batch.size > 1;
+    const bool differs_by_row = is_a && geometry->is_folded && reads[0].axes[BATCH].size > 1;
     *scaling = (tg_scaling){
-        types->operands[scales_id].device,
-        zeros_file ? types->operands[OPERAND_B_ZEROS].device : TG_TYPE_NONE,
-        differs_by_row
-            ? 1
-            : (uint32_t)finer(fit_lines(&input, scales.lines), fit_lines(&input, zeros.lines)),
-        (uint32_t)finer(fit_depth(&input, scales.depth), fit_depth(&input, zeros.depth)),
-    };
-    geometry->views[scales_id] = view_as(&input, &scales, scaling);
-    if (zeros_file != NULL) {
-        geometry->views[OPERAND_B_ZEROS] = view_as(&input, &zeros, scaling);
+        types->operands[ids[0]].device, count > 1 ? types->operands[ids[1]].device : TG_TYPE_NONE,
+        differs_by_row ? 1 : finer_side(&input, reads, ACROSS), finer_side(&input, reads, ALONG)};
+    for (int i = 0; i < count; i++) {
+        geometry->views[ids[i]] = (matrix_view){
+            repeat(&input, &reads[i], BATCH, 1), repeat(&input, &reads[i], ACROSS, scaling->lines),
+            repeat(&input, &reads[i], ALONG, scaling->depth), .needs_copy = true};
     }
     return CLI_SUCCESS;
 }

@@ -4,10 +4,18 @@
 
 #include "matmul/types.h"
 
+/* How a file's last two axes lie: as the M x K or K x N operand, or as its input's own file. */
+typedef enum scales_order { SCALES_UNSAID, SCALES_AS_OPERAND, SCALES_AS_FILE } scales_order;
+
+typedef struct scale_wishes {
+    scales_order order; /* --scales-as */
+    uint32_t block;     /* --scale-block, or 0. */
+} scale_wishes;
+
 /* Finds the scaling of OPERAND_A or OPERAND_B, and adds to the geometry the views that lay its
- * scales and zeros out as the library takes them. `block` is --scale-block, or 0. */
+ * scales and zeros out as the library takes them. A file with several readings is refused. */
 cli_exit scales_resolve(const file_array *const arrays[OPERAND_COUNT], const product_types *types,
-                        operand_id id, int64_t block, product_geometry *geometry,
+                        operand_id id, scale_wishes wishes, product_geometry *geometry,
                         tg_scaling *scaling);
 
 #endif

@@ -3,7 +3,28 @@
 #include "conformance/products.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
+
+/* One try at the types. It prints nothing, so that advice can be tried before it is given. */
+typedef struct attempt {
+    const file_array *const *arrays;
+    value_range ranges[2]; /* Of A and B, where their values matter. */
+    type_wishes wishes;
+    product_types types;
+    char fault[1024];
+} attempt;
+
+static bool fail(attempt *tried, const char *format, ...) CLI_PRINTF(2, 3);
+
+static bool fail(attempt *tried, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(tried->fault, sizeof tried->fault, format, arguments);
+    va_end(arguments);
+    return false;
+}
 
 bool types_have_weights(const product_types *types)
 {
@@ -16,71 +37,230 @@ static bool is_float(const file_array *array)
     return array->elements.type->kind == ELEMENT_FLOAT;
 }
 
-static type_choice input_choice(tg_type type)
+static type_choice choice_of(tg_type type)
 {
-    return (type_choice){type_unpacked(type), type};
-}
-
-static type_choice without_fp8(type_choice choice)
-{
-    return (type_choice){choice.host, type_is_fp8(choice.device) ? TG_TYPE_F16 : choice.device};
+    return (type_choice){type_unpacked(type), type, false};
 }
 
 /* The float type that a kernel takes and that loses least of this array. */
 static type_choice nearest_float(const file_array *array)
 {
     const tg_type own = array->elements.type->type;
-    return input_choice(is_float(array) && own != TG_TYPE_F64 ? own : TG_TYPE_F32);
+    return choice_of(is_float(array) && own != TG_TYPE_F64 && own != TG_TYPE_NONE ? own
+                                                                                  : TG_TYPE_F32);
 }
 
-typedef struct byte_fit {
-    bool s8, u8;
-} byte_fit;
+/* Every wider float holds fp8 exactly, so it takes the type of what it meets. */
+static type_choice without_fp8(type_choice choice, tg_type beside)
+{
+    if (type_is_fp8(choice.device)) {
+        choice.device = tg_type_bits(beside) > 8 ? beside : TG_TYPE_F16;
+    }
+    return choice;
+}
+
+/* ---- A and B ------------------------------------------------------------------------------- */
 
 /* NumPy's integers are 64 bits wide however small they are, so their values decide. */
-static cli_exit fit_in_a_byte(const file_array *array, byte_fit *fit)
+static bool fits(const attempt *tried, operand_id id, tg_type byte)
 {
-    const element_type *own = array->elements.type;
-    if (type_is_small_integer(own->type)) {
-        *fit = (byte_fit){own->type == TG_TYPE_S8, own->type == TG_TYPE_U8};
-        return CLI_SUCCESS;
-    }
-    const value_range range = elements_range(&array->elements);
-    *fit = (byte_fit){range.least >= INT8_MIN && range.most <= INT8_MAX,
-                      range.least >= 0 && range.most <= UINT8_MAX};
-    if (!fit->s8 && !fit->u8) {
-        return CLI_REFUSE("%s: its %s values span %.15g to %.15g, but integer products take s8 or "
-                          "u8; --in-type f32 multiplies them as floats",
-                          array->name, own->name, range.least, range.most);
-    }
-    return CLI_SUCCESS;
+    const tg_type own = tried->arrays[id]->elements.type->type;
+    const value_range range = tried->ranges[id];
+    return type_is_small_integer(own)
+               ? own == byte
+               : range.least >= type_least(byte) && range.most <= type_most(byte);
 }
 
-static cli_exit choose_integer_inputs(const file_array *a, const file_array *b,
-                                      product_types *types)
+static bool choose_input(attempt *tried, operand_id id, tg_type wish)
 {
-    byte_fit a_fit;
-    byte_fit b_fit;
-    CLI_TRY(fit_in_a_byte(a, &a_fit));
-    CLI_TRY(fit_in_a_byte(b, &b_fit));
-    /* One type for both, where there is one, lets every kernel family run. */
-    const bool both_u8 = a_fit.u8 && b_fit.u8 && !(a_fit.s8 && b_fit.s8);
-    types->operands[OPERAND_A] = input_choice(a_fit.s8 && !both_u8 ? TG_TYPE_S8 : TG_TYPE_U8);
-    types->operands[OPERAND_B] = input_choice(b_fit.s8 && !both_u8 ? TG_TYPE_S8 : TG_TYPE_U8);
-    return CLI_SUCCESS;
-}
-
-/* The type of an input on its own. */
-static cli_exit choose_input(const file_array *array, tg_type wish, type_choice *choice)
-{
-    byte_fit fit = {false, false};
+    const file_array *array = tried->arrays[id];
+    type_choice *choice = &tried->types.operands[id];
     if (wish != TG_TYPE_NONE || is_float(array)) {
-        *choice = wish != TG_TYPE_NONE ? input_choice(wish) : nearest_float(array);
-        return CLI_SUCCESS;
+        *choice = wish != TG_TYPE_NONE ? choice_of(wish) : nearest_float(array);
+        choice->was_asked_for = wish != TG_TYPE_NONE;
+        return true;
     }
-    CLI_TRY(fit_in_a_byte(array, &fit));
-    *choice = input_choice(fit.s8 ? TG_TYPE_S8 : TG_TYPE_U8);
-    return CLI_SUCCESS;
+    *choice = choice_of(fits(tried, id, TG_TYPE_S8) ? TG_TYPE_S8 : TG_TYPE_U8);
+    return fits(tried, id, choice->device) ||
+           fail(tried, "%s: its %s values span %.15g to %.15g, but integer inputs are s8 or u8",
+                array->name, array->elements.type->name, tried->ranges[id].least,
+                tried->ranges[id].most);
+}
+
+static bool pair_inputs(attempt *tried)
+{
+    const char *a = tried->arrays[OPERAND_A]->name;
+    const char *b = tried->arrays[OPERAND_B]->name;
+    type_choice *left = &tried->types.operands[OPERAND_A];
+    type_choice *right = &tried->types.operands[OPERAND_B];
+    if (type_is_fp8(left->device) && type_is_fp8(right->device)) {
+        return true;
+    }
+    *left = without_fp8(*left, right->device);
+    *right = without_fp8(*right, left->device);
+    if (!type_is_small_integer(right->device)) {
+        return left->device == right->device ||
+               fail(tried, "%s is %s but %s is %s, and no kernel multiplies those", a,
+                    tg_type_name(left->host), b, tg_type_name(right->host));
+    }
+    return tg_type_bits(left->device) == 16 ||
+           (left->device != TG_TYPE_F32 && tg_type_bits(right->device) == 8) ||
+           fail(tried, "%s: is %s, but %s weights multiply f16 or bf16", a,
+                tg_type_name(left->host), tg_type_name(right->device));
+}
+
+static bool choose_inputs(attempt *tried)
+{
+    const file_array *a = tried->arrays[OPERAND_A];
+    const file_array *b = tried->arrays[OPERAND_B];
+    const type_wishes wishes = tried->wishes;
+    if (wishes.in == TG_TYPE_S32) {
+        return fail(tried, "the inputs cannot be s32: integer products take s8 or u8");
+    }
+    const bool has_wish = wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE;
+    const bool is_scaled = tried->arrays[OPERAND_B_SCALES] != NULL;
+    if (!has_wish && is_float(a) != is_float(b) && !(is_float(a) && is_scaled)) {
+        return fail(tried, "%s is %s but %s is %s", a->name, a->elements.type->name, b->name,
+                    b->elements.type->name);
+    }
+    /* Scaled integers beside a 16-bit A can only be weights. */
+    const bool keeps_b = is_scaled && !is_float(b) && tg_type_bits(wishes.in) == 16;
+    if (!choose_input(tried, OPERAND_A, wishes.in) ||
+        !choose_input(tried, OPERAND_B,
+                      wishes.b != TG_TYPE_NONE || keeps_b ? wishes.b : wishes.in)) {
+        return false;
+    }
+    /* One type for both, where there is one, lets every kernel family run. */
+    type_choice *inputs = tried->types.operands;
+    if (!has_wish && !is_float(a) && inputs[OPERAND_A].device != inputs[OPERAND_B].device &&
+        fits(tried, OPERAND_A, TG_TYPE_U8) && fits(tried, OPERAND_B, TG_TYPE_U8)) {
+        inputs[OPERAND_A] = inputs[OPERAND_B] = choice_of(TG_TYPE_U8);
+    }
+    return pair_inputs(tried);
+}
+
+/* ---- The rest ------------------------------------------------------------------------------ */
+
+static bool choose_scales(attempt *tried)
+{
+    const file_array *const *arrays = tried->arrays;
+    type_choice *types = tried->types.operands;
+    if (arrays[OPERAND_B_ZEROS] != NULL) {
+        types[OPERAND_B_ZEROS] = choice_of(types[OPERAND_B].host);
+        if (!types_have_weights(&tried->types)) {
+            return fail(tried,
+                        "%s: zeros are for weights, which are integers beside an f16 or bf16 A",
+                        arrays[OPERAND_B_ZEROS]->name);
+        }
+    }
+    for (operand_id input = OPERAND_A; input <= OPERAND_B; input++) {
+        const operand_id id = input == OPERAND_A ? OPERAND_A_SCALES : OPERAND_B_SCALES;
+        if (arrays[id] != NULL && tg_type_bits(types[input].device) > 8) {
+            return fail(tried,
+                        "%s: scales are for integer weights, or for two 8-bit inputs, but %s is %s "
+                        "and %s is %s",
+                        arrays[id]->name, arrays[OPERAND_A]->name,
+                        tg_type_name(types[OPERAND_A].host), arrays[OPERAND_B]->name,
+                        tg_type_name(types[OPERAND_B].host));
+        }
+        if (arrays[id] != NULL) {
+            types[id] = without_fp8(nearest_float(arrays[id]), TG_TYPE_NONE);
+        }
+    }
+    return true;
+}
+
+static bool choose_result(attempt *tried)
+{
+    const bool is_scaled = tried->arrays[OPERAND_A_SCALES] || tried->arrays[OPERAND_B_SCALES];
+    const tg_type input = tried->types.operands[OPERAND_A].device;
+    const tg_type wish = tried->wishes.out;
+    const tg_type type = wish != TG_TYPE_NONE ? wish : cli_default_out_type(input, is_scaled);
+    tried->types.result =
+        (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type, wish != TG_TYPE_NONE};
+    if (type_is_small_integer(type)) {
+        return fail(tried, "the result cannot be %s: an integer result is s32", tg_type_name(type));
+    }
+    if (type == TG_TYPE_S32 && is_scaled) {
+        return fail(tried, "the result cannot be s32: a scaled product is floating-point");
+    }
+    if (type == TG_TYPE_S32 && !type_is_small_integer(input)) {
+        return fail(tried, "an s32 result needs integer inputs, but they are %s",
+                    tg_type_name(input));
+    }
+    if (type == TG_TYPE_S32 && tried->wishes.has_float_epilogue) {
+        return fail(tried,
+                    "an s32 result takes only alpha 1, beta 0 or 1, and no activation but relu");
+    }
+    return true;
+}
+
+static bool choose_addend(attempt *tried, operand_id id)
+{
+    const file_array *array = tried->arrays[id];
+    if (array == NULL) {
+        return true;
+    }
+    const bool is_exact = tried->types.result.device == TG_TYPE_S32;
+    tried->types.operands[id] =
+        is_exact ? choice_of(TG_TYPE_S32) : without_fp8(nearest_float(array), TG_TYPE_NONE);
+    return !is_exact || !is_float(array) ||
+           fail(tried, "%s: is %s, but an s32 result adds only integers", array->name,
+                array->elements.type->name);
+}
+
+static bool choose_all(attempt *tried)
+{
+    tried->types = (product_types){.operands[OPERAND_GROUPS] = choice_of(TG_TYPE_S32)};
+    return choose_inputs(tried) && choose_scales(tried) && choose_result(tried) &&
+           choose_addend(tried, OPERAND_C) && choose_addend(tried, OPERAND_BIAS);
+}
+
+/* ---- What is said -------------------------------------------------------------------------- */
+
+static bool keeps_inputs_finite(const attempt *tried)
+{
+    bool is_finite = true;
+    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+        const tg_type type = tried->types.operands[id].host;
+        double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
+        uint32_t rounded = 0;
+        if (!type_is_small_integer(type)) {
+            tg_convert(TG_TYPE_F64, &largest, type, &rounded, 1, NULL);
+            tg_convert(type, &rounded, TG_TYPE_F64, &largest, 1, NULL);
+        }
+        is_finite &= isfinite(largest) != 0;
+    }
+    return is_finite;
+}
+
+/* Tries other wishes, from those that change least, and names the first that work. */
+static cli_exit refuse_with_advice(const attempt *failed)
+{
+    attempt tried = *failed;
+    tg_type own_fp8 = TG_TYPE_NONE;
+    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+        const element_span *elements = &tried.arrays[id]->elements;
+        tried.ranges[id] = elements_range(elements);
+        own_fp8 = type_is_fp8(elements->type->type) ? elements->type->type : own_fp8;
+    }
+    const tg_type inputs[] = {failed->wishes.in, TG_TYPE_F32, TG_TYPE_F16, TG_TYPE_BF16, own_fp8};
+    for (size_t i = 0; i < 2 * (sizeof inputs / sizeof *inputs); i++) {
+        const bool changes_in = i >= 2;
+        const bool changes_out = i % 2 == 1;
+        const tg_type in = tried.wishes.in = inputs[i / 2];
+        tried.wishes.out = changes_out ? TG_TYPE_F32 : failed->wishes.out;
+        if (changes_in && in == TG_TYPE_NONE) {
+            break;
+        }
+        if (choose_all(&tried) && (!changes_in || keeps_inputs_finite(&tried))) {
+            return CLI_REFUSE("%s; use%s%s%s%s", failed->fault,
+                              changes_out ? " --out-type f32" : "", changes_in ? " --in-type " : "",
+                              changes_in ? tg_type_name(in) : "",
+                              changes_in && in != TG_TYPE_F32 ? " to round to that type" : "");
+        }
+    }
+    return CLI_REFUSE("%s", failed->fault);
 }
 
 /* `what` is "values" or "zeros", and `type` a small integer type. */
@@ -88,126 +268,22 @@ static cli_exit check_values(const file_array *array, tg_type type, const char *
 {
     char words[32];
     snprintf(words, sizeof words, "%s %s", tg_type_name(type), what);
-    return array->elements.type->type == type
+    return array == NULL || array->elements.type->type == type
                ? CLI_SUCCESS
                : elements_check_whole(array->name, &array->elements,
                                       (value_range){type_least(type), type_most(type)}, words);
 }
 
-static cli_exit pair_inputs(const file_array *a, const file_array *b, product_types *types)
-{
-    type_choice *left = &types->operands[OPERAND_A];
-    type_choice *right = &types->operands[OPERAND_B];
-    if (!type_is_fp8(left->device) || !type_is_fp8(right->device)) {
-        *left = without_fp8(*left);
-        *right = without_fp8(*right);
-    }
-    if (type_is_small_integer(right->device) && tg_type_bits(left->device) != 16 &&
-        (left->device == TG_TYPE_F32 || tg_type_bits(right->device) < 8)) {
-        return CLI_REFUSE(
-            "%s: is %s, but %s weights multiply f16 or bf16; choose one with --in-type", a->name,
-            tg_type_name(left->host), tg_type_name(right->device));
-    }
-    const bool are_alike = left->device == right->device || type_is_fp8(left->device);
-    if (!are_alike && !type_is_small_integer(right->device)) {
-        return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
-                          "--in-type f32",
-                          a->name, tg_type_name(left->host), b->name, tg_type_name(right->host));
-    }
-    return CLI_SUCCESS;
-}
-
-static cli_exit choose_inputs(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
-                              product_types *types)
-{
-    const file_array *a = arrays[OPERAND_A];
-    const file_array *b = arrays[OPERAND_B];
-    if (wishes.in == TG_TYPE_S32) {
-        return CLI_REFUSE("--in-type is s32, but integer products take s8 or u8");
-    }
-    const bool has_wish = wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE;
-    const bool is_scaled = arrays[OPERAND_B_SCALES] != NULL;
-    if (!has_wish && !is_float(a) && !is_float(b)) {
-        return choose_integer_inputs(a, b, types);
-    }
-    if (!has_wish && is_float(a) != is_float(b) && !(is_float(a) && is_scaled)) {
-        return CLI_REFUSE("%s is %s but %s is %s; choose one type for both with --in-type, such as "
-                          "--in-type f32%s",
-                          a->name, a->elements.type->name, b->name, b->elements.type->name,
-                          is_float(a) ? ", or make B weights with --b-type" : "");
-    }
-    /* Scaled integers beside a 16-bit A can only be weights. */
-    const bool keeps_b = is_scaled && !is_float(b) && tg_type_bits(wishes.in) == 16;
-    const tg_type b_wish = wishes.b != TG_TYPE_NONE || keeps_b ? wishes.b : wishes.in;
-    CLI_TRY(choose_input(a, wishes.in, &types->operands[OPERAND_A]));
-    CLI_TRY(choose_input(b, b_wish, &types->operands[OPERAND_B]));
-    CLI_TRY(pair_inputs(a, b, types));
-    return type_is_small_integer(wishes.b) ? check_values(b, wishes.b, "values") : CLI_SUCCESS;
-}
-
-static cli_exit choose_scales(const file_array *const arrays[OPERAND_COUNT], product_types *types)
-{
-    const file_array *zeros = arrays[OPERAND_B_ZEROS];
-    if (zeros != NULL && !types_have_weights(types)) {
-        return CLI_REFUSE("%s: zeros are for weights: an f16 or bf16 A, and --b-type", zeros->name);
-    }
-    for (operand_id input = OPERAND_A; input <= OPERAND_B; input++) {
-        const operand_id id = input == OPERAND_A ? OPERAND_A_SCALES : OPERAND_B_SCALES;
-        const tg_type type = types->operands[input].device;
-        if (arrays[id] != NULL && tg_type_bits(type) > 8) {
-            return CLI_REFUSE(
-                "%s: scales are for weights and for products of 8-bit inputs, but %s runs as %s",
-                arrays[id]->name, arrays[input]->name, tg_type_name(type));
-        }
-        if (arrays[id] != NULL) {
-            types->operands[id] = without_fp8(nearest_float(arrays[id]));
-        }
-    }
-    if (zeros == NULL) {
-        return CLI_SUCCESS;
-    }
-    types->operands[OPERAND_B_ZEROS] = input_choice(types->operands[OPERAND_B].host);
-    return check_values(zeros, types->operands[OPERAND_B].host, "zeros");
-}
-
-static cli_exit choose_result(tg_type out_type, bool is_scaled, product_types *types)
-{
-    const tg_type input = types->operands[OPERAND_A].device;
-    const tg_type type =
-        out_type != TG_TYPE_NONE ? out_type : cli_default_out_type(input, is_scaled);
-    if (type == TG_TYPE_S32 && is_scaled) {
-        return CLI_REFUSE("--out-type is s32, but a scaled product is floating-point");
-    }
-    if (type_is_small_integer(type)) {
-        return CLI_REFUSE("--out-type is %s, but an integer result is s32", tg_type_name(type));
-    }
-    if (type == TG_TYPE_S32 && !type_is_small_integer(input)) {
-        return CLI_REFUSE("--out-type s32 needs integer inputs, but they are %s",
-                          tg_type_name(input));
-    }
-    types->result = (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type};
-    return CLI_SUCCESS;
-}
-
-static cli_exit choose_addend(const file_array *array, tg_type result, type_choice *choice)
-{
-    if (result == TG_TYPE_S32 && is_float(array)) {
-        return CLI_REFUSE("%s: is %s, but an s32 result adds only integers; use --out-type f32",
-                          array->name, array->elements.type->name);
-    }
-    *choice = result == TG_TYPE_S32 ? input_choice(TG_TYPE_S32) : without_fp8(nearest_float(array));
-    return CLI_SUCCESS;
-}
-
-static void note_change(const file_array *array, type_choice choice, bool was_asked_for)
+static void note_change(const file_array *array, type_choice choice)
 {
     const element_type *own = array->elements.type;
     if (type_is_fp8(choice.host) && choice.host != choice.device) {
         cli_say("note: %s: %s is widened exactly to %s, as no kernel takes it here", array->name,
                 tg_type_name(choice.host), tg_type_name(choice.device));
-    } else if (choice.host != own->type && !was_asked_for) {
+    } else if (choice.host != own->type && !choice.was_asked_for) {
         cli_say("note: %s: %s is %s to %s", array->name, own->name,
-                choice.host == TG_TYPE_F32 ? "rounded" : "converted exactly",
+                choice.host == TG_TYPE_F32 && own->size >= sizeof(float) ? "rounded"
+                                                                         : "converted exactly",
                 tg_type_name(choice.host));
     }
 }
@@ -215,39 +291,23 @@ static void note_change(const file_array *array, type_choice choice, bool was_as
 cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
                       product_types *types)
 {
-    *types = (product_types){.operands[OPERAND_GROUPS] = input_choice(TG_TYPE_S32)};
-    CLI_TRY(choose_inputs(arrays, wishes, types));
-    CLI_TRY(choose_scales(arrays, types));
-    CLI_TRY(choose_result(wishes.out, arrays[OPERAND_A_SCALES] || arrays[OPERAND_B_SCALES], types));
-    for (operand_id id = OPERAND_C; id <= OPERAND_BIAS; id++) {
-        if (arrays[id] != NULL) {
-            CLI_TRY(choose_addend(arrays[id], types->result.device, &types->operands[id]));
+    attempt tried = {.arrays = arrays, .wishes = wishes};
+    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+        if (!is_float(arrays[id]) && !type_is_small_integer(arrays[id]->elements.type->type)) {
+            tried.ranges[id] = elements_range(&arrays[id]->elements);
         }
     }
-    const bool asked_for[OPERAND_COUNT] = {wishes.in != TG_TYPE_NONE,
-                                           wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE};
+    if (!choose_all(&tried)) {
+        return refuse_with_advice(&tried);
+    }
+    *types = tried.types;
+    CLI_TRY(type_is_small_integer(wishes.b) ? check_values(arrays[OPERAND_B], wishes.b, "values")
+                                            : CLI_SUCCESS);
+    CLI_TRY(check_values(arrays[OPERAND_B_ZEROS], types->operands[OPERAND_B].host, "zeros"));
     for (operand_id id = OPERAND_A; id <= OPERAND_B_SCALES; id++) {
         if (arrays[id] != NULL) {
-            note_change(arrays[id], types->operands[id], asked_for[id]);
+            note_change(arrays[id], types->operands[id]);
         }
     }
     return CLI_SUCCESS;
-}
-
-static double largest_magnitude(const file_array *array)
-{
-    const value_range range = elements_range(&array->elements);
-    return nearbyint(fmax(-range.least, range.most));
-}
-
-void types_note_wrapping(const file_array *a, const file_array *b, const product_types *types,
-                         int64_t k)
-{
-    /* The first two tests spare nearly every product the pass over its values. */
-    if (type_is_small_integer(types->operands[OPERAND_A].device) &&
-        k > INT32_MAX / (UINT8_MAX * UINT8_MAX) &&
-        (double)k * largest_magnitude(a) * largest_magnitude(b) > INT32_MAX) {
-        cli_say("note: K is long enough for these integers' s32 sums to wrap; with --in-type f32 "
-                "and no scales they would round instead");
-    }
 }

@@ -11,6 +11,7 @@
 typedef struct type_choice {
     tg_type host;
     tg_type device;
+    bool was_asked_for; /* Values may then overflow or vanish in it. */
 } type_choice;
 
 typedef struct product_types {
@@ -18,20 +19,16 @@ typedef struct product_types {
     type_choice result;
 } product_types;
 
-/* --in-type, --b-type and --out-type, or TG_TYPE_NONE. */
 typedef struct type_wishes {
-    tg_type in, b, out;
+    tg_type in, b, out;      /* --in-type, --b-type and --out-type, or TG_TYPE_NONE. */
+    bool has_float_epilogue; /* An s32 result cannot take its alpha, beta or activation. */
 } type_wishes;
 
 /* All but A and B may be NULL. Every change of type that the user did not ask for gets a note,
- * but for zeros and offsets. */
+ * but for zeros and offsets. A refusal names only options that were tried, and work. */
 cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
                       product_types *types);
 
 bool types_have_weights(const product_types *types);
-
-/* Gives a note where sums of `k` products of these integers could pass the range of s32. */
-void types_note_wrapping(const file_array *a, const file_array *b, const product_types *types,
-                         int64_t k);
 
 #endif

@@ -1,1 +1,1 @@
-target_sources(tilegemm_command PRIVATE tune_command.c)
+target_sources(tilegemm_command PRIVATE findings.c room.c tune_command.c)

@@ -1,11 +1,11 @@
 /* tilegemm tune: a search for each product, saved as soon as it ends. */
 #include "bench/race.h"
 #include "cli/commands.h"
-#include "inspect/description.h"
-#include "inspect/packed.h"
 #include "inspect/profile.h"
 #include "inspect/shape_list.h"
 #include "inspect/tuning_file.h"
+#include "tune/findings.h"
+#include "tune/room.h"
 
 #include <math.h>
 #include <signal.h>
@@ -16,17 +16,18 @@ enum { DEFAULT_SECONDS_EACH = 30 };
 typedef struct tuning_run {
     shape_list shapes;
     product_recipe recipe;
+    tg_problem epilogue;
     const char *output, *selector, *kernel, *earlier_path;
     float budget; /* Seconds for the whole run; 0: not given. */
     bool json;
 
     tg_device *device;
     json_t *profile;
-    tg_tuning *earlier, *saved; /* From --tuning, and from the output as it was. */
-    size_t count, started;      /* Products that need a search. */
+    tg_tuning *earlier;    /* From --tuning. */
+    size_t count, started; /* Products that need a search. */
     double deadline, searched_seconds;
-    json_t *results;
-    bool wrong; /* Some kernel was. */
+    tuning_room room;
+    findings found;
 
     /* Of the present search. */
     json_t *trials;
@@ -67,6 +68,7 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
         {"tuning", "FILE", "leave out the products that this tuning already serves", cli_parse_text,
          (void *)&run->earlier_path, 0},
         RECIPE_OPTIONS(&run->recipe),
+        EPILOGUE_OPTIONS(&run->epilogue),
         CLI_DEVICE_OPTION((void *)&run->selector),
         CLI_JSON_OPTION(&run->json),
         {0},
@@ -95,24 +97,7 @@ static tg_problem problem_of(const tuning_run *run, cli_shape shape, cli_layout 
 {
     tg_problem problem = recipe_problem(&run->recipe, shape, layout);
     problem.kernel = run->kernel;
-    return problem;
-}
-
-static cli_exit is_served(const tuning_run *run, cli_shape shape, cli_layout layout, bool *served)
-{
-    tg_problem problem = recipe_problem(&run->recipe, shape, layout);
-    problem.tuning = run->earlier;
-    tg_error error = TG_ERROR_INIT;
-    tg_schedule *schedule = NULL;
-    CLI_TRY(cli_check(
-        tg_schedule_create(tg_device_profile(run->device), &problem, &schedule, &error), &error));
-    json_t *explanation = NULL;
-    json_t *kernel = NULL;
-    const cli_exit status = packed_explain(schedule, &problem, &explanation, &kernel);
-    *served = member_flag(kernel, "tuned");
-    json_decref(explanation);
-    tg_schedule_destroy(schedule);
-    return status;
+    return with_epilogue(problem, &run->epilogue);
 }
 
 static cli_exit for_each_product(tuning_run *run, product_action *act)
@@ -122,9 +107,12 @@ static cli_exit for_each_product(tuning_run *run, product_action *act)
         const cli_layout *layouts = NULL;
         const size_t count = shape_list_layouts(&run->shapes, &run->shapes.rows[row], &layouts);
         for (size_t i = 0; i < count && caught_signal == 0; i++) {
-            bool served = false;
-            CLI_TRY(run->earlier ? is_served(run, shape, layouts[i], &served) : CLI_SUCCESS);
-            CLI_TRY(served ? CLI_SUCCESS : act(run, shape, layouts[i]));
+            char tuned[TUNING_KERNEL_SIZE] = "";
+            if (run->earlier != NULL) {
+                CLI_TRY(tuning_kernel_for(run->earlier, tg_device_profile(run->device),
+                                          problem_of(run, shape, layouts[i]), tuned));
+            }
+            CLI_TRY(tuned[0] != '\0' ? CLI_SUCCESS : act(run, shape, layouts[i]));
         }
     }
     return CLI_SUCCESS;
@@ -142,22 +130,16 @@ static cli_exit count_product(tuning_run *run, cli_shape shape, cli_layout layou
         tg_schedule_create(tg_device_profile(run->device), &problem, &schedule, &error);
     tg_schedule_destroy(schedule);
     run->count++;
-    return cli_check(status, &error);
+    CLI_TRY(cli_check(status, &error));
+    return room_reserve(&run->room, &problem);
 }
 
 static int observe(void *context, const tg_trial *trial)
 {
-    static const char *const outcomes[] = {
-        [TG_TRIAL_TIMED] = "timed", [TG_TRIAL_WRONG] = "wrong", [TG_TRIAL_SKIPPED] = "skipped"};
     tuning_run *run = context;
-    const bool timed = trial->outcome == TG_TRIAL_TIMED;
-    run->wrong |= trial->outcome == TG_TRIAL_WRONG;
-    json_array_append_new(run->trials, json_pack("{ss ss so* ss*}", "kernel", trial->kernel,
-                                                 "outcome", outcomes[trial->outcome], "seconds",
-                                                 timed ? json_real(trial->seconds) : NULL, "reason",
-                                                 timed ? NULL : trial->reason));
+    findings_log_trial(&run->found, run->trials, trial);
     const double left = trial->remaining_seconds + run->later_seconds;
-    if (timed) {
+    if (trial->outcome == TG_TRIAL_TIMED) {
         cli_say("  [%u/%u, about %.0f s left] %10.4f ms  %s", trial->number, trial->count, left,
                 trial->seconds * 1e3, trial->kernel);
     } else {
@@ -166,30 +148,6 @@ static int observe(void *context, const tg_trial *trial)
                 trial->reason);
     }
     return caught_signal;
-}
-
-static cli_exit keep_result(tuning_run *run, cli_shape shape, cli_layout layout,
-                            const tg_tuning *found)
-{
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    json_t *document = NULL;
-    CLI_TRY(cli_check(tg_tuning_to_json(found, &text, &error), &error));
-    CLI_TRY(cli_adopt_json(text, &document));
-    const json_t *entry = json_array_get(json_object_get(document, "entries"), 0);
-    const double seconds = member_number(entry, "seconds");
-    const double gflops = 2e-9 * (double)shape.m * (double)shape.n * (double)shape.k / seconds;
-    if (!run->json) {
-        printf(SHAPE_FORMAT " %s: %.4f ms, %.2f GFLOP/s, %s\n", shape.m, shape.n, shape.k,
-               cli_layout_name(layout), seconds * 1e3, gflops, member_text(entry, "kernel"));
-    }
-    const tg_problem problem = problem_of(run, shape, layout);
-    json_t *result = describe_as_json(
-        &problem, json_pack("{ss sf sf sO}", "kernel", member_text(entry, "kernel"), "seconds",
-                            seconds, "gflops", gflops, "trials", run->trials));
-    json_decref(document);
-    return json_array_append_new(run->results, result) == 0 ? CLI_SUCCESS
-                                                            : CLI_REFUSE("out of host memory");
 }
 
 /* Each search gets an equal share of the time that is left. */
@@ -209,15 +167,11 @@ static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout
     json_decref(run->trials);
     run->trials = json_array();
     tg_problem problem = problem_of(run, shape, layout);
-    problem.tuning = run->saved; /* A search that is cut short then loses nothing. */
+    problem.tuning = run->found.saved; /* A search that is cut short then loses nothing. */
     tg_error error = TG_ERROR_INIT;
     tg_tuning *found = NULL;
     CLI_TRY(cli_check(tg_tune(run->device, &problem, share, observe, run, &found, &error), &error));
-    cli_exit status = tuning_file_merge(run->output, found);
-    if (status == CLI_SUCCESS) {
-        status = keep_result(run, shape, layout, found);
-    }
-    tg_tuning_destroy(found);
+    const cli_exit status = findings_add(&run->found, &problem, found, run->trials);
     run->searched_seconds += host_seconds() - start;
     return status;
 }
@@ -227,12 +181,14 @@ static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout
 static cli_exit tune(tuning_run *run, int argc, char **argv)
 {
     CLI_TRY(parse(argc, argv, run));
-    CLI_TRY(tuning_file_check(run->output, &run->saved));
+    CLI_TRY(tuning_file_check(run->output, &run->found.saved));
     tg_error error = TG_ERROR_INIT;
     CLI_TRY(cli_check(tg_device_open(run->selector, &run->device, &error), &error));
     CLI_TRY(profile_of_device(run->device, run->selector, &run->profile));
     CLI_TRY(tuning_file_load(run->earlier_path, tg_device_profile(run->device), &run->earlier));
     CLI_TRY(shape_list_add_suites(&run->shapes, profile_is_cpu(run->profile)));
+    CLI_TRY(
+        room_measure(&run->room, run->output, run->found.saved, tg_device_profile(run->device)));
     CLI_TRY(for_each_product(run, count_product));
     if (run->count == 0) {
         cli_say("%s, with any built-in tuning, already serves every product", run->earlier_path);
@@ -240,19 +196,24 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
 
     run->deadline = host_seconds() +
                     (run->budget > 0 ? run->budget : DEFAULT_SECONDS_EACH * (double)run->count);
+    run->found.path = run->output;
+    run->found.device = run->device;
+    run->found.prints_lines = !run->json;
     catch_interruptions();
-    const cli_exit status = for_each_product(run, tune_product);
+    const cli_exit searched = for_each_product(run, tune_product);
+    const cli_exit saved = findings_save(&run->found);
+    const cli_exit status = searched != CLI_SUCCESS ? searched : saved;
     if (status == CLI_SUCCESS && (run->started < run->count || caught_signal != 0)) {
         cli_say("%s after %zu of %zu products; %s has what was found",
                 caught_signal ? "interrupted" : "the budget ran out", run->started, run->count,
                 run->output);
     }
-    if (run->json && (status == CLI_SUCCESS || json_array_size(run->results) > 0)) {
-        CLI_TRY(
-            cli_print_json(json_pack("{sO sO}", "device", run->profile, "results", run->results)));
+    if (run->json && (status == CLI_SUCCESS || json_array_size(run->found.results) > 0)) {
+        CLI_TRY(cli_print_json(
+            json_pack("{sO sO}", "device", run->profile, "results", run->found.results)));
     }
     CLI_TRY(status);
-    return run->wrong
+    return run->found.wrong
                ? CLI_FAIL(
                      "kernels that computed wrongly or faulted were dropped; run 'tilegemm check'")
                : CLI_SUCCESS;
@@ -260,13 +221,13 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
 
 cli_exit tune_command(int argc, char **argv)
 {
-    tuning_run run = {.results = json_array()};
+    tuning_run run = {.found.results = json_array()};
     const cli_exit status = tune(&run, argc, argv);
     json_decref(run.trials);
-    json_decref(run.results);
+    findings_release(&run.found);
+    room_release(&run.room);
     json_decref(run.profile);
     tg_tuning_destroy(run.earlier);
-    tg_tuning_destroy(run.saved);
     tg_device_destroy(run.device);
     shape_list_release(&run.shapes);
     if (caught_signal != 0) { /* A shell stops its script only for a child that the signal ended. */

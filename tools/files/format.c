@@ -1,0 +1,46 @@
+#include "files/format.h"
+
+#include "files/npy.h"
+
+static const struct {
+    const char *name;
+    const char *magic;
+} formats[] = {
+    [FORMAT_OTHER] = {"in no known format", NULL},
+    [FORMAT_NPY] = {"a .npy file", NPY_MAGIC},
+    [FORMAT_SAFETENSORS] = {"a safetensors file", NULL},
+    [FORMAT_JSON] = {"JSON, as saved results, tunings and checkpoints' indexes are", NULL},
+    [FORMAT_ZIP] = {"a zip archive, as .npz and PyTorch files are", "PK\3\4"},
+    [FORMAT_PICKLE] = {"a pickle, as old PyTorch files are", "\x80\2"},
+    [FORMAT_GGUF] = {"a GGUF file", "GGUF"},
+    [FORMAT_HDF5] = {"an HDF5 file", "\x89HDF"},
+    [FORMAT_LFS_POINTER] = {"a Git LFS pointer", "version https://git-lfs"},
+};
+
+/* It has no magic, but starts with a modest 64-bit length and then a JSON object. */
+static bool is_safetensors(text contents)
+{
+    uint64_t length = 0;
+    return text_take_little_endian(&contents, sizeof length, &length) && length <= UINT32_MAX &&
+           text_take(&contents, "{");
+}
+
+file_format format_of(text contents)
+{
+    if (is_safetensors(contents)) { /* First, because its length may spell a short magic. */
+        return FORMAT_SAFETENSORS;
+    }
+    for (file_format format = 0; format < sizeof formats / sizeof *formats; format++) {
+        if (formats[format].magic != NULL && text_take(&contents, formats[format].magic)) {
+            return format;
+        }
+    }
+    text_take(&contents, BYTE_ORDER_MARK);
+    text_skip(&contents, " \t\r\n");
+    return text_take(&contents, "{") ? FORMAT_JSON : FORMAT_OTHER;
+}
+
+const char *format_name(file_format format)
+{
+    return formats[format].name;
+}

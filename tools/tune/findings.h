@@ -1,0 +1,34 @@
+/* The winners of searches, on their way into a tuning's file, where none replaces a faster one. */
+#ifndef TILEGEMM_TUNE_FINDINGS_H
+#define TILEGEMM_TUNE_FINDINGS_H
+
+#include "cli/report.h"
+#include "files/rewrite_timer.h"
+
+typedef struct finding finding;
+
+/* Set the first five members, and zero the rest. */
+typedef struct findings {
+    const char *path;
+    tg_device *device;
+    bool prints_lines;
+    json_t *results;  /* One for each winner that was saved, as --json prints them. */
+    tg_tuning *saved; /* What the file held when last seen, or NULL. */
+
+    bool wrong; /* Some kernel was. */
+    finding *unsaved, *newest;
+    rewrite_timer timer;
+} findings;
+
+/* Adds a trial to an array of them, as --json prints it. */
+void findings_log_trial(findings *all, json_t *trials, const tg_trial *trial);
+
+/* Takes over what a search found, and saves it unless saving has been taking most of the time. */
+cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found, json_t *trials);
+
+/* Saves all that were put off. */
+cli_exit findings_save(findings *all);
+
+void findings_release(findings *all);
+
+#endif
