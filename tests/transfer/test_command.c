@@ -4,7 +4,9 @@
 
 #include <stdlib.h>
 
-#define MATRIX "--type f16 --sizes 300,1000 --strides 1008,1 --tile 128,64 "
+#define TENSOR "--type f16 --sizes 300,1000 --strides 1008,1 "
+#define MATRIX TENSOR "--tile 128,64 "
+#define UNSTRIDED "--target sm_90a --type f16 --sizes 300,1000 --tile 128,64 "
 #define HOPPER "--target sm_90a " MATRIX
 #define IMAGES "--sizes 2,14,9,64 --strides 8064,576,64,1 "
 
@@ -71,7 +73,9 @@ static void defaults_follow_from_the_other_options(void **state)
 static void numbers_are_decimal_or_hexadecimal(void **state)
 {
     (void)state;
-    assert_json_has(run_transfer(HOPPER "--json --sizes 010,0X10"), "'globalDim':[16,10]");
+    assert_json_has(
+        run_transfer("--json --target sm_90a --sizes 010,0X10 --strides 16,1 --tile 8,8"),
+        "'globalDim':[16,10]");
 }
 
 static void the_image_shows_swizzle_fill_and_padding(void **state)
@@ -117,16 +121,16 @@ static void bad_input_names_its_cause(void **state)
         {HOPPER "--pad 0,0", "must be at least 1"},
         {HOPPER "--iterate 0,0,0", "must be at least 1"},
         {HOPPER "--pad 8,1", "sm_90a has no padding"},
-        {HOPPER "--target gfx1250 --swizzle 128", "gfx1250 has no swizzle"},
+        {MATRIX "--target gfx1250 --swizzle 128", "gfx1250 has no swizzle"},
         {HOPPER "--swizzle 64", "row_over_swizzle: tile[1] is 64, but must be at most 32"},
         {HOPPER "--buffer-type bf16", "element_type_mismatch"},
         {HOPPER "--buffer-shape 64,128", "buffer_shape_mismatch"},
         {HOPPER "--coordinates 0,0,0", "coordinate_count"},
-        {HOPPER "--strides 992,1 --nested-strides", "strides_not_nested"},
+        {UNSTRIDED "--strides 992,1 --nested-strides", "strides_not_nested"},
         {HOPPER "--image --store", "--image shows a load"},
-        {HOPPER "--image --strides 0x10000000,1", "at most 268435456 bytes into its tensor"},
-        {HOPPER "--image --target gfx1250 --tile 4096,4096", "a buffer of at most 1048576"},
-        {HOPPER "--image --tile 8,8 --swizzle 128", "layout_not_documented"},
+        {UNSTRIDED "--image --strides 0x10000000,1", "at most 268435456 bytes into its tensor"},
+        {TENSOR "--image --target gfx1250 --tile 4096,4096", "a buffer of at most 1048576"},
+        {TENSOR "--target sm_90a --image --tile 8,8 --swizzle 128", "layout_not_documented"},
         {"--target sm_100a " MATRIX "--image --swizzle 128-atom-32-flip-8",
          "layout_not_documented"},
         {HOPPER "stray", "unexpected argument 'stray'"},
