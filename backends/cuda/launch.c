@@ -79,7 +79,8 @@ static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_err
     const tg_cuda_device *device = executable->device;
     const tg_cuda_program *program = &executable->program;
     const tg_kernel *kernel = launch->kernel;
-    const uint32_t resident = executable->resident_clusters;
+    const uint32_t limit = launch->resident_limit ? launch->resident_limit : UINT32_MAX;
+    const uint32_t resident = TG_MIN(executable->resident_clusters, limit);
     tg_cuda_arguments call = tg_cuda_product_arguments(launch, program, resident);
     const pass product = {.function = executable->product,
                           .clusters = program->persistent ? TG_MIN(call.grid.items, resident)

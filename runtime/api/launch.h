@@ -21,8 +21,9 @@ typedef struct tg_launch {
     const tg_executable *executable;
     struct tg_pace *pace; /* Of the kernel. Only the library's own submissions use it. */
     uint32_t m, batch_count;
-    uint32_t n; /* The problem's, unless this is a slice. */
-    uint32_t k; /* The problem's, or 0 if the inputs are not to be read. */
+    uint32_t n;              /* The problem's, unless this is a slice. */
+    uint32_t k;              /* The problem's, or 0 if the inputs are not to be read. */
+    uint32_t resident_limit; /* 0, or the most clusters that a persistent kernel may start. */
     float alpha, beta;
     tg_operand a, b, c, d; /* With groups, B's batch stride steps between them. */
     /* A row for each block of lines. The batch stride is 0 if the input's is. */

@@ -13,7 +13,7 @@
 
 enum {
     RAGGED_EDGE = 3, /* Elements past the last whole tile. No vector has so many. */
-    FEW = 2,         /* Batches, groups or splits, where there may be more than one. */
+    FEW = 2, /* Batches, groups, splits or persistent clusters, where there may be several. */
     /* Elements. Rows of C and D are then aligned, so that the tiles inside take the fast stores. */
     RESULT_GRAIN = 8
 };
@@ -45,7 +45,9 @@ static subject subject_of(const tg_problem *problem, const tg_kernel *kernel)
     product->min_m = product->max_m = (height * TG_MAX(product->group_count, 1)) + RAGGED_EDGE;
     product->n = TG_MAX(width, problem->b_scaling.lines) + RAGGED_EDGE;
     product->k = (step * steps * small.kernel.split_k) + RAGGED_EDGE;
-    product->input_alignment = kernel->aligned ? TG_FAST_ALIGNMENT : 0;
+    /* A fallback may count on the lesser alignment that was promised. */
+    product->input_alignment =
+        kernel->aligned ? TG_FAST_ALIGNMENT : TG_MIN(problem->input_alignment, TG_FAST_ALIGNMENT);
     product->struct_size = sizeof *product;
     product->workspace_limit = TG_NO_WORKSPACE_LIMIT;
     product->kernel = NULL;
@@ -128,6 +130,7 @@ static tg_status prepare_launch(const test_run *run, uint64_t scratch, tg_launch
     dispatch.group_offsets = spans[GROUP_OFFSETS];
     TG_TRY(tg_dispatch_check_for(problem, &run->of->kernel, &dispatch, launch, error));
     launch->executable = run->executable;
+    launch->resident_limit = FEW;
     return TG_OK;
 }
 
@@ -165,8 +168,8 @@ static tg_status examine(test_run *run, tg_device *device, const tg_lent_queue *
 
     const tg_problem *small = &run->of->problem;
     char finding[TG_REASON_SIZE / 2];
-    if (!tg_known_result_matches(&run->known, run->image, run->leading_dimension, finding,
-                                 sizeof finding)) {
+    if (!tg_known_result_matches(&run->known, run->of->kernel.solver, run->image,
+                                 run->leading_dimension, finding, sizeof finding)) {
         snprintf(fault, TG_REASON_SIZE,
                  "it is wrong on a known product of %" PRId64 "x%" PRId64 "x%" PRId64 ": %s",
                  small->max_m, small->n, small->k, finding);

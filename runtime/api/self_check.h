@@ -1,9 +1,9 @@
 /* Running a kernel once on a small product whose result is known, before it is trusted.
  *
- * The product has the problem's types, layouts, scales and epilogue, and so runs the very code that
- * a plan would. It covers a whole cluster of tiles and a ragged edge beyond it each way, and its K
- * goes round all the stages. It depends on no size of the problem's, so a device keeps each verdict
- * for later plans. */
+ * The product has the problem's types, layouts, scales and epilogue, and runs in the pipeline or
+ * module that a plan would use. It covers a whole cluster of tiles and a ragged edge beyond it each
+ * way, its K goes round all the stages, and a persistent block takes several tiles. It depends on
+ * no size of the problem's, so a device keeps each verdict for later plans. */
 #ifndef TG_API_SELF_CHECK_H
 #define TG_API_SELF_CHECK_H
 

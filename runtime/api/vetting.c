@@ -30,6 +30,19 @@ static tg_status vet(const vetting *self, const tg_problem *problem, const tg_ke
     return status;
 }
 
+/* The last kernel that was dropped splits K. If it is wrong unsplit too, the split is innocent. */
+static tg_status assign_blame(const vetting *self, const tg_problem *problem)
+{
+    tg_dropped *dropped = self->dropped;
+    const uint32_t last = dropped->count - 1;
+    tg_kernel unsplit = dropped->all[last].kernel;
+    unsplit.split_k = 1;
+    TG_TRY(vet(self, problem, &unsplit));
+    dropped->all[last] = dropped->all[dropped->count - 1];
+    dropped->count = last + 1;
+    return TG_OK;
+}
+
 /* Stops at the first kernel that is wrong. */
 static tg_status vet_all(const vetting *self, const tg_schedule *schedule)
 {
@@ -45,6 +58,10 @@ static tg_status vet_all(const vetting *self, const tg_schedule *schedule)
     }
     for (uint32_t i = 0; i < schedule->interval_count && dropped->count == before; i++) {
         TG_TRY(vet(self, &schedule->problem, &schedule->intervals[i].kernel));
+        if (dropped->count > before && schedule->intervals[i].kernel.split_k > 1 &&
+            survey->request.solver == NULL) {
+            TG_TRY(assign_blame(self, &schedule->problem));
+        }
     }
     return TG_OK;
 }

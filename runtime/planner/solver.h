@@ -99,6 +99,11 @@ struct tg_solver {
      * listed as candidates, but the cost model never picks one unless the family is forced. */
     bool by_name_only;
 
+    /* Its floating-point sums may be a little off even where f32 holds every partial sum. Vulkan
+     * leaves the precision of matrices to the driver, and RDNA3's are reported to miss sums of
+     * small integers: https://github.com/ROCm/rocm-systems/issues/12056 */
+    bool sums_may_drift;
+
     /* Calls tg_offer for each kernel that agrees with the request, and tg_decline for each that it
      * cannot run. */
     void (*enumerate)(tg_query *query);

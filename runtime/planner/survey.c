@@ -53,10 +53,12 @@ static bool is_dropped(const tg_survey *survey, const tg_kernel *kernel)
     uint32_t strikes = 0;
     for (uint32_t i = 0; i < survey->dropped_count; i++) {
         const tg_kernel *wrong = &survey->dropped->all[i].kernel;
-        if (tg_kernels_equal(wrong, kernel)) {
-            return true;
+        if (wrong->split_k == 1 && wrong->solver == kernel->solver) {
+            if (have_same_parameters(wrong, kernel) && wrong->aligned == kernel->aligned) {
+                return true;
+            }
+            strikes++;
         }
-        strikes += wrong->solver == kernel->solver && wrong->split_k == 1;
     }
     return strikes >= TG_FAMILY_STRIKES && !have_same_parameters(kernel, &survey->model);
 }

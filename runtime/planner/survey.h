@@ -13,8 +13,8 @@ enum {
     TG_MAX_DROPPED = (TG_FAMILY_STRIKES * TG_MAX_SOLVERS) + 4
 };
 
-/* The kernels that gave wrong results on a device. One that splits K rules out only splitting,
- * since the fault may be in the reduction that all families share. */
+/* The kernels that gave wrong results on a device. One that is wrong only when it splits K rules
+ * out splitting, since the fault may be in the reduction that all families share. */
 typedef struct tg_dropped {
     uint32_t count;
     /* Only the first so many count in settling how a batch-invariant product sums, because the

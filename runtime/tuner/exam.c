@@ -114,8 +114,8 @@ static tg_status poison(tg_exam *exam, tg_buffer *buffer, uint64_t size, tg_erro
     return TG_OK;
 }
 
-tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, char *fault, size_t fault_size,
-                         tg_error *error)
+tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, const tg_solver *family, char *fault,
+                         size_t fault_size, tg_error *error)
 {
     const uint64_t d_bytes = tg_buffer_span(exam->d).size;
     fault[0] = '\0';
@@ -123,8 +123,8 @@ tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, char *fault, size_t
     TG_TRY(poison(exam, exam->workspace, tg_plan_max_workspace_size(plan), error));
     TG_TRY(tg_plan_run(plan, &exam->dispatches[0], error));
     TG_TRY(tg_buffer_read(exam->d, 0, exam->scratch, d_bytes, error));
-    tg_known_result_matches(&exam->known, exam->scratch, (uint64_t)exam->known.problem.n, fault,
-                            fault_size);
+    tg_known_result_matches(&exam->known, family, exam->scratch, (uint64_t)exam->known.problem.n,
+                            fault, fault_size);
     return TG_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef TG_TUNER_EXAM_H
 #define TG_TUNER_EXAM_H
 
+#include "planner/solver.h"
 #include "verify/known_product.h"
 
 enum { TG_MAX_INPUT_COPIES = 256 };
@@ -26,9 +27,10 @@ void tg_exam_release(tg_exam *exam);
 /* Gives every dispatch at least this much workspace. If it fails they keep what they had. */
 tg_status tg_exam_reserve(tg_exam *exam, uint64_t workspace_bytes, tg_error *error);
 
-/* Runs the plan on a poisoned D and workspace. `fault` is left empty if its result is right. */
-tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, char *fault, size_t fault_size,
-                         tg_error *error);
+/* Runs the plan, whose kernel is of that family, on a poisoned D and workspace. `fault` is left
+ * empty if its result is right. */
+tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, const tg_solver *family, char *fault,
+                         size_t fault_size, tg_error *error);
 
 /* Gives the mean time of `repeats` products in one submission. */
 tg_status tg_exam_time(tg_exam *exam, const tg_plan *plan, uint32_t repeats, double *seconds,

@@ -183,7 +183,8 @@ static tg_status examine(search *s, tg_candidate *candidate, tg_plan **plan,
         const bool fatal = built == TG_DEVICE_LOST || built == TG_OUT_OF_HOST_MEMORY;
         return fatal || s->tried == 0 ? built : TG_OK;
     }
-    TG_TRY(tg_exam_verify(&s->exam, *plan, why->message, sizeof why->message, why));
+    TG_TRY(tg_exam_verify(&s->exam, *plan, candidate->kernel.solver, why->message,
+                          sizeof why->message, why));
     if (why->message[0] == '\0') {
         TG_TRY(tg_self_check(s->device, NULL, &s->asked, &candidate->kernel, why->message, why));
     }

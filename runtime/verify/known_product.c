@@ -13,7 +13,8 @@ enum {
     LARGEST_VALUE_FOR_F16 = 15, /* Sums of these seldom need an alpha to fit an f16 D. */
     LARGEST_SCALE = 3,
     LARGEST_GROUP_SHARE = 16,
-    EXACT_F32_LOG2 = 24
+    EXACT_F32_LOG2 = 24,
+    TOP_BIT_TERMS = 1 << 16 /* At most what two terms gain from the top bit of a u8. */
 };
 
 tg_input tg_input_of(const tg_problem *problem, tg_side side)
@@ -43,7 +44,8 @@ static uint64_t sum_budget(const tg_problem *problem)
     uint64_t budget = 1U << (tg_has_epilogue(problem) ? TG_KNOWN_SUM_LOG2 : EXACT_F32_LOG2);
     budget /= problem->a_scaling.scale_type != TG_TYPE_NONE ? LARGEST_SCALE : 1;
     budget /= problem->b_scaling.scale_type != TG_TYPE_NONE ? LARGEST_SCALE : 1;
-    return budget / (problem->b_scaling.zero_type != TG_TYPE_NONE ? 2 : 1);
+    budget /= problem->b_scaling.zero_type != TG_TYPE_NONE ? 2 : 1;
+    return budget - TOP_BIT_TERMS;
 }
 
 /* What the elements and zeros of an input may be. */
@@ -114,11 +116,16 @@ static void draw_chunk(tg_known_product *known, tg_side side, uint32_t line, uin
     for (size_t i = 0; i < count; i++) {
         values[i] = (first + i) % step ? 0 : value_from(range, bits_at(side, line, first + i));
     }
+    /* One element has its top bit set, so that taking the type for a signed one shows. */
+    if (!range.is_signed && first == 0 && side < count) {
+        values[side] += 1 << (tg_type_bits(input.type) - 1);
+    }
     char *to =
         known->lines[side] + (line * input.line_bytes) + (first * tg_type_bits(input.type) / 8);
     if (side == TG_SIDE_B && tg_has_weights(problem)) {
-        int8_t bytes[CHUNK]; /* A chunk is whole vectors of weights, so it packs on its own. */
-        tg_convert(TG_TYPE_F64, values, TG_TYPE_S8, bytes, count, NULL);
+        char bytes[CHUNK]; /* A chunk is whole vectors of weights, so it packs on its own. */
+        tg_convert(TG_TYPE_F64, values, range.is_signed ? TG_TYPE_S8 : TG_TYPE_U8, bytes, count,
+                   NULL);
         tg_weights_pack(input.type, (int64_t)count, 1, TG_COLUMN_MAJOR, bytes, to, NULL);
     } else {
         tg_convert(TG_TYPE_F64, values, input.type, to, count, NULL);
@@ -146,8 +153,9 @@ static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_SI
         for (uint32_t row = 0; row < line_counts[TG_SIDE_A]; row++) {
             for (size_t i = 0; i < count; i++) {
                 for (uint32_t column = 0; column < line_counts[TG_SIDE_B]; column++) {
-                    known->sums[row][column] +=
-                        values[TG_SIDE_A][row][i] * values[TG_SIDE_B][column][i];
+                    const double term = values[TG_SIDE_A][row][i] * values[TG_SIDE_B][column][i];
+                    known->sums[row][column] += term;
+                    known->magnitudes[row][column] += fabs(term);
                 }
             }
         }

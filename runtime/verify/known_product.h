@@ -29,8 +29,9 @@ typedef struct tg_known_product {
     char *lines[TG_SIDE_COUNT];
     /* Which line each row of A or column of B is. They are numbered on through the matrices. */
     uint8_t *picks[TG_SIDE_COUNT];
-    int32_t *group_offsets;                      /* group_count + 1, of uneven groups. */
-    double sums[TG_KNOWN_LINES][TG_KNOWN_LINES]; /* By the line of A, and then that of B. */
+    int32_t *group_offsets;                            /* group_count + 1, of uneven groups. */
+    double sums[TG_KNOWN_LINES][TG_KNOWN_LINES];       /* By the line of A, and then that of B. */
+    double magnitudes[TG_KNOWN_LINES][TG_KNOWN_LINES]; /* The same, of the terms' sizes. */
 } tg_known_product;
 
 /* Release it whether or not this succeeds. */

@@ -22,6 +22,7 @@ static const double addend_unit = 1.0 / 32;
 /* An activation's error is at most this share of its argument; docs/testing.md derives a bound that
  * is under 25 / 2^23 of it. */
 static const double activation_error = 0x1p-18;
+static const double steepest_slope = 1.14;
 static const double least_normal_f16 = 0x1p-14;
 
 /* ---- The epilogue's operands --------------------------------------------------------------- */
@@ -159,12 +160,25 @@ static double round_to(tg_type type, double value)
     return value_of(type, element);
 }
 
-/* Whether `actual` may be what the epilogue makes of `x`. Vulkan does not promise to keep f16
- * subnormals, and a device that flushes them should still have kernels. */
-static bool is_result(const tg_problem *problem, double x, double actual)
+/* How far a sum that may drift can be off: by a truncation at every step, but never by so much that
+ * a lost term would pass. */
+static double drift_of(const tg_known_product *known, uint32_t a_line, uint32_t b_line)
+{
+    static const double truncation = 0x1p-23;
+    static const double share_of_a_term = 0.25;
+    const double k = (double)known->problem.k;
+    return known->magnitudes[a_line][b_line] *
+           fmin(((2 * k) + 1) * truncation, share_of_a_term / k);
+}
+
+/* Whether `actual` may be what the epilogue makes of a value within `drift` of `x`. Vulkan does not
+ * promise to keep f16 subnormals, and a device that flushes them should still have kernels. */
+static bool is_result(const tg_problem *problem, double x, double drift, double actual)
 {
     const double exact = activate(problem->activation, x);
-    const double error = problem->activation > TG_ACTIVATION_RELU ? fabs(x) * activation_error : 0;
+    const double error = problem->activation > TG_ACTIVATION_RELU
+                             ? (steepest_slope * drift) + (fabs(x) * activation_error)
+                             : drift;
     const bool may_flush = problem->d_type == TG_TYPE_F16 && fabs(exact) - error < least_normal_f16;
     return (actual >= round_to(problem->d_type, exact - error) &&
             actual <= round_to(problem->d_type, exact + error)) ||
@@ -175,6 +189,7 @@ typedef struct judge {
     const tg_known_product *known;
     tg_dispatch dispatch;
     size_t element_bytes;
+    bool may_drift;
     /* Bits that have been found right for each kind of element, which spares nearly all the rest
      * their arithmetic. */
     uint32_t accepted[TG_KNOWN_LINES][TG_KNOWN_LINES][BIAS_VALUES];
@@ -205,16 +220,20 @@ static bool accepts(judge *self, uint32_t a_line, uint32_t b_line, uint32_t bias
                      bias_value(problem, bias);
     self->actual = value_of(problem->d_type, element);
     self->expected = round_to(problem->d_type, activate(problem->activation, x));
-    return is_result(problem, x, self->actual);
+    const double drift = self->may_drift ? drift_of(self->known, a_line, b_line) : 0;
+    return is_result(problem, x, self->dispatch.alpha * drift, self->actual);
 }
 
-bool tg_known_result_matches(const tg_known_product *known, const char *d,
+bool tg_known_result_matches(const tg_known_product *known, const tg_solver *family, const char *d,
                              uint64_t leading_dimension, char *fault, size_t fault_size)
 {
     const tg_problem *problem = &known->problem;
     const uint64_t n = (uint64_t)problem->n;
     const size_t bytes = tg_type_bytes(problem->d_type);
-    judge self = {.known = known, .dispatch = tg_known_dispatch(known), .element_bytes = bytes};
+    judge self = {.known = known,
+                  .dispatch = tg_known_dispatch(known),
+                  .element_bytes = bytes,
+                  .may_drift = family->sums_may_drift && !tg_type_is_integer(problem->a_type)};
     uint64_t group = 0;
     for (uint64_t row = 0; row < count_rows(problem); row++, d += leading_dimension * bytes) {
         const uint8_t *b_lines = lines_for_row(known, row, &group);

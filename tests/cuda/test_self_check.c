@@ -68,10 +68,38 @@ static void an_opened_device_drops_broken_wgmmas(void **state)
     tg_device_destroy(device);
 }
 
+/* These fallbacks leave out the shared memory that rows of an odd length would need. */
+static void a_promise_of_less_than_full_alignment_is_kept(void **state)
+{
+    (void)state;
+    for (uint64_t alignment = 1; alignment <= 8; alignment *= 2) {
+        tg_problem problem = small_trial("").problem;
+        problem.kernel = "mma";
+        problem.input_alignment = alignment;
+        tg_error error = TG_ERROR_INIT;
+        tg_plan *plan = NULL;
+        assert_tg_ok(plan_on_lent_stream(app.harness.device, &problem, &plan, &error), error);
+        tg_plan_destroy(plan);
+    }
+}
+
+static void a_persistent_block_takes_several_tiles(void **state)
+{
+    (void)state;
+    tg_problem problem = small_trial("").problem;
+    problem.kernel = "tma-specialized:tile=64x32x64,cluster=1x1";
+    tg_plan *plan = NULL;
+    assert_int_equal(plan_on_lent_stream(app.harness.device, &problem, &plan, NULL),
+                     TG_DRIVER_ERROR);
+    assert_int_equal(tg_simulator_last_counters().blocks, 2); /* For four tiles. */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_imported_context_drops_broken_wgmmas),
+        cmocka_unit_test(a_promise_of_less_than_full_alignment_is_kept),
+        cmocka_unit_test(a_persistent_block_takes_several_tiles),
         cmocka_unit_test(an_opened_device_drops_broken_wgmmas),
     };
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = spoil_products});

@@ -96,6 +96,9 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
                                   .c = matrix_of(&launch->c, problem.c_type)};
     problem.k -= fault == DROPS_LAST_TERM;
     problem.bias_type = fault == FORGETS_BIAS ? TG_TYPE_NONE : problem.bias_type;
+    if (fault == TAKES_U8_FOR_S8 && problem.b_type == TG_TYPE_U8) {
+        problem.b_type = TG_TYPE_S8;
+    }
     if (fault == MIXES_UP_GELUS && problem.activation == TG_ACTIVATION_GELU) {
         problem.activation = TG_ACTIVATION_GELU_TANH;
     }

@@ -14,6 +14,7 @@ typedef enum kernel_fault {
     DROPS_LAST_TERM,
     READS_STALE_WORKSPACE,
     WRITES_PAST_THE_LAST_ROW,
+    TAKES_U8_FOR_S8,
     FORGETS_BIAS,
     MIXES_UP_GELUS,
     FAILS_TO_BUILD,

@@ -60,6 +60,9 @@ static void each_fault_is_caught_in_each_type_of_result(void **state)
             problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
             problem.d_type = problem.c_type = problem.bias_type = results[i];
             problem.activation = fault == MIXES_UP_GELUS ? TG_ACTIVATION_GELU : TG_ACTIVATION_NONE;
+            if (fault == TAKES_U8_FOR_S8) {
+                problem.a_type = problem.b_type = TG_TYPE_U8;
+            }
             host_device device = device_where("portable", fault);
             const tg_error error = refusal(&device, &problem, TG_DRIVER_ERROR);
             assert_string_equal(error.rule, "self-check");
@@ -82,6 +85,19 @@ static void a_right_kernel_passes_whatever_the_epilogue(void **state)
         assert_true(device.runs > 0);
         tg_device_destroy(&device.base);
     }
+}
+
+static void only_floating_point_matrices_may_be_off_in_the_last_bit(void **state)
+{
+    (void)state;
+    tg_problem problem = problem_of_shape(64, 64, 64);
+    host_device device = device_where("", LAST_BIT_OF_LAST_ELEMENT);
+    problem.kernel = "portable:tile=16x16x16";
+    refusal(&device, &problem, TG_DRIVER_ERROR);
+    problem.kernel = "coopmat:tile=16x16x32";
+    assert_true(planned(&device, &problem)->self_checked);
+    problem.a_type = problem.b_type = TG_TYPE_S8;
+    refusal(&device, &problem, TG_DRIVER_ERROR);
 }
 
 static void a_kernel_runs_once_for_a_device_whatever_the_sizes(void **state)
@@ -144,10 +160,17 @@ static void a_wrong_reduction_costs_only_the_split(void **state)
     (void)state;
     tg_problem problem = problem_of_shape(32, 32, 1 << 14);
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    host_device device = device_where("split-k=2", READS_STALE_WORKSPACE);
+    host_device device = device_where("split-k=2", WRITES_NOTHING);
     const tg_schedule *schedule = planned(&device, &problem);
     assert_int_equal(schedule->survey.dropped_count, 1);
     assert_contains(first_name(schedule), "split-k=1");
+    const char *family = schedule->survey.dropped->all[0].kernel.solver->family;
+    tg_device_destroy(&device.base);
+
+    device = device_where(family, WRITES_NOTHING); /* Now the split is not to blame. */
+    schedule = planned(&device, &problem);
+    assert_string_not_equal(schedule->intervals[0].kernel.solver->family, family);
+    assert_true(schedule->intervals[0].kernel.split_k > 1);
     tg_device_destroy(&device.base);
 }
 
@@ -191,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_is_caught_in_each_type_of_result),
         cmocka_unit_test(a_right_kernel_passes_whatever_the_epilogue),
+        cmocka_unit_test(only_floating_point_matrices_may_be_off_in_the_last_bit),
         cmocka_unit_test(a_kernel_runs_once_for_a_device_whatever_the_sizes),
         cmocka_unit_test(one_wrong_kernel_leaves_its_family_and_two_do_not),
         cmocka_unit_test(a_wrong_reduction_costs_only_the_split),

@@ -317,7 +317,11 @@ static void enumerate_nv(tg_query *query)
 }
 
 const tg_vulkan_solver tg_coopmat_solver = {
-    .base = {.family = "coopmat", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
+    .base = {.family = "coopmat",
+             .keys = keys,
+             .abilities = TG_TAKES_ALL,
+             .sums_may_drift = true,
+             .enumerate = enumerate},
     .module = module,
     .shape = shape,
 };
@@ -327,6 +331,7 @@ const tg_vulkan_solver tg_coopmat_nv_solver = {
              .keys = keys,
              .abilities = TG_TAKES_ALL,
              .by_name_only = true,
+             .sums_may_drift = true,
              .enumerate = enumerate_nv},
     .module = nv_module,
     .shape = shape,

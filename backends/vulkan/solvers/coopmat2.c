@@ -153,6 +153,7 @@ const tg_vulkan_solver tg_coopmat2_solver = {
              .keys = keys,
              .abilities = TG_TAKES_GROUPS,
              .by_name_only = true,
+             .sums_may_drift = true,
              .enumerate = enumerate},
     .module = module,
     .shape = shape,

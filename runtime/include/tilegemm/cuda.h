@@ -38,7 +38,7 @@ TG_API tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **devi
 
 /* As tg_plan_create, with the self-check that an opened device gets. It runs on `stream`, which
  * must not be capturing, and waits for it. `scratch` is device memory at a multiple of 16 bytes,
- * which is overwritten; TG_SELF_CHECK_BYTES are enough. Both are used only during the call, and not
+ * which is overwritten; see TG_SELF_CHECK_BYTES. Both are used only during the call, and not
  * at all for kernels that have been checked already. */
 TG_API tg_status tg_cuda_plan_create(tg_device *device, const tg_problem *problem,
                                      struct CUstream_st *stream, tg_span scratch, tg_plan **plan,

@@ -354,7 +354,8 @@ TG_API tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *
 typedef struct tg_plan tg_plan; /* Immutable; may be in flight any number of times at once. */
 typedef struct tg_schedule tg_schedule; /* A plan's choice of kernels, with nothing built. */
 
-/* Bytes of scratch memory that suffice to self-check any kernel that the planner or a tuning picks.
+/* Bytes of scratch memory that suffice to self-check any kernel that the planner offers. If a
+ * forced one needs more, the error says how many.
  */
 #define TG_SELF_CHECK_BYTES (8 << 20)
 

@@ -75,7 +75,7 @@ typedef struct tg_vulkan_self_check {
     uint32_t queue_family_index; /* Of `queue`. The family computes. */
     VkQueue queue;
     /* Host-visible, host-coherent memory with a device address that is a multiple of 16. It is
-     * overwritten. TG_SELF_CHECK_BYTES are enough. */
+     * overwritten; see TG_SELF_CHECK_BYTES. */
     tg_span scratch;
     void *mapped_scratch; /* The host's pointer to the same bytes. */
 } tg_vulkan_self_check;
