@@ -160,6 +160,8 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
         {"plan --shape 8x8x8 --shape=9x9x9", "both '8x8x8' and '9x9x9'"},
         {"plan --shape 8x8x8 --layout nn --layout tt", "only once"},
         {"check --kernel skinny --kernel portable", "only once"},
+        {"check --feature plain --feature groups --seed 1 --seed 2",
+         "--seed may be given only once"},
         {"transfer --tile 8,8 --tile 4,4", "only once"},
         {"bench --column-major", "--shapes"},
         {"bench --rounds 0", "from 1 to"},

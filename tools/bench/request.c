@@ -87,12 +87,11 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     *asked = (request){0};
     const cli_option options[] = {
         SHAPE_LIST_OPTIONS(&asked->shapes),
-        {"kernel", "auto|FAMILY[:KEY=VALUE,...]",
-         "the planner's choice, or a forced kernel; may be repeated", parse_kernel, asked, 0},
+        {"kernel", "auto|FAMILY[:KEY=VALUE,...]", "the planner's choice, or a forced kernel",
+         parse_kernel, asked, CLI_REPEATABLE},
         CLI_TUNING_OPTION((void *)&asked->tuning),
-        {"in-type", "TYPE",
-         "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8; may be repeated", parse_in_type,
-         asked, 0},
+        {"in-type", "TYPE", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8", parse_in_type,
+         asked, CLI_REPEATABLE},
         RECIPE_OPTIONS_BUT_IN_TYPE(&asked->recipe),
         {"baseline", "TYPE|dense|non-invariant",
          "also time it unquantised, or without groups or --batch-invariant", cli_parse_text,

@@ -17,17 +17,28 @@ enum {
     HELP_COLUMN = 30
 };
 
+static char letter_of(const cli_option *option)
+{
+    return (char)(option->traits & ~CLI_REPEATABLE);
+}
+
+static bool is_repeatable(const cli_option *option)
+{
+    return (option->traits & CLI_REPEATABLE) != 0;
+}
+
 static void print_help(const cli_syntax *syntax)
 {
     printf("Usage: tilegemm %s\n\n%s\n\nOptions:\n", syntax->usage, syntax->description);
     for (const cli_option *option = syntax->options; option->name != NULL; option++) {
-        int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
+        int width = letter_of(option) ? printf("  -%c, ", letter_of(option)) : printf("  ");
         width += printf("--%s %s", option->name, option->value ? option->value : "");
         if (width >= HELP_COLUMN) {
             putchar('\n');
             width = 0;
         }
-        printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+        printf("%*s%s%s\n", HELP_COLUMN - width, "", option->help,
+               is_repeatable(option) ? "; may be repeated" : "");
     }
 }
 
@@ -45,8 +56,8 @@ static void fill_tables(const cli_option *options, getopt_tables *tables)
         const cli_option *option = &options[row];
         tables->names[row + 1] = (struct option){
             option->name, option->value ? required_argument : no_argument, NULL, FIRST_CODE + row};
-        if (option->letter) {
-            *letter++ = option->letter;
+        if (letter_of(option)) {
+            *letter++ = letter_of(option);
             if (option->value) {
                 *letter++ = ':';
             }
@@ -57,7 +68,7 @@ static void fill_tables(const cli_option *options, getopt_tables *tables)
 static const cli_option *find_option(const cli_option *options, int code)
 {
     for (int row = 0; options[row].name != NULL; row++) {
-        if (code == FIRST_CODE + row || code == options[row].letter) {
+        if (code == FIRST_CODE + row || code == letter_of(&options[row])) {
             return &options[row];
         }
     }
@@ -75,11 +86,11 @@ static cli_exit check_spelling(char **argv, const cli_option *option)
                             option->name);
 }
 
-/* Only an option whose help offers it takes several values: any other would keep just the last. */
+/* An option that is not repeatable would keep just its last value. */
 static cli_exit take_value(const cli_option *option, const char *text, const char **earlier)
 {
     CLI_TRY(option->parse(option->name, text, option->target));
-    if (*earlier != NULL && strcmp(*earlier, text) != 0 && strstr(option->help, "repeat") == NULL) {
+    if (*earlier != NULL && strcmp(*earlier, text) != 0 && !is_repeatable(option)) {
         return CLI_REFUSE("--%s may be given only once, but is both '%s' and '%s'", option->name,
                           *earlier, text);
     }

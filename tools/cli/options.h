@@ -11,13 +11,16 @@
  * without the dashes; `text` is NULL for an option that takes no value. */
 typedef cli_exit cli_parser(const char *option, const char *text, void *target);
 
+/* Without it, an option that is given two different values is refused. */
+enum { CLI_REPEATABLE = 1 << 8 };
+
 typedef struct cli_option {
     const char *name;
     const char *value; /* How the help spells the value; NULL if the option takes none. */
-    const char *help;  /* A second value is refused unless this says that it "may be repeated". */
+    const char *help;
     cli_parser *parse;
     void *target;
-    char letter; /* The short form, or 0. */
+    int traits; /* The letter of its short form, CLI_REPEATABLE, both, or 0. */
 } cli_option;
 
 enum { CLI_MAX_OPERANDS = 2 };

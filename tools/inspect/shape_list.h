@@ -21,14 +21,14 @@ cli_parser shape_list_parse_shape, shape_list_parse_suite, shape_list_parse_layo
 
 /* clang-format off */
 #define SHAPE_LIST_OPTIONS(list) \
-    {"shape", "MxNxK", "a product; may be repeated", shape_list_parse_shape, list, 0}, \
+    {"shape", "MxNxK", "a product", shape_list_parse_shape, list, CLI_REPEATABLE}, \
     {"shapes", "FILE", "a table with columns m, n, k and optionally trans_a, trans_b", \
      cli_parse_text, (void *)&(list)->table, 0}, \
     {"column-major", NULL, "read that table in BLAS convention", cli_parse_flag, \
      &(list)->column_major, 0}, \
-    {"suite", "NAME", SUITE_NAMES "; may be repeated", shape_list_parse_suite, list, 0}, \
-    {"layout", "nn|nt|tn|tt", "A and B, where t is transposed (default nt); may be repeated", \
-     shape_list_parse_layout, list, 0}
+    {"suite", "NAME", SUITE_NAMES, shape_list_parse_suite, list, CLI_REPEATABLE}, \
+    {"layout", "nn|nt|tn|tt", "A and B, where t is transposed (default nt)", \
+     shape_list_parse_layout, list, CLI_REPEATABLE}
 /* clang-format on */
 
 /* Once the options are parsed: reads the table. */
