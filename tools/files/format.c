@@ -2,6 +2,8 @@
 
 #include "files/npy.h"
 
+#define JSON_BLANKS " \t\r\n"
+
 static const struct {
     const char *name;
     const char *magic;
@@ -11,7 +13,7 @@ static const struct {
     [FORMAT_SAFETENSORS] = {"a safetensors file", NULL},
     [FORMAT_JSON] = {"JSON, as saved results, tunings and checkpoints' indexes are", NULL},
     [FORMAT_ZIP] = {"a zip archive, as .npz and PyTorch files are", "PK\3\4"},
-    [FORMAT_PICKLE] = {"a pickle, as old PyTorch files are", "\x80\2"},
+    [FORMAT_PICKLE] = {"a pickle, as old PyTorch files are", NULL},
     [FORMAT_GGUF] = {"a GGUF file", "GGUF"},
     [FORMAT_HDF5] = {"an HDF5 file", "\x89HDF"},
     [FORMAT_LFS_POINTER] = {"a Git LFS pointer", "version https://git-lfs"},
@@ -21,8 +23,19 @@ static const struct {
 static bool is_safetensors(text contents)
 {
     uint64_t length = 0;
-    return text_take_little_endian(&contents, sizeof length, &length) && length <= UINT32_MAX &&
-           text_take(&contents, "{");
+    if (!text_take_little_endian(&contents, sizeof length, &length) || length > UINT32_MAX) {
+        return false;
+    }
+    text_skip(&contents, JSON_BLANKS);
+    return text_take(&contents, "{");
+}
+
+/* From protocol 2 on, it starts by naming its protocol. */
+static bool is_pickle(text contents)
+{
+    enum { FIRST_PROTOCOL = 2, LAST_PROTOCOL = 5 };
+    return text_take(&contents, "\x80") && text_size(contents) != 0 &&
+           *contents.begin >= FIRST_PROTOCOL && *contents.begin <= LAST_PROTOCOL;
 }
 
 file_format format_of(text contents)
@@ -30,13 +43,16 @@ file_format format_of(text contents)
     if (is_safetensors(contents)) { /* First, because its length may spell a short magic. */
         return FORMAT_SAFETENSORS;
     }
+    if (is_pickle(contents)) {
+        return FORMAT_PICKLE;
+    }
     for (file_format format = 0; format < sizeof formats / sizeof *formats; format++) {
         if (formats[format].magic != NULL && text_take(&contents, formats[format].magic)) {
             return format;
         }
     }
     text_take(&contents, BYTE_ORDER_MARK);
-    text_skip(&contents, " \t\r\n");
+    text_skip(&contents, JSON_BLANKS);
     return text_take(&contents, "{") ? FORMAT_JSON : FORMAT_OTHER;
 }
 
