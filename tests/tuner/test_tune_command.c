@@ -82,8 +82,7 @@ static json_t *only_entry(json_t *document)
     return json_array_get(json_object_get(document, "entries"), 0);
 }
 
-/* Whatever the file says of its time, its kernel is timed again, and the faster of the two stays.
- */
+/* Whatever the file says of its time, its kernel is timed again, and the faster one stays. */
 static void assert_the_faster_stays(const char *options, double claimed_seconds)
 {
     json_t *before = json_load_file("t.json", 0, NULL);
@@ -129,6 +128,29 @@ static void a_narrowed_search_never_replaces_a_faster_kernel(void **state)
         write_contents("t.json", text_of(read_file("skinny.json")));
         assert_the_faster_stays(rivals[i], 1000);
     }
+}
+
+static void a_winner_that_plans_pass_over_is_said_to_need_forcing(void **state)
+{
+    (void)state;
+    json_t *plan = json_from("plan --device vulkan --json --shape 4x256x256 --batch-invariant");
+    const char *const kernels[] = {KERNEL, member_text(plan, "kernel")};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        char line[300];
+        snprintf(line, sizeof line,
+                 "tune --device vulkan --shape 4x256x256 --batch-invariant --kernel %s -o t.json",
+                 kernels[i]);
+        begin_capture();
+        const int status = run_command(line);
+        const bool needs_forcing = strstr(end_capture(), "forced with --kernel") != NULL;
+        assert_int_equal(status, 0);
+        json_t *tuned = json_from(
+            "plan --device vulkan --json --shape 4x256x256 --batch-invariant --tuning t.json");
+        assert_int_equal(needs_forcing, !member_flag(tuned, "tuned"));
+        json_decref(tuned);
+        unlink("t.json");
+    }
+    json_decref(plan);
 }
 
 /* Beside the file's one entry, as many for other devices as make `count`. */
@@ -281,6 +303,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(a_search_verifies_and_times_several_kernels),
         SCRATCH_TEST(runs_merge_and_resume),
         SCRATCH_TEST(a_narrowed_search_never_replaces_a_faster_kernel),
+        SCRATCH_TEST(a_winner_that_plans_pass_over_is_said_to_need_forcing),
         SCRATCH_TEST(a_full_file_is_refused_before_the_search),
         SCRATCH_TEST(a_search_takes_an_epilogue_and_integers_have_their_own_unit),
         SCRATCH_TEST(an_interrupted_run_keeps_what_it_found),

@@ -19,6 +19,7 @@ struct finding {
     tg_tuning *found;
     json_t *winner; /* Its one entry, and later the one that stays. */
     json_t *trials;
+    bool is_followed; /* By a plan. A batch-invariant one passes over some kernels. */
 };
 
 void findings_log_trial(findings *all, json_t *trials, const tg_trial *trial)
@@ -70,10 +71,6 @@ static int observe_holder(void *context, const tg_trial *trial)
  * that holds the place is timed again, and keeps it unless it is now slower or wrong. */
 static cli_exit challenge(finding *found, const char *holder, bool *wins)
 {
-    /* A batch-invariant plan takes only some families from a tuning, and no other may win. */
-    char served[TUNING_KERNEL_SIZE];
-    CLI_TRY(tuning_kernel_for(found->found, tg_device_profile(found->all->device), found->problem,
-                              served));
     tg_problem problem = found->problem;
     problem.kernel = holder;
     problem.tuning = NULL;
@@ -91,7 +88,7 @@ static cli_exit challenge(finding *found, const char *holder, bool *wins)
     tg_tuning_destroy(again);
     CLI_TRY(status);
     const double seconds = member_number(entry, "seconds");
-    *wins = served[0] != '\0' && member_number(found->winner, "seconds") * noise_ratio < seconds;
+    *wins = found->is_followed && member_number(found->winner, "seconds") * noise_ratio < seconds;
     cli_say("  the file's %s takes %.4f ms, and %s", holder, seconds * 1e3,
             *wins ? "is replaced" : "stays");
     json_decref(*wins ? entry : found->winner);
@@ -101,10 +98,17 @@ static cli_exit challenge(finding *found, const char *holder, bool *wins)
 
 static cli_exit enter(finding *found, tg_tuning **tuning)
 {
+    const tg_profile *profile = tg_device_profile(found->all->device);
+    char followed[TUNING_KERNEL_SIZE];
+    CLI_TRY(tuning_kernel_for(found->found, profile, found->problem, followed));
+    found->is_followed = followed[0] != '\0';
+    if (!found->is_followed) {
+        cli_say("  note: a plan passes over this winner, unless it is forced with --kernel %s",
+                member_text(found->winner, "kernel"));
+    }
     char holder[TUNING_KERNEL_SIZE] = "";
     if (*tuning != NULL) {
-        CLI_TRY(tuning_kernel_for(*tuning, tg_device_profile(found->all->device), found->problem,
-                                  holder));
+        CLI_TRY(tuning_kernel_for(*tuning, profile, found->problem, holder));
     }
     bool wins =
         holder[0] == '\0' || had_trial(found, holder, "timed") || had_trial(found, holder, "wrong");
@@ -168,7 +172,7 @@ cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found
         tg_tuning_destroy(found);
         return CLI_REFUSE("out of host memory");
     }
-    *added = (finding){NULL, all, *problem, found, winner, json_incref(trials)};
+    *added = (finding){NULL, all, *problem, found, winner, json_incref(trials), false};
     *(all->unsaved != NULL ? &all->newest->next : &all->unsaved) = added;
     all->newest = added;
     if (rewrite_timer_start(&all->timer)) {
