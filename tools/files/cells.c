@@ -99,7 +99,7 @@ excerpt cell_word(text cell)
     return word;
 }
 
-bool cell_is_word(text cell, const char *word)
+static bool cell_is_word(text cell, const char *word)
 {
     return strcmp(cell_word(cell).string, word) == 0;
 }

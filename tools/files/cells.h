@@ -27,8 +27,6 @@ void cell_skip_line(cell_reader *reader);
 /* The start of a cell in lower case, without spaces and the marks that join or wrap words. */
 excerpt cell_word(text cell);
 
-bool cell_is_word(text cell, const char *word);
-
 /* Each of these returns NULL, or else a phrase that says what is wrong with the cell. */
 const char *cell_read_size(text cell, int64_t *size);
 const char *cell_read_flag(text cell, bool *flag);

@@ -3,6 +3,7 @@
 #include "files/cells.h"
 #include "files/input.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +26,7 @@ typedef struct row_cells {
     text of[FIELD_COUNT];
     size_t width;
     bool is_total;
-    bool has_stray_layout; /* Cells of other columns read like T and N, or TN. */
+    bool has_stray_layout; /* Other columns read like T and N, TN, or row and col. */
 } row_cells;
 
 typedef struct table_parser {
@@ -80,8 +81,18 @@ static size_t field_named(const char *word)
 
 static bool speaks_of_layouts(const char *word)
 {
+    static const char headings[] = "trans transx transy transw xtrans ytrans wtrans translhs "
+                                   "transrhs lhstrans rhstrans adjx adjy adjointa adjointb";
     return strstr(word, "transpos") != NULL || strstr(word, "layout") != NULL ||
-           strstr(word, "major") != NULL || strcmp(word, "trans") == 0;
+           strstr(word, "major") != NULL || is_among(text_of(word), headings);
+}
+
+/* As "col", "RowMajor" and, in CUTLASS's tables, "f16:column" do. */
+static bool names_order(const char *word)
+{
+    const char *colon = strrchr(word, ':');
+    return is_among(text_of(colon != NULL ? colon + 1 : word),
+                    "row col column rowmajor colmajor columnmajor");
 }
 
 static bool has_field(const header *columns, size_t field)
@@ -93,6 +104,12 @@ static bool has_layouts(const header *columns)
 {
     return has_field(columns, FIELD_TRANS_A) || has_field(columns, FIELD_TRANS_B) ||
            has_field(columns, FIELD_LAYOUT);
+}
+
+static bool has_both_layouts(const header *columns)
+{
+    return has_field(columns, FIELD_LAYOUT) ||
+           (has_field(columns, FIELD_TRANS_A) && has_field(columns, FIELD_TRANS_B));
 }
 
 /* Takes the next row only if it is a header. */
@@ -169,27 +186,33 @@ static row_cells take_cells(cell_reader *reader, const header *columns)
 {
     const text empty = text_of("");
     row_cells cells = {.of = {empty, empty, empty, empty, empty, empty}};
-    size_t letters = 0;
-    bool has_t = false;
+    size_t operands = 0; /* How many have their layout spelt in some cell. */
+    bool has_sure_stray = false;
     size_t column = 0;
     for (bool more = true; more; column++) {
         text cell;
         more = cell_take(reader, column + 1 >= columns->width, &cell);
+        bool is_field = false;
         for (size_t field = 0; field < FIELD_COUNT; field++) {
-            cells.of[field] = columns->column_of[field] == column ? cell : cells.of[field];
+            if (columns->column_of[field] == column) {
+                cells.of[field] = cell;
+                is_field = true;
+            }
         }
         const excerpt word = cell_word(cell);
         const text spelling = text_of(word.string);
-        letters += is_among(spelling, "n t nn nt tn tt") ? text_size(spelling) : 0;
-        has_t |= is_among(spelling, "t nn nt tn tt"); /* N alone may stand for no. */
+        const bool is_order = names_order(word.string);
+        operands += is_among(spelling, "n t nn nt tn tt") ? text_size(spelling) : is_order;
+        /* N alone may stand for no. */
+        has_sure_stray |= !is_field && (is_order || is_among(spelling, "t nn nt tn tt"));
         cells.is_total |= cells.width == 0 && is_among(spelling, "total grandtotal");
         cells.width = text_size(cell) != 0 ? column + 1 : cells.width;
     }
-    cells.has_stray_layout = letters >= 2 && has_t && !has_layouts(columns);
+    cells.has_stray_layout = operands >= 2 && has_sure_stray && !has_both_layouts(columns);
     return cells;
 }
 
-/* A line that starts with '#' is a row if that begins its name, as in "#1", and sizes follow. */
+/* A line that starts with '#' is a row if sizes follow a name such as #1, or one in quotes. */
 static bool is_comment(const table_parser *table)
 {
     if (!cell_at_comment(&table->reader)) {
@@ -210,9 +233,10 @@ static bool is_comment(const table_parser *table)
     if (sizes < 2) { /* With two, it is a row with a fault. */
         return true;
     }
-    const bool is_left_out = text_take(&start, "# ");
+    const bool is_left_out = text_take(&start, "#") && !isdigit((unsigned char)*start.begin);
     if (is_left_out && sizes == 3) {
-        cli_say("note: %s: line %zu is skipped as a comment", table->name, table->reader.line);
+        cli_say("note: %s: line %zu is skipped as a comment; to run it, put its name in quotes",
+                table->name, table->reader.line);
     }
     return is_left_out;
 }
@@ -228,9 +252,10 @@ static cli_exit check_cells(const table_parser *table, size_t line, const row_ce
                           cells->width, table->header.width);
     }
     if (cells->has_stray_layout) {
-        return CLI_REFUSE("%s: line %zu seems to say with T and N what is transposed; name those "
-                          "columns trans_a and trans_b, or layout, or remove them",
-                          table->name, line);
+        return CLI_REFUSE(
+            "%s: line %zu seems to say what is transposed; put T or N in columns named "
+            "trans_a and trans_b, or remove those cells",
+            table->name, line);
     }
     return CLI_SUCCESS;
 }
