@@ -166,6 +166,8 @@ static void the_shape_of_scales_gives_their_block(void **state)
         {192, 200, SHAPE(2, 1), false, {.block = 96}, "32x0"},
         {256, 200, SHAPE(2, 2), false, {0}, ": --scale-block 128"},
         {256, 200, SHAPE(2, 2), false, {.block = 128}, "128x128"},
+        {320, 301, SHAPE(2, 2), false, {0}, "each 160 x 256 of K x N: repeat"}, /* Not square. */
+        {320, 9, SHAPE(2, 9), false, {0}, ": --scale-block 160"},
         {256, 200, SHAPE(1, 2), false, {.block = 100}, "0x1"},
         {512, 256, SHAPE(2, 4), false, {0}, "128x1"},
         {256, 200, SHAPE(4, 200), true, {0}, "64x1"},

@@ -76,6 +76,16 @@ static void a_row_of_scales_beside_a_batch_needs_rank_3(void **state)
     assert_result("d.npy", TG_TYPE_F32, "(1, 2, 1)", 256, 768);
 }
 
+static void a_vector_beside_a_batch_of_single_rows_has_a_scale_for_each(void **state)
+{
+    (void)state;
+    write_array("a", TG_TYPE_S8, SHAPE(2, 1, 256), ONES);
+    write_array("b", TG_TYPE_S8, SHAPE(256, 1), ONES);
+    write_array("s", TG_TYPE_F32, SHAPE(2), VALUES(1, 3));
+    multiply("a b --a-scales s -o d.npy");
+    assert_result("d.npy", TG_TYPE_F32, "(2, 1, 1)", 256, 768);
+}
+
 static void a_count_that_leaves_the_block_open_needs_it(void **state)
 {
     (void)state;
@@ -105,6 +115,9 @@ static void scales_for_each_group_need_rank_3(void **state)
     const char *product = "a b --groups g --b-scales s -o d.npy";
     write_array("s", TG_TYPE_F32, SHAPE(2), VALUES(1, 3));
     assert_contains(refusal_of(product), "in each matrix: save it as (2, 1, 1)");
+    write_array("s", TG_TYPE_F32, SHAPE(2, 1), VALUES(1, 3));
+    const char *advice = strstr(refusal_of(product), "save it as (2, 1, 1)");
+    assert_string_equal(advice, "save it as (2, 1, 1)\n"); /* It is listed once. */
     write_array("s", TG_TYPE_F32, SHAPE(2, 2), VALUES(1, 1, 3, 3));
     assert_contains(refusal_of(product), "in each matrix: save it as (2, 1, 2)");
     write_array("s", TG_TYPE_F32, SHAPE(2, 1, 2), VALUES(1, 1, 3, 3));
@@ -113,6 +126,7 @@ static void scales_for_each_group_need_rank_3(void **state)
 
     write_array("bias", TG_TYPE_S32, SHAPE(2, 2), ONES); /* As C, it would be a row for each row. */
     assert_null(strstr(refusal_of("a b --groups g --bias bias -o d.npy"), "--c"));
+    assert_null(strstr(refusal_of("a b --bias bias -o d.npy"), "--c"));
 }
 
 static void exponents_from_a_sharded_checkpoint_are_scales(void **state)
@@ -301,7 +315,8 @@ static void advice_on_types_gives_the_product(void **state)
     } samples[] = {
         {TG_TYPE_BF16, TG_TYPE_E4M3, 1, "--b-scales two", 64},
         {TG_TYPE_F32, TG_TYPE_S8, 1, "--b-type s4", 32},
-        {TG_TYPE_F32, TG_TYPE_S8, 0x1p20, "--b-type s4", 0x1p25}, /* f16 would overflow. */
+        {TG_TYPE_F32, TG_TYPE_S8, 0x1p20, "--b-type s4", 0x1p25},   /* f16 would overflow. */
+        {TG_TYPE_F32, TG_TYPE_S8, 0x1p-30, "--b-type s4", 0x1p-25}, /* Here it would be 0. */
         {TG_TYPE_F32, TG_TYPE_S8, 1, "--b-scales two", 64},
         {TG_TYPE_S8, TG_TYPE_S8, 1, "--b-zeros two", -32},
         {TG_TYPE_F32, TG_TYPE_S8, 1, "", 32},
@@ -379,6 +394,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(square_scales_and_zeros_of_a_transposed_input_need_their_order),
         SCRATCH_TEST(tiles_that_no_kernel_takes_do_not_pass_for_others),
         SCRATCH_TEST(a_row_of_scales_beside_a_batch_needs_rank_3),
+        SCRATCH_TEST(a_vector_beside_a_batch_of_single_rows_has_a_scale_for_each),
         SCRATCH_TEST(a_count_that_leaves_the_block_open_needs_it),
         SCRATCH_TEST(scales_for_each_group_need_rank_3),
         SCRATCH_TEST(exponents_from_a_sharded_checkpoint_are_scales),

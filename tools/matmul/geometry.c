@@ -217,8 +217,11 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
     if (bias == NULL) {
         return CLI_SUCCESS;
     }
-    product_geometry scratch = *geometry; /* Beside groups, its rows may be meant for them. */
-    return resolve_bias(bias, c == NULL && !is_grouped && broadcast_c(bias, axes, &scratch),
+    /* Rows that may be meant for groups or for a batch's matrices would, as C, go to rows of D. */
+    const bool may_be_misread = is_grouped || (bias->shape.rank == 2 && geometry->batch_count > 1 &&
+                                               bias->shape.sizes[0] == geometry->batch_count);
+    product_geometry scratch = *geometry;
+    return resolve_bias(bias, c == NULL && !may_be_misread && broadcast_c(bias, axes, &scratch),
                         geometry);
 }
 

@@ -61,6 +61,22 @@ static int find_sides(int64_t size, int64_t count, uint32_t asked, int64_t sides
     return found;
 }
 
+/* One option gives the side along K, and also the other side wherever it fits that count. */
+static int64_t block_that_selects(const scaled_input *input, const reading *read,
+                                  bool width_is_open, bool depth_is_open)
+{
+    if (!width_is_open && !depth_is_open) {
+        return 0;
+    }
+    const view_axis across = read->axes[ACROSS];
+    const view_axis along = read->axes[ALONG];
+    const int64_t block = along.size > 1 ? along.repeats : across.repeats;
+    const bool gives_width =
+        across.size > 1 && block_count(input->sizes[ACROSS], (uint32_t)block) == across.size;
+    const bool settles_width = gives_width ? block == across.repeats : !width_is_open;
+    return settles_width ? block : NO_SIDE;
+}
+
 /* Adds the readings that take the file's axes so, if a product could have any of them. */
 static void add_readings(const scaled_input *input, reading read, reading_list *list)
 {
@@ -82,10 +98,7 @@ static void add_readings(const scaled_input *input, reading read, reading_list *
     for (int i = 0; i < across * along; i++) {
         const int64_t width = read.axes[ACROSS].repeats = widths[i / along];
         const int64_t depth = read.axes[ALONG].repeats = depths[i % along];
-        read.block = along > 1 ? depth : 0;
-        if (across > 1) {
-            read.block = cuts_k && width != depth ? NO_SIDE : width;
-        }
+        read.block = block_that_selects(input, &read, across > 1, along > 1);
         list->all[list->count + i] = read;
         /* No kernel takes tiles such as 64 x 64, but they must not pass for something else. */
         const bool is_tile = depth % SMALLEST_BLOCK == 0 && (width == depth || width == 2 * depth);
@@ -102,7 +115,7 @@ static reading_list list_readings(const scaled_input *input, const file_array *f
     const view_axis last = own.columns;
     reading_list list = {.count = 0};
     if (file->shape.rank < 2) {
-        if (input->sizes[ACROSS] == 1) {
+        if (input->sizes[ACROSS] == 1 && input->sizes[BATCH] <= 1) { /* It too is a vector. */
             add_readings(input, (reading){.axes = {one, one, last}}, &list);
         } else if (last.size == input->sizes[ACROSS]) {
             add_readings(input, (reading){.axes = {one, last, one}}, &list);
@@ -118,7 +131,7 @@ static reading_list list_readings(const scaled_input *input, const file_array *f
     }
     if (file->shape.rank == 2 && input->is_batched && own.rows.size == input->sizes[BATCH]) {
         add_readings(input, (reading){.axes = {own.rows, last, one}}, &list); /* A row for each. */
-        if (own.rows.size > 1) {
+        if (own.rows.size > 1 && last.size > 1) {
             add_readings(input, (reading){.axes = {own.rows, one, last}}, &list);
         }
     }

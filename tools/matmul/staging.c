@@ -26,7 +26,7 @@ static cli_exit judge_losses(const staged_elements *staged, tg_type type, conver
     if (!may_lose && losses.overflowed + losses.vanished + losses.faded != 0) {
         return CLI_REFUSE(
             "%s: %s runs as %s, in which %zu of its %zu values would overflow and %zu "
-            "vanish; rescale it",
+            "vanish; rescale it, or round it yourself",
             staged->name, staged->span.type->name, name, losses.overflowed, count,
             losses.vanished + losses.faded);
     }

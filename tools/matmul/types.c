@@ -218,20 +218,23 @@ static bool choose_all(attempt *tried)
 
 /* ---- What is said -------------------------------------------------------------------------- */
 
-static bool keeps_inputs_finite(const attempt *tried)
+/* Whether the largest values of A and B would neither overflow nor fade away. */
+static bool keeps_magnitudes(const attempt *tried)
 {
-    bool is_finite = true;
+    const double e5m2_rounding = 0x1p-3; /* The coarsest of any type's normal numbers. */
+    bool keeps = true;
     for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
         const tg_type type = tried->types.operands[id].host;
-        double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
-        uint32_t rounded = 0;
+        const double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
+        double rounded = largest;
         if (!type_is_small_integer(type)) {
-            tg_convert(TG_TYPE_F64, &largest, type, &rounded, 1, NULL);
-            tg_convert(type, &rounded, TG_TYPE_F64, &largest, 1, NULL);
+            uint32_t bits = 0;
+            tg_convert(TG_TYPE_F64, &largest, type, &bits, 1, NULL);
+            tg_convert(type, &bits, TG_TYPE_F64, &rounded, 1, NULL);
         }
-        is_finite &= isfinite(largest) != 0;
+        keeps &= fabs(rounded - largest) <= largest * e5m2_rounding;
     }
-    return is_finite;
+    return keeps;
 }
 
 /* Tries other wishes, from those that change least, and names the first that work. */
@@ -253,7 +256,7 @@ static cli_exit refuse_with_advice(const attempt *failed)
         if (changes_in && in == TG_TYPE_NONE) {
             break;
         }
-        if (choose_all(&tried) && (!changes_in || keeps_inputs_finite(&tried))) {
+        if (choose_all(&tried) && (!changes_in || keeps_magnitudes(&tried))) {
             return CLI_REFUSE("%s; use%s%s%s%s", failed->fault,
                               changes_out ? " --out-type f32" : "", changes_in ? " --in-type " : "",
                               changes_in ? tg_type_name(in) : "",
