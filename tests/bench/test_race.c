@@ -15,6 +15,8 @@ typedef struct fake {
     contender base;
     const double *seconds; /* Of one whole product, for each round. */
     int round;
+    const workload *twin; /* Once it has been given one. */
+    bool loses_a_term;
     bool idle; /* It writes nothing. */
     cli_exit outcome;
 } fake;
@@ -25,7 +27,8 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
     assert_true(first_row + size.rows <= M);
     strncat(turns, base->name, 1);
     if (!self->idle) {
-        host_product(&work, first_row, size.rows, K, shared_d);
+        const workload *values = self->twin ? self->twin : base->work;
+        host_product(values, first_row, size.rows, values->shape.k - self->loses_a_term, shared_d);
     }
     *seconds = self->seconds[self->round] * size.repeats * (double)size.rows / M;
     self->round += first_row + size.rows == M;
@@ -46,8 +49,16 @@ static cli_exit read_d(contender *base, void *d)
     return CLI_SUCCESS;
 }
 
-static const contender_functions with_clock = {submit, write_d, read_d, NULL, true};
-static const contender_functions without_clock = {submit, write_d, read_d, NULL, false};
+static cli_exit write_inputs(contender *base, const workload *twin)
+{
+    ((fake *)base)->twin = twin;
+    ((fake *)base)->round = 0;
+    return CLI_SUCCESS;
+}
+
+static const contender_functions with_clock = {submit, write_d, read_d, write_inputs, NULL, true};
+static const contender_functions without_clock = {submit,       write_d, read_d,
+                                                  write_inputs, NULL,    false};
 
 static const double one_second[] = {1, 1, 1};
 
@@ -80,7 +91,7 @@ static void rounds_interleave_and_give_the_time_of_one_product(void **state)
     race event = race_of(fakes, COUNT_OF(fakes));
     assert_int_equal(race_run(&event), CLI_SUCCESS);
 
-    assert_string_equal(turns, "abbbabbbabbb");
+    assert_string_equal(turns, "abbbabbbabbbabbb"); /* The last is on the twin, and not timed. */
     assert_memory_equal(&fakes[0].base.seconds, (&(timing){2, 1, 9}), sizeof(timing));
     assert_memory_equal(&fakes[1].base.seconds, (&(timing){10, 5, 40}), sizeof(timing));
     assert_true(fakes[0].base.verified && fakes[1].base.verified && !event.host_clock);
@@ -99,6 +110,25 @@ static void a_result_left_by_another_contender_does_not_pass(void **state)
     assert_contains(message, "wrong result from kernel idle");
     assert_true(fakes[0].base.verified);
     assert_false(fakes[1].base.verified);
+}
+
+/* The bound on the timed values is far wider than one term of so long a sum. */
+static void a_term_lost_from_a_long_sum_does_not_pass(void **state)
+{
+    (void)state;
+    workload long_sums = filled_workload(work.recipe, (cli_shape){M, N, 20000});
+    fake fakes[] = {fake_of("honest", one_second), fake_of("lossy", one_second)};
+    fakes[0].base.work = fakes[1].base.work = &long_sums;
+    fakes[1].loses_a_term = true;
+    race event = race_of(fakes, COUNT_OF(fakes));
+    event.rounds = 1;
+    begin_capture();
+    const cli_exit status = race_run(&event);
+    assert_contains(end_capture(), "wrong result from kernel lossy");
+    assert_int_equal(status, CLI_SUCCESS);
+    assert_string_equal(turns, "hlhl"); /* So only the twin showed it. */
+    assert_true(fakes[0].base.verified && !fakes[1].base.verified);
+    workload_release(&long_sums);
 }
 
 static void one_contender_without_a_clock_puts_all_on_the_hosts(void **state)
@@ -170,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounds_interleave_and_give_the_time_of_one_product),
         cmocka_unit_test(a_result_left_by_another_contender_does_not_pass),
+        cmocka_unit_test(a_term_lost_from_a_long_sum_does_not_pass),
         cmocka_unit_test(one_contender_without_a_clock_puts_all_on_the_hosts),
         cmocka_unit_test(a_lost_device_ends_the_race),
         cmocka_unit_test(each_peer_path_counts_at_its_fastest_correct_variant),

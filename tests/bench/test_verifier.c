@@ -14,10 +14,24 @@ typedef struct trial {
     char *d;
 } trial;
 
-static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe)
+typedef enum which_values { TIMED, EXACT } which_values;
+
+static workload workload_of(const product_recipe *recipe, cli_shape shape, which_values which)
+{
+    workload timed = filled_workload(recipe, shape);
+    if (which == TIMED || !workload_needs_exact_twin(&timed)) {
+        return timed;
+    }
+    workload twin;
+    assert_int_equal(workload_exact_twin(&timed, &twin), CLI_SUCCESS);
+    workload_release(&timed);
+    return twin;
+}
+
+static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe, which_values which)
 {
     t->recipe = recipe;
-    t->work = filled_workload(&t->recipe, shape);
+    t->work = workload_of(&t->recipe, shape, which);
     t->check = verifier_create(&t->work);
     t->d = malloc(workload_d_bytes(&t->work));
     host_product(&t->work, 0, shape.m, shape.k, t->d);
@@ -25,7 +39,7 @@ static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe)
 
 static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
 {
-    begin_recipe(t, shape, (product_recipe){.in_type = in_type, .out_type = out_type});
+    begin_recipe(t, shape, (product_recipe){.in_type = in_type, .out_type = out_type}, TIMED);
 }
 
 static void end(trial *t)
@@ -38,7 +52,7 @@ static void end(trial *t)
 static bool accepted(const trial *t)
 {
     mismatch wrong;
-    return verifier_accepts(t->check, t->d, VERIFIER_STRICT, &wrong);
+    return verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong);
 }
 
 static void nudge(const trial *t, int64_t row, int64_t column, double change)
@@ -51,7 +65,7 @@ static void nudge(const trial *t, int64_t row, int64_t column, double change)
 static void assert_caught_at(const trial *t, int64_t row, int64_t column)
 {
     mismatch wrong;
-    assert_false(verifier_accepts(t->check, t->d, VERIFIER_STRICT, &wrong));
+    assert_false(verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong));
     assert_int_equal(wrong.row, row);
     assert_int_equal(wrong.column, column);
     host_product(&t->work, row, 1, t->work.shape.k, t->d);
@@ -125,7 +139,7 @@ static void a_lost_term_is_found_however_long_the_sum(void **state)
     const int64_t lengths[] = {16, 2048, 2049, 100000};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         trial t;
-        begin(&t, (cli_shape){4, 8, lengths[i]}, TG_TYPE_F16, TG_TYPE_F32);
+        begin_recipe(&t, (cli_shape){4, 8, lengths[i]}, (product_recipe){0}, EXACT);
         assert_true(accepted(&t));
         host_product(&t.work, 0, 4, lengths[i] - 1, t.d);
         assert_false(accepted(&t));
@@ -137,7 +151,7 @@ static void sums_too_long_for_ones_to_stay_exact_are_still_checked(void **state)
 {
     (void)state;
     trial t;
-    begin(&t, (cli_shape){1, 1, (1 << 24) + 8}, TG_TYPE_F16, TG_TYPE_F32);
+    begin_recipe(&t, (cli_shape){1, 1, (1 << 24) + 8}, (product_recipe){0}, EXACT);
     assert_true(accepted(&t));
     nudge(&t, 0, 0, 0x1p-12); /* One term. */
     assert_false(accepted(&t));
@@ -174,7 +188,7 @@ static void scaled_and_grouped_products_must_be_exact(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
         trial t;
-        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i]);
+        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], EXACT);
         assert_true(accepted(&t));
         /* One step of f32. The rounding of an f16 D would hide so small a change among the rows. */
         const size_t size = type_bytes(t.work.problem.d_type);
@@ -182,10 +196,62 @@ static void scaled_and_grouped_products_must_be_exact(void **state)
         assert_caught_at(&t, 30, 130);
         end(&t);
 
-        begin_recipe(&t, (cli_shape){40, 2, 5000}, recipes[i]);
+        begin_recipe(&t, (cli_shape){40, 2, 5000}, recipes[i], EXACT);
         assert_true(accepted(&t));
         host_product(&t.work, 0, 40, 4998, t.d);
         assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void their_timed_values_are_held_to_the_bound(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], TIMED);
+        assert_true(accepted(&t));
+        host_product(&t.work, 30, 1, 139, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void timed_floats_are_standard_normal_at_any_k(void **state)
+{
+    (void)state;
+    const tg_type floats[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_E4M3};
+    const int64_t lengths[] = {64, 8192};
+    enum { COUNT = 1 << 16 };
+    for (size_t i = 0; i < 2 * COUNT_OF(floats); i++) {
+        const product_recipe recipe = {.in_type = floats[i / 2]};
+        const int64_t k = lengths[i % 2];
+        workload work = filled_workload(&recipe, (cli_shape){COUNT / k, COUNT / k, k});
+        for (input_id id = INPUT_A; id <= INPUT_B; id++) {
+            double moments[3] = {0};
+            for (int at = 0; at < COUNT; at++) {
+                const double value = reference_load(recipe.in_type, work.inputs[id], at);
+                moments[0] += value / COUNT;
+                moments[1] += pow(value, 2) / COUNT;
+                moments[2] += pow(value, 4) / COUNT;
+            }
+            assert_true(fabs(moments[0]) < 0.02 && fabs(moments[1] - 1) < 0.03);
+            assert_true(fabs(moments[2] - 3) < 0.2); /* Uniform values would give 1.8. */
+        }
+        workload_release(&work);
+    }
+}
+
+static void an_f16_result_stays_finite(void **state)
+{
+    (void)state;
+    const product_recipe weights = {.b_type = TG_TYPE_U8, .out_type = TG_TYPE_F16};
+    for (which_values which = TIMED; which <= EXACT; which++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){2, 2, 1 << 20}, weights, which);
+        for (int at = 0; at < 4; at++) {
+            assert_true(isfinite(reference_load(TG_TYPE_F16, t.d, at)));
+        }
         end(&t);
     }
 }
@@ -195,11 +261,11 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     (void)state;
     trial t;
     mismatch wrong;
-    begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0]);
+    begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0], EXACT);
     host_product(&t.work, 0, 4, 4096 - 32, t.d);
-    assert_false(verifier_accepts(t.check, t.d, VERIFIER_ROUNDED_A, &wrong));
+    assert_false(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
 
-    workload rounded = filled_workload(&t.recipe, t.work.shape);
+    workload rounded = workload_of(&t.recipe, t.work.shape, EXACT);
     uint16_t *a = rounded.inputs[INPUT_A];
     const double step = t.work.largest_a / 126.5; /* As coarse as 8 bits get, and off the grid. */
     for (int i = 0; i < 4 * 4096; i++) {
@@ -208,7 +274,7 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     }
     host_product(&rounded, 0, 4, 4096, t.d);
     assert_false(accepted(&t));
-    assert_true(verifier_accepts(t.check, t.d, VERIFIER_ROUNDED_A, &wrong));
+    assert_true(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
     workload_release(&rounded);
     end(&t);
 }
@@ -247,6 +313,9 @@ int main(void)
         cmocka_unit_test(sums_too_long_for_ones_to_stay_exact_are_still_checked),
         cmocka_unit_test(wrapped_integer_sums_do_not_hide_an_error),
         cmocka_unit_test(scaled_and_grouped_products_must_be_exact),
+        cmocka_unit_test(their_timed_values_are_held_to_the_bound),
+        cmocka_unit_test(timed_floats_are_standard_normal_at_any_k),
+        cmocka_unit_test(an_f16_result_stays_finite),
         cmocka_unit_test(rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither),
         cmocka_unit_test(traffic_counts_packed_weights_scales_and_groups_in_use),
         cmocka_unit_test(empty_and_enormous_shapes_are_refused),

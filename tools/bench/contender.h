@@ -16,6 +16,8 @@ typedef struct contender_functions {
     /* Copy the whole of D, packed, to and from the device. */
     cli_exit (*write_d)(contender *self, const void *d);
     cli_exit (*read_d)(contender *self, void *d);
+    /* Replaces the inputs on the device with those of the workload's twin. */
+    cli_exit (*write_inputs)(contender *self, const workload *twin);
     void (*destroy)(contender *self);
     bool has_device_clock;
 } contender_functions;
@@ -35,7 +37,8 @@ struct contender {
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
     const char
         *detail; /* What was asked of our planner, or how this way differs within its path. */
-    const char *baseline; /* Its name, if this is ours on another form of the product. */
+    const char *baseline;  /* Its name, if this is ours on another form of the product. */
+    const char *sums_like; /* NULL, or the kernel of ours whose error bound a peer is allowed. */
     bool tuned;
     bool may_round_a; /* To 8 bits. */
     cli_layout layout;

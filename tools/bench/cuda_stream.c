@@ -91,19 +91,19 @@ cli_exit cuda_stream_read(const cuda_stream *stream, void *to, cu_address from, 
     return cuda_stream_wait(stream);
 }
 
-cli_exit cuda_stream_allocate(const cuda_stream *stream, const void *values, size_t size,
-                              size_t stride, uint32_t copies, cu_address *address)
+cli_exit cuda_stream_write_copies(const cuda_stream *stream, cu_address to, const void *from,
+                                  size_t size, size_t stride, uint32_t copies)
 {
-    CLI_TRY(CU(stream, MemAlloc, address, stride * copies));
-    if (values == NULL) {
-        return CLI_SUCCESS;
-    }
-    CLI_TRY(cuda_stream_write(stream, *address, values, size));
+    CLI_TRY(cuda_stream_write(stream, to, from, size));
     for (uint32_t copy = 1; copy < copies; copy++) {
-        CLI_TRY(CU(stream, MemcpyDtoDAsync, *address + (copy * stride), *address, size,
-                   stream->handle));
+        CLI_TRY(CU(stream, MemcpyDtoDAsync, to + (copy * stride), to, size, stream->handle));
     }
     return cuda_stream_wait(stream);
+}
+
+cli_exit cuda_stream_allocate(const cuda_stream *stream, size_t size, cu_address *address)
+{
+    return CU(stream, MemAlloc, address, size);
 }
 
 void cuda_stream_free(const cuda_stream *stream, cu_address address)

@@ -22,15 +22,15 @@ typedef struct cuda_stream {
 cli_exit cuda_stream_open(cuda_stream *stream, const json_t *profile);
 void cuda_stream_close(const cuda_stream *stream);
 
-/* Allocates `copies` times `stride` bytes, and starts each of those with `size` bytes of `values`
- * unless that is NULL. The caller frees `*address` with cuda_stream_free, whatever the outcome. */
-cli_exit cuda_stream_allocate(const cuda_stream *stream, const void *values, size_t size,
-                              size_t stride, uint32_t copies, cu_address *address);
+/* The caller frees `*address` with cuda_stream_free. */
+cli_exit cuda_stream_allocate(const cuda_stream *stream, size_t size, cu_address *address);
 void cuda_stream_free(const cuda_stream *stream, cu_address address);
 
-/* These three wait. */
+/* These four wait. */
 cli_exit cuda_stream_wait(const cuda_stream *stream);
 cli_exit cuda_stream_write(const cuda_stream *stream, cu_address to, const void *from, size_t size);
+cli_exit cuda_stream_write_copies(const cuda_stream *stream, cu_address to, const void *from,
+                                  size_t size, size_t stride, uint32_t copies);
 cli_exit cuda_stream_read(const cuda_stream *stream, void *to, cu_address from, size_t size);
 
 /* Puts one piece of work on the stream. */

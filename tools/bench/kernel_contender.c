@@ -63,9 +63,8 @@ static cli_exit upload(void *context, const void *bytes, size_t size)
     return CLI_SUCCESS;
 }
 
-cli_exit device_operands_upload(const device_operands *operands)
+static cli_exit upload_inputs(const device_operands *operands, const workload *work)
 {
-    const workload *work = operands->work;
     for (input_id id = 0; id < INPUT_COUNT; id++) {
         for (tg_layout slot = 0; slot < 2; slot++) {
             destination to = {operands->inputs[id][slot], workload_copy_stride(work, id)};
@@ -75,6 +74,11 @@ cli_exit device_operands_upload(const device_operands *operands)
         }
     }
     return CLI_SUCCESS;
+}
+
+cli_exit device_operands_upload(const device_operands *operands)
+{
+    return upload_inputs(operands, operands->work);
 }
 
 /* A band of rows holds its own part of each group. */
@@ -110,7 +114,7 @@ typedef struct planned {
 
 typedef struct kernel_contender {
     contender base;
-    const device_operands *operands;
+    device_operands *operands;
     planned whole;
     planned bands; /* The same kernel for any number of rows. Made when first needed. */
     uint32_t products_run;
@@ -213,6 +217,16 @@ static cli_exit read_d(contender *base, void *d)
     return cli_check(tg_buffer_read(buffer, 0, d, tg_buffer_span(buffer).size, &error), &error);
 }
 
+static cli_exit write_inputs(contender *base, const workload *twin)
+{
+    device_operands *operands = ((kernel_contender *)base)->operands;
+    if (operands->holds_twin) {
+        return CLI_SUCCESS;
+    }
+    operands->holds_twin = true;
+    return upload_inputs(operands, twin);
+}
+
 static void destroy(contender *base)
 {
     kernel_contender *self = (kernel_contender *)base;
@@ -223,7 +237,7 @@ static void destroy(contender *base)
     free(self);
 }
 
-static const contender_functions functions = {submit, write_d, read_d, destroy, true};
+static const contender_functions functions = {submit, write_d, read_d, write_inputs, destroy, true};
 
 /* Bands are whole tiles, so that they do the work of the product and no more, and multiples of 16
  * rows, so that they keep its alignment. */
@@ -256,8 +270,8 @@ static cli_exit set_up(kernel_contender *self)
     return read_choice(self, &problem);
 }
 
-cli_exit kernel_contender_create(const device_operands *operands, cli_layout layout,
-                                 const char *kernel, contender **entrant)
+cli_exit kernel_contender_create(device_operands *operands, cli_layout layout, const char *kernel,
+                                 contender **entrant)
 {
     kernel_contender *self = malloc(sizeof *self);
     if (self == NULL) {

@@ -11,6 +11,7 @@ typedef struct device_operands {
     const tg_tuning *tuning;           /* For the planner's choice, or NULL. */
     tg_buffer *inputs[INPUT_COUNT][2]; /* A and B by tg_layout; the others have only the first. */
     tg_buffer *group_offsets, *d;
+    bool holds_twin; /* The inputs have been replaced with those of the workload's exact twin. */
 } device_operands;
 
 /* Makes room for a layout's operands. It is quick, and needs no values. */
@@ -22,8 +23,8 @@ void device_operands_release(device_operands *operands);
 
 /* Plans `kernel`, which is "auto" or as in tg_problem, for operands reserved in that layout. The
  * operands and the kernel's text must outlive the contender. */
-cli_exit kernel_contender_create(const device_operands *operands, cli_layout layout,
-                                 const char *kernel, contender **entrant);
+cli_exit kernel_contender_create(device_operands *operands, cli_layout layout, const char *kernel,
+                                 contender **entrant);
 
 /* The problem that kernel_contender_create plans. */
 tg_problem kernel_contender_problem(const workload *work, cli_layout layout, const char *kernel);

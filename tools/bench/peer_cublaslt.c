@@ -76,7 +76,7 @@ static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char 
     *version = lt->version;
 
     CLI_TRY(cuda_stream_open(&lt->stream, setup->profile));
-    CLI_TRY(cuda_stream_allocate(&lt->stream, NULL, 0, WORKSPACE_BYTES, 1, &lt->workspace));
+    CLI_TRY(cuda_stream_allocate(&lt->stream, WORKSPACE_BYTES, &lt->workspace));
     return LT(lt, Create, &lt->handle);
 }
 
@@ -153,6 +153,56 @@ static cli_exit read_d(contender *base, void *d)
     return cuda_stream_read(&self->lt->stream, d, self->d, workload_d_bytes(self->base.work));
 }
 
+typedef struct destination {
+    const cuda_stream *stream;
+    cu_address address;
+    size_t copy_stride;
+    uint32_t copies;
+} destination;
+
+static cli_exit upload(void *context, const void *bytes, size_t size)
+{
+    const destination *to = context;
+    return cuda_stream_write_copies(to->stream, to->address, bytes, size, to->copy_stride,
+                                    to->copies);
+}
+
+static cli_exit write_input(const lt_contender *self, const workload *work, input_id id,
+                            cu_address address)
+{
+    destination to = {&self->lt->stream, address, workload_copy_stride(work, id), work->copies};
+    return workload_export(work, id, self->base.layout, upload, &to);
+}
+
+/* Allocates them the first time. */
+static cli_exit write_scales(lt_contender *self, const workload *work, input_id id, int32_t *mode)
+{
+    const cuda_stream *stream = &self->lt->stream;
+    lt_scales scales;
+    CLI_TRY(lt_scales_make(work, id, &scales));
+    cli_exit status = self->scales[id]
+                          ? CLI_SUCCESS
+                          : cuda_stream_allocate(stream, scales.size, &self->scales[id]);
+    if (status == CLI_SUCCESS) {
+        status = cuda_stream_write(stream, self->scales[id], scales.values, scales.size);
+    }
+    free(scales.values);
+    *mode = scales.mode;
+    return status;
+}
+
+static cli_exit write_inputs(contender *base, const workload *twin)
+{
+    lt_contender *self = (lt_contender *)base;
+    int32_t mode = 0;
+    if (has_scales(&twin->problem)) {
+        CLI_TRY(write_scales(self, twin, INPUT_A, &mode));
+        CLI_TRY(write_scales(self, twin, INPUT_B, &mode));
+    }
+    CLI_TRY(write_input(self, twin, INPUT_A, self->a));
+    return write_input(self, twin, INPUT_B, self->b);
+}
+
 static void destroy(contender *base)
 {
     lt_contender *self = (lt_contender *)base;
@@ -176,7 +226,7 @@ static void destroy(contender *base)
     free(self);
 }
 
-static const contender_functions functions = {submit, write_d, read_d, destroy, true};
+static const contender_functions functions = {submit, write_d, read_d, write_inputs, destroy, true};
 
 /* ---- Setting one up ------------------------------------------------------------------------ */
 
@@ -193,19 +243,6 @@ static lt_type lt_type_of(tg_type type)
     }
 }
 
-typedef struct destination {
-    const cuda_stream *stream;
-    size_t copy_stride;
-    uint32_t copies;
-    cu_address address;
-} destination;
-
-static cli_exit upload(void *context, const void *bytes, size_t size)
-{
-    destination *to = context;
-    return cuda_stream_allocate(to->stream, bytes, size, to->copy_stride, to->copies, &to->address);
-}
-
 static cli_exit add_input(const lt_contender *self, input_id id, bool k_contiguous,
                           cu_address *address, lt_layout *layout)
 {
@@ -215,28 +252,22 @@ static cli_exit add_input(const lt_contender *self, input_id id, bool k_contiguo
     const int64_t columns = k_contiguous ? input.lines : input.length;
     CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(input.type), (uint64_t)rows,
                (uint64_t)columns, rows));
-    destination to = {&self->lt->stream, workload_copy_stride(work, id), work->copies, 0};
-    const cli_exit status = workload_export(work, id, self->base.layout, upload, &to);
-    *address = to.address;
-    return status;
+    CLI_TRY(cuda_stream_allocate(&self->lt->stream, work->copies * workload_copy_stride(work, id),
+                                 address));
+    return write_input(self, work, id, *address);
 }
 
 /* Its descriptor holds their address, so all the copies of an input share them. */
 static cli_exit add_scales(lt_contender *self, input_id id)
 {
     const lt_library *lt = self->lt;
-    lt_scales scales;
-    CLI_TRY(lt_scales_make(self->base.work, id, &scales));
-    const cli_exit status = cuda_stream_allocate(&lt->stream, scales.values, scales.size,
-                                                 scales.size, 1, &self->scales[id]);
-    free(scales.values);
-    CLI_TRY(status);
+    int32_t mode = 0;
+    CLI_TRY(write_scales(self, self->base.work, id, &mode));
     const void *address = pointer_to(self->scales[id]);
     const bool is_first = id == INPUT_B;
-    if (scales.mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
+    if (mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
         CLI_TRY(LT(lt, MatmulDescSetAttribute, self->product,
-                   is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &scales.mode,
-                   sizeof scales.mode));
+                   is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &mode, sizeof mode));
     }
     return LT(lt, MatmulDescSetAttribute, self->product,
               is_first ? LT_FIRST_SCALES : LT_SECOND_SCALES, (const void *)&address,
@@ -252,7 +283,7 @@ static cli_exit describe(lt_contender *self)
     const bool b_by_rows = self->base.layout.b == TG_ROW_MAJOR;
     CLI_TRY(add_input(self, INPUT_A, a_by_rows, &self->a, &self->a_layout));
     CLI_TRY(add_input(self, INPUT_B, !b_by_rows, &self->b, &self->b_layout));
-    CLI_TRY(cuda_stream_allocate(&lt->stream, NULL, 0, workload_d_bytes(work), 1, &self->d));
+    CLI_TRY(cuda_stream_allocate(&lt->stream, workload_d_bytes(work), &self->d));
     CLI_TRY(LT(lt, MatrixLayoutCreate, &self->d_layout, lt_type_of(work->problem.d_type),
                (uint64_t)shape.n, (uint64_t)shape.m, shape.n));
 
@@ -352,6 +383,7 @@ static cli_exit enter_layout(const lt_library *lt, const workload *work, cli_lay
                  .work = work,
                  .peer = cublaslt_peer.name,
                  .name = "best heuristic",
+                 .sums_like = "tma-specialized", /* On Hopper, its fp8 goes through wgmma too. */
                  .layout = layout,
                  .row_granule = work->shape.m},
         .lt = lt,

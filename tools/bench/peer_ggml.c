@@ -162,7 +162,8 @@ typedef struct ggml_contender {
     ggml_context *context;
     ggml_buffer *buffer;
     ggml_graph *graph;
-    ggml_tensor *d;
+    ggml_tensor *a, *b, *d;
+    tg_type a_type;
     bool warm;
     int status; /* Of the last graph; 0 is success. */
 } ggml_contender;
@@ -232,8 +233,6 @@ static void destroy(contender *base)
     free(self);
 }
 
-static const contender_functions functions = {submit, write_d, read_d, destroy, false};
-
 static int ggml_type_of(tg_type type)
 {
     switch (type) {
@@ -245,25 +244,24 @@ static int ggml_type_of(tg_type type)
     }
 }
 
-static bool upload_a(const ggml_contender *self, ggml_tensor *a, tg_type a_type)
+static bool upload_a(const ggml_contender *self, const workload *work)
 {
-    const workload *work = self->base.work;
+    const tg_type a_type = self->a_type;
     const size_t count = (size_t)(work->shape.m * work->shape.k);
     const size_t size = count * (tg_type_bits(a_type) / 8);
     void *values = malloc(size);
     const bool converted = values != NULL && tg_convert(work->problem.a_type, work->inputs[INPUT_A],
                                                         a_type, values, count, NULL) == TG_OK;
     if (converted) {
-        self->ggml->backend_tensor_set(a, values, 0, size);
+        self->ggml->backend_tensor_set(self->a, values, 0, size);
     }
     free(values);
     return converted;
 }
 
 /* A block is its f16 scale and then its values. In q4_0, byte i holds values i and i + 16. */
-static bool upload_weights(const ggml_contender *self, ggml_tensor *b)
+static bool upload_weights(const ggml_contender *self, const workload *work)
 {
-    const workload *work = self->base.work;
     const size_t count = (size_t)(work->shape.n * work->shape.k / GGML_BLOCK);
     const size_t value_bytes = GGML_BLOCK * tg_type_bits(work->problem.b_type) / 8;
     const size_t block_bytes = sizeof(uint16_t) + value_bytes;
@@ -283,23 +281,33 @@ static bool upload_weights(const ggml_contender *self, ggml_tensor *b)
                                     (values[i + value_bytes] + GGML_Q4_BIAS) << 4);
         }
     }
-    self->ggml->backend_tensor_set(b, blocks, 0, count * block_bytes);
+    self->ggml->backend_tensor_set(self->b, blocks, 0, count * block_bytes);
     free(blocks);
     return true;
 }
 
-static bool upload_b(const ggml_contender *self, ggml_tensor *b)
+static bool upload_b(const ggml_contender *self, const workload *work)
 {
-    const workload *work = self->base.work;
     if (has_weights(&work->problem)) {
-        return upload_weights(self, b);
+        return upload_weights(self, work);
     }
-    self->ggml->backend_tensor_set(b, work->inputs[INPUT_B], 0, workload_bytes(work, INPUT_B));
+    self->ggml->backend_tensor_set(self->b, work->inputs[INPUT_B], 0,
+                                   workload_bytes(work, INPUT_B));
     return true;
 }
 
+static cli_exit write_inputs(contender *base, const workload *twin)
+{
+    const ggml_contender *self = (ggml_contender *)base;
+    return upload_a(self, twin) && upload_b(self, twin) ? CLI_SUCCESS
+                                                        : CLI_REFUSE("out of host memory");
+}
+
+static const contender_functions functions = {submit,       write_d, read_d,
+                                              write_inputs, destroy, false};
+
 /* Our B is ggml's weights and our A its activations. Returns why it cannot compete, or NULL. */
-static const char *build_product(ggml_contender *self, tg_type a_type)
+static const char *build_product(ggml_contender *self)
 {
     const ggml_library *ggml = self->ggml;
     const workload *work = self->base.work;
@@ -308,16 +316,16 @@ static const char *build_product(ggml_contender *self, tg_type a_type)
     self->context = ggml->init((ggml_context_options){bytes, NULL, true});
     self->graph = ggml->new_graph(self->context); /* Its 2,048 nodes hold PACING_MAX_REPEATS. */
 
-    ggml_tensor *a = ggml->new_tensor_2d(self->context, ggml_type_of(a_type), shape.k, shape.m);
-    ggml_tensor *b =
+    self->a = ggml->new_tensor_2d(self->context, ggml_type_of(self->a_type), shape.k, shape.m);
+    self->b =
         ggml->new_tensor_2d(self->context, ggml_type_of(work->problem.b_type), shape.k, shape.n);
-    self->d = ggml->mul_mat(self->context, b, a);
+    self->d = ggml->mul_mat(self->context, self->b, self->a);
     ggml->mul_mat_set_prec(self->d, GGML_F32_SUMS);
     if (!ggml->backend_supports_op(self->backend, self->d)) {
         return "it does not support this product";
     }
     self->buffer = ggml->backend_alloc_ctx_tensors(self->context, self->backend);
-    if (self->buffer == NULL || !upload_a(self, a, a_type) || !upload_b(self, b)) {
+    if (self->buffer == NULL || !upload_a(self, work) || !upload_b(self, work)) {
         return "it is out of memory";
     }
     return NULL;
@@ -341,8 +349,9 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
                  .row_granule = work->shape.m},
         .ggml = ggml,
         .backend = ggml->backends[path],
+        .a_type = a_type,
     };
-    const char *obstacle = build_product(self, a_type);
+    const char *obstacle = build_product(self);
     if (obstacle == NULL) {
         contender_append(list, &self->base);
     } else {

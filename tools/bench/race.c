@@ -74,6 +74,7 @@ static cli_exit time_product(const race *event, contender *entrant, double *seco
     return *seconds > 0 ? CLI_SUCCESS : CLI_FAIL("the clock did not advance during a product");
 }
 
+/* A wrong result clears `verified`. */
 static cli_exit time_and_verify(const race *event, contender *entrant, const verifier *check,
                                 void *d, double *seconds)
 {
@@ -82,12 +83,13 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const ver
     CLI_TRY(time_product(event, entrant, seconds));
     CLI_TRY(entrant->functions->read_d(entrant, d));
 
+    const char *kernel = entrant->peer ? entrant->sums_like : entrant->name;
     mismatch wrong;
-    entrant->verified = verifier_accepts(check, d, VERIFIER_STRICT, &wrong);
-    if (!entrant->verified && entrant->may_round_a) {
-        entrant->verified = verifier_accepts(check, d, VERIFIER_ROUNDED_A, &wrong);
-        entrant->rounded_a = entrant->verified;
+    if (verifier_accepts(check, d, kernel, VERIFIER_STRICT, &wrong)) {
+        return CLI_SUCCESS;
     }
+    entrant->verified = entrant->rounded_a =
+        entrant->may_round_a && verifier_accepts(check, d, kernel, VERIFIER_ROUNDED_A, &wrong);
     if (!entrant->verified) {
         cli_say("wrong result from %s %s (%s): D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g",
                 entrant->peer ? entrant->peer : "kernel", entrant->name, entrant->detail, wrong.row,
@@ -96,21 +98,50 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const ver
     return CLI_SUCCESS;
 }
 
-/* The last round of the contenders from `*next` on that share its workload. */
-static cli_exit finish_workload(const race *event, contender **next)
+/* Runs a verified round of the contenders from `first` up to `end`, which share a workload. On its
+ * own values that is their last timed round. On its twin's, the times are thrown away. */
+static cli_exit verify_round(const race *event, contender *first, const contender *end,
+                             const workload *values)
 {
-    const workload *work = (*next)->work;
-    verifier *check = verifier_create(work);
-    void *d = malloc(workload_d_bytes(work));
+    verifier *check = verifier_create(values);
+    void *d = malloc(workload_d_bytes(values));
     cli_exit status =
         check && d ? CLI_SUCCESS : CLI_REFUSE("out of host memory for verifying the result");
-    for (; status == CLI_SUCCESS && *next != NULL && (*next)->work == work; *next = (*next)->next) {
-        contender *entrant = *next;
-        status = time_and_verify(event, entrant, check, d, &entrant->samples[event->rounds - 1]);
-        entrant->seconds = timing_of(entrant->samples, event->rounds);
+    for (contender *entrant = first; status == CLI_SUCCESS && entrant != end;
+         entrant = entrant->next) {
+        double unused = 0;
+        if (values == entrant->work) {
+            entrant->verified = true;
+            status =
+                time_and_verify(event, entrant, check, d, &entrant->samples[event->rounds - 1]);
+            entrant->seconds = timing_of(entrant->samples, event->rounds);
+        } else if (entrant->verified) {
+            status = entrant->functions->write_inputs(entrant, values);
+            status = status ? status : time_and_verify(event, entrant, check, d, &unused);
+        }
     }
     free(d);
     verifier_destroy(check);
+    return status;
+}
+
+/* Finishes the contenders from `*next` on that share its workload. */
+static cli_exit finish_workload(const race *event, contender **next)
+{
+    contender *first = *next;
+    while (*next != NULL && (*next)->work == first->work) {
+        *next = (*next)->next;
+    }
+    CLI_TRY(verify_round(event, first, *next, first->work));
+    if (!workload_needs_exact_twin(first->work)) {
+        return CLI_SUCCESS;
+    }
+    workload twin;
+    cli_exit status = workload_exact_twin(first->work, &twin);
+    if (status == CLI_SUCCESS) {
+        status = verify_round(event, first, *next, &twin);
+    }
+    workload_release(&twin);
     return status;
 }
 

@@ -15,8 +15,8 @@ typedef struct race {
 cli_exit race_probe(const race *event, contender *entrant);
 
 /* Times every probed contender once in each round, so that drift reaches all alike. The last round
- * starts from a poisoned D and is verified. A wrong result is reported, and is not a failure here.
- */
+ * starts from a poisoned D and is verified. So is one more, untimed, on the workload's exact twin,
+ * whose inputs the contenders then keep. A wrong result is reported, and is not a failure here. */
 cli_exit race_run(race *event);
 
 /* Sorts the samples. */

@@ -146,6 +146,7 @@ static void find_suspects(const verifier *check, const void *d, suspect *suspect
 typedef struct inspection {
     const verifier *check;
     const void *d;
+    const char *kernel;
     verifier_standard standard;
     int64_t loaded_line; /* Of B, in check->b. */
     mismatch *wrong;
@@ -168,16 +169,26 @@ static bool is_nearest(tg_type type, double actual, double value)
            reference_load(type, &nearest, 0) == actual;
 }
 
-static bool is_within_bound(const workload *work, const mismatch *element)
+static bool is_within_bound(const inspection *look, const mismatch *element)
 {
+    const workload *work = look->check->work;
+    tg_problem problem = work->problem;
+    problem.b_type = type_unpacked(problem.b_type);
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = work->shape.m;
     dispatch.alpha = work->alpha;
-    const reference_product product = {.problem = &work->problem,
+    dispatch.b.leading_dimension = work->shape.k;
+    dispatch.b.batch_stride = work->shape.n * work->shape.k;
+    const reference_product product = {.problem = &problem,
                                        .dispatch = &dispatch,
                                        .a = work->inputs[INPUT_A],
-                                       .b = work->inputs[INPUT_B]};
-    return reference_accepts(reference_element(&product, 0, element->row, element->column),
+                                       .b = work->inputs[INPUT_B],
+                                       .a_scales = work->inputs[INPUT_A_SCALES],
+                                       .b_scales = work->inputs[INPUT_B_SCALES],
+                                       .b_zeros = work->inputs[INPUT_B_ZEROS],
+                                       .kernel = look->kernel};
+    const int64_t group = group_of(work, element->row);
+    return reference_accepts(reference_element(&product, group, element->row, element->column),
                              element->actual);
 }
 
@@ -202,15 +213,15 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
         return fabs(element.actual - element.expected) <= rounded_a_error * reach;
     }
     return is_nearest(type, element.actual, element.expected) ||
-           (!workload_is_exact(work) && is_within_bound(work, &element));
+           (!work->is_exact && is_within_bound(look, &element));
 }
 
-bool verifier_accepts(const verifier *check, const void *d, verifier_standard standard,
-                      mismatch *wrong)
+bool verifier_accepts(const verifier *check, const void *d, const char *kernel,
+                      verifier_standard standard, mismatch *wrong)
 {
     const workload *work = check->work;
     const cli_shape shape = work->shape;
-    inspection look = {check, d, standard, -1, wrong};
+    inspection look = {check, d, kernel, standard, -1, wrong};
     const int count = shape.m < SUSPECT_ROWS ? (int)shape.m : SUSPECT_ROWS;
     suspect suspects[SUSPECT_ROWS];
     find_suspects(check, d, suspects, count);

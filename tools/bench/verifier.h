@@ -26,8 +26,9 @@ typedef enum verifier_standard {
     VERIFIER_ROUNDED_A /* For a peer that rounds A to 8 bits in blocks, and has an f32 D. */
 } verifier_standard;
 
-/* Whether `d`, packed and of the workload's output type, is its product. If not, says where. */
-bool verifier_accepts(const verifier *check, const void *d, verifier_standard standard,
-                      mismatch *wrong);
+/* Whether `d`, packed and of the workload's output type, is its product. If not, says where.
+ * `kernel` is NULL, or that of ours whose error bound applies. */
+bool verifier_accepts(const verifier *check, const void *d, const char *kernel,
+                      verifier_standard standard, mismatch *wrong);
 
 #endif

@@ -88,12 +88,12 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
     }
 
     /* In doubles, because these sizes can pass 2^64. Twice over, for a transposed copy or for a
-     * device that shares the host's memory. */
+     * device that shares the host's memory, and the inputs once more for their exact twin. */
     double needed =
         2 * (double)shape.m * (double)shape.n * (double)type_bytes(work->problem.d_type);
     for (input_id id = 0; id < INPUT_COUNT; id++) {
         const input_shape input = workload_input(work, id);
-        needed += 2 * (double)input.matrices * (double)input.lines * (double)input.length *
+        needed += 3 * (double)input.matrices * (double)input.lines * (double)input.length *
                   (double)type_bytes(input.type);
     }
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);

@@ -30,6 +30,7 @@ typedef struct workload {
     uint32_t copies; /* Of the inputs on a device. Repeated products take turns on them. */
 
     /* Set by workload_fill. */
+    bool is_exact; /* Every sum is exact in f32, whatever its order and wherever scales apply. */
     void *inputs[INPUT_COUNT];
     int32_t *group_offsets; /* A product without groups has one, of all its rows. */
     double largest_a;       /* No element of A is larger. */
@@ -42,13 +43,18 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
 /* Asks for enough copies that no cache holds them, as far as the device's memory allows. */
 void workload_rotate(workload *work, double memory_bytes);
 
-/* Draws the values, which are the same in every run. */
+/* Draws the values to be timed, which are the same in every run. Floats are standard normal: a GPU
+ * draws less power on simpler ones, and so may run faster than it will in use. */
 cli_exit workload_fill(workload *work);
-void workload_release(workload *work);
 
-/* Whether it has weights, fp8, scales or groups. Its values are then so few and small that every
- * sum is exact in f32, whatever its order and wherever the scales apply. */
-bool workload_is_exact(const workload *work);
+/* Whether a lost term could hide within the error bound of those values. */
+bool workload_needs_exact_twin(const workload *work);
+
+/* The same product and alpha, on values so few and small that every sum is exact. `twin` is to be
+ * released whatever the outcome. */
+cli_exit workload_exact_twin(const workload *work, workload *twin);
+
+void workload_release(workload *work);
 
 input_shape workload_input(const workload *work, input_id id);
 

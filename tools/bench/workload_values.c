@@ -1,21 +1,24 @@
-/* Drawing a workload's values, so that a wrong product cannot pass for a right one. */
+/* Drawing a workload's values: realistic ones to time, and exact ones on which a wrong product
+ * cannot pass for a right one. The error bound of an f32 sum grows as K squared and its value only
+ * as the root of K, so on the first kind alone a long sum could lose a term unseen. */
 #include "bench/workload.h"
 
 #include "cli/random.h"
+#include "conformance/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    /* The error bound of an f32 sum grows as K squared and its value only as the root of K, so
-     * beyond this K the bound would let a lost term through. Longer sums are made exact. */
-    LONGEST_ROUNDED_SUM = 2048,
     EXACT_F32_LIMIT = 1 << 24,  /* f32 holds every integer up to this one. */
     EXACT_F32_TO_F16_LOG2 = -9, /* Brings that within the range of f16. */
     LARGEST_FLOAT = 127,        /* bf16 holds every integer up to this one, */
     LARGEST_FP8 = 7, /* and e5m2 up to this. 128 products of them fit the 13 bits of an fp8 sum. */
-    LARGEST_SCALE = 3
+    LARGEST_SCALE = 3,
+    LARGEST_F16 = 65504,
+    DRAWN = 1 << 20,    /* Of an input's values. The rest are copies. */
+    MOST_DEVIATIONS = 8 /* No sum of normal terms strays further from 0. */
 };
 
 static const double float_unit = 1.0 / 64;
@@ -24,14 +27,12 @@ static const double scale_unit = 1.0 / 16;
 /* An input's elements are whole multiples of `unit` from `least` to `most` of them. */
 typedef struct grid {
     int64_t least, most;
-    double unit; /* 0: they are any reals from -1 to 1. */
+    double unit; /* 0: they are standard normal instead. */
 } grid;
 
-bool workload_is_exact(const workload *work)
+bool workload_needs_exact_twin(const workload *work)
 {
-    const tg_problem *problem = &work->problem;
-    return has_weights(problem) || type_is_fp8(problem->a_type) || has_scales(problem) ||
-           problem->group_count > 0;
+    return !type_is_small_integer(work->problem.a_type);
 }
 
 static grid widest_grid(tg_type type)
@@ -80,32 +81,46 @@ static void narrow(const workload *work, grid grids[INPUT_COUNT])
     }
 }
 
-/* Also sets alpha, which keeps an f16 D finite. */
-static void choose_grids(workload *work, grid grids[INPUT_COUNT])
+static void widest_grids(const tg_problem *problem, grid grids[INPUT_COUNT])
 {
-    const tg_problem *problem = &work->problem;
     grids[INPUT_A] = widest_grid(problem->a_type);
-    grids[INPUT_B] = widest_grid(problem->b_type);
+    grids[INPUT_B] = grids[INPUT_B_ZEROS] = widest_grid(problem->b_type);
     grids[INPUT_A_SCALES] = scale_grid(&problem->a_scaling);
     grids[INPUT_B_SCALES] = scale_grid(&problem->b_scaling);
-    double alpha = 1;
-    if (workload_is_exact(work)) {
-        narrow(work, grids);
-        alpha = ldexp(1, EXACT_F32_TO_F16_LOG2);
-        for (input_id id = INPUT_A; id <= INPUT_B_SCALES; id++) {
-            alpha /= grids[id].unit;
-        }
-    } else if (type_is_small_integer(problem->a_type)) {
-        alpha = ldexp(1, -ilogb((double)work->shape.k) - 1);
-    } else if (work->shape.k > LONGEST_ROUNDED_SUM) {
-        narrow(work, grids);
-    } else {
-        grids[INPUT_A].unit = grids[INPUT_B].unit = 0;
-    }
+}
+
+static void exact_grids(const workload *work, grid grids[INPUT_COUNT])
+{
+    widest_grids(&work->problem, grids);
+    narrow(work, grids);
     grids[INPUT_B_ZEROS] = grids[INPUT_B];
-    work->alpha = problem->d_type == TG_TYPE_F16 ? (float)alpha : 1;
-    work->largest_a =
-        grids[INPUT_A].unit > 0 ? (double)reach_of(grids[INPUT_A]) * grids[INPUT_A].unit : 1;
+}
+
+/* The power of two, at most 1, that keeps an f16 D finite on either kind of values. */
+static double alpha_for_f16(const workload *work)
+{
+    const tg_problem *problem = &work->problem;
+    const double k = (double)work->shape.k;
+    if (has_integer_total(problem)) {
+        return ldexp(1, -ilogb(k) - 1);
+    }
+    grid grids[INPUT_COUNT];
+    widest_grids(problem, grids);
+    const double scales = grids[INPUT_A_SCALES].unit * grids[INPUT_B_SCALES].unit;
+    const double exact =
+        ldexp(1, EXACT_F32_TO_F16_LOG2) / (grids[INPUT_A].unit * grids[INPUT_B].unit * scales);
+    const double b =
+        has_weights(problem) ? (double)(grids[INPUT_B].most - grids[INPUT_B].least) : 1;
+    const double deviation =
+        sqrt(k) * b * scales * (double)(grids[INPUT_A_SCALES].most * grids[INPUT_B_SCALES].most);
+    return fmin(fmin(1, exact), ldexp(1, ilogb(LARGEST_F16 / (MOST_DEVIATIONS * deviation))));
+}
+
+/* By the Box-Muller transform. */
+static double random_normal(random_source *source)
+{
+    const double uniform = (1 - random_real(source)) / 2; /* Above 0, and at most 1. */
+    return sqrt(-2 * log(uniform)) * cos(M_PI * random_real(source));
 }
 
 static cli_exit draw(tg_type type, grid from, char *input, int64_t count, random_source *source)
@@ -118,7 +133,7 @@ static cli_exit draw(tg_type type, grid from, char *input, int64_t count, random
         for (size_t i = 0; i < length; i++) {
             values[i] = from.unit > 0
                             ? (double)random_between(source, from.least, from.most) * from.unit
-                            : random_real(source);
+                            : random_normal(source);
         }
         char *to = input + ((size_t)first * type_bytes(type));
         CLI_TRY(cli_check(tg_convert(TG_TYPE_F64, values, type, to, length, &error), &error));
@@ -130,7 +145,7 @@ static cli_exit draw(tg_type type, grid from, char *input, int64_t count, random
  * of values from random places among its first ones. */
 static cli_exit fill(workload *work, input_id id, grid values, random_source *source)
 {
-    enum { DRAWN = 1 << 20, RUN = 61 };
+    enum { RUN = 61 };
     const input_shape shape = workload_input(work, id);
     const int64_t count = shape.matrices * shape.lines * shape.length;
     if (count == 0) {
@@ -155,10 +170,8 @@ static void thin_out(workload *work, const grid grids[INPUT_COUNT])
 {
     const tg_type type = work->problem.a_type;
     const int64_t k = work->shape.k;
-    const bool is_gridded =
-        workload_is_exact(work) || (!type_is_small_integer(type) && k > LONGEST_ROUNDED_SUM);
     const int64_t step = (int64_t)ceil(largest_term(work, grids) * (double)k / EXACT_F32_LIMIT);
-    for (int64_t i = 0; is_gridded && step > 1 && i < work->shape.m * k; i++) {
+    for (int64_t i = 0; step > 1 && i < work->shape.m * k; i++) {
         if (i % step != 0) {
             memset((char *)work->inputs[INPUT_A] + ((size_t)i * type_bytes(type)), 0,
                    type_bytes(type));
@@ -166,7 +179,18 @@ static void thin_out(workload *work, const grid grids[INPUT_COUNT])
     }
 }
 
-cli_exit workload_fill(workload *work)
+static double largest_of_a(const workload *work)
+{
+    const int64_t count = work->shape.m * work->shape.k;
+    double largest = 0;
+    for (int64_t i = 0; i < count && i < DRAWN; i++) {
+        largest =
+            fmax(largest, fabs(reference_load(work->problem.a_type, work->inputs[INPUT_A], i)));
+    }
+    return largest;
+}
+
+static cli_exit fill_all(workload *work, const grid grids[INPUT_COUNT])
 {
     const size_t groups = (size_t)workload_input(work, INPUT_B).matrices;
     work->group_offsets = calloc(groups + 1, sizeof *work->group_offsets);
@@ -176,12 +200,39 @@ cli_exit workload_fill(workload *work)
     work->group_offsets[groups] = (int32_t)work->shape.m;
     recipe_group_offsets(work->recipe, work->shape.m, work->group_offsets);
 
-    grid grids[INPUT_COUNT];
-    choose_grids(work, grids);
     random_source source = {1};
     for (input_id id = 0; id < INPUT_COUNT; id++) {
         CLI_TRY(fill(work, id, grids[id], &source));
     }
-    thin_out(work, grids);
+    work->largest_a = largest_of_a(work);
+    if (work->is_exact) {
+        thin_out(work, grids);
+    }
     return CLI_SUCCESS;
+}
+
+cli_exit workload_fill(workload *work)
+{
+    const tg_problem *problem = &work->problem;
+    const bool has_floats = !type_is_small_integer(problem->a_type);
+    grid grids[INPUT_COUNT];
+    widest_grids(problem, grids);
+    work->is_exact = !has_floats && has_scales(problem); /* Other integers have their s32. */
+    if (work->is_exact) {
+        exact_grids(work, grids);
+    } else if (has_floats) {
+        grids[INPUT_A].unit = 0;
+        grids[INPUT_B].unit = has_weights(problem) ? 1 : 0;
+    }
+    work->alpha = problem->d_type == TG_TYPE_F16 ? (float)alpha_for_f16(work) : 1;
+    return fill_all(work, grids);
+}
+
+cli_exit workload_exact_twin(const workload *work, workload *twin)
+{
+    *twin = (workload){work->recipe, work->shape,  work->problem,
+                       work->alpha,  work->copies, .is_exact = true};
+    grid grids[INPUT_COUNT];
+    exact_grids(twin, grids);
+    return fill_all(twin, grids);
 }
