@@ -1,6 +1,10 @@
 tilegemm_add_tool_library(tilegemm_conformance
+  assumption_cases.c
   case_trials.c
   cases.c
+  chain.c
+  check_request.c
+  checklist.c
   forced_cases.c
   forms.c
   invariance_cases.c
@@ -18,7 +22,7 @@ tilegemm_add_tool_library(tilegemm_conformance
   trial_places.c
   trial_run.c
   tuned_cases.c)
-target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli)
+target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli tilegemm_inspect)
 
 if(TILEGEMM_HAS_CUDA)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/transfer)

@@ -27,4 +27,7 @@ cli_exit add_planned_cases(const case_builder *builder, case_feature feature);
 cli_exit add_invariance_cases(const case_builder *builder);
 cli_exit add_tuned_cases(const case_builder *builder);
 
+/* The one case of the request's product. */
+cli_exit add_product_case(const case_builder *builder);
+
 #endif

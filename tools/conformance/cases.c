@@ -1,5 +1,7 @@
 #include "conformance/case_sources.h"
 
+#include "inspect/profile.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,13 +34,10 @@ int forced_trial_count(const case_builder *builder, case_feature feature)
     return feature == FEATURE_PLAIN || feature == FEATURE_TUNED ? PLAIN_TRIALS : OTHER_TRIALS;
 }
 
-static cli_exit read_compute_units(const tg_profile *profile, int64_t *count)
+cli_exit read_compute_units(const tg_profile *profile, int64_t *count)
 {
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
     json_t *document = NULL;
-    CLI_TRY(cli_check(tg_profile_to_json(profile, &text, &error), &error));
-    CLI_TRY(cli_adopt_json(text, &document));
+    CLI_TRY(profile_as_json(profile, &document));
     *count = json_integer_value(json_object_get(document, "compute_units"));
     json_decref(document);
     return CLI_SUCCESS;
@@ -70,8 +69,11 @@ cli_exit case_list_select(const tg_profile *profile, const case_request *request
     *list = (case_list){0};
     case_builder builder = {profile, request, .list = list};
     CLI_TRY(read_compute_units(profile, &builder.compute_units));
+    if (request->product != NULL) {
+        return add_product_case(&builder);
+    }
     const unsigned features = request->features ? request->features : ~0U;
-    for (case_feature feature = 0; feature < FEATURE_COUNT; feature++) {
+    for (case_feature feature = 0; feature <= FEATURE_TUNED; feature++) {
         if (features >> feature & 1) {
             CLI_TRY(add_feature(&builder, feature));
         }
@@ -89,17 +91,6 @@ cli_exit case_list_create(const tg_profile *profile, const char *kernel, bool fu
 {
     const case_request request = {.kernel = kernel, .features = 1U << FEATURE_PLAIN, .full = full};
     return case_list_select(profile, &request, list);
-}
-
-bool case_brings_a_kernel(const case_list *list, int index)
-{
-    const conformance_case *which = &list->cases[index];
-    for (const conformance_case *other = list->cases; other < which; other++) {
-        if (strcmp(other->kernel.name, which->kernel.name) == 0) {
-            return false;
-        }
-    }
-    return which->split != 0;
 }
 
 cli_exit cli_parse_feature(const char *option, const char *text, void *target)

@@ -40,6 +40,8 @@ typedef struct case_request {
     unsigned features;       /* A bit for each case_feature, or 0 for all. */
     bool full;               /* Pair more options, and pair them with every kernel. */
     const tg_tuning *tuning; /* NULL, or the one for FEATURE_TUNED. */
+    /* NULL, or one whose form alone is to be checked, on the one kernel that `kernel` names. */
+    const tg_problem *product;
     bool styles_only; /* For batch invariance, force one kernel of each style and not every one. */
 } case_request;
 
@@ -52,8 +54,7 @@ cli_exit case_list_select(const tg_profile *profile, const case_request *request
 cli_exit case_list_create(const tg_profile *profile, const char *kernel, bool full,
                           case_list *list);
 
-/* Whether the case forces a kernel that none before it does. */
-bool case_brings_a_kernel(const case_list *list, int index);
+cli_exit read_compute_units(const tg_profile *profile, int64_t *count);
 
 void case_describe(const conformance_case *which, char text[DESCRIPTION_SIZE]);
 

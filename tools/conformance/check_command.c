@@ -1,65 +1,28 @@
 /* tilegemm check: the conformance cases, on an opened device. */
 #include "cli/commands.h"
-#include "cli/options.h"
-#include "conformance/cases.h"
-#include "conformance/transfer_cases.h"
+#include "conformance/check_request.h"
+#include "conformance/checklist.h"
+#include "inspect/packed.h"
+#include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-/* What --kernel and the reports call the transfer cases. */
-static const char transfer_name[] = "transfer";
-
-typedef struct check_request {
-    const char *device, *tuning_path;
-    case_request cases;
-    int64_t seed;
-    int64_t only_case; /* Negative: all. */
-    bool json, list;
-} check_request;
-
-typedef struct check_tally {
+typedef struct checker {
+    opened_harness harness; /* First, so that its functions can find the rest. */
+    tg_status (*run_unannounced)(device_harness *, const tg_plan *, const tg_dispatch *,
+                                 tg_error *);
+    const check_request *request;
+    checklist list;
+    int present_case;
     int cases, products, transfers, failures;
     json_t *results;
     bool device_lost;
-} check_tally;
-
-/* Quotes the value for a shell. */
-static void describe_option(const char *name, const char *value, char text[DESCRIPTION_SIZE])
-{
-    if (value == NULL) {
-        return;
-    }
-    describe_more(text, " --%s '", name);
-    for (; *value != '\0'; value++) {
-        describe_more(text, *value == '\'' ? "'\\%c'" : "%c", *value);
-    }
-    describe_more(text, "'");
-}
-
-static void describe_rerun(const check_request *request, int number, char text[DESCRIPTION_SIZE])
-{
-    snprintf(text, DESCRIPTION_SIZE, "tilegemm check");
-    describe_option("device", request->device, text);
-    describe_option("kernel", request->cases.kernel, text);
-    describe_option("tuning", request->tuning_path, text);
-    for (case_feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        if (request->cases.features >> feature & 1) {
-            describe_more(text, " --feature %s", feature_name(feature));
-        }
-    }
-    describe_more(text, "%s --seed %" PRId64 " --case %d", request->cases.full ? " --full" : "",
-                  request->seed, number);
-}
+} checker;
 
 /* How a case went. It stops at its first failure. */
 typedef struct case_outcome {
-    int number;
-    const char *kernel;
-    char description[DESCRIPTION_SIZE];
     int trials;
     bool passed;
     char last_trial[DESCRIPTION_SIZE];
@@ -67,222 +30,234 @@ typedef struct case_outcome {
     uint64_t digest; /* Of the baselines of batch invariance; 0 if there are none. */
 } case_outcome;
 
+/* ---- Progress ------------------------------------------------------------------------------ */
+
+static void print_line(const json_t *line)
+{
+    json_dumpf(line, stdout, JSON_COMPACT);
+    putchar('\n');
+    fflush(stdout);
+}
+
+static void announce(const checker *check, const char *kernel)
+{
+    if (check->request->progress) {
+        json_t *line = json_pack("{s:i, s:s}", "case", check->present_case, "kernel", kernel);
+        print_line(line);
+        json_decref(line);
+    }
+}
+
+/* Only now is the planner's choice known, and this may be the last that is heard of the process. */
+static tg_status run_announced(device_harness *harness, const tg_plan *plan,
+                               const tg_dispatch *dispatch, tg_error *error)
+{
+    const checker *check = (checker *)harness;
+    const char *kernel = NULL;
+    if (tg_plan_check(plan, dispatch, &kernel, NULL) == TG_OK && kernel != NULL) {
+        announce(check, kernel);
+    }
+    return check->run_unannounced(harness, plan, dispatch, error);
+}
+
+/* ---- Running ------------------------------------------------------------------------------- */
+
 /* Says what failed, and returns that as JSON. */
-static json_t *report_failure(const check_request *request, const case_outcome *outcome)
+static json_t *report_failure(const checker *check, const case_outcome *outcome)
 {
-    char rerun[DESCRIPTION_SIZE];
-    describe_rerun(request, outcome->number, rerun);
-    cli_say("case %d FAILED: %s\n  product: %s\n  rerun:   %s", outcome->number,
+    char rerun[DESCRIPTION_SIZE] = "";
+    describe_more(rerun, "%s --case %d", check->request->rerun, check->present_case);
+    cli_say("case %d FAILED: %s\n  product: %s\n  rerun:   %s", check->present_case,
             outcome->finding.text, outcome->last_trial, rerun);
-    return json_pack("{s:s, s:s, s:s}", "finding", outcome->finding.text, "product",
-                     outcome->last_trial, "rerun", rerun);
+    return json_pack("{s:s, s:s, s:s, s:o*}", "finding", outcome->finding.text, "status",
+                     tg_status_name(outcome->finding.status), "product", outcome->last_trial,
+                     "rerun", json_string(rerun));
 }
 
-static void record(const check_request *request, const case_outcome *outcome, check_tally *tally)
+static json_t *entry_as_json(const checklist_entry *entry)
 {
-    tally->cases++;
-    tally->failures += !outcome->passed;
-    tally->device_lost = !outcome->passed && outcome->finding.status == TG_DEVICE_LOST;
-    json_t *result = json_pack(
-        "{s:i, s:s, s:s, s:i, s:b, s:o*, s:o*}", "case", outcome->number, "kernel", outcome->kernel,
-        "description", outcome->description, "products", outcome->trials, "passed", outcome->passed,
-        "digest", outcome->digest ? json_sprintf("%016" PRIx64, outcome->digest) : NULL, "failure",
-        outcome->passed ? NULL : report_failure(request, outcome));
-    if (json_array_append_new(tally->results, result) != 0) {
-        json_decref(tally->results);
-        tally->results = NULL;
+    return json_pack("{s:i, s:s, s:s, s:s*}", "case", entry->number, "kernel", entry->kernel,
+                     "description", entry->description, "assumption",
+                     assumption_name(entry->about));
+}
+
+static void record(checker *check, const checklist_entry *entry, const case_outcome *outcome)
+{
+    check->cases++;
+    *(entry->product ? &check->products : &check->transfers) += outcome->trials;
+    check->failures += !outcome->passed;
+    check->device_lost = !outcome->passed && outcome->finding.status == TG_DEVICE_LOST;
+    json_t *result = entry_as_json(entry);
+    const int failed = json_object_update_new(
+        result,
+        json_pack("{s:i, s:b, s:o*, s:o*}", "products", outcome->trials, "passed", outcome->passed,
+                  "digest", outcome->digest ? json_sprintf("%016" PRIx64, outcome->digest) : NULL,
+                  "failure", outcome->passed ? NULL : report_failure(check, outcome)));
+    if (check->request->progress) {
+        print_line(result);
+    }
+    if (json_array_append_new(check->results, result) != 0 || failed) {
+        json_decref(check->results);
+        check->results = NULL;
     }
 }
 
-static void run_products(const check_request *request, device_harness *harness,
-                         const conformance_case *which, case_outcome *outcome)
+static void run_case(checker *check, int number)
 {
-    outcome->kernel = which->split ? which->kernel.name : "planner";
-    while (outcome->passed && outcome->trials < which->trial_count) {
-        const product_trial trial = case_trial(which, (uint64_t)request->seed, outcome->trials++);
-        trial_describe(&trial, outcome->last_trial);
-        outcome->passed = trial_run(harness, &trial, &outcome->finding);
-        outcome->digest = digest_more(outcome->digest, outcome->finding.digest);
+    const checklist_entry entry = checklist_at(&check->list, number);
+    cli_say("[%d/%d] %s", number, checklist_count(&check->list), entry.description);
+    check->present_case = number;
+    case_outcome outcome = {.passed = true};
+    while (outcome.passed && outcome.trials < entry.trial_count) {
+        announce(check, entry.kernel);
+        outcome.passed = checklist_run(&entry, &check->harness.base, (uint64_t)check->request->seed,
+                                       outcome.trials++, outcome.last_trial, &outcome.finding);
+        outcome.digest = digest_more(outcome.digest, outcome.finding.digest);
     }
+    record(check, &entry, &outcome);
 }
 
-static void run_transfers(const check_request *request, tg_device *device, int form,
-                          case_outcome *outcome)
+static cli_exit print_report(const checker *check, const tg_profile *profile)
 {
-    outcome->kernel = transfer_name;
-    while (outcome->passed && outcome->trials < TRANSFER_TRIALS) {
-        outcome->passed =
-            transfer_trial_run(device, form, (uint64_t)request->seed, outcome->trials++,
-                               outcome->last_trial, &outcome->finding);
+    const check_request *request = check->request;
+    if (request->json) {
+        json_t *device = NULL;
+        CLI_TRY(profile_as_json(profile, &device));
+        return cli_print_json(json_pack("{s:o, s:I, s:b, s:i, s:i, s:i, s:i, s:O}", "device",
+                                        device, "seed", (json_int_t)request->seed, "passed",
+                                        check->failures == 0, "cases", check->cases, "products",
+                                        check->products, "transfers", check->transfers, "failures",
+                                        check->failures, "results", check->results));
     }
-}
-
-/* The transfer cases are numbered on from the list's. */
-static void run_case(const check_request *request, device_harness *harness, const case_list *list,
-                     int index, int case_count, check_tally *tally)
-{
-    case_outcome outcome = {.number = index + 1, .passed = true};
-    const int form = index - list->count;
-    if (form < 0) {
-        case_describe(&list->cases[index], outcome.description);
-    } else {
-        transfer_form_describe(form, outcome.description);
-    }
-    cli_say("[%d/%d] %s", outcome.number, case_count, outcome.description);
-    if (form < 0) {
-        run_products(request, harness, &list->cases[index], &outcome);
-        tally->products += outcome.trials;
-    } else {
-        run_transfers(request, harness->device, form, &outcome);
-        tally->transfers += outcome.trials;
-    }
-    record(request, &outcome, tally);
-}
-
-static cli_exit describe_device(const tg_profile *profile, json_t **device)
-{
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    CLI_TRY(cli_check(tg_profile_to_json(profile, &text, &error), &error));
-    return cli_adopt_json(text, device);
-}
-
-static cli_exit print_report(const check_request *request, const tg_profile *profile,
-                             const check_tally *tally)
-{
-    if (!request->json) {
+    if (!request->progress) {
         printf("%s: %d of %d cases passed, in %d products", tg_profile_name(profile),
-               tally->cases - tally->failures, tally->cases, tally->products);
-        if (tally->transfers > 0) {
-            printf(" and %d transfers", tally->transfers);
+               check->cases - check->failures, check->cases, check->products);
+        if (check->transfers > 0) {
+            printf(" and %d transfers", check->transfers);
         }
         printf(" with seed %" PRId64 ".\n", request->seed);
-        return CLI_SUCCESS;
-    }
-    json_t *device = NULL;
-    CLI_TRY(describe_device(profile, &device));
-    return cli_print_json(json_pack("{s:o, s:I, s:b, s:i, s:i, s:i, s:i, s:O}", "device", device,
-                                    "seed", (json_int_t)request->seed, "passed",
-                                    tally->failures == 0, "cases", tally->cases, "products",
-                                    tally->products, "transfers", tally->transfers, "failures",
-                                    tally->failures, "results", tally->results));
-}
-
-static cli_exit run_cases(const check_request *request, tg_device *device, const case_list *list,
-                          int transfer_forms)
-{
-    const int count = list->count + transfer_forms;
-    if (request->only_case == 0 || request->only_case > count) {
-        return CLI_REFUSE("--case is %" PRId64 ", but the cases are numbered from 1 to %d",
-                          request->only_case, count);
-    }
-    const tg_profile *profile = tg_device_profile(device);
-    int kernel_count = transfer_forms > 0;
-    for (int i = 0; i < list->count; i++) {
-        kernel_count += case_brings_a_kernel(list, i);
-    }
-    cli_say("%s has %d kernels to check, in %d cases", tg_profile_name(profile), kernel_count,
-            count);
-    opened_harness harness = opened_harness_create(device);
-    check_tally tally = {.results = json_array()};
-    for (int i = 0; i < count && !tally.device_lost; i++) {
-        if (request->only_case < 0 || request->only_case == i + 1) {
-            run_case(request, &harness.base, list, i, count, &tally);
-        }
-    }
-    opened_harness_destroy(&harness);
-    if (tally.device_lost) {
-        cli_say("the device is lost, so no more cases were run");
-    }
-    const cli_exit status = print_report(request, profile, &tally);
-    json_decref(tally.results);
-    return tally.failures > 0 ? CLI_FAILED : status;
-}
-
-static cli_exit list_kernels(const case_list *list, bool has_transfers)
-{
-    for (int i = 0; i < list->count; i++) {
-        if (case_brings_a_kernel(list, i)) {
-            puts(list->cases[i].kernel.name);
-        }
-    }
-    if (has_transfers) {
-        puts(transfer_name);
     }
     return CLI_SUCCESS;
 }
 
-static cli_exit check_device(const check_request *request, tg_device *device)
+/* An object whose keys are the kernels that the cases force, in the order of their first. */
+static json_t *kernels_of(const checklist *list)
 {
-    enum { HOPPER = 90 };
-    const tg_profile *profile = tg_device_profile(device);
-    json_t *description = NULL;
-    CLI_TRY(describe_device(profile, &description));
-    const json_t *cuda = json_object_get(description, "cuda");
-    const bool is_hopper = json_integer_value(json_object_get(cuda, "architecture")) == HOPPER;
-    json_decref(description);
+    json_t *kernels = json_object();
+    for (int number = 1; number <= checklist_count(list); number++) {
+        json_object_set_new(kernels, checklist_at(list, number).kernel, json_null());
+    }
+    json_object_del(kernels, PLANNER_NAME);
+    return kernels;
+}
 
-    const bool has_products =
-        request->cases.kernel == NULL || strcmp(request->cases.kernel, transfer_name) != 0;
-    const bool has_transfers =
-        is_hopper &&
-        (!has_products || (request->cases.kernel == NULL && request->cases.features == 0));
-    if (!has_products && !has_transfers) {
-        return CLI_REFUSE("the transfer cases need a CUDA device of sm_90, which %s is not",
-                          tg_profile_name(profile));
+static cli_exit run_cases(checker *check, const tg_profile *profile)
+{
+    const int count = checklist_count(&check->list);
+    json_t *kernels = kernels_of(&check->list);
+    cli_say("%s has %zu kernels to check, in %d cases", tg_profile_name(profile),
+            json_object_size(kernels), count);
+    json_decref(kernels);
+    const char *rest = check->request->numbers;
+    for (int64_t number = 0; !check->device_lost && check_request_next(&rest, count, &number);) {
+        run_case(check, (int)number);
     }
-    case_list list = {0};
-    cli_exit status =
-        has_products ? case_list_select(profile, &request->cases, &list) : CLI_SUCCESS;
+    if (check->device_lost) {
+        cli_say("the device is lost, so no more cases were run");
+    }
+    const cli_exit status = print_report(check, profile);
+    return check->failures > 0 ? CLI_FAILED : status;
+}
+
+/* ---- Listing ------------------------------------------------------------------------------- */
+
+static cli_exit list_kernels(const checklist *list)
+{
+    json_t *kernels = kernels_of(list);
+    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at)) {
+        puts(json_object_iter_key(at));
+    }
+    json_decref(kernels);
+    return CLI_SUCCESS;
+}
+
+static cli_exit list_cases(const checker *check)
+{
+    const char *rest = check->request->numbers;
+    for (int64_t number = 0; check_request_next(&rest, checklist_count(&check->list), &number);) {
+        const checklist_entry entry = checklist_at(&check->list, (int)number);
+        if (json_array_append_new(check->results, entry_as_json(&entry)) != 0) {
+            return CLI_FAIL("out of memory");
+        }
+    }
+    return cli_print_json(json_pack("{s:O}", "cases", check->results));
+}
+
+/* ---- The command --------------------------------------------------------------------------- */
+
+/* The list for the product of --shape, with the kernel that its packed operands would run. */
+static cli_exit select_for_product(const tg_profile *profile, const check_request *request,
+                                   checklist *list)
+{
+    tg_problem problem = recipe_problem(&request->recipe, request->shape, request->layout);
+    problem.kernel = request->cases.kernel;
+    problem.tuning = request->cases.tuning;
+    tg_error error = TG_ERROR_INIT;
+    tg_schedule *schedule = NULL;
+    CLI_TRY(cli_check(tg_schedule_create(profile, &problem, &schedule, &error), &error));
+    json_t *explanation = NULL;
+    json_t *choice = NULL;
+    cli_exit status = packed_explain(schedule, &problem, &explanation, &choice);
     if (status == CLI_SUCCESS) {
-        status = request->list
-                     ? list_kernels(&list, has_transfers)
-                     : run_cases(request, device, &list, has_transfers ? TRANSFER_FORMS : 0);
+        const case_request one = {.kernel = member_text(choice, "kernel"),
+                                  .full = request->cases.full,
+                                  .product = &problem};
+        status = checklist_select(profile, &one, list);
     }
-    free(list.cases);
+    json_decref(explanation);
+    tg_schedule_destroy(schedule);
     return status;
+}
+
+static cli_exit check_device(checker *check, const tg_profile *profile)
+{
+    const check_request *request = check->request;
+    CLI_TRY(request->shape.m >= 0 ? select_for_product(profile, request, &check->list)
+                                  : checklist_select(profile, &request->cases, &check->list));
+    const int count = checklist_count(&check->list);
+    const char *rest = request->numbers;
+    for (int64_t number = 0; check_request_next(&rest, count, &number);) {
+        if (number < 1 || number > count) {
+            return CLI_REFUSE("--case is %" PRId64 ", but the cases are numbered from 1 to %d",
+                              number, count);
+        }
+    }
+    if (request->list) {
+        return request->json ? list_cases(check) : list_kernels(&check->list);
+    }
+    return run_cases(check, profile);
 }
 
 cli_exit check_command(int argc, char **argv)
 {
-    check_request request = {.device = "auto", .seed = DEFAULT_SEED, .only_case = -1};
-    const cli_option options[] = {
-        CLI_DEVICE_OPTION(&request.device),
-        {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
-         &request.cases.kernel, 0},
-        {"feature", "NAME", "check only plain, weights, scaled, groups, invariance or tuned",
-         cli_parse_feature, &request.cases.features, CLI_REPEATABLE},
-        {"tuning", "FILE", "also check the kernels that this tuning names for the device",
-         cli_parse_text, &request.tuning_path, 0},
-        {"seed", "N", "draw other sizes, strides and data (the default is 1)", cli_parse_size,
-         &request.seed, 0},
-        {"full", NULL, "pair every option with every kernel; several times slower", cli_parse_flag,
-         &request.cases.full, 0},
-        {"case", "N", "run only this case", cli_parse_size, &request.only_case, 0},
-        {"list", NULL, "only print the kernels, one a line, as --kernel takes them", cli_parse_flag,
-         &request.list, 0},
-        CLI_JSON_OPTION(&request.json),
-        {0}};
-    const cli_syntax syntax = {
-        "check [OPTIONS]",
-        "Runs every kernel of a device on many sizes, strides and epilogues, and compares\n"
-        "each result with an f64 reference. On Hopper it also tries every form of TMA transfer.\n"
-        "Exits with 1 if any result is wrong.",
-        options, 0};
-    CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
-    if (request.list && request.json) {
-        return CLI_REFUSE("--list prints plain lines; give it or --json, not both");
-    }
-
+    check_request request;
+    CLI_TRY(check_request_parse(argc, argv, &request));
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     CLI_TRY(cli_check(tg_device_open(request.device, &device, &error), &error));
+
+    checker check = {opened_harness_create(device), .request = &request, .results = json_array()};
+    check.run_unannounced = check.harness.base.run;
+    check.harness.base.run = run_announced;
     tg_tuning *tuning = NULL;
     cli_exit status = tuning_file_load(request.tuning_path, tg_device_profile(device), &tuning);
     request.cases.tuning = tuning;
     if (status == CLI_SUCCESS) {
-        status = check_device(&request, device);
+        status = check_device(&check, tg_device_profile(device));
     }
+    json_decref(check.results);
+    checklist_release(&check.list);
+    opened_harness_destroy(&check.harness);
     tg_tuning_destroy(tuning);
     tg_device_destroy(device);
     return status;

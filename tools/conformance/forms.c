@@ -24,8 +24,8 @@ static const tg_type inputs[INPUT_COUNT][2] = {[INPUT_F16] = {TG_TYPE_F16, TG_TY
 
 const char *feature_name(case_feature feature)
 {
-    static const char *const names[FEATURE_COUNT] = {"plain",  "weights",    "scaled",
-                                                     "groups", "invariance", "tuned"};
+    static const char *const names[FEATURE_COUNT] = {
+        "plain", "weights", "scaled", "groups", "invariance", "tuned", "assumptions"};
     return names[feature];
 }
 

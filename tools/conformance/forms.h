@@ -13,7 +13,8 @@ typedef enum case_feature {
     FEATURE_SCALED, /* fp8, with or without scales, and integers with them. */
     FEATURE_GROUPS, /* Of any of the above. */
     FEATURE_INVARIANCE,
-    FEATURE_TUNED, /* The kernels that a tuning names. */
+    FEATURE_TUNED,       /* The kernels that a tuning names. */
+    FEATURE_ASSUMPTIONS, /* These are in no case_list: checklist.h adds them. */
     FEATURE_COUNT
 } case_feature;
 

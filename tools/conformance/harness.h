@@ -36,10 +36,12 @@ struct device_harness {
                        tg_error *error);
 };
 
+enum { KEPT_BUFFERS = 64 }; /* For each role. */
+
 /* The harness for an opened device of any backend. */
 typedef struct opened_harness {
     device_harness base;
-    tg_buffer *buffers[ROLE_COUNT];
+    tg_buffer *buffers[ROLE_COUNT][KEPT_BUFFERS];
 } opened_harness;
 
 /* Borrows `device`. */

@@ -43,7 +43,14 @@ static bool has_part(const char *name, const char *filter)
 
 bool kernel_name_matches(const char *name, const char *filter)
 {
-    if (filter == NULL || strcmp(filter, "auto") == 0) {
+    static const char exclusion[] = "without=";
+    if (filter == NULL || has_part("auto", filter)) {
+        for (const char *part = filter; part && (part = strstr(part, exclusion)) != NULL;) {
+            part += strlen(exclusion);
+            if (has_part(name, part)) {
+                return false;
+            }
+        }
         return true;
     }
     for (const char *part = filter; part != NULL; part = strpbrk(part, ":,")) {

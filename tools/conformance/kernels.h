@@ -49,7 +49,8 @@ bool same_family(const found_kernel *a, const found_kernel *b);
 /* The split-k in a name or a filter; 0 if it has none, or is NULL. */
 int64_t kernel_name_split(const char *name);
 
-/* Whether a whole name has the filter's family and keys. All names match NULL and "auto". */
+/* Whether a whole name has the filter's family and keys. All names match NULL, and "auto" but
+ * for the families that it is without. */
 bool kernel_name_matches(const char *name, const char *filter);
 
 /* A name that forces both the kernel and its split. */

@@ -44,6 +44,15 @@ void transfer_form_describe(int form, char text[DESCRIPTION_SIZE])
              t.mode == TG_MODE_TILE ? "tiled" : "im2col", rank, t.flags ? ", cache hint" : "");
 }
 
+assumption transfer_form_assumption(int form)
+{
+    int rank = 0;
+    if (transfer_of(form, &rank).mode == TG_MODE_IM2COL) {
+        return ASSUMPTION_IM2COL;
+    }
+    return kind_of(form) == STORE ? ASSUMPTION_RAGGED_STORES : ASSUMPTION_NAN_FILL;
+}
+
 /* ---- Drawing a transfer -------------------------------------------------------------------- */
 
 /* Ragged sizes, padded rows, steps, and a tile that may overhang any edge. Returns the tensor's

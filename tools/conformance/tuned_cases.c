@@ -1,4 +1,5 @@
-/* Cases for the kernels that a tuning names, which need not be ones that the planner offers. */
+/* Cases for the kernels that a tuning names, which need not be ones that the planner offers, and
+ * for the kernel of one product. */
 #include "conformance/case_sources.h"
 
 #include <stdlib.h>
@@ -78,32 +79,40 @@ static cli_exit ask_whether_it_is_usable(const tg_profile *profile, const json_t
     return cli_check(status, &error);
 }
 
-/* An entry applies whatever the epilogue, so it gets a case with none and a case with all of one.
- */
-static cli_exit add_entry(const case_builder *builder, const json_t *entry)
+/* A case of the named kernel with no epilogue and, if `with_epilogue`, one with all of it. */
+static cli_exit add_named(const case_builder *builder, const tg_problem *form, const char *name,
+                          bool with_epilogue)
 {
-    const char *name = text_of(entry, "kernel");
     conformance_case added = {.feature = FEATURE_TUNED,
                               .trial_count = forced_trial_count(builder, FEATURE_TUNED),
-                              .problem = problem_of(entry),
-                              .split = kernel_name_split(name) ? kernel_name_split(name) : 1,
-                              .plain = true};
+                              .problem = *form,
+                              .split = kernel_name_split(name) ? kernel_name_split(name) : 1};
     tg_problem *problem = &added.problem;
     tg_problem forced = *problem;
     forced.kernel = name;
+    const int each = 1 + with_epilogue;
     kernel_list kernels;
     cli_exit status = kernel_list_of_problem(builder->profile, &forced, &kernels);
-    for (int i = 0; status == CLI_SUCCESS && i < 2 * kernels.count; i++) {
+    for (int i = 0; status == CLI_SUCCESS && i < each * kernels.count; i++) {
         const tg_activation activation =
             problem->d_type == TG_TYPE_S32 ? TG_ACTIVATION_RELU : TG_ACTIVATION_SILU;
-        added.kernel = kernels.kernels[i / 2];
-        added.plain = i % 2 == 0;
+        added.kernel = kernels.kernels[i / each];
+        added.plain = i % each == 0;
         problem->c_type = problem->bias_type = added.plain ? TG_TYPE_NONE : problem->d_type;
         problem->activation = added.plain ? TG_ACTIVATION_NONE : activation;
         status = case_append(builder, &added);
     }
     free(kernels.kernels);
     return status;
+}
+
+cli_exit add_product_case(const case_builder *builder)
+{
+    tg_problem form = *builder->request->product;
+    form.min_m = 0;
+    form.kernel = NULL;
+    form.tuning = NULL;
+    return add_named(builder, &form, builder->request->kernel, false);
 }
 
 /* Entries that differ only in their sizes need the same cases. `seen` has a key for each other. */
@@ -134,8 +143,9 @@ static cli_exit add_entries(const case_builder *builder, const json_t *document,
         if (is_wanted) {
             CLI_TRY(ask_whether_it_is_usable(builder->profile, document, entry, &is_wanted));
         }
-        if (is_wanted) {
-            CLI_TRY(add_entry(builder, entry));
+        if (is_wanted) { /* An entry applies whatever the epilogue. */
+            const tg_problem form = problem_of(entry);
+            CLI_TRY(add_named(builder, &form, text_of(entry, "kernel"), true));
         }
     }
     return CLI_SUCCESS;

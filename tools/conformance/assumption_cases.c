@@ -1,0 +1,134 @@
+#include "conformance/assumption_cases.h"
+
+#include "conformance/drawing.h"
+#include "conformance/products.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SPECIALIZED(tile, cluster) "tma-specialized:swap=0,tile=" tile ",cluster=" cluster
+#define MULTISTAGE(tile) "tma-multistage:swap=0,tile=" tile
+
+static const struct aim {
+    assumption about;
+    form_input input;
+    const char *kernel;
+    int layout;
+    /* A product spans this many tiles each way, so that every block of a cluster has one. */
+    int tiles;
+    int split;
+    tg_activation activation;
+    bool unaligned;
+} aims[] = {
+    {ASSUMPTION_UNSIGNED_WGMMA, INPUT_U8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_UNSIGNED_WGMMA, INPUT_S8_U8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_UNSIGNED_WGMMA, INPUT_U8_S8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_UNSIGNED_MMA, INPUT_U8, "mma:tile=32x64x128", .layout = LAYOUT_NT},
+    {ASSUMPTION_UNSIGNED_MMA, INPUT_S8_U8, "mma:tile=32x64x128", .layout = LAYOUT_NT},
+    {ASSUMPTION_UNSIGNED_MMA, INPUT_U8_S8, "mma:tile=32x64x128", .layout = LAYOUT_NT},
+    {ASSUMPTION_E5M2_AS_A, INPUT_E5M2, MULTISTAGE("64x32x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_E5M2_AS_A, INPUT_E5M2_E4M3, MULTISTAGE("64x32x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_WGMMA_WIDTHS, INPUT_BF16, SPECIALIZED("128x96x64", "1x1"), .layout = LAYOUT_NT},
+    {ASSUMPTION_WGMMA_WIDTHS, INPUT_F16, SPECIALIZED("128x160x64", "1x1"), .layout = LAYOUT_NN},
+    {ASSUMPTION_WGMMA_WIDTHS, INPUT_BF16, SPECIALIZED("128x192x64", "1x1"), .layout = LAYOUT_NN},
+    {ASSUMPTION_WGMMA_WIDTHS, INPUT_F16, SPECIALIZED("128x224x64", "1x1"), .layout = LAYOUT_NT},
+    {ASSUMPTION_MN_MAJOR_MULTICAST, INPUT_BF16, SPECIALIZED("128x128x64", "2x1"), LAYOUT_TN,
+     .tiles = 2},
+    {ASSUMPTION_MN_MAJOR_MULTICAST, INPUT_BF16, SPECIALIZED("128x128x64", "1x2"), LAYOUT_TN,
+     .tiles = 2},
+    {ASSUMPTION_LARGE_CLUSTERS, INPUT_BF16, SPECIALIZED("64x32x64", "2x2"), LAYOUT_NT, .tiles = 2},
+    {ASSUMPTION_LARGE_CLUSTERS, INPUT_BF16, SPECIALIZED("64x32x64", "4x2"), LAYOUT_NT, .tiles = 4},
+    {ASSUMPTION_PARTIAL_COPIES, INPUT_BF16, "mma:tile=32x64x64", .layout = LAYOUT_NT},
+    {ASSUMPTION_PARTIAL_COPIES, INPUT_S8, "skinny:tile=16x32x256", LAYOUT_NT, .unaligned = true},
+    {ASSUMPTION_PARTIAL_COPIES, INPUT_F32, "portable:tile=32x64x32", LAYOUT_TN, .unaligned = true},
+    {ASSUMPTION_CLUSTER_COUNT, INPUT_BF16, SPECIALIZED("64x32x64", "1x1"), .layout = LAYOUT_NT},
+    /* A split's reduction is launched to overlap the product whose sums it reads. */
+    {ASSUMPTION_OVERLAP_IN_STREAMS, INPUT_BF16, SPECIALIZED("64x64x64", "1x1"), LAYOUT_NT,
+     .split = 2},
+    {ASSUMPTION_OVERLAP_IN_STREAMS, INPUT_BF16, "mma:tile=32x64x64", LAYOUT_NT, .split = 2},
+    {ASSUMPTION_OVERLAP_IN_GRAPHS, INPUT_BF16, SPECIALIZED("64x64x64", "1x1"), .layout = LAYOUT_NT},
+    {ASSUMPTION_OVERLAP_IN_GRAPHS, INPUT_BF16, SPECIALIZED("64x64x64", "2x1"), LAYOUT_NT,
+     .split = 2},
+    {ASSUMPTION_OVERLAP_IN_GRAPHS, INPUT_BF16, MULTISTAGE("64x64x64"), .layout = LAYOUT_NT},
+    {ASSUMPTION_OVERLAP_IN_GRAPHS, INPUT_BF16, "mma:tile=64x64x64", .layout = LAYOUT_NT},
+    {ASSUMPTION_FP8_SUMS, INPUT_E4M3, MULTISTAGE("64x32x128"), .layout = LAYOUT_NT},
+    {ASSUMPTION_FP8_SUMS, INPUT_E4M3, SPECIALIZED("128x96x128", "1x1"), .layout = LAYOUT_NT},
+    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64", .activation = TG_ACTIVATION_GELU},
+    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64",
+     .activation = TG_ACTIVATION_GELU_TANH},
+    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64", .activation = TG_ACTIVATION_SILU},
+    /* The second of these has its operands the other way round from the baseline's. */
+    {ASSUMPTION_MMA_INVARIANCE, INPUT_F16, "mma:tile=128x128x64", .layout = LAYOUT_NT},
+    {ASSUMPTION_MMA_INVARIANCE, INPUT_BF16, "mma:tile=64x32x64", .layout = LAYOUT_NT}};
+
+/* Whole tiles on every bit of the inputs; ragged ones on exact sums; and sums of many digits. */
+enum { ALL_BITS_TRIAL, RAGGED_TRIAL, WIDE_TRIAL, TRIALS };
+
+int assumption_case_count(void)
+{
+    return sizeof aims / sizeof *aims;
+}
+
+static void ask_for_invariance(conformance_case *product)
+{
+    product->feature = FEATURE_INVARIANCE;
+    product->problem.flags = TG_BATCH_INVARIANT;
+    snprintf(product->baseline_kernel, KERNEL_NAME_SIZE, "mma:tile=32x64x64");
+}
+
+cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_case *made)
+{
+    const struct aim *aim = &aims[index];
+    const problem_form form = {(int)aim->input, aim->layout, .aligned = !aim->unaligned};
+    *made = (assumption_case){.product = {.number = index + 1,
+                                          .feature = FEATURE_ASSUMPTIONS,
+                                          .trial_count = TRIALS,
+                                          .problem = form_problem(form),
+                                          .split = larger(aim->split, 1)}};
+    conformance_case *product = &made->product;
+    product->problem.activation = aim->activation;
+    product->problem.n = 136;
+    product->problem.k = 331;
+    if (aim->about == ASSUMPTION_MMA_INVARIANCE) {
+        ask_for_invariance(product);
+    }
+    CLI_TRY(read_compute_units(profile, &product->compute_units));
+
+    tg_problem forced = product->problem;
+    forced.kernel = aim->kernel;
+    kernel_list kernels;
+    const cli_exit status = kernel_list_of_problem(profile, &forced, &kernels);
+    if (kernels.count > 0) {
+        made->about = aim->about;
+        product->kernel = kernels.kernels[0];
+        product->kernel.tile[0] *= larger(aim->tiles, 1);
+        product->kernel.tile[1] *= larger(aim->tiles, 1);
+    }
+    free(kernels.kernels);
+    return status;
+}
+
+product_trial assumption_trial(const assumption_case *which, uint64_t seed, int index)
+{
+    const conformance_case *product = &which->product;
+    if (product->feature == FEATURE_INVARIANCE) {
+        return case_trial(product, seed, index);
+    }
+    random_source random = {seed};
+    random.state = random_bits(&random) + ((uint64_t)product->number << 32) + (uint64_t)index;
+    const int64_t *tile = product->kernel.tile;
+    const int64_t edge = index == RAGGED_TRIAL;
+    /* A persistent block then has to step by the number of clusters. */
+    const bool has_many_tiles = which->about == ASSUMPTION_CLUSTER_COUNT && index == WIDE_TRIAL;
+    const int64_t m = has_many_tiles ? 1 : tile[0] + edge;
+    const int64_t batches = has_many_tiles ? (2 * product->compute_units) + 3 : 1;
+    product_trial trial =
+        case_trial_of_size(product, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
+
+    static const trial_data data[TRIALS] = {DATA_ALL_BITS, DATA_SMALL_INTEGERS, DATA_TIES};
+    /* These spread the sums over the range in which the activations bend. */
+    static const float spreads[TRIALS] = {1, 0x1p-5F, 0x1p-11F};
+    trial.data = data[index];
+    trial.dispatch.alpha = which->about == ASSUMPTION_APPROXIMATIONS ? spreads[index] : 1;
+    return trial;
+}
