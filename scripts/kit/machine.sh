@@ -18,22 +18,31 @@ choose_libraries() {
     linker_cache=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null)
 
     # Copies, since the kit may be on a file system that runs nothing, or have ':' in its path.
-    cp -r "$kit/bin" "$kit/lib/own" "$kit/lib/libc" "$scratch/"
-    chmod +x "$scratch/bin/tilegemm" "$scratch"/libc/ld-linux*
-    for spare in "$kit"/lib/spare/*; do
+    cp -r "$kit/bin" "$kit"/lib/* "$scratch/"
+    chmod +x "$scratch"/bin/* "$scratch"/libc/ld-linux*
+    for spare in "$scratch"/spare/*; do
         # An older loader than ours would hide what a new driver can do.
         if [[ $spare == */libvulkan* ]] || ! system_has "${spare##*/}"; then
-            cp "$spare" "$scratch/own/"
+            mv "$spare" "$scratch/own/"
         fi
     done
     export LD_LIBRARY_PATH=$scratch/own:$driver_folders
+}
 
-    tilegemm=("$scratch/bin/tilegemm")
-    if ! attempt 10 "${tilegemm[@]}" --version; then
-        note "The command does not start on this machine's C library, so it uses the kit's."
-        tilegemm=("$scratch"/libc/ld-linux* --library-path "$scratch/libc:$LD_LIBRARY_PATH"
-            "${tilegemm[@]}")
+# Prints the path by which one of the kit's programs starts. Where this machine's C library is too
+# old for it, that is a script which brings the kit's.
+startable() {
+    local program=$scratch/bin/$1
+    if "$program" --help &>/dev/null; then
+        echo "$program"
+        return
     fi
+    echo "$1 does not start on this machine's C library, so it uses the kit's." >&2
+    # shellcheck disable=SC2016 # The script expands them.
+    printf '#!/usr/bin/env bash\nexec %q --library-path %q:"$LD_LIBRARY_PATH" %q "$@"\n' \
+        "$scratch"/libc/ld-linux* "$scratch/libc" "$program" >"$program.sh"
+    chmod +x "$program.sh"
+    echo "$program.sh"
 }
 
 # Containers mount NVIDIA's driver where no loader looks, or without the files that name it. Prints
@@ -75,27 +84,6 @@ cublaslt_folders() {
             seen[$file]=yes
         done
     done
-}
-
-# choose_peer DEVICE [OPTION...]. Sets `peer` to the options of the first that gives a ratio with
-# those, or to none. Our side is the simplest kernel, so that a fault of ours is not taken for its.
-choose_peer() {
-    local device=$1 folder folders=() name=cublaslt
-    if [[ $device == vulkan* && -f $kit/ggml.tar.gz ]]; then
-        name=ggml folders=("$scratch/own")
-        tar -xzf "$kit/ggml.tar.gz" -C "$scratch/own"
-    elif system_has libcuda.so.1; then
-        mapfile -t folders < <(cublaslt_folders)
-    fi
-    for folder in "${folders[@]:0:3}"; do
-        peer=(--peer "$name" --peer-path "$folder")
-        attempt "$limit" "${tilegemm[@]}" bench --json --device "$device" --shape 64x64x64 --rounds 1 \
-            --no-ceilings --kernel portable "${peer[@]}" "${@:2}"
-        (($? < 124)) || break # Another copy that hangs would take the whole step.
-        ! grep -q '"ratio": [0-9]' "$out" || return 0
-    done
-    note "$device: no peer works here, so there are no ratios."
-    peer=()
 }
 
 find_sanitizer() {

@@ -1,0 +1,315 @@
+/* tilegemm-adopt: takes a kit's summary into the repository, as profiles, tunings and tables. It
+ * writes nothing until all of it has been read. */
+#include "cli/options.h"
+#include "files/input.h"
+#include "files/output.h"
+#include "inspect/profile.h"
+#include "inspect/tuning_file.h"
+#include "kit/summary.h"
+#include "kit/table.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_DEVICES = 32, STEM_SIZE = 96, MAX_PAGE_BYTES = 4 << 20 };
+
+typedef struct adopted_device {
+    measured_device measured;
+    char stem[STEM_SIZE]; /* Of its files' names. */
+    char *profile_json;
+    tg_tuning *tuning; /* NULL if it has no entry to keep. */
+} adopted_device;
+
+typedef struct adoption {
+    const char *path, *root;
+    json_t *summary;
+    adopted_device devices[MAX_DEVICES];
+    int count;
+    char *page;
+} adoption;
+
+typedef struct file_path {
+    char string[PATH_MAX];
+} file_path;
+
+static file_path path_of(const adoption *work, const char *folder, const char *stem,
+                         const char *extension)
+{
+    file_path path;
+    snprintf(path.string, sizeof path.string, "%s/%s/%s%s", work->root, folder, stem, extension);
+    return path;
+}
+
+/* ---- Reading ------------------------------------------------------------------------------- */
+
+/* Such as "cuda-nvidia-h100-80gb-hbm3". */
+static void name_files(const json_t *profile, char stem[STEM_SIZE])
+{
+    char words[STEM_SIZE];
+    snprintf(words, sizeof words, "%s %s", member_text(profile, "backend"),
+             member_text(profile, "name"));
+    size_t length = 0;
+    for (const char *at = words; *at != '\0'; at++) {
+        if (isalnum((unsigned char)*at)) {
+            if (length > 0 && !isalnum((unsigned char)at[-1])) {
+                stem[length++] = '-';
+            }
+            stem[length++] = (char)tolower((unsigned char)*at);
+        }
+    }
+    stem[length] = '\0';
+}
+
+/* It is a GPU only if nothing in the summary says otherwise. */
+static const char *find_measured_on(const json_t *run, const json_t *record)
+{
+    const json_t *profile = json_object_get(record, "profile");
+    if (member_flag(run, "mock")) {
+        return "mock";
+    }
+    if (member_flag(profile, "simulated")) {
+        return "simulator";
+    }
+    return profile_is_cpu(profile) ? "CPU" : member_text(record, "measured_on");
+}
+
+static cli_exit add_record(adoption *work, const json_t *run, const json_t *record)
+{
+    const json_t *profile = json_object_get(record, "profile");
+    const char *measured_on = find_measured_on(run, record);
+    char stem[STEM_SIZE];
+    name_files(profile, stem);
+    adopted_device *device = work->devices;
+    while (device < work->devices + work->count &&
+           (strcmp(device->stem, stem) != 0 ||
+            strcmp(device->measured.measured_on, measured_on) != 0)) {
+        device++;
+    }
+    if (device == work->devices + MAX_DEVICES) {
+        return CLI_REFUSE("%s: has more than %d devices", work->path, MAX_DEVICES);
+    }
+    if (device == work->devices + work->count) {
+        work->count++;
+        memcpy(device->stem, stem, sizeof stem);
+        device->measured = (measured_device){
+            .measured_on = measured_on, .rows = json_object(), .left_out = json_object()};
+    } else if (strcmp(member_text(run, "version"), member_text(device->measured.run, "version")) !=
+               0) {
+        return CLI_REFUSE("%s: its runs are of different versions; run the kit into a new folder",
+                          work->path);
+    }
+    device->measured.run = run;
+    device->measured.profile = profile;
+    table_add_rows(&device->measured, record);
+    if (json_object_get(record, "variant") == NULL) {
+        json_object_update(device->measured.left_out, json_object_get(record, "left_out"));
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit add_runs(adoption *work)
+{
+    const json_t *runs = json_object_get(work->summary, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        const json_t *records = json_object_get(run, "devices");
+        if (member_flag(run, "rebuilt")) {
+            cli_say("run %zu is left out: its kernels had been rebuilt, so they are not ours",
+                    i + 1);
+            continue;
+        }
+        for (size_t j = 0; j < json_array_size(records); j++) {
+            CLI_TRY(add_record(work, run, json_array_get(records, j)));
+        }
+    }
+    return CLI_SUCCESS;
+}
+
+static bool is_gpu(const adopted_device *device)
+{
+    return strcmp(device->measured.measured_on, MEASURED_ON_GPU) == 0;
+}
+
+/* The library reads it, and so keeps only the members that it knows. */
+static cli_exit read_profile(const adoption *work, adopted_device *device, tg_profile **profile)
+{
+    json_t *copy = json_deep_copy(device->measured.profile);
+    json_object_set_new(
+        copy, "origin",
+        json_sprintf("read from the driver by the GPU kit, on %.10s; the rates are assumed",
+                     member_text(device->measured.run, "date")));
+    char *json = json_dumps(copy, 0);
+    json_decref(copy);
+    tg_error error = TG_ERROR_INIT;
+    const bool is_read = json &&
+                         tg_profile_from_json(json, strlen(json), profile, &error) == TG_OK &&
+                         tg_profile_to_json(*profile, &device->profile_json, &error) == TG_OK;
+    free(json);
+    return is_read
+               ? CLI_SUCCESS
+               : CLI_REFUSE("%s: a device's profile is malformed: %s", work->path, error.message);
+}
+
+/* A built-in entry applies whatever its revision, so one of other kernels must not get in. */
+static cli_exit keep_if_current(const adoption *work, adopted_device *device,
+                                const tg_profile *profile, json_t *entry, int *stale)
+{
+    json_t *alone = json_pack("{si s[O]}", "format", 1, "entries", entry);
+    char *json = json_dumps(alone, 0);
+    json_decref(alone);
+    tg_error error = TG_ERROR_INIT;
+    tg_tuning *one = NULL;
+    uint32_t usable = 0;
+    uint32_t others = 0;
+    bool is_read = json && tg_tuning_from_json(json, strlen(json), &one, &error) == TG_OK &&
+                   tg_tuning_count(one, profile, &usable, &others, &error) == TG_OK;
+    if (usable > 0) {
+        tg_tuning *earlier = device->tuning;
+        is_read = tg_tuning_merge(earlier, one, &device->tuning, &error) == TG_OK;
+        tg_tuning_destroy(earlier);
+    }
+    *stale += usable == 0;
+    tg_tuning_destroy(one);
+    free(json);
+    return is_read ? CLI_SUCCESS
+                   : CLI_REFUSE("%s: its tuning is malformed: %s", work->path, error.message);
+}
+
+static cli_exit read_tuning(const adoption *work, adopted_device *device, const tg_profile *profile)
+{
+    const measured_device *measured = &device->measured;
+    const json_t *entries = json_object_get(json_object_get(work->summary, "tuning"), "entries");
+    int stale = 0;
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        const char *kernel = member_text(entry, "kernel");
+        if (strcmp(member_text(entry, "device"), tg_profile_name(profile)) == 0 &&
+            strcmp(member_text(entry, "backend"), member_text(measured->profile, "backend")) == 0 &&
+            json_object_getn(measured->left_out, kernel, strcspn(kernel, ":")) == NULL) {
+            CLI_TRY(keep_if_current(work, device, profile, entry, &stale));
+        }
+    }
+    if (stale > 0) {
+        cli_say(
+            "%s: left out %d tuned entries, which are of other kernels than this checkout's, or of "
+            "another driver",
+            device->stem, stale);
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit add_table(adoption *work, const adopted_device *device)
+{
+    char *section = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&section, &size);
+    if (to == NULL) {
+        return CLI_FAIL("out of memory");
+    }
+    table_write(to, &device->measured);
+    char *earlier = work->page;
+    work->page = NULL;
+    cli_exit status = fclose(to) == 0 ? CLI_SUCCESS : CLI_FAIL("out of memory");
+    status = status ? status : table_place(earlier, section, &work->page);
+    free(earlier);
+    free(section);
+    return status;
+}
+
+static cli_exit prepare(adoption *work, adopted_device *device)
+{
+    tg_profile *profile = NULL;
+    cli_exit status = read_profile(work, device, &profile);
+    status = status ? status : read_tuning(work, device, profile);
+    tg_profile_destroy(profile);
+    CLI_TRY(status);
+    return json_object_size(device->measured.rows) > 0 ? add_table(work, device) : CLI_SUCCESS;
+}
+
+static cli_exit read_page(adoption *work)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(path_of(work, "docs", "performance", ".md").string, "a page", MAX_PAGE_BYTES,
+                       &bytes, &size));
+    work->page = strndup(bytes, size);
+    free(bytes);
+    return work->page ? CLI_SUCCESS : CLI_FAIL("out of memory");
+}
+
+/* ---- Writing ------------------------------------------------------------------------------- */
+
+static cli_exit write_file(file_path path, const char *contents, const char *ending)
+{
+    CLI_TRY(output_write(path.string, (const text[]){text_of(contents), text_of(ending)}, 2));
+    printf("Wrote %s\n", path.string);
+    return CLI_SUCCESS;
+}
+
+static cli_exit write_device(const adoption *work, const adopted_device *device)
+{
+    CLI_TRY(
+        write_file(path_of(work, "profiles", device->stem, ".json"), device->profile_json, "\n"));
+    if (device->tuning != NULL) {
+        const file_path path = path_of(work, "tunings", device->stem, ".json");
+        mkdir(path_of(work, "tunings", "", "").string, 0777); /* The merge reports a failure. */
+        CLI_TRY(tuning_file_merge(path.string, device->tuning));
+        printf("Wrote %s\n", path.string);
+    }
+    return CLI_SUCCESS;
+}
+
+/* A mock's tuned entries could not be told from a GPU's, so one mock spoils the summary. */
+static cli_exit adopt(adoption *work)
+{
+    CLI_TRY(summary_read(work->path, &work->summary));
+    CLI_TRY(add_runs(work));
+    adopted_device *end = work->devices + work->count;
+    bool has_gpu = false;
+    bool has_mock = false;
+    for (const adopted_device *device = work->devices; device < end; device++) {
+        has_gpu |= is_gpu(device);
+        has_mock |= strcmp(device->measured.measured_on, "mock") == 0;
+        if (!is_gpu(device)) {
+            table_write(stdout, &device->measured);
+        }
+    }
+    if (has_mock || !has_gpu) {
+        return CLI_REFUSE("%s: %s, so nothing was written", work->path,
+                          has_mock ? "a mock stood in for the command" : "no GPU was measured");
+    }
+    CLI_TRY(read_page(work));
+    for (adopted_device *device = work->devices; device < end; device++) {
+        CLI_TRY(is_gpu(device) ? prepare(work, device) : CLI_SUCCESS);
+    }
+    for (const adopted_device *device = work->devices; device < end; device++) {
+        CLI_TRY(is_gpu(device) ? write_device(work, device) : CLI_SUCCESS);
+    }
+    return write_file(path_of(work, "docs", "performance", ".md"), work->page, "");
+}
+
+int main(int argc, char **argv)
+{
+    adoption work = {.root = "."};
+    const cli_option options[] = {{"root", "DIR",
+                                   "the checkout to write into (default: this folder)",
+                                   cli_parse_text, (void *)&work.root, 0},
+                                  {0}};
+    const cli_syntax syntax = {
+        "adopt SUMMARY.json",
+        "Writes a profile, a tuning and a table for each GPU in a kit's summary.", options, 1};
+    CLI_TRY(cli_parse(&syntax, argc, argv, &work.path));
+    const cli_exit status = adopt(&work);
+    for (adopted_device *device = work.devices; device < work.devices + work.count; device++) {
+        json_decref(device->measured.rows);
+        json_decref(device->measured.left_out);
+        tg_free(device->profile_json);
+        tg_tuning_destroy(device->tuning);
+    }
+    free(work.page);
+    json_decref(work.summary);
+    return (int)status;
+}

@@ -1,0 +1,221 @@
+#include "kit/devices.h"
+
+#include "conformance/assumptions.h"
+#include "inspect/profile.h"
+#include "kit/record.h"
+#include "kit/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How much more patient to be. A CPU can compile or multiply for a long time without a sign. */
+enum { CPU_PATIENCES = 20, SANITIZER_PATIENCES = 2 };
+
+/* ---- Processes ----------------------------------------------------------------------------- */
+
+static job job_for_backend(const kit_run *run, bool is_cuda)
+{
+    job made = {.patience = (double)run->setup.patience};
+    words_add(&made.settings, is_cuda ? "VK_LOADER_DRIVERS_DISABLE=*" : "VK_LOADER_DEBUG=error");
+    if (!is_cuda && run->vulkan_driver != NULL) {
+        words_add(&made.settings, "VK_DRIVER_FILES=%s", run->vulkan_driver);
+    }
+    return made;
+}
+
+job job_on(const kit_run *run, const target *on, const char *subcommand)
+{
+    job made = job_for_backend(run, on->is_cuda);
+    made.patience *= on->is_cpu || on->is_simulated ? CPU_PATIENCES : 1;
+    if (on->library != NULL) {
+        const char *others = getenv("LD_LIBRARY_PATH");
+        words_add(&made.settings, "LD_LIBRARY_PATH=%s%s%s", on->library, others ? ":" : "",
+                  others ? others : "");
+    }
+    if (on->is_sanitized) {
+        made.patience *= SANITIZER_PATIENCES;
+        words_add(&made.command, "%s", run->setup.sanitizer);
+        words_split(&made.command, "--tool memcheck --error-exitcode 1 --report-api-errors no "
+                                   "--print-limit 3 --show-backtrace device");
+    }
+    words_add(&made.command, "%s", run->setup.command);
+    words_split(&made.command, "%s --device %s", subcommand, on->selector);
+    return made;
+}
+
+json_t *job_ask(const kit_run *run, job *question)
+{
+    jobs_run(question, 1, run->deadline);
+    json_t *answer = job_document(question);
+    job_release(question);
+    return answer;
+}
+
+/* ---- Targets ------------------------------------------------------------------------------- */
+
+static const char *measured_on(const kit_run *run, const json_t *profile)
+{
+    if (run->setup.is_mock) {
+        return "mock";
+    }
+    if (member_flag(profile, "simulated")) {
+        return "simulator";
+    }
+    return profile_is_cpu(profile) ? "CPU" : MEASURED_ON_GPU;
+}
+
+static target *add_target(kit_run *run, json_t *profile, const char *variant)
+{
+    if (run->target_count == MAX_TARGETS) {
+        return NULL;
+    }
+    target *added = &run->targets[run->target_count];
+    *added = (target){.selector = member_text(profile, "selector"),
+                      .measured_on = measured_on(run, profile),
+                      .variant = variant,
+                      .is_cuda = strcmp(member_text(profile, "backend"), "cuda") == 0,
+                      .is_cpu = profile_is_cpu(profile),
+                      .is_simulated = member_flag(profile, "simulated")};
+    snprintf(added->label, sizeof added->label, "%s%s%s", added->selector, variant ? " with " : "",
+             variant ? variant : "");
+    added->record =
+        json_pack("{ss ss* ss sO s{} s{} s[] s[] s[] s[]}", "label", added->label, "variant",
+                  variant, "measured_on", added->measured_on, "profile", profile, "left_out",
+                  "cases", "failures", "unsteady", "figures", "searches");
+    if (json_array_append_new(json_object_get(run->record, "devices"), added->record) != 0) {
+        return NULL;
+    }
+    if (added->is_cuda && variant == NULL) {
+        json_t *assumptions = json_object();
+        for (assumption each = ASSUMPTION_NONE + 1; each < ASSUMPTION_COUNT; each++) {
+            json_object_set_new(assumptions, assumption_name(each), json_object());
+        }
+        json_object_set_new(added->record, "assumptions", assumptions);
+    }
+    run->target_count++;
+    return added;
+}
+
+target *devices_add_variant(kit_run *run, const target *base, const char *variant)
+{
+    return add_target(run, json_object_get(base->record, "profile"), variant);
+}
+
+static bool is_new(const kit_run *run, const json_t *profile)
+{
+    for (int i = 0; i < run->target_count; i++) {
+        const json_t *other = json_object_get(run->targets[i].record, "profile");
+        if (strcmp(member_text(other, "name"), member_text(profile, "name")) == 0 &&
+            strcmp(member_text(other, "backend"), member_text(profile, "backend")) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_devices(kit_run *run, const json_t *list, bool cpus)
+{
+    const json_t *devices = json_object_get(list, "devices");
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        json_t *profile = json_array_get(devices, i);
+        const char *selector = member_text(profile, "selector");
+        if (profile_is_cpu(profile) == cpus && is_new(run, profile) &&
+            regexec(&run->wanted_devices, selector, 0, NULL, 0) == 0 &&
+            add_target(run, profile, NULL) != NULL) {
+            record_note(run, "%s is %s, driver %s.", selector, member_text(profile, "name"),
+                        member_text(profile, "driver"));
+        }
+    }
+}
+
+/* ---- Listing ------------------------------------------------------------------------------- */
+
+static json_t *list_backend(const kit_run *run, bool is_cuda)
+{
+    job question = job_for_backend(run, is_cuda);
+    if (!is_cuda) {
+        words_add(&question.settings, "CUDA_VISIBLE_DEVICES=");
+    }
+    words_add(&question.command, "%s", run->setup.command);
+    words_split(&question.command, "devices --json");
+    return job_ask(run, &question);
+}
+
+static bool has_gpu(const json_t *list)
+{
+    const json_t *devices = json_object_get(list, "devices");
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        found |= !profile_is_cpu(json_array_get(devices, i));
+    }
+    return found;
+}
+
+/* Takes over the list. */
+static void adopt_list(kit_run *run, const char *backend, json_t *list)
+{
+    add_devices(run, list, false);
+    if (run->target_count == 0) {
+        add_devices(run, list, true);
+    }
+    const json_t *unusable = json_object_get(list, "unusable");
+    for (size_t i = 0; i < json_array_size(unusable); i++) {
+        const char *selector = member_text(json_array_get(unusable, i), "selector");
+        const char *reason = member_text(json_array_get(unusable, i), "reason");
+        if (strncmp(selector, backend, strlen(backend)) == 0) {
+            record_note(run, "%s is unusable: %s", selector, reason);
+            json_array_append_new(
+                json_object_get(run->record, "unusable"),
+                json_pack("{ss so}", "selector", selector, "reason", without_paths(reason)));
+        }
+    }
+    if (run->setup.has_nvidia_driver && run->setup.device_pattern == NULL && !has_gpu(list)) {
+        record_problem(run, "NVIDIA's driver is here, but %s has no GPU. log.txt may say why.",
+                       backend);
+    }
+    json_decref(list);
+    record_save(run);
+}
+
+void devices_list_cuda(kit_run *run)
+{
+    adopt_list(run, "cuda", list_backend(run, true));
+}
+
+void devices_list_vulkan(kit_run *run)
+{
+    if (run->has_listed_vulkan) {
+        return;
+    }
+    run->has_listed_vulkan = true;
+    json_t *list = list_backend(run, false);
+    while (!has_gpu(list) &&
+           (run->vulkan_driver = words_next(&run->setup.vulkan_drivers, run->vulkan_driver))) {
+        json_t *other = list_backend(run, false);
+        if (has_gpu(other)) {
+            json_decref(list);
+            list = json_incref(other);
+        }
+        json_decref(other);
+    }
+    adopt_list(run, "vulkan", list);
+}
+
+void devices_describe_nvidia(kit_run *run)
+{
+    if (!run->setup.has_nvidia_driver) {
+        return;
+    }
+    job question = job_for_backend(run, true);
+    words_split(&question.command,
+                "nvidia-smi --format=csv,noheader --query-gpu=name,driver_version,"
+                "power.limit,clocks.max.sm,clocks.max.memory");
+    jobs_run(&question, 1, run->deadline);
+    char line[NAME_SIZE];
+    if (question.ending == OUTCOME_PASSED && fgets(line, sizeof line, question.output) != NULL) {
+        line[strcspn(line, "\n")] = '\0';
+        record_note(run, "nvidia-smi gives the name, driver, power limit and top clocks: %s", line);
+        json_object_set_new(run->record, "nvidia_smi", json_string(line));
+    }
+    job_release(&question);
+}

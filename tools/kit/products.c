@@ -1,0 +1,278 @@
+#include "kit/products.h"
+
+#include "conformance/checklist.h"
+#include "inspect/profile.h"
+#include "kit/checks.h"
+#include "kit/devices.h"
+#include "kit/record.h"
+
+#include <string.h>
+
+enum { OPTIONS_SIZE = 2048, MOST_PEER_FAILURES = 2 };
+
+static const char usual_form[] = "--in-type bf16 --out-type bf16";
+
+static bool has_ggml(const kit_run *run, const target *on)
+{
+    return !on->is_cuda && run->setup.ggml_folder != NULL;
+}
+
+static void describe(const kit_run *run, const target *on, const timed_product *product,
+                     char options[OPTIONS_SIZE])
+{
+    const bool needs_f32 = has_ggml(run, on) && product->baseline == NULL; /* It has no other D. */
+    snprintf(options, OPTIONS_SIZE, "--shape %s %s%s%s%s", product->shape,
+             product->form ? product->form : usual_form, needs_f32 ? " --out-type f32" : "",
+             run->setup.options[0] ? " " : "", run->setup.options);
+}
+
+static job bench_job(const kit_run *run, const target *on, const char *options, const char *request,
+                     bool with_peer)
+{
+    job made = job_on(run, on, "bench");
+    words_split(&made.command, "--json %s %s", options,
+                on->ceilings == WORKS ? "" : "--no-ceilings");
+    if (strstr(options, "--kernel") == NULL) { /* The user's would be timed beside ours. */
+        words_split(&made.command, "--kernel %s", request);
+    }
+    if (with_peer) {
+        words_split(&made.command, "--peer %s --peer-path", on->peer);
+        words_add(&made.command, "%s", on->peer_folder);
+    }
+    return made;
+}
+
+static json_t *first_result(const json_t *document)
+{
+    return json_array_get(json_object_get(document, "results"), 0);
+}
+
+/* ---- The peer and the ceilings ------------------------------------------------------------- */
+
+/* Takes the first copy that computes a small product rightly. One that hangs ends the search, since
+ * another would too. */
+static void choose_peer(const kit_run *run, target *on, const char *request)
+{
+    const word_list *folders = &run->setup.cublaslt_folders;
+    char options[OPTIONS_SIZE];
+    describe(run, on, &(timed_product){.shape = "64x64x64"}, options);
+    on->peer = has_ggml(run, on) ? "ggml" : "cublaslt";
+    on->peer_folder = has_ggml(run, on) ? run->setup.ggml_folder : words_next(folders, NULL);
+    while (on->peer_folder != NULL && has_time(run)) {
+        job probe = bench_job(run, on, options, request, true);
+        words_split(&probe.command, "--rounds 1");
+        json_t *document = job_ask(run, &probe);
+        const json_t *peers = json_object_get(first_result(document), "peers");
+        const bool works = member_flag(json_array_get(peers, 0), "verified");
+        json_decref(document);
+        if (works) {
+            on->peer_state = WORKS;
+            return;
+        }
+        const bool has_more = !has_ggml(run, on) && probe.ending != OUTCOME_HUNG;
+        on->peer_folder = has_more ? words_next(folders, on->peer_folder) : NULL;
+    }
+    if (has_time(run)) {
+        on->peer_state = BROKEN;
+        record_note(run, "%s: no peer works here, so there are no ratios.", on->label);
+    }
+}
+
+void try_ceilings(const kit_run *run, target *on)
+{
+    if (on->ceilings != UNTRIED) {
+        return;
+    }
+    char options[OPTIONS_SIZE];
+    char request[NAME_SIZE];
+    describe(run, on, &(timed_product){.shape = "64x64x64"}, options);
+    target_request(on, STANDING_SOUND, request);
+    on->ceilings = WORKS;
+    job probe = bench_job(run, on, options, request, false);
+    words_split(&probe.command, "--rounds 1");
+    json_t *document = job_ask(run, &probe);
+    if (json_object_set(on->record, "ceilings", json_object_get(document, "ceilings")) != 0) {
+        on->ceilings = BROKEN;
+        record_note(run, "%s: its ceilings could not be measured.", on->label);
+    }
+    json_decref(document);
+}
+
+/* ---- Timing -------------------------------------------------------------------------------- */
+
+/* The report would take a variant's result for a later one of the same product. */
+static void keep_for_report(const kit_run *run, const target *on, json_t *document)
+{
+    json_t *device = json_object_get(document, "device");
+    if (run->setup.is_mock) {
+        json_object_set_new(device, "name",
+                            json_sprintf("A mock, and no GPU: %s", member_text(device, "name")));
+    }
+    if (on->variant == NULL) {
+        json_dumpf(document, run->benchmarks, JSON_COMPACT | JSON_REAL_PRECISION(9));
+        fputc('\n', run->benchmarks);
+        fflush(run->benchmarks);
+    }
+}
+
+/* A wrong result bars the family that gave it. */
+static outcome keep_result(const kit_run *run, target *on, json_t *document, const char *options)
+{
+    json_t *result = first_result(document);
+    keep_for_report(run, on, document);
+    record_figure(run, on, result, json_object_get(document, "peer"));
+    const json_t *baseline = json_object_get(result, "baseline");
+    if (json_object_size(baseline) > 0 && !member_flag(baseline, "verified")) {
+        record_failure(run, on, member_text(baseline, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
+                       options);
+    }
+    if (!member_flag(result, "verified")) {
+        record_failure(run, on, member_text(result, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
+                       options);
+        return OUTCOME_WRONG;
+    }
+    return OUTCOME_PASSED;
+}
+
+static outcome bench_once(const kit_run *run, target *on, const timed_product *product,
+                          const char *options, const char *request, bool with_peer)
+{
+    job bench = bench_job(run, on, options, request, with_peer);
+    /* A baseline is the planner's choice among all families, so it might meet one that hangs. */
+    if (product->baseline != NULL && !family_is_troubled(on, PLANNER_NAME)) {
+        words_split(&bench.command, "--baseline %s", product->baseline);
+    }
+    json_t *document = job_ask(run, &bench);
+    outcome result = bench.ending == OUTCOME_PASSED ? OUTCOME_FAULTED : bench.ending;
+    if (first_result(document) != NULL) {
+        result = keep_result(run, on, document, options);
+    }
+    json_decref(document);
+    return result;
+}
+
+/* What fails beside the peer is run again without it, since the peer may be what failed. */
+static outcome bench(const kit_run *run, target *on, const timed_product *product,
+                     const char *options, const char *request)
+{
+    if (on->peer_state == UNTRIED && product->baseline == NULL) {
+        choose_peer(run, on, request);
+    }
+    const bool with_peer = on->peer_state == WORKS && product->baseline == NULL;
+    const outcome first = bench_once(run, on, product, options, request, with_peer);
+    if (!with_peer || (first != OUTCOME_REFUSED && first < OUTCOME_FAULTED)) {
+        return first;
+    }
+    const outcome alone = bench_once(run, on, product, options, request, false);
+    if (alone == OUTCOME_PASSED && first != OUTCOME_REFUSED) {
+        record_problem(run, "%s: %s %s beside %s, but passed alone.", on->label, options,
+                       outcome_name(first), on->peer);
+        on->peer_state = ++on->peer_failures < MOST_PEER_FAILURES ? WORKS : BROKEN;
+    }
+    return alone;
+}
+
+/* Checks the kernel, unless it has passed on this form before. */
+static outcome check_first(const kit_run *run, target *on, const char *options, const char *request,
+                           const char *kernel)
+{
+    char key[OPTIONS_SIZE];
+    snprintf(key, sizeof key, "%s%s", kernel, strchr(options + strlen("--shape "), ' '));
+    if (words_hold(&on->checked, key)) {
+        return OUTCOME_PASSED;
+    }
+    const outcome result = check_product(run, on, options, request, kernel);
+    if (result == OUTCOME_PASSED) {
+        words_add(&on->checked, "%s", key);
+    }
+    return result;
+}
+
+static outcome try_request(const kit_run *run, target *on, const timed_product *product,
+                           const char *options, const char *request)
+{
+    char kernel[NAME_SIZE] = "";
+    outcome result = OUTCOME_PASSED;
+    if (product->is_checked_first) {
+        result = find_kernel(run, on, options, request, kernel);
+        result = result ? result : check_first(run, on, options, request, kernel);
+    }
+    if (result != OUTCOME_PASSED || on->is_simulated) {
+        return result;
+    }
+    result = bench(run, on, product, options, request);
+    if (result >= OUTCOME_FAULTED) {
+        const bool is_known = kernel[0] || find_kernel(run, on, options, request, kernel) == 0;
+        record_failure(run, on, is_known ? kernel : PLANNER_NAME, result, STANDING_BARRED, options);
+    }
+    return result;
+}
+
+/* Tries again for as long as each failure leaves another family out. */
+static outcome try_the_rest(const kit_run *run, target *on, const timed_product *product,
+                            const char *options, standing worst)
+{
+    char tried[NAME_SIZE] = "";
+    char request[NAME_SIZE];
+    outcome result = OUTCOME_REFUSED;
+    for (target_request(on, worst, request);
+         result != OUTCOME_PASSED && strcmp(request, tried) != 0;
+         target_request(on, worst, request)) {
+        memcpy(tried, request, sizeof tried);
+        result = try_request(run, on, product, options, request);
+    }
+    return result;
+}
+
+outcome time_product(const kit_run *run, target *on, const timed_product *product)
+{
+    char options[OPTIONS_SIZE];
+    describe(run, on, product, options);
+    if (product->request != NULL) {
+        return family_of(on, product->request)->standing == STANDING_BARRED
+                   ? OUTCOME_LEFT_OUT
+                   : try_request(run, on, product, options, product->request);
+    }
+    const outcome result = try_the_rest(run, on, product, options, STANDING_SOUND);
+    char sound[NAME_SIZE];
+    char doubted[NAME_SIZE];
+    target_request(on, STANDING_SOUND, sound);
+    target_request(on, STANDING_DOUBTED, doubted);
+    /* One fault in an epilogue that all families share must not cost every figure. */
+    return result == OUTCOME_REFUSED && strcmp(sound, doubted) != 0
+               ? try_the_rest(run, on, product, options, STANDING_DOUBTED)
+               : result;
+}
+
+/* ---- Tuning -------------------------------------------------------------------------------- */
+
+outcome tune_product(const kit_run *run, target *on, const char *shape, int seconds)
+{
+    char request[NAME_SIZE];
+    target_request(on, STANDING_SOUND, request);
+    job tune = job_on(run, on, "tune");
+    words_split(&tune.command, "--json --shape %s %s --kernel %s %s --budget %d -o", shape,
+                usual_form, request, run->setup.options, seconds);
+    words_add(&tune.command, "%s", record_path(run, "tuning.json").string);
+    json_t *document = job_ask(run, &tune);
+    json_array_extend(json_object_get(on->record, "searches"),
+                      json_object_get(document, "results"));
+    const json_t *trials = json_object_get(first_result(document), "trials");
+    for (size_t i = 0; i < json_array_size(trials); i++) {
+        json_t *trial = json_array_get(trials, i);
+        if (json_object_get(trial, "reason") != NULL) {
+            json_object_set_new(trial, "reason", without_paths(member_text(trial, "reason")));
+        }
+        if (strcmp(member_text(trial, "outcome"), "wrong") == 0) {
+            record_failure(run, on, member_text(trial, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
+                           member_text(trial, "reason"));
+        }
+    }
+    if (first_result(document) == NULL && tune.ending >= OUTCOME_REFUSED) {
+        record_problem(run, "%s: tuning %s %s.", on->label, shape, outcome_name(tune.ending));
+    }
+    const outcome result = first_result(document) ? OUTCOME_PASSED : tune.ending;
+    json_decref(document);
+    record_save(run);
+    return result;
+}

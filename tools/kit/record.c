@@ -1,0 +1,249 @@
+#include "kit/record.h"
+
+#include "bench/summary.h"
+#include "conformance/checklist.h"
+#include "files/output.h"
+#include "inspect/profile.h"
+#include "kit/summary.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    LINE_SIZE = 2048,
+    MOST_NOTED_FAILURES = 3 /* Of one family. summary.json has them all. */
+};
+
+/* ---- Lines --------------------------------------------------------------------------------- */
+
+result_path record_path(const kit_run *run, const char *name)
+{
+    result_path path;
+    snprintf(path.string, sizeof path.string, "%s/%s", run->setup.results, name);
+    return path;
+}
+
+json_t *without_paths(const char *words)
+{
+    char clean[LINE_SIZE] = "";
+    for (size_t used = 0; *words != '\0'; used = strlen(clean)) {
+        const size_t length = strcspn(words, " '\"\n");
+        const bool is_path = memchr(words, '/', length) != NULL;
+        snprintf(clean + used, sizeof clean - used, "%.*s%.1s", is_path ? 4 : (int)length,
+                 is_path ? "PATH" : words, words + length);
+        words += length + (words[length] != '\0');
+    }
+    for (char *at = clean; *at != '\0'; at++) {
+        *at = isprint((unsigned char)*at) ? *at : '?';
+    }
+    return json_string(clean);
+}
+
+void record_note(const kit_run *run, const char *format, ...)
+{
+    char line[LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    puts(line);
+    fprintf(run->notes, "%s\n", line);
+    fflush(NULL);
+}
+
+void record_problem(const kit_run *run, const char *format, ...)
+{
+    char line[LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    record_note(run, "PROBLEM: %s", line);
+    json_array_append_new(json_object_get(run->record, "problems"), without_paths(line));
+    record_save(run);
+}
+
+/* ---- What was found ------------------------------------------------------------------------ */
+
+void record_failure(const kit_run *run, target *on, const char *kernel, outcome what,
+                    standing penalty, const char *detail)
+{
+    family *own = family_of(on, kernel);
+    own->hangs += what == OUTCOME_HUNG;
+    own->faults += what == OUTCOME_FAULTED;
+    json_array_append_new(json_object_get(on->record, "failures"),
+                          json_pack("{ss ss ss so}", "step", run->step, "kernel", kernel, "outcome",
+                                    outcome_name(what), "detail", without_paths(detail)));
+    const bool is_of_kernels =
+        strcmp(own->name, PLANNER_NAME) != 0 && strcmp(own->name, TRANSFER_NAME) != 0;
+    if (is_of_kernels && penalty > own->standing) {
+        own->standing = penalty;
+        json_object_set_new(json_object_get(on->record, "left_out"), own->name,
+                            json_string(outcome_name(what)));
+    }
+    if (what == OUTCOME_REFUSED && on->library != NULL) { /* It has only a few kernels. */
+        record_note(run, "%s: %s was refused, in %s", on->label, kernel, detail);
+    } else if (own->failures++ < MOST_NOTED_FAILURES) {
+        record_problem(run, "%s: %s: %s, in %s", on->label, kernel, outcome_name(what), detail);
+    }
+}
+
+void record_count(const target *on, const char *about, outcome what)
+{
+    json_t *counts = about ? json_object_get(json_object_get(on->record, "assumptions"), about)
+                           : json_object_get(on->record, "cases");
+    const json_int_t count = json_integer_value(json_object_get(counts, outcome_name(what)));
+    json_object_set_new(counts, outcome_name(what), json_integer(count + 1));
+}
+
+static void note_figure(const kit_run *run, const json_t *device, const json_t *figure)
+{
+    const json_t *rival = result_rival(figure);
+    const json_t *baseline = json_object_get(figure, "baseline");
+    char ratio[NAME_SIZE] = "";
+    if (rival != NULL) {
+        snprintf(ratio, sizeof ratio, ", %.3fx %s", member_number(rival, "ratio"),
+                 member_text(rival, "peer"));
+    } else if (member_number(baseline, "ratio") > 0) {
+        snprintf(ratio, sizeof ratio, ", %.3fx our %s", member_number(baseline, "ratio"),
+                 member_text(baseline, "name"));
+    }
+    record_note(run, "[%s] %s %.0fx%.0fx%.0f, %s: %.4g TFLOP/s%s%s, %s",
+                member_text(device, "measured_on"), member_text(device, "label"),
+                member_number(figure, "m"), member_number(figure, "n"), member_number(figure, "k"),
+                member_text(figure, "form"), member_number(figure, "gflops") * 1e-3, ratio,
+                member_flag(figure, "verified") ? "" : ", WRONG", member_text(figure, "kernel"));
+}
+
+void record_figure(const kit_run *run, const target *on, json_t *result, json_t *peer)
+{
+    json_object_update_new(result,
+                           json_pack("{ss ss sf sO*}", "measured_on", on->measured_on, "step",
+                                     run->step, "at_seconds", jobs_clock(), "peer", peer));
+    json_array_append(json_object_get(on->record, "figures"), result);
+    note_figure(run, on->record, result);
+    record_save(run);
+}
+
+/* ---- The files ----------------------------------------------------------------------------- */
+
+void record_save(const kit_run *run)
+{
+    json_object_set_new(run->record, "seconds", json_real(jobs_clock()));
+    json_t *tuning = json_load_file(record_path(run, "tuning.json").string, 0, NULL);
+    if (tuning != NULL) {
+        json_object_set_new(run->summary, "tuning", tuning);
+    }
+    char *json = json_dumps(run->summary, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    if (json == NULL || output_write(record_path(run, "summary.json").string,
+                                     (const text[]){text_of(json), text_of("\n")}, 2) != 0) {
+        json_array_append_new(json_object_get(run->record, "problems"),
+                              json_string("summary.json could not always be written"));
+    }
+    free(json);
+}
+
+static cli_exit open_to_append(const kit_run *run, const char *name, FILE **file)
+{
+    const result_path path = record_path(run, name);
+    *file = fopen(path.string, "a");
+    return *file ? CLI_SUCCESS : CLI_REFUSE("cannot write %s: %s", path.string, strerror(errno));
+}
+
+cli_exit record_begin(kit_run *run)
+{
+    const kit_setup *setup = &run->setup;
+    const result_path path = record_path(run, "summary.json");
+    if (access(path.string, F_OK) == 0) {
+        CLI_TRY(summary_read(path.string, &run->summary));
+    } else {
+        run->summary = json_pack("{si s[]}", "kit_summary", SUMMARY_FORMAT, "runs");
+    }
+    FILE *log = NULL;
+    CLI_TRY(open_to_append(run, "log.txt", &log));
+    jobs_begin(log);
+    CLI_TRY(open_to_append(run, "summary.txt", &run->notes));
+    CLI_TRY(open_to_append(run, "bench.jsonl", &run->benchmarks));
+
+    char date[NAME_SIZE];
+    struct tm parts;
+    strftime(date, sizeof date, "%F", gmtime_r(&(time_t){time(NULL)}, &parts));
+    struct utsname system;
+    uname(&system);
+    run->record =
+        json_pack("{so ss so sI sb sb sb s[] s[] s[]}", "version", without_paths(setup->version),
+                  "date", date, "linux",
+                  json_sprintf("%.*s", (int)strspn(system.release, "0123456789."), system.release),
+                  "cores", (json_int_t)setup->cores, "mock", setup->is_mock, "rebuilt",
+                  setup->is_rebuilt, "finished", false, "problems", "unusable", "devices");
+    if (json_array_append_new(json_object_get(run->summary, "runs"), run->record) != 0) {
+        return CLI_FAIL("out of memory");
+    }
+    record_note(run, "Tilegemm %s, %s", setup->version, date);
+    if (setup->is_mock) {
+        record_note(run, "The kit's command has been replaced, so every figure is a mock's.");
+    }
+    return CLI_SUCCESS;
+}
+
+static void note_counts(const kit_run *run, const char *title, json_t *counts)
+{
+    char line[LINE_SIZE] = "";
+    for (outcome what = OUTCOME_COUNT; what-- > 0;) {
+        const size_t used = strlen(line);
+        const json_int_t count = json_integer_value(json_object_get(counts, outcome_name(what)));
+        if (count > 0) {
+            snprintf(line + used, sizeof line - used, "%s%lld %s", used ? ", " : "", count,
+                     outcome_name(what));
+        }
+    }
+    record_note(run, "  %s: %s", title, line[0] ? line : "none tried");
+}
+
+static void note_device(const kit_run *run, const json_t *device)
+{
+    record_note(run, "%s, %s [%s]", member_text(device, "label"),
+                member_text(json_object_get(device, "profile"), "name"),
+                member_text(device, "measured_on"));
+    note_counts(run, "cases", json_object_get(device, "cases"));
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json_object_get(device, "left_out"), key, value)
+    {
+        record_note(run, "  left out %s: %s", key, json_string_value(value));
+    }
+    json_object_foreach(json_object_get(device, "assumptions"), key, value)
+    {
+        note_counts(run, key, value);
+    }
+    const json_t *figures = json_object_get(device, "figures");
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        const char *step = member_text(json_array_get(figures, i), "step");
+        if (strcmp(step, "bench") != 0 && strcmp(step, "inference") != 0) {
+            note_figure(run, device, json_array_get(figures, i));
+        }
+    }
+}
+
+cli_exit record_end(kit_run *run)
+{
+    record_note(run, "== In short");
+    for (int i = 0; i < run->target_count; i++) {
+        note_device(run, run->targets[i].record);
+    }
+    json_object_set_new(run->record, "finished", json_boolean(!jobs_were_interrupted()));
+    record_save(run);
+    const size_t problems = json_array_size(json_object_get(run->record, "problems"));
+    record_note(run, "%s after %.0f s, with %zu problems. summary.json is the file to send.",
+                jobs_were_interrupted() ? "Interrupted" : "Finished", jobs_clock(), problems);
+    fclose(run->notes);
+    fclose(run->benchmarks);
+    json_decref(run->summary);
+    return problems > 0 || jobs_were_interrupted() ? CLI_FAILED : CLI_SUCCESS;
+}

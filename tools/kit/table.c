@@ -1,0 +1,152 @@
+#include "kit/table.h"
+
+#include "bench/summary.h"
+#include "inspect/profile.h"
+#include "kit/summary.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char start_marker[] = "<!-- scripts/adopt writes from here -->\n";
+static const char end_marker[] = "<!-- to here -->";
+
+static bool is_positive(const json_t *figure, const char *key)
+{
+    return member_number(figure, key) > 0;
+}
+
+void table_add_rows(measured_device *device, const json_t *record)
+{
+    const json_t *figures = json_object_get(record, "figures");
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        const json_t *figure = json_array_get(figures, i);
+        const char *request = member_text(figure, "request");
+        char key[1024];
+        snprintf(key, sizeof key, "%g %g %g %s %s %.*s %s", member_number(figure, "m"),
+                 member_number(figure, "n"), member_number(figure, "k"),
+                 member_text(figure, "layout"), member_text(figure, "form"),
+                 (int)strcspn(request, ":"), request, member_text(record, "variant"));
+        if (member_flag(figure, "verified") && is_positive(figure, "gflops") &&
+            is_positive(figure, "seconds") &&
+            strcmp(member_text(figure, "measured_on"), device->measured_on) == 0) {
+            json_object_set_new(
+                device->rows, key,
+                json_pack("{sO ss}", "figure", figure, "variant", member_text(record, "variant")));
+        }
+    }
+}
+
+/* A stranger's text stays text. */
+static void write_text(FILE *to, const char *text)
+{
+    for (; *text != '\0'; text++) {
+        const unsigned char byte = (unsigned char)*text;
+        if (strchr("\\`*_[]<>|&#~$!@", byte) != NULL) {
+            fputc('\\', to);
+        }
+        fputc(iscntrl(byte) ? ' ' : byte, to);
+    }
+}
+
+static void write_ratio(FILE *to, const json_t *figure)
+{
+    const json_t *rival = result_rival(figure);
+    const json_t *baseline = json_object_get(figure, "baseline");
+    const json_t *other = rival ? rival : baseline;
+    if (is_positive(other, "ratio")) {
+        fprintf(to, "%.2f× %s", member_number(other, "ratio"), rival ? "" : "our ");
+        write_text(to, member_text(other, rival ? "peer" : "name"));
+    }
+    if (rival != NULL) {
+        fputc(' ', to);
+        write_text(to, member_text(json_object_get(figure, "peer"), "version"));
+    }
+}
+
+static void write_row(FILE *to, const json_t *row)
+{
+    const json_t *figure = json_object_get(row, "figure");
+    fprintf(to, "| %.0f×%.0f×%.0f | ", member_number(figure, "m"), member_number(figure, "n"),
+            member_number(figure, "k"));
+    write_text(to, member_text(figure, "form"));
+    fputs(", ", to);
+    write_text(to, member_text(figure, "layout"));
+    fputs(" | ", to);
+    write_text(to, member_text(figure, "kernel"));
+    fputs(strncmp(member_text(figure, "request"), "auto", strlen("auto")) ? ", forced" : "", to);
+    fputs(member_text(row, "variant")[0] ? ", with " : "", to);
+    write_text(to, member_text(row, "variant"));
+    fprintf(to, " | %.4g | %.4g | ", member_number(figure, "seconds") * 1e3,
+            member_number(figure, "gflops") * 1e-3);
+    write_ratio(to, figure);
+    fputs(" |\n", to);
+}
+
+void table_write(FILE *to, const measured_device *device)
+{
+    fputs("### ", to);
+    if (strcmp(device->measured_on, MEASURED_ON_GPU) != 0) {
+        fputs("Not a GPU, but a ", to);
+        write_text(to, device->measured_on);
+        fputs(": ", to);
+    }
+    write_text(to, member_text(device->profile, "name"));
+    fputs(strcmp(member_text(device->profile, "backend"), "cuda") ? ", Vulkan" : ", CUDA", to);
+    fputs("\n\nFrom the GPU kit of version ", to);
+    write_text(to, member_text(device->run, "version"));
+    fputs(" on ", to);
+    write_text(to, member_text(device->run, "date"));
+    fputs(", with the driver ", to);
+    write_text(to, member_text(device->profile, "driver"));
+    fputs(".\n", to);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(device->left_out, key, value)
+    {
+        fputs("From the time that it failed (", to);
+        write_text(to, member_text(device->left_out, key));
+        fputs("), the kit left out ", to);
+        write_text(to, key);
+        fputs(".\n", to);
+    }
+    fputs(
+        "\n| M×N×K | Product | Kernel | Median ms | TFLOP/s | Speed |\n|---|---|---|---|---|---|\n",
+        to);
+    json_object_foreach(device->rows, key, value)
+    {
+        write_row(to, value);
+    }
+    fputc('\n', to);
+}
+
+/* The first heading of a section that starts after `from`, or else `end`. */
+static const char *next_section(const char *from, const char *end)
+{
+    const char *found = strstr(from, "\n### ");
+    return found != NULL && found < end ? found + 1 : end;
+}
+
+cli_exit table_place(const char *page, const char *section, char **placed)
+{
+    const char *start = strstr(page, start_marker);
+    const char *end = start ? strstr(start, end_marker) : NULL;
+    if (end == NULL) {
+        return CLI_REFUSE("docs/performance.md has lost the markers that the tables go between");
+    }
+    size_t size = 0;
+    FILE *to = open_memstream(placed, &size);
+    if (to == NULL) {
+        return CLI_FAIL("out of memory");
+    }
+    /* What comes before the first section says that there is none, and so goes. */
+    fprintf(to, "%.*s%s\n", (int)(start - page), page, start_marker);
+    const size_t heading = strcspn(section, "\n") + 1;
+    for (const char *old = next_section(start, end); old < end; old = next_section(old, end)) {
+        if (strncmp(old, section, heading) != 0) {
+            fwrite(old, 1, (size_t)(next_section(old, end) - old), to);
+        }
+    }
+    fprintf(to, "%s%s", section, end);
+    return fclose(to) == 0 ? CLI_SUCCESS : CLI_FAIL("out of memory");
+}

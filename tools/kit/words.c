@@ -1,0 +1,55 @@
+#include "kit/words.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void words_add(word_list *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    list->size +=
+        1 + (size_t)vsnprintf(list->bytes + list->size, WORDS_SIZE - list->size, format, arguments);
+    va_end(arguments);
+    if (list->size >= WORDS_SIZE) {
+        exit(CLI_REFUSE("the kit's paths and options take more than %d bytes", WORDS_SIZE));
+    }
+}
+
+void words_split(word_list *list, const char *format, ...)
+{
+    char text[WORDS_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    char *rest = NULL;
+    for (char *word = strtok_r(text, " \t\n", &rest); word; word = strtok_r(NULL, " \t\n", &rest)) {
+        words_add(list, "%s", word);
+    }
+}
+
+const char *words_next(const word_list *list, const char *word)
+{
+    const char *next = word ? word + strlen(word) + 1 : list->bytes;
+    return next < list->bytes + list->size ? next : NULL;
+}
+
+bool words_hold(const word_list *list, const char *wanted)
+{
+    const char *word = words_next(list, NULL);
+    while (word != NULL && strcmp(word, wanted) != 0) {
+        word = words_next(list, word);
+    }
+    return word != NULL;
+}
+
+int words_count(const word_list *list)
+{
+    int count = 0;
+    for (const char *word = NULL; (word = words_next(list, word)) != NULL;) {
+        count++;
+    }
+    return count;
+}
