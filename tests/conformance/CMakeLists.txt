@@ -42,3 +42,10 @@ set_tests_properties(check_every_case PROPERTIES LABELS "device;full")
 
 # It forces Vulkan kernels on the best device.
 set_property(TEST check_command APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=)
+
+if(TILEGEMM_HAS_CUDA)
+  tilegemm_add_test(assumptions SOURCES test_assumptions.c LIBRARIES tilegemm_cuda_app)
+  target_link_options(test_assumptions PRIVATE LINKER:--wrap=tg_plan_time)
+  set_tests_properties(assumptions PROPERTIES ENVIRONMENT_MODIFICATION
+    "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/simulator/lib;TILEGEMM_SIMULATOR_DEVICES=set:sm_90")
+endif()

@@ -90,6 +90,35 @@ static void a_wrong_case_fails_and_its_rerun_repeats_it(void **state)
     json_decref(report);
 }
 
+static void listed_cases_run_in_the_order_given(void **state)
+{
+    (void)state;
+    json_t *list = run_check("check --feature plain --list", NO_MISHAP, CLI_SUCCESS);
+    json_t *report = run_check("check --feature plain --case 3,2", NO_MISHAP, CLI_SUCCESS);
+    const json_t *results = json_object_get(report, "results");
+    assert_int_equal(json_array_size(results), 2);
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *listed = json_array_get(json_object_get(list, "cases"), 2 - i);
+        assert_true(json_equal(json_object_get(json_array_get(results, i), "description"),
+                               json_object_get(listed, "description")));
+    }
+    json_decref(report);
+    json_decref(list);
+}
+
+static void a_shape_gives_the_case_of_its_kernel_and_form(void **state)
+{
+    (void)state;
+    json_t *list = run_check("check --shape 1x512x512 --in-type bf16 --out-type f16 --layout nn "
+                             "--kernel auto:without=skinny,without=coopmat --list",
+                             NO_MISHAP, CLI_SUCCESS);
+    const char *description = NULL;
+    assert_int_equal(json_unpack(list, "{s:[{s:s}!]}", "cases", "description", &description), 0);
+    assert_contains(description, "portable:");
+    assert_contains(description, "bf16*bf16->f16 nn c=none bias=none activation=none aligned");
+    json_decref(list);
+}
+
 static void a_lost_device_ends_the_run(void **state)
 {
     (void)state;
@@ -159,7 +188,13 @@ static void bad_requests_are_refused(void **state)
                                            "check --kernel portable:tile=4096x4096x4096,thread=1x1",
                                            "check --feature plain --case 0",
                                            "check --feature plain --case 100000",
-                                           "check --feature absent",
+                                           "check --feature plain --case 1,",
+"check --feature plain --case 1,100000",
+"check --feature assumptions",
+"check --in-type bf16",
+"check --shape 8x8x8 --feature plain",
+"check --progress",
+"check --feature absent",
                                            "check --feature tuned",
                                            "check --tuning absent.json",
                                            "check --feature groups --kernel portable:split-k=2",
@@ -191,6 +226,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_right_case_passes),
         cmocka_unit_test(a_wrong_case_fails_and_its_rerun_repeats_it),
+        cmocka_unit_test(listed_cases_run_in_the_order_given),
+        cmocka_unit_test(a_shape_gives_the_case_of_its_kernel_and_form),
         cmocka_unit_test(a_lost_device_ends_the_run),
         SCRATCH_TEST(a_tuning_adds_its_kernels_for_this_device),
         cmocka_unit_test(bad_requests_are_refused),

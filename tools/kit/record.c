@@ -87,7 +87,7 @@ void record_failure(const kit_run *run, target *on, const char *kernel, outcome 
         json_object_set_new(json_object_get(on->record, "left_out"), own->name,
                             json_string(outcome_name(what)));
     }
-    if (what == OUTCOME_REFUSED && on->library != NULL) { /* It has only a few kernels. */
+    if (what == OUTCOME_REFUSED && on->may_be_refused) {
         record_note(run, "%s: %s was refused, in %s", on->label, kernel, detail);
     } else if (own->failures++ < MOST_NOTED_FAILURES) {
         record_problem(run, "%s: %s: %s, in %s", on->label, kernel, outcome_name(what), detail);

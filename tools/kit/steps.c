@@ -144,6 +144,7 @@ static void run_ptxas(kit_run *run, target *on)
         return;
     }
     variant->library = run->setup.newer_library;
+    variant->may_be_refused = true;
     variant->peer_state = on->peer_state;
     variant->peer = on->peer;
     variant->peer_folder = on->peer_folder;
@@ -242,7 +243,7 @@ static const struct step {
              {"devices", 15, 0, NULL},
              {"matrices", 25, ON_VULKAN_GPU | ON_CPU, run_matrices},
              {"check", 55, ON_ANY, run_check},
-             {"ptxas", 12, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
+             {"ptxas", 18, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
              {"inference", 10, ON_GPU, run_inference},
              {"tune", 10, ON_GPU | ON_CPU, run_tune},
              {"bench", 10, ON_GPU | ON_CPU, run_bench},

@@ -29,6 +29,7 @@ typedef struct target {
     bool is_cuda, is_cpu, is_simulated;
 
     const char *library; /* NULL, or the folder of another libtilegemm. */
+    bool may_be_refused; /* A kernel that does not load is then a finding, and no fault of ours. */
     bool is_sanitized;
 
     family families[MAX_FAMILIES];
