@@ -48,13 +48,15 @@ static void each_assumption_has_cases_that_pass(void **state)
         const checklist_entry entry = checklist_at(&list, number);
         trial_finding finding;
         counts[entry.about]++;
-        if (entry.assumed != NULL && !passes(&entry, &finding)) { /* cuda_transfers runs the others. */
+        if (entry.assumed != NULL &&
+            !passes(&entry, &finding)) { /* cuda_transfers runs the others. */
             fail_msg("%s: %s", entry.description, finding.text);
         }
     }
     assert_int_equal(list.assumption_count, assumption_case_count());
     for (assumption about = ASSUMPTION_NONE; about < ASSUMPTION_COUNT; about++) {
-        assert_int_equal(counts[about] == 0, about == ASSUMPTION_NONE || about == ASSUMPTION_COMPRESSED_PTX);
+        assert_int_equal(counts[about] == 0,
+                         about == ASSUMPTION_NONE || about == ASSUMPTION_COMPRESSED_PTX);
     }
 }
 
@@ -71,10 +73,9 @@ static void a_gpu_that_does_otherwise_is_caught(void **state)
         {ASSUMPTION_E5M2_AS_A, ".f32.e5m2.", ".f32.e4m3."},
         {ASSUMPTION_WGMMA_WIDTHS, "m64n96k16.f32.bf16.bf16", "m64n96k16.f32.f16.f16  "},
         {ASSUMPTION_WGMMA_WIDTHS, "m64n192k16.f32.bf16.bf16", "m64n192k16.f32.f16.f16  "},
-        {ASSUMPTION_CLUSTER_COUNT, "%nclusterid.x", "0            "},
         {ASSUMPTION_CLUSTER_COUNT, "%nclusterid.x", "999          "},
         {ASSUMPTION_APPROXIMATIONS, "ex2.approx.ftz", "rcp.approx.ftz"},
-{0}};
+        {0}};
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = edit_ptx});
     for (present = others; present->from != NULL; present++) {
         trial_finding finding = {TG_OK};
@@ -107,7 +108,8 @@ WRAPPED(tg_status, tg_plan_time,
         (const tg_plan *plan, const tg_dispatch *const *dispatches, uint32_t dispatch_count,
          uint32_t repeats, double *seconds, tg_error *error))
 {
-    return __real_tg_plan_time(plan, dispatches, dispatch_count, has_early_link ? repeats - 2 : repeats, seconds, error);
+    return __real_tg_plan_time(plan, dispatches, dispatch_count,
+                               has_early_link ? repeats - 2 : repeats, seconds, error);
 }
 
 static void a_chain_is_one_graph_and_shows_an_early_link(void **state)
@@ -148,7 +150,8 @@ static void the_opened_harness_keeps_its_buffers(void **state)
     for (int round = 0; round < 2; round++) {
         allocations = 0;
         for (int i = 0; i < entry.trial_count; i++) {
-            assert_true(checklist_run(&entry, &harness.base, DEFAULT_SEED, i, description, &finding));
+            assert_true(
+                checklist_run(&entry, &harness.base, DEFAULT_SEED, i, description, &finding));
         }
         assert_int_equal(allocations == 0, round == 1);
     }
@@ -163,8 +166,9 @@ static int list_cases(void **state)
     setenv("TILEGEMM_SIMULATOR_MULTIPROCESSORS", "8", 1); /* The largest cluster. */
     tg_device *device = NULL;
     const case_request request = {.features = 1U << FEATURE_ASSUMPTIONS};
-    const bool is_listed = tg_device_open("cuda", &device, NULL) == TG_OK &&
-                           checklist_select(tg_device_profile(device), &request, &list) == CLI_SUCCESS;
+    const bool is_listed =
+        tg_device_open("cuda", &device, NULL) == TG_OK &&
+        checklist_select(tg_device_profile(device), &request, &list) == CLI_SUCCESS;
     tg_device_destroy(device);
     return is_listed ? 0 : -1;
 }

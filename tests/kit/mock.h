@@ -1,8 +1,8 @@
 /* A tilegemm whose GPU is an H100 that computes nothing. Its options, planner, case lists and
  * progress lines are the real command's. Its environment scripts it:
  *
- *   MOCK_HANG, MOCK_FAULT, MOCK_WRONG   a kernel whose name holds this text does that; so does the
- *                                       peer if it is "cublaslt", and a backend's listing by name
+ *   MOCK_HANG, MOCK_FAULT, MOCK_WRONG   whatever has this text in its name does that: a kernel,
+ *                                       a device as it is listed, or a copy of the peer
  *   MOCK_STALL                          while one process hangs, the others get nowhere
  *   MOCK_COLD_DISK                      the peer takes half a minute to load, the first time
  *   MOCK_FOLDER                         where the processes keep what they share

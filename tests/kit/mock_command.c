@@ -6,6 +6,7 @@
 #include "inspect/profile.h"
 #include "kit/mock.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,14 @@ static void load_peer(void)
         pages[second][0] = (char)(pages[second][0] + 1);
         mock_pass_time(1);
     }
+}
+
+/* By its folder, or by that and the product's M, as in "lib 640". */
+static bool peer_crashes(const request *asked)
+{
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s %" PRId64, asked->peer_folder, asked->shapes.rows[0].shape.m);
+    return mock_run(name) == MOCK_FAULT;
 }
 
 static cli_exit plan_kernel(const tg_device *device, const tg_problem *problem, json_t **name)
@@ -64,8 +73,7 @@ static cli_exit invent_result(const request *asked, const tg_device *device)
     /* Filling and verifying: 11 s at 8192 cubed. */
     mock_pass_time(1 + (5e-8 * (double)((shape.m * shape.n) + ((shape.m + shape.n) * shape.k))));
     const mock_fate fate = mock_run(json_string_value(kernel));
-    if (fate == MOCK_FAULT ||
-        (asked->peer && shape.k > 64 && mock_run(asked->peer->name) == MOCK_FAULT)) {
+    if (fate == MOCK_FAULT || (asked->peer != NULL && peer_crashes(asked))) {
         raise(SIGKILL);
     }
     json_t *result = describe_as_json(&problem, invent_timing(&problem, fate == MOCK_RIGHT));

@@ -101,13 +101,19 @@ expect "$summary" 'hung beside other processes, but passed alone'
 
 # ---- Every family is wrong in some case, the peer crashes, and the sanitizer finds a fault -------
 
-export TILEGEMM_KIT_DEVICES=cuda TILEGEMM_KIT_SHAPES="512x512x512 640x640x640 768x768x768"
-MOCK_WRONG=x128,stages MOCK_FAULT=cublaslt SANITIZER_FINDS=skinny:tile=16x16x256 \
+export TILEGEMM_KIT_DEVICES=cuda TILEGEMM_KIT_SHAPES="512x512x512 640x640x640 648x640x640 656x640x640"
+MOCK_WRONG=x128,stages MOCK_FAULT="machine/lib 6" SANITIZER_FINDS=skinny:tile=16x16x256 \
     run_mocked 1 doubted check bench sanitize
 (($(grep -c '^  left out .*: wrong' "$summary") == 5)) || fail "not every family was wrong"
-expect "$summary" '^cuda:0: 3 of 3 products'
+expect "$summary" '^cuda:0: 4 of 4 products'
 (($(grep -c 'faulted beside cublaslt, but passed alone' "$summary") == 2)) || fail "the peer was kept"
 expect "$summary" '^  left out skinny: faulted'
+
+# ---- The first copy of the peer does not work, and the second does ------------------------------
+
+mkdir -p toolkit/lib64 && touch toolkit/lib64/libcublasLt.so.13
+CUDA_PATH=$scratch/toolkit MOCK_FAULT=machine/lib run_mocked 0 second-peer headline
+expect_figure 'cuda:0 512x512x512' tma-specialized
 unset TILEGEMM_KIT_DEVICES TILEGEMM_KIT_SHAPES
 
 # ---- The Vulkan driver hangs as it is listed, and the peer is silent for long ---------------------

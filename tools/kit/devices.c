@@ -76,6 +76,11 @@ static target *add_target(kit_run *run, json_t *profile, const char *variant)
                       .is_cuda = strcmp(member_text(profile, "backend"), "cuda") == 0,
                       .is_cpu = profile_is_cpu(profile),
                       .is_simulated = member_flag(profile, "simulated")};
+    added->peer =
+        (peer_choice){"cublaslt", .folder = words_next(&run->setup.cublaslt_folders, NULL)};
+    if (!added->is_cuda && run->setup.ggml_folder != NULL) {
+        added->peer = (peer_choice){"ggml", .folder = run->setup.ggml_folder};
+    }
     snprintf(added->label, sizeof added->label, "%s%s%s", added->selector, variant ? " with " : "",
              variant ? variant : "");
     added->record =

@@ -12,15 +12,15 @@ enum { OPTIONS_SIZE = 2048, MOST_PEER_FAILURES = 2 };
 
 static const char usual_form[] = "--in-type bf16 --out-type bf16";
 
-static bool has_ggml(const kit_run *run, const target *on)
+static bool has_ggml(const target *on)
 {
-    return !on->is_cuda && run->setup.ggml_folder != NULL;
+    return strcmp(on->peer.name, "ggml") == 0;
 }
 
 static void describe(const kit_run *run, const target *on, const timed_product *product,
                      char options[OPTIONS_SIZE])
 {
-    const bool needs_f32 = has_ggml(run, on) && product->baseline == NULL; /* It has no other D. */
+    const bool needs_f32 = has_ggml(on) && product->baseline == NULL; /* It has no other D. */
     snprintf(options, OPTIONS_SIZE, "--shape %s %s%s%s%s", product->shape,
              product->form ? product->form : usual_form, needs_f32 ? " --out-type f32" : "",
              run->setup.options[0] ? " " : "", run->setup.options);
@@ -36,8 +36,8 @@ static job bench_job(const kit_run *run, const target *on, const char *options, 
         words_split(&made.command, "--kernel %s", request);
     }
     if (with_peer) {
-        words_split(&made.command, "--peer %s --peer-path", on->peer);
-        words_add(&made.command, "%s", on->peer_folder);
+        words_split(&made.command, "--peer %s --peer-path", on->peer.name);
+        words_add(&made.command, "%s", on->peer.folder);
     }
     return made;
 }
@@ -45,37 +45,6 @@ static job bench_job(const kit_run *run, const target *on, const char *options, 
 static json_t *first_result(const json_t *document)
 {
     return json_array_get(json_object_get(document, "results"), 0);
-}
-
-/* ---- The peer and the ceilings ------------------------------------------------------------- */
-
-/* Takes the first copy that computes a small product rightly. One that hangs ends the search, since
- * another would too. */
-static void choose_peer(const kit_run *run, target *on, const char *request)
-{
-    const word_list *folders = &run->setup.cublaslt_folders;
-    char options[OPTIONS_SIZE];
-    describe(run, on, &(timed_product){.shape = "64x64x64"}, options);
-    on->peer = has_ggml(run, on) ? "ggml" : "cublaslt";
-    on->peer_folder = has_ggml(run, on) ? run->setup.ggml_folder : words_next(folders, NULL);
-    while (on->peer_folder != NULL && has_time(run)) {
-        job probe = bench_job(run, on, options, request, true);
-        words_split(&probe.command, "--rounds 1");
-        json_t *document = job_ask(run, &probe);
-        const json_t *peers = json_object_get(first_result(document), "peers");
-        const bool works = member_flag(json_array_get(peers, 0), "verified");
-        json_decref(document);
-        if (works) {
-            on->peer_state = WORKS;
-            return;
-        }
-        const bool has_more = !has_ggml(run, on) && probe.ending != OUTCOME_HUNG;
-        on->peer_folder = has_more ? words_next(folders, on->peer_folder) : NULL;
-    }
-    if (has_time(run)) {
-        on->peer_state = BROKEN;
-        record_note(run, "%s: no peer works here, so there are no ratios.", on->label);
-    }
 }
 
 void try_ceilings(const kit_run *run, target *on)
@@ -86,7 +55,7 @@ void try_ceilings(const kit_run *run, target *on)
     char options[OPTIONS_SIZE];
     char request[NAME_SIZE];
     describe(run, on, &(timed_product){.shape = "64x64x64"}, options);
-    target_request(on, STANDING_SOUND, request);
+    target_request(on, STANDING_DOUBTED, request);
     on->ceilings = WORKS;
     job probe = bench_job(run, on, options, request, false);
     words_split(&probe.command, "--rounds 1");
@@ -151,25 +120,43 @@ static outcome bench_once(const kit_run *run, target *on, const timed_product *p
     return result;
 }
 
+/* The peer was to blame. Returns whether there is another copy to try in its place. */
+static bool blame_peer(const kit_run *run, target *on, outcome failure, const char *options)
+{
+    peer_choice *peer = &on->peer;
+    if (peer->has_worked) {
+        record_problem(run, "%s: %s %s beside %s, but passed alone.", on->label, options,
+                       outcome_name(failure), peer->name);
+        peer->folder = ++peer->failures < MOST_PEER_FAILURES ? peer->folder : NULL;
+        return false;
+    }
+    const bool has_others = !has_ggml(on) && failure != OUTCOME_HUNG; /* They would hang too. */
+    peer->folder = has_others ? words_next(&run->setup.cublaslt_folders, peer->folder) : NULL;
+    record_note(run, "%s: that has no ratio, as a copy of %s %s.", on->label, peer->name,
+                failure == OUTCOME_REFUSED ? "was refused" : outcome_name(failure));
+    return peer->folder != NULL;
+}
+
 /* What fails beside the peer is run again without it, since the peer may be what failed. */
 static outcome bench(const kit_run *run, target *on, const timed_product *product,
                      const char *options, const char *request)
 {
-    if (on->peer_state == UNTRIED && product->baseline == NULL) {
-        choose_peer(run, on, request);
+    if (on->peer.folder == NULL || product->baseline != NULL) {
+        return bench_once(run, on, product, options, request, false);
     }
-    const bool with_peer = on->peer_state == WORKS && product->baseline == NULL;
-    const outcome first = bench_once(run, on, product, options, request, with_peer);
-    if (!with_peer || (first != OUTCOME_REFUSED && first < OUTCOME_FAULTED)) {
-        return first;
+    for (bool ours_passed = false;; ours_passed = true) {
+        const outcome beside = bench_once(run, on, product, options, request, true);
+        if (beside != OUTCOME_REFUSED && beside < OUTCOME_FAULTED) {
+            on->peer.has_worked |= beside == OUTCOME_PASSED;
+            return beside;
+        }
+        const outcome alone =
+            ours_passed ? OUTCOME_PASSED : bench_once(run, on, product, options, request, false);
+        const bool lacks_the_form = beside == OUTCOME_REFUSED && product->form != NULL;
+        if (alone != OUTCOME_PASSED || lacks_the_form || !blame_peer(run, on, beside, options)) {
+            return alone;
+        }
     }
-    const outcome alone = bench_once(run, on, product, options, request, false);
-    if (alone == OUTCOME_PASSED && first != OUTCOME_REFUSED) {
-        record_problem(run, "%s: %s %s beside %s, but passed alone.", on->label, options,
-                       outcome_name(first), on->peer);
-        on->peer_state = ++on->peer_failures < MOST_PEER_FAILURES ? WORKS : BROKEN;
-    }
-    return alone;
 }
 
 /* Checks the kernel, unless it has passed on this form before. */

@@ -145,9 +145,7 @@ static void run_ptxas(kit_run *run, target *on)
     }
     variant->library = run->setup.newer_library;
     variant->may_be_refused = true;
-    variant->peer_state = on->peer_state;
     variant->peer = on->peer;
-    variant->peer_folder = on->peer_folder;
     const word_list shapes = headline_of(run, on);
     for (const char *shape = NULL; (shape = words_next(&shapes, shape)) != NULL;) {
         const timed_product product = {shape, .request = "auto", .is_checked_first = true};

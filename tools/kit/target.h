@@ -20,6 +20,13 @@ typedef struct family {
 
 typedef enum trial_state { UNTRIED, WORKS, BROKEN } trial_state;
 
+typedef struct peer_choice {
+    const char *name;
+    const char *folder; /* Of the copy in use. NULL if there is none, or none is left. */
+    bool has_worked;
+    int failures; /* Since then. */
+} peer_choice;
+
 typedef struct target {
     /* Its part of the summary, which owns it: "selector", "measured_on", "profile" and the rest. */
     json_t *record;
@@ -37,9 +44,8 @@ typedef struct target {
 
     word_list checked; /* Each kernel that has passed check_product, with the form. */
     bool has_headline; /* All of those products have been timed. */
-    trial_state peer_state, ceilings;
-    const char *peer, *peer_folder;
-    int peer_failures;
+    trial_state ceilings;
+    peer_choice peer;
 } target;
 
 /* Of a kernel's name. It is added if it is new. */
