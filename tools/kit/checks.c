@@ -161,8 +161,8 @@ static queue_id queue_of(const checking *check, const listed_case *which)
 /* Returns how many of the jobs have cases. */
 static int deal(const checking *check, queue_id queue, job jobs[MAX_JOBS])
 {
-    const int64_t cores = check->run->setup.cores;
-    const int most = queue != ORDINARY ? 1 : (int)(cores < MAX_JOBS ? cores : MAX_JOBS);
+    const int64_t wanted = queue == ORDINARY ? check->run->setup.cores : 1;
+    const int most = (int)(wanted < MAX_JOBS ? wanted : MAX_JOBS);
     char numbers[MAX_JOBS][MOST_CASES_IN_A_JOB * sizeof ",99999"] = {""};
     int dealt = 0;
     for (int i = 0; i < check->count && dealt < most * MOST_CASES_IN_A_JOB; i++) {

@@ -208,7 +208,7 @@ void devices_list_vulkan(kit_run *run)
 
 void devices_describe_nvidia(kit_run *run)
 {
-    if (!run->setup.has_nvidia_driver) {
+    if (!run->setup.has_nvidia_driver || json_object_get(run->record, "nvidia_smi") != NULL) {
         return;
     }
     job question = job_for_backend(run, true);

@@ -9,7 +9,7 @@
 void devices_list_cuda(kit_run *run);
 void devices_list_vulkan(kit_run *run); /* The first call does it. */
 
-/* Logs and records what nvidia-smi says, where there is NVIDIA's driver. */
+/* Records what nvidia-smi says, once, where there is NVIDIA's driver. */
 void devices_describe_nvidia(kit_run *run);
 
 /* Another target for the same device, with a record of its own. NULL if there is no room. */

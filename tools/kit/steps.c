@@ -85,6 +85,12 @@ static void run_headline(kit_run *run, target *on)
     note_total(run, on, done, words_count(&shapes));
 }
 
+static void run_devices(kit_run *run, target *on)
+{
+    (void)on;
+    devices_describe_nvidia(run);
+}
+
 static void run_matrices(kit_run *run, target *on)
 {
     static const char *const families[] = {"coopmat", "coopmat2"};
@@ -238,7 +244,7 @@ static const struct step {
     unsigned kinds;
     void (*run)(kit_run *run, target *on);
 } steps[] = {{"headline", 100, ON_ANY, run_headline},
-             {"devices", 15, 0, NULL},
+             {"devices", 15, ON_GPU, run_devices},
              {"matrices", 25, ON_VULKAN_GPU | ON_CPU, run_matrices},
              {"check", 55, ON_ANY, run_check},
              {"ptxas", 18, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
@@ -293,9 +299,6 @@ static void run_step(kit_run *run, const struct step *step)
     /* A Vulkan driver that hangs must not delay CUDA's headline. */
     if (step->run != run_headline || run->target_count == 0) {
         devices_list_vulkan(run);
-    }
-    if (step->run == NULL) {
-        devices_describe_nvidia(run);
     }
     const double end = run->deadline;
     const int count = run->target_count;
