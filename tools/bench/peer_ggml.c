@@ -29,6 +29,7 @@ typedef void ggml_logger(int level, const char *text, void *user);
 
 enum { GGML_F32 = 0, GGML_F16 = 1, GGML_Q4_0 = 2, GGML_Q8_0 = 8, GGML_BF16 = 30 };
 enum { GGML_BLOCK = 32, GGML_Q4_BIAS = 8 };
+enum { GGML_MOST_VECTORS = 8 }; /* With so few rows it aborts on an A of bf16. */
 enum { GGML_F32_SUMS = 10, GGML_WARNING = 3, GGML_ERROR = 4 };
 
 /* clang-format off */
@@ -375,7 +376,7 @@ static cli_exit enter_ggml(void *state, const workload *work, const cli_layout *
         return CLI_SUCCESS;
     }
     for (int path = 0; path < PATH_COUNT; path++) {
-        if (!is_quantised || a_type == TG_TYPE_F16) {
+        if (a_type != TG_TYPE_BF16 || (!is_quantised && work->shape.m > GGML_MOST_VECTORS)) {
             CLI_TRY(enter_one(state, work, path, a_type, list));
         }
         if (a_type != TG_TYPE_F32) {
