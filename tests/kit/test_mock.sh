@@ -122,6 +122,13 @@ MOCK_HANG=vulkan MOCK_COLD_DISK=1 run_mocked 1 no-vulkan headline matrices
 expect_figure 'cuda:0 8192x8192x8192' tma-specialized
 expect "$summary" 'vulkan has no GPU'
 
+# ---- Every product of the inference step is one that both devices take, and ggml is a peer --------
+
+tar -czf "$kit/ggml.tar.gz" -C machine bin
+run_mocked 0 with-ggml inference matrices
+(($(grep -c ': 7 of 7 products' "$summary") == 2)) || fail "not every product was timed"
+expect "$summary" '^\[mock\] vulkan:0 4096x4096x4096, bf16 in, f32 out: .*x ggml, coopmat:'
+
 # ---- The run is stopped, in real time -----------------------------------------------------------
 
 LD_LIBRARY_PATH=$kit_libraries MOCK_HANG=tma-specialized "$kit/run" stopped >/dev/null &

@@ -89,9 +89,10 @@ static void read_result(checking *check, listed_case *which, const char *kernel,
     } else if (strcmp(status, tg_status_name(TG_DEVICE_LOST)) == 0) {
         meet_trouble(check, which, kernel, OUTCOME_FAULTED, finding, is_alone);
     } else {
-        /* The library gives a driver error for a kernel that fails its own check. */
+        /* A kernel that fails its self-check gives a driver error. So may one that never loads. */
         const bool is_wrong = strcmp(status, tg_status_name(TG_OK)) == 0 ||
-                              strcmp(status, tg_status_name(TG_DRIVER_ERROR)) == 0;
+                              (strcmp(status, tg_status_name(TG_DRIVER_ERROR)) == 0 &&
+                               strstr(finding, "cuModuleLoadData") == NULL);
         fail(check, which, kernel, is_wrong ? OUTCOME_WRONG : OUTCOME_REFUSED, finding);
     }
 }
