@@ -19,9 +19,9 @@ expect empty/summary.txt 'no usable device'
 export TILEGEMM_KIT_DEVICES=vulkan TILEGEMM_KIT_SHAPES=8x16x24 TILEGEMM_KIT_SECONDS=6000
 kernel=portable:tile=32x32x8,thread=4x4,stages=1
 TILEGEMM_KIT_CHECK_OPTIONS="--kernel $kernel --feature plain --case 1,2" \
-    TILEGEMM_KIT_OPTIONS="--kernel $kernel,split-k=1" run_kit 0 results headline devices check tune bench
+    TILEGEMM_KIT_OPTIONS="--out-type=f32 --kernel $kernel,split-k=1" run_kit 0 results headline devices check tune bench
 expect results/summary.txt '^vulkan:.: 2 of 2 cases passed'
-expect results/summary.txt "^\[[CG]PU\] vulkan:. 8x16x24, bf16 in, bf16 out: .* TFLOP/s.*, $kernel"
+expect results/summary.txt "^\[[CG]PU\] vulkan:. 8x16x24, bf16 in, f32 out: .* TFLOP/s.*, $kernel"
 expect results/summary.json '"ceilings"'
 expect results/bench.jsonl '"m":8,"n":16,"k":24,.*"verified":true'
 expect results/report.html '8×16×24'
@@ -50,11 +50,11 @@ cp -r checkout once
 "$build/tilegemm-adopt" --root checkout gpu.json
 diff -r once checkout || fail "adopting twice changed something"
 expect checkout/docs/performance.md '^### \.\./A \\<b\\>GPU \\\| 1, Vulkan$'
-expect checkout/docs/performance.md "^\| 8×16×24 \| bf16 in, bf16 out, nt \| $kernel"
+expect checkout/docs/performance.md "^\| 8×16×24 \| bf16 in, f32 out, nt \| $kernel"
 expect checkout/docs/performance.md '^After\.$'
 expect_no checkout/docs/performance.md 'No GPU'
 "$build/tilegemm" plan --profile checkout/profiles/vulkan-a-b-gpu-1.json --shape 8x16x24 \
-    --tuning checkout/tunings/vulkan-a-b-gpu-1.json --in-type bf16 --out-type bf16 >plan.txt
+    --tuning checkout/tunings/vulkan-a-b-gpu-1.json --in-type bf16 --out-type f32 >plan.txt
 expect plan.txt "$kernel.*\(tuned\)"
 
 sed -E 's/A <b>GPU/Another/; s/"revision": "./"revision": "z/' gpu.json >stale.json

@@ -89,7 +89,7 @@ cli_exit check_request_parse(int argc, char **argv, check_request *request)
         {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
          (void *)&request->cases.kernel, 0},
         {"feature", "NAME",
-         "only plain, weights, scaled, groups, invariance, tuned or assumptions; repeatable",
+         "only plain, weights, scaled, groups, invariance, tuned or assumptions; may be repeated",
          cli_parse_feature, &request->cases.features, 0},
         {"tuning", "FILE", "also check the kernels that this tuning names for the device",
          cli_parse_text, (void *)&request->tuning_path, 0},

@@ -104,6 +104,7 @@ static void become(const job *wanted)
 /* Its output goes to files, because a process that is stuck in a driver would hold a pipe open. */
 static void start(job *next)
 {
+    words_drop_overridden(&next->command);
     next->output = tmpfile();
     next->messages = tmpfile();
     next->start = jobs_clock();

@@ -22,7 +22,7 @@ typedef enum outcome {
 const char *outcome_name(outcome which);
 
 typedef struct job {
-    word_list command;
+    word_list command;  /* Of an option that is given twice, the later counts. */
     word_list settings; /* NAME=VALUE, for its environment. */
     double patience;    /* Seconds without a sign of progress, after which it has hung. */
 

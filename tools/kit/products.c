@@ -21,20 +21,18 @@ static void describe(const kit_run *run, const target *on, const timed_product *
                      char options[OPTIONS_SIZE])
 {
     const bool needs_f32 = has_ggml(on) && product->baseline == NULL; /* It has no other D. */
+    const char *users = product->form ? "" : run->setup.options;
     snprintf(options, OPTIONS_SIZE, "--shape %s %s%s%s%s", product->shape,
              product->form ? product->form : usual_form, needs_f32 ? " --out-type f32" : "",
-             run->setup.options[0] ? " " : "", run->setup.options);
+             users[0] ? " " : "", users);
 }
 
 static job bench_job(const kit_run *run, const target *on, const char *options, const char *request,
                      bool with_peer)
 {
     job made = job_on(run, on, "bench");
-    words_split(&made.command, "--json %s %s", options,
+    words_split(&made.command, "--json --kernel %s %s %s", request, options,
                 on->ceilings == WORKS ? "" : "--no-ceilings");
-    if (strstr(options, "--kernel") == NULL) { /* The user's would be timed beside ours. */
-        words_split(&made.command, "--kernel %s", request);
-    }
     if (with_peer) {
         words_split(&made.command, "--peer %s --peer-path", on->peer.name);
         words_add(&made.command, "%s", on->peer.folder);

@@ -53,3 +53,29 @@ int words_count(const word_list *list)
     }
     return count;
 }
+
+static bool is_overridden(const word_list *command, const char *option)
+{
+    const size_t length = strcspn(option, "=");
+    const char *later = words_next(command, option);
+    while (later != NULL &&
+           (strcspn(later, "=") != length || strncmp(later, option, length) != 0)) {
+        later = words_next(command, later);
+    }
+    return later != NULL && strncmp(option, "--feature", length) != 0;
+}
+
+void words_drop_overridden(word_list *command)
+{
+    word_list kept = {0};
+    bool is_dropped = false;
+    for (const char *word = NULL; (word = words_next(command, word)) != NULL;) {
+        if (word[0] == '-') {
+            is_dropped = word[1] == '-' && is_overridden(command, word);
+        }
+        if (!is_dropped) {
+            words_add(&kept, "%s", word);
+        }
+    }
+    *command = kept;
+}

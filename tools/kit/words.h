@@ -20,6 +20,10 @@ void words_add(word_list *list, const char *format, ...) CLI_PRINTF(2, 3);
 /* Adds each of the words that white space divides the text into. */
 void words_split(word_list *list, const char *format, ...) CLI_PRINTF(2, 3);
 
+/* Takes out each long option, with its value, that comes again later, since the command would
+ * refuse both. --feature is one that adds up, and stays. */
+void words_drop_overridden(word_list *command);
+
 /* The word after `word`, or the first if that is NULL. NULL after the last. */
 const char *words_next(const word_list *list, const char *word);
 
