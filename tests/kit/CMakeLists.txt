@@ -13,8 +13,7 @@ add_test(NAME kit_simulator COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_simulator.s
 
 set(tools ${PROJECT_SOURCE_DIR}/tools)
 add_executable(mock_tilegemm mock_command.c mock_device.c ${tools}/bench/report_command.c
-               ${tools}/conformance/check_command.c ${tools}/inspect/devices_command.c
-               ${tools}/inspect/plan_command.c)
+               ${tools}/conformance/check_command.c ${tools}/inspect/devices_command.c)
 target_include_directories(mock_tilegemm PRIVATE ..)
 target_link_libraries(mock_tilegemm PRIVATE tilegemm_bench)
 foreach(name tg_device_list tg_device_open tg_device_profile tg_device_destroy case_list_select

@@ -124,9 +124,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         cli_command *run;
-    } commands[] = {{"bench", bench_command},     {"check", check_command},
-                    {"devices", devices_command}, {"plan", plan_command},
-                    {"report", report_command},   {"tune", tune_command}};
+    } commands[] = {{"bench", bench_command},
+                    {"check", check_command},
+                    {"devices", devices_command},
+                    {"report", report_command},
+                    {"tune", tune_command}};
     for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof *commands; i++) {
         if (strcmp(argv[1], commands[i].name) == 0) {
             return (int)commands[i].run(argc - 1, argv + 1);

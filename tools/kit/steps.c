@@ -210,8 +210,7 @@ static void run_sanitize(kit_run *run, target *on)
     sanitized.is_sanitized = true;
     job probe = {.ending = OUTCOME_REFUSED};
     if (run->setup.sanitizer != NULL) {
-        probe = job_on(run, &sanitized, "plan");
-        words_split(&probe.command, "--shape 8x8x8");
+        probe = job_on(run, &sanitized, "devices"); /* It opens the device, and runs no kernel. */
         json_decref(job_ask(run, &probe));
     }
     target *variant =
