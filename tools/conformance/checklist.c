@@ -109,11 +109,12 @@ bool checklist_run(const checklist_entry *entry, device_harness *harness, uint64
         return transfer_trial_run(harness->device, entry->transfer_form, seed, index, description,
                                   finding);
     }
-    const product_trial trial = entry->assumed ? assumption_trial(entry->assumed, seed, index)
-                                               : case_trial(entry->product, seed, index);
+    product_trial trial = entry->assumed ? assumption_trial(entry->assumed, seed, index)
+                                         : case_trial(entry->product, seed, index);
     if (entry->about == ASSUMPTION_OVERLAP_IN_GRAPHS) {
         return chain_run(harness->device, trial.kernel, trial.data_seed, description, finding);
     }
+    trial.problem.flags |= TG_SKIP_SELF_CHECK; /* It would hide a wrong kernel behind another. */
     trial_describe(&trial, description);
     return trial_run(harness, &trial, finding);
 }

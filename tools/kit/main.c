@@ -32,7 +32,7 @@ static cli_exit parse(int argc, char **argv, kit_setup *setup, word_list *steps)
 #define TEXT(name, value, help, member)                                                            \
     {name, value, help, cli_parse_text, (void *)&setup->member, 0}
     const cli_option options[] = {
-        {"step", "NAME", "run only this step; may be repeated", parse_word, steps, 0},
+        {"step", "NAME", "run only this step", parse_word, steps, CLI_REPEATABLE},
         TEXT("command", "FILE", "the tilegemm to run", command),
         TEXT("version", "TEXT", "that of the kit", version),
         {"mock", NULL, "the command is not the kit's own", cli_parse_flag, &setup->is_mock, 0},
@@ -40,10 +40,8 @@ static cli_exit parse(int argc, char **argv, kit_setup *setup, word_list *steps)
         {"nvidia-driver", NULL, "the machine has one", cli_parse_flag, &setup->has_nvidia_driver,
          0},
         {"cores", "N", "how many the machine has", cli_parse_size, &setup->cores, 0},
-        {"vulkan-driver", "FILE", "one to try; may be repeated", parse_word, &setup->vulkan_drivers,
-         0},
-        {"cublaslt", "DIR", "a copy to try; may be repeated", parse_word, &setup->cublaslt_folders,
-         0},
+        {"vulkan-driver", "FILE", "one to try", parse_word, &setup->vulkan_drivers, CLI_REPEATABLE},
+        {"cublaslt", "DIR", "a copy to try", parse_word, &setup->cublaslt_folders, CLI_REPEATABLE},
         TEXT("ggml", "DIR", "the peer on Vulkan", ggml_folder),
         TEXT("sanitizer", "FILE", "compute-sanitizer", sanitizer),
         TEXT("newer-library", "DIR", "a libtilegemm from a newer ptxas", newer_library),

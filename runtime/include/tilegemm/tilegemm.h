@@ -508,7 +508,8 @@ TG_API tg_status tg_tuning_from_json(const char *json, size_t size, tg_tuning **
 TG_API tg_status tg_tuning_to_json(const tg_tuning *tuning, char **json, tg_error *error);
 
 /* Returns the entries of `newer`, and those of `older` that it does not replace. NULL stands for a
- * tuning with no entries. */
+ * tuning with no entries. Times are not compared, because those of different runs say little of
+ * each other; to keep the faster, pass `older` to tg_tune, which tries its kernel first. */
 TG_API tg_status tg_tuning_merge(const tg_tuning *older, const tg_tuning *newer, tg_tuning **merged,
                                  tg_error *error);
 
