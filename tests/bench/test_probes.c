@@ -26,14 +26,13 @@ static void each_probe_does_all_the_work_that_it_is_credited_with(void **state)
 
 static const tg_backend *real_backend;
 
-static tg_status run_one_step_short(tg_device *on, const tg_launch *launches, uint32_t launch_count,
-                                    uint32_t repeats, double *seconds, tg_error *error)
+static tg_status run_one_step_short(tg_device *on, const tg_sequence *products, double *seconds,
+                                    tg_error *error)
 {
-    tg_problem problem = *launches->problem;
-    tg_launch launch = *launches;
-    problem.k -= launch.kernel->values[TG_TILE_K];
-    launch.problem = &problem;
-    return real_backend->run(on, &launch, launch_count, repeats, seconds, error);
+    tg_launch launch = *products->launches;
+    launch.k -= launch.kernel->values[TG_TILE_K];
+    const tg_sequence product = tg_sequence_of(&launch);
+    return real_backend->run(on, &product, seconds, error);
 }
 
 static void a_probe_that_does_less_is_caught(void **state)

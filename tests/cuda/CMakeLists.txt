@@ -111,6 +111,7 @@ tilegemm_use_simulator(cuda_invariance sm_90)
 
 add_test(NAME cuda_slices COMMAND test_slices cuda)
 tilegemm_use_simulator(cuda_slices sm_90)
+set_tests_properties(cuda_slices PROPERTIES ENVIRONMENT TILEGEMM_SIMULATOR_MULTIPROCESSORS=4)
 
 # The first example, unchanged, where the simulated device is the only one.
 add_test(NAME cuda_first_product COMMAND first_product)
