@@ -134,12 +134,12 @@ uint multiply_directly(Operand a, Operand b, uint k, uint k_end)
     do {
         [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
             const Address from = direct_matrix(b, matrix_column(j), MATRIX_N, k);
-            LOAD_FROM_MEMORY(b_matrices[j], from, call.ldb / WORD_ELEMENTS, !B_K_CONTIGUOUS);
+            LOAD_FROM_MEMORY(b_matrices[j], Words, from, call.ldb / WORD_ELEMENTS, !B_K_CONTIGUOUS);
         }
         [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
             const Address from = direct_matrix(a, matrix_row(i), MATRIX_M, k);
             MatrixA a_matrix;
-            LOAD_FROM_MEMORY(a_matrix, from, call.lda / WORD_ELEMENTS, A_K_CONTIGUOUS);
+            LOAD_FROM_MEMORY(a_matrix, Words, from, call.lda / WORD_ELEMENTS, A_K_CONTIGUOUS);
             accumulate_row(i, a_matrix);
         }
         k += MATRIX_K;
@@ -189,7 +189,7 @@ Accumulator load_accumulator(Output matrix, uint row, uint column)
 {
     Accumulator loaded;
     const Address from = address_in(matrix, row, column);
-    LOAD_FROM_MEMORY(loaded, from, matrix.leading_dimension, true);
+    LOAD_FROM_MEMORY(loaded, OutputWords, from, matrix.leading_dimension, true);
     return loaded;
 }
 
@@ -198,6 +198,9 @@ void write_matrix(Accumulator matrix, uint row, uint column)
     Accumulator c = Accumulator(0);
     if (reads_c()) {
         c = load_accumulator(matrix_c(), row, column);
+        // C may be D, and the lane that loads an element need not be the one that stores it.
+        controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsBuffer,
+                       gl_SemanticsAcquireRelease);
     }
     Accumulator bias = Accumulator(0);
     if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {

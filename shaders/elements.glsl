@@ -33,3 +33,9 @@ layout(buffer_reference, std430, buffer_reference_align = MATRIX_ALIGNMENT) buff
 {
     uint at[];
 };
+
+// The same for C, the bias and D. A barrier orders only accesses that are not private.
+layout(buffer_reference, std430, buffer_reference_align = MATRIX_ALIGNMENT) buffer OutputWords
+{
+    nonprivate uint at[];
+};

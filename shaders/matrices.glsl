@@ -50,9 +50,10 @@ const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
 #else
 #define LOAD_FROM_SCRATCH(matrix, first, stride, row_major)                                        \
     LOAD_EITHER_WAY(matrix, scratch, first, stride, row_major)
-#define LOAD_FROM_MEMORY(matrix, from, stride, row_major)                                          \
-    LOAD_EITHER_WAY(matrix, Words(from).at, 0, stride, row_major)
+#define LOAD_FROM_MEMORY(matrix, Pointer, from, stride, row_major)                                 \
+    LOAD_EITHER_WAY(matrix, Pointer(from).at, 0, stride, row_major)
 #define STORE_TO_SCRATCH(matrix, first, stride)                                                    \
     matrix_store(matrix, scratch, first, stride, ROW_MAJOR)
-#define STORE_TO_MEMORY(matrix, to, stride) matrix_store(matrix, Words(to).at, 0, stride, ROW_MAJOR)
+#define STORE_TO_MEMORY(matrix, to, stride)                                                        \
+    matrix_store(matrix, OutputWords(to).at, 0, stride, ROW_MAJOR)
 #endif

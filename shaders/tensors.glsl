@@ -40,9 +40,6 @@ layout(buffer_reference, std430, buffer_reference_align = ELEMENT_BYTES) readonl
 };
 
 // clang-format off
-layout(buffer_reference, std430, buffer_reference_align = VECTOR_BYTES)
-buffer OutputWords { OUTPUT_QUALIFIER uint at[]; };
-
 // The tests' build replaces these two, and the extension's functions.
 #ifdef CHECKED
 #include "checked/tensors.glsl"

@@ -293,7 +293,7 @@ static void find_shared_pointers(code module)
 }
 
 /* Capitals are matrices: r and R read shared memory, w and W write it, and | is a barrier. */
-static char event_of(code module, const uint32_t *instruction)
+static char shared_event_of(code module, const uint32_t *instruction)
 {
     switch (tg_spirv_opcode(instruction)) {
     case OP_LOAD: return points_to_shared[instruction[3]] ? 'r' : 0;
@@ -311,15 +311,17 @@ static char event_of(code module, const uint32_t *instruction)
     }
 }
 
+typedef char event_finder(code module, const uint32_t *instruction);
+
 /* NOLINTNEXTLINE(misc-no-recursion): SPIR-V has none, so this ends. */
-static void trace(code module, uint32_t function, char *events)
+static void trace(code module, uint32_t function, event_finder *event_of, char *events)
 {
     for (const uint32_t *at = definition(module, OP_FUNCTION, function);
          tg_spirv_opcode(at) != OP_FUNCTION_END; at += tg_spirv_length(at)) {
         const char event = event_of(module, at);
         const size_t length = strlen(events);
         if (tg_spirv_opcode(at) == OP_FUNCTION_CALL) {
-            trace(module, at[3], events);
+            trace(module, at[3], event_of, events);
         } else if (event != 0 && (length == 0 || event == '|' || events[length - 1] != event)) {
             assert_true(length + 1 < MAX_EVENTS);
             events[length] = event;
@@ -345,7 +347,7 @@ static void barriers_separate_writers_from_readers(void **state)
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
         char events[MAX_EVENTS] = "";
         find_shared_pointers(code_of(file));
-        trace(code_of(file), first_of(code_of(file), OP_ENTRY_POINT)[2], events);
+        trace(code_of(file), first_of(code_of(file), OP_ENTRY_POINT)[2], shared_event_of, events);
         const char *expected = "unlisted";
         for (size_t i = 0; i < TG_COUNT_OF(orders); i++) {
             if (is_named(file, orders[i].shader)) {
@@ -389,6 +391,43 @@ static void coopmat2_orders_its_reads_of_c_and_writes_of_d(void **state)
     }
 }
 
+/* Matrices in device memory: R and W are non-private loads and stores, r and w are private ones,
+ * and | is a barrier that orders a subgroup's accesses to buffers. */
+static char buffer_event_of(code module, const uint32_t *at)
+{
+    enum { NON_PRIVATE = 0x20, SCOPE_SUBGROUP = 3, ACQUIRE_RELEASE_BUFFERS = 0x48 };
+    const uint32_t opcode = tg_spirv_opcode(at);
+    if (opcode == OP_CONTROL_BARRIER) {
+        const bool orders = definition(module, OP_CONSTANT, at[1])[3] == SCOPE_SUBGROUP &&
+                            definition(module, OP_CONSTANT, at[2])[3] == SCOPE_SUBGROUP &&
+                            definition(module, OP_CONSTANT, at[3])[3] == ACQUIRE_RELEASE_BUFFERS;
+        return orders ? '|' : 0;
+    }
+    const bool loads = opcode == OP_MATRIX_LOAD || opcode == OP_MATRIX_LOAD_NV;
+    const bool stores = opcode == OP_MATRIX_STORE || opcode == OP_MATRIX_STORE_NV;
+    if ((!loads && !stores) || points_to_shared[at[loads ? 3 : 1]]) {
+        return 0;
+    }
+    const uint32_t mask = loads ? 6 : 5;
+    const bool is_private = tg_spirv_length(at) <= mask || !(at[mask] & NON_PRIVATE);
+    return (is_private ? "wr" : "WR")[loads];
+}
+
+/* The same holds between the lanes of a subgroup. After A and B come C, the bias and D. */
+static void coopmat_orders_its_reads_of_c_and_writes_of_d(void **state)
+{
+    (void)state;
+    for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
+        if (is_named(file, "coopmat_")) {
+            const code module = code_of(file);
+            char events[MAX_EVENTS] = "";
+            find_shared_pointers(module);
+            trace(module, first_of(module, OP_ENTRY_POINT)[2], buffer_event_of, events);
+            assert_string_equal(events, "rR|RW");
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +437,7 @@ int main(void)
         cmocka_unit_test(every_capability_is_accounted_for),
         cmocka_unit_test(no_array_length_is_selected),
         cmocka_unit_test(coopmat2_orders_its_reads_of_c_and_writes_of_d),
+        cmocka_unit_test(coopmat_orders_its_reads_of_c_and_writes_of_d),
         cmocka_unit_test(barriers_separate_writers_from_readers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,9 +58,9 @@ bool check_in_memory(Footprint x, Address first)
     if (check_in_scratch(footprint_of(size_of(matrix), stride, row_major), first, false)) {        \
         LOAD_EITHER_WAY(matrix, scratch, first, stride, row_major)                                 \
     }
-#define LOAD_FROM_MEMORY(matrix, from, stride, row_major)                                          \
+#define LOAD_FROM_MEMORY(matrix, Pointer, from, stride, row_major)                                 \
     if (check_in_memory(footprint_of(size_of(matrix), stride, row_major), from)) {                 \
-        LOAD_EITHER_WAY(matrix, Words(from).at, 0, stride, row_major)                              \
+        LOAD_EITHER_WAY(matrix, Pointer(from).at, 0, stride, row_major)                            \
     }
 #define STORE_TO_SCRATCH(matrix, first, stride)                                                    \
     if (check_in_scratch(footprint_of(size_of(matrix), stride, true), first, true)) {              \
@@ -68,5 +68,5 @@ bool check_in_memory(Footprint x, Address first)
     }
 #define STORE_TO_MEMORY(matrix, to, stride)                                                        \
     if (check_in_memory(footprint_of(size_of(matrix), stride, true), to)) {                        \
-        matrix_store(matrix, Words(to).at, 0, stride, ROW_MAJOR);                                  \
+        matrix_store(matrix, OutputWords(to).at, 0, stride, ROW_MAJOR);                            \
     }
