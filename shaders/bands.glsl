@@ -1,7 +1,8 @@
 // Writes a tile out through shared memory, a band of rows at a time. Whichever thread or lane held
 // a sum, D is then written in adjacent quads, and one copy of the epilogue serves the whole tile.
 //
-// A band takes OWNER_BAND_ROWS rows from each owner's part, once for each slice of K.
+// A band takes OWNER_BAND_ROWS rows from each owner's part, once for each slice of K. With
+// LONG_SUMS, the sums' second words follow as so many more slices.
 
 const uint OWNER_BAND_ROWS = BAND_ROWS / OWNERS_M;
 
@@ -43,12 +44,20 @@ void finish_band(Tile tile, uint band, uint row_group)
         // Clamped, because lavapipe may load the bias for a quad that no lane finishes.
         const uint safe_column = min(column, call.n - 1);
         if (row < tile.row_end && column < call.n) {
-            Sum4 sums = read_band(band_row * BAND_PITCH + band_column, width);
+            const uint count = min(width, call.n - safe_column);
+            const uint first = band_row * BAND_PITCH + band_column;
+            Sum4 sums = read_band(first, width);
+            if (LONG_SUMS) {
+                const Sum4 highs = read_band(SLICES * BAND_ROWS * BAND_PITCH + first, width);
+                [[unroll]] for (uint i = 0; i < width; i++) {
+                    sums[i] = round_total(highs[i], sums[i]);
+                }
+            }
             // An empty sum is zero whatever its scales, and with a K of 0 there are none to read.
             if (SCALED && tile.k_begin < tile.k_end) {
-                sums = apply_whole_scales(tile, row - tile.row, band_column, width, sums);
+                sums = scale_results(tile, row - tile.row, band_column, width, count, sums);
             }
-            finish_quad(row, safe_column, min(width, call.n - safe_column), sums);
+            finish_quad(row, safe_column, count, sums);
         }
     }
 }

@@ -8,6 +8,7 @@
 //   line   a row of A or a column of B, whichever way it is stored
 //   run    elements that are adjacent in memory and are loaded together
 //   block  the elements of an input that share a scale
+//   leg    as much of K as integers can sum without wrapping
 //   band   the rows of a tile that pass through shared memory together on their way out
 
 #extension GL_EXT_buffer_reference : require
@@ -93,6 +94,9 @@ layout(constant_id = TG_ID_B_SCALES_START) const uint B_SCALES_START = 0;
 layout(constant_id = TG_ID_B_HAS_ZEROS) const bool B_HAS_ZEROS = false;
 const bool SCALED = A_SCALE_TYPE != TG_SHADER_TYPE_NONE || B_SCALE_TYPE != TG_SHADER_TYPE_NONE;
 const uint BLOCK_K = A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
+
+// Integer sums could wrap an s32, and must not. See long_sums.glsl.
+layout(constant_id = TG_ID_LONG_SUMS) const bool LONG_SUMS = false;
 
 // B is several matrices, each with its own rows of A.
 layout(constant_id = TG_ID_GROUPED) const bool GROUPED = false;

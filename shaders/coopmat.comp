@@ -25,7 +25,7 @@ const uint MATRICES_N = PART_N / MATRIX_N;
 const uint MAX_MATRIX_STRIDE = 1 << 22;
 
 Accumulator sums[MATRICES_M * MATRICES_N];
-Accumulator totals[MATRICES_M * MATRICES_N]; // Of the blocks that are finished.
+Accumulator totals[MATRICES_M * MATRICES_N]; // Of finished blocks, or what legs have carried.
 MatrixB b_matrices[MATRICES_N];
 
 uint owner_m()
@@ -154,6 +154,10 @@ void store_band(uint band)
             [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
                 const uint first = band_index(0, owner_m(), i * MATRIX_M, matrix_column(j));
                 STORE_TO_SCRATCH(sums[i * MATRICES_N + j], first, BAND_PITCH);
+                if (LONG_SUMS) {
+                    const uint second = first + BAND_ROWS * BAND_PITCH;
+                    STORE_TO_SCRATCH(totals[i * MATRICES_N + j], second, BAND_PITCH);
+                }
             }
         }
     }
@@ -161,7 +165,7 @@ void store_band(uint band)
 
 // When D, C and bias all have the type of the sums, they can move as accumulator matrices.
 #ifdef INTEGER_SUMS
-const uint SUM_TYPE = SCALED ? TG_SHADER_TYPE_F32 : TG_SHADER_TYPE_S32;
+const uint SUM_TYPE = TG_SHADER_TYPE_S32;
 #else
 const uint SUM_TYPE = TG_SHADER_TYPE_F32;
 #endif
@@ -171,11 +175,11 @@ bool moves_as_matrices(Output matrix)
     return matrix.leading_dimension <= MAX_MATRIX_STRIDE && has_aligned_quads(matrix);
 }
 
-bool writes_as_matrices(Operand a, Operand b, Tile tile)
+bool writes_as_matrices(Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a band.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU || has_whole_scales(a) ||
-        has_whole_scales(b)) {
+    // Scaling has to know each element's row and column.
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU || SCALED) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -219,6 +223,16 @@ void write_matrix(Accumulator matrix, uint row, uint column)
 // loop. Sums of blocks start again from zero anyway.
 const bool MANY_SUMS = MATRICES_M * MATRICES_N >= 4;
 
+void carry_sums()
+{
+    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
+        [[unroll]] for (int e = 0; e < sums[i].length(); e++) {
+            totals[i][e] = MatrixSum(carried(Sum(totals[i][e]), Sum(sums[i][e])));
+            sums[i][e] = MatrixSum(uncarried(Sum(sums[i][e])));
+        }
+    }
+}
+
 void main()
 {
     const Tile tile = locate_tile();
@@ -232,16 +246,23 @@ void main()
         sums[i] = totals[i] = Accumulator(0);
     }
     uint k = tile.k_begin;
-    if (STAGES == 0 && ALIGNED) {
-        k = multiply_directly(a, b, k, tile.k_end);
-    }
-    // With direct loads, only the ragged edges are left.
-    multiply_staged(a, b, k, tile.k_end, STAGES > 0 && MANY_SUMS && BLOCK_K == WHOLE);
+    do {
+        const uint leg_end = end_of_leg(k, tile.k_end);
+        if (STAGES == 0 && ALIGNED) {
+            k = multiply_directly(a, b, k, leg_end);
+        }
+        // With direct loads, only the ragged edges are left.
+        multiply_staged(a, b, k, leg_end, STAGES > 0 && MANY_SUMS && BLOCK_K == WHOLE);
+        if (LONG_SUMS) {
+            carry_sums();
+        }
+        k = leg_end;
+    } while (LONG_SUMS && k < tile.k_end);
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N && BLOCK_K != WHOLE; i++) {
         sums[i] = totals[i];
     }
 
-    if (writes_as_matrices(a, b, tile)) {
+    if (writes_as_matrices(tile)) {
         [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
             write_matrix(sums[i], tile.row + matrix_row(i / MATRICES_N),
                          tile.column + matrix_column(i % MATRICES_N));

@@ -35,7 +35,7 @@ layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 16;
 // The functions that the driver calls back read these. All but `sums` are the same in every thread.
 Tile tile;
 Operand a, b; // Each starts at the first k that is not yet summed,
-uint k_left;  // of which there are this many.
+uint k_left;  // of which this leg has this many.
 TileOf(MatrixSum) sums;
 
 void move_along_k(uint k)
@@ -130,6 +130,27 @@ void multiply_gathered()
     } while (k_left > 0);
 }
 
+// Sums the tile's share of K. With LONG_SUMS, that leaves the bits of f32 values.
+void multiply_legs()
+{
+    TileOf(MatrixSum) highs = TileOf(MatrixSum)(0);
+    sums = TileOf(MatrixSum)(0);
+    do {
+        k_left = end_of_leg(a.k, tile.k_end) - a.k;
+        if (moves_as_tensor(a) && moves_as_tensor(b)) {
+            multiply_tensors();
+        }
+        multiply_gathered();
+        [[unroll]] for (int i = 0; i < sums.length() && LONG_SUMS; i++) {
+            highs[i] = MatrixSum(carried(Sum(highs[i]), Sum(sums[i])));
+            sums[i] = MatrixSum(uncarried(Sum(sums[i])));
+        }
+    } while (LONG_SUMS && a.k < tile.k_end);
+    [[unroll]] for (int i = 0; i < sums.length() && LONG_SUMS; i++) {
+        sums[i] = MatrixSum(round_total(Sum(highs[i]), Sum(sums[i])));
+    }
+}
+
 // Beyond the edge, this rereads the nearest element inside it.
 uint load_element(Output matrix, uint row, uint column)
 {
@@ -197,13 +218,7 @@ void main()
     }
     a = along_k(operand_a(tile), tile.k_begin);
     b = along_k(operand_b(tile), tile.k_begin);
-    k_left = tile.k_end - tile.k_begin;
-
-    sums = TileOf(MatrixSum)(0);
-    if (moves_as_tensor(a) && moves_as_tensor(b)) {
-        multiply_tensors();
-    }
-    multiply_gathered();
+    multiply_legs();
     finish_tile();
     write_tile();
 }

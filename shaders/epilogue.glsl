@@ -29,10 +29,12 @@ float value_of(Sum sum)
 #endif
 }
 
-// Once it is scaled, any sum is an f32. Its bits keep the type Sum, and so need no other registers,
-// matrices or path to D.
+// Once it is scaled, or rounded from a long total, any sum is an f32. Its bits keep the type Sum,
+// and so need no other registers, matrices or path to D.
 #define scaled_value(sum) uintBitsToFloat(sum_to_bits(sum))
 #define scaled_sum(value) sum_from_bits(floatBitsToUint(value))
+
+#include "long_sums.glsl"
 
 // Kernels that sum alike may still differ in two ways. One that pads K with zeros turns a sum of -0
 // into +0, and which of two NaNs an instruction keeps depends on the order of its operands.
@@ -53,9 +55,9 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
         return uint(ACTIVATION == TG_SHADER_RELU ? max(total, 0) : total);
     }
 #endif
-    const float product = SCALED ? scaled_value(sum) : value_of(sum);
-    // Precise, so that every path to D rounds alike.
-    precise float x = call.alpha * product;
+    const float product = SCALED || LONG_SUMS ? scaled_value(sum) : value_of(sum);
+    // Precise, so that every path to D rounds alike. A scaled product has had its alpha.
+    precise float x = SCALED ? product : call.alpha * product;
     if (C_TYPE != TG_SHADER_TYPE_NONE) {
         x += call.beta * decode(C_TYPE, c);
     }

@@ -1,7 +1,11 @@
-// Exact expansion of packed weights and of fp8, in the modules that define EXPANDS. In the others
-// an input is stored as it is multiplied.
+// Exact expansion of packed weights and of fp8. Only the modules that define EXPANDS multiply an
+// input as another type than it is stored in. Those for fp8 matrices expand in scaled_results.glsl.
 
-#ifndef EXPANDS
+#if defined(EXPANDS) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
+#define HAS_EXPANSION
+#endif
+
+#ifndef HAS_EXPANSION
 #define is_weights(type) false
 #define stored_bits(type) ELEMENT_BITS
 #else

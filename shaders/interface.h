@@ -51,7 +51,8 @@
 #define TG_ID_GROUPED 45
 #define TG_ID_INVARIANT 46
 #define TG_ID_STRIP_TILES 47
-#define TG_ID_COUNT 48
+#define TG_ID_LONG_SUMS 48
+#define TG_ID_COUNT 49
 
 /* The values of tg_type and tg_activation. */
 #define TG_SHADER_TYPE_NONE 0

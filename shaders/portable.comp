@@ -57,10 +57,14 @@ void main()
     owner = Owner(thread / OWNERS_N % OWNERS_M, thread % OWNERS_N, 0);
 
     clear_sums();
-    if (STAGES == 0) {
-        multiply_directly(a, b, tile);
-    } else {
-        multiply_staged(a, b, tile.k_begin, tile.k_end, false);
-    }
+    Tile leg = tile;
+    do {
+        leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
+        if (STAGES == 0) {
+            multiply_directly(a, b, leg);
+        } else {
+            multiply_staged(a, b, leg.k_begin, leg.k_end, false);
+        }
+    } while (finish_leg(tile, leg));
     write_tile_in_bands(tile, group_lines(a));
 }

@@ -8,6 +8,51 @@
 #include "memory.glsl"
 
 #include "epilogue.glsl"
+#include "wide_floats.glsl"
+
+Output first_part()
+{
+    return output_at(call.a, multiply(call.a_stride, call.split_count), call.lda,
+                     TG_SHADER_TYPE_F32);
+}
+
+// No part has wrapped, unless D is meant to.
+Sum4 add_parts(uint row, uint column, uint count)
+{
+    Output part = first_part();
+    Sum4 sums = Sum4(0);
+    Sum4 highs = Sum4(0);
+    for (uint split = 0; split < call.split_count; split++) {
+        const Sum4 more = sum_from_bits(load_quad(part, row, column, count));
+        [[unroll]] for (uint i = 0; i < QUAD; i++) {
+            highs[i] = carried(highs[i], more[i]);
+            sums[i] += LONG_SUMS ? uncarried(more[i]) : more[i];
+        }
+        part.start = add(part.start, call.a_stride);
+    }
+    [[unroll]] for (uint i = 0; i < QUAD && LONG_SUMS; i++) {
+        sums[i] = round_total(highs[i], sums[i]);
+    }
+    return sums;
+}
+
+// Alpha times the sum of a scaled product's parts. The device may have flushed tiny ones.
+float scale_total(uint row, uint column, float total)
+{
+    if (is_sound(total)) {
+        precise const float result = call.alpha * total;
+        return result;
+    }
+    Output part = first_part();
+    Wide again = widen(0.0);
+    uint split = 0;
+    do {
+        const uint bits = load(address_in(part, row, column), WORD_BYTES).x;
+        again = plus(again, widen(uintBitsToFloat(bits)));
+        part.start = add(part.start, call.a_stride);
+    } while (++split < call.split_count);
+    return narrow(times(widen(call.alpha), again));
+}
 
 void main()
 {
@@ -19,12 +64,10 @@ void main()
     }
     const uint count = min(QUAD, call.n - column);
 
-    Output partial =
-        output_at(call.a, multiply(call.a_stride, call.split_count), call.lda, TG_SHADER_TYPE_F32);
-    Sum4 sums = Sum4(0);
-    for (uint split = 0; split < call.split_count; split++) {
-        sums += sum_from_bits(load_quad(partial, row, column, count));
-        partial.start = add(partial.start, call.a_stride);
+    Sum4 sums = add_parts(row, column, count);
+    [[unroll]] for (uint i = 0; i < QUAD && SCALED; i++) {
+        const uint inside = min(i, count - 1);
+        sums[i] = scaled_sum(scale_total(row, column + inside, scaled_value(sums[i])));
     }
     finish_quad(row, column, count, sums);
 }

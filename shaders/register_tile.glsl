@@ -26,7 +26,7 @@ struct Owner {
 
 Owner owner;
 Sum sums[PART_M * PART_N];
-Sum totals[PART_M * PART_N]; // Of the blocks that are finished.
+Sum totals[PART_M * PART_N]; // Of the blocks that are finished, or what legs have carried.
 
 // These hold the lines of A's part, and then those of B's.
 const uint A_LINES = 0;
@@ -209,6 +209,17 @@ void finish_block()
     }
 }
 
+// Moves on to the next leg of the tile's K. Returns false if there is none.
+bool finish_leg(Tile tile, inout Tile leg)
+{
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N && LONG_SUMS; i++) {
+        totals[i] = carried(totals[i], sums[i]);
+        sums[i] = uncarried(sums[i]);
+    }
+    leg.k_begin = leg.k_end;
+    return LONG_SUMS && leg.k_begin < tile.k_end;
+}
+
 void clear_sums()
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
@@ -227,6 +238,10 @@ void store_band(uint band)
                 const uint index = first * PART_N + i;
                 scratch[to_write(band_index(owner.slice, owner.m, i / PART_N, column))] =
                     sum_to_bits(BLOCK_K != WHOLE ? totals[index] : sums[index]);
+                if (LONG_SUMS) {
+                    scratch[to_write(band_index(SLICES + owner.slice, owner.m, i / PART_N,
+                                                column))] = sum_to_bits(totals[index]);
+                }
             }
         }
     }

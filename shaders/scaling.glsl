@@ -51,19 +51,9 @@ Sum add_slices(Sum x, Sum y)
     return BLOCK_K != WHOLE ? scaled_sum(scaled_value(x) + scaled_value(y)) : x + y;
 }
 
-float whole_scale(Operand x, uint line)
-{
-    return has_whole_scales(x) ? scale_of(x, load_scale(x, line, 0)) : 1.0;
-}
-
-// Readies the sums or totals of adjacent columns of a tile for the epilogue.
-Sum4 apply_whole_scales(Tile tile, uint row, uint column, uint count, Sum4 sums)
-{
-    const float a_scale = whole_scale(operand_a(tile), row);
-    [[unroll]] for (uint i = 0; i < count; i++) {
-        const float value = BLOCK_K != WHOLE ? scaled_value(sums[i]) : value_of(sums[i]);
-        precise const float scaled = value * (a_scale * whole_scale(operand_b(tile), column + i));
-        sums[i] = scaled_sum(scaled);
-    }
-    return sums;
-}
+// Only the modules that take 8-bit inputs or weights can have scales.
+#ifdef HAS_8_BIT_ACCESS
+#include "scaled_results.glsl"
+#else
+#define scale_results(tile, row, column, width, count, sums) (sums)
+#endif

@@ -39,6 +39,10 @@ void main()
     owner = Owner(part / OWNERS_N % OWNERS_M, part % OWNERS_N, slice % SLICES);
 
     clear_sums();
-    multiply_directly(a, b, tile);
+    Tile leg = tile;
+    do {
+        leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
+        multiply_directly(a, b, leg);
+    } while (finish_leg(tile, leg));
     write_tile_in_bands(tile, group_lines(a));
 }

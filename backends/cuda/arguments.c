@@ -71,10 +71,10 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
         .d = matrix_of(&launch->d, problem->d_type),
         .m = launch->m,
         .n = launch->n,
-        .alpha = launch->alpha,
+        .alpha = launch->alpha / tg_alpha_power(problem, launch->alpha),
         .beta = launch->beta,
         .activation = problem->activation,
-        .integer_sums = problem->sum_type == TG_TYPE_S32,
+        .integer_sums = problem->sum_type == TG_TYPE_S32 && !tg_has_long_sums(problem),
     };
 }
 
@@ -184,6 +184,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
     call.b = input_of(&launch->b, problem->b_type, problem->b_layout == TG_COLUMN_MAJOR);
     call.a.scaling = scaling_of(&problem->a_scaling, &launch->a_scales, 0);
     call.b.scaling = scaling_of(&problem->b_scaling, &launch->b_scales, launch->b_zeros.address);
+    call.alpha_power = tg_alpha_power(problem, launch->alpha);
     call.k = launch->k;
     call.stages = program->stages;
     call.grid = product_grid(launch);

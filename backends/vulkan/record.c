@@ -174,7 +174,8 @@ static void meet_in_workspace(pass *product, pass *reduction, const tg_launch *l
     product->whole.d = reduction->whole.a = sums.address;
     product->whole.d_stride = reduction->whole.a_stride = sums.batch_stride;
     product->whole.ldd = reduction->whole.lda = sums.leading_dimension;
-    product->whole.alpha = 1;
+    product->whole.alpha = tg_alpha_power(launch->problem, launch->alpha);
+    reduction->whole.alpha = launch->alpha / product->whole.alpha;
     product->layers = launch->kernel->split_k;
     product->d = row_major_steps(&sums, launch->problem->sum_type);
     product->d.batch *= product->layers;
@@ -213,8 +214,8 @@ void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch)
         record_pass(device, commands, &product, launch);
         return;
     }
-    meet_in_workspace(&product, &reduction, launch);
     write_result(&reduction, launch);
+    meet_in_workspace(&product, &reduction, launch);
     record_pass(device, commands, &product, launch);
     tg_vulkan_record_compute_barrier(&device->vk, commands);
     record_pass(device, commands, &reduction, launch);

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "planner/kernel_name.h"
 
 #include <limits.h>
 #include <math.h>
@@ -35,6 +36,18 @@ uint64_t tg_split_depth(const tg_problem *problem, const tg_kernel *kernel, uint
         unit *= 2;
     }
     return (uint64_t)tiles_over(tiles_over((uint64_t)problem->k, unit), split_k) * unit;
+}
+
+uint32_t tg_least_split(const tg_problem *problem, const tg_kernel *kernel)
+{
+    enum { HALVES = 2 };
+    if (!tg_has_long_sums(problem) || tg_has_scales(problem)) {
+        return HALVES;
+    }
+    const uint32_t step = kernel->values[TG_TILE_K];
+    const uint32_t steps_in_part = (uint32_t)tg_unwrapped_depth(problem) / step;
+    return steps_in_part > 0 ? tiles_over(tiles_over((uint64_t)problem->k, step), steps_in_part)
+                             : UINT32_MAX;
 }
 
 /* `side` is TG_TILE_M or TG_TILE_N. */
@@ -191,7 +204,11 @@ double tg_choose_split(const tg_workload *workload, const tg_kernel *kernel, uin
     }
     const double enough = (double)FULL_WAVES * workload->profile->compute_units *
                           TG_MAX(1, workload->profile->rates.busy_threads / kernel->threads);
-    for (uint32_t split = 2; split <= MAX_CHOSEN_SPLIT && tiles * split <= enough; split *= 2) {
+    /* Wherever halves would be worth trying, so are the fewest parts that a long sum allows. */
+    const uint32_t least = tg_least_split(problem, kernel);
+    const double most = fmax(fmin(MAX_CHOSEN_SPLIT, enough / tiles),
+                             2 * tiles <= enough ? TG_MIN(least, TG_MAX_KEY_VALUE) : 0);
+    for (uint32_t split = least; split <= most; split *= 2) {
         const uint64_t bytes =
             tg_workspace_bytes(split, (int64_t)workload->m, problem->n, problem->max_batch_count);
         if (problem->k < (int64_t)split * LEAST_SPLIT_DEPTH || bytes > problem->workspace_limit) {

@@ -19,6 +19,10 @@ uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batc
  * starts at the start of both. */
 uint64_t tg_split_depth(const tg_problem *problem, const tg_kernel *kernel, uint32_t split_k);
 
+/* The fewest parts that K may be split into, if it is split. The workspace holds unscaled integers
+ * as s32, so that they add up exactly, and no part of a long sum may wrap that. */
+uint32_t tg_least_split(const tg_problem *problem, const tg_kernel *kernel);
+
 double tg_cost(const tg_workload *workload, const tg_kernel *kernel, uint32_t split_k);
 
 /* Finds the cheapest split that the workspace limit allows, unless `forced` is not 0, and returns

@@ -5,7 +5,9 @@
 #include "base/sized_struct.h"
 #include "base/types.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #define TYPE_BIT(type) (1U << (type))
 
@@ -202,4 +204,23 @@ tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_erro
     TG_TRY(check_scalings(problem, error));
     TG_TRY(check_groups(problem, error));
     return check_epilogue(problem, error);
+}
+
+int64_t tg_unwrapped_depth(const tg_problem *problem)
+{
+    if (!tg_type_is_integer(problem->a_type) || problem->d_type == TG_TYPE_S32 ||
+        tg_scale_depth(problem) != TG_WHOLE) {
+        return TG_MAX_SIZE;
+    }
+    const int64_t a = problem->a_type == TG_TYPE_S8 ? INT8_MIN : UINT8_MAX;
+    const int64_t b = problem->b_type == TG_TYPE_S8 ? INT8_MIN : UINT8_MAX;
+    return (a * b > 0 ? INT32_MAX : INT32_MIN) / (a * b);
+}
+
+float tg_alpha_power(const tg_problem *problem, float alpha)
+{
+    if (!tg_has_scales(problem) || alpha == 0 || !isfinite(alpha)) {
+        return 1;
+    }
+    return fmaxf(ldexpf(1, ilogbf(alpha)), FLT_MIN);
 }

@@ -29,6 +29,20 @@ static inline uint32_t tg_scale_depth(const tg_problem *problem)
     return TG_MAX(problem->a_scaling.depth, problem->b_scaling.depth);
 }
 
+/* The most K whose products an s32 can sum without wrapping, for a product that must not wrap and
+ * has no blocks of K to prevent it. TG_MAX_SIZE for any other. */
+int64_t tg_unwrapped_depth(const tg_problem *problem);
+
+/* Whether kernels need a second word for each sum, which they round to f32 once it is complete. */
+static inline bool tg_has_long_sums(const tg_problem *problem)
+{
+    return problem->k > tg_unwrapped_depth(problem);
+}
+
+/* The power of two in a scaled product's alpha; otherwise 1. It is applied with the scales, and the
+ * rest of alpha afterwards, so that what lies between is as near to D's size as it can be. */
+float tg_alpha_power(const tg_problem *problem, float alpha);
+
 /* Blocks along one side of an input. */
 static inline uint64_t tg_scale_blocks(int64_t size, uint32_t side)
 {

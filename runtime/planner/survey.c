@@ -88,6 +88,13 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
                    query->profile->max_threads);
         return;
     }
+    const uint32_t split_k = query->request->split_k;
+    if (split_k > 1 && split_k < tg_least_split(query->problem, kernel)) {
+        tg_decline(query,
+                   "split-k is %u, but must be 1 or at least %u, or a part could wrap an s32",
+                   split_k, tg_least_split(query->problem, kernel));
+        return;
+    }
     tg_kernel kept = *kernel;
     kept.solver = query->solver;
     kept.aligned = query->aligned;

@@ -68,7 +68,7 @@ static void exact_results_round_once_to_nearest_even(void **state)
     }
 }
 
-static void integer_sums_wrap(void **state)
+static void only_an_s32_d_wraps(void **state)
 {
     (void)state;
     enum { K = 40000 };
@@ -78,6 +78,26 @@ static void integer_sums_wrap(void **state)
     assert_only(dot(problem, 1, largest, largest), 255.0 * 255 * K - 0x1p32);
     problem.activation = TG_ACTIVATION_RELU;
     assert_only(dot(problem, 1, largest, largest), 0);
+
+    const reference_value real = dot(problem_of(TG_TYPE_U8, TG_TYPE_F32, K), 1, largest, largest);
+    assert_true(reference_accepts(real, 2.601e9F) && real.most - real.least < 2.601e9 * 0x1p-20);
+}
+
+static void scales_lose_nothing_that_alpha_brings_back(void **state)
+{
+    (void)state;
+    tg_problem problem = problem_of(TG_TYPE_S8, TG_TYPE_F32, 1);
+    problem.a_scaling.scale_type = problem.b_scaling.scale_type = TG_TYPE_F32;
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = 1;
+    const int8_t three = 3;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const float scale = ldexpf(1, sign * 80);
+        dispatch.alpha = ldexpf(1, sign * -120);
+        const reference_product product = {&problem,    &dispatch,          .a = &three,
+                                           .b = &three, .a_scales = &scale, .b_scales = &scale};
+        assert_only(reference_element(&product, 0, 0, 0), ldexp(9, sign * 40));
+    }
 }
 
 static float truncated(double value)
@@ -277,7 +297,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loads_agree_with_the_library),
         cmocka_unit_test(exact_results_round_once_to_nearest_even),
-        cmocka_unit_test(integer_sums_wrap),
+        cmocka_unit_test(only_an_s32_d_wraps),
+        cmocka_unit_test(scales_lose_nothing_that_alpha_brings_back),
         cmocka_unit_test(rounded_and_truncated_sums_pass_but_a_lost_term_fails),
         cmocka_unit_test(activations_are_told_apart),
         cmocka_unit_test(operands_are_read_where_the_dispatch_puts_them),

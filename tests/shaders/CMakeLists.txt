@@ -33,6 +33,7 @@ endforeach()
 target_sources(test_tensors PRIVATE ../runtime/scattered.c)
 
 tilegemm_add_test(pieces SOURCES test_pieces.c LIBRARIES tilegemm_styles LABELS device)
+tilegemm_add_test(ranges SOURCES test_ranges.c LABELS device ARGUMENTS vulkan)
 
 # lavapipe's subgroup is a vector of 32-bit lanes. The other tests run it at its default, 8 lanes;
 # 16 need another version of it, and scripts/test-16-lanes.

@@ -90,6 +90,21 @@ static void groups_pass(void **state)
     assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
+static void a_long_sum_does_not_wrap(void **state)
+{
+    (void)state;
+    const tg_problem problem = plain_problem(any_kernel, TG_TYPE_U8, 0, 0, 0);
+    const conformance_case which = case_of(app.device, &problem);
+    random_source random = {DEFAULT_SEED};
+    product_trial trial = case_trial_of_size(&which, &random, 2, 3, 40001, 1);
+    trial.data = DATA_LARGEST;
+    trial.dispatch.alpha = 1;
+    trial_finding finding;
+    if (!trial_run(&harness.guarded.base, &trial, &finding)) {
+        fail_msg("%s", finding.text);
+    }
+}
+
 static void misalign_b(tg_launch *launch)
 {
     launch->b.address += 2;
@@ -126,6 +141,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_passes),
                                        cmocka_unit_test(splits_pass), cmocka_unit_test(groups_pass),
+                                       cmocka_unit_test(a_long_sum_does_not_wrap),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
     const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_trials_pass)};
     const bool full = argc > 1 && strcmp(argv[1], "--full") == 0;

@@ -10,4 +10,6 @@ tilegemm_add_test(staged_products SOURCES test_products.c LIBRARIES tilegemm_cud
 tilegemm_use_simulator(staged_products sm_90)
 tilegemm_add_test(staged_values SOURCES test_values.c LIBRARIES tilegemm_cuda_app)
 tilegemm_use_simulator(staged_values sm_90,sm_80)
+add_test(NAME cuda_ranges COMMAND test_ranges cuda)
+tilegemm_use_simulator(cuda_ranges sm_90)
 tilegemm_add_sass_test(staged_sass)

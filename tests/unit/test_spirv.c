@@ -126,8 +126,7 @@ static void check_frozen(const tg_program *program)
     assert_int_equal(unfrozen ? unfrozen[3] : 0, is_nv ? OP_MATRIX_LENGTH_NV : 0);
     assert_int_equal(first_of(frozen, OP_MATRIX_MUL_ADD_NV) != NULL, is_nv);
     assert_int_equal(first_of(frozen, OP_MATRIX_MUL_ADD) != NULL, is_khr);
-    assert_int_equal(first_of(frozen, OP_MATRIX_LENGTH) != NULL,
-                     is_khr && !is_named(program->module, "coopmat2"));
+    assert_int_equal(first_of(frozen, OP_MATRIX_LENGTH) != NULL, is_khr);
     free(words);
 }
 

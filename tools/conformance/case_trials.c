@@ -8,9 +8,10 @@
 enum {
     MAX_OVERSPLIT_ELEMENTS = 1 << 13, /* Of a D that is split into more parts than K can fill. */
     LONG_SUM = 150000,                /* Of terms of at least 124 * 124, this passes 2^31. */
-    /* Scaled integers must not wrap, as they may be summed in parts. Of fp8 terms from 1 to 16,
-     * this is far more than Hopper's wgmma can sum without promotion. */
+    /* No integers wrap in this. Of fp8 terms from 1 to 16, it is far more than Hopper's wgmma can
+     * sum without promotion. */
     LONG_SCALED_SUM = 30000,
+    MAX_CARRYING_TILE = 64 * 128, /* A larger one may decline a K that could wrap. */
     MAX_TERMS = 1 << 21, /* In a trial of random size; the reference's time goes with this. */
     MANY_GROUPS = 300,
     EVERY_CODE_TWICE = 512
@@ -175,6 +176,19 @@ static product_trial trial_of_groups(const conformance_case *which, random_sourc
     return trial;
 }
 
+static int64_t long_depth(const conformance_case *which)
+{
+    const tg_problem *problem = &which->problem;
+    if (!is_integer(problem->a_type) || problem->d_type == TG_TYPE_S32 ||
+        scale_depth(problem) != TG_WHOLE) {
+        return which->feature == FEATURE_PLAIN ? LONG_SUM : LONG_SCALED_SUM;
+    }
+    /* Enough for DATA_LARGEST to pass 2^31, and few enough that each half of a split cannot. */
+    const int64_t wrapping = unwrapped_depth(problem) * 8 / 7;
+    const bool carries = which->kernel.tile[0] * which->kernel.tile[1] <= MAX_CARRYING_TILE;
+    return carries ? wrapping : LONG_SCALED_SUM;
+}
+
 static product_trial long_trial(const conformance_case *which, random_source *random)
 {
     if (which->problem.group_count > 0) {
@@ -183,11 +197,11 @@ static product_trial long_trial(const conformance_case *which, random_source *ra
         trial.groups = GROUPS_RANDOM;
         return trial;
     }
-    const int64_t k = which->feature == FEATURE_PLAIN ? LONG_SUM : LONG_SCALED_SUM;
-    product_trial trial = sized_trial(which, random, 2, 3, k, 1);
+    product_trial trial = sized_trial(which, random, 2, 3, long_depth(which), 1);
     trial.data = DATA_LARGEST;
     /* Keeps the sum within an f16. */
-    trial.dispatch.alpha = which->problem.d_type == TG_TYPE_S32 ? 1 : 0x1p-16F;
+    const float alpha = has_scales(&which->problem) ? 0x1p-20F : 0x1p-16F;
+    trial.dispatch.alpha = which->problem.d_type == TG_TYPE_S32 ? 1 : alpha;
     return trial;
 }
 

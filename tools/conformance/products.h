@@ -25,10 +25,18 @@ static inline bool has_scales(const tg_problem *problem)
            problem->b_scaling.scale_type != TG_TYPE_NONE;
 }
 
-/* Whether all of K is summed in an s32. */
+/* Whether all of K is summed exactly. */
 static inline bool has_integer_total(const tg_problem *problem)
 {
     return is_integer(problem->a_type) && !has_scales(problem);
+}
+
+/* The most K that an s32 can sum of any 8-bit integers. */
+static inline int64_t unwrapped_depth(const tg_problem *problem)
+{
+    const int64_t a = is_signed_integer(problem->a_type) ? 128 : 255;
+    const int64_t b = is_signed_integer(problem->b_type) ? 128 : 255;
+    return INT32_MAX / (a * b);
 }
 
 /* How much of K has the same scales, or TG_WHOLE. */

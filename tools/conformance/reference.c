@@ -89,6 +89,11 @@ static double round_to_type(tg_type type, double value)
     return round_to_format(value, type == TG_TYPE_BF16 ? 8 : 24, 127);
 }
 
+static bool is_subnormal(double value)
+{
+    return value != 0 && fabs(value) < FLT_MIN;
+}
+
 static double wrap_to_s32(double integer)
 {
     return integer - 0x1p32 * floor((integer + 0x1p31) / 0x1p32);
@@ -104,9 +109,10 @@ typedef struct sum {
     int grid;         /* Every term is a multiple of 2^grid. */
     int scalings;     /* How often scaling may round a term. */
     double lost;      /* At most, by parts that were summed in less than f32. */
+    bool any_range;   /* Nothing underflows, however small. */
 } sum;
 
-static const sum empty_sum = {.grid = FLT_MAX_EXP};
+static const sum empty_sum = {.grid = 3 * FLT_MAX_EXP}; /* Coarser than any scaled term's. */
 
 /* The largest e for which `term`, a normal f64, is a multiple of 2^e. */
 static inline int lowest_bit(double term)
@@ -135,15 +141,16 @@ static inline void add_product(sum *total, double left, double right)
 static double sum_error(const sum *total)
 {
     /* On a grid, and within 24 bits of it, every partial sum is an f32, scaled or not. */
-    if (total->lost == 0 && total->grid >= FLT_MIN_EXP - 1 &&
+    const double flushed = total->any_range ? 0 : total->flushable;
+    if (total->lost == 0 && (total->any_range || total->grid >= FLT_MIN_EXP - 1) &&
         total->magnitude < ldexp(1, total->grid + FLT_MANT_DIG)) {
-        return total->flushable;
+        return flushed;
     }
     /* Each term is cut once as it is formed or aligned, and there is at most one addition for each.
      * The step left over covers the f64 arithmetic here. */
     const double steps = 2 * (double)total->terms + total->scalings + 1;
     return expm1(steps * log1p(ulp)) * (total->magnitude + total->lost) + total->lost +
-           steps * FLT_MIN + total->flushable;
+           (total->any_range ? 0 : steps * FLT_MIN) + flushed;
 }
 
 /* ---- Hopper's fp8 sums --------------------------------------------------------------------- */
@@ -288,9 +295,12 @@ static sum inner_product(const reference_product *product, const line *a, const 
     const int64_t depth = narrowly ? NARROW_DEPTH : scale_depth(problem);
     sum total = empty_sum;
     total.scalings = has_scales(problem) ? 3 : 0; /* From s32, and by each input's scale. */
+    /* Scaling keeps its range, but the sums of a bf16 A can leave that of f32 before it. */
+    total.any_range = has_scales(problem) && problem->a_type != TG_TYPE_BF16;
     for (int64_t first = 0, end = 0; first < problem->k; first = end) {
         end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
         const double scale = scale_at(a, first) * scale_at(b, first);
+        total.any_range &= !is_subnormal(scale_at(a, first)) && !is_subnormal(scale_at(b, first));
         const double zero = of_block(b, b->scaling->zero_type, b->zeros, first, 0);
         for (int64_t k = first; k < end; k++) {
             add_product(&total, stored(a, k), (stored(b, k) - zero) * scale);
@@ -363,9 +373,13 @@ reference_value reference_element(const reference_product *product, int64_t batc
     const line b = column_of_b(product, batch, column);
     const sum inner = inner_product(product, &a, &b);
 
-    /* An s32 sum's conversion to f32 is one of the steps that the epilogue's bound allows. */
+    /* An exact sum's conversion to f32 is one of the steps that the epilogue's bound allows. */
     sum epilogue = empty_sum;
-    add_product(&epilogue, dispatch->alpha, integers ? wrap_to_s32(inner.value) : inner.value);
+    if (inner.any_range) {
+        add_product(&epilogue, dispatch->alpha * inner.value, 1);
+    } else {
+        add_product(&epilogue, dispatch->alpha, inner.value);
+    }
     if (dispatch->beta != 0) {
         const placement c =
             place(&dispatch->c, TG_ROW_MAJOR, dispatch->m, problem->n, row_batch, 1);

@@ -26,8 +26,8 @@ typedef struct reference_value {
 /* Takes time in proportion to K. The range is a single value for s32 results, and wherever f32
  * arithmetic is exact, as it is for small integers and for small multiples of a power of two.
  * Otherwise it widens with K squared, so check a long K on such data too. Inputs may be infinite
- * or NaN, but finite ones must not overflow f32. Scales may be NaN, and scaled integers must not
- * wrap. In a grouped product, `batch` is the group that the row is taken to be in. */
+ * or NaN, but finite terms, times their scales and alpha, must not overflow f32.
+ * Scales may be NaN. In a grouped product, `batch` is the group that the row is taken to be in. */
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
                                   int64_t column);
 

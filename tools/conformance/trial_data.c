@@ -52,16 +52,41 @@ static double integer_value(random_source *random, trial_data data, tg_type type
     return (double)random_between(random, least == 0 ? 0 : -reach, reach);
 }
 
+static bool has_f32_range(tg_type type)
+{
+    return type == TG_TYPE_F32 || type == TG_TYPE_BF16;
+}
+
+/* Kernels are slow where the scales take a sum out of f32's range, so only small trials go so far.
+ */
+static int scale_exponent(const product_trial *trial, bool tiny)
+{
+    enum { MAX_EXTREME_TERMS = 1 << 15 };
+    const tg_problem *problem = &trial->problem;
+    const double terms = (double)trial->dispatch.m * (double)problem->n * (double)problem->k *
+                         (double)trial->dispatch.batch_count;
+    if (terms > MAX_EXTREME_TERMS) {
+        return tiny ? -30 : 30;
+    }
+    /* Alpha has to be able to bring the product back. */
+    if (has_f32_range(problem->a_scaling.scale_type) &&
+        has_f32_range(problem->b_scaling.scale_type)) {
+        return tiny ? -66 : 58;
+    }
+    return tiny ? -100 : 100;
+}
+
 double trial_scale_unit(const product_trial *trial, operand_role role)
 {
     const tg_type type = trial_operand(trial, role).type;
-    if (type != TG_TYPE_NONE && trial->data == DATA_TINY_SCALES) {
-        return type == TG_TYPE_F16 ? 0x1p-23 : 0x1p-30;
+    const bool tiny = trial->data == DATA_TINY_SCALES;
+    if (type == TG_TYPE_NONE || (!tiny && trial->data != DATA_HUGE_SCALES)) {
+        return 1;
     }
-    if (type != TG_TYPE_NONE && trial->data == DATA_HUGE_SCALES) {
-        return type == TG_TYPE_F16 ? 0x1p14 : 0x1p30;
+    if (type == TG_TYPE_F16) {
+        return tiny ? 0x1p-23 : 0x1p14;
     }
-    return 1;
+    return ldexp(1, scale_exponent(trial, tiny));
 }
 
 static double scale_value(random_source *random, const element *it)

@@ -85,8 +85,9 @@ typedef struct tg_cuda_arguments {
     uint32_t m, n, k;
     uint32_t stages;
     float alpha, beta;
+    float alpha_power; /* Of tg_alpha_power. It goes with the scales, and `alpha` is the rest. */
     tg_activation activation;
-    uint32_t integer_sums; /* The epilogue is given s32 sums. Scaled ones have become f32. */
+    uint32_t integer_sums; /* The epilogue is given s32 sums. Scaled or long ones are f32. */
 } tg_cuda_arguments;
 
 #endif

@@ -74,13 +74,11 @@ template <typename Visit> TG_DEVICE void with_fixed_form(AnyForm form, Visit vis
     }
 }
 
-// A warp's whole product, for a kind whose main loop has no scales.
+// Adds a tile's K to a warp's product, for a kind whose main loop has no scales.
 template <typename T>
-TG_DEVICE ProductOf<T> sum_plain(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
-                                 uint32_t column)
+TG_DEVICE void add_plain(const tg_cuda_arguments &call, const Tile &tile, ProductOf<T> &product)
 {
     Ring<T, USEFUL_STAGES> inputs(call, tile);
-    ProductOf<T> product(call, row, column, 0);
     const AnyForm form(call);
     typename ProductOf<T>::Slice carried = {};
     inputs.template await<false>();
@@ -90,7 +88,6 @@ TG_DEVICE ProductOf<T> sum_plain(const tg_cuda_arguments &call, const Tile &tile
         sum_steps(form, inputs, product, carried);
     }
     product.multiply(form, carried);
-    return product;
 }
 
 template <typename T>
@@ -100,7 +97,14 @@ TG_DEVICE ProductOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, uint
     if constexpr (tg_kind_is_scaled(T::KIND)) {
         return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
     } else {
-        return sum_plain<T>(call, tile, row, column);
+        ProductOf<T> product(call, row, column, 0);
+        const auto add = [&](const Tile &leg) { add_plain<T>(call, leg, product); };
+        if constexpr (T::CARRIES) {
+            sum_in_legs(call, tile, product.sums, add);
+        } else {
+            add(tile);
+        }
+        return product;
     }
 }
 
@@ -120,6 +124,7 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
         prefetch_whole_scales<Product::COLUMNS>(call.b.scaling, tile.batch, tile.column + column,
                                                 tile.end_column);
     }
-    store_strips(call, tile, product, tile.row + row, tile.column + column,
-                 [&](auto &strip) { finish_scaling<TILE_KIND>(call, tile, strip); });
+    store_strips(call, tile, product, tile.row + row, tile.column + column, [&](auto &strip) {
+        finish_scaling<S>(call, tile, had_extreme_scales<S>(product), strip);
+    });
 }

@@ -1,7 +1,9 @@
 // Puts a ring and a warp's product together, for each kind of input that mma and skinny take.
 #pragma once
 
+#include "cuda/kernels/extreme_scales.cuh"
 #include "cuda/kernels/fma_units.cuh"
+#include "cuda/kernels/long_sums.cuh"
 #include "cuda/kernels/scaled_product.cuh"
 #include "cuda/kernels/weight_product.cuh"
 
@@ -50,6 +52,7 @@ TG_DEVICE void sum_scaled_steps(const tg_cuda_arguments &call, const Tile &tile,
     } else {
         sum_steps(AnyForm(call));
     }
+    product.had_extreme_scales = scales.had_extremes();
 }
 
 // A warp's whole product, for such a kind. The warp starts at that row, column and k of every part.
@@ -67,14 +70,35 @@ TG_DEVICE ProductOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &til
     return product;
 }
 
-// Applies the scales that the main loop has left. Integers that have any become f32 here.
-template <tg_staged_kind KIND, typename P>
-TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, P &patch)
+template <typename S> TG_DEVICE bool had_extreme_scales(const ProductOf<S> &product)
 {
-    if (KIND == TG_KIND_B8 && !call.integer_sums) {
-        assign(patch, [&](uint32_t i) { return float(int32_t(patch.bits[i])); });
-        scale_whole(call, tile.batch, patch);
-    } else if (tg_kind_is_scaled(KIND)) {
-        scale_whole<!tg_kind_has_weights(KIND)>(call, tile.batch, patch);
+    if constexpr (tg_kind_is_scaled(S::KIND)) {
+        return product.had_extreme_scales;
+    } else {
+        return false;
+    }
+}
+
+// Applies the scales that the main loop has left. Integers that have any become f32 here, unless
+// their legs have made them so.
+template <typename S, typename P>
+TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, bool had_extremes,
+                              P &patch)
+{
+    constexpr bool HAS_WEIGHTS = tg_kind_has_weights(S::KIND);
+    constexpr Blocks BLOCKS = S::KIND == TG_KIND_B8 ? Blocks::NONE
+                              : HAS_WEIGHTS         ? Blocks::OF_WEIGHTS
+                                                    : Blocks::OF_BYTES;
+    if (S::KIND == TG_KIND_B8 ? call.integer_sums : !tg_kind_is_scaled(S::KIND)) {
+        return;
+    }
+    if (S::KIND == TG_KIND_B8 && !(S::CARRIES && takes_legs(call, tile))) {
+#pragma unroll
+        for (uint32_t &bits : patch.bits) {
+            bits = round_sum(bits);
+        }
+    }
+    if (had_extremes || !scale_whole<!HAS_WEIGHTS>(call, tile.batch, patch)) {
+        scale_extreme_patch<BLOCKS>(call, tile, patch);
     }
 }

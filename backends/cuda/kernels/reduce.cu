@@ -17,6 +17,7 @@ TG_KERNEL(TG_REDUCE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
                                call.a.type,    call.a.alignment};
     ptx::await_previous_kernel();
 
+    int64_t integers[Quad::COUNT] = {}; // No part has wrapped, unless D is meant to.
     for (uint32_t first = 0; first < call.k; first += UNROLLED_PARTS) {
         uint32_t bits[UNROLLED_PARTS][Quad::COUNT] = {};
 #pragma unroll
@@ -30,7 +31,14 @@ TG_KERNEL(TG_REDUCE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
 #pragma unroll
         for (const auto &part : bits) {
             add_bits(sums, part, parts.type, 1);
+#pragma unroll
+            for (uint32_t i = 0; i < Quad::COUNT; i++) {
+                integers[i] += int32_t(part[i]);
+            }
         }
+    }
+    if (parts.type == TG_TYPE_S32 && !call.integer_sums) {
+        assign(sums, [&](uint32_t i) { return float(integers[i]); });
     }
     finish(call, sums);
     store(call, sums);

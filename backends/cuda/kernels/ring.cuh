@@ -17,6 +17,7 @@ struct Shape {
     static constexpr uint32_t PARTS = DEPTH / PART_DEPTH;
     static constexpr uint32_t WARP_ROWS = ROWS / WARPS_DOWN, WARP_COLUMNS = COLUMNS / WARPS_ACROSS;
     static constexpr uint32_t WARP_DEPTH = PART_DEPTH / WARPS_ALONG_K;
+    static constexpr bool CARRIES = tg_tile_carries(KIND, ROWS, COLUMNS);
 
     // The panels of one part.
     using A = Panel<KIND, false, ROWS, PART_DEPTH>;

@@ -47,7 +47,15 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
         return ptx::shared<Run<Entry, COUNT>>(row_of(k) + line * sizeof(Entry));
     }
 
+    // Whether any scale of the tile was extreme. A whole warp asks, after the last step.
+    TG_DEVICE bool had_extremes() const
+    {
+        return depth > 0 && __any_sync(ptx::ALL_LANES, extreme_flag(ptx::lane() % WARPS));
+    }
+
   private:
+    static constexpr uint32_t WARPS = S::THREADS / TG_WARP_THREADS;
+
     // Adjacent threads take adjacent blocks, as memory has them.
     static constexpr uint32_t ROUND_LINES = S::THREADS / BLOCKS, ROUNDS = LINES / ROUND_LINES;
 
@@ -57,9 +65,13 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
     int32_t lines_left;   // From that line on.
     uint32_t scales[ROUNDS], zeros[ROUNDS]; // As they were loaded.
 
-    TG_DEVICE bool has_blocks() const
+    // Whether a warp has published an extreme scale. The flags lie in the padding of the rows.
+    TG_DEVICE uint32_t &extreme_flag(uint32_t warp) const
     {
-        return scaling.depth_shift != TG_WHOLE_SHIFT;
+        constexpr uint32_t ROW_FLAGS = TG_CHUNK_BYTES / sizeof(uint32_t);
+        static_assert(WARPS <= BLOCKS * ROW_FLAGS);
+        return ptx::shared<uint32_t>(memory + warp / ROW_FLAGS * ROW_BYTES + LINES * sizeof(Entry) +
+                                     warp % ROW_FLAGS * sizeof(uint32_t));
     }
 
     TG_DEVICE uint32_t row_of(uint32_t k) const
@@ -77,7 +89,7 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
             const bool is_inside = k < depth && int32_t(i * ROUND_LINES) < lines_left;
             const uint64_t index = first_index + tg_block_index(&scaling, 0, i * ROUND_LINES, k);
             scales[i] = zeros[i] = 0;
-            if (is_inside && has_blocks()) {
+            if (is_inside && has_block_scales(scaling)) {
                 scales[i] = load_scale_bits(scaling, index);
             }
             if (tg_kind_has_weights(S::KIND) && is_inside && scaling.zero_type != TG_TYPE_NONE) {
@@ -93,13 +105,19 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
         const uint32_t thread = ptx::thread_afresh();
         const uint32_t first =
             row_of(k) + thread % BLOCKS * ROW_BYTES + thread / BLOCKS * sizeof(Entry);
+        bool any_is_extreme = false;
 #pragma unroll
         for (uint32_t i = 0; i < ROUNDS; i++) {
-            const float scale = has_blocks() ? widen_scale(scaling, scales[i]) : 1;
+            const float scale = has_block_scales(scaling) ? widen_scale(scaling, scales[i]) : 1;
             const int32_t zero =
                 scaling.zero_type == TG_TYPE_S8 ? int8_t(zeros[i]) : int32_t(zeros[i]);
             ptx::shared<Entry>(first + i * ROUND_LINES * sizeof(Entry)) =
                 make(fmaf(scale, 0, scale), zero);
+            any_is_extreme |= is_extreme(scale);
+        }
+        any_is_extreme = __any_sync(ptx::ALL_LANES, any_is_extreme);
+        if (thread % TG_WARP_THREADS == 0 && (k == 0 || any_is_extreme)) {
+            extreme_flag(thread / TG_WARP_THREADS) = any_is_extreme;
         }
     }
 };

@@ -16,6 +16,7 @@ template <typename S> class ScaledProduct
                               STRIP_COLUMNS = Partial::STRIP_COLUMNS;
     template <uint32_t WIDTH> using Strip = typename Partial::template Strip<WIDTH>;
     uint32_t sums[ROWS * COLUMNS / TG_WARP_THREADS] = {};
+    bool had_extreme_scales = false;
 
     struct Scales {
         ScaleTable<S, false, float> a;
@@ -24,6 +25,10 @@ template <typename S> class ScaledProduct
         TG_DEVICE Scales(const tg_cuda_arguments &call, const Tile &tile, uint32_t memory)
             : a(call, tile, memory), b(call, tile, memory + a.BYTES)
         {
+        }
+        TG_DEVICE bool had_extremes() const
+        {
+            return a.had_extremes() || b.had_extremes();
         }
     };
 

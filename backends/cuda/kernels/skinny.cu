@@ -42,22 +42,29 @@ TG_DEVICE void share_sums(const Product &product)
     }
 }
 
-// Adds the warps' sums in a fixed order, and finishes them.
-TG_DEVICE void store_totals(const tg_cuda_arguments &call, const Tile &tile)
+// Each thread finishes one quad of the tile, if there is one for it.
+static_assert(TILE_M * TILE_N <= TG_SKINNY_THREADS * Quad::RUN);
+TG_DEVICE uint32_t quad_row()
 {
-    const uint32_t inside = min(tile.end_row - tile.row, TILE_M) * TILE_N;
-#pragma unroll 1
-    for (uint32_t i = threadIdx.x * Quad::RUN; i < inside; i += TG_SKINNY_THREADS * Quad::RUN) {
-        Quad total{tile.layer, tile.row + i / TILE_N, tile.column + i % TILE_N, tile.end_row,
-                   tile.end_column};
+    return threadIdx.x * Quad::RUN / TILE_N;
+}
+TG_DEVICE uint32_t quad_column()
+{
+    return threadIdx.x * Quad::RUN % TILE_N;
+}
+
+// Adds the warps' sums to a thread's quad, in a fixed order.
+TG_DEVICE void add_warps(const Product &product, Quad &total)
+{
+    __syncthreads();
+    share_sums(product);
+    __syncthreads();
+    if (quad_row() < TILE_M) {
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPS; warp++) {
-            const auto part = shared_sums<Quad::RUN>(warp, i / TILE_N, i % TILE_N);
+            const auto part = shared_sums<Quad::RUN>(warp, quad_row(), quad_column());
             add_bits(total, part.elements, TILE_KIND == TG_KIND_B8 ? TG_TYPE_S32 : TG_TYPE_F32, 1);
         }
-        finish_scaling<TILE_KIND>(call, tile, total);
-        finish(call, total);
-        store(call, total);
     }
 }
 
@@ -81,13 +88,31 @@ template <typename T> TG_DEVICE ProductOf<T> sum(const tg_cuda_arguments &call, 
 
 TG_KERNEL(TG_SKINNY_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
 {
-    const Tile tile = locate_own_tile<S>(call);
+    Tile tile = locate_own_tile<S>(call);
     if (tile.is_empty) {
         return;
     }
-    const Product product = sum<S>(call, tile);
-    __syncthreads();
-    share_sums(product);
-    __syncthreads();
-    store_totals(call, locate_own_tile<S>(call));
+    Quad total{};
+    bool had_extremes = false;
+    const auto add = [&](const Tile &leg) {
+        const Product product = sum<S>(call, leg);
+        had_extremes = had_extreme_scales<S>(product);
+        add_warps(product, total);
+    };
+    if constexpr (S::CARRIES) {
+        sum_in_legs(call, tile, total.bits, add);
+    } else {
+        add(tile);
+    }
+    tile = locate_own_tile<S>(call);
+    total.layer = tile.layer;
+    total.row = tile.row + quad_row();
+    total.column = tile.column + quad_column();
+    total.end_row = tile.end_row;
+    total.end_column = tile.end_column;
+    if (quad_row() < TILE_M && total.row < tile.end_row) {
+        finish_scaling<S>(call, tile, had_extremes, total);
+        finish(call, total);
+        store(call, total);
+    }
 }

@@ -33,6 +33,7 @@ enum {
 
     TG_WARPS_DOWN = 2, /* In a tile of mma or portable. */
     TG_PORTABLE_THREADS = 4 * TG_WARP_THREADS,
+    TG_MOST_CARRIED_SUMS = 64 * 128,
     TG_SKINNY_ROWS = 16,
     TG_SKINNY_THREADS = 8 * TG_WARP_THREADS
 };
@@ -72,6 +73,12 @@ TG_EITHER_SIDE uint32_t tg_kind_b_bits(tg_staged_kind kind)
         return kind == TG_KIND_W4 ? 4 : CHAR_BIT;
     }
     return tg_kind_a_bytes(kind) * CHAR_BIT;
+}
+
+/* Whether a tile of integers has registers for the second words of long_sums.cuh. */
+TG_EITHER_SIDE bool tg_tile_carries(tg_staged_kind kind, uint32_t rows, uint32_t columns)
+{
+    return kind == TG_KIND_B8 && rows * columns <= TG_MOST_CARRIED_SUMS;
 }
 
 /* Four warps, or eight where each of four would have more than 64x64 sums. Scaling halves that,

@@ -7,6 +7,7 @@
 #include "cuda/kernels/arguments.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 
 enum {
     TG_WARPGROUP_WARPS = 4,
@@ -67,6 +68,12 @@ TG_EITHER_SIDE uint32_t tg_tma_box_lines(uint32_t lines, uint32_t k_is_contiguou
         return lines % widest == 0 ? widest : widest / 2;
     }
     return lines % (sharers * TG_SWIZZLE_ROWS) == 0 ? lines / sharers : lines;
+}
+
+/* Whether a warpgroup's share of a tile leaves registers for the second words of long_sums.cuh. */
+TG_EITHER_SIDE bool tg_warpgroup_carries(uint32_t rows, uint32_t columns)
+{
+    return rows * columns <= TG_WGMMA_ROWS * TG_MOST_PROMOTED_COLUMNS;
 }
 
 /* How many parts of a tile's width are summed and promoted in turn. */

@@ -13,11 +13,16 @@ using Box = Fragment<TG_STORE_COLUMNS>;
 struct Lane {
     uint32_t index = ptx::lane();
 
+    // What follows from it is computed where it is used, and holds no register meanwhile.
+    TG_DEVICE static Lane afresh()
+    {
+        return {ptx::thread_afresh() % TG_WARP_THREADS};
+    }
     // Twenty of the epilogue's offsets follow from the lane. A kernel that promotes has no
     // registers to keep them in through its main loop.
     TG_DEVICE static Lane for_epilogue()
     {
-        return {PROMOTES ? ptx::thread_afresh() % TG_WARP_THREADS : ptx::lane()};
+        return PROMOTES ? afresh() : Lane{};
     }
     TG_DEVICE uint32_t row() const
     {

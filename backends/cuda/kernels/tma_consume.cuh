@@ -28,9 +28,13 @@ template <uint32_t ROWS, uint32_t WARPS> class Consumer
         prefetch_whole_scales<TILE_COLUMNS>(call.b.scaling, tile.batch, tile.column,
                                             tile.end_column);
         storer.prefetch(tile);
-        multiplier.multiply(call, tile, released);
-        if (has_whole_scales(call.a.scaling) || has_whole_scales(call.b.scaling)) {
-            apply_whole_scales<ROWS>(call, tile, first_row);
+        bool is_extreme = multiplier.multiply(call, tile, released);
+        if (!is_extreme && (has_whole_scales(call.a.scaling) || has_whole_scales(call.b.scaling) ||
+                            call.alpha_power != 1)) {
+            is_extreme = !scale_boxes<ROWS>(call, tile, first_row);
+        }
+        if (is_extreme) {
+            scale_extreme_boxes<ROWS>(call, tile, first_row);
         }
         storer.store_tile(tile);
     }

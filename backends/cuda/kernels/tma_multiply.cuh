@@ -4,6 +4,7 @@
 // a few dozen instructions, and picks one for each tile. Everything around them is shared.
 #pragma once
 
+#include "cuda/kernels/long_sums.cuh"
 #include "cuda/kernels/tma_ring.cuh"
 #include "cuda/kernels/wgmma.cuh"
 
@@ -54,9 +55,10 @@ template <uint32_t ROWS> class Multiplier
     }
 
     // Calls `released(count)` whenever the first `count` of the tile's steps have left the ring and
-    // more are to come. When this returns all have left, and the sums are ready.
+    // more are to come. When this returns all have left, and the sums are ready. It returns
+    // whether the warp met an extreme scale on the way.
     template <typename Released>
-    TG_DEVICE void multiply(const tg_cuda_arguments &call, const Tile &tile, Released released)
+    TG_DEVICE bool multiply(const tg_cuda_arguments &call, const Tile &tile, Released released)
     {
         const uint32_t steps = count_steps(call, tile);
         if (steps == 0) {
@@ -66,35 +68,64 @@ template <uint32_t ROWS> class Multiplier
         } else if (call.a.type == TG_TYPE_BF16) {
             run_in_layout<TG_TYPE_BF16>(call, steps, released);
         } else {
-            with_types<TG_TYPE_S8, TG_TYPE_U8>(
-                call, [&](auto a, auto b) { run<a, b, true, true>(steps, released); });
+            run_integers(call, tile, steps, released);
         }
+        return false;
     }
 
   private:
+    // Leaves the sums as f32, unless the call wants s32.
+    template <typename Released>
+    TG_DEVICE void run_integers(const tg_cuda_arguments &call, const Tile &tile, uint32_t steps,
+                                Released released)
+    {
+        using namespace ptx::wgmma;
+        constexpr uint32_t LEG_STEPS = LEG_DEPTH / TG_TMA_STEP_BYTES;
+        const bool is_long = tg_warpgroup_carries(ROWS, TILE_COLUMNS) && takes_legs(call, tile);
+        int32_t highs[SUMS] = {};
+        uint32_t first = 0;
+#pragma unroll 1
+        do {
+            const uint32_t end = is_long ? min(first + LEG_STEPS, steps) : steps;
+            with_types<TG_TYPE_S8, TG_TYPE_U8>(
+                call, [&](auto a, auto b) { run<a, b, true, true>(first, end, released); });
+            if (is_long) {
+                for_each_constant<SUMS>(
+                    [&](auto i) { write_sum<i>(carry(read_sum<i>(), highs[i])); });
+            }
+            first = end;
+        } while (is_long && first < steps);
+        if (is_long) {
+            for_each_constant<SUMS>(
+                [&](auto i) { write_sum<i>(round_total(highs[i], read_sum<i>())); });
+        } else if (!call.integer_sums) {
+            for_each_constant<SUMS>([](auto i) { write_sum<i>(round_sum(read_sum<i>())); });
+        }
+    }
+
     template <tg_type TYPE, typename Released>
     TG_DEVICE void run_in_layout(const tg_cuda_arguments &call, uint32_t steps, Released released)
     {
         if (call.a.k_is_contiguous && call.b.k_is_contiguous) {
-            run<TYPE, TYPE, true, true>(steps, released);
+            run<TYPE, TYPE, true, true>(0, steps, released);
         } else if (call.a.k_is_contiguous) {
-            run<TYPE, TYPE, true, false>(steps, released);
+            run<TYPE, TYPE, true, false>(0, steps, released);
         } else if (call.b.k_is_contiguous) {
-            run<TYPE, TYPE, false, true>(steps, released);
+            run<TYPE, TYPE, false, true>(0, steps, released);
         } else {
-            run<TYPE, TYPE, false, false>(steps, released);
+            run<TYPE, TYPE, false, false>(0, steps, released);
         }
     }
 
     // Each step is started before the one before it is waited for, so the tensor cores never idle.
     // That holds two stages at once, which a ring of one cannot do.
     template <tg_type A, tg_type B, bool A_ALONG_K, bool B_ALONG_K, typename Released>
-    TG_DEVICE void run(uint32_t steps, Released released)
+    TG_DEVICE void run(uint32_t first, uint32_t end, Released released)
     {
         const bool overlaps = ring.stages > 1;
-        uint32_t previous = 0;
+        uint32_t previous = 0, step = first;
 #pragma unroll 1
-        for (uint32_t step = 0; step < steps; step++) {
+        do {
             ring.wait_until_full(next);
             start_step<0, ROWS, TILE_COLUMNS, A, B, A_ALONG_K, B_ALONG_K>(ring, next, first_row, 0,
                                                                           step == 0);
@@ -104,11 +135,11 @@ template <uint32_t ROWS> class Multiplier
                 ptx::wgmma::wait<0>();
             }
             const uint32_t finished = overlaps ? step : step + 1;
-            ring.release_if(finished > 0, previous);
+            ring.release_if(finished > first, previous);
             released(finished);
             previous = next.stage;
             ring.advance(next);
-        }
+        } while (++step < end);
         ptx::wgmma::wait<0>();
         ring.release_if(overlaps, previous);
     }

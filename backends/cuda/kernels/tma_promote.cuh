@@ -28,33 +28,36 @@ class PromotingMultiplier
 
     // As Multiplier::multiply.
     template <typename Released>
-    TG_DEVICE void multiply(const tg_cuda_arguments &call, const Tile &tile, Released released)
+    TG_DEVICE bool multiply(const tg_cuda_arguments &call, const Tile &tile, Released released)
     {
         for_each_constant<TOTALS>([](auto i) { ptx::wgmma::write_sum<i>(0); });
         if (tile.depth == 0) {
-            return;
+            return false;
         }
+        bool met_extremes = false;
         constexpr uint32_t FORMS = TILE_COLUMNS <= TG_MOST_SCALED_COLUMNS ? 2 : 1;
         const bool by_column = has_block_scales(call.b.scaling) && call.b.scaling.line_shift == 0;
         with_constant<FORMS>(by_column, [&](auto is_by_column) {
             using Columns = std::conditional_t<is_by_column != 0, ColumnScales, SpanScales>;
             if (call.a.type == TG_TYPE_E4M3 && call.b.type == TG_TYPE_E4M3) {
-                run<true, Columns>(call, tile, released);
+                met_extremes = run<true, Columns>(call, tile, released);
             } else {
-                run<false, Columns>(call, tile, released);
+                met_extremes = run<false, Columns>(call, tile, released);
             }
         });
+        return met_extremes;
     }
 
   private:
     // Only the commonest types, e4m3 by e4m3, have a loop that does not branch on them. Whatever
     // the scales need is done under a wgmma, where the warp would only wait.
     template <bool IS_E4M3, typename Columns, typename Released>
-    TG_DEVICE void run(const tg_cuda_arguments &call, const Tile &tile, Released released)
+    TG_DEVICE bool run(const tg_cuda_arguments &call, const Tile &tile, Released released)
     {
         RowScales rows(call.a.scaling, tile, tile.row + first_row, tile.end_row);
         Columns columns(call.b.scaling, tile, tile.column, tile.end_column);
         const uint32_t steps = count_steps(call, tile);
+        uint32_t extreme_lanes = 0;
 #pragma unroll 1
         for (uint32_t step = 0; step < steps; step++) {
             float row_scales[RowScales::COUNT], column_scales[Columns::COUNT];
@@ -62,8 +65,8 @@ class PromotingMultiplier
             for_each_constant<PARTS>([&](auto part) {
                 start_part<IS_E4M3>(call, part);
                 if (part == 0) {
-                    rows.enter(step);
-                    columns.enter(step);
+                    rows.enter(step, extreme_lanes);
+                    columns.enter(step, extreme_lanes);
                     rows.get(row_scales, step);
                     columns.get(column_scales, step);
                     // These branches also keep ptxas from putting the wait before the shuffles.
@@ -82,6 +85,7 @@ class PromotingMultiplier
             released(step + 1);
             ring.advance(next);
         }
+        return extreme_lanes != 0;
     }
 
     TG_DEVICE static bool is_integer(tg_type type)

@@ -30,7 +30,8 @@ class Ring
         staging = start + layout.staging;
         first_full = start + layout.full;
         first_empty = start + layout.empty;
-        first_peer_empty = ptx::cluster::address_in(min(ptx::lane(), blocks - 1), first_empty);
+        const uint32_t peer = min(ptx::thread_afresh() % TG_WARP_THREADS, blocks - 1);
+        first_peer_empty = ptx::cluster::address_in(peer, first_empty);
     }
 
     // One thread calls this, and then the cluster meets.

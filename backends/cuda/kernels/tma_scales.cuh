@@ -3,14 +3,9 @@
 // barrier, and no alignment.
 #pragma once
 
-#include "cuda/kernels/scales.cuh"
+#include "cuda/kernels/extreme_scales.cuh"
 #include "cuda/kernels/tma_box.cuh"
 #include "cuda/kernels/tma_ring.cuh"
-
-TG_DEVICE bool has_block_scales(const tg_cuda_scaling &scaling)
-{
-    return scaling.depth_shift != TG_WHOLE_SHIFT;
-}
 
 // One input's scales for each step of K, for LINES lines that are SPACING apart. They are 1 if it
 // has none that vary along K.
@@ -37,14 +32,18 @@ template <uint32_t LINES, uint32_t SPACING = 1> class BlockScales
         }
     }
 
-    // Due at every step, before and after its scales are asked for.
-    TG_DEVICE void enter(uint32_t step)
+    // Due at every step, before and after its scales are asked for. The first also marks the
+    // lanes that have loaded an extreme scale.
+    TG_DEVICE void enter(uint32_t step, uint32_t &extreme_lanes)
     {
         if (step % STEPS == 0 && has_block_scales(scaling)) {
+            bool any_is_extreme = false;
 #pragma unroll
             for (uint32_t set = 0; set < SETS; set++) {
                 present[set] = widen_scale(scaling, coming[set]);
+                any_is_extreme |= is_extreme(present[set]);
             }
+            extreme_lanes |= __ballot_sync(ptx::ALL_LANES, any_is_extreme);
         }
     }
     // A and B load at different turns, or one's loads would wait on a scoreboard for the other's.
@@ -69,11 +68,15 @@ template <uint32_t LINES, uint32_t SPACING = 1> class BlockScales
     {
         const uint32_t step = first_step + ptx::lane() % STEPS;
         const uint32_t k = tile.first_k + min(step * TG_TMA_STEP_BYTES, tile.depth - 1);
+        // Each address is then one multiply-add. The widest tile has no registers for more.
+        const uint32_t bytes = scale_bytes(scaling), line_bytes = scaling.line_stride * bytes;
+        const uint64_t first = scaling.scales + tg_block_index(&scaling, tile.batch, 0, k) * bytes;
 #pragma unroll
         for (uint32_t set = 0; set < SETS; set++) {
             const uint32_t index = min(set * SET_LINES + ptx::lane() / STEPS, LINES - 1);
             const uint32_t line = min(first_line + index * SPACING, end_line - 1);
-            coming[set] = load_scale_bits(scaling, tg_block_index(&scaling, tile.batch, line, k));
+            coming[set] =
+                load_scale_at(scaling, first + uint64_t(line >> scaling.line_shift) * line_bytes);
         }
     }
 
@@ -137,32 +140,61 @@ struct SpanScales : BlockScales<TILE_COLUMNS / SPAN_COLUMNS, SPAN_COLUMNS> {
     }
 };
 
-// Multiplies a warp's finished sums by the scales that span all of K, which leaves them as f32. It
-// has 16 of every 64 of ROWS rows, from `first_row` of the tile.
+// Does the work of scale_whole for all of a warp's sums, with fewer loads. The warp has 16 of every
+// 64 of ROWS rows, from `first_row` of the tile.
 template <uint32_t ROWS>
-TG_DEVICE void apply_whole_scales(const tg_cuda_arguments &call, const Tile &tile,
-                                  uint32_t first_row)
+TG_DEVICE bool scale_boxes(const tg_cuda_arguments &call, const Tile &tile, uint32_t first_row)
 {
     constexpr uint32_t BOXES_DOWN = ROWS / TG_WGMMA_ROWS;
-    const Lane lane = Lane::for_epilogue();
+    const Lane lane = Lane::afresh();
     float rows[BOXES_DOWN * Box::ROWS];
     float columns[BOXES_ACROSS]; // In each box, the nth lane has the nth column's.
-    load_whole_scales(rows, call.a.scaling, tile.batch, tile.end_row, [&](uint32_t i) {
-        return tile.row + first_row + lane.row() + i / Box::ROWS * TG_WGMMA_ROWS +
-               Box::down(i * Box::RUN);
-    });
-    load_whole_scales(columns, call.b.scaling, tile.batch, tile.end_column,
-                      [&](uint32_t i) { return tile.column + i * TG_STORE_COLUMNS + lane.index; });
+    bool any_is_extreme = load_whole_scales(
+        rows, call.a.scaling, call.alpha_power, tile.batch, tile.end_row, [&](uint32_t i) {
+            return tile.row + first_row + lane.row() + i / Box::ROWS * TG_WGMMA_ROWS +
+                   Box::down(i * Box::RUN);
+        });
+    any_is_extreme |=
+        load_whole_scales(columns, call.b.scaling, 1, tile.batch, tile.end_column, [&](uint32_t i) {
+            return tile.column + i * TG_STORE_COLUMNS + lane.index;
+        });
+    if (__any_sync(ptx::ALL_LANES, any_is_extreme)) {
+        return false;
+    }
 
     for_each_constant<BOXES_DOWN * BOXES_ACROSS>([&](auto index) {
+        // The branch also keeps ptxas from starting more boxes at once than it has registers for.
+        if (tile.column + index % BOXES_ACROSS * TG_STORE_COLUMNS >= tile.end_column) {
+            return;
+        }
         Box box;
         read_box<index>(box);
         const BoxColumns scales(columns[index % BOXES_ACROSS], lane);
         assign(box, [&](uint32_t i) {
             const float row = rows[index / BOXES_ACROSS * Box::ROWS + i / Box::RUN % Box::ROWS];
-            // Without promotion, only integers have scales.
-            return (PROMOTES ? box.real(i) : float(int32_t(box.bits[i]))) * (row * scales.of(i));
+            return box.real(i) * (row * scales.of(i));
         });
         write_box<index>(box);
     });
+    return true;
+}
+
+// The same for extreme scales. The sums take turns at the front, as in scale_extreme_patch.
+template <uint32_t ROWS>
+TG_DEVICE void scale_extreme_boxes(const tg_cuda_arguments &call, const Tile &tile,
+                                   uint32_t first_row)
+{
+    using namespace ptx::wgmma;
+    constexpr uint32_t COUNT = ROWS / TG_WGMMA_ROWS * TileSums::COUNT;
+#pragma unroll 1
+    for (uint32_t i = 0; i < COUNT; i++) {
+        const Lane lane = Lane::afresh();
+        const uint32_t down = i / TileSums::COUNT * TG_WGMMA_ROWS + TileSums::down(i);
+        const uint32_t scaled = scale_extreme<PROMOTES ? Blocks::OF_BYTES : Blocks::NONE>(
+            call, tile, tile.row + first_row + lane.row() + down,
+            tile.column + lane.column() + TileSums::right(i % TileSums::COUNT), read_sum<0>());
+        for_each_constant<COUNT - 1>([](auto j) { write_sum<j>(read_sum<j + 1>()); });
+        write_sum<COUNT - 1>(scaled);
+    }
+    __syncwarp();
 }

@@ -27,8 +27,12 @@ TG_DEVICE void produce(const tg_tma_arguments &arguments, const Ring &ring)
     loader.wait_for_readers(ring);
 }
 
-TG_DEVICE void consume(const tg_tma_arguments &arguments, const Ring &ring, uint32_t warp)
+// It takes no value from before setmaxnreg. Such values are tied to the lowest registers, and ptxas
+// spills them when it wants those for the widest tile's sums.
+TG_DEVICE void consume(const tg_tma_arguments &arguments)
 {
+    const uint32_t warp = __shfl_sync(ptx::ALL_LANES, ptx::thread_afresh() / TG_WARP_THREADS, 0);
+    const Ring ring(arguments);
     WarpConsumer consumer(arguments, ring, warp);
     Tiles tiles(arguments.call);
     for (Tile tile; tiles.take(tile);) {
@@ -55,7 +59,7 @@ TG_KERNEL((1 + MOST_CONSUMERS) * TG_WARPGROUP_THREADS,
 
     if (warp < CONSUMER_WARPS) {
         ptx::raise_registers_to<CONSUMER_REGISTERS>();
-        consume(arguments, ring, warp);
+        consume(arguments);
     } else {
         ptx::lower_registers_to<PRODUCER_REGISTERS>();
         if (warp == PRODUCER_WARP) {

@@ -9,13 +9,14 @@ class Tiles
 {
   public:
     TG_DEVICE explicit Tiles(const tg_cuda_arguments &call)
-        : call(call), place(Place::in(call.grid)), item(ptx::cluster::index())
+        : call(call), item(ptx::cluster::index())
     {
     }
 
     // Returns false when there are no more.
     TG_DEVICE bool take(Tile &tile)
     {
+        const Place place = Place::in(call.grid);
         if (call.groups.count == 0) {
             if (item >= call.grid.items) {
                 return false;
@@ -25,7 +26,7 @@ class Tiles
             if (!reach_window()) {
                 return false;
             }
-            tile = locate_in_window();
+            tile = locate_in_window(place);
         }
         item += ptx::cluster::count();
         return true;
@@ -36,7 +37,6 @@ class Tiles
     static constexpr uint32_t BAND_SLOTS = 8;
 
     const tg_cuda_arguments &call;
-    const Place place;
     uint32_t item; // With groups, it counts from the start of the window.
 
     // Clusters that took empty slots would run out of work early. So the warp looks at a window of
@@ -83,7 +83,7 @@ class Tiles
                 __shfl_sync(ptx::ALL_LANES, mine.end, lane)};
     }
 
-    TG_DEVICE Tile locate_in_window() const
+    TG_DEVICE Tile locate_in_window(Place place) const
     {
         const uint32_t top = item / items_in_slot() / BAND_SLOTS * BAND_SLOTS;
         const uint32_t in_band = item - top * items_in_slot();

@@ -92,6 +92,7 @@ template <typename S> class WeightProduct
     static constexpr uint32_t STRIP_ROWS = MATRIX_LINES, STRIP_COLUMNS = COLUMNS;
     template <uint32_t WIDTH> using Strip = Patch<2, 1, WIDTH / FRAGMENT_LINES, 2, FRAGMENT_LINES>;
     uint32_t sums[ROWS * COLUMNS / TG_WARP_THREADS] = {};
+    bool had_extreme_scales = false;
 
     using Scales = ScaleTable<S, true, Entry>;
 

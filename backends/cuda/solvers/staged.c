@@ -213,6 +213,14 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
  * unless the problem rules those out. */
 static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
 {
+    if (tg_has_long_sums(query->problem) &&
+        !tg_tile_carries(tile->kind, tile->rows, tile->columns)) {
+        tg_decline(
+            query,
+            "K could wrap an s32, and only tiles of up to %d sums have registers to prevent that",
+            TG_MOST_CARRIED_SUMS);
+        return;
+    }
     const tg_profile *profile = query->profile;
     const bool skewed = may_be_skewed(query->problem);
     const tg_staged_warps warps = solver_of(query)->warps(tile);

@@ -233,6 +233,11 @@ static uint32_t step_depth(const tg_query *query)
     return TG_TMA_STEP_BYTES / tg_type_bytes(query->problem->a_type);
 }
 
+static uint32_t warpgroup_rows(const tg_query *query, shape tile)
+{
+    return is_specialized(query->solver) ? TG_WGMMA_ROWS : tile.rows;
+}
+
 /* Returns whether the request allows the shape. */
 static bool offer_shape(tg_query *query, shape tile, uint32_t swap)
 {
@@ -250,6 +255,13 @@ static bool offer_shape(tg_query *query, shape tile, uint32_t swap)
     if (scales_each_column(query->problem, &kernel) && tile.columns > TG_MOST_SCALED_COLUMNS) {
         tg_decline(query, "a tile has registers for the block scales of %d %s, not %u",
                    TG_MOST_SCALED_COLUMNS, swap ? "swapped rows" : "columns", tile.columns);
+    } else if (tg_has_long_sums(query->problem) &&
+               !tg_warpgroup_carries(warpgroup_rows(query, tile), tile.columns)) {
+        tg_decline(query,
+                   "K could wrap an s32, and a warpgroup has registers to prevent that for %d "
+                   "sums, not %u",
+                   TG_WGMMA_ROWS * TG_MOST_PROMOTED_COLUMNS,
+                   warpgroup_rows(query, tile) * tile.columns);
     } else {
         offer_clusters(query, kernel);
     }

@@ -65,6 +65,7 @@ static void set_epilogue(const tg_problem *problem, uint32_t *constants)
     constants[TG_ID_D_TYPE] = problem->d_type;
     constants[TG_ID_BIAS_TYPE] = problem->bias_type;
     constants[TG_ID_ACTIVATION] = problem->activation;
+    constants[TG_ID_LONG_SUMS] = tg_has_long_sums(problem);
 }
 
 static void set_inputs(const tg_problem *problem, uint32_t *constants)
@@ -118,6 +119,10 @@ static tg_program reduce_program(const tg_problem *problem)
                       [TG_ID_PART_N] = 1},
     };
     set_epilogue(problem, program.constants);
+    if (tg_has_scales(problem)) { /* Its parts are f32 already, whatever the scales were. */
+        program.constants[TG_ID_A_SCALE_TYPE] = TG_TYPE_F32;
+        program.constants[TG_ID_LONG_SUMS] = false;
+    }
     return program;
 }
 
@@ -134,7 +139,11 @@ uint32_t tg_kernel_programs(const tg_profile *profile, const tg_problem *problem
     partial.c_type = TG_TYPE_NONE;
     partial.bias_type = TG_TYPE_NONE;
     partial.activation = TG_ACTIVATION_NONE;
-    programs[0] = product_program(profile, &partial, kernel);
+    /* It keeps the layout that the kernel was offered with, which may have room for long sums. */
+    tg_problem as_offered = partial;
+    as_offered.d_type = tg_has_long_sums(problem) ? TG_TYPE_F32 : partial.d_type;
+    programs[0] = product_program(profile, &as_offered, kernel);
+    set_epilogue(&partial, programs[0].constants);
     programs[1] = reduce_program(problem);
     return 2;
 }

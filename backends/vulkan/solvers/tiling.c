@@ -39,6 +39,7 @@ tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_k
         .owner_threads = 1,
         .slices = 1,
         .band_granule = 1,
+        .band_words = tg_has_long_sums(problem) ? 2 : 1,
     };
 }
 
@@ -98,7 +99,7 @@ static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_
     for (uint32_t bands = 1; bands <= granules && (band == 0 || band > budget); bands++) {
         if (granules % bands == 0) {
             layout.band_rows = tiling->inputs[TG_A].tile_lines / bands;
-            band = layout.band_rows * layout.band_pitch * tiling->slices;
+            band = layout.band_rows * layout.band_pitch * tiling->slices * tiling->band_words;
         }
     }
     layout.total = TG_MAX(stages, band);

@@ -31,6 +31,7 @@ typedef struct tg_tiling {
     uint32_t slices;
     uint32_t stages;       /* Buffers to make room for. */
     uint32_t band_granule; /* A band takes a multiple of this many rows from each part. */
+    uint32_t band_words;   /* For each sum of each slice. */
     uint32_t band_padding_words;
 } tg_tiling;
 
@@ -50,10 +51,11 @@ static inline uint32_t tg_least_staged_k(const tg_problem *problem)
     return TG_VECTOR_BITS / tg_type_bits(problem->b_type);
 }
 
-/* Registers for each element of a part. Sums of blocks need totals beside them. */
+/* Registers for each element of a part. Sums of blocks need totals beside them, and long sums a
+ * second word. */
 static inline uint32_t tg_registers_per_sum(const tg_problem *problem)
 {
-    return tg_scale_depth(problem) == TG_WHOLE ? 1 : 2;
+    return tg_scale_depth(problem) == TG_WHOLE && !tg_has_long_sums(problem) ? 1 : 2;
 }
 
 /* Declines a tiling that does not fit together or does not fit the device. Otherwise it fills in

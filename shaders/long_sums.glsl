@@ -1,0 +1,34 @@
+// Exact sums of integers over a K that could wrap an s32. K is taken in legs that cannot. After
+// each, all but the low 16 bits of a sum are carried into a second word. No total reaches 2^47, so
+// that word is enough for any K.
+
+const uint LEG_K = 1 << 15; // 255 * 255 * LEG_K leaves an s32 room for the low bits.
+
+Sum carried(Sum high, Sum sum)
+{
+    return sum_from_bits(sum_to_bits(high) + uint(int(sum_to_bits(sum)) >> HALF_BITS));
+}
+
+Sum uncarried(Sum sum)
+{
+    return sum_from_bits(sum_to_bits(sum) & LOW_HALF);
+}
+
+// The f32 nearest to high * 2^16 + low, where low is unsigned. Each half of that converts exactly,
+// so only their sum rounds.
+Sum round_total(Sum high, Sum low)
+{
+    const uint HALF_TOTAL_BITS = 24;
+    const uint upper = sum_to_bits(high) + (sum_to_bits(low) >> HALF_BITS);
+    const uint bottom =
+        bitfieldExtract(upper << HALF_BITS | sum_to_bits(uncarried(low)), 0, int(HALF_TOTAL_BITS));
+    const int top = int(upper) >> (HALF_TOTAL_BITS - HALF_BITS);
+    precise const float total = float(top) * float(1 << HALF_TOTAL_BITS) + float(bottom);
+    return scaled_sum(total);
+}
+
+// Where the leg that starts at `k` ends. Without LONG_SUMS there is only one.
+uint end_of_leg(uint k, uint k_end)
+{
+    return LONG_SUMS ? min(k + LEG_K, k_end) : k_end;
+}

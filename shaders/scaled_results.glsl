@@ -1,0 +1,104 @@
+// From a scaled product's sums or totals to alpha times the product. f32 serves unless a value on
+// the way nears an end of its range. Such elements are worked out again in wide numbers.
+
+#include "wide_floats.glsl"
+
+float whole_scale(Operand x, uint line)
+{
+    return has_whole_scales(x) ? scale_of(x, load_scale(x, line, 0)) : 1.0;
+}
+
+Wide block_scale(Operand x, uint line, uint k)
+{
+    return widen(has_block_scales(x) ? scale_of(x, load_scale(x, line, k)) : 1.0);
+}
+
+// An element of the tile's line, less any zero point.
+float stored_value(Operand x, uint line, uint k)
+{
+    const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
+    const uint bits = load_input(add(x.start, offset_in(x, line, k - skipped)),
+                                 is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
+                          .x;
+#ifdef HAS_EXPANSION
+    return stored_bits(x.type) < HALF_BITS
+               ? expanded_value(x.type, bits, skipped, load_zero(x, line, k))
+               : decode(x.type, bits);
+#else
+    return float(x.type == TG_SHADER_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS))
+                                             : int(bits));
+#endif
+}
+
+// A block of 8-bit inputs sums to between 2^-32 and 2^39 unless to 0, and K has under 2^24 blocks.
+// So while the products of their scales have exponents between these, every total is a normal f32.
+bool has_extreme_blocks(Operand a, Operand b, Tile tile, uint row, uint column)
+{
+    const int LEAST_EXPONENT = -94, MOST_EXPONENT = 63, LEAST_NORMAL_EXPONENT = 1 - int(F32_BIAS);
+    bool found = false;
+    uint k = tile.k_begin;
+    [[dont_unroll]] do {
+        const Wide of_a = block_scale(a, row, k), of_b = block_scale(b, column, k);
+        const int exponent = of_a.exponent + of_b.exponent;
+        found = found || (!is_zero_or_not_finite(of_a.fraction * of_b.fraction) &&
+                          (exponent < LEAST_EXPONENT || exponent >= MOST_EXPONENT ||
+                           min(of_a.exponent, of_b.exponent) < LEAST_NORMAL_EXPONENT));
+        k += BLOCK_K;
+    } while (k < tile.k_end);
+    return found;
+}
+
+// The main loop's work for one element, a k at a time.
+Wide total_again(Operand a, Operand b, Tile tile, uint row, uint column)
+{
+    Wide total = widen(0.0);
+    uint k = tile.k_begin;
+    [[dont_unroll]] do {
+        const Wide scale = times(block_scale(a, row, k), block_scale(b, column, k));
+        const uint block_end = min(k + BLOCK_K, tile.k_end);
+        float sum = 0.0;
+        [[dont_unroll]] do {
+            sum = multiply_add(stored_value(a, row, k), stored_value(b, column, k), sum);
+        } while (++k < block_end);
+        total = plus(total, times(widen(sum), scale));
+    } while (k < tile.k_end);
+    return total;
+}
+
+// It has the bits that f32 gives wherever that is sound, and depends on the element's own row and
+// column alone, as batch invariance needs.
+float scale_widely(Operand a, Operand b, Tile tile, uint row, uint column, float sum)
+{
+    Wide total = widen(sum);
+    if (BLOCK_K != WHOLE && !is_sound(sum) && has_extreme_blocks(a, b, tile, row, column)) {
+        total = total_again(a, b, tile, row, column);
+    }
+    const Wide scale = times(widen(whole_scale(a, row)), widen(whole_scale(b, column)));
+    return narrow(times(widen(call.alpha), times(total, scale)));
+}
+
+// For `width` adjacent columns of a tile, of which the first `count` are inside D.
+Sum4 scale_results(Tile tile, uint row, uint column, uint width, uint count, Sum4 sums)
+{
+    const Operand a = operand_a(tile);
+    const Operand b = operand_b(tile);
+    const float a_scale = whole_scale(a, row);
+    vec4 values = vec4(0.0);
+    bool all_sound = true;
+    [[unroll]] for (uint i = 0; i < width; i++) {
+        values[i] = BLOCK_K != WHOLE || LONG_SUMS ? scaled_value(sums[i]) : value_of(sums[i]);
+        precise const float scale = a_scale * whole_scale(b, column + i);
+        precise const float scaled = values[i] * scale;
+        precise const float result = call.alpha * scaled;
+        sums[i] = scaled_sum(result);
+        all_sound = all_sound && (i >= count || (is_sound(values[i]) && is_sound(scale) &&
+                                                 is_sound(scaled) && is_sound(result)));
+    }
+    if (!all_sound) {
+        uint i = 0;
+        [[dont_unroll]] do {
+            sums[i] = scaled_sum(scale_widely(a, b, tile, row, column + i, values[i]));
+        } while (++i < count);
+    }
+    return sums;
+}
