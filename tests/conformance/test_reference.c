@@ -100,6 +100,21 @@ static void scales_lose_nothing_that_alpha_brings_back(void **state)
     }
 }
 
+static void an_alpha_of_zero_leaves_only_c_and_the_bias(void **state)
+{
+    (void)state;
+    tg_problem problem = problem_of(TG_TYPE_F32, TG_TYPE_F32, 1);
+    problem.c_type = problem.bias_type = TG_TYPE_F32;
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    problem.n = dispatch.m = 1;
+    dispatch.alpha = 0;
+    dispatch.beta = 2;
+    const reference_product product = {&problem,           &dispatch,
+                                       .a = &(float){NAN}, .b = &(float){INFINITY},
+                                       .c = &(float){3},   .bias = &(float){1}};
+    assert_only(reference_element(&product, 0, 0, 0), 7);
+}
+
 static float truncated(double value)
 {
     const float nearest = (float)value;
@@ -298,6 +313,7 @@ int main(void)
         cmocka_unit_test(loads_agree_with_the_library),
         cmocka_unit_test(exact_results_round_once_to_nearest_even),
         cmocka_unit_test(only_an_s32_d_wraps),
+        cmocka_unit_test(an_alpha_of_zero_leaves_only_c_and_the_bias),
         cmocka_unit_test(scales_lose_nothing_that_alpha_brings_back),
         cmocka_unit_test(rounded_and_truncated_sums_pass_but_a_lost_term_fails),
         cmocka_unit_test(activations_are_told_apart),

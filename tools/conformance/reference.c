@@ -371,7 +371,8 @@ reference_value reference_element(const reference_product *product, int64_t batc
     const int64_t row_batch = problem->group_count > 0 ? 0 : batch;
     const line a = row_of_a(product, row_batch, row);
     const line b = column_of_b(product, batch, column);
-    const sum inner = inner_product(product, &a, &b);
+    /* As in BLAS, nothing in A or B or their scales can matter when alpha is 0. */
+    const sum inner = dispatch->alpha == 0 ? empty_sum : inner_product(product, &a, &b);
 
     /* An exact sum's conversion to f32 is one of the steps that the epilogue's bound allows. */
     sum epilogue = empty_sum;
