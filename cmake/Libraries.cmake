@@ -9,7 +9,8 @@ set(tilegemm_system_libraries m pthread ${CMAKE_DL_LIBS})
 set(version_script ${CMAKE_CURRENT_LIST_DIR}/symbol_versions.map)
 add_library(tilegemm SHARED $<TARGET_OBJECTS:tilegemm_objects>)
 add_library(tilegemm::tilegemm ALIAS tilegemm)
-target_link_options(tilegemm PRIVATE LINKER:--version-script,${version_script})
+target_link_options(tilegemm PRIVATE LINKER:--version-script,${version_script}
+                    LINKER:--compress-debug-sections=zlib)
 set_target_properties(tilegemm PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 

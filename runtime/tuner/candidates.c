@@ -94,7 +94,10 @@ void tg_candidates_add_splits(tg_candidates *list, const tg_kernel *kernel)
         const bool all_have_work = depth * (other.split_k - 1) < (uint64_t)problem->k;
         const uint64_t bytes =
             tg_workspace_bytes(other.split_k, problem->max_m, problem->n, problem->max_batch_count);
-        if (other.split_k <= LARGEST_SPLIT && all_have_work && bytes <= problem->workspace_limit) {
+        const bool is_exact =
+            other.split_k == 1 || other.split_k >= tg_least_split(problem, &other);
+        if (other.split_k <= LARGEST_SPLIT && is_exact && all_have_work &&
+            bytes <= problem->workspace_limit) {
             add(list, &other);
         }
     }

@@ -107,9 +107,9 @@ static const char *check_cover(const tiling *t)
     REQUIRE(t->a.tile % c[TG_ID_BAND_ROWS] == 0 && c[TG_ID_BAND_ROWS] % owners_of(t->a) == 0 &&
                 fills(t, t->a.tile, row_of_band_row),
             "each row is in one band");
-    REQUIRE(c[TG_ID_BAND_PITCH] >= t->b.tile &&
-                c[TG_ID_SLICES] * c[TG_ID_BAND_ROWS] * c[TG_ID_BAND_PITCH] <=
-                    c[TG_ID_SCRATCH_WORDS],
+    REQUIRE(c[TG_ID_BAND_PITCH] >= t->b.tile && (1 + c[TG_ID_LONG_SUMS]) * c[TG_ID_SLICES] *
+                                                        c[TG_ID_BAND_ROWS] * c[TG_ID_BAND_PITCH] <=
+                                                    c[TG_ID_SCRATCH_WORDS],
             "a band fits shared memory");
     return NULL;
 }
