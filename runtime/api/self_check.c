@@ -22,6 +22,7 @@ enum {
 typedef struct subject {
     tg_problem problem;
     tg_kernel kernel;
+    bool has_long_sums; /* The real problem does, which takes another pipeline. */
 } subject;
 
 struct tg_verdict {
@@ -32,7 +33,7 @@ struct tg_verdict {
 
 static subject subject_of(const tg_problem *problem, const tg_kernel *kernel)
 {
-    subject small = {*problem, *kernel};
+    subject small = {*problem, *kernel, tg_has_long_sums(problem)};
     small.kernel.split_k = TG_MIN(kernel->split_k, FEW);
     const int64_t height = (int64_t)kernel->values[TG_TILE_M] * kernel->cluster[TG_TILE_M];
     const int64_t width = (int64_t)kernel->values[TG_TILE_N] * kernel->cluster[TG_TILE_N];
@@ -202,6 +203,7 @@ static const struct tg_verdict *find_verdict(const tg_device *device, const subj
     tg_mutex_unlock(tg_process_mutex());
     while (verdict != NULL &&
            !(tg_kernels_equal(&verdict->of.kernel, &wanted->kernel) &&
+             verdict->of.has_long_sums == wanted->has_long_sums &&
              memcmp(&verdict->of.problem, &wanted->problem, sizeof wanted->problem) == 0)) {
         verdict = verdict->next;
     }

@@ -50,17 +50,17 @@ static double element(const workload *work, int64_t row, int64_t column, int64_t
         group++;
     }
     float sum = 0;
-    uint32_t wrapping_sum = 0;
+    int64_t exact_sum = 0;
     for (int64_t i = 0; i < terms; i++) {
         const double term =
             value_at(work, true, 0, row, i) * value_at(work, false, group, column, i);
         sum += (float)term;
-        wrapping_sum += (uint32_t)(int32_t)term;
+        exact_sum += (int64_t)term;
     }
     if (work->problem.d_type == TG_TYPE_S32) {
-        return (int32_t)wrapping_sum;
+        return (int32_t)(uint32_t)exact_sum;
     }
-    return work->alpha * (integers ? (float)(int32_t)wrapping_sum : sum);
+    return work->alpha * (integers ? (float)exact_sum : sum);
 }
 
 void host_product(const workload *work, int64_t first_row, int64_t rows, int64_t terms, void *d)

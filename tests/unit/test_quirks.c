@@ -186,8 +186,6 @@ static void matrices_are_doubted_on_every_chip_that_emulates_them(void **state)
         {"RX 6600", AMD, 0x73FF, false},
         {"GTX 1660 SUPER of TU106", NVIDIA, 0x1F09, false},
         {"GTX 1650 of TU106", NVIDIA, 0x1F0A, false},
-        {"GTX 1080", NVIDIA, 0x1B80, false},
-        {"Titan V", NVIDIA, 0x1D81, true},
         {"Kabini", AMD, 0x9830, false},
         {"Stoney", AMD, 0x98E4, false},
         {"an unknown maker's", 1, 0x73BF, true},

@@ -8,7 +8,6 @@ enum { AMD = 0x1002, NVIDIA = 0x10DE, ARM = 0x13B5, QUALCOMM = 0x5143, INTEL = 0
 /* A GeForce sums in f32 at half the rate of its f16 sums. This is also Ampere and Ada. */
 static const tg_architecture ordinary = {128, 256, 128, 0, 0};
 
-static const tg_architecture before_volta = {128, 0, 128, 0, 0};
 static const tg_architecture turing_without_matrices = {64, 0, 128, 0, 0};
 static const tg_architecture turing = {64, 256, 128, 0, 0};
 static const tg_architecture a100 = {64, 1024, 128, 0, 0};
@@ -35,7 +34,6 @@ static const struct {
     uint32_t vendor_id, first_device_id, last_device_id;
     const tg_architecture *architecture;
 } chips[] = {
-    {NVIDIA, 0, 0x1D7F, &before_volta},
     {NVIDIA, 0x1F09, 0x1F0A, &turing_without_matrices}, /* TU106, sold as a GTX 16 */
     {NVIDIA, 0x1E00, 0x1F7F, &turing},
     {NVIDIA, 0x1F80, 0x1FFF, &turing_without_matrices}, /* TU117 */

@@ -177,7 +177,7 @@ enum {
  *  - both f16, both bf16 or both f32;
  *  - f16 or bf16 times packed weights, which may have scales and zeros;
  *  - each e4m3 or e5m2, and either may have scales;
- *  - each s8 or u8, and either may have scales. They are summed exactly in s32, which wraps.
+ *  - each s8 or u8, and either may have scales. They are summed exactly, whatever K is.
  * All other sums are f32. The epilogue runs in f32 and rounds once, to nearest even, into a D of
  * f16, bf16 or f32; C and bias each have any of those types. Integer inputs without scales may
  * instead have an s32 D, which is exact, wraps, and takes only alpha 1, beta 0 or 1, s32 C and
