@@ -68,7 +68,8 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
 
     const uint64_t rotated =
         TG_MIN(ROTATED_BYTES, device->profile.memory_bytes / ROTATED_SHARE_OF_MEMORY);
-    exam->copy_count = (uint32_t)TG_MAX(1, TG_MIN(rotated / input_bytes, TG_MAX_INPUT_COPIES));
+    const uint64_t copies = rotated / TG_MAX(input_bytes, 1);
+    exam->copy_count = (uint32_t)TG_MAX(1, TG_MIN(copies, TG_MAX_INPUT_COPIES));
     tg_dispatch dispatch = tg_known_dispatch(&exam->known);
     dispatch.group_offsets = tg_buffer_span(exam->group_offsets);
     dispatch.d = (tg_matrix){tg_buffer_span(exam->d), 0, problem->max_m * problem->n};

@@ -16,6 +16,7 @@ static const tg_transfer_values values = TG_TRANSFER_VALUES_INIT;
 static const tg_lowering lowering = TG_LOWERING_INIT;
 static const tg_ptx_form form = TG_PTX_FORM_INIT;
 static const tg_vulkan_context vulkan = TG_VULKAN_CONTEXT_INIT;
+static const tg_vulkan_self_check self_check = TG_VULKAN_SELF_CHECK_INIT;
 static const tg_cuda_context cuda = TG_CUDA_CONTEXT_INIT;
 
 #define IS_SIZED(record) ((record).struct_size == sizeof(record))
@@ -24,7 +25,8 @@ int main(void)
 {
     const int are_sized = IS_SIZED(error) && IS_SIZED(problem) && IS_SIZED(dispatch) &&
                           IS_SIZED(transfer) && IS_SIZED(values) && IS_SIZED(lowering) &&
-                          IS_SIZED(form) && IS_SIZED(vulkan) && IS_SIZED(cuda);
+                          IS_SIZED(form) && IS_SIZED(vulkan) && IS_SIZED(self_check) &&
+                          IS_SIZED(cuda);
     const int are_linked = tg_element_bits(TG_ELEMENT_UNSIGNED(8)) == 8 &&
                            tg_vulkan_record(NULL, NULL, &dispatch, NULL) == TG_INVALID_ARGUMENT &&
                            tg_cuda_launch(NULL, NULL, &dispatch, NULL) == TG_INVALID_ARGUMENT;

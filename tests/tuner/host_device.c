@@ -116,7 +116,7 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
     const int32_t *offsets = (const int32_t *)memory_at(launch->group_offsets);
     int64_t group = 0;
     const size_t bytes = tg_type_bytes(problem.d_type);
-    char *to = NULL;
+    char *to = memory_at(launch->d.address);
     for (int64_t row = 0; row < (int64_t)launch->m * launch->batch_count; row++) {
         const int64_t source = fault == SWAPS_TWO_ROWS && row < 2 ? 1 - row : row;
         while (problem.group_count > 0 && offsets[group + 1] <= row) {

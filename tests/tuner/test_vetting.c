@@ -5,6 +5,8 @@
 #include "tuner/host_device.h"
 #include "unit/invented.h"
 
+#include <stdio.h>
+
 /* The kernels whose names hold this have the fault. */
 static const char *faulty_part;
 static kernel_fault their_fault;
@@ -133,7 +135,7 @@ static void one_wrong_kernel_leaves_its_family_and_two_do_not(void **state)
     problem.input_alignment = TG_FAST_ALIGNMENT;
     host_device device = device_where("no kernel", NO_FAULT);
     char favourite[TG_KERNEL_NAME_SIZE];
-    strcpy(favourite, first_name(planned(&device, &problem)));
+    snprintf(favourite, sizeof favourite, "%s", first_name(planned(&device, &problem)));
     assert_contains(favourite, "coopmat:");
     tg_device_destroy(&device.base);
 
@@ -183,7 +185,7 @@ static void batch_invariant_plans_agree_on_how_to_sum_once_kernels_are_dropped(v
     const tg_schedule *sound = planned(&device, &problem);
     const uint32_t usual = sound->intervals[0].kernel.summation;
     char smallest[TG_KERNEL_NAME_SIZE];
-    strcpy(smallest, first_name(sound));
+    snprintf(smallest, sizeof smallest, "%s", first_name(sound));
     tg_device_destroy(&device.base);
 
     const char *const faulty[] = {smallest, "coopmat"};
