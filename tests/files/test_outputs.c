@@ -59,8 +59,17 @@ static void no_command_replaces_a_checkpoint_or_saved_json(void **state)
     assert_kept_by_all(npy_contents(1, "{'descr': '|u1', 'fortran_order': False, 'shape': (), }",
                                     "1\x93NUMPY", 7));
     static const char index[] = BYTE_ORDER_MARK "\r\n{\"weight_map\": {}}";
-    static const char *const others[] = {"PK\3\4",     "GGUF\3",      "\x80\2}q", "\x80\4\x95",
-                                         "\x80\5\x95", "\x89HDF\r\n", benchmark,  index};
+    static const char *const others[] = {"PK\3\4",
+                                         "GGUF\3",
+                                         "\x80\2}q",
+                                         "\x80\4\x95",
+                                         "\x80\5\x95",
+                                         "\x89HDF\r\n",
+                                         "\x08\x07\x12\x07pytorch",
+                                         "\x81\xA6params",
+                                         "\x1C\1\1\1TFL3",
+                                         benchmark,
+                                         index};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         assert_kept_by_all(text_of(others[i]));
     }

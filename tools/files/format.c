@@ -16,6 +16,9 @@ static const struct {
     [FORMAT_PICKLE] = {"a pickle, as old PyTorch files are", NULL},
     [FORMAT_GGUF] = {"a GGUF file", "GGUF"},
     [FORMAT_HDF5] = {"an HDF5 file", "\x89HDF"},
+    [FORMAT_ONNX] = {"an ONNX model", NULL},
+    [FORMAT_MESSAGEPACK] = {"MessagePack, as Flax's checkpoints are", NULL},
+    [FORMAT_TFLITE] = {"a TensorFlow Lite model", NULL},
     [FORMAT_LFS_POINTER] = {"a Git LFS pointer", "version https://git-lfs"},
 };
 
@@ -38,6 +41,35 @@ static bool is_pickle(text contents)
            *contents.begin >= FIRST_PROTOCOL && *contents.begin <= LAST_PROTOCOL;
 }
 
+/* These have no magic at their start, and are known by their first few bytes. */
+static file_format model_format_of(text contents)
+{
+    enum {
+        TFLITE_MAGIC_AT = 4,
+        /* Protobuf's tags for a model's IR version, and for the fields that may come next. */
+        IR_VERSION = 0x08,
+        PRODUCER = 0x12,
+        GRAPH = 0x3A,
+        OPERATOR_SETS = 0x42,
+        /* MessagePack's prefixes for a map of under 16 entries, and a string of under 32 bytes. */
+        SHORT_MAP = 0x8,
+        SHORT_STRING = 0x5
+    };
+    if (text_size(contents) < TFLITE_MAGIC_AT) {
+        return FORMAT_OTHER;
+    }
+    const unsigned char *bytes = (const unsigned char *)contents.begin;
+    if (text_take(&(text){contents.begin + TFLITE_MAGIC_AT, contents.end}, "TFL3")) {
+        return FORMAT_TFLITE;
+    }
+    if (bytes[0] == IR_VERSION &&
+        (bytes[2] == PRODUCER || bytes[2] == GRAPH || bytes[2] == OPERATOR_SETS)) {
+        return FORMAT_ONNX;
+    }
+    return bytes[0] >> 4 == SHORT_MAP && bytes[1] >> 5 == SHORT_STRING ? FORMAT_MESSAGEPACK
+                                                                       : FORMAT_OTHER;
+}
+
 file_format format_of(text contents)
 {
     if (is_safetensors(contents)) { /* First, because its length may spell a short magic. */
@@ -51,9 +83,10 @@ file_format format_of(text contents)
             return format;
         }
     }
+    const file_format model = model_format_of(contents);
     text_take(&contents, BYTE_ORDER_MARK);
     text_skip(&contents, JSON_BLANKS);
-    return text_take(&contents, "{") ? FORMAT_JSON : FORMAT_OTHER;
+    return text_take(&contents, "{") ? FORMAT_JSON : model;
 }
 
 const char *format_name(file_format format)
