@@ -4,9 +4,9 @@
  * barriers at all. Each product is therefore joined by a dispatch that has its operands in
  * descriptors. DROP_BARRIER=N leaves out the Nth of the example's barriers, counting from 1 and
  * passing over those for the host, whose accesses the layer cannot see either. */
-#include "conformance/vulkan_app.h"
-#include "conformance/wrapped.h"
+#include "backends/vulkan/vulkan_app.h"
 #include "gpu.h"
+#include "support/wrapped.h"
 
 enum {
     INPUT_COUNT = 6,

@@ -1,6 +1,6 @@
 /* The optional members of tg_vulkan_context: debug labels, and the application's allocator. */
-#include "runtime/product.h"
-#include "runtime/spy.h"
+#include "backends/vulkan/product.h"
+#include "backends/vulkan/spy.h"
 
 #include <stdlib.h>
 

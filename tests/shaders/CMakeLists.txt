@@ -30,8 +30,13 @@ foreach(name checked tensors vendor_shapes)
   add_test(NAME ${name}_full COMMAND test_${name} --full CONFIGURATIONS full)
   set_tests_properties(${name}_full PROPERTIES LABELS "device;full" SKIP_RETURN_CODE 77)
 endforeach()
-target_sources(test_tensors PRIVATE ../runtime/scattered.c)
+target_sources(test_tensors PRIVATE ../backends/vulkan/scattered.c)
 
+tilegemm_add_test(spirv INTERNAL SOURCES test_spirv.c
+                  LIBRARIES tilegemm_invented tilegemm_test_support tilegemm_vulkan_headers)
+target_compile_definitions(test_spirv PRIVATE SPIRV_VAL="${SPIRV_VAL}")
+
+tilegemm_add_test(values SOURCES test_values.c LIBRARIES tilegemm_product LABELS device)
 tilegemm_add_test(pieces SOURCES test_pieces.c LIBRARIES tilegemm_styles LABELS device)
 tilegemm_add_test(ranges SOURCES test_ranges.c LABELS device ARGUMENTS vulkan)
 

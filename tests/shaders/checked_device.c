@@ -1,8 +1,8 @@
 /* The library calls Vulkan through a table in its device, so this replaces two of its entries. */
 #include "shaders/checked_device.h"
 
+#include "backends/vulkan/product.h"
 #include "base/text.h"
-#include "runtime/product.h"
 #include "vulkan/device.h"
 
 #include <assert.h>

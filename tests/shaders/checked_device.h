@@ -3,7 +3,7 @@
 #define TG_TESTS_CHECKED_DEVICE_H
 
 #include "api/backend.h"
-#include "conformance/guarded.h"
+#include "backends/vulkan/guarded.h"
 #include "shaders/checked/report.h"
 #include "shaders/interface.h"
 

@@ -1,6 +1,6 @@
 #include "shaders/styles.h"
 
-#include "runtime/product.h"
+#include "backends/vulkan/product.h"
 
 void assert_styles_pass(device_harness *harness, const char *filter, int count)
 {

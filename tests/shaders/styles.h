@@ -2,7 +2,7 @@
 #ifndef TG_TESTS_STYLES_H
 #define TG_TESTS_STYLES_H
 
-#include "conformance/guarded.h"
+#include "backends/vulkan/guarded.h"
 
 /* Runs the first `count` cases of each style of the kernels that match `filter`. Fails the test if
  * one fails. */

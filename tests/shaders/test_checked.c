@@ -1,6 +1,6 @@
 /* The shaders break none of the rules that lavapipe forgives, and the checks see it when they do.
  */
-#include "runtime/product.h"
+#include "backends/vulkan/product.h"
 #include "shaders/checked_device.h"
 #include "shaders/styles.h"
 

@@ -1,6 +1,6 @@
 /* The kernels without matrices, at a subgroup size that lavapipe's environment sets. It lists
  * matrices at those sizes too, but crashes on them. */
-#include "runtime/product.h"
+#include "backends/vulkan/product.h"
 #include "shaders/styles.h"
 
 static vulkan_app app;

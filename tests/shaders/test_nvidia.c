@@ -1,8 +1,8 @@
 /* The library on a device that nvidia_layer.c dresses up: its extensions are read and enabled, and
  * the validation layer accepts every pipeline that needs them. Nothing is compiled or run. */
 #include "api/backend.h"
+#include "backends/vulkan/product.h"
 #include "conformance/kernels.h"
-#include "runtime/product.h"
 #include "shaders/styles.h"
 
 static vulkan_app app;

@@ -1,6 +1,6 @@
 /* Products with scales or groups whose grids are recorded in several pieces. Each piece has to find
  * its own scales and zeros, and its own slots of the groups. */
-#include "runtime/product.h"
+#include "backends/vulkan/product.h"
 #include "shaders/styles.h"
 
 enum { BEYOND_ONE_GRID = 65537 }; /* Tiles, along one side. */

@@ -1,7 +1,7 @@
 /* coopmat2 on a device that lacks its extension, through checked/tensors.glsl. This runs the
  * shader's own logic, and says nothing of a real driver's. */
-#include "runtime/product.h"
-#include "runtime/scattered.h"
+#include "backends/vulkan/product.h"
+#include "backends/vulkan/scattered.h"
 #include "shaders/checked_device.h"
 #include "shaders/styles.h"
 

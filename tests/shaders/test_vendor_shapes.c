@@ -1,6 +1,6 @@
 /* coopmat with the GPUs' matrix shapes, which flexible dimensions let lavapipe run. Its compiler's
  * time grows with the matrices in a subgroup, so these have few. */
-#include "runtime/product.h"
+#include "backends/vulkan/product.h"
 #include "shaders/checked_device.h"
 #include "shaders/styles.h"
 

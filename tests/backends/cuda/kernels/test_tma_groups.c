@@ -1,0 +1,103 @@
+/* Grouped products in the TMA kernels, on the simulator. */
+#include "backends/cuda/device_product.h"
+#include "backends/cuda/kernels/tma_app.h"
+
+#include <stdio.h>
+
+static product_trial grouped_trial(const char *kernel, int64_t groups, int64_t m, int64_t n)
+{
+    product_trial trial = simple_trial(kernel, m, n, 32);
+    trial.problem.group_count = groups;
+    trial.dispatch.b.batch_stride = n * trial.problem.k;
+    return trial;
+}
+
+/* C is D, so a row that two groups' tiles both stored would have C added twice. */
+static void clusters_take_every_kind_of_offsets(void **state)
+{
+    (void)state;
+    static const char *const kernels[] = {"tma-specialized:tile=64x32x64,cluster=2x1",
+                                          "tma-specialized:tile=128x64x64,cluster=1x2",
+                                          "tma-specialized:tile=64x64x64,cluster=3x2",
+                                          "tma-specialized:tile=32x64x64,cluster=2x1",
+                                          "tma-specialized:tile=32x64x64,cluster=1x2",
+                                          "tma-multistage:tile=128x64x64,swap=0",
+                                          "tma-multistage:tile=32x64x64"};
+    for (size_t i = 0; i < COUNT_OF(kernels) * GROUPS_KIND_COUNT; i++) {
+        product_trial trial = grouped_trial(kernels[i / GROUPS_KIND_COUNT], 5, 300, 136);
+        trial.groups = i % GROUPS_KIND_COUNT;
+        trial.tile_rows = 64;
+        trial.data_seed = i * ROLE_COUNT;
+        trial.problem.b_layout = i % 3 ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
+        if ((i + i / GROUPS_KIND_COUNT) % 2 == 1) {
+            trial.problem.c_type = trial.problem.d_type;
+            trial.dispatch.beta = 1;
+            trial.in_place = true;
+        }
+        assert_true(cuda_app_passes(&app, &trial));
+    }
+}
+
+/* A persistent block looks at 32 slots at a time, of which none, some or all have rows. */
+static void only_slots_with_rows_are_multiplied(void **state)
+{
+    (void)state;
+    enum { GROUPS = 100, ROWS = 64, TILES_ACROSS = 3, SLICES = 4 };
+    static const char *const kernels[] = {"tma-specialized:tile=64x32x64",
+                                          "tma-multistage:tile=64x32x64"};
+    static const trial_groups kinds[] = {GROUPS_RANDOM, GROUPS_MOSTLY_EMPTY, GROUPS_ALL_EMPTY,
+                                         GROUPS_ONE_HAS_ALL};
+    for (size_t i = 0; i < COUNT_OF(kernels) * COUNT_OF(kinds); i++) {
+        product_trial trial = grouped_trial(kernels[i % 2], GROUPS, 2200, 72);
+        trial.groups = kinds[i / 2];
+        assert_true(cuda_app_passes(&app, &trial));
+
+        int32_t offsets[GROUPS + 1];
+        trial_fill_offsets(&trial, offsets);
+        int tiles = 0;
+        for (int group = 0; group < GROUPS; group++) {
+            tiles += (offsets[group + 1] - offsets[group] + ROWS - 1) / ROWS * TILES_ACROSS;
+        }
+        assert_int_equal(tg_simulator_last_counters().wgmmas, tiles * SLICES);
+    }
+}
+
+/* The host reads no offset, so a captured launch has none in it. */
+static void a_graph_follows_the_offsets_at_each_replay(void **state)
+{
+    (void)state;
+    static const char *const kernels[] = {"tma-specialized:cluster=2x1", "tma-multistage"};
+    static const trial_groups kinds[] = {GROUPS_ONE_HAS_ALL, GROUPS_INSET, GROUPS_ALL_EMPTY,
+                                         GROUPS_RANDOM};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        const product_trial trial = grouped_trial(kernels[i], 6, 200, 64);
+        tg_plan *plan = plan_for_trial(app.harness.device, &trial);
+        device_product product = device_product_create(&trial, plan, 1);
+        tg_error error = TG_ERROR_INIT;
+        CUgraph graph = NULL;
+        CUgraphExec executable = NULL;
+        assert_cuda_ok(cuStreamBeginCapture(app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        assert_tg_ok(tg_cuda_launch(plan, app.stream, &product.dispatch, &error), error);
+        assert_cuda_ok(cuStreamEndCapture(app.stream, &graph));
+        assert_cuda_ok(cuGraphInstantiate(&executable, graph, 0));
+        tg_plan_destroy(plan);
+
+        for (size_t replay = 0; replay < COUNT_OF(kinds); replay++) {
+            device_product_regroup(&product, kinds[replay]);
+            assert_cuda_ok(cuGraphLaunch(executable, app.stream));
+            assert_cuda_ok(cuStreamSynchronize(app.stream));
+            assert_true(device_product_take_result(&product));
+        }
+        device_product_destroy(&product);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(clusters_take_every_kind_of_offsets),
+        cmocka_unit_test(only_slots_with_rows_are_multiplied),
+        cmocka_unit_test(a_graph_follows_the_offsets_at_each_replay),
+    };
+    return cmocka_run_group_tests(tests, start_app, stop_app);
+}

@@ -1,0 +1,200 @@
+/* Runs the TMA kernels on the simulator, in the ways that only they can go wrong. */
+#include "backends/cuda/kernels/tma_app.h"
+#include "conformance/cases.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LAYOUTS = 4 };
+
+/* Pads a matrix's lines to 16 bytes. */
+static void pad_lines(product_trial *trial, operand_role role)
+{
+    const operand_shape shape = trial_operand(trial, role);
+    const int64_t unit = TG_FAST_ALIGNMENT / shape.element_bytes;
+    dispatch_matrix(&trial->dispatch, role)->leading_dimension =
+        (shape.length + unit - 1) / unit * unit;
+}
+
+/* f16 inputs in one of the four layouts, and no epilogue. */
+static product_trial plain_trial(int layout, tg_type d_type, int64_t m, int64_t n, int64_t k)
+{
+    product_trial trial = simple_trial("", m, n, k);
+    const tg_problem form = form_problem((problem_form){.layout = layout});
+    trial.problem.a_layout = form.a_layout;
+    trial.problem.b_layout = form.b_layout;
+    trial.problem.d_type = d_type;
+    trial.problem.workspace_limit = 0;
+    pad_lines(&trial, ROLE_A);
+    pad_lines(&trial, ROLE_B);
+    pad_lines(&trial, ROLE_D);
+    return trial;
+}
+
+static const char *const families[] = {"tma-multistage", "tma-specialized"};
+
+/* The cases of MLIR's matmul.py, f32 += f16 * f16, with every count of stages that it may give
+ * them. The reference's range is far narrower than that test's tolerance. */
+static void the_cases_of_mlir_pass(void **state)
+{
+    (void)state;
+    static const int64_t sizes[][3] = {
+        {128, 128, 64}, {128, 128, 256}, {512, 128, 64}, {512, 128, 256}};
+    for (size_t i = 0; i < COUNT_OF(families) * COUNT_OF(sizes); i++) {
+        const int64_t *size = sizes[i / 2];
+        for (int stages = 1; stages <= 3; stages++) {
+            product_trial trial = plain_trial(0, TG_TYPE_F32, size[0], size[1], size[2]);
+            snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=128x128x64,stages=%d",
+                     families[i % 2], stages);
+            trial.problem.c_type = TG_TYPE_F32;
+            trial.dispatch.beta = 1;
+            trial.dispatch.c = trial.dispatch.d;
+            trial.in_place = true;
+            trial.data = DATA_ALL_BITS;
+            assert_true(cuda_app_passes(&app, &trial));
+        }
+    }
+}
+
+static void the_headline_kernel_overlaps_and_persists(void **state)
+{
+    (void)state;
+    enum {
+        TILES = 3 * MULTIPROCESSORS,
+        STEPS = 4,
+        WARPGROUPS = 2,
+        WARPS = 8,
+        SLICES = 4,
+        BOXES = 8
+    };
+    product_trial trial =
+        plain_trial(1, TG_TYPE_F16, INT64_C(128) * TILES / 2, 512, INT64_C(64) * STEPS);
+    snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:tile=128x256x64,cluster=2x1");
+    assert_true(cuda_app_passes(&app, &trial));
+
+    const tg_simulator_counters counted = tg_simulator_last_counters();
+    assert_int_equal(counted.blocks, MULTIPROCESSORS);
+    assert_int_equal(counted.wgmmas, TILES * STEPS * WARPGROUPS * SLICES);
+    assert_true(counted.overlapped_wgmma_waits >= (uint64_t)TILES * STEPS * WARPGROUPS);
+    assert_int_equal(counted.multicast_loads, TILES * STEPS); /* Each block's half of B. */
+    assert_int_equal(counted.bulk_stores, TILES * WARPS * BOXES);
+}
+
+/* The simulator gives a block only the shared memory that it was launched with. */
+static void every_tile_runs_with_every_count_of_stages(void **state)
+{
+    (void)state;
+    kernel_list list;
+    int runs = 0;
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        char filter[KERNEL_NAME_SIZE];
+        snprintf(filter, sizeof filter, "%s:stages=1%s", families[family],
+                 family == 1 ? ",cluster=1x1" : "");
+        assert_int_equal(kernel_list_find(tg_device_profile(app.harness.device), filter, &list),
+                         CLI_SUCCESS);
+        for (const found_kernel *kernel = list.kernels; kernel < list.kernels + list.count;
+             kernel++) {
+            const int64_t *tile = kernel->tile;
+            for (int stages = 1; tile[2] == 64; stages++) {
+                /* Once round the ring, and a little more. */
+                product_trial trial =
+                    plain_trial(runs++ % LAYOUTS, stages % 2 ? TG_TYPE_F32 : TG_TYPE_BF16, 17,
+                                tile[1], 64 * stages + 1);
+                snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=%dx%dx64,stages=%d,%s",
+                         families[family], (int)tile[0], (int)tile[1], stages,
+                         strstr(kernel->name, "swap="));
+                tg_problem problem = trial.problem;
+                problem.kernel = trial.kernel;
+                tg_error error = TG_ERROR_INIT;
+                tg_schedule *schedule = NULL;
+                if (tg_schedule_create(tg_device_profile(app.harness.device), &problem, &schedule,
+                                       &error) != TG_OK) {
+                    assert_true(stages > 4);
+                    assert_contains(error.message, "bytes of shared memory");
+                    break;
+                }
+                tg_schedule_destroy(schedule);
+                assert_true(cuda_app_passes(&app, &trial));
+            }
+        }
+        free(list.kernels);
+    }
+    assert_true(runs > 200);
+}
+
+/* Three tiles each way leave blocks with no tile. 96 columns make boxes that do not share out
+ * evenly.
+ */
+static void clusters_of_any_shape_share_their_loads(void **state)
+{
+    (void)state;
+    static const char *const kernels[] = {"128x96x64,cluster=2x1", "128x96x64,cluster=1x2",
+                                          "64x64x64,cluster=2x2",  "64x32x64,cluster=8x1",
+                                          "64x128x64,cluster=3x1", "64x32x64,cluster=2x4",
+                                          "32x128x64,cluster=1x2", "32x128x64,cluster=2x1"};
+    for (size_t i = 0; i < COUNT_OF(kernels) * LAYOUTS; i++) {
+        product_trial trial = plain_trial((int)i % LAYOUTS, TG_TYPE_F16, 260, 270, 130);
+        snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:stages=%d,tile=%s",
+                 1 + (int)i % 3, kernels[i / LAYOUTS]);
+        assert_true(cuda_app_passes(&app, &trial));
+        assert_true(tg_simulator_last_counters().multicast_loads > 0);
+    }
+}
+
+/* TMA cuts a store off only at a multiple of 16 bytes, and would overwrite D's padding. */
+static void rows_may_end_anywhere(void **state)
+{
+    (void)state;
+    for (int64_t n = 57; n <= 72; n++) {
+        product_trial trial = plain_trial(1, n % 3 ? TG_TYPE_F16 : TG_TYPE_F32, 19, n, 8);
+        snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=64x128x64", families[n % 2]);
+        assert_true(cuda_app_passes(&app, &trial));
+        assert_true(tg_simulator_last_counters().bulk_stores > 0);
+    }
+}
+
+/* These have code of their own. The last tile is ragged, and a swapped one takes the common code.
+ */
+static void alpha_a_bias_and_relu_work_in_every_type(void **state)
+{
+    (void)state;
+    static const tg_type types[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_NONE};
+    static const char *const kernels[] = {
+        "tma-specialized:tile=128x256x64,stages=4", "tma-multistage:tile=128x128x64",
+        "tma-specialized:tile=128x96x64", "tma-specialized:tile=32x64x64"};
+    for (size_t i = 0; i < 48; i++) {
+        product_trial trial = plain_trial(1, types[i / 16], 130, 296, 40);
+        snprintf(trial.kernel, sizeof trial.kernel, "%s", kernels[i % 4]);
+        trial.problem.bias_type = types[i / 4 % 4];
+        trial.problem.activation = i % 3 ? TG_ACTIVATION_RELU : TG_ACTIVATION_NONE;
+        trial.dispatch.alpha = i % 5 ? -0.3F : 1;
+        trial.data = i % 7 ? DATA_ALL_BITS : DATA_NON_FINITE;
+        assert_true(cuda_app_passes(&app, &trial));
+    }
+}
+
+static void rows_that_tma_cannot_load_go_to_another_kernel(void **state)
+{
+    (void)state;
+    product_trial trial = plain_trial(0, TG_TYPE_F16, 128, 128, 65);
+    trial.problem.input_alignment = 0;
+    assert_true(cuda_app_passes(&app, &trial));
+    trial.dispatch.a.leading_dimension = 65;
+    assert_true(cuda_app_passes(&app, &trial));
+    assert_int_equal(tg_simulator_last_counters().bulk_loads, 0);
+    assert_true(tg_simulator_last_counters().mmas > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_cases_of_mlir_pass),
+        cmocka_unit_test(the_headline_kernel_overlaps_and_persists),
+        cmocka_unit_test(every_tile_runs_with_every_count_of_stages),
+        cmocka_unit_test(clusters_of_any_shape_share_their_loads),
+        cmocka_unit_test(rows_may_end_anywhere),
+        cmocka_unit_test(alpha_a_bias_and_relu_work_in_every_type),
+        cmocka_unit_test(rows_that_tma_cannot_load_go_to_another_kernel),
+    };
+    return cmocka_run_group_tests(tests, start_app, stop_app);
+}

@@ -1,0 +1,16 @@
+tilegemm_add_test(dispatch INTERNAL SOURCES test_dispatch.c LIBRARIES tilegemm_invented)
+tilegemm_add_test(submit INTERNAL SOURCES test_submit.c LIBRARIES tilegemm_invented)
+target_link_options(test_submit PRIVATE LINKER:--wrap=tg_clock_seconds)
+
+tilegemm_add_test(extents SOURCES test_extents.c ../../backends/vulkan/scattered.c LIBRARIES tilegemm_product
+                  LABELS device)
+tilegemm_add_test(slices INTERNAL SOURCES test_slices.c LIBRARIES tilegemm_conformance LABELS device
+                  ARGUMENTS vulkan)
+# They borrow the cases' pipelines, so they wait for those to be in the driver's cache.
+set_tests_properties(extents slices PROPERTIES DEPENDS "${conformance_shards}")
+
+foreach(name experts refusals self_check threads)
+  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_spy LABELS device)
+endforeach()
+target_sources(test_self_check PRIVATE ../../support/broken_matrices.c)
+target_include_directories(test_self_check PRIVATE ${PROJECT_SOURCE_DIR}/runtime)

@@ -1,0 +1,3 @@
+foreach(name convert region weights)
+  tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c)
+endforeach()

@@ -1,0 +1,4 @@
+foreach(name kernel_names profile schedule tuning)
+  tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c
+                    LIBRARIES tilegemm_invented tilegemm_test_support tilegemm_vulkan_headers)
+endforeach()

@@ -1,0 +1,1 @@
+tilegemm_add_test(problem INTERNAL SOURCES test_problem.c)

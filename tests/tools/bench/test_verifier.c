@@ -1,0 +1,324 @@
+#include "bench/verifier.h"
+#include "cli/random.h"
+#include "conformance/reference.h"
+#include "tools/bench/host_product.h"
+#include "tools/files/fixtures.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct trial {
+    product_recipe recipe;
+    workload work;
+    verifier *check;
+    char *d;
+} trial;
+
+typedef enum which_values { TIMED, EXACT } which_values;
+
+static workload workload_of(const product_recipe *recipe, cli_shape shape, which_values which)
+{
+    workload timed = filled_workload(recipe, shape);
+    if (which == TIMED || !workload_needs_exact_twin(&timed)) {
+        return timed;
+    }
+    workload twin;
+    assert_int_equal(workload_exact_twin(&timed, &twin), CLI_SUCCESS);
+    workload_release(&timed);
+    return twin;
+}
+
+static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe, which_values which)
+{
+    t->recipe = recipe;
+    t->work = workload_of(&t->recipe, shape, which);
+    t->check = verifier_create(&t->work);
+    t->d = malloc(workload_d_bytes(&t->work));
+    host_product(&t->work, 0, shape.m, shape.k, t->d);
+}
+
+static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
+{
+    begin_recipe(t, shape, (product_recipe){.in_type = in_type, .out_type = out_type}, TIMED);
+}
+
+static void end(trial *t)
+{
+    free(t->d);
+    verifier_destroy(t->check);
+    workload_release(&t->work);
+}
+
+static bool accepted(const trial *t)
+{
+    mismatch wrong;
+    return verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong);
+}
+
+static void nudge(const trial *t, int64_t row, int64_t column, double change)
+{
+    const int64_t index = row * t->work.shape.n + column;
+    store_element(&t->work, t->d, index,
+                  reference_load(t->work.problem.d_type, t->d, index) + change);
+}
+
+static void assert_caught_at(const trial *t, int64_t row, int64_t column)
+{
+    mismatch wrong;
+    assert_false(verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong));
+    assert_int_equal(wrong.row, row);
+    assert_int_equal(wrong.column, column);
+    host_product(&t->work, row, 1, t->work.shape.k, t->d);
+}
+
+/* With a change that is a few steps of the output type at the size of a typical element. */
+static const struct {
+    tg_type in, out;
+    double change;
+} types[] = {
+    {TG_TYPE_F16, TG_TYPE_F32, 0.002}, {TG_TYPE_F16, TG_TYPE_F16, 0.1},
+    {TG_TYPE_BF16, TG_TYPE_BF16, 1},   {TG_TYPE_F32, TG_TYPE_F32, 0.002},
+    {TG_TYPE_S8, TG_TYPE_S32, 1},      {TG_TYPE_U8, TG_TYPE_S32, 1},
+    {TG_TYPE_S8, TG_TYPE_F32, 1},      {TG_TYPE_U8, TG_TYPE_F16, 200},
+};
+
+static void correct_products_pass(void **state)
+{
+    (void)state;
+    const cli_shape shapes[] = {{1, 1, 1}, {2, 70, 33}, {70, 1, 2048}, {9, 11, 2049}};
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
+            trial t;
+            begin(&t, shapes[shape], types[type].in, types[type].out);
+            assert_true(accepted(&t));
+            end(&t);
+        }
+    }
+}
+
+/* There are too many elements for the sample to be what finds it. */
+static void one_wrong_or_unwritten_element_is_found(void **state)
+{
+    (void)state;
+    const cli_shape shape = {150, 90, 48};
+    random_source source = {7};
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        trial t;
+        begin(&t, shape, types[type].in, types[type].out);
+        const size_t size = tg_type_bits(types[type].out) / 8;
+        for (int i = 0; i < 20; i++) {
+            const int64_t row = i < 2 ? i * (shape.m - 1) : random_between(&source, 0, shape.m - 1);
+            const int64_t column =
+                i < 2 ? i * (shape.n - 1) : random_between(&source, 0, shape.n - 1);
+            nudge(&t, row, column, types[type].change);
+            assert_caught_at(&t, row, column);
+            memset(t.d + (size_t)(row * shape.n + column) * size, 0xFF, size);
+            assert_caught_at(&t, row, column);
+        }
+        assert_true(accepted(&t));
+        end(&t);
+    }
+}
+
+static void errors_that_cancel_in_a_row_are_found(void **state)
+{
+    (void)state;
+    trial t;
+    begin(&t, (cli_shape){150, 90, 48}, TG_TYPE_F16, TG_TYPE_F32);
+    for (int64_t column = 1; column < 20; column++) {
+        nudge(&t, 77, 0, 1);
+        nudge(&t, 77, column, -1);
+        assert_caught_at(&t, 77, 0);
+    }
+    end(&t);
+}
+
+static void a_lost_term_is_found_however_long_the_sum(void **state)
+{
+    (void)state;
+    const int64_t lengths[] = {16, 2048, 2049, 100000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){4, 8, lengths[i]}, (product_recipe){0}, EXACT);
+        assert_true(accepted(&t));
+        host_product(&t.work, 0, 4, lengths[i] - 1, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void sums_too_long_for_ones_to_stay_exact_are_still_checked(void **state)
+{
+    (void)state;
+    trial t;
+    begin_recipe(&t, (cli_shape){1, 1, (1 << 24) + 8}, (product_recipe){0}, EXACT);
+    assert_true(accepted(&t));
+    nudge(&t, 0, 0, 0x1p-12); /* One term. */
+    assert_false(accepted(&t));
+    end(&t);
+}
+
+static void wrapped_integer_sums_do_not_hide_an_error(void **state)
+{
+    (void)state;
+    trial t;
+    begin(&t, (cli_shape){12, 2, 140000}, TG_TYPE_U8, TG_TYPE_S32);
+    assert_true(reference_load(TG_TYPE_S32, t.d, 0) < 0);
+    assert_true(accepted(&t));
+    nudge(&t, 10, 1, 1);
+    assert_caught_at(&t, 10, 1);
+    end(&t);
+}
+
+static const product_recipe recipes[] = {
+    {.b_type = TG_TYPE_S4, .scale_block = 32},
+    {.in_type = TG_TYPE_BF16,
+     .b_type = TG_TYPE_U8,
+     .out_type = TG_TYPE_F16,
+     .scale_block = 64,
+     .has_zeros = true,
+     .group_count = 3},
+    {.in_type = TG_TYPE_E4M3, .b_type = TG_TYPE_E5M2, .scale_block = 128},
+    {.in_type = TG_TYPE_S8, .a_block = {true, true, 1}, .b_block = {true, true}},
+    {.group_count = 4, .group_sizes = "0,30,0,10"},
+};
+
+static void scaled_and_grouped_products_must_be_exact(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], EXACT);
+        assert_true(accepted(&t));
+        /* One step of f32. The rounding of an f16 D would hide so small a change among the rows. */
+        const size_t size = type_bytes(t.work.problem.d_type);
+        ((unsigned char *)t.d)[((30 * 131) + 130) * size] ^= size == sizeof(float) ? 1 : 0xFF;
+        assert_caught_at(&t, 30, 130);
+        end(&t);
+
+        begin_recipe(&t, (cli_shape){40, 2, 5000}, recipes[i], EXACT);
+        assert_true(accepted(&t));
+        host_product(&t.work, 0, 40, 4998, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void their_timed_values_are_held_to_the_bound(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], TIMED);
+        assert_true(accepted(&t));
+        host_product(&t.work, 30, 1, 139, t.d);
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
+static void timed_floats_are_standard_normal_at_any_k(void **state)
+{
+    (void)state;
+    const tg_type floats[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_E4M3};
+    const int64_t lengths[] = {64, 8192};
+    enum { COUNT = 1 << 16 };
+    for (size_t i = 0; i < 2 * COUNT_OF(floats); i++) {
+        const product_recipe recipe = {.in_type = floats[i / 2]};
+        const int64_t k = lengths[i % 2];
+        workload work = filled_workload(&recipe, (cli_shape){COUNT / k, COUNT / k, k});
+        for (input_id id = INPUT_A; id <= INPUT_B; id++) {
+            double moments[3] = {0};
+            for (int at = 0; at < COUNT; at++) {
+                const double value = reference_load(recipe.in_type, work.inputs[id], at);
+                moments[0] += value / COUNT;
+                moments[1] += pow(value, 2) / COUNT;
+                moments[2] += pow(value, 4) / COUNT;
+            }
+            assert_true(fabs(moments[0]) < 0.02 && fabs(moments[1] - 1) < 0.03);
+            assert_true(fabs(moments[2] - 3) < 0.2); /* Uniform values would give 1.8. */
+        }
+        workload_release(&work);
+    }
+}
+
+static void an_f16_result_stays_finite(void **state)
+{
+    (void)state;
+    const product_recipe weights = {.b_type = TG_TYPE_U8, .out_type = TG_TYPE_F16};
+    for (which_values which = TIMED; which <= EXACT; which++) {
+        trial t;
+        begin_recipe(&t, (cli_shape){2, 2, 1 << 20}, weights, which);
+        for (int at = 0; at < 4; at++) {
+            assert_true(isfinite(reference_load(TG_TYPE_F16, t.d, at)));
+        }
+        end(&t);
+    }
+}
+
+static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(void **state)
+{
+    (void)state;
+    trial t;
+    mismatch wrong;
+    begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0], EXACT);
+    host_product(&t.work, 0, 4, 4096 - 32, t.d);
+    assert_false(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
+
+    workload rounded = workload_of(&t.recipe, t.work.shape, EXACT);
+    uint16_t *a = rounded.inputs[INPUT_A];
+    const double step = t.work.largest_a / 126.5; /* As coarse as 8 bits get, and off the grid. */
+    for (int i = 0; i < 4 * 4096; i++) {
+        const double value = round(reference_load(TG_TYPE_F16, a, i) / step) * step;
+        tg_convert(TG_TYPE_F64, &value, TG_TYPE_F16, &a[i], 1, NULL);
+    }
+    host_product(&rounded, 0, 4, 4096, t.d);
+    assert_false(accepted(&t));
+    assert_true(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
+    workload_release(&rounded);
+    end(&t);
+}
+
+static void traffic_counts_packed_weights_scales_and_groups_in_use(void **state)
+{
+    (void)state;
+    const product_recipe recipe = {.b_type = TG_TYPE_U4,
+                                   .scale_block = 32,
+                                   .has_zeros = true,
+                                   .group_count = 3,
+                                   .group_sizes = "1,0,2"};
+    workload work = filled_workload(&recipe, (cli_shape){3, 10, 40});
+    assert_int_equal(workload_traffic(&work),
+                     (3 * 40 * 2) + (2 * 10 * (32 + (2 * 3))) + (3 * 10 * 4));
+    workload_release(&work);
+}
+
+static void empty_and_enormous_shapes_are_refused(void **state)
+{
+    (void)state;
+    workload work;
+    const product_recipe plain = {0};
+    const cli_shape enormous = {TG_MAX_SIZE, TG_MAX_SIZE, TG_MAX_SIZE};
+    assert_refused(workload_init(&work, &plain, enormous), "too large");
+    assert_refused(workload_init(&work, &plain, (cli_shape){4, 0, 4}), "4x0x4 is empty");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(correct_products_pass),
+        cmocka_unit_test(one_wrong_or_unwritten_element_is_found),
+        cmocka_unit_test(errors_that_cancel_in_a_row_are_found),
+        cmocka_unit_test(a_lost_term_is_found_however_long_the_sum),
+        cmocka_unit_test(sums_too_long_for_ones_to_stay_exact_are_still_checked),
+        cmocka_unit_test(wrapped_integer_sums_do_not_hide_an_error),
+        cmocka_unit_test(scaled_and_grouped_products_must_be_exact),
+        cmocka_unit_test(their_timed_values_are_held_to_the_bound),
+        cmocka_unit_test(timed_floats_are_standard_normal_at_any_k),
+        cmocka_unit_test(an_f16_result_stays_finite),
+        cmocka_unit_test(rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither),
+        cmocka_unit_test(traffic_counts_packed_weights_scales_and_groups_in_use),
+        cmocka_unit_test(empty_and_enormous_shapes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

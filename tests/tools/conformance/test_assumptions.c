@@ -1,0 +1,192 @@
+/* The cases of assumptions pass on the simulator, and fail there once it does otherwise than they
+ * assume. */
+#include "conformance/checklist.h"
+#include "simulator.h"
+#include "support/testing.h"
+#include "support/wrapped.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static checklist list;
+
+/* Another GPU than the one that we assume, made by editing the PTX. */
+static const struct otherwise {
+    assumption about;
+    const char *from, *to; /* Of the same length. */
+} *present;
+
+static char *edit_ptx(char *text)
+{
+    for (char *at = text; (at = strstr(at, present->from)) != NULL; at += strlen(present->to)) {
+        memcpy(at, present->to, strlen(present->to));
+    }
+    return text;
+}
+
+/* A fault spoils the context, so each case has its own. */
+static bool passes(const checklist_entry *entry, trial_finding *finding)
+{
+    tg_device *device = NULL;
+    assert_int_equal(tg_device_open("cuda", &device, NULL), TG_OK);
+    opened_harness harness = opened_harness_create(device);
+    char description[DESCRIPTION_SIZE];
+    bool passed = true;
+    for (int i = 0; passed && i < entry->trial_count; i++) {
+        passed = checklist_run(entry, &harness.base, DEFAULT_SEED, i, description, finding);
+    }
+    opened_harness_destroy(&harness);
+    tg_device_destroy(device);
+    return passed;
+}
+
+static void each_assumption_has_cases_that_pass(void **state)
+{
+    (void)state;
+    int counts[ASSUMPTION_COUNT] = {0};
+    for (int number = 1; number <= checklist_count(&list); number++) {
+        const checklist_entry entry = checklist_at(&list, number);
+        trial_finding finding;
+        counts[entry.about]++;
+        if (entry.assumed != NULL &&
+            !passes(&entry, &finding)) { /* cuda_transfers runs the others. */
+            fail_msg("%s: %s", entry.description, finding.text);
+        }
+    }
+    assert_int_equal(list.assumption_count, assumption_case_count());
+    for (assumption about = ASSUMPTION_NONE; about < ASSUMPTION_COUNT; about++) {
+        assert_int_equal(counts[about] == 0,
+                         about == ASSUMPTION_NONE || about == ASSUMPTION_COMPRESSED_PTX);
+    }
+}
+
+static void a_gpu_that_does_otherwise_is_caught(void **state)
+{
+    (void)state;
+    static const struct otherwise others[] = {
+        {ASSUMPTION_UNSIGNED_WGMMA, ".u8.u8 ", ".s8.u8 "},
+        {ASSUMPTION_UNSIGNED_WGMMA, ".s8.u8 ", ".s8.s8 "},
+        {ASSUMPTION_UNSIGNED_WGMMA, ".u8.s8 ", ".s8.s8 "},
+        {ASSUMPTION_UNSIGNED_MMA, ".u8.u8.s32", ".s8.u8.s32"},
+        {ASSUMPTION_UNSIGNED_MMA, ".s8.u8.s32", ".s8.s8.s32"},
+        {ASSUMPTION_UNSIGNED_MMA, ".u8.s8.s32", ".s8.s8.s32"},
+        {ASSUMPTION_E5M2_AS_A, ".f32.e5m2.", ".f32.e4m3."},
+        {ASSUMPTION_WGMMA_WIDTHS, "m64n96k16.f32.bf16.bf16", "m64n96k16.f32.f16.f16  "},
+        {ASSUMPTION_WGMMA_WIDTHS, "m64n192k16.f32.bf16.bf16", "m64n192k16.f32.f16.f16  "},
+        {ASSUMPTION_CLUSTER_COUNT, "%nclusterid.x", "999          "},
+        {ASSUMPTION_APPROXIMATIONS, "ex2.approx.ftz", "rcp.approx.ftz"},
+        {0}};
+    tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = edit_ptx});
+    for (present = others; present->from != NULL; present++) {
+        trial_finding finding = {TG_OK};
+        bool is_caught = false;
+        for (int number = 1; !is_caught && number <= checklist_count(&list); number++) {
+            const checklist_entry entry = checklist_at(&list, number);
+            is_caught = entry.about == present->about && !passes(&entry, &finding);
+        }
+        /* Any other status would mean that the edit had only kept the module from loading. */
+        if (!is_caught || (finding.status != TG_OK && finding.status != TG_DEVICE_LOST &&
+                           strstr(finding.text, "cuModuleLoadData") != NULL)) {
+            fail_msg("'%s' for '%s' was not caught: %s", present->to, present->from, finding.text);
+        }
+    }
+    tg_simulator_set_hooks((tg_simulator_hooks){0});
+}
+
+static int graph_launches;
+
+static int note_graph_launch(const char *name)
+{
+    graph_launches += strcmp(name, "cuGraphLaunch") == 0;
+    return 0;
+}
+
+static bool has_early_link;
+
+/* A link that starts early reads what the one before it did, so the chain falls two links short. */
+WRAPPED(tg_status, tg_plan_time,
+        (const tg_plan *plan, const tg_dispatch *const *dispatches, uint32_t dispatch_count,
+         uint32_t repeats, double *seconds, tg_error *error))
+{
+    return __real_tg_plan_time(plan, dispatches, dispatch_count,
+                               has_early_link ? repeats - 2 : repeats, seconds, error);
+}
+
+static void a_chain_is_one_graph_and_shows_an_early_link(void **state)
+{
+    (void)state;
+    checklist_entry entry = {0};
+    while (entry.about != ASSUMPTION_OVERLAP_IN_GRAPHS) {
+        entry = checklist_at(&list, entry.number + 1);
+    }
+    tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_graph_launch});
+    has_early_link = true;
+    trial_finding finding;
+    assert_false(passes(&entry, &finding));
+    has_early_link = false;
+    tg_simulator_set_hooks((tg_simulator_hooks){0});
+    assert_contains(finding.text, "of the last D");
+    assert_int_equal(graph_launches, 1);
+}
+
+static int allocations;
+
+static int note_allocation(const char *name)
+{
+    allocations += strcmp(name, "cuMemAlloc") == 0;
+    return 0;
+}
+
+static void the_opened_harness_keeps_its_buffers(void **state)
+{
+    (void)state;
+    tg_device *device = NULL;
+    assert_int_equal(tg_device_open("cuda", &device, NULL), TG_OK);
+    opened_harness harness = opened_harness_create(device);
+    const checklist_entry entry = checklist_at(&list, list.transfer_count + 1);
+    char description[DESCRIPTION_SIZE];
+    trial_finding finding;
+    tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_allocation});
+    for (int round = 0; round < 2; round++) {
+        allocations = 0;
+        for (int i = 0; i < entry.trial_count; i++) {
+            assert_true(
+                checklist_run(&entry, &harness.base, DEFAULT_SEED, i, description, &finding));
+        }
+        assert_int_equal(allocations == 0, round == 1);
+    }
+    tg_simulator_set_hooks((tg_simulator_hooks){0});
+    opened_harness_destroy(&harness);
+    tg_device_destroy(device);
+}
+
+static int list_cases(void **state)
+{
+    (void)state;
+    setenv("TILEGEMM_SIMULATOR_MULTIPROCESSORS", "8", 1); /* The largest cluster. */
+    tg_device *device = NULL;
+    const case_request request = {.features = 1U << FEATURE_ASSUMPTIONS};
+    const bool is_listed =
+        tg_device_open("cuda", &device, NULL) == TG_OK &&
+        checklist_select(tg_device_profile(device), &request, &list) == CLI_SUCCESS;
+    tg_device_destroy(device);
+    return is_listed ? 0 : -1;
+}
+
+static int release_cases(void **state)
+{
+    (void)state;
+    checklist_release(&list);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_assumption_has_cases_that_pass),
+        cmocka_unit_test(a_gpu_that_does_otherwise_is_caught),
+        cmocka_unit_test(a_chain_is_one_graph_and_shows_an_early_link),
+        cmocka_unit_test(the_opened_harness_keeps_its_buffers),
+    };
+    return cmocka_run_group_tests(tests, list_cases, release_cases);
+}

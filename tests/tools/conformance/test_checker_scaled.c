@@ -1,0 +1,234 @@
+/* The checker catches the mistakes that weights, scales and groups invite. A harness makes a right
+ * kernel commit one, by changing an operand while it runs, or the result afterwards. */
+#include "backends/vulkan/guarded.h"
+#include "support/testing.h"
+
+enum { M = 30, N = 9, K = 140, GROUPS = 3, ROW_BYTES = 4 * N };
+
+static vulkan_app app;
+
+/* Changes the images, each of which starts with its operand. */
+typedef void mistake(unsigned char *const operands[ROLE_COUNT]);
+
+typedef struct saboteur {
+    guarded_harness guarded;
+    mistake *before, *after;
+} saboteur;
+
+static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
+                                const tg_dispatch *dispatch, tg_error *error)
+{
+    const saboteur *spoiler = (saboteur *)harness;
+    const guarded_memory *images = spoiler->guarded.images;
+    unsigned char *operands[ROLE_COUNT];
+    unsigned char *saved[ROLE_D];
+    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+        operands[role] = images[role].bytes;
+    }
+    for (operand_role role = 0; role < ROLE_D; role++) {
+        saved[role] =
+            memcpy(test_malloc(images[role].span.size), operands[role], images[role].span.size);
+    }
+    if (spoiler->before != NULL) {
+        spoiler->before(operands);
+    }
+    const tg_status status = app_run(&app, plan, dispatch, error);
+    for (operand_role role = 0; role < ROLE_D; role++) {
+        memcpy(operands[role], saved[role], images[role].span.size);
+        test_free(saved[role]);
+    }
+    if (spoiler->after != NULL && dispatch->m != ROW_KINDS) { /* A baseline is left alone. */
+        spoiler->after(operands);
+    }
+    return status;
+}
+
+static product_trial trial_of(problem_form form, trial_data data, trial_groups groups)
+{
+    product_trial trial = {.problem = form_problem(form),
+                           .kernel = "portable:split-k=1",
+                           .dispatch = TG_DISPATCH_INIT,
+                           .data = data,
+                           .groups = groups};
+    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = M;
+    trial.problem.n = N;
+    trial.problem.k = K;
+    trial.problem.group_count *= GROUPS;
+    return trial;
+}
+
+/* What the checker finds; NULL if the trial passes. */
+static const char *finding_of(product_trial trial, mistake *before, mistake *after)
+{
+    saboteur spoiler = {guarded_harness_create(&app), before, after};
+    spoiler.guarded.base.run = run_mistakenly;
+    static trial_finding finding;
+    const bool passed = trial_run(&spoiler.guarded.base, &trial, &finding);
+    guarded_harness_destroy(&spoiler.guarded);
+    assert_int_equal(finding.status, TG_OK);
+    return passed ? NULL : finding.text;
+}
+
+static void assert_finds(product_trial trial, mistake *before, mistake *after, const char *expected)
+{
+    assert_null(finding_of(trial, NULL, NULL));
+    const char *finding = finding_of(trial, before, after);
+    assert_non_null(finding);
+    assert_contains(finding, expected);
+}
+
+/* ---- Weights and scales -------------------------------------------------------------------- */
+
+static void swap_two_nibbles(unsigned char *const operands[ROLE_COUNT])
+{
+    unsigned char *pair = operands[ROLE_B];
+    while (*pair >> 4 == (*pair & 0xF)) {
+        pair++;
+    }
+    *pair = (unsigned char)(*pair << 4 | *pair >> 4);
+}
+
+static void misread_the_last_zero(unsigned char *const operands[ROLE_COUNT])
+{
+    operands[ROLE_B_ZEROS][N * 3 - 1] ^= 1;
+}
+
+static void round_the_scales_to_16_bits(unsigned char *const operands[ROLE_COUNT])
+{
+    for (size_t i = 0; i < (size_t)N * 3; i++) {
+        memset(operands[ROLE_B_SCALES] + 4 * i, 0, 2);
+    }
+}
+
+/* As folding them into f16 weights would. */
+static void flush_the_scales(unsigned char *const operands[ROLE_COUNT])
+{
+    memset(operands[ROLE_B_SCALES], 0, sizeof(float) * N * 3);
+}
+
+static void mistakes_with_weights_are_found(void **state)
+{
+    (void)state;
+    product_trial trial = trial_of((problem_form){INPUT_F16_U4, LAYOUT_NT, .depth = DEPTH_64},
+                                   DATA_SMALL_INTEGERS, 0);
+    trial.problem.b_scaling.zero_type = TG_TYPE_U8;
+    assert_finds(trial, swap_two_nibbles, NULL, "column 0 of D");
+    assert_finds(trial, misread_the_last_zero, NULL, "column 8 of D");
+    trial.data = DATA_ALL_BITS;
+    assert_finds(trial, round_the_scales_to_16_bits, NULL, "of D is");
+    trial.data = DATA_TINY_SCALES;
+    assert_finds(trial, flush_the_scales, NULL, "of D is");
+}
+
+static void take_the_next_scale_of_a(unsigned char *const operands[ROLE_COUNT])
+{
+    memmove(operands[ROLE_A_SCALES], operands[ROLE_A_SCALES] + 4, sizeof(float) * M * 2);
+}
+
+static unsigned char misread_code;
+
+static void misread_one_code(unsigned char *const operands[ROLE_COUNT])
+{
+    unsigned char *code = memchr(operands[ROLE_A], misread_code, (size_t)256 * K);
+    assert_non_null(code);
+    *code ^= 1;
+}
+
+static void mistakes_with_fp8_are_found(void **state)
+{
+    (void)state;
+    product_trial trial =
+        trial_of((problem_form){INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128}, DATA_SMALL_INTEGERS, 0);
+    assert_finds(trial, take_the_next_scale_of_a, NULL, "row 0");
+    trial.data = DATA_EVERY_A;
+    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = 256;
+    static const unsigned char codes[] = {0x01, 0x87, 0x7E, 0x7F, 0xFF};
+    for (size_t i = 0; i < sizeof codes; i++) {
+        misread_code = codes[i];
+        assert_finds(trial, misread_one_code, NULL, "of D is");
+    }
+}
+
+/* ---- Groups -------------------------------------------------------------------------------- */
+
+static void move_offset(unsigned char *const operands[ROLE_COUNT], size_t index, int32_t rows)
+{
+    int32_t offset;
+    memcpy(&offset, operands[ROLE_GROUP_OFFSETS] + index * sizeof offset, sizeof offset);
+    offset += rows;
+    memcpy(operands[ROLE_GROUP_OFFSETS] + index * sizeof offset, &offset, sizeof offset);
+}
+
+static void start_a_row_early(unsigned char *const operands[ROLE_COUNT])
+{
+    move_offset(operands, 0, -1);
+}
+
+static void end_a_row_late(unsigned char *const operands[ROLE_COUNT])
+{
+    move_offset(operands, GROUPS, 1);
+}
+
+static void give_a_row_to_the_next_group(unsigned char *const operands[ROLE_COUNT])
+{
+    move_offset(operands, 1, -1);
+}
+
+static void write_one_element_of_each_row(unsigned char *const operands[ROLE_COUNT])
+{
+    for (size_t row = 0; row < M; row++) {
+        memcpy(operands[ROLE_D] + row * ROW_BYTES, &(float){0.5F}, sizeof(float));
+    }
+}
+
+static void mistakes_with_groups_are_found(void **state)
+{
+    (void)state;
+    const problem_form form = {INPUT_F32, LAYOUT_NN, .grouped = true};
+    product_trial trial = trial_of(form, DATA_SMALL_INTEGERS, GROUPS_INSET);
+    assert_finds(trial, start_a_row_early, NULL, "a stray write");
+    assert_finds(trial, end_a_row_late, NULL, "a stray write");
+    assert_finds(trial, give_a_row_to_the_next_group, NULL, "group 0, row");
+    trial.groups = GROUPS_WILD;
+    assert_finds(trial, NULL, write_one_element_of_each_row, "is no group's product");
+}
+
+/* ---- Batch invariance ---------------------------------------------------------------------- */
+
+static size_t flipped_row, flipped_bit;
+
+static void flip_one_bit(unsigned char *const operands[ROLE_COUNT])
+{
+    operands[ROLE_D][flipped_row * ROW_BYTES + flipped_bit / 8] ^=
+        (unsigned char)(1U << flipped_bit % 8);
+}
+
+/* The reference allows each: the sign of a zero, the sign and payload of a NaN, and a last place.
+ */
+static void any_bit_that_depends_on_the_row_is_found(void **state)
+{
+    (void)state;
+    static const size_t flips[][2] = {{ROW_KINDS, 31}, {2, 31}, {2, 0}, {ROW_KINDS - 1, 0}};
+    product_trial trial =
+        trial_of((problem_form){INPUT_F32, LAYOUT_NN, .grouped = false}, DATA_REPEATING_ROWS, 0);
+    trial.problem.flags = TG_BATCH_INVARIANT;
+    memcpy(trial.baseline_kernel, trial.kernel, sizeof trial.kernel);
+    for (size_t i = 0; i < sizeof flips / sizeof flips[0]; i++) {
+        flipped_row = flips[i][0];
+        flipped_bit = flips[i][1];
+        assert_finds(trial, NULL, flip_one_bit, "of the baseline");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(mistakes_with_weights_are_found),
+        cmocka_unit_test(mistakes_with_fp8_are_found),
+        cmocka_unit_test(mistakes_with_groups_are_found),
+        cmocka_unit_test(any_bit_that_depends_on_the_row_is_found),
+    };
+    app_start(&app);
+    app_open_extended(&app);
+    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+}

@@ -1,0 +1,1 @@
+tilegemm_add_test(transfer_command SOURCES test_command.c LIBRARIES transfer_test_support)
