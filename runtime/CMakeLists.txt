@@ -8,6 +8,9 @@ target_sources(tilegemm_objects PRIVATE
   base/text.c
   base/types.c
   base/weights.c
+  product/epilogue.c
+  product/operands.c
+  product/problem.c
   planner/cost.c
   planner/explain.c
   planner/kernel_name.c

@@ -7,14 +7,14 @@
 #include <math.h>
 
 /* The largest power of two, up to a vector's size, that divides all three. */
-static uint32_t alignment_of(const tg_operand *operand, tg_type type)
+static uint32_t alignment_of(const tg_placement *operand, tg_type type)
 {
     const uint64_t bits = operand->address | operand->batch_stride | TG_FAST_ALIGNMENT |
                           ((uint64_t)operand->leading_dimension * tg_type_bytes(type));
     return (uint32_t)tg_lowest_bit(bits);
 }
 
-static tg_cuda_input input_of(const tg_operand *operand, tg_type type, bool k_is_contiguous)
+static tg_cuda_input input_of(const tg_placement *operand, tg_type type, bool k_is_contiguous)
 {
     return (tg_cuda_input){.address = operand->address,
                            .batch_stride = operand->batch_stride,
@@ -33,7 +33,7 @@ static uint32_t shift_of(uint32_t block_side)
     return shift;
 }
 
-static tg_cuda_scaling scaling_of(const tg_scaling *scaling, const tg_operand *scales,
+static tg_cuda_scaling scaling_of(const tg_scaling *scaling, const tg_placement *scales,
                                   uint64_t zeros)
 {
     if (scales->address == 0) { /* There are none, or K is 0. */
@@ -51,7 +51,7 @@ static tg_cuda_scaling scaling_of(const tg_scaling *scaling, const tg_operand *s
     };
 }
 
-static tg_cuda_matrix matrix_of(const tg_operand *operand, tg_type type)
+static tg_cuda_matrix matrix_of(const tg_placement *operand, tg_type type)
 {
     return (tg_cuda_matrix){.address = operand->address,
                             .batch_stride = operand->batch_stride,
@@ -67,7 +67,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
     const tg_problem *problem = launch->problem;
     return (tg_cuda_arguments){
         .c = matrix_of(&launch->c, launch->beta != 0 ? problem->c_type : TG_TYPE_NONE),
-        .bias = matrix_of(&(tg_operand){.address = launch->bias}, problem->bias_type),
+        .bias = matrix_of(&(tg_placement){.address = launch->bias}, problem->bias_type),
         .d = matrix_of(&launch->d, problem->d_type),
         .m = launch->m,
         .n = launch->n,
@@ -81,7 +81,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 /* The same for a pass that leaves its sums in the workspace. */
 static tg_cuda_arguments without_epilogue(const tg_launch *launch)
 {
-    const tg_operand sums = tg_partial_sums(launch);
+    const tg_placement sums = tg_partial_sums(launch);
     return (tg_cuda_arguments){
         .d = matrix_of(&sums, launch->problem->sum_type),
         .m = launch->m,
@@ -207,7 +207,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
 
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch)
 {
-    const tg_operand sums = tg_partial_sums(launch);
+    const tg_placement sums = tg_partial_sums(launch);
     tg_cuda_arguments call = with_epilogue(launch);
     call.a = input_of(&sums, launch->problem->sum_type, false);
     call.k = launch->kernel->split_k;

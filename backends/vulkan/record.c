@@ -41,7 +41,7 @@ static uint64_t offset_of(steps step, const piece *part)
 }
 
 /* Of the scales or zeros for an input's `line`, which is the first of a block. */
-static uint64_t blocks_at(const tg_operand *array, const tg_scaling *scaling, tg_type type,
+static uint64_t blocks_at(const tg_placement *array, const tg_scaling *scaling, tg_type type,
                           uint64_t line, uint64_t batch)
 {
     const uint64_t row = scaling->lines == TG_WHOLE ? 0 : line / scaling->lines;
@@ -122,7 +122,7 @@ static void record_pass(const tg_vulkan_device *device, VkCommandBuffer commands
     }
 }
 
-static steps row_major_steps(const tg_operand *operand, tg_type type)
+static steps row_major_steps(const tg_placement *operand, tg_type type)
 {
     const uint64_t row_bits = (uint64_t)operand->leading_dimension * tg_type_bits(type);
     return (steps){row_bits / CHAR_BIT, tg_type_bytes(type), operand->batch_stride};
@@ -170,7 +170,7 @@ static void write_result(pass *work, const tg_launch *launch)
 /* The product writes its sums to the workspace as D, and the reduction reads them as A. */
 static void meet_in_workspace(pass *product, pass *reduction, const tg_launch *launch)
 {
-    const tg_operand sums = tg_partial_sums(launch);
+    const tg_placement sums = tg_partial_sums(launch);
     product->whole.d = reduction->whole.a = sums.address;
     product->whole.d_stride = reduction->whole.a_stride = sums.batch_stride;
     product->whole.ldd = reduction->whole.lda = sums.leading_dimension;

@@ -130,7 +130,7 @@ static uint64_t bytes_of(int64_t elements, tg_type type)
 }
 
 static tg_status place_matrix(checker *check, role which, const tg_matrix *matrix,
-                              matrix_shape shape, tg_operand *operand)
+                              matrix_shape shape, tg_placement *operand)
 {
     const spelling *spelt = &spellings[which];
     const int64_t lines = shape.layout == TG_ROW_MAJOR ? shape.rows : shape.columns;
@@ -150,8 +150,8 @@ static tg_status place_matrix(checker *check, role which, const tg_matrix *matri
     const int64_t batch_stride = shape.count > 1 ? stride : 0;
     TG_TRY(check_grain(check, spelt->leading_dimension, line_stride, shape.grain));
     TG_TRY(check_grain(check, spelt->batch_stride, batch_stride, shape.grain));
-    *operand = (tg_operand){matrix->memory.address, (uint32_t)line_stride,
-                            bytes_of(batch_stride, shape.type)};
+    *operand = (tg_placement){matrix->memory.address, (uint32_t)line_stride,
+                              bytes_of(batch_stride, shape.type)};
     check->regions[which] = (tg_region){
         .address = operand->address,
         .width = bytes_of(width, shape.type),
@@ -165,7 +165,7 @@ static tg_status place_matrix(checker *check, role which, const tg_matrix *matri
 
 /* Scales or zeros, of `type`, for an input that has been placed. */
 static tg_status place_blocks(checker *check, role which, tg_span memory, tg_type type,
-                              tg_operand *operand)
+                              tg_placement *operand)
 {
     if (type == TG_TYPE_NONE) {
         return TG_OK;
@@ -178,7 +178,7 @@ static tg_status place_blocks(checker *check, role which, tg_span memory, tg_typ
     const uint64_t columns = tg_scale_blocks(problem->k, scaling->depth);
     const uint64_t bytes = rows * columns * tg_type_bytes(type);
     const bool is_shared = input->batch_stride == 0;
-    *operand = (tg_operand){memory.address, (uint32_t)columns, is_shared ? 0 : bytes};
+    *operand = (tg_placement){memory.address, (uint32_t)columns, is_shared ? 0 : bytes};
     return place_span(check, which, memory,
                       tg_saturating_multiply(bytes, is_shared ? 1 : input->batches),
                       tg_type_bytes(type));

@@ -27,7 +27,7 @@ uint32_t tg_slice_columns(const tg_launch *launch)
 }
 
 /* Moves an operand on by whole batches, lines and elements. One that is not used stays 0. */
-static void move(tg_operand *operand, tg_type type, uint64_t batches, uint64_t lines,
+static void move(tg_placement *operand, tg_type type, uint64_t batches, uint64_t lines,
                  uint64_t elements)
 {
     if (operand->address != 0) {
@@ -38,7 +38,7 @@ static void move(tg_operand *operand, tg_type type, uint64_t batches, uint64_t l
 }
 
 /* `line` is a row of A or a column of B. */
-static void move_input(tg_operand *input, tg_type type, bool k_is_contiguous, uint64_t batch,
+static void move_input(tg_placement *input, tg_type type, bool k_is_contiguous, uint64_t batch,
                        uint64_t line)
 {
     move(input, type, batch, k_is_contiguous ? line : 0, k_is_contiguous ? 0 : line);

@@ -9,11 +9,11 @@ typedef struct tg_executable tg_executable;
 
 /* An operand with its defaults filled in. A stride that is never used is 0, and so is all of an
  * operand that is never used. */
-typedef struct tg_operand {
+typedef struct tg_placement {
     uint64_t address;
     uint32_t leading_dimension; /* Elements. */
     uint64_t batch_stride;      /* Bytes. */
-} tg_operand;
+} tg_placement;
 
 typedef struct tg_launch {
     const tg_problem *problem;
@@ -25,9 +25,9 @@ typedef struct tg_launch {
     uint32_t k;              /* The problem's, or 0 if the inputs are not to be read. */
     uint32_t resident_limit; /* 0, or the most clusters that a persistent kernel may start. */
     float alpha, beta;
-    tg_operand a, b, c, d; /* With groups, B's batch stride steps between them. */
+    tg_placement a, b, c, d; /* With groups, B's batch stride steps between them. */
     /* A row for each block of lines. The batch stride is 0 if the input's is. */
-    tg_operand a_scales, b_scales, b_zeros;
+    tg_placement a_scales, b_scales, b_zeros;
     uint64_t bias, workspace, group_offsets;
 } tg_launch;
 
@@ -37,10 +37,10 @@ static inline bool tg_launch_is_empty(const tg_launch *launch)
 }
 
 /* The workspace of a split K: a packed matrix of sums for each split of each batch. */
-static inline tg_operand tg_partial_sums(const tg_launch *launch)
+static inline tg_placement tg_partial_sums(const tg_launch *launch)
 {
-    return (tg_operand){launch->workspace, launch->n,
-                        (uint64_t)launch->m * launch->n * TG_SUM_BYTES};
+    return (tg_placement){launch->workspace, launch->n,
+                          (uint64_t)launch->m * launch->n * TG_SUM_BYTES};
 }
 
 /* A box of D. */

@@ -4,6 +4,7 @@
 #include "api/submit.h"
 #include "api/vetting.h"
 #include "planner/kernel_name.h"
+#include "product/operands.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,6 +113,23 @@ uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_co
         return 0;
     }
     return tg_schedule_workspace(&plan->schedule, m, m, batch_count);
+}
+
+tg_status tg_plan_operand(const tg_plan *plan, tg_operand operand, int64_t m, int64_t batch_count,
+                          tg_operand_shape *shape, tg_error *error)
+{
+    TG_REQUIRE(plan, error);
+    const tg_product product = tg_product_of(&plan->schedule.problem);
+    return tg_operand_describe(&product, operand, m, batch_count,
+                               tg_plan_workspace_size(plan, m, batch_count), shape, error);
+}
+
+uint64_t tg_plan_operand_size(const tg_plan *plan, tg_operand operand, int64_t m,
+                              int64_t batch_count)
+{
+    tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
+    (void)tg_plan_operand(plan, operand, m, batch_count, &shape, NULL);
+    return shape.size;
 }
 
 uint64_t tg_plan_max_workspace_size(const tg_plan *plan)

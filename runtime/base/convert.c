@@ -13,13 +13,13 @@ static uint64_t low_bits(uint32_t count)
     return (UINT64_C(1) << count) - 1;
 }
 
-static int exponent_bias(const tg_format *format)
+static int exponent_bias(const tg_type_traits *format)
 {
     return (int)low_bits(format->bits - format->fraction_bits - 2);
 }
 
 /* The smallest magnitude that is not finite: infinity, or NaN in a format that has no infinity. */
-static uint64_t first_non_finite(const tg_format *format)
+static uint64_t first_non_finite(const tg_type_traits *format)
 {
     const uint64_t all_ones = low_bits(format->bits - 1);
     return format->has_infinity ? all_ones & ~low_bits(format->fraction_bits) : all_ones;
@@ -39,7 +39,7 @@ static uint64_t bits_from_double(double value)
     return bits;
 }
 
-static double decode_float(const tg_format *format, uint64_t bits)
+static double decode_float(const tg_type_traits *format, uint64_t bits)
 {
     const uint64_t magnitude = bits & low_bits(format->bits - 1);
     double value = NAN;
@@ -65,7 +65,7 @@ static uint64_t shift_right_to_nearest_even(uint64_t value, uint32_t shift)
     return (value + low_bits(shift - 1) + ((value >> shift) & 1)) >> shift;
 }
 
-static uint64_t encode_float(const tg_format *format, double value)
+static uint64_t encode_float(const tg_type_traits *format, double value)
 {
     const uint64_t bits = bits_from_double(value);
     const uint64_t sign = (bits >> F64_SIGN_SHIFT) << (format->bits - 1);
@@ -86,7 +86,7 @@ static uint64_t encode_float(const tg_format *format, double value)
     return sign | (magnitude < non_finite ? magnitude : non_finite);
 }
 
-static double decode(const tg_format *format, uint64_t bits)
+static double decode(const tg_type_traits *format, uint64_t bits)
 {
     if (format->fraction_bits == F64_FRACTION_BITS) {
         return double_from_bits(bits);
@@ -99,7 +99,7 @@ static double decode(const tg_format *format, uint64_t bits)
 }
 
 /* False when an integer format cannot hold the value. */
-static bool encode(const tg_format *format, double value, uint64_t *bits)
+static bool encode(const tg_type_traits *format, double value, uint64_t *bits)
 {
     if (format->fraction_bits != 0) {
         *bits = format->fraction_bits == F64_FRACTION_BITS ? bits_from_double(value)
@@ -174,8 +174,8 @@ tg_status tg_convert(tg_type from_type, const void *from, tg_type to_type, void 
         memcpy(to, from, count * from_bytes);
         return TG_OK;
     }
-    const tg_format source = *tg_type_format(from_type);
-    const tg_format target = *tg_type_format(to_type);
+    const tg_type_traits source = *tg_traits_of(from_type);
+    const tg_type_traits target = *tg_traits_of(to_type);
     for (size_t i = 0; i < count; i++) {
         const double value =
             decode(&source, load((const unsigned char *)from + (i * from_bytes), source.bits));

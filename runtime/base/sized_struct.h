@@ -7,10 +7,18 @@
 /* The size that a struct had when `member` was its last. */
 #define TG_SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
 
-/* Copies the caller's struct, built against any release, into ours. Members that the caller does
- * not know become zero; members that we do not know must be zero. `first_size` is the size of the
- * struct in the release that introduced it, and `name` is the argument's name, for errors. */
+/* Refuses NULL, and a size that no release could have. `first_size` is the size of the struct in
+ * the release that introduced it, and `name` is the argument's name, for errors. */
+tg_status tg_sized_struct_check(const void *theirs, size_t first_size, size_t our_size,
+                                const char *name, tg_error *error);
+
+/* Checks the caller's struct, built against any release, and copies it into ours. Members that the
+ * caller does not know become zero; members that we do not know must be zero. */
 tg_status tg_sized_struct_read(const void *theirs, void *ours, size_t our_size, size_t first_size,
                                const char *name, tg_error *error);
+
+/* The reverse: copies ours into a caller's struct of `their_size` bytes, and gives it that size.
+ * Members that we do not know become zero. Does nothing to NULL, or if no size fits there. */
+void tg_sized_struct_write(void *theirs, size_t their_size, const void *ours, size_t our_size);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const tg_format formats[] = {
+static const tg_type_traits formats[] = {
     [TG_TYPE_NONE] = {"none", 0, 0, false, false}, [TG_TYPE_F16] = {"f16", 16, 10, true, true},
     [TG_TYPE_BF16] = {"bf16", 16, 7, true, true},  [TG_TYPE_F32] = {"f32", 32, 23, true, true},
     [TG_TYPE_S8] = {"s8", 8, 0, true, false},      [TG_TYPE_U8] = {"u8", 8, 0, false, false},
@@ -13,7 +13,7 @@ static const tg_format formats[] = {
     [TG_TYPE_S4] = {"s4", 4, 0, true, false},      [TG_TYPE_U4] = {"u4", 4, 0, false, false},
 };
 
-const tg_format *tg_type_format(tg_type type)
+const tg_type_traits *tg_traits_of(tg_type type)
 {
     return type < TG_COUNT_OF(formats) ? &formats[type] : NULL;
 }

@@ -5,16 +5,16 @@
 #include <stdbool.h>
 #include <tilegemm/tilegemm.h>
 
-typedef struct tg_format {
+typedef struct tg_type_traits {
     const char *name;
     uint32_t bits;
     uint32_t fraction_bits; /* 0 for integers. */
     bool is_signed;
     bool has_infinity;
-} tg_format;
+} tg_type_traits;
 
 /* NULL for a value that is no type. */
-const tg_format *tg_type_format(tg_type type);
+const tg_type_traits *tg_traits_of(tg_type type);
 
 /* 0 for the 4-bit types. */
 static inline uint32_t tg_type_bytes(tg_type type)

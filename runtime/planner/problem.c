@@ -124,7 +124,7 @@ static tg_status check_scalings(const tg_problem *problem, tg_error *error)
 #undef FIELDS
     if (tg_has_weights(problem)) {
         /* With the weights' own sign, stored - zero is within 255 of 0, and so exact in bf16. */
-        const tg_type zero = tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+        const tg_type zero = tg_traits_of(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
         b.scales = floats;
         b.zeros = (type_set){TYPE_BIT(zero), tg_type_name(zero)};
         b.block_depths = (side_set){32 | 64 | TG_SCALE_BLOCK, "32, 64 or 128"};

@@ -2,13 +2,10 @@
 #ifndef TG_PLANNER_PROBLEM_H
 #define TG_PLANNER_PROBLEM_H
 
-#include "base/arithmetic.h"
-#include "base/types.h"
+#include "product/formats.h"
 
 /* Copies and checks the caller's problem, and fills in sum_type. */
 tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_error *error);
-
-enum { TG_SCALE_BLOCK = 128 }; /* The longest side of a block of scales, short of TG_WHOLE. */
 
 /* Whether B is packed weights, which kernels expand to the type of A. */
 static inline bool tg_has_weights(const tg_problem *problem)

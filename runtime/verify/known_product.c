@@ -61,7 +61,7 @@ static value_range range_of(const tg_problem *problem, tg_type type)
         largest = LARGEST_NARROW_VALUE;
     }
     const uint64_t exact = (uint64_t)sqrt((double)sum_budget(problem) / (double)problem->k);
-    return (value_range){TG_MAX(1, TG_MIN(exact, largest)), tg_type_format(type)->is_signed};
+    return (value_range){TG_MAX(1, TG_MIN(exact, largest)), tg_traits_of(type)->is_signed};
 }
 
 /* Never 0, so that every term counts. */

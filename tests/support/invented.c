@@ -165,7 +165,7 @@ static void take_weights(random_source *random, tg_problem *problem)
         random_scaling(random, lines, PICK(random, TG_WHOLE, 32, 64, TG_SCALE_BLOCK));
     if (problem->b_scaling.scale_type != TG_TYPE_NONE && PICK(random, false, true)) {
         problem->b_scaling.zero_type =
-            tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+            tg_traits_of(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
     }
 }
 

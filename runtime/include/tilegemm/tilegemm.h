@@ -66,6 +66,9 @@ typedef struct tg_error {
 
 #define TG_ERROR_INIT {sizeof(tg_error), TG_OK, 0, 0, 0, "", "", ""}
 
+/* What the macro does, for languages that cannot use it. `size` is that of the caller's struct. */
+TG_API void tg_error_init(tg_error *error, size_t size);
+
 /* A short phrase for a status, such as "device lost". Never NULL. */
 TG_API const char *tg_status_name(tg_status status);
 
@@ -145,6 +148,13 @@ enum {
     TG_ACTIVATION_GELU_TANH = 3, /* x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))) */
     TG_ACTIVATION_SILU = 4       /* x / (1 + exp(-x)) */
 };
+
+/* "none", "relu", "gelu-tanh" and so on; NULL for a value past the last. */
+TG_API const char *tg_activation_name(tg_activation activation);
+
+/* Finds the activation of that name. The error lists the names. */
+TG_API tg_status tg_activation_from_name(const char *name, tg_activation *activation,
+                                         tg_error *error);
 
 typedef struct tg_tuning tg_tuning; /* Kernels that were measured to be fastest. Immutable. */
 
@@ -230,6 +240,9 @@ typedef struct tg_problem {
     TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
 /* clang-format on */
 
+/* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
+TG_API void tg_problem_init(tg_problem *problem, size_t size);
+
 /* The same with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
 static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
 {
@@ -289,6 +302,9 @@ typedef struct tg_dispatch {
     {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}
 /* clang-format on */
 
+/* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
+TG_API void tg_dispatch_init(tg_dispatch *dispatch, size_t size);
+
 /* The same with M and three packed operands. */
 static inline tg_dispatch tg_dispatch_of(int64_t m, tg_span a, tg_span b, tg_span d)
 {
@@ -299,6 +315,50 @@ static inline tg_dispatch tg_dispatch_of(int64_t m, tg_span a, tg_span b, tg_spa
     dispatch.d.memory = d;
     return dispatch;
 }
+
+/* ---- Operands: the arrays of a dispatch, for code that treats them all alike ---------------- */
+
+typedef uint32_t tg_operand;
+enum {
+    TG_OPERAND_A = 0,
+    TG_OPERAND_B = 1,
+    TG_OPERAND_C = 2,
+    TG_OPERAND_D = 3,
+    TG_OPERAND_BIAS = 4,
+    TG_OPERAND_WORKSPACE = 5,
+    TG_OPERAND_A_SCALES = 6,
+    TG_OPERAND_B_SCALES = 7,
+    TG_OPERAND_B_ZEROS = 8,
+    TG_OPERAND_GROUP_OFFSETS = 9,
+    TG_OPERAND_COUNT /* Later versions add to it. */
+};
+
+/* Its member's name in tg_dispatch, such as "b_scales"; NULL for a value past the last. */
+TG_API const char *tg_operand_name(tg_operand operand);
+
+/* An operand when it is packed, and each batch or group has a matrix of its own. The bias, the
+ * group offsets and the workspace are one row. All is 0 for an operand that the problem lacks. */
+typedef struct tg_operand_shape {
+    uint32_t struct_size;
+    uint32_t reserved;
+    tg_type type;
+    tg_layout layout;
+    int64_t matrices, rows, columns;
+    int64_t leading_dimension, batch_stride; /* Elements, with the padding of packed weights. */
+    uint64_t size;                           /* Bytes. UINT64_MAX stands for more. */
+} tg_operand_shape;
+
+#define TG_OPERAND_SHAPE_INIT {sizeof(tg_operand_shape), 0, TG_TYPE_NONE, 0, 0, 0, 0, 0, 0, 0}
+
+/* Gives an operand's shape in a dispatch of that M and batch count, which the problem must allow.
+ * Only a plan knows its workspace, so here there is none. */
+TG_API tg_status tg_problem_operand(const tg_problem *problem, tg_operand operand, int64_t m,
+                                    int64_t batch_count, tg_operand_shape *shape, tg_error *error);
+
+/* Sets an operand's memory. A, B, C and D also take their strides from `shape`, unless that is
+ * NULL. Does nothing for a value past the last operand. */
+TG_API void tg_dispatch_bind(tg_dispatch *dispatch, tg_operand operand, tg_span memory,
+                             const tg_operand_shape *shape);
 
 /* ---- Devices ------------------------------------------------------------------------------- */
 
@@ -372,6 +432,14 @@ TG_API tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg
 
 /* Work that was recorded from the plan must have finished. */
 TG_API void tg_plan_destroy(tg_plan *plan);
+
+/* As tg_problem_operand, for the plan's problem. The workspace is tg_plan_workspace_size u8s. */
+TG_API tg_status tg_plan_operand(const tg_plan *plan, tg_operand operand, int64_t m,
+                                 int64_t batch_count, tg_operand_shape *shape, tg_error *error);
+
+/* The size alone, in bytes; 0 where that call would fail. */
+TG_API uint64_t tg_plan_operand_size(const tg_plan *plan, tg_operand operand, int64_t m,
+                                     int64_t batch_count);
 
 /* Bytes of workspace that suffice for a dispatch of this size, whatever its alignment; 0 outside
  * the planned range. A larger M can need less, because it can use another kernel. */

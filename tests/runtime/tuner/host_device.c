@@ -78,7 +78,7 @@ static tg_status buffer_read(const tg_buffer *buffer, uint64_t offset, void *to,
     return TG_OK;
 }
 
-static tg_matrix matrix_of(const tg_operand *operand, tg_type type)
+static tg_matrix matrix_of(const tg_placement *operand, tg_type type)
 {
     const uint64_t bits = TG_MAX(tg_type_bits(type), 1);
     return (tg_matrix){.leading_dimension = operand->leading_dimension,

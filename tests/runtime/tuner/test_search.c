@@ -212,7 +212,7 @@ static void make_quantised(random_source *random, tg_problem *problem)
     problem->b_type = PICK(random, TG_TYPE_S8, TG_TYPE_U8, TG_TYPE_S4, TG_TYPE_U4);
     problem->b_layout = TG_COLUMN_MAJOR;
     problem->b_scaling.depth = PICK(random, TG_WHOLE, 32, 64, 128);
-    const tg_type zero_type = tg_type_format(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+    const tg_type zero_type = tg_traits_of(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
     problem->b_scaling.zero_type = PICK(random, TG_TYPE_NONE, zero_type);
 }
 

@@ -1,0 +1,51 @@
+/* What is done to a finished accumulator on its way to D, as one value. */
+#ifndef TG_PRODUCT_EPILOGUE_H
+#define TG_PRODUCT_EPILOGUE_H
+
+#include <stdbool.h>
+#include <tilegemm/tilegemm.h>
+
+/* In the order in which they are done. Rounding a float to D's type is not counted. */
+typedef enum tg_epilogue_step {
+    TG_STEP_TO_FLOAT = 1 << 0, /* Of an integer accumulator. */
+    TG_STEP_ALPHA = 1 << 1,
+    TG_STEP_C = 1 << 2,
+    TG_STEP_BIAS = 1 << 3,
+    TG_STEP_RELU = 1 << 4,      /* The one activation that never rounds, and so suits integers. */
+    TG_STEP_ACTIVATION = 1 << 5 /* Any other. */
+} tg_epilogue_step;
+
+/* A product's has every step that a launch may need but alpha; a launch's has those that it does.
+ */
+typedef struct tg_epilogue {
+    uint32_t steps;
+    tg_activation activation;
+    float alpha, beta;
+} tg_epilogue;
+
+#define TG_IDENTITY_EPILOGUE ((tg_epilogue){.alpha = 1})
+
+/* A fast path names the steps that it has, so that a new step never takes it unseen. With none,
+ * this asks whether the epilogue is the identity. */
+static inline bool tg_epilogue_needs_only(const tg_epilogue *epilogue, uint32_t steps)
+{
+    return (epilogue->steps & ~steps) == 0;
+}
+
+static inline bool tg_epilogue_needs(const tg_epilogue *epilogue, uint32_t any_of_steps)
+{
+    return (epilogue->steps & any_of_steps) != 0;
+}
+
+/* The epilogue with these factors, and so with or without their steps. */
+tg_epilogue tg_epilogue_with(tg_epilogue epilogue, float alpha, float beta);
+
+/* 0 for none, or else TG_STEP_RELU or TG_STEP_ACTIVATION. */
+uint32_t tg_activation_step(tg_activation activation);
+
+tg_activation tg_last_activation(void);
+
+/* The activation, to double precision. */
+double tg_activate(const tg_epilogue *epilogue, double x);
+
+#endif

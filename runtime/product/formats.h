@@ -1,0 +1,73 @@
+/* How an operand's elements are stored. The number formats themselves are in base/types.h. */
+#ifndef TG_PRODUCT_FORMATS_H
+#define TG_PRODUCT_FORMATS_H
+
+#include "base/arithmetic.h"
+#include "base/types.h"
+
+#include <limits.h>
+
+/* The first three are those of one matrix product. A kernel walks those and the batch; the outer
+ * batch is always peeled off by slicing. */
+typedef enum tg_axis {
+    TG_AXIS_M,
+    TG_AXIS_N,
+    TG_AXIS_K,
+    TG_AXIS_BATCH,
+    TG_AXIS_OUTER_BATCH,
+    TG_AXIS_COUNT
+} tg_axis;
+
+enum {
+    TG_MATRIX_AXES = TG_AXIS_BATCH,
+    TG_BATCH_LEVELS = TG_AXIS_COUNT - TG_MATRIX_AXES,
+    TG_SCALE_BLOCK = 128 /* The longest side of a block of scales, short of TG_WHOLE. */
+};
+
+/* Every operand is a stack of matrices, stored a line at a time. An input's code stands for
+ * (code - zero) * scale, where its scales and zeros are operands with one element for each block.
+ * All is 0 for an operand that the product lacks. */
+typedef struct tg_format {
+    tg_type type;
+    tg_axis outer, inner; /* Lines follow one another along the first, and run along the second. */
+    /* How much of M, N and K shares one element: 1, a block's side, or TG_WHOLE where the operand
+     * does not vary. */
+    uint32_t block[TG_MATRIX_AXES];
+    uint32_t grain; /* Elements that lines are padded to, and addresses and strides aligned to. */
+    uint32_t fixed_length; /* 0, or the length of a line that follows no axis. */
+} tg_format;
+
+static inline bool tg_is_present(const tg_format *format)
+{
+    return format->type != TG_TYPE_NONE;
+}
+
+static inline bool tg_is_k_contiguous(const tg_format *format)
+{
+    return format->inner == TG_AXIS_K;
+}
+
+/* Elements that cover so much of an axis. */
+static inline uint64_t tg_elements_over(const tg_format *format, tg_axis axis, uint64_t size)
+{
+    const uint32_t block = format->block[axis];
+    if (block <= 1) { /* Spares a dispatch its divisions. */
+        return block == TG_WHOLE ? 1 : size;
+    }
+    return tg_divide_up(size, block);
+}
+
+/* The element that serves this place on an axis. */
+static inline uint32_t tg_element_at(const tg_format *format, tg_axis axis, uint32_t place)
+{
+    return format->block[axis] == TG_WHOLE ? 0 : place / format->block[axis];
+}
+
+/* Saturates. Elements of 4 bits come in pairs. */
+static inline uint64_t tg_bytes_of(const tg_format *format, uint64_t elements)
+{
+    const uint32_t bits = tg_type_bits(format->type);
+    return bits < CHAR_BIT ? elements / 2 : tg_saturating_multiply(elements, bits / CHAR_BIT);
+}
+
+#endif

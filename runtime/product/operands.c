@@ -1,0 +1,105 @@
+#include "product/operands.h"
+
+#include "base/error.h"
+#include "base/sized_struct.h"
+
+#include <string.h>
+
+#define MATRIX(x)                                                                                  \
+    #x, #x ".memory.address", #x ".memory.size", #x ".leading_dimension", #x ".batch_stride",      \
+        offsetof(tg_dispatch, x)
+#define SPAN(x) #x, #x ".address", #x ".size", NULL, NULL, offsetof(tg_dispatch, x)
+#define ROW(NAME, spelling, rows, columns, stacking, OWNER, phase, is_written)                     \
+    [TG_OPERAND_##NAME] = {spelling,           TG_AXIS_##rows,   TG_AXIS_##columns, TG_##stacking, \
+                           TG_OPERAND_##OWNER, TG_PHASE_##phase, is_written}
+
+/* clang-format off */
+const tg_role tg_roles[TG_OPERAND_COUNT] = {
+    ROW(A,             MATRIX(a),           M, K, PER_BATCH, A,             MAIN_LOOP, false),
+    ROW(B,             MATRIX(b),           K, N, PER_GROUP, B,             MAIN_LOOP, false),
+    ROW(C,             MATRIX(c),           M, N, PER_BATCH, C,             EPILOGUE,  false),
+    ROW(D,             MATRIX(d),           M, N, PER_BATCH, D,             EPILOGUE,  true),
+    ROW(BIAS,          SPAN(bias),          M, N, SINGLE,    BIAS,          EPILOGUE,  false),
+    ROW(WORKSPACE,     SPAN(workspace),     M, N, PER_BATCH, WORKSPACE,     SPLIT,     true),
+    ROW(A_SCALES,      SPAN(a_scales),      M, K, PER_BATCH, A,             MAIN_LOOP, false),
+    ROW(B_SCALES,      SPAN(b_scales),      N, K, PER_GROUP, B,             MAIN_LOOP, false),
+    ROW(B_ZEROS,       SPAN(b_zeros),       N, K, PER_GROUP, B,             MAIN_LOOP, false),
+    ROW(GROUP_OFFSETS, SPAN(group_offsets), M, N, SINGLE,    GROUP_OFFSETS, LOCATE,    false),
+};
+/* clang-format on */
+
+const char *tg_operand_name(tg_operand operand)
+{
+    return operand < TG_OPERAND_COUNT ? tg_roles[operand].name : NULL;
+}
+
+tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
+                       int64_t batch_count)
+{
+    const tg_format *format = &product->formats[operand];
+    const int64_t sizes[TG_MATRIX_AXES] = {m, product->n, product->k};
+    const int64_t count = tg_is_per_group(product, operand) ? product->group_count : batch_count;
+    const uint64_t length =
+        format->fixed_length != 0
+            ? format->fixed_length
+            : tg_elements_over(format, format->inner, (uint64_t)sizes[format->inner]);
+    return (tg_extent){
+        .matrices = tg_roles[operand].stacking == TG_SINGLE ? 1 : (uint64_t)count,
+        .lines = tg_elements_over(format, format->outer, (uint64_t)sizes[format->outer]),
+        .length = length,
+        .width = (length + format->grain - 1) & -(uint64_t)format->grain,
+    };
+}
+
+static tg_operand_shape shape_of(const tg_format *format, tg_axis columns, tg_extent extent)
+{
+    const bool is_row_major = format->inner == columns;
+    const uint64_t elements = extent.lines * extent.width;
+    return (tg_operand_shape){
+        .type = format->type,
+        .layout = is_row_major ? TG_ROW_MAJOR : TG_COLUMN_MAJOR,
+        .matrices = (int64_t)extent.matrices,
+        .rows = (int64_t)(is_row_major ? extent.lines : extent.length),
+        .columns = (int64_t)(is_row_major ? extent.length : extent.lines),
+        .leading_dimension = (int64_t)extent.width,
+        .batch_stride = (int64_t)elements,
+        .size = tg_saturating_multiply(tg_bytes_of(format, elements), extent.matrices),
+    };
+}
+
+tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int64_t m,
+                              int64_t batch_count, uint64_t workspace_bytes,
+                              tg_operand_shape *shape, tg_error *error)
+{
+    TG_TRY(tg_sized_struct_check(shape, TG_SIZE_THROUGH(tg_operand_shape, size), sizeof *shape,
+                                 "shape", error));
+    TG_TRY(tg_check_range("operand", operand, 0, TG_OPERAND_COUNT - 1, error));
+    TG_TRY(tg_check_range("m", m, product->min_m, product->max_m, error));
+    TG_TRY(tg_check_range("batch_count", batch_count, 0, product->max_batch_count, error));
+    const tg_format *format = &product->formats[operand];
+    tg_operand_shape ours = {0};
+    if (operand != TG_OPERAND_WORKSPACE && tg_is_present(format)) {
+        ours = shape_of(format, tg_roles[operand].columns,
+                        tg_extent_of(product, operand, m, batch_count));
+    } else if (operand == TG_OPERAND_WORKSPACE && workspace_bytes > 0) {
+        ours = shape_of(&(tg_format){.type = TG_TYPE_U8, .inner = TG_AXIS_N}, TG_AXIS_N,
+                        (tg_extent){1, 1, workspace_bytes, workspace_bytes});
+    }
+    tg_sized_struct_write(shape, shape->struct_size, &ours, sizeof ours);
+    return TG_OK;
+}
+
+void tg_dispatch_bind(tg_dispatch *dispatch, tg_operand operand, tg_span memory,
+                      const tg_operand_shape *shape)
+{
+    if (dispatch == NULL || operand >= TG_OPERAND_COUNT) {
+        return;
+    }
+    const bool has_strides = shape != NULL && tg_takes_strides(operand);
+    const tg_matrix matrix = {memory, has_strides ? shape->leading_dimension : 0,
+                              has_strides ? shape->batch_stride : 0};
+    const size_t size = has_strides ? sizeof matrix : sizeof memory;
+    if (tg_roles[operand].offset + size <= dispatch->struct_size) {
+        memcpy((char *)dispatch + tg_roles[operand].offset, &matrix, size);
+    }
+}

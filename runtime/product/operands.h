@@ -1,0 +1,63 @@
+/* The one table of operands, and the extents that follow from it. */
+#ifndef TG_PRODUCT_OPERANDS_H
+#define TG_PRODUCT_OPERANDS_H
+
+#include "product/product.h"
+
+/* What an operand has one matrix for. */
+typedef enum tg_stacking {
+    TG_SINGLE,
+    TG_PER_BATCH,
+    TG_PER_GROUP /* Or for each batch, if there are no groups. */
+} tg_stacking;
+
+/* The part of a kernel that uses an operand. */
+typedef enum tg_phase {
+    TG_PHASE_LOCATE, /* Finding its tile. */
+    TG_PHASE_MAIN_LOOP,
+    TG_PHASE_SPLIT, /* Between the two passes of a split K. */
+    TG_PHASE_EPILOGUE
+} tg_phase;
+
+/* What holds for an operand in every product. */
+typedef struct tg_role {
+    /* How errors spell it and its members. The last two are NULL unless the caller gives strides.
+     */
+    const char *name, *address, *size, *leading_dimension, *batch_stride;
+    size_t offset;         /* Of its tg_span or tg_matrix in a tg_dispatch. */
+    tg_axis rows, columns; /* Whatever its layout. */
+    tg_stacking stacking;
+    tg_operand owner; /* Itself, or the input with whose matrices its own go. */
+    tg_phase phase;
+    bool is_written;
+} tg_role;
+
+extern const tg_role tg_roles[TG_OPERAND_COUNT];
+
+static inline bool tg_takes_strides(tg_operand operand)
+{
+    return tg_roles[operand].leading_dimension != NULL;
+}
+
+static inline bool tg_is_per_group(const tg_product *product, tg_operand operand)
+{
+    return tg_roles[operand].stacking == TG_PER_GROUP && product->group_count > 0;
+}
+
+/* An operand as it is stored. */
+typedef struct tg_extent {
+    uint64_t matrices, lines;
+    uint64_t length; /* Elements in a line, */
+    uint64_t width;  /* and the same padded to the grain. */
+} tg_extent;
+
+/* Of an operand that the product has, at that M and batch count. */
+tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
+                       int64_t batch_count);
+
+/* As tg_problem_operand, with a workspace of so many bytes. */
+tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int64_t m,
+                              int64_t batch_count, uint64_t workspace_bytes,
+                              tg_operand_shape *shape, tg_error *error);
+
+#endif
