@@ -136,14 +136,14 @@ void checked_close(vulkan_app *app, checked_harness *harness)
 
 uint32_t faults_of(checked_harness *harness, const char *kernel, int64_t m, int64_t n, int64_t k)
 {
-    product_trial trial = {.problem = plain_problem(NULL, TG_TYPE_F16, m, n, k),
-                           .dispatch = TG_DISPATCH_INIT};
-    kernel_name_with_split(kernel, 1, trial.kernel);
-    trial.dispatch.m = m;
-    trial.dispatch.b.leading_dimension = (n + 7) / 8 * 8;
-    blame_faults_on(&trial);
-    trial_finding finding;
-    if (!trial_run(&harness->guarded.base, &trial, &finding) && harness->report->faults == 0) {
+    product_subcase subcase = {.problem = plain_problem(NULL, TG_TYPE_F16, m, n, k),
+                               .dispatch = TG_DISPATCH_INIT};
+    kernel_name_with_split(kernel, 1, subcase.kernel);
+    subcase.dispatch.m = m;
+    subcase.dispatch.b.leading_dimension = (n + 7) / 8 * 8;
+    blame_faults_on(&subcase);
+    subcase_finding finding;
+    if (!subcase_run(&harness->guarded.base, &subcase, &finding) && harness->report->faults == 0) {
         fail_msg("%s fails, but reports nothing: %s", kernel, finding.text);
     }
     return harness->report->faults;

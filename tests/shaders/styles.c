@@ -16,7 +16,7 @@ void assert_styles_pass(device_harness *harness, const char *filter, int count)
         }
         if (earlier < count && which->planned_row_count == 0) {
             which->long_sum = false;
-            failures += !trials_pass(harness, which, DEFAULT_SEED);
+            failures += !subcases_pass(harness, which, DEFAULT_SEED);
         }
     }
     free(list.cases);
@@ -25,13 +25,13 @@ void assert_styles_pass(device_harness *harness, const char *filter, int count)
 
 conformance_case case_of(const tg_device *device, const tg_problem *problem)
 {
-    enum { TRIALS = 24 };
+    enum { SUBCASES = 24 };
     kernel_list list;
     assert_int_equal(kernel_list_of_problem(tg_device_profile(device), problem, &list),
                      CLI_SUCCESS);
     assert_true(list.count > 0);
     conformance_case made = {.number = 1,
-                             .trial_count = TRIALS,
+                             .subcase_count = SUBCASES,
                              .problem = *problem,
                              .kernel = list.kernels[0],
                              .split = 1};

@@ -22,7 +22,7 @@ static void every_style_is_sound(void **state)
 static void assert_sound(const tg_problem *problem)
 {
     const conformance_case which = case_of(app.device, problem);
-    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
 /* With several blocks in a tile, and with several tiles in a block. */

@@ -15,7 +15,7 @@ static void every_style_passes(void **state)
         plain_problem("skinny:tile=1x32x512,thread=1x4,slices=16", TG_TYPE_F16, 0, 0, 0);
     take_u4_weights(&decoding);
     const conformance_case which = case_of(app.device, &decoding);
-    assert_true(trials_pass(&harness.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.base, &which, DEFAULT_SEED));
     guarded_harness_destroy(&harness);
 }
 

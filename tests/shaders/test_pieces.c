@@ -15,13 +15,13 @@ static void assert_pieces_pass(const tg_problem *problem, int64_t k)
     const conformance_case which = case_of(app.device, problem);
     random_source random = {DEFAULT_SEED};
     for (int tall = 0; tall < 2; tall++) {
-        product_trial trial = case_trial_of_size(&which, &random, tall ? BEYOND_ONE_GRID : 3,
-                                                 tall ? 1 : BEYOND_ONE_GRID, k, 1);
+        product_subcase subcase = case_subcase_of_size(&which, &random, tall ? BEYOND_ONE_GRID : 3,
+                                                       tall ? 1 : BEYOND_ONE_GRID, k, 1);
         if (problem->group_count > 0) {
-            trial.problem.group_count = 3;
-            trial.groups = GROUPS_RANDOM;
+            subcase.problem.group_count = 3;
+            subcase.groups = GROUPS_RANDOM;
         }
-        assert_true(trial_passes(&harness.base, &trial));
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
     guarded_harness_destroy(&harness);
 }
@@ -55,11 +55,11 @@ static void few_rows_find_their_places_among_many_groups(void **state)
     const conformance_case which = case_of(app.device, &problem);
     random_source random = {DEFAULT_SEED};
     for (int i = 0; i < 8 * GROUPS_KIND_COUNT; i++) {
-        product_trial trial =
-            case_trial_of_size(&which, &random, random_between(&random, 1, 24), 9, 9, 1);
-        trial.problem.group_count = i % 2 ? 256 : random_between(&random, 1, 16);
-        trial.groups = (trial_groups)(i / 8);
-        assert_true(trial_passes(&harness.base, &trial));
+        product_subcase subcase =
+            case_subcase_of_size(&which, &random, random_between(&random, 1, 24), 9, 9, 1);
+        subcase.problem.group_count = i % 2 ? 256 : random_between(&random, 1, 16);
+        subcase.groups = (subcase_groups)(i / 8);
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
     guarded_harness_destroy(&harness);
 }

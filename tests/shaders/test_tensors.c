@@ -29,7 +29,7 @@ static void pretend_workgroup_scope(tg_profile *profile)
 static void assert_passes(const tg_problem *problem)
 {
     const conformance_case which = case_of(app.device, problem);
-    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 
     /* On either side of the furthest that a tensor's offsets reach. */
     static const scattered_strides strides[] = {{1 << 25, 1 << 18},
@@ -39,9 +39,9 @@ static void assert_passes(const tg_problem *problem)
                                                 {1 << 18, INT64_C(1) << 39}};
     random_source random = {DEFAULT_SEED};
     for (size_t i = 0; i < sizeof strides / sizeof strides[0]; i++) {
-        const product_trial trial = case_trial_of_size(&which, &random, 18, 34, 59,
-                                                       1 + (strides[i].batch > strides[i].line));
-        assert_true(scattered_trial_passes(&harness.guarded, &trial, strides[i]));
+        const product_subcase subcase = case_subcase_of_size(
+            &which, &random, 18, 34, 59, 1 + (strides[i].batch > strides[i].line));
+        assert_true(scattered_subcase_passes(&harness.guarded, &subcase, strides[i]));
     }
 }
 
@@ -78,7 +78,7 @@ static void splits_pass(void **state)
     const tg_problem problem = plain_problem(f16_kernel, TG_TYPE_F16, 0, 0, 0);
     conformance_case which = case_of(app.device, &problem);
     which.split = ANY_SPLIT;
-    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
 static void groups_pass(void **state)
@@ -87,7 +87,7 @@ static void groups_pass(void **state)
     tg_problem problem = plain_problem(f16_kernel, TG_TYPE_F16, 0, 0, 0);
     problem.group_count = 1;
     const conformance_case which = case_of(app.device, &problem);
-    assert_true(trials_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
 static void a_long_sum_does_not_wrap(void **state)
@@ -96,11 +96,11 @@ static void a_long_sum_does_not_wrap(void **state)
     const tg_problem problem = plain_problem(any_kernel, TG_TYPE_U8, 0, 0, 0);
     const conformance_case which = case_of(app.device, &problem);
     random_source random = {DEFAULT_SEED};
-    product_trial trial = case_trial_of_size(&which, &random, 2, 3, 40001, 1);
-    trial.data = DATA_LARGEST;
-    trial.dispatch.alpha = 1;
-    trial_finding finding;
-    if (!trial_run(&harness.guarded.base, &trial, &finding)) {
+    product_subcase subcase = case_subcase_of_size(&which, &random, 2, 3, 40001, 1);
+    subcase.data = DATA_LARGEST;
+    subcase.dispatch.alpha = 1;
+    subcase_finding finding;
+    if (!subcase_run(&harness.guarded.base, &subcase, &finding)) {
         fail_msg("%s", finding.text);
     }
 }
@@ -131,7 +131,7 @@ static void an_unsound_tensor_is_caught(void **state)
     assert_int_equal(faults_of(&harness, f16_kernel, 8, 16, 16), FAULT_BAD_TENSOR);
 }
 
-static void every_conformance_trials_pass(void **state)
+static void every_conformance_subcases_pass(void **state)
 {
     (void)state;
     assert_styles_pass(&harness.guarded.base, any_kernel, INT32_MAX);
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(splits_pass), cmocka_unit_test(groups_pass),
                                        cmocka_unit_test(a_long_sum_does_not_wrap),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
-    const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_trials_pass)};
+    const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_subcases_pass)};
     const bool full = argc > 1 && strcmp(argv[1], "--full") == 0;
     app_start(&app);
     app_open_extended(&app);

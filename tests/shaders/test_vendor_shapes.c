@@ -46,7 +46,7 @@ static void assert_shapes_pass(device_harness *harness, size_t count)
         problem.d_type = shapes[i].d;
         problem.bias_type = shapes[i].bias;
         const conformance_case which = case_of(app.device, &problem);
-        assert_true(trials_pass(harness, &which, DEFAULT_SEED + i));
+        assert_true(subcases_pass(harness, &which, DEFAULT_SEED + i));
     }
 }
 
@@ -67,7 +67,7 @@ static void scales_reach_their_own_rows_and_columns(void **state)
     scale_by_blocks(&problem);
     problem.b_scaling.lines = 1;
     const conformance_case which = case_of(app.device, &problem);
-    assert_true(trials_pass(&harness.base, &which, DEFAULT_SEED));
+    assert_true(subcases_pass(&harness.base, &which, DEFAULT_SEED));
     guarded_harness_destroy(&harness);
 }
 

@@ -11,7 +11,7 @@ typedef struct shard_request {
 
 cli_exit shard_request_parse(int argc, char **argv, shard_request *request);
 
-/* Runs a case's trials, says what failed, and returns whether all passed. */
+/* Runs a case's subcases, says what failed, and returns whether all passed. */
 typedef bool case_runner(void *context, const conformance_case *which, uint64_t seed);
 
 /* Takes the outcome of a call that self-checks a plan, and destroys the plan. Says why, unless

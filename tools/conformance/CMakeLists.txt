@@ -1,6 +1,6 @@
 tilegemm_add_tool_library(tilegemm_conformance
   assumption_cases.c
-  case_trials.c
+  case_subcases.c
   cases.c
   chain.c
   check_request.c
@@ -15,12 +15,12 @@ tilegemm_add_tool_library(tilegemm_conformance
   reference.c
   transfer_cases.c
   transfer_launch.c
-  trial.c
-  trial_data.c
-  trial_groups.c
-  trial_judge.c
-  trial_places.c
-  trial_run.c
+  subcase.c
+  subcase_data.c
+  subcase_groups.c
+  subcase_judge.c
+  subcase_places.c
+  subcase_run.c
   tuned_cases.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli tilegemm_inspect)
 

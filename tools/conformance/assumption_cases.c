@@ -62,7 +62,7 @@ static const struct aim {
     {ASSUMPTION_MMA_INVARIANCE, INPUT_BF16, "mma:tile=64x32x64", .layout = LAYOUT_NT}};
 
 /* Whole tiles on every bit of the inputs; ragged ones on exact sums; and sums of many digits. */
-enum { ALL_BITS_TRIAL, RAGGED_TRIAL, WIDE_TRIAL, TRIALS };
+enum { ALL_BITS_SUBCASE, RAGGED_SUBCASE, WIDE_SUBCASE, SUBCASES };
 
 int assumption_case_count(void)
 {
@@ -82,7 +82,7 @@ cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_c
     const problem_form form = {(int)aim->input, aim->layout, .aligned = !aim->unaligned};
     *made = (assumption_case){.product = {.number = index + 1,
                                           .feature = FEATURE_ASSUMPTIONS,
-                                          .trial_count = TRIALS,
+                                          .subcase_count = SUBCASES,
                                           .problem = form_problem(form),
                                           .split = larger(aim->split, 1)}};
     conformance_case *product = &made->product;
@@ -108,27 +108,27 @@ cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_c
     return status;
 }
 
-product_trial assumption_trial(const assumption_case *which, uint64_t seed, int index)
+product_subcase assumption_subcase(const assumption_case *which, uint64_t seed, int index)
 {
     const conformance_case *product = &which->product;
     if (product->feature == FEATURE_INVARIANCE) {
-        return case_trial(product, seed, index);
+        return case_subcase(product, seed, index);
     }
     random_source random = {seed};
     random.state = random_bits(&random) + ((uint64_t)product->number << 32) + (uint64_t)index;
     const int64_t *tile = product->kernel.tile;
-    const int64_t edge = index == RAGGED_TRIAL;
+    const int64_t edge = index == RAGGED_SUBCASE;
     /* A persistent block then has to step by the number of clusters. */
-    const bool has_many_tiles = which->about == ASSUMPTION_CLUSTER_COUNT && index == WIDE_TRIAL;
+    const bool has_many_tiles = which->about == ASSUMPTION_CLUSTER_COUNT && index == WIDE_SUBCASE;
     const int64_t m = has_many_tiles ? 1 : tile[0] + edge;
     const int64_t batches = has_many_tiles ? (2 * product->compute_units) + 3 : 1;
-    product_trial trial =
-        case_trial_of_size(product, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
+    product_subcase subcase =
+        case_subcase_of_size(product, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
 
-    static const trial_data data[TRIALS] = {DATA_ALL_BITS, DATA_SMALL_INTEGERS, DATA_TIES};
+    static const subcase_data data[SUBCASES] = {DATA_ALL_BITS, DATA_SMALL_INTEGERS, DATA_TIES};
     /* These spread the sums over the range in which the activations bend. */
-    static const float spreads[TRIALS] = {1, 0x1p-5F, 0x1p-11F};
-    trial.data = data[index];
-    trial.dispatch.alpha = which->about == ASSUMPTION_APPROXIMATIONS ? spreads[index] : 1;
-    return trial;
+    static const float spreads[SUBCASES] = {1, 0x1p-5F, 0x1p-11F};
+    subcase.data = data[index];
+    subcase.dispatch.alpha = which->about == ASSUMPTION_APPROXIMATIONS ? spreads[index] : 1;
+    return subcase;
 }

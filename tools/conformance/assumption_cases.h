@@ -7,7 +7,7 @@
 #include "conformance/cases.h"
 
 typedef struct assumption_case {
-    assumption about; /* For ASSUMPTION_OVERLAP_IN_GRAPHS, its trials are those of chain.h. */
+    assumption about; /* For ASSUMPTION_OVERLAP_IN_GRAPHS, its subcases are those of chain.h. */
     conformance_case product;
 } assumption_case;
 
@@ -16,6 +16,6 @@ int assumption_case_count(void);
 /* Makes one for a CUDA device, unless it has no such kernel: then `about` is ASSUMPTION_NONE. */
 cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_case *made);
 
-product_trial assumption_trial(const assumption_case *which, uint64_t seed, int index);
+product_subcase assumption_subcase(const assumption_case *which, uint64_t seed, int index);
 
 #endif

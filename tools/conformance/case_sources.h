@@ -15,7 +15,7 @@ typedef struct case_builder {
 cli_exit case_append(const case_builder *builder, const conformance_case *added);
 
 /* Of a case that forces its kernel, and draws its sizes. */
-int forced_trial_count(const case_builder *builder, case_feature feature);
+int forced_subcase_count(const case_builder *builder, case_feature feature);
 
 /* Cases that force these kernels, which are those of the feature. */
 cli_exit add_forced_cases(const case_builder *builder, case_feature feature,

@@ -22,16 +22,16 @@ cli_exit case_append(const case_builder *builder, const conformance_case *added)
     return CLI_SUCCESS;
 }
 
-int forced_trial_count(const case_builder *builder, case_feature feature)
+int forced_subcase_count(const case_builder *builder, case_feature feature)
 {
-    enum { PLAIN_TRIALS = 24, OTHER_TRIALS = 16, GROUP_TRIALS = 21, FULL_TRIALS = 48 };
+    enum { PLAIN_SUBCASES = 24, OTHER_SUBCASES = 16, GROUP_SUBCASES = 21, FULL_SUBCASES = 48 };
     if (builder->request->full) {
-        return FULL_TRIALS;
+        return FULL_SUBCASES;
     }
     if (feature == FEATURE_GROUPS) {
-        return GROUP_TRIALS;
+        return GROUP_SUBCASES;
     }
-    return feature == FEATURE_PLAIN || feature == FEATURE_TUNED ? PLAIN_TRIALS : OTHER_TRIALS;
+    return feature == FEATURE_PLAIN || feature == FEATURE_TUNED ? PLAIN_SUBCASES : OTHER_SUBCASES;
 }
 
 cli_exit read_compute_units(const tg_profile *profile, int64_t *count)

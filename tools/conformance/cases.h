@@ -1,4 +1,4 @@
-/* A case fixes all that needs a kernel to be compiled, which is slow. Its trials vary the rest.
+/* A case fixes all that needs a kernel to be compiled, which is slow. Its subcases vary the rest.
  *
  * The cases depend on the device and on the request, and never on a seed: every run
  * on a device builds the same pipelines, and so finds them in the driver's cache. */
@@ -14,14 +14,14 @@ enum { MAX_PLANNED_ROWS = 64, ANY_SPLIT = -1, DEFAULT_SEED = 1 };
 typedef struct conformance_case {
     int number; /* From 1. */
     case_feature feature;
-    int trial_count;
+    int subcase_count;
     tg_problem problem; /* All but its sizes, unless the kernel is left to the planner. */
     found_kernel kernel;
     int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
     bool full;     /* As in the request. */
-    bool long_sum; /* One trial has a very long K, or a great many groups. */
+    bool long_sum; /* One subcase has a very long K, or a great many groups. */
     bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
-    char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a trial. */
+    char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a subcase. */
     int64_t compute_units;                  /* Of the device. */
 
     /* A case with these leaves the kernel to the planner, and runs M at the ends of its intervals.
@@ -58,12 +58,12 @@ cli_exit read_compute_units(const tg_profile *profile, int64_t *count);
 
 void case_describe(const conformance_case *which, char text[DESCRIPTION_SIZE]);
 
-/* The trial with an index below the case's trial_count. */
-product_trial case_trial(const conformance_case *which, uint64_t seed, int index);
+/* The subcase with an index below the case's subcase_count. */
+product_subcase case_subcase(const conformance_case *which, uint64_t seed, int index);
 
-/* A trial of the case's kernel with the given sizes, and all else drawn from `random`. A grouped
+/* A subcase of the case's kernel with the given sizes, and all else drawn from `random`. A grouped
  * case has one batch at most, and draws its groups. */
-product_trial case_trial_of_size(const conformance_case *which, random_source *random, int64_t m,
-                                 int64_t n, int64_t k, int64_t batch_count);
+product_subcase case_subcase_of_size(const conformance_case *which, random_source *random,
+                                     int64_t m, int64_t n, int64_t k, int64_t batch_count);
 
 #endif

@@ -74,7 +74,7 @@ static tg_status run(chain *links)
                   : tg_buffer_read(links->x[0], 0, links->last, sizeof links->last, &links->error);
 }
 
-static bool is_rotated(const chain *links, trial_finding *finding)
+static bool is_rotated(const chain *links, subcase_finding *finding)
 {
     for (int row = 0; row < ROWS; row++) {
         for (int column = 0; column < WIDTH; column++) {
@@ -91,19 +91,19 @@ static bool is_rotated(const chain *links, trial_finding *finding)
 }
 
 bool chain_run(tg_device *device, const char *kernel, uint64_t seed,
-               char description[DESCRIPTION_SIZE], trial_finding *finding)
+               char description[DESCRIPTION_SIZE], subcase_finding *finding)
 {
     snprintf(description, DESCRIPTION_SIZE, "%s, a chain of %d products of %dx%dx%d", kernel, LINKS,
              ROWS, WIDTH, WIDTH);
     chain *links = calloc(1, sizeof *links);
     if (links == NULL) {
-        *finding = (trial_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the chain"};
+        *finding = (subcase_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the chain"};
         return false;
     }
     links->error = (tg_error)TG_ERROR_INIT;
     fill(links, seed);
     const tg_status status = prepare(links, device, kernel);
-    *finding = (trial_finding){.status = status ? status : run(links)};
+    *finding = (subcase_finding){.status = status ? status : run(links)};
     snprintf(finding->text, sizeof finding->text, "%s: %s", tg_status_name(finding->status),
              links->error.message);
     const bool passed = finding->status == TG_OK && is_rotated(links, finding);

@@ -3,10 +3,10 @@
 #ifndef TILEGEMM_CONFORMANCE_CHAIN_H
 #define TILEGEMM_CONFORMANCE_CHAIN_H
 
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 
 /* `device` is an opened one, and `kernel` takes aligned bf16 in layout nt. */
 bool chain_run(tg_device *device, const char *kernel, uint64_t seed,
-               char description[DESCRIPTION_SIZE], trial_finding *finding);
+               char description[DESCRIPTION_SIZE], subcase_finding *finding);
 
 #endif

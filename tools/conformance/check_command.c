@@ -23,10 +23,10 @@ typedef struct checker {
 
 /* How a case went. It stops at its first failure. */
 typedef struct case_outcome {
-    int trials;
+    int subcases;
     bool passed;
-    char last_trial[DESCRIPTION_SIZE];
-    trial_finding finding;
+    char last_subcase[DESCRIPTION_SIZE];
+    subcase_finding finding;
     uint64_t digest; /* Of the baselines of batch invariance; 0 if there are none. */
 } case_outcome;
 
@@ -68,9 +68,9 @@ static json_t *report_failure(const checker *check, const case_outcome *outcome)
     char rerun[DESCRIPTION_SIZE] = "";
     describe_more(rerun, "%s --case %d", check->request->rerun, check->present_case);
     cli_say("case %d FAILED: %s\n  product: %s\n  rerun:   %s", check->present_case,
-            outcome->finding.text, outcome->last_trial, rerun);
+            outcome->finding.text, outcome->last_subcase, rerun);
     return json_pack("{s:s, s:s, s:s, s:o*}", "finding", outcome->finding.text, "status",
-                     tg_status_name(outcome->finding.status), "product", outcome->last_trial,
+                     tg_status_name(outcome->finding.status), "product", outcome->last_subcase,
                      "rerun", json_string(rerun));
 }
 
@@ -84,15 +84,15 @@ static json_t *entry_as_json(const checklist_entry *entry)
 static void record(checker *check, const checklist_entry *entry, const case_outcome *outcome)
 {
     check->cases++;
-    *(entry->product ? &check->products : &check->transfers) += outcome->trials;
+    *(entry->product ? &check->products : &check->transfers) += outcome->subcases;
     check->failures += !outcome->passed;
     check->device_lost = !outcome->passed && outcome->finding.status == TG_DEVICE_LOST;
     json_t *result = entry_as_json(entry);
     const int failed = json_object_update_new(
-        result,
-        json_pack("{s:i, s:b, s:o*, s:o*}", "products", outcome->trials, "passed", outcome->passed,
-                  "digest", outcome->digest ? json_sprintf("%016" PRIx64, outcome->digest) : NULL,
-                  "failure", outcome->passed ? NULL : report_failure(check, outcome)));
+        result, json_pack("{s:i, s:b, s:o*, s:o*}", "products", outcome->subcases, "passed",
+                          outcome->passed, "digest",
+                          outcome->digest ? json_sprintf("%016" PRIx64, outcome->digest) : NULL,
+                          "failure", outcome->passed ? NULL : report_failure(check, outcome)));
     if (check->request->progress) {
         print_line(result);
     }
@@ -108,10 +108,10 @@ static void run_case(checker *check, int number)
     cli_say("[%d/%d] %s", number, checklist_count(&check->list), entry.description);
     check->present_case = number;
     case_outcome outcome = {.passed = true};
-    while (outcome.passed && outcome.trials < entry.trial_count) {
+    while (outcome.passed && outcome.subcases < entry.subcase_count) {
         announce(check, entry.kernel);
         outcome.passed = checklist_run(&entry, &check->harness.base, (uint64_t)check->request->seed,
-                                       outcome.trials++, outcome.last_trial, &outcome.finding);
+                                       outcome.subcases++, outcome.last_subcase, &outcome.finding);
         outcome.digest = digest_more(outcome.digest, outcome.finding.digest);
     }
     record(check, &entry, &outcome);

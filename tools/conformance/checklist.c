@@ -89,12 +89,12 @@ checklist_entry checklist_at(const checklist *list, int number)
     } else {
         entry.kernel = TRANSFER_NAME;
         entry.about = transfer_form_assumption(entry.transfer_form);
-        entry.trial_count = TRANSFER_TRIALS;
+        entry.subcase_count = TRANSFER_SUBCASES;
         transfer_form_describe(entry.transfer_form, entry.description);
         return entry;
     }
     entry.kernel = entry.product->split ? entry.product->kernel.name : PLANNER_NAME;
-    entry.trial_count = entry.product->trial_count;
+    entry.subcase_count = entry.product->subcase_count;
     case_describe(entry.product, entry.description);
     if (entry.assumed != NULL) {
         describe_more(entry.description, ", for %s", assumption_name(entry.about));
@@ -103,18 +103,18 @@ checklist_entry checklist_at(const checklist *list, int number)
 }
 
 bool checklist_run(const checklist_entry *entry, device_harness *harness, uint64_t seed, int index,
-                   char description[DESCRIPTION_SIZE], trial_finding *finding)
+                   char description[DESCRIPTION_SIZE], subcase_finding *finding)
 {
     if (entry->product == NULL) {
-        return transfer_trial_run(harness->device, entry->transfer_form, seed, index, description,
-                                  finding);
+        return transfer_subcase_run(harness->device, entry->transfer_form, seed, index, description,
+                                    finding);
     }
-    product_trial trial = entry->assumed ? assumption_trial(entry->assumed, seed, index)
-                                         : case_trial(entry->product, seed, index);
+    product_subcase subcase = entry->assumed ? assumption_subcase(entry->assumed, seed, index)
+                                             : case_subcase(entry->product, seed, index);
     if (entry->about == ASSUMPTION_OVERLAP_IN_GRAPHS) {
-        return chain_run(harness->device, trial.kernel, trial.data_seed, description, finding);
+        return chain_run(harness->device, subcase.kernel, subcase.data_seed, description, finding);
     }
-    trial.problem.flags |= TG_SKIP_SELF_CHECK; /* It would hide a wrong kernel behind another. */
-    trial_describe(&trial, description);
-    return trial_run(harness, &trial, finding);
+    subcase.problem.flags |= TG_SKIP_SELF_CHECK; /* It would hide a wrong kernel behind another. */
+    subcase_describe(&subcase, description);
+    return subcase_run(harness, &subcase, finding);
 }

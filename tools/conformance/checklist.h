@@ -21,7 +21,7 @@ typedef struct checklist_entry {
     int number; /* From 1. */
     const char *kernel;
     assumption about;
-    int trial_count;
+    int subcase_count;
     char description[DESCRIPTION_SIZE];
     /* Whichever it is. */
     const conformance_case *product;
@@ -36,8 +36,8 @@ void checklist_release(checklist *list);
 int checklist_count(const checklist *list);
 checklist_entry checklist_at(const checklist *list, int number);
 
-/* Runs one trial, and describes it. */
+/* Runs one subcase, and describes it. */
 bool checklist_run(const checklist_entry *entry, device_harness *harness, uint64_t seed, int index,
-                   char description[DESCRIPTION_SIZE], trial_finding *finding);
+                   char description[DESCRIPTION_SIZE], subcase_finding *finding);
 
 #endif

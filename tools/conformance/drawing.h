@@ -1,4 +1,4 @@
-/* What the files that draw trials share. */
+/* What the files that draw subcases share. */
 #ifndef TILEGEMM_CONFORMANCE_DRAWING_H
 #define TILEGEMM_CONFORMANCE_DRAWING_H
 
@@ -19,14 +19,15 @@ static inline int64_t larger(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-/* Gives a trial that has its sizes its strides and offsets, and decides whether C is D. Unless
+/* Gives a subcase that has its sizes its strides and offsets, and decides whether C is D. Unless
  * `aligned_inputs`, A or B is not aligned. */
-void draw_places(random_source *random, product_trial *trial, bool aligned_inputs);
+void draw_places(random_source *random, product_subcase *subcase, bool aligned_inputs);
 
-/* A trial of the case's kernel on that problem, with all else drawn. */
-product_trial draw_trial(const conformance_case *which, random_source *random,
-                         const tg_problem *problem, int64_t m, int64_t batch_count, bool aligned);
+/* A subcase of the case's kernel on that problem, with all else drawn. */
+product_subcase draw_subcase(const conformance_case *which, random_source *random,
+                             const tg_problem *problem, int64_t m, int64_t batch_count,
+                             bool aligned);
 
-product_trial invariance_trial(const conformance_case *which, random_source *random, int index);
+product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index);
 
 #endif

@@ -1,8 +1,8 @@
-/* A trial while it runs: what trial_run.c sends and fetches, and trial_judge.c judges. */
+/* A subcase while it runs: what subcase_run.c sends and fetches, and subcase_judge.c judges. */
 #ifndef TILEGEMM_CONFORMANCE_EXECUTION_H
 #define TILEGEMM_CONFORMANCE_EXECUTION_H
 
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 
 typedef struct operand_image {
     uint64_t size;           /* 0: the role has no image. */
@@ -12,8 +12,8 @@ typedef struct operand_image {
 
 typedef struct execution {
     device_harness *harness;
-    const product_trial *trial;
-    trial_finding *finding;
+    const product_subcase *subcase;
+    subcase_finding *finding;
     tg_error error;
     tg_plan *plan;
     tg_dispatch dispatch;

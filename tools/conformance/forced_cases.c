@@ -216,7 +216,7 @@ static cli_exit add_case(const option_space *space, const int *values)
     problem->c_type = (tg_type)values[FACTOR_C];
     problem->bias_type = (tg_type)values[FACTOR_BIAS];
     problem->activation = (tg_activation)values[FACTOR_ACTIVATION];
-    added.trial_count = forced_trial_count(space->builder, space->feature);
+    added.subcase_count = forced_subcase_count(space->builder, space->feature);
     return case_append(space->builder, &added);
 }
 

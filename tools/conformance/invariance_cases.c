@@ -1,5 +1,5 @@
-/* Cases of batch invariance. Each trial's rows repeat those of a small baseline product, so a case
- * only has to vary what the bits must not depend on. */
+/* Cases of batch invariance. Each subcase's rows repeat those of a small baseline product, so a
+ * case only has to vary what the bits must not depend on. */
 #include "conformance/case_sources.h"
 #include "conformance/drawing.h"
 #include "conformance/products.h"
@@ -88,9 +88,9 @@ static const struct invariant_problem {
      true}};
 
 enum { PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0] };
-enum { FORCED_TRIALS = 4, SOME_GROUPS = 5 };
+enum { FORCED_SUBCASES = 4, SOME_GROUPS = 5 };
 
-/* What the planner's trials vary. The most rows are those for which it settles the order. */
+/* What the planner's subcases vary. The most rows are those for which it settles the order. */
 static const struct variation {
     int m, min_m, max_m, batches, groups;
     bool aligned, may_split;
@@ -112,7 +112,7 @@ static conformance_case planner_case(const case_builder *builder,
 {
     const char *filter = builder->request->kernel;
     conformance_case made = {.feature = FEATURE_INVARIANCE,
-                             .trial_count = VARIATION_COUNT,
+                             .subcase_count = VARIATION_COUNT,
                              .problem = form_problem(row->form)};
     tg_problem *problem = &made.problem;
     problem->flags = TG_BATCH_INVARIANT;
@@ -188,7 +188,7 @@ static cli_exit add_forced_case(const case_builder *builder, conformance_case ad
     const int number = builder->list->count;
     added.kernel = *kernel;
     added.split = 1;
-    added.trial_count = FORCED_TRIALS;
+    added.subcase_count = FORCED_SUBCASES;
     return append_with(builder, added, number % 3 == 0, number % 2 == 0);
 }
 
@@ -230,15 +230,15 @@ cli_exit add_invariance_cases(const case_builder *builder)
     return status;
 }
 
-/* ---- Trials -------------------------------------------------------------------------------- */
+/* ---- Subcases -------------------------------------------------------------------------------- */
 
 /* One row, an edge, whole tiles and an edge, and anything. */
 static struct variation forced_variation(const conformance_case *which, random_source *random,
                                          int index)
 {
     const int tile = (int)which->kernel.tile[0];
-    const int rows[FORCED_TRIALS] = {1, tile - 1, tile + ROW_KINDS,
-                                     (int)random_between(random, 1, 2 * (int64_t)ROW_KINDS)};
+    const int rows[FORCED_SUBCASES] = {1, tile - 1, tile + ROW_KINDS,
+                                       (int)random_between(random, 1, 2 * (int64_t)ROW_KINDS)};
     const int m = (int)larger(rows[index], 1);
     const bool grouped = which->problem.group_count > 0;
     return (struct variation){m,
@@ -250,7 +250,7 @@ static struct variation forced_variation(const conformance_case *which, random_s
                               one_in(random, 2)};
 }
 
-product_trial invariance_trial(const conformance_case *which, random_source *random, int index)
+product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index)
 {
     const struct variation how =
         which->split ? forced_variation(which, random, index) : variations[index];
@@ -264,18 +264,18 @@ product_trial invariance_trial(const conformance_case *which, random_source *ran
     if (aligned && index % 4 == 0) {
         problem.input_alignment = TG_FAST_ALIGNMENT;
     }
-    product_trial trial = draw_trial(which, random, &problem, how.m, how.batches, aligned);
-    memcpy(trial.baseline_kernel, which->baseline_kernel, sizeof trial.baseline_kernel);
-    trial.data = DATA_REPEATING_ROWS;
-    trial.first_row = random_between(random, 0, ROW_KINDS - 1);
-    trial.groups = index % 2 ? GROUPS_INSET : GROUPS_RANDOM;
+    product_subcase subcase = draw_subcase(which, random, &problem, how.m, how.batches, aligned);
+    memcpy(subcase.baseline_kernel, which->baseline_kernel, sizeof subcase.baseline_kernel);
+    subcase.data = DATA_REPEATING_ROWS;
+    subcase.first_row = random_between(random, 0, ROW_KINDS - 1);
+    subcase.groups = index % 2 ? GROUPS_INSET : GROUPS_RANDOM;
 
     /* Alpha brings the sums to where the activations bend, unless it is 1, which may have a path of
      * its own. A negative one makes negative zeros. */
     const double size = is_integer(problem.a_type) ? 0x1p-15 : 0x1p-3;
     const bool is_bare = problem.activation == TG_ACTIVATION_NONE && one_in(random, 2);
-    trial.dispatch.alpha = is_bare ? 1 : (float)(random_real(random) * size);
+    subcase.dispatch.alpha = is_bare ? 1 : (float)(random_real(random) * size);
     const bool reads_c = problem.c_type != TG_TYPE_NONE && !one_in(random, 4);
-    trial.dispatch.beta = reads_c ? (float)random_real(random) : 0;
-    return trial;
+    subcase.dispatch.beta = reads_c ? (float)random_real(random) : 0;
+    return subcase;
 }

@@ -4,7 +4,7 @@
 
 #include "cli/report.h"
 #include "conformance/forms.h"
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 
 typedef struct found_kernel {
     char name[KERNEL_NAME_SIZE]; /* Without its split-k. */

@@ -67,9 +67,9 @@ static cli_exit add_planned_case(const case_builder *builder, const struct plann
         add_planned_row(&added, json_array_get(intervals, i), "max_m");
     }
     json_decref(explanation);
-    added.trial_count = 2 * added.planned_row_count;
+    added.subcase_count = 2 * added.planned_row_count;
     /* The device, or the filter, may have no kernel for these types. */
-    return added.trial_count > 0 ? case_append(builder, &added) : CLI_SUCCESS;
+    return added.subcase_count > 0 ? case_append(builder, &added) : CLI_SUCCESS;
 }
 
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature)

@@ -198,7 +198,7 @@ static tg_status run_both_ways(tg_device *device, tg_transfer *t, transfer_job *
 }
 
 static bool agree(const uint8_t *expected, const uint8_t *actual, size_t size,
-                  trial_finding *finding)
+                  subcase_finding *finding)
 {
     static const char *const places[] = {"block 0's shared memory", "block 1's shared memory",
                                          "the tensor"};
@@ -214,8 +214,8 @@ static bool agree(const uint8_t *expected, const uint8_t *actual, size_t size,
     return true;
 }
 
-bool transfer_trial_run(tg_device *device, int form, uint64_t seed, int index,
-                        char description[DESCRIPTION_SIZE], trial_finding *finding)
+bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,
+                          char description[DESCRIPTION_SIZE], subcase_finding *finding)
 {
     random_source random = {seed};
     random.state = random_bits(&random) + ((uint64_t)form << 32) + (uint64_t)index;
@@ -231,7 +231,8 @@ bool transfer_trial_run(tg_device *device, int form, uint64_t seed, int index,
 
     uint8_t *expected = calloc(2, size);
     if (expected == NULL) {
-        *finding = (trial_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the tensor"};
+        *finding =
+            (subcase_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the tensor"};
         return false;
     }
     for (size_t i = 0; i < size; i++) {

@@ -4,18 +4,18 @@
 #define TILEGEMM_CONFORMANCE_TRANSFER_CASES_H
 
 #include "conformance/assumptions.h"
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 
 #include <tilegemm/transfer.h>
 
-enum { TRANSFER_LOAD_FORMS = 48, TRANSFER_FORMS = 64, TRANSFER_TRIALS = 12 };
+enum { TRANSFER_LOAD_FORMS = 48, TRANSFER_FORMS = 64, TRANSFER_SUBCASES = 12 };
 
 /* Forms are numbered from 0, and the loads come first. */
 void transfer_form_describe(int form, char text[DESCRIPTION_SIZE]);
 assumption transfer_form_assumption(int form);
 
 /* `device` is an opened CUDA device of sm_90. `description` receives the transfer's. */
-bool transfer_trial_run(tg_device *device, int form, uint64_t seed, int index,
-                        char description[DESCRIPTION_SIZE], trial_finding *finding);
+bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,
+                          char description[DESCRIPTION_SIZE], subcase_finding *finding);
 
 #endif

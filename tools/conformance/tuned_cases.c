@@ -84,7 +84,7 @@ static cli_exit add_named(const case_builder *builder, const tg_problem *form, c
                           bool with_epilogue)
 {
     conformance_case added = {.feature = FEATURE_TUNED,
-                              .trial_count = forced_trial_count(builder, FEATURE_TUNED),
+                              .subcase_count = forced_subcase_count(builder, FEATURE_TUNED),
                               .problem = *form,
                               .split = kernel_name_split(name) ? kernel_name_split(name) : 1};
     tg_problem *problem = &added.problem;

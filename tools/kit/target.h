@@ -18,7 +18,7 @@ typedef struct family {
     int hangs, faults, failures;
 } family;
 
-typedef enum trial_state { UNTRIED, WORKS, BROKEN } trial_state;
+typedef enum ceilings_state { UNTRIED, WORKS, BROKEN } trial_state;
 
 typedef struct peer_choice {
     const char *name;
@@ -44,7 +44,7 @@ typedef struct target {
 
     word_list checked; /* Each kernel that has passed check_product, with the form. */
     bool has_headline; /* All of those products have been timed. */
-    trial_state ceilings;
+    ceilings_state ceilings;
     peer_choice peer;
 } target;
 

@@ -87,30 +87,30 @@ void cuda_app_stop(cuda_app *app)
     assert_cuda_ok(cuCtxDestroy(app->context));
 }
 
-bool cuda_app_passes(cuda_app *app, const product_trial *trial)
+bool cuda_app_passes(cuda_app *app, const product_subcase *subcase)
 {
-    trial_finding finding;
-    if (trial_run(&app->harness, trial, &finding)) {
+    subcase_finding finding;
+    if (subcase_run(&app->harness, subcase, &finding)) {
         return true;
     }
     char description[DESCRIPTION_SIZE];
-    trial_describe(trial, description);
+    subcase_describe(subcase, description);
     fprintf(stderr, "FAILED: %s\n  product: %s\n", finding.text, description);
     return false;
 }
 
-product_trial simple_trial(const char *kernel, int64_t m, int64_t n, int64_t k)
+product_subcase simple_subcase(const char *kernel, int64_t m, int64_t n, int64_t k)
 {
-    product_trial trial = {.problem = TG_PROBLEM_INIT, .dispatch = TG_DISPATCH_INIT};
-    snprintf(trial.kernel, sizeof trial.kernel, "%s", kernel);
-    tg_problem *problem = &trial.problem;
+    product_subcase subcase = {.problem = TG_PROBLEM_INIT, .dispatch = TG_DISPATCH_INIT};
+    snprintf(subcase.kernel, sizeof subcase.kernel, "%s", kernel);
+    tg_problem *problem = &subcase.problem;
     problem->a_type = problem->b_type = TG_TYPE_F16;
     problem->d_type = TG_TYPE_F32;
     problem->b_layout = TG_COLUMN_MAJOR;
-    problem->min_m = problem->max_m = trial.dispatch.m = m;
+    problem->min_m = problem->max_m = subcase.dispatch.m = m;
     problem->n = n;
     problem->k = k;
     problem->input_alignment = 16;
     problem->workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    return trial;
+    return subcase;
 }

@@ -2,7 +2,7 @@
 #ifndef TG_TESTS_BACKENDS_CUDA_CUDA_APP_H
 #define TG_TESTS_BACKENDS_CUDA_CUDA_APP_H
 
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 #include "simulator.h"
 #include "support/testing.h"
 
@@ -19,8 +19,8 @@
         }                                                                                          \
     } while (0)
 
-/* It is also a harness for trials. Kernels may touch nothing but the spans that the dispatch names,
- * to the byte, and no part of C when beta is 0. Each run has the next scheduling seed. */
+/* It is also a harness for subcases. Kernels may touch nothing but the spans that the dispatch
+ * names, to the byte, and no part of C when beta is 0. Each run has the next scheduling seed. */
 typedef struct cuda_app {
     device_harness harness;
     CUcontext context;
@@ -37,10 +37,10 @@ void cuda_app_stop(cuda_app *app);
 void use_simulator_seed(unsigned seed);
 
 /* Says on stderr what failed. */
-bool cuda_app_passes(cuda_app *app, const product_trial *trial);
+bool cuda_app_passes(cuda_app *app, const product_subcase *subcase);
 
 /* A packed, aligned product of small integers: f16 inputs with K contiguous, and an f32 D. `kernel`
  * may be "" for the planner's choice. */
-product_trial simple_trial(const char *kernel, int64_t m, int64_t n, int64_t k);
+product_subcase simple_subcase(const char *kernel, int64_t m, int64_t n, int64_t k);
 
 #endif

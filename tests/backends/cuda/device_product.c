@@ -5,10 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-tg_plan *plan_for_trial(tg_device *device, const product_trial *trial)
+tg_plan *plan_for_subcase(tg_device *device, const product_subcase *subcase)
 {
-    tg_problem problem = trial->problem;
-    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
+    tg_problem problem = subcase->problem;
+    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
     tg_error error = TG_ERROR_INIT;
     tg_plan *plan = NULL;
     assert_tg_ok(tg_plan_create(device, &problem, &plan, &error), error);
@@ -27,22 +27,23 @@ static tg_span allocate(uint64_t size)
 static void *send_input(device_product *product, operand_role role)
 {
     tg_span *span = dispatch_span(&product->dispatch, role);
-    *span = allocate(trial_operand(&product->trial, role).bytes);
+    *span = allocate(subcase_operand(&product->subcase, role).bytes);
     void *values = test_malloc(span->size);
-    trial_fill(&product->trial, role, values);
+    subcase_fill(&product->subcase, role, values);
     assert_cuda_ok(cuMemcpyHtoD(span->address, values, span->size));
     return values;
 }
 
-device_product device_product_create(const product_trial *trial, const tg_plan *plan, uint64_t seed)
+device_product device_product_create(const product_subcase *subcase, const tg_plan *plan,
+                                     uint64_t seed)
 {
-    device_product product = {.trial = *trial, .dispatch = trial->dispatch};
-    product.trial.data_seed = seed * ROLE_COUNT;
+    device_product product = {.subcase = *subcase, .dispatch = subcase->dispatch};
+    product.subcase.data_seed = seed * ROLE_COUNT;
     product.a = send_input(&product, ROLE_A);
     product.b = send_input(&product, ROLE_B);
-    product.dispatch.d.memory = allocate(trial_operand(trial, ROLE_D).bytes);
-    product.dispatch.group_offsets = allocate(trial_operand(trial, ROLE_GROUP_OFFSETS).bytes);
-    product.offsets = test_calloc((size_t)trial->problem.group_count + 1, sizeof(int32_t));
+    product.dispatch.d.memory = allocate(subcase_operand(subcase, ROLE_D).bytes);
+    product.dispatch.group_offsets = allocate(subcase_operand(subcase, ROLE_GROUP_OFFSETS).bytes);
+    product.offsets = test_calloc((size_t)subcase->problem.group_count + 1, sizeof(int32_t));
     product.dispatch.workspace = allocate(tg_plan_max_workspace_size(plan));
     assert_cuda_ok(cuStreamSynchronize(NULL));
     return product;
@@ -61,11 +62,11 @@ void device_product_destroy(device_product *product)
     test_free(product->offsets);
 }
 
-void device_product_regroup(device_product *product, trial_groups kind)
+void device_product_regroup(device_product *product, subcase_groups kind)
 {
     const tg_span span = product->dispatch.group_offsets;
-    product->trial.groups = kind;
-    trial_fill_offsets(&product->trial, product->offsets);
+    product->subcase.groups = kind;
+    subcase_fill_offsets(&product->subcase, product->offsets);
     assert_cuda_ok(cuMemcpyHtoD(span.address, product->offsets, span.size));
     assert_cuda_ok(cuStreamSynchronize(NULL));
 }
@@ -73,7 +74,7 @@ void device_product_regroup(device_product *product, trial_groups kind)
 /* Which matrix of B a row takes, or -1 for none. */
 static int64_t group_of(const device_product *product, int64_t row)
 {
-    const int64_t groups = product->trial.problem.group_count;
+    const int64_t groups = product->subcase.problem.group_count;
     for (int64_t group = 0; group < groups; group++) {
         if (row >= product->offsets[group] && row < product->offsets[group + 1]) {
             return group;
@@ -84,7 +85,7 @@ static int64_t group_of(const device_product *product, int64_t row)
 
 bool device_product_take_result(const device_product *product)
 {
-    const tg_problem *problem = &product->trial.problem;
+    const tg_problem *problem = &product->subcase.problem;
     const tg_span d = product->dispatch.d.memory;
     void *result = test_malloc(d.size);
     assert_cuda_ok(cuMemcpyDtoH(result, d.address, d.size));

@@ -7,15 +7,15 @@
 
 int main(void)
 {
-    const product_trial trial = simple_trial("", 512, 512, 512);
+    const product_subcase subcase = simple_subcase("", 512, 512, 512);
     bool is_right = true;
     for (unsigned seed = 0; seed < 3 && is_right; seed++) {
         cuda_app app;
         cuda_app_start(&app, 0);
         use_simulator_seed(seed);
         const clock_t start = clock();
-        tg_plan *plan = plan_for_trial(app.harness.device, &trial);
-        device_product product = device_product_create(&trial, plan, seed);
+        tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
+        device_product product = device_product_create(&subcase, plan, seed);
         assert_int_equal(tg_cuda_launch(plan, app.stream, &product.dispatch, NULL), TG_OK);
         assert_cuda_ok(cuStreamSynchronize(app.stream));
         const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;

@@ -54,8 +54,8 @@ static void maps_are_aligned_whatever_the_allocator_gives(void **state)
     assert_int_equal((uintptr_t)app.harness.device % MAP_ALIGNMENT, PROMISED);
     static const char *const families[] = {"tma-specialized", "tma-multistage"};
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        const product_trial trial = simple_trial(families[i], 256, 256, 256);
-        assert_true(cuda_app_passes(&app, &trial));
+        const product_subcase subcase = simple_subcase(families[i], 256, 256, 256);
+        assert_true(cuda_app_passes(&app, &subcase));
     }
     cuda_app_stop(&app);
 }

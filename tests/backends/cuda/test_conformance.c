@@ -6,10 +6,10 @@
 /* So few that the blocks of a persistent kernel take several tiles even of a small product. */
 enum { MULTIPROCESSORS = 4 };
 
-static bool passes_self_check(const cuda_app *app, const product_trial *trial)
+static bool passes_self_check(const cuda_app *app, const product_subcase *subcase)
 {
-    tg_problem problem = trial->problem;
-    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
+    tg_problem problem = subcase->problem;
+    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
     CUdeviceptr scratch = 0;
     assert_cuda_ok(cuMemAlloc(&scratch, TG_SELF_CHECK_BYTES));
     tg_error error = TG_ERROR_INIT;
@@ -30,9 +30,9 @@ static bool case_passes(void *context, const conformance_case *which, uint64_t s
     cuda_app_start(&app, MULTIPROCESSORS);
     app.seed = (unsigned)(seed * 1000003 + (uint64_t)which->number * 1000);
     bool passed = true;
-    for (int i = 0; passed && i < which->trial_count; i++) {
-        const product_trial trial = case_trial(which, seed, i);
-        passed = cuda_app_passes(&app, &trial) && (i > 0 || passes_self_check(&app, &trial));
+    for (int i = 0; passed && i < which->subcase_count; i++) {
+        const product_subcase subcase = case_subcase(which, seed, i);
+        passed = cuda_app_passes(&app, &subcase) && (i > 0 || passes_self_check(&app, &subcase));
     }
     cuda_app_stop(&app);
     return passed;

@@ -72,11 +72,11 @@ static void assert_unusable(const char *selector, const char *cause)
 
 static bool computes(tg_device *device, uint64_t seed)
 {
-    product_trial trial = simple_trial("", 20, 24, 40);
-    trial.data_seed = seed;
+    product_subcase subcase = simple_subcase("", 20, 24, 40);
+    subcase.data_seed = seed;
     opened_harness harness = opened_harness_create(device);
-    trial_finding finding;
-    const bool passed = trial_run(&harness.base, &trial, &finding);
+    subcase_finding finding;
+    const bool passed = subcase_run(&harness.base, &subcase, &finding);
     opened_harness_destroy(&harness);
     return passed;
 }

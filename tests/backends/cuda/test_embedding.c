@@ -42,7 +42,7 @@ static CUcontext current_context(void)
 static void the_current_context_is_left_as_it_was(void **state)
 {
     (void)state;
-    const product_trial trial = simple_trial("", 40, 32, 64);
+    const product_subcase subcase = simple_subcase("", 40, 32, 64);
     CUcontext other = NULL;
     assert_cuda_ok(cuCtxCreate(&other, NULL, 0, 0));
 
@@ -50,11 +50,11 @@ static void the_current_context_is_left_as_it_was(void **state)
     context.context = app.context;
     tg_device *device = NULL;
     assert_tg_ok(tg_cuda_import(&context, &device, &error), error);
-    tg_plan *plan = plan_for_trial(device, &trial);
+    tg_plan *plan = plan_for_subcase(device, &subcase);
     assert_ptr_equal(current_context(), other);
 
     assert_cuda_ok(cuCtxPushCurrent(app.context));
-    device_product product = device_product_create(&trial, plan, 0);
+    device_product product = device_product_create(&subcase, plan, 0);
     assert_cuda_ok(cuCtxPopCurrent(NULL));
     /* The default stream is that of the plan's context, not of the current one. */
     assert_tg_ok(tg_cuda_launch(plan, NULL, &product.dispatch, &error), error);
@@ -80,8 +80,8 @@ static void no_context_means_the_current_one(void **state)
     assert_cuda_ok(cuCtxPushCurrent(app.context));
     tg_device_destroy(app.harness.device);
     assert_tg_ok(tg_cuda_import(&context, &app.harness.device, &error), error);
-    const product_trial trial = simple_trial("", 40, 32, 64);
-    assert_true(cuda_app_passes(&app, &trial));
+    const product_subcase subcase = simple_subcase("", 40, 32, 64);
+    assert_true(cuda_app_passes(&app, &subcase));
 }
 
 typedef struct worker {
@@ -104,14 +104,14 @@ static void *launch_repeatedly(void *argument)
 /* The threads have no current context, and each has its own M, buffers and stream. */
 static void launch_from_threads(const char *kernel)
 {
-    product_trial trial = simple_trial(kernel, 100, 48, 200);
-    trial.problem.min_m = 1;
-    tg_plan *plan = plan_for_trial(app.harness.device, &trial);
+    product_subcase subcase = simple_subcase(kernel, 100, 48, 200);
+    subcase.problem.min_m = 1;
+    tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
     worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        trial.dispatch.m = 100 - 30 * i;
+        subcase.dispatch.m = 100 - 30 * i;
         workers[i] =
-            (worker){.plan = plan, .product = device_product_create(&trial, plan, (uint64_t)i)};
+            (worker){.plan = plan, .product = device_product_create(&subcase, plan, (uint64_t)i)};
         assert_cuda_ok(cuStreamCreate(&workers[i].stream, CU_STREAM_NON_BLOCKING));
     }
     for (int i = 0; i < THREADS; i++) {
@@ -145,10 +145,10 @@ static void one_plan_serves_several_threads_and_streams(void **state)
 /* A tensor map that was rewritten in place would give both launches the second's buffers. */
 static void replay_two_launches(const char *kernel)
 {
-    const product_trial trial = simple_trial(kernel, 128, 128, 128);
-    tg_plan *plan = plan_for_trial(app.harness.device, &trial);
-    device_product products[] = {device_product_create(&trial, plan, 1),
-                                 device_product_create(&trial, plan, 2)};
+    const product_subcase subcase = simple_subcase(kernel, 128, 128, 128);
+    tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
+    device_product products[] = {device_product_create(&subcase, plan, 1),
+                                 device_product_create(&subcase, plan, 2)};
     tg_dispatch sharing_a_workspace = products[1].dispatch;
     sharing_a_workspace.workspace = products[0].dispatch.workspace;
 
@@ -209,11 +209,11 @@ static void a_launch_never_allocates_locks_loads_or_waits(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        const product_trial trial = simple_trial(kernels[i], 20, 32, 256);
+        const product_subcase subcase = simple_subcase(kernels[i], 20, 32, 256);
         const long unplanned = spy.allocations;
-        tg_plan *plan = plan_for_trial(app.harness.device, &trial);
+        tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
         assert_true(spy.allocations > unplanned);
-        device_product product = device_product_create(&trial, plan, 0);
+        device_product product = device_product_create(&subcase, plan, 0);
 
         const long allocations = spy.allocations;
         const long locks = spy.locks;
@@ -232,9 +232,9 @@ static void a_launch_never_allocates_locks_loads_or_waits(void **state)
 static void a_refused_launch_reaches_no_stream(void **state)
 {
     (void)state;
-    const product_trial trial = simple_trial(kernels[1], 20, 32, 256);
-    tg_plan *plan = plan_for_trial(app.harness.device, &trial);
-    device_product product = device_product_create(&trial, plan, 0);
+    const product_subcase subcase = simple_subcase(kernels[1], 20, 32, 256);
+    tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
+    device_product product = device_product_create(&subcase, plan, 0);
     product.dispatch.workspace.size--;
     watch_calls();
     assert_int_equal(tg_cuda_launch(plan, app.stream, &product.dispatch, &error),
@@ -252,12 +252,12 @@ static void a_refused_launch_reaches_no_stream(void **state)
 static void plans_share_a_module_whatever_their_shared_memory(void **state)
 {
     (void)state;
-    const product_trial deep =
-        simple_trial("tma-multistage:tile=64x64x64,stages=12,split-k=1", 64, 64, 64);
-    const product_trial shallow =
-        simple_trial("tma-multistage:tile=64x64x64,stages=1,split-k=1", 64, 64, 64);
+    const product_subcase deep =
+        simple_subcase("tma-multistage:tile=64x64x64,stages=12,split-k=1", 64, 64, 64);
+    const product_subcase shallow =
+        simple_subcase("tma-multistage:tile=64x64x64,stages=1,split-k=1", 64, 64, 64);
     watch_calls();
-    tg_plan *plan = plan_for_trial(app.harness.device, &deep);
+    tg_plan *plan = plan_for_subcase(app.harness.device, &deep);
     assert_true(cuda_app_passes(&app, &shallow));
     assert_int_equal(seen.loads, 1);
 

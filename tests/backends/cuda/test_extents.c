@@ -1,4 +1,4 @@
-/* Operands whose offsets pass 2^32 elements. For each run, one operand of a trial is moved into a
+/* Operands whose offsets pass 2^32 elements. For each run, one operand of a subcase is moved into a
  * vast allocation, of which the simulator keeps only the pages that are touched. */
 #include "backends/cuda/cuda_app.h"
 #include "conformance/cases.h"
@@ -13,7 +13,7 @@ enum { STRIDE_UNIT = 32, ADDRESS_UNIT = 256 };
 typedef struct spread {
     cuda_app app;
     tg_status (*run_in_place)(device_harness *, const tg_plan *, const tg_dispatch *, tg_error *);
-    product_trial trial;
+    product_subcase subcase;
     operand_role role;
     int64_t line_stride, batch_stride; /* In elements; 0 to leave it as it is. */
 } spread;
@@ -32,10 +32,10 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
                             const tg_dispatch *dispatch, tg_error *error)
 {
     const spread *s = (spread *)harness;
-    product_trial moved = s->trial;
+    product_subcase moved = s->subcase;
     moved.dispatch = *dispatch;
     tg_matrix *matrix = dispatch_matrix(&moved.dispatch, s->role);
-    const operand_shape near = trial_operand(&moved, s->role);
+    const operand_shape near = subcase_operand(&moved, s->role);
     const uint64_t near_address = matrix->memory.address;
     matrix->batch_stride = near.batch_stride; /* Packed groups stay where they are. */
     if (s->line_stride != 0) {
@@ -43,7 +43,7 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
     } else if (near.batches > 1) {
         matrix->batch_stride = s->batch_stride + near.batch_stride % STRIDE_UNIT;
     }
-    const operand_shape far = trial_operand(&moved, s->role);
+    const operand_shape far = subcase_operand(&moved, s->role);
     CUdeviceptr memory = 0;
     assert_cuda_ok(cuMemAlloc(&memory, far.bytes + ADDRESS_UNIT));
     matrix->memory = (tg_span){memory + near_address % ADDRESS_UNIT, far.bytes};
@@ -63,18 +63,18 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
 static void run_each_operand_spread(spread *s)
 {
     for (s->role = ROLE_A; s->role <= ROLE_D; s->role++) {
-        const bool has_own_c = s->trial.dispatch.beta != 0 && !s->trial.in_place;
-        if (dispatch_matrix(&s->trial.dispatch, s->role) == NULL ||
+        const bool has_own_c = s->subcase.dispatch.beta != 0 && !s->subcase.in_place;
+        if (dispatch_matrix(&s->subcase.dispatch, s->role) == NULL ||
             (s->role == ROLE_C && !has_own_c)) {
             continue;
         }
         if (s->batch_stride == 0) {
             /* The last line is the first to pass 2^32 elements, unless no stride is that long. */
-            const int64_t steps = trial_operand(&s->trial, s->role).lines - 1;
+            const int64_t steps = subcase_operand(&s->subcase, s->role).lines - 1;
             s->line_stride =
                 steps > 2 ? (FAR / steps / STRIDE_UNIT + 1) * STRIDE_UNIT : FAR - STRIDE_UNIT;
         }
-        if (!cuda_app_passes(&s->app, &s->trial)) {
+        if (!cuda_app_passes(&s->app, &s->subcase)) {
             fail_msg("with operand %d's lines %lld and batches %lld elements apart", s->role,
                      (long long)s->line_stride, (long long)s->batch_stride);
         }
@@ -86,14 +86,14 @@ static void run_case(spread *s, const conformance_case *which)
     random_source random = {(uint64_t)which->number};
     const int64_t *tile = which->kernel.tile;
     s->line_stride = s->batch_stride = 0;
-    s->trial = case_trial_of_size(which, &random, tile[0] + 2, tile[1] + 2, tile[2] + 2, 1);
+    s->subcase = case_subcase_of_size(which, &random, tile[0] + 2, tile[1] + 2, tile[2] + 2, 1);
     run_each_operand_spread(s);
-    s->trial = case_trial_of_size(which, &random, 3, 3, 3, 1);
+    s->subcase = case_subcase_of_size(which, &random, 3, 3, 3, 1);
     run_each_operand_spread(s);
 
     s->line_stride = 0;
     s->batch_stride = FAR;
-    s->trial = case_trial_of_size(which, &random, 5, 20, 20, 2);
+    s->subcase = case_subcase_of_size(which, &random, 5, 20, 20, 2);
     run_each_operand_spread(s);
 }
 

@@ -12,7 +12,7 @@ enum { SIZE = 32, DEPTH = 128 };
 typedef tg_status scenario(tg_error *error);
 
 static cuda_app app;
-static product_trial trial;
+static product_subcase subcase;
 static tg_problem problem;
 static device_product product;
 static tg_span scratch = {.size = TG_SELF_CHECK_BYTES};
@@ -129,7 +129,7 @@ static tg_status import_and_launch(tg_error *error)
 
 static tg_status run_and_time(const tg_plan *plan, tg_buffer *const buffers[3], tg_error *error)
 {
-    tg_dispatch dispatch = trial.dispatch;
+    tg_dispatch dispatch = subcase.dispatch;
     dispatch.a.memory = dispatch.b.memory = tg_buffer_span(buffers[0]);
     dispatch.d.memory = tg_buffer_span(buffers[1]);
     dispatch.workspace = tg_buffer_span(buffers[2]);
@@ -229,11 +229,11 @@ static int start(void **state)
     json_set_alloc_funcs(malloc, free); /* The spy's, by the time that this is linked. */
     spy.no_loader = true;
     cuda_app_start(&app, 0);
-    trial = simple_trial("tma-multistage:tile=64x32x64,split-k=2", SIZE, SIZE, DEPTH);
-    problem = trial.problem;
-    problem.kernel = trial.kernel;
-    tg_plan *plan = plan_for_trial(app.harness.device, &trial);
-    product = device_product_create(&trial, plan, 0);
+    subcase = simple_subcase("tma-multistage:tile=64x32x64,split-k=2", SIZE, SIZE, DEPTH);
+    problem = subcase.problem;
+    problem.kernel = subcase.kernel;
+    tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
+    product = device_product_create(&subcase, plan, 0);
     tg_plan_destroy(plan);
     CUdeviceptr memory = 0;
     assert_cuda_ok(cuMemAlloc(&memory, scratch.size));

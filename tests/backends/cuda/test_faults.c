@@ -128,15 +128,15 @@ static char *inject(char *ptx)
 }
 
 /* Ragged, and with several tiles for each persistent block. */
-static product_trial ragged_trial(const char *kernel)
+static product_subcase ragged_subcase(const char *kernel)
 {
-    product_trial trial = simple_trial(kernel, 130, 136, 264);
-    trial.problem.d_type = TG_TYPE_F16;
-    return trial;
+    product_subcase subcase = simple_subcase(kernel, 130, 136, 264);
+    subcase.problem.d_type = TG_TYPE_F16;
+    return subcase;
 }
 
-static bool passes(product_trial trial, const injection *fault, unsigned seed, const char *waived,
-                   trial_finding *finding)
+static bool passes(product_subcase subcase, const injection *fault, unsigned seed,
+                   const char *waived, subcase_finding *finding)
 {
     cuda_app app;
     cuda_app_start(&app, 2);
@@ -146,10 +146,10 @@ static bool passes(product_trial trial, const injection *fault, unsigned seed, c
     edited = NULL;
     injected = fault;
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = fault ? inject : NULL});
-    const bool passed = trial_run(&app.harness, &trial, finding);
+    const bool passed = subcase_run(&app.harness, &subcase, finding);
     cuda_app_stop(&app);
     if (fault != NULL && edited == NULL) {
-        fail_msg("%s has nothing that matches %s", trial.kernel, fault->pattern);
+        fail_msg("%s has nothing that matches %s", subcase.kernel, fault->pattern);
     }
     return passed;
 }
@@ -164,10 +164,10 @@ static void assert_line_holds(uint32_t number, const char *text)
     assert_contains(line, text);
 }
 
-static void assert_caught(product_trial trial, const injection *fault, unsigned seed)
+static void assert_caught(product_subcase subcase, const injection *fault, unsigned seed)
 {
-    trial_finding finding;
-    assert_false(passes(trial, fault, seed, "", &finding));
+    subcase_finding finding;
+    assert_false(passes(subcase, fault, seed, "", &finding));
     const tg_simulator_report report = tg_simulator_last_report();
     if (fault->kinds == NULL) {
         assert_int_equal(finding.status, TG_OK);
@@ -181,14 +181,14 @@ static void assert_caught(product_trial trial, const injection *fault, unsigned 
     }
 }
 
-static void assert_all_caught(product_trial trial, const injection *faults, size_t count)
+static void assert_all_caught(product_subcase subcase, const injection *faults, size_t count)
 {
     for (unsigned seed = 0; seed < SEEDS; seed++) {
-        trial_finding finding;
-        assert_true(passes(trial, NULL, seed, "", &finding));
+        subcase_finding finding;
+        assert_true(passes(subcase, NULL, seed, "", &finding));
         for (size_t i = 0; i < count; i++) {
             print_message("seed %u: %s\n", seed, faults[i].name);
-            assert_caught(trial, &faults[i], seed);
+            assert_caught(subcase, &faults[i], seed);
         }
     }
 }
@@ -196,20 +196,21 @@ static void assert_all_caught(product_trial trial, const injection *faults, size
 static void faults_in_the_specialized_kernel_are_caught(void **state)
 {
     (void)state;
-    assert_all_caught(ragged_trial(specialized), specialized_faults, COUNT_OF(specialized_faults));
+    assert_all_caught(ragged_subcase(specialized), specialized_faults,
+                      COUNT_OF(specialized_faults));
 }
 
 static void faults_in_the_promoting_kernel_are_caught(void **state)
 {
     (void)state;
-    product_trial trial = simple_trial(promoting, 130, 136, 272);
-    tg_problem *problem = &trial.problem;
+    product_subcase subcase = simple_subcase(promoting, 130, 136, 272);
+    tg_problem *problem = &subcase.problem;
     problem->a_type = problem->b_type = TG_TYPE_E4M3;
     problem->a_scaling = problem->b_scaling =
         (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 1, .depth = 128};
     problem->group_count = 2;
-    trial.dispatch.b.batch_stride = problem->n * problem->k;
-    assert_all_caught(trial, promoting_faults, COUNT_OF(promoting_faults));
+    subcase.dispatch.b.batch_stride = problem->n * problem->k;
+    assert_all_caught(subcase, promoting_faults, COUNT_OF(promoting_faults));
 }
 
 /* Rows of 135 do not end on 16 bytes, so no tensor map stands between the stores and memory. */
@@ -218,10 +219,10 @@ static void offsets_that_are_not_clamped_are_caught(void **state)
     (void)state;
     const injection unclamped = {"no upper limit", "min.s32([^,]*,[^,]*),[^;]*", "mov.b32\1",
                                  "out-of-bounds", "st.global"};
-    product_trial trial = simple_trial(specialized, 130, 135, 8);
-    trial.problem.group_count = 8;
-    trial.groups = GROUPS_WILD;
-    assert_all_caught(trial, &unclamped, 1);
+    product_subcase subcase = simple_subcase(specialized, 130, 135, 8);
+    subcase.problem.group_count = 8;
+    subcase.groups = GROUPS_WILD;
+    assert_all_caught(subcase, &unclamped, 1);
 }
 
 /* The edits leave a sound kernel that sums all of K in the tensor cores: its partial sums start at
@@ -241,31 +242,31 @@ static void fp8_that_is_never_promoted_is_caught(void **state)
         {.pattern = "setp.ne.u32 adds, " REGISTER, .replacement = "setp.ne.u32 adds, 1"},
         {.pattern = "fma.rn.f32 (sum[0-9]+, %f[0-9]+, %f[0-9]+)[^;]*",
          .replacement = "mul.f32 \1"}};
-    product_trial trial = simple_trial("tma-multistage:tile=64x32x128,split-k=1", 8, 8, 8192);
-    trial.problem.a_type = trial.problem.b_type = TG_TYPE_E4M3;
-    trial_finding finding;
+    product_subcase subcase = simple_subcase("tma-multistage:tile=64x32x128,split-k=1", 8, 8, 8192);
+    subcase.problem.a_type = subcase.problem.b_type = TG_TYPE_E4M3;
+    subcase_finding finding;
     injected_count = COUNT_OF(edits);
-    assert_true(passes(trial, edits, 0, "", &finding));
-    trial.data = DATA_LARGEST;
-    assert_true(passes(trial, NULL, 0, "", &finding));
-    assert_caught(trial, edits, 0);
+    assert_true(passes(subcase, edits, 0, "", &finding));
+    subcase.data = DATA_LARGEST;
+    assert_true(passes(subcase, NULL, 0, "", &finding));
+    assert_caught(subcase, edits, 0);
     injected_count = 1;
 }
 
 static void faults_in_the_mma_kernel_are_caught(void **state)
 {
     (void)state;
-    assert_all_caught(ragged_trial(mma), mma_faults, COUNT_OF(mma_faults));
+    assert_all_caught(ragged_subcase(mma), mma_faults, COUNT_OF(mma_faults));
 }
 
 static void a_waiver_lets_only_its_own_fault_through(void **state)
 {
     (void)state;
     const injection no_fence = {.pattern = "fence.proxy.async[^;]*;", .replacement = ""};
-    trial_finding finding;
-    assert_true(
-        passes(ragged_trial(specialized), &no_fence, 0, "exit-with-stores,proxy-fence", &finding));
-    assert_false(passes(ragged_trial(specialized), &no_fence, 0, "exit-with-stores", &finding));
+    subcase_finding finding;
+    assert_true(passes(ragged_subcase(specialized), &no_fence, 0, "exit-with-stores,proxy-fence",
+                       &finding));
+    assert_false(passes(ragged_subcase(specialized), &no_fence, 0, "exit-with-stores", &finding));
 }
 
 /* On a GPU it would hang. */
@@ -273,8 +274,8 @@ static void a_kernel_with_too_few_registers_is_not_planned(void **state)
 {
     (void)state;
     const injection wider_bounds = {.pattern = ".maxntid 384", .replacement = ".maxntid 512"};
-    trial_finding finding;
-    assert_false(passes(ragged_trial(specialized), &wider_bounds, 0, "", &finding));
+    subcase_finding finding;
+    assert_false(passes(ragged_subcase(specialized), &wider_bounds, 0, "", &finding));
     assert_int_equal(finding.status, TG_UNSUPPORTED);
     assert_contains(finding.text, "128 registers");
 }

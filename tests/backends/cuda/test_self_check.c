@@ -26,24 +26,24 @@ static tg_status plan_on_lent_stream(tg_device *device, const tg_problem *proble
                                plan, error);
 }
 
-static product_trial small_trial(const char *kernel)
+static product_subcase small_subcase(const char *kernel)
 {
-    product_trial trial = simple_trial(kernel, 256, 128, 256);
-    trial.problem.workspace_limit = 0;
-    return trial;
+    product_subcase subcase = simple_subcase(kernel, 256, 128, 256);
+    subcase.problem.workspace_limit = 0;
+    return subcase;
 }
 
 static void an_imported_context_drops_broken_wgmmas(void **state)
 {
     (void)state;
-    const product_trial unchecked = small_trial(matrix_kernel);
-    trial_finding finding;
-    assert_false(trial_run(&app.harness, &unchecked, &finding));
+    const product_subcase unchecked = small_subcase(matrix_kernel);
+    subcase_finding finding;
+    assert_false(subcase_run(&app.harness, &unchecked, &finding));
 
-    const product_trial trial = small_trial("");
+    const product_subcase subcase = small_subcase("");
     tg_plan *plan = assert_broken_kernel_is_dropped(app.harness.device, plan_on_lent_stream,
-                                                    trial.problem, matrix_kernel, "tma-");
-    device_product product = device_product_create(&trial, plan, 0);
+                                                    subcase.problem, matrix_kernel, "tma-");
+    device_product product = device_product_create(&subcase, plan, 0);
     assert_int_equal(tg_cuda_launch(plan, NULL, &product.dispatch, NULL), TG_OK);
     assert_true(device_product_take_result(&product));
     device_product_destroy(&product);
@@ -56,12 +56,12 @@ static void an_opened_device_drops_broken_wgmmas(void **state)
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     assert_tg_ok(tg_device_open("cuda", &device, &error), error);
-    const product_trial trial = small_trial("");
-    assert_broken_kernel_is_dropped(device, tg_plan_create, trial.problem, matrix_kernel, "tma-");
+    const product_subcase subcase = small_subcase("");
+    assert_broken_kernel_is_dropped(device, tg_plan_create, subcase.problem, matrix_kernel, "tma-");
 
     opened_harness harness = opened_harness_create(device);
-    trial_finding finding;
-    if (!trial_run(&harness.base, &trial, &finding)) {
+    subcase_finding finding;
+    if (!subcase_run(&harness.base, &subcase, &finding)) {
         fail_msg("%s", finding.text);
     }
     opened_harness_destroy(&harness);
@@ -73,7 +73,7 @@ static void a_promise_of_less_than_full_alignment_is_kept(void **state)
 {
     (void)state;
     for (uint64_t alignment = 1; alignment <= 8; alignment *= 2) {
-        tg_problem problem = small_trial("").problem;
+        tg_problem problem = small_subcase("").problem;
         problem.kernel = "mma";
         problem.input_alignment = alignment;
         tg_error error = TG_ERROR_INIT;
@@ -86,7 +86,7 @@ static void a_promise_of_less_than_full_alignment_is_kept(void **state)
 static void a_persistent_block_takes_several_tiles(void **state)
 {
     (void)state;
-    tg_problem problem = small_trial("").problem;
+    tg_problem problem = small_subcase("").problem;
     problem.kernel = "tma-specialized:tile=64x32x64,cluster=1x1";
     tg_plan *plan = NULL;
     assert_int_equal(plan_on_lent_stream(app.harness.device, &problem, &plan, NULL),

@@ -9,7 +9,7 @@
 
 static tg_device *device;
 static char description[DESCRIPTION_SIZE];
-static trial_finding finding;
+static subcase_finding finding;
 
 static struct {
     char text[TRANSFER_FORMS][sizeof((tg_ptx_form *)NULL)->opcode];
@@ -36,9 +36,9 @@ static void all_48_loads_and_16_stores_match_the_reference(void **state)
     (void)state;
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = note_opcode});
     for (int form = 0; form < TRANSFER_FORMS; form++) {
-        for (int i = 0; i < TRANSFER_TRIALS; i++) {
+        for (int i = 0; i < TRANSFER_SUBCASES; i++) {
             use_simulator_seed((unsigned)(form + i));
-            if (!transfer_trial_run(device, form, 2, i, description, &finding)) {
+            if (!transfer_subcase_run(device, form, 2, i, description, &finding)) {
                 fail_msg("form %d: %s; %s", form, finding.text, description);
             }
         }
@@ -66,9 +66,9 @@ static void a_misplaced_tile_is_noticed(void **state)
     const int forms[] = {TILED_RANK_3, TRANSFER_LOAD_FORMS + TILED_RANK_3};
     const char *const places[] = {"of block 0's shared memory is", "of the tensor is"};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        int trial = 0;
-        while (transfer_trial_run(device, forms[i], 1, trial, description, &finding)) {
-            assert_true(++trial < TRANSFER_TRIALS);
+        int subcase = 0;
+        while (transfer_subcase_run(device, forms[i], 1, subcase, description, &finding)) {
+            assert_true(++subcase < TRANSFER_SUBCASES);
         }
         assert_contains(finding.text, places[i]);
     }

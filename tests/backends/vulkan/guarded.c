@@ -154,10 +154,10 @@ static void on_fault(int signal_number)
     _exit(EXIT_FAILURE);
 }
 
-void blame_faults_on(const product_trial *trial)
+void blame_faults_on(const product_subcase *subcase)
 {
     char description[DESCRIPTION_SIZE];
-    trial_describe(trial, description);
+    subcase_describe(subcase, description);
     snprintf(fault_report, sizeof fault_report, "FAILED: a memory fault\n  product: %s\n",
              description);
     fault_report_length = strlen(fault_report);
@@ -166,26 +166,26 @@ void blame_faults_on(const product_trial *trial)
     sigaction(SIGBUS, &action, NULL);
 }
 
-bool trial_passes(device_harness *harness, const product_trial *trial)
+bool subcase_passes(device_harness *harness, const product_subcase *subcase)
 {
-    blame_faults_on(trial);
-    trial_finding finding;
-    const bool right = trial_run(harness, trial, &finding);
+    blame_faults_on(subcase);
+    subcase_finding finding;
+    const bool right = subcase_run(harness, subcase, &finding);
     if (validation_take_message_count() == 0 && right) {
         return true;
     }
     char description[DESCRIPTION_SIZE];
-    trial_describe(trial, description);
+    subcase_describe(subcase, description);
     fprintf(stderr, "FAILED: %s\n  product: %s\n", right ? "validation" : finding.text,
             description);
     return false;
 }
 
-bool trials_pass(device_harness *harness, const conformance_case *which, uint64_t seed)
+bool subcases_pass(device_harness *harness, const conformance_case *which, uint64_t seed)
 {
-    for (int i = 0; i < which->trial_count; i++) {
-        const product_trial trial = case_trial(which, seed, i);
-        if (!trial_passes(harness, &trial)) {
+    for (int i = 0; i < which->subcase_count; i++) {
+        const product_subcase subcase = case_subcase(which, seed, i);
+        if (!subcase_passes(harness, &subcase)) {
             return false;
         }
     }

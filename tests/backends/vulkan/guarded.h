@@ -42,14 +42,14 @@ typedef struct guarded_harness {
 guarded_harness guarded_harness_create(const vulkan_app *app);
 void guarded_harness_destroy(guarded_harness *harness);
 
-/* Runs a trial, and prints why if it fails, draws a validation message or touches a guard. A guard
- * ends the program. */
-bool trial_passes(device_harness *harness, const product_trial *trial);
+/* Runs a subcase, and prints why if it fails, draws a validation message or touches a guard. A
+ * guard ends the program. */
+bool subcase_passes(device_harness *harness, const product_subcase *subcase);
 
-/* The same for all of a case's trials. */
-bool trials_pass(device_harness *harness, const conformance_case *which, uint64_t seed);
+/* The same for all of a case's subcases. */
+bool subcases_pass(device_harness *harness, const conformance_case *which, uint64_t seed);
 
-/* Until the next call, a fault on any thread ends the program with this trial's description. */
-void blame_faults_on(const product_trial *trial);
+/* Until the next call, a fault on any thread ends the program with this subcase's description. */
+void blame_faults_on(const product_subcase *subcase);
 
 #endif

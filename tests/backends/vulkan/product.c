@@ -22,24 +22,24 @@ tg_problem plain_problem(const char *kernel, tg_type input, int64_t m, int64_t n
 host_product product_create(const vulkan_app *app, const tg_problem *problem, const tg_plan *plan,
                             uint64_t seed)
 {
-    product_trial trial = {.problem = *problem,
-                           .dispatch = TG_DISPATCH_INIT,
-                           .data = DATA_ALL_BITS,
-                           .data_seed = seed * ROLE_COUNT};
-    trial.dispatch.m = problem->max_m;
-    trial.dispatch.beta = problem->c_type == TG_TYPE_NONE ? 0.0F : 1.0F;
-    host_product product = {.app = app, .problem = *problem, .dispatch = trial.dispatch};
+    product_subcase subcase = {.problem = *problem,
+                               .dispatch = TG_DISPATCH_INIT,
+                               .data = DATA_ALL_BITS,
+                               .data_seed = seed * ROLE_COUNT};
+    subcase.dispatch.m = problem->max_m;
+    subcase.dispatch.beta = problem->c_type == TG_TYPE_NONE ? 0.0F : 1.0F;
+    host_product product = {.app = app, .problem = *problem, .dispatch = subcase.dispatch};
     for (operand_role role = 0; role < ROLE_COUNT; role++) {
         const uint64_t workspace = plan ? tg_plan_max_workspace_size(plan) : 0;
         const uint64_t size =
-            role == ROLE_WORKSPACE ? workspace : trial_operand(&trial, role).bytes;
+            role == ROLE_WORKSPACE ? workspace : subcase_operand(&subcase, role).bytes;
         if (size > 0) {
             product.memory[role] = guarded_create(app, (size + 15) / 16 * 16);
             *dispatch_span(&product.dispatch, role) =
                 (tg_span){product.memory[role].span.address, size};
         }
         if (role < ROLE_D) {
-            trial_fill(&trial, role, product.memory[role].bytes);
+            subcase_fill(&subcase, role, product.memory[role].bytes);
         }
     }
     return product;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 typedef struct scattered_harness {
-    guarded_harness guarded; /* Holds the operands as the trial laid them out. */
-    const product_trial *trial;
+    guarded_harness guarded; /* Holds the operands as the subcase laid them out. */
+    const product_subcase *subcase;
     scattered_strides strides;
     device_harness *runner;
 } scattered_harness;
@@ -37,15 +37,15 @@ static scattered_operand scatter(const scattered_harness *harness, operand_role 
                                  tg_matrix *matrix)
 {
     const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    product_trial trial = *harness->trial;
-    scattered_operand operand = {.near = trial_operand(&trial, role),
+    product_subcase subcase = *harness->subcase;
+    scattered_operand operand = {.near = subcase_operand(&subcase, role),
                                  .near_first = (unsigned char *)matrix->memory.address};
     matrix->leading_dimension = harness->strides.line + operand.near.line_stride % STRIDE_UNIT;
     if (operand.near.batch_stride != 0) {
         matrix->batch_stride = harness->strides.batch + operand.near.batch_stride % STRIDE_UNIT;
     }
-    *dispatch_matrix(&trial.dispatch, role) = *matrix;
-    operand.far = trial_operand(&trial, role);
+    *dispatch_matrix(&subcase.dispatch, role) = *matrix;
+    operand.far = subcase_operand(&subcase, role);
 
     operand.reserved_size = operand.far.bytes + 2 * page;
     operand.reserved = address_space_reserve(operand.reserved_size);
@@ -90,7 +90,7 @@ static tg_status run_scattered(device_harness *base, const tg_plan *plan,
     operands[count++] = scatter(harness, ROLE_A, &far.a);
     operands[count++] = scatter(harness, ROLE_B, &far.b);
     operands[count++] = scatter(harness, ROLE_D, &far.d);
-    if (harness->trial->in_place) {
+    if (harness->subcase->in_place) {
         far.c = far.d;
     } else if (far.beta != 0) {
         operands[count++] = scatter(harness, ROLE_C, &far.c);
@@ -102,13 +102,13 @@ static tg_status run_scattered(device_harness *base, const tg_plan *plan,
     return status;
 }
 
-bool scattered_trial_passes(guarded_harness *runner, const product_trial *trial,
-                            scattered_strides strides)
+bool scattered_subcase_passes(guarded_harness *runner, const product_subcase *subcase,
+                              scattered_strides strides)
 {
-    scattered_harness harness = {guarded_harness_create(runner->app), trial, strides,
+    scattered_harness harness = {guarded_harness_create(runner->app), subcase, strides,
                                  &runner->base};
     harness.guarded.base.run = run_scattered;
-    const bool passed = trial_passes(&harness.guarded.base, trial);
+    const bool passed = subcase_passes(&harness.guarded.base, subcase);
     guarded_harness_destroy(&harness.guarded);
     return passed;
 }

@@ -8,7 +8,7 @@
 enum { STRIDE_UNIT = 32 }; /* 16 bytes of the smallest elements. */
 
 /* In elements; multiples of that unit, and 2^18 or more apart so that no two lines share a page.
- * The remainders of a trial's own strides are added, which keeps its operands as aligned as they
+ * The remainders of a subcase's own strides are added, which keeps its operands as aligned as they
  * were. */
 typedef struct scattered_strides {
     int64_t line, batch;
@@ -16,8 +16,8 @@ typedef struct scattered_strides {
 
 bool can_scatter(const vulkan_app *app);
 
-/* As trial_passes; `runner` runs the scattered product. The trial must use both A and B. */
-bool scattered_trial_passes(guarded_harness *runner, const product_trial *trial,
-                            scattered_strides strides);
+/* As subcase_passes; `runner` runs the scattered product. The subcase must use both A and B. */
+bool scattered_subcase_passes(guarded_harness *runner, const product_subcase *subcase,
+                              scattered_strides strides);
 
 #endif

@@ -72,14 +72,14 @@ static void for_each_kind(case_likeness *alike, void (*visit)(const conformance_
     for_each_kind_in(plain_cases, alike, visit);
 }
 
-/* Gives a trial's matrices lines of `leading` elements, and no gaps between batches. */
-static void set_leading_dimensions(product_trial *trial, int64_t leading)
+/* Gives a subcase's matrices lines of `leading` elements, and no gaps between batches. */
+static void set_leading_dimensions(product_subcase *subcase, int64_t leading)
 {
     for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        tg_matrix *matrix = dispatch_matrix(&trial->dispatch, role);
+        tg_matrix *matrix = dispatch_matrix(&subcase->dispatch, role);
         if (matrix != NULL) {
             matrix->leading_dimension = leading;
-            matrix->batch_stride = leading * trial_operand(trial, role).lines;
+            matrix->batch_stride = leading * subcase_operand(subcase, role).lines;
         }
     }
 }
@@ -92,9 +92,9 @@ static void run_far_apart(const conformance_case *which)
                                                 {1 << 27, INT64_C(1) << 39}};
     const int64_t *tile = which->kernel.tile;
     for (size_t i = 0; i < sizeof strides / sizeof strides[0]; i++) {
-        const product_trial trial = case_trial_of_size(which, &source, tile[0] + 2, tile[1] + 2,
-                                                       tile[2] + 2, i < 2 ? 1 : 2);
-        if (!scattered_trial_passes(&harness, &trial, strides[i])) {
+        const product_subcase subcase = case_subcase_of_size(
+            which, &source, tile[0] + 2, tile[1] + 2, tile[2] + 2, i < 2 ? 1 : 2);
+        if (!scattered_subcase_passes(&harness, &subcase, strides[i])) {
             fail_msg("with lines %lld and batches %lld elements apart", (long long)strides[i].line,
                      (long long)strides[i].batch);
         }
@@ -116,12 +116,12 @@ static void run_over_128_mib(const conformance_case *which)
 {
     static const operand_role roles[] = {ROLE_A, ROLE_B, ROLE_D};
     for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
-        product_trial trial = case_trial_of_size(which, &source, 16, 16, 16, 2);
-        set_leading_dimensions(&trial, 16);
-        dispatch_matrix(&trial.dispatch, roles[i])->batch_stride =
-            (128 << 20) / trial_operand(&trial, roles[i]).element_bytes;
-        trial.dispatch.c = trial.in_place ? trial.dispatch.d : trial.dispatch.c;
-        assert_true(trial_passes(&harness.base, &trial));
+        product_subcase subcase = case_subcase_of_size(which, &source, 16, 16, 16, 2);
+        set_leading_dimensions(&subcase, 16);
+        dispatch_matrix(&subcase.dispatch, roles[i])->batch_stride =
+            (128 << 20) / subcase_operand(&subcase, roles[i]).element_bytes;
+        subcase.dispatch.c = subcase.in_place ? subcase.dispatch.d : subcase.dispatch.c;
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
 }
 
@@ -134,16 +134,16 @@ static void operands_may_exceed_the_storage_range(void **state)
 static void run_views(const conformance_case *which)
 {
     for (uint64_t step = 1; step <= 3; step += 2) {
-        product_trial trial = case_trial_of_size(which, &source, 16, 16, 16, 2);
-        set_leading_dimensions(&trial, 16);
+        product_subcase subcase = case_subcase_of_size(which, &source, 16, 16, 16, 2);
+        set_leading_dimensions(&subcase, 16);
         for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
-            const uint64_t element = (uint64_t)trial_operand(&trial, role).element_bytes;
-            trial.offsets[role] = step * (which->problem.input_alignment ? 16 : element);
-            if (dispatch_matrix(&trial.dispatch, role) != NULL) {
-                dispatch_matrix(&trial.dispatch, role)->batch_stride = 512;
+            const uint64_t element = (uint64_t)subcase_operand(&subcase, role).element_bytes;
+            subcase.offsets[role] = step * (which->problem.input_alignment ? 16 : element);
+            if (dispatch_matrix(&subcase.dispatch, role) != NULL) {
+                dispatch_matrix(&subcase.dispatch, role)->batch_stride = 512;
             }
         }
-        assert_true(trial_passes(&harness.base, &trial));
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
 }
 
@@ -160,9 +160,9 @@ static void run_treacherous_shapes(const conformance_case *which)
         {64, 45, 128, 32}, {16, 9, 256, 1}, {17, 17, 16, 1}, {64, 64, 64, 1}, {128, 128, 65, 1}};
     for (size_t i = 0; i < sizeof shapes / sizeof shapes[0]; i++) {
         const int64_t *size = shapes[i];
-        const product_trial trial =
-            case_trial_of_size(which, &source, size[0], size[1], size[2], size[3]);
-        assert_true(trial_passes(&harness.base, &trial));
+        const product_subcase subcase =
+            case_subcase_of_size(which, &source, size[0], size[1], size[2], size[3]);
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
 }
 
@@ -179,12 +179,12 @@ static void run_large_grids(const conformance_case *which)
                                 {1, (GRID_LIMIT + 1) * tile[1] + 1, 1},
                                 {1, 1, 70000}};
     for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++) {
-        product_trial trial =
-            case_trial_of_size(which, &source, sizes[i][0], sizes[i][1], 1, sizes[i][2]);
+        product_subcase subcase =
+            case_subcase_of_size(which, &source, sizes[i][0], sizes[i][1], 1, sizes[i][2]);
         if (which->split == ANY_SPLIT) {
-            kernel_name_with_split(which->kernel.name, 2, trial.kernel);
+            kernel_name_with_split(which->kernel.name, 2, subcase.kernel);
         }
-        assert_true(trial_passes(&harness.base, &trial));
+        assert_true(subcase_passes(&harness.base, &subcase));
     }
 }
 
@@ -197,10 +197,10 @@ static void grids_may_exceed_the_limit_in_any_dimension(void **state)
 static void run_many_steps(const conformance_case *which)
 {
     const int64_t k = (GRID_LIMIT + 2) * which->kernel.tile[2] + 1;
-    product_trial trial = case_trial_of_size(which, &source, 1, 1, k, 1);
-    trial.data = DATA_SMALL_INTEGERS; /* Anything inexact has a uselessly wide range at this K. */
-    trial.dispatch.alpha = 1;
-    assert_true(trial_passes(&harness.base, &trial));
+    product_subcase subcase = case_subcase_of_size(which, &source, 1, 1, k, 1);
+    subcase.data = DATA_SMALL_INTEGERS; /* Anything inexact has a uselessly wide range at this K. */
+    subcase.dispatch.alpha = 1;
+    assert_true(subcase_passes(&harness.base, &subcase));
 }
 
 /* Some drivers silently end a shader's loops after 65,535 iterations. */

@@ -1,6 +1,6 @@
-/* A product that is cut into the smallest slices has the bits of the whole. Each conformance trial
- * runs twice and compares the two, so here the second run is made to look very long. The argument
- * names the device. */
+/* A product that is cut into the smallest slices has the bits of the whole. Each conformance
+ * subcase runs twice and compares the two, so here the second run is made to look very long. The
+ * argument names the device. */
 #include "api/backend.h"
 #include "conformance/cases.h"
 #include "support/testing.h"
@@ -40,15 +40,15 @@ static tg_status slice_the_second_run(device_harness *harness, const tg_plan *pl
 }
 
 /* Returns whether the product was cut. */
-static bool run_trial(const conformance_case *which, int index)
+static bool run_subcase(const conformance_case *which, int index)
 {
-    product_trial trial = case_trial(which, DEFAULT_SEED, index);
-    trial.problem.flags |= TG_SKIP_SELF_CHECK;
+    product_subcase subcase = case_subcase(which, DEFAULT_SEED, index);
+    subcase.problem.flags |= TG_SKIP_SELF_CHECK;
     slicer.runs = 0;
-    trial_finding finding;
-    if (!trial_run(&slicer.opened.base, &trial, &finding)) {
+    subcase_finding finding;
+    if (!subcase_run(&slicer.opened.base, &subcase, &finding)) {
         char description[DESCRIPTION_SIZE];
-        trial_describe(&trial, description);
+        subcase_describe(&subcase, description);
         fail_msg("%s\n  product: %s", finding.text, description);
     }
     return slicer.submissions > 0;
@@ -70,8 +70,8 @@ static void slices_give_the_same_bits_with_every_feature(void **state)
         for (int i = 0; i < CASES_OF_A_FEATURE; i++) {
             const conformance_case *which = &list.cases[i * list.count / CASES_OF_A_FEATURE];
             const int enough = cut + CUTS_IN_A_CASE;
-            for (int trial = 1; trial < which->trial_count && cut < enough; trial += 2) {
-                cut += run_trial(which, trial);
+            for (int subcase = 1; subcase < which->subcase_count && cut < enough; subcase += 2) {
+                cut += run_subcase(which, subcase);
             }
         }
         print_message("%s: %d products were cut\n", feature_name(features[f]), cut);

@@ -25,14 +25,14 @@ static char *edit_ptx(char *text)
 }
 
 /* A fault spoils the context, so each case has its own. */
-static bool passes(const checklist_entry *entry, trial_finding *finding)
+static bool passes(const checklist_entry *entry, subcase_finding *finding)
 {
     tg_device *device = NULL;
     assert_int_equal(tg_device_open("cuda", &device, NULL), TG_OK);
     opened_harness harness = opened_harness_create(device);
     char description[DESCRIPTION_SIZE];
     bool passed = true;
-    for (int i = 0; passed && i < entry->trial_count; i++) {
+    for (int i = 0; passed && i < entry->subcase_count; i++) {
         passed = checklist_run(entry, &harness.base, DEFAULT_SEED, i, description, finding);
     }
     opened_harness_destroy(&harness);
@@ -46,7 +46,7 @@ static void each_assumption_has_cases_that_pass(void **state)
     int counts[ASSUMPTION_COUNT] = {0};
     for (int number = 1; number <= checklist_count(&list); number++) {
         const checklist_entry entry = checklist_at(&list, number);
-        trial_finding finding;
+        subcase_finding finding;
         counts[entry.about]++;
         if (entry.assumed != NULL &&
             !passes(&entry, &finding)) { /* cuda_transfers runs the others. */
@@ -78,7 +78,7 @@ static void a_gpu_that_does_otherwise_is_caught(void **state)
         {0}};
     tg_simulator_set_hooks((tg_simulator_hooks){.on_ptx = edit_ptx});
     for (present = others; present->from != NULL; present++) {
-        trial_finding finding = {TG_OK};
+        subcase_finding finding = {TG_OK};
         bool is_caught = false;
         for (int number = 1; !is_caught && number <= checklist_count(&list); number++) {
             const checklist_entry entry = checklist_at(&list, number);
@@ -121,7 +121,7 @@ static void a_chain_is_one_graph_and_shows_an_early_link(void **state)
     }
     tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_graph_launch});
     has_early_link = true;
-    trial_finding finding;
+    subcase_finding finding;
     assert_false(passes(&entry, &finding));
     has_early_link = false;
     tg_simulator_set_hooks((tg_simulator_hooks){0});
@@ -145,11 +145,11 @@ static void the_opened_harness_keeps_its_buffers(void **state)
     opened_harness harness = opened_harness_create(device);
     const checklist_entry entry = checklist_at(&list, list.transfer_count + 1);
     char description[DESCRIPTION_SIZE];
-    trial_finding finding;
+    subcase_finding finding;
     tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_allocation});
     for (int round = 0; round < 2; round++) {
         allocations = 0;
-        for (int i = 0; i < entry.trial_count; i++) {
+        for (int i = 0; i < entry.subcase_count; i++) {
             assert_true(
                 checklist_run(&entry, &harness.base, DEFAULT_SEED, i, description, &finding));
         }

@@ -97,38 +97,38 @@ static void every_candidate_for_any_shape_has_a_case(void **state)
     }
 }
 
-/* A bit for each circumstance that the trial holds. */
-static uint32_t circumstances(const product_trial *trial, const int64_t tile[3])
+/* A bit for each circumstance that the subcase holds. */
+static uint32_t circumstances(const product_subcase *subcase, const int64_t tile[3])
 {
-    const operand_shape a = trial_operand(trial, ROLE_A);
-    const operand_shape d = trial_operand(trial, ROLE_D);
-    const tg_dispatch *dispatch = &trial->dispatch;
+    const operand_shape a = subcase_operand(subcase, ROLE_A);
+    const operand_shape d = subcase_operand(subcase, ROLE_D);
+    const tg_dispatch *dispatch = &subcase->dispatch;
     const bool batched = dispatch->batch_count > 1;
-    const bool aligned = trial->problem.input_alignment != 0;
-    const bool holds[] = {dispatch->m == 0,
-                          trial->problem.n == 0,
-                          trial->problem.k == 0,
-                          dispatch->batch_count == 0,
-                          dispatch->m > 8 * tile[0],
-                          trial->problem.n > 8 * tile[1],
-                          dispatch->m == tile[0] - 1,
-                          batched && dispatch->a.batch_stride == 0,
-                          (batched && d.batch_stride < d.line_stride),
-                          (d.line_stride > d.length),
-                          aligned && a.length * a.element_bytes % 16 != 0,
-                          aligned && trial->offsets[ROLE_D] % 16 != 0,
-                          trial->offsets[ROLE_A] == 0,
-                          (trial->offsets[ROLE_A] + a.bytes) % IMAGE_GRANULE == 0,
-                          trial->in_place && dispatch->beta != 0,
-                          trial->problem.c_type != TG_TYPE_NONE && dispatch->beta == 0,
-                          dispatch->batch_count > 4,
-                          dispatch->alpha == 1 && d.type == TG_TYPE_F16 &&
-                              trial->problem.c_type == TG_TYPE_NONE &&
-                              trial->problem.bias_type == TG_TYPE_NONE &&
-                              trial->problem.activation == TG_ACTIVATION_NONE,
-                          strstr(trial->kernel, "split-k=19") && trial->problem.k < 19 * tile[2]};
+    const bool aligned = subcase->problem.input_alignment != 0;
+    const bool holds[] = {
+        dispatch->m == 0,
+        subcase->problem.n == 0,
+        subcase->problem.k == 0,
+        dispatch->batch_count == 0,
+        dispatch->m > 8 * tile[0],
+        subcase->problem.n > 8 * tile[1],
+        dispatch->m == tile[0] - 1,
+        batched && dispatch->a.batch_stride == 0,
+        (batched && d.batch_stride < d.line_stride),
+        (d.line_stride > d.length),
+        aligned && a.length * a.element_bytes % 16 != 0,
+        aligned && subcase->offsets[ROLE_D] % 16 != 0,
+        subcase->offsets[ROLE_A] == 0,
+        (subcase->offsets[ROLE_A] + a.bytes) % IMAGE_GRANULE == 0,
+        subcase->in_place && dispatch->beta != 0,
+        subcase->problem.c_type != TG_TYPE_NONE && dispatch->beta == 0,
+        dispatch->batch_count > 4,
+        dispatch->alpha == 1 && d.type == TG_TYPE_F16 && subcase->problem.c_type == TG_TYPE_NONE &&
+            subcase->problem.bias_type == TG_TYPE_NONE &&
+            subcase->problem.activation == TG_ACTIVATION_NONE,
+        strstr(subcase->kernel, "split-k=19") && subcase->problem.k < 19 * tile[2]};
     const unsigned count = sizeof holds / sizeof holds[0];
-    uint32_t bits = UINT32_MAX << (count + DATA_LARGEST + 1) | 1U << (count + trial->data);
+    uint32_t bits = UINT32_MAX << (count + DATA_LARGEST + 1) | 1U << (count + subcase->data);
     for (unsigned i = 0; i < count; i++) {
         bits |= (uint32_t)holds[i] << i;
     }
@@ -146,10 +146,10 @@ static void each_family_meets_every_circumstance(void **state)
     for (size_t family = 0; family < sizeof families / sizeof families[0]; family++) {
         uint32_t met = 0;
         for (const conformance_case *which = list.cases; which < list.cases + list.count; which++) {
-            for (int i = 0; strstr(which->kernel.name, families[family]) && i < which->trial_count;
-                 i++) {
-                const product_trial trial = case_trial(which, DEFAULT_SEED, i);
-                met |= circumstances(&trial, which->kernel.tile);
+            for (int i = 0;
+                 strstr(which->kernel.name, families[family]) && i < which->subcase_count; i++) {
+                const product_subcase subcase = case_subcase(which, DEFAULT_SEED, i);
+                met |= circumstances(&subcase, which->kernel.tile);
             }
         }
         assert_int_equal(met, UINT32_MAX);

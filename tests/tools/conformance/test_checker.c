@@ -38,32 +38,32 @@ static tg_status run_and_spoil(device_harness *harness, const tg_plan *plan,
     return status;
 }
 
-/* What the checker finds; NULL if the trial passes. */
-static const char *finding_of(saboteur spoiler, trial_data data)
+/* What the checker finds; NULL if the subcase passes. */
+static const char *finding_of(saboteur spoiler, subcase_data data)
 {
-    product_trial trial = {.problem = TG_PROBLEM_INIT,
-                           .kernel = "portable:split-k=2",
-                           .dispatch = TG_DISPATCH_INIT,
-                           .offsets = {[ROLE_A] = OFFSET, [ROLE_B] = OFFSET, [ROLE_D] = OFFSET},
-                           .data = data};
-    trial.problem.a_type = trial.problem.b_type = TG_TYPE_F32;
-    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = M;
-    trial.problem.n = N;
-    trial.problem.k = K;
-    trial.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    trial.dispatch.d.leading_dimension = D_LEADING;
+    product_subcase subcase = {.problem = TG_PROBLEM_INIT,
+                               .kernel = "portable:split-k=2",
+                               .dispatch = TG_DISPATCH_INIT,
+                               .offsets = {[ROLE_A] = OFFSET, [ROLE_B] = OFFSET, [ROLE_D] = OFFSET},
+                               .data = data};
+    subcase.problem.a_type = subcase.problem.b_type = TG_TYPE_F32;
+    subcase.problem.min_m = subcase.problem.max_m = subcase.dispatch.m = M;
+    subcase.problem.n = N;
+    subcase.problem.k = K;
+    subcase.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    subcase.dispatch.d.leading_dimension = D_LEADING;
 
     spoiler.guarded = guarded_harness_create(&app);
     spoiler.honest = spoiler.guarded.base;
     spoiler.guarded.base.run = run_and_spoil;
-    static trial_finding finding;
-    const bool passed = trial_run(&spoiler.guarded.base, &trial, &finding);
+    static subcase_finding finding;
+    const bool passed = subcase_run(&spoiler.guarded.base, &subcase, &finding);
     guarded_harness_destroy(&spoiler.guarded);
     assert_int_equal(finding.status, TG_OK);
     return passed ? NULL : finding.text;
 }
 
-static void assert_finds(saboteur spoiler, trial_data data, const char *expected)
+static void assert_finds(saboteur spoiler, subcase_data data, const char *expected)
 {
     const char *finding = finding_of(spoiler, data);
     assert_non_null(finding);
@@ -73,7 +73,7 @@ static void assert_finds(saboteur spoiler, trial_data data, const char *expected
 static void an_honest_run_passes(void **state)
 {
     (void)state;
-    for (trial_data data = 0; data < DATA_REPEATING_ROWS; data++) {
+    for (subcase_data data = 0; data < DATA_REPEATING_ROWS; data++) {
         assert_null(finding_of((saboteur){.on_run = 0}, data));
     }
 }

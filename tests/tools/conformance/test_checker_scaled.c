@@ -43,36 +43,37 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
     return status;
 }
 
-static product_trial trial_of(problem_form form, trial_data data, trial_groups groups)
+static product_subcase subcase_of(problem_form form, subcase_data data, subcase_groups groups)
 {
-    product_trial trial = {.problem = form_problem(form),
-                           .kernel = "portable:split-k=1",
-                           .dispatch = TG_DISPATCH_INIT,
-                           .data = data,
-                           .groups = groups};
-    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = M;
-    trial.problem.n = N;
-    trial.problem.k = K;
-    trial.problem.group_count *= GROUPS;
-    return trial;
+    product_subcase subcase = {.problem = form_problem(form),
+                               .kernel = "portable:split-k=1",
+                               .dispatch = TG_DISPATCH_INIT,
+                               .data = data,
+                               .groups = groups};
+    subcase.problem.min_m = subcase.problem.max_m = subcase.dispatch.m = M;
+    subcase.problem.n = N;
+    subcase.problem.k = K;
+    subcase.problem.group_count *= GROUPS;
+    return subcase;
 }
 
-/* What the checker finds; NULL if the trial passes. */
-static const char *finding_of(product_trial trial, mistake *before, mistake *after)
+/* What the checker finds; NULL if the subcase passes. */
+static const char *finding_of(product_subcase subcase, mistake *before, mistake *after)
 {
     saboteur spoiler = {guarded_harness_create(&app), before, after};
     spoiler.guarded.base.run = run_mistakenly;
-    static trial_finding finding;
-    const bool passed = trial_run(&spoiler.guarded.base, &trial, &finding);
+    static subcase_finding finding;
+    const bool passed = subcase_run(&spoiler.guarded.base, &subcase, &finding);
     guarded_harness_destroy(&spoiler.guarded);
     assert_int_equal(finding.status, TG_OK);
     return passed ? NULL : finding.text;
 }
 
-static void assert_finds(product_trial trial, mistake *before, mistake *after, const char *expected)
+static void assert_finds(product_subcase subcase, mistake *before, mistake *after,
+                         const char *expected)
 {
-    assert_null(finding_of(trial, NULL, NULL));
-    const char *finding = finding_of(trial, before, after);
+    assert_null(finding_of(subcase, NULL, NULL));
+    const char *finding = finding_of(subcase, before, after);
     assert_non_null(finding);
     assert_contains(finding, expected);
 }
@@ -109,15 +110,15 @@ static void flush_the_scales(unsigned char *const operands[ROLE_COUNT])
 static void mistakes_with_weights_are_found(void **state)
 {
     (void)state;
-    product_trial trial = trial_of((problem_form){INPUT_F16_U4, LAYOUT_NT, .depth = DEPTH_64},
-                                   DATA_SMALL_INTEGERS, 0);
-    trial.problem.b_scaling.zero_type = TG_TYPE_U8;
-    assert_finds(trial, swap_two_nibbles, NULL, "column 0 of D");
-    assert_finds(trial, misread_the_last_zero, NULL, "column 8 of D");
-    trial.data = DATA_ALL_BITS;
-    assert_finds(trial, round_the_scales_to_16_bits, NULL, "of D is");
-    trial.data = DATA_TINY_SCALES;
-    assert_finds(trial, flush_the_scales, NULL, "of D is");
+    product_subcase subcase = subcase_of((problem_form){INPUT_F16_U4, LAYOUT_NT, .depth = DEPTH_64},
+                                         DATA_SMALL_INTEGERS, 0);
+    subcase.problem.b_scaling.zero_type = TG_TYPE_U8;
+    assert_finds(subcase, swap_two_nibbles, NULL, "column 0 of D");
+    assert_finds(subcase, misread_the_last_zero, NULL, "column 8 of D");
+    subcase.data = DATA_ALL_BITS;
+    assert_finds(subcase, round_the_scales_to_16_bits, NULL, "of D is");
+    subcase.data = DATA_TINY_SCALES;
+    assert_finds(subcase, flush_the_scales, NULL, "of D is");
 }
 
 static void take_the_next_scale_of_a(unsigned char *const operands[ROLE_COUNT])
@@ -137,15 +138,15 @@ static void misread_one_code(unsigned char *const operands[ROLE_COUNT])
 static void mistakes_with_fp8_are_found(void **state)
 {
     (void)state;
-    product_trial trial =
-        trial_of((problem_form){INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128}, DATA_SMALL_INTEGERS, 0);
-    assert_finds(trial, take_the_next_scale_of_a, NULL, "row 0");
-    trial.data = DATA_EVERY_A;
-    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = 256;
+    product_subcase subcase = subcase_of((problem_form){INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128},
+                                         DATA_SMALL_INTEGERS, 0);
+    assert_finds(subcase, take_the_next_scale_of_a, NULL, "row 0");
+    subcase.data = DATA_EVERY_A;
+    subcase.problem.min_m = subcase.problem.max_m = subcase.dispatch.m = 256;
     static const unsigned char codes[] = {0x01, 0x87, 0x7E, 0x7F, 0xFF};
     for (size_t i = 0; i < sizeof codes; i++) {
         misread_code = codes[i];
-        assert_finds(trial, misread_one_code, NULL, "of D is");
+        assert_finds(subcase, misread_one_code, NULL, "of D is");
     }
 }
 
@@ -185,12 +186,12 @@ static void mistakes_with_groups_are_found(void **state)
 {
     (void)state;
     const problem_form form = {INPUT_F32, LAYOUT_NN, .grouped = true};
-    product_trial trial = trial_of(form, DATA_SMALL_INTEGERS, GROUPS_INSET);
-    assert_finds(trial, start_a_row_early, NULL, "a stray write");
-    assert_finds(trial, end_a_row_late, NULL, "a stray write");
-    assert_finds(trial, give_a_row_to_the_next_group, NULL, "group 0, row");
-    trial.groups = GROUPS_WILD;
-    assert_finds(trial, NULL, write_one_element_of_each_row, "is no group's product");
+    product_subcase subcase = subcase_of(form, DATA_SMALL_INTEGERS, GROUPS_INSET);
+    assert_finds(subcase, start_a_row_early, NULL, "a stray write");
+    assert_finds(subcase, end_a_row_late, NULL, "a stray write");
+    assert_finds(subcase, give_a_row_to_the_next_group, NULL, "group 0, row");
+    subcase.groups = GROUPS_WILD;
+    assert_finds(subcase, NULL, write_one_element_of_each_row, "is no group's product");
 }
 
 /* ---- Batch invariance ---------------------------------------------------------------------- */
@@ -209,14 +210,14 @@ static void any_bit_that_depends_on_the_row_is_found(void **state)
 {
     (void)state;
     static const size_t flips[][2] = {{ROW_KINDS, 31}, {2, 31}, {2, 0}, {ROW_KINDS - 1, 0}};
-    product_trial trial =
-        trial_of((problem_form){INPUT_F32, LAYOUT_NN, .grouped = false}, DATA_REPEATING_ROWS, 0);
-    trial.problem.flags = TG_BATCH_INVARIANT;
-    memcpy(trial.baseline_kernel, trial.kernel, sizeof trial.kernel);
+    product_subcase subcase =
+        subcase_of((problem_form){INPUT_F32, LAYOUT_NN, .grouped = false}, DATA_REPEATING_ROWS, 0);
+    subcase.problem.flags = TG_BATCH_INVARIANT;
+    memcpy(subcase.baseline_kernel, subcase.kernel, sizeof subcase.kernel);
     for (size_t i = 0; i < sizeof flips / sizeof flips[0]; i++) {
         flipped_row = flips[i][0];
         flipped_bit = flips[i][1];
-        assert_finds(trial, NULL, flip_one_bit, "of the baseline");
+        assert_finds(subcase, NULL, flip_one_bit, "of the baseline");
     }
 }
 

@@ -37,8 +37,8 @@ static void every_form_has_a_kernel_with_and_without_invariance(void **state)
     }
 }
 
-/* Sets a bit for each circumstance that the trial holds, and returns how many there are. */
-typedef size_t circumstances(const product_trial *trial, uint64_t *met);
+/* Sets a bit for each circumstance that the subcase holds, and returns how many there are. */
+typedef size_t circumstances(const product_subcase *subcase, uint64_t *met);
 
 static size_t note(const bool *holds, size_t count, uint64_t *met)
 {
@@ -54,11 +54,11 @@ static bool has_ragged_blocks(const tg_problem *problem)
     return depth > 0 && problem->k > depth && problem->k % depth != 0;
 }
 
-static size_t of_weights(const product_trial *trial, uint64_t *met)
+static size_t of_weights(const product_subcase *subcase, uint64_t *met)
 {
-    const tg_problem *problem = &trial->problem;
+    const tg_problem *problem = &subcase->problem;
     const tg_scaling *scaling = &problem->b_scaling;
-    const tg_dispatch *dispatch = &trial->dispatch;
+    const tg_dispatch *dispatch = &subcase->dispatch;
     const bool scaled = has_scales(problem);
     const bool batched = scaled && dispatch->batch_count > 1;
     const bool holds[] = {problem->b_type == TG_TYPE_S8,
@@ -66,7 +66,7 @@ static size_t of_weights(const product_trial *trial, uint64_t *met)
                           problem->b_type == TG_TYPE_S4,
                           problem->b_type == TG_TYPE_U4,
                           problem->a_layout == TG_COLUMN_MAJOR,
-                          trial->offsets[ROLE_A] % 16 != 0,
+                          subcase->offsets[ROLE_A] % 16 != 0,
                           !scaled,
                           scaled && scaling->lines == TG_WHOLE,
                           scaling->lines == 1,
@@ -81,27 +81,27 @@ static size_t of_weights(const product_trial *trial, uint64_t *met)
                           has_ragged_blocks(problem),
                           problem->k > 0 && problem->k < scaling->depth,
                           scaled && problem->k == 0,
-                          scaling->zero_type != TG_TYPE_NONE && trial->data == DATA_HUGE_SCALES,
-                          scaled && trial->data == DATA_TINY_SCALES,
-                          scaled && trial->data == DATA_NON_FINITE,
+                          scaling->zero_type != TG_TYPE_NONE && subcase->data == DATA_HUGE_SCALES,
+                          scaled && subcase->data == DATA_TINY_SCALES,
+                          scaled && subcase->data == DATA_NON_FINITE,
                           batched && dispatch->b.batch_stride == 0,
                           batched && dispatch->b.batch_stride > 0,
                           dispatch->b.leading_dimension > problem->k + 32,
-                          trial->offsets[ROLE_B_SCALES] % 16 != 0,
-                          kernel_name_split(trial->kernel) > 1};
+                          subcase->offsets[ROLE_B_SCALES] % 16 != 0,
+                          kernel_name_split(subcase->kernel) > 1};
     return note(holds, COUNT_OF(holds), met);
 }
 
-static size_t of_scaled(const product_trial *trial, uint64_t *met)
+static size_t of_scaled(const product_subcase *subcase, uint64_t *met)
 {
-    const tg_problem *problem = &trial->problem;
+    const tg_problem *problem = &subcase->problem;
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
-    const bool holds[] = {trial->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3,
-                          trial->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2,
-                          trial->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3,
-                          trial->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2,
-                          trial->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
+    const bool holds[] = {subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3,
+                          subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2,
+                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3,
+                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2,
+                          subcase->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
                               scale_depth(problem) == TG_WHOLE,
                           problem->a_type == TG_TYPE_S8,
                           problem->a_type == TG_TYPE_U8,
@@ -114,23 +114,23 @@ static size_t of_scaled(const product_trial *trial, uint64_t *met)
                           b->depth == 128,
                           b->lines == 128 && problem->n > 128,
                           has_ragged_blocks(problem),
-                          has_scales(problem) && trial->data == DATA_TINY_SCALES,
-                          has_scales(problem) && trial->data == DATA_NON_FINITE,
-                          a->scale_type != TG_TYPE_NONE && trial->dispatch.batch_count > 1 &&
-                              trial->dispatch.a.batch_stride > 0};
+                          has_scales(problem) && subcase->data == DATA_TINY_SCALES,
+                          has_scales(problem) && subcase->data == DATA_NON_FINITE,
+                          a->scale_type != TG_TYPE_NONE && subcase->dispatch.batch_count > 1 &&
+                              subcase->dispatch.a.batch_stride > 0};
     return note(holds, COUNT_OF(holds), met);
 }
 
-static size_t of_groups(const product_trial *trial, uint64_t *met)
+static size_t of_groups(const product_subcase *subcase, uint64_t *met)
 {
-    const tg_problem *problem = &trial->problem;
+    const tg_problem *problem = &subcase->problem;
     bool holds[GROUPS_KIND_COUNT + 5] = {
         problem->group_count > 256, problem->b_layout == TG_ROW_MAJOR,
         problem->b_layout == TG_COLUMN_MAJOR,
-        problem->group_count > 1 && trial->dispatch.b.batch_stride == 0,
-        trial->in_place && trial->dispatch.beta != 0 && trial->groups >= GROUPS_INSET};
-    holds[COUNT_OF(holds) - 1 - trial->groups] =
-        problem->group_count > 2 && trial->dispatch.m > trial->tile_rows;
+        problem->group_count > 1 && subcase->dispatch.b.batch_stride == 0,
+        subcase->in_place && subcase->dispatch.beta != 0 && subcase->groups >= GROUPS_INSET};
+    holds[COUNT_OF(holds) - 1 - subcase->groups] =
+        problem->group_count > 2 && subcase->dispatch.m > subcase->tile_rows;
     return note(holds, COUNT_OF(holds), met);
 }
 
@@ -142,9 +142,9 @@ static void assert_family_meets(const case_list *list, const conformance_case *f
     for (const conformance_case *which = list->cases; which < list->cases + list->count; which++) {
         const bool belongs =
             which->feature == first->feature && same_family(&which->kernel, &first->kernel);
-        for (int i = 0; belongs && i < which->trial_count; i++) {
-            const product_trial trial = case_trial(which, DEFAULT_SEED, i);
-            count = find(&trial, &met);
+        for (int i = 0; belongs && i < which->subcase_count; i++) {
+            const product_subcase subcase = case_subcase(which, DEFAULT_SEED, i);
+            count = find(&subcase, &met);
         }
     }
     if (met != (UINT64_C(1) << count) - 1) {

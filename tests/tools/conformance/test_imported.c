@@ -2,10 +2,10 @@
 #include "backends/vulkan/guarded.h"
 #include "support/shards.h"
 
-static bool passes_self_check(const vulkan_app *app, const product_trial *trial)
+static bool passes_self_check(const vulkan_app *app, const product_subcase *subcase)
 {
-    tg_problem problem = trial->problem;
-    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
+    tg_problem problem = subcase->problem;
+    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
     guarded_memory scratch = guarded_create(app, TG_SELF_CHECK_BYTES);
     const tg_vulkan_self_check lent = {sizeof lent, app->queue_info.queueFamilyIndex, app->queue,
                                        scratch.span, scratch.bytes};
@@ -19,12 +19,12 @@ static bool passes_self_check(const vulkan_app *app, const product_trial *trial)
 static bool run_case(void *context, const conformance_case *which, uint64_t seed)
 {
     guarded_harness *harness = context;
-    const product_trial first = case_trial(which, seed, 0);
-    /* Otherwise the plan has kernels that no trial runs, and lavapipe would have to compile them.
+    const product_subcase first = case_subcase(which, seed, 0);
+    /* Otherwise the plan has kernels that no subcase runs, and lavapipe would have to compile them.
      */
     const bool runs_whole_plan = which->feature != FEATURE_INVARIANCE &&
                                  (first.problem.input_alignment != 0 || which->split == 0);
-    return trials_pass(&harness->base, which, seed) &&
+    return subcases_pass(&harness->base, which, seed) &&
            (!runs_whole_plan || passes_self_check(harness->app, &first));
 }
 

@@ -15,44 +15,44 @@ static tg_device *device;
 static opened_harness harness;
 static uint64_t digest_of_another_process;
 
-static product_trial repeating_trial(const char *kernel, tg_flags flags, int64_t m)
+static product_subcase repeating_subcase(const char *kernel, tg_flags flags, int64_t m)
 {
-    product_trial trial = {.problem = tg_problem_of(TG_TYPE_F16, N, K),
-                           .dispatch = TG_DISPATCH_INIT,
-                           .data = DATA_REPEATING_ROWS};
-    snprintf(trial.kernel, sizeof trial.kernel, "%s", kernel);
-    trial.problem.min_m = trial.problem.max_m = trial.dispatch.m = m;
-    trial.problem.b_layout = TG_COLUMN_MAJOR;
-    trial.problem.input_alignment = TG_FAST_ALIGNMENT;
-    trial.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    trial.problem.flags = flags;
-    return trial;
+    product_subcase subcase = {.problem = tg_problem_of(TG_TYPE_F16, N, K),
+                               .dispatch = TG_DISPATCH_INIT,
+                               .data = DATA_REPEATING_ROWS};
+    snprintf(subcase.kernel, sizeof subcase.kernel, "%s", kernel);
+    subcase.problem.min_m = subcase.problem.max_m = subcase.dispatch.m = m;
+    subcase.problem.b_layout = TG_COLUMN_MAJOR;
+    subcase.problem.input_alignment = TG_FAST_ALIGNMENT;
+    subcase.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    subcase.problem.flags = flags;
+    return subcase;
 }
 
-static uint64_t digest_of(product_trial trial)
+static uint64_t digest_of(product_subcase subcase)
 {
-    trial_finding finding;
-    if (!trial_run(&harness.base, &trial, &finding)) {
+    subcase_finding finding;
+    if (!subcase_run(&harness.base, &subcase, &finding)) {
         fail_msg("%s", finding.text);
     }
     return finding.digest;
 }
 
-static void assert_bits_differ(product_trial trial)
+static void assert_bits_differ(product_subcase subcase)
 {
-    trial_finding finding;
-    assert_false(trial_run(&harness.base, &trial, &finding));
+    subcase_finding finding;
+    assert_false(subcase_run(&harness.base, &subcase, &finding));
     assert_contains(finding.text, "of the baseline");
 }
 
 static void without_the_flag_the_same_rows_get_other_bits(void **state)
 {
     (void)state;
-    product_trial trial = repeating_trial("portable:split-k=1", 0, M);
-    strcpy(trial.baseline_kernel, "portable:split-k=1");
-    digest_of(trial);
-    strcpy(trial.kernel, "portable:split-k=3");
-    assert_bits_differ(trial);
+    product_subcase subcase = repeating_subcase("portable:split-k=1", 0, M);
+    strcpy(subcase.baseline_kernel, "portable:split-k=1");
+    digest_of(subcase);
+    strcpy(subcase.kernel, "portable:split-k=3");
+    assert_bits_differ(subcase);
 }
 
 /* One entry, for the problem on this device. */
@@ -78,13 +78,13 @@ static bool is_tuned(const tg_problem *problem)
     return tuned;
 }
 
-/* Runs the trial under a tuning that names the kernel, and returns whether the plan took it. */
-static bool keeps_its_bits_under(product_trial trial, const char *kernel)
+/* Runs the subcase under a tuning that names the kernel, and returns whether the plan took it. */
+static bool keeps_its_bits_under(product_subcase subcase, const char *kernel)
 {
-    tg_tuning *tuning = tuning_of(&trial.problem, kernel);
-    trial.problem.tuning = tuning;
-    digest_of(trial);
-    const bool tuned = is_tuned(&trial.problem);
+    tg_tuning *tuning = tuning_of(&subcase.problem, kernel);
+    subcase.problem.tuning = tuning;
+    digest_of(subcase);
+    const bool tuned = is_tuned(&subcase.problem);
     tg_tuning_destroy(tuning);
     return tuned;
 }
@@ -92,26 +92,26 @@ static bool keeps_its_bits_under(product_trial trial, const char *kernel)
 static void a_tuning_is_followed_only_as_far_as_it_keeps_the_bits(void **state)
 {
     (void)state;
-    const product_trial trial = repeating_trial("", TG_BATCH_INVARIANT, M);
-    tg_problem any_order = trial.problem;
+    const product_subcase subcase = repeating_subcase("", TG_BATCH_INVARIANT, M);
+    tg_problem any_order = subcase.problem;
     any_order.flags = 0;
     kernel_list admitted;
     kernel_list all;
-    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &trial.problem, &admitted),
+    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &subcase.problem, &admitted),
                      0);
     assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &any_order, &all), 0);
     char name[KERNEL_NAME_SIZE];
     kernel_name_with_split(admitted.kernels[0].name, 1, name);
-    assert_true(keeps_its_bits_under(trial, name));
+    assert_true(keeps_its_bits_under(subcase, name));
     kernel_name_with_split(admitted.kernels[0].name, 2, name);
-    assert_false(keeps_its_bits_under(trial, name));
+    assert_false(keeps_its_bits_under(subcase, name));
 
     int others = 0;
     for (int i = 0; i < all.count; i++) {
         if (kernel_list_index(&admitted, all.kernels[i].name) < 0) {
             kernel_name_with_split(all.kernels[i].name, 1, name);
-            tg_tuning *tuning = tuning_of(&trial.problem, name);
-            tg_problem problem = trial.problem;
+            tg_tuning *tuning = tuning_of(&subcase.problem, name);
+            tg_problem problem = subcase.problem;
             problem.tuning = tuning;
             assert_false(is_tuned(&problem));
             tg_tuning_destroy(tuning);
@@ -126,11 +126,11 @@ static void a_tuning_is_followed_only_as_far_as_it_keeps_the_bits(void **state)
 static void another_process_gets_the_same_bits(void **state)
 {
     (void)state;
-    product_trial trial = repeating_trial("", TG_BATCH_INVARIANT, M);
+    product_subcase subcase = repeating_subcase("", TG_BATCH_INVARIANT, M);
     assert_true(digest_of_another_process != 0);
-    assert_int_equal(digest_of(trial), digest_of_another_process);
-    trial.data_seed++;
-    assert_int_not_equal(digest_of(trial), digest_of_another_process);
+    assert_int_equal(digest_of(subcase), digest_of_another_process);
+    subcase.data_seed++;
+    assert_int_not_equal(digest_of(subcase), digest_of_another_process);
 }
 
 /* It runs another M, on code that it compiles afresh. Returns 0 if it fails. */
@@ -145,11 +145,11 @@ static uint64_t ask_another_process(const char *selector)
     if (child == 0) {
         setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
         setenv("TILEGEMM_SIMULATOR_SEED", "7", 1);
-        const product_trial trial = repeating_trial("", TG_BATCH_INVARIANT, 1);
-        trial_finding finding;
+        const product_subcase subcase = repeating_subcase("", TG_BATCH_INVARIANT, 1);
+        subcase_finding finding;
         bool passed = tg_device_open(selector, &device, NULL) == TG_OK;
         harness = opened_harness_create(device);
-        passed = passed && trial_run(&harness.base, &trial, &finding);
+        passed = passed && subcase_run(&harness.base, &subcase, &finding);
         _exit(!passed || write(ends[1], &finding.digest, sizeof digest) < 0);
     }
     close(ends[1]);

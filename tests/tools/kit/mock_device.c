@@ -165,7 +165,7 @@ WRAPPED(cli_exit, case_list_select,
 
 WRAPPED(bool, checklist_run,
         (const checklist_entry *entry, device_harness *harness, uint64_t seed, int index,
-         char description[DESCRIPTION_SIZE], trial_finding *finding))
+         char description[DESCRIPTION_SIZE], subcase_finding *finding))
 {
     (void)harness;
     (void)seed;
@@ -175,9 +175,10 @@ WRAPPED(bool, checklist_run,
     } else if (index == 0) {
         seconds = case_seconds;
     }
-    mock_pass_time(seconds / entry->trial_count);
+    mock_pass_time(seconds / entry->subcase_count);
     const mock_fate fate = mock_run(entry->kernel);
     snprintf(description, DESCRIPTION_SIZE, "a product of the mock's");
-    *finding = (trial_finding){fate == MOCK_FAULT ? TG_DEVICE_LOST : TG_OK, .text = "as scripted"};
+    *finding =
+        (subcase_finding){fate == MOCK_FAULT ? TG_DEVICE_LOST : TG_OK, .text = "as scripted"};
     return fate == MOCK_RIGHT;
 }

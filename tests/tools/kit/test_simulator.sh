@@ -19,7 +19,7 @@ expect_no_adoption newer/summary.json
 TILEGEMM_KIT_SHAPES=64x64x64 run_kit 0 partial ptxas
 expect partial/summary.txt 'was refused, .*has no kernel'
 
-export TILEGEMM_SIMULATOR_MULTIPROCESSORS=1 # Some trials have batches for each.
+export TILEGEMM_SIMULATOR_MULTIPROCESSORS=1 # Some subcases have batches for each.
 TILEGEMM_KIT_CHECK_OPTIONS="--feature assumptions" TILEGEMM_KIT_KERNELS='^(skinny|portable)' \
     run_kit 0 results check
 expect results/summary.txt '^  cp.async with a partial source size: 2 passed$'

@@ -16,24 +16,24 @@ typedef struct product {
 static cuda_app app;
 
 /* Layouts are numbered nn, nt, tn, tt. The inputs are packed. */
-static product_trial trial_of(product which, int layout)
+static product_subcase subcase_of(product which, int layout)
 {
-    product_trial trial = simple_trial(which.kernel, which.m, which.n, which.k);
-    trial.problem.a_type = trial.problem.b_type = which.type;
-    trial.problem.a_layout = (tg_layout)layout / 2;
-    trial.problem.b_layout = (tg_layout)layout % 2;
-    trial.problem.input_alignment = 0;
-    trial.data_seed = app.seed;
-    return trial;
+    product_subcase subcase = simple_subcase(which.kernel, which.m, which.n, which.k);
+    subcase.problem.a_type = subcase.problem.b_type = which.type;
+    subcase.problem.a_layout = (tg_layout)layout / 2;
+    subcase.problem.b_layout = (tg_layout)layout % 2;
+    subcase.problem.input_alignment = 0;
+    subcase.data_seed = app.seed;
+    return subcase;
 }
 
 /* Pads the rows so that they have exactly this alignment, or one element's if that is more. */
-static void align(product_trial *trial, operand_role role, int64_t bytes)
+static void align(product_subcase *subcase, operand_role role, int64_t bytes)
 {
-    const operand_shape shape = trial_operand(trial, role);
+    const operand_shape shape = subcase_operand(subcase, role);
     const int64_t chunk = CHUNK_BYTES / shape.element_bytes;
     const int64_t excess = bytes > shape.element_bytes ? bytes / shape.element_bytes : 1;
-    dispatch_matrix(&trial->dispatch, role)->leading_dimension =
+    dispatch_matrix(&subcase->dispatch, role)->leading_dimension =
         ((shape.length + chunk - 1) / chunk * chunk) + excess;
 }
 
@@ -42,10 +42,10 @@ static void check_alignments(product which)
 {
     for (int64_t bytes = tg_type_bits(which.type) / 8; bytes <= CHUNK_BYTES; bytes *= 2) {
         for (int layout = 1; layout <= 2; layout++) {
-            product_trial trial = trial_of(which, layout);
-            align(&trial, ROLE_A, bytes);
-            align(&trial, ROLE_B, bytes == CHUNK_BYTES ? 1 : 2 * bytes);
-            assert_true(cuda_app_passes(&app, &trial));
+            product_subcase subcase = subcase_of(which, layout);
+            align(&subcase, ROLE_A, bytes);
+            align(&subcase, ROLE_B, bytes == CHUNK_BYTES ? 1 : 2 * bytes);
+            assert_true(cuda_app_passes(&app, &subcase));
         }
     }
 }
@@ -72,10 +72,11 @@ static void every_aligned_loop_goes_round_the_ring(void **state)
     for (size_t i = 0; i < COUNT_OF(types) * LAYOUTS; i++) {
         const tg_type type = types[i / LAYOUTS];
         const char *kernel = type == TG_TYPE_S8 ? "mma:tile=32x64x128" : "mma:tile=32x64x64";
-        product_trial trial = trial_of((product){kernel, type, 29, 59, 650}, (int)(i % LAYOUTS));
-        align(&trial, ROLE_A, CHUNK_BYTES);
-        align(&trial, ROLE_B, CHUNK_BYTES);
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase =
+            subcase_of((product){kernel, type, 29, 59, 650}, (int)(i % LAYOUTS));
+        align(&subcase, ROLE_A, CHUNK_BYTES);
+        align(&subcase, ROLE_B, CHUNK_BYTES);
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -85,12 +86,12 @@ static void tiny_rows_read_nothing_outside_the_input(void **state)
     (void)state;
     for (int skew = 1; skew < CHUNK_BYTES; skew++) {
         const int64_t k = skew % 2 == 0 ? 129 : skew;
-        product_trial trial =
-            trial_of((product){"mma:tile=32x64x128,stages=2", TG_TYPE_S8, 1 + (skew % 3), 3, k},
-                     skew / 2 % LAYOUTS);
-        trial.offsets[ROLE_A] = (uint64_t)skew;
-        trial.offsets[ROLE_B] = (uint64_t)(CHUNK_BYTES - skew);
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase =
+            subcase_of((product){"mma:tile=32x64x128,stages=2", TG_TYPE_S8, 1 + (skew % 3), 3, k},
+                       skew / 2 % LAYOUTS);
+        subcase.offsets[ROLE_A] = (uint64_t)skew;
+        subcase.offsets[ROLE_B] = (uint64_t)(CHUNK_BYTES - skew);
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -106,8 +107,8 @@ static void rings_of_every_length_wait_long_enough(void **state)
                                     {skinny, TG_TYPE_F16, 8, 8, INT64_C(256) * (stages + 1)}};
         for (size_t i = 0; i < COUNT_OF(products); i++) {
             app.seed = 0; /* Copies land as late as they may. */
-            const product_trial trial = trial_of(products[i], 1);
-            assert_true(cuda_app_passes(&app, &trial));
+            const product_subcase subcase = subcase_of(products[i], 1);
+            assert_true(cuda_app_passes(&app, &subcase));
         }
     }
 }
@@ -128,10 +129,10 @@ static const struct {
                     {{"skinny:tile=16x32x256", TG_TYPE_F16, 15, 31, 2100}, TG_TYPE_U8},
                     {{"skinny:tile=16x32x256", TG_TYPE_E5M2, 15, 31, 4400}, TG_TYPE_E4M3}};
 
-static product_trial scaled_trial(size_t index, tg_layout a_layout, uint32_t depth)
+static product_subcase scaled_subcase(size_t index, tg_layout a_layout, uint32_t depth)
 {
-    product_trial trial = trial_of(scaled_tiles[index].shape, (2 * (int)a_layout) + 1);
-    tg_problem *problem = &trial.problem;
+    product_subcase subcase = subcase_of(scaled_tiles[index].shape, (2 * (int)a_layout) + 1);
+    tg_problem *problem = &subcase.problem;
     problem->b_type = scaled_tiles[index].b_type;
     problem->b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, depth};
     if (has_weights(problem)) {
@@ -140,10 +141,10 @@ static product_trial scaled_trial(size_t index, tg_layout a_layout, uint32_t dep
         problem->b_scaling.depth = 128;
         problem->a_scaling =
             (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth == 128 ? 128 : TG_WHOLE};
-        align(&trial, ROLE_B, CHUNK_BYTES);
+        align(&subcase, ROLE_B, CHUNK_BYTES);
     }
     problem->workspace_limit = 0;
-    return trial;
+    return subcase;
 }
 
 static void scales_go_round_their_tables(void **state)
@@ -151,9 +152,9 @@ static void scales_go_round_their_tables(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(scaled_tiles); i++) {
         for (uint32_t depth = 32; depth <= 128; depth *= 4) {
-            product_trial trial = scaled_trial(i, TG_ROW_MAJOR, depth);
-            align(&trial, ROLE_A, CHUNK_BYTES);
-            assert_true(cuda_app_passes(&app, &trial));
+            product_subcase subcase = scaled_subcase(i, TG_ROW_MAJOR, depth);
+            align(&subcase, ROLE_A, CHUNK_BYTES);
+            assert_true(cuda_app_passes(&app, &subcase));
         }
     }
 }
@@ -163,11 +164,11 @@ static void scaled_loops_take_any_a(void **state)
 {
     (void)state;
     for (size_t i = 0; i < 2 * COUNT_OF(scaled_tiles); i++) {
-        product_trial trial = scaled_trial(i / 2, (tg_layout)(i % 2), 64);
-        trial.problem.k = 513;
-        trial.dispatch.b.leading_dimension = 0;
-        trial.offsets[ROLE_A] = 6;
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = scaled_subcase(i / 2, (tg_layout)(i % 2), 64);
+        subcase.problem.k = 513;
+        subcase.dispatch.b.leading_dimension = 0;
+        subcase.offsets[ROLE_A] = 6;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 

@@ -56,16 +56,16 @@ static void run(bench *on, const tg_problem *problem, tg_dispatch dispatch, floa
     tg_plan_destroy(plan);
 }
 
-static product_trial product_of(const char *kernel, tg_type a, tg_type b, int64_t m, int64_t n,
-                                int64_t k)
+static product_subcase product_of(const char *kernel, tg_type a, tg_type b, int64_t m, int64_t n,
+                                  int64_t k)
 {
-    product_trial trial = simple_trial("", m, n, k);
-    trial.problem.kernel = kernel;
-    trial.problem.a_type = a;
-    trial.problem.b_type = b;
-    trial.problem.input_alignment = 0;
-    trial.problem.workspace_limit = 0;
-    return trial;
+    product_subcase subcase = simple_subcase("", m, n, k);
+    subcase.problem.kernel = kernel;
+    subcase.problem.a_type = a;
+    subcase.problem.b_type = b;
+    subcase.problem.input_alignment = 0;
+    subcase.problem.workspace_limit = 0;
+    return subcase;
 }
 
 /* The value of an integer type whose low bits are these. */
@@ -94,13 +94,13 @@ static void check_expansion(bench *on, tg_type a_type, tg_type b_type)
             weights[i][k] = (uint8_t)value_of(b_type, k + turn);
         }
     }
-    product_trial trial = product_of("mma", a_type, b_type, SIDE, SIDE, SIDE);
-    trial.problem.b_scaling = (tg_scaling){TG_TYPE_F32, zero_type, 1, TG_WHOLE};
-    trial.dispatch.a.memory = upload_as(on, a_type, identity[0], (size_t)SIDE * SIDE);
-    trial.dispatch.b.memory = upload_weights(on, &trial.problem, weights[0]);
-    trial.dispatch.b_scales = upload(on, ones, sizeof ones);
-    trial.dispatch.b_zeros = upload(on, zeros, sizeof zeros);
-    run(on, &trial.problem, trial.dispatch, d[0]);
+    product_subcase subcase = product_of("mma", a_type, b_type, SIDE, SIDE, SIDE);
+    subcase.problem.b_scaling = (tg_scaling){TG_TYPE_F32, zero_type, 1, TG_WHOLE};
+    subcase.dispatch.a.memory = upload_as(on, a_type, identity[0], (size_t)SIDE * SIDE);
+    subcase.dispatch.b.memory = upload_weights(on, &subcase.problem, weights[0]);
+    subcase.dispatch.b_scales = upload(on, ones, sizeof ones);
+    subcase.dispatch.b_zeros = upload(on, zeros, sizeof zeros);
+    run(on, &subcase.problem, subcase.dispatch, d[0]);
     for (int i = 0; i < SIDE * SIDE; i++) {
         const int k = i / SIDE;
         const int n = i % SIDE;
@@ -130,12 +130,12 @@ static void blocks_of_the_largest_integers_are_exact(void **state)
     for (int signs = 0; signs < 4; signs++) {
         const tg_type a = signs / 2 ? TG_TYPE_S8 : TG_TYPE_U8;
         const tg_type b = signs % 2 ? TG_TYPE_S8 : TG_TYPE_U8;
-        product_trial trial = product_of("mma", a, b, SIDE, SIDE, BLOCK);
-        trial.problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, TG_WHOLE, BLOCK};
-        trial.dispatch.a.memory = trial.dispatch.b.memory = upload(*state, lines, sizeof lines);
-        trial.dispatch.b_scales = upload(*state, &(float){1}, sizeof(float));
+        product_subcase subcase = product_of("mma", a, b, SIDE, SIDE, BLOCK);
+        subcase.problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, TG_WHOLE, BLOCK};
+        subcase.dispatch.a.memory = subcase.dispatch.b.memory = upload(*state, lines, sizeof lines);
+        subcase.dispatch.b_scales = upload(*state, &(float){1}, sizeof(float));
         float d[SIDE * SIDE];
-        run(*state, &trial.problem, trial.dispatch, d);
+        run(*state, &subcase.problem, subcase.dispatch, d);
         for (int i = 0; i < SIDE * SIDE; i++) {
             assert_true(d[i] == (float)(BLOCK * value_of(a, extremes[i / SIDE]) *
                                         value_of(b, extremes[i % SIDE])));
@@ -165,13 +165,13 @@ static void tiles_of_any_depth_agree_on_extreme_scales(void **state)
         }
         float d[COUNT_OF(kernels)][N];
         for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-            product_trial trial = product_of(kernels[i], TG_TYPE_F16, TG_TYPE_S8, 1, N, K);
-            trial.problem.flags = TG_BATCH_INVARIANT;
-            trial.problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth};
-            trial.dispatch.a.memory = upload_as(*state, TG_TYPE_F16, a, K);
-            trial.dispatch.b.memory = upload_weights(*state, &trial.problem, weights[0]);
-            trial.dispatch.b_scales = upload(*state, packed, N * blocks * sizeof *packed);
-            run(*state, &trial.problem, trial.dispatch, d[i]);
+            product_subcase subcase = product_of(kernels[i], TG_TYPE_F16, TG_TYPE_S8, 1, N, K);
+            subcase.problem.flags = TG_BATCH_INVARIANT;
+            subcase.problem.b_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth};
+            subcase.dispatch.a.memory = upload_as(*state, TG_TYPE_F16, a, K);
+            subcase.dispatch.b.memory = upload_weights(*state, &subcase.problem, weights[0]);
+            subcase.dispatch.b_scales = upload(*state, packed, N * blocks * sizeof *packed);
+            run(*state, &subcase.problem, subcase.dispatch, d[i]);
         }
         assert_true(!isfinite(d[0][0]) && d[0][1] == 0 && d[0][2] > 0);
         assert_memory_equal(d[0], d[1], sizeof d[0]);

@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-static product_trial grouped_trial(const char *kernel, int64_t groups, int64_t m, int64_t n)
+static product_subcase grouped_subcase(const char *kernel, int64_t groups, int64_t m, int64_t n)
 {
-    product_trial trial = simple_trial(kernel, m, n, 32);
-    trial.problem.group_count = groups;
-    trial.dispatch.b.batch_stride = n * trial.problem.k;
-    return trial;
+    product_subcase subcase = simple_subcase(kernel, m, n, 32);
+    subcase.problem.group_count = groups;
+    subcase.dispatch.b.batch_stride = n * subcase.problem.k;
+    return subcase;
 }
 
 /* C is D, so a row that two groups' tiles both stored would have C added twice. */
@@ -24,17 +24,17 @@ static void clusters_take_every_kind_of_offsets(void **state)
                                           "tma-multistage:tile=128x64x64,swap=0",
                                           "tma-multistage:tile=32x64x64"};
     for (size_t i = 0; i < COUNT_OF(kernels) * GROUPS_KIND_COUNT; i++) {
-        product_trial trial = grouped_trial(kernels[i / GROUPS_KIND_COUNT], 5, 300, 136);
-        trial.groups = i % GROUPS_KIND_COUNT;
-        trial.tile_rows = 64;
-        trial.data_seed = i * ROLE_COUNT;
-        trial.problem.b_layout = i % 3 ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
+        product_subcase subcase = grouped_subcase(kernels[i / GROUPS_KIND_COUNT], 5, 300, 136);
+        subcase.groups = i % GROUPS_KIND_COUNT;
+        subcase.tile_rows = 64;
+        subcase.data_seed = i * ROLE_COUNT;
+        subcase.problem.b_layout = i % 3 ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
         if ((i + i / GROUPS_KIND_COUNT) % 2 == 1) {
-            trial.problem.c_type = trial.problem.d_type;
-            trial.dispatch.beta = 1;
-            trial.in_place = true;
+            subcase.problem.c_type = subcase.problem.d_type;
+            subcase.dispatch.beta = 1;
+            subcase.in_place = true;
         }
-        assert_true(cuda_app_passes(&app, &trial));
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -45,15 +45,15 @@ static void only_slots_with_rows_are_multiplied(void **state)
     enum { GROUPS = 100, ROWS = 64, TILES_ACROSS = 3, SLICES = 4 };
     static const char *const kernels[] = {"tma-specialized:tile=64x32x64",
                                           "tma-multistage:tile=64x32x64"};
-    static const trial_groups kinds[] = {GROUPS_RANDOM, GROUPS_MOSTLY_EMPTY, GROUPS_ALL_EMPTY,
-                                         GROUPS_ONE_HAS_ALL};
+    static const subcase_groups kinds[] = {GROUPS_RANDOM, GROUPS_MOSTLY_EMPTY, GROUPS_ALL_EMPTY,
+                                           GROUPS_ONE_HAS_ALL};
     for (size_t i = 0; i < COUNT_OF(kernels) * COUNT_OF(kinds); i++) {
-        product_trial trial = grouped_trial(kernels[i % 2], GROUPS, 2200, 72);
-        trial.groups = kinds[i / 2];
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = grouped_subcase(kernels[i % 2], GROUPS, 2200, 72);
+        subcase.groups = kinds[i / 2];
+        assert_true(cuda_app_passes(&app, &subcase));
 
         int32_t offsets[GROUPS + 1];
-        trial_fill_offsets(&trial, offsets);
+        subcase_fill_offsets(&subcase, offsets);
         int tiles = 0;
         for (int group = 0; group < GROUPS; group++) {
             tiles += (offsets[group + 1] - offsets[group] + ROWS - 1) / ROWS * TILES_ACROSS;
@@ -67,12 +67,12 @@ static void a_graph_follows_the_offsets_at_each_replay(void **state)
 {
     (void)state;
     static const char *const kernels[] = {"tma-specialized:cluster=2x1", "tma-multistage"};
-    static const trial_groups kinds[] = {GROUPS_ONE_HAS_ALL, GROUPS_INSET, GROUPS_ALL_EMPTY,
-                                         GROUPS_RANDOM};
+    static const subcase_groups kinds[] = {GROUPS_ONE_HAS_ALL, GROUPS_INSET, GROUPS_ALL_EMPTY,
+                                           GROUPS_RANDOM};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        const product_trial trial = grouped_trial(kernels[i], 6, 200, 64);
-        tg_plan *plan = plan_for_trial(app.harness.device, &trial);
-        device_product product = device_product_create(&trial, plan, 1);
+        const product_subcase subcase = grouped_subcase(kernels[i], 6, 200, 64);
+        tg_plan *plan = plan_for_subcase(app.harness.device, &subcase);
+        device_product product = device_product_create(&subcase, plan, 1);
         tg_error error = TG_ERROR_INIT;
         CUgraph graph = NULL;
         CUgraphExec executable = NULL;

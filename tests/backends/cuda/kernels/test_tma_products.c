@@ -8,27 +8,27 @@
 enum { LAYOUTS = 4 };
 
 /* Pads a matrix's lines to 16 bytes. */
-static void pad_lines(product_trial *trial, operand_role role)
+static void pad_lines(product_subcase *subcase, operand_role role)
 {
-    const operand_shape shape = trial_operand(trial, role);
+    const operand_shape shape = subcase_operand(subcase, role);
     const int64_t unit = TG_FAST_ALIGNMENT / shape.element_bytes;
-    dispatch_matrix(&trial->dispatch, role)->leading_dimension =
+    dispatch_matrix(&subcase->dispatch, role)->leading_dimension =
         (shape.length + unit - 1) / unit * unit;
 }
 
 /* f16 inputs in one of the four layouts, and no epilogue. */
-static product_trial plain_trial(int layout, tg_type d_type, int64_t m, int64_t n, int64_t k)
+static product_subcase plain_subcase(int layout, tg_type d_type, int64_t m, int64_t n, int64_t k)
 {
-    product_trial trial = simple_trial("", m, n, k);
+    product_subcase subcase = simple_subcase("", m, n, k);
     const tg_problem form = form_problem((problem_form){.layout = layout});
-    trial.problem.a_layout = form.a_layout;
-    trial.problem.b_layout = form.b_layout;
-    trial.problem.d_type = d_type;
-    trial.problem.workspace_limit = 0;
-    pad_lines(&trial, ROLE_A);
-    pad_lines(&trial, ROLE_B);
-    pad_lines(&trial, ROLE_D);
-    return trial;
+    subcase.problem.a_layout = form.a_layout;
+    subcase.problem.b_layout = form.b_layout;
+    subcase.problem.d_type = d_type;
+    subcase.problem.workspace_limit = 0;
+    pad_lines(&subcase, ROLE_A);
+    pad_lines(&subcase, ROLE_B);
+    pad_lines(&subcase, ROLE_D);
+    return subcase;
 }
 
 static const char *const families[] = {"tma-multistage", "tma-specialized"};
@@ -43,15 +43,15 @@ static void the_cases_of_mlir_pass(void **state)
     for (size_t i = 0; i < COUNT_OF(families) * COUNT_OF(sizes); i++) {
         const int64_t *size = sizes[i / 2];
         for (int stages = 1; stages <= 3; stages++) {
-            product_trial trial = plain_trial(0, TG_TYPE_F32, size[0], size[1], size[2]);
-            snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=128x128x64,stages=%d",
+            product_subcase subcase = plain_subcase(0, TG_TYPE_F32, size[0], size[1], size[2]);
+            snprintf(subcase.kernel, sizeof subcase.kernel, "%s:tile=128x128x64,stages=%d",
                      families[i % 2], stages);
-            trial.problem.c_type = TG_TYPE_F32;
-            trial.dispatch.beta = 1;
-            trial.dispatch.c = trial.dispatch.d;
-            trial.in_place = true;
-            trial.data = DATA_ALL_BITS;
-            assert_true(cuda_app_passes(&app, &trial));
+            subcase.problem.c_type = TG_TYPE_F32;
+            subcase.dispatch.beta = 1;
+            subcase.dispatch.c = subcase.dispatch.d;
+            subcase.in_place = true;
+            subcase.data = DATA_ALL_BITS;
+            assert_true(cuda_app_passes(&app, &subcase));
         }
     }
 }
@@ -67,10 +67,10 @@ static void the_headline_kernel_overlaps_and_persists(void **state)
         SLICES = 4,
         BOXES = 8
     };
-    product_trial trial =
-        plain_trial(1, TG_TYPE_F16, INT64_C(128) * TILES / 2, 512, INT64_C(64) * STEPS);
-    snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:tile=128x256x64,cluster=2x1");
-    assert_true(cuda_app_passes(&app, &trial));
+    product_subcase subcase =
+        plain_subcase(1, TG_TYPE_F16, INT64_C(128) * TILES / 2, 512, INT64_C(64) * STEPS);
+    snprintf(subcase.kernel, sizeof subcase.kernel, "tma-specialized:tile=128x256x64,cluster=2x1");
+    assert_true(cuda_app_passes(&app, &subcase));
 
     const tg_simulator_counters counted = tg_simulator_last_counters();
     assert_int_equal(counted.blocks, MULTIPROCESSORS);
@@ -97,14 +97,14 @@ static void every_tile_runs_with_every_count_of_stages(void **state)
             const int64_t *tile = kernel->tile;
             for (int stages = 1; tile[2] == 64; stages++) {
                 /* Once round the ring, and a little more. */
-                product_trial trial =
-                    plain_trial(runs++ % LAYOUTS, stages % 2 ? TG_TYPE_F32 : TG_TYPE_BF16, 17,
-                                tile[1], 64 * stages + 1);
-                snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=%dx%dx64,stages=%d,%s",
+                product_subcase subcase =
+                    plain_subcase(runs++ % LAYOUTS, stages % 2 ? TG_TYPE_F32 : TG_TYPE_BF16, 17,
+                                  tile[1], 64 * stages + 1);
+                snprintf(subcase.kernel, sizeof subcase.kernel, "%s:tile=%dx%dx64,stages=%d,%s",
                          families[family], (int)tile[0], (int)tile[1], stages,
                          strstr(kernel->name, "swap="));
-                tg_problem problem = trial.problem;
-                problem.kernel = trial.kernel;
+                tg_problem problem = subcase.problem;
+                problem.kernel = subcase.kernel;
                 tg_error error = TG_ERROR_INIT;
                 tg_schedule *schedule = NULL;
                 if (tg_schedule_create(tg_device_profile(app.harness.device), &problem, &schedule,
@@ -114,7 +114,7 @@ static void every_tile_runs_with_every_count_of_stages(void **state)
                     break;
                 }
                 tg_schedule_destroy(schedule);
-                assert_true(cuda_app_passes(&app, &trial));
+                assert_true(cuda_app_passes(&app, &subcase));
             }
         }
         free(list.kernels);
@@ -133,10 +133,10 @@ static void clusters_of_any_shape_share_their_loads(void **state)
                                           "64x128x64,cluster=3x1", "64x32x64,cluster=2x4",
                                           "32x128x64,cluster=1x2", "32x128x64,cluster=2x1"};
     for (size_t i = 0; i < COUNT_OF(kernels) * LAYOUTS; i++) {
-        product_trial trial = plain_trial((int)i % LAYOUTS, TG_TYPE_F16, 260, 270, 130);
-        snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:stages=%d,tile=%s",
+        product_subcase subcase = plain_subcase((int)i % LAYOUTS, TG_TYPE_F16, 260, 270, 130);
+        snprintf(subcase.kernel, sizeof subcase.kernel, "tma-specialized:stages=%d,tile=%s",
                  1 + (int)i % 3, kernels[i / LAYOUTS]);
-        assert_true(cuda_app_passes(&app, &trial));
+        assert_true(cuda_app_passes(&app, &subcase));
         assert_true(tg_simulator_last_counters().multicast_loads > 0);
     }
 }
@@ -146,9 +146,9 @@ static void rows_may_end_anywhere(void **state)
 {
     (void)state;
     for (int64_t n = 57; n <= 72; n++) {
-        product_trial trial = plain_trial(1, n % 3 ? TG_TYPE_F16 : TG_TYPE_F32, 19, n, 8);
-        snprintf(trial.kernel, sizeof trial.kernel, "%s:tile=64x128x64", families[n % 2]);
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = plain_subcase(1, n % 3 ? TG_TYPE_F16 : TG_TYPE_F32, 19, n, 8);
+        snprintf(subcase.kernel, sizeof subcase.kernel, "%s:tile=64x128x64", families[n % 2]);
+        assert_true(cuda_app_passes(&app, &subcase));
         assert_true(tg_simulator_last_counters().bulk_stores > 0);
     }
 }
@@ -163,24 +163,24 @@ static void alpha_a_bias_and_relu_work_in_every_type(void **state)
         "tma-specialized:tile=128x256x64,stages=4", "tma-multistage:tile=128x128x64",
         "tma-specialized:tile=128x96x64", "tma-specialized:tile=32x64x64"};
     for (size_t i = 0; i < 48; i++) {
-        product_trial trial = plain_trial(1, types[i / 16], 130, 296, 40);
-        snprintf(trial.kernel, sizeof trial.kernel, "%s", kernels[i % 4]);
-        trial.problem.bias_type = types[i / 4 % 4];
-        trial.problem.activation = i % 3 ? TG_ACTIVATION_RELU : TG_ACTIVATION_NONE;
-        trial.dispatch.alpha = i % 5 ? -0.3F : 1;
-        trial.data = i % 7 ? DATA_ALL_BITS : DATA_NON_FINITE;
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = plain_subcase(1, types[i / 16], 130, 296, 40);
+        snprintf(subcase.kernel, sizeof subcase.kernel, "%s", kernels[i % 4]);
+        subcase.problem.bias_type = types[i / 4 % 4];
+        subcase.problem.activation = i % 3 ? TG_ACTIVATION_RELU : TG_ACTIVATION_NONE;
+        subcase.dispatch.alpha = i % 5 ? -0.3F : 1;
+        subcase.data = i % 7 ? DATA_ALL_BITS : DATA_NON_FINITE;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
 static void rows_that_tma_cannot_load_go_to_another_kernel(void **state)
 {
     (void)state;
-    product_trial trial = plain_trial(0, TG_TYPE_F16, 128, 128, 65);
-    trial.problem.input_alignment = 0;
-    assert_true(cuda_app_passes(&app, &trial));
-    trial.dispatch.a.leading_dimension = 65;
-    assert_true(cuda_app_passes(&app, &trial));
+    product_subcase subcase = plain_subcase(0, TG_TYPE_F16, 128, 128, 65);
+    subcase.problem.input_alignment = 0;
+    assert_true(cuda_app_passes(&app, &subcase));
+    subcase.dispatch.a.leading_dimension = 65;
+    assert_true(cuda_app_passes(&app, &subcase));
     assert_int_equal(tg_simulator_last_counters().bulk_loads, 0);
     assert_true(tg_simulator_last_counters().mmas > 0);
 }

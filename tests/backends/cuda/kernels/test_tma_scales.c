@@ -7,25 +7,26 @@
 enum { BLOCK = 128 };
 
 /* e4m3, with the blocks that DeepSeek-V3 has. */
-static product_trial block_scaled_trial(const char *kernel, int64_t m, int64_t n, int64_t k)
+static product_subcase block_scaled_subcase(const char *kernel, int64_t m, int64_t n, int64_t k)
 {
-    product_trial trial = simple_trial(kernel, m, n, k);
-    trial.problem.a_type = trial.problem.b_type = TG_TYPE_E4M3;
-    trial.problem.a_scaling = (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 1, .depth = BLOCK};
-    trial.problem.b_scaling =
+    product_subcase subcase = simple_subcase(kernel, m, n, k);
+    subcase.problem.a_type = subcase.problem.b_type = TG_TYPE_E4M3;
+    subcase.problem.a_scaling = (tg_scaling){.scale_type = TG_TYPE_F32, .lines = 1, .depth = BLOCK};
+    subcase.problem.b_scaling =
         (tg_scaling){.scale_type = TG_TYPE_F32, .lines = BLOCK, .depth = BLOCK};
-    trial.problem.workspace_limit = 0;
-    return trial;
+    subcase.problem.workspace_limit = 0;
+    return subcase;
 }
 
 static void the_headline_kernel_sums_in_two_parts(void **state)
 {
     (void)state;
     enum { TILES = 2 * MULTIPROCESSORS, STEPS = 2, WARPGROUPS = 2, PARTS = 2, SLICES = 4 };
-    product_trial trial = block_scaled_trial("tma-specialized:tile=128x256x128,cluster=2x1",
-                                             INT64_C(128) * TILES / 2, 512, INT64_C(128) * STEPS);
-    trial.problem.d_type = TG_TYPE_BF16;
-    assert_true(cuda_app_passes(&app, &trial));
+    product_subcase subcase =
+        block_scaled_subcase("tma-specialized:tile=128x256x128,cluster=2x1",
+                             INT64_C(128) * TILES / 2, 512, INT64_C(128) * STEPS);
+    subcase.problem.d_type = TG_TYPE_BF16;
+    assert_true(cuda_app_passes(&app, &subcase));
 
     const tg_simulator_counters counted = tg_simulator_last_counters();
     assert_int_equal(counted.blocks, MULTIPROCESSORS);
@@ -53,9 +54,9 @@ static void every_pair_of_scalings_works_either_way_round(void **state)
     static const tg_type scales[] = {TG_TYPE_F32, TG_TYPE_F16, TG_TYPE_BF16};
     random_source random = {1};
     for (size_t i = 0; i < (size_t)2 * FOR_A * FOR_B; i++) {
-        product_trial trial = simple_trial(
+        product_subcase subcase = simple_subcase(
             kernels[i % 2 + 2 * (size_t)random_between(&random, 0, 1)], 21, 136, 5 * BLOCK + 16);
-        tg_problem *problem = &trial.problem;
+        tg_problem *problem = &subcase.problem;
         const int64_t a_type = random_between(&random, 0, 3);
         problem->a_type = inputs[a_type];
         problem->b_type = inputs[a_type ^ random_between(&random, 0, 1)];
@@ -68,8 +69,8 @@ static void every_pair_of_scalings_works_either_way_round(void **state)
             }
         }
         problem->workspace_limit = 0;
-        trial.data_seed = i * ROLE_COUNT;
-        assert_true(cuda_app_passes(&app, &trial));
+        subcase.data_seed = i * ROLE_COUNT;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -78,10 +79,10 @@ static void tiles_may_straddle_blocks_of_columns(void **state)
 {
     (void)state;
     for (int width = 96; width <= 192; width *= 2) {
-        product_trial trial = block_scaled_trial("", 17, 4 * width + 8, INT64_C(2) * BLOCK);
-        snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:tile=128x%dx128", width);
-        trial.problem.bias_type = TG_TYPE_BF16;
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = block_scaled_subcase("", 17, 4 * width + 8, INT64_C(2) * BLOCK);
+        snprintf(subcase.kernel, sizeof subcase.kernel, "tma-specialized:tile=128x%dx128", width);
+        subcase.problem.bias_type = TG_TYPE_BF16;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -92,10 +93,10 @@ static void wide_tiles_take_a_bias_either_way_round(void **state)
     static const char *const kernels[] = {"tma-specialized:tile=128x256x128,stages=4",
                                           "tma-specialized:tile=256x128x128"};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        product_trial trial = block_scaled_trial(kernels[i], 300, 168, BLOCK);
-        trial.problem.a_scaling.depth = TG_WHOLE;
-        trial.problem.bias_type = TG_TYPE_F16;
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = block_scaled_subcase(kernels[i], 300, 168, BLOCK);
+        subcase.problem.a_scaling.depth = TG_WHOLE;
+        subcase.problem.bias_type = TG_TYPE_F16;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 
@@ -105,10 +106,10 @@ static void a_split_starts_at_its_own_scales(void **state)
 {
     (void)state;
     for (int splits = 2; splits <= 4; splits++) {
-        product_trial trial = block_scaled_trial("", 40, 72, INT64_C(6) * BLOCK);
-        snprintf(trial.kernel, sizeof trial.kernel, "tma-specialized:split-k=%d", splits);
-        trial.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-        assert_true(cuda_app_passes(&app, &trial));
+        product_subcase subcase = block_scaled_subcase("", 40, 72, INT64_C(6) * BLOCK);
+        snprintf(subcase.kernel, sizeof subcase.kernel, "tma-specialized:split-k=%d", splits);
+        subcase.problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+        assert_true(cuda_app_passes(&app, &subcase));
     }
 }
 

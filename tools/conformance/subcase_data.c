@@ -1,4 +1,4 @@
-/* The values that a trial's inputs hold. */
+/* The values that a subcase's inputs hold. */
 #include "conformance/drawing.h"
 #include "conformance/products.h"
 
@@ -6,7 +6,7 @@
 
 /* An element of an operand, by where it lies. */
 typedef struct element {
-    const product_trial *trial;
+    const product_subcase *subcase;
     operand_role role;
     const operand_shape *shape;
     int64_t batch, line, at;
@@ -25,14 +25,14 @@ static bool is_scale(const element *it)
 /* Whether the operand's lines are its rows of A, C and D or its columns of B, rather than K. */
 static bool has_outer_lines(const element *it)
 {
-    const tg_problem *problem = &it->trial->problem;
+    const tg_problem *problem = &it->subcase->problem;
     return !(it->role == ROLE_A && problem->a_layout == TG_COLUMN_MAJOR) &&
            !(it->role == ROLE_B && problem->b_layout == TG_ROW_MAJOR);
 }
 
 /* ---- Values -------------------------------------------------------------------------------- */
 
-static double integer_value(random_source *random, trial_data data, tg_type type)
+static double integer_value(random_source *random, subcase_data data, tg_type type)
 {
     const int64_t count = INT64_C(1) << tg_type_bits(type);
     const int64_t least = is_signed_integer(type) ? -count / 2 : 0;
@@ -57,14 +57,15 @@ static bool has_f32_range(tg_type type)
     return type == TG_TYPE_F32 || type == TG_TYPE_BF16;
 }
 
-/* Kernels are slow where the scales take a sum out of f32's range, so only small trials go so far.
+/* Kernels are slow where the scales take a sum out of f32's range, so only small subcases go so
+ * far.
  */
-static int scale_exponent(const product_trial *trial, bool tiny)
+static int scale_exponent(const product_subcase *subcase, bool tiny)
 {
     enum { MAX_EXTREME_TERMS = 1 << 15 };
-    const tg_problem *problem = &trial->problem;
-    const double terms = (double)trial->dispatch.m * (double)problem->n * (double)problem->k *
-                         (double)trial->dispatch.batch_count;
+    const tg_problem *problem = &subcase->problem;
+    const double terms = (double)subcase->dispatch.m * (double)problem->n * (double)problem->k *
+                         (double)subcase->dispatch.batch_count;
     if (terms > MAX_EXTREME_TERMS) {
         return tiny ? -30 : 30;
     }
@@ -76,23 +77,23 @@ static int scale_exponent(const product_trial *trial, bool tiny)
     return tiny ? -100 : 100;
 }
 
-double trial_scale_unit(const product_trial *trial, operand_role role)
+double subcase_scale_unit(const product_subcase *subcase, operand_role role)
 {
-    const tg_type type = trial_operand(trial, role).type;
-    const bool tiny = trial->data == DATA_TINY_SCALES;
-    if (type == TG_TYPE_NONE || (!tiny && trial->data != DATA_HUGE_SCALES)) {
+    const tg_type type = subcase_operand(subcase, role).type;
+    const bool tiny = subcase->data == DATA_TINY_SCALES;
+    if (type == TG_TYPE_NONE || (!tiny && subcase->data != DATA_HUGE_SCALES)) {
         return 1;
     }
     if (type == TG_TYPE_F16) {
         return tiny ? 0x1p-23 : 0x1p14;
     }
-    return ldexp(1, scale_exponent(trial, tiny));
+    return ldexp(1, scale_exponent(subcase, tiny));
 }
 
 static double scale_value(random_source *random, const element *it)
 {
     static const double exact[] = {1, -1, 2, -2, 0.5, -0.5, 3, 1.5};
-    const trial_data data = it->trial->data;
+    const subcase_data data = it->subcase->data;
     if (data == DATA_ALL_BITS) {
         return random_real(random);
     }
@@ -100,19 +101,20 @@ static double scale_value(random_source *random, const element *it)
         return 1;
     }
     const bool vanishes = it->shape->lines * it->shape->length > 1 && one_in(random, 32);
-    return vanishes ? 0
-                    : exact[random_between(random, 0, 7)] * trial_scale_unit(it->trial, it->role);
+    return vanishes
+               ? 0
+               : exact[random_between(random, 0, 7)] * subcase_scale_unit(it->subcase, it->role);
 }
 
 static double real_value(random_source *random, const element *it)
 {
-    const product_trial *trial = it->trial;
-    switch (trial->data) {
+    const product_subcase *subcase = it->subcase;
+    switch (subcase->data) {
     case DATA_ALL_BITS: return random_real(random);
     case DATA_TIES:
         /* Addends follow alpha, so that they neither swamp the sum nor vanish beside it. */
         return (double)random_between(random, -40, 40) *
-               (is_factor(it) ? 1.0 : trial->dispatch.alpha);
+               (is_factor(it) ? 1.0 : subcase->dispatch.alpha);
     case DATA_SUBNORMAL:
         return (double)random_between(random, -4, 4) * (it->role == ROLE_A ? 0x1p-24 : 1);
     case DATA_LARGEST:
@@ -142,10 +144,10 @@ static double sometimes_non_finite(random_source *random, const element *it, dou
 static double draw_value(random_source *random, const element *it)
 {
     if (is_integer(it->shape->type)) {
-        return integer_value(random, it->trial->data, it->shape->type);
+        return integer_value(random, it->subcase->data, it->shape->type);
     }
     const double value = is_scale(it) ? scale_value(random, it) : real_value(random, it);
-    return it->trial->data == DATA_NON_FINITE ? sometimes_non_finite(random, it, value) : value;
+    return it->subcase->data == DATA_NON_FINITE ? sometimes_non_finite(random, it, value) : value;
 }
 
 /* The rest of the ROW_KINDS are ordinary. */
@@ -175,17 +177,17 @@ static double special_value(const element *it, int64_t kind, int64_t inner, doub
 /* Depends on the kind of the element's row, and not on which row, batch or group that is. */
 static double repeating_value(const element *it)
 {
-    const product_trial *trial = it->trial;
+    const product_subcase *subcase = it->subcase;
     const bool goes_by_row = it->role == ROLE_A || it->role == ROLE_C ||
-                             (it->role == ROLE_A_SCALES && trial->problem.a_scaling.lines == 1);
+                             (it->role == ROLE_A_SCALES && subcase->problem.a_scaling.lines == 1);
     const int64_t inner = has_outer_lines(it) ? it->at : it->line;
     const int64_t line = has_outer_lines(it) ? it->line : it->at;
-    const int64_t outer = goes_by_row ? (trial->first_row + line) % ROW_KINDS : line;
-    random_source random = {trial->data_seed + it->role};
+    const int64_t outer = goes_by_row ? (subcase->first_row + line) % ROW_KINDS : line;
+    random_source random = {subcase->data_seed + it->role};
     random.state = random_bits(&random) + ((uint64_t)outer << 32) + (uint64_t)inner;
     if (is_integer(it->shape->type)) {
         const bool is_zero = it->role == ROLE_A && outer == ROW_OF_ZEROS;
-        return is_zero ? 0 : integer_value(&random, trial->data, it->shape->type);
+        return is_zero ? 0 : integer_value(&random, subcase->data, it->shape->type);
     }
     const double fraction = random_real(&random);
     if (is_scale(it)) {
@@ -204,8 +206,8 @@ static unsigned char every_code(const element *it)
 {
     const int64_t outer = has_outer_lines(it) ? it->line : it->at;
     const int64_t inner = has_outer_lines(it) ? it->at : it->line;
-    const uint64_t place = (uint64_t)(outer + outer / 256) + it->trial->data_seed % 256;
-    return (uint64_t)inner == place % (uint64_t)it->trial->problem.k ? (unsigned char)outer : 0;
+    const uint64_t place = (uint64_t)(outer + outer / 256) + it->subcase->data_seed % 256;
+    return (uint64_t)inner == place % (uint64_t)it->subcase->problem.k ? (unsigned char)outer : 0;
 }
 
 /* ---- Storing ------------------------------------------------------------------------------- */
@@ -215,12 +217,12 @@ static void store(random_source *random, const element *it, unsigned char *bytes
     const operand_shape *shape = it->shape;
     const int64_t index = it->batch * shape->batch_stride + it->line * shape->line_stride + it->at;
     if (type_is_fp8(shape->type) &&
-        it->trial->data == (it->role == ROLE_A ? DATA_EVERY_A : DATA_EVERY_B)) {
+        it->subcase->data == (it->role == ROLE_A ? DATA_EVERY_A : DATA_EVERY_B)) {
         bytes[index] = every_code(it);
         return;
     }
     const double value =
-        it->trial->data == DATA_REPEATING_ROWS ? repeating_value(it) : draw_value(random, it);
+        it->subcase->data == DATA_REPEATING_ROWS ? repeating_value(it) : draw_value(random, it);
     if (tg_type_bits(shape->type) == 4) {
         const int64_t nibble = nibble_of(index);
         const int shift = nibble % 2 ? 4 : 0;
@@ -233,15 +235,15 @@ static void store(random_source *random, const element *it, unsigned char *bytes
     }
 }
 
-void trial_fill(const product_trial *trial, operand_role role, void *first_element)
+void subcase_fill(const product_subcase *subcase, operand_role role, void *first_element)
 {
-    const operand_shape shape = trial_operand(trial, role);
+    const operand_shape shape = subcase_operand(subcase, role);
     if (role == ROLE_GROUP_OFFSETS && shape.bytes > 0) {
-        trial_fill_offsets(trial, first_element);
+        subcase_fill_offsets(subcase, first_element);
         return;
     }
-    random_source random = {trial->data_seed + role};
-    element it = {trial, role, &shape, .batch = 0};
+    random_source random = {subcase->data_seed + role};
+    element it = {subcase, role, &shape, .batch = 0};
     for (; it.batch < shape.batches; it.batch++) {
         for (it.line = 0; it.line < shape.lines; it.line++) {
             for (it.at = 0; it.at < shape.length; it.at++) {

@@ -1,4 +1,4 @@
-#include "conformance/trial.h"
+#include "conformance/subcase.h"
 
 #include "cli/options.h"
 #include "conformance/drawing.h"
@@ -42,10 +42,10 @@ uint64_t operand_line_start(const operand_shape *shape, int64_t line)
     return (uint64_t)elements * tg_type_bits(shape->type) / 8;
 }
 
-int64_t trial_matrix_count(const product_trial *trial, operand_role role)
+int64_t subcase_matrix_count(const product_subcase *subcase, operand_role role)
 {
-    const int64_t groups = trial->problem.group_count;
-    return role == ROLE_B && groups > 0 ? groups : trial->dispatch.batch_count;
+    const int64_t groups = subcase->problem.group_count;
+    return role == ROLE_B && groups > 0 ? groups : subcase->dispatch.batch_count;
 }
 
 /* Lines are padded to a multiple of `grain` elements. */
@@ -77,11 +77,11 @@ static operand_shape packed_shape(tg_type type, int64_t rows, int64_t columns, i
     return shape_of(type, TG_ROW_MAJOR, rows, columns, batches, &packed, 1);
 }
 
-static operand_shape input_shape(const product_trial *trial, operand_role role)
+static operand_shape input_shape(const product_subcase *subcase, operand_role role)
 {
-    const tg_problem *problem = &trial->problem;
-    const tg_dispatch *dispatch = &trial->dispatch;
-    const int64_t count = trial_matrix_count(trial, role);
+    const tg_problem *problem = &subcase->problem;
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    const int64_t count = subcase_matrix_count(subcase, role);
     tg_matrix b = dispatch->b;
     b.batch_stride = b_matrix_stride(problem, &b);
     return role == ROLE_A ? shape_of(problem->a_type, problem->a_layout, dispatch->m, problem->k,
@@ -90,31 +90,32 @@ static operand_shape input_shape(const product_trial *trial, operand_role role)
                                      count, &b, b_grain(problem));
 }
 
-static operand_shape blocks_shape(const product_trial *trial, operand_role input, tg_type type)
+static operand_shape blocks_shape(const product_subcase *subcase, operand_role input, tg_type type)
 {
-    const tg_problem *problem = &trial->problem;
+    const tg_problem *problem = &subcase->problem;
     const tg_scaling *scaling = input == ROLE_A ? &problem->a_scaling : &problem->b_scaling;
-    const int64_t lines = input == ROLE_A ? trial->dispatch.m : problem->n;
+    const int64_t lines = input == ROLE_A ? subcase->dispatch.m : problem->n;
     return packed_shape(type, block_count(lines, scaling->lines),
-                        block_count(problem->k, scaling->depth), input_shape(trial, input).batches);
+                        block_count(problem->k, scaling->depth),
+                        input_shape(subcase, input).batches);
 }
 
-operand_shape trial_operand(const product_trial *trial, operand_role role)
+operand_shape subcase_operand(const product_subcase *subcase, operand_role role)
 {
-    const tg_problem *problem = &trial->problem;
-    const tg_dispatch *dispatch = &trial->dispatch;
+    const tg_problem *problem = &subcase->problem;
+    const tg_dispatch *dispatch = &subcase->dispatch;
     const int64_t m = dispatch->m;
     const int64_t n = problem->n;
     const int64_t batches = dispatch->batch_count;
     const int64_t groups = problem->group_count;
     switch (role) {
     case ROLE_A:
-    case ROLE_B: return input_shape(trial, role);
+    case ROLE_B: return input_shape(subcase, role);
     case ROLE_C: return shape_of(problem->c_type, TG_ROW_MAJOR, m, n, batches, &dispatch->c, 1);
     case ROLE_D: return shape_of(problem->d_type, TG_ROW_MAJOR, m, n, batches, &dispatch->d, 1);
-    case ROLE_A_SCALES: return blocks_shape(trial, ROLE_A, problem->a_scaling.scale_type);
-    case ROLE_B_SCALES: return blocks_shape(trial, ROLE_B, problem->b_scaling.scale_type);
-    case ROLE_B_ZEROS: return blocks_shape(trial, ROLE_B, problem->b_scaling.zero_type);
+    case ROLE_A_SCALES: return blocks_shape(subcase, ROLE_A, problem->a_scaling.scale_type);
+    case ROLE_B_SCALES: return blocks_shape(subcase, ROLE_B, problem->b_scaling.scale_type);
+    case ROLE_B_ZEROS: return blocks_shape(subcase, ROLE_B, problem->b_scaling.zero_type);
     case ROLE_GROUP_OFFSETS:
         return packed_shape(groups > 0 ? TG_TYPE_S32 : TG_TYPE_NONE, 1, groups + 1, 1);
     default: return packed_shape(problem->bias_type, 1, n, 1);
@@ -156,31 +157,31 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
                   problem->flags & TG_BATCH_INVARIANT ? " invariant" : "");
 }
 
-static void describe_groups(const product_trial *trial, char text[DESCRIPTION_SIZE])
+static void describe_groups(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
 {
     enum { MOST_SHOWN = 16 };
-    const int64_t groups = trial->problem.group_count;
+    const int64_t groups = subcase->problem.group_count;
     describe_more(text, "; %" PRId64 " groups", groups);
     if (groups <= MOST_SHOWN) {
         int32_t offsets[MOST_SHOWN + 1];
-        trial_fill_offsets(trial, offsets);
+        subcase_fill_offsets(subcase, offsets);
         for (int64_t i = 0; i <= groups; i++) {
             describe_more(text, "%s %" PRId32, i == 0 ? " at" : ",", offsets[i]);
         }
     }
 }
 
-static void describe_places(const product_trial *trial, char text[DESCRIPTION_SIZE])
+static void describe_places(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
 {
-    tg_dispatch dispatch = trial->dispatch;
+    tg_dispatch dispatch = subcase->dispatch;
     describe_more(text, "; byte offset/leading dimension/batch stride:");
     for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
         const tg_matrix *matrix = dispatch_matrix(&dispatch, role);
-        if (role == ROLE_C && trial->in_place) {
+        if (role == ROLE_C && subcase->in_place) {
             describe_more(text, ", C is D");
-        } else if (trial_operand(trial, role).type != TG_TYPE_NONE) {
+        } else if (subcase_operand(subcase, role).type != TG_TYPE_NONE) {
             describe_more(text, "%s %s %" PRIu64, role == ROLE_A ? "" : ",", role_name(role),
-                          trial->offsets[role]);
+                          subcase->offsets[role]);
             if (matrix != NULL) {
                 describe_more(text, "/%" PRId64 "/%" PRId64, matrix->leading_dimension,
                               matrix->batch_stride);
@@ -197,20 +198,20 @@ const char *role_name(operand_role role)
     return names[role];
 }
 
-void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE])
+void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
 {
     static const char *const data_names[DATA_KIND_COUNT] = {
         "small integers",  "all bits",        "ties",          "non-finite",
         "subnormal",       "largest",         "tiny scales",   "huge scales",
         "every code in A", "every code in B", "repeating rows"};
-    const tg_dispatch *dispatch = &trial->dispatch;
-    snprintf(text, DESCRIPTION_SIZE, "%s ", trial->kernel[0] ? trial->kernel : "planner");
-    problem_describe(&trial->problem, text);
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    snprintf(text, DESCRIPTION_SIZE, "%s ", subcase->kernel[0] ? subcase->kernel : "planner");
+    problem_describe(&subcase->problem, text);
     describe_more(text, ", %" PRId64 " of " SHAPE_FORMAT ", alpha %.9g, beta %.9g, data: %s",
-                  dispatch->batch_count, dispatch->m, trial->problem.n, trial->problem.k,
-                  (double)dispatch->alpha, (double)dispatch->beta, data_names[trial->data]);
-    if (trial->problem.group_count > 0) {
-        describe_groups(trial, text);
+                  dispatch->batch_count, dispatch->m, subcase->problem.n, subcase->problem.k,
+                  (double)dispatch->alpha, (double)dispatch->beta, data_names[subcase->data]);
+    if (subcase->problem.group_count > 0) {
+        describe_groups(subcase, text);
     }
-    describe_places(trial, text);
+    describe_places(subcase, text);
 }

@@ -1,4 +1,4 @@
-/* Sends a trial's operands to the device, runs it, and fetches them for trial_judge.c. */
+/* Sends a subcase's operands to the device, runs it, and fetches them for subcase_judge.c. */
 #include "conformance/execution.h"
 
 #include <stdio.h>
@@ -25,15 +25,15 @@ static bool out_of_memory(execution *run)
 
 /* ---- Sending ------------------------------------------------------------------------------- */
 
-static bool is_used(const product_trial *trial, operand_role role)
+static bool is_used(const product_subcase *subcase, operand_role role)
 {
-    return trial_operand(trial, ROLE_D).bytes > 0 && trial_operand(trial, role).bytes > 0 &&
-           (role != ROLE_C || trial->dispatch.beta != 0);
+    return subcase_operand(subcase, ROLE_D).bytes > 0 && subcase_operand(subcase, role).bytes > 0 &&
+           (role != ROLE_C || subcase->dispatch.beta != 0);
 }
 
 static bool allocate_images(execution *run)
 {
-    const product_trial *trial = run->trial;
+    const product_subcase *subcase = run->subcase;
     for (operand_role role = 0; role < ROLE_COUNT; role++) {
         operand_image *image = &run->images[role];
         if (role == ROLE_WORKSPACE) {
@@ -41,11 +41,11 @@ static bool allocate_images(execution *run)
                 tg_plan_workspace_size(run->plan, run->dispatch.m, run->dispatch.batch_count);
             image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
         } else {
-            image->extent = trial_operand(trial, role).bytes;
-            image->offset = trial->offsets[role];
+            image->extent = subcase_operand(subcase, role).bytes;
+            image->offset = subcase->offsets[role];
         }
-        const bool needed = role == ROLE_WORKSPACE ? image->extent > 0 : is_used(trial, role);
-        if ((role == ROLE_C && trial->in_place) || (trial->omit_unused && !needed)) {
+        const bool needed = role == ROLE_WORKSPACE ? image->extent > 0 : is_used(subcase, role);
+        if ((role == ROLE_C && subcase->in_place) || (subcase->omit_unused && !needed)) {
             continue;
         }
         const uint64_t end = image->offset + (image->extent ? image->extent : 1);
@@ -57,7 +57,7 @@ static bool allocate_images(execution *run)
         }
     }
     run->first_result = malloc(run->images[ROLE_D].size + 1);
-    const operand_shape d = trial_operand(trial, ROLE_D);
+    const operand_shape d = subcase_operand(subcase, ROLE_D);
     run->is_written = calloc((size_t)(d.batches * d.lines) + 1, sizeof *run->is_written);
     return (run->first_result != NULL && run->is_written != NULL) || out_of_memory(run);
 }
@@ -71,9 +71,9 @@ static bool send(execution *run, operand_role role, uint16_t poison)
     for (uint64_t at = 0; at < image->size; at += sizeof poison) {
         memcpy(image->sent + at, &poison, sizeof poison);
     }
-    const operand_role contents = role == ROLE_D && run->trial->in_place ? ROLE_C : role;
-    if (contents < ROLE_D && is_used(run->trial, contents)) {
-        trial_fill(run->trial, contents, image->sent + image->offset);
+    const operand_role contents = role == ROLE_D && run->subcase->in_place ? ROLE_C : role;
+    if (contents < ROLE_D && is_used(run->subcase, contents)) {
+        subcase_fill(run->subcase, contents, image->sent + image->offset);
     }
     uint64_t address = 0;
     const tg_status status =
@@ -102,7 +102,7 @@ static bool run_and_fetch(execution *run)
 static bool runs_its_kernel(execution *run)
 {
     return succeeded(run, tg_plan_check(run->plan, &run->dispatch, &run->kernel, &run->error)) &&
-           (!run->trial->whole_name || strcmp(run->kernel, run->trial->kernel) == 0 ||
+           (!run->subcase->whole_name || strcmp(run->kernel, run->subcase->kernel) == 0 ||
             found(run, "the plan would run %s instead", run->kernel));
 }
 
@@ -131,11 +131,11 @@ static bool second_run(execution *run)
 
 static bool start(execution *run)
 {
-    const product_trial *trial = run->trial;
-    tg_problem problem = trial->problem;
-    problem.kernel = trial->kernel[0] ? trial->kernel : NULL;
+    const product_subcase *subcase = run->subcase;
+    tg_problem problem = subcase->problem;
+    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
     run->error = (tg_error)TG_ERROR_INIT;
-    run->dispatch = trial->dispatch;
+    run->dispatch = subcase->dispatch;
     return succeeded(run,
                      tg_plan_create(run->harness->device, &problem, &run->plan, &run->error)) &&
            allocate_images(run) && first_run(run);
@@ -152,13 +152,13 @@ static void finish(execution *run)
     free(run->is_written);
 }
 
-static product_trial baseline_of(const product_trial *trial)
+static product_subcase baseline_of(const product_subcase *subcase)
 {
-    product_trial baseline = {.problem = trial->problem,
-                              .dispatch = TG_DISPATCH_INIT,
-                              .data = trial->data,
-                              .data_seed = trial->data_seed};
-    memcpy(baseline.kernel, trial->baseline_kernel, sizeof baseline.kernel);
+    product_subcase baseline = {.problem = subcase->problem,
+                                .dispatch = TG_DISPATCH_INIT,
+                                .data = subcase->data,
+                                .data_seed = subcase->data_seed};
+    memcpy(baseline.kernel, subcase->baseline_kernel, sizeof baseline.kernel);
     tg_problem *problem = &baseline.problem;
     problem->min_m = problem->max_m = baseline.dispatch.m = ROW_KINDS;
     problem->max_batch_count = 1;
@@ -166,15 +166,15 @@ static product_trial baseline_of(const product_trial *trial)
     problem->input_alignment = 0;
     problem->workspace_limit = 0;
     problem->tuning = NULL;
-    baseline.dispatch.alpha = trial->dispatch.alpha;
-    baseline.dispatch.beta = trial->dispatch.beta;
+    baseline.dispatch.alpha = subcase->dispatch.alpha;
+    baseline.dispatch.beta = subcase->dispatch.beta;
     return baseline;
 }
 
 static bool repeats_baseline(execution *run)
 {
-    const product_trial trial = baseline_of(run->trial);
-    execution baseline = {run->harness, &trial, .finding = run->finding};
+    const product_subcase subcase = baseline_of(run->subcase);
+    execution baseline = {run->harness, &subcase, .finding = run->finding};
     bool passed = start(&baseline);
     if (passed) {
         const operand_image *d = &baseline.images[ROLE_D];
@@ -189,12 +189,12 @@ static bool repeats_baseline(execution *run)
     return passed;
 }
 
-bool trial_run(device_harness *harness, const product_trial *trial, trial_finding *finding)
+bool subcase_run(device_harness *harness, const product_subcase *subcase, subcase_finding *finding)
 {
-    execution run = {harness, trial, .finding = finding};
+    execution run = {harness, subcase, .finding = finding};
     finding->digest = 0;
     const bool passed = start(&run) && second_run(&run) &&
-                        (trial->data != DATA_REPEATING_ROWS || repeats_baseline(&run));
+                        (subcase->data != DATA_REPEATING_ROWS || repeats_baseline(&run));
     finish(&run);
     return passed;
 }

@@ -1,4 +1,4 @@
-/* The offsets that share a trial's rows out among its groups. */
+/* The offsets that share a subcase's rows out among its groups. */
 #include "conformance/drawing.h"
 
 #include <stdlib.h>
@@ -21,13 +21,14 @@ static void cut_at_random(random_source *random, int64_t least, int64_t most, in
     qsort(offsets, (size_t)groups + 1, sizeof *offsets, compare_offsets);
 }
 
-static void cut_beside_tiles(random_source *random, const product_trial *trial, int32_t *offsets)
+static void cut_beside_tiles(random_source *random, const product_subcase *subcase,
+                             int32_t *offsets)
 {
-    for (int64_t group = 1; group < trial->problem.group_count; group++) {
+    for (int64_t group = 1; group < subcase->problem.group_count; group++) {
         const int64_t tiles = one_in(random, 4) ? 2 * random_between(random, 0, 1) : 1;
-        const int64_t rows = larger(tiles * trial->tile_rows + random_between(random, -1, 1), 0);
+        const int64_t rows = larger(tiles * subcase->tile_rows + random_between(random, -1, 1), 0);
         const int64_t end = offsets[group - 1] + rows;
-        offsets[group] = (int32_t)(end < trial->dispatch.m ? end : trial->dispatch.m);
+        offsets[group] = (int32_t)(end < subcase->dispatch.m ? end : subcase->dispatch.m);
     }
 }
 
@@ -56,16 +57,16 @@ static void spoil(random_source *random, int64_t m, int32_t *offsets, int64_t gr
     }
 }
 
-void trial_fill_offsets(const product_trial *trial, int32_t *offsets)
+void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets)
 {
-    random_source random = {trial->data_seed + ROLE_GROUP_OFFSETS};
-    const int64_t groups = trial->problem.group_count;
-    const int64_t m = trial->dispatch.m;
+    random_source random = {subcase->data_seed + ROLE_GROUP_OFFSETS};
+    const int64_t groups = subcase->problem.group_count;
+    const int64_t m = subcase->dispatch.m;
     const int64_t some_row = random_between(&random, 0, m);
     const int64_t some_group = random_between(&random, 0, groups - 1);
     cut_at_random(&random, 0, m, offsets, groups);
-    switch (trial->groups) {
-    case GROUPS_BESIDE_TILES: cut_beside_tiles(&random, trial, offsets); break;
+    switch (subcase->groups) {
+    case GROUPS_BESIDE_TILES: cut_beside_tiles(&random, subcase, offsets); break;
     case GROUPS_MOSTLY_EMPTY: empty_most_groups(&random, offsets, groups); break;
     case GROUPS_ALL_EMPTY: cut_at_random(&random, some_row, some_row, offsets, groups); break;
     case GROUPS_INSET: cut_at_random(&random, (m + 4) / 5, m - m / 4, offsets, groups); break;

@@ -1,4 +1,4 @@
-/* Draws where a trial's operands lie: their strides, and their offsets in their images. */
+/* Draws where a subcase's operands lie: their strides, and their offsets in their images. */
 #include "conformance/drawing.h"
 #include "conformance/products.h"
 
@@ -10,12 +10,12 @@ static int64_t draw_stride(random_source *random, int64_t least, int64_t unit)
     return round_up(least, unit) + (one_in(random, 2) ? 0 : unit * random_between(random, 1, 5));
 }
 
-static void draw_strides(random_source *random, product_trial *trial, operand_role role,
+static void draw_strides(random_source *random, product_subcase *subcase, operand_role role,
                          int64_t unit)
 {
-    tg_matrix *matrix = dispatch_matrix(&trial->dispatch, role);
-    const operand_shape packed = trial_operand(trial, role);
-    const int64_t batches = trial_matrix_count(trial, role);
+    tg_matrix *matrix = dispatch_matrix(&subcase->dispatch, role);
+    const operand_shape packed = subcase_operand(subcase, role);
+    const int64_t batches = subcase_matrix_count(subcase, role);
     if (batches > 1 && one_in(random, 4)) { /* Interleaved, as attention heads are. */
         matrix->batch_stride = draw_stride(random, packed.length, unit);
         matrix->leading_dimension = draw_stride(random, batches * matrix->batch_stride, unit);
@@ -32,49 +32,50 @@ static void draw_strides(random_source *random, product_trial *trial, operand_ro
 }
 
 /* An operand mostly touches one end of its image, where a harness may have a guard page. */
-static void draw_place(random_source *random, product_trial *trial, operand_role role, bool aligned)
+static void draw_place(random_source *random, product_subcase *subcase, operand_role role,
+                       bool aligned)
 {
-    const int64_t bits = tg_type_bits(trial_operand(trial, role).type);
+    const int64_t bits = tg_type_bits(subcase_operand(subcase, role).type);
     if (bits == 0) {
         return;
     }
     const int64_t alignment = aligned ? VECTOR_BYTES : bits / 8;
-    if (dispatch_matrix(&trial->dispatch, role) != NULL) {
-        draw_strides(random, trial, role, alignment * 8 / bits);
+    if (dispatch_matrix(&subcase->dispatch, role) != NULL) {
+        draw_strides(random, subcase, role, alignment * 8 / bits);
     }
     if (one_in(random, 2)) {
-        trial->offsets[role] =
-            -trial_operand(trial, role).bytes % IMAGE_GRANULE & -(uint64_t)alignment;
+        subcase->offsets[role] =
+            -subcase_operand(subcase, role).bytes % IMAGE_GRANULE & -(uint64_t)alignment;
     } else if (one_in(random, 2)) {
-        trial->offsets[role] = (uint64_t)(alignment * random_between(random, 1, 20));
+        subcase->offsets[role] = (uint64_t)(alignment * random_between(random, 1, 20));
     }
 }
 
-static bool is_aligned(const product_trial *trial, operand_role role)
+static bool is_aligned(const product_subcase *subcase, operand_role role)
 {
-    const operand_shape shape = trial_operand(trial, role);
-    return trial->offsets[role] % VECTOR_BYTES == 0 &&
+    const operand_shape shape = subcase_operand(subcase, role);
+    return subcase->offsets[role] % VECTOR_BYTES == 0 &&
            (shape.lines <= 1 || shape.line_stride * shape.element_bytes % VECTOR_BYTES == 0) &&
            (shape.batches <= 1 || shape.batch_stride * shape.element_bytes % VECTOR_BYTES == 0);
 }
 
-void draw_places(random_source *random, product_trial *trial, bool aligned_inputs)
+void draw_places(random_source *random, product_subcase *subcase, bool aligned_inputs)
 {
-    const bool weights = has_weights(&trial->problem);
+    const bool weights = has_weights(&subcase->problem);
     const bool aligned_others = one_in(random, 2);
     for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
         const bool aligned = role == ROLE_A || role == ROLE_B ? aligned_inputs : aligned_others;
-        draw_place(random, trial, role,
+        draw_place(random, subcase, role,
                    aligned || (role == ROLE_B && weights) || one_in(random, 4));
     }
     /* Inputs that were aligned by chance would run another case's kernel. */
-    if (!aligned_inputs && is_aligned(trial, ROLE_A) && is_aligned(trial, ROLE_B)) {
+    if (!aligned_inputs && is_aligned(subcase, ROLE_A) && is_aligned(subcase, ROLE_B)) {
         const operand_role role = weights || one_in(random, 2) ? ROLE_A : ROLE_B;
-        trial->offsets[role] += (uint64_t)trial_operand(trial, role).element_bytes;
+        subcase->offsets[role] += (uint64_t)subcase_operand(subcase, role).element_bytes;
     }
-    trial->in_place = trial->problem.c_type == trial->problem.d_type && one_in(random, 2);
-    if (trial->in_place) {
-        trial->dispatch.c = trial->dispatch.d;
+    subcase->in_place = subcase->problem.c_type == subcase->problem.d_type && one_in(random, 2);
+    if (subcase->in_place) {
+        subcase->dispatch.c = subcase->dispatch.d;
     }
-    trial->omit_unused = one_in(random, 2);
+    subcase->omit_unused = one_in(random, 2);
 }

@@ -1,7 +1,7 @@
-/* A trial is one product, described fully enough to be run again anywhere: its problem, its
+/* A subcase is one product, described fully enough to be run again anywhere: its problem, its
  * dispatch, where its operands lie and what they hold. */
-#ifndef TILEGEMM_CONFORMANCE_TRIAL_H
-#define TILEGEMM_CONFORMANCE_TRIAL_H
+#ifndef TILEGEMM_CONFORMANCE_SUBCASE_H
+#define TILEGEMM_CONFORMANCE_SUBCASE_H
 
 #include "cli/report.h"
 #include "conformance/harness.h"
@@ -11,7 +11,7 @@
 enum { KERNEL_NAME_SIZE = 192, DESCRIPTION_SIZE = 1280 };
 enum { ROW_KINDS = 13 }; /* A prime, so that each kind falls at every place in a tile. */
 
-typedef enum trial_data {
+typedef enum subcase_data {
     DATA_SMALL_INTEGERS, /* Exact sums: any misplaced term shows. */
     DATA_ALL_BITS,       /* Reals in [-1, 1) and integers of any size: any lost precision shows. */
     DATA_TIES,           /* Exact sums with too many digits for a 16-bit D. */
@@ -26,9 +26,9 @@ typedef enum trial_data {
      * have only ROW_KINDS different rows, and B is the same in every batch and group. */
     DATA_REPEATING_ROWS,
     DATA_KIND_COUNT
-} trial_data;
+} subcase_data;
 
-typedef enum trial_groups {
+typedef enum subcase_groups {
     GROUPS_RANDOM,
     GROUPS_BESIDE_TILES, /* Their sizes are within 1 of a multiple of tile_rows. */
     GROUPS_MOSTLY_EMPTY,
@@ -38,26 +38,26 @@ typedef enum trial_groups {
     GROUPS_UNSORTED,
     GROUPS_WILD, /* Some offsets are negative or beyond M, as far as an int32_t goes. */
     GROUPS_KIND_COUNT
-} trial_groups;
+} subcase_groups;
 
-typedef struct product_trial {
-    tg_problem problem;            /* Without its kernel, so that a trial can be copied. */
+typedef struct product_subcase {
+    tg_problem problem;            /* Without its kernel, so that a subcase can be copied. */
     char kernel[KERNEL_NAME_SIZE]; /* Empty for the planner's choice. */
     bool whole_name;               /* It leaves the planner no key to fill in. */
     tg_dispatch dispatch;          /* Without its memory. */
     uint64_t offsets[ROLE_COUNT];  /* Bytes from the start of each image to its operand. */
     bool in_place;                 /* C is D. They must have the same type and strides. */
     bool omit_unused;              /* Operands that go unused are null, rather than poison. */
-    trial_data data;
+    subcase_data data;
     uint64_t data_seed;
-    trial_groups groups;
+    subcase_groups groups;
     int64_t tile_rows;
 
     /* For DATA_REPEATING_ROWS: the kind of row 0, and the kernel of the baseline, which is the same
      * problem with one packed row of each kind, no groups, no workspace and no tuning. */
     int64_t first_row;
     char baseline_kernel[KERNEL_NAME_SIZE];
-} product_trial;
+} product_subcase;
 
 /* An operand as it lies in memory: batches of lines of consecutive elements. */
 typedef struct operand_shape {
@@ -70,24 +70,24 @@ typedef struct operand_shape {
 } operand_shape;
 
 /* For any role but the workspace. */
-operand_shape trial_operand(const product_trial *trial, operand_role role);
+operand_shape subcase_operand(const product_subcase *subcase, operand_role role);
 
 /* Bytes from the first element to the start of a line. Lines are counted on through the batches. */
 uint64_t operand_line_start(const operand_shape *shape, int64_t line);
 
 /* How many batches or groups the role serves, whether or not they share a matrix. */
-int64_t trial_matrix_count(const product_trial *trial, operand_role role);
+int64_t subcase_matrix_count(const product_subcase *subcase, operand_role role);
 
 /* NULL for the roles that have no strides. */
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, operand_role role);
 tg_span *dispatch_span(tg_dispatch *dispatch, operand_role role);
 
 /* Writes the elements of an input, and nothing between them. */
-void trial_fill(const product_trial *trial, operand_role role, void *first_element);
-void trial_fill_offsets(const product_trial *trial, int32_t *offsets);
+void subcase_fill(const product_subcase *subcase, operand_role role, void *first_element);
+void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets);
 
 /* The power of two that the data has multiplied all the role's scales by. */
-double trial_scale_unit(const product_trial *trial, operand_role role);
+double subcase_scale_unit(const product_subcase *subcase, operand_role role);
 
 const char *role_name(operand_role role);
 
@@ -96,14 +96,14 @@ void describe_more(char text[DESCRIPTION_SIZE], const char *format, ...) CLI_PRI
 
 /* Appends all of a problem but its sizes, such as "f16*f16->f32 nt c=bf16 ...". */
 void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE]);
-void trial_describe(const product_trial *trial, char text[DESCRIPTION_SIZE]);
+void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE]);
 
 /* What went wrong. */
-typedef struct trial_finding {
+typedef struct subcase_finding {
     tg_status status; /* TG_OK if every call succeeded, and the fault is in the result. */
     char text[DESCRIPTION_SIZE];
     uint64_t digest; /* Of the baseline's result, even if nothing went wrong; 0 if it has none. */
-} trial_finding;
+} subcase_finding;
 
 /* A step of FNV-1a, but for leaving zeros as they are. */
 static inline uint64_t digest_more(uint64_t digest, uint64_t more)
@@ -114,6 +114,6 @@ static inline uint64_t digest_more(uint64_t digest, uint64_t more)
 /* Plans the product and runs it twice. It passes if every element of D is within the reference's
  * range, no other byte of any image has changed, and both runs give the same bits. With
  * DATA_REPEATING_ROWS the baseline then runs, and each row must have the bits that it has there. */
-bool trial_run(device_harness *harness, const product_trial *trial, trial_finding *finding);
+bool subcase_run(device_harness *harness, const product_subcase *subcase, subcase_finding *finding);
 
 #endif

@@ -34,7 +34,7 @@ static uint64_t row_start(const execution *run, const operand_shape *d, int64_t 
 static bool row_matches(execution *run, const reference_product *product, int64_t line,
                         int64_t index)
 {
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
     const unsigned char *elements = run->images[ROLE_D].fetched + row_start(run, &d, line);
     const int64_t row = line % d.lines;
     for (int64_t column = 0; column < d.length; column++) {
@@ -65,7 +65,7 @@ static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
 static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
                                          int64_t row)
 {
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
     const operand_image *image = &run->images[ROLE_D];
     const uint64_t at = row_start(run, &d, row);
     run->is_written[row] = memcmp(image->fetched + at, image->sent + at, d.line_bytes) != 0;
@@ -98,18 +98,18 @@ static bool groups_match(execution *run, const reference_product *product)
 
 bool matches_reference(execution *run)
 {
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
-    const reference_product product = {&run->trial->problem,
+    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
+    const reference_product product = {&run->subcase->problem,
                                        &run->dispatch,
                                        sent_operand(run, ROLE_A),
                                        sent_operand(run, ROLE_B),
-                                       sent_operand(run, run->trial->in_place ? ROLE_D : ROLE_C),
+                                       sent_operand(run, run->subcase->in_place ? ROLE_D : ROLE_C),
                                        sent_operand(run, ROLE_BIAS),
                                        sent_operand(run, ROLE_A_SCALES),
                                        sent_operand(run, ROLE_B_SCALES),
                                        sent_operand(run, ROLE_B_ZEROS),
                                        run->kernel};
-    if (run->trial->problem.group_count > 0 && d.bytes > 0) {
+    if (run->subcase->problem.group_count > 0 && d.bytes > 0) {
         return groups_match(run, &product);
     }
     bool passed = true;
@@ -125,7 +125,7 @@ bool matches_reference(execution *run)
 /* Copies D's written rows, and not its padding, from one copy of its image to another. */
 static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
 {
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
         if (run->is_written[line]) {
             const uint64_t at = row_start(run, &d, line);
@@ -174,9 +174,9 @@ bool repeats_first_result(execution *run)
 
 bool repeats_rows(execution *run, const unsigned char *known)
 {
-    const operand_shape d = trial_operand(run->trial, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
-        const int64_t kind = (run->trial->first_row + line % d.lines) % ROW_KINDS;
+        const int64_t kind = (run->subcase->first_row + line % d.lines) % ROW_KINDS;
         const unsigned char *row = run->images[ROLE_D].fetched + row_start(run, &d, line);
         for (int64_t column = 0; run->is_written[line] && column < d.length; column++) {
             const size_t size = (size_t)d.element_bytes;
