@@ -25,7 +25,7 @@ endif()
 # Not CMAKE_INSTALL_DOCDIR, which may have a parent project's name. Debian wants "copyright".
 set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/tilegemm)
 install(FILES LICENSE DESTINATION ${documents} RENAME copyright)
-install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${documents})
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${documents})
 install(DIRECTORY docs examples DESTINATION ${documents})
 
 set(generated ${PROJECT_BINARY_DIR}/CMakeFiles/package)

@@ -1,4 +1,4 @@
-# A project of its own, which uses Tilegemm as any application does. See docs/examples.md.
+# A project of its own, which uses Tilegemm as any application does. See docs/embedding.md.
 cmake_minimum_required(VERSION 3.22)
 project(tilegemm_examples LANGUAGES C)
 

@@ -1,5 +1,4 @@
-/* Every reason to refuse a transfer. docs/transfers.md lists the same rules, and a test compares.
- */
+/* Every reason to refuse a transfer. `tilegemm transfer --list-rules` prints them. */
 #ifndef TG_TRANSFER_RULES_H
 #define TG_TRANSFER_RULES_H
 

@@ -19,8 +19,8 @@ enum {
 /* Of C and the bias, which are then about as large as the scaled sums. */
 static const double addend_unit = 1.0 / 32;
 
-/* An activation's error is at most this share of its argument; docs/testing.md derives a bound that
- * is under 25 / 2^23 of it. */
+/* An activation's error is at most this share of its argument; docs/internals/testing.md derives a
+ * bound that is under 25 / 2^23 of it. */
 static const double activation_error = 0x1p-18;
 static const double steepest_slope = 1.14;
 static const double least_normal_f16 = 0x1p-14;

@@ -1,4 +1,5 @@
-/* What the simulated libcuda.so.1 exports besides the CUDA driver API. See docs/simulator.md. */
+/* What the simulated libcuda.so.1 exports besides the CUDA driver API.
+ * See docs/internals/simulator.md. */
 #ifndef TG_SIMULATOR_H
 #define TG_SIMULATOR_H
 

@@ -47,7 +47,7 @@ typedef struct case_request {
 
 cli_parser cli_parse_feature; /* Adds one to case_request.features. */
 
-/* docs/testing.md says what the cases cover. Finding none is refused. */
+/* docs/internals/testing.md says what the cases cover. Finding none is refused. */
 cli_exit case_list_select(const tg_profile *profile, const case_request *request, case_list *list);
 
 /* The same, for plain products alone. */

@@ -1,5 +1,5 @@
 /* What one element of D must be, worked out on the host in f64, and how far a correct kernel may be
- * from it. docs/testing.md derives the bound. Nothing here shares code with the library. */
+ * from it. docs/internals/testing.md derives the bound. This shares no code with the library. */
 #ifndef TILEGEMM_CONFORMANCE_REFERENCE_H
 #define TILEGEMM_CONFORMANCE_REFERENCE_H
 

@@ -1,4 +1,4 @@
-/* docs/hardware.md says which figures have a source, and which are assumed. */
+/* docs/internals/planner.md says which figures have a source, and which are assumed. */
 #include "vulkan/solvers/architecture.h"
 
 #include "base/arithmetic.h"

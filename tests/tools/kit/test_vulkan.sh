@@ -72,4 +72,4 @@ done
 # The repository's own page takes a table.
 cp "$root/docs/performance.md" checkout/docs/
 "$build/tilegemm-adopt" --root checkout gpu.json
-expect_no checkout/docs/performance.md 'No GPU has been measured'
+expect_no checkout/docs/performance.md 'No summary has been adopted'
