@@ -163,15 +163,15 @@ uint64_t tg_cuda_blocks_in_batch(const tg_launch *launch)
     return TG_MAX(product, reduction);
 }
 
-/* Numbers the items, in bands of about `band_rows`. */
-static void order_items(tg_cuda_grid *grid, uint32_t batch_count, uint32_t band_rows)
+/* Numbers the items, in raster groups of about `raster_rows`. */
+static void order_items(tg_cuda_grid *grid, uint32_t batch_count, uint32_t raster_rows)
 {
-    band_rows = TG_MIN(TG_MAX(band_rows, 1), grid->rows);
+    raster_rows = TG_MIN(TG_MAX(raster_rows, 1), grid->rows);
     grid->items = (uint32_t)items_in_batch(*grid) * batch_count;
     grid->layer_items = tg_divisor_of(grid->rows * grid->columns);
-    grid->band_items = tg_divisor_of(band_rows * grid->columns);
-    grid->band_rows = tg_divisor_of(band_rows);
-    grid->last_band_rows = tg_divisor_of(((grid->rows - 1) % band_rows) + 1);
+    grid->raster_items = tg_divisor_of(raster_rows * grid->columns);
+    grid->raster_rows = tg_divisor_of(raster_rows);
+    grid->last_raster_rows = tg_divisor_of(((grid->rows - 1) % raster_rows) + 1);
 }
 
 tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cuda_program *program,
@@ -200,8 +200,8 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
         exchange(&height, &width);
     }
     /* Clusters that run together load least when they cover a square of D. */
-    const double band_rows = sqrt((double)resident_clusters * width / height);
-    order_items(&call.grid, launch->batch_count, (uint32_t)lround(band_rows));
+    const double raster_rows = sqrt((double)resident_clusters * width / height);
+    order_items(&call.grid, launch->batch_count, (uint32_t)lround(raster_rows));
     return call;
 }
 

@@ -3,7 +3,7 @@
 #define TG_CUDA_ARGUMENTS_H
 
 #include "api/backend.h"
-#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/common/arguments.h"
 #include "cuda/solvers/program.h"
 
 #define TG_MAX_ITEMS INT32_MAX /* Blocks in a grid. */

@@ -4,7 +4,7 @@
 #define TG_CUDA_TENSOR_MAPS_H
 
 #include "cuda/driver.h"
-#include "cuda/kernels/tma_arguments.h"
+#include "cuda/kernels/sm90/arguments.h"
 #include "cuda/solvers/program.h"
 #include "transfer/fold.h"
 

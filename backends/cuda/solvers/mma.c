@@ -1,17 +1,8 @@
-/* The solver for kernels/mma.cu. */
+/* The solver for kernels/sm80/mma.cu. */
 #include "cuda/solvers/staged.h"
+#include "tiles.h"
 
-static const tg_staged_tile tiles[] = {
-    /* Kind, tile, stages, blocks */
-    {TG_KIND_B16, 128, 256, 64, 4, 1}, {TG_KIND_B16, 128, 128, 64, 4, 2},
-    {TG_KIND_B16, 64, 128, 64, 4, 2},  {TG_KIND_B16, 64, 64, 64, 4, 2},
-    {TG_KIND_B16, 32, 64, 64, 4, 2},   {TG_KIND_B8, 128, 256, 128, 4, 1},
-    {TG_KIND_B8, 128, 128, 128, 4, 2}, {TG_KIND_B8, 64, 128, 128, 4, 2},
-    {TG_KIND_B8, 32, 64, 128, 4, 2},   {TG_KIND_F8, 128, 128, 128, 4, 1},
-    {TG_KIND_F8, 32, 64, 128, 4, 2},   {TG_KIND_W8, 128, 128, 64, 4, 1},
-    {TG_KIND_W8, 32, 64, 128, 4, 2},   {TG_KIND_W4, 128, 128, 128, 4, 1},
-    {TG_KIND_W4, 32, 64, 256, 4, 2},   {0},
-};
+static const tg_staged_tile tiles[] = TG_TILES_MMA;
 
 static tg_staged_warps warps(const tg_staged_tile *tile)
 {

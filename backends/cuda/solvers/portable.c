@@ -1,13 +1,8 @@
-/* The solver for kernels/portable.cu. The types that mma takes have one tile each, since they come
- * here only when they are sent. */
+/* The solver for kernels/sm80/portable.cu. */
 #include "cuda/solvers/staged.h"
+#include "tiles.h"
 
-static const tg_staged_tile tiles[] = {
-    /* Kind, tile, stages, blocks */
-    {TG_KIND_B32, 128, 128, 32, 3, 2}, {TG_KIND_B32, 64, 64, 32, 3, 3},
-    {TG_KIND_B32, 32, 64, 32, 3, 3},   {TG_KIND_B16, 32, 64, 64, 3, 3},
-    {TG_KIND_B8, 32, 64, 128, 3, 3},   {0},
-};
+static const tg_staged_tile tiles[] = TG_TILES_PORTABLE;
 
 static tg_staged_warps warps(const tg_staged_tile *tile)
 {

@@ -1,5 +1,5 @@
-/* The kernels of kernels/probes.cu. */
-#include "cuda/kernels/probes.h"
+/* The kernels of kernels/common/probes.cu. */
+#include "cuda/kernels/common/probes.h"
 
 #include "cuda/solvers/program.h"
 #include "planner/probe.h"

@@ -3,6 +3,7 @@
 #ifndef TG_CUDA_SOLVERS_PROGRAM_H
 #define TG_CUDA_SOLVERS_PROGRAM_H
 
+#include "cuda/kernels/formats/types.h"
 #include "planner/solver.h"
 
 enum {
@@ -36,6 +37,11 @@ extern const tg_cuda_solver tg_tma_specialized_solver, tg_tma_multistage_solver;
 
 /* Ends with NULL. */
 extern const tg_solver *const tg_cuda_solvers[];
+
+tg_input_kind tg_cuda_kind_of(const tg_problem *problem);
+
+/* Whether the kernels handle the type of every operand. Declines if not. */
+bool tg_cuda_handles_types(tg_query *query);
 
 static inline tg_cuda_program tg_cuda_program_of(const tg_problem *problem, const tg_kernel *kernel)
 {

@@ -1,15 +1,8 @@
-/* The solver for kernels/skinny.cu. Each ring keeps 32 KiB or more of the wide input in flight. */
+/* The solver for kernels/sm80/skinny.cu. */
 #include "cuda/solvers/staged.h"
+#include "tiles.h"
 
-static const tg_staged_tile tiles[] = {
-    /* Kind, tile, stages, blocks */
-    {TG_KIND_B32, 16, 32, 64, 6, 1},  {TG_KIND_B32, 16, 64, 64, 4, 1},
-    {TG_KIND_B16, 16, 16, 256, 6, 1}, {TG_KIND_B16, 16, 32, 256, 4, 1},
-    {TG_KIND_B16, 16, 64, 128, 4, 1}, {TG_KIND_B8, 16, 32, 256, 6, 1},
-    {TG_KIND_B8, 16, 64, 256, 4, 1},  {TG_KIND_F8, 16, 32, 256, 6, 1},
-    {TG_KIND_W8, 16, 32, 256, 6, 1},  {TG_KIND_W4, 16, 32, 512, 6, 1},
-    {TG_KIND_W4, 16, 64, 512, 3, 1},  {0},
-};
+static const tg_staged_tile tiles[] = TG_TILES_SKINNY;
 
 static tg_staged_warps warps(const tg_staged_tile *tile)
 {

@@ -27,20 +27,6 @@ static bool is_swapped(const tg_kernel *kernel)
     return kernel->values[TG_TILE_M] > kernel->values[TG_TILE_N];
 }
 
-static tg_staged_kind kind_of(const tg_problem *problem)
-{
-    if (tg_has_weights(problem)) {
-        return tg_type_bits(problem->b_type) == CHAR_BIT ? TG_KIND_W8 : TG_KIND_W4;
-    }
-    if (tg_type_is_fp8(problem->a_type) || tg_scale_depth(problem) != TG_WHOLE) {
-        return TG_KIND_F8;
-    }
-    if (tg_type_is_integer(problem->a_type)) {
-        return TG_KIND_B8;
-    }
-    return problem->a_type == TG_TYPE_F32 ? TG_KIND_B32 : TG_KIND_B16;
-}
-
 static uint32_t threads_of(tg_staged_warps warps)
 {
     return warps.down * warps.across * warps.along_k * TG_WARP_THREADS;
@@ -112,12 +98,12 @@ typedef struct inner_loop {
     double multiplying, reading;
 } inner_loop;
 
-/* Cycles for each k of a tile's expanding and scaling, and of the multiplications that they share
- * the four schedulers with. The counts are those of the machine code. */
+/* Cycles for each k of a tile's dequantising and scaling, and of the multiplications that they
+ * share the four schedulers with. The counts are those of the machine code. */
 static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_staged_warps warps)
 {
     enum { THREADS_A_CYCLE = 4 * TG_WARP_THREADS, MMA_THREAD_FMAS = 16 * 8 * 16 / TG_WARP_THREADS };
-    const double sums = (double)tile->rows * tile->columns;
+    const double accumulators = (double)tile->rows * tile->columns;
     const double a_elements = tile->rows * warps.across;
     const double b_elements = tile->columns * warps.down;
     /* Slots for each element. e4m3 without its conversion takes 3 on units of half the rate. */
@@ -126,16 +112,16 @@ static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_stag
     const double fp8_slots = query->profile->cuda.architecture < TG_HOPPER ? 2 * 3 : 1;
     const double scaling_slots = 3; /* An addition, and a product of scales to multiply by. */
 
-    double instructions = sums / MMA_THREAD_FMAS;
+    double instructions = accumulators / MMA_THREAD_FMAS;
     if (tg_kind_has_weights(tile->kind)) {
         const bool through_f32 = tile->kind == TG_KIND_W8 && query->problem->a_type == TG_TYPE_BF16;
-        instructions += (sums / TG_SPAN_DEPTH) +
+        instructions += (accumulators / TG_SPAN_DEPTH) +
                         (b_elements * (through_f32 ? byte_to_bf16_slots : weight_slots));
     } else {
         const double block = TG_MIN(tile->depth / warps.along_k, TG_BYTE_BLOCK_DEPTH);
-        const double expanded =
+        const double dequantised =
             tg_type_is_fp8(query->problem->a_type) ? a_elements + b_elements : 0;
-        instructions += (scaling_slots * sums / block) + (fp8_slots * expanded);
+        instructions += (scaling_slots * accumulators / block) + (fp8_slots * dequantised);
     }
     return instructions / THREADS_A_CYCLE;
 }
@@ -199,10 +185,11 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
                               const tg_kernel *kernel, tg_staged_warps warps)
 {
     const tg_rates *rates = &query->profile->rates;
-    const double sums = (double)tile->rows * tile->columns;
+    const double accumulators = (double)tile->rows * tile->columns;
     const double stored =
-        sums * tg_type_bytes(query->problem->d_type) * (is_swapped(kernel) ? 3 : 2);
-    const double exchanged = warps.along_k > 1 ? 2 * sums * warps.along_k * TG_SUM_BYTES : 0;
+        accumulators * tg_type_bytes(query->problem->d_type) * (is_swapped(kernel) ? 3 : 2);
+    const double exchanged =
+        warps.along_k > 1 ? 2 * accumulators * warps.along_k * TG_SUM_BYTES : 0;
     return ((stage_bytes(tile, warps, false) + stored) / rates->load_bytes) +
            (exchanged / rates->shared_bytes);
 }
@@ -218,7 +205,7 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
         tg_decline(
             query,
             "K could wrap an s32, and only tiles of up to %d sums have registers to prevent that",
-            TG_MOST_CARRIED_SUMS);
+            TG_MOST_CARRIED_ACCUMULATORS);
         return;
     }
     const tg_profile *profile = query->profile;
@@ -266,11 +253,14 @@ static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
 
 void tg_staged_enumerate(tg_query *query)
 {
+    if (!tg_cuda_handles_types(query)) {
+        return;
+    }
     const tg_type type = query->problem->a_type;
     const bool reversible = !tg_has_weights(query->problem);
     char compiled[TG_REASON_SIZE] = "";
     for (const tg_staged_tile *tile = solver_of(query)->tiles; tile->rows > 0; tile++) {
-        if (tile->kind != kind_of(query->problem)) {
+        if (tile->kind != tg_cuda_kind_of(query->problem)) {
             continue;
         }
         tg_append(compiled, sizeof compiled, " %ux%ux%u", tile->rows, tile->columns, tile->depth);
@@ -303,7 +293,8 @@ void tg_staged_describe(const tg_problem *problem, const tg_kernel *kernel,
     const uint32_t m = kernel->values[TG_TILE_M];
     const uint32_t n = kernel->values[TG_TILE_N];
     snprintf(program->module, sizeof program->module, "%s_%s_%ux%ux%u", kernel->solver->family,
-             kinds[kind_of(problem)], TG_MIN(m, n), TG_MAX(m, n), kernel->values[TG_TILE_K]);
+             kinds[tg_cuda_kind_of(problem)], TG_MIN(m, n), TG_MAX(m, n),
+             kernel->values[TG_TILE_K]);
     program->stages = kernel->values[TG_STAGED_STAGES];
     program->swapped = is_swapped(kernel);
 }

@@ -1,17 +1,17 @@
 /* What the solvers of mma, skinny and portable share. Their kernels are compiled for a list of
- * tiles, and feed each from a ring of stages; kernels/staged_layout.h defines the words. */
+ * tiles, and feed each from a pipeline of stages; kernels/sm80/layout.h defines the words. */
 #ifndef TG_CUDA_SOLVERS_STAGED_H
 #define TG_CUDA_SOLVERS_STAGED_H
 
-#include "cuda/kernels/staged_layout.h"
+#include "cuda/kernels/sm80/layout.h"
 #include "cuda/solvers/program.h"
 
 enum { TG_STAGED_STAGES = TG_FIRST_FAMILY_VALUE };
 
-/* A row of kernels/modules.cmake. It has no more rows than columns, and unless it takes weights it
+/* A tile of kernels/modules.cmake. It has no more rows than columns, and unless it takes weights it
  * serves the reverse shape by computing the transposed product. A list of these ends with zeros. */
 typedef struct tg_staged_tile {
-    tg_staged_kind kind;
+    tg_input_kind kind;
     uint32_t rows, columns, depth;
     uint32_t stages; /* That cover the latency of memory. */
     uint32_t blocks; /* On a compute unit, which are worth more than a third stage. */

@@ -1,9 +1,10 @@
-/* The solvers for kernels/tma_specialized.cu and kernels/tma_multistage.cu. */
+/* The solvers for kernels/sm90/tma_specialized.cu and kernels/sm90/tma_multistage.cu. */
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "base/types.h"
-#include "cuda/kernels/tma_arguments.h"
+#include "cuda/kernels/sm90/arguments.h"
 #include "cuda/solvers/program.h"
+#include "tiles.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -30,35 +31,27 @@ typedef struct shape {
     uint32_t rows, columns;
 } shape;
 
-/* Those in kernels/modules.cmake. */
-static const shape specialized_shapes[] = {
-    {128, 256}, {128, 224}, {128, 192}, {128, 160}, {128, 128}, {128, 96}, {128, 64},
-    {128, 32},  {64, 256},  {64, 128},  {64, 64},   {64, 32},   {0}};
-static const shape specialized_promoting_shapes[] = {{128, 256}, {128, 192}, {128, 128}, {128, 96},
-                                                     {128, 64},  {128, 32},  {64, 128},  {64, 64},
-                                                     {64, 32},   {0}};
-static const shape multistage_shapes[] = {{128, 128}, {128, 64}, {64, 128},
-                                          {64, 64},   {64, 32},  {0}};
-static const shape multistage_promoting_shapes[] = {{64, 128}, {64, 32}, {0}};
-
 static bool is_specialized(const tg_solver *solver)
 {
     return solver == &tg_tma_specialized_solver.base;
 }
 
-/* Whether each step's sums are added to f32 totals, by kernels/tma_promote.cuh. */
+/* Whether each step's sums are added to f32 totals, by kernels/sm90/promoting_multiplier.cuh. */
 static bool promotes(const tg_problem *problem)
 {
-    return tg_type_is_fp8(problem->a_type) || tg_scale_depth(problem) != TG_WHOLE;
+    return tg_cuda_kind_of(problem) == TG_KIND_F8;
 }
 
 static const shape *shapes_of(const tg_query *query)
 {
+    static const shape specialized[] = TG_TILES_TMA_SPECIALIZED_PLAIN;
+    static const shape specialized_promoting[] = TG_TILES_TMA_SPECIALIZED_PROMOTING;
+    static const shape multistage[] = TG_TILES_TMA_MULTISTAGE_PLAIN;
+    static const shape multistage_promoting[] = TG_TILES_TMA_MULTISTAGE_PROMOTING;
     if (promotes(query->problem)) {
-        return is_specialized(query->solver) ? specialized_promoting_shapes
-                                             : multistage_promoting_shapes;
+        return is_specialized(query->solver) ? specialized_promoting : multistage_promoting;
     }
-    return is_specialized(query->solver) ? specialized_shapes : multistage_shapes;
+    return is_specialized(query->solver) ? specialized : multistage;
 }
 
 /* Whether each of the kernel's columns has its own scale for each step. */
@@ -77,7 +70,7 @@ static shape shape_of(const tg_kernel *kernel)
 
 /* ---- Shared memory ------------------------------------------------------------------------- */
 
-static uint32_t ring_bytes(const tg_kernel *kernel, uint32_t stages)
+static uint32_t pipeline_bytes(const tg_kernel *kernel, uint32_t stages)
 {
     const shape tile = shape_of(kernel);
     return tg_tma_layout_of(tile.rows, tile.columns, stages, 0).end;
@@ -105,10 +98,11 @@ static uint32_t usual_stages(const tg_query *query, const tg_kernel *kernel)
 {
     const uint32_t budget = shared_budget(query);
     const uint32_t room = budget - TG_MIN(budget, staged_tile_bytes(query->problem, kernel));
-    return TG_MIN(TG_MAX(room / ring_bytes(kernel, 1), LEAST_STAGES), MOST_STAGES);
+    return TG_MIN(TG_MAX(room / pipeline_bytes(kernel, 1), LEAST_STAGES), MOST_STAGES);
 }
 
-/* What the ring leaves of the budget, in whole boxes for each warp: at least one, at most a tile.
+/* What the pipeline leaves of the budget, in whole boxes for each warp: at least one, at most a
+ * tile.
  */
 static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *kernel)
 {
@@ -118,7 +112,7 @@ static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *ker
     const uint32_t rows = is_specialized(query->solver) ? shape_of(kernel).rows : TG_WGMMA_ROWS;
     const uint32_t granule = rows / TG_STORE_ROWS * TG_LARGEST_STORE_BYTES;
     const uint32_t budget = shared_budget(query);
-    const uint32_t room = budget - TG_MIN(budget, ring_bytes(kernel, kernel->values[STAGES]));
+    const uint32_t room = budget - TG_MIN(budget, pipeline_bytes(kernel, kernel->values[STAGES]));
     const uint32_t wanted =
         (uint32_t)tg_round_up(staged_tile_bytes(query->problem, kernel), granule);
     return TG_MAX(TG_MIN(room / granule * granule, wanted), granule);
@@ -131,10 +125,10 @@ static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *ker
 static double cycles_to_promote(const tg_problem *problem, const tg_kernel *kernel)
 {
     const uint32_t columns = shape_of(kernel).columns;
-    const double sums = (double)TG_WGMMA_ROWS * columns / TG_WARPGROUP_THREADS;
-    const double for_each_sum = 1 + (scales_each_column(problem, kernel) ? 2 : 0) +
-                                (tg_type_is_integer(problem->a_type) ? 2 : 0);
-    return (tg_promoted_parts(columns) * wgmma_latency) + (sums * for_each_sum);
+    const double accumulators = (double)TG_WGMMA_ROWS * columns / TG_WARPGROUP_THREADS;
+    const double for_each = 1 + (scales_each_column(problem, kernel) ? 2 : 0) +
+                            (tg_type_is_integer(problem->a_type) ? 2 : 0);
+    return (tg_promoted_parts(columns) * wgmma_latency) + (accumulators * for_each);
 }
 
 /* A step lasts as long as the busiest of the tensor cores, shared memory and the link to L2, or as
@@ -172,7 +166,7 @@ static double cycles_per_tile(const tg_query *query, const tg_kernel *kernel,
     const double bytes = (double)tile.rows * tile.columns * tg_type_bytes(query->problem->d_type);
     const double staged = TG_MIN(bytes, staging_bytes);
     /* A block that does not persist also waits for its first loads and its last stores. */
-    const double unhidden = is_specialized(query->solver) ? 0 : ring_bytes(kernel, 1) + staged;
+    const double unhidden = is_specialized(query->solver) ? 0 : pipeline_bytes(kernel, 1) + staged;
     return (bytes / rates->shared_bytes) + ((bytes - staged + unhidden) / rates->load_bytes);
 }
 
@@ -207,7 +201,7 @@ static void offer_stages(tg_query *query, tg_kernel kernel)
     const uint32_t usual = usual_stages(query, &kernel);
     kernel.values[STAGES] = tg_requested_or(query->request, STAGES, usual);
     offer(query, kernel);
-    /* A shallow ring may gain more from another stage than it loses by staging less of D. */
+    /* A shallow pipeline may gain more from another stage than it loses by staging less of D. */
     if (!tg_is_requested(query->request, STAGES) && usual == LEAST_STAGES &&
         is_specialized(query->solver)) {
         kernel.values[STAGES]++;
@@ -284,11 +278,16 @@ static bool applies(tg_query *query)
     const uint32_t architecture = query->profile->cuda.architecture;
     const uint32_t blocks = tg_requested_or(query->request, CLUSTER_M, 1) *
                             tg_requested_or(query->request, CLUSTER_N, 1);
+    if (!tg_cuda_handles_types(query)) {
+        return false;
+    }
     if (architecture != TG_HOPPER) {
         return tg_decline(query, "wgmma needs sm_90, and the device is sm_%u", architecture);
     }
-    if (problem->a_type == TG_TYPE_F32) {
-        return tg_decline(query, "wgmma would cut f32 inputs down to tf32");
+    const tg_input_kind kind = tg_cuda_kind_of(problem);
+    if (kind != TG_KIND_B16 && kind != TG_KIND_B8 && kind != TG_KIND_F8) {
+        return tg_decline(query, kind == TG_KIND_B32 ? "wgmma would cut f32 inputs down to tf32"
+                                                     : "it has no main loop for these inputs");
     }
     if (tg_type_bytes(problem->a_type) == 1 &&
         (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR)) {
@@ -340,7 +339,7 @@ static void describe(const tg_problem *problem, const tg_kernel *kernel, tg_cuda
              specialized ? "specialized" : "multistage", promotes(problem) ? "promoting" : "plain",
              tile.rows, tile.columns);
     program->stages = kernel->values[STAGES];
-    program->staging_bytes = kernel->shared_bytes - ring_bytes(kernel, program->stages);
+    program->staging_bytes = kernel->shared_bytes - pipeline_bytes(kernel, program->stages);
     program->swapped = kernel->values[SWAP];
     program->persistent = specialized;
     program->uses_tma = true;

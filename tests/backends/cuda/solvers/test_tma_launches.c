@@ -118,7 +118,7 @@ static void a_large_square_runs_in_square_waves(void **state)
     assert_int_equal(launches.configs[0].gridDimX, 2 * RESIDENT_CLUSTERS);
     const tg_tma_arguments *arguments = &launches.arguments[0];
     assert_int_equal(arguments->call.grid.items, 16 * 16);
-    assert_int_equal(arguments->call.grid.band_rows.value, 8);
+    assert_int_equal(arguments->call.grid.raster_rows.value, 8);
     assert_true(!arguments->a_is_streamed && !arguments->b_is_streamed && arguments->d_is_streamed);
 }
 

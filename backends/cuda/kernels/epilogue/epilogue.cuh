@@ -1,0 +1,211 @@
+// From sums to D: activation(alpha * sum + beta * C + bias).
+//
+// Types and the activation are chosen at run time, by branches that the whole grid takes alike and
+// that each cover all of a thread's values. So one kernel serves every epilogue.
+#pragma once
+
+#include "cuda/kernels/epilogue/activations.cuh"
+
+// The elements of D that a thread finishes together: in each of ROWS rows, RUNS runs of RUN
+// adjacent columns. They may lie partly or wholly outside D.
+template <uint32_t ROWS_, uint32_t ROW_STEP, uint32_t RUNS_, uint32_t RUN_, uint32_t RUN_STEP>
+struct Patch {
+    static constexpr uint32_t ROWS = ROWS_, RUNS = RUNS_, RUN = RUN_;
+    static constexpr uint32_t COUNT = ROWS * RUNS * RUN;
+    static_assert(RUN == 1 || RUN == 2 || RUN == 4, "A run is moved by one instruction.");
+    static_assert(RUNS == 1 || RUN_STEP % RUN == 0, "Every run is as aligned as the first.");
+
+    uint32_t layer;
+    uint32_t row, column;         // Of the first element. In an aligned matrix, runs are aligned.
+    uint32_t end_row, end_column; // Of D, or of the patch's group.
+
+    // Sums go in as f32 or s32, and come out of `finish` as f32, or as s32 for an s32 D. They are
+    // in the order of a tensor core's accumulator: along a run, then by row, then by run.
+    uint32_t bits[COUNT];
+
+    TG_DEVICE static constexpr uint32_t down(uint32_t i)
+    {
+        return i / RUN % ROWS * ROW_STEP;
+    }
+    TG_DEVICE static constexpr uint32_t right(uint32_t i)
+    {
+        return i / (RUN * ROWS) * RUN_STEP + i % RUN;
+    }
+    TG_DEVICE bool is_inside(uint32_t i) const
+    {
+        return row + down(i) < end_row && column + right(i) < end_column;
+    }
+    TG_DEVICE float real(uint32_t i) const
+    {
+        return __uint_as_float(bits[i]);
+    }
+};
+
+// A thread's share of 16 rows of an mma or wgmma accumulator. It starts at row lane / 4 and column
+// lane % 4 * 2 of those.
+constexpr uint32_t FRAGMENT_ROW_LANES = 4;
+template <uint32_t COLUMNS> using Fragment = Patch<2, 8, COLUMNS / 8, 2, 8>;
+
+TG_DEVICE bool is_16_bit(tg_type type)
+{
+    return type == TG_TYPE_F16 || type == TG_TYPE_BF16;
+}
+
+template <typename Element, uint32_t COUNT> struct alignas(sizeof(Element) * COUNT) Run {
+    Element elements[COUNT];
+};
+
+// Calls `whole(i, run)` for each run of a patch that lies inside an aligned matrix. For any other
+// patch, calls `single(i, element)` for each element that is inside.
+template <typename Element, typename P, typename Whole, typename Single>
+TG_DEVICE void visit_patch(const tg_cuda_matrix &matrix, const P &patch, Whole whole, Single single)
+{
+    using Elements = Run<Element, P::RUN>;
+    const uint64_t row_bytes = uint64_t(matrix.row_stride) * sizeof(Element);
+    const uint64_t column_bytes = uint64_t(matrix.column_stride) * sizeof(Element);
+    const uint64_t first = matrix.address + patch.layer * matrix.batch_stride +
+                           patch.row * row_bytes + patch.column * column_bytes;
+    if (matrix.alignment >= sizeof(Elements) && patch.is_inside(P::COUNT - 1)) {
+#pragma unroll
+        for (uint32_t i = 0; i < P::COUNT; i += P::RUN) {
+            whole(i, ptx::global<Elements>(first + P::down(i) * row_bytes +
+                                           P::right(i) * sizeof(Element)));
+        }
+        return;
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < P::COUNT; i++) {
+        if (patch.is_inside(i)) {
+            single(i, ptx::global<Element>(first + P::down(i) * row_bytes +
+                                           P::right(i) * column_bytes));
+        }
+    }
+}
+
+// Leaves `bits` alone where the patch is outside the matrix.
+template <typename Element, typename P>
+TG_DEVICE void load_elements(const tg_cuda_matrix &matrix, const P &patch,
+                             uint32_t (&bits)[P::COUNT])
+{
+    visit_patch<Element>(
+        matrix, patch,
+        [&](uint32_t i, Run<Element, P::RUN> run) {
+#pragma unroll
+            for (uint32_t j = 0; j < P::RUN; j++) {
+                bits[i + j] = run.elements[j];
+            }
+        },
+        [&](uint32_t i, Element element) { bits[i] = element; });
+}
+
+template <typename Element, typename P>
+TG_DEVICE void store_elements(const tg_cuda_arguments &call, const P &patch)
+{
+    visit_patch<Element>(
+        call.d, patch,
+        [&](uint32_t i, Run<Element, P::RUN> &to) {
+            Run<Element, P::RUN> run;
+#pragma unroll
+            for (uint32_t j = 0; j < P::RUN; j++) {
+                run.elements[j] = Element(patch.bits[i + j]);
+            }
+            to = run;
+        },
+        [&](uint32_t i, Element &to) { to = Element(patch.bits[i]); });
+}
+
+// Replaces each of a patch's values by the f32 `function(i)`.
+template <typename P, typename Function> TG_DEVICE void assign(P &patch, Function function)
+{
+#pragma unroll
+    for (uint32_t i = 0; i < P::COUNT; i++) {
+        patch.bits[i] = __float_as_uint(function(i));
+    }
+}
+
+// Adds weighted values of any type. The weight of an s32 is 1.
+template <typename P>
+TG_DEVICE void add_bits(P &patch, const uint32_t (&bits)[P::COUNT], tg_type type, float weight)
+{
+    if (type == TG_TYPE_F16) {
+        assign(patch,
+               [&](uint32_t i) { return fmaf(weight, ptx::widen_f16(bits[i]), patch.real(i)); });
+    } else if (type == TG_TYPE_BF16) {
+        assign(patch,
+               [&](uint32_t i) { return fmaf(weight, ptx::widen_bf16(bits[i]), patch.real(i)); });
+    } else if (type == TG_TYPE_F32) {
+        assign(patch,
+               [&](uint32_t i) { return fmaf(weight, __uint_as_float(bits[i]), patch.real(i)); });
+    } else {
+#pragma unroll
+        for (uint32_t i = 0; i < P::COUNT; i++) {
+            patch.bits[i] += bits[i];
+        }
+    }
+}
+
+template <typename P>
+TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
+{
+    uint32_t bits[P::COUNT] = {};
+    if (is_16_bit(matrix.type)) {
+        load_elements<uint16_t>(matrix, patch, bits);
+    } else {
+        load_elements<uint32_t>(matrix, patch, bits);
+    }
+    add_bits(patch, bits, matrix.type, weight);
+}
+
+template <typename P> TG_DEVICE void activate(const tg_cuda_arguments &call, P &patch)
+{
+    if (call.d.type == TG_TYPE_S32) { // Which takes only ReLU.
+#pragma unroll
+        for (uint32_t &bits : patch.bits) {
+            bits = uint32_t(max(int32_t(bits), 0));
+        }
+    } else if (call.activation == TG_ACTIVATION_RELU) {
+        assign(patch, [&](uint32_t i) { return relu(patch.real(i)); });
+    } else if (call.activation == TG_ACTIVATION_GELU) {
+        assign(patch, [&](uint32_t i) { return gelu(patch.real(i)); });
+    } else if (call.activation == TG_ACTIVATION_GELU_TANH) {
+        assign(patch, [&](uint32_t i) { return gelu_tanh(patch.real(i)); });
+    } else {
+        assign(patch, [&](uint32_t i) { return silu(patch.real(i)); });
+    }
+}
+
+// Everything but the rounding to D's type. It is a lot of code, so call it from one place, in a
+// loop that is not unrolled.
+template <typename P> TG_DEVICE void finish(const tg_cuda_arguments &call, P &patch)
+{
+    if (call.integer_sums && call.d.type != TG_TYPE_S32) {
+        assign(patch, [&](uint32_t i) { return float(int32_t(patch.bits[i])); });
+    }
+    if (call.alpha != 1) {
+        assign(patch, [&](uint32_t i) { return __fmul_rn(call.alpha, patch.real(i)); });
+    }
+    if (call.c.type != TG_TYPE_NONE) {
+        add_matrix(call.c, call.beta, patch);
+    }
+    if (call.bias.type != TG_TYPE_NONE) {
+        add_matrix(call.bias, 1, patch);
+    }
+    if (call.activation != TG_ACTIVATION_NONE) {
+        activate(call, patch);
+    }
+}
+
+// Rounds a finished patch, and writes what of it is inside D.
+template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &patch)
+{
+    if (!is_16_bit(call.d.type)) {
+        store_elements<uint32_t>(call, patch);
+        return;
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < P::COUNT; i++) {
+        patch.bits[i] = call.d.type == TG_TYPE_F16 ? ptx::pack_f16(patch.real(i), 0)
+                                                   : ptx::pack_bf16(patch.real(i), 0);
+    }
+    store_elements<uint16_t>(call, patch);
+}

@@ -1,0 +1,65 @@
+// The epilogue of a warp's accumulators, which are finished a subtile at a time.
+#pragma once
+
+#include "cuda/kernels/common/rasterisation.cuh"
+#include "cuda/kernels/epilogue/epilogue.cuh"
+
+// Subtiles are finished one after another, and each would otherwise wait for memory to bring its C.
+template <uint32_t ROWS, uint32_t COLUMNS>
+TG_DEVICE void prefetch_c(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                          uint32_t column)
+{
+    constexpr uint32_t STEP = 32; // The fewest elements in a line of the cache.
+    const uint64_t bytes = is_16_bit(call.c.type) ? sizeof(uint16_t) : sizeof(uint32_t);
+#pragma unroll 1
+    for (uint32_t i = ptx::lane(); i < ROWS * COLUMNS / STEP; i += TG_WARP_THREADS) {
+        const uint64_t down = row + i % ROWS, right = column + i / ROWS * STEP;
+        if (down < tile.end_row && right < tile.end_column) {
+            ptx::prefetch_into_l2(call.c.address + tile.layer * call.c.batch_stride +
+                                  (down * call.c.row_stride + right) * bytes);
+        }
+    }
+    __syncwarp();
+}
+
+// Copies the `index`th patch's worth of a thread's accumulators. Registers cannot be indexed at run
+// time, so this is a branch for each patch, which lets the loop over them share one epilogue.
+template <typename P, uint32_t ACCUMULATORS>
+TG_DEVICE void take_accumulators(P &patch, const uint32_t (&accumulators)[ACCUMULATORS],
+                                 uint32_t index)
+{
+    static_assert(ACCUMULATORS % P::COUNT == 0, "They are a whole number of patches.");
+    with_constant<ACCUMULATORS / P::COUNT>(index, [&](auto INDEX) {
+#pragma unroll
+        for (uint32_t i = 0; i < P::COUNT; i++) {
+            // Volatile, or the branches become a select for every accumulator in every patch.
+            asm volatile("mov.b32 %0, %1;"
+                         : "=r"(patch.bits[i])
+                         : "r"(accumulators[INDEX * P::COUNT + i]));
+        }
+    });
+}
+
+// `row` and `column` are those of the warp's first accumulator in D. `prepare` is given each
+// subtile first.
+template <typename Multiplier, typename Prepare>
+TG_DEVICE void store_subtiles(const tg_cuda_arguments &call, const Tile &tile,
+                              const Multiplier &multiplier, uint32_t row, uint32_t column,
+                              Prepare prepare)
+{
+    constexpr uint32_t HEIGHT = Multiplier::SUBTILE_ROWS, WIDTH = Multiplier::SUBTILE_COLUMNS;
+    constexpr uint32_t ACROSS = Multiplier::COLUMNS / WIDTH;
+    if (call.c.type != TG_TYPE_NONE && call.c.column_stride == 1) {
+        prefetch_c<Multiplier::ROWS, Multiplier::COLUMNS>(call, tile, row, column);
+    }
+#pragma unroll 1
+    for (uint32_t i = 0; i < Multiplier::ROWS / HEIGHT * ACROSS; i++) {
+        typename Multiplier::template Subtile<WIDTH> subtile{
+            tile.layer, row + i / ACROSS * HEIGHT + Multiplier::lane_row(),
+            column + i % ACROSS * WIDTH + Multiplier::lane_column(), tile.end_row, tile.end_column};
+        take_accumulators(subtile, multiplier.accumulators, i);
+        prepare(subtile);
+        finish(call, subtile);
+        store(call, subtile);
+    }
+}

@@ -1,0 +1,40 @@
+/* The types that the kernels handle. Their branches tell apart only the members of these sets, so
+ * the solvers decline any other type until it is added both here and there. */
+#ifndef TG_CUDA_KERNELS_FORMATS_TYPES_H
+#define TG_CUDA_KERNELS_FORMATS_TYPES_H
+
+#include "cuda/kernels/common/arguments.h"
+
+#include <stdbool.h>
+
+/* A bit for each member. */
+typedef enum tg_type_set {
+    TG_SINGLES = 1 << TG_TYPE_F32,
+    TG_HALVES = 1 << TG_TYPE_F16 | 1 << TG_TYPE_BF16,
+    TG_FP8S = 1 << TG_TYPE_E4M3 | 1 << TG_TYPE_E5M2,
+    TG_BYTES = 1 << TG_TYPE_S8 | 1 << TG_TYPE_U8,
+    TG_NIBBLES = 1 << TG_TYPE_S4 | 1 << TG_TYPE_U4,
+
+    /* Of operands that may be absent: C, D and the bias; scales; and zeros. */
+    TG_EPILOGUE_TYPES = 1 << TG_TYPE_NONE | TG_HALVES | TG_SINGLES | 1 << TG_TYPE_S32,
+    TG_SCALE_TYPES = 1 << TG_TYPE_NONE | TG_HALVES | TG_SINGLES,
+    TG_ZERO_TYPES = 1 << TG_TYPE_NONE | TG_BYTES
+} tg_type_set;
+
+TG_EITHER_SIDE bool tg_is_among(tg_type type, tg_type_set set)
+{
+    return (uint32_t)set >> type & 1;
+}
+
+/* The kinds of A and B that have main loops, as the names of modules spell them. */
+typedef enum tg_input_kind {
+    TG_KIND_NONE,
+    TG_KIND_B32,
+    TG_KIND_B16,
+    TG_KIND_B8, /* Integers, with no scales but those that span all of K. */
+    TG_KIND_F8, /* 8-bit inputs that are totalled in f32: fp8, or integers scaled in blocks. */
+    TG_KIND_W8, /* A 16-bit A, by packed weights. */
+    TG_KIND_W4
+} tg_input_kind;
+
+#endif

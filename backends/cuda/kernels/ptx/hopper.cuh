@@ -1,0 +1,228 @@
+// The PTX that Hopper adds, but for wgmma.
+#pragma once
+
+#include "cuda/kernels/ptx/basics.cuh"
+#include "cuda/kernels/sm90/arguments.h"
+
+namespace ptx
+{
+
+// True in one thread of a converged warp, and always the same one.
+TG_DEVICE bool is_elected()
+{
+    uint32_t elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, %1; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(elected)
+                 : "n"(ALL_LANES));
+    return elected;
+}
+
+// Lets the next kernel's blocks start wherever there is room, rather than when this one ends.
+// Blocks that can share a multiprocessor do not call it, or the next would crowd onto the idle
+// ones.
+TG_DEVICE void admit_next_kernel()
+{
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+// A whole warpgroup calls these. The second waits until the block has the registers to spare.
+template <uint32_t REGISTERS> TG_DEVICE void lower_registers_to()
+{
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+
+template <uint32_t REGISTERS> TG_DEVICE void raise_registers_to()
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+
+// Lane 8m + r gives the address of row r of the mth 8x8 matrix of 16-bit elements.
+TG_DEVICE void store_matrices(uint32_t row_address, uint32_t m0, uint32_t m1, uint32_t m2,
+                              uint32_t m3)
+{
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row_address),
+        "r"(m0), "r"(m1), "r"(m2), "r"(m3)
+        : "memory");
+}
+
+TG_DEVICE void store_pair(uint32_t address, uint32_t first, uint32_t second)
+{
+    asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(address), "r"(first), "r"(second)
+                 : "memory");
+}
+
+} // namespace ptx
+
+// A kernel that is launched without clusters has one for each block.
+namespace ptx::cluster
+{
+
+TG_DEVICE uint32_t rank()
+{
+    uint32_t value;
+    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(value));
+    return value;
+}
+
+TG_DEVICE uint32_t index()
+{
+    uint32_t value;
+    asm("mov.u32 %0, %%clusterid.x;" : "=r"(value));
+    return value;
+}
+
+TG_DEVICE uint32_t count()
+{
+    uint32_t value;
+    asm("mov.u32 %0, %%nclusterid.x;" : "=r"(value));
+    return value;
+}
+
+// The same place in another block's shared memory.
+TG_DEVICE uint32_t address_in(uint32_t block_rank, uint32_t address)
+{
+    uint32_t mapped;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(block_rank));
+    return mapped;
+}
+
+// Waits for every thread of the cluster. It publishes no writes, which would cost a fence as wide
+// as the device.
+TG_DEVICE void meet()
+{
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+} // namespace ptx::cluster
+
+namespace ptx::mbarrier
+{
+
+TG_DEVICE void initialize(uint32_t barrier, uint32_t arrivals)
+{
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+                 : "memory");
+}
+
+// After this and a barrier, other blocks and TMA may use the barriers that this thread initialised.
+TG_DEVICE void publish_initialized()
+{
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Waits until the barrier's phase is no longer of this parity. A new barrier's is 0.
+TG_DEVICE void wait(uint32_t barrier, uint32_t parity)
+{
+    asm volatile(
+        "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; "
+        "@!done bra again; }" ::"r"(barrier),
+        "r"(parity)
+        : "memory");
+}
+
+TG_DEVICE void arrive_expecting(uint32_t barrier, uint32_t bytes)
+{
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+// The barrier may be in any block of the cluster. A predicate keeps the warp converged.
+TG_DEVICE void arrive_if(bool condition, uint32_t barrier)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::
+            "r"(barrier),
+        "r"(uint32_t(condition))
+        : "memory");
+}
+
+} // namespace ptx::mbarrier
+
+namespace ptx::tma
+{
+
+// Of a box's first element, in the order of a tg_tensor_map. The hardware reads them as signed, so
+// one that has passed 2^31 is still outside the tensor.
+struct Coordinates {
+    uint32_t inner, outer, batch;
+};
+
+TG_DEVICE uint64_t l2_policy(bool evict_first)
+{
+    uint64_t policy;
+    if (evict_first) {
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    } else {
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+    }
+    return policy;
+}
+
+TG_DEVICE void prefetch(const tg_tensor_map &map)
+{
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// What is outside the tensor arrives as zeros, and the barrier is credited with the whole box.
+TG_DEVICE void load(uint32_t to, const tg_tensor_map &map, Coordinates at, uint32_t barrier,
+                    uint64_t policy)
+{
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                 "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(barrier), "l"(policy)
+                 : "memory");
+}
+
+// The same, to the same addresses in each block that has a bit in `receivers`.
+TG_DEVICE void multicast(uint32_t to, const tg_tensor_map &map, Coordinates at, uint32_t barrier,
+                         uint64_t policy, uint16_t receivers)
+{
+    asm volatile(
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+        "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(barrier), "h"(receivers),
+        "l"(policy)
+        : "memory");
+}
+
+// Every thread that wrote a box calls this, and then synchronises with the one that stores it.
+TG_DEVICE void publish_shared_writes()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Rows outside the tensor are dropped, but a row is cut off only at a multiple of 16 bytes.
+TG_DEVICE void store(const tg_tensor_map &map, Coordinates at, uint32_t from, uint64_t policy)
+{
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
+                 "[%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
+                 "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(from), "l"(policy)
+                 : "memory");
+}
+
+TG_DEVICE void end_store_group()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// These wait for the calling thread's groups alone.
+TG_DEVICE void wait_until_stores_are_read()
+{
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
+TG_DEVICE void wait_until_stores_are_written()
+{
+    asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+}
+
+// Where TMA keeps a byte of a box whose rows are SPAN bytes wide, given its unswizzled address.
+template <uint32_t SPAN> TG_DEVICE uint32_t swizzle(uint32_t address)
+{
+    constexpr uint32_t UNIT_BYTES = 16;
+    return address ^ (address / TG_SWIZZLE_ROWS & (SPAN - UNIT_BYTES));
+}
+
+} // namespace ptx::tma

@@ -1,0 +1,142 @@
+// A warp multiplies by plain multiply-adds, from panels of any type.
+#pragma once
+
+#include "cuda/kernels/epilogue/epilogue.cuh"
+#include "cuda/kernels/sm80/pipeline.cuh"
+
+#include <type_traits>
+
+// Four k of a quad of lines, as f32 or s32. It is four loads in either layout.
+struct QuadBits {
+    uint32_t at[TG_QUAD_LINES][TG_QUAD_LINES]; // By line, and then by k.
+
+    template <typename Function> TG_DEVICE void map(Function function)
+    {
+#pragma unroll
+        for (uint32_t i = 0; i < TG_QUAD_LINES * TG_QUAD_LINES; i++) {
+            uint32_t &bits = at[i / TG_QUAD_LINES][i % TG_QUAD_LINES];
+            bits = function(bits);
+        }
+    }
+};
+
+// `offset` is that of the lane's first line, at the first k that the caller's loop has reached.
+template <typename P, bool K_CONTIGUOUS>
+TG_DEVICE QuadBits load_quad(tg_type type, uint32_t panel, uint32_t offset, uint32_t line,
+                             uint32_t k)
+{
+    using Element = std::conditional_t<P::BYTES == 4, uint32_t,
+                                       std::conditional_t<P::BYTES == 2, uint16_t, uint8_t>>;
+    QuadBits quad;
+#pragma unroll
+    for (uint32_t row = 0; row < TG_QUAD_LINES; row++) {
+        const auto run = ptx::shared<Run<Element, TG_QUAD_LINES>>(
+            panel + (K_CONTIGUOUS ? P::move(offset, true, line + row, k)
+                                  : P::move(offset, false, line, k + row)));
+#pragma unroll
+        for (uint32_t i = 0; i < TG_QUAD_LINES; i++) {
+            (K_CONTIGUOUS ? quad.at[row][i] : quad.at[i][row]) = run.elements[i];
+        }
+    }
+    if (P::BYTES == 1 && type == TG_TYPE_S8) {
+        quad.map([](uint32_t bits) { return uint32_t(int8_t(bits)); });
+    } else if (P::BYTES == 2 && type == TG_TYPE_F16) {
+        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen_f16(bits)); });
+    } else if (P::BYTES == 2) {
+        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen_bf16(bits)); });
+    }
+    return quad;
+}
+
+// A warp's ROWS by COLUMNS accumulators.
+template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class FmaMultiplier
+{
+    static constexpr uint32_t QUAD = TG_QUAD_LINES;
+    static constexpr uint32_t ROW_STEP = TG_QUADS_DOWN * QUAD, COLUMN_STEP = TG_QUADS_ACROSS * QUAD;
+    static constexpr uint32_t DOWN = ROWS_ / ROW_STEP, ACROSS = COLUMNS_ / COLUMN_STEP;
+
+  public:
+    static constexpr uint32_t ROWS = ROWS_, COLUMNS = COLUMNS_;
+
+    // The accumulators are in the order of these patches: from left to right, and then down.
+    static constexpr uint32_t SUBTILE_ROWS = ROW_STEP, SUBTILE_COLUMNS = COLUMN_STEP;
+    template <uint32_t WIDTH>
+    using Subtile = Patch<QUAD, 1, WIDTH / COLUMN_STEP, QUAD, COLUMN_STEP>;
+    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
+
+    // The warp starts at that row, column and k of every stage.
+    TG_DEVICE FmaMultiplier(const tg_cuda_arguments &call, uint32_t row, uint32_t column,
+                            uint32_t k)
+        : call(call), a_offset(A::offset(call.a.k_is_contiguous, row + lane_row(), k)),
+          b_offset(B::offset(call.b.k_is_contiguous, column + lane_column(), k))
+    {
+    }
+
+    // Where this lane's part of a subtile starts.
+    TG_DEVICE static uint32_t lane_row()
+    {
+        return tg_quad_row(ptx::lane());
+    }
+    TG_DEVICE static uint32_t lane_column()
+    {
+        return tg_quad_column(ptx::lane());
+    }
+
+    template <uint32_t DEPTH> TG_DEVICE void add(Stage stage)
+    {
+        if (call.a.k_is_contiguous) {
+            call.b.k_is_contiguous ? add<DEPTH, true, true>(stage) : add<DEPTH, true, false>(stage);
+        } else {
+            call.b.k_is_contiguous ? add<DEPTH, false, true>(stage)
+                                   : add<DEPTH, false, false>(stage);
+        }
+    }
+
+  private:
+    // Enough that the loop costs little, and few enough for the instruction cache.
+    static constexpr uint32_t UNROLLED_DEPTH =
+        A::BYTES == 4 && DOWN * ACROSS <= 4 ? 2 * QUAD : QUAD;
+
+    const tg_cuda_arguments &call;
+    uint32_t a_offset, b_offset;
+
+    template <uint32_t DEPTH, bool A_ALONG_K, bool B_ALONG_K> TG_DEVICE void add(Stage stage)
+    {
+#pragma unroll 1
+        for (uint32_t first = 0; first < DEPTH; first += UNROLLED_DEPTH) {
+            const uint32_t a_first = a_offset ^ A::offset(A_ALONG_K, 0, first);
+            const uint32_t b_first = b_offset ^ B::offset(B_ALONG_K, 0, first);
+#pragma unroll
+            for (uint32_t k = 0; k < UNROLLED_DEPTH; k += QUAD) {
+                QuadBits a[DOWN], b[ACROSS];
+#pragma unroll
+                for (uint32_t i = 0; i < DOWN; i++) {
+                    a[i] = load_quad<A, A_ALONG_K>(call.a.type, stage.a, a_first, i * ROW_STEP, k);
+                }
+#pragma unroll
+                for (uint32_t i = 0; i < ACROSS; i++) {
+                    b[i] =
+                        load_quad<B, B_ALONG_K>(call.b.type, stage.b, b_first, i * COLUMN_STEP, k);
+                }
+                multiply(a, b);
+            }
+        }
+    }
+
+    TG_DEVICE void multiply(const QuadBits (&a)[DOWN], const QuadBits (&b)[ACROSS])
+    {
+#pragma unroll
+        for (uint32_t k = 0; k < QUAD; k++) {
+#pragma unroll
+            for (uint32_t i = 0; i < DOWN * ACROSS * QUAD * QUAD; i++) {
+                const uint32_t pair = i / (QUAD * QUAD);
+                const uint32_t x = a[pair / ACROSS].at[i / QUAD % QUAD][k];
+                const uint32_t y = b[pair % ACROSS].at[i % QUAD][k];
+                accumulators[i] = A::BYTES == 1
+                                      ? accumulators[i] + x * y
+                                      : __float_as_uint(fmaf(__uint_as_float(x), __uint_as_float(y),
+                                                             __uint_as_float(accumulators[i])));
+            }
+        }
+    }
+};

@@ -1,0 +1,105 @@
+// Puts a pipeline and a multiplier together, for each kind of input that mma and skinny take.
+#pragma once
+
+#include "cuda/kernels/common/long_sums.cuh"
+#include "cuda/kernels/formats/extreme_scales.cuh"
+#include "cuda/kernels/sm80/fma_multiplier.cuh"
+#include "cuda/kernels/sm80/scaled_multiplier.cuh"
+#include "cuda/kernels/sm80/weight_multiplier.cuh"
+
+template <typename S, template <typename, typename, uint32_t, uint32_t> class Multiplier>
+using PlainMultiplier = Multiplier<typename S::A, typename S::B, S::WARP_ROWS, S::WARP_COLUMNS>;
+
+template <typename S>
+using MultiplierOf = std::conditional_t<
+    tg_kind_is_scaled(S::KIND),
+    std::conditional_t<tg_kind_has_weights(S::KIND), WeightMultiplier<S>, ScaledMultiplier<S>>,
+    std::conditional_t<S::KIND == TG_KIND_B32, PlainMultiplier<S, FmaMultiplier>,
+                       PlainMultiplier<S, TensorMultiplier>>>;
+
+// The main loop of a kind that scales. FIXED says that its multiplier has a fixed form for the
+// inputs.
+template <typename S, uint32_t USEFUL_STAGES, bool FIXED>
+TG_DEVICE void sum_scaled_steps(const tg_cuda_arguments &call, const Tile &tile,
+                                MultiplierOf<S> &multiplier)
+{
+    // The first step waits for its scales, so they should not queue behind a whole pipeline. A
+    // wider warp has no registers to hold them meanwhile.
+    constexpr bool SCALES_FIRST = S::WARP_COLUMNS <= 2 * FRAGMENT_LINES;
+    OrderedPipeline<S, USEFUL_STAGES, FIXED> inputs(call, tile);
+    if constexpr (!SCALES_FIRST) {
+        inputs.start();
+    }
+    typename MultiplierOf<S>::Scales scales(call, tile, inputs.end());
+    if constexpr (SCALES_FIRST) {
+        inputs.start();
+    }
+    const auto sum_steps = [&](auto form) {
+        constexpr uint32_t UNROLLED_PARTS = FIXED && has_room_to_unroll<S> ? S::PARTS : 1;
+#pragma unroll 1
+        for (uint32_t k = 0; k < tile.depth; k += S::DEPTH) {
+            multiplier.prepare(form, scales, k);
+            inputs.template await<FIXED>();
+            const Stage stage = inputs.enter();
+            inputs.refill();
+#pragma unroll UNROLLED_PARTS
+            for (uint32_t i = 0; i < S::PARTS; i++) {
+                multiplier.add(form, inputs.part(stage, i), scales, k + i * S::PART_DEPTH);
+            }
+        }
+    };
+    if constexpr (FIXED) {
+        multiplier.with_fixed_form(AnyForm(call), sum_steps);
+    } else {
+        sum_steps(AnyForm(call));
+    }
+    multiplier.had_extreme_scales = scales.had_extremes();
+}
+
+// Sums a tile's K for such a kind. The warp starts at that row, column and k of every part.
+template <typename S, uint32_t USEFUL_STAGES>
+TG_DEVICE MultiplierOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                                     uint32_t column, uint32_t k)
+{
+    MultiplierOf<S> multiplier(call, row, column, k);
+    if (OrderedPipeline<S, USEFUL_STAGES, true>::is_aligned(call) &&
+        multiplier.has_fixed_form(AnyForm(call))) {
+        sum_scaled_steps<S, USEFUL_STAGES, true>(call, tile, multiplier);
+    } else {
+        sum_scaled_steps<S, USEFUL_STAGES, false>(call, tile, multiplier);
+    }
+    return multiplier;
+}
+
+template <typename S> TG_DEVICE bool had_extreme_scales(const MultiplierOf<S> &multiplier)
+{
+    if constexpr (tg_kind_is_scaled(S::KIND)) {
+        return multiplier.had_extreme_scales;
+    } else {
+        return false;
+    }
+}
+
+// Applies the scales that the main loop has left. Integers that have any become f32 here, unless
+// their legs have made them so.
+template <typename S, typename P>
+TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, bool had_extremes,
+                              P &patch)
+{
+    constexpr bool HAS_WEIGHTS = tg_kind_has_weights(S::KIND);
+    constexpr Blocks BLOCKS = S::KIND == TG_KIND_B8 ? Blocks::NONE
+                              : HAS_WEIGHTS         ? Blocks::OF_WEIGHTS
+                                                    : Blocks::OF_BYTES;
+    if (S::KIND == TG_KIND_B8 ? call.integer_sums : !tg_kind_is_scaled(S::KIND)) {
+        return;
+    }
+    if (S::KIND == TG_KIND_B8 && !(S::CARRIES && takes_legs(call, tile))) {
+#pragma unroll
+        for (uint32_t &bits : patch.bits) {
+            bits = round_sum(bits);
+        }
+    }
+    if (had_extremes || !scale_whole<!HAS_WEIGHTS>(call, tile.batch, patch)) {
+        scale_extreme_patch<BLOCKS>(call, tile, patch);
+    }
+}
