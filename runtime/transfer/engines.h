@@ -6,16 +6,16 @@
 
 /* Where a slot's value goes in a tg_lowering, as (value * multiplier) >> dropped_bits. All zero for
  * a slot that the lowering does not hold. */
-typedef struct tg_placement {
+typedef struct tg_engine_placement {
     uint16_t offset; /* Bytes from the start of the lowering. */
     uint8_t multiplier;
     uint8_t dropped_bits;
     bool is_uint64;    /* Otherwise a bit field within two uint32_t, the low one first... */
     uint8_t first_bit; /* ...that starts here. */
-} tg_placement;
+} tg_engine_placement;
 
 /* The value must fit its field, which must still be zero. */
-static inline void tg_place(tg_lowering *lowering, tg_placement placement, int64_t value)
+static inline void tg_place(tg_lowering *lowering, tg_engine_placement placement, int64_t value)
 {
     void *field = (unsigned char *)lowering + placement.offset;
     const uint64_t scaled = ((uint64_t)value * placement.multiplier) >> placement.dropped_bits;
@@ -38,7 +38,7 @@ typedef struct tg_engine {
 
     /* Fills in all but the slots, and says where those go. Both outputs start as zero. */
     void (*encode)(const tg_verifier *verified, tg_lowering *lowering,
-                   tg_placement placements[TG_SLOT_COUNT]);
+                   tg_engine_placement placements[TG_SLOT_COUNT]);
 } tg_engine;
 
 tg_status tg_tma_verify_features(tg_verifier *v);

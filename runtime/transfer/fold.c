@@ -22,7 +22,7 @@ static void fold_verified(const tg_verifier *verified, tg_folded_transfer *folde
         .target = verified->target,
         .transfer = verified->transfer,
     };
-    tg_placement placements[TG_SLOT_COUNT] = {{0}};
+    tg_engine_placement placements[TG_SLOT_COUNT] = {{0}};
     tg_engine_of(verified->target)->encode(verified, &folded->known, placements);
 
     for (int slot = 0; slot < TG_SLOT_COUNT; slot++) {

@@ -7,7 +7,7 @@
 
 typedef struct tg_open_slot {
     tg_domain domain;
-    tg_placement placement;
+    tg_engine_placement placement;
     uint16_t slot;
 } tg_open_slot;
 

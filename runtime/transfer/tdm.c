@@ -128,9 +128,9 @@ static const struct {
     {GROUP_3 + 48, GROUP_3, GROUP_3 + 80},
 };
 
-static tg_placement field_at(int bit)
+static tg_engine_placement field_at(int bit)
 {
-    return (tg_placement){
+    return (tg_engine_placement){
         .offset = (uint16_t)(offsetof(tg_lowering, dwords) + ((size_t)bit / 32 * sizeof(uint32_t))),
         .multiplier = 1,
         .first_bit = (uint8_t)(bit % 32),
@@ -152,7 +152,7 @@ static int exact_log2(int64_t power_of_two)
 }
 
 static void encode(const tg_verifier *verified, tg_lowering *lowering,
-                   tg_placement placements[TG_SLOT_COUNT])
+                   tg_engine_placement placements[TG_SLOT_COUNT])
 {
     const tg_transfer *t = &verified->transfer;
     lowering->encoding = TG_ENCODING_TDM;

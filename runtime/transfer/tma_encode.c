@@ -3,11 +3,11 @@
 
 enum { WIDE_MODE_W = 0, WIDE_MODE_W128 = 1 }; /* CUtensorMapIm2ColWideMode */
 
-static tg_placement argument_at(size_t member_offset, size_t bytes, int index)
+static tg_engine_placement argument_at(size_t member_offset, size_t bytes, int index)
 {
     const size_t offset =
         offsetof(tg_lowering, tensor_map) + member_offset + ((size_t)index * bytes);
-    return (tg_placement){
+    return (tg_engine_placement){
         .offset = (uint16_t)offset, .multiplier = 1, .is_uint64 = bytes == sizeof(uint64_t)};
 }
 
@@ -15,7 +15,7 @@ static tg_placement argument_at(size_t member_offset, size_t bytes, int index)
     argument_at(offsetof(tg_tensor_map_arguments, member), sizeof(type), index)
 
 static void encode_im2col(const tg_transfer *t, tg_lowering *lowering,
-                          tg_placement placements[TG_SLOT_COUNT])
+                          tg_engine_placement placements[TG_SLOT_COUNT])
 {
     tg_tensor_map_arguments *map = &lowering->tensor_map;
     lowering->encoding = tg_mode_is_wide(t->mode) ? TG_ENCODING_IM2COL_WIDE : TG_ENCODING_IM2COL;
@@ -33,7 +33,7 @@ static void encode_im2col(const tg_transfer *t, tg_lowering *lowering,
 }
 
 static void encode(const tg_verifier *verified, tg_lowering *lowering,
-                   tg_placement placements[TG_SLOT_COUNT])
+                   tg_engine_placement placements[TG_SLOT_COUNT])
 {
     const tg_transfer *t = &verified->transfer;
     tg_tensor_map_arguments *map = &lowering->tensor_map;
@@ -50,7 +50,7 @@ static void encode(const tg_verifier *verified, tg_lowering *lowering,
         map->element_strides[theirs] = (uint32_t)tg_list_value_or(&t->steps, ours, 1);
         placements[TG_SLOT_SIZES + ours] = ARGUMENT(uint64_t, global_dim, theirs);
         if (theirs > 0) {
-            tg_placement *stride = &placements[TG_SLOT_STRIDES + ours];
+            tg_engine_placement *stride = &placements[TG_SLOT_STRIDES + ours];
             *stride = ARGUMENT(uint64_t, global_strides, theirs - 1);
             stride->multiplier = (uint8_t)verified->format->bits; /* Elements to bytes. */
             stride->dropped_bits = 3;
