@@ -18,7 +18,7 @@ typedef struct family {
     int hangs, faults, failures;
 } family;
 
-typedef enum ceilings_state { UNTRIED, WORKS, BROKEN } trial_state;
+typedef enum ceilings_state { UNTRIED, WORKS, BROKEN } ceilings_state;
 
 typedef struct peer_choice {
     const char *name;
