@@ -8,27 +8,30 @@ target_sources(tilegemm_objects PRIVATE
   base/text.c
   base/types.c
   base/weights.c
+  product/dispatch.c
   product/epilogue.c
+  product/key.c
   product/operands.c
   product/problem.c
+  product/product.c
+  product/slices.c
   planner/cost.c
   planner/explain.c
   planner/kernel_name.c
-  planner/problem.c
   planner/profile.c
   planner/schedule.c
   planner/survey.c
   planner/tuning.c
+  planner/tuning_built_in.c
   planner/tuning_json.c
-  verify/known_inputs.c
+  verify/known_operands.c
   verify/known_product.c
   verify/known_result.c
   api/backends.c
   api/buffer.c
   api/ceilings.c
   api/device.c
-  api/dispatch.c
-  api/launch.c
+  api/known_product.c
   api/library.c
   api/owned.c
   api/plan.c

@@ -2,6 +2,9 @@
 // build it from exponentials, and return infinity over infinity for large arguments. Results are
 // precise, so that every pipeline rounds them alike.
 
+// The values of tg_activation.
+const uint RELU = 1, GELU = 2, GELU_TANH = 3, SILU = 4;
+
 // Beyond this magnitude every activation here is exactly 0 or x in f32.
 const float SATURATED = 128.0;
 
@@ -55,13 +58,13 @@ float gelu_tanh(float x)
 float activate(float x)
 {
     float y = x;
-    if (ACTIVATION == TG_SHADER_RELU) {
+    if (ACTIVATION == RELU) {
         y = max(x, 0.0);
-    } else if (ACTIVATION == TG_SHADER_GELU) {
+    } else if (ACTIVATION == GELU) {
         y = gelu(x);
-    } else if (ACTIVATION == TG_SHADER_GELU_TANH) {
+    } else if (ACTIVATION == GELU_TANH) {
         y = gelu_tanh(x);
-    } else if (ACTIVATION == TG_SHADER_SILU) {
+    } else if (ACTIVATION == SILU) {
         y = sigmoid_weighted(x, clamp(x, -SATURATED, SATURATED));
     }
     return is_nan(x) ? x : y; // min and max may drop a NaN.

@@ -134,12 +134,14 @@ uint multiply_directly(Operand a, Operand b, uint k, uint k_end)
     do {
         [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
             const Address from = direct_matrix(b, matrix_column(j), MATRIX_N, k);
-            LOAD_FROM_MEMORY(b_matrices[j], Words, from, call.ldb / WORD_ELEMENTS, !B_K_CONTIGUOUS);
+            LOAD_FROM_MEMORY(b_matrices[j], Words, from, leading_dimension_of(B) / WORD_ELEMENTS,
+                             !B_K_CONTIGUOUS);
         }
         [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
             const Address from = direct_matrix(a, matrix_row(i), MATRIX_M, k);
             MatrixA a_matrix;
-            LOAD_FROM_MEMORY(a_matrix, Words, from, call.lda / WORD_ELEMENTS, A_K_CONTIGUOUS);
+            LOAD_FROM_MEMORY(a_matrix, Words, from, leading_dimension_of(A) / WORD_ELEMENTS,
+                             A_K_CONTIGUOUS);
             accumulate_row(i, a_matrix);
         }
         k += MATRIX_K;
@@ -179,7 +181,7 @@ bool writes_as_matrices(Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a band.
     // Scaling has to know each element's row and column.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_SHADER_RELU || SCALED) {
+    if (D_TYPE != SUM_TYPE || ACTIVATION > RELU || SCALED) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -215,7 +217,7 @@ void write_matrix(Accumulator matrix, uint row, uint column)
         matrix[i] = MatrixSum(sum_from_bits(d));
     }
     const Address to = address_in(matrix_d(), row, column);
-    STORE_TO_MEMORY(matrix, to, call.ldd);
+    STORE_TO_MEMORY(matrix, to, leading_dimension_of(D));
 }
 
 // Sums that enter the main loop as the results of matrix instructions are in registers that suit

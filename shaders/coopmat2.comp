@@ -197,11 +197,12 @@ void write_tile()
     const Output d = matrix_d();
     const uvec2 span = uvec2(TILE_M, TILE_N);
     const uvec2 extent = min(uvec2(tile.row_end - tile.row, call.n - tile.column), span);
-    const Window to = Window(address_in(d, tile.row, tile.column), extent,
-                             aligned_stride(call.ldd, extent.y, d.element_bytes), uvec2(0), span);
+    const Window to =
+        Window(address_in(d, tile.row, tile.column), extent,
+               aligned_stride(leading_dimension_of(D), extent.y, d.element_bytes), uvec2(0), span);
     if (d.element_bytes != STORED_BYTES ||
-        !rows_are_aligned(to.start, call.ldd, d.element_bytes, VECTOR_BYTES) ||
-        !within_reach(TILE_M, call.ldd, d.element_bytes)) {
+        !rows_are_aligned(to.start, leading_dimension_of(D), d.element_bytes, VECTOR_BYTES) ||
+        !within_reach(TILE_M, leading_dimension_of(D), d.element_bytes)) {
         coopMatPerElementNV(sums, sums, store_element);
     } else if (is_interior(tile)) {
         STORE(TileOf(Stored)(sums), to, UNBOUNDED);

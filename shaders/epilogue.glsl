@@ -52,7 +52,7 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
 #ifdef INTEGER_SUMS
     if (D_TYPE == TG_SHADER_TYPE_S32) {
         const int total = int(sum + c + bias);
-        return uint(ACTIVATION == TG_SHADER_RELU ? max(total, 0) : total);
+        return uint(ACTIVATION == RELU ? max(total, 0) : total);
     }
 #endif
     const float product = SCALED || LONG_SUMS ? scaled_value(sum) : value_of(sum);
@@ -94,17 +94,17 @@ Output output_at(Address first, Address stride, uint leading_dimension, uint typ
 
 Output matrix_c()
 {
-    return output_at(call.c, call.c_stride, call.ldc, C_TYPE);
+    return output_at(address_of(C), stride_of(C), leading_dimension_of(C), C_TYPE);
 }
 
 Output matrix_d()
 {
-    return output_at(call.d, call.d_stride, call.ldd, D_TYPE);
+    return output_at(address_of(D), stride_of(D), leading_dimension_of(D), D_TYPE);
 }
 
 Output matrix_bias()
 {
-    return Output(call.bias, 0, type_bytes(BIAS_TYPE));
+    return Output(address_of(BIAS), 0, type_bytes(BIAS_TYPE));
 }
 
 Address address_in(Output matrix, uint row, uint column)

@@ -52,9 +52,13 @@
 #define TG_ID_INVARIANT 46
 #define TG_ID_STRIP_TILES 47
 #define TG_ID_LONG_SUMS 48
-#define TG_ID_COUNT 49
+#define TG_ID_OPERAND_WORDS 49
+#define TG_ID_OPERANDS 50 /* The first of two for each tg_operand. */
+#define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
+#define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
+#define TG_ID_COUNT 70
 
-/* The values of tg_type and tg_activation. */
+/* The values of tg_type. */
 #define TG_SHADER_TYPE_NONE 0
 #define TG_SHADER_TYPE_F16 1
 #define TG_SHADER_TYPE_BF16 2
@@ -66,13 +70,12 @@
 #define TG_SHADER_TYPE_E5M2 8
 #define TG_SHADER_TYPE_S4 10
 #define TG_SHADER_TYPE_U4 11
-#define TG_SHADER_RELU 1
-#define TG_SHADER_GELU 2
-#define TG_SHADER_GELU_TANH 3
-#define TG_SHADER_SILU 4
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
+
+/* Where the tests' checked shaders have one more push constant, past all of ours. */
+#define TG_CHECKS_OFFSET 248
 
 /* The widest load, and what "aligned" means for an input. */
 #define TG_VECTOR_BYTES 16

@@ -1,34 +1,9 @@
-// The call's arguments, and device memory. Addresses are pairs of words, so that no shader needs
-// shaderInt64; narrow elements are moved as bits, so that none needs narrow arithmetic.
+// Device memory. Addresses are pairs of words, so that no shader needs shaderInt64; narrow elements
+// are moved as bits, so that none needs narrow arithmetic.
 
 #define Address uvec2 // Also a 64-bit count of bytes. The low word comes first.
 
-// Matches tg_vulkan_arguments. Leading dimensions count elements, and strides bytes.
-layout(push_constant, std430) uniform Arguments
-{
-    Address a, b, c, d, bias;
-    Address a_stride, b_stride, c_stride, d_stride;
-    uint lda, ldb, ldc, ldd;
-    uint m, n, k;
-    uint split_count; // Workgroups that share each tile of D, along z.
-    uint split_depth; // How much of K each of them sums; a multiple of TILE_K.
-    float alpha, beta;
-    uint group_scale_rows; // Rows of B's scales, and of its zeros, from one group to the next.
-#ifdef CHECKED             // In the tests; see scratch.glsl.
-    Address checks;
-#endif
-}
-call;
-
-// A product with scales or groups is dispatched a batch at a time, and one with groups does not
-// split K. Their arguments take the places that this frees. No product has both A's scales and B's
-// zeros.
-#define a_scales a_stride
-#define b_zeros a_stride
-#define b_scales c_stride
-#define group_offsets d_stride
-#define group_count split_count
-#define first_row_slot split_depth
+#include "arguments.glsl"
 
 // For C, bias and D. A shader defines it if different threads may read and write one element.
 // It goes on the member, because glslang ignores `nonprivate` on a block.

@@ -98,26 +98,37 @@ Operand at_tile(Operand x, Address matrix_offset)
     return x;
 }
 
+// The scales or zeros, of `bytes` each, that follow so many rows of them for each earlier matrix.
+Address blocks_of_matrix(Address first, uint rows, uint matrix, uint depth, uint bytes)
+{
+    return add(first, multiply(multiply(multiply(rows, matrix), blocks_along_k(depth)), bytes));
+}
+
 Operand operand_a(Tile tile)
 {
-    const Blocks blocks = Blocks(A_SCALE_TYPE, false, A_BLOCK_LINES, A_BLOCK_K, A_SCALES_START,
-                                 call.a_scales, Address(0));
-    const Operand a = Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES,
-                              0, call.a, call.lda, tile.row, 0, tile.row_end, blocks);
-    return at_tile(a, multiply(call.a_stride, tile.batch));
+    const Address scales = blocks_of_matrix(address_of(A_SCALES), rows_of(A_SCALES), tile.batch,
+                                            A_BLOCK_K, type_bytes(A_SCALE_TYPE));
+    const Blocks blocks =
+        Blocks(A_SCALE_TYPE, false, A_BLOCK_LINES, A_BLOCK_K, A_SCALES_START, scales, Address(0));
+    const Operand a =
+        Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, 0,
+                address_of(A), leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
+    return at_tile(a, multiply(stride_of(A), tile.batch));
 }
 
 Operand operand_b(Tile tile)
 {
-    const Address before =
-        multiply(multiply(call.group_scale_rows, tile.group), blocks_along_k(B_BLOCK_K));
-    const Blocks blocks = Blocks(
-        B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K, B_SCALES_START,
-        add(call.b_scales, multiply(before, type_bytes(B_SCALE_TYPE))), add(call.b_zeros, before));
+    const uint matrix = GROUPED ? tile.group : tile.batch;
+    const Address scales = blocks_of_matrix(address_of(B_SCALES), rows_of(B_SCALES), matrix,
+                                            B_BLOCK_K, type_bytes(B_SCALE_TYPE));
+    const Address zeros =
+        blocks_of_matrix(address_of(B_ZEROS), rows_of(B_ZEROS), matrix, B_BLOCK_K, 1);
+    const Blocks blocks =
+        Blocks(B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K, B_SCALES_START, scales, zeros);
     const Operand b =
         Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START, B_FETCHES,
-                A_FETCHES, call.b, call.ldb, tile.column, 0, call.n, blocks);
-    return at_tile(b, multiply(call.b_stride, GROUPED ? tile.group : tile.batch));
+                A_FETCHES, address_of(B), leading_dimension_of(B), tile.column, 0, call.n, blocks);
+    return at_tile(b, multiply(stride_of(B), matrix));
 }
 
 // The line of the tile that is line `index` of an owner's part. Owners take turns, `group` adjacent

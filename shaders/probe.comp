@@ -39,7 +39,7 @@ layout(buffer_reference, std430, buffer_reference_align = TG_VECTOR_BYTES) buffe
 
 void main()
 {
-    Floats tile = Floats(tile_of(call.d));
+    Floats tile = Floats(tile_of(address_of(D)));
     const uint first = gl_SubgroupID * MATRIX_M * TILE_N;
     const MatrixA a = MatrixA(float16_t(call.alpha));
     const MatrixB b = MatrixB(float16_t(call.alpha));
@@ -71,9 +71,9 @@ void main()
     vec4 values[VECTORS];
     [[unroll]] for (uint i = 0; i < VECTORS; i++) {
 #ifdef PROBE_COPY
-        values[i] = uintBitsToFloat(load_input(vector_of(call.a, i), VECTOR_BYTES));
+        values[i] = uintBitsToFloat(load_input(vector_of(address_of(A), i), VECTOR_BYTES));
 #else
-        values[i] = uintBitsToFloat(load(vector_of(call.d, i), VECTOR_BYTES));
+        values[i] = uintBitsToFloat(load(vector_of(address_of(D), i), VECTOR_BYTES));
 #endif
     }
 #ifndef PROBE_COPY
@@ -86,7 +86,7 @@ void main()
     }
 #endif
     [[unroll]] for (uint i = 0; i < VECTORS; i++) {
-        store(vector_of(call.d, i), VECTOR_BYTES, floatBitsToUint(values[i]));
+        store(vector_of(address_of(D), i), VECTOR_BYTES, floatBitsToUint(values[i]));
     }
 }
 

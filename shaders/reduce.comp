@@ -1,5 +1,5 @@
 // The second pass of a split K: adds the partial sums in a fixed order, then runs the epilogue.
-// They arrive as A, split_count matrices for each batch.
+// The workspace has split_count matrices for each batch.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 
@@ -12,8 +12,8 @@
 
 Output first_part()
 {
-    return output_at(call.a, multiply(call.a_stride, call.split_count), call.lda,
-                     TG_SHADER_TYPE_F32);
+    return output_at(address_of(WORKSPACE), multiply(stride_of(WORKSPACE), call.split_count),
+                     leading_dimension_of(WORKSPACE), TG_SHADER_TYPE_F32);
 }
 
 // No part has wrapped, unless D is meant to.
@@ -28,7 +28,7 @@ Sum4 add_parts(uint row, uint column, uint count)
             highs[i] = carried(highs[i], more[i]);
             sums[i] += LONG_SUMS ? uncarried(more[i]) : more[i];
         }
-        part.start = add(part.start, call.a_stride);
+        part.start = add(part.start, stride_of(WORKSPACE));
     }
     [[unroll]] for (uint i = 0; i < QUAD && LONG_SUMS; i++) {
         sums[i] = round_total(highs[i], sums[i]);
@@ -49,7 +49,7 @@ float scale_total(uint row, uint column, float total)
     do {
         const uint bits = load(address_in(part, row, column), WORD_BYTES).x;
         again = plus(again, widen(uintBitsToFloat(bits)));
-        part.start = add(part.start, call.a_stride);
+        part.start = add(part.start, stride_of(WORKSPACE));
     } while (++split < call.split_count);
     return narrow(times(widen(call.alpha), again));
 }

@@ -22,7 +22,8 @@ uvec2 place_in_grid()
 
 uint group_offset(uint group, uint least, uint most)
 {
-    const uint offset = load_input(add(call.group_offsets, group * WORD_BYTES), WORD_BYTES).x;
+    const uint offset =
+        load_input(add(address_of(GROUP_OFFSETS), group * WORD_BYTES), WORD_BYTES).x;
     return uint(clamp(int(offset), int(least), int(most)));
 }
 

@@ -1,27 +1,15 @@
 #include "cuda/arguments.h"
 
-#include "base/arithmetic.h"
-#include "base/types.h"
-#include "planner/cost.h"
-
 #include <math.h>
 
-/* The largest power of two, up to a vector's size, that divides all three. */
-static uint32_t alignment_of(const tg_placement *operand, tg_type type)
+static tg_cuda_input input_of(const tg_format *format, const tg_placement *place)
 {
-    const uint64_t bits = operand->address | operand->batch_stride | TG_FAST_ALIGNMENT |
-                          ((uint64_t)operand->leading_dimension * tg_type_bytes(type));
-    return (uint32_t)tg_lowest_bit(bits);
-}
-
-static tg_cuda_input input_of(const tg_placement *operand, tg_type type, bool k_is_contiguous)
-{
-    return (tg_cuda_input){.address = operand->address,
-                           .batch_stride = operand->batch_stride,
-                           .leading_dimension = operand->leading_dimension,
-                           .type = type,
-                           .k_is_contiguous = k_is_contiguous,
-                           .alignment = alignment_of(operand, type)};
+    return (tg_cuda_input){.address = place->address,
+                           .batch_stride = place->batch_stride,
+                           .leading_dimension = place->leading_dimension,
+                           .type = format->type,
+                           .k_is_contiguous = tg_is_k_contiguous(format),
+                           .alignment = tg_alignment_of(format, place)};
 }
 
 static uint32_t shift_of(uint32_t block_side)
@@ -33,61 +21,60 @@ static uint32_t shift_of(uint32_t block_side)
     return shift;
 }
 
-static tg_cuda_scaling scaling_of(const tg_scaling *scaling, const tg_placement *scales,
-                                  uint64_t zeros)
+static tg_cuda_scaling scaling_of(const tg_format *format, const tg_placement *scales)
 {
     if (scales->address == 0) { /* There are none, or K is 0. */
         return (tg_cuda_scaling){.line_shift = TG_WHOLE_SHIFT, .depth_shift = TG_WHOLE_SHIFT};
     }
     return (tg_cuda_scaling){
         .scales = scales->address,
-        .zeros = zeros,
-        .batch_stride = scales->batch_stride / tg_type_bytes(scaling->scale_type),
+        .batch_stride = scales->batch_stride / tg_type_bytes(format->type),
         .line_stride = scales->leading_dimension,
-        .line_shift = shift_of(scaling->lines),
-        .depth_shift = shift_of(scaling->depth),
-        .scale_type = scaling->scale_type,
-        .zero_type = scaling->zero_type,
+        .line_shift = shift_of(format->block[format->outer]),
+        .depth_shift = shift_of(format->block[TG_AXIS_K]),
+        .scale_type = format->type,
     };
 }
 
-static tg_cuda_matrix matrix_of(const tg_placement *operand, tg_type type)
+/* An operand that the launch does not use has no type, and so is not read. */
+static tg_cuda_matrix matrix_of(const tg_format *format, const tg_placement *place)
 {
-    return (tg_cuda_matrix){.address = operand->address,
-                            .batch_stride = operand->batch_stride,
-                            .row_stride = operand->leading_dimension,
+    return (tg_cuda_matrix){.address = place->address,
+                            .batch_stride = place->batch_stride,
+                            .row_stride = place->leading_dimension,
                             .column_stride = 1,
-                            .type = type,
-                            .alignment = alignment_of(operand, type)};
+                            .type = place->address != 0 ? format->type : TG_TYPE_NONE,
+                            .alignment = tg_alignment_of(format, place)};
 }
 
 /* All but the inputs and the grid, for the pass that writes D. */
 static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 {
-    const tg_problem *problem = launch->problem;
+    const tg_product *product = launch->product;
+    const tg_epilogue *epilogue = &launch->epilogue;
     return (tg_cuda_arguments){
-        .c = matrix_of(&launch->c, launch->beta != 0 ? problem->c_type : TG_TYPE_NONE),
-        .bias = matrix_of(&(tg_placement){.address = launch->bias}, problem->bias_type),
-        .d = matrix_of(&launch->d, problem->d_type),
+        .c = matrix_of(&product->c, &launch->c),
+        .bias = matrix_of(&product->bias, &launch->bias),
+        .d = matrix_of(&product->d, &launch->d),
         .m = launch->m,
         .n = launch->n,
-        .alpha = launch->alpha / tg_alpha_power(problem, launch->alpha),
-        .beta = launch->beta,
-        .activation = problem->activation,
-        .integer_sums = problem->sum_type == TG_TYPE_S32 && !tg_has_long_sums(problem),
+        .alpha = epilogue->alpha / tg_alpha_power(product, epilogue->alpha),
+        .beta = epilogue->beta,
+        .activation = epilogue->activation,
+        .integer_sums = tg_sum_type(product) == TG_TYPE_S32 && !tg_has_long_sums(product),
     };
 }
 
 /* The same for a pass that leaves its sums in the workspace. */
 static tg_cuda_arguments without_epilogue(const tg_launch *launch)
 {
-    const tg_placement sums = tg_partial_sums(launch);
+    const tg_placement sums = tg_partial_sums(launch, launch->kernel->split_k);
     return (tg_cuda_arguments){
-        .d = matrix_of(&sums, launch->problem->sum_type),
+        .d = matrix_of(&launch->product->workspace, &sums),
         .m = launch->m,
         .n = launch->n,
         .alpha = 1,
-        .integer_sums = launch->problem->sum_type == TG_TYPE_S32,
+        .integer_sums = tg_sum_type(launch->product) == TG_TYPE_S32,
     };
 }
 
@@ -118,23 +105,18 @@ static void swap_operands(tg_cuda_arguments *call)
     call->groups.are_columns = true;
 }
 
-/* Of D, under one cluster. `side` is TG_TILE_M or TG_TILE_N. */
-static uint32_t cluster_extent(const tg_kernel *kernel, int side)
-{
-    return kernel->values[side] * kernel->cluster[side];
-}
-
 static tg_cuda_grid product_grid(const tg_launch *launch)
 {
     const tg_kernel *kernel = launch->kernel;
-    const tg_problem *problem = launch->problem;
+    const tg_product *product = launch->product;
     return (tg_cuda_grid){
-        .rows = (uint32_t)tg_row_slots(problem, launch->m, cluster_extent(kernel, TG_TILE_M)),
-        .columns = (uint32_t)tg_divide_up(launch->n, cluster_extent(kernel, TG_TILE_N)),
+        .rows = (uint32_t)tg_row_slots(product, launch->m, tg_cluster_extent(kernel, TG_TILE_M)),
+        .columns = (uint32_t)tg_divide_up(launch->n, tg_cluster_extent(kernel, TG_TILE_N)),
         .cluster_rows = kernel->cluster[TG_TILE_M],
         .cluster_columns = kernel->cluster[TG_TILE_N],
         .splits = tg_divisor_of(kernel->split_k),
-        .split_depth = (uint32_t)tg_split_depth(problem, kernel, kernel->split_k),
+        .split_depth =
+            (uint32_t)tg_split_depth(product, kernel->values[TG_TILE_K], kernel->split_k),
     };
 }
 
@@ -177,23 +159,25 @@ static void order_items(tg_cuda_grid *grid, uint32_t batch_count, uint32_t raste
 tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cuda_program *program,
                                             uint32_t resident_clusters)
 {
-    const tg_problem *problem = launch->problem;
+    const tg_product *product = launch->product;
     tg_cuda_arguments call =
         launch->kernel->split_k > 1 ? without_epilogue(launch) : with_epilogue(launch);
-    call.a = input_of(&launch->a, problem->a_type, problem->a_layout == TG_ROW_MAJOR);
-    call.b = input_of(&launch->b, problem->b_type, problem->b_layout == TG_COLUMN_MAJOR);
-    call.a.scaling = scaling_of(&problem->a_scaling, &launch->a_scales, 0);
-    call.b.scaling = scaling_of(&problem->b_scaling, &launch->b_scales, launch->b_zeros.address);
-    call.alpha_power = tg_alpha_power(problem, launch->alpha);
+    call.a = input_of(&product->a, &launch->a);
+    call.b = input_of(&product->b, &launch->b);
+    call.a.scaling = scaling_of(&product->a_scales, &launch->a_scales);
+    call.b.scaling = scaling_of(&product->b_scales, &launch->b_scales);
+    call.b.scaling.zeros = launch->b_zeros.address;
+    call.b.scaling.zero_type = launch->b_zeros.address != 0 ? product->b_zeros.type : TG_TYPE_NONE;
+    call.alpha_power = tg_alpha_power(product, launch->epilogue.alpha);
     call.k = launch->k;
     call.stages = program->stages;
     call.grid = product_grid(launch);
 
-    uint32_t height = cluster_extent(launch->kernel, TG_TILE_M);
-    uint32_t width = cluster_extent(launch->kernel, TG_TILE_N);
-    call.groups = (tg_cuda_groups){.offsets = launch->group_offsets,
-                                   .count = (uint32_t)problem->group_count,
-                                   .by_line = tg_slots_are_rows(problem, launch->m, height),
+    uint32_t height = tg_cluster_extent(launch->kernel, TG_TILE_M);
+    uint32_t width = tg_cluster_extent(launch->kernel, TG_TILE_N);
+    call.groups = (tg_cuda_groups){.offsets = launch->group_offsets.address,
+                                   .count = (uint32_t)product->group_count,
+                                   .by_line = tg_slots_are_rows(product, launch->m, height),
                                    .slot_lines = tg_divisor_of(height)};
     if (program->swapped) {
         swap_operands(&call);
@@ -207,9 +191,9 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
 
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch)
 {
-    const tg_placement sums = tg_partial_sums(launch);
+    const tg_placement sums = tg_partial_sums(launch, launch->kernel->split_k);
     tg_cuda_arguments call = with_epilogue(launch);
-    call.a = input_of(&sums, launch->problem->sum_type, false);
+    call.a = input_of(&launch->product->workspace, &sums);
     call.k = launch->kernel->split_k;
     call.grid = reduction_grid(launch);
     order_items(&call.grid, launch->batch_count, 1);

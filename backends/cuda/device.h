@@ -86,7 +86,7 @@ tg_status tg_cuda_module_get(tg_cuda_device *device, const char *name,
 void tg_cuda_modules_unload(const tg_cuda_device *device);
 
 /* executable.c */
-tg_status tg_cuda_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+tg_status tg_cuda_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                         tg_executable **executable, tg_error *error);
 void tg_cuda_release(tg_executable *executable);
 

@@ -30,11 +30,11 @@ static tg_status count_resident(const tg_cuda_executable *executable, const tg_k
                  &config);
 }
 
-static tg_status build(tg_cuda_device *device, const tg_problem *problem, const tg_kernel *kernel,
+static tg_status build(tg_cuda_device *device, const tg_product *product, const tg_kernel *kernel,
                        tg_cuda_executable *executable, tg_error *error)
 {
     executable->device = device;
-    executable->program = tg_cuda_program_of(problem, kernel);
+    executable->program = tg_cuda_program_of(product, kernel);
     const tg_cuda_program *program = &executable->program;
 
     const tg_cuda_module *module = NULL;
@@ -62,18 +62,18 @@ static tg_status build(tg_cuda_device *device, const tg_problem *problem, const 
         executable->reduction = module->function;
     }
     return program->uses_tma
-               ? tg_tensor_maps_fold(&executable->maps, problem, kernel, program, error)
+               ? tg_tensor_maps_fold(&executable->maps, product, kernel, program, error)
                : TG_OK;
 }
 
-tg_status tg_cuda_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+tg_status tg_cuda_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                         tg_executable **executable, tg_error *error)
 {
     tg_cuda_device *ours = (tg_cuda_device *)device;
     TG_TRY(tg_cuda_enter(ours, error));
     tg_cuda_executable *built = calloc(1, sizeof *built);
     const tg_status status =
-        built ? build(ours, problem, kernel, built, error) : TG_FAIL_MEMORY(error, "a kernel");
+        built ? build(ours, product, kernel, built, error) : TG_FAIL_MEMORY(error, "a kernel");
     if (status == TG_OK) {
         *executable = (tg_executable *)built;
     } else {

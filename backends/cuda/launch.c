@@ -56,21 +56,30 @@ static void choose_cache_hints(const tg_cuda_device *device, uint32_t batch_coun
     arguments->a_is_streamed = columns == 1 && (batch_count == 1 || call->a.batch_stride != 0);
     arguments->b_is_streamed = rows == 1 && (batch_count == 1 || call->b.batch_stride != 0);
     const double d_bytes = (double)call->m * call->n * batch_count * tg_type_bytes(call->d.type);
-    arguments->d_is_streamed = 2 * d_bytes > (double)device->base.profile.cuda.l2_bytes;
+    arguments->d_is_streamed = 2 * d_bytes > (double)device->base.profile.memory.l2_bytes;
 }
 
-static uint32_t classify_epilogue(const tg_cuda_arguments *call)
+/* The steps that the kernel's own epilogue is left with. Long sums reach it as floats, and scales
+ * take the power of two in alpha with them. */
+static tg_epilogue epilogue_in_kernel(const tg_launch *launch, const tg_cuda_arguments *call)
 {
-    const bool converts = call->integer_sums && call->d.type != TG_TYPE_S32;
-    if (converts || call->c.type != TG_TYPE_NONE || call->activation > TG_ACTIVATION_RELU) {
-        return TG_EPILOGUE_ANY;
-    }
-    if (call->alpha == 1 && call->bias.type == TG_TYPE_NONE &&
-        call->activation == TG_ACTIVATION_NONE) {
+    tg_epilogue epilogue = tg_epilogue_with(launch->epilogue, call->alpha, call->beta);
+    epilogue.steps &= call->integer_sums ? ~0U : ~(uint32_t)TG_STEP_TO_FLOAT;
+    return launch->kernel->split_k > 1 ? TG_IDENTITY_EPILOGUE : epilogue;
+}
+
+static uint32_t classify_epilogue(const tg_launch *launch, const tg_cuda_arguments *call)
+{
+    const tg_epilogue epilogue = epilogue_in_kernel(launch, call);
+    const bool is_swapped = call->bias.column_stride != 1;
+    if (tg_epilogue_needs_only(&epilogue, 0)) {
         return TG_EPILOGUE_NONE;
     }
-    const bool is_swapped = call->bias.column_stride != 1;
-    return call->integer_sums || is_swapped ? TG_EPILOGUE_ANY : TG_EPILOGUE_LINEAR;
+    if (tg_epilogue_needs_only(&epilogue, TG_STEP_ALPHA | TG_STEP_BIAS | TG_STEP_RELU) &&
+        !call->integer_sums && !is_swapped) {
+        return TG_EPILOGUE_LINEAR;
+    }
+    return TG_EPILOGUE_ANY;
 }
 
 static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_error *error)
@@ -92,7 +101,7 @@ static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_err
         return launch_pass(device, stream, &product, &call, error);
     }
     tg_tma_arguments arguments = {.call = call,
-                                  .epilogue = classify_epilogue(&call),
+                                  .epilogue = classify_epilogue(launch, &call),
                                   .staging_bytes = program->staging_bytes};
     choose_cache_hints(device, launch->batch_count, &arguments);
     TG_TRY(tg_tensor_maps_encode(&executable->maps, &device->cu, launch->batch_count, &arguments,
@@ -129,20 +138,18 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
     const bool too_far_apart =
         executable->program.uses_tma &&
         TG_MAX(launch->a.batch_stride, launch->b.batch_stride) >= TG_TMA_STRIDE_LIMIT;
-    if (too_far_apart && launch->problem->group_count > 0) {
+    if (too_far_apart && launch->product->group_count > 0) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b.batch_stride", launch->b.batch_stride,
                              TG_TMA_STRIDE_LIMIT - 1,
                              "the groups' matrices are %" PRIu64
                              " bytes apart, but TMA steps less than 2^40",
                              launch->b.batch_stride);
     }
-    const uint64_t batches = too_far_apart ? 1 : TG_MAX_ITEMS / blocks;
-    for (uint64_t first = 0; first < launch->batch_count; first += batches) {
-        const tg_slice slice = {.batch = (uint32_t)first,
-                                .batches = (uint32_t)TG_MIN(batches, launch->batch_count - first),
-                                .rows = launch->m,
-                                .columns = launch->n};
-        const tg_launch piece = tg_launch_slice(launch, slice);
+    const uint32_t most[TG_AXIS_COUNT] = {[TG_AXIS_BATCH] =
+                                              too_far_apart ? 1 : (uint32_t)(TG_MAX_ITEMS / blocks),
+                                          [TG_AXIS_OUTER_BATCH] = 1};
+    for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
+        const tg_launch piece = tg_launch_slice(launch, &box);
         TG_TRY(launch_product(&piece, stream, error));
         if (executable->reduction != NULL) {
             TG_TRY(launch_reduction(&piece, stream, error));

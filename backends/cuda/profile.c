@@ -81,14 +81,14 @@ static void assume_rates(tg_profile *profile, const hardware *rest)
                                 .shared_bytes = SHARED_BYTES_A_CYCLE,
                                 .busy_threads = 256,
                                 .launch_cycles = 4000};
-    profile->cuda.l2_rate = row->l2_bytes * profile->compute_units;
+    profile->memory.l2_rate = row->l2_bytes * profile->compute_units;
 
     /* Memory moves data on both edges of its clock. A device that reports no such clock is taken
      * to manage a quarter of its cache's rate. */
     const uint64_t bytes_a_millisecond = 2ULL * rest->memory_khz * (rest->bus_bits / 8);
     const uint64_t bytes_a_cycle = rest->core_khz > 0 ? bytes_a_millisecond / rest->core_khz : 0;
-    profile->cuda.memory_rate =
-        bytes_a_cycle > 0 ? (double)bytes_a_cycle : profile->cuda.l2_rate / 4;
+    profile->memory.memory_rate =
+        bytes_a_cycle > 0 ? (double)bytes_a_cycle : profile->memory.l2_rate / 4;
 }
 
 tg_status tg_cuda_read_profile(const tg_cuda_driver *cu, CUdevice device, tg_profile *profile,
@@ -115,7 +115,7 @@ tg_status tg_cuda_read_profile(const tg_cuda_driver *cu, CUdevice device, tg_pro
     profile->min_subgroup_size = profile->max_subgroup_size = profile->subgroup_size;
     profile->memory_bytes = profile->max_allocation_bytes = memory_bytes;
     profile->cuda.architecture = architecture;
-    profile->cuda.l2_bytes = rest.l2_bytes;
+    profile->memory.l2_bytes = rest.l2_bytes;
     profile->matrix_count = architecture == TG_HOPPER ? TG_COUNT_OF(shapes) : MMA_SHAPES;
     memcpy(profile->matrices, shapes, profile->matrix_count * sizeof *shapes);
     assume_rates(profile, &rest);

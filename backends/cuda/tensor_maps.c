@@ -36,17 +36,17 @@ static tg_status fold_load(tg_folded_transfer *folded, tg_type type, bool k_is_c
     return tg_folded_transfer_init(folded, &load, TG_TARGET_SM_90A, error);
 }
 
-tg_status tg_tensor_maps_fold(tg_tensor_maps *maps, const tg_problem *problem,
+tg_status tg_tensor_maps_fold(tg_tensor_maps *maps, const tg_product *product,
                               const tg_kernel *kernel, const tg_cuda_program *program,
                               tg_error *error)
 {
-    TG_TRY(fold_load(program->swapped ? &maps->b : &maps->a, problem->a_type,
-                     problem->a_layout == TG_ROW_MAJOR, kernel->values[TG_TILE_M],
+    TG_TRY(fold_load(program->swapped ? &maps->b : &maps->a, product->a.type,
+                     tg_is_k_contiguous(&product->a), kernel->values[TG_TILE_M],
                      kernel->cluster[TG_TILE_N], error));
-    TG_TRY(fold_load(program->swapped ? &maps->a : &maps->b, problem->b_type,
-                     problem->b_layout == TG_COLUMN_MAJOR, kernel->values[TG_TILE_N],
+    TG_TRY(fold_load(program->swapped ? &maps->a : &maps->b, product->b.type,
+                     tg_is_k_contiguous(&product->b), kernel->values[TG_TILE_N],
                      kernel->cluster[TG_TILE_M], error));
-    const tg_type stored = kernel->split_k > 1 ? problem->sum_type : problem->d_type;
+    const tg_type stored = kernel->split_k > 1 ? tg_sum_type(product) : product->d.type;
     tg_transfer store = open_transfer(stored, TG_STORE_ROWS, TG_STORE_COLUMNS);
     store.direction = TG_DIRECTION_STORE;
     return tg_folded_transfer_init(&maps->d, &store, TG_TARGET_SM_90A, error);

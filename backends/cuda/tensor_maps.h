@@ -15,7 +15,7 @@ typedef struct tg_tensor_maps {
     tg_folded_transfer a, b, d;
 } tg_tensor_maps;
 
-tg_status tg_tensor_maps_fold(tg_tensor_maps *maps, const tg_problem *problem,
+tg_status tg_tensor_maps_fold(tg_tensor_maps *maps, const tg_product *product,
                               const tg_kernel *kernel, const tg_cuda_program *program,
                               tg_error *error);
 

@@ -5,6 +5,7 @@ endif()
 
 target_link_libraries(tilegemm_objects PRIVATE tilegemm_vulkan_headers)
 target_sources(tilegemm_objects PRIVATE
+  allocation.c
   backend.c
   buffer.c
   features.c
@@ -20,6 +21,7 @@ target_sources(tilegemm_objects PRIVATE
   record.c
   submitter.c
   solvers/architecture.c
+  solvers/arguments.c
   solvers/coopmat.c
   solvers/coopmat2.c
   solvers/coopmat_presets.c

@@ -17,6 +17,11 @@ typedef struct tg_allocation {
     VkDeviceMemory memory;
 } tg_allocation;
 
+typedef struct tg_memory_use {
+    VkBufferUsageFlags usage;
+    VkMemoryPropertyFlags required, preferred;
+} tg_memory_use;
+
 /* What an opened device has, and an imported one leaves to the application. */
 typedef struct tg_queue {
     tg_mutex *lock; /* Guards all that follows. */
@@ -58,35 +63,10 @@ typedef struct tg_vulkan_device {
 
 struct tg_executable {
     const tg_vulkan_device *device;
-    const tg_pipeline *product;
-    const tg_pipeline *reduction; /* NULL unless K is split. */
+    uint32_t pass_count; /* 2 if K is split. */
+    tg_program programs[TG_MAX_PASSES];
+    VkPipeline pipelines[TG_MAX_PASSES]; /* The device's. */
 };
-
-/* The push constants; the same as Arguments in shaders/memory.glsl, which says why some can share a
- * place. Of the 128 bytes that Vulkan promises, 8 are free. */
-typedef struct tg_vulkan_arguments {
-    uint64_t a, b, c, d, bias;
-    union {
-        uint64_t a_stride, a_scales, b_zeros;
-    };
-    uint64_t b_stride;
-    union {
-        uint64_t c_stride, b_scales;
-    };
-    union {
-        uint64_t d_stride, group_offsets;
-    };
-    uint32_t lda, ldb, ldc, ldd;
-    uint32_t m, n, k;
-    union {
-        uint32_t split_count, group_count;
-    };
-    union {
-        uint32_t split_depth, first_row_slot;
-    };
-    float alpha, beta;
-    uint32_t group_scale_rows;
-} tg_vulkan_arguments;
 
 /* open.c */
 tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *error);
@@ -96,7 +76,7 @@ void tg_vulkan_destroy(tg_device *device);
 /* pipeline.c */
 tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error);
 void tg_vulkan_pipelines_destroy(tg_vulkan_device *device);
-tg_status tg_vulkan_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                           tg_executable **executable, tg_error *error);
 void tg_vulkan_release(tg_executable *executable);
 
@@ -111,8 +91,12 @@ void tg_vulkan_queue_destroy(tg_vulkan_device *device);
 tg_status tg_vulkan_run(tg_device *device, const tg_sequence *products, double *seconds,
                         tg_error *error);
 
-/* buffer.c */
+/* allocation.c. The caller destroys an allocation even if making it fails. */
+tg_status tg_vulkan_allocate(const tg_vulkan_device *device, uint64_t size, tg_memory_use use,
+                             tg_allocation *allocation, tg_error *error);
 void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation *allocation);
+
+/* buffer.c */
 tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
                                   tg_error *error);
 void tg_vulkan_buffer_destroy(tg_buffer *buffer);

@@ -68,3 +68,10 @@ tg_status tg_vulkan_created(tg_status status, void *handle, size_t size)
     }
     return status;
 }
+
+void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device, void *wanted)
+{
+    VkPhysicalDeviceProperties2 head = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                        .pNext = wanted};
+    vk->GetPhysicalDeviceProperties2(device, &head);
+}

@@ -112,4 +112,8 @@ static inline tg_status tg_vulkan_check(VkResult result, const char *function, t
 
 tg_status tg_vulkan_created(tg_status status, void *handle, size_t size);
 
+/* Fills in a chain of property structs. */
+void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device,
+                               void *wanted);
+
 #endif

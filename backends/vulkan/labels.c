@@ -51,7 +51,7 @@ void tg_label_begin(const tg_labels *labels, VkCommandBuffer commands, const tg_
     tg_kernel_name(launch->kernel, kernel);
     char text[LABEL_SIZE];
     snprintf(text, sizeof text, "tilegemm %ux%" PRId64 "x%" PRId64 " %s", launch->m,
-             launch->problem->n, launch->problem->k, kernel);
+             launch->product->n, launch->product->k, kernel);
     const VkDebugUtilsLabelEXT label = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
                                         .pLabelName = text};
     labels->begin(commands, &label);

@@ -2,7 +2,6 @@
 
 #include "base/arithmetic.h"
 #include "vulkan/features.h"
-#include "vulkan/physical_device.h"
 
 #include <stdlib.h>
 

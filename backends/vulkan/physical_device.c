@@ -37,13 +37,6 @@ static tg_status read_extensions(const tg_vulkan_functions *vk, VkPhysicalDevice
     return status;
 }
 
-void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device, void *wanted)
-{
-    VkPhysicalDeviceProperties2 head = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                        .pNext = wanted};
-    vk->GetPhysicalDeviceProperties2(device, &head);
-}
-
 /* 0 if the device does not say. */
 static uint32_t read_compute_units(const tg_vulkan_functions *vk, VkPhysicalDevice device,
                                    extensions has)
@@ -136,6 +129,7 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     profile->max_threads =
         TG_MIN(v10.limits.maxComputeWorkGroupInvocations, v10.limits.maxComputeWorkGroupSize[0]);
     profile->shared_bytes = v10.limits.maxComputeSharedMemorySize;
+    profile->push_constant_bytes = v10.limits.maxPushConstantsSize;
     profile->memory_bytes = read_memory_bytes(vk, device, profile);
     profile->max_allocation_bytes =
         TG_MIN(TG_MIN(v11.maxMemoryAllocationSize, v13.maxBufferSize), profile->memory_bytes);

@@ -19,8 +19,4 @@ static inline bool tg_shares_host_memory(const tg_profile *profile)
     return profile->kind != TG_KIND_DISCRETE;
 }
 
-/* Fills in a chain of property structs. */
-void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device,
-                               void *wanted);
-
 #endif

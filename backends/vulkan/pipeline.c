@@ -1,10 +1,7 @@
 /* Building pipelines, and sharing them between plans. */
 #include "vulkan/device.h"
 
-#include <assert.h>
 #include <stdlib.h>
-
-static_assert(sizeof(tg_vulkan_arguments) <= 128, "Vulkan promises 128 bytes of push constants");
 
 tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error)
 {
@@ -12,7 +9,8 @@ tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error)
     if (device->pipeline_lock == NULL) {
         return TG_FAIL_MEMORY(error, "a lock");
     }
-    const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(tg_vulkan_arguments)};
+    const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                       tg_argument_room(&device->base.profile)};
     const VkPipelineLayoutCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .pushConstantRangeCount = 1,
@@ -136,16 +134,16 @@ static tg_status obtain(tg_vulkan_device *device, const tg_program *program,
     return TG_OK;
 }
 
-tg_status tg_vulkan_build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                           tg_executable **executable, tg_error *error)
 {
     tg_vulkan_device *ours = (tg_vulkan_device *)device;
-    tg_program programs[TG_MAX_PASSES];
-    const uint32_t passes = tg_kernel_programs(&device->profile, problem, kernel, programs);
     tg_executable built = {.device = ours};
-    TG_TRY(obtain(ours, &programs[0], &built.product, error));
-    if (passes > 1) {
-        TG_TRY(obtain(ours, &programs[1], &built.reduction, error));
+    built.pass_count = tg_kernel_programs(&device->profile, product, kernel, built.programs);
+    for (uint32_t pass = 0; pass < built.pass_count; pass++) {
+        const tg_pipeline *pipeline = NULL;
+        TG_TRY(obtain(ours, &built.programs[pass], &pipeline, error));
+        built.pipelines[pass] = pipeline->handle;
     }
     *executable = malloc(sizeof built);
     if (*executable == NULL) {

@@ -2,7 +2,6 @@
 #ifndef TG_API_BACKEND_H
 #define TG_API_BACKEND_H
 
-#include "api/launch.h"
 #include "api/owned.h"
 #include "base/embedded.h"
 #include "planner/probe.h"
@@ -42,7 +41,7 @@ struct tg_backend {
     tg_status (*open)(int64_t index, tg_device **device, tg_error *error);
     void (*destroy)(tg_device *device);
 
-    tg_status (*build)(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+    tg_status (*build)(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                        tg_executable **executable, tg_error *error);
     void (*release)(tg_executable *executable);
 
@@ -69,6 +68,11 @@ struct tg_backend {
 /* One that was left out of the build has no devices. */
 const tg_backend *tg_backend_of(tg_backend_id id);
 
+static inline tg_planner tg_planner_for(const tg_profile *profile)
+{
+    return (tg_planner){tg_backend_of(profile->backend)->solvers, profile, NULL};
+}
+
 /* An application's queue or stream, and its memory, lent for the self-checks of one plan. Backends
  * extend it. */
 typedef struct tg_lent_queue {
@@ -78,6 +82,10 @@ typedef struct tg_lent_queue {
     tg_status (*run)(const struct tg_lent_queue *self, const tg_launch *launch, void *image,
                      uint64_t size, uint64_t result_size, tg_error *error);
 } tg_lent_queue;
+
+/* As tg_plan_create. `lent` is NULL, or the queue of an imported device. */
+tg_status tg_plan_build(tg_device *device, const tg_order *order, const tg_lent_queue *lent,
+                        tg_plan **plan, tg_error *error);
 
 /* As tg_plan_create, but checks that the device is one that `backend` imported, and runs the
  * self-checks on the lent queue. */

@@ -25,7 +25,7 @@ typedef struct prober {
     tg_device *device;
     tg_probe probe;
     tg_kernel kernel;
-    tg_problem problem;
+    tg_product product;
     tg_executable *executable;
     uint64_t tile_floats, tiles;
     tg_buffer *a, *d; /* Only a copy has an A. */
@@ -36,17 +36,18 @@ static tg_status run(prober *p, uint64_t tiles, uint32_t k, uint32_t repeats, do
                      tg_error *error)
 {
     const uint32_t width = p->kernel.values[TG_TILE_N];
-    p->problem.k = k;
-    const tg_launch launch = {.problem = &p->problem,
+    p->product.k = k;
+    const tg_launch launch = {.product = &p->product,
                               .kernel = &p->kernel,
                               .executable = p->executable,
                               .m = (uint32_t)tiles * p->kernel.values[TG_TILE_M],
                               .batch_count = 1,
+                              .outer_batch_count = 1,
                               .n = width,
                               .k = k,
-                              .alpha = 1,
-                              .a = {tg_buffer_span(p->a).address, width, 0},
-                              .d = {tg_buffer_span(p->d).address, width, 0}};
+                              .epilogue = TG_IDENTITY_EPILOGUE,
+                              .a = {tg_buffer_span(p->a).address, .leading_dimension = width},
+                              .d = {tg_buffer_span(p->d).address, .leading_dimension = width}};
     const tg_sequence products = {.launches = &launch, .launch_count = 1, .count = repeats};
     return p->device->backend->run(p->device, &products, seconds, error);
 }
@@ -99,12 +100,13 @@ static tg_status set_up(prober *p, bool timed, tg_error *error)
         return TG_OK;
     }
     p->kernel.split_k = p->kernel.cluster[0] = p->kernel.cluster[1] = 1;
-    p->problem = (tg_problem)TG_PROBLEM_INIT;
-    p->problem.a_type = p->problem.b_type = p->problem.sum_type = TG_TYPE_F32;
-    p->problem.n = p->kernel.values[TG_TILE_N];
+    const tg_problem problem = tg_problem_of(TG_TYPE_F32, p->kernel.values[TG_TILE_N], 0);
+    tg_order order;
+    TG_TRY(tg_problem_lower(&problem, &order, error));
+    p->product = order.product;
     p->tile_floats = (uint64_t)p->kernel.values[TG_TILE_M] * p->kernel.values[TG_TILE_N];
     p->tiles = timed ? tiles_to_time(p) : CHECKED_TILES;
-    TG_TRY(device->backend->build(device, &p->problem, &p->kernel, &p->executable, error));
+    TG_TRY(device->backend->build(device, &p->product, &p->kernel, &p->executable, error));
 
     const uint64_t bytes = p->tiles * p->tile_floats * sizeof(float);
     TG_TRY(tg_buffer_create(device, bytes, NULL, &p->d, error));

@@ -1,6 +1,5 @@
 /* A plan is a schedule with every kernel built. */
 #include "api/backend.h"
-#include "api/dispatch.h"
 #include "api/submit.h"
 #include "api/vetting.h"
 #include "planner/kernel_name.h"
@@ -22,18 +21,18 @@ struct tg_plan {
 
 enum { MAX_TIMED_DISPATCHES = 1 << 12, MAX_REPEATS = 1 << 20 };
 
-static tg_status build(tg_plan *plan, const tg_problem *problem, const tg_lent_queue *lent,
+static tg_status build(tg_plan *plan, const tg_order *order, const tg_lent_queue *lent,
                        tg_error *error)
 {
     tg_device *device = plan->device;
     const tg_backend *backend = device->backend;
     tg_schedule *schedule = &plan->schedule;
-    TG_TRY(tg_schedule_vetted(schedule, &plan->dropped, device, lent, problem, error));
+    TG_TRY(tg_schedule_vetted(schedule, &plan->dropped, device, lent, order, error));
     for (uint32_t i = 0; i < schedule->interval_count; i++) {
         const tg_kernel *kernel = &schedule->intervals[i].kernel;
         tg_kernel_name(kernel, plan->names[i]);
         tg_pace_init(&plan->paces[i]);
-        TG_TRY(backend->build(device, &schedule->problem, kernel, &plan->executables[i], error));
+        TG_TRY(backend->build(device, &schedule->product, kernel, &plan->executables[i], error));
     }
     return TG_OK;
 }
@@ -43,7 +42,7 @@ static void destroy_plan(void *plan)
     tg_plan_destroy(plan);
 }
 
-static tg_status create(tg_device *device, const tg_problem *problem, const tg_lent_queue *lent,
+tg_status tg_plan_build(tg_device *device, const tg_order *order, const tg_lent_queue *lent,
                         tg_plan **plan, tg_error *error)
 {
     tg_plan *created = calloc(1, sizeof *created);
@@ -52,7 +51,7 @@ static tg_status create(tg_device *device, const tg_problem *problem, const tg_l
     }
     created->device = device;
     tg_own(&device->owned, &created->owned, created, destroy_plan);
-    const tg_status status = build(created, problem, lent, error);
+    const tg_status status = build(created, order, lent, error);
     if (status != TG_OK) {
         tg_plan_destroy(created);
         return status;
@@ -66,7 +65,9 @@ tg_status tg_plan_create(tg_device *device, const tg_problem *problem, tg_plan *
 {
     TG_CLEAR_RESULT(plan, error);
     TG_REQUIRE(device, error);
-    return create(device, problem, NULL, plan, error);
+    tg_order order;
+    TG_TRY(tg_problem_lower(problem, &order, error));
+    return tg_plan_build(device, &order, NULL, plan, error);
 }
 
 tg_status tg_plan_create_on(tg_device *device, const tg_backend *backend, const tg_problem *problem,
@@ -87,7 +88,9 @@ tg_status tg_plan_create_on(tg_device *device, const tg_backend *backend, const 
             "scratch.address is 0x%" PRIx64 ", but must be memory at a multiple of %d", address,
             TG_FAST_ALIGNMENT);
     }
-    return create(device, problem, lent, plan, error);
+    tg_order order;
+    TG_TRY(tg_problem_lower(problem, &order, error));
+    return tg_plan_build(device, &order, lent, plan, error);
 }
 
 void tg_plan_destroy(tg_plan *plan)
@@ -109,7 +112,7 @@ const tg_schedule *tg_plan_schedule(const tg_plan *plan)
 
 uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_count)
 {
-    if (plan == NULL || batch_count < 0 || batch_count > plan->schedule.problem.max_batch_count) {
+    if (plan == NULL || batch_count < 0 || batch_count > plan->schedule.product.max_batch_count) {
         return 0;
     }
     return tg_schedule_workspace(&plan->schedule, m, m, batch_count);
@@ -119,8 +122,7 @@ tg_status tg_plan_operand(const tg_plan *plan, tg_operand operand, int64_t m, in
                           tg_operand_shape *shape, tg_error *error)
 {
     TG_REQUIRE(plan, error);
-    const tg_product product = tg_product_of(&plan->schedule.problem);
-    return tg_operand_describe(&product, operand, m, batch_count,
+    return tg_operand_describe(&plan->schedule.product, operand, m, batch_count,
                                tg_plan_workspace_size(plan, m, batch_count), shape, error);
 }
 
@@ -135,7 +137,7 @@ uint64_t tg_plan_operand_size(const tg_plan *plan, tg_operand operand, int64_t m
 uint64_t tg_plan_max_workspace_size(const tg_plan *plan)
 {
     return plan ? tg_schedule_workspace(&plan->schedule, 0, TG_MAX_SIZE,
-                                        plan->schedule.problem.max_batch_count)
+                                        plan->schedule.product.max_batch_count)
                 : 0;
 }
 
@@ -149,7 +151,7 @@ tg_status tg_plan_prepare(const tg_plan *plan, const tg_backend *backend,
                              tg_backend_name(plan->device->profile.backend));
     }
     uint32_t interval = 0;
-    TG_TRY(tg_dispatch_check(&plan->schedule, dispatch, launch, &interval, error));
+    TG_TRY(tg_schedule_launch(&plan->schedule, dispatch, launch, &interval, error));
     launch->executable = plan->executables[interval];
     launch->pace = (tg_pace *)&plan->paces[interval];
     return TG_OK;
@@ -164,7 +166,7 @@ tg_status tg_plan_check(const tg_plan *plan, const tg_dispatch *dispatch, const 
     TG_REQUIRE(plan, error);
     tg_launch launch;
     uint32_t interval = 0;
-    TG_TRY(tg_dispatch_check(&plan->schedule, dispatch, &launch, &interval, error));
+    TG_TRY(tg_schedule_launch(&plan->schedule, dispatch, &launch, &interval, error));
     if (kernel != NULL) {
         *kernel = plan->names[interval];
     }

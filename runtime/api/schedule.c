@@ -2,7 +2,6 @@
 #include "api/backend.h"
 #include "base/json.h"
 #include "planner/explain.h"
-#include "planner/problem.h"
 
 #include <stdlib.h>
 
@@ -11,12 +10,13 @@ tg_status tg_schedule_create(const tg_profile *profile, const tg_problem *proble
 {
     TG_CLEAR_RESULT(schedule, error);
     TG_REQUIRE(profile, error);
-    const tg_solver *const *solvers = tg_backend_of(profile->backend)->solvers;
+    tg_order order;
+    TG_TRY(tg_problem_lower(problem, &order, error));
     tg_schedule *created = malloc(sizeof *created);
     if (created == NULL) {
         return TG_FAIL_MEMORY(error, "a schedule");
     }
-    const tg_status status = tg_schedule_make(created, solvers, profile, problem, error);
+    const tg_status status = tg_schedule_make(created, tg_planner_for(profile), &order, error);
     if (status != TG_OK) {
         tg_schedule_destroy(created);
         return status;
@@ -45,14 +45,13 @@ tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem
 {
     TG_CLEAR_RESULT(json, error);
     TG_REQUIRE(profile, error);
-    const tg_solver *const *solvers = tg_backend_of(profile->backend)->solvers;
-    tg_problem checked;
-    TG_TRY(tg_problem_read(problem, &checked, error));
+    tg_order order;
+    TG_TRY(tg_problem_lower(problem, &order, error));
 
     tg_survey survey;
-    tg_status status = tg_survey_take(&survey, solvers, profile, &checked, true, error);
+    tg_status status = tg_survey_take(&survey, tg_planner_for(profile), &order, true, error);
     if (status == TG_OK) {
-        status = tg_json_to_text(tg_explain_survey(&survey, profile, &checked), json, error);
+        status = tg_json_to_text(tg_explain_survey(&survey, profile, &order.product), json, error);
     }
     tg_survey_release(&survey);
     return status;

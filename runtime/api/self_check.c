@@ -1,9 +1,10 @@
 #include "api/self_check.h"
 
-#include "api/dispatch.h"
 #include "base/platform.h"
 #include "planner/kernel_name.h"
-#include "verify/known_inputs.h"
+#include "product/dispatch.h"
+#include "product/key.h"
+#include "verify/known_operands.h"
 #include "verify/known_result.h"
 
 #include <inttypes.h>
@@ -20,9 +21,9 @@ enum {
 
 /* All that a verdict depends on. */
 typedef struct subject {
-    tg_problem problem;
+    tg_product product;
     tg_kernel kernel;
-    bool has_long_sums; /* The real problem does, which takes another pipeline. */
+    bool has_long_sums; /* The real product does, which takes another pipeline. */
 } subject;
 
 struct tg_verdict {
@@ -31,123 +32,106 @@ struct tg_verdict {
     char fault[TG_REASON_SIZE];
 };
 
-static subject subject_of(const tg_problem *problem, const tg_kernel *kernel)
+static subject subject_of(const tg_product *real, const tg_kernel *kernel)
 {
-    subject small = {*problem, *kernel, tg_has_long_sums(problem)};
-    small.kernel.split_k = TG_MIN(kernel->split_k, FEW);
-    const int64_t height = (int64_t)kernel->values[TG_TILE_M] * kernel->cluster[TG_TILE_M];
-    const int64_t width = (int64_t)kernel->values[TG_TILE_N] * kernel->cluster[TG_TILE_N];
-    const int64_t step = TG_MAX(kernel->values[TG_TILE_K], tg_scale_depth(problem));
+    const uint32_t split_k = TG_MIN(kernel->split_k, FEW);
+    const int64_t height = tg_cluster_extent(kernel, TG_TILE_M);
+    const int64_t step = TG_MAX(kernel->values[TG_TILE_K], tg_scale_depth(real));
     const int64_t steps = TG_MAX(tg_kernel_stages(kernel), 1) + 1;
 
-    tg_problem *product = &small.problem;
-    product->group_count = problem->group_count > 0 ? FEW : 0;
-    product->max_batch_count = problem->max_batch_count > 1 ? FEW : 1;
-    product->min_m = product->max_m = (height * TG_MAX(product->group_count, 1)) + RAGGED_EDGE;
-    product->n = TG_MAX(width, problem->b_scaling.lines) + RAGGED_EDGE;
-    product->k = (step * steps * small.kernel.split_k) + RAGGED_EDGE;
+    tg_product small = *real;
+    tg_set_group_count(&small, real->group_count > 0 ? FEW : 0);
+    small.max_batch_count = real->max_batch_count > 1 ? FEW : 1;
+    small.min_m = small.max_m = (height * TG_MAX(small.group_count, 1)) + RAGGED_EDGE;
+    small.n =
+        TG_MAX(tg_cluster_extent(kernel, TG_TILE_N), real->b_scales.block[TG_AXIS_N]) + RAGGED_EDGE;
+    small.k = (step * steps * split_k) + RAGGED_EDGE;
     /* A fallback may count on the lesser alignment that was promised. */
-    product->input_alignment =
-        kernel->aligned ? TG_FAST_ALIGNMENT : TG_MIN(problem->input_alignment, TG_FAST_ALIGNMENT);
-    product->struct_size = sizeof *product;
-    product->workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    product->kernel = NULL;
-    product->tuning = NULL;
-    return small;
+    small.input_alignment =
+        kernel->aligned ? TG_FAST_ALIGNMENT : TG_MIN(real->input_alignment, TG_FAST_ALIGNMENT);
+    small.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+
+    subject wanted = {small, *kernel, tg_has_long_sums(real)};
+    wanted.kernel.split_k = split_k;
+    return wanted;
 }
 
 /* ---- One run ------------------------------------------------------------------------------- */
 
-/* The operands, in the order in which they lie in the scratch memory. Only D comes back. */
-typedef enum part { D, WORKSPACE, A, B, C, BIAS, GROUP_OFFSETS, PART_COUNT } part;
-
 typedef struct test_run {
     const subject *of;
-    tg_known_product known;
-    uint64_t leading_dimension;       /* Of C and D. */
-    uint64_t offsets[PART_COUNT + 1]; /* In bytes. The last is the end. */
+    tg_product padded; /* As its operands lie. */
+    tg_known_product *known;
+    tg_span places[TG_OPERAND_COUNT]; /* From the start of the scratch memory. */
+    uint64_t size;                    /* Of them all. */
     char *image;                      /* The host's copy of the scratch memory. */
     tg_buffer *buffer;                /* The scratch memory, unless that is lent. */
     tg_executable *executable;
 } test_run;
 
+/* D comes first, since only it is read back. */
 static void lay_out(test_run *run)
 {
-    const tg_problem *problem = &run->of->problem;
-    run->leading_dimension = tg_round_up((uint64_t)problem->n, RESULT_GRAIN);
-    const uint64_t elements =
-        run->leading_dimension * (uint64_t)(problem->max_m * problem->max_batch_count);
-    const uint64_t sizes[PART_COUNT] = {
-        [D] = elements * tg_type_bytes(problem->d_type),
-        [WORKSPACE] = tg_workspace_bytes(run->of->kernel.split_k, problem->max_m, problem->n,
-                                         problem->max_batch_count),
-        [A] = tg_known_input_bytes(problem, TG_SIDE_A),
-        [B] = tg_known_input_bytes(problem, TG_SIDE_B),
-        [C] = elements * tg_type_bytes(problem->c_type),
-        [BIAS] = (uint64_t)problem->n * tg_type_bytes(problem->bias_type),
-        [GROUP_OFFSETS] = (uint64_t)(problem->group_count + 1) * sizeof(int32_t),
-    };
-    for (part each = 0; each < PART_COUNT; each++) {
-        run->offsets[each + 1] = run->offsets[each] + tg_round_up(sizes[each], TG_KNOWN_ALIGNMENT);
+    run->padded = tg_with_padded_inputs(run->of->product);
+    run->padded.c.grain = run->padded.d.grain = RESULT_GRAIN;
+    const tg_product *product = &run->padded;
+    for (tg_operand i = 0; i < TG_OPERAND_COUNT; i++) {
+        const tg_operand operand = (TG_OPERAND_D + i) % TG_OPERAND_COUNT;
+        const uint64_t size = operand == TG_OPERAND_WORKSPACE
+                                  ? tg_workspace_bytes(run->of->kernel.split_k, product->max_m,
+                                                       product->n, product->max_batch_count)
+                                  : tg_known_shape(product, operand).size;
+        run->places[operand] = (tg_span){run->size, tg_round_up(size, TG_KNOWN_ALIGNMENT)};
+        run->size += run->places[operand].size;
     }
 }
 
 static tg_status write_image(test_run *run, tg_error *error)
 {
-    const tg_known_product *known = &run->known;
-    const uint64_t *offsets = run->offsets;
-    TG_TRY(tg_known_product_make(&run->known, &run->of->problem, error));
-    run->image = malloc(offsets[PART_COUNT]);
+    TG_TRY(tg_known_product_make(&run->padded, NULL, &run->known, error));
+    run->image = malloc(run->size);
     if (run->image == NULL) {
         return TG_FAIL_MEMORY(error, "the operands of a self-check");
     }
-    memset(run->image, TG_POISON, offsets[PART_COUNT]);
-    tg_known_input_write(known, TG_SIDE_A, run->image + offsets[A]);
-    tg_known_input_write(known, TG_SIDE_B, run->image + offsets[B]);
-    tg_known_c_write(known, run->leading_dimension, run->image + offsets[C]);
-    tg_known_bias_write(known, run->image + offsets[BIAS]);
-    memcpy(run->image + offsets[GROUP_OFFSETS], known->group_offsets,
-           (size_t)(known->problem.group_count + 1) * sizeof(int32_t));
+    memset(run->image, TG_POISON, run->size);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_known_product_write(run->known, operand, run->image + run->places[operand].address);
+    }
     return TG_OK;
 }
 
 static tg_status prepare_launch(const test_run *run, uint64_t scratch, tg_launch *launch,
                                 tg_error *error)
 {
-    const tg_problem *problem = &run->of->problem;
-    tg_span spans[PART_COUNT];
-    for (part each = 0; each < PART_COUNT; each++) {
-        spans[each] =
-            (tg_span){scratch + run->offsets[each], run->offsets[each + 1] - run->offsets[each]};
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    tg_known_product_dispatch(run->known, &dispatch);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        const tg_operand_shape shape = tg_known_shape(&run->padded, operand);
+        const tg_span place = run->places[operand];
+        tg_dispatch_bind(&dispatch, operand, (tg_span){scratch + place.address, place.size},
+                         &shape);
     }
-    const int64_t leading = (int64_t)run->leading_dimension;
-    tg_dispatch dispatch = tg_known_dispatch(&run->known);
-    tg_known_input_place(problem, TG_SIDE_A, spans[A].address, &dispatch);
-    tg_known_input_place(problem, TG_SIDE_B, spans[B].address, &dispatch);
-    dispatch.c = (tg_matrix){spans[C], leading, leading * problem->max_m};
-    dispatch.d = (tg_matrix){spans[D], leading, leading * problem->max_m};
-    dispatch.bias = spans[BIAS];
-    dispatch.workspace = spans[WORKSPACE];
-    dispatch.group_offsets = spans[GROUP_OFFSETS];
-    TG_TRY(tg_dispatch_check_for(problem, &run->of->kernel, &dispatch, launch, error));
+    tg_span workspace;
+    TG_TRY(tg_dispatch_lower(&run->of->product, &dispatch, launch, &workspace, error));
+    launch->kernel = &run->of->kernel;
     launch->executable = run->executable;
     launch->resident_limit = FEW;
-    return TG_OK;
+    return tg_launch_place_workspace(launch, launch->kernel->split_k, workspace, error);
 }
 
 static tg_status run_on_own_queue(test_run *run, tg_device *device, tg_error *error)
 {
-    TG_TRY(tg_buffer_create(device, run->offsets[PART_COUNT], run->image, &run->buffer, error));
+    TG_TRY(tg_buffer_create(device, run->size, run->image, &run->buffer, error));
     tg_launch launch;
     TG_TRY(prepare_launch(run, run->buffer->span.address, &launch, error));
-    const tg_sequence product = tg_sequence_of(&launch);
-    TG_TRY(device->backend->run(device, &product, NULL, error));
-    return tg_buffer_read(run->buffer, 0, run->image, run->offsets[D + 1], error);
+    const tg_sequence once = tg_sequence_of(&launch);
+    TG_TRY(device->backend->run(device, &once, NULL, error));
+    return tg_buffer_read(run->buffer, 0, run->image, run->places[TG_OPERAND_D].size, error);
 }
 
 static tg_status run_on_lent_queue(test_run *run, const tg_lent_queue *lent, tg_error *error)
 {
-    const uint64_t size = run->offsets[PART_COUNT];
+    const uint64_t size = run->size;
     if (size > lent->scratch.size) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "scratch.size", lent->scratch.size, size,
                              "scratch.size is %" PRIu64 ", but %" PRIu64 " bytes are needed",
@@ -155,22 +139,22 @@ static tg_status run_on_lent_queue(test_run *run, const tg_lent_queue *lent, tg_
     }
     tg_launch launch;
     TG_TRY(prepare_launch(run, lent->scratch.address, &launch, error));
-    return lent->run(lent, &launch, run->image, size, run->offsets[D + 1], error);
+    return lent->run(lent, &launch, run->image, size, run->places[TG_OPERAND_D].size, error);
 }
 
-/* The kernel is built for the real problem, so that it is the one that a plan gets. */
+/* The kernel is built for the real product, so that it is the one that a plan gets. */
 static tg_status examine(test_run *run, tg_device *device, const tg_lent_queue *lent,
-                         const tg_problem *problem, char fault[TG_REASON_SIZE], tg_error *error)
+                         const tg_product *product, char fault[TG_REASON_SIZE], tg_error *error)
 {
     lay_out(run);
     TG_TRY(write_image(run, error));
-    TG_TRY(device->backend->build(device, problem, &run->of->kernel, &run->executable, error));
+    TG_TRY(device->backend->build(device, product, &run->of->kernel, &run->executable, error));
     TG_TRY(lent ? run_on_lent_queue(run, lent, error) : run_on_own_queue(run, device, error));
 
-    const tg_problem *small = &run->of->problem;
+    const tg_product *small = &run->of->product;
     char finding[TG_REASON_SIZE / 2];
-    if (!tg_known_result_matches(&run->known, run->of->kernel.solver, run->image,
-                                 run->leading_dimension, finding, sizeof finding)) {
+    if (!tg_known_result_matches(run->known, run->of->kernel.solver->sums_may_drift, run->image,
+                                 finding, sizeof finding)) {
         snprintf(fault, TG_REASON_SIZE,
                  "it is wrong on a known product of %" PRId64 "x%" PRId64 "x%" PRId64 ": %s",
                  small->max_m, small->n, small->k, finding);
@@ -179,17 +163,17 @@ static tg_status examine(test_run *run, tg_device *device, const tg_lent_queue *
 }
 
 static tg_status reach_verdict(struct tg_verdict *verdict, tg_device *device,
-                               const tg_lent_queue *lent, const tg_problem *problem,
+                               const tg_lent_queue *lent, const tg_product *product,
                                tg_error *error)
 {
     test_run run = {.of = &verdict->of};
-    const tg_status status = examine(&run, device, lent, problem, verdict->fault, error);
+    const tg_status status = examine(&run, device, lent, product, verdict->fault, error);
     if (run.executable != NULL) {
         device->backend->release(run.executable);
     }
     tg_buffer_destroy(run.buffer);
     free(run.image);
-    tg_known_product_release(&run.known);
+    tg_known_product_destroy(run.known);
     return status;
 }
 
@@ -201,19 +185,18 @@ static const struct tg_verdict *find_verdict(const tg_device *device, const subj
     tg_mutex_lock(tg_process_mutex());
     const struct tg_verdict *verdict = device->verdicts;
     tg_mutex_unlock(tg_process_mutex());
-    while (verdict != NULL &&
-           !(tg_kernels_equal(&verdict->of.kernel, &wanted->kernel) &&
-             verdict->of.has_long_sums == wanted->has_long_sums &&
-             memcmp(&verdict->of.problem, &wanted->problem, sizeof wanted->problem) == 0)) {
+    while (verdict != NULL && !(tg_kernels_equal(&verdict->of.kernel, &wanted->kernel) &&
+                                verdict->of.has_long_sums == wanted->has_long_sums &&
+                                tg_products_equal(&verdict->of.product, &wanted->product))) {
         verdict = verdict->next;
     }
     return verdict;
 }
 
-tg_status tg_self_check(tg_device *device, const tg_lent_queue *lent, const tg_problem *problem,
+tg_status tg_self_check(tg_device *device, const tg_lent_queue *lent, const tg_product *product,
                         const tg_kernel *kernel, char fault[TG_REASON_SIZE], tg_error *error)
 {
-    const subject wanted = subject_of(problem, kernel);
+    const subject wanted = subject_of(product, kernel);
     const struct tg_verdict *verdict = find_verdict(device, &wanted);
     if (verdict == NULL) {
         struct tg_verdict *reached = calloc(1, sizeof *reached);
@@ -221,7 +204,7 @@ tg_status tg_self_check(tg_device *device, const tg_lent_queue *lent, const tg_p
             return TG_FAIL_MEMORY(error, "a self-check");
         }
         reached->of = wanted;
-        const tg_status status = reach_verdict(reached, device, lent, problem, error);
+        const tg_status status = reach_verdict(reached, device, lent, product, error);
         if (status != TG_OK) {
             free(reached);
             return status;

@@ -35,11 +35,11 @@ static void learn(const tg_launch *launch, double cycles, double seconds)
 
 static double cycles_of(const tg_device *device, const tg_launch *launch)
 {
-    tg_problem problem = *launch->problem;
-    problem.n = launch->n;
-    problem.k = launch->k;
-    problem.max_batch_count = launch->batch_count;
-    return tg_cost(&(tg_workload){&device->profile, &problem, launch->m}, launch->kernel,
+    tg_product product = *launch->product;
+    product.n = launch->n;
+    product.k = launch->k;
+    product.max_batch_count = launch->batch_count;
+    return tg_cost(&(tg_costing){&device->profile, &product, launch->m}, launch->kernel,
                    launch->kernel->split_k);
 }
 
@@ -67,7 +67,9 @@ typedef struct cell_grid {
 
 static cell_grid cells_of(const tg_launch *launch)
 {
-    cell_grid grid = {.height = tg_slice_rows(launch), .width = tg_slice_columns(launch)};
+    cell_grid grid = {
+        .height = tg_slice_grain(launch, TG_AXIS_M, tg_cluster_extent(launch->kernel, TG_TILE_M)),
+        .width = tg_slice_grain(launch, TG_AXIS_N, tg_cluster_extent(launch->kernel, TG_TILE_N))};
     grid.rows = tg_divide_up(launch->m, grid.height);
     grid.columns = tg_divide_up(launch->n, grid.width);
     grid.count = grid.rows * grid.columns * launch->batch_count;
@@ -87,14 +89,12 @@ static tg_slice take_slice(const tg_launch *launch, const cell_grid *grid, uint6
     const uint64_t batches =
         rows * columns < layer ? 1 : TG_MIN(most / layer, launch->batch_count - batch);
     *next += batches * rows * columns;
-    return (tg_slice){
-        .batch = (uint32_t)batch,
-        .row = (uint32_t)(row * grid->height),
-        .column = (uint32_t)(column * grid->width),
-        .batches = (uint32_t)batches,
-        .rows = (uint32_t)TG_MIN(rows * grid->height, launch->m - (row * grid->height)),
-        .columns = (uint32_t)TG_MIN(columns * grid->width, launch->n - (column * grid->width)),
-    };
+    const uint64_t top = row * grid->height;
+    const uint64_t left = column * grid->width;
+    return (tg_slice){.start = {(uint32_t)top, (uint32_t)left, 0, (uint32_t)batch, 0},
+                      .size = {(uint32_t)TG_MIN(rows * grid->height, launch->m - top),
+                               (uint32_t)TG_MIN(columns * grid->width, launch->n - left), launch->k,
+                               (uint32_t)batches, launch->outer_batch_count}};
 }
 
 /* The share of a product that gives every compute unit a workgroup. Less would be no quicker. */
@@ -121,8 +121,8 @@ static tg_status submit_in_slices(const tg_submission *how, const tg_launch *lau
     for (uint64_t next = 0; next < grid.count;) {
         const double most = fmin(cells, fmax(fewest, cells * allowed_cycles(launch) / cycles));
         const uint64_t first = next;
-        const tg_launch slice =
-            tg_launch_slice(launch, take_slice(launch, &grid, (uint64_t)most, &next));
+        const tg_slice box = take_slice(launch, &grid, (uint64_t)most, &next);
+        const tg_launch slice = tg_launch_slice(launch, &box);
         const tg_sequence one = tg_sequence_of(&slice);
         TG_TRY(submit_once(how, &one, cycles * elements_of(&slice) / elements_of(launch), error));
         if (how->observer != NULL && next - first < grid.count) {

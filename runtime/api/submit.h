@@ -7,7 +7,7 @@
 #ifndef TG_API_SUBMIT_H
 #define TG_API_SUBMIT_H
 
-#include "api/launch.h"
+#include "product/launch.h"
 
 #include <stdatomic.h>
 

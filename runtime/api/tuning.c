@@ -64,11 +64,13 @@ tg_status tg_tuning_count(const tg_tuning *tuning, const tg_profile *profile, ui
     uint32_t count = 0;
     for (size_t i = 0; i < tuning->count; i++) {
         const tg_tuning_entry *entry = &tuning->entries[i];
-        if (tg_tuning_entry_holds(entry, profile)) {
-            const tg_problem problem = tg_tuning_problem(entry);
+        const tg_problem problem = tg_key_problem(&entry->key);
+        tg_order order;
+        if (tg_tuning_entry_holds(entry, profile) &&
+            tg_problem_lower(&problem, &order, NULL) == TG_OK) {
             tg_kernel kernel;
             TG_TRY(tg_tuning_kernel(entry, tg_backend_of(profile->backend)->solvers, profile,
-                                    &problem, &kernel, error));
+                                    &order.product, &kernel, error));
             count += kernel.solver != NULL;
         }
     }

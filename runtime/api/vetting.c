@@ -11,13 +11,13 @@ typedef struct vetting {
 } vetting;
 
 /* Adds the kernel to those that are dropped if it is wrong. */
-static tg_status vet(const vetting *self, const tg_problem *problem, const tg_kernel *kernel)
+static tg_status vet(const vetting *self, const tg_product *product, const tg_kernel *kernel)
 {
     tg_dropped *dropped = self->dropped;
     char *fault = dropped->all[dropped->count].reason;
     tg_error failure = TG_ERROR_INIT;
     const tg_status status =
-        tg_self_check(self->device, self->lent, problem, kernel, fault, &failure);
+        tg_self_check(self->device, self->lent, product, kernel, fault, &failure);
     if (status != TG_OK) {
         char name[TG_KERNEL_NAME_SIZE];
         tg_kernel_name(kernel, name);
@@ -31,15 +31,16 @@ static tg_status vet(const vetting *self, const tg_problem *problem, const tg_ke
 }
 
 /* The last kernel that was dropped splits K. If it is wrong unsplit too, the split is innocent. */
-static tg_status assign_blame(const vetting *self, const tg_problem *problem)
+static tg_status assign_blame(const vetting *self, const tg_product *product)
 {
     tg_dropped *dropped = self->dropped;
-    const uint32_t last = dropped->count - 1;
-    tg_kernel unsplit = dropped->all[last].kernel;
+    const uint32_t count = dropped->count;
+    tg_kernel unsplit = dropped->all[count - 1].kernel;
     unsplit.split_k = 1;
-    TG_TRY(vet(self, problem, &unsplit));
-    dropped->all[last] = dropped->all[dropped->count - 1];
-    dropped->count = last + 1;
+    TG_TRY(vet(self, product, &unsplit));
+    if (dropped->count > count) { /* The unsplit kernel takes the other's place. */
+        dropped->all[count - 1] = dropped->all[--dropped->count];
+    }
     return TG_OK;
 }
 
@@ -52,15 +53,15 @@ static tg_status vet_all(const vetting *self, const tg_schedule *schedule)
      * would never run the kernel that settles it. */
     const tg_survey *survey = &schedule->survey;
     if (survey->model.solver != NULL && survey->request.solver == NULL) {
-        const tg_problem general = tg_invariant_form(&schedule->problem);
+        const tg_product general = tg_invariant_form(&schedule->product);
         TG_TRY(vet(self, &general, &survey->model));
         dropped->settling_count += dropped->count - before;
     }
     for (uint32_t i = 0; i < schedule->interval_count && dropped->count == before; i++) {
-        TG_TRY(vet(self, &schedule->problem, &schedule->intervals[i].kernel));
+        TG_TRY(vet(self, &schedule->product, &schedule->intervals[i].kernel));
         if (dropped->count > before && schedule->intervals[i].kernel.split_k > 1 &&
             survey->request.solver == NULL) {
-            TG_TRY(assign_blame(self, &schedule->problem));
+            TG_TRY(assign_blame(self, &schedule->product));
         }
     }
     return TG_OK;
@@ -77,12 +78,12 @@ static tg_status refuse(const vetting *self, const char *consequence)
 }
 
 tg_status tg_schedule_vetted(tg_schedule *schedule, tg_dropped *dropped, tg_device *device,
-                             const tg_lent_queue *lent, const tg_problem *problem, tg_error *error)
+                             const tg_lent_queue *lent, const tg_order *order, tg_error *error)
 {
     const vetting self = {device, lent, dropped, error};
-    const tg_solver *const *solvers = device->backend->solvers;
-    TG_TRY(tg_schedule_make_without(schedule, solvers, &device->profile, problem, dropped, error));
-    if ((schedule->problem.flags & TG_SKIP_SELF_CHECK) || (device->imported && lent == NULL)) {
+    const tg_planner planner = {device->backend->solvers, &device->profile, dropped};
+    TG_TRY(tg_schedule_make(schedule, planner, order, error));
+    if (order->skips_self_check || (device->imported && lent == NULL)) {
         return TG_OK;
     }
     TG_TRY(vet_all(&self, schedule));
@@ -91,8 +92,7 @@ tg_status tg_schedule_vetted(tg_schedule *schedule, tg_dropped *dropped, tg_devi
             return refuse(&self, "");
         }
         tg_schedule_release(schedule);
-        const tg_status status =
-            tg_schedule_make_without(schedule, solvers, &device->profile, problem, dropped, error);
+        const tg_status status = tg_schedule_make(schedule, planner, order, error);
         TG_TRY(status == TG_UNSUPPORTED ? refuse(&self, "; and no right kernel is left") : status);
         TG_TRY(vet_all(&self, schedule));
     }

@@ -5,11 +5,11 @@
 #include "api/backend.h"
 
 /* As tg_schedule_make, for a device. `dropped` starts empty, and must outlive the schedule. Nothing
- * is checked if the problem asks for that, or if an imported device is lent no queue.
+ * is checked if the order asks for that, or if an imported device is lent no queue.
  *
- * What is dropped follows from the problem and the verdicts alone, and not from earlier plans, so
+ * What is dropped follows from the product and the verdicts alone, and not from earlier plans, so
  * every process makes the same choice. */
 tg_status tg_schedule_vetted(tg_schedule *schedule, tg_dropped *dropped, tg_device *device,
-                             const tg_lent_queue *lent, const tg_problem *problem, tg_error *error);
+                             const tg_lent_queue *lent, const tg_order *order, tg_error *error);
 
 #endif

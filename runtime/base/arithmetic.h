@@ -26,6 +26,12 @@ static inline uint64_t tg_divide_up(uint64_t value, uint64_t divisor)
     return (value / divisor) + (value % divisor != 0);
 }
 
+/* tg_divide_up for sizes, which fit 31 bits: a 32-bit division is much the faster. */
+static inline uint32_t tg_tiles_over(uint64_t size, uint32_t tile)
+{
+    return size == 0 ? 0 : (((uint32_t)size - 1) / tile) + 1;
+}
+
 static inline uint64_t tg_round_up(uint64_t value, uint64_t multiple)
 {
     return tg_saturating_multiply(tg_divide_up(value, multiple), multiple);

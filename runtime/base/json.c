@@ -89,9 +89,8 @@ static json_t *write_field(const tg_json_field *field, const void *member)
     return NULL;
 }
 
-json_t *tg_json_write(const tg_json_field *fields, const void *record)
+json_t *tg_json_write_to(json_t *object, const tg_json_field *fields, const void *record)
 {
-    json_t *object = json_object();
     for (const tg_json_field *field = fields; field->key != NULL; field++) {
         const void *member = (const char *)record + field->offset;
         object = tg_json_set(object, field->key, write_field(field, member));

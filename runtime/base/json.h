@@ -51,8 +51,13 @@ typedef struct tg_json_field {
     TG_JSON_FIELD(type, member, CHOICE, 0, sizeof(names) / sizeof((names)[0]), names)
 /* clang-format on */
 
-/* A new object, or NULL when out of memory. */
-json_t *tg_json_write(const tg_json_field *fields, const void *record);
+/* Adds the fields to an object, as tg_json_set adds one. */
+json_t *tg_json_write_to(json_t *object, const tg_json_field *fields, const void *record);
+
+static inline json_t *tg_json_write(const tg_json_field *fields, const void *record)
+{
+    return tg_json_write_to(json_object(), fields, record);
+}
 
 /* Every field must be present. `what` names the object in errors. */
 tg_status tg_json_read(const tg_json_field *fields, const json_t *object, const char *what,

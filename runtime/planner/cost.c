@@ -13,70 +13,33 @@ enum {
     FULL_WAVES = 4           /* With this many waves of workgroups, a split has nothing to fill. */
 };
 
-uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batch_count)
-{
-    if (split_k == 1) {
-        return 0;
-    }
-    return tg_saturating_multiply((uint64_t)m * (uint64_t)n,
-                                  (uint64_t)batch_count * split_k * TG_SUM_BYTES);
-}
-
-/* Sizes fit 31 bits, and a 32-bit division is much the faster. */
-static uint32_t tiles_over(uint64_t size, uint32_t tile)
-{
-    return size == 0 ? 0 : (((uint32_t)size - 1) / tile) + 1;
-}
-
-uint64_t tg_split_depth(const tg_problem *problem, const tg_kernel *kernel, uint32_t split_k)
-{
-    uint32_t unit = kernel->values[TG_TILE_K];
-    const uint32_t block = tg_scale_depth(problem);
-    while (split_k > 1 && block != TG_WHOLE && unit % block != 0) {
-        unit *= 2;
-    }
-    return (uint64_t)tiles_over(tiles_over((uint64_t)problem->k, unit), split_k) * unit;
-}
-
-uint32_t tg_least_split(const tg_problem *problem, const tg_kernel *kernel)
-{
-    enum { HALVES = 2 };
-    if (!tg_has_long_sums(problem) || tg_has_scales(problem)) {
-        return HALVES;
-    }
-    const uint32_t step = kernel->values[TG_TILE_K];
-    const uint32_t steps_in_part = (uint32_t)tg_unwrapped_depth(problem) / step;
-    return steps_in_part > 0 ? tiles_over(tiles_over((uint64_t)problem->k, step), steps_in_part)
-                             : UINT32_MAX;
-}
-
 /* `side` is TG_TILE_M or TG_TILE_N. */
 static double clusters_over(uint64_t size, const tg_kernel *kernel, int side)
 {
-    return tiles_over(size, kernel->values[side] * kernel->cluster[side]);
+    return tg_tiles_over(size, tg_cluster_extent(kernel, side));
 }
 
 /* Matrices of B that a product reads, if its rows go to as many groups as they can. */
-static double matrices_of_b(const tg_workload *workload)
+static double matrices_of_b(const tg_costing *costing)
 {
-    return (double)TG_MAX(1, TG_MIN((uint64_t)workload->problem->group_count, workload->m));
+    return (double)TG_MAX(1, TG_MIN((uint64_t)costing->product->group_count, costing->m));
 }
 
 /* The sizes of groups are unknown, so each after the first is taken to waste half a cluster. */
-static double rows_of_clusters(const tg_workload *workload, const tg_kernel *kernel)
+static double rows_of_clusters(const tg_costing *costing, const tg_kernel *kernel)
 {
-    const double groups = matrices_of_b(workload);
-    const double dense = clusters_over(workload->m, kernel, TG_TILE_M);
+    const double groups = matrices_of_b(costing);
+    const double dense = clusters_over(costing->m, kernel, TG_TILE_M);
     return groups > 1 ? fmax(groups, dense + ((groups - 1) / 2)) : dense;
 }
 
 /* A cluster at an edge runs all its workgroups, even those that have no tile. */
-static double count_tiles(const tg_workload *workload, const tg_kernel *kernel)
+static double count_tiles(const tg_costing *costing, const tg_kernel *kernel)
 {
-    return rows_of_clusters(workload, kernel) *
-           clusters_over((uint64_t)workload->problem->n, kernel, TG_TILE_N) *
+    return rows_of_clusters(costing, kernel) *
+           clusters_over((uint64_t)costing->product->n, kernel, TG_TILE_N) *
            kernel->cluster[TG_TILE_M] * kernel->cluster[TG_TILE_N] *
-           (double)workload->problem->max_batch_count;
+           (double)costing->product->max_batch_count;
 }
 
 static double round_up(double value)
@@ -94,26 +57,26 @@ static double count_waves(const tg_profile *profile, const tg_kernel *kernel, do
     return TG_MAX(waves, least);
 }
 
-static double line_bytes(const tg_problem *problem, tg_type type)
+static double line_bytes(const tg_product *product, tg_type type)
 {
-    return (double)problem->k * tg_type_bits(type) / CHAR_BIT;
+    return (double)product->k * tg_type_bits(type) / CHAR_BIT;
 }
 
 /* Of A and B. Inputs that L2 cannot keep come again for each wave, which covers as square a part of
  * D as it can. */
-static double bytes_from_memory(const tg_workload *workload, const tg_kernel *kernel)
+static double bytes_from_memory(const tg_costing *costing, const tg_kernel *kernel)
 {
-    const tg_problem *problem = workload->problem;
-    const double groups = matrices_of_b(workload);
-    const double m = (double)workload->m / groups;
-    const double n = (double)problem->n;
-    const double a_bytes = m * line_bytes(problem, problem->a_type);
-    const double b_bytes = n * line_bytes(problem, problem->b_type);
+    const tg_product *product = costing->product;
+    const double groups = matrices_of_b(costing);
+    const double m = (double)costing->m / groups;
+    const double n = (double)product->n;
+    const double a_bytes = m * line_bytes(product, product->a.type);
+    const double b_bytes = n * line_bytes(product, product->b.type);
     /* Half, because a large L2 is in two parts that may each hold the same data. */
-    if (m * n == 0 || 2 * (a_bytes + b_bytes) <= (double)workload->profile->cuda.l2_bytes) {
+    if (m * n == 0 || 2 * (a_bytes + b_bytes) <= (double)costing->profile->memory.l2_bytes) {
         return groups * (a_bytes + b_bytes);
     }
-    const double wave = (double)workload->profile->compute_units *
+    const double wave = (double)costing->profile->compute_units *
                         fmin(m, kernel->values[TG_TILE_M]) * fmin(n, kernel->values[TG_TILE_N]);
     const double width = fmin(n, wave / fmin(m, sqrt(wave)));
     const double height = fmin(m, wave / width);
@@ -137,84 +100,85 @@ static double overlap(double a, double b)
     return longer * stretch;
 }
 
-/* However many units work, the product takes as long as its traffic through L2 or memory. */
-static double bound_by_traffic(const tg_workload *workload, const tg_kernel *kernel, double cycles)
+/* However many units work, the product takes as long as its traffic through L2 or memory,
+ * where their rates are known. */
+static double bound_by_traffic(const tg_costing *costing, const tg_kernel *kernel, double cycles)
 {
-    const tg_problem *problem = workload->problem;
-    const tg_cuda_profile *device = &workload->profile->cuda;
-    if (workload->profile->backend != TG_BACKEND_CUDA) {
-        return cycles; /* Vulkan reports neither. */
+    const tg_product *product = costing->product;
+    const tg_memory_system *device = &costing->profile->memory;
+    if (device->l2_rate == 0) {
+        return cycles;
     }
-    const double m = (double)workload->m;
-    const double n = (double)problem->n;
-    const double d_bytes = m * n * tg_type_bytes(problem->d_type);
-    const double a_reads = m * clusters_over((uint64_t)problem->n, kernel, TG_TILE_N);
-    const double b_reads = n * rows_of_clusters(workload, kernel);
-    const double l2 = ((a_reads * line_bytes(problem, problem->a_type)) +
-                       (b_reads * line_bytes(problem, problem->b_type)) + d_bytes) /
+    const double m = (double)costing->m;
+    const double n = (double)product->n;
+    const double d_bytes = m * n * tg_type_bytes(product->d.type);
+    const double a_reads = m * clusters_over((uint64_t)product->n, kernel, TG_TILE_N);
+    const double b_reads = n * rows_of_clusters(costing, kernel);
+    const double l2 = ((a_reads * line_bytes(product, product->a.type)) +
+                       (b_reads * line_bytes(product, product->b.type)) + d_bytes) /
                       device->l2_rate;
-    const double memory = (bytes_from_memory(workload, kernel) + d_bytes) / device->memory_rate;
-    return overlap(cycles, overlap(l2, memory) * (double)problem->max_batch_count);
+    const double memory = (bytes_from_memory(costing, kernel) + d_bytes) / device->memory_rate;
+    return overlap(cycles, overlap(l2, memory) * (double)product->max_batch_count);
 }
 
-/* Of reading the partial sums and writing D. A CUDA kernel's own cost assumes that its stores drain
- * unseen, but the next pass has to wait for them. */
-static double cost_of_sums(const tg_workload *workload, uint32_t split_k)
+/* Of reading the partial sums and writing D. Where traffic bounds a kernel, its stores are taken to
+ * drain unseen, but the next pass has to wait for them; elsewhere its own cost has them already. */
+static double cost_of_sums(const tg_costing *costing, uint32_t split_k)
 {
-    const tg_profile *profile = workload->profile;
-    const tg_problem *problem = workload->problem;
+    const tg_profile *profile = costing->profile;
+    const tg_product *product = costing->product;
     const double matrix_bytes =
-        (double)workload->m * (double)problem->n * (double)problem->max_batch_count * TG_SUM_BYTES;
-    return profile->backend == TG_BACKEND_CUDA
-               ? matrix_bytes * ((2 * split_k) + 1) / profile->cuda.l2_rate
+        (double)costing->m * (double)product->n * (double)product->max_batch_count * TG_SUM_BYTES;
+    return profile->memory.l2_rate > 0
+               ? matrix_bytes * ((2 * split_k) + 1) / profile->memory.l2_rate
                : matrix_bytes * (split_k + 1) /
                      (profile->rates.load_bytes * profile->compute_units);
 }
 
-static double cost_of(const tg_workload *workload, const tg_kernel *kernel, double tiles,
+static double cost_of(const tg_costing *costing, const tg_kernel *kernel, double tiles,
                       uint32_t split_k)
 {
-    const tg_profile *profile = workload->profile;
-    const tg_problem *problem = workload->problem;
-    const double depth = (double)tg_split_depth(problem, kernel, split_k);
+    const tg_profile *profile = costing->profile;
+    const tg_product *product = costing->product;
+    const double depth = (double)tg_split_depth(product, kernel->values[TG_TILE_K], split_k);
     const double cycles =
-        bound_by_traffic(workload, kernel,
+        bound_by_traffic(costing, kernel,
                          count_waves(profile, kernel, tiles * split_k) *
                              ((depth * kernel->cycles_per_k) + kernel->cycles_per_tile));
     if (split_k == 1) {
         return profile->rates.launch_cycles + cycles;
     }
-    return (2 * profile->rates.launch_cycles) + cycles + cost_of_sums(workload, split_k);
+    return (2 * profile->rates.launch_cycles) + cycles + cost_of_sums(costing, split_k);
 }
 
-double tg_cost(const tg_workload *workload, const tg_kernel *kernel, uint32_t split_k)
+double tg_cost(const tg_costing *costing, const tg_kernel *kernel, uint32_t split_k)
 {
-    return cost_of(workload, kernel, count_tiles(workload, kernel), split_k);
+    return cost_of(costing, kernel, count_tiles(costing, kernel), split_k);
 }
 
-double tg_choose_split(const tg_workload *workload, const tg_kernel *kernel, uint32_t forced,
+double tg_choose_split(const tg_costing *costing, const tg_kernel *kernel, uint32_t forced,
                        uint32_t *split_k)
 {
-    const tg_problem *problem = workload->problem;
-    const double tiles = count_tiles(workload, kernel);
+    const tg_product *product = costing->product;
+    const double tiles = count_tiles(costing, kernel);
     *split_k = forced ? forced : 1;
-    double best = cost_of(workload, kernel, tiles, *split_k);
-    if (forced || !tg_may_split_k(problem)) {
+    double best = cost_of(costing, kernel, tiles, *split_k);
+    if (forced || !tg_may_split_k(product)) {
         return best;
     }
-    const double enough = (double)FULL_WAVES * workload->profile->compute_units *
-                          TG_MAX(1, workload->profile->rates.busy_threads / kernel->threads);
+    const double enough = (double)FULL_WAVES * costing->profile->compute_units *
+                          TG_MAX(1, costing->profile->rates.busy_threads / kernel->threads);
     /* Wherever halves would be worth trying, so are the fewest parts that a long sum allows. */
-    const uint32_t least = tg_least_split(problem, kernel);
+    const uint32_t least = tg_least_split(product, kernel->values[TG_TILE_K]);
     const double most = fmax(fmin(MAX_CHOSEN_SPLIT, enough / tiles),
                              2 * tiles <= enough ? TG_MIN(least, TG_MAX_KEY_VALUE) : 0);
     for (uint32_t split = least; split <= most; split *= 2) {
         const uint64_t bytes =
-            tg_workspace_bytes(split, (int64_t)workload->m, problem->n, problem->max_batch_count);
-        if (problem->k < (int64_t)split * LEAST_SPLIT_DEPTH || bytes > problem->workspace_limit) {
+            tg_workspace_bytes(split, (int64_t)costing->m, product->n, product->max_batch_count);
+        if (product->k < (int64_t)split * LEAST_SPLIT_DEPTH || bytes > product->workspace_limit) {
             break;
         }
-        const double cost = cost_of(workload, kernel, tiles, split);
+        const double cost = cost_of(costing, kernel, tiles, split);
         if (cost >= best) {
             break;
         }

@@ -13,7 +13,7 @@ static json_t *bytes_json(uint64_t bytes)
     return json_integer((json_int_t)TG_MIN(bytes, INT64_MAX));
 }
 
-static json_t *kernel_json(const tg_workload *workload, const tg_kernel *kernel)
+static json_t *kernel_json(const tg_costing *costing, const tg_kernel *kernel)
 {
     char name[TG_KERNEL_NAME_SIZE];
     tg_kernel_name(kernel, name);
@@ -21,9 +21,9 @@ static json_t *kernel_json(const tg_workload *workload, const tg_kernel *kernel)
     for (uint32_t value = TG_TILE_M; value <= TG_TILE_K; value++) {
         tile = tg_json_append(tile, json_integer(kernel->values[value]));
     }
-    const tg_problem *problem = workload->problem;
-    const uint64_t workspace = tg_workspace_bytes(kernel->split_k, (int64_t)workload->m, problem->n,
-                                                  problem->max_batch_count);
+    const tg_product *product = costing->product;
+    const uint64_t workspace = tg_workspace_bytes(kernel->split_k, (int64_t)costing->m, product->n,
+                                                  product->max_batch_count);
 
     json_t *object = tg_json_set(json_object(), "kernel", json_string(name));
     object = tg_json_set(object, "family", json_string(kernel->solver->family));
@@ -33,8 +33,7 @@ static json_t *kernel_json(const tg_workload *workload, const tg_kernel *kernel)
     object = tg_json_set(object, "shared_bytes", json_integer(kernel->shared_bytes));
     object = tg_json_set(object, "split_k", json_integer(kernel->split_k));
     object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));
-    return tg_json_set(object, "cost",
-                       json_real(round(tg_cost(workload, kernel, kernel->split_k))));
+    return tg_json_set(object, "cost", json_real(round(tg_cost(costing, kernel, kernel->split_k))));
 }
 
 static json_t *declined_json(const tg_survey *survey)
@@ -90,7 +89,7 @@ static bool is_first_of_family(const ranked *ranking, size_t index)
     return true;
 }
 
-static json_t *ranking_json(const tg_survey *survey, const tg_workload *workload, bool best_only)
+static json_t *ranking_json(const tg_survey *survey, const tg_costing *costing, bool best_only)
 {
     ranked *ranking = calloc(survey->count + 1, sizeof *ranking);
     if (ranking == NULL) {
@@ -98,14 +97,14 @@ static json_t *ranking_json(const tg_survey *survey, const tg_workload *workload
     }
     for (size_t i = 0; i < survey->count; i++) {
         ranking[i] = (ranked){.kernel = survey->kernels[i], .place = i};
-        ranking[i].cost = tg_choose_split(workload, &survey->kernels[i], survey->request.split_k,
+        ranking[i].cost = tg_choose_split(costing, &survey->kernels[i], survey->request.split_k,
                                           &ranking[i].kernel.split_k);
     }
     qsort(ranking, survey->count, sizeof *ranking, compare_ranked);
     json_t *list = json_array();
     for (size_t i = 0; i < survey->count; i++) {
         if (!best_only || is_first_of_family(ranking, i)) {
-            list = tg_json_append(list, kernel_json(workload, &ranking[i].kernel));
+            list = tg_json_append(list, kernel_json(costing, &ranking[i].kernel));
         }
     }
     free(ranking);
@@ -113,22 +112,22 @@ static json_t *ranking_json(const tg_survey *survey, const tg_workload *workload
 }
 
 json_t *tg_explain_survey(const tg_survey *survey, const tg_profile *profile,
-                          const tg_problem *problem)
+                          const tg_product *product)
 {
-    const tg_workload workload = {profile, problem, (uint64_t)problem->max_m};
+    const tg_costing costing = {profile, product, (uint64_t)product->max_m};
     json_t *object =
-        tg_json_set(json_object(), "candidates", ranking_json(survey, &workload, false));
+        tg_json_set(json_object(), "candidates", ranking_json(survey, &costing, false));
     return tg_json_set(object, "declined", declined_json(survey));
 }
 
 json_t *tg_explain_schedule(const tg_schedule *schedule)
 {
-    const tg_problem *problem = &schedule->problem;
+    const tg_product *product = &schedule->product;
     json_t *intervals = json_array();
     for (uint32_t i = 0; i < schedule->interval_count; i++) {
         const tg_interval *interval = &schedule->intervals[i];
-        const tg_workload workload = {&schedule->profile, problem, (uint64_t)interval->max_m};
-        json_t *entry = kernel_json(&workload, &interval->kernel);
+        const tg_costing costing = {&schedule->profile, product, (uint64_t)interval->max_m};
+        json_t *entry = kernel_json(&costing, &interval->kernel);
         entry = tg_json_set(entry, "min_m", json_integer(interval->min_m));
         entry = tg_json_set(entry, "max_m", json_integer(interval->max_m));
         entry = tg_json_set(entry, "tuned", json_boolean(interval->tuned));
@@ -139,9 +138,9 @@ json_t *tg_explain_schedule(const tg_schedule *schedule)
         }
         intervals = tg_json_append(intervals, entry);
     }
-    const tg_workload largest = {&schedule->profile, problem, (uint64_t)problem->max_m};
+    const tg_costing largest = {&schedule->profile, product, (uint64_t)product->max_m};
     const uint64_t workspace =
-        tg_schedule_workspace(schedule, problem->min_m, problem->max_m, problem->max_batch_count);
+        tg_schedule_workspace(schedule, product->min_m, product->max_m, product->max_batch_count);
 
     json_t *object = tg_json_set(json_object(), "intervals", intervals);
     object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));

@@ -7,6 +7,6 @@
 
 json_t *tg_explain_schedule(const tg_schedule *schedule);
 json_t *tg_explain_survey(const tg_survey *survey, const tg_profile *profile,
-                          const tg_problem *problem);
+                          const tg_product *product);
 
 #endif

@@ -99,9 +99,20 @@ static const tg_json_field cuda_fields[] = {
     TG_JSON_U32(tg_cuda_profile, architecture, 1, UINT32_MAX),
     TG_JSON_U32(tg_cuda_profile, unit_shared_bytes, 1, UINT32_MAX),
     TG_JSON_U32(tg_cuda_profile, reserved_shared_bytes, 0, UINT32_MAX),
-    TG_JSON_U64(tg_cuda_profile, l2_bytes),
-    TG_JSON_RATE(tg_cuda_profile, l2_rate),
-    TG_JSON_RATE(tg_cuda_profile, memory_rate),
+    {0},
+};
+
+/* The format has these among the members of "cuda". */
+static const tg_json_field memory_fields[] = {
+    TG_JSON_U64(tg_memory_system, l2_bytes),
+    TG_JSON_RATE(tg_memory_system, l2_rate),
+    TG_JSON_RATE(tg_memory_system, memory_rate),
+    {0},
+};
+
+/* This may be left out. */
+static const tg_json_field push_constant_fields[] = {
+    TG_JSON_U32(tg_profile, push_constant_bytes, TG_LEAST_PUSH_CONSTANT_BYTES, UINT32_MAX),
     {0},
 };
 
@@ -167,7 +178,12 @@ json_t *tg_profile_json(const tg_profile *profile)
     }
     object = tg_json_set(object, "rates", tg_json_write(rate_fields, &profile->rates));
     if (profile->backend == TG_BACKEND_CUDA) {
-        object = tg_json_set(object, "cuda", tg_json_write(cuda_fields, &profile->cuda));
+        json_t *cuda = tg_json_write(cuda_fields, &profile->cuda);
+        object =
+            tg_json_set(object, "cuda", tg_json_write_to(cuda, memory_fields, &profile->memory));
+    }
+    if (profile->push_constant_bytes != 0) {
+        object = tg_json_write_to(object, push_constant_fields, profile);
     }
     return tg_json_set(object, "format", json_integer(FORMAT_VERSION));
 }
@@ -266,8 +282,12 @@ static tg_status read_profile(const json_t *object, tg_profile *profile, tg_erro
     TG_TRY(read_features(json_object_get(object, "features"), profile, error));
     TG_TRY(read_matrices(object, profile, error));
     if (profile->backend == TG_BACKEND_CUDA) {
-        TG_TRY(tg_json_read(cuda_fields, json_object_get(object, "cuda"), "\"cuda\"",
-                            &profile->cuda, error));
+        const json_t *cuda = json_object_get(object, "cuda");
+        TG_TRY(tg_json_read(cuda_fields, cuda, "\"cuda\"", &profile->cuda, error));
+        TG_TRY(tg_json_read(memory_fields, cuda, "\"cuda\"", &profile->memory, error));
+    }
+    if (json_object_get(object, push_constant_fields->key) != NULL) {
+        TG_TRY(tg_json_read(push_constant_fields, object, "a profile", profile, error));
     }
     return tg_json_read(rate_fields, json_object_get(object, "rates"), "\"rates\"", &profile->rates,
                         error);

@@ -90,9 +90,15 @@ typedef struct tg_cuda_profile {
     uint32_t architecture;          /* 90 for sm_90. */
     uint32_t unit_shared_bytes;     /* For all the blocks on a compute unit. */
     uint32_t reserved_shared_bytes; /* Of those, for the driver's use in each block. */
+} tg_cuda_profile;
+
+/* What all the compute units share. All zero if the driver does not say. */
+typedef struct tg_memory_system {
     uint64_t l2_bytes;
     double l2_rate, memory_rate; /* Bytes a cycle, for the whole device. */
-} tg_cuda_profile;
+} tg_memory_system;
+
+enum { TG_LEAST_PUSH_CONSTANT_BYTES = 128 }; /* What Vulkan promises. */
 
 enum { TG_NAME_SIZE = 256, TG_DRIVER_SIZE = 2 * TG_NAME_SIZE };
 
@@ -111,10 +117,12 @@ struct tg_profile {
     uint32_t max_subgroups; /* In a workgroup whose subgroup size is required. */
     uint32_t max_threads;
     uint32_t shared_bytes;
+    uint32_t push_constant_bytes; /* 0 stands for TG_LEAST_PUSH_CONSTANT_BYTES. */
     uint32_t compute_units;
     tg_features features;
     uint64_t memory_bytes, max_allocation_bytes;
     tg_rates rates;
+    tg_memory_system memory;
     tg_cuda_profile cuda;
 
     char matrix_doubt[TG_NAME_SIZE]; /* Why the planner should not choose matrices, or "". */

@@ -1,4 +1,4 @@
-/* Which kernel serves each M: a pure function of the problem, the profile and the tunings. */
+/* Which kernel serves each M: a pure function of the product, the profile and the tunings. */
 #ifndef TG_PLANNER_SCHEDULE_H
 #define TG_PLANNER_SCHEDULE_H
 
@@ -15,9 +15,9 @@ typedef struct tg_interval {
 
 struct tg_schedule {
     tg_profile profile;
-    tg_problem problem; /* With no kernel text or tuning: the caller's may be gone. */
-    tg_survey survey;   /* Of aligned inputs; kept to explain the choice. */
-    bool self_checked;  /* Every kernel has given a known product on the device. */
+    tg_product product;
+    tg_survey survey;  /* Of aligned inputs; kept to explain the choice. */
+    bool self_checked; /* Every kernel has given a known product on the device. */
 
     /* Those for aligned inputs come first, and then any fallbacks. Each kind covers the whole range
      * of M, in ascending order. */
@@ -25,23 +25,19 @@ struct tg_schedule {
     tg_interval intervals[TG_MAX_INTERVALS];
 };
 
-/* `dropped` may be NULL, and otherwise outlives the schedule. Release the schedule whether or not
- * this succeeds. */
-tg_status tg_schedule_make_without(tg_schedule *schedule, const tg_solver *const *solvers,
-                                   const tg_profile *profile, const tg_problem *problem,
-                                   const tg_dropped *dropped, tg_error *error);
-
-static inline tg_status tg_schedule_make(tg_schedule *schedule, const tg_solver *const *solvers,
-                                         const tg_profile *profile, const tg_problem *problem,
-                                         tg_error *error)
-{
-    return tg_schedule_make_without(schedule, solvers, profile, problem, NULL, error);
-}
+/* Release the schedule whether or not this succeeds. */
+tg_status tg_schedule_make(tg_schedule *schedule, tg_planner planner, const tg_order *order,
+                           tg_error *error);
 
 void tg_schedule_release(tg_schedule *schedule);
 
 /* The index of the interval for an M in the planned range, and an alignment that was planned. */
 uint32_t tg_schedule_find(const tg_schedule *schedule, int64_t m, bool aligned);
+
+/* Checks a dispatch, and fills all of its launch but the executable and the pace. Gives the
+ * interval that serves it, which is a fallback unless the inputs suit the aligned kernel. */
+tg_status tg_schedule_launch(const tg_schedule *schedule, const tg_dispatch *dispatch,
+                             tg_launch *launch, uint32_t *interval, tg_error *error);
 
 /* The most workspace that any M from `min_m` to `max_m` needs. */
 uint64_t tg_schedule_workspace(const tg_schedule *schedule, int64_t min_m, int64_t max_m,

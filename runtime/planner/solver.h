@@ -1,11 +1,11 @@
-/* A solver stands for one kernel family. Asked about a problem, it offers the kernels that could
+/* A solver stands for one kernel family. Asked about a product, it offers the kernels that could
  * run it, with what each costs, or says why it has none. */
 #ifndef TG_PLANNER_SOLVER_H
 #define TG_PLANNER_SOLVER_H
 
 #include "base/error.h"
-#include "planner/problem.h"
 #include "planner/profile.h"
+#include "product/slices.h"
 
 typedef struct tg_solver tg_solver;
 
@@ -41,6 +41,12 @@ typedef struct tg_kernel {
     double cycles_per_tile;
 } tg_kernel;
 
+/* Of D, under one cluster. `side` is TG_TILE_M or TG_TILE_N. */
+static inline uint32_t tg_cluster_extent(const tg_kernel *kernel, int side)
+{
+    return kernel->values[side] * kernel->cluster[side];
+}
+
 /* What the caller forced through tg_problem.kernel. */
 typedef struct tg_request {
     const tg_solver *solver; /* NULL: any. */
@@ -66,7 +72,7 @@ enum { TG_REASON_SIZE = 200 };
 /* A question to a solver, and its answers so far. */
 typedef struct tg_query {
     const tg_profile *profile;
-    const tg_problem *problem;
+    const tg_product *product;
     const tg_request *request;
     const tg_solver *solver;
     bool aligned;
@@ -76,7 +82,7 @@ typedef struct tg_query {
     char *reason; /* TG_REASON_SIZE bytes. */
 } tg_query;
 
-/* What a problem may ask for beyond a plain product. */
+/* What a product may ask for beyond a plain product. */
 typedef enum tg_ability {
     TG_TAKES_WEIGHTS = 1, /* With their scales and zeros. */
     TG_TAKES_FP8 = 2,
@@ -89,7 +95,7 @@ struct tg_solver {
     const char *family;
     const tg_key *keys; /* Besides tile and split-k. Ends with a row whose name is NULL. */
 
-    uint32_t abilities; /* It is not asked about a problem that needs others. */
+    uint32_t abilities; /* It is not asked about a product that needs others. */
 
     /* Unless it is forced, the family is used only while a group's M, or N, is at most this; 0 for
      * no limit. */

@@ -63,7 +63,7 @@ static bool is_dropped(const tg_survey *survey, const tg_kernel *kernel)
     return strikes >= TG_FAMILY_STRIKES && !have_same_parameters(kernel, &survey->model);
 }
 
-const char *tg_survey_objection(const tg_survey *survey, const tg_problem *problem,
+const char *tg_survey_objection(const tg_survey *survey, const tg_product *product,
                                 const tg_kernel *kernel)
 {
     const uint32_t settled = survey->model.summation;
@@ -73,7 +73,7 @@ const char *tg_survey_objection(const tg_survey *survey, const tg_problem *probl
     if (is_dropped(survey, kernel)) {
         return "it gives wrong results on this device";
     }
-    if (tg_is_batch_invariant(problem) &&
+    if (product->is_batch_invariant &&
         (kernel->summation == 0 || (settled != 0 && settled != kernel->summation))) {
         return "does not sum in the one order that batch invariance keeps";
     }
@@ -89,10 +89,11 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
         return;
     }
     const uint32_t split_k = query->request->split_k;
-    if (split_k > 1 && split_k < tg_least_split(query->problem, kernel)) {
+    const uint32_t least = tg_least_split(query->product, kernel->values[TG_TILE_K]);
+    if (split_k > 1 && split_k < least) {
         tg_decline(query,
                    "split-k is %u, but must be 1 or at least %u, or a part could wrap an s32",
-                   split_k, tg_least_split(query->problem, kernel));
+                   split_k, least);
         return;
     }
     tg_kernel kept = *kernel;
@@ -103,7 +104,7 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
         kept.alignments[i] = kept.alignments[i] ? kept.alignments[i] : TG_FAST_ALIGNMENT;
         kept.cluster[i] = TG_MAX(kept.cluster[i], 1);
     }
-    const char *objection = tg_survey_objection(survey, query->problem, &kept);
+    const char *objection = tg_survey_objection(survey, query->product, &kept);
     if (objection != NULL) {
         tg_decline(query, "%s", objection);
         return;
@@ -130,23 +131,22 @@ bool tg_decline(tg_query *query, const char *format, ...)
     return false;
 }
 
-static bool allows(const tg_survey *survey, const tg_solver *solver, const tg_problem *problem,
+static bool allows(const tg_survey *survey, const tg_solver *solver, const tg_product *product,
                    int64_t m)
 {
     return survey->request.solver == solver || solver->narrow_side == 0 ||
-           tg_rows_in_group(problem, m) <= solver->narrow_side || problem->n <= solver->narrow_side;
+           tg_rows_in_group(product, m) <= solver->narrow_side || product->n <= solver->narrow_side;
 }
 
-double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen)
+double tg_survey_choose(const tg_survey *survey, const tg_costing *costing, tg_kernel *chosen)
 {
     double best = INFINITY;
     for (size_t i = 0; i < survey->count; i++) {
         const tg_kernel *kernel = &survey->kernels[i];
         const bool may_pick = !kernel->solver->by_name_only || survey->request.solver != NULL;
-        if (may_pick && allows(survey, kernel->solver, workload->problem, (int64_t)workload->m)) {
+        if (may_pick && allows(survey, kernel->solver, costing->product, (int64_t)costing->m)) {
             uint32_t split_k = 1;
-            const double cost =
-                tg_choose_split(workload, kernel, survey->request.split_k, &split_k);
+            const double cost = tg_choose_split(costing, kernel, survey->request.split_k, &split_k);
             if (cost < best) {
                 best = cost;
                 *chosen = *kernel;
@@ -162,18 +162,18 @@ bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
     return have_same_parameters(a, b) && a->aligned == b->aligned && a->split_k == b->split_k;
 }
 
-/* What the problem needs and the solver cannot do, or NULL. */
-static const char *first_lacking(const tg_solver *solver, const tg_problem *problem)
+/* What the product needs and the solver cannot do, or NULL. */
+static const char *first_lacking(const tg_solver *solver, const tg_product *product)
 {
     const struct {
         bool is_needed;
         tg_ability ability;
         const char *name;
     } needs[] = {
-        {tg_has_weights(problem), TG_TAKES_WEIGHTS, "packed weights"},
-        {tg_type_is_fp8(problem->a_type), TG_TAKES_FP8, "fp8"},
-        {tg_has_scales(problem) && !tg_has_weights(problem), TG_TAKES_SCALES, "scales"},
-        {problem->group_count > 0, TG_TAKES_GROUPS, "groups"},
+        {tg_has_weights(product), TG_TAKES_WEIGHTS, "packed weights"},
+        {tg_type_is_fp8(product->a.type), TG_TAKES_FP8, "fp8"},
+        {tg_has_scales(product) && !tg_has_weights(product), TG_TAKES_SCALES, "scales"},
+        {product->group_count > 0, TG_TAKES_GROUPS, "groups"},
     };
     for (size_t i = 0; i < TG_COUNT_OF(needs); i++) {
         if (needs[i].is_needed && !(solver->abilities & needs[i].ability)) {
@@ -187,12 +187,12 @@ static void ask(tg_query *query)
 {
     const tg_solver *solver = query->solver;
     const tg_solver *forced = query->request->solver;
-    const char *lacking = first_lacking(solver, query->problem);
+    const char *lacking = first_lacking(solver, query->product);
     if (forced != NULL && forced != solver) {
         tg_decline(query, "%s was asked for", forced->family);
     } else if (lacking != NULL) {
         tg_decline(query, "does not take %s", lacking);
-    } else if (!allows(query->survey, solver, query->problem, query->problem->min_m)) {
+    } else if (!allows(query->survey, solver, query->product, query->product->min_m)) {
         tg_decline(query, "neither M nor N is %u or less", solver->narrow_side);
     } else {
         solver->enumerate(query);
@@ -202,32 +202,32 @@ static void ask(tg_query *query)
     }
 }
 
-static tg_status check_forced_split(const tg_problem *problem, uint32_t split_k, tg_error *error)
+static tg_status check_forced_split(const tg_product *product, uint32_t split_k, tg_error *error)
 {
-    if (split_k > 1 && !tg_may_split_k(problem)) {
+    if (split_k > 1 && !tg_may_split_k(product)) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "kernel", split_k, 1,
                              "split-k is %u, but a %s product does not split K", split_k,
-                             problem->group_count > 0 ? "grouped" : "batch-invariant");
+                             product->group_count > 0 ? "grouped" : "batch-invariant");
     }
-    const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), problem->max_m, problem->n,
-                                              problem->max_batch_count);
-    const uint64_t limit = TG_MIN(problem->workspace_limit, INT64_MAX);
+    const uint64_t bytes = tg_workspace_bytes(TG_MAX(split_k, 1), product->max_m, product->n,
+                                              product->max_batch_count);
+    const uint64_t limit = TG_MIN(product->workspace_limit, INT64_MAX);
     if (bytes > limit) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "workspace_limit", limit,
                              TG_MIN(bytes, INT64_MAX),
                              "split-k=%u needs %" PRIu64 " bytes of workspace at M = %" PRId64
                              ", but workspace_limit is %" PRIu64,
-                             split_k, bytes, problem->max_m, limit);
+                             split_k, bytes, product->max_m, limit);
     }
     return TG_OK;
 }
 
-static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_problem *problem,
+static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_product *product,
                     bool aligned)
 {
     for (size_t i = 0; survey->solvers[i] != NULL; i++) {
         ask(&(tg_query){.profile = profile,
-                        .problem = problem,
+                        .product = product,
                         .request = &survey->request,
                         .solver = survey->solvers[i],
                         .aligned = aligned,
@@ -236,13 +236,13 @@ static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_probl
     }
 }
 
-tg_problem tg_invariant_form(const tg_problem *problem)
+tg_product tg_invariant_form(const tg_product *product)
 {
-    tg_problem general = *problem;
+    tg_product general = *product;
     general.min_m = 0;
     general.max_m = TG_MAX_SIZE;
     general.max_batch_count = 1;
-    general.group_count = 0;
+    tg_set_group_count(&general, 0);
     general.input_alignment = 0;
     general.workspace_limit = 0;
     return general;
@@ -251,9 +251,9 @@ tg_problem tg_invariant_form(const tg_problem *problem)
 /* The model takes unaligned inputs. A forced kernel that cannot take those has to sum as the
  * planner's choice does. */
 static void settle_summation(tg_survey *survey, const tg_profile *profile,
-                             const tg_problem *problem)
+                             const tg_product *product)
 {
-    const tg_problem general = tg_invariant_form(problem);
+    const tg_product general = tg_invariant_form(product);
     const tg_request requests[] = {survey->request, {.without = survey->request.without}};
     tg_kernel best = {.summation = NO_SUMMATION};
     for (size_t i = 0; i < TG_COUNT_OF(requests) && best.solver == NULL; i++) {
@@ -263,25 +263,26 @@ static void settle_summation(tg_survey *survey, const tg_profile *profile,
                                .dropped_count =
                                    survey->dropped ? survey->dropped->settling_count : 0};
         ask_all(&unaligned, profile, &general, false);
-        tg_survey_choose(&unaligned, &(tg_workload){profile, &general, INVARIANT_M}, &best);
+        tg_survey_choose(&unaligned, &(tg_costing){profile, &general, INVARIANT_M}, &best);
         survey->out_of_memory |= unaligned.out_of_memory;
         tg_survey_release(&unaligned);
     }
     survey->model = best;
 }
 
-tg_status tg_survey_take_without(tg_survey *survey, const tg_solver *const *solvers,
-                                 const tg_profile *profile, const tg_problem *problem, bool aligned,
-                                 const tg_dropped *dropped, tg_error *error)
+tg_status tg_survey_take(tg_survey *survey, tg_planner planner, const tg_order *order, bool aligned,
+                         tg_error *error)
 {
-    *survey = (tg_survey){
-        .solvers = solvers, .dropped = dropped, .dropped_count = dropped ? dropped->count : 0};
-    TG_TRY(tg_request_parse(problem->kernel, solvers, &survey->request, error));
-    TG_TRY(check_forced_split(problem, survey->request.split_k, error));
-    if (tg_is_batch_invariant(problem)) {
-        settle_summation(survey, profile, problem);
+    const tg_product *product = &order->product;
+    *survey = (tg_survey){.solvers = planner.solvers,
+                          .dropped = planner.dropped,
+                          .dropped_count = planner.dropped ? planner.dropped->count : 0};
+    TG_TRY(tg_request_parse(order->kernel, planner.solvers, &survey->request, error));
+    TG_TRY(check_forced_split(product, survey->request.split_k, error));
+    if (product->is_batch_invariant) {
+        settle_summation(survey, planner.profile, product);
     }
-    ask_all(survey, profile, problem, aligned);
+    ask_all(survey, planner.profile, product, aligned);
     return survey->out_of_memory ? TG_FAIL_MEMORY(error, "the candidate kernels") : TG_OK;
 }
 

@@ -1,8 +1,9 @@
-/* The answers of every solver to one problem. None of them depends on M. */
+/* The answers of every solver to one product. None of them depends on M. */
 #ifndef TG_PLANNER_SURVEY_H
 #define TG_PLANNER_SURVEY_H
 
 #include "planner/cost.h"
+#include "product/problem.h"
 
 enum {
     TG_MAX_SOLVERS = 8,
@@ -32,7 +33,7 @@ typedef struct tg_survey {
     const tg_dropped *dropped; /* Borrowed. Its first `dropped_count` are left out. */
     uint32_t dropped_count;
 
-    /* If the problem is batch-invariant: the kernel whose summation all the others have. Its solver
+    /* If the product is batch-invariant: the kernel whose summation all the others have. Its solver
      * is NULL if there is none. */
     tg_kernel model;
 
@@ -43,30 +44,28 @@ typedef struct tg_survey {
     char reasons[TG_MAX_SOLVERS][TG_REASON_SIZE]; /* Empty for a solver that made an offer. */
 } tg_survey;
 
-/* `problem` has been through tg_problem_read. `dropped` may be NULL, and otherwise outlives the
- * survey. Release the survey whether or not this succeeds. */
-tg_status tg_survey_take_without(tg_survey *survey, const tg_solver *const *solvers,
-                                 const tg_profile *profile, const tg_problem *problem, bool aligned,
-                                 const tg_dropped *dropped, tg_error *error);
+/* All that planning knows besides the order. */
+typedef struct tg_planner {
+    const tg_solver *const *solvers; /* Ends with NULL. */
+    const tg_profile *profile;
+    const tg_dropped *dropped; /* NULL, or it outlives whatever is planned with it. */
+} tg_planner;
 
-static inline tg_status tg_survey_take(tg_survey *survey, const tg_solver *const *solvers,
-                                       const tg_profile *profile, const tg_problem *problem,
-                                       bool aligned, tg_error *error)
-{
-    return tg_survey_take_without(survey, solvers, profile, problem, aligned, NULL, error);
-}
+/* Of the order's product and kernel. Release the survey whether or not this succeeds. */
+tg_status tg_survey_take(tg_survey *survey, tg_planner planner, const tg_order *order, bool aligned,
+                         tg_error *error);
 
 void tg_survey_release(tg_survey *survey);
 
 /* Why the survey would not take a kernel that the device can run, or NULL. */
-const char *tg_survey_objection(const tg_survey *survey, const tg_problem *problem,
+const char *tg_survey_objection(const tg_survey *survey, const tg_product *product,
                                 const tg_kernel *kernel);
 
-/* The problem without anything that the bits of a batch-invariant product must not depend on. */
-tg_problem tg_invariant_form(const tg_problem *problem);
+/* The product without anything that the bits of a batch-invariant product must not depend on. */
+tg_product tg_invariant_form(const tg_product *product);
 
 /* Gives the cheapest kernel with its split, and returns its cost; infinity if there is none. */
-double tg_survey_choose(const tg_survey *survey, const tg_workload *workload, tg_kernel *chosen);
+double tg_survey_choose(const tg_survey *survey, const tg_costing *costing, tg_kernel *chosen);
 
 bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b);
 

@@ -4,10 +4,9 @@
 
 #include "base/embedded.h"
 #include "planner/kernel_name.h"
+#include "product/key.h"
 
-extern const tg_embedded_file tg_builtin_tunings[];
-
-enum { TG_BACKEND_NAME_SIZE = 16, TG_REVISION_SIZE = 65, TG_FORM_SIZE = 400 };
+enum { TG_BACKEND_NAME_SIZE = 16, TG_REVISION_SIZE = 65 };
 
 /* What is known of an entry beyond its text. */
 typedef enum tg_standing {
@@ -22,15 +21,8 @@ typedef struct tg_tuning_entry {
     char driver[TG_DRIVER_SIZE];
     char revision[TG_REVISION_SIZE];
 
-    uint32_t m, n, k, batch_count;
-    tg_type a_type, b_type, d_type;
-    tg_layout a_layout, b_layout;
+    tg_product_key key;
     bool aligned; /* It replaces the kernel for aligned inputs, rather than the fallback. */
-    tg_scaling a_scaling, b_scaling;
-    uint32_t group_count;
-    bool batch_invariant;
-    /* The JSON of a form that this version does not understand, or "". It serves no problem. */
-    char foreign_form[TG_FORM_SIZE];
 
     char kernel[TG_KERNEL_NAME_SIZE];
     double seconds; /* For people to read; 0 if unknown. */
@@ -45,26 +37,23 @@ struct tg_tuning {
 /* With `count` zeroed entries. NULL when out of memory. */
 tg_tuning *tg_tuning_allocate(size_t count);
 
-/* An entry for the problem at its max_m, with no revision or kernel yet. */
-tg_tuning_entry tg_tuning_entry_for(const tg_profile *profile, const tg_problem *problem,
+/* An entry for the product at its max_m, with no revision or kernel yet. */
+tg_tuning_entry tg_tuning_entry_for(const tg_profile *profile, const tg_product *product,
                                     bool aligned);
-
-/* The problem that an entry was measured on, with no workspace limit. */
-tg_problem tg_tuning_problem(const tg_tuning_entry *entry);
 
 /* Whether it was measured on this device and driver, with this library's kernels, in a form that it
  * knows. */
 bool tg_tuning_entry_holds(const tg_tuning_entry *entry, const tg_profile *profile);
 
-/* Of the entries that hold and are for this problem with an M from its min_m to `last_m`, the one
+/* Of the entries that hold and are for this product with an M from its min_m to `last_m`, the one
  * nearest to its max_m. NULL if there is none, or no tuning. */
 const tg_tuning_entry *tg_tuning_find(const tg_tuning *tuning, const tg_profile *profile,
-                                      const tg_problem *problem, int64_t last_m, bool aligned);
+                                      const tg_product *product, int64_t last_m, bool aligned);
 
-/* Asks the solvers for the entry's kernel at the problem's max_m. If they refuse, as they do when
+/* Asks the solvers for the entry's kernel at the product's max_m. If they refuse, as they do when
  * it passes the workspace limit, kernel->solver is NULL; only a lack of memory is a failure. */
 tg_status tg_tuning_kernel(const tg_tuning_entry *entry, const tg_solver *const *solvers,
-                           const tg_profile *profile, const tg_problem *problem, tg_kernel *kernel,
+                           const tg_profile *profile, const tg_product *product, tg_kernel *kernel,
                            tg_error *error);
 
 /* Leaves every entry outdated: the planner does not know the kernels' revision. */

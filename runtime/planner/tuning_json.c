@@ -7,112 +7,33 @@
 
 enum { FORMAT_VERSION = 1, MAX_JSON_BYTES = 4 << 20, MAX_ENTRIES = 8192 };
 
-static const char *const layout_names[] = {"row-major", "column-major"};
-
-static const tg_json_field entry_fields[] = {
+static const tg_json_field device_fields[] = {
     TG_JSON_TEXT(tg_tuning_entry, backend),
     TG_JSON_TEXT(tg_tuning_entry, device),
     TG_JSON_TEXT(tg_tuning_entry, driver),
     TG_JSON_TEXT(tg_tuning_entry, revision),
-    TG_JSON_U32(tg_tuning_entry, m, 1, TG_MAX_SIZE),
-    TG_JSON_U32(tg_tuning_entry, n, 1, TG_MAX_SIZE),
-    TG_JSON_U32(tg_tuning_entry, k, 1, TG_MAX_SIZE),
-    TG_JSON_U32(tg_tuning_entry, batch_count, 1, TG_MAX_SIZE),
-    TG_JSON_TYPE(tg_tuning_entry, a_type),
-    TG_JSON_TYPE(tg_tuning_entry, b_type),
-    TG_JSON_TYPE(tg_tuning_entry, d_type),
-    TG_JSON_CHOICE(tg_tuning_entry, a_layout, layout_names),
-    TG_JSON_CHOICE(tg_tuning_entry, b_layout, layout_names),
+    {0},
+};
+
+static const tg_json_field kernel_fields[] = {
     TG_JSON_FLAG(tg_tuning_entry, aligned),
     TG_JSON_TEXT(tg_tuning_entry, kernel),
     {0},
 };
 
-/* ---- The form: the part of an entry's key that is left out where it is zero, and may grow ---- */
-
-static json_t *add_scaling(json_t *form, const char *key, const tg_scaling *scaling)
-{
-    if (scaling->scale_type == TG_TYPE_NONE) {
-        return form;
-    }
-    json_t *object =
-        tg_json_set(json_object(), "scale_type", json_string(tg_type_name(scaling->scale_type)));
-    if (scaling->zero_type != TG_TYPE_NONE) {
-        object = tg_json_set(object, "zero_type", json_string(tg_type_name(scaling->zero_type)));
-    }
-    object = tg_json_set(object, "lines", json_integer(scaling->lines));
-    return tg_json_set(form, key, tg_json_set(object, "depth", json_integer(scaling->depth)));
-}
-
-static json_t *write_form(const tg_tuning_entry *entry)
-{
-    if (entry->foreign_form[0] != '\0') {
-        json_t *form = NULL;
-        tg_json_from_text(entry->foreign_form, strlen(entry->foreign_form), &form, NULL);
-        return form;
-    }
-    json_t *form = add_scaling(json_object(), "a_scaling", &entry->a_scaling);
-    form = add_scaling(form, "b_scaling", &entry->b_scaling);
-    if (entry->group_count > 0) {
-        form = tg_json_set(form, "group_count", json_integer(entry->group_count));
-    }
-    return entry->batch_invariant ? tg_json_set(form, "batch_invariant", json_true()) : form;
-}
-
-static tg_scaling read_scaling(const json_t *object)
-{
-    return (tg_scaling){tg_type_from_name(json_string_value(json_object_get(object, "scale_type"))),
-                        tg_type_from_name(json_string_value(json_object_get(object, "zero_type"))),
-                        (uint32_t)json_integer_value(json_object_get(object, "lines")),
-                        (uint32_t)json_integer_value(json_object_get(object, "depth"))};
-}
-
-/* A form is understood if writing what was read gives it back. */
-static tg_status read_form(const json_t *form, tg_tuning_entry *entry, tg_error *error)
-{
-    const json_t *flag = json_object_get(form, "batch_invariant");
-    entry->a_scaling = read_scaling(json_object_get(form, "a_scaling"));
-    entry->b_scaling = read_scaling(json_object_get(form, "b_scaling"));
-    entry->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
-    entry->batch_invariant = json_is_true(flag);
-    json_t *understood = write_form(entry);
-    if (understood == NULL) {
-        return TG_FAIL_MEMORY(error, "a tuning");
-    }
-    const bool is_foreign = !json_equal(understood, form);
-    json_decref(understood);
-    if (!is_foreign) {
-        return TG_OK;
-    }
-    const size_t room = sizeof entry->foreign_form - 1;
-    const size_t size = json_dumpb(form, entry->foreign_form, room, JSON_COMPACT | JSON_SORT_KEYS);
-    if (!json_is_object(form) || size > room) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "form", size, room,
-                             "\"form\" must be an object of at most %zu bytes", room);
-    }
-    return size > 0 ? TG_OK : TG_FAIL_MEMORY(error, "a tuning");
-}
-
-/* ---- Entries and documents ----------------------------------------------------------------- */
-
 static json_t *write_entry(const tg_tuning_entry *entry)
 {
-    json_t *object = tg_json_write(entry_fields, entry);
-    json_t *form = write_form(entry);
-    if (form != NULL && json_object_size(form) == 0) {
-        json_decref(form);
-    } else {
-        object = tg_json_set(object, "form", form);
-    }
+    json_t *object = tg_key_write(tg_json_write(device_fields, entry), &entry->key);
+    object = tg_json_write_to(object, kernel_fields, entry);
     return tg_json_set(object, "seconds", json_real(entry->seconds));
 }
 
 static tg_status read_entry(const json_t *object, tg_tuning_entry *entry, tg_error *error)
 {
-    const json_t *form = json_object_get(object, "form");
     entry->seconds = json_number_value(json_object_get(object, "seconds"));
-    TG_TRY(tg_json_read(entry_fields, object, "it", entry, error));
-    return form != NULL ? read_form(form, entry, error) : TG_OK;
+    TG_TRY(tg_json_read(device_fields, object, "it", entry, error));
+    TG_TRY(tg_key_read(object, &entry->key, error));
+    return tg_json_read(kernel_fields, object, "it", entry, error);
 }
 
 static tg_status check_limits(size_t entries, size_t bytes, tg_error *error)

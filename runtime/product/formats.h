@@ -54,13 +54,13 @@ static inline uint64_t tg_elements_over(const tg_format *format, tg_axis axis, u
     if (block <= 1) { /* Spares a dispatch its divisions. */
         return block == TG_WHOLE ? 1 : size;
     }
-    return tg_divide_up(size, block);
+    return tg_tiles_over(size, block);
 }
 
 /* The element that serves this place on an axis. */
 static inline uint32_t tg_element_at(const tg_format *format, tg_axis axis, uint32_t place)
 {
-    return format->block[axis] == TG_WHOLE ? 0 : place / format->block[axis];
+    return (uint32_t)tg_elements_over(format, axis, (uint64_t)place + 1) - 1;
 }
 
 /* Saturates. Elements of 4 bits come in pairs. */

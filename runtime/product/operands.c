@@ -51,9 +51,15 @@ tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
     };
 }
 
-static tg_operand_shape shape_of(const tg_format *format, tg_axis columns, tg_extent extent)
+tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int64_t m,
+                             int64_t batch_count)
 {
-    const bool is_row_major = format->inner == columns;
+    const tg_format *format = &product->formats[operand];
+    if (!tg_is_present(format) || operand == TG_OPERAND_WORKSPACE) {
+        return (tg_operand_shape){0};
+    }
+    const tg_extent extent = tg_extent_of(product, operand, m, batch_count);
+    const bool is_row_major = format->inner == tg_roles[operand].columns;
     const uint64_t elements = extent.lines * extent.width;
     return (tg_operand_shape){
         .type = format->type,
@@ -76,14 +82,11 @@ tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int
     TG_TRY(tg_check_range("operand", operand, 0, TG_OPERAND_COUNT - 1, error));
     TG_TRY(tg_check_range("m", m, product->min_m, product->max_m, error));
     TG_TRY(tg_check_range("batch_count", batch_count, 0, product->max_batch_count, error));
-    const tg_format *format = &product->formats[operand];
-    tg_operand_shape ours = {0};
-    if (operand != TG_OPERAND_WORKSPACE && tg_is_present(format)) {
-        ours = shape_of(format, tg_roles[operand].columns,
-                        tg_extent_of(product, operand, m, batch_count));
-    } else if (operand == TG_OPERAND_WORKSPACE && workspace_bytes > 0) {
-        ours = shape_of(&(tg_format){.type = TG_TYPE_U8, .inner = TG_AXIS_N}, TG_AXIS_N,
-                        (tg_extent){1, 1, workspace_bytes, workspace_bytes});
+    tg_operand_shape ours = tg_shape_of(product, operand, m, batch_count);
+    if (operand == TG_OPERAND_WORKSPACE && workspace_bytes > 0) {
+        ours = (tg_operand_shape){
+            .type = TG_TYPE_U8, .matrices = 1, .rows = 1, .size = workspace_bytes};
+        ours.columns = ours.leading_dimension = ours.batch_stride = (int64_t)workspace_bytes;
     }
     tg_sized_struct_write(shape, shape->struct_size, &ours, sizeof ours);
     return TG_OK;

@@ -55,6 +55,10 @@ typedef struct tg_extent {
 tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
                        int64_t batch_count);
 
+/* The same in the public form. Only a kernel knows the workspace, so that is left empty. */
+tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int64_t m,
+                             int64_t batch_count);
+
 /* As tg_problem_operand, with a workspace of so many bytes. */
 tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int64_t m,
                               int64_t batch_count, uint64_t workspace_bytes,

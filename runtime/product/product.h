@@ -23,7 +23,6 @@ typedef struct tg_product {
     int64_t min_m, max_m, n, k, max_batch_count;
     int64_t group_count; /* 0 if there are no groups. */
     uint64_t input_alignment, workspace_limit;
-    /* The workspace's type is that of a finished accumulator: f32, or s32 for unscaled integers. */
     TG_EACH_OPERAND(tg_format, formats);
     tg_epilogue epilogue;
     uint64_t is_batch_invariant;
@@ -33,6 +32,101 @@ static_assert(offsetof(tg_product, group_offsets) ==
                   offsetof(tg_product, formats[TG_OPERAND_COUNT - 1]),
               "TG_EACH_OPERAND names every operand");
 
-tg_product tg_product_of(const tg_problem *problem);
+/* ---- Inputs -------------------------------------------------------------------------------- */
+
+/* TG_OPERAND_A and TG_OPERAND_B. A line of an input is a row of A or a column of B. */
+enum { TG_INPUT_COUNT = 2 };
+
+static inline tg_axis tg_line_axis(tg_operand input)
+{
+    return input == TG_OPERAND_A ? TG_AXIS_M : TG_AXIS_N;
+}
+
+static inline const tg_format *tg_scales_of(const tg_product *product, tg_operand input)
+{
+    return input == TG_OPERAND_A ? &product->a_scales : &product->b_scales;
+}
+
+/* Whether B is packed weights, which kernels dequantise to the type of A. */
+static inline bool tg_are_weights(tg_type a_type, tg_type b_type)
+{
+    return tg_type_is_integer(b_type) && !tg_type_is_integer(a_type);
+}
+
+static inline bool tg_has_weights(const tg_product *product)
+{
+    return tg_are_weights(product->a.type, product->b.type);
+}
+
+static inline bool tg_has_scales(const tg_product *product)
+{
+    return tg_is_present(&product->a_scales) || tg_is_present(&product->b_scales);
+}
+
+/* How much of K is summed before scales are applied, or TG_WHOLE. If both inputs have a depth, it
+ * is the same. */
+static inline uint32_t tg_scale_depth(const tg_product *product)
+{
+    return TG_MAX(product->a_scales.block[TG_AXIS_K], product->b_scales.block[TG_AXIS_K]);
+}
+
+/* ---- Sums ---------------------------------------------------------------------------------- */
+
+/* Of a finished accumulator: f32, or s32 for unscaled integers. */
+static inline tg_type tg_sum_type(const tg_product *product)
+{
+    return product->workspace.type;
+}
+
+/* The most K whose products an s32 can sum without wrapping, for a product that must not wrap and
+ * has no blocks of K to prevent it. TG_MAX_SIZE for any other. */
+int64_t tg_unwrapped_depth(const tg_product *product);
+
+/* Whether each accumulator needs a second word, and is rounded to f32 once it is complete. */
+static inline bool tg_has_long_sums(const tg_product *product)
+{
+    return product->k > tg_unwrapped_depth(product);
+}
+
+/* The power of two in a scaled product's alpha; otherwise 1. It is applied with the scales, and the
+ * rest of alpha afterwards, so that what lies between is as near to D's size as it can be. */
+float tg_alpha_power(const tg_product *product, float alpha);
+
+/* The product with no C, bias or activation. */
+tg_product tg_without_epilogue(tg_product product);
+
+/* ---- Groups -------------------------------------------------------------------------------- */
+
+/* Also sizes the offsets, of which there is one more. */
+void tg_set_group_count(tg_product *product, int64_t count);
+
+/* The rows that one matrix of B multiplies, if the groups share `m` evenly. */
+static inline int64_t tg_rows_in_group(const tg_product *product, int64_t m)
+{
+    return (int64_t)tg_divide_up((uint64_t)m, (uint64_t)TG_MAX(product->group_count, 1));
+}
+
+/* Rows of tiles to launch, enough for any offsets. Group g's tiles take the slots from
+ * offsets[g] / tile_rows + g on. That rises with g, so a workgroup finds its group by bisection,
+ * with no sum over the groups before it. Clamping each offset that it reads between those that
+ * bound its search gives all workgroups the same disjoint groups, whatever the offsets hold.
+ *
+ * If there are fewer rows than such slots, each row is a slot, which has the tile that starts
+ * there.
+ */
+static inline bool tg_slots_are_rows(const tg_product *product, uint64_t m, uint32_t tile_rows)
+{
+    return m < (m / tile_rows) + (uint64_t)product->group_count;
+}
+
+static inline uint64_t tg_row_slots(const tg_product *product, uint64_t m, uint32_t tile_rows)
+{
+    if (product->group_count == 0) {
+        return tg_divide_up(m, tile_rows);
+    }
+    return tg_slots_are_rows(product, m, tile_rows)
+               ? m
+               : (m / tile_rows) + (uint64_t)product->group_count;
+}
 
 #endif

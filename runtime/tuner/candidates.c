@@ -21,7 +21,7 @@ static void add(tg_candidates *list, const tg_kernel *kernel)
     }
     if (list->count < TG_MAX_CANDIDATES) {
         list->all[list->count++] = (tg_candidate){
-            .kernel = *kernel, .cost = tg_cost(&list->workload, kernel, kernel->split_k)};
+            .kernel = *kernel, .cost = tg_cost(&list->costing, kernel, kernel->split_k)};
     }
 }
 
@@ -29,14 +29,13 @@ static tg_status add_offers(tg_candidates *list, const tg_solver *const *solvers
                             const char *request, bool aligned, const uint32_t alignments[2],
                             tg_error *error)
 {
-    tg_problem problem = *list->workload.problem;
-    problem.kernel = request;
+    const tg_order order = {*list->costing.product, .kernel = request};
     tg_survey survey;
-    const tg_status status =
-        tg_survey_take(&survey, solvers, list->workload.profile, &problem, aligned, error);
+    const tg_status status = tg_survey_take(
+        &survey, (tg_planner){solvers, list->costing.profile, NULL}, &order, aligned, error);
     for (size_t i = 0; status == TG_OK && i < survey.count; i++) {
         tg_kernel kernel = survey.kernels[i];
-        tg_choose_split(&list->workload, &survey.kernels[i], survey.request.split_k,
+        tg_choose_split(&list->costing, &survey.kernels[i], survey.request.split_k,
                         &kernel.split_k);
         if (suits(&kernel, alignments)) {
             add(list, &kernel);
@@ -60,8 +59,8 @@ static int compare_candidates(const void *left, const void *right)
 tg_status tg_candidates_list(tg_candidates *list, const tg_schedule *schedule, const char *request,
                              const uint32_t alignments[2], tg_error *error)
 {
-    const tg_problem *problem = &schedule->problem;
-    list->workload = (tg_workload){&schedule->profile, problem, (uint64_t)problem->max_m};
+    const tg_product *product = &schedule->product;
+    list->costing = (tg_costing){&schedule->profile, product, (uint64_t)product->max_m};
     list->count = 0;
 
     /* A fallback runs only on inputs that do not suit the aligned kernel. */
@@ -84,20 +83,20 @@ tg_status tg_candidates_list(tg_candidates *list, const tg_schedule *schedule, c
 
 void tg_candidates_add_splits(tg_candidates *list, const tg_kernel *kernel)
 {
-    const tg_problem *problem = list->workload.problem;
+    const tg_product *product = list->costing.product;
     const uint32_t own = kernel->split_k;
     const uint32_t splits[] = {2 * own, own / 2, own + ((own + 1) / 2), own - (own / 4), 1};
-    for (size_t i = 0; i < TG_COUNT_OF(splits) && tg_may_split_k(problem); i++) {
+    for (size_t i = 0; i < TG_COUNT_OF(splits) && tg_may_split_k(product); i++) {
         tg_kernel other = *kernel;
         other.split_k = TG_MAX(splits[i], 1);
-        const uint64_t depth = tg_split_depth(problem, &other, other.split_k);
-        const bool all_have_work = depth * (other.split_k - 1) < (uint64_t)problem->k;
+        const uint64_t depth = tg_split_depth(product, other.values[TG_TILE_K], other.split_k);
+        const bool all_have_work = depth * (other.split_k - 1) < (uint64_t)product->k;
         const uint64_t bytes =
-            tg_workspace_bytes(other.split_k, problem->max_m, problem->n, problem->max_batch_count);
+            tg_workspace_bytes(other.split_k, product->max_m, product->n, product->max_batch_count);
         const bool is_exact =
-            other.split_k == 1 || other.split_k >= tg_least_split(problem, &other);
+            other.split_k == 1 || other.split_k >= tg_least_split(product, other.values[TG_TILE_K]);
         if (other.split_k <= LARGEST_SPLIT && is_exact && all_have_work &&
-            bytes <= problem->workspace_limit) {
+            bytes <= product->workspace_limit) {
             add(list, &other);
         }
     }

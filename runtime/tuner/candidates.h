@@ -18,7 +18,7 @@ typedef struct tg_candidate {
 enum { TG_MAX_CANDIDATES = 512 };
 
 typedef struct tg_candidates {
-    tg_workload workload;
+    tg_costing costing;
     size_t count;
     tg_candidate all[TG_MAX_CANDIDATES];
 } tg_candidates;

@@ -1,9 +1,7 @@
 #include "tuner/exam.h"
 
 #include "api/backend.h"
-#include "base/arithmetic.h"
-#include "base/types.h"
-#include "verify/known_inputs.h"
+#include "verify/known_operands.h"
 #include "verify/known_result.h"
 
 #include <stdlib.h>
@@ -14,18 +12,26 @@ enum {
     ROTATED_SHARE_OF_MEMORY = 8
 };
 
-static tg_status upload(tg_exam *exam, tg_side side, tg_error *error)
+static bool is_rotated(tg_operand operand)
 {
-    const tg_problem *problem = &exam->known.problem;
-    const uint64_t bytes = tg_known_input_bytes(problem, side);
+    return tg_roles[operand].phase == TG_PHASE_MAIN_LOOP;
+}
+
+static tg_status upload(tg_exam *exam, tg_operand operand, tg_error *error)
+{
+    const tg_operand_shape shape = tg_known_shape(&exam->known->product, operand);
+    const uint64_t stride = tg_round_up(shape.size, TG_KNOWN_ALIGNMENT);
+    const uint32_t copies = is_rotated(operand) ? exam->copy_count : 1;
+    tg_buffer **buffer = &exam->buffers[operand];
     TG_TRY(
-        tg_buffer_create(exam->device, bytes * exam->copy_count, NULL, &exam->inputs[side], error));
-    tg_known_input_write(&exam->known, side, exam->scratch);
-    for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
-        const uint64_t offset = copy * bytes;
-        TG_TRY(tg_buffer_write(exam->inputs[side], offset, exam->scratch, bytes, error));
-        tg_known_input_place(problem, side, tg_buffer_span(exam->inputs[side]).address + offset,
-                             &exam->dispatches[copy]);
+        tg_buffer_create(exam->device, (stride * (copies - 1)) + shape.size, NULL, buffer, error));
+    tg_known_product_write(exam->known, operand, exam->scratch);
+    for (uint32_t copy = 0; copy < copies; copy++) {
+        TG_TRY(tg_buffer_write(*buffer, copy * stride, exam->scratch, shape.size, error));
+    }
+    for (uint32_t turn = 0; turn < exam->copy_count; turn++) {
+        const tg_span memory = {(*buffer)->span.address + (turn % copies * stride), shape.size};
+        tg_dispatch_bind(&exam->dispatches[turn], operand, memory, &shape);
     }
     return TG_OK;
 }
@@ -44,23 +50,28 @@ static tg_status check_fit(const tg_profile *profile, uint64_t total, uint64_t l
     return TG_OK;
 }
 
-tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *problem, tg_error *error)
+static uint32_t alignment_of(const tg_product *product, tg_operand input)
+{
+    const tg_extent extent = tg_extent_of(product, input, product->max_m, product->max_batch_count);
+    const uint32_t stride = extent.matrices * extent.lines > 1 ? (uint32_t)extent.width : 0;
+    return tg_alignment_of(&product->formats[input], &(tg_placement){.leading_dimension = stride});
+}
+
+tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_product *product, tg_error *error)
 {
     memset(exam, 0, sizeof *exam);
     exam->device = device;
-    const uint64_t a_bytes = tg_known_input_bytes(problem, TG_SIDE_A);
-    const uint64_t b_bytes = tg_known_input_bytes(problem, TG_SIDE_B);
-    const uint64_t input_bytes = tg_saturating_add(a_bytes, b_bytes);
-    const uint64_t d_bytes =
-        tg_saturating_multiply((uint64_t)(problem->max_m * problem->n),
-                               (uint64_t)problem->max_batch_count * tg_type_bytes(problem->d_type));
-    exam->scratch_size = TG_MAX(TG_MAX(a_bytes, b_bytes), d_bytes);
-    TG_TRY(check_fit(&device->profile, tg_saturating_add(input_bytes, d_bytes), exam->scratch_size,
-                     error));
-    TG_TRY(tg_buffer_create(device, d_bytes, NULL, &exam->d, error));
-    TG_TRY(tg_known_product_make(&exam->known, problem, error));
-    TG_TRY(tg_buffer_create(device, (uint64_t)(problem->group_count + 1) * sizeof(int32_t),
-                            exam->known.group_offsets, &exam->group_offsets, error));
+    const tg_product padded = tg_with_padded_inputs(*product);
+    uint64_t total = 0;
+    uint64_t input_bytes = 0;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        const uint64_t size = tg_known_shape(&padded, operand).size;
+        total = tg_saturating_add(total, size);
+        input_bytes += is_rotated(operand) ? tg_round_up(size, TG_KNOWN_ALIGNMENT) : 0;
+        exam->scratch_size = TG_MAX(exam->scratch_size, size);
+    }
+    TG_TRY(check_fit(&device->profile, total, exam->scratch_size, error));
+    TG_TRY(tg_known_product_make(&padded, NULL, &exam->known, error));
     exam->scratch = malloc(exam->scratch_size);
     if (exam->scratch == NULL) {
         return TG_FAIL_MEMORY(error, "a copy of an operand");
@@ -70,34 +81,35 @@ tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *proble
         TG_MIN(ROTATED_BYTES, device->profile.memory_bytes / ROTATED_SHARE_OF_MEMORY);
     const uint64_t copies = rotated / TG_MAX(input_bytes, 1);
     exam->copy_count = (uint32_t)TG_MAX(1, TG_MIN(copies, TG_MAX_INPUT_COPIES));
-    tg_dispatch dispatch = tg_known_dispatch(&exam->known);
-    dispatch.group_offsets = tg_buffer_span(exam->group_offsets);
-    dispatch.d = (tg_matrix){tg_buffer_span(exam->d), 0, problem->max_m * problem->n};
-    for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
-        exam->dispatches[copy] = dispatch;
+    for (uint32_t turn = 0; turn < exam->copy_count; turn++) {
+        exam->dispatches[turn] = (tg_dispatch)TG_DISPATCH_INIT;
+        tg_known_product_dispatch(exam->known, &exam->dispatches[turn]);
     }
-    TG_TRY(upload(exam, TG_SIDE_A, error));
-    return upload(exam, TG_SIDE_B, error);
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        exam->alignments[input] = alignment_of(&padded, input);
+    }
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        TG_TRY(upload(exam, operand, error));
+    }
+    return TG_OK;
 }
 
 void tg_exam_release(tg_exam *exam)
 {
-    tg_buffer_destroy(exam->inputs[TG_SIDE_A]);
-    tg_buffer_destroy(exam->inputs[TG_SIDE_B]);
-    tg_buffer_destroy(exam->group_offsets);
-    tg_buffer_destroy(exam->d);
-    tg_buffer_destroy(exam->workspace);
-    tg_known_product_release(&exam->known);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_buffer_destroy(exam->buffers[operand]);
+    }
+    tg_known_product_destroy(exam->known);
     free(exam->scratch);
 }
 
 tg_status tg_exam_reserve(tg_exam *exam, uint64_t workspace_bytes, tg_error *error)
 {
-    if (workspace_bytes > tg_buffer_span(exam->workspace).size) {
+    if (workspace_bytes > tg_buffer_span(exam->buffers[TG_OPERAND_WORKSPACE]).size) {
         tg_buffer *larger = NULL;
         TG_TRY(tg_buffer_create(exam->device, workspace_bytes, NULL, &larger, error));
-        tg_buffer_destroy(exam->workspace);
-        exam->workspace = larger;
+        tg_buffer_destroy(exam->buffers[TG_OPERAND_WORKSPACE]);
+        exam->buffers[TG_OPERAND_WORKSPACE] = larger;
         for (uint32_t copy = 0; copy < exam->copy_count; copy++) {
             exam->dispatches[copy].workspace = tg_buffer_span(larger);
         }
@@ -118,14 +130,14 @@ static tg_status poison(tg_exam *exam, tg_buffer *buffer, uint64_t size, tg_erro
 tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, const tg_solver *family, char *fault,
                          size_t fault_size, tg_error *error)
 {
-    const uint64_t d_bytes = tg_buffer_span(exam->d).size;
+    const uint64_t d_bytes = tg_buffer_span(exam->buffers[TG_OPERAND_D]).size;
     fault[0] = '\0';
-    TG_TRY(poison(exam, exam->d, d_bytes, error));
-    TG_TRY(poison(exam, exam->workspace, tg_plan_max_workspace_size(plan), error));
+    TG_TRY(poison(exam, exam->buffers[TG_OPERAND_D], d_bytes, error));
+    TG_TRY(
+        poison(exam, exam->buffers[TG_OPERAND_WORKSPACE], tg_plan_max_workspace_size(plan), error));
     TG_TRY(tg_plan_run(plan, &exam->dispatches[0], error));
-    TG_TRY(tg_buffer_read(exam->d, 0, exam->scratch, d_bytes, error));
-    tg_known_result_matches(&exam->known, family, exam->scratch, (uint64_t)exam->known.problem.n,
-                            fault, fault_size);
+    TG_TRY(tg_buffer_read(exam->buffers[TG_OPERAND_D], 0, exam->scratch, d_bytes, error));
+    tg_known_result_matches(exam->known, family->sums_may_drift, exam->scratch, fault, fault_size);
     return TG_OK;
 }
 

@@ -9,9 +9,10 @@ enum { TG_MAX_INPUT_COPIES = 256 };
 
 typedef struct tg_exam {
     tg_device *device;
-    tg_known_product known;
-    tg_buffer *inputs[TG_SIDE_COUNT], *group_offsets, *d, *workspace;
-    char *scratch; /* As large as any one operand. */
+    tg_known_product *known;
+    tg_buffer *buffers[TG_OPERAND_COUNT];
+    uint32_t alignments[TG_INPUT_COUNT]; /* Bytes, as tg_alignment_of gives them. */
+    char *scratch;                       /* As large as any one operand. */
     uint64_t scratch_size;
 
     /* One for each copy of the inputs. Timed products take turns on them, so that they read from
@@ -20,8 +21,8 @@ typedef struct tg_exam {
     uint32_t copy_count, products_timed;
 } tg_exam;
 
-/* The problem has no epilogue. Release the exam whether or not this succeeds. */
-tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_problem *problem, tg_error *error);
+/* The product has no epilogue. Release the exam whether or not this succeeds. */
+tg_status tg_exam_set(tg_exam *exam, tg_device *device, const tg_product *product, tg_error *error);
 void tg_exam_release(tg_exam *exam);
 
 /* Gives every dispatch at least this much workspace. If it fails they keep what they had. */

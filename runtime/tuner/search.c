@@ -5,10 +5,8 @@
 #include "api/tuning.h"
 #include "base/arithmetic.h"
 #include "base/platform.h"
-#include "planner/problem.h"
 #include "tuner/candidates.h"
 #include "tuner/exam.h"
-#include "verify/known_inputs.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -31,8 +29,8 @@ static const double noise_ratio = 1.02;
 
 typedef struct search {
     tg_device *device;
-    tg_problem problem; /* What is measured: one M, no epilogue, and no request or tuning. */
-    tg_problem asked;   /* What is self-checked. */
+    tg_order asked;     /* Its product is what is self-checked. */
+    tg_product product; /* What is measured: one M, and no epilogue. */
     tg_trial_observer *observer;
     void *context;
     double deadline;
@@ -137,7 +135,7 @@ static tg_status time_plan(search *s, const tg_plan *plan, double *seconds, tg_e
 static void set_entry(search *s, const tg_candidate *candidate)
 {
     tg_tuning_entry *entry = &s->entry->entries[0];
-    *entry = tg_tuning_entry_for(&s->device->profile, &s->problem, candidate->kernel.aligned);
+    *entry = tg_tuning_entry_for(&s->device->profile, &s->product, candidate->kernel.aligned);
     tg_kernel_name(&candidate->kernel, entry->kernel);
 }
 
@@ -145,12 +143,12 @@ static void set_entry(search *s, const tg_candidate *candidate)
  * no tuning may change how a batch-invariant product sums, as a forced family can. */
 static tg_status build(search *s, tg_plan **plan, tg_error *error)
 {
-    tg_problem problem = s->problem;
-    problem.tuning = s->entry;
-    if (tg_is_batch_invariant(&problem) && s->present.survey.request.solver != NULL) {
-        problem.kernel = s->entry->entries[0].kernel;
+    /* A wrong kernel is to be reported, not replaced. */
+    tg_order order = {s->product, .tuning = s->entry, .skips_self_check = true};
+    if (s->product.is_batch_invariant && s->present.survey.request.solver != NULL) {
+        order.kernel = s->entry->entries[0].kernel;
     }
-    TG_TRY(tg_plan_create(s->device, &problem, plan, error));
+    TG_TRY(tg_plan_build(s->device, &order, NULL, plan, error));
     TG_TRY(tg_exam_reserve(&s->exam, tg_plan_max_workspace_size(*plan), error));
     const char *planned = NULL;
     TG_TRY(tg_plan_check(*plan, &s->exam.dispatches[0], &planned, error));
@@ -186,7 +184,8 @@ static tg_status examine(search *s, tg_candidate *candidate, tg_plan **plan,
     TG_TRY(tg_exam_verify(&s->exam, *plan, candidate->kernel.solver, why->message,
                           sizeof why->message, why));
     if (why->message[0] == '\0') {
-        TG_TRY(tg_self_check(s->device, NULL, &s->asked, &candidate->kernel, why->message, why));
+        TG_TRY(tg_self_check(s->device, NULL, &s->asked.product, &candidate->kernel, why->message,
+                             why));
     }
     *outcome = why->message[0] == '\0' ? TG_TRIAL_TIMED : TG_TRIAL_WRONG;
     return *outcome == TG_TRIAL_TIMED ? time_plan(s, *plan, &candidate->seconds, why) : TG_OK;
@@ -328,17 +327,14 @@ static tg_status hold_final(search *s, const tg_candidate **winner, tg_error *er
 
 static tg_status run_search(search *s, tg_error *error)
 {
-    TG_TRY(tg_exam_set(&s->exam, s->device, &s->problem, error));
-    const uint32_t alignments[] = {tg_known_input_alignment(&s->problem, TG_SIDE_A),
-                                   tg_known_input_alignment(&s->problem, TG_SIDE_B)};
+    TG_TRY(tg_exam_set(&s->exam, s->device, &s->product, error));
+    const uint32_t *alignments = s->exam.alignments;
     if (TG_MIN(alignments[0], alignments[1]) == TG_FAST_ALIGNMENT) {
-        s->problem.input_alignment = TG_FAST_ALIGNMENT; /* Spares each plan its fallback. */
+        s->product.input_alignment = TG_FAST_ALIGNMENT; /* Spares each plan its fallback. */
     }
-    tg_problem requested = s->problem;
-    requested.kernel = s->asked.kernel;
-    requested.tuning = s->asked.tuning;
-    TG_TRY(tg_schedule_make(&s->present, s->device->backend->solvers, &s->device->profile,
-                            &requested, error));
+    const tg_order requested = {s->product, s->asked.kernel, .tuning = s->asked.tuning};
+    const tg_planner planner = {s->device->backend->solvers, &s->device->profile, NULL};
+    TG_TRY(tg_schedule_make(&s->present, planner, &requested, error));
     TG_TRY(tg_candidates_list(&s->candidates, &s->present, requested.kernel, alignments, error));
     TG_TRY(try_candidates(s, error));
 
@@ -350,13 +346,10 @@ static tg_status run_search(search *s, tg_error *error)
     return TG_OK;
 }
 
-static tg_status check_arguments(const tg_device *device, const tg_problem *problem,
+static tg_status check_arguments(const tg_device *device, const tg_product *product,
                                  double budget_seconds, tg_error *error)
 {
-    TG_TRY(tg_check_range("max_m", problem->max_m, 1, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("n", problem->n, 1, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("k", problem->k, 1, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("max_batch_count", problem->max_batch_count, 1, TG_MAX_SIZE, error));
+    TG_TRY(tg_check_not_empty(product, error));
     if (!(budget_seconds >= 0)) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "budget_seconds", 0, 0,
                              "budget_seconds is %g, but must be 0 or more", budget_seconds);
@@ -364,33 +357,23 @@ static tg_status check_arguments(const tg_device *device, const tg_problem *prob
     return tg_device_check_clock(device, error);
 }
 
-static tg_problem bare_product(tg_problem problem)
-{
-    problem.min_m = problem.max_m;
-    problem.c_type = problem.bias_type = TG_TYPE_NONE;
-    problem.activation = TG_ACTIVATION_NONE;
-    problem.input_alignment = TG_MIN(problem.input_alignment, TG_FAST_ALIGNMENT);
-    problem.flags |= TG_SKIP_SELF_CHECK; /* A wrong kernel is to be reported, not replaced. */
-    problem.kernel = NULL;
-    problem.tuning = NULL;
-    return problem;
-}
-
 tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_seconds,
                   tg_trial_observer *observer, void *context, tg_tuning **tuning, tg_error *error)
 {
     TG_CLEAR_RESULT(tuning, error);
     TG_REQUIRE(device, error);
-    tg_problem checked;
-    TG_TRY(tg_problem_read(problem, &checked, error));
-    TG_TRY(check_arguments(device, &checked, budget_seconds, error));
+    tg_order asked;
+    TG_TRY(tg_problem_lower(problem, &asked, error));
+    TG_TRY(check_arguments(device, &asked.product, budget_seconds, error));
     search *s = calloc(1, sizeof *s);
     if (s == NULL) {
         return TG_FAIL_MEMORY(error, "a search");
     }
     s->device = device;
-    s->asked = checked;
-    s->problem = bare_product(checked);
+    s->asked = asked;
+    s->product = tg_without_epilogue(asked.product);
+    s->product.min_m = s->product.max_m;
+    s->product.input_alignment = TG_MIN(s->product.input_alignment, TG_FAST_ALIGNMENT);
     s->observer = observer;
     s->context = context;
     s->deadline = tg_clock_seconds() + budget_seconds;

@@ -1,10 +1,10 @@
 #include "verify/known_product.h"
 
 #include "base/error.h"
-#include "planner/problem.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     CHUNK = 32,               /* Elements of K that are drawn at a time; no block is shorter. */
@@ -14,37 +14,46 @@ enum {
     LARGEST_SCALE = 3,
     LARGEST_GROUP_SHARE = 16,
     EXACT_F32_LOG2 = 24,
+    /* With an epilogue, no sum is larger than 2 to this power. That leaves room in an f32 to add C
+     * and the bias exactly. */
+    SUM_LOG2 = 21,
     TOP_BIT_TERMS = 1 << 16 /* At most what two terms gain from the top bit of a u8. */
 };
 
-tg_input tg_input_of(const tg_problem *problem, tg_side side)
+tg_input tg_input_of(const tg_product *product, tg_operand input)
 {
-    const bool is_a = side == TG_SIDE_A;
-    const tg_type type = is_a ? problem->a_type : problem->b_type;
-    const tg_scaling scaling = is_a ? problem->a_scaling : problem->b_scaling;
-    const bool is_grouped = !is_a && problem->group_count > 0;
+    const tg_type type = product->formats[input].type;
     return (tg_input){
-        .type = type,
-        .k_is_contiguous =
-            is_a ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR,
-        .lines = (uint64_t)(is_a ? problem->max_m : problem->n),
-        .matrices = (uint64_t)(is_grouped ? problem->group_count : problem->max_batch_count),
-        .line_bytes = !is_a && tg_has_weights(problem) ? tg_weights_size(type, problem->k, 1)
-                                                       : (uint64_t)problem->k * tg_type_bytes(type),
-        .scaling = scaling,
-        .part_types = {scaling.scale_type, scaling.zero_type},
+        .lines = (uint64_t)(input == TG_OPERAND_A ? product->max_m : product->n),
+        .matrices = tg_extent_of(product, input, product->max_m, product->max_batch_count).matrices,
+        .line_bytes = tg_are_weights(product->a.type, type)
+                          ? tg_weights_size(type, product->k, 1)
+                          : (uint64_t)product->k * tg_type_bytes(type),
     };
+}
+
+/* Well-mixed bits for each number: SplitMix64's finaliser. */
+static uint64_t scramble(uint64_t bits)
+{
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ (bits >> 31);
+}
+
+static bool has_epilogue(const tg_product *product)
+{
+    return !tg_epilogue_needs_only(&product->epilogue, TG_STEP_TO_FLOAT | TG_STEP_ALPHA);
 }
 
 /* ---- Values -------------------------------------------------------------------------------- */
 
 /* The products of stored values that add up exactly, once zeros and scales have enlarged them. */
-static uint64_t sum_budget(const tg_problem *problem)
+static uint64_t sum_budget(const tg_product *product)
 {
-    uint64_t budget = 1U << (tg_has_epilogue(problem) ? TG_KNOWN_SUM_LOG2 : EXACT_F32_LOG2);
-    budget /= problem->a_scaling.scale_type != TG_TYPE_NONE ? LARGEST_SCALE : 1;
-    budget /= problem->b_scaling.scale_type != TG_TYPE_NONE ? LARGEST_SCALE : 1;
-    budget /= problem->b_scaling.zero_type != TG_TYPE_NONE ? 2 : 1;
+    uint64_t budget = 1U << (has_epilogue(product) ? SUM_LOG2 : EXACT_F32_LOG2);
+    budget /= tg_is_present(&product->a_scales) ? LARGEST_SCALE : 1;
+    budget /= tg_is_present(&product->b_scales) ? LARGEST_SCALE : 1;
+    budget /= tg_is_present(&product->b_zeros) ? 2 : 1;
     return budget - TOP_BIT_TERMS;
 }
 
@@ -54,13 +63,13 @@ typedef struct value_range {
     bool is_signed;
 } value_range;
 
-static value_range range_of(const tg_problem *problem, tg_type type)
+static value_range range_of(const tg_product *product, tg_type type)
 {
-    uint64_t largest = problem->d_type == TG_TYPE_F16 ? LARGEST_VALUE_FOR_F16 : LARGEST_VALUE;
+    uint64_t largest = product->d.type == TG_TYPE_F16 ? LARGEST_VALUE_FOR_F16 : LARGEST_VALUE;
     if (tg_type_is_fp8(type) || tg_type_bits(type) < 8) {
         largest = LARGEST_NARROW_VALUE;
     }
-    const uint64_t exact = (uint64_t)sqrt((double)sum_budget(problem) / (double)problem->k);
+    const uint64_t exact = (uint64_t)sqrt((double)sum_budget(product) / (double)product->k);
     return (value_range){TG_MAX(1, TG_MIN(exact, largest)), tg_traits_of(type)->is_signed};
 }
 
@@ -71,89 +80,109 @@ static double value_from(value_range range, uint64_t bits)
     return (bits & 1) && range.is_signed ? -size : size;
 }
 
-static uint64_t bits_at(tg_side side, uint64_t line, uint64_t at)
+static uint64_t bits_at(tg_operand input, uint64_t line, uint64_t at)
 {
-    return tg_scramble(1 + side + (TG_SIDE_COUNT * ((at * TG_KNOWN_LINES) + line)));
+    return scramble(1 + input + (TG_INPUT_COUNT * ((at * TG_KNOWN_LINES) + line)));
 }
 
-static bool shares_blocks(const tg_input *input)
+/* Lines of an input that share each scale, or TG_WHOLE. */
+static uint32_t block_lines(const tg_product *product, tg_operand input)
 {
-    return input->scaling.scale_type != TG_TYPE_NONE && input->scaling.lines != 1;
+    const tg_format *scales = tg_scales_of(product, input);
+    return tg_is_present(scales) ? scales->block[tg_line_axis(input)] : 1;
 }
 
-double tg_known_block_value(const tg_problem *problem, tg_side side, tg_block_part part,
-                            uint64_t line, uint64_t block)
+double tg_known_block_value(const tg_product *product, tg_operand operand, uint64_t line,
+                            uint64_t block)
 {
-    const tg_input input = tg_input_of(problem, side);
-    if (input.part_types[part] == TG_TYPE_NONE) {
-        return part == TG_BLOCK_SCALE;
+    const bool is_zero = operand == TG_OPERAND_B_ZEROS;
+    if (!tg_is_present(&product->formats[operand])) {
+        return is_zero ? 0 : 1;
     }
-    const uint64_t owner = shares_blocks(&input) ? line % TG_LINE_CLASSES : line;
-    const uint64_t bits = tg_scramble(bits_at(side, owner, block) + part);
-    return part == TG_BLOCK_SCALE ? (double)(1 + (bits % LARGEST_SCALE))
-                                  : value_from(range_of(problem, input.type), bits);
+    const tg_operand input = tg_roles[operand].owner;
+    const uint64_t kin = block_lines(product, input) != 1 ? line % TG_LINE_CLASSES : line;
+    const uint64_t bits = scramble(bits_at(input, kin, block) + is_zero);
+    return is_zero ? value_from(range_of(product, product->formats[input].type), bits)
+                   : (double)(1 + (bits % LARGEST_SCALE));
+}
+
+/* These are about as large as the sums times alpha. */
+static double addend(tg_type type, uint64_t seed)
+{
+    static const double unit = 1.0 / 32;
+    const double units = (double)(scramble(seed) % ((2 * LARGEST_VALUE) + 1)) - LARGEST_VALUE;
+    if (type == TG_TYPE_NONE) {
+        return 0;
+    }
+    return type == TG_TYPE_S32 ? units : units * unit;
+}
+
+double tg_known_c_value(const tg_product *product, uint32_t a_line, uint32_t b_line)
+{
+    return addend(product->c.type, 1 + TG_BIAS_VALUES + (a_line * TG_KNOWN_LINES) + b_line);
+}
+
+double tg_known_bias_value(const tg_product *product, uint32_t bias_index)
+{
+    return addend(product->bias.type, 1 + bias_index);
 }
 
 /* ---- Lines --------------------------------------------------------------------------------- */
 
-/* Fewer than TG_KNOWN_LINES if the input has fewer, since K may then be very long. */
-static uint32_t count_lines(const tg_input *input)
-{
-    const uint64_t all = tg_round_up(input->lines * input->matrices, TG_LINE_CLASSES);
-    return (uint32_t)TG_MIN(all, TG_KNOWN_LINES);
-}
-
 /* Stores `count` elements of a line from `first` on, and gives the values that they stand for. */
-static void draw_chunk(tg_known_product *known, tg_side side, uint32_t line, uint64_t first,
+static void draw_chunk(tg_known_product *known, tg_operand input, uint32_t line, uint64_t first,
                        size_t count, double values[CHUNK])
 {
-    const tg_problem *problem = &known->problem;
-    const tg_input input = tg_input_of(problem, side);
-    const value_range range = range_of(problem, input.type);
+    const tg_product *product = &known->product;
+    const tg_type type = product->formats[input].type;
+    const value_range range = range_of(product, type);
     /* Where even ones would add up to too much, A keeps one element in so many. */
     const uint64_t step =
-        side == TG_SIDE_A ? tg_divide_up((uint64_t)problem->k, sum_budget(problem)) : 1;
+        input == TG_OPERAND_A ? tg_divide_up((uint64_t)product->k, sum_budget(product)) : 1;
     for (size_t i = 0; i < count; i++) {
-        values[i] = (first + i) % step ? 0 : value_from(range, bits_at(side, line, first + i));
+        values[i] = (first + i) % step ? 0 : value_from(range, bits_at(input, line, first + i));
     }
     /* One element has its top bit set, so that taking the type for a signed one shows. */
-    if (!range.is_signed && first == 0 && side < count) {
-        values[side] += 1 << (tg_type_bits(input.type) - 1);
+    if (!range.is_signed && first == 0 && input < count) {
+        values[input] += 1 << (tg_type_bits(type) - 1);
     }
-    char *to =
-        known->lines[side] + (line * input.line_bytes) + (first * tg_type_bits(input.type) / 8);
-    if (side == TG_SIDE_B && tg_has_weights(problem)) {
+    char *to = known->lines[input] + (line * tg_input_of(product, input).line_bytes) +
+               (first * tg_type_bits(type) / 8);
+    if (tg_are_weights(product->a.type, type)) {
         char bytes[CHUNK]; /* A chunk is whole vectors of weights, so it packs on its own. */
         tg_convert(TG_TYPE_F64, values, range.is_signed ? TG_TYPE_S8 : TG_TYPE_U8, bytes, count,
                    NULL);
-        tg_weights_pack(input.type, (int64_t)count, 1, TG_COLUMN_MAJOR, bytes, to, NULL);
+        tg_weights_pack(type, (int64_t)count, 1, TG_COLUMN_MAJOR, bytes, to, NULL);
     } else {
-        tg_convert(TG_TYPE_F64, values, input.type, to, count, NULL);
+        tg_convert(TG_TYPE_F64, values, type, to, count, NULL);
     }
-    const uint64_t block = input.scaling.depth == TG_WHOLE ? 0 : first / input.scaling.depth;
-    const double scale = tg_known_block_value(problem, side, TG_BLOCK_SCALE, line, block);
-    const double zero = tg_known_block_value(problem, side, TG_BLOCK_ZERO, line, block);
+    const bool is_a = input == TG_OPERAND_A;
+    const uint64_t block = tg_element_at(tg_scales_of(product, input), TG_AXIS_K, (uint32_t)first);
+    const double scale = tg_known_block_value(
+        product, is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, line, block);
+    const double zero = is_a ? 0 : tg_known_block_value(product, TG_OPERAND_B_ZEROS, line, block);
     for (size_t i = 0; i < count; i++) {
         values[i] = (values[i] - zero) * scale;
     }
 }
 
 /* Draws the lines, and sums the product of each pair. */
-static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_SIDE_COUNT])
+static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_INPUT_COUNT])
 {
-    const uint64_t k = (uint64_t)known->problem.k;
-    double values[TG_SIDE_COUNT][TG_KNOWN_LINES][CHUNK] = {0};
+    const uint64_t k = (uint64_t)known->product.k;
+    double values[TG_INPUT_COUNT][TG_KNOWN_LINES][CHUNK] = {0};
     for (uint64_t first = 0; first < k; first += CHUNK) {
         const size_t count = TG_MIN(k - first, CHUNK);
-        for (tg_side side = 0; side < TG_SIDE_COUNT; side++) {
-            for (uint32_t line = 0; line < line_counts[side]; line++) {
-                draw_chunk(known, side, line, first, count, values[side][line]);
+        for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+            for (uint32_t line = 0; line < line_counts[input]; line++) {
+                draw_chunk(known, input, line, first, count, values[input][line]);
             }
         }
-        for (uint32_t row = 0; row < line_counts[TG_SIDE_A]; row++) {
+        for (uint32_t row = 0; row < line_counts[TG_OPERAND_A]; row++) {
             for (size_t i = 0; i < count; i++) {
-                for (uint32_t column = 0; column < line_counts[TG_SIDE_B]; column++) {
-                    const double term = values[TG_SIDE_A][row][i] * values[TG_SIDE_B][column][i];
+                for (uint32_t column = 0; column < line_counts[TG_OPERAND_B]; column++) {
+                    const double term =
+                        values[TG_OPERAND_A][row][i] * values[TG_OPERAND_B][column][i];
                     known->sums[row][column] += term;
                     known->magnitudes[row][column] += fabs(term);
                 }
@@ -162,66 +191,121 @@ static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_SI
     }
 }
 
-static uint8_t pick_line(const tg_input *input, tg_side side, uint64_t number)
+/* `lines` are those of one matrix, and `height` those of a block. */
+static uint8_t pick_line(tg_operand input, uint64_t lines, uint32_t height, uint64_t number)
 {
     const uint64_t line =
-        number < TG_KNOWN_LINES ? number : tg_scramble((2 * number) + side) % TG_KNOWN_LINES;
-    if (!shares_blocks(input)) {
+        number < TG_KNOWN_LINES ? number : scramble((2 * number) + input) % TG_KNOWN_LINES;
+    if (height == 1) {
         return (uint8_t)line;
     }
-    const uint32_t height = input->scaling.lines;
-    const uint64_t in_matrix = number % input->lines;
+    const uint64_t in_matrix = number % lines;
     const uint64_t first = number - (height == TG_WHOLE ? in_matrix : in_matrix % height);
     return (uint8_t)((line / TG_LINE_CLASSES * TG_LINE_CLASSES) +
-                     (tg_scramble(first + 1) % TG_LINE_CLASSES));
+                     (scramble(first + 1) % TG_LINE_CLASSES));
 }
 
-static void draw_groups(const tg_problem *problem, int32_t *offsets)
+const uint8_t *tg_known_lines_for_row(const tg_known_product *known, uint64_t row, uint64_t *group)
 {
-    const size_t count = (size_t)problem->group_count;
+    const tg_product *product = &known->product;
+    while (product->group_count > 0 && (uint64_t)known->group_offsets[*group + 1] <= row) {
+        (*group)++;
+    }
+    const uint64_t matrix = *group + (row / (uint64_t)product->max_m); /* One of the two is 0. */
+    return known->picks[TG_OPERAND_B] + (matrix * (uint64_t)product->n);
+}
+
+/* ---- The whole ----------------------------------------------------------------------------- */
+
+static void draw_groups(const tg_product *product, int32_t *offsets)
+{
+    const size_t count = (size_t)product->group_count;
     for (size_t group = 1; group <= count; group++) {
-        const int32_t share = 1 + (int32_t)(tg_scramble(group) % LARGEST_GROUP_SHARE);
+        const int32_t share = 1 + (int32_t)(scramble(group) % LARGEST_GROUP_SHARE);
         offsets[group] = offsets[group - 1] + share;
     }
     const int64_t total = offsets[count];
     for (size_t group = 1; group <= count; group++) {
-        offsets[group] = (int32_t)(offsets[group] * problem->max_m / total);
+        offsets[group] = (int32_t)(offsets[group] * product->max_m / total);
     }
 }
 
-tg_status tg_known_product_make(tg_known_product *known, const tg_problem *problem, tg_error *error)
+/* A power of two. It is 1 where it can be, because kernels have code of their own for that. */
+static float alpha_of(const tg_known_product *known)
 {
-    static const char what[] = "the product that kernels are checked against";
-    *known = (tg_known_product){
-        .problem = *problem,
-        .group_offsets = calloc((size_t)problem->group_count + 1, sizeof(int32_t)),
-    };
-    if (known->group_offsets == NULL) {
-        return TG_FAIL_MEMORY(error, what);
-    }
-    uint32_t line_counts[TG_SIDE_COUNT];
-    for (tg_side side = 0; side < TG_SIDE_COUNT; side++) {
-        const tg_input input = tg_input_of(problem, side);
-        line_counts[side] = count_lines(&input);
-        known->lines[side] = calloc(line_counts[side], input.line_bytes);
-        known->picks[side] = calloc(input.matrices, input.lines);
-        if (known->lines[side] == NULL || known->picks[side] == NULL) {
-            return TG_FAIL_MEMORY(error, what);
+    /* It puts the largest sum between 2 to such a power and twice that. */
+    enum { CURVED_LOG2 = 2 /* Where the activations bend. */, F16_LOG2 = 14 };
+    const tg_product *product = &known->product;
+    double largest = 1;
+    for (size_t row = 0; row < TG_KNOWN_LINES; row++) {
+        for (size_t column = 0; column < TG_KNOWN_LINES; column++) {
+            largest = fmax(largest, fabs(known->sums[row][column]));
         }
-        for (uint64_t number = 0; number < input.matrices * input.lines; number++) {
-            known->picks[side][number] = pick_line(&input, side, number);
+    }
+    if (product->d.type != TG_TYPE_S32 && has_epilogue(product)) {
+        return ldexpf(1, CURVED_LOG2 - ilogb(largest));
+    }
+    return product->d.type == TG_TYPE_F16 ? fminf(1, ldexpf(1, F16_LOG2 - ilogb(largest))) : 1;
+}
+
+/* Returns false when out of memory. */
+static bool draw(tg_known_product *known, const int32_t *group_offsets)
+{
+    tg_product *product = &known->product;
+    uint32_t line_counts[TG_INPUT_COUNT];
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        const tg_input extent = tg_input_of(product, input);
+        const uint64_t count = extent.matrices * extent.lines;
+        /* No more than the input has, since K may then be very long. */
+        line_counts[input] = (uint32_t)TG_MIN(tg_round_up(count, TG_LINE_CLASSES), TG_KNOWN_LINES);
+        known->lines[input] = calloc(line_counts[input], extent.line_bytes);
+        known->picks[input] = malloc(count);
+        if (known->lines[input] == NULL || known->picks[input] == NULL) {
+            return false;
+        }
+        for (uint64_t number = 0; number < count; number++) {
+            known->picks[input][number] =
+                pick_line(input, extent.lines, block_lines(product, input), number);
         }
     }
     draw_lines(known, line_counts);
-    draw_groups(problem, known->group_offsets);
-    return TG_OK;
+    const float beta = product->d.type == TG_TYPE_S32 ? 1 : -0.5F;
+    product->epilogue =
+        tg_epilogue_with(product->epilogue, alpha_of(known), tg_is_present(&product->c) ? beta : 0);
+
+    const size_t offset_count = (size_t)product->group_count + 1;
+    known->group_offsets = calloc(offset_count, sizeof(int32_t));
+    if (known->group_offsets != NULL && group_offsets != NULL) {
+        memcpy(known->group_offsets, group_offsets, offset_count * sizeof(int32_t));
+    } else if (known->group_offsets != NULL) {
+        draw_groups(product, known->group_offsets);
+    }
+    return known->group_offsets != NULL;
 }
 
-void tg_known_product_release(tg_known_product *known)
+tg_status tg_known_product_make(const tg_product *product, const int32_t *group_offsets,
+                                tg_known_product **known, tg_error *error)
 {
-    for (tg_side side = 0; side < TG_SIDE_COUNT; side++) {
-        free(known->lines[side]);
-        free(known->picks[side]);
+    *known = calloc(1, sizeof **known);
+    if (*known != NULL) {
+        (*known)->product = *product;
+        if (draw(*known, group_offsets)) {
+            return TG_OK;
+        }
     }
-    free(known->group_offsets);
+    tg_known_product_destroy(*known);
+    *known = NULL;
+    return TG_FAIL_MEMORY(error, "the product that kernels are checked against");
+}
+
+void tg_known_product_destroy(tg_known_product *known)
+{
+    if (known != NULL) {
+        for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+            free(known->lines[input]);
+            free(known->picks[input]);
+        }
+        free(known->group_offsets);
+        free(known);
+    }
 }

@@ -7,67 +7,55 @@
 #ifndef TG_VERIFY_KNOWN_PRODUCT_H
 #define TG_VERIFY_KNOWN_PRODUCT_H
 
-#include <stdbool.h>
-#include <tilegemm/tilegemm.h>
-
-typedef enum tg_side { TG_SIDE_A, TG_SIDE_B, TG_SIDE_COUNT } tg_side;
-
-/* What an input may have for each block. */
-typedef enum tg_block_part { TG_BLOCK_SCALE, TG_BLOCK_ZERO, TG_BLOCK_PART_COUNT } tg_block_part;
+#include "product/operands.h"
 
 enum {
     TG_KNOWN_LINES = 32,
     TG_LINE_CLASSES = 2, /* The lines of a block of several are all alike modulo this. */
-    /* With an epilogue, no sum is larger than 2 to this power. That leaves room in an f32 to add C
-     * and the bias exactly. */
-    TG_KNOWN_SUM_LOG2 = 21
+    TG_BIAS_VALUES = 4
 };
 
-typedef struct tg_known_product {
-    tg_problem problem; /* The product has its max_m and max_batch_count. */
+struct tg_known_product {
+    /* It has its max_m and max_batch_count, and its epilogue has the alpha and beta to use. */
+    tg_product product;
     /* Of K elements each, in the input's type, and packed if weights. */
-    char *lines[TG_SIDE_COUNT];
+    char *lines[TG_INPUT_COUNT];
     /* Which line each row of A or column of B is. They are numbered on through the matrices. */
-    uint8_t *picks[TG_SIDE_COUNT];
-    int32_t *group_offsets;                            /* group_count + 1, of uneven groups. */
+    uint8_t *picks[TG_INPUT_COUNT];
+    int32_t *group_offsets;                            /* group_count + 1. */
     double sums[TG_KNOWN_LINES][TG_KNOWN_LINES];       /* By the line of A, and then that of B. */
     double magnitudes[TG_KNOWN_LINES][TG_KNOWN_LINES]; /* The same, of the terms' sizes. */
-} tg_known_product;
+};
 
-/* Release it whether or not this succeeds. */
-tg_status tg_known_product_make(tg_known_product *known, const tg_problem *problem,
-                                tg_error *error);
-void tg_known_product_release(tg_known_product *known);
+/* Of a product that is not empty. `group_offsets` rise from 0 to M; NULL draws uneven groups. */
+tg_status tg_known_product_make(const tg_product *product, const int32_t *group_offsets,
+                                tg_known_product **known, tg_error *error);
 
-/* The scale or zero of a line, in that block along K. */
-double tg_known_block_value(const tg_problem *problem, tg_side side, tg_block_part part,
-                            uint64_t line, uint64_t block);
-
-/* Well-mixed bits for each number: SplitMix64's finaliser. */
-static inline uint64_t tg_scramble(uint64_t bits)
-{
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
-    return bits ^ (bits >> 31);
-}
-
-/* One input of a problem. */
+/* One input of a product. */
 typedef struct tg_input {
-    tg_type type;
-    bool k_is_contiguous;
-    uint64_t lines;      /* Rows of A or columns of B, in one matrix. */
+    uint64_t lines;      /* In one matrix. */
     uint64_t matrices;   /* Batches or groups. */
     uint64_t line_bytes; /* Of K elements, with the padding of weights. */
-    tg_scaling scaling;
-    tg_type part_types[TG_BLOCK_PART_COUNT];
 } tg_input;
 
-tg_input tg_input_of(const tg_problem *problem, tg_side side);
+tg_input tg_input_of(const tg_product *product, tg_operand input);
 
-static inline bool tg_has_epilogue(const tg_problem *problem)
+/* An element of scales or zeros: that of a line, in that block along K. */
+double tg_known_block_value(const tg_product *product, tg_operand operand, uint64_t line,
+                            uint64_t block);
+
+/* Elements of C and the bias, by the lines that meet there. 0 if the product has none. */
+double tg_known_c_value(const tg_product *product, uint32_t a_line, uint32_t b_line);
+double tg_known_bias_value(const tg_product *product, uint32_t bias_index);
+
+/* Every batch and group has the same bias, so it goes by the lines of the first. */
+static inline uint32_t tg_known_bias_index(const tg_known_product *known, uint64_t column)
 {
-    return problem->c_type != TG_TYPE_NONE || problem->bias_type != TG_TYPE_NONE ||
-           problem->activation != TG_ACTIVATION_NONE;
+    return known->picks[TG_OPERAND_B][column] / TG_LINE_CLASSES % TG_BIAS_VALUES;
 }
+
+/* The lines of B that a row meets. Rows are numbered on through the batches, and are asked about in
+ * order, with `*group` starting at 0. */
+const uint8_t *tg_known_lines_for_row(const tg_known_product *known, uint64_t row, uint64_t *group);
 
 #endif

@@ -38,7 +38,7 @@ static void use_entry(const tg_tuning *tuning, const tg_tuning_entry *entry)
             REQUIRE(usable + stale == tuning->count);
 
             /* An entry that cannot be used is skipped; it never stops a plan. */
-            tg_problem problem = tg_tuning_problem(entry);
+            tg_problem problem = tg_key_problem(&entry->key);
             const bool is_possible = try_schedule(profile, &problem);
             problem.tuning = tuning;
             REQUIRE(try_schedule(profile, &problem) || !is_possible);

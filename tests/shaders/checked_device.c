@@ -88,23 +88,11 @@ static tg_status run(device_harness *base, const tg_plan *plan, const tg_dispatc
 
     const app_commands commands = app_begin(harness->guarded.app);
     real.CmdPushConstants(commands.buffer, ((tg_vulkan_device *)base->device)->layout,
-                          VK_SHADER_STAGE_COMPUTE_BIT, sizeof(tg_vulkan_arguments),
-                          sizeof(uint64_t), &harness->memory.span.address);
+                          VK_SHADER_STAGE_COMPUTE_BIT, TG_CHECKS_OFFSET, sizeof(uint64_t),
+                          &harness->memory.span.address);
     tg_vulkan_record_launch(commands.buffer, &launch);
     app_finish(harness->guarded.app, commands);
     return check_report(report, error);
-}
-
-/* The report's address follows the library's push constants. */
-static void widen_layout(tg_vulkan_device *device)
-{
-    const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                                       sizeof(tg_vulkan_arguments) + sizeof(uint64_t)};
-    const VkPipelineLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                             .pushConstantRangeCount = 1,
-                                             .pPushConstantRanges = &range};
-    real.DestroyPipelineLayout(device->handle, device->layout, NULL);
-    APP_CHECK(real.CreatePipelineLayout(device->handle, &info, NULL, &device->layout));
 }
 
 checked_harness checked_open(vulkan_app *app, const int32_t *constant_changes)
@@ -115,7 +103,6 @@ checked_harness checked_open(vulkan_app *app, const int32_t *constant_changes)
     changes = constant_changes;
     device->vk.CreateShaderModule = create_module;
     device->vk.CreateComputePipelines = create_pipeline;
-    widen_layout(device);
 
     checked_harness harness = {
         .guarded = guarded_harness_create(app),

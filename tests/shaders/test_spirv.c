@@ -144,7 +144,7 @@ static void every_module_is_valid_when_frozen(void **state)
         kernel.split_k = PICK(&random, 1, 1, 2);
         kernel.aligned = PICK(&random, false, true);
         tg_program programs[TG_MAX_PASSES];
-        const uint32_t passes = tg_kernel_programs(&profile, &schedule->problem, &kernel, programs);
+        const uint32_t passes = tg_kernel_programs(&profile, &schedule->product, &kernel, programs);
         for (uint32_t pass = 0; pass < passes; pass++) {
             if (times[programs[pass].module - tg_spirv_modules]++ < TIMES_EACH) {
                 check_frozen(&programs[pass]);
@@ -180,7 +180,7 @@ static void every_tile_for_nvidia_is_valid_when_frozen(void **state)
             const tg_kernel *kernel = &schedule->survey.kernels[j];
             if (kernel->solver->by_name_only) {
                 tg_program programs[TG_MAX_PASSES];
-                tg_kernel_programs(gpu, &schedule->problem, kernel, programs);
+                tg_kernel_programs(gpu, &schedule->product, kernel, programs);
                 check_frozen(&programs[0]);
                 checked++;
             }
@@ -200,7 +200,7 @@ static void mismatched_shapes_fail_only_once_frozen(void **state)
     problem.kernel = "coopmat";
     tg_schedule *schedule = schedule_for(&gpu, &problem);
     tg_program programs[TG_MAX_PASSES];
-    tg_kernel_programs(&gpu, &schedule->problem, &schedule->intervals[0].kernel, programs);
+    tg_kernel_programs(&gpu, &schedule->product, &schedule->intervals[0].kernel, programs);
     tg_schedule_destroy(schedule);
 
     /* Declares A as M x M, where the product needs M x K. */

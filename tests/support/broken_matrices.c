@@ -1,6 +1,7 @@
 #include "support/broken_matrices.h"
 
 #include "planner/tuning.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 #include <stdio.h>
@@ -35,7 +36,7 @@ tg_plan *assert_broken_kernel_is_dropped(tg_device *device, self_checking_planne
 
     tg_tuning *tuning = tg_tuning_allocate(1);
     assert_non_null(tuning);
-    tuning->entries[0] = tg_tuning_entry_for(tg_device_profile(device), &problem, true);
+    tuning->entries[0] = tg_tuning_entry_for(tg_device_profile(device), LOWERED(&problem), true);
     snprintf(tuning->entries[0].kernel, sizeof tuning->entries[0].kernel, "%s", kernel);
     problem.kernel = NULL;
     problem.tuning = tuning;

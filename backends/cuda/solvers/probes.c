@@ -9,10 +9,10 @@
 enum { MODULE = TG_FIRST_FAMILY_VALUE };
 enum { WGMMA = TG_PROBE_COUNT }; /* The other modules are numbered as their probes are. */
 
-static void describe(const tg_problem *problem, const tg_kernel *kernel, tg_cuda_program *program)
+static void describe(const tg_product *product, const tg_kernel *kernel, tg_cuda_program *program)
 {
     static const char *const names[] = {"probe_copy", "probe_fma", "probe_mma", "probe_wgmma"};
-    (void)problem;
+    (void)product;
     snprintf(program->module, sizeof program->module, "%s", names[kernel->values[MODULE]]);
 }
 

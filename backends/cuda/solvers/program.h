@@ -30,7 +30,7 @@ typedef struct tg_cuda_program {
 typedef struct tg_cuda_solver {
     tg_solver base;
     /* `program` arrives zeroed. */
-    void (*describe)(const tg_problem *problem, const tg_kernel *kernel, tg_cuda_program *program);
+    void (*describe)(const tg_product *product, const tg_kernel *kernel, tg_cuda_program *program);
 } tg_cuda_solver;
 
 extern const tg_cuda_solver tg_tma_specialized_solver, tg_tma_multistage_solver;
@@ -38,15 +38,15 @@ extern const tg_cuda_solver tg_tma_specialized_solver, tg_tma_multistage_solver;
 /* Ends with NULL. */
 extern const tg_solver *const tg_cuda_solvers[];
 
-tg_input_kind tg_cuda_kind_of(const tg_problem *problem);
+tg_input_kind tg_cuda_kind_of(const tg_product *product);
 
 /* Whether the kernels handle the type of every operand. Declines if not. */
 bool tg_cuda_handles_types(tg_query *query);
 
-static inline tg_cuda_program tg_cuda_program_of(const tg_problem *problem, const tg_kernel *kernel)
+static inline tg_cuda_program tg_cuda_program_of(const tg_product *product, const tg_kernel *kernel)
 {
     tg_cuda_program program = {0};
-    ((const tg_cuda_solver *)kernel->solver)->describe(problem, kernel, &program);
+    ((const tg_cuda_solver *)kernel->solver)->describe(product, kernel, &program);
     return program;
 }
 

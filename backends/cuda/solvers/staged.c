@@ -45,9 +45,9 @@ static uint32_t summation_of(const tg_staged_solver *solver, const tg_staged_til
 
 /* ---- Shared memory ------------------------------------------------------------------------- */
 
-static bool may_be_skewed(const tg_problem *problem)
+static bool may_be_skewed(const tg_product *product)
 {
-    return TG_MAX(tg_type_bytes(problem->a_type), problem->input_alignment) < TG_LEAST_COPY_BYTES;
+    return TG_MAX(tg_type_bytes(product->a.type), product->input_alignment) < TG_LEAST_COPY_BYTES;
 }
 
 tg_staged_panels tg_staged_panels_of(const tg_staged_tile *tile, tg_staged_warps warps)
@@ -114,13 +114,13 @@ static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_stag
 
     double instructions = accumulators / MMA_THREAD_FMAS;
     if (tg_kind_has_weights(tile->kind)) {
-        const bool through_f32 = tile->kind == TG_KIND_W8 && query->problem->a_type == TG_TYPE_BF16;
+        const bool through_f32 = tile->kind == TG_KIND_W8 && query->product->a.type == TG_TYPE_BF16;
         instructions += (accumulators / TG_SPAN_DEPTH) +
                         (b_elements * (through_f32 ? byte_to_bf16_slots : weight_slots));
     } else {
         const double block = TG_MIN(tile->depth / warps.along_k, TG_BYTE_BLOCK_DEPTH);
         const double dequantised =
-            tg_type_is_fp8(query->problem->a_type) ? a_elements + b_elements : 0;
+            tg_type_is_fp8(query->product->a.type) ? a_elements + b_elements : 0;
         instructions += (scaling_slots * accumulators / block) + (fp8_slots * dequantised);
     }
     return instructions / THREADS_A_CYCLE;
@@ -133,7 +133,7 @@ static inner_loop tensor_loop(const tg_query *query, const tg_staged_tile *tile,
     /* Hopper's rate is that of wgmma. Integers go twice as fast. */
     const double share = profile->cuda.architecture == TG_HOPPER ? 0.6 : 1;
     const double rate =
-        profile->rates.matrix_fma * share * (tg_type_is_integer(query->problem->a_type) ? 2 : 1);
+        profile->rates.matrix_fma * share * (tg_type_is_integer(query->product->a.type) ? 2 : 1);
     const double multiplying = tile->rows * tile->columns / rate;
     const double bytes =
         (tile->rows * warps.across * tg_kind_a_bytes(tile->kind)) +
@@ -160,19 +160,19 @@ static inner_loop fma_loop(const tg_profile *profile, const tg_staged_tile *tile
 static double cycles_per_k(const tg_query *query, const tg_staged_tile *tile,
                            const tg_kernel *kernel, tg_staged_warps warps)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     const tg_rates *rates = &query->profile->rates;
     const inner_loop loop = warps.use_tensor_cores ? tensor_loop(query, tile, warps)
                                                    : fma_loop(query->profile, tile, warps);
     /* Lines beyond the matrix are not fetched. */
     const int64_t rows =
-        TG_MIN(kernel->values[TG_TILE_M], tg_rows_in_group(problem, problem->max_m));
-    const int64_t columns = TG_MIN(kernel->values[TG_TILE_N], problem->n);
-    const double fetched = (double)((rows * tg_type_bits(problem->a_type)) +
-                                    (columns * tg_type_bits(problem->b_type))) /
+        TG_MIN(kernel->values[TG_TILE_M], tg_rows_in_group(product, product->max_m));
+    const int64_t columns = TG_MIN(kernel->values[TG_TILE_N], product->n);
+    const double fetched = (double)((rows * tg_type_bits(product->a.type)) +
+                                    (columns * tg_type_bits(product->b.type))) /
                            CHAR_BIT;
     /* A skewed input is read twice more and written again. One of the two is taken to be so. */
-    const double shifted = !query->aligned && may_be_skewed(problem) ? 3 * fetched / 2 : 0;
+    const double shifted = !query->aligned && may_be_skewed(product) ? 3 * fetched / 2 : 0;
     const double shared = loop.reading + ((fetched + shifted) / rates->shared_bytes);
     const double unhidden = BARRIER_CYCLES + (query->aligned ? 0 : UNALIGNED_CYCLES);
     return TG_MAX(loop.multiplying, TG_MAX(shared, fetched / rates->load_bytes)) +
@@ -187,7 +187,7 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
     const tg_rates *rates = &query->profile->rates;
     const double accumulators = (double)tile->rows * tile->columns;
     const double stored =
-        accumulators * tg_type_bytes(query->problem->d_type) * (is_swapped(kernel) ? 3 : 2);
+        accumulators * tg_type_bytes(query->product->d.type) * (is_swapped(kernel) ? 3 : 2);
     const double exchanged =
         warps.along_k > 1 ? 2 * accumulators * warps.along_k * TG_SUM_BYTES : 0;
     return ((stage_bytes(tile, warps, false) + stored) / rates->load_bytes) +
@@ -197,10 +197,10 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
 /* ---- Offers -------------------------------------------------------------------------------- */
 
 /* A name must fit both the aligned kernel and its fallback, so both count the room for skewed rows
- * unless the problem rules those out. */
+ * unless the product rules those out. */
 static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
 {
-    if (tg_has_long_sums(query->problem) &&
+    if (tg_has_long_sums(query->product) &&
         !tg_tile_carries(tile->kind, tile->rows, tile->columns)) {
         tg_decline(
             query,
@@ -209,7 +209,7 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
         return;
     }
     const tg_profile *profile = query->profile;
-    const bool skewed = may_be_skewed(query->problem);
+    const bool skewed = may_be_skewed(query->product);
     const tg_staged_warps warps = solver_of(query)->warps(tile);
     const uint32_t stage = stage_bytes(tile, warps, skewed);
     const uint32_t tables = table_bytes(tile, warps);
@@ -244,10 +244,10 @@ static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
                       TG_FIRST_FAMILY_VALUE * sizeof *kernel->values) == 0;
     }
     const uint32_t narrow = query->solver->narrow_side;
-    const bool narrow_n = query->problem->n <= narrow;
-    const bool narrow_m = tg_rows_in_group(query->problem, query->problem->min_m) <= narrow;
+    const bool narrow_n = query->product->n <= narrow;
+    const bool narrow_m = tg_rows_in_group(query->product, query->product->min_m) <= narrow;
     return narrow == 0 || kernel->values[TG_TILE_M] == kernel->values[TG_TILE_N] ||
-           tg_has_weights(query->problem) ||
+           tg_has_weights(query->product) ||
            (is_swapped(kernel) ? narrow_n : !narrow_n || narrow_m);
 }
 
@@ -256,11 +256,11 @@ void tg_staged_enumerate(tg_query *query)
     if (!tg_cuda_handles_types(query)) {
         return;
     }
-    const tg_type type = query->problem->a_type;
-    const bool reversible = !tg_has_weights(query->problem);
+    const tg_type type = query->product->a.type;
+    const bool reversible = !tg_has_weights(query->product);
     char compiled[TG_REASON_SIZE] = "";
     for (const tg_staged_tile *tile = solver_of(query)->tiles; tile->rows > 0; tile++) {
-        if (tile->kind != tg_cuda_kind_of(query->problem)) {
+        if (tile->kind != tg_cuda_kind_of(query->product)) {
             continue;
         }
         tg_append(compiled, sizeof compiled, " %ux%ux%u", tile->rows, tile->columns, tile->depth);
@@ -275,16 +275,16 @@ void tg_staged_enumerate(tg_query *query)
     if (compiled[0] == '\0') {
         tg_decline(query, "tensor cores would cut %s inputs down to tf32", tg_type_name(type));
     } else if (reversible) {
-        const bool blocks = tg_scale_depth(query->problem) != TG_WHOLE;
+        const bool blocks = tg_scale_depth(query->product) != TG_WHOLE;
         tg_decline(query, "its tiles for %s%s are%s, or those with M and N exchanged",
                    tg_type_name(type), blocks ? " in blocks" : "", compiled);
     } else {
-        tg_decline(query, "its tiles for %s weights are%s", tg_type_name(query->problem->b_type),
+        tg_decline(query, "its tiles for %s weights are%s", tg_type_name(query->product->b.type),
                    compiled);
     }
 }
 
-void tg_staged_describe(const tg_problem *problem, const tg_kernel *kernel,
+void tg_staged_describe(const tg_product *product, const tg_kernel *kernel,
                         tg_cuda_program *program)
 {
     static const char *const kinds[] = {[TG_KIND_B32] = "b32", [TG_KIND_B16] = "b16",
@@ -293,7 +293,7 @@ void tg_staged_describe(const tg_problem *problem, const tg_kernel *kernel,
     const uint32_t m = kernel->values[TG_TILE_M];
     const uint32_t n = kernel->values[TG_TILE_N];
     snprintf(program->module, sizeof program->module, "%s_%s_%ux%ux%u", kernel->solver->family,
-             kinds[tg_cuda_kind_of(problem)], TG_MIN(m, n), TG_MAX(m, n),
+             kinds[tg_cuda_kind_of(product)], TG_MIN(m, n), TG_MAX(m, n),
              kernel->values[TG_TILE_K]);
     program->stages = kernel->values[TG_STAGED_STAGES];
     program->swapped = is_swapped(kernel);

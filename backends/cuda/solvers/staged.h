@@ -51,7 +51,7 @@ tg_staged_panels tg_staged_panels_of(const tg_staged_tile *tile, tg_staged_warps
 
 extern const tg_key tg_staged_keys[];
 void tg_staged_enumerate(tg_query *query);
-void tg_staged_describe(const tg_problem *problem, const tg_kernel *kernel,
+void tg_staged_describe(const tg_product *product, const tg_kernel *kernel,
                         tg_cuda_program *program);
 
 #endif

@@ -13,7 +13,7 @@ const tg_solver *const tg_cuda_solvers[] = {
 static_assert(TG_COUNT_OF(tg_cuda_solvers) <= TG_MAX_SOLVERS + 1,
               "a survey holds a reason for each");
 
-tg_input_kind tg_cuda_kind_of(const tg_problem *problem)
+tg_input_kind tg_cuda_kind_of(const tg_product *product)
 {
     static const struct {
         tg_type_set a, b;
@@ -24,8 +24,8 @@ tg_input_kind tg_cuda_kind_of(const tg_problem *problem)
         {TG_HALVES, TG_BYTES, TG_KIND_W8},     {TG_HALVES, TG_NIBBLES, TG_KIND_W4},
     };
     for (size_t i = 0; i < TG_COUNT_OF(kinds); i++) {
-        if (tg_is_among(problem->a_type, kinds[i].a) && tg_is_among(problem->b_type, kinds[i].b)) {
-            const bool in_blocks = tg_scale_depth(problem) != TG_WHOLE;
+        if (tg_is_among(product->a.type, kinds[i].a) && tg_is_among(product->b.type, kinds[i].b)) {
+            const bool in_blocks = tg_scale_depth(product) != TG_WHOLE;
             return kinds[i].kind == TG_KIND_B8 && in_blocks ? TG_KIND_F8 : kinds[i].kind;
         }
     }
@@ -34,16 +34,15 @@ tg_input_kind tg_cuda_kind_of(const tg_problem *problem)
 
 bool tg_cuda_handles_types(tg_query *query)
 {
-    const tg_problem *problem = query->problem;
-    const tg_input_kind kind = tg_cuda_kind_of(problem);
+    const tg_product *product = query->product;
+    const tg_input_kind kind = tg_cuda_kind_of(product);
     const bool handled = kind != TG_KIND_NONE &&
-                         (kind != TG_KIND_B16 || problem->a_type == problem->b_type) &&
-                         tg_is_among(problem->c_type, TG_EPILOGUE_TYPES) &&
-                         tg_is_among(problem->d_type, TG_EPILOGUE_TYPES) &&
-                         tg_is_among(problem->bias_type, TG_EPILOGUE_TYPES) &&
-                         tg_is_among(problem->a_scaling.scale_type, TG_SCALE_TYPES) &&
-                         tg_is_among(problem->b_scaling.scale_type, TG_SCALE_TYPES) &&
-                         problem->a_scaling.zero_type == TG_TYPE_NONE &&
-                         tg_is_among(problem->b_scaling.zero_type, TG_ZERO_TYPES);
+                         (kind != TG_KIND_B16 || product->a.type == product->b.type) &&
+                         tg_is_among(product->c.type, TG_EPILOGUE_TYPES) &&
+                         tg_is_among(product->d.type, TG_EPILOGUE_TYPES) &&
+                         tg_is_among(product->bias.type, TG_EPILOGUE_TYPES) &&
+                         tg_is_among(product->a_scales.type, TG_SCALE_TYPES) &&
+                         tg_is_among(product->b_scales.type, TG_SCALE_TYPES) &&
+                         tg_is_among(product->b_zeros.type, TG_ZERO_TYPES);
     return handled || tg_decline(query, "no CUDA kernel has this combination of types");
 }

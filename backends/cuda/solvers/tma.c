@@ -16,7 +16,7 @@ enum {
     LEAST_STAGES = 3,
     MOST_STAGES = 12,
     MOST_CLUSTER_BLOCKS = 8,
-    LEAST_CLUSTERED_SIDE = 128 /* Smaller tiles are for problems with too few of them to pair. */
+    LEAST_CLUSTERED_SIDE = 128 /* Smaller tiles are for products with too few of them to pair. */
 };
 
 /* A block in a cluster waits for the slowest of its peers, so multicast has to save more than this.
@@ -37,9 +37,9 @@ static bool is_specialized(const tg_solver *solver)
 }
 
 /* Whether each step's sums are added to f32 totals, by kernels/sm90/promoting_multiplier.cuh. */
-static bool promotes(const tg_problem *problem)
+static bool promotes(const tg_product *product)
 {
-    return tg_cuda_kind_of(problem) == TG_KIND_F8;
+    return tg_cuda_kind_of(product) == TG_KIND_F8;
 }
 
 static const shape *shapes_of(const tg_query *query)
@@ -48,17 +48,17 @@ static const shape *shapes_of(const tg_query *query)
     static const shape specialized_promoting[] = TG_TILES_TMA_SPECIALIZED_PROMOTING;
     static const shape multistage[] = TG_TILES_TMA_MULTISTAGE_PLAIN;
     static const shape multistage_promoting[] = TG_TILES_TMA_MULTISTAGE_PROMOTING;
-    if (promotes(query->problem)) {
+    if (promotes(query->product)) {
         return is_specialized(query->solver) ? specialized_promoting : multistage_promoting;
     }
     return is_specialized(query->solver) ? specialized : multistage;
 }
 
 /* Whether each of the kernel's columns has its own scale for each step. */
-static bool scales_each_column(const tg_problem *problem, const tg_kernel *kernel)
+static bool scales_each_column(const tg_product *product, const tg_kernel *kernel)
 {
-    const tg_scaling *scaling = kernel->values[SWAP] ? &problem->a_scaling : &problem->b_scaling;
-    return scaling->lines == 1 && scaling->depth != TG_WHOLE;
+    const tg_format *scales = kernel->values[SWAP] ? &product->a_scales : &product->b_scales;
+    return scales->block[scales->outer] == 1 && scales->block[TG_AXIS_K] != TG_WHOLE;
 }
 
 static shape shape_of(const tg_kernel *kernel)
@@ -77,10 +77,10 @@ static uint32_t pipeline_bytes(const tg_kernel *kernel, uint32_t stages)
 }
 
 /* A swapped tile is stored by its threads, since it would have to be transposed for TMA. */
-static uint32_t staged_tile_bytes(const tg_problem *problem, const tg_kernel *kernel)
+static uint32_t staged_tile_bytes(const tg_product *product, const tg_kernel *kernel)
 {
     const shape tile = shape_of(kernel);
-    return kernel->values[SWAP] ? 0 : tile.rows * tile.columns * tg_type_bytes(problem->d_type);
+    return kernel->values[SWAP] ? 0 : tile.rows * tile.columns * tg_type_bytes(product->d.type);
 }
 
 /* What a block should keep to. A multistage one leaves room for a second. */
@@ -97,7 +97,7 @@ static uint32_t shared_budget(const tg_query *query)
 static uint32_t usual_stages(const tg_query *query, const tg_kernel *kernel)
 {
     const uint32_t budget = shared_budget(query);
-    const uint32_t room = budget - TG_MIN(budget, staged_tile_bytes(query->problem, kernel));
+    const uint32_t room = budget - TG_MIN(budget, staged_tile_bytes(query->product, kernel));
     return TG_MIN(TG_MAX(room / pipeline_bytes(kernel, 1), LEAST_STAGES), MOST_STAGES);
 }
 
@@ -114,7 +114,7 @@ static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *ker
     const uint32_t budget = shared_budget(query);
     const uint32_t room = budget - TG_MIN(budget, pipeline_bytes(kernel, kernel->values[STAGES]));
     const uint32_t wanted =
-        (uint32_t)tg_round_up(staged_tile_bytes(query->problem, kernel), granule);
+        (uint32_t)tg_round_up(staged_tile_bytes(query->product, kernel), granule);
     return TG_MAX(TG_MIN(room / granule * granule, wanted), granule);
 }
 
@@ -122,12 +122,12 @@ static uint32_t choose_staging_bytes(const tg_query *query, const tg_kernel *ker
 
 /* What promotion adds to a warpgroup's step: a warp issues an instruction a cycle, and integers
  * convert at half that rate. */
-static double cycles_to_promote(const tg_problem *problem, const tg_kernel *kernel)
+static double cycles_to_promote(const tg_product *product, const tg_kernel *kernel)
 {
     const uint32_t columns = shape_of(kernel).columns;
     const double accumulators = (double)TG_WGMMA_ROWS * columns / TG_WARPGROUP_THREADS;
-    const double for_each = 1 + (scales_each_column(problem, kernel) ? 2 : 0) +
-                            (tg_type_is_integer(problem->a_type) ? 2 : 0);
+    const double for_each = 1 + (scales_each_column(product, kernel) ? 2 : 0) +
+                            (tg_type_is_integer(product->a.type) ? 2 : 0);
     return (tg_promoted_parts(columns) * wgmma_latency) + (accumulators * for_each);
 }
 
@@ -137,7 +137,7 @@ static double cycles_per_step(const tg_query *query, const tg_kernel *kernel)
 {
     const tg_rates *rates = &query->profile->rates;
     const shape tile = shape_of(kernel);
-    const bool is_promoted = promotes(query->problem);
+    const bool is_promoted = promotes(query->product);
     const double f16_depth =
         (double)TG_TMA_STEP_BYTES / sizeof(uint16_t); /* 8 bits go twice as fast. */
     const double loaded = (double)(tile.rows + tile.columns) * TG_TMA_STEP_BYTES;
@@ -152,7 +152,7 @@ static double cycles_per_step(const tg_query *query, const tg_kernel *kernel)
         return busiest;
     }
     const double blocks_on_a_unit = is_specialized(query->solver) ? 1 : 2;
-    const double in_turn = (multiplying / wgmmas_down) + cycles_to_promote(query->problem, kernel);
+    const double in_turn = (multiplying / wgmmas_down) + cycles_to_promote(query->product, kernel);
     return fmax(busiest, in_turn / blocks_on_a_unit);
 }
 
@@ -163,7 +163,7 @@ static double cycles_per_tile(const tg_query *query, const tg_kernel *kernel,
 {
     const tg_rates *rates = &query->profile->rates;
     const shape tile = shape_of(kernel);
-    const double bytes = (double)tile.rows * tile.columns * tg_type_bytes(query->problem->d_type);
+    const double bytes = (double)tile.rows * tile.columns * tg_type_bytes(query->product->d.type);
     const double staged = TG_MIN(bytes, staging_bytes);
     /* A block that does not persist also waits for its first loads and its last stores. */
     const double unhidden = is_specialized(query->solver) ? 0 : pipeline_bytes(kernel, 1) + staged;
@@ -224,7 +224,7 @@ static void offer_clusters(tg_query *query, tg_kernel kernel)
 
 static uint32_t step_depth(const tg_query *query)
 {
-    return TG_TMA_STEP_BYTES / tg_type_bytes(query->problem->a_type);
+    return TG_TMA_STEP_BYTES / tg_type_bytes(query->product->a.type);
 }
 
 static uint32_t warpgroup_rows(const tg_query *query, shape tile)
@@ -246,10 +246,10 @@ static bool offer_shape(tg_query *query, shape tile, uint32_t swap)
             return false;
         }
     }
-    if (scales_each_column(query->problem, &kernel) && tile.columns > TG_MOST_SCALED_COLUMNS) {
+    if (scales_each_column(query->product, &kernel) && tile.columns > TG_MOST_SCALED_COLUMNS) {
         tg_decline(query, "a tile has registers for the block scales of %d %s, not %u",
                    TG_MOST_SCALED_COLUMNS, swap ? "swapped rows" : "columns", tile.columns);
-    } else if (tg_has_long_sums(query->problem) &&
+    } else if (tg_has_long_sums(query->product) &&
                !tg_warpgroup_carries(warpgroup_rows(query, tile), tile.columns)) {
         tg_decline(query,
                    "K could wrap an s32, and a warpgroup has registers to prevent that for %d "
@@ -274,7 +274,7 @@ static void decline_tile(tg_query *query)
 
 static bool applies(tg_query *query)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     const uint32_t architecture = query->profile->cuda.architecture;
     const uint32_t blocks = tg_requested_or(query->request, CLUSTER_M, 1) *
                             tg_requested_or(query->request, CLUSTER_N, 1);
@@ -284,13 +284,13 @@ static bool applies(tg_query *query)
     if (architecture != TG_HOPPER) {
         return tg_decline(query, "wgmma needs sm_90, and the device is sm_%u", architecture);
     }
-    const tg_input_kind kind = tg_cuda_kind_of(problem);
+    const tg_input_kind kind = tg_cuda_kind_of(product);
     if (kind != TG_KIND_B16 && kind != TG_KIND_B8 && kind != TG_KIND_F8) {
         return tg_decline(query, kind == TG_KIND_B32 ? "wgmma would cut f32 inputs down to tf32"
                                                      : "it has no main loop for these inputs");
     }
-    if (tg_type_bytes(problem->a_type) == 1 &&
-        (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR)) {
+    if (tg_type_bytes(product->a.type) == 1 &&
+        (!tg_is_k_contiguous(&product->a) || !tg_is_k_contiguous(&product->b))) {
         return tg_decline(
             query,
             "wgmma takes 8-bit inputs only with K contiguous: a row-major A and a column-major B");
@@ -331,12 +331,12 @@ static void enumerate(tg_query *query)
     }
 }
 
-static void describe(const tg_problem *problem, const tg_kernel *kernel, tg_cuda_program *program)
+static void describe(const tg_product *product, const tg_kernel *kernel, tg_cuda_program *program)
 {
     const bool specialized = is_specialized(kernel->solver);
     const shape tile = shape_of(kernel);
     snprintf(program->module, sizeof program->module, "tma_%s_%s_%ux%u",
-             specialized ? "specialized" : "multistage", promotes(problem) ? "promoting" : "plain",
+             specialized ? "specialized" : "multistage", promotes(product) ? "promoting" : "plain",
              tile.rows, tile.columns);
     program->stages = kernel->values[STAGES];
     program->staging_bytes = kernel->shared_bytes - pipeline_bytes(kernel, program->stages);

@@ -40,54 +40,54 @@ static bool lists_matrices_of(const tg_profile *profile, tg_type input)
 
 /* The type of the matrices. fp8 is expanded unless the device multiplies it as it is, into full f32
  * sums. */
-static tg_type element_type(const tg_profile *profile, const tg_problem *problem,
+static tg_type element_type(const tg_profile *profile, const tg_product *product,
                             const tg_solver *solver)
 {
     const tg_features fp8 =
         TG_FEATURE_BIT(TG_FEATURE_FP8) | TG_FEATURE_BIT(TG_FEATURE_FP8_MATRICES);
     const bool is_native = solver == &tg_coopmat_solver.base &&
-                           problem->a_type == problem->b_type && (profile->features & fp8) == fp8 &&
-                           lists_matrices_of(profile, problem->a_type) &&
+                           product->a.type == product->b.type && (profile->features & fp8) == fp8 &&
+                           lists_matrices_of(profile, product->a.type) &&
                            !tg_truncates_fp8_sums(profile);
-    return is_native ? problem->a_type : tg_expanded_type(problem);
+    return is_native ? product->a.type : tg_expanded_type(product);
 }
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
 {
-    const tg_type element = element_type(profile, problem, &tg_coopmat_solver.base);
-    return tg_find_module_for_inputs("coopmat", tg_type_name(element), problem, element);
+    const tg_type element = element_type(profile, product, &tg_coopmat_solver.base);
+    return tg_find_module_for_inputs("coopmat", tg_type_name(element), product, element);
 }
 
 /* That extension has no bf16, and leaves undefined the integer overflow that must wrap. */
-static const tg_embedded_file *nv_module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *nv_module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    return tg_expanded_type(problem) == TG_TYPE_F16
-               ? tg_find_module_for_inputs("coopmat", "nv_f16", problem, TG_TYPE_F16)
+    return tg_expanded_type(product) == TG_TYPE_F16
+               ? tg_find_module_for_inputs("coopmat", "nv_f16", product, TG_TYPE_F16)
                : NULL;
 }
 
-static tg_tiling tiling_of(const tg_problem *problem, tg_type element, const tg_kernel *kernel)
+static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_kernel *kernel)
 {
     const uint32_t *values = kernel->values;
     tg_tiling tiling =
-        tg_tiling_start(problem, element, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
+        tg_tiling_start(product, element, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
                         values[TG_TILE_N] / values[SUBGROUPS_N]);
     tiling.owner_threads = values[LANES];
     tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
     tiling.band_granule = values[MATRIX_M];
     /* Matrices need rows that start on 16 bytes, so that is the least padding there can be. */
-    tiling.inputs[TG_A].padding_bytes = TG_VECTOR_BYTES;
-    tiling.inputs[TG_B].padding_bytes = TG_VECTOR_BYTES;
+    tiling.inputs[TG_OPERAND_A].padding_bytes = TG_VECTOR_BYTES;
+    tiling.inputs[TG_OPERAND_B].padding_bytes = TG_VECTOR_BYTES;
     tiling.band_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
     return tiling;
 }
 
-static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program)
 {
     const tg_tiling tiling =
-        tiling_of(problem, element_type(profile, problem, kernel->solver), kernel);
+        tiling_of(product, element_type(profile, product, kernel->solver), kernel);
     tg_tiling_constants(profile, &tiling, kernel->aligned, program->constants);
     program->constants[TG_ID_STAGES] = kernel->values[STAGES];
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
@@ -132,7 +132,7 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
 static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t *values)
 {
     const bool needs_stages =
-        query->problem->b_type != element || tg_scale_depth(query->problem) != TG_WHOLE;
+        query->product->b.type != element || tg_scale_depth(query->product) != TG_WHOLE;
     return values[STAGES] > 0 || !needs_stages ||
            tg_decline(
                query,
@@ -144,7 +144,7 @@ static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t 
 static uint32_t summation_of(const tg_query *query, const uint32_t *values)
 {
     enum { SIDE_POWERS = 8 }; /* Each of these values is a power of two up to 128. */
-    if (tg_type_is_integer(query->problem->a_type)) {
+    if (tg_type_is_integer(query->product->a.type)) {
         return TG_SUMS_IN_ORDER;
     }
     const uint32_t sides[] = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K], values[LANES]};
@@ -162,7 +162,7 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_pre
 {
     const tg_profile *profile = query->profile;
     const tg_request *request = query->request;
-    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, tg_least_staged_k(query->problem));
+    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, tg_least_staged_k(query->product));
     const uint32_t lanes = base.lanes ? base.lanes : tg_coopmat_default_lanes(profile);
     tg_kernel kernel = {
         .aligned = query->aligned,
@@ -185,7 +185,7 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_pre
         !tg_require_subgroups(query, values[SUBGROUPS_M] * values[SUBGROUPS_N], values[LANES])) {
         return;
     }
-    const tg_tiling tiling = tiling_of(query->problem, matrix->input, &kernel);
+    const tg_tiling tiling = tiling_of(query->product, matrix->input, &kernel);
     if (tg_tiling_check(query, &tiling, &kernel)) {
         kernel.summation = summation_of(query, values);
         set_cost(query, &tiling, &kernel);
@@ -222,13 +222,13 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 {
     if (tg_is_requested(query->request, TG_TILE_M)) {
         for (uint32_t sums = tg_architecture_of(query->profile)->thread_sums /
-                             tg_registers_per_sum(query->problem);
+                             tg_registers_per_sum(query->product);
              sums <= REQUEST_LATITUDE * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
             offer_requested_tile(query, matrix, sums);
         }
     } else {
         tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS];
-        const size_t count = tg_coopmat_presets(query->profile, query->problem, matrix,
+        const size_t count = tg_coopmat_presets(query->profile, query->product, matrix,
                                                 tg_requested_or(query->request, LANES, 0), presets);
         for (size_t i = 0; i < count; i++) {
             offer(query, matrix, presets[i]);
@@ -244,11 +244,11 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
  * may be in two blocks of scales. */
 static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     const uint32_t sides[] = {matrix->m, matrix->n, matrix->k};
-    bool usable = matrix->input == element_type(query->profile, problem, query->solver) &&
-                  matrix->sum == tg_unscaled_sum_type(problem) &&
-                  (tg_scale_depth(problem) == TG_WHOLE || matrix->k <= tg_scale_depth(problem));
+    bool usable = matrix->input == element_type(query->profile, product, query->solver) &&
+                  matrix->sum == tg_unscaled_sum_type(product) &&
+                  (tg_scale_depth(product) == TG_WHOLE || matrix->k <= tg_scale_depth(product));
     for (uint32_t i = 0; i < TG_COUNT_OF(sides); i++) {
         usable = usable && tg_is_power_of_two(sides[i]) && sides[i] >= TG_QUAD &&
                  sides[i] <= MAX_MATRIX_SIDE &&
@@ -282,24 +282,24 @@ static void offer_listed_shapes(tg_query *query, const tg_matrix_shape *shapes, 
     }
     if (tried == 0) {
         tg_decline(query, "the device has no %s matrices%s with %s sums",
-                   tg_type_name(element_type(query->profile, query->problem, query->solver)),
+                   tg_type_name(element_type(query->profile, query->product, query->solver)),
                    tg_is_requested(query->request, MATRIX_M) ? " of that shape" : "",
-                   tg_type_name(tg_unscaled_sum_type(query->problem)));
+                   tg_type_name(tg_unscaled_sum_type(query->product)));
     }
 }
 
 static void enumerate(tg_query *query)
 {
     const tg_profile *profile = query->profile;
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     if (!tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES),
-                             module(profile, problem))) {
+                             module(profile, product))) {
         return;
     }
     const uint32_t *values = query->request->values;
     const tg_matrix_shape requested = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K],
-                                       element_type(profile, problem, query->solver),
-                                       tg_unscaled_sum_type(problem)};
+                                       element_type(profile, product, query->solver),
+                                       tg_unscaled_sum_type(product)};
     if (tg_is_requested(query->request, MATRIX_M) &&
         tg_has_flexible_shape(profile, &requested, TG_SUBGROUP_SCOPE)) {
         offer_listed_shapes(query, &requested, 1);
@@ -311,7 +311,7 @@ static void enumerate(tg_query *query)
 static void enumerate_nv(tg_query *query)
 {
     if (tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_NV_MATRICES),
-                            nv_module(query->profile, query->problem))) {
+                            nv_module(query->profile, query->product))) {
         offer_listed_shapes(query, query->profile->nv_matrices, query->profile->nv_matrix_count);
     }
 }

@@ -25,11 +25,11 @@ static const preset presets[] = {
     {64, 64, 128, 128, 4},   {32, 64, 256, 128, 2},
 };
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    return tg_find_module_for_inputs("coopmat2", tg_type_name(problem->a_type), problem,
-                                     problem->a_type);
+    return tg_find_module_for_inputs("coopmat2", tg_type_name(product->a.type), product,
+                                     product->a.type);
 }
 
 static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type input, tg_type sum)
@@ -39,7 +39,7 @@ static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type 
     return tg_has_flexible_shape(profile, &tile, values[THREADS]);
 }
 
-static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program)
 {
     const uint32_t *values = kernel->values;
@@ -53,7 +53,7 @@ static void shape(const tg_profile *profile, const tg_problem *problem, const tg
     program->subgroup_size = profile->subgroup_size;
 
     /* Otherwise a 16-bit D is rounded and stored an element at a time. */
-    if (problem->a_type == TG_TYPE_F16 && problem->d_type == TG_TYPE_F16 &&
+    if (product->a.type == TG_TYPE_F16 && product->d.type == TG_TYPE_F16 &&
         profile->matrices2.rounds_f16_exactly &&
         has_tile(profile, values, TG_TYPE_F16, TG_TYPE_F16)) {
         program->module = tg_find_module("coopmat2", "f16_to_f16");
@@ -79,14 +79,14 @@ static bool check_workgroup(tg_query *query, const uint32_t *values)
 
 static bool check_tile(tg_query *query, const uint32_t *values)
 {
-    const tg_problem *problem = query->problem;
-    if (!has_tile(query->profile, values, problem->a_type, problem->sum_type)) {
+    const tg_product *product = query->product;
+    if (!has_tile(query->profile, values, product->a.type, tg_sum_type(product))) {
         return tg_decline(query, "the device has no %ux%ux%u %s matrices for %u threads",
                           values[TG_TILE_M], values[TG_TILE_N], values[TG_TILE_K],
-                          tg_type_name(problem->a_type), values[THREADS]);
+                          tg_type_name(product->a.type), values[THREADS]);
     }
     /* So that every tile starts as well aligned as its operand. */
-    const uint32_t vector = TG_VECTOR_BYTES / tg_type_bytes(problem->a_type);
+    const uint32_t vector = TG_VECTOR_BYTES / tg_type_bytes(product->a.type);
     if ((values[TG_TILE_M] | values[TG_TILE_N] | values[TG_TILE_K]) % vector != 0) {
         return tg_decline(query, "each side of the tile must be a multiple of %u", vector);
     }
@@ -104,7 +104,7 @@ static void set_cost(const tg_query *query, tg_kernel *kernel)
 {
     const tg_rates *rates = &query->profile->rates;
     const uint32_t *values = kernel->values;
-    tg_tiling tiling = tg_tiling_start(query->problem, query->problem->a_type, kernel,
+    tg_tiling tiling = tg_tiling_start(query->product, query->product->a.type, kernel,
                                        values[TG_TILE_M], values[TG_TILE_N]);
     tiling.stages = STAGES_IN_DRIVER;
     const double products = (double)values[TG_TILE_M] * values[TG_TILE_N];
@@ -118,7 +118,7 @@ static void set_cost(const tg_query *query, tg_kernel *kernel)
 static void offer(tg_query *query, preset base)
 {
     const tg_request *request = query->request;
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(query->problem->a_type);
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(query->product->a.type);
     tg_kernel kernel = {
         .values = {[TG_TILE_M] = tg_requested_or(request, TG_TILE_M, base.tile_m),
                    [TG_TILE_N] = tg_requested_or(request, TG_TILE_N, base.tile_n),
@@ -127,7 +127,7 @@ static void offer(tg_query *query, preset base)
                    [UNROLL] = tg_requested_or(request, UNROLL, base.unroll)},
         .shared_bytes = query->profile->matrices2.reserved_shared_bytes,
         /* The driver chooses the order of a sum of floats. */
-        .summation = tg_type_is_integer(query->problem->a_type) ? TG_SUMS_IN_ORDER : 0,
+        .summation = tg_type_is_integer(query->product->a.type) ? TG_SUMS_IN_ORDER : 0,
     };
     kernel.threads = kernel.values[THREADS];
     if (check_workgroup(query, kernel.values) && check_tile(query, kernel.values)) {
@@ -140,7 +140,7 @@ static void enumerate(tg_query *query)
 {
     const tg_features needed = TG_FEATURE_BIT(TG_FEATURE_WORKGROUP_MATRICES) |
                                TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES);
-    if (!tg_require_matrices(query, needed, module(query->profile, query->problem))) {
+    if (!tg_require_matrices(query, needed, module(query->profile, query->product))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(presets); i++) {

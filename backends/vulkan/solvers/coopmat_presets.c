@@ -78,16 +78,16 @@ static tg_coopmat_preset share_tile(gpu_tile tile, const tg_matrix_shape *matrix
 
 /* Two stages of the whole depth if they fit with their padding and scales; else of half of it; else
  * one. */
-static void choose_stages(tg_coopmat_preset *preset, const tg_problem *problem,
+static void choose_stages(tg_coopmat_preset *preset, const tg_product *product,
                           const tg_matrix_shape *matrix, uint32_t depth_bytes,
                           uint32_t shared_bytes)
 {
     const uint32_t lines = (preset->subgroups_m * preset->matrices_m * matrix->m) +
                            (preset->subgroups_n * preset->matrices_n * matrix->n);
     const uint32_t matrix_bytes = matrix->k * tg_type_bytes(matrix->input);
-    const uint32_t least = TG_MAX(tg_least_staged_k(problem) / matrix->k, 1);
+    const uint32_t least = TG_MAX(tg_least_staged_k(product) / matrix->k, 1);
     const uint32_t whole = TG_MAX(depth_bytes / matrix_bytes, least);
-    const uint32_t block_k = tg_scale_depth(problem);
+    const uint32_t block_k = tg_scale_depth(product);
     preset->stages = 2;
     for (preset->matrices_k = whole; preset->matrices_k >= TG_MAX(whole / 2, least);
          preset->matrices_k /= 2) {
@@ -127,16 +127,16 @@ uint32_t tg_coopmat_default_lanes(const tg_profile *profile)
     return choices[0];
 }
 
-size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
+size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
                           const tg_matrix_shape *matrix, uint32_t lanes,
                           tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS])
 {
     /* Matrix units want K contiguous, and transposing bytes takes registers of its own. */
     const bool transposes_bytes =
         tg_type_bits(matrix->input) == 8 &&
-        (problem->a_layout != TG_ROW_MAJOR || problem->b_layout != TG_COLUMN_MAJOR);
+        (!tg_is_k_contiguous(&product->a) || !tg_is_k_contiguous(&product->b));
     const uint32_t thread_sums = tg_architecture_of(profile)->thread_sums /
-                                 (transposes_bytes ? 2U : 1U) / tg_registers_per_sum(problem);
+                                 (transposes_bytes ? 2U : 1U) / tg_registers_per_sum(product);
     uint32_t choices[MAX_LANE_CHOICES] = {lanes};
     const uint32_t choice_count = lanes ? 1 : choose_lanes(profile, choices);
 
@@ -153,11 +153,11 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
         for (size_t i = 0; i < TG_COUNT_OF(gpu_tiles); i++) {
             tg_coopmat_preset preset =
                 share_tile(gpu_tiles[i], matrix, thread_sums * choices[choice]);
-            choose_stages(&preset, problem, matrix, gpu_tiles[i].depth_bytes,
+            choose_stages(&preset, product, matrix, gpu_tiles[i].depth_bytes,
                           profile->shared_bytes);
             preset.lanes = choices[choice];
             const uint32_t registers =
-                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_sum(problem);
+                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_sum(product);
             if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS &&
                 registers <= MAX_TILE_REGISTERS) {
                 presets[count++] = preset;

@@ -3,6 +3,7 @@
 #define TG_VULKAN_SOLVERS_COOPMAT_PRESETS_H
 
 #include "planner/profile.h"
+#include "product/product.h"
 
 enum {
     TG_PRESET_THREAD_SUMS = 128, /* Half of a GPU thread's registers. */
@@ -23,7 +24,7 @@ uint32_t tg_coopmat_default_lanes(const tg_profile *profile);
 /* Lists the presets that suit a matrix shape, likeliest first, and returns their number. `lanes` is
  * the subgroup size that was asked for, which overrides theirs, or 0. The solver declines any that
  * does not fit the device. */
-size_t tg_coopmat_presets(const tg_profile *profile, const tg_problem *problem,
+size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
                           const tg_matrix_shape *matrix, uint32_t lanes,
                           tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS]);
 

@@ -12,7 +12,7 @@ static uint32_t list_distinct(const tg_schedule *schedule, tg_program distinct[M
     uint32_t count = 0;
     for (uint32_t i = 0; i < schedule->interval_count; i++) {
         tg_program passes[TG_MAX_PASSES];
-        const uint32_t pass_count = tg_kernel_programs(&schedule->profile, &schedule->problem,
+        const uint32_t pass_count = tg_kernel_programs(&schedule->profile, &schedule->product,
                                                        &schedule->intervals[i].kernel, passes);
         for (uint32_t pass = 0; pass < pass_count; pass++) {
             uint32_t seen = 0;

@@ -32,60 +32,60 @@ static const preset cpu_presets[] = {
     {16, 4, 1, 1, 16, 0},
 };
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    return tg_register_tile_module("portable", problem);
+    return tg_register_tile_module("portable", product);
 }
 
-static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program)
 {
-    const tg_register_tile tile = tg_register_tile_of(problem, kernel, kernel->values[STAGES], 1);
+    const tg_register_tile tile = tg_register_tile_of(product, kernel, kernel->values[STAGES], 1);
     tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
 }
 
 static void offer(tg_query *query, preset base)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_expanded_type(problem));
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_expanded_type(product));
     tg_kernel kernel = {
         .aligned = query->aligned,
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
                    [TG_TILE_N] = base.thread_n * base.owners_n,
-                   [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(problem) : 1),
+                   [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(product) : 1),
                    [TG_THREAD_M] = base.thread_m,
                    [TG_THREAD_N] = base.thread_n,
                    [STAGES] = stages},
     };
     tg_register_tile_apply_request(query->request, &kernel);
-    const tg_register_tile tile = tg_register_tile_of(problem, &kernel, stages, 1);
+    const tg_register_tile tile = tg_register_tile_of(product, &kernel, stages, 1);
     tg_register_tile_offer(query, &tile, &kernel);
 }
 
 /* The largest parts are halved if they have totals as well as sums. */
-static preset leave_room(const tg_problem *problem, preset base)
+static preset leave_room(const tg_product *product, preset base)
 {
     const bool is_full =
-        base.thread_m * base.thread_n * tg_registers_per_sum(problem) > STAGED_THREAD_SUMS;
+        base.thread_m * base.thread_n * tg_registers_per_sum(product) > STAGED_THREAD_SUMS;
     base.thread_n /= is_full ? 2 : 1;
     return base;
 }
 
 static void enumerate(tg_query *query)
 {
-    if (!tg_require_features(query, tg_spirv_features(module(query->profile, query->problem)))) {
+    if (!tg_require_features(query, tg_spirv_features(module(query->profile, query->product)))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
-        offer(query, leave_room(query->problem, staged_presets[i]));
+        offer(query, leave_room(query->product, staged_presets[i]));
     }
     for (size_t i = 0; i < TG_COUNT_OF(cpu_presets) && query->profile->kind == TG_KIND_CPU; i++) {
         preset base = cpu_presets[i];
         base.owners_n *= query->profile->subgroup_size;
         /* The last tile of a group skips its empty rows, so a shorter one would save nothing. */
-        if (query->problem->group_count == 0 || base.thread_m == cpu_presets[0].thread_m) {
+        if (query->product->group_count == 0 || base.thread_m == cpu_presets[0].thread_m) {
             offer(query, base);
         }
     }

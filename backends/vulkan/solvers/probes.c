@@ -12,31 +12,31 @@ enum {
     SUBGROUP_MATRICES = 8
 };
 
-static const tg_embedded_file *copy_module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *copy_module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    (void)problem;
+    (void)product;
     return tg_embedded_find(tg_spirv_probes, "probe_copy");
 }
 
-static const tg_embedded_file *fma_module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *fma_module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    (void)problem;
+    (void)product;
     return tg_embedded_find(tg_spirv_probes, "probe_fma");
 }
 
-static const tg_embedded_file *matrices_module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *matrices_module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    (void)problem;
+    (void)product;
     return tg_embedded_find(tg_spirv_probes, "probe_matrices");
 }
 
-static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program)
 {
-    (void)problem;
+    (void)product;
     const uint32_t *values = kernel->values;
     uint32_t *constants = program->constants;
     constants[TG_ID_THREADS] = kernel->threads;

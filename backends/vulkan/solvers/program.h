@@ -6,21 +6,23 @@
 #include "planner/solver.h"
 #include "shaders/interface.h"
 #include "spirv/module.h"
+#include "vulkan/solvers/arguments.h"
 
 /* Everything that a pipeline is built from. */
 typedef struct tg_program {
     const tg_embedded_file *module;
     uint32_t constants[TG_ID_COUNT];
     uint32_t subgroup_size; /* 0 if the shader makes no use of subgroups. */
+    tg_argument_layout arguments;
 } tg_program;
 
 typedef struct tg_vulkan_solver {
     tg_solver base;
-    /* The module for a problem's types. */
-    const tg_embedded_file *(*module)(const tg_profile *profile, const tg_problem *problem);
+    /* The module for a product's types. */
+    const tg_embedded_file *(*module)(const tg_profile *profile, const tg_product *product);
     /* Fills in the constants that follow from the kernel's values, and the subgroup size. It may
      * swap the module for one that needs the same features. */
-    void (*shape)(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+    void (*shape)(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program);
 } tg_vulkan_solver;
 
@@ -33,32 +35,33 @@ extern const tg_solver *const tg_vulkan_solvers[];
 enum { TG_MAX_PASSES = 2 };
 
 /* Gives the product, followed by the reduction if K is split. Returns how many passes there are. */
-uint32_t tg_kernel_programs(const tg_profile *profile, const tg_problem *problem,
+uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product,
                             const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES]);
 
+/* Whether they make the same pipeline. Their passes may differ. */
 bool tg_programs_equal(const tg_program *a, const tg_program *b);
 
 /* The module "<shader>_<variant>", or NULL. */
 const tg_embedded_file *tg_find_module(const char *shader, const char *variant);
 
-/* The same, taking "<variant>_narrow" if the problem's C, D, bias or scales have a 16-bit type. */
+/* The same, taking "<variant>_narrow" if the product's C, D, bias or scales have a 16-bit type. */
 const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
-                                                    const tg_problem *problem);
+                                                    const tg_product *product);
 
 /* The same, taking "<variant>_expanding" unless both inputs are stored as `element`. */
 const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
-                                                  const tg_problem *problem, tg_type element);
+                                                  const tg_product *product, tg_type element);
 
 /* The type that a kernel multiplies, short of fp8 matrices. */
-static inline tg_type tg_expanded_type(const tg_problem *problem)
+static inline tg_type tg_expanded_type(const tg_product *product)
 {
-    return tg_type_is_fp8(problem->a_type) ? TG_TYPE_F16 : problem->a_type;
+    return tg_type_is_fp8(product->a.type) ? TG_TYPE_F16 : product->a.type;
 }
 
 /* The type that it sums in, before any scales. */
-static inline tg_type tg_unscaled_sum_type(const tg_problem *problem)
+static inline tg_type tg_unscaled_sum_type(const tg_product *product)
 {
-    return tg_type_is_integer(problem->a_type) ? TG_TYPE_S32 : TG_TYPE_F32;
+    return tg_type_is_integer(product->a.type) ? TG_TYPE_S32 : TG_TYPE_F32;
 }
 
 /* Values of tg_kernel.summation. Integers, whose sums are exact, need only add their scaled blocks

@@ -43,11 +43,11 @@ static uint32_t run_bytes(const tg_register_tile *tile, int input)
     return tile->runs[input] * read_bits(&tile->tiling, input) / CHAR_BIT;
 }
 
-tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel *kernel,
+tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel *kernel,
                                      uint32_t stages, uint32_t slices)
 {
     tg_register_tile tile = {
-        .tiling = tg_tiling_start(problem, tg_expanded_type(problem), kernel,
+        .tiling = tg_tiling_start(product, tg_expanded_type(product), kernel,
                                   kernel->values[TG_THREAD_M], kernel->values[TG_THREAD_N]),
     };
     tg_tiling *tiling = &tile.tiling;
@@ -55,10 +55,10 @@ tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel 
     tiling->slices = slices;
     tile.step_k = largest_run(tiling->tile_k / slices,
                               stages ? STAGED_STEP_FACTORS * factor_k(tiling)
-                                     : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(problem)));
+                                     : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(product)));
     tile.scaled_k = TG_MAX(tile.step_k, tiling->block_k / slices);
 
-    for (int input = TG_A; input <= TG_B; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
         struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t vector = TG_VECTOR_BITS / read_bits(tiling, input);
         if (stages == 0 && !kernel->aligned && !x->is_weights) {
@@ -77,26 +77,26 @@ tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel 
     return tile;
 }
 
-const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_problem *problem)
+const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_product *product)
 {
-    const tg_type element = tg_expanded_type(problem);
+    const tg_type element = tg_expanded_type(product);
     if (tg_type_bits(element) == 16) {
-        return tg_find_module_for_inputs(shader, tg_type_name(element), problem, element);
+        return tg_find_module_for_inputs(shader, tg_type_name(element), product, element);
     }
-    return tg_find_module_for_epilogue(shader, tg_type_is_integer(problem->a_type) ? "int8" : "f32",
-                                       problem);
+    return tg_find_module_for_epilogue(shader, tg_type_is_integer(product->a.type) ? "int8" : "f32",
+                                       product);
 }
 
 void tg_register_tile_constants(const tg_profile *profile, const tg_register_tile *tile,
                                 bool aligned, uint32_t *constants)
 {
     const tg_tiling *tiling = &tile->tiling;
-    const bool expands = read_bits(tiling, TG_B) < tiling->element_bytes * CHAR_BIT;
+    const bool expands = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
     tg_tiling_constants(profile, tiling, aligned, constants);
     constants[TG_ID_STEP_K] = tile->step_k;
     constants[TG_ID_PASS_K] = expands ? TG_MIN(tile->step_k, EXPANDING_PASS_K) : tile->step_k;
-    constants[TG_ID_A_RUN] = tile->runs[TG_A];
-    constants[TG_ID_B_RUN] = tile->runs[TG_B];
+    constants[TG_ID_A_RUN] = tile->runs[TG_OPERAND_A];
+    constants[TG_ID_B_RUN] = tile->runs[TG_OPERAND_B];
 }
 
 /* Lines of one input that all threads read between them. Threads of a subgroup that read the same
@@ -104,7 +104,7 @@ void tg_register_tile_constants(const tg_profile *profile, const tg_register_til
 static double lines_read(const tg_profile *profile, const tg_tiling *tiling, int input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
-    const struct tg_tiling_input *other = &tiling->inputs[TG_A + TG_B - input];
+    const struct tg_tiling_input *other = &tiling->inputs[TG_OPERAND_A + TG_OPERAND_B - input];
     const double readers = (double)other->tile_lines / other->part_lines;
     const bool is_uniform = x->tile_lines == x->part_lines && tiling->slices == 1;
     return x->tile_lines * (is_uniform ? TG_MAX(1, readers / profile->subgroup_size) : readers);
@@ -134,8 +134,8 @@ static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_ker
         (double)kernel->threads / (double)tg_round_up(kernel->threads, profile->subgroup_size);
     const double products = (double)kernel->values[TG_TILE_M] * kernel->values[TG_TILE_N];
     kernel->cycles_per_k = (products / (rates->fma * factor_k(tiling) * lanes_used)) +
-                           reading_cycles(profile, tile, TG_A) +
-                           reading_cycles(profile, tile, TG_B);
+                           reading_cycles(profile, tile, TG_OPERAND_A) +
+                           reading_cycles(profile, tile, TG_OPERAND_B);
     if (tiling->stages > 0) {
         kernel->cycles_per_k += tg_staging_cycles(rates, tiling, query->aligned);
     } else if (tiling->block_k != TG_WHOLE) {
@@ -144,7 +144,7 @@ static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_ker
     kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
     const uint32_t sums = kernel->values[TG_THREAD_M] * kernel->values[TG_THREAD_N];
     /* On a CPU, totals live in the cache like most of the sums. */
-    const uint32_t each = profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_sum(query->problem);
+    const uint32_t each = profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_sum(query->product);
     if (sums * each > tg_architecture_of(profile)->thread_sums) {
         kernel->cycles_per_k *= SPILL_SLOWDOWN;
     }
@@ -154,7 +154,7 @@ static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_ker
 void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
 {
     const tg_tiling *tiling = &tile->tiling;
-    const uint32_t multiple = tiling->slices * tg_least_step_k(query->problem);
+    const uint32_t multiple = tiling->slices * tg_least_step_k(query->product);
     if (tiling->tile_k % multiple != 0) {
         tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
                    multiple);
@@ -165,10 +165,10 @@ void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_ke
     }
     /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
      */
-    for (int input = TG_A; input <= TG_B && tiling->stages == 0; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->stages == 0; input++) {
         kernel->alignments[input] = run_bytes(tile, input);
     }
-    const bool is_exact = tg_type_is_integer(query->problem->a_type) && tiling->block_k == TG_WHOLE;
+    const bool is_exact = tg_type_is_integer(query->product->a.type) && tiling->block_k == TG_WHOLE;
     kernel->summation = tiling->slices == 1 || is_exact ? TG_SUMS_IN_ORDER : 0;
     set_cost(query, tile, kernel);
     tg_offer(query, kernel);

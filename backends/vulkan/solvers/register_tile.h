@@ -15,15 +15,15 @@ typedef struct tg_register_tile {
 } tg_register_tile;
 
 /* A step takes whole words of 8-bit inputs and of weights. */
-static inline uint32_t tg_least_step_k(const tg_problem *problem)
+static inline uint32_t tg_least_step_k(const tg_product *product)
 {
-    return tg_type_bytes(problem->b_type) <= 1 ? TG_WORD_BITS / tg_type_bits(problem->b_type) : 1;
+    return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_type_bits(product->b.type) : 1;
 }
 
-tg_register_tile tg_register_tile_of(const tg_problem *problem, const tg_kernel *kernel,
+tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel *kernel,
                                      uint32_t stages, uint32_t slices);
 
-const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_problem *problem);
+const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_product *product);
 
 void tg_register_tile_constants(const tg_profile *profile, const tg_register_tile *tile,
                                 bool aligned, uint32_t *constants);

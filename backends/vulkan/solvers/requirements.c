@@ -11,7 +11,7 @@ bool tg_require_features(tg_query *query, tg_features needed)
 bool tg_require_matrices(tg_query *query, tg_features extension, const tg_embedded_file *module)
 {
     const tg_profile *profile = query->profile;
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     if (!tg_require_features(query, extension)) {
         return false;
     }
@@ -20,8 +20,8 @@ bool tg_require_matrices(tg_query *query, tg_features extension, const tg_embedd
                           profile->matrix_doubt);
     }
     if (module == NULL) {
-        return tg_decline(query, "has no variant for %s times %s", tg_type_name(problem->a_type),
-                          tg_type_name(problem->b_type));
+        return tg_decline(query, "has no variant for %s times %s", tg_type_name(product->a.type),
+                          tg_type_name(product->b.type));
     }
     return tg_require_features(query, tg_spirv_features(module));
 }

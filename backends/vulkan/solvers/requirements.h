@@ -8,7 +8,7 @@
 /* Declines, by its name, a feature that the device lacks. */
 bool tg_require_features(tg_query *query, tg_features needed);
 
-/* Declines a problem for a family of matrix kernels that lacks the features of its extension, or a
+/* Declines a product for a family of matrix kernels that lacks the features of its extension, or a
  * module, or those that the module needs. */
 bool tg_require_matrices(tg_query *query, tg_features extension, const tg_embedded_file *module);
 

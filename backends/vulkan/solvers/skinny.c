@@ -36,35 +36,37 @@ typedef struct preset {
     uint32_t step_k;
 } preset;
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_problem *problem)
+static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    return tg_register_tile_module("skinny", problem);
+    return tg_register_tile_module("skinny", product);
 }
 
-static void shape(const tg_profile *profile, const tg_problem *problem, const tg_kernel *kernel,
+static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                   tg_program *program)
 {
-    const tg_register_tile tile = tg_register_tile_of(problem, kernel, 0, kernel->values[SLICES]);
+    const tg_register_tile tile = tg_register_tile_of(product, kernel, 0, kernel->values[SLICES]);
     tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
     const struct tg_tiling_input *inputs = tile.tiling.inputs;
-    const int wide = inputs[TG_A].tile_lines > inputs[TG_A].part_lines ? TG_A : TG_B;
+    const int wide = inputs[TG_OPERAND_A].tile_lines > inputs[TG_OPERAND_A].part_lines
+                         ? TG_OPERAND_A
+                         : TG_OPERAND_B;
     program->constants[TG_ID_SLICES_ADJACENT] = inputs[wide].k_contiguous;
 }
 
 static void offer(tg_query *query, int wide, uint32_t narrow_lines, preset base)
 {
     const tg_request *request = query->request;
-    const int narrow = TG_A + TG_B - wide;
+    const int narrow = TG_OPERAND_A + TG_OPERAND_B - wide;
     tg_kernel kernel = {.aligned = query->aligned};
     uint32_t *values = kernel.values;
     values[TG_THREAD_M + narrow] = values[TG_TILE_M + narrow] = narrow_lines;
     values[TG_THREAD_M + wide] = base.wide_lines;
     values[TG_TILE_M + wide] = base.wide_lines * base.owners;
     values[SLICES] = tg_requested_or(request, SLICES, base.slices);
-    values[TG_TILE_K] = values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->problem));
+    values[TG_TILE_K] = values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->product));
     tg_register_tile_apply_request(request, &kernel);
-    const tg_register_tile tile = tg_register_tile_of(query->problem, &kernel, 0, values[SLICES]);
+    const tg_register_tile tile = tg_register_tile_of(query->product, &kernel, 0, values[SLICES]);
     tg_register_tile_offer(query, &tile, &kernel);
 }
 
@@ -80,10 +82,10 @@ typedef struct sides {
  * its threads are small, and then gets half of the largest parts each way. */
 static bool is_short_of_registers(const tg_query *query)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     const bool is_small = tg_architecture_of(query->profile)->thread_sums <= GPU_THREAD_SUMS;
-    return query->profile->kind != TG_KIND_CPU && tg_scale_depth(problem) != TG_WHOLE &&
-           (is_small || problem->a_scaling.depth != TG_WHOLE);
+    return query->profile->kind != TG_KIND_CPU && tg_scale_depth(product) != TG_WHOLE &&
+           (is_small || product->a_scales.block[TG_AXIS_K] != TG_WHOLE);
 }
 
 /* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
@@ -103,7 +105,7 @@ static preset gpu_preset(const tg_query *query, sides x)
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
     const uint32_t most_lines =
-        GPU_THREAD_SUMS / tg_registers_per_sum(query->problem) / x.narrow_lines;
+        GPU_THREAD_SUMS / tg_registers_per_sum(query->product) / x.narrow_lines;
     if (x.k_contiguous) {
         const uint32_t lines =
             TG_MIN(LINES_ALONG_K, most_lines / (is_short_of_registers(query) ? 2 : 1));
@@ -138,26 +140,26 @@ static preset cpu_preset(sides x, uint32_t lanes)
 
 static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
 {
-    const tg_problem *problem = query->problem;
+    const tg_product *product = query->product;
     narrow_lines =
         is_short_of_registers(query) ? TG_MIN(narrow_lines, NARROW_SIDE / 2) : narrow_lines;
     const sides x = {
         .narrow_lines = narrow_lines,
-        .k_contiguous =
-            wide == TG_A ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR,
-        .bits = tg_type_bits(wide == TG_A ? problem->a_type : problem->b_type),
-        .expands = tg_has_weights(problem) || tg_type_is_fp8(problem->a_type),
+        .k_contiguous = wide == TG_OPERAND_A ? tg_is_k_contiguous(&product->a)
+                                             : tg_is_k_contiguous(&product->b),
+        .bits = tg_type_bits(wide == TG_OPERAND_A ? product->a.type : product->b.type),
+        .expands = tg_has_weights(product) || tg_type_is_fp8(product->a.type),
     };
     if (query->profile->kind == TG_KIND_CPU) {
         const uint32_t lanes = query->profile->subgroup_size;
         const preset base = cpu_preset(x, lanes);
         offer(query, wide, narrow_lines, base);
         /* Long runs of lines leave cores idle when there are few lines. */
-        if (wide == TG_B && base.wide_lines > LINES_ALONG_K &&
-            problem->n < (int64_t)base.wide_lines * lanes * query->profile->compute_units) {
+        if (wide == TG_OPERAND_B && base.wide_lines > LINES_ALONG_K &&
+            product->n < (int64_t)base.wide_lines * lanes * query->profile->compute_units) {
             offer(query, wide, narrow_lines, (preset){LINES_ALONG_K, lanes, 1, GPU_STEP_K});
         }
-    } else if (tg_is_batch_invariant(problem)) {
+    } else if (product->is_batch_invariant) {
         offer(query, wide, narrow_lines, unsliced_preset(query, x));
     }
     offer(query, wide, narrow_lines, gpu_preset(query, x));
@@ -175,21 +177,21 @@ static uint32_t narrow_tile(int64_t lines)
 
 static void enumerate(tg_query *query)
 {
-    const tg_problem *problem = query->problem;
-    if (!tg_require_features(query, tg_spirv_features(module(query->profile, problem)))) {
+    const tg_product *product = query->product;
+    if (!tg_require_features(query, tg_spirv_features(module(query->profile, product)))) {
         return;
     }
-    for (uint32_t rows = narrow_tile(tg_rows_in_group(problem, problem->min_m));
-         rows <= narrow_tile(problem->max_m); rows *= 2) {
-        offer_side(query, TG_B, rows);
+    for (uint32_t rows = narrow_tile(tg_rows_in_group(product, product->min_m));
+         rows <= narrow_tile(product->max_m); rows *= 2) {
+        offer_side(query, TG_OPERAND_B, rows);
     }
-    if (problem->n <= NARROW_SIDE) {
-        offer_side(query, TG_A, narrow_tile(problem->n));
+    if (product->n <= NARROW_SIDE) {
+        offer_side(query, TG_OPERAND_A, narrow_tile(product->n));
     }
     /* For a request that no preset suits. */
     for (uint32_t owners = GPU_THREADS; owners > 0 && query->offered == 0; owners /= 2) {
-        offer(query, TG_B, 1, (preset){1, owners, 1, GPU_STEP_K});
-        offer(query, TG_A, 1, (preset){1, owners, 1, GPU_STEP_K});
+        offer(query, TG_OPERAND_B, 1, (preset){1, owners, 1, GPU_STEP_K});
+        offer(query, TG_OPERAND_A, 1, (preset){1, owners, 1, GPU_STEP_K});
     }
 }
 

@@ -18,28 +18,28 @@ typedef struct scratch_layout {
     uint64_t total;
 } scratch_layout;
 
-tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_kernel *kernel,
+tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           uint32_t part_m, uint32_t part_n)
 {
     return (tg_tiling){
         .element_bytes = tg_type_bytes(element),
         .tile_k = kernel->values[TG_TILE_K],
-        .block_k = tg_scale_depth(problem),
-        .inputs = {{.type = problem->a_type,
-                    .has_block_scales = problem->a_scaling.depth != TG_WHOLE,
-                    .k_contiguous = problem->a_layout == TG_ROW_MAJOR,
+        .block_k = tg_scale_depth(product),
+        .inputs = {{.type = product->a.type,
+                    .has_block_scales = product->a_scales.block[TG_AXIS_K] != TG_WHOLE,
+                    .k_contiguous = tg_is_k_contiguous(&product->a),
                     .tile_lines = kernel->values[TG_TILE_M],
                     .part_lines = part_m},
-                   {.type = problem->b_type,
-                    .is_weights = tg_has_weights(problem),
-                    .has_block_scales = problem->b_scaling.depth != TG_WHOLE,
-                    .k_contiguous = problem->b_layout == TG_COLUMN_MAJOR,
+                   {.type = product->b.type,
+                    .is_weights = tg_has_weights(product),
+                    .has_block_scales = product->b_scales.block[TG_AXIS_K] != TG_WHOLE,
+                    .k_contiguous = tg_is_k_contiguous(&product->b),
                     .tile_lines = kernel->values[TG_TILE_N],
                     .part_lines = part_n}},
         .owner_threads = 1,
         .slices = 1,
         .band_granule = 1,
-        .band_words = tg_has_long_sums(problem) ? 2 : 1,
+        .band_words = tg_has_long_sums(product) ? 2 : 1,
     };
 }
 
@@ -50,7 +50,7 @@ static uint32_t owners(const tg_tiling *tiling, int input)
 
 static uint64_t count_threads(const tg_tiling *tiling)
 {
-    return (uint64_t)owners(tiling, TG_A) * owners(tiling, TG_B) * tiling->slices *
+    return (uint64_t)owners(tiling, TG_OPERAND_A) * owners(tiling, TG_OPERAND_B) * tiling->slices *
            tiling->owner_threads;
 }
 
@@ -78,14 +78,14 @@ static uint64_t count_staged_scales(const tg_tiling *tiling, int input)
 static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_t limit_words)
 {
     scratch_layout layout = {0};
-    for (int input = TG_A; input <= TG_B && tiling->stages > 0; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->stages > 0; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t row_bytes = staged_row_length(tiling, input) * tiling->element_bytes;
         layout.pitches[input] = (row_bytes + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
         layout.b_start = layout.stage;
         layout.stage += layout.pitches[input] * (x->k_contiguous ? x->tile_lines : tiling->tile_k);
     }
-    for (int input = TG_A; input <= TG_B && tiling->block_k != TG_WHOLE; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->block_k != TG_WHOLE; input++) {
         layout.scale_starts[input] = layout.stage;
         layout.stage += count_staged_scales(tiling, input);
     }
@@ -93,12 +93,13 @@ static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_
 
     /* The fewest bands that take no extra room. */
     const uint64_t budget = TG_MAX(stages, TG_MIN(BAND_BUDGET_BYTES / TG_WORD_BYTES, limit_words));
-    const uint32_t granules = tiling->inputs[TG_A].part_lines / tiling->band_granule;
-    layout.band_pitch = tiling->inputs[TG_B].tile_lines + (padded ? tiling->band_padding_words : 0);
+    const uint32_t granules = tiling->inputs[TG_OPERAND_A].part_lines / tiling->band_granule;
+    layout.band_pitch =
+        tiling->inputs[TG_OPERAND_B].tile_lines + (padded ? tiling->band_padding_words : 0);
     uint64_t band = 0;
     for (uint32_t bands = 1; bands <= granules && (band == 0 || band > budget); bands++) {
         if (granules % bands == 0) {
-            layout.band_rows = tiling->inputs[TG_A].tile_lines / bands;
+            layout.band_rows = tiling->inputs[TG_OPERAND_A].tile_lines / bands;
             band = layout.band_rows * layout.band_pitch * tiling->slices * tiling->band_words;
         }
     }
@@ -116,7 +117,7 @@ static scratch_layout lay_out(const tg_profile *profile, const tg_tiling *tiling
 
 static bool check_stages(tg_query *query, const tg_tiling *tiling)
 {
-    for (int input = TG_A; input <= TG_B; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
         const uint32_t vector = TG_VECTOR_BITS / tg_type_bits(tiling->inputs[input].type);
         if (staged_row_length(tiling, input) % vector != 0) {
             return tg_decline(query,
@@ -129,7 +130,8 @@ static bool check_stages(tg_query *query, const tg_tiling *tiling)
             query, "the tile's K is %u, but must divide a block of %u or be a multiple of one",
             tiling->tile_k, tiling->block_k);
     }
-    const uint64_t fetches = count_fetches(tiling, TG_A) + count_fetches(tiling, TG_B);
+    const uint64_t fetches =
+        count_fetches(tiling, TG_OPERAND_A) + count_fetches(tiling, TG_OPERAND_B);
     return fetches <= TG_MAX_THREAD_FETCHES ||
            tg_decline(query, "each thread would hold %" PRIu64 " vectors in registers; %d fit",
                       fetches, TG_MAX_THREAD_FETCHES);
@@ -138,8 +140,8 @@ static bool check_stages(tg_query *query, const tg_tiling *tiling)
 bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel)
 {
     const tg_profile *profile = query->profile;
-    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
-    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
+    const struct tg_tiling_input *a = &tiling->inputs[TG_OPERAND_A];
+    const struct tg_tiling_input *b = &tiling->inputs[TG_OPERAND_B];
     if (a->tile_lines % a->part_lines != 0 || b->tile_lines % b->part_lines != 0) {
         return tg_decline(query, "a %ux%u tile does not divide into parts of %ux%u", a->tile_lines,
                           b->tile_lines, a->part_lines, b->part_lines);
@@ -168,24 +170,24 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
                          uint32_t *constants)
 {
     const scratch_layout layout = lay_out(profile, tiling);
-    const uint64_t scales =
-        TG_MAX(count_staged_scales(tiling, TG_A), count_staged_scales(tiling, TG_B));
+    const uint64_t scales = TG_MAX(count_staged_scales(tiling, TG_OPERAND_A),
+                                   count_staged_scales(tiling, TG_OPERAND_B));
     constants[TG_ID_THREADS] = (uint32_t)count_threads(tiling);
-    constants[TG_ID_TILE_M] = tiling->inputs[TG_A].tile_lines;
-    constants[TG_ID_TILE_N] = tiling->inputs[TG_B].tile_lines;
+    constants[TG_ID_TILE_M] = tiling->inputs[TG_OPERAND_A].tile_lines;
+    constants[TG_ID_TILE_N] = tiling->inputs[TG_OPERAND_B].tile_lines;
     constants[TG_ID_TILE_K] = tiling->tile_k;
-    constants[TG_ID_PART_M] = tiling->inputs[TG_A].part_lines;
-    constants[TG_ID_PART_N] = tiling->inputs[TG_B].part_lines;
+    constants[TG_ID_PART_M] = tiling->inputs[TG_OPERAND_A].part_lines;
+    constants[TG_ID_PART_N] = tiling->inputs[TG_OPERAND_B].part_lines;
     constants[TG_ID_STAGES] = tiling->stages;
     constants[TG_ID_SLICES] = tiling->slices;
     constants[TG_ID_ALIGNED] = aligned;
-    constants[TG_ID_A_PITCH] = (uint32_t)layout.pitches[TG_A];
-    constants[TG_ID_B_PITCH] = (uint32_t)layout.pitches[TG_B];
-    constants[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, TG_A);
-    constants[TG_ID_B_FETCHES] = (uint32_t)count_fetches(tiling, TG_B);
+    constants[TG_ID_A_PITCH] = (uint32_t)layout.pitches[TG_OPERAND_A];
+    constants[TG_ID_B_PITCH] = (uint32_t)layout.pitches[TG_OPERAND_B];
+    constants[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, TG_OPERAND_A);
+    constants[TG_ID_B_FETCHES] = (uint32_t)count_fetches(tiling, TG_OPERAND_B);
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
-    constants[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[TG_A];
-    constants[TG_ID_B_SCALES_START] = (uint32_t)layout.scale_starts[TG_B];
+    constants[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[TG_OPERAND_A];
+    constants[TG_ID_B_SCALES_START] = (uint32_t)layout.scale_starts[TG_OPERAND_B];
     constants[TG_ID_SPAN_K] = tg_span_k(tiling);
     constants[TG_ID_SCALE_FETCHES] =
         (uint32_t)tg_divide_up(TG_MAX(scales, 1), count_threads(tiling));

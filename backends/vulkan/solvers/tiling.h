@@ -5,7 +5,6 @@
 
 #include "vulkan/solvers/program.h"
 
-enum { TG_A, TG_B, TG_INPUT_COUNT };
 enum {
     TG_WORD_BYTES = 4,
     TG_WORD_BITS = 8 * TG_WORD_BYTES,
@@ -36,7 +35,7 @@ typedef struct tg_tiling {
 } tg_tiling;
 
 /* One thread to a part, one slice, no stages and no padding. */
-tg_tiling tg_tiling_start(const tg_problem *problem, tg_type element, const tg_kernel *kernel,
+tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           uint32_t part_m, uint32_t part_n);
 
 /* How much of a tile's K has the same scales. */
@@ -46,16 +45,16 @@ static inline uint32_t tg_span_k(const tg_tiling *tiling)
 }
 
 /* The least K of a staged tile: a vector of each input. */
-static inline uint32_t tg_least_staged_k(const tg_problem *problem)
+static inline uint32_t tg_least_staged_k(const tg_product *product)
 {
-    return TG_VECTOR_BITS / tg_type_bits(problem->b_type);
+    return TG_VECTOR_BITS / tg_type_bits(product->b.type);
 }
 
 /* Registers for each element of a part. Sums of blocks need totals beside them, and long sums a
  * second word. */
-static inline uint32_t tg_registers_per_sum(const tg_problem *problem)
+static inline uint32_t tg_registers_per_sum(const tg_product *product)
 {
-    return tg_scale_depth(problem) == TG_WHOLE && !tg_has_long_sums(problem) ? 1 : 2;
+    return tg_scale_depth(product) == TG_WHOLE && !tg_has_long_sums(product) ? 1 : 2;
 }
 
 /* Declines a tiling that does not fit together or does not fit the device. Otherwise it fills in

@@ -6,7 +6,7 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
     const double f16_bytes = 2;
     const double products =
-        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines;
+        (double)tiling->inputs[TG_OPERAND_A].tile_lines * tiling->inputs[TG_OPERAND_B].tile_lines;
     return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
 }
 
@@ -23,8 +23,8 @@ double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int i
 /* Each sum is cleared, and takes an instruction for each input's scale. */
 double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
-    const struct tg_tiling_input *a = &tiling->inputs[TG_A];
-    const struct tg_tiling_input *b = &tiling->inputs[TG_B];
+    const struct tg_tiling_input *a = &tiling->inputs[TG_OPERAND_A];
+    const struct tg_tiling_input *b = &tiling->inputs[TG_OPERAND_B];
     const double instructions = 1.0 + a->has_block_scales + b->has_block_scales;
     return instructions * a->tile_lines * b->tile_lines / rates->fma;
 }
@@ -34,7 +34,7 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
     enum { BARRIER_CYCLES = 32 };
     const double barriers = tiling->stages > 1 ? 1 : 2;
     double cycles = barriers * BARRIER_CYCLES / tiling->tile_k;
-    for (int input = TG_A; input <= TG_B; input++) {
+    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
         const double stored = (double)tg_type_bits(x->type) / CHAR_BIT;
         const double scales = x->has_block_scales ? (double)TG_WORD_BYTES / tg_span_k(tiling) : 0;
@@ -49,7 +49,7 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
 
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
-    const double bytes =
-        (double)tiling->inputs[TG_A].tile_lines * tiling->inputs[TG_B].tile_lines * TG_WORD_BYTES;
+    const double bytes = (double)tiling->inputs[TG_OPERAND_A].tile_lines *
+                         tiling->inputs[TG_OPERAND_B].tile_lines * TG_WORD_BYTES;
     return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
 }

@@ -535,6 +535,30 @@ TG_API uint32_t tg_schedule_module_count(const tg_schedule *schedule);
 TG_API tg_status tg_schedule_spirv(const tg_schedule *schedule, uint32_t index, char **name,
                                    uint32_t **words, size_t *word_count, tg_error *error);
 
+/* ---- Known products: testing a GEMM, ours or another's, at any size -------------------------- */
+
+/* Operands of small integers whose product is known in every element, for about the cost of
+ * writing them. The self-check, the tuner and the benchmark all judge by these. Immutable. */
+typedef struct tg_known_product tg_known_product;
+
+/* For the problem at its max_m and max_batch_count, which must not be empty. `group_offsets` rise
+ * from 0 to M; NULL draws uneven groups. */
+TG_API tg_status tg_known_product_create(const tg_problem *problem, const int32_t *group_offsets,
+                                         tg_known_product **known, tg_error *error);
+TG_API void tg_known_product_destroy(tg_known_product *known);
+
+/* Writes an operand on the host, as tg_problem_operand describes it. D is filled with NaNs. */
+TG_API void tg_known_product_write(const tg_known_product *known, tg_operand operand, void *to);
+
+/* Sets the dispatch's m, batch_count, alpha and beta. */
+TG_API void tg_known_product_dispatch(const tg_known_product *known, tg_dispatch *dispatch);
+
+/* Judges a host copy of D. TG_DRIVER_ERROR names the first element that is wrong. Sums must be
+ * exact, unless `plan` computed them with Vulkan's matrices, whose precision is the driver's to
+ * choose. It may be NULL. */
+TG_API tg_status tg_known_product_check(const tg_known_product *known, const tg_plan *plan,
+                                        const void *d, tg_error *error);
+
 /* ---- Tuning -------------------------------------------------------------------------------- */
 
 typedef uint32_t tg_trial_outcome;

@@ -2,6 +2,7 @@
 #include "backends/vulkan/chosen_program.h"
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 static tg_problem layer_of(int64_t m, tg_type a_type, tg_type b_type)
@@ -10,7 +11,7 @@ static tg_problem layer_of(int64_t m, tg_type a_type, tg_type b_type)
     problem.a_type = a_type;
     problem.b_type = b_type;
     problem.b_layout = TG_COLUMN_MAJOR;
-    if (tg_has_weights(&problem)) {
+    if (tg_has_weights(LOWERED(&problem))) {
         problem.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, 32};
     }
     return problem;

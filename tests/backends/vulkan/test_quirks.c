@@ -132,7 +132,7 @@ static void a_doubted_device_runs_neither_matrices_nor_subgroup_operations(void 
         tg_schedule *schedule = schedule_for(&profile, &problem);
         for (size_t i = 0; i < schedule->survey.count; i++) {
             tg_program programs[TG_MAX_PASSES];
-            tg_kernel_programs(&profile, &schedule->problem, &schedule->survey.kernels[i],
+            tg_kernel_programs(&profile, &schedule->product, &schedule->survey.kernels[i],
                                programs);
             assert_int_equal(programs[0].subgroup_size, 0);
             for (const uint32_t *at = programs[0].module->words + TG_SPIRV_HEADER_WORDS;

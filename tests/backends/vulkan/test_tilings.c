@@ -9,6 +9,7 @@
 #include "base/types.h"
 #include "planner/kernel_name.h"
 #include "support/invented.h"
+#include "support/lowered.h"
 #include "support/process.h"
 #include "support/testing.h"
 
@@ -83,7 +84,7 @@ static void check_kernel(const tg_profile *profile, const tg_problem *problem,
                          const tg_kernel *kernel, bool validates)
 {
     tg_program programs[TG_MAX_PASSES];
-    const uint32_t passes = tg_kernel_programs(profile, problem, kernel, programs);
+    const uint32_t passes = tg_kernel_programs(profile, LOWERED(problem), kernel, programs);
     const char *broken = broken_tile_rule(kernel, &programs[0]);
     broken = broken ? broken : broken_by_module(profile, &programs[0], validates);
     if (broken == NULL && passes > 1) {
@@ -104,16 +105,16 @@ static size_t check_offers(const tg_profile *profile, tg_problem problem, uint32
                            size_t offered[TG_MAX_SOLVERS])
 {
     static random_source random = {9};
-    const tg_problem given = problem;
-    assert_int_equal(tg_problem_read(&given, &problem, NULL), TG_OK);
+    const tg_order order = order_of(&problem);
     size_t count = 0;
     for (int aligned = 0; aligned < 2; aligned++) {
         tg_survey survey;
-        assert_int_equal(
-            tg_survey_take(&survey, tg_vulkan_solvers, profile, &problem, aligned, NULL), TG_OK);
+        assert_int_equal(tg_survey_take(&survey, (tg_planner){tg_vulkan_solvers, profile, NULL},
+                                        &order, aligned, NULL),
+                         TG_OK);
         for (size_t i = 0; i < survey.count; i++) {
             tg_kernel kernel = survey.kernels[i];
-            kernel.split_k = PICK(&random, 1, 1, 1, tg_may_split_k(&problem) ? 2 : 1);
+            kernel.split_k = PICK(&random, 1, 1, 1, tg_may_split_k(LOWERED(&problem)) ? 2 : 1);
             check_kernel(profile, &problem, &kernel, random_bits(&random) % validates_one_in == 0);
             for (size_t solver = 0; tg_vulkan_solvers[solver] != NULL; solver++) {
                 offered[solver] += kernel.solver == tg_vulkan_solvers[solver];
@@ -252,7 +253,7 @@ static tg_program sound_program(const tg_profile *profile, tg_kernel *kernel)
     tg_schedule *schedule = schedule_for(profile, &problem);
     *kernel = schedule->intervals[0].kernel;
     tg_program programs[TG_MAX_PASSES];
-    tg_kernel_programs(profile, &schedule->problem, kernel, programs);
+    tg_kernel_programs(profile, &schedule->product, kernel, programs);
     tg_schedule_destroy(schedule);
     return programs[0];
 }

@@ -1,5 +1,5 @@
 /* What a dispatch is turned into. The refusals are tested through the API, by test_refusals.c. */
-#include "api/dispatch.h"
+#include "planner/schedule.h"
 #include "support/invented.h"
 #include "support/testing.h"
 
@@ -18,7 +18,7 @@ static tg_launch launch_of(const tg_schedule *schedule, const tg_dispatch *dispa
 {
     tg_launch launch;
     uint32_t interval = 0;
-    assert_int_equal(tg_dispatch_check(schedule, dispatch, &launch, &interval, NULL), TG_OK);
+    assert_int_equal(tg_schedule_launch(schedule, dispatch, &launch, &interval, NULL), TG_OK);
     assert_ptr_equal(launch.kernel, &schedule->intervals[interval].kernel);
     return launch;
 }
@@ -90,7 +90,7 @@ static void spans_are_measured_in_64_bits(void **state)
         dispatch.a.batch_stride = strides[i];
         tg_launch launch;
         tg_error error = TG_ERROR_INIT;
-        assert_int_equal(tg_dispatch_check(schedule, &dispatch, &launch, &(uint32_t){0}, &error),
+        assert_int_equal(tg_schedule_launch(schedule, &dispatch, &launch, &(uint32_t){0}, &error),
                          TG_INVALID_ARGUMENT);
         assert_string_equal(error.field, "a.memory.size");
         assert_int_equal(error.value, extent);

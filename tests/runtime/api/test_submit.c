@@ -39,11 +39,11 @@ static tg_status run(tg_device *device, const tg_sequence *products, double *sec
     return TG_OK;
 }
 
-static tg_status build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+static tg_status build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                        tg_executable **executable, tg_error *error)
 {
     (void)device;
-    (void)problem;
+    (void)product;
     (void)kernel;
     (void)error;
     *executable = NULL;

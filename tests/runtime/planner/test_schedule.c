@@ -206,7 +206,7 @@ static void matrix_kernels_pin_the_subgroup_size_or_decline(void **state)
     problem.kernel = "coopmat";
     tg_schedule *schedule = schedule_for(&gpu, &problem);
     tg_program programs[TG_MAX_PASSES];
-    tg_kernel_programs(&gpu, &schedule->problem, &schedule->intervals[0].kernel, programs);
+    tg_kernel_programs(&gpu, &schedule->product, &schedule->intervals[0].kernel, programs);
     assert_int_equal(programs[0].subgroup_size, 64);
     tg_schedule_destroy(schedule);
 

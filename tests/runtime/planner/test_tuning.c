@@ -235,8 +235,8 @@ static void each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept(void 
                         "");
     tuning = merge(tuning, tuning_with("{\"form\": {}}"));
     assert_int_equal(tuning->count, COUNT_OF(forms) + 1);
-    assert_int_equal(tuning->entries[0].group_count, 8);
-    assert_string_equal(tuning->entries[COUNT_OF(forms) - 1].foreign_form, "");
+    assert_int_equal(tuning->entries[0].key.group_count, 8);
+    assert_string_equal(tuning->entries[COUNT_OF(forms) - 1].key.foreign_form, "");
 
     char *text = NULL;
     assert_int_equal(tg_tuning_to_json(tuning, &text, NULL), TG_OK);

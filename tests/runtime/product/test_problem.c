@@ -1,8 +1,8 @@
 /* Which weights, scales and groups a problem may have, and how the planner treats them. The solvers
  * here are toys, so that these rules are tested apart from any backend. */
-#include "api/dispatch.h"
 #include "base/text.h"
 #include "planner/schedule.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 static tg_problem product_of(tg_type a_type, tg_type b_type)
@@ -17,9 +17,9 @@ static tg_problem product_of(tg_type a_type, tg_type b_type)
 
 static void assert_refused(const tg_problem *problem, const char *field, const char *words)
 {
-    tg_problem read;
+    tg_order read;
     tg_error error = TG_ERROR_INIT;
-    assert_int_not_equal(tg_problem_read(problem, &read, &error), TG_OK);
+    assert_int_not_equal(tg_problem_lower(problem, &read, &error), TG_OK);
     assert_string_equal(error.field, field);
     assert_contains(error.message, words);
 }
@@ -39,7 +39,7 @@ static void only_the_documented_pairs_of_types_are_taken(void **state)
         char taken[64] = "";
         for (tg_type b = 0; b < COUNT_OF(partners); b++) {
             tg_problem problem = product_of(a, b);
-            if (tg_problem_read(&problem, &(tg_problem){0}, NULL) == TG_OK) {
+            if (tg_problem_lower(&problem, &(tg_order){0}, NULL) == TG_OK) {
                 tg_append(taken, sizeof taken, "%s%s", taken[0] ? " " : "", tg_type_name(b));
             }
         }
@@ -148,7 +148,9 @@ static tg_status plan(const tg_problem *problem)
                                 .max_threads = 32,
                                 .compute_units = 64,
                                 .rates = {.busy_threads = 32, .load_bytes = 64}};
-    const tg_status status = tg_schedule_make(&schedule, toys, &profile, problem, &refusal);
+    const tg_order order = order_of(problem);
+    const tg_status status =
+        tg_schedule_make(&schedule, (tg_planner){toys, &profile, NULL}, &order, &refusal);
     tg_schedule_release(&schedule);
     return status;
 }
@@ -236,7 +238,8 @@ static void groups_step_through_packed_weights_and_their_scales(void **state)
     dispatch.b_zeros = (tg_span){0x5000, 30};
     dispatch.group_offsets = (tg_span){0x6000, 24};
     tg_launch launch;
-    assert_int_equal(tg_dispatch_check(&schedule, &dispatch, &launch, &(uint32_t){0}, NULL), TG_OK);
+    assert_int_equal(tg_schedule_launch(&schedule, &dispatch, &launch, &(uint32_t){0}, NULL),
+                     TG_OK);
     assert_int_equal(launch.b.leading_dimension, 96);
     assert_int_equal(launch.b.batch_stride, tg_weights_size(TG_TYPE_U4, 65, 3));
     assert_int_equal(launch.b_scales.batch_stride, 12);
@@ -246,8 +249,9 @@ static void groups_step_through_packed_weights_and_their_scales(void **state)
                                &dispatch.b_zeros.size, &dispatch.group_offsets.size};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         --*sizes[i];
-        assert_int_equal(tg_dispatch_check(&schedule, &dispatch, &launch, &(uint32_t){0}, &refusal),
-                         TG_INVALID_ARGUMENT);
+        assert_int_equal(
+            tg_schedule_launch(&schedule, &dispatch, &launch, &(uint32_t){0}, &refusal),
+            TG_INVALID_ARGUMENT);
         assert_int_equal(refusal.limit, ++*sizes[i]);
     }
 }
@@ -257,10 +261,9 @@ static void splits_start_on_a_tile_and_on_a_block(void **state)
     (void)state;
     tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_S4);
     problem.k = 1000;
-    const tg_kernel kernel = {.values = {[TG_TILE_K] = 24}};
-    assert_int_equal(tg_split_depth(&problem, &kernel, 3), 336);
-    problem.b_scaling.depth = 128;
-    assert_int_equal(tg_split_depth(&problem, &kernel, 3), 384);
+    assert_int_equal(tg_split_depth(LOWERED(&problem), 24, 3), 336);
+    problem.b_scaling = (tg_scaling){.scale_type = TG_TYPE_F16, .depth = 128};
+    assert_int_equal(tg_split_depth(LOWERED(&problem), 24, 3), 384);
 }
 
 int main(void)

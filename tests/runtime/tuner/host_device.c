@@ -5,6 +5,7 @@
 #include "base/types.h"
 #include "conformance/reference.h"
 #include "planner/kernel_name.h"
+#include "product/key.h"
 #include "support/invented.h"
 #include "vulkan/solvers/program.h"
 
@@ -15,10 +16,10 @@ struct tg_executable {
     kernel_behaviour behaviour;
 };
 
-static tg_status build(tg_device *device, const tg_problem *problem, const tg_kernel *kernel,
+static tg_status build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                        tg_executable **executable, tg_error *error)
 {
-    (void)problem;
+    (void)product;
     host_device *host = (host_device *)device;
     char name[TG_KERNEL_NAME_SIZE];
     tg_kernel_name(kernel, name);
@@ -87,9 +88,13 @@ static tg_matrix matrix_of(const tg_placement *operand, tg_type type)
 
 static void multiply(const tg_launch *launch, kernel_fault fault)
 {
-    tg_problem problem = *launch->problem;
-    const tg_dispatch dispatch = {.alpha = launch->alpha,
-                                  .beta = launch->beta,
+    const tg_product_key key = tg_key_of(launch->product);
+    tg_problem problem = tg_key_problem(&key);
+    problem.c_type = launch->product->c.type;
+    problem.bias_type = launch->product->bias.type;
+    problem.activation = launch->epilogue.activation;
+    const tg_dispatch dispatch = {.alpha = launch->epilogue.alpha,
+                                  .beta = launch->epilogue.beta,
                                   .m = launch->m,
                                   .a = matrix_of(&launch->a, problem.a_type),
                                   .b = matrix_of(&launch->b, problem.b_type),
@@ -107,13 +112,13 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
                                        .a = memory_at(launch->a.address),
                                        .b = memory_at(launch->b.address),
                                        .c = memory_at(launch->c.address),
-                                       .bias = memory_at(launch->bias),
+                                       .bias = memory_at(launch->bias.address),
                                        .a_scales = memory_at(launch->a_scales.address),
                                        .b_scales = memory_at(launch->b_scales.address),
                                        .b_zeros = memory_at(launch->b_zeros.address),
                                        .kernel =
                                            "tma-specialized"}; /* Its fp8 sums are the weakest. */
-    const int32_t *offsets = (const int32_t *)memory_at(launch->group_offsets);
+    const int32_t *offsets = (const int32_t *)memory_at(launch->group_offsets.address);
     int64_t group = 0;
     const size_t bytes = tg_type_bytes(problem.d_type);
     char *to = memory_at(launch->d.address);
@@ -140,8 +145,8 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
     if (fault == LAST_BIT_OF_LAST_ELEMENT) {
         *last ^= 1;
     }
-    if (launch->workspace != 0) { /* It starts as zeros, and sound kernels leave it so. */
-        char *workspace = memory_at(launch->workspace);
+    if (launch->workspace.address != 0) { /* It starts as zeros, and sound kernels leave it so. */
+        char *workspace = memory_at(launch->workspace.address);
         *last = (char)(*last + (fault == READS_STALE_WORKSPACE ? *workspace : 0));
         *workspace = 0;
     }

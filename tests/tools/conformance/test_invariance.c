@@ -2,6 +2,7 @@
  * tuning or another process changes no bit. The argument selects the device. */
 #include "api/tuning.h"
 #include "conformance/cases.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 #include <stdio.h>
@@ -61,7 +62,7 @@ static tg_tuning *tuning_of(const tg_problem *problem, const char *kernel)
     const tg_profile *profile = tg_device_profile(device);
     tg_tuning *tuning = tg_tuning_allocate(1);
     assert_non_null(tuning);
-    tuning->entries[0] = tg_tuning_entry_for(profile, problem, true);
+    tuning->entries[0] = tg_tuning_entry_for(profile, LOWERED(problem), true);
     tg_kernel_revision(device->backend, tuning->entries[0].revision);
     snprintf(tuning->entries[0].kernel, sizeof tuning->entries[0].kernel, "%s", kernel);
     return tuning;

@@ -3,8 +3,9 @@
 #include "base/types.h"
 #include "cuda/solvers/staged.h"
 #include "planner/kernel_name.h"
-#include "planner/problem.h"
+#include "product/product.h"
 #include "support/invented.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 #include <stdio.h>
@@ -82,7 +83,7 @@ static void assert_embedded(const char *module)
 
 static void check_candidate(const tg_profile *profile, tg_problem problem, const tg_kernel *kernel)
 {
-    const tg_cuda_program program = tg_cuda_program_of(&problem, kernel);
+    const tg_cuda_program program = tg_cuda_program_of(LOWERED(&problem), kernel);
     assert_embedded(program.module);
     assert_true(kernel->threads > 0 && kernel->threads <= profile->max_threads);
     assert_true(kernel->cycles_per_k > 0 && kernel->cycles_per_tile > 0);
@@ -96,8 +97,8 @@ static void check_candidate(const tg_profile *profile, tg_problem problem, const
     const bool skewed =
         !kernel->aligned && problem.a_type != TG_TYPE_F32 && problem.input_alignment < 4;
     assert_true(program.stages >= TG_LEAST_STAGES);
-    if (tg_has_weights(&problem) || tg_type_is_fp8(problem.a_type) ||
-        tg_scale_depth(&problem) != TG_WHOLE) {
+    if (tg_has_weights(LOWERED(&problem)) || tg_type_is_fp8(problem.a_type) ||
+        tg_scale_depth(LOWERED(&problem)) != TG_WHOLE) {
         assert_true(kernel->shared_bytes > inputs && kernel->shared_bytes < 2 * inputs);
     } else {
         const uint32_t rows =
@@ -124,11 +125,11 @@ static void every_candidate_fits_and_has_a_module(void **state)
     random_source random = {1};
     for (size_t i = 0; i < 300; i++) {
         const tg_profile profile = profile_named(profile_names[i % COUNT_OF(profile_names)]);
-        const tg_problem drawn = random_inference(&random);
-        tg_problem problem;
-        assert_int_equal(tg_problem_read(&drawn, &problem, NULL), TG_OK);
+        const tg_problem problem = random_inference(&random);
+        const tg_order order = order_of(&problem);
         tg_survey survey;
-        assert_int_equal(tg_survey_take(&survey, tg_cuda_solvers, &profile, &problem, i % 2, NULL),
+        assert_int_equal(tg_survey_take(&survey, (tg_planner){tg_cuda_solvers, &profile, NULL},
+                                        &order, i % 2, NULL),
                          TG_OK);
         size_t checked = 0;
         for (size_t j = 0; j < survey.count; j++) {
@@ -226,7 +227,8 @@ static void scales_that_span_k_keep_the_largest_tiles(void **state)
     assert_true(tg_kernels_equal(&plain, &whole));
     problem = with_scales(problem, 128);
     const tg_kernel blocks = choice("a100", problem, true);
-    assert_string_equal(tg_cuda_program_of(&problem, &blocks).module, "mma_f8_128x128x128");
+    assert_string_equal(tg_cuda_program_of(LOWERED(&problem), &blocks).module,
+                        "mma_f8_128x128x128");
 }
 
 static void groups_get_tiles_for_their_own_rows(void **state)

@@ -1,6 +1,6 @@
 /* What the driver is asked for, at sizes that no simulation could run. */
-#include "api/dispatch.h"
 #include "cuda/device.h"
+#include "planner/schedule.h"
 #include "support/invented.h"
 #include "support/testing.h"
 
@@ -92,14 +92,14 @@ static tg_status enqueue(const char *kernel, int64_t n, int64_t k, const tg_disp
     tg_schedule *schedule = schedule_for(&device.base.profile, &problem);
     tg_launch launch;
     uint32_t interval = 0;
-    assert_int_equal(tg_dispatch_check(schedule, dispatch, &launch, &interval, NULL), TG_OK);
+    assert_int_equal(tg_schedule_launch(schedule, dispatch, &launch, &interval, NULL), TG_OK);
 
     tg_cuda_executable executable = {.device = &device,
-                                     .program = tg_cuda_program_of(launch.problem, launch.kernel),
+                                     .program = tg_cuda_program_of(launch.product, launch.kernel),
                                      .reduction =
                                          launch.kernel->split_k > 1 ? (CUfunction)&launches : NULL,
                                      .resident_clusters = RESIDENT_CLUSTERS};
-    assert_int_equal(tg_tensor_maps_fold(&executable.maps, launch.problem, launch.kernel,
+    assert_int_equal(tg_tensor_maps_fold(&executable.maps, launch.product, launch.kernel,
                                          &executable.program, NULL),
                      TG_OK);
     launch.executable = (const tg_executable *)&executable;

@@ -2,6 +2,7 @@
 #include "cuda/solvers/program.h"
 #include "planner/cost.h"
 #include "support/invented.h"
+#include "support/lowered.h"
 #include "support/testing.h"
 
 /* Aligned, with K contiguous in both inputs and an f16 D. */
@@ -61,19 +62,19 @@ static void the_choice_follows_the_profile(void **state)
     (void)state;
     const tg_problem problem = layer(NULL, 4096, 4096, 4096);
     tg_profile profile = profile_named("h100");
-    const tg_workload workload = {&profile, &problem, 4096};
+    const tg_costing costing = {&profile, LOWERED(&problem), 4096};
     const tg_kernel usual = choice(problem);
-    const double usual_cost = tg_cost(&workload, &usual, 1);
+    const double usual_cost = tg_cost(&costing, &usual, 1);
 
-    profile.cuda.l2_rate *= 2; /* Multicast has nothing left to save. */
+    profile.memory.l2_rate *= 2; /* Multicast has nothing left to save. */
     assert_named(choice_on(&profile, problem, true), "cluster=1x1");
 
     profile = profile_named("h100");
-    profile.cuda.memory_rate /= 8;
-    const double starved_cost = tg_cost(&workload, &usual, 1);
+    profile.memory.memory_rate /= 8;
+    const double starved_cost = tg_cost(&costing, &usual, 1);
     assert_true(starved_cost > 2 * usual_cost);
-    profile.cuda.l2_bytes *= 4; /* Both inputs now come from memory only once. */
-    assert_true(tg_cost(&workload, &usual, 1) < 0.7 * starved_cost);
+    profile.memory.l2_bytes *= 4; /* Both inputs now come from memory only once. */
+    assert_true(tg_cost(&costing, &usual, 1) < 0.7 * starved_cost);
 
     profile = profile_named("h100");
     profile.shared_bytes = 100 << 10;
@@ -122,7 +123,7 @@ static tg_problem block_scaled_layer(const char *kernel, int64_t m, int64_t n, i
 static void assert_module(tg_problem problem, const char *module)
 {
     const tg_kernel kernel = choice(problem);
-    assert_string_equal(tg_cuda_program_of(&problem, &kernel).module, module);
+    assert_string_equal(tg_cuda_program_of(LOWERED(&problem), &kernel).module, module);
 }
 
 static void only_fp8_and_block_scales_are_promoted(void **state)
@@ -201,7 +202,7 @@ static void a_tall_tile_is_a_wide_one_swapped(void **state)
     (void)state;
     const tg_problem problem = layer("tma-specialized:tile=256x128x64", 256, 256, 256);
     const tg_kernel kernel = choice(problem);
-    const tg_cuda_program program = tg_cuda_program_of(&problem, &kernel);
+    const tg_cuda_program program = tg_cuda_program_of(LOWERED(&problem), &kernel);
     assert_true(program.swapped);
     assert_string_equal(program.module, "tma_specialized_plain_128x256");
 }

@@ -1,0 +1,163 @@
+#include "product/key.h"
+
+#include "base/error.h"
+#include "base/json.h"
+
+#include <string.h>
+
+static tg_scaling scaling_of(const tg_product *product, tg_operand input, tg_type zero_type)
+{
+    const tg_format *scales = tg_scales_of(product, input);
+    return (tg_scaling){scales->type, zero_type, scales->block[tg_line_axis(input)],
+                        scales->block[TG_AXIS_K]};
+}
+
+tg_product_key tg_key_of(const tg_product *product)
+{
+    return (tg_product_key){
+        .m = (uint32_t)product->max_m,
+        .n = (uint32_t)product->n,
+        .k = (uint32_t)product->k,
+        .batch_count = (uint32_t)product->max_batch_count,
+        .a_type = product->a.type,
+        .b_type = product->b.type,
+        .d_type = product->d.type,
+        .a_layout = tg_is_k_contiguous(&product->a) ? TG_ROW_MAJOR : TG_COLUMN_MAJOR,
+        .b_layout = tg_is_k_contiguous(&product->b) ? TG_COLUMN_MAJOR : TG_ROW_MAJOR,
+        .a_scaling = scaling_of(product, TG_OPERAND_A, TG_TYPE_NONE),
+        .b_scaling = scaling_of(product, TG_OPERAND_B, product->b_zeros.type),
+        .group_count = (uint32_t)product->group_count,
+        .batch_invariant = product->is_batch_invariant != 0,
+    };
+}
+
+tg_problem tg_key_problem(const tg_product_key *key)
+{
+    return (tg_problem){
+        .struct_size = sizeof(tg_problem),
+        .n = key->n,
+        .k = key->k,
+        .min_m = key->m,
+        .max_m = key->m,
+        .max_batch_count = key->batch_count,
+        .a_type = key->a_type,
+        .b_type = key->b_type,
+        .d_type = key->d_type,
+        .a_layout = key->a_layout,
+        .b_layout = key->b_layout,
+        .workspace_limit = TG_NO_WORKSPACE_LIMIT,
+        .a_scaling = key->a_scaling,
+        .b_scaling = key->b_scaling,
+        .group_count = key->group_count,
+        .flags = key->batch_invariant ? TG_BATCH_INVARIANT : 0,
+    };
+}
+
+int tg_keys_compare(const tg_product_key *a, const tg_product_key *b)
+{
+    return memcmp(a, b, sizeof *a);
+}
+
+bool tg_products_equal(const tg_product *a, const tg_product *b)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): its floats are never NaN. */
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* ---- JSON ---------------------------------------------------------------------------------- */
+
+static const char *const layout_names[] = {"row-major", "column-major"};
+
+static const tg_json_field fields[] = {
+    TG_JSON_U32(tg_product_key, m, 1, TG_MAX_SIZE),
+    TG_JSON_U32(tg_product_key, n, 1, TG_MAX_SIZE),
+    TG_JSON_U32(tg_product_key, k, 1, TG_MAX_SIZE),
+    TG_JSON_U32(tg_product_key, batch_count, 1, TG_MAX_SIZE),
+    TG_JSON_TYPE(tg_product_key, a_type),
+    TG_JSON_TYPE(tg_product_key, b_type),
+    TG_JSON_TYPE(tg_product_key, d_type),
+    TG_JSON_CHOICE(tg_product_key, a_layout, layout_names),
+    TG_JSON_CHOICE(tg_product_key, b_layout, layout_names),
+    {0},
+};
+
+static json_t *add_scaling(json_t *form, const char *name, const tg_scaling *scaling)
+{
+    if (scaling->scale_type == TG_TYPE_NONE) {
+        return form;
+    }
+    json_t *object =
+        tg_json_set(json_object(), "scale_type", json_string(tg_type_name(scaling->scale_type)));
+    if (scaling->zero_type != TG_TYPE_NONE) {
+        object = tg_json_set(object, "zero_type", json_string(tg_type_name(scaling->zero_type)));
+    }
+    object = tg_json_set(object, "lines", json_integer(scaling->lines));
+    return tg_json_set(form, name, tg_json_set(object, "depth", json_integer(scaling->depth)));
+}
+
+static json_t *write_form(const tg_product_key *key)
+{
+    if (key->foreign_form[0] != '\0') {
+        json_t *form = NULL;
+        tg_json_from_text(key->foreign_form, strlen(key->foreign_form), &form, NULL);
+        return form;
+    }
+    json_t *form = add_scaling(json_object(), "a_scaling", &key->a_scaling);
+    form = add_scaling(form, "b_scaling", &key->b_scaling);
+    if (key->group_count > 0) {
+        form = tg_json_set(form, "group_count", json_integer(key->group_count));
+    }
+    return key->batch_invariant ? tg_json_set(form, "batch_invariant", json_true()) : form;
+}
+
+static tg_scaling read_scaling(const json_t *object)
+{
+    return (tg_scaling){tg_type_from_name(json_string_value(json_object_get(object, "scale_type"))),
+                        tg_type_from_name(json_string_value(json_object_get(object, "zero_type"))),
+                        (uint32_t)json_integer_value(json_object_get(object, "lines")),
+                        (uint32_t)json_integer_value(json_object_get(object, "depth"))};
+}
+
+/* A form is understood if writing what was read gives it back. */
+static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *error)
+{
+    const json_t *flag = json_object_get(form, "batch_invariant");
+    key->a_scaling = read_scaling(json_object_get(form, "a_scaling"));
+    key->b_scaling = read_scaling(json_object_get(form, "b_scaling"));
+    key->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
+    key->batch_invariant = json_is_true(flag);
+    json_t *understood = write_form(key);
+    if (understood == NULL) {
+        return TG_FAIL_MEMORY(error, "a tuning");
+    }
+    const bool is_foreign = !json_equal(understood, form);
+    json_decref(understood);
+    if (!is_foreign) {
+        return TG_OK;
+    }
+    const size_t room = sizeof key->foreign_form - 1;
+    const size_t size = json_dumpb(form, key->foreign_form, room, JSON_COMPACT | JSON_SORT_KEYS);
+    if (!json_is_object(form) || size > room) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "form", size, room,
+                             "\"form\" must be an object of at most %zu bytes", room);
+    }
+    return size > 0 ? TG_OK : TG_FAIL_MEMORY(error, "a tuning");
+}
+
+json_t *tg_key_write(json_t *object, const tg_product_key *key)
+{
+    object = tg_json_write_to(object, fields, key);
+    json_t *form = write_form(key);
+    if (form != NULL && json_object_size(form) == 0) {
+        json_decref(form);
+        return object;
+    }
+    return tg_json_set(object, "form", form);
+}
+
+tg_status tg_key_read(const json_t *object, tg_product_key *key, tg_error *error)
+{
+    TG_TRY(tg_json_read(fields, object, "it", key, error));
+    const json_t *form = json_object_get(object, "form");
+    return form != NULL ? read_form(form, key, error) : TG_OK;
+}

@@ -1,0 +1,71 @@
+/* A checked dispatch, as a backend takes it: sizes, two levels of batch, and operands. */
+#ifndef TG_PRODUCT_LAUNCH_H
+#define TG_PRODUCT_LAUNCH_H
+
+#include "product/product.h"
+
+/* A backend's built form of a kernel. It depends on no size. */
+typedef struct tg_executable tg_executable;
+
+/* Where an operand lies. A stride that is never used is 0, and so is all of an operand that is
+ * never used. With groups, the batch stride of B and of its scales steps between them. */
+typedef struct tg_placement {
+    uint64_t address;
+    uint32_t leading_dimension; /* Elements. */
+    union {                     /* Bytes. */
+        uint64_t batch_strides[TG_BATCH_LEVELS];
+        struct {
+            uint64_t batch_stride, outer_batch_stride;
+        };
+    };
+} tg_placement;
+
+typedef struct tg_launch {
+    const tg_product *product;
+    const struct tg_kernel *kernel;
+    const tg_executable *executable;
+    struct tg_pace *pace; /* Of the kernel. Only the library's own submissions use it. */
+    /* N and K are the product's, unless this is a slice. K is 0 if the inputs are not to be read.
+     */
+    union {
+        uint32_t sizes[TG_AXIS_COUNT];
+        struct {
+            uint32_t m, n, k, batch_count, outer_batch_count;
+        };
+    };
+    uint32_t resident_limit; /* 0, or the most clusters that a persistent kernel may start. */
+    tg_epilogue epilogue;
+    TG_EACH_OPERAND(tg_placement, placements);
+} tg_launch;
+
+static inline bool tg_launch_is_empty(const tg_launch *launch)
+{
+    return launch->m == 0 || launch->n == 0 || launch->batch_count == 0;
+}
+
+/* The largest power of two, up to TG_FAST_ALIGNMENT, that divides the address of every line. */
+static inline uint32_t tg_alignment_of(const tg_format *format, const tg_placement *placement)
+{
+    return (uint32_t)tg_lowest_bit(placement->address | placement->batch_stride |
+                                   placement->outer_batch_stride | TG_FAST_ALIGNMENT |
+                                   tg_bytes_of(format, placement->leading_dimension));
+}
+
+/* Products that run one after another, taking turns on some launches. */
+typedef struct tg_sequence {
+    const tg_launch *launches;
+    uint32_t launch_count;
+    uint32_t first, count; /* Of the turns. */
+} tg_sequence;
+
+static inline const tg_launch *tg_sequence_at(const tg_sequence *products, uint32_t index)
+{
+    return &products->launches[(products->first + index) % products->launch_count];
+}
+
+static inline tg_sequence tg_sequence_of(const tg_launch *launch)
+{
+    return (tg_sequence){.launches = launch, .launch_count = 1, .count = 1};
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* Cutting a launch into smaller ones, for both backends and for short submissions, and cutting K
+ * into parts that workgroups sum at the same time. No cut but that of K changes a bit of D. */
+#ifndef TG_PRODUCT_SLICES_H
+#define TG_PRODUCT_SLICES_H
+
+#include "product/launch.h"
+
+/* ---- Batches and bands --------------------------------------------------------------------- */
+
+/* A box within a launch's sizes. */
+typedef struct tg_slice {
+    uint32_t start[TG_AXIS_COUNT], size[TG_AXIS_COUNT];
+} tg_slice;
+
+/* Along M or N, a slice that starts on a multiple of this has the tiles, the alignment and the
+ * blocks of scales that it has in the whole. `cluster` is the extent of a cluster of tiles. With
+ * groups it is all of M, since only the device knows their rows. */
+uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster);
+
+/* Walks a launch that is not empty in slices of at most `most` along each axis, where 0 is no
+ * limit. Start with a zeroed slice. Returns false after the last. */
+bool tg_next_slice(const tg_launch *launch, const uint32_t most[TG_AXIS_COUNT], tg_slice *slice);
+
+/* The launch that computes a slice. */
+tg_launch tg_launch_slice(const tg_launch *launch, const tg_slice *slice);
+
+/* ---- Parts of K ---------------------------------------------------------------------------- */
+
+enum { TG_SUM_BYTES = 4 }; /* An f32 or s32 in the workspace. */
+
+static inline bool tg_may_split_k(const tg_product *product)
+{
+    return product->group_count == 0 && !product->is_batch_invariant;
+}
+
+/* A split K keeps one packed matrix of sums for each part of each batch. Saturates. */
+uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batch_count);
+
+/* The workspace as a stack of those matrices. */
+static inline tg_placement tg_partial_sums(const tg_launch *launch, uint32_t split_k)
+{
+    tg_placement sums = launch->workspace;
+    sums.batch_stride /= split_k;
+    return sums;
+}
+
+/* How much of K each part sums: whole tiles of it and whole blocks of scales, so that every part
+ * starts at the start of both. */
+uint64_t tg_split_depth(const tg_product *product, uint32_t tile_k, uint32_t split_k);
+
+/* The fewest parts that K may be split into, if it is split. The workspace holds unscaled integers
+ * as s32, so that they add up exactly, and no part of a long sum may wrap that. */
+uint32_t tg_least_split(const tg_product *product, uint32_t tile_k);
+
+#endif
