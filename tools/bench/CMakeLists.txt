@@ -12,7 +12,7 @@ tilegemm_add_tool_library(tilegemm_bench
   request.c
   results.c
   summary.c
-  verifier.c
+  freivalds.c
   workload.c
   workload_values.c)
 target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect

@@ -16,8 +16,8 @@ typedef struct contender_functions {
     /* Copy the whole of D, packed, to and from the device. */
     cli_exit (*write_d)(contender *self, const void *d);
     cli_exit (*read_d)(contender *self, void *d);
-    /* Replaces the inputs on the device with those of the workload's twin. */
-    cli_exit (*write_inputs)(contender *self, const workload *twin);
+    /* Replaces the inputs on the device, once `work` has become the workload's twin. */
+    cli_exit (*write_inputs)(contender *self);
     void (*destroy)(contender *self);
     bool has_device_clock;
 } contender_functions;
@@ -33,7 +33,8 @@ struct contender {
     contender *next;
     const workload *work;
 
-    const char *peer; /* NULL for ours. */
+    const tg_plan *plan; /* Ours. */
+    const char *peer;    /* NULL for ours. */
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
     const char
         *detail; /* What was asked of our planner, or how this way differs within its path. */

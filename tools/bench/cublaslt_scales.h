@@ -10,8 +10,8 @@ typedef struct lt_scales {
     size_t size;   /* Bytes. */
 } lt_scales;
 
-/* For INPUT_A or INPUT_B. cuBLASLt wants both scaled alike: whole, by lines or by blocks. The
- * coarser one's scales are repeated to suit, or are ones if it has none. */
-cli_exit lt_scales_make(const workload *work, input_id id, lt_scales *scales);
+/* For TG_OPERAND_A or TG_OPERAND_B. cuBLASLt wants both scaled alike: whole, by lines or by blocks.
+ * The coarser one's scales are repeated to suit, or are ones if it has none. */
+cli_exit lt_scales_make(const workload *work, tg_operand operand, lt_scales *scales);
 
 #endif

@@ -7,44 +7,30 @@
 
 /* ---- Operands ------------------------------------------------------------------------------ */
 
-static cli_exit reserve(const device_operands *operands, const char *name, size_t size,
-                        tg_buffer **buffer)
+static tg_layout slot_of(tg_operand operand, cli_layout layout)
 {
-    tg_error error = TG_ERROR_INIT;
-    if (*buffer != NULL ||
-        tg_buffer_create(operands->device, size, NULL, buffer, &error) == TG_OK) {
-        return CLI_SUCCESS;
-    }
-    const cli_shape shape = operands->work->shape;
-    cli_say("cannot allocate %s of " SHAPE_FORMAT " on the device", name, shape.m, shape.n,
-            shape.k);
-    return cli_check(error.status, &error);
-}
-
-static tg_layout slot_of(input_id id, cli_layout layout)
-{
-    const tg_layout slots[INPUT_COUNT] = {layout.a, layout.b};
-    return slots[id];
-}
-
-static size_t offsets_bytes(const workload *work)
-{
-    return (size_t)(work->problem.group_count + 1) * sizeof(int32_t);
+    const tg_layout slots[TG_OPERAND_COUNT] = {[TG_OPERAND_A] = layout.a,
+                                               [TG_OPERAND_B] = layout.b};
+    return slots[operand];
 }
 
 cli_exit device_operands_reserve(device_operands *operands, cli_layout layout)
 {
-    static const char *const names[INPUT_COUNT] = {"A", "B", "A's scales", "B's scales",
-                                                   "B's zeros"};
     const workload *work = operands->work;
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        const size_t size = work->copies * workload_copy_stride(work, id);
-        if (size > 0) {
-            CLI_TRY(reserve(operands, names[id], size, &operands->inputs[id][slot_of(id, layout)]));
+    tg_error error = TG_ERROR_INIT;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_buffer **buffer = &operands->buffers[operand][slot_of(operand, layout)];
+        const size_t size = workload_has_input(work, operand)
+                                ? work->copies * workload_copy_stride(work, operand)
+                                : work->shapes[operand].size;
+        if (size > 0 && *buffer == NULL &&
+            tg_buffer_create(operands->device, size, NULL, buffer, &error) != TG_OK) {
+            cli_say("cannot allocate the operand %s of " SHAPE_FORMAT " on the device",
+                    tg_operand_name(operand), work->shape.m, work->shape.n, work->shape.k);
+            return cli_check(error.status, &error);
         }
     }
-    CLI_TRY(reserve(operands, "the groups", offsets_bytes(work), &operands->group_offsets));
-    return reserve(operands, "D", workload_d_bytes(work), &operands->d);
+    return CLI_SUCCESS;
 }
 
 typedef struct destination {
@@ -65,11 +51,12 @@ static cli_exit upload(void *context, const void *bytes, size_t size)
 
 static cli_exit upload_inputs(const device_operands *operands, const workload *work)
 {
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         for (tg_layout slot = 0; slot < 2; slot++) {
-            destination to = {operands->inputs[id][slot], workload_copy_stride(work, id)};
-            if (to.buffer != NULL) {
-                CLI_TRY(workload_export(work, id, (cli_layout){slot, slot}, upload, &to));
+            destination to = {operands->buffers[operand][slot],
+                              workload_copy_stride(work, operand)};
+            if (to.buffer != NULL && workload_has_input(work, operand)) {
+                CLI_TRY(workload_export(work, operand, (cli_layout){slot, slot}, upload, &to));
             }
         }
     }
@@ -91,18 +78,17 @@ static cli_exit upload_groups(const device_operands *operands, int64_t first_row
         const int64_t from_zero = offset > 0 ? offset : 0;
         offsets[group] = (int32_t)(from_zero < rows ? from_zero : rows);
     }
-    const size_t size = offsets_bytes(work);
-    return upload(&(destination){operands->group_offsets, size}, offsets, size);
+    const size_t size = work->shapes[TG_OPERAND_GROUP_OFFSETS].size;
+    return upload(&(destination){operands->buffers[TG_OPERAND_GROUP_OFFSETS][0], size}, offsets,
+                  size);
 }
 
 void device_operands_release(device_operands *operands)
 {
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        tg_buffer_destroy(operands->inputs[id][0]);
-        tg_buffer_destroy(operands->inputs[id][1]);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_buffer_destroy(operands->buffers[operand][0]);
+        tg_buffer_destroy(operands->buffers[operand][1]);
     }
-    tg_buffer_destroy(operands->group_offsets);
-    tg_buffer_destroy(operands->d);
 }
 
 /* ---- The contender ------------------------------------------------------------------------- */
@@ -135,45 +121,31 @@ static cli_exit plan(tg_device *device, const tg_problem *problem, planned *resu
     return cli_check(tg_buffer_create(device, size, NULL, &result->workspace, &error), &error);
 }
 
-static tg_span span_from(const tg_buffer *buffer, uint64_t offset)
-{
-    const tg_span span = tg_buffer_span(buffer);
-    return (tg_span){span.address + offset, span.size - offset};
-}
-
-static tg_span input_span(const kernel_contender *self, input_id id, uint32_t copy,
-                          int64_t first_element)
-{
-    const workload *work = self->base.work;
-    return span_from(self->operands->inputs[id][slot_of(id, self->base.layout)],
-                     (copy * workload_copy_stride(work, id)) +
-                         ((size_t)first_element * type_bytes(workload_input(work, id).type)));
-}
-
+/* Of a band that starts at `first_row`, on one copy of the inputs. */
 static tg_dispatch dispatch_of(const kernel_contender *self, const planned *with, uint32_t copy,
                                int64_t first_row, int64_t rows)
 {
     const workload *work = self->base.work;
-    const tg_problem *problem = &work->problem;
-    const cli_shape shape = work->shape;
     const bool a_by_rows = self->base.layout.a == TG_ROW_MAJOR;
-    const int64_t first_scale = block_index(first_row, problem->a_scaling.lines) *
-                                workload_input(work, INPUT_A_SCALES).length;
-
+    const int64_t first_elements[TG_OPERAND_COUNT] = {
+        [TG_OPERAND_A] = a_by_rows ? first_row * work->shape.k : first_row,
+        [TG_OPERAND_A_SCALES] = block_index(first_row, work->problem.a_scaling.lines) *
+                                work->shapes[TG_OPERAND_A_SCALES].columns,
+        [TG_OPERAND_D] = first_row * work->shape.n};
     tg_dispatch dispatch = TG_DISPATCH_INIT;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        const tg_span all =
+            tg_buffer_span(self->operands->buffers[operand][slot_of(operand, self->base.layout)]);
+        const size_t skipped =
+            (workload_has_input(work, operand) ? copy * workload_copy_stride(work, operand) : 0) +
+            ((size_t)first_elements[operand] * type_bytes(work->shapes[operand].type));
+        tg_dispatch_bind(&dispatch, operand, (tg_span){all.address + skipped, all.size - skipped},
+                         NULL);
+    }
     dispatch.m = rows;
     dispatch.alpha = work->alpha;
-    dispatch.a.leading_dimension = a_by_rows ? shape.k : shape.m;
-    dispatch.a.memory =
-        input_span(self, INPUT_A, copy, a_by_rows ? first_row * shape.k : first_row);
-    dispatch.b.memory = input_span(self, INPUT_B, copy, 0);
-    dispatch.a_scales = input_span(self, INPUT_A_SCALES, copy, first_scale);
-    dispatch.b_scales = input_span(self, INPUT_B_SCALES, copy, 0);
-    dispatch.b_zeros = input_span(self, INPUT_B_ZEROS, copy, 0);
-    dispatch.d.memory =
-        span_from(self->operands->d, (size_t)(first_row * shape.n) * type_bytes(problem->d_type));
+    dispatch.a.leading_dimension = a_by_rows ? work->shape.k : work->shape.m;
     dispatch.workspace = tg_buffer_span(with->workspace);
-    dispatch.group_offsets = tg_buffer_span(self->operands->group_offsets);
     return dispatch;
 }
 
@@ -206,25 +178,25 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const device_operands *operands = ((kernel_contender *)base)->operands;
-    const size_t size = workload_d_bytes(operands->work);
-    return upload(&(destination){operands->d, size}, d, size);
+    const size_t size = operands->work->shapes[TG_OPERAND_D].size;
+    return upload(&(destination){operands->buffers[TG_OPERAND_D][0], size}, d, size);
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
-    const tg_buffer *buffer = ((kernel_contender *)base)->operands->d;
+    const tg_buffer *buffer = ((kernel_contender *)base)->operands->buffers[TG_OPERAND_D][0];
     tg_error error = TG_ERROR_INIT;
     return cli_check(tg_buffer_read(buffer, 0, d, tg_buffer_span(buffer).size, &error), &error);
 }
 
-static cli_exit write_inputs(contender *base, const workload *twin)
+static cli_exit write_inputs(contender *base)
 {
     device_operands *operands = ((kernel_contender *)base)->operands;
     if (operands->holds_twin) {
         return CLI_SUCCESS;
     }
     operands->holds_twin = true;
-    return upload_inputs(operands, twin);
+    return upload_inputs(operands, base->work);
 }
 
 static void destroy(contender *base)
@@ -263,6 +235,7 @@ static cli_exit set_up(kernel_contender *self)
     tg_problem problem = kernel_contender_problem(work, self->base.layout, self->base.detail);
     problem.tuning = self->operands->tuning;
     CLI_TRY(plan(self->operands->device, &problem, &self->whole));
+    self->base.plan = self->whole.plan;
     const tg_dispatch dispatch = dispatch_of(self, &self->whole, 0, 0, work->shape.m);
     tg_error error = TG_ERROR_INIT;
     CLI_TRY(

@@ -8,9 +8,8 @@
 typedef struct device_operands {
     tg_device *device;
     const workload *work;
-    const tg_tuning *tuning;           /* For the planner's choice, or NULL. */
-    tg_buffer *inputs[INPUT_COUNT][2]; /* A and B by tg_layout; the others have only the first. */
-    tg_buffer *group_offsets, *d;
+    const tg_tuning *tuning;                 /* For the planner's choice, or NULL. */
+    tg_buffer *buffers[TG_OPERAND_COUNT][2]; /* A and B by tg_layout; others have the first. */
     bool holds_twin; /* The inputs have been replaced with those of the workload's exact twin. */
 } device_operands;
 

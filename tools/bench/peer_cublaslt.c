@@ -119,8 +119,8 @@ static lt_status multiply(lt_contender *self)
     const uint32_t copy = self->next_copy++ % work->copies;
     const void *alpha =
         work->problem.d_type == TG_TYPE_S32 ? (const void *)&integer_one : &work->alpha;
-    const cu_address a = self->a + (copy * workload_copy_stride(work, INPUT_A));
-    const cu_address b = self->b + (copy * workload_copy_stride(work, INPUT_B));
+    const cu_address a = self->a + (copy * workload_copy_stride(work, TG_OPERAND_A));
+    const cu_address b = self->b + (copy * workload_copy_stride(work, TG_OPERAND_B));
     void *d = pointer_to(self->d);
     return lt->Matmul(lt->handle, self->product, alpha, pointer_to(b), self->b_layout,
                       pointer_to(a), self->a_layout, &zero, d, self->d_layout, d, self->d_layout,
@@ -144,13 +144,15 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_write(&self->lt->stream, self->d, d, workload_d_bytes(self->base.work));
+    return cuda_stream_write(&self->lt->stream, self->d, d,
+                             self->base.work->shapes[TG_OPERAND_D].size);
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
     const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_read(&self->lt->stream, d, self->d, workload_d_bytes(self->base.work));
+    return cuda_stream_read(&self->lt->stream, d, self->d,
+                            self->base.work->shapes[TG_OPERAND_D].size);
 }
 
 typedef struct destination {
@@ -167,40 +169,41 @@ static cli_exit upload(void *context, const void *bytes, size_t size)
                                     to->copies);
 }
 
-static cli_exit write_input(const lt_contender *self, const workload *work, input_id id,
-                            cu_address address)
+static cli_exit write_input(const lt_contender *self, tg_operand operand, cu_address address)
 {
-    destination to = {&self->lt->stream, address, workload_copy_stride(work, id), work->copies};
-    return workload_export(work, id, self->base.layout, upload, &to);
+    const workload *work = self->base.work;
+    destination to = {&self->lt->stream, address, workload_copy_stride(work, operand),
+                      work->copies};
+    return workload_export(work, operand, self->base.layout, upload, &to);
 }
 
 /* Allocates them the first time. */
-static cli_exit write_scales(lt_contender *self, const workload *work, input_id id, int32_t *mode)
+static cli_exit write_scales(lt_contender *self, tg_operand operand, int32_t *mode)
 {
     const cuda_stream *stream = &self->lt->stream;
     lt_scales scales;
-    CLI_TRY(lt_scales_make(work, id, &scales));
-    cli_exit status = self->scales[id]
+    CLI_TRY(lt_scales_make(self->base.work, operand, &scales));
+    cli_exit status = self->scales[operand]
                           ? CLI_SUCCESS
-                          : cuda_stream_allocate(stream, scales.size, &self->scales[id]);
+                          : cuda_stream_allocate(stream, scales.size, &self->scales[operand]);
     if (status == CLI_SUCCESS) {
-        status = cuda_stream_write(stream, self->scales[id], scales.values, scales.size);
+        status = cuda_stream_write(stream, self->scales[operand], scales.values, scales.size);
     }
     free(scales.values);
     *mode = scales.mode;
     return status;
 }
 
-static cli_exit write_inputs(contender *base, const workload *twin)
+static cli_exit write_inputs(contender *base)
 {
     lt_contender *self = (lt_contender *)base;
     int32_t mode = 0;
-    if (has_scales(&twin->problem)) {
-        CLI_TRY(write_scales(self, twin, INPUT_A, &mode));
-        CLI_TRY(write_scales(self, twin, INPUT_B, &mode));
+    if (has_scales(&base->work->problem)) {
+        CLI_TRY(write_scales(self, TG_OPERAND_A, &mode));
+        CLI_TRY(write_scales(self, TG_OPERAND_B, &mode));
     }
-    CLI_TRY(write_input(self, twin, INPUT_A, self->a));
-    return write_input(self, twin, INPUT_B, self->b);
+    CLI_TRY(write_input(self, TG_OPERAND_A, self->a));
+    return write_input(self, TG_OPERAND_B, self->b);
 }
 
 static void destroy(contender *base)
@@ -215,8 +218,8 @@ static void destroy(contender *base)
         }
         cuda_stream_free(&lt->stream, operands[i]);
     }
-    cuda_stream_free(&lt->stream, self->scales[INPUT_A]);
-    cuda_stream_free(&lt->stream, self->scales[INPUT_B]);
+    cuda_stream_free(&lt->stream, self->scales[TG_OPERAND_A]);
+    cuda_stream_free(&lt->stream, self->scales[TG_OPERAND_B]);
     if (self->preference != NULL) {
         lt->MatmulPreferenceDestroy(self->preference);
     }
@@ -243,28 +246,28 @@ static lt_type lt_type_of(tg_type type)
     }
 }
 
-static cli_exit add_input(const lt_contender *self, input_id id, bool k_contiguous,
+static cli_exit add_input(const lt_contender *self, tg_operand operand, bool k_contiguous,
                           cu_address *address, lt_layout *layout)
 {
     const workload *work = self->base.work;
-    const input_shape input = workload_input(work, id);
-    const int64_t rows = k_contiguous ? input.length : input.lines;
-    const int64_t columns = k_contiguous ? input.lines : input.length;
-    CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(input.type), (uint64_t)rows,
-               (uint64_t)columns, rows));
-    CLI_TRY(cuda_stream_allocate(&self->lt->stream, work->copies * workload_copy_stride(work, id),
-                                 address));
-    return write_input(self, work, id, *address);
+    const int64_t lines = operand == TG_OPERAND_A ? work->shape.m : work->shape.n;
+    const int64_t rows = k_contiguous ? work->shape.k : lines;
+    const int64_t columns = k_contiguous ? lines : work->shape.k;
+    CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(work->shapes[operand].type),
+               (uint64_t)rows, (uint64_t)columns, rows));
+    CLI_TRY(cuda_stream_allocate(&self->lt->stream,
+                                 work->copies * workload_copy_stride(work, operand), address));
+    return write_input(self, operand, *address);
 }
 
 /* Its descriptor holds their address, so all the copies of an input share them. */
-static cli_exit add_scales(lt_contender *self, input_id id)
+static cli_exit add_scales(lt_contender *self, tg_operand operand)
 {
     const lt_library *lt = self->lt;
     int32_t mode = 0;
-    CLI_TRY(write_scales(self, self->base.work, id, &mode));
-    const void *address = pointer_to(self->scales[id]);
-    const bool is_first = id == INPUT_B;
+    CLI_TRY(write_scales(self, operand, &mode));
+    const void *address = pointer_to(self->scales[operand]);
+    const bool is_first = operand == TG_OPERAND_B;
     if (mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
         CLI_TRY(LT(lt, MatmulDescSetAttribute, self->product,
                    is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &mode, sizeof mode));
@@ -281,9 +284,9 @@ static cli_exit describe(lt_contender *self)
     const cli_shape shape = work->shape;
     const bool a_by_rows = self->base.layout.a == TG_ROW_MAJOR;
     const bool b_by_rows = self->base.layout.b == TG_ROW_MAJOR;
-    CLI_TRY(add_input(self, INPUT_A, a_by_rows, &self->a, &self->a_layout));
-    CLI_TRY(add_input(self, INPUT_B, !b_by_rows, &self->b, &self->b_layout));
-    CLI_TRY(cuda_stream_allocate(&lt->stream, workload_d_bytes(work), &self->d));
+    CLI_TRY(add_input(self, TG_OPERAND_A, a_by_rows, &self->a, &self->a_layout));
+    CLI_TRY(add_input(self, TG_OPERAND_B, !b_by_rows, &self->b, &self->b_layout));
+    CLI_TRY(cuda_stream_allocate(&lt->stream, work->shapes[TG_OPERAND_D].size, &self->d));
     CLI_TRY(LT(lt, MatrixLayoutCreate, &self->d_layout, lt_type_of(work->problem.d_type),
                (uint64_t)shape.n, (uint64_t)shape.m, shape.n));
 
@@ -297,8 +300,8 @@ static cli_exit describe(lt_contender *self)
     CLI_TRY(
         LT(lt, MatmulDescSetAttribute, self->product, LT_SECOND_OPERATION, &second, sizeof second));
     if (has_scales(&work->problem)) {
-        CLI_TRY(add_scales(self, INPUT_A));
-        CLI_TRY(add_scales(self, INPUT_B));
+        CLI_TRY(add_scales(self, TG_OPERAND_A));
+        CLI_TRY(add_scales(self, TG_OPERAND_B));
     }
 
     /* Its other ways to split K keep partial sums in D's type. */

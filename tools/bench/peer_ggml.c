@@ -2,6 +2,7 @@
 #define _GNU_SOURCE /* SCHED_IDLE */
 
 #include "bench/peer.h"
+#include "conformance/reference.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
 
@@ -215,14 +216,14 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
 static cli_exit write_d(contender *base, const void *d)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_set(self->d, d, 0, workload_d_bytes(self->base.work));
+    self->ggml->backend_tensor_set(self->d, d, 0, self->base.work->shapes[TG_OPERAND_D].size);
     return CLI_SUCCESS;
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_get(self->d, d, 0, workload_d_bytes(self->base.work));
+    self->ggml->backend_tensor_get(self->d, d, 0, self->base.work->shapes[TG_OPERAND_D].size);
     return CLI_SUCCESS;
 }
 
@@ -245,14 +246,15 @@ static int ggml_type_of(tg_type type)
     }
 }
 
-static bool upload_a(const ggml_contender *self, const workload *work)
+static bool upload_a(const ggml_contender *self)
 {
-    const tg_type a_type = self->a_type;
+    const workload *work = self->base.work;
     const size_t count = (size_t)(work->shape.m * work->shape.k);
-    const size_t size = count * (tg_type_bits(a_type) / 8);
+    const size_t size = count * type_bytes(self->a_type);
     void *values = malloc(size);
-    const bool converted = values != NULL && tg_convert(work->problem.a_type, work->inputs[INPUT_A],
-                                                        a_type, values, count, NULL) == TG_OK;
+    const bool converted =
+        values != NULL && tg_convert(work->problem.a_type, work->values[TG_OPERAND_A], self->a_type,
+                                     values, count, NULL) == TG_OK;
     if (converted) {
         self->ggml->backend_tensor_set(self->a, values, 0, size);
     }
@@ -260,48 +262,47 @@ static bool upload_a(const ggml_contender *self, const workload *work)
     return converted;
 }
 
-/* A block is its f16 scale and then its values. In q4_0, byte i holds values i and i + 16. */
-static bool upload_weights(const ggml_contender *self, const workload *work)
+/* A block is its f16 scale and then its values. In q4_0, byte i holds values i and i + 16. K is
+ * whole blocks, so our columns have no padding. */
+static bool upload_b(const ggml_contender *self)
 {
-    const size_t count = (size_t)(work->shape.n * work->shape.k / GGML_BLOCK);
-    const size_t value_bytes = GGML_BLOCK * tg_type_bits(work->problem.b_type) / 8;
-    const size_t block_bytes = sizeof(uint16_t) + value_bytes;
-    uint8_t *blocks = malloc(count * block_bytes);
+    const workload *work = self->base.work;
+    const tg_operand_shape *b = &work->shapes[TG_OPERAND_B];
+    const void *ours = work->values[TG_OPERAND_B];
+    if (!has_weights(&work->problem)) {
+        self->ggml->backend_tensor_set(self->b, ours, 0, b->size);
+        return true;
+    }
+    const int64_t count = b->batch_stride / GGML_BLOCK;
+    const int64_t value_bytes = GGML_BLOCK * tg_type_bits(b->type) / 8;
+    const size_t size = b->size + work->shapes[TG_OPERAND_B_SCALES].size;
+    uint8_t *blocks = malloc(size);
     if (blocks == NULL) {
         return false;
     }
-    for (size_t block = 0; block < count; block++) {
-        const int8_t *values = (const int8_t *)work->inputs[INPUT_B] + (block * GGML_BLOCK);
-        uint8_t *to = blocks + (block * block_bytes);
-        memcpy(to, (const uint16_t *)work->inputs[INPUT_B_SCALES] + block, sizeof(uint16_t));
-        for (size_t i = 0; i < value_bytes; i++) {
-            to[sizeof(uint16_t) + i] =
-                (uint8_t)(value_bytes == GGML_BLOCK
-                              ? values[i]
-                              : (values[i] + GGML_Q4_BIAS) |
-                                    (values[i + value_bytes] + GGML_Q4_BIAS) << 4);
+    uint8_t *to = blocks;
+    for (int64_t block = 0; block < count; block++) {
+        memcpy(to, (const uint16_t *)work->values[TG_OPERAND_B_SCALES] + block, sizeof(uint16_t));
+        to += sizeof(uint16_t);
+        for (int64_t i = block * GGML_BLOCK; i < (block * GGML_BLOCK) + value_bytes; i++) {
+            const int low = (int)reference_load(b->type, ours, i);
+            *to++ = (uint8_t)(value_bytes == GGML_BLOCK
+                                  ? low
+                                  : (low + GGML_Q4_BIAS) |
+                                        ((int)reference_load(b->type, ours, i + value_bytes) +
+                                         GGML_Q4_BIAS)
+                                            << 4);
         }
     }
-    self->ggml->backend_tensor_set(self->b, blocks, 0, count * block_bytes);
+    self->ggml->backend_tensor_set(self->b, blocks, 0, size);
     free(blocks);
     return true;
 }
 
-static bool upload_b(const ggml_contender *self, const workload *work)
-{
-    if (has_weights(&work->problem)) {
-        return upload_weights(self, work);
-    }
-    self->ggml->backend_tensor_set(self->b, work->inputs[INPUT_B], 0,
-                                   workload_bytes(work, INPUT_B));
-    return true;
-}
-
-static cli_exit write_inputs(contender *base, const workload *twin)
+static cli_exit write_inputs(contender *base)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    return upload_a(self, twin) && upload_b(self, twin) ? CLI_SUCCESS
-                                                        : CLI_REFUSE("out of host memory");
+    return upload_a(self) && upload_b(self) ? CLI_SUCCESS : CLI_REFUSE("out of host memory");
 }
 
 static const contender_functions functions = {submit,       write_d, read_d,
@@ -326,7 +327,7 @@ static const char *build_product(ggml_contender *self)
         return "it does not support this product";
     }
     self->buffer = ggml->backend_alloc_ctx_tensors(self->context, self->backend);
-    if (self->buffer == NULL || !upload_a(self, work) || !upload_b(self, work)) {
+    if (self->buffer == NULL || !upload_a(self) || !upload_b(self)) {
         return "it is out of memory";
     }
     return NULL;

@@ -1,6 +1,6 @@
 #include "bench/race.h"
 
-#include "bench/verifier.h"
+#include "bench/freivalds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,26 +74,29 @@ static cli_exit time_product(const race *event, contender *entrant, double *seco
     return *seconds > 0 ? CLI_SUCCESS : CLI_FAIL("the clock did not advance during a product");
 }
 
-/* A wrong result clears `verified`. */
-static cli_exit time_and_verify(const race *event, contender *entrant, const verifier *check,
+/* Sets `verified`. A twin's D is judged exactly, and `check` then serves only a peer that rounds A.
+ */
+static cli_exit time_and_verify(const race *event, contender *entrant, const freivalds *check,
                                 void *d, double *seconds)
 {
-    memset(d, 0xFF, workload_d_bytes(entrant->work)); /* NaN in every float type. */
+    const workload *work = entrant->work;
+    memset(d, 0xFF, work->shapes[TG_OPERAND_D].size); /* NaN in every float type. */
     CLI_TRY(entrant->functions->write_d(entrant, d));
     CLI_TRY(time_product(event, entrant, seconds));
     CLI_TRY(entrant->functions->read_d(entrant, d));
 
     const char *kernel = entrant->peer ? entrant->sums_like : entrant->name;
-    mismatch wrong;
-    if (verifier_accepts(check, d, kernel, VERIFIER_STRICT, &wrong)) {
-        return CLI_SUCCESS;
+    tg_error wrong = TG_ERROR_INIT;
+    entrant->verified = work->known != NULL
+                            ? tg_known_product_check(work->known, entrant->plan, d, &wrong) == TG_OK
+                            : freivalds_accepts(check, d, kernel, STANDARD_STRICT, &wrong);
+    if (!entrant->verified && entrant->may_round_a) {
+        entrant->verified = entrant->rounded_a =
+            freivalds_accepts(check, d, kernel, STANDARD_ROUNDED_A, &wrong);
     }
-    entrant->verified = entrant->rounded_a =
-        entrant->may_round_a && verifier_accepts(check, d, kernel, VERIFIER_ROUNDED_A, &wrong);
     if (!entrant->verified) {
-        cli_say("wrong result from %s %s (%s): D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g",
-                entrant->peer ? entrant->peer : "kernel", entrant->name, entrant->detail, wrong.row,
-                wrong.column, wrong.actual, wrong.expected);
+        cli_say("wrong result from %s %s (%s): %s", entrant->peer ? entrant->peer : "kernel",
+                entrant->name, entrant->detail, wrong.message);
     }
     return CLI_SUCCESS;
 }
@@ -103,25 +106,26 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const ver
 static cli_exit verify_round(const race *event, contender *first, const contender *end,
                              const workload *values)
 {
-    verifier *check = verifier_create(values);
-    void *d = malloc(workload_d_bytes(values));
+    const workload *timed = first->work;
+    freivalds *check = freivalds_create(values);
+    void *d = malloc(values->shapes[TG_OPERAND_D].size);
     cli_exit status =
         check && d ? CLI_SUCCESS : CLI_REFUSE("out of host memory for verifying the result");
     for (contender *entrant = first; status == CLI_SUCCESS && entrant != end;
          entrant = entrant->next) {
-        double unused = 0;
-        if (values == entrant->work) {
-            entrant->verified = true;
+        if (values == timed) {
             status =
                 time_and_verify(event, entrant, check, d, &entrant->samples[event->rounds - 1]);
             entrant->seconds = timing_of(entrant->samples, event->rounds);
         } else if (entrant->verified) {
-            status = entrant->functions->write_inputs(entrant, values);
-            status = status ? status : time_and_verify(event, entrant, check, d, &unused);
+            entrant->work = values;
+            status = entrant->functions->write_inputs(entrant);
+            status = status ? status : time_and_verify(event, entrant, check, d, &(double){0});
+            entrant->work = timed;
         }
     }
     free(d);
-    verifier_destroy(check);
+    freivalds_destroy(check);
     return status;
 }
 
@@ -133,9 +137,6 @@ static cli_exit finish_workload(const race *event, contender **next)
         *next = (*next)->next;
     }
     CLI_TRY(verify_round(event, first, *next, first->work));
-    if (!workload_needs_exact_twin(first->work)) {
-        return CLI_SUCCESS;
-    }
     workload twin;
     cli_exit status = workload_exact_twin(first->work, &twin);
     if (status == CLI_SUCCESS) {

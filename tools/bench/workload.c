@@ -9,51 +9,16 @@
 
 /* ---- Sizes --------------------------------------------------------------------------------- */
 
-static input_shape blocks_of(input_shape input, const tg_scaling *scaling, tg_type type)
+bool workload_has_input(const workload *work, tg_operand operand)
 {
-    return (input_shape){type, type != TG_TYPE_NONE ? input.matrices : 0,
-                         block_count(input.lines, scaling->lines),
-                         block_count(input.length, scaling->depth)};
+    return work->shapes[operand].size > 0 && operand != TG_OPERAND_D &&
+           operand != TG_OPERAND_GROUP_OFFSETS;
 }
 
-input_shape workload_input(const workload *work, input_id id)
-{
-    const tg_problem *problem = &work->problem;
-    const int64_t groups = problem->group_count > 0 ? problem->group_count : 1;
-    const input_shape a = {problem->a_type, 1, work->shape.m, work->shape.k};
-    const input_shape b = {type_unpacked(problem->b_type), groups, work->shape.n, work->shape.k};
-    switch (id) {
-    case INPUT_A: return a;
-    case INPUT_B: return b;
-    case INPUT_A_SCALES: return blocks_of(a, &problem->a_scaling, problem->a_scaling.scale_type);
-    case INPUT_B_SCALES: return blocks_of(b, &problem->b_scaling, problem->b_scaling.scale_type);
-    default: return blocks_of(b, &problem->b_scaling, problem->b_scaling.zero_type);
-    }
-}
-
-static bool is_packed_weights(const workload *work, input_id id)
-{
-    return id == INPUT_B && has_weights(&work->problem);
-}
-
-size_t workload_bytes(const workload *work, input_id id)
-{
-    const input_shape input = workload_input(work, id);
-    const size_t line = is_packed_weights(work, id)
-                            ? tg_weights_size(work->problem.b_type, input.length, 1)
-                            : (size_t)input.length * type_bytes(input.type);
-    return (size_t)input.matrices * (size_t)input.lines * line;
-}
-
-size_t workload_d_bytes(const workload *work)
-{
-    return (size_t)work->shape.m * (size_t)work->shape.n * type_bytes(work->problem.d_type);
-}
-
-size_t workload_copy_stride(const workload *work, input_id id)
+size_t workload_copy_stride(const workload *work, tg_operand operand)
 {
     enum { ALIGNMENT = 256 };
-    return (workload_bytes(work, id) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return (work->shapes[operand].size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
 double workload_flops(const workload *work)
@@ -63,16 +28,25 @@ double workload_flops(const workload *work)
 
 double workload_traffic(const workload *work)
 {
-    const int64_t groups = workload_input(work, INPUT_B).matrices;
+    const int64_t groups = work->shapes[TG_OPERAND_B].matrices;
     double used = 0;
     for (int64_t group = 0; group < groups; group++) {
         used += work->group_offsets[group + 1] > work->group_offsets[group];
     }
-    double bytes = (double)workload_d_bytes(work);
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        const bool of_a = id == INPUT_A || id == INPUT_A_SCALES;
-        const double size = (double)workload_bytes(work, id);
-        bytes += of_a ? size : size / (double)groups * used;
+    double bytes = (double)work->shapes[TG_OPERAND_D].size;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        const tg_operand_shape *shape = &work->shapes[operand];
+        const double share = shape->matrices > 1 ? used / (double)groups : 1;
+        bytes += workload_has_input(work, operand) ? round((double)shape->size * share) : 0;
+    }
+    return bytes;
+}
+
+static double input_bytes(const workload *work)
+{
+    double bytes = 0;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        bytes += workload_has_input(work, operand) ? (double)work->shapes[operand].size : 0;
     }
     return bytes;
 }
@@ -87,15 +61,17 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
                           shape.k);
     }
 
-    /* In doubles, because these sizes can pass 2^64. Twice over, for a transposed copy or for a
-     * device that shares the host's memory, and the inputs once more for their exact twin. */
-    double needed =
-        2 * (double)shape.m * (double)shape.n * (double)type_bytes(work->problem.d_type);
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        const input_shape input = workload_input(work, id);
-        needed += 3 * (double)input.matrices * (double)input.lines * (double)input.length *
-                  (double)type_bytes(input.type);
+    tg_error error = TG_ERROR_INIT;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_operand_shape *each = &work->shapes[operand];
+        *each = (tg_operand_shape)TG_OPERAND_SHAPE_INIT;
+        CLI_TRY(cli_check(tg_problem_operand(&work->problem, operand, shape.m, 1, each, &error),
+                          &error));
     }
+
+    /* Twice over, for a transposed copy or for a device that shares the host's memory, and the
+     * inputs once more for their exact twin. */
+    const double needed = (2 * (double)work->shapes[TG_OPERAND_D].size) + (3 * input_bytes(work));
     const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > memory) {
         return CLI_REFUSE(SHAPE_FORMAT " is too large: timing and verifying it needs %.3g GiB of "
@@ -110,44 +86,43 @@ void workload_rotate(workload *work, double memory_bytes)
     /* Twice the largest last-level cache of today's GPUs. Each layout and peer has its own copies.
      */
     const double rotated_bytes = fmin(0x1p28, memory_bytes / 16);
-    double input_bytes = 0;
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        input_bytes += (double)workload_bytes(work, id);
-    }
-    work->copies = (uint32_t)fmax(1, fmin(rotated_bytes / input_bytes, WORKLOAD_MAX_COPIES));
+    work->copies = (uint32_t)fmax(1, fmin(rotated_bytes / input_bytes(work), WORKLOAD_MAX_COPIES));
 }
 
 void workload_release(workload *work)
 {
-    for (input_id id = 0; id < INPUT_COUNT; id++) {
-        free(work->inputs[id]);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        free(work->values[operand]);
     }
     free(work->group_offsets);
+    tg_known_product_destroy(work->known);
     *work = (workload){0};
 }
 
 /* ---- Reading the inputs -------------------------------------------------------------------- */
 
-void workload_load_line(const workload *work, input_id id, int64_t line, double *values)
+void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values)
 {
     const int64_t k = work->shape.k;
-    const input_shape input = workload_input(work, id);
+    const tg_operand_shape *input = &work->shapes[operand];
     for (int64_t i = 0; i < k; i++) {
-        values[i] = reference_load(input.type, work->inputs[id], (line * k) + i);
+        values[i] = reference_load(input->type, work->values[operand],
+                                   (line * input->leading_dimension) + i);
     }
 
-    const tg_scaling *scaling = id == INPUT_A ? &work->problem.a_scaling : &work->problem.b_scaling;
-    const input_id scales_id = id == INPUT_A ? INPUT_A_SCALES : INPUT_B_SCALES;
-    const input_shape scales = workload_input(work, scales_id);
-    const int64_t row =
-        (line / input.lines * scales.lines) + block_index(line % input.lines, scaling->lines);
+    const bool is_a = operand == TG_OPERAND_A;
+    const tg_scaling *scaling = is_a ? &work->problem.a_scaling : &work->problem.b_scaling;
+    const tg_operand of_scales = is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
+    const tg_operand_shape *scales = &work->shapes[of_scales];
+    const int64_t lines = is_a ? work->shape.m : work->shape.n;
+    const int64_t row = (line / lines * scales->rows) + block_index(line % lines, scaling->lines);
     const int64_t depth = scaling->depth == TG_WHOLE ? k : scaling->depth;
-    for (int64_t block = 0; block < scales.length && scales.matrices > 0; block++) {
-        const int64_t at = (row * scales.length) + block;
-        const double scale = reference_load(scales.type, work->inputs[scales_id], at);
+    for (int64_t block = 0; block < scales->columns; block++) {
+        const int64_t at = (row * scales->columns) + block;
+        const double scale = reference_load(scales->type, work->values[of_scales], at);
         const double zero =
             scaling->zero_type != TG_TYPE_NONE
-                ? reference_load(scaling->zero_type, work->inputs[INPUT_B_ZEROS], at)
+                ? reference_load(scaling->zero_type, work->values[TG_OPERAND_B_ZEROS], at)
                 : 0;
         for (int64_t i = block * depth; i < k && i < (block + 1) * depth; i++) {
             values[i] = (values[i] - zero) * scale;
@@ -155,51 +130,38 @@ void workload_load_line(const workload *work, input_id id, int64_t line, double 
     }
 }
 
-/* One matrix, to have K as its outer dimension. */
-static void transpose(input_shape input, const char *from, char *to)
+/* One matrix of so many lines, to have K as its outer dimension. */
+static void transpose(size_t lines, size_t k, size_t size, const char *from, char *to)
 {
-    enum { STRIP = 32 }; /* Lines whose cache lines stay in use while K is walked. */
-    const size_t size = type_bytes(input.type);
-    for (int64_t first = 0; first < input.lines; first += STRIP) {
-        const int64_t end = first + STRIP < input.lines ? first + STRIP : input.lines;
-        for (int64_t i = 0; i < input.length; i++) {
-            for (int64_t line = first; line < end; line++) {
-                memcpy(to + ((size_t)((i * input.lines) + line) * size),
-                       from + ((size_t)((line * input.length) + i) * size), size);
+    enum { AT_A_TIME = 32 }; /* Lines whose cache lines stay in use while K is walked. */
+    for (size_t first = 0; first < lines; first += AT_A_TIME) {
+        for (size_t i = 0; i < k; i++) {
+            for (size_t line = first; line < lines && line < first + AT_A_TIME; line++) {
+                memcpy(to + (((i * lines) + line) * size), from + (((line * k) + i) * size), size);
             }
         }
     }
 }
 
-cli_exit workload_export(const workload *work, input_id id, cli_layout layout, input_sink *sink,
-                         void *context)
+cli_exit workload_export(const workload *work, tg_operand operand, cli_layout layout,
+                         input_sink *sink, void *context)
 {
-    const size_t size = workload_bytes(work, id);
-    const bool is_transposed = (id == INPUT_A && layout.a == TG_COLUMN_MAJOR) ||
-                               (id == INPUT_B && layout.b == TG_ROW_MAJOR);
-    if (!is_transposed && !is_packed_weights(work, id)) {
-        return sink(context, work->inputs[id], size);
+    const tg_operand_shape *shape = &work->shapes[operand];
+    const char *values = work->values[operand];
+    if ((operand != TG_OPERAND_A || layout.a == shape->layout) &&
+        (operand != TG_OPERAND_B || layout.b == shape->layout || has_weights(&work->problem))) {
+        return sink(context, values, shape->size);
     }
-    char *bytes = malloc(size);
+    char *bytes = malloc(shape->size);
     if (bytes == NULL) {
-        return CLI_REFUSE("out of host memory for a rearranged input");
+        return CLI_REFUSE("out of host memory for a transposed input");
     }
-    const input_shape input = workload_input(work, id);
-    const size_t host_bytes = (size_t)(input.lines * input.length) * type_bytes(input.type);
-    tg_error error = TG_ERROR_INIT;
-    tg_status packed = TG_OK;
-    for (size_t i = 0; i < (size_t)input.matrices && packed == TG_OK; i++) {
-        const char *from = (const char *)work->inputs[id] + (i * host_bytes);
-        char *to = bytes + (i * (size / (size_t)input.matrices));
-        if (is_transposed) {
-            transpose(input, from, to);
-        } else {
-            packed = tg_weights_pack(work->problem.b_type, input.length, input.lines,
-                                     TG_COLUMN_MAJOR, from, to, &error);
-        }
+    const size_t k = (size_t)work->shape.k;
+    for (size_t at = 0; at < shape->size; at += shape->size / (size_t)shape->matrices) {
+        transpose((size_t)shape->batch_stride / k, k, type_bytes(shape->type), values + at,
+                  bytes + at);
     }
-    const cli_exit status =
-        packed == TG_OK ? sink(context, bytes, size) : cli_check(packed, &error);
+    const cli_exit status = sink(context, bytes, shape->size);
     free(bytes);
     return status;
 }

@@ -1,6 +1,6 @@
 tilegemm_add_test(bench_pacing SOURCES test_pacing.c LIBRARIES tilegemm_bench)
 
-foreach(name race verifier)
+foreach(name race verdicts)
   tilegemm_add_test(bench_${name} SOURCES test_${name}.c host_product.c
                     LIBRARIES tilegemm_bench tilegemm_file_fixtures)
 endforeach()

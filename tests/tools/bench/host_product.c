@@ -24,19 +24,21 @@ static double value_at(const workload *work, bool of_a, int64_t group, int64_t l
     const tg_problem *problem = &work->problem;
     const tg_scaling scaling = of_a ? problem->a_scaling : problem->b_scaling;
     const int64_t lines = of_a ? work->shape.m : work->shape.n;
-    double value = reference_load(type_unpacked(of_a ? problem->a_type : problem->b_type),
-                                  work->inputs[of_a ? INPUT_A : INPUT_B],
-                                  ((group * lines + line) * work->shape.k) + i);
+    const tg_operand input = of_a ? TG_OPERAND_A : TG_OPERAND_B;
+    double value =
+        reference_load(of_a ? problem->a_type : problem->b_type, work->values[input],
+                       ((group * lines + line) * work->shapes[input].leading_dimension) + i);
     const int64_t row =
         (group * block_count(lines, scaling.lines)) + block_index(line, scaling.lines);
     const int64_t block =
         (row * block_count(work->shape.k, scaling.depth)) + block_index(i, scaling.depth);
     if (scaling.zero_type != TG_TYPE_NONE) {
-        value -= reference_load(scaling.zero_type, work->inputs[INPUT_B_ZEROS], block);
+        value -= reference_load(scaling.zero_type, work->values[TG_OPERAND_B_ZEROS], block);
     }
     if (scaling.scale_type != TG_TYPE_NONE) {
-        value *= reference_load(scaling.scale_type,
-                                work->inputs[of_a ? INPUT_A_SCALES : INPUT_B_SCALES], block);
+        value *=
+            reference_load(scaling.scale_type,
+                           work->values[of_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES], block);
     }
     return value;
 }

@@ -15,7 +15,6 @@ typedef struct fake {
     contender base;
     const double *seconds; /* Of one whole product, for each round. */
     int round;
-    const workload *twin; /* Once it has been given one. */
     bool loses_a_term;
     bool idle; /* It writes nothing. */
     cli_exit outcome;
@@ -27,7 +26,7 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
     assert_true(first_row + size.rows <= M);
     strncat(turns, base->name, 1);
     if (!self->idle) {
-        const workload *values = self->twin ? self->twin : base->work;
+        const workload *values = base->work;
         host_product(values, first_row, size.rows, values->shape.k - self->loses_a_term, shared_d);
     }
     *seconds = self->seconds[self->round] * size.repeats * (double)size.rows / M;
@@ -49,9 +48,8 @@ static cli_exit read_d(contender *base, void *d)
     return CLI_SUCCESS;
 }
 
-static cli_exit write_inputs(contender *base, const workload *twin)
+static cli_exit write_inputs(contender *base)
 {
-    ((fake *)base)->twin = twin;
     ((fake *)base)->round = 0;
     return CLI_SUCCESS;
 }

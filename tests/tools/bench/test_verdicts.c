@@ -1,4 +1,5 @@
-#include "bench/verifier.h"
+/* How the benchmark tells a right product from a wrong one, on timed values and on exact ones. */
+#include "bench/freivalds.h"
 #include "cli/random.h"
 #include "conformance/reference.h"
 #include "tools/bench/host_product.h"
@@ -7,19 +8,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct trial {
+typedef struct bench_product {
     product_recipe recipe;
     workload work;
-    verifier *check;
+    freivalds *check;
     char *d;
-} trial;
+} bench_product;
 
 typedef enum which_values { TIMED, EXACT } which_values;
 
 static workload workload_of(const product_recipe *recipe, cli_shape shape, which_values which)
 {
     workload timed = filled_workload(recipe, shape);
-    if (which == TIMED || !workload_needs_exact_twin(&timed)) {
+    if (which == TIMED) {
         return timed;
     }
     workload twin;
@@ -28,46 +29,53 @@ static workload workload_of(const product_recipe *recipe, cli_shape shape, which
     return twin;
 }
 
-static void begin_recipe(trial *t, cli_shape shape, product_recipe recipe, which_values which)
+static void begin_recipe(bench_product *t, cli_shape shape, product_recipe recipe,
+                         which_values which)
 {
     t->recipe = recipe;
     t->work = workload_of(&t->recipe, shape, which);
-    t->check = verifier_create(&t->work);
-    t->d = malloc(workload_d_bytes(&t->work));
+    t->check = freivalds_create(&t->work);
+    t->d = malloc(t->work.shapes[TG_OPERAND_D].size);
     host_product(&t->work, 0, shape.m, shape.k, t->d);
 }
 
-static void begin(trial *t, cli_shape shape, tg_type in_type, tg_type out_type)
+static void begin(bench_product *t, cli_shape shape, tg_type in_type, tg_type out_type)
 {
     begin_recipe(t, shape, (product_recipe){.in_type = in_type, .out_type = out_type}, TIMED);
 }
 
-static void end(trial *t)
+static void end(bench_product *t)
 {
     free(t->d);
-    verifier_destroy(t->check);
+    freivalds_destroy(t->check);
     workload_release(&t->work);
 }
 
-static bool accepted(const trial *t)
+static bool judge(const bench_product *t, tg_error *wrong)
 {
-    mismatch wrong;
-    return verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong);
+    return t->work.known != NULL ? tg_known_product_check(t->work.known, NULL, t->d, wrong) == TG_OK
+                                 : freivalds_accepts(t->check, t->d, NULL, STANDARD_STRICT, wrong);
 }
 
-static void nudge(const trial *t, int64_t row, int64_t column, double change)
+static bool accepted(const bench_product *t)
+{
+    return judge(t, &(tg_error)TG_ERROR_INIT);
+}
+
+static void nudge(const bench_product *t, int64_t row, int64_t column, double change)
 {
     const int64_t index = row * t->work.shape.n + column;
     store_element(&t->work, t->d, index,
                   reference_load(t->work.problem.d_type, t->d, index) + change);
 }
 
-static void assert_caught_at(const trial *t, int64_t row, int64_t column)
+static void assert_caught_at(const bench_product *t, int64_t row, int64_t column)
 {
-    mismatch wrong;
-    assert_false(verifier_accepts(t->check, t->d, NULL, VERIFIER_STRICT, &wrong));
-    assert_int_equal(wrong.row, row);
-    assert_int_equal(wrong.column, column);
+    tg_error wrong = TG_ERROR_INIT;
+    char place[64];
+    snprintf(place, sizeof place, "D[%" PRId64 "][%" PRId64 "] is", row, column);
+    assert_false(judge(t, &wrong));
+    assert_contains(wrong.message, place);
     host_product(&t->work, row, 1, t->work.shape.k, t->d);
 }
 
@@ -88,7 +96,7 @@ static void correct_products_pass(void **state)
     const cli_shape shapes[] = {{1, 1, 1}, {2, 70, 33}, {70, 1, 2048}, {9, 11, 2049}};
     for (size_t type = 0; type < COUNT_OF(types); type++) {
         for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
-            trial t;
+            bench_product t;
             begin(&t, shapes[shape], types[type].in, types[type].out);
             assert_true(accepted(&t));
             end(&t);
@@ -103,7 +111,7 @@ static void one_wrong_or_unwritten_element_is_found(void **state)
     const cli_shape shape = {150, 90, 48};
     random_source source = {7};
     for (size_t type = 0; type < COUNT_OF(types); type++) {
-        trial t;
+        bench_product t;
         begin(&t, shape, types[type].in, types[type].out);
         const size_t size = tg_type_bits(types[type].out) / 8;
         for (int i = 0; i < 20; i++) {
@@ -123,7 +131,7 @@ static void one_wrong_or_unwritten_element_is_found(void **state)
 static void errors_that_cancel_in_a_row_are_found(void **state)
 {
     (void)state;
-    trial t;
+    bench_product t;
     begin(&t, (cli_shape){150, 90, 48}, TG_TYPE_F16, TG_TYPE_F32);
     for (int64_t column = 1; column < 20; column++) {
         nudge(&t, 77, 0, 1);
@@ -138,7 +146,7 @@ static void a_lost_term_is_found_however_long_the_sum(void **state)
     (void)state;
     const int64_t lengths[] = {16, 2048, 2049, 100000};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        trial t;
+        bench_product t;
         begin_recipe(&t, (cli_shape){4, 8, lengths[i]}, (product_recipe){0}, EXACT);
         assert_true(accepted(&t));
         host_product(&t.work, 0, 4, lengths[i] - 1, t.d);
@@ -150,10 +158,10 @@ static void a_lost_term_is_found_however_long_the_sum(void **state)
 static void sums_too_long_for_ones_to_stay_exact_are_still_checked(void **state)
 {
     (void)state;
-    trial t;
+    bench_product t;
     begin_recipe(&t, (cli_shape){1, 1, (1 << 24) + 8}, (product_recipe){0}, EXACT);
     assert_true(accepted(&t));
-    nudge(&t, 0, 0, 0x1p-12); /* One term. */
+    nudge(&t, 0, 0, 1); /* One term. */
     assert_false(accepted(&t));
     end(&t);
 }
@@ -161,7 +169,7 @@ static void sums_too_long_for_ones_to_stay_exact_are_still_checked(void **state)
 static void wrapped_integer_sums_do_not_hide_an_error(void **state)
 {
     (void)state;
-    trial t;
+    bench_product t;
     begin(&t, (cli_shape){12, 2, 140000}, TG_TYPE_U8, TG_TYPE_S32);
     assert_true(reference_load(TG_TYPE_S32, t.d, 0) < 0);
     assert_true(accepted(&t));
@@ -187,7 +195,7 @@ static void scaled_and_grouped_products_must_be_exact(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        trial t;
+        bench_product t;
         begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], EXACT);
         assert_true(accepted(&t));
         /* One step of f32. The rounding of an f16 D would hide so small a change among the rows. */
@@ -208,7 +216,7 @@ static void their_timed_values_are_held_to_the_bound(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        trial t;
+        bench_product t;
         begin_recipe(&t, (cli_shape){40, 131, 140}, recipes[i], TIMED);
         assert_true(accepted(&t));
         host_product(&t.work, 30, 1, 139, t.d);
@@ -227,10 +235,10 @@ static void timed_floats_are_standard_normal_at_any_k(void **state)
         const product_recipe recipe = {.in_type = floats[i / 2]};
         const int64_t k = lengths[i % 2];
         workload work = filled_workload(&recipe, (cli_shape){COUNT / k, COUNT / k, k});
-        for (input_id id = INPUT_A; id <= INPUT_B; id++) {
+        for (tg_operand operand = TG_OPERAND_A; operand <= TG_OPERAND_B; operand++) {
             double moments[3] = {0};
             for (int at = 0; at < COUNT; at++) {
-                const double value = reference_load(recipe.in_type, work.inputs[id], at);
+                const double value = reference_load(recipe.in_type, work.values[operand], at);
                 moments[0] += value / COUNT;
                 moments[1] += pow(value, 2) / COUNT;
                 moments[2] += pow(value, 4) / COUNT;
@@ -247,7 +255,7 @@ static void an_f16_result_stays_finite(void **state)
     (void)state;
     const product_recipe weights = {.b_type = TG_TYPE_U8, .out_type = TG_TYPE_F16};
     for (which_values which = TIMED; which <= EXACT; which++) {
-        trial t;
+        bench_product t;
         begin_recipe(&t, (cli_shape){2, 2, 1 << 20}, weights, which);
         for (int at = 0; at < 4; at++) {
             assert_true(isfinite(reference_load(TG_TYPE_F16, t.d, at)));
@@ -259,22 +267,22 @@ static void an_f16_result_stays_finite(void **state)
 static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(void **state)
 {
     (void)state;
-    trial t;
-    mismatch wrong;
+    bench_product t;
+    tg_error wrong = TG_ERROR_INIT;
     begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0], EXACT);
     host_product(&t.work, 0, 4, 4096 - 32, t.d);
-    assert_false(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
+    assert_false(freivalds_accepts(t.check, t.d, NULL, STANDARD_ROUNDED_A, &wrong));
 
     workload rounded = workload_of(&t.recipe, t.work.shape, EXACT);
-    uint16_t *a = rounded.inputs[INPUT_A];
-    const double step = t.work.largest_a / 126.5; /* As coarse as 8 bits get, and off the grid. */
+    uint16_t *a = rounded.values[TG_OPERAND_A];
+    const double step = 127 / 126.5; /* As coarse as 8 bits get, and off the grid. */
     for (int i = 0; i < 4 * 4096; i++) {
         const double value = round(reference_load(TG_TYPE_F16, a, i) / step) * step;
         tg_convert(TG_TYPE_F64, &value, TG_TYPE_F16, &a[i], 1, NULL);
     }
     host_product(&rounded, 0, 4, 4096, t.d);
     assert_false(accepted(&t));
-    assert_true(verifier_accepts(t.check, t.d, NULL, VERIFIER_ROUNDED_A, &wrong));
+    assert_true(freivalds_accepts(t.check, t.d, NULL, STANDARD_ROUNDED_A, &wrong));
     workload_release(&rounded);
     end(&t);
 }

@@ -1,9 +1,10 @@
-#include "bench/verifier.h"
+#include "bench/freivalds.h"
 
 #include "cli/random.h"
 #include "conformance/reference.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { SUSPECT_ROWS = 3, SAMPLED_ELEMENTS = 256 };
@@ -13,7 +14,7 @@ enum { SUSPECT_ROWS = 3, SAMPLED_ELEMENTS = 256 };
  * B's column, but for a few in a million. The worst case would be as large as the sum itself. */
 static const double rounded_a_error = 5.0 / 254;
 
-struct verifier {
+struct freivalds {
     const workload *work;
     double *x;        /* N weights. */
     double *expected; /* alpha A (B x), one for each row. */
@@ -35,26 +36,26 @@ static double dot(const double *left, const double *right, int64_t length)
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
-static void project_group(verifier *check, int64_t group)
+static void project_group(freivalds *check, int64_t group)
 {
     const workload *work = check->work;
     const cli_shape shape = work->shape;
     double *b_x = check->a + shape.k;
     for (int64_t column = 0; column < shape.n; column++) {
-        workload_load_line(work, INPUT_B, (group * shape.n) + column, check->b);
+        workload_load_line(work, TG_OPERAND_B, (group * shape.n) + column, check->b);
         for (int64_t i = 0; i < shape.k; i++) {
             b_x[i] = (column > 0 ? b_x[i] : 0) + (check->x[column] * check->b[i]);
         }
     }
     for (int64_t row = work->group_offsets[group]; row < work->group_offsets[group + 1]; row++) {
-        workload_load_line(work, INPUT_A, row, check->a);
+        workload_load_line(work, TG_OPERAND_A, row, check->a);
         check->expected[row] = work->alpha * dot(check->a, b_x, shape.k);
     }
 }
 
 /* The weights are all of about one size, so that no column counts for little; they differ, so that
  * equal errors do not cancel; and they are integers, so that integer products stay exact. */
-static void project(verifier *check)
+static void project(freivalds *check)
 {
     const workload *work = check->work;
     random_source source = {2};
@@ -62,20 +63,20 @@ static void project(verifier *check)
         const double size = (double)random_between(&source, 256, 511);
         check->x[column] = copysign(size, random_real(&source));
     }
-    for (int64_t group = 0; group < workload_input(work, INPUT_B).matrices; group++) {
+    for (int64_t group = 0; group < work->shapes[TG_OPERAND_B].matrices; group++) {
         if (work->group_offsets[group] < work->group_offsets[group + 1]) {
             project_group(check, group);
         }
     }
 }
 
-verifier *verifier_create(const workload *work)
+freivalds *freivalds_create(const workload *work)
 {
-    verifier *check = malloc(sizeof *check);
+    freivalds *check = malloc(sizeof *check);
     if (check == NULL) {
         return NULL;
     }
-    *check = (verifier){
+    *check = (freivalds){
         .work = work,
         .x = calloc((size_t)work->shape.n, sizeof(double)),
         .expected = calloc((size_t)work->shape.m, sizeof(double)),
@@ -83,14 +84,14 @@ verifier *verifier_create(const workload *work)
         .b = calloc((size_t)work->shape.k, sizeof(double)),
     };
     if (check->x == NULL || check->expected == NULL || check->a == NULL || check->b == NULL) {
-        verifier_destroy(check);
+        freivalds_destroy(check);
         return NULL;
     }
     project(check);
     return check;
 }
 
-void verifier_destroy(verifier *check)
+void freivalds_destroy(freivalds *check)
 {
     if (check != NULL) {
         free(check->x);
@@ -103,7 +104,7 @@ void verifier_destroy(verifier *check)
 
 /* ---- Ranking the rows ---------------------------------------------------------------------- */
 
-static double residual(const verifier *check, const void *d, int64_t row)
+static double residual(const freivalds *check, const void *d, int64_t row)
 {
     const tg_type type = check->work->problem.d_type;
     const int64_t n = check->work->shape.n;
@@ -124,7 +125,7 @@ typedef struct suspect {
 } suspect;
 
 /* Fills the first `count` of `suspects`, worst first. */
-static void find_suspects(const verifier *check, const void *d, suspect *suspects, int count)
+static void find_suspects(const freivalds *check, const void *d, suspect *suspects, int count)
 {
     for (int i = 0; i < count; i++) {
         suspects[i] = (suspect){0, -1};
@@ -144,18 +145,18 @@ static void find_suspects(const verifier *check, const void *d, suspect *suspect
 /* ---- Single elements ----------------------------------------------------------------------- */
 
 typedef struct inspection {
-    const verifier *check;
+    const freivalds *check;
     const void *d;
     const char *kernel;
-    verifier_standard standard;
+    error_standard standard;
     int64_t loaded_line; /* Of B, in check->b. */
-    mismatch *wrong;
+    tg_error *wrong;
 } inspection;
 
 static int64_t group_of(const workload *work, int64_t row)
 {
     int64_t low = 0;
-    for (int64_t high = workload_input(work, INPUT_B).matrices; high - low > 1;) {
+    for (int64_t high = work->shapes[TG_OPERAND_B].matrices; high - low > 1;) {
         const int64_t middle = (low + high) / 2;
         *(work->group_offsets[middle] <= row ? &low : &high) = middle;
     }
@@ -169,27 +170,32 @@ static bool is_nearest(tg_type type, double actual, double value)
            reference_load(type, &nearest, 0) == actual;
 }
 
-static bool is_within_bound(const inspection *look, const mismatch *element)
+static bool is_within_bound(const inspection *look, int64_t row, int64_t column, double actual)
 {
     const workload *work = look->check->work;
-    tg_problem problem = work->problem;
-    problem.b_type = type_unpacked(problem.b_type);
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = work->shape.m;
     dispatch.alpha = work->alpha;
-    dispatch.b.leading_dimension = work->shape.k;
-    dispatch.b.batch_stride = work->shape.n * work->shape.k;
-    const reference_product product = {.problem = &problem,
+    tg_dispatch_bind(&dispatch, TG_OPERAND_B, (tg_span){0}, &work->shapes[TG_OPERAND_B]);
+    const reference_product product = {.problem = &work->problem,
                                        .dispatch = &dispatch,
-                                       .a = work->inputs[INPUT_A],
-                                       .b = work->inputs[INPUT_B],
-                                       .a_scales = work->inputs[INPUT_A_SCALES],
-                                       .b_scales = work->inputs[INPUT_B_SCALES],
-                                       .b_zeros = work->inputs[INPUT_B_ZEROS],
+                                       .a = work->values[TG_OPERAND_A],
+                                       .b = work->values[TG_OPERAND_B],
+                                       .a_scales = work->values[TG_OPERAND_A_SCALES],
+                                       .b_scales = work->values[TG_OPERAND_B_SCALES],
+                                       .b_zeros = work->values[TG_OPERAND_B_ZEROS],
                                        .kernel = look->kernel};
-    const int64_t group = group_of(work, element->row);
-    return reference_accepts(reference_element(&product, group, element->row, element->column),
-                             element->actual);
+    const int64_t group = group_of(work, row);
+    return reference_accepts(reference_element(&product, group, row, column), actual);
+}
+
+static double largest_of(const double *values, int64_t count)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        largest = fmax(largest, fabs(values[i]));
+    }
+    return largest;
 }
 
 /* `a` is that row's values. The bound takes far longer to work out than the value, and is not
@@ -202,22 +208,25 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     double *b = look->check->b;
     const int64_t line = (group_of(work, row) * shape.n) + column;
     if (line != look->loaded_line) {
-        workload_load_line(work, INPUT_B, line, b);
+        workload_load_line(work, TG_OPERAND_B, line, b);
         look->loaded_line = line;
     }
-    const mismatch element = {row, column, reference_load(type, look->d, (row * shape.n) + column),
-                              work->alpha * dot(a, b, shape.k)};
-    *look->wrong = element;
-    if (look->standard == VERIFIER_ROUNDED_A) {
-        const double reach = work->alpha * work->largest_a * sqrt(dot(b, b, shape.k));
-        return fabs(element.actual - element.expected) <= rounded_a_error * reach;
+    const double actual = reference_load(type, look->d, (row * shape.n) + column);
+    const double expected = work->alpha * dot(a, b, shape.k);
+    const bool is_right =
+        look->standard == STANDARD_ROUNDED_A
+            ? fabs(actual - expected) <=
+                  rounded_a_error * work->alpha * largest_of(a, shape.k) * sqrt(dot(b, b, shape.k))
+            : is_nearest(type, actual, expected) || is_within_bound(look, row, column, actual);
+    if (!is_right) {
+        snprintf(look->wrong->message, sizeof look->wrong->message,
+                 "D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g", row, column, actual, expected);
     }
-    return is_nearest(type, element.actual, element.expected) ||
-           (!work->is_exact && is_within_bound(look, &element));
+    return is_right;
 }
 
-bool verifier_accepts(const verifier *check, const void *d, const char *kernel,
-                      verifier_standard standard, mismatch *wrong)
+bool freivalds_accepts(const freivalds *check, const void *d, const char *kernel,
+                       error_standard standard, tg_error *wrong)
 {
     const workload *work = check->work;
     const cli_shape shape = work->shape;
@@ -226,7 +235,7 @@ bool verifier_accepts(const verifier *check, const void *d, const char *kernel,
     suspect suspects[SUSPECT_ROWS];
     find_suspects(check, d, suspects, count);
     for (int i = 0; i < count; i++) {
-        workload_load_line(work, INPUT_A, suspects[i].row, check->a + (i * shape.k));
+        workload_load_line(work, TG_OPERAND_A, suspects[i].row, check->a + (i * shape.k));
     }
     for (int64_t column = 0; column < shape.n; column++) {
         for (int i = 0; i < count; i++) {
@@ -240,7 +249,7 @@ bool verifier_accepts(const verifier *check, const void *d, const char *kernel,
     const int64_t unchecked = (shape.m - count) * shape.n;
     for (int64_t i = 0; i < SAMPLED_ELEMENTS && i < unchecked; i++) {
         const int64_t row = random_between(&source, 0, shape.m - 1);
-        workload_load_line(work, INPUT_A, row, check->a);
+        workload_load_line(work, TG_OPERAND_A, row, check->a);
         if (!accepts_element(&look, check->a, row, random_between(&source, 0, shape.n - 1))) {
             return false;
         }
