@@ -5,7 +5,7 @@ function(tilegemm_add_tool_library name)
   target_link_libraries(${name} PUBLIC tilegemm tilegemm_jansson m)
 endfunction()
 
-add_executable(tilegemm_command)
+add_executable(tilegemm_command main.c)
 set_target_properties(tilegemm_command PROPERTIES OUTPUT_NAME tilegemm
                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/json.h"
+#include "base/types.h"
 #include "planner/cost.h"
 #include "planner/kernel_name.h"
 
@@ -11,6 +12,13 @@
 static json_t *bytes_json(uint64_t bytes)
 {
     return json_integer((json_int_t)TG_MIN(bytes, INT64_MAX));
+}
+
+static json_t *accumulator_json(const tg_solver *solver)
+{
+    return json_pack("{si si si}", "fraction_bits", (int)solver->fp8_accumulator.fraction_bits,
+                     "instruction_depth", (int)solver->fp8_accumulator.instruction_depth,
+                     "promotion_depth", (int)solver->fp8_accumulator.promotion_depth);
 }
 
 static json_t *kernel_json(const tg_costing *costing, const tg_kernel *kernel)
@@ -33,6 +41,10 @@ static json_t *kernel_json(const tg_costing *costing, const tg_kernel *kernel)
     object = tg_json_set(object, "shared_bytes", json_integer(kernel->shared_bytes));
     object = tg_json_set(object, "split_k", json_integer(kernel->split_k));
     object = tg_json_set(object, "workspace_bytes", bytes_json(workspace));
+    if (tg_type_is_fp8(product->formats[TG_OPERAND_A].type) &&
+        kernel->solver->fp8_accumulator.fraction_bits > 0) {
+        object = tg_json_set(object, "fp8_accumulator", accumulator_json(kernel->solver));
+    }
     return tg_json_set(object, "cost", json_real(round(tg_cost(costing, kernel, kernel->split_k))));
 }
 

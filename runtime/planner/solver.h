@@ -110,6 +110,12 @@ struct tg_solver {
      * small integers: https://github.com/ROCm/rocm-systems/issues/12056 */
     bool sums_may_drift;
 
+    /* Zeroed if it sums fp8 in f32. Otherwise an instruction adds `instruction_depth` terms and
+     * keeps `fraction_bits`, and the sum is moved to an f32 after every `promotion_depth` terms. */
+    struct {
+        uint32_t fraction_bits, instruction_depth, promotion_depth;
+    } fp8_accumulator;
+
     /* Calls tg_offer for each kernel that agrees with the request, and tg_decline for each that it
      * cannot run. */
     void (*enumerate)(tg_query *query);

@@ -4,7 +4,7 @@
 
 static void use_elements(const element_span *elements)
 {
-    const value_range range = elements_range(elements);
+    const value_range range = elements_census(elements).range;
     REQUIRE(!(range.least > 0) && !(range.most < 0));
     for (tg_type type = TG_TYPE_F16; type <= TG_TYPE_E5M2; type++) {
         void *converted = malloc((elements->count * tg_type_bits(type) / 8) + !elements->count);

@@ -8,7 +8,7 @@
 #include <assert.h>
 #include <string.h>
 
-static_assert(CHECKED_SPANS == ROLE_COUNT, "the shaders know every operand");
+static_assert(CHECKED_SPANS == TG_OPERAND_COUNT, "the shaders know every operand");
 
 extern const tg_embedded_file tg_checked_modules[];
 
@@ -82,7 +82,7 @@ static tg_status run(device_harness *base, const tg_plan *plan, const tg_dispatc
     memset(report->history, 0, report->history_words * sizeof *report->history);
     report->faults = report->barriers = report->history_words = 0;
     tg_dispatch spans = *dispatch;
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         report->spans[role] = *dispatch_span(&spans, role);
     }
 

@@ -5,7 +5,8 @@
 void assert_styles_pass(device_harness *harness, const char *filter, int count)
 {
     case_list list;
-    assert_int_equal(case_list_create(tg_device_profile(harness->device), filter, false, &list),
+    const case_request plain = {filter, .features = 1U << FEATURE_PLAIN};
+    assert_int_equal(case_list_select(tg_device_profile(harness->device), &plain, &list),
                      CLI_SUCCESS);
     int failures = 0;
     for (int i = 0; i < list.count; i++) {
@@ -27,7 +28,7 @@ conformance_case case_of(const tg_device *device, const tg_problem *problem)
 {
     enum { SUBCASES = 24 };
     kernel_list list;
-    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), problem, &list),
+    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), problem, NULL, &list),
                      CLI_SUCCESS);
     assert_true(list.count > 0);
     conformance_case made = {.number = 1,

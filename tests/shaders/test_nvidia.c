@@ -47,7 +47,10 @@ static void build(const char *kernel, tg_type input, tg_type d)
 static void build_each_tile(const char *family, tg_type input, tg_type d)
 {
     kernel_list list;
-    assert_int_equal(kernel_list_find(tg_device_profile(app.device), family, &list), CLI_SUCCESS);
+    assert_int_equal(
+        kernel_list_of_feature(tg_device_profile(app.device), family, FEATURE_PLAIN, true, &list),
+        CLI_SUCCESS);
+    assert_true(list.count > 0);
     int form = 0;
     while (form_problem(form_at(form)).a_type != input) {
         form++;

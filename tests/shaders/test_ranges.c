@@ -1,6 +1,6 @@
 /* Results that fit D, though something on the way to them would not fit an s32 or an f32. The
  * argument is the device's selector. */
-#include "conformance/products.h"
+#include "cli/kinds.h"
 #include "support/testing.h"
 
 #include <float.h>

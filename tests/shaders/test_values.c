@@ -38,7 +38,7 @@ static void assert_extremes_saturate(const host_product *product)
     /* SiLU nears its limits more slowly than the GELUs do. */
     const double far = product->problem.activation == TG_ACTIVATION_SILU ? 120 : 14;
     for (int64_t i = 0; i < product->dispatch.m; i++) {
-        const double x = reference_load(TG_TYPE_F16, product->memory[ROLE_A].bytes, i);
+        const double x = reference_load(TG_TYPE_F16, product->memory[TG_OPERAND_A].bytes, i);
         const double result = product_result(product, i);
         if (isfinite(x) && fabs(x) >= far && !(x > 0 ? result == x : fabs(result) < 1e-32)) {
             fail_msg("%s: activation %u of %g is %.9g", product->problem.kernel,
@@ -58,9 +58,9 @@ static void sweep_activations(const char *kernel)
         tg_plan *plan = plan_of(&app, &problem);
         host_product product = product_create(&app, &problem, plan, 0);
         for (size_t bits = 0; bits <= UINT16_MAX; bits++) {
-            memcpy(product.memory[ROLE_A].bytes + 2 * bits, &(uint16_t){(uint16_t)bits}, 2);
+            memcpy(product.memory[TG_OPERAND_A].bytes + 2 * bits, &(uint16_t){(uint16_t)bits}, 2);
         }
-        product_set(&product, ROLE_B, 0, 1);
+        product_set(&product, TG_OPERAND_B, 0, 1);
         for (size_t i = 0; i < sizeof alphas / sizeof alphas[0]; i++) {
             product.dispatch.alpha = alphas[i];
             product_run(&product, plan);
@@ -130,7 +130,9 @@ int main(void)
     };
     app_start(&app);
     app_open_extended(&app);
-    app_require(kernel_list_find(tg_device_profile(app.device), NULL, &list) == CLI_SUCCESS,
+    app_require(kernel_list_of_feature(tg_device_profile(app.device), NULL, FEATURE_PLAIN, true,
+                                       &list) == CLI_SUCCESS &&
+                    list.count > 0,
                 "listing the kernels");
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     free(list.kernels);

@@ -87,8 +87,8 @@ static void neighbouring_matrices_are_told_apart(void **state)
     tg_plan *plan = plan_of(&app, &problem);
     host_product product = product_create(&app, &problem, plan, 0);
     for (int i = 0; i < K * N; i++) {
-        product_set(&product, ROLE_A, i % (M * K), 1);
-        product_set(&product, ROLE_B, i, i % N < N / 2 ? 1 : 2);
+        product_set(&product, TG_OPERAND_A, i % (M * K), 1);
+        product_set(&product, TG_OPERAND_B, i, i % N < N / 2 ? 1 : 2);
     }
     product_run(&product, plan);
     for (int i = 0; i < M * N; i++) {

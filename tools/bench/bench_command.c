@@ -332,7 +332,7 @@ static cli_exit open_device(shared_state *shared)
     request *asked = &shared->asked;
     tg_error error = TG_ERROR_INIT;
     CLI_TRY(cli_check(tg_device_open(asked->device, &shared->device, &error), &error));
-    CLI_TRY(profile_of_device(shared->device, asked->device, &shared->profile));
+    shared->profile = profile_of_device(shared->device, asked->device);
     if (member_flag(shared->profile, "simulated")) {
         return CLI_REFUSE("%s is simulated, so its timings would mean nothing",
                           member_text(shared->profile, "name"));

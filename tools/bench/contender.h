@@ -38,8 +38,8 @@ struct contender {
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
     const char
         *detail; /* What was asked of our planner, or how this way differs within its path. */
-    const char *baseline;  /* Its name, if this is ours on another form of the product. */
-    const char *sums_like; /* NULL, or the kernel of ours whose error bound a peer is allowed. */
+    const char *baseline;        /* Its name, if this is ours on another form of the product. */
+    fp8_accumulator accumulator; /* It sets the error bound. */
     bool tuned;
     bool may_round_a; /* To 8 bits. */
     cli_layout layout;

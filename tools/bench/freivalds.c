@@ -147,7 +147,7 @@ static void find_suspects(const freivalds *check, const void *d, suspect *suspec
 typedef struct inspection {
     const freivalds *check;
     const void *d;
-    const char *kernel;
+    fp8_accumulator accumulator;
     error_standard standard;
     int64_t loaded_line; /* Of B, in check->b. */
     tg_error *wrong;
@@ -184,7 +184,7 @@ static bool is_within_bound(const inspection *look, int64_t row, int64_t column,
                                        .a_scales = work->values[TG_OPERAND_A_SCALES],
                                        .b_scales = work->values[TG_OPERAND_B_SCALES],
                                        .b_zeros = work->values[TG_OPERAND_B_ZEROS],
-                                       .kernel = look->kernel};
+                                       .accumulator = look->accumulator};
     const int64_t group = group_of(work, row);
     return reference_accepts(reference_element(&product, group, row, column), actual);
 }
@@ -225,12 +225,12 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     return is_right;
 }
 
-bool freivalds_accepts(const freivalds *check, const void *d, const char *kernel,
+bool freivalds_accepts(const freivalds *check, const void *d, fp8_accumulator accumulator,
                        error_standard standard, tg_error *wrong)
 {
     const workload *work = check->work;
     const cli_shape shape = work->shape;
-    inspection look = {check, d, kernel, standard, -1, wrong};
+    inspection look = {check, d, accumulator, standard, -1, wrong};
     const int count = shape.m < SUSPECT_ROWS ? (int)shape.m : SUSPECT_ROWS;
     suspect suspects[SUSPECT_ROWS];
     find_suspects(check, d, suspects, count);

@@ -23,8 +23,8 @@ typedef enum error_standard {
 
 /* Whether `d`, packed and of the workload's output type, is its product. If not, the message of
  * `wrong` says where.
- * `kernel` is NULL, or that of ours whose error bound applies. */
-bool freivalds_accepts(const freivalds *check, const void *d, const char *kernel,
+ * `accumulator` sets the error bound of fp8. */
+bool freivalds_accepts(const freivalds *check, const void *d, fp8_accumulator accumulator,
                        error_standard standard, tg_error *wrong);
 
 #endif

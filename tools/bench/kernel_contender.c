@@ -215,11 +215,11 @@ static const contender_functions functions = {submit, write_d, read_d, write_inp
  * rows, so that they keep its alignment. */
 static cli_exit read_choice(kernel_contender *self, const tg_problem *problem)
 {
-    json_t *explanation = NULL;
-    json_t *kernel = NULL;
-    CLI_TRY(packed_explain(tg_plan_schedule(self->whole.plan), problem, &explanation, &kernel));
+    json_t *explanation = schedule_as_json(tg_plan_schedule(self->whole.plan));
+    const json_t *kernel = packed_interval(explanation, problem);
     const int64_t tile_m = json_integer_value(json_array_get(json_object_get(kernel, "tile"), 0));
     self->base.tuned = member_flag(kernel, "tuned");
+    self->base.accumulator = kernel_accumulator(kernel);
     json_decref(explanation);
     int64_t granule = tile_m > 0 ? tile_m : 1;
     while (granule % 16 != 0) {

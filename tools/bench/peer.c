@@ -5,19 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const peer *const peers[] = {&cublaslt_peer, &ggml_peer};
-
-cli_exit peer_parse(const char *option, const char *text, void *target)
-{
-    for (size_t i = 0; i < sizeof peers / sizeof peers[0]; i++) {
-        if (strcmp(text, peers[i]->name) == 0) {
-            *(const peer **)target = peers[i];
-            return CLI_SUCCESS;
-        }
-    }
-    return CLI_REFUSE("--%s is '%s', but must be cublaslt or ggml", option, text);
-}
-
 cli_exit peer_load(const char *folder, const char *const *files, const peer_symbol *symbols,
                    size_t count)
 {

@@ -26,8 +26,6 @@ typedef struct peer {
 
 extern const peer cublaslt_peer, ggml_peer;
 
-cli_parser peer_parse; /* const peer * */
-
 /* One function of a peer's library, and where its address goes. */
 typedef struct peer_symbol {
     const char *name;

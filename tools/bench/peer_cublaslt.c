@@ -386,7 +386,7 @@ static cli_exit enter_layout(const lt_library *lt, const workload *work, cli_lay
                  .work = work,
                  .peer = cublaslt_peer.name,
                  .name = "best heuristic",
-                 .sums_like = "tma-specialized", /* On Hopper, its fp8 goes through wgmma too. */
+                 .accumulator = {13, 32, 128}, /* On Hopper, its fp8 goes through wgmma too. */
                  .layout = layout,
                  .row_granule = work->shape.m},
         .lt = lt,

@@ -4,14 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-double host_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static int compare_doubles(const void *left, const void *right)
 {
@@ -85,14 +77,14 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const fre
     CLI_TRY(time_product(event, entrant, seconds));
     CLI_TRY(entrant->functions->read_d(entrant, d));
 
-    const char *kernel = entrant->peer ? entrant->sums_like : entrant->name;
     tg_error wrong = TG_ERROR_INIT;
-    entrant->verified = work->known != NULL
-                            ? tg_known_product_check(work->known, entrant->plan, d, &wrong) == TG_OK
-                            : freivalds_accepts(check, d, kernel, STANDARD_STRICT, &wrong);
+    entrant->verified =
+        work->known != NULL
+            ? tg_known_product_check(work->known, entrant->plan, d, &wrong) == TG_OK
+            : freivalds_accepts(check, d, entrant->accumulator, STANDARD_STRICT, &wrong);
     if (!entrant->verified && entrant->may_round_a) {
         entrant->verified = entrant->rounded_a =
-            freivalds_accepts(check, d, kernel, STANDARD_ROUNDED_A, &wrong);
+            freivalds_accepts(check, d, entrant->accumulator, STANDARD_ROUNDED_A, &wrong);
     }
     if (!entrant->verified) {
         cli_say("wrong result from %s %s (%s): %s", entrant->peer ? entrant->peer : "kernel",

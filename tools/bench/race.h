@@ -3,6 +3,7 @@
 #define TILEGEMM_BENCH_RACE_H
 
 #include "bench/contender.h"
+#include "cli/host.h"
 
 typedef struct race {
     contender *contenders; /* Those that share a workload are next to each other. */
@@ -21,8 +22,5 @@ cli_exit race_run(race *event);
 
 /* Sorts the samples. */
 timing timing_of(double *samples, int count);
-
-/* A monotonic clock. */
-double host_seconds(void);
 
 #endif

@@ -17,6 +17,18 @@ static const shape_row gpu_shapes[] = {
     {.shape = {128, 16384, 4096}},
 };
 
+static cli_exit peer_parse(const char *option, const char *name, void *target)
+{
+    static const peer *const peers[] = {&cublaslt_peer, &ggml_peer};
+    for (size_t i = 0; i < sizeof peers / sizeof peers[0]; i++) {
+        if (strcmp(name, peers[i]->name) == 0) {
+            *(const peer **)target = peers[i];
+            return CLI_SUCCESS;
+        }
+    }
+    return CLI_REFUSE("--%s is '%s', but must be cublaslt or ggml", option, name);
+}
+
 static cli_exit parse_kernel(const char *option, const char *word, void *target)
 {
     request *asked = target;
@@ -145,11 +157,10 @@ cli_exit request_parse(int argc, char **argv, request *asked)
 cli_exit request_apply_defaults(request *asked, bool cpu)
 {
     asked->has_default_shapes = shape_list_is_empty(&asked->shapes);
-    CLI_TRY(shape_list_add_suites(&asked->shapes, cpu));
+    shape_list_add_suites(&asked->shapes, cpu);
     if (asked->has_default_shapes) {
         const size_t size = cpu ? sizeof cpu_shapes : sizeof gpu_shapes;
-        CLI_TRY(shape_list_add(&asked->shapes, cpu ? cpu_shapes : gpu_shapes,
-                               size / sizeof(shape_row)));
+        shape_list_add(&asked->shapes, cpu ? cpu_shapes : gpu_shapes, size / sizeof(shape_row));
     }
     if (asked->limit_seconds == 0) {
         /* The strictest watchdogs allow about a second. A CPU has none. */

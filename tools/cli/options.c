@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "cli/type_kinds.h"
+#include "cli/kinds.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -169,6 +169,16 @@ const char *cli_read_size(const char *text, int64_t *size)
     return *size <= TG_MAX_SIZE ? end : NULL;
 }
 
+bool cli_take_size(const char **rest, int64_t *size)
+{
+    const char *end = cli_read_size(*rest, size);
+    if (end == NULL || (*end != '\0' && (*end != ',' || end[1] == '\0'))) {
+        return false;
+    }
+    *rest = end + (*end == ',');
+    return true;
+}
+
 cli_exit cli_parse_size(const char *option, const char *text, void *target)
 {
     const char *end = cli_read_size(text, target);
@@ -251,27 +261,22 @@ cli_exit cli_parse_scale_block(const char *option, const char *text, void *targe
     return CLI_SUCCESS;
 }
 
-static const char *const activation_names[] = {
-    [TG_ACTIVATION_NONE] = "none", [TG_ACTIVATION_RELU] = "relu",
-    [TG_ACTIVATION_GELU] = "gelu", [TG_ACTIVATION_GELU_TANH] = "gelu-tanh",
-    [TG_ACTIVATION_SILU] = "silu",
-};
-
-const char *cli_activation_name(tg_activation activation)
+const char *cli_activation_names(void)
 {
-    return activation_names[activation];
+    static char names[256];
+    names[0] = '\0';
+    for (tg_activation each = 0; each < TG_ACTIVATION_COUNT; each++) {
+        const char *joint = each + 1 < TG_ACTIVATION_COUNT ? ", " : " or ";
+        CLI_APPEND(names, "%s%s", each > 0 ? joint : "", tg_activation_name(each));
+    }
+    return names;
 }
 
 cli_exit cli_parse_activation(const char *option, const char *text, void *target)
 {
-    for (tg_activation activation = 0; activation <= TG_ACTIVATION_SILU; activation++) {
-        if (strcmp(text, activation_names[activation]) == 0) {
-            *(tg_activation *)target = activation;
-            return CLI_SUCCESS;
-        }
-    }
-    return CLI_REFUSE("--%s is '%s', but must be none, relu, gelu, gelu-tanh or silu", option,
-                      text);
+    return tg_activation_from_name(text, target, NULL) == TG_OK
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is '%s', but must be %s", option, text, cli_activation_names());
 }
 
 const char *cli_layout_name(cli_layout layout)

@@ -23,8 +23,6 @@ typedef struct cli_option {
     int traits; /* The letter of its short form, CLI_REPEATABLE, both, or 0. */
 } cli_option;
 
-enum { CLI_MAX_OPERANDS = 2 };
-
 typedef struct cli_syntax {
     const char *usage; /* What follows "tilegemm " on the help's first line. */
     const char *description;
@@ -62,8 +60,17 @@ cli_parser cli_parse_layout;      /* cli_layout, from nn, nt, tn or tt */
 /* Reads decimal digits up to TG_MAX_SIZE. Returns what follows them, or NULL. */
 const char *cli_read_size(const char *text, int64_t *size);
 
+/* Takes the next of some sizes with commas between them. False after the last, when `*rest` is
+ * empty, or at anything else. */
+bool cli_take_size(const char **rest, int64_t *size);
+
+static inline cli_layout cli_layout_of(const tg_problem *problem)
+{
+    return (cli_layout){problem->a_layout, problem->b_layout};
+}
+
 const char *cli_layout_name(cli_layout layout);
-const char *cli_activation_name(tg_activation activation);
+const char *cli_activation_names(void); /* All of them, as a phrase. */
 
 /* f32, or s32 for integer inputs without scales. */
 tg_type cli_default_out_type(tg_type a_type, bool is_scaled);
@@ -92,7 +99,7 @@ tg_type cli_default_out_type(tg_type a_type, bool is_scaled);
     {"layout", "nn|nt|tn|tt", "A and B: n is row-major, t is stored transposed", \
      cli_parse_layout, target, 0}
 #define CLI_ACTIVATION_OPTION(target) \
-    {"activation", "NAME", "none, relu, gelu, gelu-tanh or silu", cli_parse_activation, target, 0}
+    {"activation", "NAME", cli_activation_names(), cli_parse_activation, target, 0}
 #define CLI_TUNING_OPTION(target) \
     {"tuning", "FILE", "use the kernels that 'tilegemm tune' measured", cli_parse_text, target, 0}
 #define CLI_JSON_OPTION(target) \

@@ -16,6 +16,13 @@ static inline uint64_t random_bits(random_source *source)
     return bits ^ (bits >> 31);
 }
 
+/* One of the unrelated sequences that a seed has, by a pair of numbers below 2^32. */
+static inline random_source random_sequence(uint64_t seed, int64_t major, int64_t minor)
+{
+    return (random_source){random_bits(&(random_source){seed}) + ((uint64_t)major << 32) +
+                           (uint64_t)minor};
+}
+
 /* From `least` to `most`, both included. */
 static inline int64_t random_between(random_source *source, int64_t least, int64_t most)
 {

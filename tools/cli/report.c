@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void cli_say(const char *format, ...)
 {
@@ -14,12 +15,13 @@ void cli_say(const char *format, ...)
     fputc('\n', stderr);
 }
 
-cli_exit cli_adopt_json(char *text, json_t **document)
+void cli_append(char *buffer, size_t size, const char *format, ...)
 {
-    json_error_t error;
-    *document = json_loads(text, 0, &error);
-    tg_free(text);
-    return *document ? CLI_SUCCESS : CLI_FAIL("cannot read the library's JSON: %s", error.text);
+    const size_t used = strlen(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(buffer + used, size - used, format, arguments);
+    va_end(arguments);
 }
 
 cli_exit cli_print_json(json_t *document)

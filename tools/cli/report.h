@@ -41,8 +41,16 @@ static inline cli_exit cli_check(tg_status status, const tg_error *error)
     return status == TG_DEVICE_LOST || status == TG_DRIVER_ERROR ? CLI_FAILED : CLI_REFUSED;
 }
 
-/* Parses and releases JSON text that the library returned. The caller owns `*document`. */
-cli_exit cli_adopt_json(char *text, json_t **document);
+/* CLI_TRY for a call of the library, whose last argument is &error. */
+#define CLI_TRY_TG(call)                                                                           \
+    do {                                                                                           \
+        tg_error error = TG_ERROR_INIT;                                                            \
+        CLI_TRY(cli_check((call), &error));                                                        \
+    } while (0)
+
+/* Adds to the string in a buffer of `size` bytes, as much as fits. */
+void cli_append(char *buffer, size_t size, const char *format, ...) CLI_PRINTF(3, 4);
+#define CLI_APPEND(array, ...) cli_append(array, sizeof(array), __VA_ARGS__)
 
 /* Prints a document on stdout and releases it. NULL stands for one that could not be built. */
 cli_exit cli_print_json(json_t *document);

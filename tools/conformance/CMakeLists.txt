@@ -1,10 +1,12 @@
 tilegemm_add_tool_library(tilegemm_conformance
   assumption_cases.c
+  case.c
   case_subcases.c
   cases.c
   chain.c
   check_request.c
   checklist.c
+  drawing.c
   forced_cases.c
   forms.c
   invariance_cases.c
@@ -13,14 +15,14 @@ tilegemm_add_tool_library(tilegemm_conformance
   pairwise.c
   planned_cases.c
   reference.c
-  transfer_cases.c
-  transfer_launch.c
   subcase.c
   subcase_data.c
+  subcase_description.c
   subcase_groups.c
   subcase_judge.c
-  subcase_places.c
   subcase_run.c
+  transfer_cases.c
+  transfer_launch.c
   tuned_cases.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli tilegemm_inspect)
 

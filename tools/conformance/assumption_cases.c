@@ -1,10 +1,8 @@
 #include "conformance/assumption_cases.h"
 
-#include "conformance/drawing.h"
-#include "conformance/products.h"
-
-#include <stdio.h>
 #include <stdlib.h>
+
+#include "conformance/cases.h"
 
 #define SPECIALIZED(tile, cluster) "tma-specialized:swap=0,tile=" tile ",cluster=" cluster
 #define MULTISTAGE(tile) "tma-multistage:swap=0,tile=" tile
@@ -17,7 +15,6 @@ static const struct aim {
     /* A product spans this many tiles each way, so that every block of a cluster has one. */
     int tiles;
     int split;
-    tg_activation activation;
     bool unaligned;
 } aims[] = {
     {ASSUMPTION_UNSIGNED_WGMMA, INPUT_U8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
@@ -53,10 +50,8 @@ static const struct aim {
     {ASSUMPTION_OVERLAP_IN_GRAPHS, INPUT_BF16, "mma:tile=64x64x64", .layout = LAYOUT_NT},
     {ASSUMPTION_FP8_SUMS, INPUT_E4M3, MULTISTAGE("64x32x128"), .layout = LAYOUT_NT},
     {ASSUMPTION_FP8_SUMS, INPUT_E4M3, SPECIALIZED("128x96x128", "1x1"), .layout = LAYOUT_NT},
-    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64", .activation = TG_ACTIVATION_GELU},
-    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64",
-     .activation = TG_ACTIVATION_GELU_TANH},
-    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64", .activation = TG_ACTIVATION_SILU},
+    /* This stands for a case of each activation after ReLU. */
+    {ASSUMPTION_APPROXIMATIONS, INPUT_F16, "mma:tile=64x64x64", .layout = LAYOUT_NN},
     /* The second of these has its operands the other way round from the baseline's. */
     {ASSUMPTION_MMA_INVARIANCE, INPUT_F16, "mma:tile=128x128x64", .layout = LAYOUT_NT},
     {ASSUMPTION_MMA_INVARIANCE, INPUT_BF16, "mma:tile=64x32x64", .layout = LAYOUT_NT}};
@@ -64,66 +59,67 @@ static const struct aim {
 /* Whole tiles on every bit of the inputs; ragged ones on exact sums; and sums of many digits. */
 enum { ALL_BITS_SUBCASE, RAGGED_SUBCASE, WIDE_SUBCASE, SUBCASES };
 
-int assumption_case_count(void)
+static cli_exit add_aim(const case_builder *builder, const struct aim *aim,
+                        tg_activation activation, int number)
 {
-    return sizeof aims / sizeof *aims;
-}
-
-static void ask_for_invariance(conformance_case *product)
-{
-    product->feature = FEATURE_INVARIANCE;
-    product->problem.flags = TG_BATCH_INVARIANT;
-    snprintf(product->baseline_kernel, KERNEL_NAME_SIZE, "mma:tile=32x64x64");
-}
-
-cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_case *made)
-{
-    const struct aim *aim = &aims[index];
     const problem_form form = {(int)aim->input, aim->layout, .aligned = !aim->unaligned};
-    *made = (assumption_case){.product = {.number = index + 1,
-                                          .feature = FEATURE_ASSUMPTIONS,
-                                          .subcase_count = SUBCASES,
-                                          .problem = form_problem(form),
-                                          .split = larger(aim->split, 1)}};
-    conformance_case *product = &made->product;
-    product->problem.activation = aim->activation;
-    product->problem.n = 136;
-    product->problem.k = 331;
+    conformance_case added = {number,
+                              FEATURE_ASSUMPTIONS,
+                              aim->about,
+                              .subcase_count = SUBCASES,
+                              .problem = form_problem(form),
+                              .split = larger(aim->split, 1)};
+    added.problem.activation = activation;
+    added.problem.n = 136;
+    added.problem.k = 331;
     if (aim->about == ASSUMPTION_MMA_INVARIANCE) {
-        ask_for_invariance(product);
+        added.feature = FEATURE_INVARIANCE;
+        added.problem.flags = TG_BATCH_INVARIANT;
+        snprintf(added.baseline_kernel, KERNEL_NAME_SIZE, "mma:tile=32x64x64");
     }
-    CLI_TRY(read_compute_units(profile, &product->compute_units));
-
-    tg_problem forced = product->problem;
-    forced.kernel = aim->kernel;
     kernel_list kernels;
-    const cli_exit status = kernel_list_of_problem(profile, &forced, &kernels);
-    if (kernels.count > 0) {
-        made->about = aim->about;
-        product->kernel = kernels.kernels[0];
-        product->kernel.tile[0] *= larger(aim->tiles, 1);
-        product->kernel.tile[1] *= larger(aim->tiles, 1);
+    const cli_exit status =
+        kernel_list_of_problem(builder->profile, &added.problem, aim->kernel, &kernels);
+    const bool needs_hopper =
+        aim->about == ASSUMPTION_OVERLAP_IN_STREAMS || aim->about == ASSUMPTION_OVERLAP_IN_GRAPHS;
+    if (kernels.count > 0 && (builder->architecture >= HOPPER || !needs_hopper) &&
+        kernel_name_matches(kernels.kernels[0].name, builder->request->kernel)) {
+        added.kernel = kernels.kernels[0];
+        added.kernel.tile[0] *= larger(aim->tiles, 1);
+        added.kernel.tile[1] *= larger(aim->tiles, 1);
+        case_append(builder, added);
     }
     free(kernels.kernels);
     return status;
 }
 
-product_subcase assumption_subcase(const assumption_case *which, uint64_t seed, int index)
+cli_exit add_assumption_cases(const case_builder *builder)
 {
-    const conformance_case *product = &which->product;
-    if (product->feature == FEATURE_INVARIANCE) {
-        return case_subcase(product, seed, index);
+    int number = 0;
+    for (const struct aim *aim = aims; aim < aims + sizeof aims / sizeof *aims; aim++) {
+        const bool activates = aim->about == ASSUMPTION_APPROXIMATIONS;
+        tg_activation activation = activates ? TG_ACTIVATION_RELU + 1 : TG_ACTIVATION_NONE;
+        do {
+            CLI_TRY(add_aim(builder, aim, activation, ++number));
+        } while (activates && ++activation < TG_ACTIVATION_COUNT);
     }
-    random_source random = {seed};
-    random.state = random_bits(&random) + ((uint64_t)product->number << 32) + (uint64_t)index;
-    const int64_t *tile = product->kernel.tile;
+    return CLI_SUCCESS;
+}
+
+product_subcase assumption_subcase(const conformance_case *which, uint64_t seed, int index)
+{
+    if (which->feature == FEATURE_INVARIANCE) {
+        return case_subcase(which, seed, index);
+    }
+    random_source random = random_sequence(seed, which->number, index);
+    const int64_t *tile = which->kernel.tile;
     const int64_t edge = index == RAGGED_SUBCASE;
     /* A persistent block then has to step by the number of clusters. */
     const bool has_many_tiles = which->about == ASSUMPTION_CLUSTER_COUNT && index == WIDE_SUBCASE;
     const int64_t m = has_many_tiles ? 1 : tile[0] + edge;
-    const int64_t batches = has_many_tiles ? (2 * product->compute_units) + 3 : 1;
+    const int64_t batches = has_many_tiles ? (2 * which->compute_units) + 3 : 1;
     product_subcase subcase =
-        case_subcase_of_size(product, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
+        case_subcase_of_size(which, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
 
     static const subcase_data data[SUBCASES] = {DATA_ALL_BITS, DATA_SMALL_INTEGERS, DATA_TIES};
     /* These spread the sums over the range in which the activations bend. */

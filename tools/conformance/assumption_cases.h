@@ -3,19 +3,12 @@
 #ifndef TILEGEMM_CONFORMANCE_ASSUMPTION_CASES_H
 #define TILEGEMM_CONFORMANCE_ASSUMPTION_CASES_H
 
-#include "conformance/assumptions.h"
-#include "conformance/cases.h"
+#include "conformance/case.h"
 
-typedef struct assumption_case {
-    assumption about; /* For ASSUMPTION_OVERLAP_IN_GRAPHS, its subcases are those of chain.h. */
-    conformance_case product;
-} assumption_case;
+/* For a CUDA device, which gets those whose kernels it has. */
+cli_exit add_assumption_cases(const case_builder *builder);
 
-int assumption_case_count(void);
-
-/* Makes one for a CUDA device, unless it has no such kernel: then `about` is ASSUMPTION_NONE. */
-cli_exit assumption_case_make(const tg_profile *profile, int index, assumption_case *made);
-
-product_subcase assumption_subcase(const assumption_case *which, uint64_t seed, int index);
+/* For ASSUMPTION_OVERLAP_IN_GRAPHS, only its kernel and seed count: see chain.h. */
+product_subcase assumption_subcase(const conformance_case *which, uint64_t seed, int index);
 
 #endif

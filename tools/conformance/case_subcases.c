@@ -1,13 +1,10 @@
-/* Draws a case's subcases: sizes, groups, scalars and the kind of data. */
+/* Draws a case's subcases: their sizes and groups, and through drawing.h the rest. */
+#include "conformance/case_sources.h"
 #include "conformance/cases.h"
 #include "conformance/drawing.h"
-#include "conformance/products.h"
-
-#include <stdio.h>
 
 enum {
-    MAX_OVERSPLIT_ELEMENTS = 1 << 13, /* Of a D that is split into more parts than K can fill. */
-    LONG_SUM = 150000,                /* Of terms of at least 124 * 124, this passes 2^31. */
+    LONG_SUM = 150000, /* Of terms of at least 124 * 124, this passes 2^31. */
     /* No integers wrap in this. Of fp8 terms from 1 to 16, it is far more than Hopper's wgmma can
      * sum without promotion. */
     LONG_SCALED_SUM = 30000,
@@ -16,82 +13,6 @@ enum {
     MANY_GROUPS = 300,
     EVERY_CODE_TWICE = 512
 };
-
-/* ---- What the operands hold ---------------------------------------------------------------- */
-
-static float draw_scalar(random_source *random)
-{
-    /* 1/32 brings an exact sum to where the activations bend. */
-    static const float exact[] = {1, 1, -1, 2, -0.5F, 0.03125F, 0.03125F, 3};
-    return one_in(random, 4) ? (float)random_real(random) : exact[random_between(random, 0, 7)];
-}
-
-static void draw_values(random_source *random, product_subcase *subcase)
-{
-    static const subcase_data kinds[] = {DATA_SMALL_INTEGERS, DATA_SMALL_INTEGERS, DATA_ALL_BITS,
-                                         DATA_ALL_BITS,       DATA_TIES,           DATA_TIES,
-                                         DATA_NON_FINITE,     DATA_SUBNORMAL};
-    /* These take an f16 D through its ties, past its largest value, and into its subnormals. */
-    static const float tie_scales[] = {1, 16, 0x1p-27F};
-    const tg_problem *problem = &subcase->problem;
-    tg_dispatch *dispatch = &subcase->dispatch;
-    subcase->data = kinds[random_between(random, 0, 7)];
-    subcase->data_seed = random_bits(random);
-    if (subcase->data == DATA_SUBNORMAL && problem->a_type != TG_TYPE_F16) {
-        subcase->data = DATA_SMALL_INTEGERS;
-    }
-    if ((has_scales(problem) || has_weights(problem)) && one_in(random, 4)) {
-        subcase->data = one_in(random, 2) ? DATA_TINY_SCALES : DATA_HUGE_SCALES;
-    }
-    dispatch->beta = problem->c_type != TG_TYPE_NONE && !one_in(random, 4) ? 1.0F : 0.0F;
-    if (problem->d_type == TG_TYPE_S32) {
-        return;
-    }
-    if (subcase->data == DATA_TIES) {
-        dispatch->alpha = tie_scales[random_between(random, 0, 2)];
-    } else if (subcase->data == DATA_SUBNORMAL) {
-        dispatch->alpha = 0x1p24F;
-    } else if (subcase->data == DATA_TINY_SCALES || subcase->data == DATA_HUGE_SCALES) {
-        /* Brings the result back within an f16. */
-        dispatch->alpha = (float)(0x1p-8 / subcase_scale_unit(subcase, ROLE_A_SCALES) /
-                                  subcase_scale_unit(subcase, ROLE_B_SCALES));
-    } else {
-        dispatch->alpha = one_in(random, 24) ? 0 : draw_scalar(random);
-        dispatch->beta *= draw_scalar(random);
-    }
-}
-
-/* ---- Subcases -------------------------------------------------------------------------------- */
-
-product_subcase draw_subcase(const conformance_case *which, random_source *random,
-                             const tg_problem *problem, int64_t m, int64_t batch_count,
-                             bool aligned)
-{
-    product_subcase subcase = {.problem = *problem, .dispatch = TG_DISPATCH_INIT};
-    subcase.whole_name = which->split != 0;
-    subcase.dispatch.m = m;
-    subcase.dispatch.batch_count = batch_count;
-    if (which->split == ANY_SPLIT) {
-        /* Most subcases have fewer steps of K than 19. */
-        const bool is_small = m * problem->n * batch_count <= MAX_OVERSPLIT_ELEMENTS;
-        const int64_t split = one_in(random, 5) && is_small ? 19 : random_between(random, 2, 5);
-        kernel_name_with_split(which->kernel.name, split, subcase.kernel);
-    } else if (which->split > 0) {
-        kernel_name_with_split(which->kernel.name, which->split, subcase.kernel);
-    } else {
-        snprintf(subcase.kernel, sizeof subcase.kernel, "%s", which->kernel.name);
-    }
-    draw_places(random, &subcase, aligned);
-    draw_values(random, &subcase);
-    if (which->plain && subcase.data <= DATA_NON_FINITE) {
-        subcase.dispatch.alpha = 1;
-    }
-    if (problem->group_count > 0) {
-        subcase.groups = (subcase_groups)random_between(random, 0, GROUPS_KIND_COUNT - 1);
-        subcase.tile_rows = which->kernel.tile[0] ? which->kernel.tile[0] : 16;
-    }
-    return subcase;
-}
 
 /* `count` is of the groups, if the case has them, and otherwise of the batches. */
 static product_subcase sized_subcase(const conformance_case *which, random_source *random,
@@ -177,6 +98,14 @@ static product_subcase subcase_of_groups(const conformance_case *which, random_s
     return subcase;
 }
 
+/* The most K that an s32 can sum of any 8-bit integers. */
+static int64_t unwrapped_depth(const tg_problem *problem)
+{
+    const int64_t a = is_signed_integer(problem->a_type) ? 128 : 255;
+    const int64_t b = is_signed_integer(problem->b_type) ? 128 : 255;
+    return INT32_MAX / (a * b);
+}
+
 static int64_t long_depth(const conformance_case *which)
 {
     const tg_problem *problem = &which->problem;
@@ -256,8 +185,7 @@ static product_subcase subcase_of_fixed_size(const conformance_case *which, rand
 product_subcase case_subcase(const conformance_case *which, uint64_t seed, int index)
 {
     enum { LONG_SUBCASE = FIXED_SUBCASES, MANY_TILES, EVERY_A, EVERY_B };
-    random_source random = {seed};
-    random.state = random_bits(&random) + ((uint64_t)which->number << 32) + (uint64_t)index;
+    random_source random = random_sequence(seed, which->number, index);
     if (which->feature == FEATURE_INVARIANCE) {
         return invariance_subcase(which, &random, index);
     }

@@ -2,10 +2,7 @@
  * end is known. The product has few tiles, which leaves room for the next to start beside it. */
 #include "conformance/chain.h"
 
-#include "cli/random.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "cli/host.h"
 
 enum {
     ROWS = 128,
@@ -19,7 +16,8 @@ enum { BF16_ONE = 0x3F80, BF16_FRACTION = 0x7F };
 typedef struct chain {
     uint16_t first[ROWS][WIDTH], last[ROWS][WIDTH], rotation[WIDTH][WIDTH];
     tg_plan *plan;
-    tg_buffer *x[2], *b, *workspace;
+    tg_buffer
+        *buffers[TG_OPERAND_COUNT]; /* X starts in A, and goes to and fro between that and D. */
     tg_error error;
 } chain;
 
@@ -43,35 +41,31 @@ static tg_status prepare(chain *links, tg_device *device, const char *kernel)
     problem.input_alignment = TG_FAST_ALIGNMENT;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
     problem.kernel = kernel;
-    tg_error *error = &links->error;
-    const size_t size = sizeof links->first;
-    tg_status status = tg_plan_create(device, &problem, &links->plan, error);
-    status = status ? status : tg_buffer_create(device, size, links->first, &links->x[0], error);
-    status = status ? status : tg_buffer_create(device, size, links->last, &links->x[1], error);
-    status = status ? status
-                    : tg_buffer_create(device, sizeof links->rotation, links->rotation, &links->b,
-                                       error);
-    return status ? status
-                  : tg_buffer_create(device, tg_plan_max_workspace_size(links->plan), NULL,
-                                     &links->workspace, error);
+    const void *const contents[TG_OPERAND_COUNT] = {[TG_OPERAND_A] = links->first,
+                                                    [TG_OPERAND_B] = links->rotation,
+                                                    [TG_OPERAND_D] = links->last};
+    tg_status status = tg_plan_create(device, &problem, &links->plan, &links->error);
+    for (tg_operand operand = 0; status == TG_OK && operand < TG_OPERAND_COUNT; operand++) {
+        status = tg_buffer_create(device, tg_plan_operand_size(links->plan, operand, ROWS, 1),
+                                  contents[operand], &links->buffers[operand], &links->error);
+    }
+    return status;
 }
 
 static tg_status run(chain *links)
 {
-    tg_dispatch turns[2] = {TG_DISPATCH_INIT, TG_DISPATCH_INIT};
-    for (int turn = 0; turn < 2; turn++) {
-        turns[turn].m = ROWS;
-        turns[turn].a.memory = tg_buffer_span(links->x[turn]);
-        turns[turn].b.memory = tg_buffer_span(links->b);
-        turns[turn].d.memory = tg_buffer_span(links->x[1 - turn]);
-        turns[turn].workspace = tg_buffer_span(links->workspace);
-    }
+    const tg_span a = tg_buffer_span(links->buffers[TG_OPERAND_A]);
+    const tg_span b = tg_buffer_span(links->buffers[TG_OPERAND_B]);
+    const tg_span d = tg_buffer_span(links->buffers[TG_OPERAND_D]);
+    tg_dispatch turns[2] = {tg_dispatch_of(ROWS, a, b, d), tg_dispatch_of(ROWS, d, b, a)};
+    turns[0].workspace = turns[1].workspace = tg_buffer_span(links->buffers[TG_OPERAND_WORKSPACE]);
     double seconds = 0;
     const tg_status status =
         tg_plan_time(links->plan, (const tg_dispatch *[]){&turns[0], &turns[1]}, 2, LINKS, &seconds,
                      &links->error);
     return status ? status
-                  : tg_buffer_read(links->x[0], 0, links->last, sizeof links->last, &links->error);
+                  : tg_buffer_read(links->buffers[TG_OPERAND_A], 0, links->last, sizeof links->last,
+                                   &links->error);
 }
 
 static bool is_rotated(const chain *links, subcase_finding *finding)
@@ -80,10 +74,9 @@ static bool is_rotated(const chain *links, subcase_finding *finding)
         for (int column = 0; column < WIDTH; column++) {
             const uint16_t expected = links->first[row][(column + (LINKS * ROTATION)) % WIDTH];
             if (links->last[row][column] != expected) {
-                snprintf(finding->text, sizeof finding->text,
-                         "row %d, column %d of the last D has the bits %#x, but must have %#x", row,
-                         column, links->last[row][column], expected);
-                return false;
+                return FOUND(finding,
+                             "row %d, column %d of the last D has the bits %#x, but must have %#x",
+                             row, column, links->last[row][column], expected);
             }
         }
     }
@@ -95,22 +88,15 @@ bool chain_run(tg_device *device, const char *kernel, uint64_t seed,
 {
     snprintf(description, DESCRIPTION_SIZE, "%s, a chain of %d products of %dx%dx%d", kernel, LINKS,
              ROWS, WIDTH, WIDTH);
-    chain *links = calloc(1, sizeof *links);
-    if (links == NULL) {
-        *finding = (subcase_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the chain"};
-        return false;
-    }
+    chain *links = host_allocate(1, sizeof *links);
     links->error = (tg_error)TG_ERROR_INIT;
     fill(links, seed);
-    const tg_status status = prepare(links, device, kernel);
-    *finding = (subcase_finding){.status = status ? status : run(links)};
-    snprintf(finding->text, sizeof finding->text, "%s: %s", tg_status_name(finding->status),
-             links->error.message);
-    const bool passed = finding->status == TG_OK && is_rotated(links, finding);
-    tg_buffer_destroy(links->x[0]);
-    tg_buffer_destroy(links->x[1]);
-    tg_buffer_destroy(links->b);
-    tg_buffer_destroy(links->workspace);
+    const bool passed = call_succeeded(finding, prepare(links, device, kernel), &links->error) &&
+                        call_succeeded(finding, run(links), &links->error) &&
+                        is_rotated(links, finding);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_buffer_destroy(links->buffers[operand]);
+    }
     tg_plan_destroy(links->plan);
     free(links);
     return passed;

@@ -5,39 +5,30 @@
 
 static cli_exit parse_numbers(const char *option, const char *text, void *target)
 {
-    int64_t number = 0;
-    for (const char *rest = text; (rest = cli_read_size(rest, &number)) != NULL; rest++) {
-        if (*rest == '\0') {
-            return cli_parse_text(option, text, target);
-        }
-        if (*rest != ',') {
-            break;
-        }
+    const char *rest = text;
+    while (cli_take_size(&rest, &(int64_t){0})) {
     }
-    return CLI_REFUSE("--%s is '%s', but must be numbers with commas between them", option, text);
+    *(const char **)target = text;
+    return rest != text && *rest == '\0'
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is '%s', but must be numbers with commas between them", option,
+                            text);
 }
 
 bool check_request_next(const char **rest, int count, int64_t *number)
 {
-    if (*rest == NULL) {
-        return ++*number <= count;
-    }
-    if (**rest == '\0') {
-        return false;
-    }
-    *rest = cli_read_size(*rest + (**rest == ','), number);
-    return true;
+    return *rest != NULL ? cli_take_size(rest, number) : ++*number <= count;
 }
 
 static void describe_word(const char *word, char text[DESCRIPTION_SIZE])
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyz0123456789-_:,=./";
     const char *quote = word[0] == '\0' || word[strspn(word, plain)] != '\0' ? "'" : "";
-    describe_more(text, " %s", quote);
+    DESCRIBE_MORE(text, " %s", quote);
     for (; *word != '\0'; word++) {
-        describe_more(text, *word == '\'' ? "'\\%c'" : "%c", *word);
+        DESCRIBE_MORE(text, *word == '\'' ? "'\\%c'" : "%c", *word);
     }
-    describe_more(text, "%s", quote);
+    DESCRIBE_MORE(text, "%s", quote);
 }
 
 static void describe_rerun(int argc, char **argv, char text[DESCRIPTION_SIZE])

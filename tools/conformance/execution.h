@@ -5,7 +5,7 @@
 #include "conformance/subcase.h"
 
 typedef struct operand_image {
-    uint64_t size;           /* 0: the role has no image. */
+    uint64_t size;           /* 0: the operand has no image. */
     uint64_t offset, extent; /* Of the operand within it. */
     unsigned char *sent, *fetched;
 } operand_image;
@@ -18,15 +18,13 @@ typedef struct execution {
     tg_plan *plan;
     tg_dispatch dispatch;
     const char *kernel; /* That the plan runs. */
-    operand_image images[ROLE_COUNT];
+    operand_image images[TG_OPERAND_COUNT];
     unsigned char *first_result; /* D's image after the first run. */
     bool *is_written;            /* For each row of each batch. A row in no group is not. */
 } execution;
 
-/* Fills in the finding, and returns false. The judges below call it when they fail. */
-bool found(execution *run, const char *format, ...) CLI_PRINTF(2, 3);
-
-/* Also finds which rows are written, which the other judges need. */
+/* Each judge fills in the finding if it fails. The first also finds which rows are written, which
+ * the other judges need. */
 bool matches_reference(execution *run);
 bool wrote_only_its_outputs(execution *run);
 bool repeats_first_result(execution *run);

@@ -1,9 +1,8 @@
 /* Few cases that between them pair a feature's kernels with its options. */
+#include "cli/host.h"
 #include "conformance/case_sources.h"
 #include "conformance/pairwise.h"
-#include "conformance/products.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* ---- The options --------------------------------------------------------------------------- */
@@ -41,6 +40,7 @@ enum { KIND_F32 = FORM_FEATURE_COUNT, KIND_INTEGERS, KIND_COUNT };
 typedef enum block_lines { LINES_UNSCALED, LINES_WHOLE, LINES_1, LINES_128 } block_lines;
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first three. */
+_Static_assert((int)TG_ACTIVATION_COUNT <= SMALL_VALUES, "each activation is a value");
 
 static const int reals[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_NONE};
 
@@ -74,7 +74,7 @@ static void draw_epilogue(random_source *random, bool integers, int *values)
         values[FACTOR_D] = reals[pick(random, 3)];
         values[FACTOR_C] = reals[pick(random, 4)];
         values[FACTOR_BIAS] = reals[pick(random, 4)];
-        values[FACTOR_ACTIVATION] = pick(random, TG_ACTIVATION_SILU + 1);
+        values[FACTOR_ACTIVATION] = pick(random, TG_ACTIVATION_COUNT);
     }
 }
 
@@ -190,7 +190,7 @@ static tg_scaling scaling_of(int type, int lines, bool is_deep, int64_t depth)
                         is_deep ? (uint32_t)depth : TG_WHOLE};
 }
 
-static cli_exit add_case(const option_space *space, const int *values)
+static void add_case(const option_space *space, const int *values)
 {
     const problem_form form = {values[FACTOR_INPUT], values[FACTOR_LAYOUT], values[FACTOR_ALIGNED],
                                values[FACTOR_DEPTH], .grouped = space->feature == FEATURE_GROUPS};
@@ -217,7 +217,7 @@ static cli_exit add_case(const option_space *space, const int *values)
     problem->bias_type = (tg_type)values[FACTOR_BIAS];
     problem->activation = (tg_activation)values[FACTOR_ACTIVATION];
     added.subcase_count = forced_subcase_count(space->builder, space->feature);
-    return case_append(space->builder, &added);
+    case_append(space->builder, added);
 }
 
 /* Whether two cases have the same way of summing and of storing the sum. */
@@ -253,7 +253,7 @@ static void choose_long_sums(conformance_case *first, const conformance_case *en
 
 /* The commonest product has no epilogue at all, and may have code of its own. Pairs of options do
  * not make sure of it, so each style gets such a case for each floating-point D. */
-static cli_exit add_bare_cases(const option_space *space)
+static void add_bare_cases(const option_space *space)
 {
     enum { RESULT_TYPES = 3, MOST_DRAWS = 1 << 14 };
     random_source random = {1};
@@ -269,14 +269,13 @@ static cli_exit add_bare_cases(const option_space *space)
                 make_bare(values);
                 values[FACTOR_D] = reals[found++];
                 values[FACTOR_SPLIT] = 0;
-                CLI_TRY(add_case(space, values));
+                add_case(space, values);
             }
         }
     }
-    return CLI_SUCCESS;
 }
 
-static cli_exit add_paired_cases(const option_space *space)
+static void add_paired_cases(const option_space *space)
 {
     pairwise_space pairs = {.factor_count = FACTOR_COUNT, .draw = draw_options, .context = space};
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
@@ -287,14 +286,11 @@ static cli_exit add_paired_cases(const option_space *space)
     const int first = list->count;
     int count = 0;
     pairwise_row *rows = pairwise_cover(&pairs, &count);
-    cli_exit status = rows ? CLI_SUCCESS : CLI_FAIL("out of memory");
-    for (int i = 0; status == CLI_SUCCESS && i < count; i++) {
-        status = add_case(space, rows[i].values);
+    for (int i = 0; i < count; i++) {
+        add_case(space, rows[i].values);
     }
     free(rows);
-    CLI_TRY(status);
     choose_long_sums(list->cases + first, list->cases + list->count);
-    return space->feature == FEATURE_PLAIN ? add_bare_cases(space) : CLI_SUCCESS;
 }
 
 static void find_options(const found_kernel *kernels, int index, kernel_options *options)
@@ -312,19 +308,17 @@ static void find_options(const found_kernel *kernels, int index, kernel_options 
     }
 }
 
-cli_exit add_forced_cases(const case_builder *builder, case_feature feature,
-                          const kernel_list *kernels)
+void add_forced_cases(const case_builder *builder, case_feature feature, const kernel_list *kernels)
 {
-    option_space space = {builder, feature, kernels,
-                          .options = calloc((size_t)kernels->count, sizeof *space.options)};
-    if (space.options == NULL) {
-        return CLI_FAIL("out of memory");
-    }
+    const option_space space = {builder, feature, kernels,
+                                host_allocate((size_t)kernels->count, sizeof *space.options),
+                                kernel_name_split(builder->request->kernel)};
     for (int i = 0; i < kernels->count; i++) {
         find_options(kernels->kernels, i, &space.options[i]);
     }
-    space.asked_split = kernel_name_split(builder->request->kernel);
-    const cli_exit status = add_paired_cases(&space);
+    add_paired_cases(&space);
+    if (feature == FEATURE_PLAIN) {
+        add_bare_cases(&space);
+    }
     free(space.options);
-    return status;
 }

@@ -1,6 +1,6 @@
 #include "conformance/forms.h"
 
-#include "conformance/products.h"
+#include "cli/kinds.h"
 
 static const tg_type inputs[INPUT_COUNT][2] = {[INPUT_F16] = {TG_TYPE_F16, TG_TYPE_F16},
                                                [INPUT_BF16] = {TG_TYPE_BF16, TG_TYPE_BF16},

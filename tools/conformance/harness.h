@@ -5,20 +5,6 @@
 
 #include <tilegemm/tilegemm.h>
 
-typedef enum operand_role {
-    ROLE_A,
-    ROLE_B,
-    ROLE_C,
-    ROLE_BIAS,
-    ROLE_A_SCALES,
-    ROLE_B_SCALES,
-    ROLE_B_ZEROS,
-    ROLE_GROUP_OFFSETS,
-    ROLE_D, /* Those that are written come last. */
-    ROLE_WORKSPACE,
-    ROLE_COUNT
-} operand_role;
-
 /* An operand travels inside an image: a whole number of these, so that a harness can put a guard
  * page against each end. */
 enum { IMAGE_GRANULE = 4096 };
@@ -26,22 +12,22 @@ enum { IMAGE_GRANULE = 4096 };
 typedef struct device_harness device_harness;
 struct device_harness {
     tg_device *device;
-    /* Replaces the role's image, and returns its address, which is a multiple of 256. */
-    tg_status (*place)(device_harness *harness, operand_role role, const void *image, uint64_t size,
-                       uint64_t *address, tg_error *error);
+    /* Replaces the operand's image, and returns its address, which is a multiple of 256. */
+    tg_status (*place)(device_harness *harness, tg_operand operand, const void *image,
+                       uint64_t size, uint64_t *address, tg_error *error);
     /* Runs a product and waits for it. */
     tg_status (*run)(device_harness *harness, const tg_plan *plan, const tg_dispatch *dispatch,
                      tg_error *error);
-    tg_status (*fetch)(device_harness *harness, operand_role role, void *image, uint64_t size,
+    tg_status (*fetch)(device_harness *harness, tg_operand operand, void *image, uint64_t size,
                        tg_error *error);
 };
 
-enum { KEPT_BUFFERS = 64 }; /* For each role. */
+enum { KEPT_BUFFERS = 64 }; /* For each operand. */
 
 /* The harness for an opened device of any backend. */
 typedef struct opened_harness {
     device_harness base;
-    tg_buffer *buffers[ROLE_COUNT][KEPT_BUFFERS];
+    tg_buffer *buffers[TG_OPERAND_COUNT][KEPT_BUFFERS];
 } opened_harness;
 
 /* Borrows `device`. */

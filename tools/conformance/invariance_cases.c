@@ -2,9 +2,7 @@
  * case only has to vary what the bits must not depend on. */
 #include "conformance/case_sources.h"
 #include "conformance/drawing.h"
-#include "conformance/products.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,79 +13,35 @@ static const struct invariant_problem {
     int n, k;
     tg_type d_type, c_type, bias_type;
     tg_activation activation;
-    bool only_if_full;
 } invariant_problems[] = {
-    {{INPUT_F16, LAYOUT_NT, .depth = DEPTH_UNSCALED}, 136, 331, .d_type = TG_TYPE_F32},
-    {{INPUT_BF16, LAYOUT_NN, .depth = DEPTH_UNSCALED},
-     136,
-     75,
-     TG_TYPE_BF16,
-     TG_TYPE_BF16,
-     TG_TYPE_F32,
-     TG_ACTIVATION_SILU,
-     false},
-    {{INPUT_F32, LAYOUT_TN, .depth = DEPTH_UNSCALED},
-     72,
-     75,
-     TG_TYPE_F32,
-     TG_TYPE_F32,
-     TG_TYPE_F16,
-     TG_ACTIVATION_GELU,
-     false},
-    {{INPUT_S8, LAYOUT_NT, .depth = DEPTH_UNSCALED},
-     136,
-     75,
-     TG_TYPE_F32,
-     TG_TYPE_F16,
-     TG_TYPE_F32,
-     TG_ACTIVATION_GELU_TANH,
-     false},
-    {{INPUT_F16_U4, LAYOUT_NT, .depth = DEPTH_64},
-     136,
-     331,
-     TG_TYPE_F32,
-     TG_TYPE_NONE,
-     TG_TYPE_F16,
-     TG_ACTIVATION_RELU,
-     false},
-    {{INPUT_E4M3, LAYOUT_NT, .depth = DEPTH_128, .coarse_sides = SIDE_B},
-     136,
-     331,
-     TG_TYPE_F32,
-     TG_TYPE_F32,
-     .activation = TG_ACTIVATION_NONE},
+#define ROW(input, layout, blocks, coarse, n, k, d, c, bias, activation)                           \
+    {{INPUT_##input, LAYOUT_##layout, .depth = DEPTH_##blocks, .coarse_sides = (coarse)},          \
+     n,                                                                                            \
+     k,                                                                                            \
+     TG_TYPE_##d,                                                                                  \
+     TG_TYPE_##c,                                                                                  \
+     TG_TYPE_##bias,                                                                               \
+     TG_ACTIVATION_##activation}
+    ROW(F16, NT, UNSCALED, 0, 136, 331, F32, NONE, NONE, NONE),
+    ROW(BF16, NN, UNSCALED, 0, 136, 75, BF16, BF16, F32, SILU),
+    ROW(F32, TN, UNSCALED, 0, 72, 75, F32, F32, F16, GELU),
+    ROW(S8, NT, UNSCALED, 0, 136, 75, F32, F16, F32, GELU_TANH),
+    ROW(F16_U4, NT, 64, 0, 136, 331, F32, NONE, F16, RELU),
+    ROW(E4M3, NT, 128, SIDE_B, 136, 331, F32, F32, NONE, NONE),
+    /* Only in a full list. */
+    ROW(F16, NN, UNSCALED, 0, 264, 75, F16, NONE, NONE, RELU),
+    ROW(BF16, NT, UNSCALED, 0, 7, 2100, F32, NONE, NONE, NONE),
+    ROW(BF16_S8, TT, WHOLE, 0, 136, 331, F32, F32, F32, NONE),
+    ROW(BF16_S4, NT, 128, 0, 40, 1100, F32, NONE, NONE, NONE),
+    ROW(E5M2_E4M3, TT, UNSCALED, 0, 136, 331, F32, NONE, NONE, NONE),
+    ROW(U8_S8, NN, 128, 0, 136, 331, F32, BF16, BF16, SILU),
+#undef ROW
+};
 
-    {{INPUT_F16, LAYOUT_NN, .depth = DEPTH_UNSCALED},
-     264,
-     75,
-     TG_TYPE_F16,
-     .activation = TG_ACTIVATION_RELU,
-     .only_if_full = true},
-    {{INPUT_BF16, LAYOUT_NT, .depth = DEPTH_UNSCALED}, 7, 2100, TG_TYPE_F32, .only_if_full = true},
-    {{INPUT_BF16_S8, LAYOUT_TT, .depth = DEPTH_WHOLE},
-     136,
-     331,
-     TG_TYPE_F32,
-     TG_TYPE_F32,
-     TG_TYPE_F32,
-     TG_ACTIVATION_NONE,
-     true},
-    {{INPUT_BF16_S4, LAYOUT_NT, .depth = DEPTH_128}, 40, 1100, TG_TYPE_F32, .only_if_full = true},
-    {{INPUT_E5M2_E4M3, LAYOUT_TT, .depth = DEPTH_UNSCALED},
-     136,
-     331,
-     TG_TYPE_F32,
-     .only_if_full = true},
-    {{INPUT_U8_S8, LAYOUT_NN, .depth = DEPTH_128},
-     136,
-     331,
-     TG_TYPE_F32,
-     TG_TYPE_BF16,
-     TG_TYPE_BF16,
-     TG_ACTIVATION_SILU,
-     true}};
-
-enum { PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0] };
+enum {
+    USUAL_PROBLEMS = 6,
+    PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0]
+};
 enum { FORCED_SUBCASES = 4, SOME_GROUPS = 5 };
 
 /* What the planner's subcases vary. The most rows are those for which it settles the order. */
@@ -141,12 +95,11 @@ static cli_exit append_with(const case_builder *builder, conformance_case added,
         added.problem.input_alignment = unaligned && attempt < 2 ? 0 : TG_FAST_ALIGNMENT;
         tg_problem problem = added.problem;
         problem.kernel = added.kernel.name[0] ? added.kernel.name : NULL;
-        json_t *explanation = NULL;
-        CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
-        const bool plans = explanation != NULL;
-        json_decref(explanation);
-        if (plans || attempt == 3) {
-            return case_append(builder, &added);
+        json_auto_t *explanation = NULL;
+        CLI_TRY(schedule_if_supported(builder->profile, &problem, &explanation));
+        if (explanation != NULL || attempt == 3) {
+            case_append(builder, added);
+            return CLI_SUCCESS;
         }
     }
 }
@@ -214,16 +167,13 @@ cli_exit add_invariance_cases(const case_builder *builder)
 {
     kernel_list admitted[PROBLEM_COUNT] = {{0}};
     cli_exit status = CLI_SUCCESS;
-    for (int i = 0; status == CLI_SUCCESS && i < PROBLEM_COUNT; i++) {
-        if (builder->request->full || !invariant_problems[i].only_if_full) {
-            tg_problem problem = planner_case(builder, &invariant_problems[i]).problem;
-            problem.kernel = builder->request->kernel;
-            status = kernel_list_of_problem(builder->profile, &problem, &admitted[i]);
-        }
+    const int count = builder->request->full ? PROBLEM_COUNT : USUAL_PROBLEMS;
+    for (int i = 0; status == CLI_SUCCESS && i < count; i++) {
+        tg_problem problem = planner_case(builder, &invariant_problems[i]).problem;
+        status = kernel_list_of_problem(builder->profile, &problem, builder->request->kernel,
+                                        &admitted[i]);
     }
-    if (status == CLI_SUCCESS) {
-        status = add_cases(builder, admitted);
-    }
+    status = status ? status : add_cases(builder, admitted);
     for (int i = 0; i < PROBLEM_COUNT; i++) {
         free(admitted[i].kernels);
     }

@@ -1,9 +1,10 @@
 #include "conformance/kernels.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "cli/host.h"
+#include "inspect/profile.h"
 
 enum { NO_FORM = -1 };
 
@@ -69,10 +70,10 @@ void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NA
 }
 
 /* Copies a kernel's name without its split-k. A style also lacks keys such as tile=8x8, and does
- * not count stages past two, since a longer ring runs the same code. */
+ * not count stages past two, since a longer pipeline runs the same code. */
 static void abridge(const char *name, bool to_style, char text[KERNEL_NAME_SIZE])
 {
-    static const char ring[] = "stages=2";
+    static const char pipeline[] = "stages=2";
     size_t length = strcspn(name, ":");
     snprintf(text, KERNEL_NAME_SIZE, "%.*s", (int)length, name);
     char separator = ':';
@@ -81,12 +82,12 @@ static void abridge(const char *name, bool to_style, char text[KERNEL_NAME_SIZE]
         length = strcspn(name, ",");
         const size_t key_length = strcspn(name, "=,");
         const bool is_shape = memchr(name + key_length, 'x', length - key_length) != NULL;
-        const bool is_ring = to_style && strncmp(name, ring, key_length + 1) == 0 &&
-                             strtol(name + key_length + 1, NULL, 10) >= 2;
+        const bool is_pipeline = to_style && strncmp(name, pipeline, key_length + 1) == 0 &&
+                                 strtol(name + key_length + 1, NULL, 10) >= 2;
         if (strncmp(name, "split-k=", key_length + 1) != 0 && !(to_style && is_shape)) {
-            const size_t used = strlen(text);
-            snprintf(text + used, KERNEL_NAME_SIZE - used, "%c%.*s", separator,
-                     (int)(is_ring ? strlen(ring) : length), is_ring ? ring : name);
+            cli_append(text, KERNEL_NAME_SIZE, "%c%.*s", separator,
+                       (int)(is_pipeline ? strlen(pipeline) : length),
+                       is_pipeline ? pipeline : name);
             separator = ',';
         }
     }
@@ -102,35 +103,27 @@ int kernel_list_index(const kernel_list *list, const char *name)
 }
 
 /* `form` is NO_FORM, or one that the kernel is then known to take. */
-static cli_exit add_candidate(kernel_list *list, json_t *candidate, int form, bool narrow)
+static void add_candidate(kernel_list *list, const json_t *candidate, int form, bool narrow)
 {
-    const char *whole_name = NULL;
-    json_int_t tile[3];
-    if (json_unpack(candidate, "{s:s, s:[III]}", "kernel", &whole_name, "tile", &tile[0], &tile[1],
-                    &tile[2]) != 0) {
-        return CLI_FAIL("the library listed a kernel without a name or a tile");
-    }
     char name[KERNEL_NAME_SIZE];
-    abridge(whole_name, false, name);
+    abridge(member_text(candidate, "kernel"), false, name);
     int at = kernel_list_index(list, name);
     if (at < 0) {
-        found_kernel *grown = realloc(list->kernels, (size_t)(list->count + 1) * sizeof *grown);
-        if (grown == NULL) {
-            return CLI_FAIL("out of memory");
-        }
-        list->kernels = grown;
         at = list->count++;
-        found_kernel *kernel = &grown[at];
-        *kernel = (found_kernel){.tile = {tile[0], tile[1], tile[2]}};
+        list->kernels = host_resize(list->kernels, (size_t)list->count, sizeof *list->kernels);
+        found_kernel *kernel = &list->kernels[at];
+        *kernel = (found_kernel){0};
         memcpy(kernel->name, name, sizeof name);
-        abridge(whole_name, true, kernel->style);
-        const size_t used = strlen(kernel->style);
-        snprintf(kernel->style + used, KERNEL_NAME_SIZE - used, "%s", narrow ? ",narrow" : "");
+        abridge(member_text(candidate, "kernel"), true, kernel->style);
+        CLI_APPEND(kernel->style, "%s", narrow ? ",narrow" : "");
+        for (size_t side = 0; side < 3; side++) {
+            kernel->tile[side] =
+                json_integer_value(json_array_get(json_object_get(candidate, "tile"), side));
+        }
     }
     if (form != NO_FORM) {
         list->kernels[at].takes[form] = true;
     }
-    return CLI_SUCCESS;
 }
 
 static tg_problem probe_problem(const char *filter, int form, struct probe probe)
@@ -143,31 +136,18 @@ static tg_problem probe_problem(const char *filter, int form, struct probe probe
     return problem;
 }
 
-/* The answer is NULL if the filter forces a split on a problem that has none. */
-static cli_exit ask(const tg_profile *profile, const tg_problem *problem, json_t **answer)
+static cli_exit add_candidates(const tg_profile *profile, const tg_problem *problem, int form,
+                               kernel_list *list)
 {
     tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    const tg_status status = tg_profile_list_candidates(profile, problem, &text, &error);
-    if (status == TG_UNSUPPORTED && (problem->group_count > 0 || problem->flags != 0)) {
-        return CLI_SUCCESS;
+    json_auto_t *answer = NULL;
+    const tg_status status = profile_candidates(profile, problem, &answer, &error);
+    FOR_EACH_IN (candidate, answer, "candidates") {
+        add_candidate(list, candidate, form, form != NO_FORM && problem->n < problem->max_m);
     }
-    CLI_TRY(cli_check(status, &error));
-    return cli_adopt_json(text, answer);
-}
-
-static cli_exit add_answer(const tg_profile *profile, const tg_problem *problem, int form,
-                           kernel_list *list)
-{
-    json_t *answer = NULL;
-    cli_exit status = ask(profile, problem, &answer);
-    const json_t *candidates = json_object_get(answer, "candidates");
-    const bool narrow = form != NO_FORM && problem->n < problem->max_m;
-    for (size_t i = 0; status == CLI_SUCCESS && i < json_array_size(candidates); i++) {
-        status = add_candidate(list, json_array_get(candidates, i), form, narrow);
-    }
-    json_decref(answer);
-    return status;
+    /* The filter may force a split, which groups and batch invariance rule out. */
+    const bool cannot_split = problem->group_count > 0 || problem->flags != 0;
+    return cli_check(status == TG_UNSUPPORTED && cannot_split ? TG_OK : status, &error);
 }
 
 /* A kernel may be a candidate only because the planner would give unaligned inputs to another. */
@@ -177,9 +157,7 @@ static cli_exit ask_whether_it_needs_alignment(const tg_profile *profile, found_
         if (kernel->takes[form] && !form_at(form).aligned) {
             const tg_problem problem = probe_problem(kernel->name, form, probes[0]);
             tg_error error = TG_ERROR_INIT;
-            tg_schedule *schedule = NULL;
-            const tg_status status = tg_schedule_create(profile, &problem, &schedule, &error);
-            tg_schedule_destroy(schedule);
+            const tg_status status = profile_schedule(profile, &problem, NULL, &error);
             kernel->takes[form] = status == TG_OK;
             CLI_TRY(cli_check(status == TG_UNSUPPORTED ? TG_OK : status, &error));
         }
@@ -187,7 +165,7 @@ static cli_exit ask_whether_it_needs_alignment(const tg_profile *profile, found_
     return CLI_SUCCESS;
 }
 
-static cli_exit ask_whether_it_splits(const tg_profile *profile, found_kernel *kernel)
+static void ask_whether_it_splits(const tg_profile *profile, found_kernel *kernel)
 {
     int form = 0;
     while (!kernel->takes[form]) {
@@ -195,12 +173,10 @@ static cli_exit ask_whether_it_splits(const tg_profile *profile, found_kernel *k
     }
     char name[KERNEL_NAME_SIZE];
     kernel_name_with_split(kernel->name, 2, name);
-    json_t *answer = NULL;
     const tg_problem problem = probe_problem(name, form, probes[0]);
-    CLI_TRY(ask(profile, &problem, &answer));
+    json_auto_t *answer = NULL;
+    profile_candidates(profile, &problem, &answer, NULL);
     kernel->splits = json_array_size(json_object_get(answer, "candidates")) > 0;
-    json_decref(answer);
-    return CLI_SUCCESS;
 }
 
 cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter,
@@ -210,40 +186,22 @@ cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filte
     while ((int)feature < FORM_FEATURE_COUNT && form_feature(form_at(form)) != feature) {
         form++;
     }
-    json_t *answer = NULL;
+    json_auto_t *answer = NULL;
     tg_problem problem = probe_problem(filter, form, probes[0]);
     problem.flags = feature == FEATURE_INVARIANCE ? TG_BATCH_INVARIANT : 0;
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    CLI_TRY(cli_check(tg_profile_list_candidates(profile, &problem, &text, &error), &error));
-    CLI_TRY(cli_adopt_json(text, &answer));
-    const json_t *declined = json_object_get(answer, "declined");
-    for (size_t i = 0; i < json_array_size(declined); i++) {
-        const json_t *entry = json_array_get(declined, i);
-        cli_say("%s: %s", json_string_value(json_object_get(entry, "family")),
-                json_string_value(json_object_get(entry, "reason")));
+    CLI_TRY_TG(profile_candidates(profile, &problem, &answer, &error));
+    FOR_EACH_IN (entry, answer, "declined") {
+        cli_say("%s: %s", member_text(entry, "family"), member_text(entry, "reason"));
     }
-    json_decref(answer);
     return CLI_REFUSE("%s has no such kernel, for any type", tg_profile_name(profile));
 }
 
-cli_exit schedule_explanation(const tg_profile *profile, const tg_problem *problem,
-                              json_t **explanation)
+cli_exit schedule_if_supported(const tg_profile *profile, const tg_problem *problem,
+                               json_t **explanation)
 {
-    *explanation = NULL;
     tg_error error = TG_ERROR_INIT;
-    tg_schedule *schedule = NULL;
-    tg_status status = tg_schedule_create(profile, problem, &schedule, &error);
-    if (status == TG_UNSUPPORTED) {
-        return CLI_SUCCESS;
-    }
-    char *text = NULL;
-    if (status == TG_OK) {
-        status = tg_schedule_explain(schedule, &text, &error);
-    }
-    tg_schedule_destroy(schedule);
-    CLI_TRY(cli_check(status, &error));
-    return cli_adopt_json(text, explanation);
+    const tg_status status = profile_schedule(profile, problem, explanation, &error);
+    return cli_check(status == TG_UNSUPPORTED ? TG_OK : status, &error);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -260,13 +218,14 @@ static void sort(kernel_list *list)
 }
 
 cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
-                                kernel_list *list)
+                                const char *filter, kernel_list *list)
 {
     *list = (kernel_list){0};
     for (size_t probe = 0; probe < PROBE_COUNT; probe++) {
         tg_problem probed = *problem;
+        probed.kernel = filter;
         probed.min_m = probed.max_m = probes[probe].m;
-        CLI_TRY(add_answer(profile, &probed, NO_FORM, list));
+        CLI_TRY(add_candidates(profile, &probed, NO_FORM, list));
     }
     sort(list);
     return CLI_SUCCESS;
@@ -281,21 +240,14 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
         for (size_t probe = 0; belongs && probe < PROBE_COUNT; probe++) {
             if (every_kernel || probes[probe].finds_styles) {
                 const tg_problem problem = probe_problem(filter, form, probes[probe]);
-                CLI_TRY(add_answer(profile, &problem, form, list));
+                CLI_TRY(add_candidates(profile, &problem, form, list));
             }
         }
     }
     sort(list);
     for (int i = 0; i < list->count; i++) {
         CLI_TRY(ask_whether_it_needs_alignment(profile, &list->kernels[i]));
-        CLI_TRY(ask_whether_it_splits(profile, &list->kernels[i]));
+        ask_whether_it_splits(profile, &list->kernels[i]);
     }
     return CLI_SUCCESS;
-}
-
-cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list)
-{
-    CLI_TRY(kernel_list_of_feature(profile, filter, FEATURE_PLAIN, true, list));
-    return list->count > 0 ? CLI_SUCCESS
-                           : refuse_for_lack_of_kernels(profile, filter, FEATURE_PLAIN);
 }

@@ -2,7 +2,6 @@
 #ifndef TILEGEMM_CONFORMANCE_KERNELS_H
 #define TILEGEMM_CONFORMANCE_KERNELS_H
 
-#include "cli/report.h"
 #include "conformance/forms.h"
 #include "conformance/subcase.h"
 
@@ -28,21 +27,18 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
 
 /* The candidates for a problem, with any range of M. They are not asked which forms they take. */
 cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
-                                kernel_list *list);
+                                const char *filter, kernel_list *list);
 
 /* -1 if the list has no kernel of that name. */
 int kernel_list_index(const kernel_list *list, const char *name);
-
-/* Those for plain products. Finding none is refused. */
-cli_exit kernel_list_find(const tg_profile *profile, const char *filter, kernel_list *list);
 
 /* Says why each family declines a typical product of the feature. */
 cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filter,
                                     case_feature feature);
 
 /* What tg_schedule_explain says of the problem, or NULL if the device does not support it. */
-cli_exit schedule_explanation(const tg_profile *profile, const tg_problem *problem,
-                              json_t **explanation);
+cli_exit schedule_if_supported(const tg_profile *profile, const tg_problem *problem,
+                               json_t **explanation);
 
 bool same_family(const found_kernel *a, const found_kernel *b);
 

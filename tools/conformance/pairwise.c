@@ -1,7 +1,7 @@
 /* Greedy: each row is the one, of many drawn at random, that holds the most new pairs. */
 #include "conformance/pairwise.h"
 
-#include <stdlib.h>
+#include "cli/host.h"
 
 enum {
     DRAWS_PER_ROW = 3000,
@@ -64,18 +64,12 @@ pairwise_row *pairwise_cover(const pairwise_space *space, int *count)
         covered.firsts[i + 1] = covered.firsts[i] + (size_t)space->value_counts[i];
     }
     const size_t total = covered.firsts[space->factor_count];
-    covered.held = calloc(total * total + 1, sizeof *covered.held);
+    covered.held = host_allocate(total * total, sizeof *covered.held);
     random_source random = {0};
     pairwise_row *rows = NULL;
     pairwise_row row;
-    for (*count = 0; covered.held != NULL && choose_row(&covered, &random, &row); ++*count) {
-        pairwise_row *grown = realloc(rows, (size_t)(*count + 1) * sizeof row);
-        if (grown == NULL) {
-            free(rows);
-            rows = NULL;
-            break;
-        }
-        rows = grown;
+    for (*count = 0; choose_row(&covered, &random, &row); ++*count) {
+        rows = host_resize(rows, (size_t)*count + 1, sizeof row);
         rows[*count] = row;
     }
     free(covered.held);

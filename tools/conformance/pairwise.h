@@ -25,7 +25,7 @@ typedef struct pairwise_space {
  * for each factor. A factor that is paired only with itself need only show each of its values. */
 void pairwise_pair(pairwise_space *space, uint32_t these, uint32_t those);
 
-/* Returns the rows, to be released with free, or NULL when out of memory. They depend on nothing
+/* Returns the rows, to be released with free. They depend on nothing
  * but the space. */
 pairwise_row *pairwise_cover(const pairwise_space *space, int *count);
 

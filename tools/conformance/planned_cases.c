@@ -1,7 +1,6 @@
 /* Cases that leave the kernel to the planner, and run M at both ends of each interval. */
 #include "conformance/case_sources.h"
-
-#include <stdio.h>
+#include "inspect/profile.h"
 
 static const struct planned_problem {
     problem_form form;
@@ -32,9 +31,8 @@ static const struct planned_problem {
 
 enum { PLANNED_GROUPS = 8 };
 
-static void add_planned_row(conformance_case *added, const json_t *interval, const char *key)
+static void add_planned_row(conformance_case *added, int64_t m)
 {
-    const int64_t m = json_integer_value(json_object_get(interval, key));
     for (int i = 0; i < added->planned_row_count; i++) {
         if (added->planned_rows[i] == m) {
             return;
@@ -59,17 +57,18 @@ static cli_exit add_planned_case(const case_builder *builder, const struct plann
 
     tg_problem problem = added.problem;
     problem.kernel = filter;
-    json_t *explanation = NULL;
-    CLI_TRY(schedule_explanation(builder->profile, &problem, &explanation));
-    const json_t *intervals = json_object_get(explanation, "intervals");
-    for (size_t i = 0; i < json_array_size(intervals); i++) {
-        add_planned_row(&added, json_array_get(intervals, i), "min_m");
-        add_planned_row(&added, json_array_get(intervals, i), "max_m");
+    json_auto_t *explanation = NULL;
+    CLI_TRY(schedule_if_supported(builder->profile, &problem, &explanation));
+    FOR_EACH_IN (interval, explanation, "intervals") {
+        add_planned_row(&added, member_integer(interval, "min_m"));
+        add_planned_row(&added, member_integer(interval, "max_m"));
     }
-    json_decref(explanation);
     added.subcase_count = 2 * added.planned_row_count;
-    /* The device, or the filter, may have no kernel for these types. */
-    return added.subcase_count > 0 ? case_append(builder, &added) : CLI_SUCCESS;
+    if (added.subcase_count >
+        0) { /* The device, or the filter, may have no kernel for these types. */
+        case_append(builder, added);
+    }
+    return CLI_SUCCESS;
 }
 
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature)

@@ -1,7 +1,5 @@
 #include "conformance/reference.h"
 
-#include "conformance/products.h"
-
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -153,44 +151,7 @@ static double sum_error(const sum *total)
            (total->any_range ? 0 : steps * FLT_MIN) + flushed;
 }
 
-/* ---- Hopper's fp8 sums --------------------------------------------------------------------- */
-
-/* Fraction bits that an instruction keeps, its terms, and the terms between two promotions to f32.
- */
-enum { NARROW_FRACTION = 13, NARROW_STEP = 32, NARROW_DEPTH = 128 };
-
-static bool sums_narrowly(const reference_product *product)
-{
-    static const char family[] = "tma-";
-    return product->kernel != NULL && strncmp(product->kernel, family, strlen(family)) == 0 &&
-           type_is_fp8(product->problem->a_type);
-}
-
-/* Terms are aligned by their factors' exponents, in which a subnormal counts as the least normal.
- */
-static double aligned_size(tg_type type, double value)
-{
-    return value == 0 ? 0 : fmax(fabs(value), type == TG_TYPE_E4M3 ? 0x1p-6 : 0x1p-14);
-}
-
 /* ---- The product --------------------------------------------------------------------------- */
-
-/* Where a matrix's elements are, in elements. */
-typedef struct placement {
-    int64_t first, row_step, column_step;
-} placement;
-
-/* `grain` is what a packed line is padded to. */
-static placement place(const tg_matrix *matrix, tg_layout layout, int64_t rows, int64_t columns,
-                       int64_t batch, int64_t grain)
-{
-    const int64_t first = batch * matrix->batch_stride;
-    const int64_t leading = matrix->leading_dimension;
-    if (layout == TG_ROW_MAJOR) {
-        return (placement){first, leading ? leading : columns, 1};
-    }
-    return (placement){first, 1, leading ? leading : (rows + grain - 1) / grain * grain};
-}
 
 /* A row of A or a column of B. */
 typedef struct line {
@@ -198,50 +159,30 @@ typedef struct line {
     const void *elements;
     int64_t first, step;
     const tg_scaling *scaling;
-    const void *scales, *zeros;
+    const void *scales;
     int64_t first_block;
 } line;
 
-/* Of line `index` of `count`, in matrix `batch` of the input. */
-static int64_t first_block(const tg_scaling *scaling, const tg_matrix *input, int64_t batch,
-                           int64_t index, int64_t count, int64_t k)
-{
-    const int64_t before = input->batch_stride ? batch * block_count(count, scaling->lines) : 0;
-    return (before + (scaling->lines == TG_WHOLE ? 0 : index / scaling->lines)) *
-           block_count(k, scaling->depth);
-}
-
-static line row_of_a(const reference_product *product, int64_t batch, int64_t row)
+/* Row `index` of A, or that column of B, in the input's matrix `batch`. */
+static line line_of(const reference_product *product, bool of_a, int64_t batch, int64_t index)
 {
     const tg_problem *problem = product->problem;
-    const tg_dispatch *dispatch = product->dispatch;
-    const placement a = place(&dispatch->a, problem->a_layout, dispatch->m, problem->k, batch, 1);
-    return (line){
-        problem->a_type,
-        product->a,
-        a.first + row * a.row_step,
-        a.column_step,
-        &problem->a_scaling,
-        product->a_scales,
-        NULL,
-        first_block(&problem->a_scaling, &dispatch->a, batch, row, dispatch->m, problem->k)};
-}
-
-static line column_of_b(const reference_product *product, int64_t batch, int64_t column)
-{
-    const tg_problem *problem = product->problem;
-    tg_matrix matrix = product->dispatch->b;
-    matrix.batch_stride = b_matrix_stride(problem, &matrix);
-    const placement b =
-        place(&matrix, problem->b_layout, problem->k, problem->n, batch, b_grain(problem));
-    return (line){problem->b_type,
-                  product->b,
-                  b.first + column * b.column_step,
-                  b.row_step,
-                  &problem->b_scaling,
-                  product->b_scales,
-                  product->b_zeros,
-                  first_block(&problem->b_scaling, &matrix, batch, column, problem->n, problem->k)};
+    const tg_matrix *matrix = of_a ? &product->dispatch->a : &product->dispatch->b;
+    const int64_t batch_stride = of_a ? matrix->batch_stride : b_matrix_stride(problem, matrix);
+    const int64_t count = of_a ? product->dispatch->m : problem->n;
+    const bool along_k = k_is_contiguous(problem, of_a);
+    const int64_t packed = along_k ? round_up(problem->k, of_a ? 1 : b_grain(problem)) : count;
+    const int64_t leading = matrix->leading_dimension ? matrix->leading_dimension : packed;
+    const tg_scaling *scaling = of_a ? &problem->a_scaling : &problem->b_scaling;
+    const int64_t blocks_before = batch_stride ? batch * block_count(count, scaling->lines) : 0;
+    return (line){.type = of_a ? problem->a_type : problem->b_type,
+                  .elements = of_a ? product->a : product->b,
+                  .first = batch * batch_stride + index * (along_k ? leading : 1),
+                  .step = along_k ? 1 : leading,
+                  .scaling = scaling,
+                  .scales = of_a ? product->a_scales : product->b_scales,
+                  .first_block = (blocks_before + block_index(index, scaling->lines)) *
+                                 block_count(problem->k, scaling->depth)};
 }
 
 static inline double stored(const line *input, int64_t k)
@@ -252,10 +193,9 @@ static inline double stored(const line *input, int64_t k)
 /* The scale or the zero that goes with element `k`. */
 static double of_block(const line *input, tg_type type, const void *array, int64_t k, double none)
 {
-    const uint32_t depth = input->scaling->depth;
     return type == TG_TYPE_NONE
                ? none
-               : load(type, array, input->first_block + (depth == TG_WHOLE ? 0 : k / depth));
+               : load(type, array, input->first_block + block_index(k, input->scaling->depth));
 }
 
 static double scale_at(const line *input, int64_t k)
@@ -263,25 +203,34 @@ static double scale_at(const line *input, int64_t k)
     return of_block(input, input->scaling->scale_type, input->scales, k, 1);
 }
 
-/* Of an unscaled run of at most NARROW_DEPTH terms. An instruction cuts its terms and the sum so
- * far to the last place of the largest of them, and then its result to the last place of that. */
-static double narrow_error(const line *a, const line *b, int64_t first, int64_t end)
+/* Terms are aligned by their factors' exponents, in which a subnormal counts as the least normal.
+ */
+static double aligned_size(tg_type type, double value)
+{
+    return value == 0 ? 0 : fmax(fabs(value), type == TG_TYPE_E4M3 ? 0x1p-6 : 0x1p-14);
+}
+
+/* Of an unscaled run of fp8 terms between two promotions. An instruction cuts its terms and the sum
+ * so far to the last place of the largest of them, and then its result to the last place of that.
+ */
+static double narrow_error(fp8_accumulator narrow, const line *a, const line *b, int64_t first,
+                           int64_t end)
 {
     sum run = empty_sum;
     double error = 0;
-    for (int64_t step = first; step < end; step += NARROW_STEP) {
+    for (int64_t step = first; step < end; step += narrow.instruction_depth) {
         const int64_t terms_before = run.terms;
         double largest = fabs(run.value) + error;
-        for (int64_t k = step; k < end && k < step + NARROW_STEP; k++) {
+        for (int64_t k = step; k < end && k < step + narrow.instruction_depth; k++) {
             const double left = stored(a, k);
             const double right = stored(b, k);
             add_product(&run, left, right);
             largest = fmax(largest, aligned_size(a->type, left) * aligned_size(b->type, right));
         }
         if (error > 0 ||
-            fmax(largest, fabs(run.value)) >= ldexp(1, run.grid + NARROW_FRACTION + 1)) {
-            error += ldexp(largest, -NARROW_FRACTION) * (double)(run.terms - terms_before + 1);
-            error += ldexp(fabs(run.value) + error, -NARROW_FRACTION);
+            fmax(largest, fabs(run.value)) >= ldexp(1, run.grid + narrow.fraction_bits + 1)) {
+            error += ldexp(largest, -narrow.fraction_bits) * (double)(run.terms - terms_before + 1);
+            error += ldexp(fabs(run.value) + error, -narrow.fraction_bits);
         }
     }
     return error;
@@ -291,8 +240,10 @@ static double narrow_error(const line *a, const line *b, int64_t first, int64_t 
 static sum inner_product(const reference_product *product, const line *a, const line *b)
 {
     const tg_problem *problem = product->problem;
-    const bool narrowly = sums_narrowly(product);
-    const int64_t depth = narrowly ? NARROW_DEPTH : scale_depth(problem);
+    const fp8_accumulator narrow = product->accumulator;
+    const bool narrowly = narrow.fraction_bits > 0 && type_is_fp8(problem->a_type);
+    /* A promotion applies the scales, so none spans two blocks. */
+    const int64_t depth = narrowly ? narrow.promotion_depth : scale_depth(problem);
     sum total = empty_sum;
     total.scalings = has_scales(problem) ? 3 : 0; /* From s32, and by each input's scale. */
     /* Scaling keeps its range, but the sums of a bf16 A can leave that of f32 before it. */
@@ -301,11 +252,11 @@ static sum inner_product(const reference_product *product, const line *a, const 
         end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
         const double scale = scale_at(a, first) * scale_at(b, first);
         total.any_range &= !is_subnormal(scale_at(a, first)) && !is_subnormal(scale_at(b, first));
-        const double zero = of_block(b, b->scaling->zero_type, b->zeros, first, 0);
+        const double zero = of_block(b, b->scaling->zero_type, product->b_zeros, first, 0);
         for (int64_t k = first; k < end; k++) {
             add_product(&total, stored(a, k), (stored(b, k) - zero) * scale);
         }
-        total.lost += narrowly ? fabs(scale) * narrow_error(a, b, first, end) : 0;
+        total.lost += narrowly ? fabs(scale) * narrow_error(narrow, a, b, first, end) : 0;
     }
     return total;
 }
@@ -316,50 +267,65 @@ typedef struct interval {
     double middle, radius;
 } interval;
 
-/* GELU, its tanh form and SiLU are each x * gate(x), where the gate rises from 0 to 1 and its
- * distance from the nearer of those falls as exp(-exponent). */
-static interval apply_gate(tg_activation activation, interval input)
+/* An activation says what it makes of a range, before the rounding to D's type. The range is never
+ * NaN, but may be a single infinity. */
+static reference_value identity(interval x)
+{
+    return (reference_value){x.middle, x.middle - x.radius, x.middle + x.radius};
+}
+
+static reference_value relu(interval x)
+{
+    const reference_value y = identity(x);
+    return (reference_value){fmax(y.value, 0), fmax(y.least, 0), fmax(y.most, 0)};
+}
+
+/* x * gate(x), where the gate rises from 0 to 1. `tail` is its distance from the nearer of those,
+ * and falls as exp(-exponent). */
+static reference_value gated(interval input, double exponent, double tail)
 {
     const double x = input.middle;
-    double exponent = fabs(x);
-    if (activation == TG_ACTIVATION_GELU) {
-        exponent = x * x / 2;
-    } else if (activation == TG_ACTIVATION_GELU_TANH) {
-        exponent = 2 * sqrt(2 / M_PI) * fabs(x + 0.044715 * x * x * x);
+    if (isinf(x)) { /* Below, the formula gives NaN and its limit is zero. Either will do. */
+        return x > 0 ? identity(input) : (reference_value){NAN, 0, 0};
     }
-    const double tail =
-        activation == TG_ACTIVATION_GELU ? erfc(fabs(x) / M_SQRT2) / 2 : 1 / (1 + exp(exponent));
     const double gate = x < 0 ? tail : 1 - tail;
-
     const double steepest_slope = 1.14;
     const double gate_error = tail * (32 + 8 * exponent) * ulp + gate * 5 * ulp + 2 * FLT_MIN;
     const double own_error = x == 0 ? 0 : fabs(x) * gate_error + FLT_MIN;
-    return (interval){x * gate, steepest_slope * input.radius + own_error};
+    return identity((interval){x * gate, steepest_slope * input.radius + own_error});
 }
 
-/* Infinities and NaN come out the same in any order of summation. */
-static reference_value activate_non_finite(tg_activation activation, double x)
+static reference_value gelu(interval x)
 {
-    if (activation == TG_ACTIVATION_NONE || !(x < 0)) {
-        return (reference_value){x, x, x};
-    }
-    /* At minus infinity a gate's formula gives NaN and its limit is zero. Either will do. */
-    return (reference_value){activation == TG_ACTIVATION_RELU ? 0 : NAN, 0, 0};
+    return gated(x, x.middle * x.middle / 2, erfc(fabs(x.middle) / M_SQRT2) / 2);
 }
+
+static reference_value gelu_tanh(interval input)
+{
+    const double x = input.middle;
+    const double exponent = 2 * sqrt(2 / M_PI) * fabs(x + 0.044715 * x * x * x);
+    return gated(input, exponent, 1 / (1 + exp(exponent)));
+}
+
+static reference_value silu(interval x)
+{
+    return gated(x, fabs(x.middle), 1 / (1 + exp(fabs(x.middle))));
+}
+
+/* In the order of tg_activation. */
+static reference_value (*const activations[])(interval x) = {identity, relu, gelu, gelu_tanh, silu};
+_Static_assert(sizeof activations / sizeof *activations == TG_ACTIVATION_COUNT,
+               "each activation needs a bound");
 
 static reference_value activate(const tg_problem *problem, interval x)
 {
-    if (!isfinite(x.middle)) {
-        return activate_non_finite(problem->activation, x.middle);
+    if (!isfinite(x.middle)) { /* These come out the same in any order of summation. */
+        x.radius = 0;
     }
-    if (problem->activation != TG_ACTIVATION_NONE && problem->activation != TG_ACTIVATION_RELU) {
-        x = apply_gate(problem->activation, x);
-    }
-    const double lowest = problem->activation == TG_ACTIVATION_RELU ? 0 : -INFINITY;
+    const reference_value y = isnan(x.middle) ? identity(x) : activations[problem->activation](x);
     /* Rounding is monotonic, so the ends of the range round to the ends of the result's. */
-    return (reference_value){fmax(x.middle, lowest),
-                             round_to_type(problem->d_type, fmax(x.middle - x.radius, lowest)),
-                             round_to_type(problem->d_type, fmax(x.middle + x.radius, lowest))};
+    return (reference_value){y.value, round_to_type(problem->d_type, y.least),
+                             round_to_type(problem->d_type, y.most)};
 }
 
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
@@ -369,8 +335,8 @@ reference_value reference_element(const reference_product *product, int64_t batc
     const tg_dispatch *dispatch = product->dispatch;
     const bool integers = has_integer_total(problem);
     const int64_t row_batch = problem->group_count > 0 ? 0 : batch;
-    const line a = row_of_a(product, row_batch, row);
-    const line b = column_of_b(product, batch, column);
+    const line a = line_of(product, true, row_batch, row);
+    const line b = line_of(product, false, batch, column);
     /* As in BLAS, nothing in A or B or their scales can matter when alpha is 0. */
     const sum inner = dispatch->alpha == 0 ? empty_sum : inner_product(product, &a, &b);
 
@@ -382,10 +348,11 @@ reference_value reference_element(const reference_product *product, int64_t batc
         add_product(&epilogue, dispatch->alpha, inner.value);
     }
     if (dispatch->beta != 0) {
-        const placement c =
-            place(&dispatch->c, TG_ROW_MAJOR, dispatch->m, problem->n, row_batch, 1);
+        const tg_matrix *c = &dispatch->c;
+        const int64_t leading = c->leading_dimension ? c->leading_dimension : problem->n;
         add_product(&epilogue, dispatch->beta,
-                    load(problem->c_type, product->c, c.first + row * c.row_step + column));
+                    load(problem->c_type, product->c,
+                         row_batch * c->batch_stride + row * leading + column));
     }
     if (problem->bias_type != TG_TYPE_NONE) {
         add_product(&epilogue, 1, load(problem->bias_type, product->bias, column));

@@ -3,8 +3,7 @@
 #ifndef TILEGEMM_CONFORMANCE_REFERENCE_H
 #define TILEGEMM_CONFORMANCE_REFERENCE_H
 
-#include <stdbool.h>
-#include <tilegemm/tilegemm.h>
+#include "cli/kinds.h"
 
 /* A product, with host copies of its inputs as they were before it ran. Each points at the
  * operand's first element, and is laid out as the problem and the dispatch say; the dispatch's
@@ -14,8 +13,7 @@ typedef struct reference_product {
     const tg_dispatch *dispatch;
     const void *a, *b, *c, *bias;
     const void *a_scales, *b_scales, *b_zeros;
-    /* NULL, or the name of the kernel that ran, which may have a bound of its own. */
-    const char *kernel;
+    fp8_accumulator accumulator; /* Of the kernel that ran. */
 } reference_product;
 
 typedef struct reference_value {

@@ -3,10 +3,12 @@
 #ifndef TILEGEMM_CONFORMANCE_SUBCASE_H
 #define TILEGEMM_CONFORMANCE_SUBCASE_H
 
+#include "cli/kinds.h"
+#include "cli/random.h"
 #include "cli/report.h"
 #include "conformance/harness.h"
 
-#include <stdbool.h>
+#include <stdio.h>
 
 enum { KERNEL_NAME_SIZE = 192, DESCRIPTION_SIZE = 1280 };
 enum { ROW_KINDS = 13 }; /* A prime, so that each kind falls at every place in a tile. */
@@ -41,13 +43,13 @@ typedef enum subcase_groups {
 } subcase_groups;
 
 typedef struct product_subcase {
-    tg_problem problem;            /* Without its kernel, so that a subcase can be copied. */
-    char kernel[KERNEL_NAME_SIZE]; /* Empty for the planner's choice. */
-    bool whole_name;               /* It leaves the planner no key to fill in. */
-    tg_dispatch dispatch;          /* Without its memory. */
-    uint64_t offsets[ROLE_COUNT];  /* Bytes from the start of each image to its operand. */
-    bool in_place;                 /* C is D. They must have the same type and strides. */
-    bool omit_unused;              /* Operands that go unused are null, rather than poison. */
+    tg_problem problem;                 /* Without its kernel, so that a subcase can be copied. */
+    char kernel[KERNEL_NAME_SIZE];      /* Empty for the planner's choice. */
+    bool whole_name;                    /* It leaves the planner no key to fill in. */
+    tg_dispatch dispatch;               /* Without its memory. */
+    uint64_t offsets[TG_OPERAND_COUNT]; /* Bytes from the start of each image to its operand. */
+    bool in_place;                      /* C is D. They must have the same type and strides. */
+    bool omit_unused;                   /* Operands that go unused are null, rather than poison. */
     subcase_data data;
     uint64_t data_seed;
     subcase_groups groups;
@@ -69,30 +71,47 @@ typedef struct operand_shape {
     uint64_t bytes;                    /* From its first element to the end of its last line. */
 } operand_shape;
 
-/* For any role but the workspace. */
-operand_shape subcase_operand(const product_subcase *subcase, operand_role role);
+static inline bool one_in(random_source *random, int64_t odds)
+{
+    return random_between(random, 1, odds) == 1;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline bool operand_is_input(tg_operand operand)
+{
+    return operand != TG_OPERAND_D && operand != TG_OPERAND_WORKSPACE;
+}
+
+/* Only a plan knows the workspace, so here it is absent. */
+operand_shape subcase_operand(const product_subcase *subcase, tg_operand operand);
 
 /* Bytes from the first element to the start of a line. Lines are counted on through the batches. */
 uint64_t operand_line_start(const operand_shape *shape, int64_t line);
 
-/* How many batches or groups the role serves, whether or not they share a matrix. */
-int64_t subcase_matrix_count(const product_subcase *subcase, operand_role role);
+/* How many batches or groups the operand serves, whether or not they share a matrix. */
+int64_t subcase_matrix_count(const product_subcase *subcase, tg_operand operand);
 
-/* NULL for the roles that have no strides. */
-tg_matrix *dispatch_matrix(tg_dispatch *dispatch, operand_role role);
-tg_span *dispatch_span(tg_dispatch *dispatch, operand_role role);
+/* NULL for the operands that have no strides. */
+tg_matrix *dispatch_matrix(tg_dispatch *dispatch, tg_operand operand);
+tg_span *dispatch_span(tg_dispatch *dispatch, tg_operand operand);
+
+/* Each input's values have their own seed. */
+uint64_t subcase_input_seed(const product_subcase *subcase, tg_operand input);
 
 /* Writes the elements of an input, and nothing between them. */
-void subcase_fill(const product_subcase *subcase, operand_role role, void *first_element);
+void subcase_fill(const product_subcase *subcase, tg_operand operand, void *first_element);
 void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets);
 
-/* The power of two that the data has multiplied all the role's scales by. */
-double subcase_scale_unit(const product_subcase *subcase, operand_role role);
+/* The power of two that the data has multiplied all the operand's scales by. */
+double subcase_scale_unit(const product_subcase *subcase, tg_operand operand);
 
-const char *role_name(operand_role role);
+const char *operand_in_words(tg_operand operand);
 
-/* Appends to a description. */
-void describe_more(char text[DESCRIPTION_SIZE], const char *format, ...) CLI_PRINTF(2, 3);
+#define DESCRIBE_MORE(text, ...) cli_append(text, DESCRIPTION_SIZE, __VA_ARGS__)
 
 /* Appends all of a problem but its sizes, such as "f16*f16->f32 nt c=bf16 ...". */
 void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE]);
@@ -104,6 +123,16 @@ typedef struct subcase_finding {
     char text[DESCRIPTION_SIZE];
     uint64_t digest; /* Of the baseline's result, even if nothing went wrong; 0 if it has none. */
 } subcase_finding;
+
+/* Says what it is, and evaluates to false. */
+#define FOUND(finding, ...) (snprintf((finding)->text, DESCRIPTION_SIZE, __VA_ARGS__), false)
+
+/* Whether a call of the library succeeded. If not, that is the finding. */
+static inline bool call_succeeded(subcase_finding *finding, tg_status status, const tg_error *error)
+{
+    finding->status = status;
+    return status == TG_OK || FOUND(finding, "%s: %s", tg_status_name(status), error->message);
+}
 
 /* A step of FNV-1a, but for leaving zeros as they are. */
 static inline uint64_t digest_more(uint64_t digest, uint64_t more)

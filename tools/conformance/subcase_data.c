@@ -1,33 +1,25 @@
 /* The values that a subcase's inputs hold. */
-#include "conformance/drawing.h"
-#include "conformance/products.h"
+#include "conformance/subcase.h"
 
 #include <math.h>
 
 /* An element of an operand, by where it lies. */
 typedef struct element {
     const product_subcase *subcase;
-    operand_role role;
+    tg_operand operand;
     const operand_shape *shape;
     int64_t batch, line, at;
+    int64_t outer, inner; /* Those two, with the row of A, C or D or the column of B first. */
 } element;
 
 static bool is_factor(const element *it)
 {
-    return it->role == ROLE_A || it->role == ROLE_B;
+    return it->operand == TG_OPERAND_A || it->operand == TG_OPERAND_B;
 }
 
 static bool is_scale(const element *it)
 {
-    return it->role == ROLE_A_SCALES || it->role == ROLE_B_SCALES;
-}
-
-/* Whether the operand's lines are its rows of A, C and D or its columns of B, rather than K. */
-static bool has_outer_lines(const element *it)
-{
-    const tg_problem *problem = &it->subcase->problem;
-    return !(it->role == ROLE_A && problem->a_layout == TG_COLUMN_MAJOR) &&
-           !(it->role == ROLE_B && problem->b_layout == TG_ROW_MAJOR);
+    return it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_B_SCALES;
 }
 
 /* ---- Values -------------------------------------------------------------------------------- */
@@ -77,9 +69,9 @@ static int scale_exponent(const product_subcase *subcase, bool tiny)
     return tiny ? -100 : 100;
 }
 
-double subcase_scale_unit(const product_subcase *subcase, operand_role role)
+double subcase_scale_unit(const product_subcase *subcase, tg_operand operand)
 {
-    const tg_type type = subcase_operand(subcase, role).type;
+    const tg_type type = subcase_operand(subcase, operand).type;
     const bool tiny = subcase->data == DATA_TINY_SCALES;
     if (type == TG_TYPE_NONE || (!tiny && subcase->data != DATA_HUGE_SCALES)) {
         return 1;
@@ -103,7 +95,7 @@ static double scale_value(random_source *random, const element *it)
     const bool vanishes = it->shape->lines * it->shape->length > 1 && one_in(random, 32);
     return vanishes
                ? 0
-               : exact[random_between(random, 0, 7)] * subcase_scale_unit(it->subcase, it->role);
+               : exact[random_between(random, 0, 7)] * subcase_scale_unit(it->subcase, it->operand);
 }
 
 static double real_value(random_source *random, const element *it)
@@ -116,13 +108,13 @@ static double real_value(random_source *random, const element *it)
         return (double)random_between(random, -40, 40) *
                (is_factor(it) ? 1.0 : subcase->dispatch.alpha);
     case DATA_SUBNORMAL:
-        return (double)random_between(random, -4, 4) * (it->role == ROLE_A ? 0x1p-24 : 1);
+        return (double)random_between(random, -4, 4) * (it->operand == TG_OPERAND_A ? 0x1p-24 : 1);
     case DATA_LARGEST:
         return (double)random_between(random, type_is_fp8(it->shape->type) ? 1 : -4, 4);
     case DATA_EVERY_A:
     case DATA_EVERY_B:
         /* Each value is multiplied by both signs, so that no activation hides it. */
-        return (has_outer_lines(it) ? it->line : it->at) % 2 ? -is_factor(it) : is_factor(it);
+        return it->outer % 2 ? -is_factor(it) : is_factor(it);
     default: return (double)random_between(random, -4, 4);
     }
 }
@@ -162,7 +154,7 @@ enum {
 
 static double special_value(const element *it, int64_t kind, int64_t inner, double otherwise)
 {
-    const bool of_a = it->role == ROLE_A;
+    const bool of_a = it->operand == TG_OPERAND_A;
     switch (kind) {
     case ROW_OF_NEGATIVE_ZEROS: return -0.0;
     case ROW_OF_ZEROS: return of_a || inner % 2 ? 0.0 : -0.0;
@@ -178,15 +170,14 @@ static double special_value(const element *it, int64_t kind, int64_t inner, doub
 static double repeating_value(const element *it)
 {
     const product_subcase *subcase = it->subcase;
-    const bool goes_by_row = it->role == ROLE_A || it->role == ROLE_C ||
-                             (it->role == ROLE_A_SCALES && subcase->problem.a_scaling.lines == 1);
-    const int64_t inner = has_outer_lines(it) ? it->at : it->line;
-    const int64_t line = has_outer_lines(it) ? it->line : it->at;
-    const int64_t outer = goes_by_row ? (subcase->first_row + line) % ROW_KINDS : line;
-    random_source random = {subcase->data_seed + it->role};
-    random.state = random_bits(&random) + ((uint64_t)outer << 32) + (uint64_t)inner;
+    const bool goes_by_row =
+        it->operand == TG_OPERAND_A || it->operand == TG_OPERAND_C ||
+        (it->operand == TG_OPERAND_A_SCALES && subcase->problem.a_scaling.lines == 1);
+    const int64_t outer = goes_by_row ? (subcase->first_row + it->outer) % ROW_KINDS : it->outer;
+    random_source random =
+        random_sequence(subcase_input_seed(subcase, it->operand), outer, it->inner);
     if (is_integer(it->shape->type)) {
-        const bool is_zero = it->role == ROLE_A && outer == ROW_OF_ZEROS;
+        const bool is_zero = it->operand == TG_OPERAND_A && outer == ROW_OF_ZEROS;
         return is_zero ? 0 : integer_value(&random, subcase->data, it->shape->type);
     }
     const double fraction = random_real(&random);
@@ -194,20 +185,20 @@ static double repeating_value(const element *it)
         return fraction;
     }
     const double value = ldexp(fraction, (int)random_between(&random, -5, 2));
-    if (it->role == ROLE_BIAS) {
-        return inner % 3 == 0 ? copysign(0, value) : value;
+    if (it->operand == TG_OPERAND_BIAS) {
+        return it->inner % 3 == 0 ? copysign(0, value) : value;
     }
-    return goes_by_row ? special_value(it, outer, inner, value) : value;
+    return goes_by_row ? special_value(it, outer, it->inner, value) : value;
 }
 
 /* Each row of A or column of B holds one code and zeros, so that a NaN hides no other value. A code
  * comes twice, at an odd and an even place. */
 static unsigned char every_code(const element *it)
 {
-    const int64_t outer = has_outer_lines(it) ? it->line : it->at;
-    const int64_t inner = has_outer_lines(it) ? it->at : it->line;
-    const uint64_t place = (uint64_t)(outer + outer / 256) + it->subcase->data_seed % 256;
-    return (uint64_t)inner == place % (uint64_t)it->subcase->problem.k ? (unsigned char)outer : 0;
+    const uint64_t place = (uint64_t)(it->outer + it->outer / 256) + it->subcase->data_seed % 256;
+    return (uint64_t)it->inner == place % (uint64_t)it->subcase->problem.k
+               ? (unsigned char)it->outer
+               : 0;
 }
 
 /* ---- Storing ------------------------------------------------------------------------------- */
@@ -217,7 +208,7 @@ static void store(random_source *random, const element *it, unsigned char *bytes
     const operand_shape *shape = it->shape;
     const int64_t index = it->batch * shape->batch_stride + it->line * shape->line_stride + it->at;
     if (type_is_fp8(shape->type) &&
-        it->subcase->data == (it->role == ROLE_A ? DATA_EVERY_A : DATA_EVERY_B)) {
+        it->subcase->data == (it->operand == TG_OPERAND_A ? DATA_EVERY_A : DATA_EVERY_B)) {
         bytes[index] = every_code(it);
         return;
     }
@@ -235,18 +226,22 @@ static void store(random_source *random, const element *it, unsigned char *bytes
     }
 }
 
-void subcase_fill(const product_subcase *subcase, operand_role role, void *first_element)
+void subcase_fill(const product_subcase *subcase, tg_operand operand, void *first_element)
 {
-    const operand_shape shape = subcase_operand(subcase, role);
-    if (role == ROLE_GROUP_OFFSETS && shape.bytes > 0) {
+    const operand_shape shape = subcase_operand(subcase, operand);
+    if (operand == TG_OPERAND_GROUP_OFFSETS && shape.bytes > 0) {
         subcase_fill_offsets(subcase, first_element);
         return;
     }
-    random_source random = {subcase->data_seed + role};
-    element it = {subcase, role, &shape, .batch = 0};
+    random_source random = {subcase_input_seed(subcase, operand)};
+    const bool lines_cross_k =
+        operand <= TG_OPERAND_B && !k_is_contiguous(&subcase->problem, operand == TG_OPERAND_A);
+    element it = {subcase, operand, &shape, .batch = 0};
     for (; it.batch < shape.batches; it.batch++) {
         for (it.line = 0; it.line < shape.lines; it.line++) {
             for (it.at = 0; it.at < shape.length; it.at++) {
+                it.outer = lines_cross_k ? it.at : it.line;
+                it.inner = lines_cross_k ? it.line : it.at;
                 store(&random, &it, first_element);
             }
         }

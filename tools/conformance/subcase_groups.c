@@ -1,5 +1,5 @@
 /* The offsets that share a subcase's rows out among its groups. */
-#include "conformance/drawing.h"
+#include "conformance/subcase.h"
 
 #include <stdlib.h>
 
@@ -59,7 +59,7 @@ static void spoil(random_source *random, int64_t m, int32_t *offsets, int64_t gr
 
 void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets)
 {
-    random_source random = {subcase->data_seed + ROLE_GROUP_OFFSETS};
+    random_source random = {subcase_input_seed(subcase, TG_OPERAND_GROUP_OFFSETS)};
     const int64_t groups = subcase->problem.group_count;
     const int64_t m = subcase->dispatch.m;
     const int64_t some_row = random_between(&random, 0, m);

@@ -1,47 +1,37 @@
 /* Judges every byte that comes back from a run. */
 #include "conformance/execution.h"
 #include "conformance/reference.h"
+#include "inspect/profile.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
-
-bool found(execution *run, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(run->finding->text, sizeof run->finding->text, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 /* ---- The result ---------------------------------------------------------------------------- */
 
-static const void *sent_operand(const execution *run, operand_role role)
+static const void *sent_operand(const execution *run, tg_operand operand)
 {
-    const operand_image *image = &run->images[role];
+    const operand_image *image = &run->images[operand];
     return image->size ? image->sent + image->offset : NULL;
 }
 
 /* Where a row of D starts in its image. Rows are counted on through the batches. */
 static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
 {
-    return run->images[ROLE_D].offset + operand_line_start(d, line);
+    return run->images[TG_OPERAND_D].offset + operand_line_start(d, line);
 }
 
 /* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
 static bool row_matches(execution *run, const reference_product *product, int64_t line,
                         int64_t index)
 {
-    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
-    const unsigned char *elements = run->images[ROLE_D].fetched + row_start(run, &d, line);
+    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
+    const unsigned char *elements = run->images[TG_OPERAND_D].fetched + row_start(run, &d, line);
     const int64_t row = line % d.lines;
     for (int64_t column = 0; column < d.length; column++) {
         const reference_value expected = reference_element(product, index, row, column);
         const double actual = reference_load(d.type, elements, column);
         if (!reference_accepts(expected, actual)) {
-            return found(run,
+            return FOUND(run->finding,
                          "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
                          " of D is %.10g, but must be from %.10g to %.10g",
                          product->problem->group_count > 0 ? "group" : "batch", index, row, column,
@@ -65,20 +55,21 @@ static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
 static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
                                          int64_t row)
 {
-    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
-    const operand_image *image = &run->images[ROLE_D];
+    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
+    const operand_image *image = &run->images[TG_OPERAND_D];
     const uint64_t at = row_start(run, &d, row);
     run->is_written[row] = memcmp(image->fetched + at, image->sent + at, d.line_bytes) != 0;
     bool passed = !run->is_written[row];
     for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
         passed = row_matches(run, product, row, group);
     }
-    return passed || found(run, "row %" PRId64 " of D was written, but is no group's product", row);
+    return passed ||
+           FOUND(run->finding, "row %" PRId64 " of D was written, but is no group's product", row);
 }
 
 static bool groups_match(execution *run, const reference_product *product)
 {
-    const int32_t *offsets = sent_operand(run, ROLE_GROUP_OFFSETS);
+    const int32_t *offsets = sent_operand(run, TG_OPERAND_GROUP_OFFSETS);
     const int64_t groups = product->problem->group_count;
     bool passed = true;
     if (!are_sound(offsets, groups, run->dispatch.m)) {
@@ -96,19 +87,34 @@ static bool groups_match(execution *run, const reference_product *product)
     return passed;
 }
 
+/* As the library states it for the kernel that ran. Explaining a plan is slow, so only fp8 asks. */
+static fp8_accumulator accumulator_of(const execution *run)
+{
+    json_auto_t *explanation = type_is_fp8(run->subcase->problem.a_type)
+                                   ? schedule_as_json(tg_plan_schedule(run->plan))
+                                   : NULL;
+    FOR_EACH_IN (interval, explanation, "intervals") {
+        if (member_is(interval, "kernel", run->kernel)) {
+            return kernel_accumulator(interval);
+        }
+    }
+    return (fp8_accumulator){0};
+}
+
 bool matches_reference(execution *run)
 {
-    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
-    const reference_product product = {&run->subcase->problem,
-                                       &run->dispatch,
-                                       sent_operand(run, ROLE_A),
-                                       sent_operand(run, ROLE_B),
-                                       sent_operand(run, run->subcase->in_place ? ROLE_D : ROLE_C),
-                                       sent_operand(run, ROLE_BIAS),
-                                       sent_operand(run, ROLE_A_SCALES),
-                                       sent_operand(run, ROLE_B_SCALES),
-                                       sent_operand(run, ROLE_B_ZEROS),
-                                       run->kernel};
+    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
+    const reference_product product = {
+        &run->subcase->problem,
+        &run->dispatch,
+        sent_operand(run, TG_OPERAND_A),
+        sent_operand(run, TG_OPERAND_B),
+        sent_operand(run, run->subcase->in_place ? TG_OPERAND_D : TG_OPERAND_C),
+        sent_operand(run, TG_OPERAND_BIAS),
+        sent_operand(run, TG_OPERAND_A_SCALES),
+        sent_operand(run, TG_OPERAND_B_SCALES),
+        sent_operand(run, TG_OPERAND_B_ZEROS),
+        accumulator_of(run)};
     if (run->subcase->problem.group_count > 0 && d.bytes > 0) {
         return groups_match(run, &product);
     }
@@ -125,7 +131,7 @@ bool matches_reference(execution *run)
 /* Copies D's written rows, and not its padding, from one copy of its image to another. */
 static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
 {
-    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
         if (run->is_written[line]) {
             const uint64_t at = row_start(run, &d, line);
@@ -135,9 +141,9 @@ static void copy_result(const execution *run, const unsigned char *from, unsigne
 }
 
 /* Whether the fetched image is the sent one. */
-static bool is_unchanged(execution *run, operand_role role, const char *complaint)
+static bool is_unchanged(execution *run, tg_operand operand, const char *complaint)
 {
-    const operand_image *image = &run->images[role];
+    const operand_image *image = &run->images[operand];
     if (image->size == 0 || memcmp(image->sent, image->fetched, image->size) == 0) {
         return true;
     }
@@ -145,21 +151,21 @@ static bool is_unchanged(execution *run, operand_role role, const char *complain
     while (image->sent[at] == image->fetched[at]) {
         at++;
     }
-    return found(run, "%s, at byte %" PRId64 " from the start of %s", complaint,
-                 (int64_t)(at - image->offset), role_name(role));
+    return FOUND(run->finding, "%s, at byte %" PRId64 " from the start of %s", complaint,
+                 (int64_t)(at - image->offset), operand_in_words(operand));
 }
 
 bool wrote_only_its_outputs(execution *run)
 {
-    const operand_image *workspace = &run->images[ROLE_WORKSPACE];
+    const operand_image *workspace = &run->images[TG_OPERAND_WORKSPACE];
     if (workspace->size > 0) {
         memcpy(workspace->sent + workspace->offset, workspace->fetched + workspace->offset,
                workspace->extent);
     }
-    copy_result(run, run->images[ROLE_D].fetched, run->images[ROLE_D].sent);
+    copy_result(run, run->images[TG_OPERAND_D].fetched, run->images[TG_OPERAND_D].sent);
     bool passed = true;
-    for (operand_role role = 0; passed && role < ROLE_COUNT; role++) {
-        passed = is_unchanged(run, role, "a stray write");
+    for (tg_operand operand = 0; passed && operand < TG_OPERAND_COUNT; operand++) {
+        passed = is_unchanged(run, operand, "a stray write");
     }
     return passed;
 }
@@ -168,16 +174,16 @@ bool wrote_only_its_outputs(execution *run)
 
 bool repeats_first_result(execution *run)
 {
-    copy_result(run, run->first_result, run->images[ROLE_D].sent);
-    return is_unchanged(run, ROLE_D, "a second run gave other bits");
+    copy_result(run, run->first_result, run->images[TG_OPERAND_D].sent);
+    return is_unchanged(run, TG_OPERAND_D, "a second run gave other bits");
 }
 
 bool repeats_rows(execution *run, const unsigned char *known)
 {
-    const operand_shape d = subcase_operand(run->subcase, ROLE_D);
+    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
     for (int64_t line = 0; line < d.batches * d.lines; line++) {
         const int64_t kind = (run->subcase->first_row + line % d.lines) % ROW_KINDS;
-        const unsigned char *row = run->images[ROLE_D].fetched + row_start(run, &d, line);
+        const unsigned char *row = run->images[TG_OPERAND_D].fetched + row_start(run, &d, line);
         for (int64_t column = 0; run->is_written[line] && column < d.length; column++) {
             const size_t size = (size_t)d.element_bytes;
             uint32_t actual = 0;
@@ -185,7 +191,7 @@ bool repeats_rows(execution *run, const unsigned char *known)
             memcpy(&actual, row + column * d.element_bytes, size);
             memcpy(&expected, known + (kind * d.length + column) * d.element_bytes, size);
             if (actual != expected) {
-                return found(run,
+                return FOUND(run->finding,
                              "batch %" PRId64 ", row %" PRId64 ", column %" PRId64
                              " of D has the bits %#" PRIx32 " from %s, but %#" PRIx32
                              " as row %" PRId64 " of the baseline",

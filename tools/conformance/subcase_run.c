@@ -1,8 +1,7 @@
 /* Sends a subcase's operands to the device, runs it, and fetches them for subcase_judge.c. */
+#include "cli/host.h"
 #include "conformance/execution.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Repeated 16-bit patterns. The first two are NaN in f16, bf16 and f32, the first in fp8 too, and
@@ -12,74 +11,65 @@ enum { INPUT_POISON = 0x7FFF, OUTPUT_POISON = 0x7FD5, RERUN_POISON = 0x5A3C };
 
 static bool succeeded(execution *run, tg_status status)
 {
-    run->finding->status = status;
-    return status == TG_OK || found(run, "%s: %s", tg_status_name(status), run->error.message);
-}
-
-static bool out_of_memory(execution *run)
-{
-    run->finding->status = TG_OUT_OF_HOST_MEMORY;
-    found(run, "no host memory for the operands");
-    return false;
+    return call_succeeded(run->finding, status, &run->error);
 }
 
 /* ---- Sending ------------------------------------------------------------------------------- */
 
-static bool is_used(const product_subcase *subcase, operand_role role)
+static bool is_used(const product_subcase *subcase, tg_operand operand)
 {
-    return subcase_operand(subcase, ROLE_D).bytes > 0 && subcase_operand(subcase, role).bytes > 0 &&
-           (role != ROLE_C || subcase->dispatch.beta != 0);
+    return subcase_operand(subcase, TG_OPERAND_D).bytes > 0 &&
+           subcase_operand(subcase, operand).bytes > 0 &&
+           (operand != TG_OPERAND_C || subcase->dispatch.beta != 0);
 }
 
-static bool allocate_images(execution *run)
+static void allocate_images(execution *run)
 {
     const product_subcase *subcase = run->subcase;
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        operand_image *image = &run->images[role];
-        if (role == ROLE_WORKSPACE) {
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        operand_image *image = &run->images[operand];
+        if (operand == TG_OPERAND_WORKSPACE) {
             image->extent =
                 tg_plan_workspace_size(run->plan, run->dispatch.m, run->dispatch.batch_count);
             image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
         } else {
-            image->extent = subcase_operand(subcase, role).bytes;
-            image->offset = subcase->offsets[role];
+            image->extent = subcase_operand(subcase, operand).bytes;
+            image->offset = subcase->offsets[operand];
         }
-        const bool needed = role == ROLE_WORKSPACE ? image->extent > 0 : is_used(subcase, role);
-        if ((role == ROLE_C && subcase->in_place) || (subcase->omit_unused && !needed)) {
+        const bool needed =
+            operand == TG_OPERAND_WORKSPACE ? image->extent > 0 : is_used(subcase, operand);
+        if ((operand == TG_OPERAND_C && subcase->in_place) || (subcase->omit_unused && !needed)) {
             continue;
         }
-        const uint64_t end = image->offset + (image->extent ? image->extent : 1);
-        image->size = (end + IMAGE_GRANULE - 1) / IMAGE_GRANULE * IMAGE_GRANULE;
-        image->sent = malloc(image->size);
-        image->fetched = malloc(image->size);
-        if (image->sent == NULL || image->fetched == NULL) {
-            return out_of_memory(run);
-        }
+        image->size = (uint64_t)round_up((int64_t)image->offset + larger((int64_t)image->extent, 1),
+                                         IMAGE_GRANULE);
+        image->sent = host_resize(NULL, image->size, 1);
+        image->fetched = host_resize(NULL, image->size, 1);
     }
-    run->first_result = malloc(run->images[ROLE_D].size + 1);
-    const operand_shape d = subcase_operand(subcase, ROLE_D);
-    run->is_written = calloc((size_t)(d.batches * d.lines) + 1, sizeof *run->is_written);
-    return (run->first_result != NULL && run->is_written != NULL) || out_of_memory(run);
+    run->first_result = host_allocate(run->images[TG_OPERAND_D].size, 1);
+    const operand_shape d = subcase_operand(subcase, TG_OPERAND_D);
+    run->is_written = host_allocate((size_t)(d.batches * d.lines), sizeof *run->is_written);
 }
 
-static bool send(execution *run, operand_role role, uint16_t poison)
+static bool send(execution *run, tg_operand operand, uint16_t poison)
 {
-    const operand_image *image = &run->images[role];
+    const operand_image *image = &run->images[operand];
     if (image->size == 0) {
         return true;
     }
     for (uint64_t at = 0; at < image->size; at += sizeof poison) {
         memcpy(image->sent + at, &poison, sizeof poison);
     }
-    const operand_role contents = role == ROLE_D && run->subcase->in_place ? ROLE_C : role;
-    if (contents < ROLE_D && is_used(run->subcase, contents)) {
+    const tg_operand contents =
+        operand == TG_OPERAND_D && run->subcase->in_place ? TG_OPERAND_C : operand;
+    if (operand_is_input(contents) && is_used(run->subcase, contents)) {
         subcase_fill(run->subcase, contents, image->sent + image->offset);
     }
     uint64_t address = 0;
     const tg_status status =
-        run->harness->place(run->harness, role, image->sent, image->size, &address, &run->error);
+        run->harness->place(run->harness, operand, image->sent, image->size, &address, &run->error);
     const tg_span span = {address + image->offset, image->extent};
-    *dispatch_span(&run->dispatch, role) = *dispatch_span(&run->dispatch, contents) = span;
+    *dispatch_span(&run->dispatch, operand) = *dispatch_span(&run->dispatch, contents) = span;
     return succeeded(run, status);
 }
 
@@ -89,10 +79,10 @@ static bool run_and_fetch(execution *run)
 {
     device_harness *harness = run->harness;
     tg_status status = harness->run(harness, run->plan, &run->dispatch, &run->error);
-    for (operand_role role = 0; status == TG_OK && role < ROLE_COUNT; role++) {
-        const operand_image *image = &run->images[role];
+    for (tg_operand operand = 0; status == TG_OK && operand < TG_OPERAND_COUNT; operand++) {
+        const operand_image *image = &run->images[operand];
         if (image->size > 0) {
-            status = harness->fetch(harness, role, image->fetched, image->size, &run->error);
+            status = harness->fetch(harness, operand, image->fetched, image->size, &run->error);
         }
     }
     return succeeded(run, status);
@@ -103,13 +93,14 @@ static bool runs_its_kernel(execution *run)
 {
     return succeeded(run, tg_plan_check(run->plan, &run->dispatch, &run->kernel, &run->error)) &&
            (!run->subcase->whole_name || strcmp(run->kernel, run->subcase->kernel) == 0 ||
-            found(run, "the plan would run %s instead", run->kernel));
+            FOUND(run->finding, "the plan would run %s instead", run->kernel));
 }
 
 static bool first_run(execution *run)
 {
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        if (!send(run, role, role == ROLE_D ? OUTPUT_POISON : INPUT_POISON)) {
+    allocate_images(run);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        if (!send(run, operand, operand == TG_OPERAND_D ? OUTPUT_POISON : INPUT_POISON)) {
             return false;
         }
     }
@@ -119,13 +110,13 @@ static bool first_run(execution *run)
 
 static bool second_run(execution *run)
 {
-    const operand_image *d = &run->images[ROLE_D];
+    const operand_image *d = &run->images[TG_OPERAND_D];
     if (d->size == 0) {
         return true;
     }
     memcpy(run->first_result, d->fetched, d->size);
-    run->images[ROLE_WORKSPACE].offset = 0; /* It ended its image, and now starts it. */
-    return send(run, ROLE_D, RERUN_POISON) && send(run, ROLE_WORKSPACE, RERUN_POISON) &&
+    run->images[TG_OPERAND_WORKSPACE].offset = 0; /* It ended its image, and now starts it. */
+    return send(run, TG_OPERAND_D, RERUN_POISON) && send(run, TG_OPERAND_WORKSPACE, RERUN_POISON) &&
            run_and_fetch(run) && wrote_only_its_outputs(run) && repeats_first_result(run);
 }
 
@@ -138,15 +129,15 @@ static bool start(execution *run)
     run->dispatch = subcase->dispatch;
     return succeeded(run,
                      tg_plan_create(run->harness->device, &problem, &run->plan, &run->error)) &&
-           allocate_images(run) && first_run(run);
+           first_run(run);
 }
 
 static void finish(execution *run)
 {
     tg_plan_destroy(run->plan);
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
-        free(run->images[role].sent);
-        free(run->images[role].fetched);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        free(run->images[operand].sent);
+        free(run->images[operand].fetched);
     }
     free(run->first_result);
     free(run->is_written);
@@ -177,13 +168,13 @@ static bool repeats_baseline(execution *run)
     execution baseline = {run->harness, &subcase, .finding = run->finding};
     bool passed = start(&baseline);
     if (passed) {
-        const operand_image *d = &baseline.images[ROLE_D];
+        const operand_image *d = &baseline.images[TG_OPERAND_D];
         for (uint64_t at = 0; at < d->extent; at++) {
             run->finding->digest = digest_more(run->finding->digest, d->fetched[at] + 1U);
         }
         passed = repeats_rows(run, d->fetched);
     } else {
-        describe_more(run->finding->text, " (in the baseline)");
+        DESCRIBE_MORE(run->finding->text, " (in the baseline)");
     }
     finish(&baseline);
     return passed;

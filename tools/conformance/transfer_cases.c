@@ -1,12 +1,9 @@
 #include "conformance/transfer_cases.h"
 
-#include "cli/random.h"
+#include "cli/host.h"
 #include "conformance/transfer_launch.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* ---- Forms --------------------------------------------------------------------------------- */
 
@@ -121,9 +118,7 @@ static void choose_blocks(random_source *random, form_kind kind, tg_transfer *t,
 static void describe_list(const char *name, const tg_list *list, char text[DESCRIPTION_SIZE])
 {
     for (int64_t i = 0; i < list->count; i++) {
-        const size_t used = strlen(text);
-        snprintf(text + used, DESCRIPTION_SIZE - used, "%s%" PRId64, i == 0 ? name : ",",
-                 list->values[i]);
+        DESCRIBE_MORE(text, "%s%" PRId64, i == 0 ? name : ",", list->values[i]);
     }
 }
 
@@ -205,10 +200,9 @@ static bool agree(const uint8_t *expected, const uint8_t *actual, size_t size,
     for (size_t at = 0; at < size; at++) {
         if (expected[at] != actual[at]) {
             const size_t place = at < TENSOR_OFFSET ? at / TRANSFER_IMAGE_BYTES : TRANSFER_BLOCKS;
-            snprintf(finding->text, sizeof finding->text,
-                     "byte %zu of %s is 0x%02x, but the reference has 0x%02x",
-                     at - place * TRANSFER_IMAGE_BYTES, places[place], actual[at], expected[at]);
-            return false;
+            return FOUND(finding, "byte %zu of %s is 0x%02x, but the reference has 0x%02x",
+                         at - place * TRANSFER_IMAGE_BYTES, places[place], actual[at],
+                         expected[at]);
         }
     }
     return true;
@@ -217,8 +211,7 @@ static bool agree(const uint8_t *expected, const uint8_t *actual, size_t size,
 bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,
                           char description[DESCRIPTION_SIZE], subcase_finding *finding)
 {
-    random_source random = {seed};
-    random.state = random_bits(&random) + ((uint64_t)form << 32) + (uint64_t)index;
+    random_source random = random_sequence(seed, form, index);
     int rank = 0;
     tg_transfer t = transfer_of(form, &rank);
     transfer_job job = {0};
@@ -229,20 +222,15 @@ bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,
     choose_blocks(&random, kind_of(form), &t, &job);
     describe(&t, &job, description);
 
-    uint8_t *expected = calloc(2, size);
-    if (expected == NULL) {
-        *finding =
-            (subcase_finding){TG_OUT_OF_HOST_MEMORY, .text = "no host memory for the tensor"};
-        return false;
-    }
+    uint8_t *expected = host_allocate(2, size);
     for (size_t i = 0; i < size; i++) {
         expected[i] = (uint8_t)random_bits(&random);
     }
     tg_error error = TG_ERROR_INIT;
-    finding->status = run_both_ways(device, &t, &job, expected, expected + size, size, &error);
-    snprintf(finding->text, sizeof finding->text, "%s: %s", tg_status_name(finding->status),
-             error.message);
-    const bool passed = finding->status == TG_OK && agree(expected, expected + size, size, finding);
+    const tg_status status =
+        run_both_ways(device, &t, &job, expected, expected + size, size, &error);
+    const bool passed =
+        call_succeeded(finding, status, &error) && agree(expected, expected + size, size, finding);
     free(expected);
     return passed;
 }

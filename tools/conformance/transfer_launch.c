@@ -17,10 +17,10 @@ tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
 
 #else
 
+#include "cli/host.h"
+
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
 __asm__(".pushsection .rodata\ntransfer_ptx: .incbin \"" TRANSFER_PTX "\"\n.byte 0\n.popsection");
@@ -97,10 +97,7 @@ static bool encode(driver *cu, const tg_lowering *lowering, CUtensorMap *map)
 static bool load(driver *cu, const tg_ptx_form *form, CUmodule *module)
 {
     const size_t size = strlen(transfer_ptx) + sizeof *form;
-    char *text = malloc(size);
-    if (text == NULL) {
-        return succeeded(cu, CUDA_ERROR_OUT_OF_MEMORY, "malloc");
-    }
+    char *text = host_allocate(size, 1);
     const char *mark = strstr(transfer_ptx, TRANSFER_MARK);
     snprintf(text, size, "%.*s%s %s;%s", (int)(mark - transfer_ptx), transfer_ptx, form->opcode,
              form->operands, mark + strlen(TRANSFER_MARK));

@@ -1,7 +1,6 @@
 #include "files/array.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 cli_exit array_add_axis(file_array *array, uint64_t size)
 {
@@ -46,12 +45,10 @@ size_t shape_bytes(const array_shape *shape, size_t element_size)
 shape_text shape_to_text(const array_shape *shape)
 {
     shape_text result = {"("};
-    size_t used = 1;
     for (int axis = 0; axis < shape->rank; axis++) {
-        used += (size_t)snprintf(result.string + used, sizeof result.string - used, "%s%" PRId64,
-                                 axis != 0 ? ", " : "", shape->sizes[axis]);
+        CLI_APPEND(result.string, "%s%" PRId64, axis != 0 ? ", " : "", shape->sizes[axis]);
     }
-    snprintf(result.string + used, sizeof result.string - used, shape->rank == 1 ? ",)" : ")");
+    CLI_APPEND(result.string, shape->rank == 1 ? ",)" : ")");
     return result;
 }
 
@@ -59,10 +56,7 @@ json_t *shape_to_json(const array_shape *shape)
 {
     json_t *sizes = json_array();
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (json_array_append_new(sizes, json_integer(shape->sizes[axis])) != 0) {
-            json_decref(sizes);
-            return NULL;
-        }
+        json_array_append_new(sizes, json_integer(shape->sizes[axis]));
     }
     return sizes;
 }

@@ -35,7 +35,7 @@ typedef struct shape_text {
 /* As Python writes a tuple: "()", "(3,)" or "(2, 3)". */
 shape_text shape_to_text(const array_shape *shape);
 
-/* The sizes as a JSON array that the caller owns, or NULL without memory. */
+/* The sizes as a JSON array that the caller owns. */
 json_t *shape_to_json(const array_shape *shape);
 
 #endif

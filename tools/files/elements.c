@@ -121,21 +121,6 @@ static size_t widen_chunk(const element_span *elements, size_t first, double val
     return count;
 }
 
-value_range elements_range(const element_span *elements)
-{
-    value_range range = {0, 0};
-    double values[CHUNK];
-    for (size_t first = 0; first < elements->count; first += CHUNK) {
-        const size_t count = widen_chunk(elements, first, values);
-        for (size_t i = 0; i < count; i++) {
-            const double value = isfinite(values[i]) ? values[i] : 0;
-            range.least = value < range.least ? value : range.least;
-            range.most = value > range.most ? value : range.most;
-        }
-    }
-    return range;
-}
-
 element_census elements_census(const element_span *elements)
 {
     element_census census = {.smallest = INFINITY};
@@ -144,6 +129,9 @@ element_census elements_census(const element_span *elements)
         const size_t count = widen_chunk(elements, first, values);
         for (size_t i = 0; i < count; i++) {
             const double size = fabs(values[i]);
+            const double finite = isfinite(size) ? values[i] : 0;
+            census.range.least = finite < census.range.least ? finite : census.range.least;
+            census.range.most = finite > census.range.most ? finite : census.range.most;
             census.not_finite += isfinite(size) ? 0 : 1;
             census.zeros += size == 0;
             census.smallest = size > 0 && size < census.smallest ? size : census.smallest;

@@ -40,10 +40,8 @@ typedef struct value_range {
     double least, most;
 } value_range;
 
-/* The smallest range that holds 0 and every finite element. */
-value_range elements_range(const element_span *elements);
-
 typedef struct element_census {
+    value_range range; /* The smallest that holds 0 and every finite element. */
     size_t not_finite, zeros;
     double smallest; /* Of the magnitudes above 0; infinite if there is none. */
 } element_census;

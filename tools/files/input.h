@@ -6,15 +6,9 @@
 #include "files/text.h"
 
 /* Refuses a file of more than `limit` bytes without reading the rest; `what`, such as "a profile",
- * is for that message. The caller frees `*bytes`, which is NULL on failure. */
+ * is for that message. The caller frees `*bytes`, which end in an uncounted NUL, or are NULL on
+ * failure. */
 cli_exit input_read(const char *path, const char *what, size_t limit, char **bytes, size_t *size);
-
-/* A reader of the library's, which makes `*result`. */
-typedef tg_status input_parser(const char *bytes, size_t size, void *result, tg_error *error);
-
-/* Reads a file as input_read does and parses it. A refusal names the file. */
-cli_exit input_parse(const char *path, const char *what, size_t limit, input_parser *parse,
-                     void *result);
 
 /* Maps a file that is not empty. `*contents` is to be unmapped; a zeroed one may be too. */
 cli_exit input_map(const char *path, text *contents);

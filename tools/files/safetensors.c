@@ -83,8 +83,7 @@ static cli_exit refuse_tensor_name(const char *name, json_t *tensors, const char
     }
     char list[NEAR_NAME_COUNT * (sizeof(excerpt) + sizeof "\n  ")] = "";
     for (size_t i = 0; i < names.count; i++) {
-        snprintf(list + strlen(list), sizeof list - strlen(list), "\n  %s",
-                 printable(names.nearest[i].name).string);
+        CLI_APPEND(list, "\n  %s", printable(names.nearest[i].name).string);
     }
     if (tensor == NULL) {
         return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
@@ -152,21 +151,32 @@ cli_exit safetensors_parse(const char *name, text contents, const char *tensor, 
                           SAFETENSORS_MAX_HEADER_BYTES >> 20);
     }
     json_error_t error;
-    json_t *tensors =
+    json_auto_t *tensors =
         json_loadb(contents.begin, header_size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (tensors == NULL) {
         return CLI_REFUSE("%s: damaged header: %s", name, printable(error.text).string);
     }
     json_object_del(tensors, METADATA_KEY);
     contents.begin += header_size;
-    const cli_exit status = find_tensor(tensors, tensor, contents, array);
-    json_decref(tensors);
-    return status;
+    return find_tensor(tensors, tensor, contents, array);
 }
 
-static cli_exit look_up_shard(const char *name, json_t *shards, const char *tensor, char *shard,
-                              size_t size)
+cli_exit safetensors_find_shard(const char *name, text index, const char *tensor, char *shard,
+                                size_t size)
 {
+    if (text_size(index) > SAFETENSORS_MAX_HEADER_BYTES) {
+        return CLI_REFUSE("%s: is larger than %d MiB, the limit for an index", name,
+                          SAFETENSORS_MAX_HEADER_BYTES >> 20);
+    }
+    text_take(&index, BYTE_ORDER_MARK);
+    json_error_t error;
+    json_auto_t *document =
+        json_loadb(index.begin, text_size(index), JSON_REJECT_DUPLICATES, &error);
+    if (document == NULL) {
+        return CLI_REFUSE("%s: damaged index: line %d: %s", name, error.line,
+                          printable(error.text).string);
+    }
+    json_t *shards = json_object_get(document, "weight_map");
     if (!json_is_object(shards)) {
         return CLI_REFUSE("%s: is JSON, but has no \"weight_map\" as a checkpoint's index does",
                           name);
@@ -184,26 +194,6 @@ static cli_exit look_up_shard(const char *name, json_t *shards, const char *tens
     return CLI_SUCCESS;
 }
 
-cli_exit safetensors_find_shard(const char *name, text index, const char *tensor, char *shard,
-                                size_t size)
-{
-    if (text_size(index) > SAFETENSORS_MAX_HEADER_BYTES) {
-        return CLI_REFUSE("%s: is larger than %d MiB, the limit for an index", name,
-                          SAFETENSORS_MAX_HEADER_BYTES >> 20);
-    }
-    text_take(&index, BYTE_ORDER_MARK);
-    json_error_t error;
-    json_t *document = json_loadb(index.begin, text_size(index), JSON_REJECT_DUPLICATES, &error);
-    if (document == NULL) {
-        return CLI_REFUSE("%s: damaged index: line %d: %s", name, error.line,
-                          printable(error.text).string);
-    }
-    const cli_exit status =
-        look_up_shard(name, json_object_get(document, "weight_map"), tensor, shard, size);
-    json_decref(document);
-    return status;
-}
-
 bool safetensors_holds_only_output(text contents)
 {
     uint64_t header_size = 0;
@@ -211,12 +201,10 @@ bool safetensors_holds_only_output(text contents)
         header_size > text_size(contents) || header_size > SAFETENSORS_MAX_HEADER_BYTES) {
         return false;
     }
-    json_t *tensors = json_loadb(contents.begin, header_size, JSON_ALLOW_NUL, NULL);
+    json_auto_t *tensors = json_loadb(contents.begin, header_size, JSON_ALLOW_NUL, NULL);
     json_object_del(tensors, METADATA_KEY);
     json_object_del(tensors, SAFETENSORS_OUTPUT_TENSOR);
-    const bool is_alone = json_is_object(tensors) && json_object_size(tensors) == 0;
-    json_decref(tensors);
-    return is_alone;
+    return json_is_object(tensors) && json_object_size(tensors) == 0;
 }
 
 cli_exit safetensors_format_header(const element_type *type, const array_shape *shape,
@@ -225,13 +213,9 @@ cli_exit safetensors_format_header(const element_type *type, const array_shape *
     const uint64_t room = SAFETENSORS_HEADER_SIZE - LENGTH_SIZE;
     memcpy(header, &room, LENGTH_SIZE);
     memset(header + LENGTH_SIZE, ' ', room);
-    json_t *tensors = json_pack("{s:{s:s,s:o,s:[iI]}}", SAFETENSORS_OUTPUT_TENSOR, "dtype",
-                                type->safetensors_name, "shape", shape_to_json(shape),
-                                "data_offsets", 0, (json_int_t)shape_bytes(shape, type->size));
+    json_auto_t *tensors = json_pack("{s:{s:s,s:o,s:[iI]}}", SAFETENSORS_OUTPUT_TENSOR, "dtype",
+                                     type->safetensors_name, "shape", shape_to_json(shape),
+                                     "data_offsets", 0, (json_int_t)shape_bytes(shape, type->size));
     const size_t used = json_dumpb(tensors, header + LENGTH_SIZE, room, JSON_COMPACT);
-    json_decref(tensors);
-    if (used == 0 || used > room) {
-        return CLI_FAIL("cannot build the safetensors header");
-    }
-    return CLI_SUCCESS;
+    return used > 0 && used <= room ? CLI_SUCCESS : CLI_FAIL("cannot build the safetensors header");
 }

@@ -1,10 +1,9 @@
 #include "files/shape_table.h"
 
+#include "cli/host.h"
 #include "files/cells.h"
-#include "files/input.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define ABSENT SIZE_MAX
@@ -268,19 +267,13 @@ static const char *read_layout(text cell, bool transposed[2])
     return is_among(text_of(word.string), "nn nt tn tt") ? NULL : "but must be nn, nt, tn or tt";
 }
 
-static cli_exit append_row(table_parser *table, shape_row row)
+static void append_row(table_parser *table, shape_row row)
 {
     if (table->count == table->capacity) {
-        const size_t capacity = (2 * table->capacity) + 64;
-        shape_row *rows = realloc(table->rows, capacity * sizeof *rows);
-        if (rows == NULL) {
-            return CLI_REFUSE("%s: out of memory", table->name);
-        }
-        table->rows = rows;
-        table->capacity = capacity;
+        table->capacity = (2 * table->capacity) + 64;
+        table->rows = host_resize(table->rows, table->capacity, sizeof row);
     }
     table->rows[table->count++] = row;
-    return CLI_SUCCESS;
 }
 
 static cli_exit take_row(table_parser *table, bool column_major)
@@ -315,7 +308,8 @@ static cli_exit take_row(table_parser *table, bool column_major)
     const cli_shape shape = {sizes[first], sizes[second], sizes[FIELD_K]};
     const cli_layout layout = {transposed[first] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR,
                                transposed[second] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR};
-    return append_row(table, (shape_row){shape, has_layouts(&table->header), layout});
+    append_row(table, (shape_row){shape, has_layouts(&table->header), layout});
+    return CLI_SUCCESS;
 }
 
 /* ---- The table ----------------------------------------------------------------------------- */
@@ -355,17 +349,5 @@ cli_exit shape_table_parse(const char *name, const char *bytes, size_t size, boo
     }
     *rows = status == CLI_SUCCESS ? table.rows : NULL;
     *count = status == CLI_SUCCESS ? table.count : 0;
-    return status;
-}
-
-cli_exit shape_table_read(const char *path, bool column_major, shape_row **rows, size_t *count)
-{
-    *rows = NULL;
-    *count = 0;
-    char *bytes = NULL;
-    size_t size = 0;
-    CLI_TRY(input_read(path, "a table of shapes", SHAPE_TABLE_MAX_BYTES, &bytes, &size));
-    const cli_exit status = shape_table_parse(path, bytes, size, column_major, rows, count);
-    free(bytes);
     return status;
 }

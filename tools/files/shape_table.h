@@ -12,12 +12,9 @@ typedef struct shape_row {
     cli_layout layout;
 } shape_row;
 
-/* Reads a table of at least one row; the caller frees `*rows`, which is NULL on failure. With
- * `column_major` the table follows BLAS, and each row becomes the row-major product that touches
- * the same memory: m swaps with n, and trans_a with trans_b. */
-cli_exit shape_table_read(const char *path, bool column_major, shape_row **rows, size_t *count);
-
-/* The same from memory. `name` is only for messages. */
+/* Reads a table of at least one row; the caller frees `*rows`, which is NULL on failure. `name` is
+ * only for messages. With `column_major` the table follows BLAS, and each row becomes the row-major
+ * product that touches the same memory: m swaps with n, and trans_a with trans_b. */
 cli_exit shape_table_parse(const char *name, const char *bytes, size_t size, bool column_major,
                            shape_row **rows, size_t *count);
 

@@ -1,28 +1,14 @@
 #include "inspect/description.h"
 
-#include "inspect/recipe.h"
-
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
-static void append(description *words, const char *format, ...) CLI_PRINTF(2, 3);
-
-static void append(description *words, const char *format, ...)
-{
-    const size_t used = strlen(words->string);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(words->string + used, sizeof words->string - used, format, arguments);
-    va_end(arguments);
-}
+#include "cli/kinds.h"
+#include "cli/options.h"
 
 static void append_side(description *words, uint32_t side, char whole)
 {
     if (side == TG_WHOLE) {
-        append(words, "%c", whole);
+        CLI_APPEND(words->string, "%c", whole);
     } else {
-        append(words, "%u", side);
+        CLI_APPEND(words->string, "%u", side);
     }
 }
 
@@ -32,10 +18,10 @@ static description name_block(const tg_scaling *scaling, bool of_a)
     description name = {""};
     if (scaling->depth == TG_WHOLE && scaling->lines <= 1) {
         const char *line = of_a ? "row" : "column";
-        append(&name, "%s", scaling->lines == TG_WHOLE ? "tensor" : line);
+        CLI_APPEND(name.string, "%s", scaling->lines == TG_WHOLE ? "tensor" : line);
     } else {
         append_side(&name, of_a ? scaling->lines : scaling->depth, of_a ? 'M' : 'K');
-        append(&name, "x");
+        CLI_APPEND(name.string, "x");
         append_side(&name, of_a ? scaling->depth : scaling->lines, of_a ? 'K' : 'N');
     }
     return name;
@@ -49,31 +35,31 @@ static void append_scales(description *words, const tg_scaling *scaling, bool of
     const char *type = tg_type_name(scaling->scale_type);
     const bool has_zeros = scaling->zero_type != TG_TYPE_NONE;
     if (scaling->lines == TG_WHOLE && scaling->depth == TG_WHOLE) {
-        append(words, ", one %s scale%s for ", type, has_zeros ? " and zero" : "");
+        CLI_APPEND(words->string, ", one %s scale%s for ", type, has_zeros ? " and zero" : "");
     } else {
-        append(words, ", %s scales%s for each %s of ", type, has_zeros ? " and zeros" : "",
-               name_block(scaling, of_a).string);
+        CLI_APPEND(words->string, ", %s scales%s for each %s of ", type,
+                   has_zeros ? " and zeros" : "", name_block(scaling, of_a).string);
     }
-    append(words, of_a ? "A" : "B");
+    CLI_APPEND(words->string, of_a ? "A" : "B");
 }
 
 description describe_form(const tg_problem *problem)
 {
     description words = {""};
-    append(&words, "%s", tg_type_name(problem->a_type));
+    CLI_APPEND(words.string, "%s", tg_type_name(problem->a_type));
     if (problem->b_type != problem->a_type) {
-        append(&words, " by %s", tg_type_name(problem->b_type));
+        CLI_APPEND(words.string, " by %s", tg_type_name(problem->b_type));
     }
-    append(&words, " in");
+    CLI_APPEND(words.string, " in");
     append_scales(&words, &problem->a_scaling, true);
     append_scales(&words, &problem->b_scaling, false);
-    append(&words, ", %s out", tg_type_name(problem->d_type));
+    CLI_APPEND(words.string, ", %s out", tg_type_name(problem->d_type));
     if (problem->group_count > 0) {
-        append(&words, ", %" PRId64 " group%s", problem->group_count,
-               problem->group_count > 1 ? "s" : "");
+        CLI_APPEND(words.string, ", %" PRId64 " group%s", problem->group_count,
+                   problem->group_count > 1 ? "s" : "");
     }
     if (problem->flags & TG_BATCH_INVARIANT) {
-        append(&words, ", batch-invariant");
+        CLI_APPEND(words.string, ", batch-invariant");
     }
     return words;
 }
@@ -94,13 +80,12 @@ static json_t *scales_as_json(const tg_scaling *scaling, bool of_a)
 
 json_t *describe_as_json(const tg_problem *problem, json_t *more)
 {
-    const cli_layout layout = {problem->a_layout, problem->b_layout};
     /* clang-format off */
     json_t *members = json_pack("{sI sI sI ss ss ss ss so so sI sb ss}",
         "m", (json_int_t)problem->max_m,
         "n", (json_int_t)problem->n,
         "k", (json_int_t)problem->k,
-        "layout", cli_layout_name(layout),
+        "layout", cli_layout_name(cli_layout_of(problem)),
         "in_type", tg_type_name(problem->a_type),
         "b_type", tg_type_name(problem->b_type),
         "out_type", tg_type_name(problem->d_type),

@@ -14,8 +14,7 @@ description describe_form(const tg_problem *problem);
 /* What 10^9 operations a second on such an A are called. */
 const char *describe_speed_unit(tg_type a_type);
 
-/* Its shape at max_m, layout and form, and then `more`, which it takes over. NULL when out of
- * memory. */
+/* Its shape at max_m, layout and form, and then `more`, which it takes over. NULL if `more` is. */
 json_t *describe_as_json(const tg_problem *problem, json_t *more);
 
 #endif

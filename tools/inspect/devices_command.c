@@ -26,49 +26,30 @@ static void print_device(const json_t *device)
     printf("  subgroup size  %.0f\n", member_number(device, "subgroup_size"));
     printf("  shared memory  %g KiB\n", member_number(device, "shared_bytes") / 1024);
 
-    const json_t *matrices = json_object_get(device, "matrices");
-    if (json_array_size(matrices) == 0) {
+    if (json_array_size(json_object_get(device, "matrices")) == 0) {
         puts("  matrices       none");
     }
-    for (size_t i = 0; i < json_array_size(matrices); i++) {
-        const json_t *matrix = json_array_get(matrices, i);
-        printf("  %-15s%.0fx%.0fx%.0f, %s into %s\n", i == 0 ? "matrices" : "",
-               member_number(matrix, "m"), member_number(matrix, "n"), member_number(matrix, "k"),
-               member_text(matrix, "input"), member_text(matrix, "sum"));
+    const char *label = "matrices";
+    FOR_EACH_IN (matrix, device, "matrices") {
+        printf("  %-15s%.0fx%.0fx%.0f, %s into %s\n", label, member_number(matrix, "m"),
+               member_number(matrix, "n"), member_number(matrix, "k"), member_text(matrix, "input"),
+               member_text(matrix, "sum"));
+        label = "";
     }
 }
 
 static void print_list(const json_t *list)
 {
-    const json_t *devices = json_object_get(list, "devices");
-    if (json_array_size(devices) == 0) {
+    if (json_array_size(json_object_get(list, "devices")) == 0) {
         puts("There is no usable device.");
     }
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        print_device(json_array_get(devices, i));
+    FOR_EACH_IN (device, list, "devices") {
+        print_device(device);
     }
-    const json_t *unusable = json_object_get(list, "unusable");
-    for (size_t i = 0; i < json_array_size(unusable); i++) {
-        const json_t *entry = json_array_get(unusable, i);
+    FOR_EACH_IN (entry, list, "unusable") {
         print_heading(entry);
         printf("  unusable       %s\n", member_text(entry, "reason"));
     }
-}
-
-/* Narrows the list to the device that `selector` opens. */
-static cli_exit list_one(const char *selector, json_t **list)
-{
-    tg_error error = TG_ERROR_INIT;
-    tg_device *device = NULL;
-    CLI_TRY(cli_check(tg_device_open(selector, &device, &error), &error));
-    json_t *profile = NULL;
-    const cli_exit status = profile_of_device(device, selector, &profile);
-    tg_device_destroy(device);
-    if (status == CLI_SUCCESS) {
-        *list = json_pack("{s[O] s[]}", "devices", profile, "unusable");
-    }
-    json_decref(profile);
-    return status;
 }
 
 cli_exit devices_command(int argc, char **argv)
@@ -87,8 +68,12 @@ cli_exit devices_command(int argc, char **argv)
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
 
-    json_t *list = NULL;
-    CLI_TRY(selector ? list_one(selector, &list) : profile_list_devices(&list));
+    tg_device *device = NULL;
+    CLI_TRY_TG(selector ? tg_device_open(selector, &device, &error) : TG_OK);
+    json_t *list = selector ? json_pack("{s[o] s[]}", "devices",
+                                        profile_of_device(device, selector), "unusable")
+                            : profile_list_devices();
+    tg_device_destroy(device);
     if (json) {
         return cli_print_json(list);
     }

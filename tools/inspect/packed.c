@@ -1,14 +1,13 @@
 #include "inspect/packed.h"
 
+#include "cli/kinds.h"
 #include "inspect/profile.h"
-#include "inspect/recipe.h"
 
 /* The length of a single line counts for nothing, unless another matrix follows it. */
 static bool is_aligned(const tg_problem *problem, bool of_a, int64_t bytes)
 {
     const int64_t side = of_a ? problem->max_m : problem->n;
-    const bool along_k =
-        of_a ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
+    const bool along_k = k_is_contiguous(problem, of_a);
     const bool is_alone = problem->max_batch_count <= 1 && (of_a || problem->group_count <= 1);
     const int64_t lines = along_k ? side : problem->k;
     const int64_t length = along_k ? problem->k : side;
@@ -38,37 +37,12 @@ tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout
     return problem;
 }
 
-int64_t packed_b_stride(const tg_problem *problem)
+/* With one M, there is an aligned interval and then, unless it was promised away, a fallback. */
+json_t *packed_interval(const json_t *explanation, const tg_problem *problem)
 {
-    const int64_t grain = b_grain(problem);
-    return block_count(problem->k, (uint32_t)grain) * grain * problem->n;
-}
-
-static void say_dropped(const json_t *dropped)
-{
-    for (size_t i = 0; i < json_array_size(dropped); i++) {
-        const json_t *entry = json_array_get(dropped, i);
-        cli_say("%s is dropped, as it failed its self-check on this driver: %s",
-                member_text(entry, "kernel"), member_text(entry, "reason"));
-    }
-}
-
-cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
-                        json_t **explanation, json_t **kernel)
-{
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    CLI_TRY(cli_check(tg_schedule_explain(schedule, &text, &error), &error));
-    CLI_TRY(cli_adopt_json(text, explanation));
-    say_dropped(json_object_get(*explanation, "dropped"));
-
-    /* With one M, there is an aligned interval and then, unless it was promised away, a fallback.
-     */
-    const json_t *intervals = json_object_get(*explanation, "intervals");
+    const json_t *intervals = json_object_get(explanation, "intervals");
     const json_t *fast = json_array_get(intervals, 0);
-    const bool aligned =
-        inputs_are_aligned(problem, json_integer_value(json_object_get(fast, "a_alignment")),
-                           json_integer_value(json_object_get(fast, "b_alignment")));
-    *kernel = json_array_get(intervals, aligned ? 0 : 1);
-    return CLI_SUCCESS;
+    const bool aligned = inputs_are_aligned(problem, member_integer(fast, "a_alignment"),
+                                            member_integer(fast, "b_alignment"));
+    return json_array_get(intervals, aligned ? 0 : 1);
 }

@@ -8,12 +8,8 @@
  * holds, which depends on the types, batches and groups that `problem` already has. */
 tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout);
 
-/* Elements from one packed matrix B to the next. */
-int64_t packed_b_stride(const tg_problem *problem);
-
-/* Gives the explanation of such a problem's schedule, which the caller releases, and within it the
- * interval that runs the packed operands. It says on stderr which kernels a self-check dropped. */
-cli_exit packed_explain(const tg_schedule *schedule, const tg_problem *problem,
-                        json_t **explanation, json_t **kernel);
+/* Within the explanation of such a problem's schedule, the interval that runs the packed operands.
+ */
+json_t *packed_interval(const json_t *explanation, const tg_problem *problem);
 
 #endif

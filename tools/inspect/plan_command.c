@@ -12,7 +12,6 @@ typedef struct question {
     cli_shape shape; /* M is negative until it is given. */
     cli_layout layout;
     product_recipe recipe;
-    tg_problem epilogue;
     const char *kernel, *device, *profile, *tuning, *spirv_folder;
     bool candidates, list_profiles, json;
 } question;
@@ -21,9 +20,7 @@ typedef struct answer {
     tg_device *device;
     tg_profile *loaded_profile;
     tg_tuning *tuning;
-    tg_plan *plan;         /* On a device, where it may drop kernels that are wrong. */
-    tg_schedule *schedule; /* For a profile. */
-    json_t *explanation;
+    tg_schedule *schedule; /* For a profile. A device gets a plan, which may drop wrong kernels. */
     json_t *report;
 } answer;
 
@@ -34,7 +31,7 @@ static cli_exit parse(int argc, char **argv, question *asked)
         {"shape", "MxNxK", "the product", cli_parse_shape, &asked->shape, 0},
         CLI_LAYOUT_OPTION(&asked->layout),
         RECIPE_OPTIONS(&asked->recipe),
-        EPILOGUE_OPTIONS(&asked->epilogue),
+        EPILOGUE_OPTIONS(&asked->recipe),
         CLI_KERNEL_OPTION((void *)&asked->kernel),
         CLI_TUNING_OPTION((void *)&asked->tuning),
         CLI_DEVICE_OPTION((void *)&asked->device),
@@ -68,102 +65,50 @@ static cli_exit parse(int argc, char **argv, question *asked)
 
 static cli_exit list_profiles(bool json)
 {
-    json_t *names = json_array();
+    json_auto_t *names = json_array();
     const char *name = NULL;
     for (uint32_t i = 0; (name = tg_profile_builtin_name(i)) != NULL; i++) {
+        json_array_append_new(names, json_string(name));
         if (!json) {
             puts(name);
-        } else if (json_array_append_new(names, json_string(name)) != 0) {
-            json_decref(names);
-            return CLI_REFUSE("out of host memory");
         }
     }
-    if (json) {
-        return cli_print_json(json_pack("{so}", "profiles", names));
-    }
-    json_decref(names);
-    return CLI_SUCCESS;
+    return json ? cli_print_json(json_pack("{sO}", "profiles", names)) : CLI_SUCCESS;
 }
 
 /* ---- The report ---------------------------------------------------------------------------- */
 
-static tg_problem problem_of(const question *asked)
-{
-    tg_problem problem = recipe_problem(&asked->recipe, asked->shape, asked->layout);
-    problem.kernel = asked->kernel;
-    return with_epilogue(problem, &asked->epilogue);
-}
-
-static cli_exit find_profile(const question *asked, answer *found, const tg_profile **profile)
-{
-    if (asked->profile != NULL) {
-        CLI_TRY(profile_load(asked->profile, &found->loaded_profile));
-        *profile = found->loaded_profile;
-        return CLI_SUCCESS;
-    }
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_device_open(asked->device, &found->device, &error), &error));
-    *profile = tg_device_profile(found->device);
-    return CLI_SUCCESS;
-}
-
-/* Takes over `more`. */
-static cli_exit add_members(json_t *report, json_t *more)
-{
-    return json_object_update_new(report, more) == 0 ? CLI_SUCCESS
-                                                     : CLI_REFUSE("out of host memory");
-}
-
-static cli_exit add_candidates(json_t *report, const tg_profile *profile, const tg_problem *problem)
-{
-    tg_error error = TG_ERROR_INIT;
-    char *text = NULL;
-    json_t *list = NULL;
-    CLI_TRY(cli_check(tg_profile_list_candidates(profile, problem, &text, &error), &error));
-    CLI_TRY(cli_adopt_json(text, &list));
-    return add_members(report, list);
-}
-
 static cli_exit build_report(const question *asked, answer *found)
 {
-    const tg_profile *profile = NULL;
-    CLI_TRY(find_profile(asked, found, &profile));
+    CLI_TRY(asked->profile ? profile_load(asked->profile, &found->loaded_profile) : CLI_SUCCESS);
+    CLI_TRY_TG(asked->profile ? TG_OK : tg_device_open(asked->device, &found->device, &error));
+    const tg_profile *profile =
+        found->device ? tg_device_profile(found->device) : found->loaded_profile;
     CLI_TRY(tuning_file_load(asked->tuning, profile, &found->tuning));
-    tg_problem problem = problem_of(asked);
+    tg_problem problem = recipe_problem(&asked->recipe, asked->shape, asked->layout);
+    problem.kernel = asked->kernel;
     problem.tuning = found->tuning;
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(found->device
-                          ? tg_plan_create(found->device, &problem, &found->plan, &error)
-                          : tg_schedule_create(profile, &problem, &found->schedule, &error),
-                      &error));
-    const tg_schedule *schedule = found->plan ? tg_plan_schedule(found->plan) : found->schedule;
-    json_t *kernel = NULL;
-    CLI_TRY(packed_explain(schedule, &problem, &found->explanation, &kernel));
-    json_t *device = NULL;
-    CLI_TRY(profile_as_json(profile, &device));
+    tg_plan *plan = NULL; /* It goes with the device. */
+    CLI_TRY_TG(found->device ? tg_plan_create(found->device, &problem, &plan, &error)
+                             : tg_schedule_create(profile, &problem, &found->schedule, &error));
+    const tg_schedule *schedule = plan ? tg_plan_schedule(plan) : found->schedule;
 
-    found->report = describe_as_json(&problem, json_object());
-    json_t *rest = json_pack("{sO sO sO so}", "alternatives",
-                             json_object_get(found->explanation, "alternatives"), "declined",
-                             json_object_get(found->explanation, "declined"), "dropped",
-                             json_object_get(found->explanation, "dropped"), "device", device);
-    json_object_del(kernel, "min_m");
-    json_object_del(kernel, "max_m");
-    if (json_object_update(found->report, kernel) != 0) {
-        json_decref(rest);
-        return CLI_REFUSE("out of host memory");
-    }
-    CLI_TRY(add_members(found->report, rest));
-
+    json_auto_t *explanation = schedule_as_json(schedule);
+    json_t *report = found->report =
+        describe_as_json(&problem, json_incref(packed_interval(explanation, &problem)));
+    json_object_del(report, "min_m");
+    json_object_del(report, "max_m");
+    json_object_set(report, "alternatives", json_object_get(explanation, "alternatives"));
+    json_object_set(report, "declined", json_object_get(explanation, "declined"));
+    json_object_set(report, "dropped", json_object_get(explanation, "dropped"));
+    json_object_set_new(report, "device", profile_as_json(profile));
     if (asked->candidates) {
-        CLI_TRY(add_candidates(found->report, profile, &problem));
+        json_t *candidates = NULL;
+        CLI_TRY_TG(profile_candidates(profile, &problem, &candidates, &error));
+        json_object_update_new(report, candidates);
     }
-    if (asked->spirv_folder != NULL) {
-        CLI_TRY(add_members(found->report, json_pack("{s[]}", "spirv")));
-        return spirv_files_write(schedule, asked->spirv_folder,
-                                 json_object_get(found->report, "spirv"));
-    }
-    return CLI_SUCCESS;
+    return asked->spirv_folder ? spirv_files_write(schedule, asked->spirv_folder, report)
+                               : CLI_SUCCESS;
 }
 
 /* ---- The report as text -------------------------------------------------------------------- */
@@ -188,41 +133,36 @@ static void print_choice(const json_t *report)
            member_number(report, "cost"));
 }
 
-static void print_ranking(const char *title, const json_t *kernels, bool aligned)
+static void print_title(const json_t *report, const char *key, const char *title)
 {
-    printf("\n%s%s:\n%11s %8s %8s %11s  %s\n", title, aligned ? "" : ", were the inputs aligned",
-           "cost", "threads", "shared", "workspace", "kernel");
-    for (size_t i = 0; i < json_array_size(kernels); i++) {
-        const json_t *kernel = json_array_get(kernels, i);
-        printf("%11.4g %8.0f %8.0f %11.0f  %s%s\n", member_number(kernel, "cost"),
-               member_number(kernel, "threads"), member_number(kernel, "shared_bytes"),
-               member_number(kernel, "workspace_bytes"), member_text(kernel, "kernel"),
-               member_flag(kernel, "by_name_only") ? " (only if forced or tuned)" : "");
+    if (json_array_size(json_object_get(report, key)) > 0) {
+        printf("\n%s:\n", title);
     }
 }
 
 static void print_report(const question *asked, const json_t *report)
 {
     print_choice(report);
-    print_ranking(asked->candidates ? "Every candidate" : "The best of each family",
-                  json_object_get(report, asked->candidates ? "candidates" : "alternatives"),
-                  member_flag(report, "aligned"));
-
-    const json_t *declined = json_object_get(report, "declined");
-    for (size_t i = 0; i < json_array_size(declined); i++) {
-        const json_t *entry = json_array_get(declined, i);
-        printf("%s  %s: %s\n", i == 0 ? "\nDeclined:\n" : "", member_text(entry, "family"),
-               member_text(entry, "reason"));
+    printf("\n%s%s:\n", asked->candidates ? "Every candidate" : "The best of each family",
+           member_flag(report, "aligned") ? "" : ", were the inputs aligned");
+    printf("%11s %8s %8s %11s  %s\n", "cost", "threads", "shared", "workspace", "kernel");
+    FOR_EACH_IN (kernel, report, asked->candidates ? "candidates" : "alternatives") {
+        printf("%11.4g %8.0f %8.0f %11.0f  %s%s\n", member_number(kernel, "cost"),
+               member_number(kernel, "threads"), member_number(kernel, "shared_bytes"),
+               member_number(kernel, "workspace_bytes"), member_text(kernel, "kernel"),
+               member_flag(kernel, "by_name_only") ? " (only if forced or tuned)" : "");
     }
-    const json_t *dropped = json_object_get(report, "dropped");
-    for (size_t i = 0; i < json_array_size(dropped); i++) {
-        printf("%s  %s\n", i == 0 ? "\nDropped by the self-check:\n" : "",
-               member_text(json_array_get(dropped, i), "kernel"));
+    print_title(report, "declined", "Declined");
+    FOR_EACH_IN (entry, report, "declined") {
+        printf("  %s: %s\n", member_text(entry, "family"), member_text(entry, "reason"));
     }
-    const json_t *files = json_object_get(report, "spirv");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        printf("%s  %s/%s\n", i == 0 ? "\nWrote:\n" : "", asked->spirv_folder,
-               json_string_value(json_array_get(files, i)));
+    print_title(report, "dropped", "Dropped by the self-check");
+    FOR_EACH_IN (entry, report, "dropped") {
+        printf("  %s\n", member_text(entry, "kernel"));
+    }
+    print_title(report, "spirv", "Wrote");
+    FOR_EACH_IN (file, report, "spirv") {
+        printf("  %s/%s\n", asked->spirv_folder, json_string_value(file));
     }
 }
 
@@ -242,9 +182,7 @@ cli_exit plan_command(int argc, char **argv)
         print_report(&asked, found.report);
     }
     json_decref(found.report);
-    json_decref(found.explanation);
     tg_schedule_destroy(found.schedule);
-    tg_plan_destroy(found.plan);
     tg_tuning_destroy(found.tuning);
     tg_profile_destroy(found.loaded_profile);
     tg_device_destroy(found.device);

@@ -1,5 +1,6 @@
 #include "inspect/profile.h"
 
+#include "cli/host.h"
 #include "files/input.h"
 
 #include <errno.h>
@@ -19,58 +20,101 @@ double member_number(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
+int64_t member_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 bool member_flag(const json_t *object, const char *key)
 {
-    const json_t *member = json_object_get(object, key);
-    return json_is_true(member);
+    return json_is_true(json_object_get(object, key));
 }
 
-cli_exit profile_list_devices(json_t **list)
+bool member_is(const json_t *object, const char *key, const char *value)
 {
-    tg_error error = TG_ERROR_INIT;
+    return strcmp(member_text(object, key), value) == 0;
+}
+
+json_t *library_document(char *json)
+{
+    json_error_t error;
+    json_t *document = json_loads(host_require(json), 0, &error);
+    tg_free(json);
+    if (document == NULL) {
+        exit(CLI_FAIL("cannot read the library's JSON: %s", error.text));
+    }
+    return document;
+}
+
+json_t *profile_list_devices(void)
+{
     char *json = NULL;
-    CLI_TRY(cli_check(tg_device_list(&json, &error), &error));
-    return cli_adopt_json(json, list);
+    tg_device_list(&json, NULL);
+    return library_document(json);
 }
 
-cli_exit profile_as_json(const tg_profile *profile, json_t **document)
+json_t *profile_as_json(const tg_profile *profile)
 {
-    tg_error error = TG_ERROR_INIT;
     char *json = NULL;
-    CLI_TRY(cli_check(tg_profile_to_json(profile, &json, &error), &error));
-    return cli_adopt_json(json, document);
+    tg_profile_to_json(profile, &json, NULL);
+    return library_document(json);
 }
 
-/* Among devices that are alike, the library opens the first. */
-static const char *find_selector(const json_t *list, const json_t *profile)
+json_t *profile_of_device(const tg_device *device, const char *selector)
 {
-    const json_t *devices = json_object_get(list, "devices");
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const json_t *listed = json_array_get(devices, i);
-        if (strcmp(member_text(listed, "name"), member_text(profile, "name")) == 0 &&
-            strcmp(member_text(listed, "driver"), member_text(profile, "driver")) == 0) {
-            return member_text(listed, "selector");
+    json_t *profile = profile_as_json(tg_device_profile(device));
+    const bool is_exact = selector != NULL && strchr(selector, ':') != NULL;
+    json_object_set_new(profile, "selector", json_string(is_exact ? selector : ""));
+    json_auto_t *list = is_exact ? NULL : profile_list_devices();
+    FOR_EACH_IN (listed, list, "devices") {
+        if (member_is(listed, "name", member_text(profile, "name")) &&
+            member_is(listed, "driver", member_text(profile, "driver"))) {
+            json_object_set(profile, "selector", json_object_get(listed, "selector"));
+            break; /* Among devices that are alike, the library opens the first. */
         }
     }
-    return "";
+    return profile;
 }
 
-cli_exit profile_of_device(const tg_device *device, const char *selector, json_t **document)
+json_t *schedule_as_json(const tg_schedule *schedule)
 {
-    CLI_TRY(profile_as_json(tg_device_profile(device), document));
-    json_t *list = NULL;
-    if (selector == NULL || strchr(selector, ':') == NULL) {
-        CLI_TRY(profile_list_devices(&list));
-        selector = find_selector(list, *document);
+    char *json = NULL;
+    tg_schedule_explain(schedule, &json, NULL);
+    json_t *explanation = library_document(json);
+    FOR_EACH_IN (entry, explanation, "dropped") {
+        cli_say("%s is dropped, as it failed its self-check on this driver: %s",
+                member_text(entry, "kernel"), member_text(entry, "reason"));
     }
-    const int failed = json_object_set_new(*document, "selector", json_string(selector));
-    json_decref(list);
-    return failed ? CLI_REFUSE("out of host memory") : CLI_SUCCESS;
+    return explanation;
 }
 
-static tg_status parse_profile(const char *json, size_t size, void *profile, tg_error *error)
+fp8_accumulator kernel_accumulator(const json_t *kernel)
 {
-    return tg_profile_from_json(json, size, profile, error);
+    const json_t *stated = json_object_get(kernel, "fp8_accumulator");
+    return (fp8_accumulator){(int)member_integer(stated, "fraction_bits"),
+                             member_integer(stated, "instruction_depth"),
+                             member_integer(stated, "promotion_depth")};
+}
+
+tg_status profile_schedule(const tg_profile *profile, const tg_problem *problem,
+                           json_t **explanation, tg_error *error)
+{
+    tg_schedule *schedule = NULL;
+    const tg_status status = tg_schedule_create(profile, problem, &schedule, error);
+    if (explanation != NULL) {
+        *explanation = status == TG_OK ? schedule_as_json(schedule) : NULL;
+    }
+    tg_schedule_destroy(schedule);
+    return status;
+}
+
+tg_status profile_candidates(const tg_profile *profile, const tg_problem *problem, json_t **list,
+                             tg_error *error)
+{
+    char *json = NULL;
+    const tg_status status = tg_profile_list_candidates(profile, problem, &json, error);
+    *list = status == TG_OK ? library_document(json) : NULL;
+    return status;
 }
 
 cli_exit profile_load(const char *name_or_path, tg_profile **profile)
@@ -83,11 +127,11 @@ cli_exit profile_load(const char *name_or_path, tg_profile **profile)
                           "opened as a file: %s",
                           name_or_path, strerror(errno));
     }
-    return input_parse(name_or_path, "a profile", MAX_PROFILE_BYTES, parse_profile,
-                       (void *)profile);
-}
-
-bool profile_is_cpu(const json_t *profile)
-{
-    return strcmp(member_text(profile, "kind"), "cpu") == 0;
+    char *json = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(name_or_path, "a profile", MAX_PROFILE_BYTES, &json, &size));
+    tg_error error = TG_ERROR_INIT;
+    const tg_status status = tg_profile_from_json(json, size, profile, &error);
+    free(json);
+    return status == TG_OK ? CLI_SUCCESS : CLI_REFUSE("%s: %s", name_or_path, error.message);
 }

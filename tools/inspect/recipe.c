@@ -54,26 +54,16 @@ cli_exit recipe_parse_b_block(const char *option, const char *text, void *target
                             option, text);
 }
 
-/* Counts and adds up sizes with commas between them. False if they are anything else. */
-static bool read_sizes(const char *text, int64_t *count, int64_t *total)
-{
-    *count = *total = 0;
-    for (int64_t size = 0; (text = cli_read_size(text, &size)) != NULL; text++) {
-        ++*count;
-        *total += size;
-        if (*text != ',') {
-            return *text == '\0';
-        }
-    }
-    return false;
-}
-
 cli_exit recipe_parse_groups(const char *option, const char *text, void *target)
 {
     product_recipe *recipe = target;
     int64_t count = 0;
     int64_t total = 0;
-    if (!read_sizes(text, &count, &total)) {
+    const char *rest = text;
+    for (int64_t size = 0; cli_take_size(&rest, &size); count++) {
+        total += size;
+    }
+    if (count == 0 || *rest != '\0') {
         return CLI_REFUSE("--%s is '%s', but must be a count such as 8, or the rows of each group, "
                           "such as 5,0,27",
                           option, text);
@@ -121,6 +111,9 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
     problem.d_type = recipe->out_type != TG_TYPE_NONE
                          ? recipe->out_type
                          : cli_default_out_type(problem.a_type, has_scales(&problem));
+    problem.c_type = recipe->c_type;
+    problem.bias_type = recipe->bias_type;
+    problem.activation = recipe->activation;
     problem.group_count = recipe->group_count;
     problem.flags = recipe->batch_invariant ? TG_BATCH_INVARIANT : 0;
     return packed_problem(problem, shape, layout);
@@ -157,10 +150,12 @@ cli_exit recipe_check(const product_recipe *recipe, int64_t m)
 {
     const tg_problem problem = recipe_problem(recipe, (cli_shape){0}, (cli_layout){0});
     CLI_TRY(check_scales(recipe, &problem));
-    int64_t count = 0;
+    const char *rest = recipe->group_sizes;
     int64_t total = 0;
-    if (recipe->group_sizes != NULL && read_sizes(recipe->group_sizes, &count, &total) &&
-        total != m) {
+    for (int64_t size = 0; rest != NULL && cli_take_size(&rest, &size);) {
+        total += size;
+    }
+    if (rest != NULL && total != m) {
         return CLI_REFUSE("the sizes in --groups add up to %" PRId64 ", but M is %" PRId64, total,
                           m);
     }
@@ -175,7 +170,9 @@ void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offs
     offsets[0] = 0;
     for (int64_t group = 0; group < recipe->group_count; group++) {
         int64_t share = random_between(&source, 1, LARGEST_SHARE);
-        listed = listed != NULL ? cli_read_size(listed, &share) + 1 : NULL;
+        if (listed != NULL) {
+            cli_take_size(&listed, &share);
+        }
         offsets[group + 1] = offsets[group] + (int32_t)share;
     }
     const int64_t total = offsets[recipe->group_count];

@@ -1,10 +1,10 @@
 /* The options by which bench, plan and tune describe a product without files. They give its form,
- * which is all but its shape, layouts and epilogue: its types, scales, groups and flags. */
+ * which is its types, scales, groups and flags, and for some commands its epilogue. */
 #ifndef TILEGEMM_INSPECT_RECIPE_H
 #define TILEGEMM_INSPECT_RECIPE_H
 
+#include "cli/kinds.h"
 #include "cli/options.h"
-#include "conformance/products.h"
 
 /* What one scale covers, as in tg_scaling. */
 typedef struct block_option {
@@ -15,6 +15,8 @@ typedef struct block_option {
 /* Zeroed, it is a plain product of f16. */
 typedef struct product_recipe {
     tg_type in_type, b_type, out_type, scale_type; /* TG_TYPE_NONE: the default. */
+    tg_type c_type, bias_type;                     /* TG_TYPE_NONE: there is none. */
+    tg_activation activation;
     block_option a_block, b_block;
     uint32_t scale_block; /* 0: not given. */
     bool has_zeros, batch_invariant;
@@ -44,21 +46,11 @@ cli_parser recipe_parse_a_block, recipe_parse_b_block, recipe_parse_groups;
      recipe_parse_groups, recipe, 0}, \
     CLI_BATCH_INVARIANT_OPTION(&(recipe)->batch_invariant)
 
-/* For a tg_problem, of which they set c_type, bias_type and activation. */
-#define EPILOGUE_OPTIONS(problem) \
-    {"c-type", "TYPE", "add a C of this type", cli_parse_type, &(problem)->c_type, 0}, \
-    {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &(problem)->bias_type, 0}, \
-    CLI_ACTIVATION_OPTION(&(problem)->activation)
+#define EPILOGUE_OPTIONS(recipe) \
+    {"c-type", "TYPE", "add a C of this type", cli_parse_type, &(recipe)->c_type, 0}, \
+    {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &(recipe)->bias_type, 0}, \
+    CLI_ACTIVATION_OPTION(&(recipe)->activation)
 /* clang-format on */
-
-/* `problem` with the epilogue of another. */
-static inline tg_problem with_epilogue(tg_problem problem, const tg_problem *epilogue)
-{
-    problem.c_type = epilogue->c_type;
-    problem.bias_type = epilogue->bias_type;
-    problem.activation = epilogue->activation;
-    return problem;
-}
 
 /* Refuses options that do not go together, or with this M. The planner judges the rest. */
 cli_exit recipe_check(const product_recipe *recipe, int64_t m);
@@ -68,11 +60,5 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
 
 /* Fills group_count + 1 offsets. Drawn sizes differ by up to 16 times, alike in every run. */
 void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offsets);
-
-/* The block that holds a line, or an element of K. */
-static inline int64_t block_index(int64_t index, uint32_t side)
-{
-    return side == TG_WHOLE ? 0 : index / side;
-}
 
 #endif

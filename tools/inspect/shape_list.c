@@ -1,20 +1,59 @@
 #include "inspect/shape_list.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "cli/host.h"
+#include "files/input.h"
+
+/* ---- The built-in suites ------------------------------------------------------------------- */
+
+static const cli_shape squares[] = {
+    {256, 256, 256},    {512, 512, 512},    {1024, 1024, 1024},
+    {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192},
+};
+
+/* A decoder layer 4,096 wide: the fused query, key and value, with a quarter as many keys as
+ * queries; the attention's output; and the feed-forward network's way up and way down. */
+/* clang-format off */
+#define LAYER(tokens) \
+    {tokens, 6144, 4096}, {tokens, 4096, 4096}, {tokens, 14336, 4096}, {tokens, 4096, 14336}
+/* clang-format on */
+static const cli_shape transformer[] = {
+    LAYER(1), LAYER(8), LAYER(32), LAYER(128), LAYER(512), LAYER(4096),
+};
+
+/* The layers of small networks that run on each pixel of a frame. */
+enum { PIXELS = 1280 * 720 };
+static const cli_shape pixels[] = {
+    {PIXELS, 32, 16}, {PIXELS, 32, 32}, {PIXELS, 3, 32}, {PIXELS, 64, 64}};
+
+/* Rows that are multiples of 16 bytes but not of a tile, and rows that are neither. */
+static const cli_shape ragged[] = {
+    {77, 3000, 1000},   {5, 50257, 768},    {333, 777, 5555},
+    {1000, 1000, 1000}, {1023, 1025, 1027}, {4000, 4000, 4000},
+};
+
+static const struct {
+    const char *name;
+    const cli_shape *shapes;
+    size_t count;
+} suites[] = {
+    {"squares", squares, sizeof squares / sizeof *squares},
+    {"transformer", transformer, sizeof transformer / sizeof *transformer},
+    {"pixels", pixels, sizeof pixels / sizeof *pixels},
+    {"ragged", ragged, sizeof ragged / sizeof *ragged},
+};
+enum { SUITE_COUNT = sizeof suites / sizeof *suites };
 
 static const double most_flops_on_a_cpu = 5e9;
 
-cli_exit shape_list_add(shape_list *list, const shape_row *rows, size_t count)
+/* ---- The list ------------------------------------------------------------------------------ */
+
+void shape_list_add(shape_list *list, const shape_row *rows, size_t count)
 {
-    shape_row *grown = realloc(list->rows, (list->count + count) * sizeof *grown);
-    if (grown == NULL) {
-        return CLI_REFUSE("out of host memory for the shapes");
-    }
-    memcpy(grown + list->count, rows, count * sizeof *rows);
-    list->rows = grown;
+    list->rows = host_resize(list->rows, list->count + count, sizeof *rows);
+    memcpy(list->rows + list->count, rows, count * sizeof *rows);
     list->count += count;
-    return CLI_SUCCESS;
 }
 
 void shape_list_release(shape_list *list)
@@ -22,30 +61,31 @@ void shape_list_release(shape_list *list)
     free(list->rows);
 }
 
-cli_exit shape_list_parse_shape(const char *option, const char *text, void *target)
+cli_exit shape_list_parse_shape(const char *option, const char *word, void *target)
 {
     shape_row row = {0};
-    CLI_TRY(cli_parse_shape(option, text, &row.shape));
-    return shape_list_add(target, &row, 1);
+    CLI_TRY(cli_parse_shape(option, word, &row.shape));
+    shape_list_add(target, &row, 1);
+    return CLI_SUCCESS;
 }
 
-cli_exit shape_list_parse_suite(const char *option, const char *text, void *target)
+cli_exit shape_list_parse_suite(const char *option, const char *word, void *target)
 {
     uint32_t named = 0;
     for (uint32_t i = 0; i < SUITE_COUNT; i++) {
-        if (strcmp(text, suites[i].name) == 0 || strcmp(text, "all") == 0) {
+        if (strcmp(word, suites[i].name) == 0 || strcmp(word, "all") == 0) {
             named |= 1U << i;
         }
     }
     ((shape_list *)target)->suites |= named;
-    return named ? CLI_SUCCESS : CLI_REFUSE("--%s is '%s', but must be " SUITE_NAMES, option, text);
+    return named ? CLI_SUCCESS : CLI_REFUSE("--%s is '%s', but must be " SUITE_NAMES, option, word);
 }
 
-cli_exit shape_list_parse_layout(const char *option, const char *text, void *target)
+cli_exit shape_list_parse_layout(const char *option, const char *word, void *target)
 {
     shape_list *list = target;
     cli_layout layout;
-    CLI_TRY(cli_parse_layout(option, text, &layout));
+    CLI_TRY(cli_parse_layout(option, word, &layout));
     for (size_t i = 0; i < list->layout_count; i++) {
         if (list->layouts[i].a == layout.a && list->layouts[i].b == layout.b) {
             return CLI_SUCCESS;
@@ -62,12 +102,18 @@ cli_exit shape_list_finish(shape_list *list)
                    ? CLI_REFUSE("--column-major describes a table, so it needs --shapes")
                    : CLI_SUCCESS;
     }
+    char *bytes = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(list->table, "a table of shapes", SHAPE_TABLE_MAX_BYTES, &bytes, &size));
     shape_row *rows = NULL;
     size_t count = 0;
-    CLI_TRY(shape_table_read(list->table, list->column_major, &rows, &count));
-    const cli_exit status = shape_list_add(list, rows, count);
+    const cli_exit status =
+        shape_table_parse(list->table, bytes, size, list->column_major, &rows, &count);
+    free(bytes);
+    CLI_TRY(status);
+    shape_list_add(list, rows, count);
     free(rows);
-    return status;
+    return CLI_SUCCESS;
 }
 
 static bool has_shape(const shape_list *list, cli_shape shape)
@@ -80,7 +126,7 @@ static bool has_shape(const shape_list *list, cli_shape shape)
     return false;
 }
 
-cli_exit shape_list_add_suites(shape_list *list, bool cpu)
+void shape_list_add_suites(shape_list *list, bool cpu)
 {
     size_t left_out = 0;
     for (uint32_t i = 0; i < SUITE_COUNT; i++) {
@@ -89,7 +135,7 @@ cli_exit shape_list_add_suites(shape_list *list, bool cpu)
             if (cpu && 2 * (double)(shape.m * shape.n * shape.k) > most_flops_on_a_cpu) {
                 left_out++;
             } else if (!has_shape(list, shape)) {
-                CLI_TRY(shape_list_add(list, &(shape_row){.shape = shape}, 1));
+                shape_list_add(list, &(shape_row){.shape = shape}, 1);
             }
         }
     }
@@ -98,7 +144,6 @@ cli_exit shape_list_add_suites(shape_list *list, bool cpu)
             "on a CPU the suites leave out products of over %g billion operations: %zu of these",
             most_flops_on_a_cpu * 1e-9, left_out);
     }
-    return CLI_SUCCESS;
 }
 
 size_t shape_list_layouts(const shape_list *list, const shape_row *row, const cli_layout **layouts)

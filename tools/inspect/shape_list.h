@@ -3,7 +3,8 @@
 #define TILEGEMM_INSPECT_SHAPE_LIST_H
 
 #include "files/shape_table.h"
-#include "inspect/suites.h"
+
+#define SUITE_NAMES "squares, transformer, pixels, ragged or all"
 
 /* Starts zeroed, and is to be released whatever happens. */
 typedef struct shape_list {
@@ -35,9 +36,9 @@ cli_parser shape_list_parse_shape, shape_list_parse_suite, shape_list_parse_layo
 cli_exit shape_list_finish(shape_list *list);
 
 /* Once the device is known: adds the suites, on a CPU without their largest products. */
-cli_exit shape_list_add_suites(shape_list *list, bool cpu);
+void shape_list_add_suites(shape_list *list, bool cpu);
 
-cli_exit shape_list_add(shape_list *list, const shape_row *rows, size_t count);
+void shape_list_add(shape_list *list, const shape_row *rows, size_t count);
 void shape_list_release(shape_list *list);
 
 static inline bool shape_list_is_empty(const shape_list *list)

@@ -31,24 +31,23 @@ static cli_exit write_module(const char *folder, const char *name, text code, js
     }
     CLI_TRY(make_folders(path));
     CLI_TRY(output_check(path, NULL));
-    CLI_TRY(output_write(path, &code, 1));
-    return json_array_append_new(names, json_sprintf("%s.spv", name)) == 0
-               ? CLI_SUCCESS
-               : CLI_REFUSE("out of host memory");
+    json_array_append_new(names, json_sprintf("%s.spv", name));
+    return output_write(path, &code, 1);
 }
 
-cli_exit spirv_files_write(const tg_schedule *schedule, const char *folder, json_t *names)
+cli_exit spirv_files_write(const tg_schedule *schedule, const char *folder, json_t *report)
 {
     const uint32_t count = tg_schedule_module_count(schedule);
     if (count == 0) {
         return CLI_REFUSE("this schedule runs no SPIR-V");
     }
+    json_t *names = json_array();
+    json_object_set_new(report, "spirv", names);
     for (uint32_t i = 0; i < count; i++) {
-        tg_error error = TG_ERROR_INIT;
         char *name = NULL;
         uint32_t *words = NULL;
         size_t length = 0;
-        CLI_TRY(cli_check(tg_schedule_spirv(schedule, i, &name, &words, &length, &error), &error));
+        CLI_TRY_TG(tg_schedule_spirv(schedule, i, &name, &words, &length, &error));
         const text code = {(const char *)words, (const char *)(words + length)};
         const cli_exit status = write_module(folder, name, code, names);
         tg_free(name);

@@ -1,5 +1,6 @@
 #include "inspect/tuning_file.h"
 
+#include "cli/host.h"
 #include "files/input.h"
 #include "files/output.h"
 #include "inspect/packed.h"
@@ -9,19 +10,22 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static tg_status parse_tuning(const char *json, size_t size, void *tuning, tg_error *error)
-{
-    return tg_tuning_from_json(json, size, tuning, error);
-}
+enum { TUNING_FORMAT = 1 };
 
 static cli_exit read_tuning(const char *path, tg_tuning **tuning)
 {
-    return input_parse(path, "a tuning", TUNING_MAX_BYTES, parse_tuning, (void *)tuning);
+    char *json = NULL;
+    size_t size = 0;
+    CLI_TRY(input_read(path, "a tuning", TUNING_MAX_BYTES, &json, &size));
+    tg_error error = TG_ERROR_INIT;
+    const tg_status status = tg_tuning_from_json(json, size, tuning, &error);
+    free(json);
+    return status == TG_OK ? CLI_SUCCESS : CLI_REFUSE("%s: %s", path, error.message);
 }
 
 cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning **tuning)
@@ -33,8 +37,7 @@ cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning
     CLI_TRY(read_tuning(path, tuning));
     uint32_t usable = 0;
     uint32_t stale = 0;
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_tuning_count(*tuning, profile, &usable, &stale, &error), &error));
+    CLI_TRY_TG(tg_tuning_count(*tuning, profile, &usable, &stale, &error));
     if (stale > 0) {
         cli_say("%s: skipped %u of %u entries as stale: they are for another device, driver or "
                 "revision of the kernels, or in a later version's form",
@@ -99,12 +102,8 @@ cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, 
     *tuning = NULL;
     const int lock = lock_folder(path);
     cli_exit status = read_if_there(path, tuning);
-    if (status == CLI_SUCCESS) {
-        status = edit(context, tuning);
-    }
-    if (status == CLI_SUCCESS) {
-        status = write_tuning(path, *tuning);
-    }
+    status = status ? status : edit(context, tuning);
+    status = status ? status : write_tuning(path, *tuning);
     if (lock >= 0) {
         close(lock);
     }
@@ -133,20 +132,46 @@ cli_exit tuning_file_merge(const char *path, const tg_tuning *found)
     return status;
 }
 
+tg_status tuning_as_json(const tg_tuning *tuning, json_t **document, tg_error *error)
+{
+    char *json = NULL;
+    const tg_status status = tg_tuning_to_json(tuning, &json, error);
+    *document = status == TG_OK ? library_document(json) : NULL;
+    return status;
+}
+
+tg_status tuning_of_entries(json_t *entries, tg_tuning **tuning, tg_error *error)
+{
+    json_auto_t *document = json_pack("{si so}", "format", TUNING_FORMAT, "entries", entries);
+    char *json = host_require(json_dumps(document, JSON_COMPACT));
+    const tg_status status = tg_tuning_from_json(json, strlen(json), tuning, error);
+    free(json);
+    return status;
+}
+
+tg_status tuning_of_usable_entry(json_t *entry, const tg_profile *profile, tg_tuning **tuning,
+                                 tg_error *error)
+{
+    uint32_t usable = 0;
+    uint32_t stale = 0;
+    tg_status status = tuning_of_entries(json_pack("[O]", entry), tuning, error);
+    status = status ? status : tg_tuning_count(*tuning, profile, &usable, &stale, error);
+    if (usable == 0) {
+        tg_tuning_destroy(*tuning);
+        *tuning = NULL;
+    }
+    return status;
+}
+
 cli_exit tuning_kernel_for(const tg_tuning *tuning, const tg_profile *profile, tg_problem problem,
                            char kernel[TUNING_KERNEL_SIZE])
 {
     problem.tuning = tuning;
     problem.kernel = NULL;
-    tg_error error = TG_ERROR_INIT;
-    tg_schedule *schedule = NULL;
-    CLI_TRY(cli_check(tg_schedule_create(profile, &problem, &schedule, &error), &error));
-    json_t *explanation = NULL;
-    json_t *chosen = NULL;
-    const cli_exit status = packed_explain(schedule, &problem, &explanation, &chosen);
+    json_auto_t *explanation = NULL;
+    CLI_TRY_TG(profile_schedule(profile, &problem, &explanation, &error));
+    const json_t *chosen = packed_interval(explanation, &problem);
     snprintf(kernel, TUNING_KERNEL_SIZE, "%s",
              member_flag(chosen, "tuned") ? member_text(chosen, "kernel") : "");
-    json_decref(explanation);
-    tg_schedule_destroy(schedule);
-    return status;
+    return CLI_SUCCESS;
 }

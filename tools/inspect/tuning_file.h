@@ -27,6 +27,15 @@ cli_exit tuning_file_merge(const char *path, const tg_tuning *found);
 /* Replaces `*tuning`, which may be NULL, with one that has those entries too. */
 cli_exit tuning_add(const tg_tuning *found, tg_tuning **tuning);
 
+tg_status tuning_as_json(const tg_tuning *tuning, json_t **document, tg_error *error);
+
+/* A tuning of these entries alone. It takes over the array. */
+tg_status tuning_of_entries(json_t *entries, tg_tuning **tuning, tg_error *error);
+
+/* A tuning of this one entry, or NULL if it is stale on that device. */
+tg_status tuning_of_usable_entry(json_t *entry, const tg_profile *profile, tg_tuning **tuning,
+                                 tg_error *error);
+
 /* Fills `kernel` with the name of the one that a tuning, or a built-in one, gives packed operands
  * of that problem if none is forced. It is "" where the planner's own choice stands. */
 cli_exit tuning_kernel_for(const tg_tuning *tuning, const tg_profile *profile, tg_problem problem,

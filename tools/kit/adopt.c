@@ -1,5 +1,6 @@
 /* tilegemm-adopt: takes a kit's summary into the repository, as profiles, tunings and tables. It
  * writes nothing until all of it has been read. */
+#include "cli/host.h"
 #include "cli/options.h"
 #include "files/input.h"
 #include "files/output.h"
@@ -10,7 +11,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -63,23 +63,12 @@ static void name_files(const json_t *profile, char stem[STEM_SIZE])
     stem[length] = '\0';
 }
 
-/* It is a GPU only if nothing in the summary says otherwise. */
-static const char *find_measured_on(const json_t *run, const json_t *record)
-{
-    const json_t *profile = json_object_get(record, "profile");
-    if (member_flag(run, "mock")) {
-        return "mock";
-    }
-    if (member_flag(profile, "simulated")) {
-        return "simulator";
-    }
-    return profile_is_cpu(profile) ? "CPU" : member_text(record, "measured_on");
-}
-
 static cli_exit add_record(adoption *work, const json_t *run, const json_t *record)
 {
     const json_t *profile = json_object_get(record, "profile");
-    const char *measured_on = find_measured_on(run, record);
+    /* It is a GPU only if nothing in the summary says otherwise. */
+    const char *measured_on =
+        summary_measured_on(member_flag(run, "mock"), profile, member_text(record, "measured_on"));
     char stem[STEM_SIZE];
     name_files(profile, stem);
     adopted_device *device = work->devices;
@@ -96,8 +85,7 @@ static cli_exit add_record(adoption *work, const json_t *run, const json_t *reco
         memcpy(device->stem, stem, sizeof stem);
         device->measured = (measured_device){
             .measured_on = measured_on, .rows = json_object(), .left_out = json_object()};
-    } else if (strcmp(member_text(run, "version"), member_text(device->measured.run, "version")) !=
-               0) {
+    } else if (!member_is(run, "version", member_text(device->measured.run, "version"))) {
         return CLI_REFUSE("%s: its runs are of different versions; run the kit into a new folder",
                           work->path);
     }
@@ -112,17 +100,16 @@ static cli_exit add_record(adoption *work, const json_t *run, const json_t *reco
 
 static cli_exit add_runs(adoption *work)
 {
-    const json_t *runs = json_object_get(work->summary, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        const json_t *records = json_object_get(run, "devices");
+    int number = 0;
+    FOR_EACH_IN (run, work->summary, "runs") {
+        number++;
         if (member_flag(run, "rebuilt")) {
-            cli_say("run %zu is left out: its kernels had been rebuilt, so they are not ours",
-                    i + 1);
+            cli_say("run %d is left out: its kernels had been rebuilt, so they are not ours",
+                    number);
             continue;
         }
-        for (size_t j = 0; j < json_array_size(records); j++) {
-            CLI_TRY(add_record(work, run, json_array_get(records, j)));
+        FOR_EACH_IN (record, run, "devices") {
+            CLI_TRY(add_record(work, run, record));
         }
     }
     return CLI_SUCCESS;
@@ -136,13 +123,12 @@ static bool is_gpu(const adopted_device *device)
 /* The library reads it, and so keeps only the members that it knows. */
 static cli_exit read_profile(const adoption *work, adopted_device *device, tg_profile **profile)
 {
-    json_t *copy = json_deep_copy(device->measured.profile);
+    json_auto_t *copy = json_deep_copy(device->measured.profile);
     json_object_set_new(
         copy, "origin",
         json_sprintf("read from the driver by the GPU kit, on %.10s; the rates are assumed",
                      member_text(device->measured.run, "date")));
     char *json = json_dumps(copy, 0);
-    json_decref(copy);
     tg_error error = TG_ERROR_INIT;
     const bool is_read = json &&
                          tg_profile_from_json(json, strlen(json), profile, &error) == TG_OK &&
@@ -154,43 +140,26 @@ static cli_exit read_profile(const adoption *work, adopted_device *device, tg_pr
 }
 
 /* A built-in entry applies whatever its revision, so one of other kernels must not get in. */
-static cli_exit keep_if_current(const adoption *work, adopted_device *device,
-                                const tg_profile *profile, json_t *entry, int *stale)
-{
-    json_t *alone = json_pack("{si s[O]}", "format", 1, "entries", entry);
-    char *json = json_dumps(alone, 0);
-    json_decref(alone);
-    tg_error error = TG_ERROR_INIT;
-    tg_tuning *one = NULL;
-    uint32_t usable = 0;
-    uint32_t others = 0;
-    bool is_read = json && tg_tuning_from_json(json, strlen(json), &one, &error) == TG_OK &&
-                   tg_tuning_count(one, profile, &usable, &others, &error) == TG_OK;
-    if (usable > 0) {
-        tg_tuning *earlier = device->tuning;
-        is_read = tg_tuning_merge(earlier, one, &device->tuning, &error) == TG_OK;
-        tg_tuning_destroy(earlier);
-    }
-    *stale += usable == 0;
-    tg_tuning_destroy(one);
-    free(json);
-    return is_read ? CLI_SUCCESS
-                   : CLI_REFUSE("%s: its tuning is malformed: %s", work->path, error.message);
-}
-
 static cli_exit read_tuning(const adoption *work, adopted_device *device, const tg_profile *profile)
 {
     const measured_device *measured = &device->measured;
-    const json_t *entries = json_object_get(json_object_get(work->summary, "tuning"), "entries");
     int stale = 0;
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        json_t *entry = json_array_get(entries, i);
+    FOR_EACH_IN (entry, json_object_get(work->summary, "tuning"), "entries") {
         const char *kernel = member_text(entry, "kernel");
-        if (strcmp(member_text(entry, "device"), tg_profile_name(profile)) == 0 &&
-            strcmp(member_text(entry, "backend"), member_text(measured->profile, "backend")) == 0 &&
-            json_object_getn(measured->left_out, kernel, strcspn(kernel, ":")) == NULL) {
-            CLI_TRY(keep_if_current(work, device, profile, entry, &stale));
+        if (!member_is(entry, "device", tg_profile_name(profile)) ||
+            !member_is(entry, "backend", member_text(measured->profile, "backend")) ||
+            json_object_getn(measured->left_out, kernel, strcspn(kernel, ":")) != NULL) {
+            continue;
         }
+        tg_error error = TG_ERROR_INIT;
+        tg_tuning *usable = NULL;
+        if (tuning_of_usable_entry(entry, profile, &usable, &error) != TG_OK) {
+            return CLI_REFUSE("%s: its tuning is malformed: %s", work->path, error.message);
+        }
+        stale += usable == NULL;
+        const cli_exit status = usable ? tuning_add(usable, &device->tuning) : CLI_SUCCESS;
+        tg_tuning_destroy(usable);
+        CLI_TRY(status);
     }
     if (stale > 0) {
         cli_say(
@@ -201,24 +170,6 @@ static cli_exit read_tuning(const adoption *work, adopted_device *device, const 
     return CLI_SUCCESS;
 }
 
-static cli_exit add_table(adoption *work, const adopted_device *device)
-{
-    char *section = NULL;
-    size_t size = 0;
-    FILE *to = open_memstream(&section, &size);
-    if (to == NULL) {
-        return CLI_FAIL("out of memory");
-    }
-    table_write(to, &device->measured);
-    char *earlier = work->page;
-    work->page = NULL;
-    cli_exit status = fclose(to) == 0 ? CLI_SUCCESS : CLI_FAIL("out of memory");
-    status = status ? status : table_place(earlier, section, &work->page);
-    free(earlier);
-    free(section);
-    return status;
-}
-
 static cli_exit prepare(adoption *work, adopted_device *device)
 {
     tg_profile *profile = NULL;
@@ -226,18 +177,8 @@ static cli_exit prepare(adoption *work, adopted_device *device)
     status = status ? status : read_tuning(work, device, profile);
     tg_profile_destroy(profile);
     CLI_TRY(status);
-    return json_object_size(device->measured.rows) > 0 ? add_table(work, device) : CLI_SUCCESS;
-}
-
-static cli_exit read_page(adoption *work)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-    CLI_TRY(input_read(path_of(work, "docs", "performance", ".md").string, "a page", MAX_PAGE_BYTES,
-                       &bytes, &size));
-    work->page = strndup(bytes, size);
-    free(bytes);
-    return work->page ? CLI_SUCCESS : CLI_FAIL("out of memory");
+    return json_object_size(device->measured.rows) > 0 ? table_place(&work->page, &device->measured)
+                                                       : CLI_SUCCESS;
 }
 
 /* ---- Writing ------------------------------------------------------------------------------- */
@@ -281,14 +222,15 @@ static cli_exit adopt(adoption *work)
         return CLI_REFUSE("%s: %s, so nothing was written", work->path,
                           has_mock ? "a mock stood in for the command" : "no GPU was measured");
     }
-    CLI_TRY(read_page(work));
+    const file_path page = path_of(work, "docs", "performance", ".md");
+    CLI_TRY(input_read(page.string, "a page", MAX_PAGE_BYTES, &work->page, &(size_t){0}));
     for (adopted_device *device = work->devices; device < end; device++) {
         CLI_TRY(is_gpu(device) ? prepare(work, device) : CLI_SUCCESS);
     }
     for (const adopted_device *device = work->devices; device < end; device++) {
         CLI_TRY(is_gpu(device) ? write_device(work, device) : CLI_SUCCESS);
     }
-    return write_file(path_of(work, "docs", "performance", ".md"), work->page, "");
+    return write_file(page, work->page, "");
 }
 
 int main(int argc, char **argv)
@@ -301,6 +243,7 @@ int main(int argc, char **argv)
     const cli_syntax syntax = {
         "adopt SUMMARY.json",
         "Writes a profile, a tuning and a table for each GPU in a kit's summary.", options, 1};
+    host_require_json_memory();
     CLI_TRY(cli_parse(&syntax, argc, argv, &work.path));
     const cli_exit status = adopt(&work);
     for (adopted_device *device = work.devices; device < work.devices + work.count; device++) {

@@ -10,7 +10,6 @@
 #include "kit/devices.h"
 #include "kit/record.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_CASES_IN_A_JOB = 1000, DETAIL_SIZE = 1536 };
@@ -100,7 +99,7 @@ static void read_result(checking *check, listed_case *which, const char *kernel,
 static listed_case *unsettled_case(const checking *check, const json_t *line)
 {
     for (listed_case *which = check->cases; which < check->cases + check->count; which++) {
-        if (which->number == json_integer_value(json_object_get(line, "case"))) {
+        if (which->number == member_integer(line, "case")) {
             return which->is_settled ? NULL : which;
         }
     }
@@ -115,7 +114,7 @@ static void read_progress(checking *check, const job *done, bool is_alone)
     bool any_failed = false;
     char *text = NULL;
     for (size_t size = 0; done->output != NULL && getline(&text, &size, done->output) > 0;) {
-        json_t *line = json_loads(text, 0, NULL);
+        json_auto_t *line = json_loads(text, 0, NULL);
         listed_case *which = unsettled_case(check, line);
         if (which != NULL && json_object_get(line, "passed") == NULL) {
             present = which;
@@ -125,7 +124,6 @@ static void read_progress(checking *check, const job *done, bool is_alone)
             any_failed |= !member_flag(line, "passed");
             read_result(check, which, kernel, line, is_alone);
         }
-        json_decref(line);
     }
     free(text);
     if (present != NULL && done->ending >= OUTCOME_FAULTED) {
@@ -169,9 +167,7 @@ static int deal(const checking *check, queue_id queue, job jobs[MAX_JOBS])
     for (int i = 0; i < check->count && dealt < most * MOST_CASES_IN_A_JOB; i++) {
         if (queue_of(check, &check->cases[i]) == queue) {
             char *list = numbers[dealt++ % most];
-            const size_t used = strlen(list);
-            snprintf(list + used, sizeof *numbers - used, "%s%d", used ? "," : "",
-                     check->cases[i].number);
+            cli_append(list, sizeof *numbers, "%s%d", list[0] ? "," : "", check->cases[i].number);
         }
     }
     const int count = dealt < most ? dealt : most;
@@ -253,23 +249,20 @@ static outcome ask_for_list(const kit_run *run, const target *on, const char *op
 void check_all_cases(const kit_run *run, target *on)
 {
     checking check = {run, on, run->setup.check_options, .penalty = STANDING_SOUND};
-    json_t *list = NULL;
+    json_auto_t *list = NULL;
     const outcome listing = ask_for_list(run, on, check.options, &list);
-    const json_t *entries = json_object_get(list, "cases");
-    check.cases = calloc(json_array_size(entries) + 1, sizeof *check.cases);
-    for (size_t i = 0; i < json_array_size(entries) && check.cases != NULL; i++) {
-        const json_t *entry = json_array_get(entries, i);
+    check.cases =
+        host_allocate(json_array_size(json_object_get(list, "cases")), sizeof *check.cases);
+    FOR_EACH_IN (entry, list, "cases") {
         check.cases[check.count] =
             (listed_case){(int)member_number(entry, "case"), member_text(entry, "kernel"),
                           member_text(entry, "description"),
                           .assumption = json_string_value(json_object_get(entry, "assumption"))};
         check.count += regexec(&run->wanted_kernels, member_text(entry, "kernel"), 0, NULL, 0) == 0;
     }
+    qsort(check.cases, (size_t)check.count, sizeof *check.cases, compare_places);
+    run_rounds(&check);
     int passed = 0;
-    if (check.count > 0) {
-        qsort(check.cases, (size_t)check.count, sizeof *check.cases, compare_places);
-        run_rounds(&check);
-    }
     for (int i = 0; i < check.count; i++) {
         passed += check.cases[i].result == OUTCOME_PASSED;
     }
@@ -279,7 +272,6 @@ void check_all_cases(const kit_run *run, target *on)
                        outcome_name(listing));
     }
     free(check.cases);
-    json_decref(list);
 }
 
 outcome find_kernel(const kit_run *run, const target *on, const char *product, const char *request,
@@ -287,11 +279,10 @@ outcome find_kernel(const kit_run *run, const target *on, const char *product, c
 {
     char options[WORDS_SIZE];
     snprintf(options, sizeof options, "--kernel %s %s", request, product);
-    json_t *list = NULL;
+    json_auto_t *list = NULL;
     const outcome listing = ask_for_list(run, on, options, &list);
     snprintf(kernel, NAME_SIZE, "%s",
              member_text(json_array_get(json_object_get(list, "cases"), 0), "kernel"));
-    json_decref(list);
     return listing;
 }
 

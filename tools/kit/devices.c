@@ -46,23 +46,13 @@ job job_on(const kit_run *run, const target *on, const char *subcommand)
 json_t *job_ask(const kit_run *run, job *question)
 {
     jobs_run(question, 1, run->deadline);
-    json_t *answer = job_document(question);
+    json_t *answer =
+        question->output ? json_loadf(question->output, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     job_release(question);
     return answer;
 }
 
 /* ---- Targets ------------------------------------------------------------------------------- */
-
-static const char *measured_on(const kit_run *run, const json_t *profile)
-{
-    if (run->setup.is_mock) {
-        return "mock";
-    }
-    if (member_flag(profile, "simulated")) {
-        return "simulator";
-    }
-    return profile_is_cpu(profile) ? "CPU" : MEASURED_ON_GPU;
-}
 
 static target *add_target(kit_run *run, json_t *profile, const char *variant)
 {
@@ -70,12 +60,13 @@ static target *add_target(kit_run *run, json_t *profile, const char *variant)
         return NULL;
     }
     target *added = &run->targets[run->target_count];
-    *added = (target){.selector = member_text(profile, "selector"),
-                      .measured_on = measured_on(run, profile),
-                      .variant = variant,
-                      .is_cuda = strcmp(member_text(profile, "backend"), "cuda") == 0,
-                      .is_cpu = profile_is_cpu(profile),
-                      .is_simulated = member_flag(profile, "simulated")};
+    *added =
+        (target){.selector = member_text(profile, "selector"),
+                 .measured_on = summary_measured_on(run->setup.is_mock, profile, MEASURED_ON_GPU),
+                 .variant = variant,
+                 .is_cuda = member_is(profile, "backend", "cuda"),
+                 .is_cpu = profile_is_cpu(profile),
+                 .is_simulated = member_flag(profile, "simulated")};
     added->peer =
         (peer_choice){"cublaslt", .folder = words_next(&run->setup.cublaslt_folders, NULL)};
     if (!added->is_cuda && run->setup.ggml_folder != NULL) {
@@ -110,8 +101,8 @@ static bool is_new(const kit_run *run, const json_t *profile)
 {
     for (int i = 0; i < run->target_count; i++) {
         const json_t *other = json_object_get(run->targets[i].record, "profile");
-        if (strcmp(member_text(other, "name"), member_text(profile, "name")) == 0 &&
-            strcmp(member_text(other, "backend"), member_text(profile, "backend")) == 0) {
+        if (member_is(other, "name", member_text(profile, "name")) &&
+            member_is(other, "backend", member_text(profile, "backend"))) {
             return false;
         }
     }
@@ -120,9 +111,7 @@ static bool is_new(const kit_run *run, const json_t *profile)
 
 static void add_devices(kit_run *run, const json_t *list, bool cpus)
 {
-    const json_t *devices = json_object_get(list, "devices");
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        json_t *profile = json_array_get(devices, i);
+    FOR_EACH_IN (profile, list, "devices") {
         const char *selector = member_text(profile, "selector");
         if (profile_is_cpu(profile) == cpus && is_new(run, profile) &&
             regexec(&run->wanted_devices, selector, 0, NULL, 0) == 0 &&
@@ -148,10 +137,9 @@ static json_t *list_backend(const kit_run *run, bool is_cuda)
 
 static bool has_gpu(const json_t *list)
 {
-    const json_t *devices = json_object_get(list, "devices");
     bool found = false;
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        found |= !profile_is_cpu(json_array_get(devices, i));
+    FOR_EACH_IN (profile, list, "devices") {
+        found |= !profile_is_cpu(profile);
     }
     return found;
 }
@@ -163,10 +151,9 @@ static void adopt_list(kit_run *run, const char *backend, json_t *list)
     if (run->target_count == 0) {
         add_devices(run, list, true);
     }
-    const json_t *unusable = json_object_get(list, "unusable");
-    for (size_t i = 0; i < json_array_size(unusable); i++) {
-        const char *selector = member_text(json_array_get(unusable, i), "selector");
-        const char *reason = member_text(json_array_get(unusable, i), "reason");
+    FOR_EACH_IN (entry, list, "unusable") {
+        const char *selector = member_text(entry, "selector");
+        const char *reason = member_text(entry, "reason");
         if (strncmp(selector, backend, strlen(backend)) == 0) {
             record_note(run, "%s is unusable: %s", selector, reason);
             json_array_append_new(
@@ -196,12 +183,11 @@ void devices_list_vulkan(kit_run *run)
     json_t *list = list_backend(run, false);
     while (!has_gpu(list) &&
            (run->vulkan_driver = words_next(&run->setup.vulkan_drivers, run->vulkan_driver))) {
-        json_t *other = list_backend(run, false);
+        json_auto_t *other = list_backend(run, false);
         if (has_gpu(other)) {
             json_decref(list);
             list = json_incref(other);
         }
-        json_decref(other);
     }
     adopt_list(run, "vulkan", list);
 }

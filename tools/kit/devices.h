@@ -18,7 +18,7 @@ target *devices_add_variant(kit_run *run, const target *base, const char *varian
 /* The process for `tilegemm SUBCOMMAND` on that target. */
 job job_on(const kit_run *run, const target *on, const char *subcommand);
 
-/* Runs one process, and returns its JSON, or NULL. */
+/* Runs one process, and returns the JSON that its output starts with, or NULL. */
 json_t *job_ask(const kit_run *run, job *question);
 
 #endif

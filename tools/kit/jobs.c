@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -24,7 +23,6 @@ enum {
 
 static FILE *log_file;
 static double clock_start;
-static volatile sig_atomic_t interrupted;
 
 const char *outcome_name(outcome which)
 {
@@ -35,41 +33,16 @@ const char *outcome_name(outcome which)
 
 /* ---- The clock ----------------------------------------------------------------------------- */
 
-static double monotonic_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + ((double)now.tv_nsec * 1e-9);
-}
-
-static void note_interruption(int number)
-{
-    interrupted = number;
-}
-
 void jobs_begin(FILE *log)
 {
     log_file = log;
-    clock_start = monotonic_seconds();
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action.sa_handler = note_interruption;
-            action.sa_flags = SA_RESTART;
-            sigaction(numbers[i], &action, NULL);
-        }
-    }
+    clock_start = host_seconds();
+    host_catch_interruptions(false);
 }
 
 double jobs_clock(void)
 {
-    return monotonic_seconds() - clock_start;
-}
-
-bool jobs_were_interrupted(void)
-{
-    return interrupted != 0;
+    return host_seconds() - clock_start;
 }
 
 static void sleep_a_tick(void)
@@ -226,7 +199,7 @@ static bool watch(job *running, double seconds, bool is_late)
 
 void jobs_run(job *jobs, int count, double deadline)
 {
-    bool any_running = jobs_clock() < deadline && !interrupted;
+    bool any_running = jobs_clock() < deadline && !host_interruption();
     for (int i = 0; i < count; i++) {
         jobs[i].ending = OUTCOME_NOT_REACHED;
         if (any_running) {
@@ -241,16 +214,12 @@ void jobs_run(job *jobs, int count, double deadline)
         before = now;
         any_running = false;
         for (int i = 0; i < count; i++) {
-            if (jobs[i].process != 0 && watch(&jobs[i], seconds, now >= deadline || interrupted)) {
+            if (jobs[i].process != 0 &&
+                watch(&jobs[i], seconds, now >= deadline || host_interruption())) {
                 any_running = true;
             }
         }
     }
-}
-
-json_t *job_document(const job *done)
-{
-    return done->output ? json_loadf(done->output, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
 }
 
 void job_release(job *done)

@@ -2,6 +2,7 @@
 #ifndef TILEGEMM_KIT_JOBS_H
 #define TILEGEMM_KIT_JOBS_H
 
+#include "cli/host.h"
 #include "kit/words.h"
 
 #include <stdio.h>
@@ -41,13 +42,9 @@ typedef struct job {
 void jobs_begin(FILE *log);
 
 double jobs_clock(void);
-bool jobs_were_interrupted(void);
 
 /* Runs them all at once, until each has ended or hung, or the clock reaches the deadline. */
 void jobs_run(job *jobs, int count, double deadline);
-
-/* Its output, if that starts with a JSON document. Otherwise NULL. */
-json_t *job_document(const job *done);
 
 void job_release(job *done);
 

@@ -40,7 +40,7 @@ typedef struct kit_run {
 
 static inline bool has_time(const kit_run *run)
 {
-    return jobs_clock() < run->deadline && !jobs_were_interrupted();
+    return jobs_clock() < run->deadline && !host_interruption();
 }
 
 #endif

@@ -70,6 +70,7 @@ int main(int argc, char **argv)
 {
     static kit_run run;
     static word_list steps;
+    host_require_json_memory();
     CLI_TRY(parse(argc, argv, &run.setup, &steps));
     CLI_TRY(compile_pattern("TILEGEMM_KIT_DEVICES", run.setup.device_pattern, &run.wanted_devices));
     CLI_TRY(compile_pattern("TILEGEMM_KIT_KERNELS", run.setup.kernel_pattern, &run.wanted_kernels));

@@ -1,6 +1,6 @@
 #include "kit/products.h"
 
-#include "conformance/checklist.h"
+#include "conformance/case.h"
 #include "inspect/profile.h"
 #include "kit/checks.h"
 #include "kit/devices.h"
@@ -57,12 +57,11 @@ void try_ceilings(const kit_run *run, target *on)
     on->ceilings = WORKS;
     job probe = bench_job(run, on, options, request, false);
     words_split(&probe.command, "--rounds 1");
-    json_t *document = job_ask(run, &probe);
+    json_auto_t *document = job_ask(run, &probe);
     if (json_object_set(on->record, "ceilings", json_object_get(document, "ceilings")) != 0) {
         on->ceilings = BROKEN;
         record_note(run, "%s: its ceilings could not be measured.", on->label);
     }
-    json_decref(document);
 }
 
 /* ---- Timing -------------------------------------------------------------------------------- */
@@ -109,12 +108,11 @@ static outcome bench_once(const kit_run *run, target *on, const timed_product *p
     if (product->baseline != NULL && !family_is_troubled(on, PLANNER_NAME)) {
         words_split(&bench.command, "--baseline %s", product->baseline);
     }
-    json_t *document = job_ask(run, &bench);
+    json_auto_t *document = job_ask(run, &bench);
     outcome result = bench.ending == OUTCOME_PASSED ? OUTCOME_FAULTED : bench.ending;
     if (first_result(document) != NULL) {
         result = keep_result(run, on, document, options);
     }
-    json_decref(document);
     return result;
 }
 
@@ -239,16 +237,14 @@ outcome tune_product(const kit_run *run, target *on, const char *shape, int seco
     words_split(&tune.command, "--json --shape %s %s --kernel %s %s --budget %d -o", shape,
                 usual_form, request, run->setup.options, seconds);
     words_add(&tune.command, "%s", record_path(run, "tuning.json").string);
-    json_t *document = job_ask(run, &tune);
+    json_auto_t *document = job_ask(run, &tune);
     json_array_extend(json_object_get(on->record, "searches"),
                       json_object_get(document, "results"));
-    const json_t *trials = json_object_get(first_result(document), "trials");
-    for (size_t i = 0; i < json_array_size(trials); i++) {
-        json_t *trial = json_array_get(trials, i);
+    FOR_EACH_IN (trial, first_result(document), "trials") {
         if (json_object_get(trial, "reason") != NULL) {
             json_object_set_new(trial, "reason", without_paths(member_text(trial, "reason")));
         }
-        if (strcmp(member_text(trial, "outcome"), "wrong") == 0) {
+        if (member_is(trial, "outcome", "wrong")) {
             record_failure(run, on, member_text(trial, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
                            member_text(trial, "reason"));
         }
@@ -256,8 +252,6 @@ outcome tune_product(const kit_run *run, target *on, const char *shape, int seco
     if (first_result(document) == NULL && tune.ending >= OUTCOME_REFUSED) {
         record_problem(run, "%s: tuning %s %s.", on->label, shape, outcome_name(tune.ending));
     }
-    const outcome result = first_result(document) ? OUTCOME_PASSED : tune.ending;
-    json_decref(document);
     record_save(run);
-    return result;
+    return first_result(document) ? OUTCOME_PASSED : tune.ending;
 }

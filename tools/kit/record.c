@@ -1,13 +1,14 @@
 #include "kit/record.h"
 
 #include "bench/summary.h"
-#include "conformance/checklist.h"
+#include "conformance/case.h"
 #include "files/output.h"
 #include "inspect/profile.h"
 #include "kit/summary.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,11 +33,11 @@ result_path record_path(const kit_run *run, const char *name)
 json_t *without_paths(const char *words)
 {
     char clean[LINE_SIZE] = "";
-    for (size_t used = 0; *words != '\0'; used = strlen(clean)) {
+    while (*words != '\0') {
         const size_t length = strcspn(words, " '\"\n");
         const bool is_path = memchr(words, '/', length) != NULL;
-        snprintf(clean + used, sizeof clean - used, "%.*s%.1s", is_path ? 4 : (int)length,
-                 is_path ? "PATH" : words, words + length);
+        CLI_APPEND(clean, "%.*s%.1s", is_path ? 4 : (int)length, is_path ? "PATH" : words,
+                   words + length);
         words += length + (words[length] != '\0');
     }
     for (char *at = clean; *at != '\0'; at++) {
@@ -98,8 +99,8 @@ void record_count(const target *on, const char *about, outcome what)
 {
     json_t *counts = about ? json_object_get(json_object_get(on->record, "assumptions"), about)
                            : json_object_get(on->record, "cases");
-    const json_int_t count = json_integer_value(json_object_get(counts, outcome_name(what)));
-    json_object_set_new(counts, outcome_name(what), json_integer(count + 1));
+    const char *name = outcome_name(what);
+    json_object_set_new(counts, name, json_integer(member_integer(counts, name) + 1));
 }
 
 static void note_figure(const kit_run *run, const json_t *device, const json_t *figure)
@@ -182,9 +183,7 @@ cli_exit record_begin(kit_run *run)
                   json_sprintf("%.*s", (int)strspn(system.release, "0123456789."), system.release),
                   "cores", (json_int_t)setup->cores, "mock", setup->is_mock, "rebuilt",
                   setup->is_rebuilt, "finished", false, "problems", "unusable", "devices");
-    if (json_array_append_new(json_object_get(run->summary, "runs"), run->record) != 0) {
-        return CLI_FAIL("out of memory");
-    }
+    json_array_append_new(json_object_get(run->summary, "runs"), run->record);
     record_note(run, "Tilegemm %s, %s", setup->version, date);
     if (setup->is_mock) {
         record_note(run, "The kit's command has been replaced, so every figure is a mock's.");
@@ -196,11 +195,9 @@ static void note_counts(const kit_run *run, const char *title, json_t *counts)
 {
     char line[LINE_SIZE] = "";
     for (outcome what = OUTCOME_COUNT; what-- > 0;) {
-        const size_t used = strlen(line);
-        const json_int_t count = json_integer_value(json_object_get(counts, outcome_name(what)));
+        const int64_t count = member_integer(counts, outcome_name(what));
         if (count > 0) {
-            snprintf(line + used, sizeof line - used, "%s%lld %s", used ? ", " : "", count,
-                     outcome_name(what));
+            CLI_APPEND(line, "%s%" PRId64 " %s", line[0] ? ", " : "", count, outcome_name(what));
         }
     }
     record_note(run, "  %s: %s", title, line[0] ? line : "none tried");
@@ -222,11 +219,9 @@ static void note_device(const kit_run *run, const json_t *device)
     {
         note_counts(run, key, value);
     }
-    const json_t *figures = json_object_get(device, "figures");
-    for (size_t i = 0; i < json_array_size(figures); i++) {
-        const char *step = member_text(json_array_get(figures, i), "step");
-        if (strcmp(step, "bench") != 0 && strcmp(step, "inference") != 0) {
-            note_figure(run, device, json_array_get(figures, i));
+    FOR_EACH_IN (figure, device, "figures") {
+        if (!member_is(figure, "step", "bench") && !member_is(figure, "step", "inference")) {
+            note_figure(run, device, figure);
         }
     }
 }
@@ -237,13 +232,13 @@ cli_exit record_end(kit_run *run)
     for (int i = 0; i < run->target_count; i++) {
         note_device(run, run->targets[i].record);
     }
-    json_object_set_new(run->record, "finished", json_boolean(!jobs_were_interrupted()));
+    json_object_set_new(run->record, "finished", json_boolean(host_interruption() == 0));
     record_save(run);
     const size_t problems = json_array_size(json_object_get(run->record, "problems"));
     record_note(run, "%s after %.0f s, with %zu problems. summary.json is the file to send.",
-                jobs_were_interrupted() ? "Interrupted" : "Finished", jobs_clock(), problems);
+                host_interruption() ? "Interrupted" : "Finished", jobs_clock(), problems);
     fclose(run->notes);
     fclose(run->benchmarks);
     json_decref(run->summary);
-    return problems > 0 || jobs_were_interrupted() ? CLI_FAILED : CLI_SUCCESS;
+    return problems > 0 || host_interruption() ? CLI_FAILED : CLI_SUCCESS;
 }

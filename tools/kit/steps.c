@@ -262,24 +262,15 @@ static const struct step *step_named(const char *name)
     return NULL;
 }
 
-static word_list every_step(void)
-{
-    word_list names = {0};
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        words_add(&names, "%s", steps[i].name);
-    }
-    return names;
-}
-
 cli_exit steps_check(const word_list *names)
 {
     for (const char *name = NULL; (name = words_next(names, name)) != NULL;) {
         if (step_named(name) == NULL) {
-            word_list all = every_step();
-            for (char *end = all.bytes; (end += strlen(end)) < all.bytes + all.size - 1;) {
-                *end = ' ';
+            char all[NAME_SIZE] = "";
+            for (size_t i = 0; i < COUNT_OF(steps); i++) {
+                CLI_APPEND(all, " %s", steps[i].name);
             }
-            return CLI_REFUSE("there is no step '%s'. The steps are: %s", name, all.bytes);
+            return CLI_REFUSE("there is no step '%s'. The steps are:%s", name, all);
         }
     }
     return CLI_SUCCESS;
@@ -305,7 +296,7 @@ static void run_step(kit_run *run, const struct step *step)
     for (int i = 0; i < count; i++) {
         left += applies(step, &run->targets[i]);
     }
-    for (int i = 0; i < count && left > 0 && !jobs_were_interrupted(); i++) {
+    for (int i = 0; i < count && left > 0 && !host_interruption(); i++) {
         if (applies(step, &run->targets[i])) {
             run->deadline = jobs_clock() + ((end - jobs_clock()) / left--);
             step->run(run, &run->targets[i]);
@@ -330,7 +321,10 @@ static void update_report(kit_run *run, long *reported_bytes)
 
 void steps_run(kit_run *run, const word_list *names)
 {
-    const word_list wanted = names->size > 0 ? *names : every_step();
+    word_list wanted = *names;
+    for (size_t i = 0; i < COUNT_OF(steps) && names->size == 0; i++) {
+        words_add(&wanted, "%s", steps[i].name);
+    }
     int weight_left = 0;
     for (const char *name = NULL; (name = words_next(&wanted, name)) != NULL;) {
         weight_left += step_named(name)->weight;
@@ -338,7 +332,7 @@ void steps_run(kit_run *run, const word_list *names)
     run->deadline = (double)run->setup.seconds;
     devices_list_cuda(run);
     long reported_bytes = 0;
-    for (const char *name = NULL; !jobs_were_interrupted() && (name = words_next(&wanted, name));) {
+    for (const char *name = NULL; !host_interruption() && (name = words_next(&wanted, name));) {
         const struct step *step = step_named(name);
         const double now = jobs_clock();
         run->step = step->name;

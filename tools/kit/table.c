@@ -1,11 +1,11 @@
 #include "kit/table.h"
 
 #include "bench/summary.h"
+#include "cli/host.h"
 #include "inspect/profile.h"
 #include "kit/summary.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char start_marker[] = "<!-- scripts/adopt writes from here -->\n";
@@ -18,9 +18,7 @@ static bool is_positive(const json_t *figure, const char *key)
 
 void table_add_rows(measured_device *device, const json_t *record)
 {
-    const json_t *figures = json_object_get(record, "figures");
-    for (size_t i = 0; i < json_array_size(figures); i++) {
-        const json_t *figure = json_array_get(figures, i);
+    FOR_EACH_IN (figure, record, "figures") {
         const char *request = member_text(figure, "request");
         char key[1024];
         snprintf(key, sizeof key, "%g %g %g %s %s %.*s %s", member_number(figure, "m"),
@@ -29,7 +27,7 @@ void table_add_rows(measured_device *device, const json_t *record)
                  (int)strcspn(request, ":"), request, member_text(record, "variant"));
         if (member_flag(figure, "verified") && is_positive(figure, "gflops") &&
             is_positive(figure, "seconds") &&
-            strcmp(member_text(figure, "measured_on"), device->measured_on) == 0) {
+            member_is(figure, "measured_on", device->measured_on)) {
             json_object_set_new(
                 device->rows, key,
                 json_pack("{sO ss}", "figure", figure, "variant", member_text(record, "variant")));
@@ -49,6 +47,19 @@ static void write_text(FILE *to, const char *text)
     }
 }
 
+/* Writes Markdown, with the next of the texts in the place of each '%'. */
+static void write_filled(FILE *to, const char *markdown, const char *const *texts)
+{
+    for (; *markdown != '\0'; markdown++) {
+        if (*markdown == '%') {
+            write_text(to, *texts++);
+        } else {
+            fputc(*markdown, to);
+        }
+    }
+}
+#define WRITE(to, markdown, ...) write_filled(to, markdown, (const char *const[]){__VA_ARGS__})
+
 static void write_ratio(FILE *to, const json_t *figure)
 {
     const json_t *rival = result_rival(figure);
@@ -59,8 +70,7 @@ static void write_ratio(FILE *to, const json_t *figure)
         write_text(to, member_text(other, rival ? "peer" : "name"));
     }
     if (rival != NULL) {
-        fputc(' ', to);
-        write_text(to, member_text(json_object_get(figure, "peer"), "version"));
+        WRITE(to, " %", member_text(json_object_get(figure, "peer"), "version"));
     }
 }
 
@@ -69,14 +79,11 @@ static void write_row(FILE *to, const json_t *row)
     const json_t *figure = json_object_get(row, "figure");
     fprintf(to, "| %.0f×%.0f×%.0f | ", member_number(figure, "m"), member_number(figure, "n"),
             member_number(figure, "k"));
-    write_text(to, member_text(figure, "form"));
-    fputs(", ", to);
-    write_text(to, member_text(figure, "layout"));
-    fputs(" | ", to);
-    write_text(to, member_text(figure, "kernel"));
-    fputs(strncmp(member_text(figure, "request"), "auto", strlen("auto")) ? ", forced" : "", to);
-    fputs(member_text(row, "variant")[0] ? ", with " : "", to);
-    write_text(to, member_text(row, "variant"));
+    const bool is_forced = strncmp(member_text(figure, "request"), "auto", strlen("auto")) != 0;
+    const char *variant = member_text(row, "variant");
+    WRITE(to, "%, % | %%%%", member_text(figure, "form"), member_text(figure, "layout"),
+          member_text(figure, "kernel"), is_forced ? ", forced" : "", variant[0] ? ", with " : "",
+          variant);
     fprintf(to, " | %.4g | %.4g | ", member_number(figure, "seconds") * 1e3,
             member_number(figure, "gflops") * 1e-3);
     write_ratio(to, figure);
@@ -87,28 +94,19 @@ void table_write(FILE *to, const measured_device *device)
 {
     fputs("### ", to);
     if (strcmp(device->measured_on, MEASURED_ON_GPU) != 0) {
-        fputs("Not a GPU, but a ", to);
-        write_text(to, device->measured_on);
-        fputs(": ", to);
+        WRITE(to, "Not a GPU, but a %: ", device->measured_on);
     }
-    write_text(to, member_text(device->profile, "name"));
-    fputs(strcmp(member_text(device->profile, "backend"), "cuda") ? ", Vulkan" : ", CUDA", to);
-    fputs("\n\nFrom the GPU kit of version ", to);
-    write_text(to, member_text(device->run, "version"));
-    fputs(" on ", to);
-    write_text(to, member_text(device->run, "date"));
-    fputs(", with the driver ", to);
-    write_text(to, member_text(device->profile, "driver"));
-    fputs(".\n", to);
+    WRITE(to, "%, %\n\n", member_text(device->profile, "name"),
+          member_is(device->profile, "backend", "cuda") ? "CUDA" : "Vulkan");
+    WRITE(to, "From the GPU kit of version % on %, with the driver %.\n",
+          member_text(device->run, "version"), member_text(device->run, "date"),
+          member_text(device->profile, "driver"));
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(device->left_out, key, value)
     {
-        fputs("From the time that it failed (", to);
-        write_text(to, member_text(device->left_out, key));
-        fputs("), the kit left out ", to);
-        write_text(to, key);
-        fputs(".\n", to);
+        WRITE(to, "From the time that it failed (%), the kit left out %.\n",
+              member_text(device->left_out, key), key);
     }
     fputs(
         "\n| M×N×K | Product | Kernel | Median ms | TFLOP/s | Speed |\n|---|---|---|---|---|---|\n",
@@ -127,20 +125,22 @@ static const char *next_section(const char *from, const char *end)
     return found != NULL && found < end ? found + 1 : end;
 }
 
-cli_exit table_place(const char *page, const char *section, char **placed)
+cli_exit table_place(char **page, const measured_device *device)
 {
-    const char *start = strstr(page, start_marker);
+    const char *start = strstr(*page, start_marker);
     const char *end = start ? strstr(start, end_marker) : NULL;
     if (end == NULL) {
         return CLI_REFUSE("docs/performance.md has lost the markers that the tables go between");
     }
+    char *section = NULL;
     size_t size = 0;
-    FILE *to = open_memstream(placed, &size);
-    if (to == NULL) {
-        return CLI_FAIL("out of memory");
-    }
+    FILE *to = host_require(open_memstream(&section, &size));
+    table_write(to, device);
+    host_require(fclose(to) == 0 ? section : NULL);
+    char *earlier = *page;
+    to = host_require(open_memstream(page, &size));
     /* What comes before the first section says that there is none, and so goes. */
-    fprintf(to, "%.*s%s\n", (int)(start - page), page, start_marker);
+    fprintf(to, "%.*s%s\n", (int)(start - earlier), earlier, start_marker);
     const size_t heading = strcspn(section, "\n") + 1;
     for (const char *old = next_section(start, end); old < end; old = next_section(old, end)) {
         if (strncmp(old, section, heading) != 0) {
@@ -148,5 +148,7 @@ cli_exit table_place(const char *page, const char *section, char **placed)
         }
     }
     fprintf(to, "%s%s", section, end);
+    free(section);
+    free(earlier);
     return fclose(to) == 0 ? CLI_SUCCESS : CLI_FAIL("out of memory");
 }

@@ -22,8 +22,8 @@ void table_add_rows(measured_device *device, const json_t *record);
 /* Writes the device's section, whose heading says what it was measured on if that is no GPU. */
 void table_write(FILE *to, const measured_device *device);
 
-/* Gives the page with that section between its markers, in the place of any with the same heading.
- * The caller frees it. Refuses a page without the markers. */
-cli_exit table_place(const char *page, const char *section, char **placed);
+/* Replaces `*page` with one that has that section between its markers, in the place of any with the
+ * same heading. Refuses a page without the markers. */
+cli_exit table_place(char **page, const measured_device *device);
 
 #endif

@@ -1,6 +1,6 @@
 #include "kit/target.h"
 
-#include "conformance/checklist.h"
+#include "conformance/case.h"
 
 #include <string.h>
 
@@ -49,10 +49,9 @@ void target_request(const target *on, standing worst, char request[NAME_SIZE])
 {
     snprintf(request, NAME_SIZE, "auto");
     for (const family *each = on->families; each < on->families + on->family_count; each++) {
-        const size_t used = strlen(request);
         if (each->standing > worst) {
-            snprintf(request + used, NAME_SIZE - used, "%cwithout=%s",
-                     strchr(request, ':') ? ',' : ':', each->name);
+            cli_append(request, NAME_SIZE, "%cwithout=%s", strchr(request, ':') ? ',' : ':',
+                       each->name);
         }
     }
 }

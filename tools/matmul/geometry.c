@@ -83,8 +83,8 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
                           a->shape.rank == 0 ? a->name : b->name);
     }
     /* A vector is a row on the left and a column on the right, transposed or not. */
-    matrix_view *left = &geometry->views[OPERAND_A];
-    matrix_view *right = &geometry->views[OPERAND_B];
+    matrix_view *left = &geometry->views[TG_OPERAND_A];
+    matrix_view *right = &geometry->views[TG_OPERAND_B];
     *left = view_of(a, transpose_a && a->shape.rank > 1);
     *right = view_of(b, transpose_b || b->shape.rank == 1);
     if (left->columns.size != right->rows.size) {
@@ -124,7 +124,7 @@ static array_shape result_shape(const product_geometry *geometry, result_axes ax
 
 static bool broadcast_c(const file_array *c, result_axes axes, product_geometry *geometry)
 {
-    matrix_view *view = &geometry->views[OPERAND_C];
+    matrix_view *view = &geometry->views[TG_OPERAND_C];
     int place = 0;
     view->columns = axes.has[2] ? axis_from_end(c, place++) : single;
     view->rows = axes.has[1] ? axis_from_end(c, place++) : single;
@@ -140,7 +140,7 @@ static bool broadcast_c(const file_array *c, result_axes axes, product_geometry 
 /* `could_be_c` says that it would broadcast as one, and that there is no other. */
 static cli_exit resolve_bias(const file_array *bias, bool could_be_c, product_geometry *geometry)
 {
-    matrix_view *view = &geometry->views[OPERAND_BIAS];
+    matrix_view *view = &geometry->views[TG_OPERAND_BIAS];
     *view = view_of(bias, false);
     if (view->batch.size != 1 || view->rows.size != 1 ||
         !stretch(&view->columns, geometry->shape.n)) {
@@ -169,7 +169,7 @@ static cli_exit count_groups(const file_array *groups, const file_array *b,
                           groups->name, count + 1, count, b->name, shape_to_text(&b->shape).string);
     }
     geometry->group_count = count;
-    geometry->views[OPERAND_GROUPS] = view;
+    geometry->views[TG_OPERAND_GROUP_OFFSETS] = view;
     return CLI_SUCCESS;
 }
 
@@ -179,23 +179,25 @@ static bool can_fold(const product_geometry *geometry, bool has_c)
     const matrix_view *views = geometry->views;
     const int64_t count = geometry->batch_count;
     return count > 1 && geometry->group_count == 0 && count * geometry->shape.m <= TG_MAX_SIZE &&
-           views[OPERAND_A].batch.size == count && views[OPERAND_A].layout == TG_ROW_MAJOR &&
-           views[OPERAND_B].batch.size == 1 && (!has_c || views[OPERAND_C].batch.size == count);
+           views[TG_OPERAND_A].batch.size == count && views[TG_OPERAND_A].layout == TG_ROW_MAJOR &&
+           views[TG_OPERAND_B].batch.size == 1 &&
+           (!has_c || views[TG_OPERAND_C].batch.size == count);
 }
 
-cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool transpose_a,
+cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool transpose_a,
                           bool transpose_b, product_geometry *geometry)
 {
-    const file_array *a = arrays[OPERAND_A];
-    const file_array *b = arrays[OPERAND_B];
-    const file_array *c = arrays[OPERAND_C];
+    const file_array *a = arrays[TG_OPERAND_A];
+    const file_array *b = arrays[TG_OPERAND_B];
+    const file_array *c = arrays[TG_OPERAND_C];
     *geometry = (product_geometry){.batch_count = 1};
-    CLI_TRY(arrays[OPERAND_GROUPS] ? count_groups(arrays[OPERAND_GROUPS], b, geometry)
-                                   : CLI_SUCCESS);
+    CLI_TRY(arrays[TG_OPERAND_GROUP_OFFSETS]
+                ? count_groups(arrays[TG_OPERAND_GROUP_OFFSETS], b, geometry)
+                : CLI_SUCCESS);
     CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
     const bool is_grouped = geometry->group_count > 0;
     if (is_grouped) { /* The library takes groups of whole rows. */
-        matrix_view *left = &geometry->views[OPERAND_A];
+        matrix_view *left = &geometry->views[TG_OPERAND_A];
         left->layout = TG_ROW_MAJOR;
         left->needs_copy = !lies_in(left, TG_ROW_MAJOR);
     }
@@ -213,7 +215,7 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
                           shape_to_text(&c->shape).string, shape_to_text(&geometry->result).string);
     }
     geometry->is_folded = can_fold(geometry, c != NULL);
-    const file_array *bias = arrays[OPERAND_BIAS];
+    const file_array *bias = arrays[TG_OPERAND_BIAS];
     if (bias == NULL) {
         return CLI_SUCCESS;
     }
@@ -223,11 +225,6 @@ cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool tr
     product_geometry scratch = *geometry;
     return resolve_bias(bias, c == NULL && !may_be_misread && broadcast_c(bias, axes, &scratch),
                         geometry);
-}
-
-int64_t view_batch_stride(const matrix_view *view)
-{
-    return view->batch.size > 1 ? view->rows.size * view->columns.size : 0;
 }
 
 size_t view_bytes(const matrix_view *view, size_t element_size)

@@ -5,18 +5,6 @@
 #include "cli/options.h"
 #include "files/array.h"
 
-typedef enum operand_id {
-    OPERAND_A,
-    OPERAND_B,
-    OPERAND_C,
-    OPERAND_BIAS,
-    OPERAND_A_SCALES,
-    OPERAND_B_SCALES,
-    OPERAND_B_ZEROS,
-    OPERAND_GROUPS,
-    OPERAND_COUNT
-} operand_id;
-
 typedef struct view_axis {
     int64_t size;
     int64_t stride;  /* In elements; 0 repeats one. */
@@ -37,18 +25,15 @@ typedef struct product_geometry {
     int64_t group_count; /* 0, or the matrices of B, which are then no batch. */
     bool is_folded;      /* The batch runs as one product, of all the rows of A. */
     array_shape result;  /* Without the axes that vectors and single matrices lack. */
-    matrix_view views[OPERAND_COUNT];
+    matrix_view views[TG_OPERAND_COUNT];
 } product_geometry;
 
 /* All but A and B may be NULL. It leaves the views of scales and zeros to scales_resolve. */
-cli_exit geometry_resolve(const file_array *const arrays[OPERAND_COUNT], bool transpose_a,
+cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool transpose_a,
                           bool transpose_b, product_geometry *geometry);
 
 /* An array's last two axes as rows and columns, or the other way round. */
 matrix_view view_of(const file_array *array, bool transpose);
-
-/* Elements between the packed matrices of a view. */
-int64_t view_batch_stride(const matrix_view *view);
 
 /* The bytes of a packed view, or SIZE_MAX where they are too many to count. */
 size_t view_bytes(const matrix_view *view, size_t element_size);

@@ -2,21 +2,8 @@
 #ifndef TILEGEMM_MATMUL_PRODUCT_H
 #define TILEGEMM_MATMUL_PRODUCT_H
 
-#include "matmul/groups.h"
+#include "matmul/request.h"
 #include "matmul/staging.h"
-
-typedef struct product_request {
-    const file_array *arrays[OPERAND_COUNT]; /* NULL for one that is absent. */
-    product_geometry geometry;
-    product_types types;
-    tg_scaling a_scaling, b_scaling;
-    row_range grouped_rows; /* The rest of D is zeros. */
-    bool batch_invariant;
-    float alpha, beta;
-    tg_activation activation;
-    const char *device, *kernel; /* NULL leaves the choice to the library. */
-    const char *tuning_path;     /* Or NULL. */
-} product_request;
 
 /* To be released even after a failure. A zeroed one may be too. */
 typedef struct product_result {

@@ -20,12 +20,12 @@ typedef struct integer_lines {
 typedef struct integer_product {
     const product_request *request;
     integer_lines inputs[2];
-    staged_elements staged[OPERAND_COUNT];
+    staged_elements staged[TG_OPERAND_COUNT];
 } integer_product;
 
 static double largest_magnitude(const file_array *array)
 {
-    const value_range range = array ? elements_range(&array->elements) : (value_range){0, 0};
+    const value_range range = array ? elements_census(&array->elements).range : (value_range){0, 0};
     return fmax(-range.least, range.most);
 }
 
@@ -33,11 +33,12 @@ static double largest_magnitude(const file_array *array)
 static bool cannot_wrap(const product_request *request)
 {
     const file_array *const *arrays = request->arrays;
-    const double room =
-        INT32_MAX - largest_magnitude(arrays[OPERAND_C]) - largest_magnitude(arrays[OPERAND_BIAS]);
+    const double room = INT32_MAX - largest_magnitude(arrays[TG_OPERAND_C]) -
+                        largest_magnitude(arrays[TG_OPERAND_BIAS]);
     const double k = (double)request->geometry.shape.k;
     return k * UINT8_MAX * UINT8_MAX <= room ||
-           k * largest_magnitude(arrays[OPERAND_A]) * largest_magnitude(arrays[OPERAND_B]) <= room;
+           k * largest_magnitude(arrays[TG_OPERAND_A]) * largest_magnitude(arrays[TG_OPERAND_B]) <=
+               room;
 }
 
 static int64_t dot(const int16_t *a, const int16_t *b, int64_t k)
@@ -57,14 +58,14 @@ static int64_t dot(const int16_t *a, const int16_t *b, int64_t k)
     return total;
 }
 
-static cli_exit load_lines(integer_product *product, operand_id id)
+static cli_exit load_lines(integer_product *product, tg_operand id)
 {
     staged_elements *bytes = &product->staged[id];
     integer_lines *lines = &product->inputs[id];
     const matrix_view *own = &product->request->geometry.views[id];
     const matrix_view view =
-        id == OPERAND_A ? *own
-                        : (matrix_view){own->batch, own->columns, own->rows, .needs_copy = true};
+        id == TG_OPERAND_A ? *own
+                           : (matrix_view){own->batch, own->columns, own->rows, .needs_copy = true};
     const int64_t k = view.columns.size;
     *lines = (integer_lines){.matrices = view.batch.size, .count = view.rows.size};
     CLI_TRY(staging_pack(bytes, &view));
@@ -84,7 +85,7 @@ static cli_exit load_lines(integer_product *product, operand_id id)
 }
 
 /* 0 for an operand that is absent. */
-static int64_t element_of(const integer_product *product, operand_id id, int64_t batch, int64_t row,
+static int64_t element_of(const integer_product *product, tg_operand id, int64_t batch, int64_t row,
                           int64_t column)
 {
     const matrix_view *view = &product->request->geometry.views[id];
@@ -102,14 +103,14 @@ static int64_t element_of(const integer_product *product, operand_id id, int64_t
 static cli_exit check_row(const integer_product *product, int64_t batch, int64_t row,
                           int64_t b_matrix)
 {
-    const integer_lines *a = &product->inputs[OPERAND_A];
-    const integer_lines *b = &product->inputs[OPERAND_B];
+    const integer_lines *a = &product->inputs[TG_OPERAND_A];
+    const integer_lines *b = &product->inputs[TG_OPERAND_B];
     const int64_t k = product->request->geometry.shape.k;
     const int64_t a_line = (batch % a->matrices * a->count) + row;
     for (int64_t column = 0; column < b->count; column++) {
         const int64_t b_line = (b_matrix % b->matrices * b->count) + column;
-        int64_t total = element_of(product, OPERAND_C, batch, row, column) +
-                        element_of(product, OPERAND_BIAS, 0, 0, column);
+        int64_t total = element_of(product, TG_OPERAND_C, batch, row, column) +
+                        element_of(product, TG_OPERAND_BIAS, 0, 0, column);
         /* Cauchy and Schwarz's bound. Its rounding is far below the 1 that it has to spare. */
         if ((a->norms[a_line] * b->norms[b_line]) + fabs((double)total) <= INT32_MAX) {
             continue;
@@ -128,12 +129,12 @@ static cli_exit check_rows(integer_product *product)
 {
     const product_request *request = product->request;
     const product_geometry *geometry = &request->geometry;
-    for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
+    for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         const file_array *array = request->arrays[id];
         if (array != NULL) {
             product->staged[id] = (staged_elements){array->name, array->elements, NULL};
             CLI_TRY(staging_convert(&product->staged[id], request->types.operands[id].host, false));
-            CLI_TRY(id <= OPERAND_B ? load_lines(product, id) : CLI_SUCCESS);
+            CLI_TRY(id <= TG_OPERAND_B ? load_lines(product, id) : CLI_SUCCESS);
         }
     }
     const bool is_grouped = geometry->group_count > 0;
@@ -142,7 +143,8 @@ static cli_exit check_rows(integer_product *product)
             int32_t rows[2] = {0, (int32_t)geometry->shape.m};
             if (is_grouped) {
                 memcpy(rows,
-                       product->staged[OPERAND_GROUPS].span.bytes + ((size_t)group * sizeof *rows),
+                       product->staged[TG_OPERAND_GROUP_OFFSETS].span.bytes +
+                           ((size_t)group * sizeof *rows),
                        sizeof rows);
             }
             for (int64_t row = rows[0]; row < rows[1]; row++) {
@@ -160,10 +162,10 @@ cli_exit range_check_integers(const product_request *request)
     }
     integer_product product = {.request = request};
     const cli_exit status = check_rows(&product);
-    for (operand_id id = OPERAND_A; id < OPERAND_COUNT; id++) {
+    for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         free(product.staged[id].owned);
     }
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         free(product.inputs[id].values);
         free(product.inputs[id].norms);
     }
@@ -175,9 +177,9 @@ cli_exit range_check_integers(const product_request *request)
 /* The name of an f64 file that runs as f32 though nobody asked for that, or NULL. */
 static const char *narrowed_file(const product_request *request)
 {
-    for (operand_id id = OPERAND_A; id <= OPERAND_B_SCALES; id++) {
+    for (tg_operand id = 0; id < TG_OPERAND_COUNT; id++) {
         const file_array *array = request->arrays[id];
-        if (array != NULL && array->elements.type->type == TG_TYPE_F64 &&
+        if (array != NULL && holds_values(id) && array->elements.type->type == TG_TYPE_F64 &&
             !request->types.operands[id].was_asked_for) {
             return array->name;
         }
@@ -195,11 +197,11 @@ cli_exit range_check_floats(const product_request *request, const element_span *
     }
     bool is_all_finite = true; /* Otherwise the result need not be. */
     double least_term = request->alpha != 0 ? fmin(fabs((double)request->alpha), 1) : INFINITY;
-    for (operand_id id = OPERAND_A; id <= OPERAND_B_SCALES; id++) {
-        if (request->arrays[id] != NULL) {
+    for (tg_operand id = 0; id < TG_OPERAND_COUNT; id++) {
+        if (request->arrays[id] != NULL && holds_values(id)) {
             const element_census census = elements_census(&request->arrays[id]->elements);
             is_all_finite &= census.not_finite == 0;
-            least_term *= id != OPERAND_C && id != OPERAND_BIAS ? census.smallest : 1;
+            least_term *= id != TG_OPERAND_C && id != TG_OPERAND_BIAS ? census.smallest : 1;
         }
     }
     const size_t overflowed = is_all_finite ? found.not_finite : 0;

@@ -2,7 +2,7 @@
 #ifndef TILEGEMM_MATMUL_RANGE_H
 #define TILEGEMM_MATMUL_RANGE_H
 
-#include "matmul/product.h"
+#include "matmul/request.h"
 
 /* Refuses an s32 result of which some element, before its activation, does not fit. It is exact,
  * and multiplies on the host only for the elements that no bound clears. */

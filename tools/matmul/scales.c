@@ -1,8 +1,6 @@
 /* Every reading of a file's shape is listed, and unless they are all one the file is refused. */
 #include "matmul/scales.h"
 
-#include "inspect/recipe.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -225,12 +223,12 @@ static view_axis repeat(const scaled_input *input, const reading *read, int axis
                         : (view_axis){count, 0, 1};
 }
 
-cli_exit scales_resolve(const file_array *const arrays[OPERAND_COUNT], const product_types *types,
-                        operand_id id, scale_wishes wishes, product_geometry *geometry,
-                        tg_scaling *scaling)
+cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
+                        const product_types *types, tg_operand id, scale_wishes wishes,
+                        product_geometry *geometry, tg_scaling *scaling)
 {
-    const bool is_a = id == OPERAND_A;
-    const operand_id ids[] = {is_a ? OPERAND_A_SCALES : OPERAND_B_SCALES, OPERAND_B_ZEROS};
+    const bool is_a = id == TG_OPERAND_A;
+    const tg_operand ids[] = {is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, TG_OPERAND_B_ZEROS};
     const int count = arrays[ids[0]] == NULL ? 0 : 1 + (!is_a && arrays[ids[1]] != NULL);
     const matrix_view *view = &geometry->views[id];
     const scaled_input input = {

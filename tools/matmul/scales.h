@@ -12,10 +12,10 @@ typedef struct scale_wishes {
     uint32_t block;     /* --scale-block, or 0. */
 } scale_wishes;
 
-/* Finds the scaling of OPERAND_A or OPERAND_B, and adds to the geometry the views that lay its
- * scales and zeros out as the library takes them. A file with several readings is refused. */
-cli_exit scales_resolve(const file_array *const arrays[OPERAND_COUNT], const product_types *types,
-                        operand_id id, scale_wishes wishes, product_geometry *geometry,
-                        tg_scaling *scaling);
+/* Finds the scaling of TG_OPERAND_A or TG_OPERAND_B, and adds to the geometry the views that lay
+ * its scales and zeros out as the library takes them. A file with several readings is refused. */
+cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
+                        const product_types *types, tg_operand id, scale_wishes wishes,
+                        product_geometry *geometry, tg_scaling *scaling);
 
 #endif

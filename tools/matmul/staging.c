@@ -54,9 +54,7 @@ cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose)
     conversion_losses losses;
     CLI_TRY(staging_allocate(staged->name, staged->span.count * type_bytes(type), &converted));
     cli_exit status = elements_convert(staged->name, &staged->span, type, converted, &losses);
-    if (status == CLI_SUCCESS) {
-        status = judge_losses(staged, type, losses, may_lose);
-    }
+    status = status ? status : judge_losses(staged, type, losses, may_lose);
     replace(staged, type, converted, staged->span.count);
     return status;
 }
@@ -71,26 +69,21 @@ cli_exit staging_pack(staged_elements *staged, const matrix_view *view)
     return CLI_SUCCESS;
 }
 
-size_t staging_weights_bytes(const matrix_view *view, tg_type type)
-{
-    const array_shape columns = {2, {view->batch.size, view->columns.size}};
-    return shape_bytes(&columns, tg_weights_size(type, view->rows.size, 1));
-}
-
 cli_exit staging_pack_weights(staged_elements *staged, tg_type type, const matrix_view *view)
 {
     const int64_t k = view->rows.size;
     const int64_t n = view->columns.size;
     const unsigned char *values = staged->span.bytes;
+    const size_t matrix_size = tg_weights_size(type, k, n);
+    const size_t size = matrix_size * (size_t)view->batch.size;
     void *packed = NULL;
-    CLI_TRY(staging_allocate(staged->name, staging_weights_bytes(view, type), &packed));
+    CLI_TRY(staging_allocate(staged->name, size, &packed));
     tg_error error = TG_ERROR_INIT;
     tg_status status = TG_OK;
     for (int64_t i = 0; i < view->batch.size && status == TG_OK; i++) {
-        status =
-            tg_weights_pack(type, k, n, view->layout, values + (i * k * n),
-                            (char *)packed + ((size_t)i * tg_weights_size(type, k, n)), &error);
+        status = tg_weights_pack(type, k, n, view->layout, values + (i * k * n),
+                                 (char *)packed + ((size_t)i * matrix_size), &error);
     }
-    replace(staged, TG_TYPE_U8, packed, staging_weights_bytes(view, type));
+    replace(staged, TG_TYPE_U8, packed, size);
     return cli_check(status, &error);
 }

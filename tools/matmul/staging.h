@@ -21,6 +21,5 @@ cli_exit staging_pack(staged_elements *staged, const matrix_view *view);
 
 /* Packs a view of bytes, which lies in its layout, as weights of that type. */
 cli_exit staging_pack_weights(staged_elements *staged, tg_type type, const matrix_view *view);
-size_t staging_weights_bytes(const matrix_view *view, tg_type type);
 
 #endif

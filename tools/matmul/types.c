@@ -1,9 +1,6 @@
 #include "matmul/types.h"
 
-#include "conformance/products.h"
-
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 /* One try at the types. It prints nothing, so that advice can be tried before it is given. */
@@ -15,21 +12,12 @@ typedef struct attempt {
     char fault[1024];
 } attempt;
 
-static bool fail(attempt *tried, const char *format, ...) CLI_PRINTF(2, 3);
-
-static bool fail(attempt *tried, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(tried->fault, sizeof tried->fault, format, arguments);
-    va_end(arguments);
-    return false;
-}
+#define FAIL(tried, ...) (snprintf((tried)->fault, sizeof(tried)->fault, __VA_ARGS__), false)
 
 bool types_have_weights(const product_types *types)
 {
-    return has_weights(&(tg_problem){.a_type = types->operands[OPERAND_A].device,
-                                     .b_type = types->operands[OPERAND_B].device});
+    return has_weights(&(tg_problem){.a_type = types->operands[TG_OPERAND_A].device,
+                                     .b_type = types->operands[TG_OPERAND_B].device});
 }
 
 static bool is_float(const file_array *array)
@@ -62,7 +50,7 @@ static type_choice without_fp8(type_choice choice, tg_type beside)
 /* ---- A and B ------------------------------------------------------------------------------- */
 
 /* NumPy's integers are 64 bits wide however small they are, so their values decide. */
-static bool fits(const attempt *tried, operand_id id, tg_type byte)
+static bool fits(const attempt *tried, tg_operand id, tg_type byte)
 {
     const tg_type own = tried->arrays[id]->elements.type->type;
     const value_range range = tried->ranges[id];
@@ -71,7 +59,7 @@ static bool fits(const attempt *tried, operand_id id, tg_type byte)
                : range.least >= type_least(byte) && range.most <= type_most(byte);
 }
 
-static bool choose_input(attempt *tried, operand_id id, tg_type wish)
+static bool choose_input(attempt *tried, tg_operand id, tg_type wish)
 {
     const file_array *array = tried->arrays[id];
     type_choice *choice = &tried->types.operands[id];
@@ -82,17 +70,17 @@ static bool choose_input(attempt *tried, operand_id id, tg_type wish)
     }
     *choice = choice_of(fits(tried, id, TG_TYPE_S8) ? TG_TYPE_S8 : TG_TYPE_U8);
     return fits(tried, id, choice->device) ||
-           fail(tried, "%s: its %s values span %.15g to %.15g, but integer inputs are s8 or u8",
+           FAIL(tried, "%s: its %s values span %.15g to %.15g, but integer inputs are s8 or u8",
                 array->name, array->elements.type->name, tried->ranges[id].least,
                 tried->ranges[id].most);
 }
 
 static bool pair_inputs(attempt *tried)
 {
-    const char *a = tried->arrays[OPERAND_A]->name;
-    const char *b = tried->arrays[OPERAND_B]->name;
-    type_choice *left = &tried->types.operands[OPERAND_A];
-    type_choice *right = &tried->types.operands[OPERAND_B];
+    const char *a = tried->arrays[TG_OPERAND_A]->name;
+    const char *b = tried->arrays[TG_OPERAND_B]->name;
+    type_choice *left = &tried->types.operands[TG_OPERAND_A];
+    type_choice *right = &tried->types.operands[TG_OPERAND_B];
     if (type_is_fp8(left->device) && type_is_fp8(right->device)) {
         return true;
     }
@@ -100,41 +88,41 @@ static bool pair_inputs(attempt *tried)
     *right = without_fp8(*right, left->device);
     if (!type_is_small_integer(right->device)) {
         return left->device == right->device ||
-               fail(tried, "%s is %s but %s is %s, and no kernel multiplies those", a,
+               FAIL(tried, "%s is %s but %s is %s, and no kernel multiplies those", a,
                     tg_type_name(left->host), b, tg_type_name(right->host));
     }
     return tg_type_bits(left->device) == 16 ||
            (left->device != TG_TYPE_F32 && tg_type_bits(right->device) == 8) ||
-           fail(tried, "%s: is %s, but %s weights multiply f16 or bf16", a,
+           FAIL(tried, "%s: is %s, but %s weights multiply f16 or bf16", a,
                 tg_type_name(left->host), tg_type_name(right->device));
 }
 
 static bool choose_inputs(attempt *tried)
 {
-    const file_array *a = tried->arrays[OPERAND_A];
-    const file_array *b = tried->arrays[OPERAND_B];
+    const file_array *a = tried->arrays[TG_OPERAND_A];
+    const file_array *b = tried->arrays[TG_OPERAND_B];
     const type_wishes wishes = tried->wishes;
     if (wishes.in == TG_TYPE_S32) {
-        return fail(tried, "the inputs cannot be s32: integer products take s8 or u8");
+        return FAIL(tried, "the inputs cannot be s32: integer products take s8 or u8");
     }
     const bool has_wish = wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE;
-    const bool is_scaled = tried->arrays[OPERAND_B_SCALES] != NULL;
+    const bool is_scaled = tried->arrays[TG_OPERAND_B_SCALES] != NULL;
     if (!has_wish && is_float(a) != is_float(b) && !(is_float(a) && is_scaled)) {
-        return fail(tried, "%s is %s but %s is %s", a->name, a->elements.type->name, b->name,
+        return FAIL(tried, "%s is %s but %s is %s", a->name, a->elements.type->name, b->name,
                     b->elements.type->name);
     }
     /* Scaled integers beside a 16-bit A can only be weights. */
     const bool keeps_b = is_scaled && !is_float(b) && tg_type_bits(wishes.in) == 16;
-    if (!choose_input(tried, OPERAND_A, wishes.in) ||
-        !choose_input(tried, OPERAND_B,
+    if (!choose_input(tried, TG_OPERAND_A, wishes.in) ||
+        !choose_input(tried, TG_OPERAND_B,
                       wishes.b != TG_TYPE_NONE || keeps_b ? wishes.b : wishes.in)) {
         return false;
     }
     /* One type for both, where there is one, lets every kernel family run. */
     type_choice *inputs = tried->types.operands;
-    if (!has_wish && !is_float(a) && inputs[OPERAND_A].device != inputs[OPERAND_B].device &&
-        fits(tried, OPERAND_A, TG_TYPE_U8) && fits(tried, OPERAND_B, TG_TYPE_U8)) {
-        inputs[OPERAND_A] = inputs[OPERAND_B] = choice_of(TG_TYPE_U8);
+    if (!has_wish && !is_float(a) && inputs[TG_OPERAND_A].device != inputs[TG_OPERAND_B].device &&
+        fits(tried, TG_OPERAND_A, TG_TYPE_U8) && fits(tried, TG_OPERAND_B, TG_TYPE_U8)) {
+        inputs[TG_OPERAND_A] = inputs[TG_OPERAND_B] = choice_of(TG_TYPE_U8);
     }
     return pair_inputs(tried);
 }
@@ -145,23 +133,23 @@ static bool choose_scales(attempt *tried)
 {
     const file_array *const *arrays = tried->arrays;
     type_choice *types = tried->types.operands;
-    if (arrays[OPERAND_B_ZEROS] != NULL) {
-        types[OPERAND_B_ZEROS] = choice_of(types[OPERAND_B].host);
+    if (arrays[TG_OPERAND_B_ZEROS] != NULL) {
+        types[TG_OPERAND_B_ZEROS] = choice_of(types[TG_OPERAND_B].host);
         if (!types_have_weights(&tried->types)) {
-            return fail(tried,
+            return FAIL(tried,
                         "%s: zeros are for weights, which are integers beside an f16 or bf16 A",
-                        arrays[OPERAND_B_ZEROS]->name);
+                        arrays[TG_OPERAND_B_ZEROS]->name);
         }
     }
-    for (operand_id input = OPERAND_A; input <= OPERAND_B; input++) {
-        const operand_id id = input == OPERAND_A ? OPERAND_A_SCALES : OPERAND_B_SCALES;
+    for (tg_operand input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
+        const tg_operand id = input == TG_OPERAND_A ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
         if (arrays[id] != NULL && tg_type_bits(types[input].device) > 8) {
-            return fail(tried,
+            return FAIL(tried,
                         "%s: scales are for integer weights, or for two 8-bit inputs, but %s is %s "
                         "and %s is %s",
-                        arrays[id]->name, arrays[OPERAND_A]->name,
-                        tg_type_name(types[OPERAND_A].host), arrays[OPERAND_B]->name,
-                        tg_type_name(types[OPERAND_B].host));
+                        arrays[id]->name, arrays[TG_OPERAND_A]->name,
+                        tg_type_name(types[TG_OPERAND_A].host), arrays[TG_OPERAND_B]->name,
+                        tg_type_name(types[TG_OPERAND_B].host));
         }
         if (arrays[id] != NULL) {
             types[id] = without_fp8(nearest_float(arrays[id]), TG_TYPE_NONE);
@@ -172,48 +160,48 @@ static bool choose_scales(attempt *tried)
 
 static bool choose_result(attempt *tried)
 {
-    const bool is_scaled = tried->arrays[OPERAND_A_SCALES] || tried->arrays[OPERAND_B_SCALES];
-    const tg_type input = tried->types.operands[OPERAND_A].device;
+    const bool is_scaled = tried->arrays[TG_OPERAND_A_SCALES] || tried->arrays[TG_OPERAND_B_SCALES];
+    const tg_type input = tried->types.operands[TG_OPERAND_A].device;
     const tg_type wish = tried->wishes.out;
     const tg_type type = wish != TG_TYPE_NONE ? wish : cli_default_out_type(input, is_scaled);
-    tried->types.result =
+    tried->types.operands[TG_OPERAND_D] =
         (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type, wish != TG_TYPE_NONE};
     if (type_is_small_integer(type)) {
-        return fail(tried, "the result cannot be %s: an integer result is s32", tg_type_name(type));
+        return FAIL(tried, "the result cannot be %s: an integer result is s32", tg_type_name(type));
     }
     if (type == TG_TYPE_S32 && is_scaled) {
-        return fail(tried, "the result cannot be s32: a scaled product is floating-point");
+        return FAIL(tried, "the result cannot be s32: a scaled product is floating-point");
     }
     if (type == TG_TYPE_S32 && !type_is_small_integer(input)) {
-        return fail(tried, "an s32 result needs integer inputs, but they are %s",
+        return FAIL(tried, "an s32 result needs integer inputs, but they are %s",
                     tg_type_name(input));
     }
     if (type == TG_TYPE_S32 && tried->wishes.has_float_epilogue) {
-        return fail(tried,
+        return FAIL(tried,
                     "an s32 result takes only alpha 1, beta 0 or 1, and no activation but relu");
     }
     return true;
 }
 
-static bool choose_addend(attempt *tried, operand_id id)
+static bool choose_addend(attempt *tried, tg_operand id)
 {
     const file_array *array = tried->arrays[id];
     if (array == NULL) {
         return true;
     }
-    const bool is_exact = tried->types.result.device == TG_TYPE_S32;
+    const bool is_exact = tried->types.operands[TG_OPERAND_D].device == TG_TYPE_S32;
     tried->types.operands[id] =
         is_exact ? choice_of(TG_TYPE_S32) : without_fp8(nearest_float(array), TG_TYPE_NONE);
     return !is_exact || !is_float(array) ||
-           fail(tried, "%s: is %s, but an s32 result adds only integers", array->name,
+           FAIL(tried, "%s: is %s, but an s32 result adds only integers", array->name,
                 array->elements.type->name);
 }
 
 static bool choose_all(attempt *tried)
 {
-    tried->types = (product_types){.operands[OPERAND_GROUPS] = choice_of(TG_TYPE_S32)};
+    tried->types = (product_types){.operands[TG_OPERAND_GROUP_OFFSETS] = choice_of(TG_TYPE_S32)};
     return choose_inputs(tried) && choose_scales(tried) && choose_result(tried) &&
-           choose_addend(tried, OPERAND_C) && choose_addend(tried, OPERAND_BIAS);
+           choose_addend(tried, TG_OPERAND_C) && choose_addend(tried, TG_OPERAND_BIAS);
 }
 
 /* ---- What is said -------------------------------------------------------------------------- */
@@ -223,7 +211,7 @@ static bool keeps_magnitudes(const attempt *tried)
 {
     const double e5m2_rounding = 0x1p-3; /* The coarsest of any type's normal numbers. */
     bool keeps = true;
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         const tg_type type = tried->types.operands[id].host;
         const double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
         double rounded = largest;
@@ -242,9 +230,9 @@ static cli_exit refuse_with_advice(const attempt *failed)
 {
     attempt tried = *failed;
     tg_type own_fp8 = TG_TYPE_NONE;
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         const element_span *elements = &tried.arrays[id]->elements;
-        tried.ranges[id] = elements_range(elements);
+        tried.ranges[id] = elements_census(elements).range;
         own_fp8 = type_is_fp8(elements->type->type) ? elements->type->type : own_fp8;
     }
     const tg_type inputs[] = {failed->wishes.in, TG_TYPE_F32, TG_TYPE_F16, TG_TYPE_BF16, own_fp8};
@@ -291,24 +279,24 @@ static void note_change(const file_array *array, type_choice choice)
     }
 }
 
-cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
+cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wishes wishes,
                       product_types *types)
 {
     attempt tried = {.arrays = arrays, .wishes = wishes};
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         if (!is_float(arrays[id]) && !type_is_small_integer(arrays[id]->elements.type->type)) {
-            tried.ranges[id] = elements_range(&arrays[id]->elements);
+            tried.ranges[id] = elements_census(&arrays[id]->elements).range;
         }
     }
     if (!choose_all(&tried)) {
         return refuse_with_advice(&tried);
     }
     *types = tried.types;
-    CLI_TRY(type_is_small_integer(wishes.b) ? check_values(arrays[OPERAND_B], wishes.b, "values")
+    CLI_TRY(type_is_small_integer(wishes.b) ? check_values(arrays[TG_OPERAND_B], wishes.b, "values")
                                             : CLI_SUCCESS);
-    CLI_TRY(check_values(arrays[OPERAND_B_ZEROS], types->operands[OPERAND_B].host, "zeros"));
-    for (operand_id id = OPERAND_A; id <= OPERAND_B_SCALES; id++) {
-        if (arrays[id] != NULL) {
+    CLI_TRY(check_values(arrays[TG_OPERAND_B_ZEROS], types->operands[TG_OPERAND_B].host, "zeros"));
+    for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
+        if (arrays[id] != NULL && holds_values(id)) {
             note_change(arrays[id], types->operands[id]);
         }
     }

@@ -2,7 +2,7 @@
 #ifndef TILEGEMM_MATMUL_TYPES_H
 #define TILEGEMM_MATMUL_TYPES_H
 
-#include "cli/type_kinds.h"
+#include "cli/kinds.h"
 #include "matmul/geometry.h"
 
 /* The two differ for 4-bit weights, which the host holds in bytes, and for fp8 where no kernel
@@ -15,8 +15,7 @@ typedef struct type_choice {
 } type_choice;
 
 typedef struct product_types {
-    type_choice operands[OPERAND_COUNT]; /* TG_TYPE_NONE for one that is absent. */
-    type_choice result;
+    type_choice operands[TG_OPERAND_COUNT]; /* TG_TYPE_NONE for one that is absent. */
 } product_types;
 
 typedef struct type_wishes {
@@ -26,9 +25,15 @@ typedef struct type_wishes {
 
 /* All but A and B may be NULL. Every change of type that the user did not ask for gets a note,
  * but for zeros and offsets. A refusal names only options that were tried, and work. */
-cli_exit types_choose(const file_array *const arrays[OPERAND_COUNT], type_wishes wishes,
+cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wishes wishes,
                       product_types *types);
 
 bool types_have_weights(const product_types *types);
+
+/* The others hold whole numbers, whatever their files' types. */
+static inline bool holds_values(tg_operand id)
+{
+    return id != TG_OPERAND_B_ZEROS && id != TG_OPERAND_GROUP_OFFSETS;
+}
 
 #endif

@@ -5,6 +5,7 @@
 #include "transfer/numbers.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* An option that takes one of a few words. A word's place among them is its enum's value. */
@@ -167,19 +168,35 @@ static void apply_defaults(request *r)
 
 static cli_exit list_rules(bool as_json)
 {
-    json_t *rules = as_json ? json_array() : NULL;
-    for (uint32_t i = 0; tg_transfer_rule_name(i) != NULL; i++) {
-        const char *name = tg_transfer_rule_name(i);
+    json_auto_t *rules = json_array();
+    const char *name = NULL;
+    for (uint32_t i = 0; (name = tg_transfer_rule_name(i)) != NULL; i++) {
         const char *summary = tg_transfer_rule_summary(i);
+        json_array_append_new(rules, json_pack("{s:s, s:s}", "name", name, "summary", summary));
         if (!as_json) {
             printf("%-32s%s\n", name, summary);
-        } else if (json_array_append_new(
-                       rules, json_pack("{s:s, s:s}", "name", name, "summary", summary)) != 0) {
-            json_decref(rules);
-            return cli_print_json(NULL);
         }
     }
-    return as_json ? cli_print_json(json_pack("{s:o}", "rules", rules)) : CLI_SUCCESS;
+    return as_json ? cli_print_json(json_pack("{s:O}", "rules", rules)) : CLI_SUCCESS;
+}
+
+static cli_exit lower_and_print(const request *r, transfer_outcome *outcome)
+{
+    CLI_TRY_TG(tg_transfer_lower(&r->transfer, r->target, &outcome->lowering, &error));
+    if (r->target != TG_TARGET_GFX1250) {
+        CLI_TRY_TG(tg_transfer_ptx(&r->transfer, r->target, &outcome->form, &error));
+    }
+    if (r->image) {
+        CLI_TRY(transfer_image_trace(&r->transfer, r->target, &outcome->lowering, &outcome->image));
+    }
+    if (outcome->form.advice[0] != '\0') {
+        cli_say("warning: %s", outcome->form.advice);
+    }
+    if (r->json) {
+        return cli_print_json(transfer_as_json(outcome));
+    }
+    transfer_print_text(outcome);
+    return CLI_SUCCESS;
 }
 
 cli_exit transfer_command(int argc, char **argv)
@@ -194,19 +211,8 @@ cli_exit transfer_command(int argc, char **argv)
     }
     apply_defaults(&r);
 
-    tg_error error = TG_ERROR_INIT;
     transfer_outcome outcome = {r.target, TG_LOWERING_INIT, TG_PTX_FORM_INIT, {0}};
-    CLI_TRY(cli_check(tg_transfer_lower(&r.transfer, r.target, &outcome.lowering, &error), &error));
-    if (r.target != TG_TARGET_GFX1250) {
-        CLI_TRY(cli_check(tg_transfer_ptx(&r.transfer, r.target, &outcome.form, &error), &error));
-    }
-    if (r.image) {
-        CLI_TRY(transfer_image_trace(&r.transfer, r.target, &outcome.lowering, &outcome.image));
-    }
-    if (outcome.form.advice[0] != '\0') {
-        cli_say("warning: %s", outcome.form.advice);
-    }
-    const cli_exit status = r.json ? transfer_print_json(&outcome) : transfer_print_text(&outcome);
-    transfer_image_release(&outcome.image);
+    const cli_exit status = lower_and_print(&r, &outcome);
+    free(outcome.image.cells);
     return status;
 }

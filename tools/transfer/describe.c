@@ -21,24 +21,6 @@ static const char *const swizzles[] = {
 static const char *const promotions[] = {"NONE", "L2_64B", "L2_128B", "L2_256B"};
 static const char *const fills[] = {"NONE", "NAN_REQUEST_ZERO_FMA"};
 
-/* The functions below build JSON that is NULL as a whole once any part of it is. */
-
-static void set(json_t **object, const char *key, json_t *value)
-{
-    if (json_object_set_new(*object, key, value) != 0) {
-        json_decref(*object);
-        *object = NULL;
-    }
-}
-
-static void append(json_t **array, json_t *value)
-{
-    if (json_array_append_new(*array, value) != 0) {
-        json_decref(*array);
-        *array = NULL;
-    }
-}
-
 static json_t *enumerator(const char *group, const char *name)
 {
     return json_sprintf("CU_TENSOR_MAP_%s_%s", group, name);
@@ -48,9 +30,9 @@ static json_t *enumerator(const char *group, const char *name)
     do {                                                                                           \
         json_t *numbers = json_array();                                                            \
         for (uint32_t i = 0; i < (count); i++) {                                                   \
-            append(&numbers, json_integer((json_int_t)(values)[i]));                               \
+            json_array_append_new(numbers, json_integer((json_int_t)(values)[i]));                 \
         }                                                                                          \
-        set(object, key, numbers);                                                                 \
+        json_object_set_new(object, key, numbers);                                                 \
     } while (0)
 
 /* The parameters of the encoding function, under cuda.h's names and in its order. */
@@ -58,33 +40,36 @@ static json_t *tensor_map_json(const tg_lowering *lowering)
 {
     const tg_tensor_map_arguments *map = &lowering->tensor_map;
     json_t *json = json_object();
-    set(&json, "tensorDataType", enumerator("DATA_TYPE", data_types[map->data_type]));
-    set(&json, "tensorRank", json_integer(map->rank));
-    set(&json, "globalAddress", json_integer((json_int_t)map->global_address));
-    SET_NUMBERS(&json, "globalDim", map->global_dim, map->rank);
-    SET_NUMBERS(&json, "globalStrides", map->global_strides, map->rank - 1);
+    json_object_set_new(json, "tensorDataType",
+                        enumerator("DATA_TYPE", data_types[map->data_type]));
+    json_object_set_new(json, "tensorRank", json_integer(map->rank));
+    json_object_set_new(json, "globalAddress", json_integer((json_int_t)map->global_address));
+    SET_NUMBERS(json, "globalDim", map->global_dim, map->rank);
+    SET_NUMBERS(json, "globalStrides", map->global_strides, map->rank - 1);
     if (lowering->encoding == TG_ENCODING_TILED) {
-        SET_NUMBERS(&json, "boxDim", map->box_dim, map->rank);
+        SET_NUMBERS(json, "boxDim", map->box_dim, map->rank);
     } else if (lowering->encoding == TG_ENCODING_IM2COL) {
         const uint32_t corner_count = map->rank > 2 ? map->rank - 2 : 0;
-        SET_NUMBERS(&json, "pixelBoxLowerCorner", map->lower_corner, corner_count);
-        SET_NUMBERS(&json, "pixelBoxUpperCorner", map->upper_corner, corner_count);
+        SET_NUMBERS(json, "pixelBoxLowerCorner", map->lower_corner, corner_count);
+        SET_NUMBERS(json, "pixelBoxUpperCorner", map->upper_corner, corner_count);
     } else {
-        set(&json, "pixelBoxLowerCornerWidth", json_integer(map->lower_corner[0]));
-        set(&json, "pixelBoxUpperCornerWidth", json_integer(map->upper_corner[0]));
+        json_object_set_new(json, "pixelBoxLowerCornerWidth", json_integer(map->lower_corner[0]));
+        json_object_set_new(json, "pixelBoxUpperCornerWidth", json_integer(map->upper_corner[0]));
     }
     if (lowering->encoding != TG_ENCODING_TILED) {
-        set(&json, "channelsPerPixel", json_integer(map->channels_per_pixel));
-        set(&json, "pixelsPerColumn", json_integer(map->pixels_per_column));
+        json_object_set_new(json, "channelsPerPixel", json_integer(map->channels_per_pixel));
+        json_object_set_new(json, "pixelsPerColumn", json_integer(map->pixels_per_column));
     }
-    SET_NUMBERS(&json, "elementStrides", map->element_strides, map->rank);
-    set(&json, "interleave", enumerator("INTERLEAVE", interleaves[map->interleave]));
+    SET_NUMBERS(json, "elementStrides", map->element_strides, map->rank);
+    json_object_set_new(json, "interleave", enumerator("INTERLEAVE", interleaves[map->interleave]));
     if (lowering->encoding == TG_ENCODING_IM2COL_WIDE) {
-        set(&json, "mode", enumerator("IM2COL_WIDE_MODE", wide_modes[map->wide_mode]));
+        json_object_set_new(json, "mode",
+                            enumerator("IM2COL_WIDE_MODE", wide_modes[map->wide_mode]));
     }
-    set(&json, "swizzle", enumerator("SWIZZLE", swizzles[map->swizzle]));
-    set(&json, "l2Promotion", enumerator("L2_PROMOTION", promotions[map->l2_promotion]));
-    set(&json, "oobFill", enumerator("FLOAT_OOB_FILL", fills[map->oob_fill]));
+    json_object_set_new(json, "swizzle", enumerator("SWIZZLE", swizzles[map->swizzle]));
+    json_object_set_new(json, "l2Promotion",
+                        enumerator("L2_PROMOTION", promotions[map->l2_promotion]));
+    json_object_set_new(json, "oobFill", enumerator("FLOAT_OOB_FILL", fills[map->oob_fill]));
     return json;
 }
 
@@ -104,43 +89,41 @@ static json_t *image_json(const transfer_image *image)
     json_t *cells = json_array();
     for (size_t i = 0; i < image->cell_count; i++) {
         if (image->cells[i] >= 0) {
-            append(&cells, json_integer(image->cells[i]));
+            json_array_append_new(cells, json_integer(image->cells[i]));
         } else {
-            append(&cells, image->cells[i] == IMAGE_FILL ? json_string("fill") : json_null());
+            json_array_append_new(cells, image->cells[i] == IMAGE_FILL ? json_string("fill")
+                                                                       : json_null());
         }
     }
     return json_pack("{s:i, s:o}", "cell_bytes", (int)image->cell_bytes, "cells", cells);
 }
 
-cli_exit transfer_print_json(const transfer_outcome *outcome)
+json_t *transfer_as_json(const transfer_outcome *outcome)
 {
     const tg_lowering *lowering = &outcome->lowering;
     const tg_ptx_form *form = &outcome->form;
     json_t *json = json_pack("{s:s}", "target", tg_target_name(outcome->target));
     if (lowering->encoding == TG_ENCODING_TDM) {
-        SET_NUMBERS(&json, "dwords", lowering->dwords, TG_TDM_DWORDS);
+        SET_NUMBERS(json, "dwords", lowering->dwords, TG_TDM_DWORDS);
     } else {
-        set(&json, "function", json_string(functions[lowering->encoding]));
-        set(&json, "tensor_map", tensor_map_json(lowering));
-        set(&json, "opcode", json_string(form->opcode));
-        set(&json, "operands", json_string(form->operands));
-        set(&json, "ptx_version",
-            json_sprintf("%u.%u", form->ptx_version / 10, form->ptx_version % 10));
+        json_object_set_new(json, "function", json_string(functions[lowering->encoding]));
+        json_object_set_new(json, "tensor_map", tensor_map_json(lowering));
+        json_object_set_new(json, "opcode", json_string(form->opcode));
+        json_object_set_new(json, "operands", json_string(form->operands));
+        json_object_set_new(json, "ptx_version",
+                            json_sprintf("%u.%u", form->ptx_version / 10, form->ptx_version % 10));
     }
-    set(&json, "moved_bytes", byte_count_json(lowering->moved_bytes));
-    set(&json, "buffer_bytes", byte_count_json(lowering->buffer_bytes));
+    json_object_set_new(json, "moved_bytes", byte_count_json(lowering->moved_bytes));
+    json_object_set_new(json, "buffer_bytes", byte_count_json(lowering->buffer_bytes));
     if (outcome->image.cells != NULL) {
-        set(&json, "image", image_json(&outcome->image));
+        json_object_set_new(json, "image", image_json(&outcome->image));
     }
-    return cli_print_json(json);
+    return json;
 }
 
-static cli_exit print_tma(const tg_lowering *lowering, const tg_ptx_form *form)
+static void print_tma(const tg_lowering *lowering, const tg_ptx_form *form)
 {
-    json_t *arguments = tensor_map_json(lowering);
-    if (arguments == NULL) {
-        return CLI_FAIL("out of memory for the report");
-    }
+    json_auto_t *arguments = tensor_map_json(lowering);
     puts(functions[lowering->encoding]);
     const char *name = NULL;
     json_t *value = NULL;
@@ -154,10 +137,8 @@ static cli_exit print_tma(const tg_lowering *lowering, const tg_ptx_form *form)
         }
         putchar('\n');
     }
-    json_decref(arguments);
     printf("PTX %u.%u or later\n  %s\n      %s;\n", form->ptx_version / 10, form->ptx_version % 10,
            form->opcode, form->operands);
-    return CLI_SUCCESS;
 }
 
 static void print_tdm(const tg_lowering *lowering)
@@ -196,13 +177,13 @@ static void print_image(const transfer_image *image)
     putchar('\n');
 }
 
-cli_exit transfer_print_text(const transfer_outcome *outcome)
+void transfer_print_text(const transfer_outcome *outcome)
 {
     const tg_lowering *lowering = &outcome->lowering;
     if (lowering->encoding == TG_ENCODING_TDM) {
         print_tdm(lowering);
     } else {
-        CLI_TRY(print_tma(lowering, &outcome->form));
+        print_tma(lowering, &outcome->form);
     }
     if (is_exact(lowering->moved_bytes) && is_exact(lowering->buffer_bytes)) {
         printf("Moves %" PRIu64 " bytes, in a buffer of %" PRIu64 "\n", lowering->moved_bytes,
@@ -211,5 +192,4 @@ cli_exit transfer_print_text(const transfer_outcome *outcome)
     if (outcome->image.cells != NULL) {
         print_image(&outcome->image);
     }
-    return CLI_SUCCESS;
 }

@@ -11,7 +11,7 @@ typedef struct transfer_outcome {
     transfer_image image; /* Empty unless it was asked for. */
 } transfer_outcome;
 
-cli_exit transfer_print_json(const transfer_outcome *outcome);
-cli_exit transfer_print_text(const transfer_outcome *outcome);
+json_t *transfer_as_json(const transfer_outcome *outcome);
+void transfer_print_text(const transfer_outcome *outcome);
 
 #endif

@@ -1,9 +1,9 @@
 #include "transfer/image.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "cli/host.h"
 
 /* Bytes. Every offset in the tensor has to fit the four digits that trace it. */
 enum { LARGEST_BUFFER = 1 << 20, LARGEST_REACH = 1 << 28 };
@@ -28,12 +28,9 @@ static tg_status load(const tracer *t, tg_error *error)
 static cli_exit allocate(tracer *t, transfer_image *image)
 {
     /* One more, because an interleaved tile has no known size until the load refuses it. */
-    image->cells = calloc(image->cell_count + 1, sizeof *image->cells);
-    t->buffer = malloc(t->buffer_bytes + 1);
-    t->tensor = calloc(1, 1);
-    if (image->cells == NULL || t->buffer == NULL || t->tensor == NULL) {
-        return CLI_FAIL("out of memory for the image");
-    }
+    image->cells = host_allocate(image->cell_count + 1, sizeof *image->cells);
+    t->buffer = host_allocate(t->buffer_bytes + 1, 1);
+    t->tensor = host_allocate(1, 1);
     tg_error error = TG_ERROR_INIT;
     const tg_status status = load(t, &error);
     if (strcmp(error.rule, "tensor_memory_too_small") != 0) {
@@ -43,20 +40,18 @@ static cli_exit allocate(tracer *t, transfer_image *image)
         return CLI_REFUSE("--image follows a tile at most %d bytes into its tensor, not %" PRId64,
                           LARGEST_REACH, error.limit);
     }
-    free(t->tensor);
     t->tensor_bytes = (size_t)error.limit;
-    t->tensor = malloc(t->tensor_bytes);
-    return t->tensor ? CLI_SUCCESS : CLI_FAIL("out of memory for the image");
+    t->tensor = host_resize(t->tensor, t->tensor_bytes, 1);
+    return CLI_SUCCESS;
 }
 
 /* One load shows which cells come from the tensor. In each of four more, every byte of the tensor
  * holds one base-256 digit of its own offset. */
 static cli_exit trace(const tracer *t, transfer_image *image)
 {
-    tg_error error = TG_ERROR_INIT;
     memset(t->tensor, FROM_TENSOR, t->tensor_bytes);
     memset(t->buffer, NEVER_WRITTEN, t->buffer_bytes);
-    CLI_TRY(cli_check(load(t, &error), &error));
+    CLI_TRY_TG(load(t, &error));
     for (size_t i = 0; i < image->cell_count; i++) {
         const unsigned char mark = t->buffer[i * image->cell_bytes];
         if (mark != FROM_TENSOR) {
@@ -67,7 +62,7 @@ static cli_exit trace(const tracer *t, transfer_image *image)
         for (size_t offset = 0; offset < t->tensor_bytes; offset++) {
             t->tensor[offset] = (unsigned char)(offset >> shift);
         }
-        CLI_TRY(cli_check(load(t, &error), &error));
+        CLI_TRY_TG(load(t, &error));
         for (size_t i = 0; i < image->cell_count; i++) {
             if (image->cells[i] >= 0) {
                 image->cells[i] |= (int64_t)t->buffer[i * image->cell_bytes] << shift;
@@ -100,19 +95,8 @@ cli_exit transfer_image_trace(const tg_transfer *transfer, tg_target target,
 
     tracer t = {.transfer = transfer, .target = target, .buffer_bytes = lowering->buffer_bytes};
     cli_exit status = allocate(&t, image);
-    if (status == CLI_SUCCESS) {
-        status = trace(&t, image);
-    }
+    status = status ? status : trace(&t, image);
     free(t.tensor);
     free(t.buffer);
-    if (status != CLI_SUCCESS) {
-        transfer_image_release(image);
-    }
     return status;
-}
-
-void transfer_image_release(transfer_image *image)
-{
-    free(image->cells);
-    *image = (transfer_image){0};
 }

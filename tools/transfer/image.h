@@ -16,9 +16,8 @@ typedef struct transfer_image {
     uint64_t address; /* Of the first cell. */
 } transfer_image;
 
-/* `lowering` is the transfer's own. On failure there is nothing to release. */
+/* `lowering` is the transfer's own. The caller frees the cells, whatever the outcome. */
 cli_exit transfer_image_trace(const tg_transfer *transfer, tg_target target,
                               const tg_lowering *lowering, transfer_image *image);
-void transfer_image_release(transfer_image *image);
 
 #endif

@@ -1,19 +1,17 @@
 #include "tune/findings.h"
 
+#include "cli/host.h"
 #include "cli/options.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static const double noise_ratio = 1.02;   /* As in the search: timings wander by this much. */
 static const double retiming_seconds = 5; /* At most. One kernel's samples take far less. */
 
 struct finding {
-    finding *next;
     findings *all;
     tg_problem problem;
     tg_tuning *found;
@@ -34,17 +32,12 @@ void findings_log_trial(findings *all, json_t *trials, const tg_trial *trial)
                                             timed ? NULL : trial->reason));
 }
 
-/* The caller releases it. */
-static cli_exit only_entry(const tg_tuning *tuning, json_t **entry)
+/* The caller releases it. One entry is never too many to write, so only memory can be lacking. */
+static json_t *only_entry(const tg_tuning *tuning)
 {
-    tg_error error = TG_ERROR_INIT;
-    char *json = NULL;
-    json_t *document = NULL;
-    CLI_TRY(cli_check(tg_tuning_to_json(tuning, &json, &error), &error));
-    CLI_TRY(cli_adopt_json(json, &document));
-    *entry = json_incref(json_array_get(json_object_get(document, "entries"), 0));
-    json_decref(document);
-    return CLI_SUCCESS;
+    json_auto_t *document = NULL;
+    tuning_as_json(tuning, &document, NULL);
+    return json_incref(json_array_get(json_object_get(host_require(document), "entries"), 0));
 }
 
 /* ---- Against the file's kernel ------------------------------------------------------------- */
@@ -54,8 +47,7 @@ static bool had_trial(const finding *found, const char *kernel, const char *outc
     bool had = false;
     for (size_t i = 0; i < json_array_size(found->trials); i++) {
         const json_t *trial = json_array_get(found->trials, i);
-        had |= strcmp(member_text(trial, "kernel"), kernel) == 0 &&
-               strcmp(member_text(trial, "outcome"), outcome) == 0;
+        had |= member_is(trial, "kernel", kernel) && member_is(trial, "outcome", outcome);
     }
     return had;
 }
@@ -69,7 +61,7 @@ static int observe_holder(void *context, const tg_trial *trial)
 
 /* The file's time is of another day, with other loads and clocks, and may be missing. So the kernel
  * that holds the place is timed again, and keeps it unless it is now slower or wrong. */
-static cli_exit challenge(finding *found, const char *holder, bool *wins)
+static bool beats(finding *found, const char *holder)
 {
     tg_problem problem = found->problem;
     problem.kernel = holder;
@@ -78,22 +70,21 @@ static cli_exit challenge(finding *found, const char *holder, bool *wins)
     tg_tuning *again = NULL;
     if (tg_tune(found->all->device, &problem, retiming_seconds, observe_holder, found, &again,
                 &error) != TG_OK) {
-        *wins = had_trial(found, holder, "wrong");
-        cli_say("  the file's %s %s: %s", holder, *wins ? "is dropped" : "stays, untimed",
+        const bool is_wrong = had_trial(found, holder, "wrong");
+        cli_say("  the file's %s %s: %s", holder, is_wrong ? "is dropped" : "stays, untimed",
                 error.message);
-        return CLI_SUCCESS;
+        return is_wrong;
     }
-    json_t *entry = NULL;
-    const cli_exit status = only_entry(again, &entry);
+    json_t *entry = only_entry(again);
     tg_tuning_destroy(again);
-    CLI_TRY(status);
     const double seconds = member_number(entry, "seconds");
-    *wins = found->is_followed && member_number(found->winner, "seconds") * noise_ratio < seconds;
+    const bool wins =
+        found->is_followed && member_number(found->winner, "seconds") * noise_ratio < seconds;
     cli_say("  the file's %s takes %.4f ms, and %s", holder, seconds * 1e3,
-            *wins ? "is replaced" : "stays");
-    json_decref(*wins ? entry : found->winner);
-    found->winner = *wins ? found->winner : entry;
-    return CLI_SUCCESS;
+            wins ? "is replaced" : "stays");
+    json_decref(wins ? entry : found->winner);
+    found->winner = wins ? found->winner : entry;
+    return wins;
 }
 
 static cli_exit enter(finding *found, tg_tuning **tuning)
@@ -110,23 +101,23 @@ static cli_exit enter(finding *found, tg_tuning **tuning)
     if (*tuning != NULL) {
         CLI_TRY(tuning_kernel_for(*tuning, profile, found->problem, holder));
     }
-    bool wins =
-        holder[0] == '\0' || had_trial(found, holder, "timed") || had_trial(found, holder, "wrong");
-    CLI_TRY(wins ? CLI_SUCCESS : challenge(found, holder, &wins));
+    const bool wins = holder[0] == '\0' || had_trial(found, holder, "timed") ||
+                      had_trial(found, holder, "wrong") || beats(found, holder);
     return wins ? tuning_add(found->found, tuning) : CLI_SUCCESS;
 }
 
 static cli_exit enter_unsaved(void *context, tg_tuning **tuning)
 {
-    for (finding *found = ((findings *)context)->unsaved; found != NULL; found = found->next) {
-        CLI_TRY(enter(found, tuning));
+    const findings *all = context;
+    for (size_t i = 0; i < all->unsaved_count; i++) {
+        CLI_TRY(enter(&all->unsaved[i], tuning));
     }
     return CLI_SUCCESS;
 }
 
 /* ---- Saving -------------------------------------------------------------------------------- */
 
-static cli_exit announce(const finding *found)
+static void announce(const finding *found)
 {
     const tg_problem *problem = &found->problem;
     const char *kernel = member_text(found->winner, "kernel");
@@ -136,45 +127,37 @@ static cli_exit announce(const finding *found)
         2e-9 * (double)problem->max_m * (double)problem->n * (double)problem->k / seconds;
     if (found->all->prints_lines) {
         printf(SHAPE_FORMAT " %s: %.4f ms, %.2f %s, %s\n", problem->max_m, problem->n, problem->k,
-               cli_layout_name((cli_layout){problem->a_layout, problem->b_layout}), seconds * 1e3,
-               speed, unit, kernel);
+               cli_layout_name(cli_layout_of(problem)), seconds * 1e3, speed, unit, kernel);
     }
     json_t *result = describe_as_json(problem, json_pack("{ss sf sf ss sO}", "kernel", kernel,
                                                          "seconds", seconds, "gflops", speed,
                                                          "unit", unit, "trials", found->trials));
-    return json_array_append_new(found->all->results, result) == 0
-               ? CLI_SUCCESS
-               : CLI_REFUSE("out of host memory");
+    json_array_append_new(found->all->results, result);
 }
 
 cli_exit findings_save(findings *all)
 {
-    cli_exit status =
-        all->unsaved ? tuning_file_update(all->path, enter_unsaved, all, &all->saved) : CLI_SUCCESS;
-    while (all->unsaved != NULL) {
-        finding *found = all->unsaved;
-        status = status == CLI_SUCCESS ? announce(found) : status;
-        all->unsaved = found->next;
+    const cli_exit status = all->unsaved_count > 0
+                                ? tuning_file_update(all->path, enter_unsaved, all, &all->saved)
+                                : CLI_SUCCESS;
+    for (size_t i = 0; i < all->unsaved_count; i++) {
+        const finding *found = &all->unsaved[i];
+        if (status == CLI_SUCCESS) {
+            announce(found);
+        }
         tg_tuning_destroy(found->found);
         json_decref(found->winner);
         json_decref(found->trials);
-        free(found);
     }
+    all->unsaved_count = 0;
     return status;
 }
 
 cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found, json_t *trials)
 {
-    json_t *winner = NULL;
-    finding *added = only_entry(found, &winner) == CLI_SUCCESS ? malloc(sizeof *added) : NULL;
-    if (added == NULL) {
-        json_decref(winner);
-        tg_tuning_destroy(found);
-        return CLI_REFUSE("out of host memory");
-    }
-    *added = (finding){NULL, all, *problem, found, winner, json_incref(trials), false};
-    *(all->unsaved != NULL ? &all->newest->next : &all->unsaved) = added;
-    all->newest = added;
+    all->unsaved = host_resize(all->unsaved, all->unsaved_count + 1, sizeof *all->unsaved);
+    all->unsaved[all->unsaved_count++] =
+        (finding){all, *problem, found, only_entry(found), json_incref(trials), false};
     if (rewrite_timer_start(&all->timer)) {
         CLI_TRY(findings_save(all));
         rewrite_timer_stop(&all->timer);
@@ -184,6 +167,7 @@ cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found
 
 void findings_release(findings *all)
 {
+    free(all->unsaved);
     json_decref(all->results);
     tg_tuning_destroy(all->saved);
 }

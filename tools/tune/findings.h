@@ -16,7 +16,8 @@ typedef struct findings {
     tg_tuning *saved; /* What the file held when last seen, or NULL. */
 
     bool wrong; /* Some kernel was. */
-    finding *unsaved, *newest;
+    finding *unsaved;
+    size_t unsaved_count;
     rewrite_timer timer;
 } findings;
 

@@ -5,38 +5,18 @@
 #include "inspect/tuning_file.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The most that an entry's JSON takes without its names, and that a form adds to that. */
 enum { ENTRY_BYTES = 448, FORM_BYTES = 384 };
-
-static cli_exit sort_by_shape(tuning_room *room, const json_t *entries)
-{
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        json_t *entry = json_array_get(entries, i);
-        char shape[64];
-        snprintf(shape, sizeof shape, "%.0fx%.0fx%.0f", member_number(entry, "m"),
-                 member_number(entry, "n"), member_number(entry, "k"));
-        if (json_object_get(room->by_shape, shape) == NULL) {
-            json_object_set_new(room->by_shape, shape, json_array());
-        }
-        if (json_array_append(json_object_get(room->by_shape, shape), entry) != 0) {
-            return CLI_REFUSE("out of host memory");
-        }
-    }
-    return CLI_SUCCESS;
-}
+enum { SHAPE_SIZE = 64 };
 
 cli_exit room_measure(tuning_room *room, const char *path, const tg_tuning *saved,
                       const tg_profile *profile)
 {
     *room = (tuning_room){path, profile, .by_shape = json_object(), .reserved = json_object()};
-    json_t *document = NULL;
-    CLI_TRY(profile_as_json(profile, &document));
-    room->name_bytes =
-        strlen(member_text(document, "name")) + strlen(member_text(document, "driver"));
-    json_decref(document);
+    json_auto_t *device = profile_as_json(profile);
+    room->name_bytes = strlen(member_text(device, "name")) + strlen(member_text(device, "driver"));
     if (saved == NULL) {
         return CLI_SUCCESS;
     }
@@ -47,41 +27,42 @@ cli_exit room_measure(tuning_room *room, const char *path, const tg_tuning *save
                           error.message);
     }
     room->bytes = strlen(json);
-    CLI_TRY(cli_adopt_json(json, &document));
-    const json_t *entries = json_object_get(document, "entries");
-    room->entries = json_array_size(entries);
-    const cli_exit status = sort_by_shape(room, entries);
-    json_decref(document);
-    return status;
+    json_auto_t *document = library_document(json);
+    FOR_EACH_IN (entry, document, "entries") {
+        char shape[SHAPE_SIZE];
+        snprintf(shape, sizeof shape, SHAPE_FORMAT, member_integer(entry, "m"),
+                 member_integer(entry, "n"), member_integer(entry, "k"));
+        if (json_object_get(room->by_shape, shape) == NULL) {
+            json_object_set_new(room->by_shape, shape, json_array());
+        }
+        json_array_append(json_object_get(room->by_shape, shape), entry);
+        room->entries++;
+    }
+    return CLI_SUCCESS;
 }
 
 /* Entries also serve nearby M, so the library is asked about those of this very shape alone. */
 static cli_exit has_entry(const tuning_room *room, const char *shape, const tg_problem *problem,
                           bool *found)
 {
-    json_t *document =
-        json_pack("{si sO}", "format", 1, "entries", json_object_get(room->by_shape, shape));
-    char *json = json_dumps(document, JSON_COMPACT);
+    json_t *entries = json_incref(json_object_get(room->by_shape, shape));
     tg_tuning *alike = NULL;
     char kernel[TUNING_KERNEL_SIZE] = "";
     cli_exit status = CLI_SUCCESS;
-    if (json != NULL && tg_tuning_from_json(json, strlen(json), &alike, NULL) == TG_OK) {
+    if (entries != NULL && tuning_of_entries(entries, &alike, NULL) == TG_OK) {
         status = tuning_kernel_for(alike, room->profile, *problem, kernel);
     }
     *found = kernel[0] != '\0';
     tg_tuning_destroy(alike);
-    free(json);
-    json_decref(document);
     return status;
 }
 
 cli_exit room_reserve(tuning_room *room, const tg_problem *problem)
 {
-    char shape[64];
+    char shape[SHAPE_SIZE];
     char product[80];
     snprintf(shape, sizeof shape, SHAPE_FORMAT, problem->max_m, problem->n, problem->k);
-    snprintf(product, sizeof product, "%s %s", shape,
-             cli_layout_name((cli_layout){problem->a_layout, problem->b_layout}));
+    snprintf(product, sizeof product, "%s %s", shape, cli_layout_name(cli_layout_of(problem)));
     if (json_object_get(room->reserved, product) != NULL) {
         return CLI_SUCCESS;
     }

@@ -1,6 +1,7 @@
 /* tilegemm tune: a search for each product, saved as soon as it ends. */
-#include "bench/race.h"
+#include "bench/workload.h"
 #include "cli/commands.h"
+#include "cli/host.h"
 #include "inspect/profile.h"
 #include "inspect/shape_list.h"
 #include "inspect/tuning_file.h"
@@ -16,7 +17,6 @@ enum { DEFAULT_SECONDS_EACH = 30 };
 typedef struct tuning_run {
     shape_list shapes;
     product_recipe recipe;
-    tg_problem epilogue;
     const char *output, *selector, *kernel, *earlier_path;
     float budget; /* Seconds for the whole run; 0: not given. */
     bool json;
@@ -34,27 +34,6 @@ typedef struct tuning_run {
     double later_seconds; /* An estimate for those after it. */
 } tuning_run;
 
-static volatile sig_atomic_t caught_signal;
-
-static void catch_signal(int number)
-{
-    caught_signal = number;
-}
-
-/* The first ends the search after its present trial, and a second ends the process. */
-static void catch_interruptions(void)
-{
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action.sa_handler = catch_signal;
-            action.sa_flags = (int)(SA_RESETHAND | SA_RESTART);
-            sigaction(numbers[i], &action, NULL);
-        }
-    }
-}
-
 static cli_exit parse(int argc, char **argv, tuning_run *run)
 {
     const cli_option options[] = {
@@ -68,7 +47,7 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
         {"tuning", "FILE", "leave out the products that this tuning already serves", cli_parse_text,
          (void *)&run->earlier_path, 0},
         RECIPE_OPTIONS(&run->recipe),
-        EPILOGUE_OPTIONS(&run->epilogue),
+        EPILOGUE_OPTIONS(&run->recipe),
         CLI_DEVICE_OPTION((void *)&run->selector),
         CLI_JSON_OPTION(&run->json),
         {0},
@@ -91,14 +70,7 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
 
 /* ---- Each product -------------------------------------------------------------------------- */
 
-typedef cli_exit product_action(tuning_run *run, cli_shape shape, cli_layout layout);
-
-static tg_problem problem_of(const tuning_run *run, cli_shape shape, cli_layout layout)
-{
-    tg_problem problem = recipe_problem(&run->recipe, shape, layout);
-    problem.kernel = run->kernel;
-    return with_epilogue(problem, &run->epilogue);
-}
+typedef cli_exit product_action(tuning_run *run, tg_problem problem);
 
 static cli_exit for_each_product(tuning_run *run, product_action *act)
 {
@@ -106,31 +78,27 @@ static cli_exit for_each_product(tuning_run *run, product_action *act)
         const cli_shape shape = run->shapes.rows[row].shape;
         const cli_layout *layouts = NULL;
         const size_t count = shape_list_layouts(&run->shapes, &run->shapes.rows[row], &layouts);
-        for (size_t i = 0; i < count && caught_signal == 0; i++) {
+        for (size_t i = 0; i < count && host_interruption() == 0; i++) {
+            tg_problem problem = recipe_problem(&run->recipe, shape, layouts[i]);
+            problem.kernel = run->kernel;
             char tuned[TUNING_KERNEL_SIZE] = "";
             if (run->earlier != NULL) {
-                CLI_TRY(tuning_kernel_for(run->earlier, tg_device_profile(run->device),
-                                          problem_of(run, shape, layouts[i]), tuned));
+                CLI_TRY(tuning_kernel_for(run->earlier, tg_device_profile(run->device), problem,
+                                          tuned));
             }
-            CLI_TRY(tuned[0] != '\0' ? CLI_SUCCESS : act(run, shape, layouts[i]));
+            CLI_TRY(tuned[0] != '\0' ? CLI_SUCCESS : act(run, problem));
         }
     }
     return CLI_SUCCESS;
 }
 
 /* Refuses now what would otherwise be refused after minutes of timing. */
-static cli_exit count_product(tuning_run *run, cli_shape shape, cli_layout layout)
+static cli_exit count_product(tuning_run *run, tg_problem problem)
 {
     workload work;
-    CLI_TRY(workload_init(&work, &run->recipe, shape));
-    const tg_problem problem = problem_of(run, shape, layout);
-    tg_error error = TG_ERROR_INIT;
-    tg_schedule *schedule = NULL;
-    const tg_status status =
-        tg_schedule_create(tg_device_profile(run->device), &problem, &schedule, &error);
-    tg_schedule_destroy(schedule);
+    CLI_TRY(workload_init(&work, &run->recipe, (cli_shape){problem.max_m, problem.n, problem.k}));
+    CLI_TRY_TG(profile_schedule(tg_device_profile(run->device), &problem, NULL, &error));
     run->count++;
-    CLI_TRY(cli_check(status, &error));
     return room_reserve(&run->room, &problem);
 }
 
@@ -147,11 +115,11 @@ static int observe(void *context, const tg_trial *trial)
                 trial->outcome == TG_TRIAL_WRONG ? "WRONG" : "skipped", trial->kernel,
                 trial->reason);
     }
-    return caught_signal;
+    return host_interruption();
 }
 
 /* Each search gets an equal share of the time that is left. */
-static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout)
+static cli_exit tune_product(tuning_run *run, tg_problem problem)
 {
     const double start = host_seconds();
     if (start >= run->deadline && run->started > 0) {
@@ -161,16 +129,14 @@ static cli_exit tune_product(tuning_run *run, cli_shape shape, cli_layout layout
     const double share = fmax(0, run->deadline - start) / (double)rest;
     const double usual = run->started ? run->searched_seconds / (double)run->started : share;
     run->later_seconds = fmin(usual, share) * (double)(rest - 1);
-    cli_say("tuning " SHAPE_FORMAT " %s (%zu of %zu)", shape.m, shape.n, shape.k,
-            cli_layout_name(layout), ++run->started, run->count);
+    cli_say("tuning " SHAPE_FORMAT " %s (%zu of %zu)", problem.max_m, problem.n, problem.k,
+            cli_layout_name(cli_layout_of(&problem)), ++run->started, run->count);
 
     json_decref(run->trials);
     run->trials = json_array();
-    tg_problem problem = problem_of(run, shape, layout);
     problem.tuning = run->found.saved; /* A search that is cut short then loses nothing. */
-    tg_error error = TG_ERROR_INIT;
     tg_tuning *found = NULL;
-    CLI_TRY(cli_check(tg_tune(run->device, &problem, share, observe, run, &found, &error), &error));
+    CLI_TRY_TG(tg_tune(run->device, &problem, share, observe, run, &found, &error));
     const cli_exit status = findings_add(&run->found, &problem, found, run->trials);
     run->searched_seconds += host_seconds() - start;
     return status;
@@ -182,11 +148,10 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
 {
     CLI_TRY(parse(argc, argv, run));
     CLI_TRY(tuning_file_check(run->output, &run->found.saved));
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_device_open(run->selector, &run->device, &error), &error));
-    CLI_TRY(profile_of_device(run->device, run->selector, &run->profile));
+    CLI_TRY_TG(tg_device_open(run->selector, &run->device, &error));
+    run->profile = profile_of_device(run->device, run->selector);
     CLI_TRY(tuning_file_load(run->earlier_path, tg_device_profile(run->device), &run->earlier));
-    CLI_TRY(shape_list_add_suites(&run->shapes, profile_is_cpu(run->profile)));
+    shape_list_add_suites(&run->shapes, profile_is_cpu(run->profile));
     CLI_TRY(
         room_measure(&run->room, run->output, run->found.saved, tg_device_profile(run->device)));
     CLI_TRY(for_each_product(run, count_product));
@@ -199,14 +164,14 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
     run->found.path = run->output;
     run->found.device = run->device;
     run->found.prints_lines = !run->json;
-    catch_interruptions();
+    host_catch_interruptions(true); /* The first ends the search after its present trial. */
     const cli_exit searched = for_each_product(run, tune_product);
     const cli_exit saved = findings_save(&run->found);
     const cli_exit status = searched != CLI_SUCCESS ? searched : saved;
-    if (status == CLI_SUCCESS && (run->started < run->count || caught_signal != 0)) {
+    if (status == CLI_SUCCESS && (run->started < run->count || host_interruption() != 0)) {
         cli_say("%s after %zu of %zu products; %s has what was found",
-                caught_signal ? "interrupted" : "the budget ran out", run->started, run->count,
-                run->output);
+                host_interruption() ? "interrupted" : "the budget ran out", run->started,
+                run->count, run->output);
     }
     if (run->json && (status == CLI_SUCCESS || json_array_size(run->found.results) > 0)) {
         CLI_TRY(cli_print_json(
@@ -230,9 +195,10 @@ cli_exit tune_command(int argc, char **argv)
     tg_tuning_destroy(run.earlier);
     tg_device_destroy(run.device);
     shape_list_release(&run.shapes);
-    if (caught_signal != 0) { /* A shell stops its script only for a child that the signal ended. */
+    if (host_interruption() !=
+        0) { /* A shell stops its script only for a child that the signal ended. */
         fflush(stdout);
-        raise(caught_signal);
+        raise(host_interruption());
     }
     return status;
 }

@@ -348,6 +348,9 @@ static void describe(const tg_product *product, const tg_kernel *kernel, tg_cuda
 
 enum { ABILITIES = TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS };
 
+/* What wgmma keeps of fp8 sums. They are promoted after each step of K. */
+enum { FP8_FRACTION_BITS = 13, FP8_WGMMA_DEPTH = 32, FP8_STEP_DEPTH = TG_TMA_STEP_BYTES };
+
 static const tg_key specialized_keys[] = {
     {"stages", STAGES, 1, 1}, {"cluster", CLUSTER_M, 2, 1}, {"swap", SWAP, 1, 0}, {0}};
 static const tg_key multistage_keys[] = {{"stages", STAGES, 1, 1}, {"swap", SWAP, 1, 0}, {0}};
@@ -356,6 +359,7 @@ const tg_cuda_solver tg_tma_specialized_solver = {
     .base = {.family = "tma-specialized",
              .keys = specialized_keys,
              .abilities = ABILITIES,
+             .fp8_accumulator = {FP8_FRACTION_BITS, FP8_WGMMA_DEPTH, FP8_STEP_DEPTH},
              .enumerate = enumerate},
     .describe = describe,
 };
@@ -364,6 +368,7 @@ const tg_cuda_solver tg_tma_multistage_solver = {
     .base = {.family = "tma-multistage",
              .keys = multistage_keys,
              .abilities = ABILITIES,
+             .fp8_accumulator = {FP8_FRACTION_BITS, FP8_WGMMA_DEPTH, FP8_STEP_DEPTH},
              .enumerate = enumerate},
     .describe = describe,
 };

@@ -146,7 +146,8 @@ enum {
     TG_ACTIVATION_RELU = 1,      /* NaN stays NaN. */
     TG_ACTIVATION_GELU = 2,      /* x/2 * (1 + erf(x / sqrt(2))) */
     TG_ACTIVATION_GELU_TANH = 3, /* x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))) */
-    TG_ACTIVATION_SILU = 4       /* x / (1 + exp(-x)) */
+    TG_ACTIVATION_SILU = 4,      /* x / (1 + exp(-x)) */
+    TG_ACTIVATION_COUNT          /* Later versions add to it. */
 };
 
 /* "none", "relu", "gelu-tanh" and so on; NULL for a value past the last. */
@@ -505,6 +506,9 @@ TG_API const char *tg_profile_name(const tg_profile *profile);
  *     {"candidates": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
  *     KERNEL: {"kernel", "family", "tile": [M, N, K], "threads", "shared_bytes", "split_k",
  *              "workspace_bytes", "cost", "by_name_only"}
+ * A kernel that sums fp8 in less than f32 also has "fp8_accumulator": each of its instructions adds
+ * "instruction_depth" terms and keeps "fraction_bits", and the sum is moved to an f32 after every
+ * "promotion_depth" terms.
  * A cost only ranks kernels; it is not a time. A kernel that is by name only runs only if it is
  * forced, or if a tuning chooses it. */
 TG_API tg_status tg_profile_list_candidates(const tg_profile *profile, const tg_problem *problem,

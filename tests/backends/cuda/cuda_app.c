@@ -25,7 +25,7 @@ static tg_status status_of(CUresult result, tg_error *error)
     return TG_DEVICE_LOST;
 }
 
-static tg_status place(device_harness *harness, operand_role role, const void *image, uint64_t size,
+static tg_status place(device_harness *harness, tg_operand role, const void *image, uint64_t size,
                        uint64_t *address, tg_error *error)
 {
     cuda_app *app = (cuda_app *)harness;
@@ -46,7 +46,7 @@ static tg_status run(device_harness *harness, const tg_plan *plan, const tg_disp
     if (named.beta == 0) {
         named.c.memory.size = 0;
     }
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         const tg_span *span = dispatch_span(&named, role);
         tg_simulator_confine(app->images[role], span->address, span->size);
     }
@@ -55,7 +55,7 @@ static tg_status run(device_harness *harness, const tg_plan *plan, const tg_disp
     return status != TG_OK ? status : status_of(cuStreamSynchronize(app->stream), error);
 }
 
-static tg_status fetch(device_harness *harness, operand_role role, void *image, uint64_t size,
+static tg_status fetch(device_harness *harness, tg_operand role, void *image, uint64_t size,
                        tg_error *error)
 {
     const cuda_app *app = (cuda_app *)harness;

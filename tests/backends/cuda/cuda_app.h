@@ -26,7 +26,7 @@ typedef struct cuda_app {
     CUcontext context;
     CUstream stream;
     unsigned seed;
-    CUdeviceptr images[ROLE_COUNT];
+    CUdeviceptr images[TG_OPERAND_COUNT];
 } cuda_app;
 
 /* Makes a context current on the first of the simulator's devices, and imports it. The device has

@@ -24,7 +24,7 @@ static tg_span allocate(uint64_t size)
     return (tg_span){address, size};
 }
 
-static void *send_input(device_product *product, operand_role role)
+static void *send_input(device_product *product, tg_operand role)
 {
     tg_span *span = dispatch_span(&product->dispatch, role);
     *span = allocate(subcase_operand(&product->subcase, role).bytes);
@@ -38,11 +38,12 @@ device_product device_product_create(const product_subcase *subcase, const tg_pl
                                      uint64_t seed)
 {
     device_product product = {.subcase = *subcase, .dispatch = subcase->dispatch};
-    product.subcase.data_seed = seed * ROLE_COUNT;
-    product.a = send_input(&product, ROLE_A);
-    product.b = send_input(&product, ROLE_B);
-    product.dispatch.d.memory = allocate(subcase_operand(subcase, ROLE_D).bytes);
-    product.dispatch.group_offsets = allocate(subcase_operand(subcase, ROLE_GROUP_OFFSETS).bytes);
+    product.subcase.data_seed = seed * TG_OPERAND_COUNT;
+    product.a = send_input(&product, TG_OPERAND_A);
+    product.b = send_input(&product, TG_OPERAND_B);
+    product.dispatch.d.memory = allocate(subcase_operand(subcase, TG_OPERAND_D).bytes);
+    product.dispatch.group_offsets =
+        allocate(subcase_operand(subcase, TG_OPERAND_GROUP_OFFSETS).bytes);
     product.offsets = test_calloc((size_t)subcase->problem.group_count + 1, sizeof(int32_t));
     product.dispatch.workspace = allocate(tg_plan_max_workspace_size(plan));
     assert_cuda_ok(cuStreamSynchronize(NULL));
@@ -51,7 +52,7 @@ device_product device_product_create(const product_subcase *subcase, const tg_pl
 
 void device_product_destroy(device_product *product)
 {
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         const uint64_t address = dispatch_span(&product->dispatch, role)->address;
         if (address != 0) {
             assert_cuda_ok(cuMemFree(address));

@@ -177,7 +177,7 @@ static void the_built_in_profiles_are_the_simulated_devices(void **state)
 static void *compute_on(void *device)
 {
     static _Atomic uint64_t seed;
-    return computes(device, seed += ROLE_COUNT) ? device : NULL;
+    return computes(device, seed += TG_OPERAND_COUNT) ? device : NULL;
 }
 
 static void threads_share_an_opened_device(void **state)

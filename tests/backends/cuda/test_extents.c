@@ -14,7 +14,7 @@ typedef struct spread {
     cuda_app app;
     tg_status (*run_in_place)(device_harness *, const tg_plan *, const tg_dispatch *, tg_error *);
     product_subcase subcase;
-    operand_role role;
+    tg_operand role;
     int64_t line_stride, batch_stride; /* In elements; 0 to leave it as it is. */
 } spread;
 
@@ -47,7 +47,7 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
     CUdeviceptr memory = 0;
     assert_cuda_ok(cuMemAlloc(&memory, far.bytes + ADDRESS_UNIT));
     matrix->memory = (tg_span){memory + near_address % ADDRESS_UNIT, far.bytes};
-    if (s->role == ROLE_D && moved.in_place) {
+    if (s->role == TG_OPERAND_D && moved.in_place) {
         moved.dispatch.c = moved.dispatch.d;
     }
 
@@ -62,10 +62,10 @@ static tg_status run_spread(device_harness *harness, const tg_plan *plan,
 
 static void run_each_operand_spread(spread *s)
 {
-    for (s->role = ROLE_A; s->role <= ROLE_D; s->role++) {
+    for (s->role = TG_OPERAND_A; s->role <= TG_OPERAND_D; s->role++) {
         const bool has_own_c = s->subcase.dispatch.beta != 0 && !s->subcase.in_place;
         if (dispatch_matrix(&s->subcase.dispatch, s->role) == NULL ||
-            (s->role == ROLE_C && !has_own_c)) {
+            (s->role == TG_OPERAND_C && !has_own_c)) {
             continue;
         }
         if (s->batch_stride == 0) {

@@ -101,7 +101,7 @@ void guarded_destroy(const vulkan_app *app, guarded_memory *memory)
 
 /* ---- The harness --------------------------------------------------------------------------- */
 
-static tg_status place(device_harness *base, operand_role role, const void *image, uint64_t size,
+static tg_status place(device_harness *base, tg_operand role, const void *image, uint64_t size,
                        uint64_t *address, tg_error *error)
 {
     (void)error;
@@ -120,7 +120,7 @@ static tg_status run(device_harness *base, const tg_plan *plan, const tg_dispatc
     return app_run(((guarded_harness *)base)->app, plan, dispatch, error);
 }
 
-static tg_status fetch(device_harness *base, operand_role role, void *image, uint64_t size,
+static tg_status fetch(device_harness *base, tg_operand role, void *image, uint64_t size,
                        tg_error *error)
 {
     (void)error;
@@ -135,7 +135,7 @@ guarded_harness guarded_harness_create(const vulkan_app *app)
 
 void guarded_harness_destroy(guarded_harness *harness)
 {
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         guarded_destroy(harness->app, &harness->images[role]);
     }
 }

@@ -36,7 +36,7 @@ void guarded_destroy(const vulkan_app *app, guarded_memory *memory);
 typedef struct guarded_harness {
     device_harness base;
     const vulkan_app *app;
-    guarded_memory images[ROLE_COUNT];
+    guarded_memory images[TG_OPERAND_COUNT];
 } guarded_harness;
 
 guarded_harness guarded_harness_create(const vulkan_app *app);

@@ -25,20 +25,20 @@ host_product product_create(const vulkan_app *app, const tg_problem *problem, co
     product_subcase subcase = {.problem = *problem,
                                .dispatch = TG_DISPATCH_INIT,
                                .data = DATA_ALL_BITS,
-                               .data_seed = seed * ROLE_COUNT};
+                               .data_seed = seed * TG_OPERAND_COUNT};
     subcase.dispatch.m = problem->max_m;
     subcase.dispatch.beta = problem->c_type == TG_TYPE_NONE ? 0.0F : 1.0F;
     host_product product = {.app = app, .problem = *problem, .dispatch = subcase.dispatch};
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         const uint64_t workspace = plan ? tg_plan_max_workspace_size(plan) : 0;
         const uint64_t size =
-            role == ROLE_WORKSPACE ? workspace : subcase_operand(&subcase, role).bytes;
+            role == TG_OPERAND_WORKSPACE ? workspace : subcase_operand(&subcase, role).bytes;
         if (size > 0) {
             product.memory[role] = guarded_create(app, (size + 15) / 16 * 16);
             *dispatch_span(&product.dispatch, role) =
                 (tg_span){product.memory[role].span.address, size};
         }
-        if (role < ROLE_D) {
+        if (operand_is_input(role)) {
             subcase_fill(&subcase, role, product.memory[role].bytes);
         }
     }
@@ -47,31 +47,36 @@ host_product product_create(const vulkan_app *app, const tg_problem *problem, co
 
 void product_destroy(host_product *product)
 {
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         guarded_destroy(product->app, &product->memory[role]);
     }
 }
 
-void product_set(host_product *product, operand_role role, int64_t index, double value)
+void product_set(host_product *product, tg_operand role, int64_t index, double value)
 {
-    const tg_type type = role == ROLE_A ? product->problem.a_type : product->problem.b_type;
+    const tg_type type = role == TG_OPERAND_A ? product->problem.a_type : product->problem.b_type;
     unsigned char *element = product->memory[role].bytes + index * tg_type_bits(type) / 8;
     assert_int_equal(tg_convert(TG_TYPE_F64, &value, type, element, 1, NULL), TG_OK);
 }
 
 double product_result(const host_product *product, int64_t index)
 {
-    return reference_load(product->problem.d_type, product->memory[ROLE_D].bytes, index);
+    return reference_load(product->problem.d_type, product->memory[TG_OPERAND_D].bytes, index);
 }
 
 reference_product product_inputs(const host_product *product)
 {
     const guarded_memory *memory = product->memory;
-    return (reference_product){&product->problem,           &product->dispatch,
-                               memory[ROLE_A].bytes,        memory[ROLE_B].bytes,
-                               memory[ROLE_C].bytes,        memory[ROLE_BIAS].bytes,
-                               memory[ROLE_A_SCALES].bytes, memory[ROLE_B_SCALES].bytes,
-                               memory[ROLE_B_ZEROS].bytes,  NULL};
+    return (reference_product){&product->problem,
+                               &product->dispatch,
+                               memory[TG_OPERAND_A].bytes,
+                               memory[TG_OPERAND_B].bytes,
+                               memory[TG_OPERAND_C].bytes,
+                               memory[TG_OPERAND_BIAS].bytes,
+                               memory[TG_OPERAND_A_SCALES].bytes,
+                               memory[TG_OPERAND_B_SCALES].bytes,
+                               memory[TG_OPERAND_B_ZEROS].bytes,
+                               {0}};
 }
 
 void product_verify(const host_product *product)
@@ -121,12 +126,12 @@ void assert_positions_kept(const vulkan_app *app, const char *kernel, tg_type bi
     tg_plan *plan = plan_of(app, &problem);
     host_product product = product_create(app, &problem, plan, 0);
     if (bias != TG_TYPE_NONE) {
-        memset(product.memory[ROLE_BIAS].bytes, 0, product.dispatch.bias.size);
+        memset(product.memory[TG_OPERAND_BIAS].bytes, 0, product.dispatch.bias.size);
     }
     for (int64_t line = 0; line < SIZE; line++) {
         for (int64_t k = 0; k < K; k++) {
-            product_set(&product, ROLE_A, line * K + k, (double)(line + 1) / 64);
-            product_set(&product, ROLE_B, k * SIZE + line, (double)(line + 1) / 64);
+            product_set(&product, TG_OPERAND_A, line * K + k, (double)(line + 1) / 64);
+            product_set(&product, TG_OPERAND_B, k * SIZE + line, (double)(line + 1) / 64);
         }
     }
     product_run(&product, plan);
@@ -148,11 +153,11 @@ void assert_repeats(const vulkan_app *app, const char *kernel)
     host_product product = product_create(app, &problem, plan, 0);
     product_run(&product, plan);
     product_verify(&product);
-    memcpy(first, product.memory[ROLE_D].bytes, sizeof first);
+    memcpy(first, product.memory[TG_OPERAND_D].bytes, sizeof first);
     for (int i = 1; i < 100; i++) {
-        memset(product.memory[ROLE_D].bytes, i, sizeof first);
+        memset(product.memory[TG_OPERAND_D].bytes, i, sizeof first);
         product_run(&product, plan);
-        assert_memory_equal(product.memory[ROLE_D].bytes, first, sizeof first);
+        assert_memory_equal(product.memory[TG_OPERAND_D].bytes, first, sizeof first);
     }
     product_destroy(&product);
     tg_plan_destroy(plan);

@@ -25,7 +25,7 @@ typedef struct host_product {
     const vulkan_app *app;
     tg_problem problem;
     tg_dispatch dispatch; /* For the largest M and one batch. */
-    guarded_memory memory[ROLE_COUNT];
+    guarded_memory memory[TG_OPERAND_COUNT];
 } host_product;
 
 /* Inputs are random, and differ with `seed`. The workspace suits `plan`, which may be NULL. */
@@ -34,7 +34,7 @@ host_product product_create(const vulkan_app *app, const tg_problem *problem, co
 void product_destroy(host_product *product);
 
 /* Sets an element of A or B. */
-void product_set(host_product *product, operand_role role, int64_t index, double value);
+void product_set(host_product *product, tg_operand role, int64_t index, double value);
 
 /* An element of D. */
 double product_result(const host_product *product, int64_t index);

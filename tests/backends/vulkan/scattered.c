@@ -33,7 +33,7 @@ static unsigned char *line_at(const operand_shape *shape, unsigned char *first, 
     return first + operand_line_start(shape, line);
 }
 
-static scattered_operand scatter(const scattered_harness *harness, operand_role role,
+static scattered_operand scatter(const scattered_harness *harness, tg_operand role,
                                  tg_matrix *matrix)
 {
     const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -52,7 +52,7 @@ static scattered_operand scatter(const scattered_harness *harness, operand_role 
     const int64_t line_count = operand.far.batches * operand.far.lines;
     operand.lines = calloc((size_t)line_count, sizeof *operand.lines);
     app_require(operand.reserved && operand.lines, "reserving terabytes of address space");
-    if (role != ROLE_D) { /* An input's padding may be read. */
+    if (role != TG_OPERAND_D) { /* An input's padding may be read. */
         app_require(mprotect(operand.reserved, operand.reserved_size, PROT_READ) == 0, "mprotect");
     }
     operand.far_first = operand.reserved + matrix->memory.address % page;
@@ -85,15 +85,15 @@ static tg_status run_scattered(device_harness *base, const tg_plan *plan,
 {
     const scattered_harness *harness = (scattered_harness *)base;
     tg_dispatch far = *dispatch;
-    scattered_operand operands[ROLE_COUNT];
+    scattered_operand operands[TG_OPERAND_COUNT];
     int count = 0;
-    operands[count++] = scatter(harness, ROLE_A, &far.a);
-    operands[count++] = scatter(harness, ROLE_B, &far.b);
-    operands[count++] = scatter(harness, ROLE_D, &far.d);
+    operands[count++] = scatter(harness, TG_OPERAND_A, &far.a);
+    operands[count++] = scatter(harness, TG_OPERAND_B, &far.b);
+    operands[count++] = scatter(harness, TG_OPERAND_D, &far.d);
     if (harness->subcase->in_place) {
         far.c = far.d;
     } else if (far.beta != 0) {
-        operands[count++] = scatter(harness, ROLE_C, &far.c);
+        operands[count++] = scatter(harness, TG_OPERAND_C, &far.c);
     }
     const tg_status status = harness->runner->run(harness->runner, plan, &far, error);
     for (int i = 0; i < count; i++) {

@@ -1,7 +1,7 @@
 /* What the library asks of the driver, where a right result on one device would prove nothing. */
 #include "backends/vulkan/product.h"
 #include "backends/vulkan/spy.h"
-#include "cli/report.h"
+#include "inspect/profile.h"
 
 #include <stdlib.h>
 
@@ -102,7 +102,7 @@ static void matrix_pipelines_require_the_subgroup_size_they_assume(void **state)
         assert_int_equal(
             tg_profile_list_candidates(tg_device_profile(app.device), &problem, &text, NULL),
             TG_OK);
-        assert_int_equal(cli_adopt_json(text, &answer), CLI_SUCCESS);
+        answer = library_document(text);
         const json_t *candidates = json_object_get(answer, "candidates");
         for (size_t i = 0; i < json_array_size(candidates); i++, checked++) {
             assert_requires_its_size(json_array_get(candidates, i), problem);

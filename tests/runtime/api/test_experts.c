@@ -60,7 +60,7 @@ static void offsets_may_come_from_an_earlier_command(void **state)
     tg_plan *plan = plan_of(&app, &problem);
     host_product router = product_create(&app, &problem, plan, 0);
     for (int i = 0; i < GROUPS * (GROUPS + 1); i++) {
-        product_set(&router, ROLE_B, i, i / (GROUPS + 1) < i % (GROUPS + 1));
+        product_set(&router, TG_OPERAND_B, i, i / (GROUPS + 1) < i % (GROUPS + 1));
     }
     tg_dispatch experts = weights.product.dispatch;
     experts.group_offsets = router.dispatch.d.memory;
@@ -76,9 +76,10 @@ static void offsets_may_come_from_an_earlier_command(void **state)
                                NULL);
         assert_ok(tg_vulkan_record(weights.plan, commands.buffer, &experts, &error), error);
         for (int group = 0; group < GROUPS; group++) {
-            product_set(&router, ROLE_A, group, offsets[run][group + 1] - offsets[run][group]);
+            product_set(&router, TG_OPERAND_A, group,
+                        offsets[run][group + 1] - offsets[run][group]);
         }
-        memset(weights.product.memory[ROLE_D].bytes, 0, D_BYTES);
+        memset(weights.product.memory[TG_OPERAND_D].bytes, 0, D_BYTES);
         app_finish(&app, commands);
         assert_groups_computed(&weights.product, offsets[run]);
     }
@@ -90,17 +91,19 @@ static void offsets_may_come_from_an_earlier_command(void **state)
 
 static const struct new_operand {
     const planned_product *of;
-    operand_role role;
+    tg_operand role;
     uint64_t bytes, alignment;
     const char *size, *address;
 } operands[] = {
-    {&weights, ROLE_B, GROUPS * N * K / 2, 16, "b.memory.size", "b.memory.address"},
-    {&weights, ROLE_B_SCALES, UINT64_C(2) * GROUPS * N * 3, 2, "b_scales.size", "b_scales.address"},
-    {&weights, ROLE_B_ZEROS, UINT64_C(1) * GROUPS * N * 3, 1, "b_zeros.size", "b_zeros.address"},
-    {&weights, ROLE_GROUP_OFFSETS, UINT64_C(4) * (GROUPS + 1), 4, "group_offsets.size",
+    {&weights, TG_OPERAND_B, GROUPS * N * K / 2, 16, "b.memory.size", "b.memory.address"},
+    {&weights, TG_OPERAND_B_SCALES, UINT64_C(2) * GROUPS * N * 3, 2, "b_scales.size",
+     "b_scales.address"},
+    {&weights, TG_OPERAND_B_ZEROS, UINT64_C(1) * GROUPS * N * 3, 1, "b_zeros.size",
+     "b_zeros.address"},
+    {&weights, TG_OPERAND_GROUP_OFFSETS, UINT64_C(4) * (GROUPS + 1), 4, "group_offsets.size",
      "group_offsets.address"},
-    {&fp8, ROLE_A_SCALES, UINT64_C(4) * M * 2, 4, "a_scales.size", "a_scales.address"},
-    {&fp8, ROLE_B_SCALES, UINT64_C(4) * GROUPS * 2, 4, "b_scales.size", "b_scales.address"}};
+    {&fp8, TG_OPERAND_A_SCALES, UINT64_C(4) * M * 2, 4, "a_scales.size", "a_scales.address"},
+    {&fp8, TG_OPERAND_B_SCALES, UINT64_C(4) * GROUPS * 2, 4, "b_scales.size", "b_scales.address"}};
 
 enum { OPERAND_COUNT = sizeof operands / sizeof operands[0] };
 

@@ -75,7 +75,7 @@ static void for_each_kind(case_likeness *alike, void (*visit)(const conformance_
 /* Gives a subcase's matrices lines of `leading` elements, and no gaps between batches. */
 static void set_leading_dimensions(product_subcase *subcase, int64_t leading)
 {
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         tg_matrix *matrix = dispatch_matrix(&subcase->dispatch, role);
         if (matrix != NULL) {
             matrix->leading_dimension = leading;
@@ -114,7 +114,7 @@ static void offsets_do_not_wrap_in_32_bits(void **state)
 
 static void run_over_128_mib(const conformance_case *which)
 {
-    static const operand_role roles[] = {ROLE_A, ROLE_B, ROLE_D};
+    static const tg_operand roles[] = {TG_OPERAND_A, TG_OPERAND_B, TG_OPERAND_D};
     for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
         product_subcase subcase = case_subcase_of_size(which, &source, 16, 16, 16, 2);
         set_leading_dimensions(&subcase, 16);
@@ -136,7 +136,7 @@ static void run_views(const conformance_case *which)
     for (uint64_t step = 1; step <= 3; step += 2) {
         product_subcase subcase = case_subcase_of_size(which, &source, 16, 16, 16, 2);
         set_leading_dimensions(&subcase, 16);
-        for (operand_role role = 0; role < ROLE_WORKSPACE; role++) {
+        for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
             const uint64_t element = (uint64_t)subcase_operand(&subcase, role).element_bytes;
             subcase.offsets[role] = step * (which->problem.input_alignment ? 16 : element);
             if (dispatch_matrix(&subcase.dispatch, role) != NULL) {
@@ -226,7 +226,8 @@ int main(void)
     const tg_profile *profile = tg_device_profile(app.device);
     const case_request others = {.features = 1U << FEATURE_WEIGHTS | 1U << FEATURE_SCALED |
                                              1U << FEATURE_GROUPS};
-    app_require(case_list_create(profile, NULL, false, &plain_cases) == CLI_SUCCESS &&
+    app_require(case_list_select(profile, &(case_request){.features = 1U << FEATURE_PLAIN},
+                                 &plain_cases) == CLI_SUCCESS &&
                     case_list_select(profile, &others, &other_cases) == CLI_SUCCESS,
                 "listing the cases");
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,20 +54,17 @@ static void the_unchanged_dispatch_works(void **state)
 static void short_null_and_misaligned_memory_is_refused(void **state)
 {
     (void)state;
-    static const char *const fields[ROLE_COUNT][2] = {
-        {"a.memory.size", "a.memory.address"},
-        {"b.memory.size", "b.memory.address"},
-        {"c.memory.size", "c.memory.address"},
-        {"bias.size", "bias.address"},
-        [ROLE_D] = {"d.memory.size", "d.memory.address"},
-        {"workspace.size", "workspace.address"}};
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    static const char *const fields[TG_OPERAND_COUNT][2] = {
+        {"a.memory.size", "a.memory.address"}, {"b.memory.size", "b.memory.address"},
+        {"c.memory.size", "c.memory.address"}, {"d.memory.size", "d.memory.address"},
+        {"bias.size", "bias.address"},         {"workspace.size", "workspace.address"}};
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         tg_dispatch dispatch = product.dispatch;
         tg_span *span = dispatch_span(&dispatch, role);
         if (span->size == 0) {
             continue;
         }
-        const tg_span whole = role == ROLE_WORKSPACE
+        const tg_span whole = role == TG_OPERAND_WORKSPACE
                                   ? (tg_span){span->address, tg_plan_workspace_size(plan, M, 1)}
                                   : *span;
         const tg_span short_spans[] = {{whole.address, whole.size - 1}, {0, 0}};
@@ -128,15 +125,17 @@ static void a_broken_alignment_promise_is_refused(void **state)
 static void overlap_is_refused(void **state)
 {
     (void)state;
-    for (operand_role written = ROLE_D; written < ROLE_COUNT; written++) {
-        for (operand_role other = 0; other < written; other++) {
-            if (product.memory[other].bytes == NULL) {
+    for (tg_operand written = 0; written < TG_OPERAND_COUNT; written++) {
+        for (tg_operand other = 0; other < TG_OPERAND_COUNT && !operand_is_input(written);
+             other++) {
+            if (product.memory[other].bytes == NULL || other == written ||
+                other == TG_OPERAND_WORKSPACE) {
                 continue;
             }
             tg_dispatch dispatch = product.dispatch;
             dispatch_span(&dispatch, other)->address =
                 dispatch_span(&dispatch, written)->address + D_BYTES - 16;
-            assert_refused(&dispatch, written == ROLE_D ? "d" : "workspace");
+            assert_refused(&dispatch, written == TG_OPERAND_D ? "d" : "workspace");
         }
     }
     tg_dispatch dispatch = product.dispatch;
@@ -160,15 +159,15 @@ static void column_slices_of_one_matrix_do_not_overlap(void **state)
     guarded_memory both = guarded_create(&app, 2L * D_BYTES);
     const size_t row_bytes = N * sizeof(float);
     for (size_t row = 0; row < M; row++) {
-        memcpy(both.bytes + 2 * row * row_bytes, product.memory[ROLE_C].bytes + row * row_bytes,
-               row_bytes);
+        memcpy(both.bytes + 2 * row * row_bytes,
+               product.memory[TG_OPERAND_C].bytes + row * row_bytes, row_bytes);
     }
     sliced.dispatch.c = (tg_matrix){both.span, 2L * N, 0};
     sliced.dispatch.d =
         (tg_matrix){{both.span.address + row_bytes, both.span.size - row_bytes}, 2L * N, 0};
     assert_records(&sliced.dispatch);
     for (size_t row = 0; row < M; row++) {
-        memcpy(product.memory[ROLE_D].bytes + row * row_bytes,
+        memcpy(product.memory[TG_OPERAND_D].bytes + row * row_bytes,
                both.bytes + (2 * row + 1) * row_bytes, row_bytes);
     }
     product_verify(&product);

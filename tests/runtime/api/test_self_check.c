@@ -97,7 +97,7 @@ static void an_opened_device_drops_broken_matrices(void **state)
         assert_broken_kernel_is_dropped(device, tg_plan_create, problem, whole_name(), "coopmat");
 
     host_product product = product_create(&app, &problem, NULL, 0);
-    const operand_role roles[] = {ROLE_A, ROLE_B, ROLE_D};
+    const tg_operand roles[] = {TG_OPERAND_A, TG_OPERAND_B, TG_OPERAND_D};
     tg_buffer *buffer = NULL;
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         const guarded_memory *host = &product.memory[roles[i]];
@@ -105,8 +105,8 @@ static void an_opened_device_drops_broken_matrices(void **state)
         *dispatch_span(&product.dispatch, roles[i]) = tg_buffer_span(buffer);
     }
     assert_ok(tg_plan_run(plan, &product.dispatch, &error), error);
-    assert_ok(tg_buffer_read(buffer, 0, product.memory[ROLE_D].bytes, tg_buffer_span(buffer).size,
-                             &error),
+    assert_ok(tg_buffer_read(buffer, 0, product.memory[TG_OPERAND_D].bytes,
+                             tg_buffer_span(buffer).size, &error),
               error);
     product_verify(&product);
     product_destroy(&product);

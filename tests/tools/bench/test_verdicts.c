@@ -53,8 +53,9 @@ static void end(bench_product *t)
 
 static bool judge(const bench_product *t, tg_error *wrong)
 {
-    return t->work.known != NULL ? tg_known_product_check(t->work.known, NULL, t->d, wrong) == TG_OK
-                                 : freivalds_accepts(t->check, t->d, NULL, STANDARD_STRICT, wrong);
+    return t->work.known != NULL
+               ? tg_known_product_check(t->work.known, NULL, t->d, wrong) == TG_OK
+               : freivalds_accepts(t->check, t->d, (fp8_accumulator){0}, STANDARD_STRICT, wrong);
 }
 
 static bool accepted(const bench_product *t)
@@ -271,7 +272,7 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     tg_error wrong = TG_ERROR_INIT;
     begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0], EXACT);
     host_product(&t.work, 0, 4, 4096 - 32, t.d);
-    assert_false(freivalds_accepts(t.check, t.d, NULL, STANDARD_ROUNDED_A, &wrong));
+    assert_false(freivalds_accepts(t.check, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong));
 
     workload rounded = workload_of(&t.recipe, t.work.shape, EXACT);
     uint16_t *a = rounded.values[TG_OPERAND_A];
@@ -282,7 +283,7 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     }
     host_product(&rounded, 0, 4, 4096, t.d);
     assert_false(accepted(&t));
-    assert_true(freivalds_accepts(t.check, t.d, NULL, STANDARD_ROUNDED_A, &wrong));
+    assert_true(freivalds_accepts(t.check, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong));
     workload_release(&rounded);
     end(&t);
 }

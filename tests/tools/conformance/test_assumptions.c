@@ -1,6 +1,7 @@
 /* The cases of assumptions pass on the simulator, and fail there once it does otherwise than they
  * assume. */
 #include "conformance/checklist.h"
+#include "conformance/transfer_cases.h"
 #include "simulator.h"
 #include "support/testing.h"
 #include "support/wrapped.h"
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static checklist list;
+static case_list list;
 
 /* Another GPU than the one that we assume, made by editing the PTX. */
 static const struct otherwise {
@@ -25,15 +26,15 @@ static char *edit_ptx(char *text)
 }
 
 /* A fault spoils the context, so each case has its own. */
-static bool passes(const checklist_entry *entry, subcase_finding *finding)
+static bool passes(const conformance_case *which, subcase_finding *finding)
 {
     tg_device *device = NULL;
     assert_int_equal(tg_device_open("cuda", &device, NULL), TG_OK);
     opened_harness harness = opened_harness_create(device);
     char description[DESCRIPTION_SIZE];
     bool passed = true;
-    for (int i = 0; passed && i < entry->subcase_count; i++) {
-        passed = checklist_run(entry, &harness.base, DEFAULT_SEED, i, description, finding);
+    for (int i = 0; passed && i < which->subcase_count; i++) {
+        passed = checklist_run(which, &harness.base, DEFAULT_SEED, i, description, finding);
     }
     opened_harness_destroy(&harness);
     tg_device_destroy(device);
@@ -44,16 +45,18 @@ static void each_assumption_has_cases_that_pass(void **state)
 {
     (void)state;
     int counts[ASSUMPTION_COUNT] = {0};
-    for (int number = 1; number <= checklist_count(&list); number++) {
-        const checklist_entry entry = checklist_at(&list, number);
+    for (const conformance_case *which = list.cases; which < list.cases + list.count; which++) {
         subcase_finding finding;
-        counts[entry.about]++;
-        if (entry.assumed != NULL &&
-            !passes(&entry, &finding)) { /* cuda_transfers runs the others. */
-            fail_msg("%s: %s", entry.description, finding.text);
+        counts[which->about]++;
+        if (!which->is_transfer && !passes(which, &finding)) { /* cuda_transfers runs the others. */
+            char description[DESCRIPTION_SIZE];
+            checklist_describe(which, description);
+            fail_msg("%s: %s", description, finding.text);
         }
     }
-    assert_int_equal(list.assumption_count, assumption_case_count());
+    /* Their numbers have no gap, so Hopper has the kernel of each. */
+    assert_int_equal(list.count - TRANSFER_FORMS, list.cases[list.count - 1].number);
+    assert_int_equal(counts[ASSUMPTION_MMA_INVARIANCE], 2);
     for (assumption about = ASSUMPTION_NONE; about < ASSUMPTION_COUNT; about++) {
         assert_int_equal(counts[about] == 0,
                          about == ASSUMPTION_NONE || about == ASSUMPTION_COMPRESSED_PTX);
@@ -80,9 +83,9 @@ static void a_gpu_that_does_otherwise_is_caught(void **state)
     for (present = others; present->from != NULL; present++) {
         subcase_finding finding = {TG_OK};
         bool is_caught = false;
-        for (int number = 1; !is_caught && number <= checklist_count(&list); number++) {
-            const checklist_entry entry = checklist_at(&list, number);
-            is_caught = entry.about == present->about && !passes(&entry, &finding);
+        for (const conformance_case *which = list.cases;
+             !is_caught && which < list.cases + list.count; which++) {
+            is_caught = which->about == present->about && !passes(which, &finding);
         }
         /* Any other status would mean that the edit had only kept the module from loading. */
         if (!is_caught || (finding.status != TG_OK && finding.status != TG_DEVICE_LOST &&
@@ -115,14 +118,14 @@ WRAPPED(tg_status, tg_plan_time,
 static void a_chain_is_one_graph_and_shows_an_early_link(void **state)
 {
     (void)state;
-    checklist_entry entry = {0};
-    while (entry.about != ASSUMPTION_OVERLAP_IN_GRAPHS) {
-        entry = checklist_at(&list, entry.number + 1);
+    const conformance_case *which = list.cases;
+    while (which->about != ASSUMPTION_OVERLAP_IN_GRAPHS) {
+        which++;
     }
     tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_graph_launch});
     has_early_link = true;
     subcase_finding finding;
-    assert_false(passes(&entry, &finding));
+    assert_false(passes(which, &finding));
     has_early_link = false;
     tg_simulator_set_hooks((tg_simulator_hooks){0});
     assert_contains(finding.text, "of the last D");
@@ -143,15 +146,15 @@ static void the_opened_harness_keeps_its_buffers(void **state)
     tg_device *device = NULL;
     assert_int_equal(tg_device_open("cuda", &device, NULL), TG_OK);
     opened_harness harness = opened_harness_create(device);
-    const checklist_entry entry = checklist_at(&list, list.transfer_count + 1);
+    const conformance_case *which = &list.cases[TRANSFER_FORMS];
     char description[DESCRIPTION_SIZE];
     subcase_finding finding;
     tg_simulator_set_hooks((tg_simulator_hooks){.on_call = note_allocation});
     for (int round = 0; round < 2; round++) {
         allocations = 0;
-        for (int i = 0; i < entry.subcase_count; i++) {
+        for (int i = 0; i < which->subcase_count; i++) {
             assert_true(
-                checklist_run(&entry, &harness.base, DEFAULT_SEED, i, description, &finding));
+                checklist_run(which, &harness.base, DEFAULT_SEED, i, description, &finding));
         }
         assert_int_equal(allocations == 0, round == 1);
     }
@@ -176,7 +179,7 @@ static int list_cases(void **state)
 static int release_cases(void **state)
 {
     (void)state;
-    checklist_release(&list);
+    free(list.cases);
     return 0;
 }
 

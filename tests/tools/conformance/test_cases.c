@@ -1,11 +1,14 @@
 /* The cases cover what they claim to, on every built-in profile. No device is needed. */
 #include "conformance/cases.h"
 #include "conformance/pairwise.h"
+#include "inspect/profile.h"
 #include "support/testing.h"
 
 #include <stdlib.h>
 
 enum { FACTORS = 5, VALUES = 4 };
+
+static const case_request plain = {.features = 1U << FEATURE_PLAIN};
 
 /* The first two factors may never be equal. */
 static pairwise_row draw_constrained(const void *context, random_source *random)
@@ -44,10 +47,8 @@ static void every_legal_pair_is_covered_in_few_rows(void **state)
 static void assert_candidates_have_cases(const tg_profile *profile, const tg_problem *problem,
                                          const case_list *list)
 {
-    char *text = NULL;
     json_t *answer = NULL;
-    assert_int_equal(tg_profile_list_candidates(profile, problem, &text, NULL), TG_OK);
-    assert_int_equal(cli_adopt_json(text, &answer), CLI_SUCCESS);
+    assert_int_equal(profile_candidates(profile, problem, &answer, NULL), TG_OK);
     const json_t *candidates = json_object_get(answer, "candidates");
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const char *name =
@@ -80,7 +81,7 @@ static void every_candidate_for_any_shape_has_a_case(void **state)
         tg_profile *profile = NULL;
         case_list list;
         assert_int_equal(tg_profile_from_name(tg_profile_builtin_name(i), &profile, NULL), TG_OK);
-        assert_int_equal(case_list_create(profile, NULL, false, &list), CLI_SUCCESS);
+        assert_int_equal(case_list_select(profile, &plain, &list), CLI_SUCCESS);
         for (int form = 0; form < 3 * FORM_COUNT; form++) {
             if (form_feature(form_at(form % FORM_COUNT)) != FEATURE_PLAIN) {
                 continue;
@@ -100,8 +101,8 @@ static void every_candidate_for_any_shape_has_a_case(void **state)
 /* A bit for each circumstance that the subcase holds. */
 static uint32_t circumstances(const product_subcase *subcase, const int64_t tile[3])
 {
-    const operand_shape a = subcase_operand(subcase, ROLE_A);
-    const operand_shape d = subcase_operand(subcase, ROLE_D);
+    const operand_shape a = subcase_operand(subcase, TG_OPERAND_A);
+    const operand_shape d = subcase_operand(subcase, TG_OPERAND_D);
     const tg_dispatch *dispatch = &subcase->dispatch;
     const bool batched = dispatch->batch_count > 1;
     const bool aligned = subcase->problem.input_alignment != 0;
@@ -117,9 +118,9 @@ static uint32_t circumstances(const product_subcase *subcase, const int64_t tile
         (batched && d.batch_stride < d.line_stride),
         (d.line_stride > d.length),
         aligned && a.length * a.element_bytes % 16 != 0,
-        aligned && subcase->offsets[ROLE_D] % 16 != 0,
-        subcase->offsets[ROLE_A] == 0,
-        (subcase->offsets[ROLE_A] + a.bytes) % IMAGE_GRANULE == 0,
+        aligned && subcase->offsets[TG_OPERAND_D] % 16 != 0,
+        subcase->offsets[TG_OPERAND_A] == 0,
+        (subcase->offsets[TG_OPERAND_A] + a.bytes) % IMAGE_GRANULE == 0,
         subcase->in_place && dispatch->beta != 0,
         subcase->problem.c_type != TG_TYPE_NONE && dispatch->beta == 0,
         dispatch->batch_count > 4,
@@ -142,7 +143,7 @@ static void each_family_meets_every_circumstance(void **state)
     tg_profile *profile = NULL;
     case_list list;
     assert_int_equal(tg_profile_from_name("lavapipe", &profile, NULL), TG_OK);
-    assert_int_equal(case_list_create(profile, NULL, false, &list), CLI_SUCCESS);
+    assert_int_equal(case_list_select(profile, &plain, &list), CLI_SUCCESS);
     for (size_t family = 0; family < sizeof families / sizeof families[0]; family++) {
         uint32_t met = 0;
         for (const conformance_case *which = list.cases; which < list.cases + list.count; which++) {
@@ -158,12 +159,37 @@ static void each_family_meets_every_circumstance(void **state)
     tg_profile_destroy(profile);
 }
 
+static void each_family_meets_every_activation_that_the_library_names(void **state)
+{
+    (void)state;
+    tg_profile *profile = NULL;
+    case_list list;
+    assert_int_equal(tg_profile_from_name("lavapipe", &profile, NULL), TG_OK);
+    assert_int_equal(case_list_select(profile, &plain, &list), CLI_SUCCESS);
+    tg_activation count = 0;
+    while (tg_activation_name(count) != NULL) {
+        count++;
+    }
+    const conformance_case *end = list.cases + list.count;
+    for (const conformance_case *first = list.cases; first < end && first->split != 0; first++) {
+        uint64_t met = 0;
+        for (const conformance_case *which = list.cases; which < end; which++) {
+            met |= (uint64_t)same_family(&which->kernel, &first->kernel)
+                   << which->problem.activation;
+        }
+        assert_int_equal(met, (UINT64_C(1) << count) - 1);
+    }
+    free(list.cases);
+    tg_profile_destroy(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_legal_pair_is_covered_in_few_rows),
         cmocka_unit_test(every_candidate_for_any_shape_has_a_case),
         cmocka_unit_test(each_family_meets_every_circumstance),
+        cmocka_unit_test(each_family_meets_every_activation_that_the_library_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,7 +17,7 @@ typedef struct saboteur {
     device_harness honest;
     int runs;
     /* What to spoil: bits of one byte, counted from the start of an operand, after one run. */
-    operand_role role;
+    tg_operand role;
     int64_t byte;
     int on_run;
     bool skip_run;
@@ -41,11 +41,12 @@ static tg_status run_and_spoil(device_harness *harness, const tg_plan *plan,
 /* What the checker finds; NULL if the subcase passes. */
 static const char *finding_of(saboteur spoiler, subcase_data data)
 {
-    product_subcase subcase = {.problem = TG_PROBLEM_INIT,
-                               .kernel = "portable:split-k=2",
-                               .dispatch = TG_DISPATCH_INIT,
-                               .offsets = {[ROLE_A] = OFFSET, [ROLE_B] = OFFSET, [ROLE_D] = OFFSET},
-                               .data = data};
+    product_subcase subcase = {
+        .problem = TG_PROBLEM_INIT,
+        .kernel = "portable:split-k=2",
+        .dispatch = TG_DISPATCH_INIT,
+        .offsets = {[TG_OPERAND_A] = OFFSET, [TG_OPERAND_B] = OFFSET, [TG_OPERAND_D] = OFFSET},
+        .data = data};
     subcase.problem.a_type = subcase.problem.b_type = TG_TYPE_F32;
     subcase.problem.min_m = subcase.problem.max_m = subcase.dispatch.m = M;
     subcase.problem.n = N;
@@ -85,10 +86,10 @@ static void every_element_is_judged(void **state)
         char place[64];
         snprintf(place, sizeof place, "row %d, column %d of D", (int)(i / N), (int)(i % N));
         const int64_t last_bit = 4 * (i / N * D_LEADING + i % N);
-        assert_finds((saboteur){.role = ROLE_D, .byte = last_bit, .on_run = 1}, DATA_SMALL_INTEGERS,
-                     place);
-        assert_finds((saboteur){.role = ROLE_D, .byte = last_bit + 2, .on_run = 1}, DATA_ALL_BITS,
-                     place);
+        assert_finds((saboteur){.role = TG_OPERAND_D, .byte = last_bit, .on_run = 1},
+                     DATA_SMALL_INTEGERS, place);
+        assert_finds((saboteur){.role = TG_OPERAND_D, .byte = last_bit + 2, .on_run = 1},
+                     DATA_ALL_BITS, place);
     }
 }
 
@@ -102,13 +103,13 @@ static void stray_writes_are_found(void **state)
 {
     (void)state;
     const saboteur spoilers[] = {
-        {.role = ROLE_D, .byte = -1, .on_run = 1},
-        {.role = ROLE_D, .byte = 4L * N, .on_run = 1},
-        {.role = ROLE_D, .byte = 4L * ((M - 1) * D_LEADING + N), .on_run = 2},
-        {.role = ROLE_A, .byte = 0, .on_run = 1},
-        {.role = ROLE_B, .byte = 4L * K * N, .on_run = 1},
-        {.role = ROLE_WORKSPACE, .byte = -1, .on_run = 1},
-        {.role = ROLE_WORKSPACE, .byte = IMAGE_GRANULE - 1, .on_run = 2}};
+        {.role = TG_OPERAND_D, .byte = -1, .on_run = 1},
+        {.role = TG_OPERAND_D, .byte = 4L * N, .on_run = 1},
+        {.role = TG_OPERAND_D, .byte = 4L * ((M - 1) * D_LEADING + N), .on_run = 2},
+        {.role = TG_OPERAND_A, .byte = 0, .on_run = 1},
+        {.role = TG_OPERAND_B, .byte = 4L * K * N, .on_run = 1},
+        {.role = TG_OPERAND_WORKSPACE, .byte = -1, .on_run = 1},
+        {.role = TG_OPERAND_WORKSPACE, .byte = IMAGE_GRANULE - 1, .on_run = 2}};
     for (size_t i = 0; i < sizeof spoilers / sizeof spoilers[0]; i++) {
         assert_finds(spoilers[i], DATA_SMALL_INTEGERS, "a stray write");
     }
@@ -117,7 +118,7 @@ static void stray_writes_are_found(void **state)
 static void a_rerun_that_differs_within_the_bound_is_found(void **state)
 {
     (void)state;
-    assert_finds((saboteur){.role = ROLE_D, .on_run = 2}, DATA_ALL_BITS, "other bits");
+    assert_finds((saboteur){.role = TG_OPERAND_D, .on_run = 2}, DATA_ALL_BITS, "other bits");
 }
 
 static void validation_messages_are_counted(void **state)

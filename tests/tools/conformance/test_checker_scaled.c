@@ -8,7 +8,7 @@ enum { M = 30, N = 9, K = 140, GROUPS = 3, ROW_BYTES = 4 * N };
 static vulkan_app app;
 
 /* Changes the images, each of which starts with its operand. */
-typedef void mistake(unsigned char *const operands[ROLE_COUNT]);
+typedef void mistake(unsigned char *const operands[TG_OPERAND_COUNT]);
 
 typedef struct saboteur {
     guarded_harness guarded;
@@ -20,12 +20,10 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
 {
     const saboteur *spoiler = (saboteur *)harness;
     const guarded_memory *images = spoiler->guarded.images;
-    unsigned char *operands[ROLE_COUNT];
-    unsigned char *saved[ROLE_D];
-    for (operand_role role = 0; role < ROLE_COUNT; role++) {
+    unsigned char *operands[TG_OPERAND_COUNT];
+    unsigned char *saved[TG_OPERAND_COUNT];
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         operands[role] = images[role].bytes;
-    }
-    for (operand_role role = 0; role < ROLE_D; role++) {
         saved[role] =
             memcpy(test_malloc(images[role].span.size), operands[role], images[role].span.size);
     }
@@ -33,8 +31,10 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
         spoiler->before(operands);
     }
     const tg_status status = app_run(&app, plan, dispatch, error);
-    for (operand_role role = 0; role < ROLE_D; role++) {
-        memcpy(operands[role], saved[role], images[role].span.size);
+    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
+        if (operand_is_input(role)) {
+            memcpy(operands[role], saved[role], images[role].span.size);
+        }
         test_free(saved[role]);
     }
     if (spoiler->after != NULL && dispatch->m != ROW_KINDS) { /* A baseline is left alone. */
@@ -80,31 +80,31 @@ static void assert_finds(product_subcase subcase, mistake *before, mistake *afte
 
 /* ---- Weights and scales -------------------------------------------------------------------- */
 
-static void swap_two_nibbles(unsigned char *const operands[ROLE_COUNT])
+static void swap_two_nibbles(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    unsigned char *pair = operands[ROLE_B];
+    unsigned char *pair = operands[TG_OPERAND_B];
     while (*pair >> 4 == (*pair & 0xF)) {
         pair++;
     }
     *pair = (unsigned char)(*pair << 4 | *pair >> 4);
 }
 
-static void misread_the_last_zero(unsigned char *const operands[ROLE_COUNT])
+static void misread_the_last_zero(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    operands[ROLE_B_ZEROS][N * 3 - 1] ^= 1;
+    operands[TG_OPERAND_B_ZEROS][N * 3 - 1] ^= 1;
 }
 
-static void round_the_scales_to_16_bits(unsigned char *const operands[ROLE_COUNT])
+static void round_the_scales_to_16_bits(unsigned char *const operands[TG_OPERAND_COUNT])
 {
     for (size_t i = 0; i < (size_t)N * 3; i++) {
-        memset(operands[ROLE_B_SCALES] + 4 * i, 0, 2);
+        memset(operands[TG_OPERAND_B_SCALES] + 4 * i, 0, 2);
     }
 }
 
 /* As folding them into f16 weights would. */
-static void flush_the_scales(unsigned char *const operands[ROLE_COUNT])
+static void flush_the_scales(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    memset(operands[ROLE_B_SCALES], 0, sizeof(float) * N * 3);
+    memset(operands[TG_OPERAND_B_SCALES], 0, sizeof(float) * N * 3);
 }
 
 static void mistakes_with_weights_are_found(void **state)
@@ -121,16 +121,17 @@ static void mistakes_with_weights_are_found(void **state)
     assert_finds(subcase, flush_the_scales, NULL, "of D is");
 }
 
-static void take_the_next_scale_of_a(unsigned char *const operands[ROLE_COUNT])
+static void take_the_next_scale_of_a(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    memmove(operands[ROLE_A_SCALES], operands[ROLE_A_SCALES] + 4, sizeof(float) * M * 2);
+    memmove(operands[TG_OPERAND_A_SCALES], operands[TG_OPERAND_A_SCALES] + 4,
+            sizeof(float) * M * 2);
 }
 
 static unsigned char misread_code;
 
-static void misread_one_code(unsigned char *const operands[ROLE_COUNT])
+static void misread_one_code(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    unsigned char *code = memchr(operands[ROLE_A], misread_code, (size_t)256 * K);
+    unsigned char *code = memchr(operands[TG_OPERAND_A], misread_code, (size_t)256 * K);
     assert_non_null(code);
     *code ^= 1;
 }
@@ -152,33 +153,33 @@ static void mistakes_with_fp8_are_found(void **state)
 
 /* ---- Groups -------------------------------------------------------------------------------- */
 
-static void move_offset(unsigned char *const operands[ROLE_COUNT], size_t index, int32_t rows)
+static void move_offset(unsigned char *const operands[TG_OPERAND_COUNT], size_t index, int32_t rows)
 {
     int32_t offset;
-    memcpy(&offset, operands[ROLE_GROUP_OFFSETS] + index * sizeof offset, sizeof offset);
+    memcpy(&offset, operands[TG_OPERAND_GROUP_OFFSETS] + index * sizeof offset, sizeof offset);
     offset += rows;
-    memcpy(operands[ROLE_GROUP_OFFSETS] + index * sizeof offset, &offset, sizeof offset);
+    memcpy(operands[TG_OPERAND_GROUP_OFFSETS] + index * sizeof offset, &offset, sizeof offset);
 }
 
-static void start_a_row_early(unsigned char *const operands[ROLE_COUNT])
+static void start_a_row_early(unsigned char *const operands[TG_OPERAND_COUNT])
 {
     move_offset(operands, 0, -1);
 }
 
-static void end_a_row_late(unsigned char *const operands[ROLE_COUNT])
+static void end_a_row_late(unsigned char *const operands[TG_OPERAND_COUNT])
 {
     move_offset(operands, GROUPS, 1);
 }
 
-static void give_a_row_to_the_next_group(unsigned char *const operands[ROLE_COUNT])
+static void give_a_row_to_the_next_group(unsigned char *const operands[TG_OPERAND_COUNT])
 {
     move_offset(operands, 1, -1);
 }
 
-static void write_one_element_of_each_row(unsigned char *const operands[ROLE_COUNT])
+static void write_one_element_of_each_row(unsigned char *const operands[TG_OPERAND_COUNT])
 {
     for (size_t row = 0; row < M; row++) {
-        memcpy(operands[ROLE_D] + row * ROW_BYTES, &(float){0.5F}, sizeof(float));
+        memcpy(operands[TG_OPERAND_D] + row * ROW_BYTES, &(float){0.5F}, sizeof(float));
     }
 }
 
@@ -198,9 +199,9 @@ static void mistakes_with_groups_are_found(void **state)
 
 static size_t flipped_row, flipped_bit;
 
-static void flip_one_bit(unsigned char *const operands[ROLE_COUNT])
+static void flip_one_bit(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    operands[ROLE_D][flipped_row * ROW_BYTES + flipped_bit / 8] ^=
+    operands[TG_OPERAND_D][flipped_row * ROW_BYTES + flipped_bit / 8] ^=
         (unsigned char)(1U << flipped_bit % 8);
 }
 

@@ -1,7 +1,7 @@
 /* The cases of weights, scales, groups and batch invariance cover what they claim to on the devices
  * that the tests run, and none is missing for lack of a kernel. No device is needed. */
+#include "cli/kinds.h"
 #include "conformance/cases.h"
-#include "conformance/products.h"
 #include "support/testing.h"
 
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static size_t of_weights(const product_subcase *subcase, uint64_t *met)
                           problem->b_type == TG_TYPE_S4,
                           problem->b_type == TG_TYPE_U4,
                           problem->a_layout == TG_COLUMN_MAJOR,
-                          subcase->offsets[ROLE_A] % 16 != 0,
+                          subcase->offsets[TG_OPERAND_A] % 16 != 0,
                           !scaled,
                           scaled && scaling->lines == TG_WHOLE,
                           scaling->lines == 1,
@@ -87,7 +87,7 @@ static size_t of_weights(const product_subcase *subcase, uint64_t *met)
                           batched && dispatch->b.batch_stride == 0,
                           batched && dispatch->b.batch_stride > 0,
                           dispatch->b.leading_dimension > problem->k + 32,
-                          subcase->offsets[ROLE_B_SCALES] % 16 != 0,
+                          subcase->offsets[TG_OPERAND_B_SCALES] % 16 != 0,
                           kernel_name_split(subcase->kernel) > 1};
     return note(holds, COUNT_OF(holds), met);
 }
@@ -191,8 +191,8 @@ static void each_kernel_that_invariance_admits_has_a_case(void **state)
                 continue;
             }
             kernel_list admitted;
-            assert_int_equal(kernel_list_of_problem(profiles[device], &which->problem, &admitted),
-                             0);
+            assert_int_equal(
+                kernel_list_of_problem(profiles[device], &which->problem, NULL, &admitted), 0);
             for (int i = 0; i < admitted.count; i++) {
                 assert_true(is_forced_for_invariance(list, admitted.kernels[i].name));
             }

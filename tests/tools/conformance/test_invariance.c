@@ -71,7 +71,7 @@ static tg_tuning *tuning_of(const tg_problem *problem, const char *kernel)
 static bool is_tuned(const tg_problem *problem)
 {
     json_t *explanation = NULL;
-    assert_int_equal(schedule_explanation(tg_device_profile(device), problem, &explanation),
+    assert_int_equal(schedule_if_supported(tg_device_profile(device), problem, &explanation),
                      CLI_SUCCESS);
     const json_t *interval = json_array_get(json_object_get(explanation, "intervals"), 0);
     const bool tuned = json_is_true(json_object_get(interval, "tuned"));
@@ -98,9 +98,9 @@ static void a_tuning_is_followed_only_as_far_as_it_keeps_the_bits(void **state)
     any_order.flags = 0;
     kernel_list admitted;
     kernel_list all;
-    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &subcase.problem, &admitted),
-                     0);
-    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &any_order, &all), 0);
+    assert_int_equal(
+        kernel_list_of_problem(tg_device_profile(device), &subcase.problem, NULL, &admitted), 0);
+    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), &any_order, NULL, &all), 0);
     char name[KERNEL_NAME_SIZE];
     kernel_name_with_split(admitted.kernels[0].name, 1, name);
     assert_true(keeps_its_bits_under(subcase, name));

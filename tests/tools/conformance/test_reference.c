@@ -1,6 +1,7 @@
 /* The reference admits what correct f32 arithmetic can give, and little else. */
 #include "cli/random.h"
 #include "conformance/reference.h"
+#include "inspect/profile.h"
 #include "support/testing.h"
 
 #include <math.h>
@@ -125,7 +126,7 @@ static void rounded_and_truncated_sums_pass_but_a_lost_term_fails(void **state)
 {
     (void)state;
     random_source random = {1};
-    for (int trial = 0; trial < 2000; trial++) {
+    for (int draw = 0; draw < 2000; draw++) {
         float a[200];
         float b[200];
         const int64_t k = random_between(&random, 1, 200);
@@ -133,7 +134,7 @@ static void rounded_and_truncated_sums_pass_but_a_lost_term_fails(void **state)
         float chopped = 0;
         for (int64_t i = 0; i < k; i++) {
             /* Terms of one sign make truncation's errors add up. */
-            a[i] = (float)(random_real(&random) / 2 + 1) * (trial % 2 && i % 2 ? -1.0F : 1.0F);
+            a[i] = (float)(random_real(&random) / 2 + 1) * (draw % 2 && i % 2 ? -1.0F : 1.0F);
             b[i] = (float)(random_real(&random) / 2 + 1);
             forward += a[i] * b[i];
             chopped = truncated((double)chopped + truncated((double)a[i] * b[i]));
@@ -265,34 +266,67 @@ static float narrow_sum(const uint8_t *a, const uint8_t *b, int k, int depth)
     return total;
 }
 
-static reference_value fp8_dot(const char *kernel, const uint8_t *a, const uint8_t *b, int k)
+/* What the library states of a family on Hopper. */
+static fp8_accumulator accumulator_of(const char *family, tg_type type)
+{
+    tg_problem problem = tg_problem_of(type, 256, 256);
+    problem.max_m = 256;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.input_alignment = TG_FAST_ALIGNMENT;
+    problem.kernel = family;
+    tg_profile *profile = NULL;
+    json_auto_t *explanation = NULL;
+    assert_int_equal(tg_profile_from_name("h100", &profile, NULL), TG_OK);
+    assert_int_equal(profile_schedule(profile, &problem, &explanation, NULL), TG_OK);
+    tg_profile_destroy(profile);
+    return kernel_accumulator(json_array_get(json_object_get(explanation, "intervals"), 0));
+}
+
+/* The library sets its own bound by these, so it must not be able to widen that unnoticed. */
+static void only_wgmma_claims_a_narrow_accumulator(void **state)
+{
+    (void)state;
+    static const char *const families[] = {"tma-specialized", "tma-multistage", "mma", "skinny"};
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
+        const fp8_accumulator stated = accumulator_of(families[i], TG_TYPE_E4M3);
+        assert_int_equal(stated.fraction_bits, i < 2 ? 13 : 0);
+        assert_int_equal(stated.instruction_depth, i < 2 ? 32 : 0);
+        assert_int_equal(stated.promotion_depth, i < 2 ? 128 : 0);
+        assert_int_equal(accumulator_of(families[i], TG_TYPE_BF16).fraction_bits, 0);
+    }
+}
+
+static reference_value fp8_dot(fp8_accumulator accumulator, const uint8_t *a, const uint8_t *b,
+                               int k)
 {
     const tg_problem problem = tg_problem_of(TG_TYPE_E4M3, 1, k);
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = 1;
-    return reference_element(&(reference_product){&problem, &dispatch, a, b, .kernel = kernel}, 0,
-                             0, 0);
+    return reference_element(
+        &(reference_product){&problem, &dispatch, a, b, .accumulator = accumulator}, 0, 0, 0);
 }
 
 static void only_hopper_may_cut_its_fp8_sums(void **state)
 {
     (void)state;
-    enum { K = 256, TRIALS = 2000 };
+    enum { K = 256, DRAWS = 2000 };
     random_source random = {1};
+    const fp8_accumulator narrow = accumulator_of("tma-specialized", TG_TYPE_E4M3);
     int refused_of_others = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int draw = 0; draw < DRAWS; draw++) {
         uint8_t codes[2][K];
         const int64_t most = random_between(&random, 1, 0x7E);
         for (int i = 0; i < 2 * K; i++) {
-            const int64_t sign = trial % 2 ? random_between(&random, 0, 1) << 7 : 0;
+            const int64_t sign = draw % 2 ? random_between(&random, 0, 1) << 7 : 0;
             codes[i / K][i % K] = (uint8_t)(random_between(&random, 0, most) | sign);
         }
         const int k = 32 * (int)random_between(&random, 1, K / 32);
         const float sum = narrow_sum(codes[0], codes[1], k, 128);
-        assert_true(reference_accepts(fp8_dot("tma-specialized", codes[0], codes[1], k), sum));
-        refused_of_others += !reference_accepts(fp8_dot("mma", codes[0], codes[1], k), sum);
+        assert_true(reference_accepts(fp8_dot(narrow, codes[0], codes[1], k), sum));
+        refused_of_others +=
+            !reference_accepts(fp8_dot((fp8_accumulator){0}, codes[0], codes[1], k), sum);
     }
-    assert_true(refused_of_others > TRIALS / 4);
+    assert_true(refused_of_others > DRAWS / 4);
 }
 
 static void a_long_fp8_sum_is_exact_only_if_it_is_promoted(void **state)
@@ -301,7 +335,8 @@ static void a_long_fp8_sum_is_exact_only_if_it_is_promoted(void **state)
     enum { K = 4096, THREE = 0x44 };
     static uint8_t threes[K];
     memset(threes, THREE, K);
-    const reference_value expected = fp8_dot("tma-multistage", threes, threes, K);
+    const reference_value expected =
+        fp8_dot(accumulator_of("tma-multistage", TG_TYPE_E4M3), threes, threes, K);
     assert_only(expected, 9 * K);
     assert_true(reference_accepts(expected, narrow_sum(threes, threes, K, 128)));
     assert_false(reference_accepts(expected, narrow_sum(threes, threes, K, K)));
@@ -320,6 +355,7 @@ int main(void)
         cmocka_unit_test(operands_are_read_where_the_dispatch_puts_them),
         cmocka_unit_test(packed_weights_agree_with_the_header_and_the_library),
         cmocka_unit_test(each_block_has_its_own_scale_and_zero),
+        cmocka_unit_test(only_wgmma_claims_a_narrow_accumulator),
         cmocka_unit_test(only_hopper_may_cut_its_fp8_sums),
         cmocka_unit_test(a_long_fp8_sum_is_exact_only_if_it_is_promoted),
     };

@@ -5,6 +5,7 @@ target_link_libraries(tilegemm_file_fixtures PUBLIC tilegemm_files tilegemm_test
 foreach(name array_file array_formats elements shape_table)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_file_fixtures)
 endforeach()
+target_link_libraries(test_shape_table PRIVATE tilegemm_inspect)
 
 tilegemm_add_test(outputs SOURCES test_outputs.c LABELS device
                   LIBRARIES tilegemm_matmul tilegemm_file_fixtures

@@ -88,7 +88,7 @@ static void long_arrays_are_converted_and_measured_to_the_end(void **state)
     for (int i = 0; i < COUNT; i++) {
         assert_int_equal(widened[i], values[i]);
     }
-    const value_range range = elements_range(&span);
+    const value_range range = elements_census(&span).range;
     assert_true(range.least == -7 && range.most == 300);
     assert_refused(elements_convert("f", &span, TG_TYPE_S8, widened, &losses),
                    "f: element 4999 is 300, which s8 cannot hold");

@@ -1,7 +1,7 @@
 #include "tools/files/fixtures.h"
 
 #include "cli/random.h"
-#include "files/shape_table.h"
+#include "inspect/shape_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -159,22 +159,21 @@ static void damaged_tables_are_read_or_explained(void **state)
 static void files_are_read_up_to_the_limit(void **state)
 {
     (void)state;
-    shape_row *rows = NULL;
-    size_t count = 0;
-    assert_refused(shape_table_read("t.csv", false, &rows, &count), "t.csv: No such file");
-    assert_refused(shape_table_read(".", false, &rows, &count), "cannot read .: Is a directory");
+    shape_list list = {.table = "t.csv"};
+    assert_refused(shape_list_finish(&list), "t.csv: No such file");
+    assert_refused(shape_list_finish(&(shape_list){.table = "."}), "cannot read .: Is a directory");
 
     static char table[SHAPE_TABLE_MAX_BYTES + 1] = "m,n,k  \n";
     for (size_t i = 8; i < sizeof table; i++) {
         table[i] = "1,2,345\n"[i % 8];
     }
     write_file("t.csv", table, sizeof table);
-    assert_refused(shape_table_read("t.csv", false, &rows, &count), "at most 4194304 bytes");
+    assert_refused(shape_list_finish(&list), "at most 4194304 bytes");
     write_file("t.csv", table, SHAPE_TABLE_MAX_BYTES);
-    assert_int_equal(shape_table_read("t.csv", false, &rows, &count), CLI_SUCCESS);
-    assert_int_equal(count, (SHAPE_TABLE_MAX_BYTES / 8) - 1);
-    assert_int_equal(rows[count - 1].shape.k, 345);
-    free(rows);
+    assert_int_equal(shape_list_finish(&list), CLI_SUCCESS);
+    assert_int_equal(list.count, (SHAPE_TABLE_MAX_BYTES / 8) - 1);
+    assert_int_equal(list.rows[list.count - 1].shape.k, 345);
+    shape_list_release(&list);
 }
 
 int main(void)

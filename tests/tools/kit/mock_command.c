@@ -35,17 +35,10 @@ static bool peer_crashes(const request *asked)
 
 static cli_exit plan_kernel(const tg_device *device, const tg_problem *problem, json_t **name)
 {
-    tg_error error = TG_ERROR_INIT;
-    tg_schedule *schedule = NULL;
-    CLI_TRY(cli_check(tg_schedule_create(tg_device_profile(device), problem, &schedule, &error),
-                      &error));
-    json_t *explanation = NULL;
-    json_t *choice = NULL;
-    const cli_exit status = packed_explain(schedule, problem, &explanation, &choice);
-    *name = json_incref(json_object_get(choice, "kernel"));
-    json_decref(explanation);
-    tg_schedule_destroy(schedule);
-    return status;
+    json_auto_t *explanation = NULL;
+    CLI_TRY_TG(profile_schedule(tg_device_profile(device), problem, &explanation, &error));
+    *name = json_incref(json_object_get(packed_interval(explanation, problem), "kernel"));
+    return CLI_SUCCESS;
 }
 
 static json_t *invent_timing(const tg_problem *problem, bool verified)
@@ -64,9 +57,8 @@ static cli_exit invent_result(const request *asked, const tg_device *device)
         recipe_problem(&asked->recipe, shape, (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
     problem.kernel = asked->kernel_count ? asked->kernels[0] : "auto";
     json_t *kernel = NULL;
-    json_t *profile = NULL;
     CLI_TRY(plan_kernel(device, &problem, &kernel));
-    CLI_TRY(profile_of_device(device, asked->device, &profile));
+    json_t *profile = profile_of_device(device, asked->device);
     if (asked->peer != NULL) {
         load_peer();
     }
@@ -98,7 +90,7 @@ cli_exit bench_command(int argc, char **argv)
     tg_device *device = NULL;
     CLI_TRY(request_parse(argc, argv, &asked));
     tg_device_open(asked.device, &device, NULL);
-    CLI_TRY(shape_list_add_suites(&asked.shapes, false));
+    shape_list_add_suites(&asked.shapes, false);
     for (size_t i = 0; asked.list && i < asked.shapes.count; i++) {
         const cli_shape shape = asked.shapes.rows[i].shape;
         printf(SHAPE_FORMAT "\n", shape.m, shape.n, shape.k);

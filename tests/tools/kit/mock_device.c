@@ -95,8 +95,8 @@ static tg_profile *profile_for(const char *selector)
 static void list_device(json_t *devices, const char *selector)
 {
     tg_profile *profile = profile_for(selector);
-    json_t *listed = NULL;
-    if (mock_run(selector) == MOCK_RIGHT && profile_as_json(profile, &listed) == CLI_SUCCESS) {
+    if (mock_run(selector) == MOCK_RIGHT) {
+        json_t *listed = profile_as_json(profile);
         json_object_set_new(listed, "selector", json_string(selector));
         json_array_append_new(devices, listed);
     }
@@ -148,8 +148,7 @@ WRAPPED(cli_exit, case_list_select,
     if (request->kernel != NULL || request->features != 0) {
         return __real_case_list_select(profile, request, list);
     }
-    json_t *about = NULL;
-    CLI_TRY(profile_as_json(profile, &about));
+    json_t *about = profile_as_json(profile);
     const int file = open_shared(member_text(about, "backend"), O_CREAT | O_RDWR);
     json_decref(about);
     ssize_t size = lseek(file, 0, SEEK_END);
@@ -164,19 +163,19 @@ WRAPPED(cli_exit, case_list_select,
 }
 
 WRAPPED(bool, checklist_run,
-        (const checklist_entry *entry, device_harness *harness, uint64_t seed, int index,
+        (const conformance_case *which, device_harness *harness, uint64_t seed, int index,
          char description[DESCRIPTION_SIZE], subcase_finding *finding))
 {
     (void)harness;
     (void)seed;
     static double seconds;
-    if (index == 0 && entry->product != NULL && entry->product->feature == FEATURE_TUNED) {
+    if (index == 0 && which->feature == FEATURE_TUNED) {
         seconds = mock_is_first("kernel") ? first_kernel_seconds : later_kernel_seconds;
     } else if (index == 0) {
         seconds = case_seconds;
     }
-    mock_pass_time(seconds / entry->subcase_count);
-    const mock_fate fate = mock_run(entry->kernel);
+    mock_pass_time(seconds / which->subcase_count);
+    const mock_fate fate = mock_run(case_kernel(which));
     snprintf(description, DESCRIPTION_SIZE, "a product of the mock's");
     *finding =
         (subcase_finding){fate == MOCK_FAULT ? TG_DEVICE_LOST : TG_OK, .text = "as scripted"};

@@ -2,8 +2,8 @@
  * zeros. Each is right or refused, and right once it says all that a refusal can ask for. */
 #include "tools/files/products.h"
 
+#include "cli/kinds.h"
 #include "cli/random.h"
-#include "conformance/products.h"
 #include "files/array_file.h"
 #include "matmul/scales.h"
 
@@ -48,7 +48,7 @@ static float block_value(const blocks *of, int64_t matrix, int64_t line, int64_t
 }
 
 /* People leave out an axis of size 1 that their own layout has no use for. */
-static array_shape drop_axes(trial *t, const blocks *of, operand_id id, array_shape full)
+static array_shape drop_axes(trial *t, const blocks *of, tg_operand id, array_shape full)
 {
     const input *in = &t->inputs[id];
     const int64_t form = t->says_all ? 0 : PICK(t, 0, 1, 1, 2, 2);
@@ -68,7 +68,7 @@ static array_shape drop_axes(trial *t, const blocks *of, operand_id id, array_sh
     return full;
 }
 
-static void draw_blocks(trial *t, operand_id id, blocks *of)
+static void draw_blocks(trial *t, tg_operand id, blocks *of)
 {
     const input *in = &t->inputs[id];
     of->side = PICK(t, 1, 1, in->lines, t->block);
@@ -76,7 +76,7 @@ static void draw_blocks(trial *t, operand_id id, blocks *of)
     of->counts[0] = PICK(t, 1, in->matrices);
     of->counts[1] = block_count(in->lines, (uint32_t)of->side);
     of->counts[2] = block_count(t->k, (uint32_t)of->depth);
-    const bool lines_first = (id == OPERAND_A) != (t->as_file && in->is_transposed);
+    const bool lines_first = (id == TG_OPERAND_A) != (t->as_file && in->is_transposed);
     const int64_t across = of->counts[1];
     const int64_t along = of->counts[2];
     const int64_t count = of->counts[0] * across * along;
@@ -105,15 +105,15 @@ static void draw(trial *t, uint64_t seed, bool says_all)
     t->as_file = PICK(t, 0, 1);
     const int64_t count = PICK(t, 1, 2, 2, 3);
     t->is_grouped = PICK(t, 0, 0, 1);
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         input *in = &t->inputs[id];
-        in->has_rank_3 = PICK(t, 0, 1) || (id == OPERAND_B && t->is_grouped);
+        in->has_rank_3 = PICK(t, 0, 1) || (id == TG_OPERAND_B && t->is_grouped);
         in->matrices = in->has_rank_3 ? count : 1;
         in->lines = PICK(t, 1, 2, 2, 3, 4, 200, 256);
         in->is_transposed = PICK(t, 0, 1);
         draw_blocks(t, id, &t->scales[id]);
     }
-    draw_blocks(t, OPERAND_B, &t->zeros);
+    draw_blocks(t, TG_OPERAND_B, &t->zeros);
 }
 
 static scale_wishes wishes_of(trial *t)
@@ -126,10 +126,10 @@ static scale_wishes wishes_of(trial *t)
                           gives_block ? (uint32_t)t->block : 0};
 }
 
-static array_shape shape_of(const trial *t, operand_id id)
+static array_shape shape_of(const trial *t, tg_operand id)
 {
     const input *in = &t->inputs[id];
-    const bool lines_first = (id == OPERAND_A) != in->is_transposed;
+    const bool lines_first = (id == TG_OPERAND_A) != in->is_transposed;
     const int64_t rows = lines_first ? in->lines : t->k;
     const int64_t columns = lines_first ? t->k : in->lines;
     return in->has_rank_3 ? SHAPE(in->matrices, rows, columns) : SHAPE(rows, columns);
@@ -137,7 +137,7 @@ static array_shape shape_of(const trial *t, operand_id id)
 
 /* ---- What the library would be given ------------------------------------------------------- */
 
-static bool is_laid_out(const trial *t, operand_id id, const blocks *of, const matrix_view *view,
+static bool is_laid_out(const trial *t, tg_operand id, const blocks *of, const matrix_view *view,
                         tg_scaling scaling)
 {
     static float packed[MAX_BLOCKS];
@@ -157,19 +157,18 @@ static bool is_laid_out(const trial *t, operand_id id, const blocks *of, const m
 }
 
 /* Returns whether it was accepted. */
-static bool try_layout(trial *t, operand_id id, bool *is_right)
+static bool try_layout(trial *t, tg_operand id, bool *is_right)
 {
-    const file_array a = {.name = "a", .shape = shape_of(t, OPERAND_A)};
-    const file_array b = {.name = "b", .shape = shape_of(t, OPERAND_B)};
-    const file_array groups = {.name = "g", .shape = SHAPE(t->inputs[OPERAND_B].matrices + 1)};
-    const file_array *arrays[OPERAND_COUNT] = {&a,
-                                               &b,
-                                               NULL,
-                                               NULL,
-                                               &t->scales[OPERAND_A].file,
-                                               &t->scales[OPERAND_B].file,
-                                               t->is_weights ? &t->zeros.file : NULL,
-                                               t->is_grouped ? &groups : NULL};
+    const file_array a = {.name = "a", .shape = shape_of(t, TG_OPERAND_A)};
+    const file_array b = {.name = "b", .shape = shape_of(t, TG_OPERAND_B)};
+    const file_array groups = {.name = "g", .shape = SHAPE(t->inputs[TG_OPERAND_B].matrices + 1)};
+    const file_array *arrays[TG_OPERAND_COUNT] = {&a,
+                                                  &b,
+                                                  [TG_OPERAND_A_SCALES] =
+                                                      &t->scales[TG_OPERAND_A].file,
+                                                  &t->scales[TG_OPERAND_B].file,
+                                                  t->is_weights ? &t->zeros.file : NULL,
+                                                  t->is_grouped ? &groups : NULL};
     const product_types types = {
         .operands = {{.device = t->is_weights ? TG_TYPE_F16 : TG_TYPE_S8}, {.device = TG_TYPE_S8}}};
     product_geometry geometry;
@@ -180,9 +179,9 @@ static bool try_layout(trial *t, operand_id id, bool *is_right)
         return false;
     }
     *is_right =
-        is_laid_out(t, id, &t->scales[id], &geometry.views[OPERAND_A_SCALES + id], scaling) &&
+        is_laid_out(t, id, &t->scales[id], &geometry.views[TG_OPERAND_A_SCALES + id], scaling) &&
         (!t->is_weights ||
-         is_laid_out(t, id, &t->zeros, &geometry.views[OPERAND_B_ZEROS], scaling));
+         is_laid_out(t, id, &t->zeros, &geometry.views[TG_OPERAND_B_ZEROS], scaling));
     return true;
 }
 
@@ -198,7 +197,7 @@ static void every_block_gets_its_own_value_or_the_file_is_refused(void **state)
         draw(&t, (uint64_t)i / 2, i % 2);
         bool is_right = true;
         const bool is_taken =
-            try_layout(&t, t.is_weights || i / 2 % 2 ? OPERAND_B : OPERAND_A, &is_right);
+            try_layout(&t, t.is_weights || i / 2 % 2 ? TG_OPERAND_B : TG_OPERAND_A, &is_right);
         accepted += is_taken && !t.says_all;
         failed = !is_right || (t.says_all && !is_taken) ? i : -1;
     }
@@ -212,14 +211,14 @@ static void every_block_gets_its_own_value_or_the_file_is_refused(void **state)
 
 static double stored[2][MAX_ELEMENTS];
 
-static double element_of(const trial *t, operand_id id, int64_t matrix, int64_t line, int64_t k)
+static double element_of(const trial *t, tg_operand id, int64_t matrix, int64_t line, int64_t k)
 {
     const input *in = &t->inputs[id];
-    const bool lines_first = (id == OPERAND_A) != in->is_transposed;
+    const bool lines_first = (id == TG_OPERAND_A) != in->is_transposed;
     matrix %= in->matrices;
     const double value = stored[id][(matrix * in->lines * t->k) +
                                     (lines_first ? (line * t->k) + k : (k * in->lines) + line)];
-    if (t->is_weights && id == OPERAND_A) {
+    if (t->is_weights && id == TG_OPERAND_A) {
         return value;
     }
     return (value - (t->is_weights ? block_value(&t->zeros, matrix, line, k) : 0)) *
@@ -228,23 +227,23 @@ static double element_of(const trial *t, operand_id id, int64_t matrix, int64_t 
 
 static void write_operands(trial *t, double *offsets)
 {
-    for (operand_id id = OPERAND_A; id <= OPERAND_B; id++) {
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         const array_shape shape = shape_of(t, id);
         for (size_t i = 0; i < shape_bytes(&shape, 1); i++) {
             stored[id][i] = (double)random_between(&t->source, -3, 3);
         }
-        write_array(id == OPERAND_A ? "a" : "b",
-                    t->is_weights && id == OPERAND_A ? TG_TYPE_F16 : TG_TYPE_S8, shape, stored[id],
-                    MAX_ELEMENTS);
-        assert_int_equal(array_file_write(id == OPERAND_A ? "as" : "bs", TG_TYPE_F32,
+        write_array(id == TG_OPERAND_A ? "a" : "b",
+                    t->is_weights && id == TG_OPERAND_A ? TG_TYPE_F16 : TG_TYPE_S8, shape,
+                    stored[id], MAX_ELEMENTS);
+        assert_int_equal(array_file_write(id == TG_OPERAND_A ? "as" : "bs", TG_TYPE_F32,
                                           &t->scales[id].file.shape, t->scales[id].saved),
                          CLI_SUCCESS);
     }
     assert_int_equal(array_file_write("z", TG_TYPE_F32, &t->zeros.file.shape, t->zeros.saved),
                      CLI_SUCCESS);
-    const int64_t count = t->inputs[OPERAND_B].matrices;
+    const int64_t count = t->inputs[TG_OPERAND_B].matrices;
     for (int64_t group = 0; group <= count; group++) {
-        const int64_t first_row = t->inputs[OPERAND_A].lines * group / count;
+        const int64_t first_row = t->inputs[TG_OPERAND_A].lines * group / count;
         offsets[group] = (double)first_row;
     }
     write_array("g", TG_TYPE_S32, SHAPE(count + 1), offsets, (size_t)count + 1);
@@ -253,8 +252,8 @@ static void write_operands(trial *t, double *offsets)
 static void check_product(const trial *t, const double *offsets)
 {
     static double expected[3 * 256 * 256];
-    const input *a = &t->inputs[OPERAND_A];
-    const input *b = &t->inputs[OPERAND_B];
+    const input *a = &t->inputs[TG_OPERAND_A];
+    const input *b = &t->inputs[TG_OPERAND_B];
     const bool b_has_batch = b->has_rank_3 && !t->is_grouped;
     const int64_t count = b_has_batch ? b->matrices : a->matrices;
     for (int64_t i = 0; i < count * a->lines * b->lines; i++) {
@@ -266,8 +265,8 @@ static void check_product(const trial *t, const double *offsets)
         }
         expected[i] = 0;
         for (int64_t k = 0; k < t->k; k++) {
-            expected[i] += element_of(t, OPERAND_A, batch, row, k) *
-                           element_of(t, OPERAND_B, matrix, i % b->lines, k);
+            expected[i] += element_of(t, TG_OPERAND_A, batch, row, k) *
+                           element_of(t, TG_OPERAND_B, matrix, i % b->lines, k);
         }
     }
     const array_shape shape =

@@ -37,7 +37,7 @@ static void ranks_and_batches_follow_numpy(void **state)
         const file_array b = shaped(samples[i].b, 'C');
         const file_array c = shaped(samples[i].c, 'C');
         product_geometry geometry;
-        assert_int_equal(geometry_resolve((const file_array *[OPERAND_COUNT]){&a, &b, &c}, false,
+        assert_int_equal(geometry_resolve((const file_array *[TG_OPERAND_COUNT]){&a, &b, &c}, false,
                                           false, &geometry),
                          CLI_SUCCESS);
         assert_string_equal(shape_to_text(&geometry.result).string, samples[i].result);
@@ -62,7 +62,7 @@ static void orders_and_transposes_become_layouts(void **state)
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         const file_array array = shaped(samples[i].shape, samples[i].order);
         product_geometry geometry;
-        assert_int_equal(geometry_resolve((const file_array *[OPERAND_COUNT]){&array, &array},
+        assert_int_equal(geometry_resolve((const file_array *[TG_OPERAND_COUNT]){&array, &array},
                                           samples[i].transpose, samples[i].transpose, &geometry),
                          CLI_SUCCESS);
         const matrix_view *views = geometry.views;
@@ -109,8 +109,8 @@ static void types_come_from_the_files(void **state)
         const file_array c = typed(samples[i].files[2], &samples[i].values[0]);
         product_types types;
         begin_capture();
-        const cli_exit status =
-            types_choose((const file_array *[OPERAND_COUNT]){&a, &b, &c}, (type_wishes){0}, &types);
+        const cli_exit status = types_choose((const file_array *[TG_OPERAND_COUNT]){&a, &b, &c},
+                                             (type_wishes){0}, &types);
         const char *notes = end_capture();
         assert_int_equal(status, CLI_SUCCESS);
         assert_contains(notes, samples[i].note);
@@ -118,7 +118,7 @@ static void types_come_from_the_files(void **state)
         char chosen[32];
         snprintf(chosen, sizeof chosen, "%s %s %s %s", tg_type_name(types.operands[0].device),
                  tg_type_name(types.operands[1].device), tg_type_name(types.operands[2].device),
-                 tg_type_name(types.result.device));
+                 tg_type_name(types.operands[TG_OPERAND_D].device));
         assert_string_equal(chosen, samples[i].chosen);
     }
 }
@@ -140,7 +140,7 @@ static void a_batch_that_shares_b_is_folded(void **state)
         const file_array b = shaped(samples[i].b, 'C');
         const file_array c = shaped(samples[i].c, 'C');
         product_geometry geometry;
-        assert_int_equal(geometry_resolve((const file_array *[OPERAND_COUNT]){&a, &b, &c},
+        assert_int_equal(geometry_resolve((const file_array *[TG_OPERAND_COUNT]){&a, &b, &c},
                                           samples[i].transpose_a, false, &geometry),
                          CLI_SUCCESS);
         assert_int_equal(geometry.is_folded, samples[i].is_folded);
@@ -196,13 +196,13 @@ static void the_shape_of_scales_gives_their_block(void **state)
         file_array scales = shaped(samples[i].scales, 'C');
         scales.elements = (element_span){element_type_of(TG_TYPE_U8), false, zeros,
                                          shape_bytes(&scales.shape, 1)};
-        const file_array *arrays[OPERAND_COUNT] = {&a, &b, [OPERAND_B_SCALES] = &scales};
+        const file_array *arrays[TG_OPERAND_COUNT] = {&a, &b, [TG_OPERAND_B_SCALES] = &scales};
         product_geometry geometry;
         tg_scaling scaling = {0};
         assert_int_equal(geometry_resolve(arrays, false, transpose, &geometry), CLI_SUCCESS);
         begin_capture();
         const cli_exit status =
-            scales_resolve(arrays, &types, OPERAND_B, samples[i].wishes, &geometry, &scaling);
+            scales_resolve(arrays, &types, TG_OPERAND_B, samples[i].wishes, &geometry, &scaling);
         const char *said = end_capture();
         if (isdigit((unsigned char)samples[i].outcome[0])) {
             char block[32];

@@ -1,7 +1,7 @@
 /* The ways into the ring, one by one, on the simulator. The conformance cases draw them at random,
  * and seldom have a K that goes round the ring. */
 #include "backends/cuda/cuda_app.h"
-#include "conformance/products.h"
+#include "cli/kinds.h"
 
 #include <stdio.h>
 
@@ -28,7 +28,7 @@ static product_subcase subcase_of(product which, int layout)
 }
 
 /* Pads the rows so that they have exactly this alignment, or one element's if that is more. */
-static void align(product_subcase *subcase, operand_role role, int64_t bytes)
+static void align(product_subcase *subcase, tg_operand role, int64_t bytes)
 {
     const operand_shape shape = subcase_operand(subcase, role);
     const int64_t chunk = CHUNK_BYTES / shape.element_bytes;
@@ -43,8 +43,8 @@ static void check_alignments(product which)
     for (int64_t bytes = tg_type_bits(which.type) / 8; bytes <= CHUNK_BYTES; bytes *= 2) {
         for (int layout = 1; layout <= 2; layout++) {
             product_subcase subcase = subcase_of(which, layout);
-            align(&subcase, ROLE_A, bytes);
-            align(&subcase, ROLE_B, bytes == CHUNK_BYTES ? 1 : 2 * bytes);
+            align(&subcase, TG_OPERAND_A, bytes);
+            align(&subcase, TG_OPERAND_B, bytes == CHUNK_BYTES ? 1 : 2 * bytes);
             assert_true(cuda_app_passes(&app, &subcase));
         }
     }
@@ -74,8 +74,8 @@ static void every_aligned_loop_goes_round_the_ring(void **state)
         const char *kernel = type == TG_TYPE_S8 ? "mma:tile=32x64x128" : "mma:tile=32x64x64";
         product_subcase subcase =
             subcase_of((product){kernel, type, 29, 59, 650}, (int)(i % LAYOUTS));
-        align(&subcase, ROLE_A, CHUNK_BYTES);
-        align(&subcase, ROLE_B, CHUNK_BYTES);
+        align(&subcase, TG_OPERAND_A, CHUNK_BYTES);
+        align(&subcase, TG_OPERAND_B, CHUNK_BYTES);
         assert_true(cuda_app_passes(&app, &subcase));
     }
 }
@@ -89,8 +89,8 @@ static void tiny_rows_read_nothing_outside_the_input(void **state)
         product_subcase subcase =
             subcase_of((product){"mma:tile=32x64x128,stages=2", TG_TYPE_S8, 1 + (skew % 3), 3, k},
                        skew / 2 % LAYOUTS);
-        subcase.offsets[ROLE_A] = (uint64_t)skew;
-        subcase.offsets[ROLE_B] = (uint64_t)(CHUNK_BYTES - skew);
+        subcase.offsets[TG_OPERAND_A] = (uint64_t)skew;
+        subcase.offsets[TG_OPERAND_B] = (uint64_t)(CHUNK_BYTES - skew);
         assert_true(cuda_app_passes(&app, &subcase));
     }
 }
@@ -141,7 +141,7 @@ static product_subcase scaled_subcase(size_t index, tg_layout a_layout, uint32_t
         problem->b_scaling.depth = 128;
         problem->a_scaling =
             (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, 1, depth == 128 ? 128 : TG_WHOLE};
-        align(&subcase, ROLE_B, CHUNK_BYTES);
+        align(&subcase, TG_OPERAND_B, CHUNK_BYTES);
     }
     problem->workspace_limit = 0;
     return subcase;
@@ -153,7 +153,7 @@ static void scales_go_round_their_tables(void **state)
     for (size_t i = 0; i < COUNT_OF(scaled_tiles); i++) {
         for (uint32_t depth = 32; depth <= 128; depth *= 4) {
             product_subcase subcase = scaled_subcase(i, TG_ROW_MAJOR, depth);
-            align(&subcase, ROLE_A, CHUNK_BYTES);
+            align(&subcase, TG_OPERAND_A, CHUNK_BYTES);
             assert_true(cuda_app_passes(&app, &subcase));
         }
     }
@@ -167,7 +167,7 @@ static void scaled_loops_take_any_a(void **state)
         product_subcase subcase = scaled_subcase(i / 2, (tg_layout)(i % 2), 64);
         subcase.problem.k = 513;
         subcase.dispatch.b.leading_dimension = 0;
-        subcase.offsets[ROLE_A] = 6;
+        subcase.offsets[TG_OPERAND_A] = 6;
         assert_true(cuda_app_passes(&app, &subcase));
     }
 }

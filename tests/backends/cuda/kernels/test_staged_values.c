@@ -1,7 +1,7 @@
 /* The kernels' arithmetic on bits, at every value that it has to serve, and the kernels that claim
  * to sum alike. Each test runs on the simulated sm_90 and sm_80. */
 #include "backends/cuda/cuda_app.h"
-#include "conformance/products.h"
+#include "cli/kinds.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -27,7 +27,7 @@ static void clusters_take_every_kind_of_offsets(void **state)
         product_subcase subcase = grouped_subcase(kernels[i / GROUPS_KIND_COUNT], 5, 300, 136);
         subcase.groups = i % GROUPS_KIND_COUNT;
         subcase.tile_rows = 64;
-        subcase.data_seed = i * ROLE_COUNT;
+        subcase.data_seed = i * TG_OPERAND_COUNT;
         subcase.problem.b_layout = i % 3 ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
         if ((i + i / GROUPS_KIND_COUNT) % 2 == 1) {
             subcase.problem.c_type = subcase.problem.d_type;

@@ -8,7 +8,7 @@
 enum { LAYOUTS = 4 };
 
 /* Pads a matrix's lines to 16 bytes. */
-static void pad_lines(product_subcase *subcase, operand_role role)
+static void pad_lines(product_subcase *subcase, tg_operand role)
 {
     const operand_shape shape = subcase_operand(subcase, role);
     const int64_t unit = TG_FAST_ALIGNMENT / shape.element_bytes;
@@ -25,9 +25,9 @@ static product_subcase plain_subcase(int layout, tg_type d_type, int64_t m, int6
     subcase.problem.b_layout = form.b_layout;
     subcase.problem.d_type = d_type;
     subcase.problem.workspace_limit = 0;
-    pad_lines(&subcase, ROLE_A);
-    pad_lines(&subcase, ROLE_B);
-    pad_lines(&subcase, ROLE_D);
+    pad_lines(&subcase, TG_OPERAND_A);
+    pad_lines(&subcase, TG_OPERAND_B);
+    pad_lines(&subcase, TG_OPERAND_D);
     return subcase;
 }
 
@@ -90,8 +90,10 @@ static void every_tile_runs_with_every_count_of_stages(void **state)
         char filter[KERNEL_NAME_SIZE];
         snprintf(filter, sizeof filter, "%s:stages=1%s", families[family],
                  family == 1 ? ",cluster=1x1" : "");
-        assert_int_equal(kernel_list_find(tg_device_profile(app.harness.device), filter, &list),
+        assert_int_equal(kernel_list_of_feature(tg_device_profile(app.harness.device), filter,
+                                                FEATURE_PLAIN, true, &list),
                          CLI_SUCCESS);
+        assert_true(list.count > 0);
         for (const found_kernel *kernel = list.kernels; kernel < list.kernels + list.count;
              kernel++) {
             const int64_t *tile = kernel->tile;

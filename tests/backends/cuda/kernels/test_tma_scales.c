@@ -69,7 +69,7 @@ static void every_pair_of_scalings_works_either_way_round(void **state)
             }
         }
         problem->workspace_limit = 0;
-        subcase.data_seed = i * ROLE_COUNT;
+        subcase.data_seed = i * TG_OPERAND_COUNT;
         assert_true(cuda_app_passes(&app, &subcase));
     }
 }

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/host.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -56,6 +57,7 @@ static cli_exit run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    host_require_json_memory();
     const cli_exit status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == CLI_SUCCESS) {
         return CLI_FAIL("cannot write to standard output");

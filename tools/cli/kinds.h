@@ -1,0 +1,135 @@
+/* What tilegemm.h says of the kinds of number format and of product, restated without the library's
+ * code. */
+#ifndef TILEGEMM_CLI_KINDS_H
+#define TILEGEMM_CLI_KINDS_H
+
+#include <stdbool.h>
+#include <tilegemm/tilegemm.h>
+
+static inline bool type_is_fp8(tg_type type)
+{
+    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
+}
+
+/* Those that inputs may have: s8, u8, s4 and u4. */
+static inline bool type_is_small_integer(tg_type type)
+{
+    return type == TG_TYPE_S8 || type == TG_TYPE_U8 || type == TG_TYPE_S4 || type == TG_TYPE_U4;
+}
+
+/* The type in which the host holds one element, before it is packed. Zero points have it too. */
+static inline tg_type type_unpacked(tg_type type)
+{
+    switch (type) {
+    case TG_TYPE_S4: return TG_TYPE_S8;
+    case TG_TYPE_U4: return TG_TYPE_U8;
+    default: return type;
+    }
+}
+
+/* Of one element on the host. */
+static inline size_t type_bytes(tg_type type)
+{
+    return tg_type_bits(type_unpacked(type)) / 8;
+}
+
+/* The values of a small integer type. */
+static inline int type_least(tg_type type)
+{
+    return type_unpacked(type) == TG_TYPE_S8 ? -(1 << (tg_type_bits(type) - 1)) : 0;
+}
+
+static inline int type_most(tg_type type)
+{
+    return type_least(type) + (1 << tg_type_bits(type)) - 1;
+}
+
+static inline bool is_integer(tg_type type)
+{
+    return type_is_small_integer(type) || type == TG_TYPE_S32;
+}
+
+static inline bool is_signed_integer(tg_type type)
+{
+    return type_unpacked(type) == TG_TYPE_S8 || type == TG_TYPE_S32;
+}
+
+/* How a kernel sums fp8, as the library's JSON states it. Zeroed, it sums in f32. */
+typedef struct fp8_accumulator {
+    int fraction_bits;         /* That an instruction keeps. */
+    int64_t instruction_depth; /* The terms that it adds. */
+    int64_t promotion_depth;   /* The terms between two moves of the sum to f32. */
+} fp8_accumulator;
+
+static inline bool has_weights(const tg_problem *problem)
+{
+    return is_integer(problem->b_type) && !is_integer(problem->a_type);
+}
+
+static inline bool has_scales(const tg_problem *problem)
+{
+    return problem->a_scaling.scale_type != TG_TYPE_NONE ||
+           problem->b_scaling.scale_type != TG_TYPE_NONE;
+}
+
+/* Whether all of K is summed exactly. */
+static inline bool has_integer_total(const tg_problem *problem)
+{
+    return is_integer(problem->a_type) && !has_scales(problem);
+}
+
+/* How much of K has the same scales, or TG_WHOLE. */
+static inline int64_t scale_depth(const tg_problem *problem)
+{
+    return problem->a_scaling.depth ? problem->a_scaling.depth : problem->b_scaling.depth;
+}
+
+/* Along one side of an input. */
+static inline int64_t block_count(int64_t size, uint32_t side)
+{
+    return side == TG_WHOLE ? 1 : (size + side - 1) / side;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Whether each row of A, or each column of B, lies in one piece. */
+static inline bool k_is_contiguous(const tg_problem *problem, bool of_a)
+{
+    return of_a ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
+}
+
+/* The elements that B's lines are padded to a multiple of. */
+static inline int64_t b_grain(const tg_problem *problem)
+{
+    return has_weights(problem) ? 16 * 8 / tg_type_bits(problem->b_type) : 1;
+}
+
+/* Elements from one of B's matrices to the next; 0 if all batches share one. */
+static inline int64_t b_matrix_stride(const tg_problem *problem, const tg_matrix *b)
+{
+    if (b->batch_stride != 0 || problem->group_count == 0) {
+        return b->batch_stride;
+    }
+    const bool along_k = k_is_contiguous(problem, false);
+    const int64_t lines = along_k ? problem->n : problem->k;
+    const int64_t width = round_up(along_k ? problem->k : problem->n, b_grain(problem));
+    return lines * (b->leading_dimension > width ? b->leading_dimension : width);
+}
+
+/* The nibble, counted from the lowest of the first byte, that holds a 4-bit array's element. */
+static inline int64_t nibble_of(int64_t index)
+{
+    static const int places[8] = {0, 4, 1, 5, 2, 6, 3, 7};
+    return index - index % 8 + places[index % 8];
+}
+
+/* The block that holds a line, or an element of K. */
+static inline int64_t block_index(int64_t index, uint32_t side)
+{
+    return side == TG_WHOLE ? 0 : index / side;
+}
+
+#endif

@@ -1,0 +1,165 @@
+
+#include "conformance/drawing.h"
+
+enum {
+    VECTOR_BYTES = 16,
+    MAX_OVERSPLIT_ELEMENTS = 1 << 13 /* Of a D that is split into more parts than K can fill. */
+};
+
+/* ---- Where the operands lie ---------------------------------------------------------------- */
+
+/* At least `least`, a multiple of `unit`, and as often as not the smallest such. */
+static int64_t draw_stride(random_source *random, int64_t least, int64_t unit)
+{
+    return round_up(least, unit) + (one_in(random, 2) ? 0 : unit * random_between(random, 1, 5));
+}
+
+static void draw_strides(random_source *random, product_subcase *subcase, tg_operand operand,
+                         int64_t unit)
+{
+    tg_matrix *matrix = dispatch_matrix(&subcase->dispatch, operand);
+    const operand_shape packed = subcase_operand(subcase, operand);
+    const int64_t batches = subcase_matrix_count(subcase, operand);
+    if (batches > 1 && one_in(random, 4)) { /* Interleaved, as attention heads are. */
+        matrix->batch_stride = draw_stride(random, packed.length, unit);
+        matrix->leading_dimension = draw_stride(random, batches * matrix->batch_stride, unit);
+        return;
+    }
+    const int64_t leading = draw_stride(random, packed.length, unit);
+    matrix->leading_dimension = leading == packed.line_stride && one_in(random, 2) ? 0 : leading;
+    /* Sometimes a view of a matrix with more lines. */
+    const int64_t lines = packed.lines + (one_in(random, 4) ? random_between(random, 1, 3) : 0);
+    matrix->batch_stride = draw_stride(random, lines * leading, unit);
+    if ((operand != TG_OPERAND_D || batches == 1) && one_in(random, 4)) {
+        matrix->batch_stride = 0;
+    }
+}
+
+/* An operand mostly touches one end of its image, where a harness may have a guard page. */
+static void draw_place(random_source *random, product_subcase *subcase, tg_operand operand,
+                       bool aligned)
+{
+    const int64_t bits = tg_type_bits(subcase_operand(subcase, operand).type);
+    if (bits == 0) {
+        return;
+    }
+    const int64_t alignment = aligned ? VECTOR_BYTES : bits / 8;
+    if (dispatch_matrix(&subcase->dispatch, operand) != NULL) {
+        draw_strides(random, subcase, operand, alignment * 8 / bits);
+    }
+    if (one_in(random, 2)) {
+        subcase->offsets[operand] =
+            -subcase_operand(subcase, operand).bytes % IMAGE_GRANULE & -(uint64_t)alignment;
+    } else if (one_in(random, 2)) {
+        subcase->offsets[operand] = (uint64_t)(alignment * random_between(random, 1, 20));
+    }
+}
+
+static bool is_aligned(const product_subcase *subcase, tg_operand operand)
+{
+    const operand_shape shape = subcase_operand(subcase, operand);
+    return subcase->offsets[operand] % VECTOR_BYTES == 0 &&
+           (shape.lines <= 1 || shape.line_stride * shape.element_bytes % VECTOR_BYTES == 0) &&
+           (shape.batches <= 1 || shape.batch_stride * shape.element_bytes % VECTOR_BYTES == 0);
+}
+
+/* Also decides whether C is D. */
+static void draw_places(random_source *random, product_subcase *subcase, bool aligned_inputs)
+{
+    const bool weights = has_weights(&subcase->problem);
+    const bool aligned_others = one_in(random, 2);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        const bool aligned = operand <= TG_OPERAND_B ? aligned_inputs : aligned_others;
+        if (operand_is_input(operand)) {
+            draw_place(random, subcase, operand,
+                       aligned || (operand == TG_OPERAND_B && weights) || one_in(random, 4));
+        }
+    }
+    draw_place(random, subcase, TG_OPERAND_D, aligned_others || one_in(random, 4));
+    /* Inputs that were aligned by chance would run another case's kernel. */
+    if (!aligned_inputs && is_aligned(subcase, TG_OPERAND_A) && is_aligned(subcase, TG_OPERAND_B)) {
+        const tg_operand operand = weights || one_in(random, 2) ? TG_OPERAND_A : TG_OPERAND_B;
+        subcase->offsets[operand] += (uint64_t)subcase_operand(subcase, operand).element_bytes;
+    }
+    subcase->in_place = subcase->problem.c_type == subcase->problem.d_type && one_in(random, 2);
+    if (subcase->in_place) {
+        subcase->dispatch.c = subcase->dispatch.d;
+    }
+    subcase->omit_unused = one_in(random, 2);
+}
+
+/* ---- What the operands hold ---------------------------------------------------------------- */
+
+static float draw_scalar(random_source *random)
+{
+    /* 1/32 brings an exact sum to where the activations bend. */
+    static const float exact[] = {1, 1, -1, 2, -0.5F, 0.03125F, 0.03125F, 3};
+    return one_in(random, 4) ? (float)random_real(random) : exact[random_between(random, 0, 7)];
+}
+
+static void draw_values(random_source *random, product_subcase *subcase)
+{
+    static const subcase_data kinds[] = {DATA_SMALL_INTEGERS, DATA_SMALL_INTEGERS, DATA_ALL_BITS,
+                                         DATA_ALL_BITS,       DATA_TIES,           DATA_TIES,
+                                         DATA_NON_FINITE,     DATA_SUBNORMAL};
+    /* These take an f16 D through its ties, past its largest value, and into its subnormals. */
+    static const float tie_scales[] = {1, 16, 0x1p-27F};
+    const tg_problem *problem = &subcase->problem;
+    tg_dispatch *dispatch = &subcase->dispatch;
+    subcase->data = kinds[random_between(random, 0, 7)];
+    subcase->data_seed = random_bits(random);
+    if (subcase->data == DATA_SUBNORMAL && problem->a_type != TG_TYPE_F16) {
+        subcase->data = DATA_SMALL_INTEGERS;
+    }
+    if ((has_scales(problem) || has_weights(problem)) && one_in(random, 4)) {
+        subcase->data = one_in(random, 2) ? DATA_TINY_SCALES : DATA_HUGE_SCALES;
+    }
+    dispatch->beta = problem->c_type != TG_TYPE_NONE && !one_in(random, 4) ? 1.0F : 0.0F;
+    if (problem->d_type == TG_TYPE_S32) {
+        return;
+    }
+    if (subcase->data == DATA_TIES) {
+        dispatch->alpha = tie_scales[random_between(random, 0, 2)];
+    } else if (subcase->data == DATA_SUBNORMAL) {
+        dispatch->alpha = 0x1p24F;
+    } else if (subcase->data == DATA_TINY_SCALES || subcase->data == DATA_HUGE_SCALES) {
+        /* Brings the result back within an f16. */
+        dispatch->alpha = (float)(0x1p-8 / subcase_scale_unit(subcase, TG_OPERAND_A_SCALES) /
+                                  subcase_scale_unit(subcase, TG_OPERAND_B_SCALES));
+    } else {
+        dispatch->alpha = one_in(random, 24) ? 0 : draw_scalar(random);
+        dispatch->beta *= draw_scalar(random);
+    }
+}
+
+/* ---- Subcases -------------------------------------------------------------------------------- */
+
+product_subcase draw_subcase(const conformance_case *which, random_source *random,
+                             const tg_problem *problem, int64_t m, int64_t batch_count,
+                             bool aligned)
+{
+    product_subcase subcase = {.problem = *problem, .dispatch = TG_DISPATCH_INIT};
+    subcase.whole_name = which->split != 0;
+    subcase.dispatch.m = m;
+    subcase.dispatch.batch_count = batch_count;
+    if (which->split == ANY_SPLIT) {
+        /* Most subcases have fewer steps of K than 19. */
+        const bool is_small = m * problem->n * batch_count <= MAX_OVERSPLIT_ELEMENTS;
+        const int64_t split = one_in(random, 5) && is_small ? 19 : random_between(random, 2, 5);
+        kernel_name_with_split(which->kernel.name, split, subcase.kernel);
+    } else if (which->split > 0) {
+        kernel_name_with_split(which->kernel.name, which->split, subcase.kernel);
+    } else {
+        snprintf(subcase.kernel, sizeof subcase.kernel, "%s", which->kernel.name);
+    }
+    draw_places(random, &subcase, aligned);
+    draw_values(random, &subcase);
+    if (which->plain && subcase.data <= DATA_NON_FINITE) {
+        subcase.dispatch.alpha = 1;
+    }
+    if (problem->group_count > 0) {
+        subcase.groups = (subcase_groups)random_between(random, 0, GROUPS_KIND_COUNT - 1);
+        subcase.tile_rows = which->kernel.tile[0] ? which->kernel.tile[0] : 16;
+    }
+    return subcase;
+}

@@ -1,0 +1,91 @@
+/* A subcase in words, so that one which fails can be made again. */
+#include "cli/options.h"
+#include "conformance/subcase.h"
+
+/* The block is lines by depth, with 0 for all. */
+static void describe_scaling(const char *input, const tg_scaling *scaling,
+                             char text[DESCRIPTION_SIZE])
+{
+    if (scaling->scale_type != TG_TYPE_NONE) {
+        DESCRIBE_MORE(text, " %s-scales=%s:%ux%u%s", input, tg_type_name(scaling->scale_type),
+                      scaling->lines, scaling->depth,
+                      scaling->zero_type != TG_TYPE_NONE ? " zeros" : "");
+    }
+}
+
+void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
+{
+    DESCRIBE_MORE(text, "%s*%s->%s %s", tg_type_name(problem->a_type),
+                  tg_type_name(problem->b_type), tg_type_name(problem->d_type),
+                  cli_layout_name(cli_layout_of(problem)));
+    describe_scaling("a", &problem->a_scaling, text);
+    describe_scaling("b", &problem->b_scaling, text);
+    DESCRIBE_MORE(text, "%s c=%s bias=%s activation=%s%s", problem->group_count ? " grouped" : "",
+                  tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
+                  tg_activation_name(problem->activation),
+                  problem->flags & TG_BATCH_INVARIANT ? " invariant" : "");
+}
+
+static void describe_groups(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
+{
+    enum { MOST_SHOWN = 16 };
+    const int64_t groups = subcase->problem.group_count;
+    DESCRIBE_MORE(text, "; %" PRId64 " groups", groups);
+    if (groups <= MOST_SHOWN) {
+        int32_t offsets[MOST_SHOWN + 1];
+        subcase_fill_offsets(subcase, offsets);
+        for (int64_t i = 0; i <= groups; i++) {
+            DESCRIBE_MORE(text, "%s %" PRId32, i == 0 ? " at" : ",", offsets[i]);
+        }
+    }
+}
+
+static void describe_place(const product_subcase *subcase, tg_operand operand,
+                           char text[DESCRIPTION_SIZE])
+{
+    tg_dispatch dispatch = subcase->dispatch;
+    const tg_matrix *matrix = dispatch_matrix(&dispatch, operand);
+    if (operand == TG_OPERAND_C && subcase->in_place) {
+        DESCRIBE_MORE(text, ", C is D");
+    } else if (subcase_operand(subcase, operand).type != TG_TYPE_NONE) {
+        DESCRIBE_MORE(text, "%s %s %" PRIu64, operand == TG_OPERAND_A ? "" : ",",
+                      operand_in_words(operand), subcase->offsets[operand]);
+        if (matrix != NULL) {
+            DESCRIBE_MORE(text, "/%" PRId64 "/%" PRId64, matrix->leading_dimension,
+                          matrix->batch_stride);
+        }
+    }
+}
+
+const char *operand_in_words(tg_operand operand)
+{
+    static const char *const names[] = {
+        "A",          "B",          "C",         "D",          "the bias", "the workspace",
+        "A's scales", "B's scales", "B's zeros", "the offsets"};
+    _Static_assert(sizeof names / sizeof *names == TG_OPERAND_COUNT, "one for each operand");
+    return names[operand];
+}
+
+void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
+{
+    static const char *const data_names[DATA_KIND_COUNT] = {
+        "small integers",  "all bits",        "ties",          "non-finite",
+        "subnormal",       "largest",         "tiny scales",   "huge scales",
+        "every code in A", "every code in B", "repeating rows"};
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    snprintf(text, DESCRIPTION_SIZE, "%s ", subcase->kernel[0] ? subcase->kernel : "planner");
+    problem_describe(&subcase->problem, text);
+    DESCRIBE_MORE(text, ", %" PRId64 " of " SHAPE_FORMAT ", alpha %.9g, beta %.9g, data: %s",
+                  dispatch->batch_count, dispatch->m, subcase->problem.n, subcase->problem.k,
+                  (double)dispatch->alpha, (double)dispatch->beta, data_names[subcase->data]);
+    if (subcase->problem.group_count > 0) {
+        describe_groups(subcase, text);
+    }
+    DESCRIBE_MORE(text, "; byte offset/leading dimension/batch stride:");
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        if (operand_is_input(operand)) {
+            describe_place(subcase, operand, text);
+        }
+    }
+    describe_place(subcase, TG_OPERAND_D, text);
+}
