@@ -1,15 +1,15 @@
 // What is fixed for a pipeline: the type of the elements that are multiplied, by a macro from
-// spirv/modules.cmake, and all else by specialisation constants. With EXPANDS defined, inputs may
-// be stored in a narrower type. The defaults only have to form a valid module.
+// spirv/modules.cmake, and all else by specialisation constants. With DEQUANTISES defined, inputs
+// may be stored in a narrower type. The defaults only have to form a valid module.
 //
 // Words used throughout:
-//   tile   the block of D that a workgroup computes
-//   part   the share of a tile that one owner (a thread, or a subgroup in coopmat) accumulates
-//   line   a row of A or a column of B, whichever way it is stored
-//   run    elements that are adjacent in memory and are loaded together
-//   block  the elements of an input that share a scale
-//   leg    as much of K as integers can sum without wrapping
-//   band   the rows of a tile that pass through shared memory together on their way out
+//   tile     the block of D that a workgroup computes
+//   part     the share of a tile that one owner (a thread, or a subgroup in coopmat) accumulates
+//   line     a row of A or a column of B, whichever way it is stored
+//   run      elements that are adjacent in memory and are loaded together
+//   block    the elements of an input that share a scale
+//   leg      as much of K as integers can sum without wrapping
+//   subtile  the rows of a tile that pass through shared memory together on their way out
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
@@ -106,8 +106,8 @@ layout(constant_id = TG_ID_INVARIANT) const bool INVARIANT = false;
 
 // The shared-memory layout, in words. Only the host calculates it.
 layout(constant_id = TG_ID_STAGE_WORDS) const uint STAGE_WORDS = 512;
-layout(constant_id = TG_ID_BAND_ROWS) const uint BAND_ROWS = 16;
-layout(constant_id = TG_ID_BAND_PITCH) const uint BAND_PITCH = 16;
+layout(constant_id = TG_ID_SUBTILE_ROWS) const uint SUBTILE_ROWS = 16;
+layout(constant_id = TG_ID_SUBTILE_PITCH) const uint SUBTILE_PITCH = 16;
 layout(constant_id = TG_ID_SCRATCH_WORDS) const uint SCRATCH_WORDS = 512;
 
 layout(constant_id = TG_ID_C_TYPE) const uint C_TYPE = TG_SHADER_TYPE_NONE;

@@ -13,9 +13,9 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
-#include "bands.glsl"
 #include "matrices.glsl"
 #include "staging.glsl"
+#include "subtiles.glsl"
 
 const uint MATRICES_M = PART_M / MATRIX_M;
 const uint MATRICES_N = PART_N / MATRIX_N;
@@ -24,7 +24,7 @@ const uint MATRICES_N = PART_N / MATRIX_N;
 // room for 128 rows of words, matrices do not touch device memory directly.
 const uint MAX_MATRIX_STRIDE = 1 << 22;
 
-Accumulator sums[MATRICES_M * MATRICES_N];
+Accumulator accumulators[MATRICES_M * MATRICES_N];
 Accumulator totals[MATRICES_M * MATRICES_N]; // Of finished blocks, or what legs have carried.
 MatrixB b_matrices[MATRICES_N];
 
@@ -47,8 +47,8 @@ uint matrix_column(uint j)
 void accumulate_row(uint i, MatrixA a_matrix)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
-        sums[i * MATRICES_N + j] =
-            matrix_multiply_add(a_matrix, b_matrices[j], sums[i * MATRICES_N + j]);
+        accumulators[i * MATRICES_N + j] =
+            matrix_multiply_add(a_matrix, b_matrices[j], accumulators[i * MATRICES_N + j]);
     }
 }
 
@@ -103,10 +103,10 @@ void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
             const uint at = i * MATRICES_N + j;
             [[unroll]] for (int e = 0; e < of_a.length(); e++) {
                 totals[at][e] =
-                    MatrixSum(add_block(Sum(totals[at][e]), Sum(sums[at][e]),
+                    MatrixSum(add_block(Sum(totals[at][e]), Sum(accumulators[at][e]),
                                         scaled_value(Sum(of_a[e])), scaled_value(Sum(of_b[e]))));
             }
-            sums[at] = Accumulator(0);
+            accumulators[at] = Accumulator(0);
         }
     }
 }
@@ -149,16 +149,16 @@ uint multiply_directly(Operand a, Operand b, uint k, uint k_end)
     return k;
 }
 
-void store_band(uint band)
+void store_subtile(uint subtile)
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
-        if (i * MATRIX_M / OWNER_BAND_ROWS == band) {
+        if (i * MATRIX_M / OWNER_SUBTILE_ROWS == subtile) {
             [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
-                const uint first = band_index(0, owner_m(), i * MATRIX_M, matrix_column(j));
-                STORE_TO_SCRATCH(sums[i * MATRICES_N + j], first, BAND_PITCH);
+                const uint first = subtile_index(0, owner_m(), i * MATRIX_M, matrix_column(j));
+                STORE_TO_SCRATCH(accumulators[i * MATRICES_N + j], first, SUBTILE_PITCH);
                 if (LONG_SUMS) {
-                    const uint second = first + BAND_ROWS * BAND_PITCH;
-                    STORE_TO_SCRATCH(totals[i * MATRICES_N + j], second, BAND_PITCH);
+                    const uint second = first + SUBTILE_ROWS * SUBTILE_PITCH;
+                    STORE_TO_SCRATCH(totals[i * MATRICES_N + j], second, SUBTILE_PITCH);
                 }
             }
         }
@@ -179,8 +179,8 @@ bool moves_as_matrices(Output matrix)
 
 bool writes_as_matrices(Tile tile)
 {
-    // A copy of a long activation for every element would cost more than the trip through a band.
-    // Scaling has to know each element's row and column.
+    // A copy of a long activation for every element would cost more than the trip through a
+    // subtile. Scaling has to know each element's row and column.
     if (D_TYPE != SUM_TYPE || ACTIVATION > RELU || SCALED) {
         return false;
     }
@@ -220,17 +220,17 @@ void write_matrix(Accumulator matrix, uint row, uint column)
     STORE_TO_MEMORY(matrix, to, leading_dimension_of(D));
 }
 
-// Sums that enter the main loop as the results of matrix instructions are in registers that suit
-// them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
+// Accumulators that enter the main loop as the results of matrix instructions are in registers that
+// suit them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
 // loop. Sums of blocks start again from zero anyway.
 const bool MANY_SUMS = MATRICES_M * MATRICES_N >= 4;
 
 void carry_sums()
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-        [[unroll]] for (int e = 0; e < sums[i].length(); e++) {
-            totals[i][e] = MatrixSum(carried(Sum(totals[i][e]), Sum(sums[i][e])));
-            sums[i][e] = MatrixSum(uncarried(Sum(sums[i][e])));
+        [[unroll]] for (int e = 0; e < accumulators[i].length(); e++) {
+            totals[i][e] = MatrixSum(carried(Sum(totals[i][e]), Sum(accumulators[i][e])));
+            accumulators[i][e] = MatrixSum(uncarried(Sum(accumulators[i][e])));
         }
     }
 }
@@ -245,7 +245,7 @@ void main()
     const Operand b = operand_b(tile);
 
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-        sums[i] = totals[i] = Accumulator(0);
+        accumulators[i] = totals[i] = Accumulator(0);
     }
     uint k = tile.k_begin;
     do {
@@ -261,15 +261,15 @@ void main()
         k = leg_end;
     } while (LONG_SUMS && k < tile.k_end);
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N && BLOCK_K != WHOLE; i++) {
-        sums[i] = totals[i];
+        accumulators[i] = totals[i];
     }
 
     if (writes_as_matrices(tile)) {
         [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-            write_matrix(sums[i], tile.row + matrix_row(i / MATRICES_N),
+            write_matrix(accumulators[i], tile.row + matrix_row(i / MATRICES_N),
                          tile.column + matrix_column(i % MATRICES_N));
         }
     } else {
-        write_tile_in_bands(tile, MATRIX_M);
+        write_tile_in_subtiles(tile, MATRIX_M);
     }
 }

@@ -32,11 +32,12 @@ const uint STORED_BYTES = WORD_BYTES;
 // tile's loads with another's products only within a trip.
 layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 16;
 
-// The functions that the driver calls back read these. All but `sums` are the same in every thread.
+// The functions that the driver calls back read these. All but `accumulators` are the same in every
+// thread.
 Tile tile;
 Operand a, b; // Each starts at the first k that is not yet summed,
 uint k_left;  // of which this leg has this many.
-TileOf(MatrixSum) sums;
+TileOf(MatrixSum) accumulators;
 
 void move_along_k(uint k)
 {
@@ -69,7 +70,7 @@ Window window_at(Operand x, uint k, uint depth)
             MatrixB b_matrix;                                                                      \
             LOAD(a_matrix, from_a, bounds, A_K_CONTIGUOUS);                                        \
             LOAD(b_matrix, from_b, bounds, !B_K_CONTIGUOUS);                                       \
-            sums = coopMatMulAdd(a_matrix, b_matrix, sums);                                        \
+            accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);                        \
         }                                                                                          \
         move_along_k(depth);                                                                       \
     }
@@ -125,7 +126,7 @@ void multiply_gathered()
         MatrixB b_matrix;
         GATHER(a_matrix, from_a, A_K_CONTIGUOUS, element_of_a);
         GATHER(b_matrix, from_b, !B_K_CONTIGUOUS, element_of_b);
-        sums = coopMatMulAdd(a_matrix, b_matrix, sums);
+        accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);
         move_along_k(min(k_left, TILE_K));
     } while (k_left > 0);
 }
@@ -134,20 +135,20 @@ void multiply_gathered()
 void multiply_legs()
 {
     TileOf(MatrixSum) highs = TileOf(MatrixSum)(0);
-    sums = TileOf(MatrixSum)(0);
+    accumulators = TileOf(MatrixSum)(0);
     do {
         k_left = end_of_leg(a.k, tile.k_end) - a.k;
         if (moves_as_tensor(a) && moves_as_tensor(b)) {
             multiply_tensors();
         }
         multiply_gathered();
-        [[unroll]] for (int i = 0; i < sums.length() && LONG_SUMS; i++) {
-            highs[i] = MatrixSum(carried(Sum(highs[i]), Sum(sums[i])));
-            sums[i] = MatrixSum(uncarried(Sum(sums[i])));
+        [[unroll]] for (int i = 0; i < accumulators.length() && LONG_SUMS; i++) {
+            highs[i] = MatrixSum(carried(Sum(highs[i]), Sum(accumulators[i])));
+            accumulators[i] = MatrixSum(uncarried(Sum(accumulators[i])));
         }
     } while (LONG_SUMS && a.k < tile.k_end);
-    [[unroll]] for (int i = 0; i < sums.length() && LONG_SUMS; i++) {
-        sums[i] = MatrixSum(round_total(Sum(highs[i]), Sum(sums[i])));
+    [[unroll]] for (int i = 0; i < accumulators.length() && LONG_SUMS; i++) {
+        accumulators[i] = MatrixSum(round_total(Sum(highs[i]), Sum(accumulators[i])));
     }
 }
 
@@ -184,11 +185,11 @@ MatrixSum store_element(const in uint row, const in uint column, const in Matrix
 void finish_tile()
 {
     if (reads_c()) {
-        coopMatPerElementNV(sums, sums, finish_element, true);
+        coopMatPerElementNV(accumulators, accumulators, finish_element, true);
         controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer,
                        gl_SemanticsAcquireRelease);
     } else {
-        coopMatPerElementNV(sums, sums, finish_element, false);
+        coopMatPerElementNV(accumulators, accumulators, finish_element, false);
     }
 }
 
@@ -203,11 +204,11 @@ void write_tile()
     if (d.element_bytes != STORED_BYTES ||
         !rows_are_aligned(to.start, leading_dimension_of(D), d.element_bytes, VECTOR_BYTES) ||
         !within_reach(TILE_M, leading_dimension_of(D), d.element_bytes)) {
-        coopMatPerElementNV(sums, sums, store_element);
+        coopMatPerElementNV(accumulators, accumulators, store_element);
     } else if (is_interior(tile)) {
-        STORE(TileOf(Stored)(sums), to, UNBOUNDED);
+        STORE(TileOf(Stored)(accumulators), to, UNBOUNDED);
     } else {
-        STORE(TileOf(Stored)(sums), to, BOUNDED);
+        STORE(TileOf(Stored)(accumulators), to, BOUNDED);
     }
 }
 

@@ -41,8 +41,8 @@
 #define TG_ID_SPAN_K 35
 #define TG_ID_SCALE_FETCHES 36
 #define TG_ID_STAGE_WORDS 37
-#define TG_ID_BAND_ROWS 38
-#define TG_ID_BAND_PITCH 39
+#define TG_ID_SUBTILE_ROWS 38
+#define TG_ID_SUBTILE_PITCH 39
 #define TG_ID_SCRATCH_WORDS 40
 #define TG_ID_C_TYPE 41
 #define TG_ID_D_TYPE 42
@@ -50,7 +50,7 @@
 #define TG_ID_ACTIVATION 44
 #define TG_ID_GROUPED 45
 #define TG_ID_INVARIANT 46
-#define TG_ID_STRIP_TILES 47
+#define TG_ID_RASTER_GROUP_ROWS 47
 #define TG_ID_LONG_SUMS 48
 #define TG_ID_OPERAND_WORDS 49
 #define TG_ID_OPERANDS 50 /* The first of two for each tg_operand. */

@@ -2,7 +2,7 @@
 
 #include "tile.glsl"
 
-#include "expansion.glsl"
+#include "dequantise.glsl"
 
 // An operand's scales and zeros. All but the addresses are constants.
 struct Blocks {

@@ -12,8 +12,8 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
-#include "bands.glsl"
 #include "staging.glsl"
+#include "subtiles.glsl"
 
 #include "register_tile.glsl"
 
@@ -66,5 +66,5 @@ void main()
             multiply_staged(a, b, leg.k_begin, leg.k_end, false);
         }
     } while (finish_leg(tile, leg));
-    write_tile_in_bands(tile, group_lines(a));
+    write_tile_in_subtiles(tile, group_lines(a));
 }

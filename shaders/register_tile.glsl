@@ -6,7 +6,7 @@
 
 layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 8;
 
-// Less than STEP_K where a run would take too many registers if it were all expanded at once.
+// Less than STEP_K where a run would take too many registers if it were all dequantised at once.
 layout(constant_id = TG_ID_PASS_K) const uint PASS_K = 8;
 
 // What one multiply-add takes from each operand: a float, or four bytes for a dot product.
@@ -25,7 +25,7 @@ struct Owner {
 };
 
 Owner owner;
-Sum sums[PART_M * PART_N];
+Sum accumulators[PART_M * PART_N];
 Sum totals[PART_M * PART_N]; // Of the blocks that are finished, or what legs have carried.
 
 // These hold the lines of A's part, and then those of B's.
@@ -92,10 +92,10 @@ Factor element_of(uvec4 run, uint index)
 // The same for a run that came straight from memory.
 Factor stored_element_of(Operand x, uvec4 run, uint index, uint zero)
 {
-#ifdef EXPANDS
-    if (is_expanded(x.type)) {
+#ifdef DEQUANTISES
+    if (is_dequantised(x.type)) {
         const uint in_word = WORD_BITS / stored_bits(x.type);
-        return expanded_value(x.type, run[index / in_word], index % in_word, zero);
+        return dequantised_value(x.type, run[index / in_word], index % in_word, zero);
     }
 #endif
     return element_of(run, index);
@@ -165,8 +165,9 @@ void load_group(Source from, uint line, uint pass_k)
 void accumulate(uint row, uint column, uint factor)
 {
     const uint index = row * PART_N + column;
-    sums[index] = add_product(factors[(A_LINES + row) * PASS_FACTORS + factor],
-                              factors[(B_LINES + column) * PASS_FACTORS + factor], sums[index]);
+    accumulators[index] =
+        add_product(factors[(A_LINES + row) * PASS_FACTORS + factor],
+                    factors[(B_LINES + column) * PASS_FACTORS + factor], accumulators[index]);
 }
 
 void stream_past(Source held, Source streamed, uint pass_k)
@@ -199,13 +200,13 @@ void multiply_step(Source a, Source b)
     }
 }
 
-// Moves the sums into the totals, by `scales`.
+// Moves the accumulators into the totals, by `scales`.
 void finish_block()
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-        totals[i] = add_block(totals[i], sums[i], scales[A_LINES + i / PART_N],
+        totals[i] = add_block(totals[i], accumulators[i], scales[A_LINES + i / PART_N],
                               scales[B_LINES + i % PART_N]);
-        sums[i] = Sum(0);
+        accumulators[i] = Sum(0);
     }
 }
 
@@ -213,8 +214,8 @@ void finish_block()
 bool finish_leg(Tile tile, inout Tile leg)
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N && LONG_SUMS; i++) {
-        totals[i] = carried(totals[i], sums[i]);
-        sums[i] = uncarried(sums[i]);
+        totals[i] = carried(totals[i], accumulators[i]);
+        accumulators[i] = uncarried(accumulators[i]);
     }
     leg.k_begin = leg.k_end;
     return LONG_SUMS && leg.k_begin < tile.k_end;
@@ -223,24 +224,24 @@ bool finish_leg(Tile tile, inout Tile leg)
 void clear_sums()
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-        sums[i] = totals[i] = Sum(0);
+        accumulators[i] = totals[i] = Sum(0);
     }
 }
 
-void store_band(uint band)
+void store_subtile(uint subtile)
 {
     const uint column_group = B_K_CONTIGUOUS ? 1 : B_RUN;
-    // Registers cannot be indexed, so each band has its own copy of these stores.
-    [[unroll]] for (uint first = 0; first < PART_M; first += OWNER_BAND_ROWS) {
-        if (first == band * OWNER_BAND_ROWS) {
-            [[unroll]] for (uint i = 0; i < OWNER_BAND_ROWS * PART_N; i++) {
+    // Registers cannot be indexed, so each subtile has its own copy of these stores.
+    [[unroll]] for (uint first = 0; first < PART_M; first += OWNER_SUBTILE_ROWS) {
+        if (first == subtile * OWNER_SUBTILE_ROWS) {
+            [[unroll]] for (uint i = 0; i < OWNER_SUBTILE_ROWS * PART_N; i++) {
                 const uint column = owned_line(owner.n, i % PART_N, column_group, OWNERS_N);
                 const uint index = first * PART_N + i;
-                scratch[to_write(band_index(owner.slice, owner.m, i / PART_N, column))] =
-                    sum_to_bits(BLOCK_K != WHOLE ? totals[index] : sums[index]);
+                scratch[to_write(subtile_index(owner.slice, owner.m, i / PART_N, column))] =
+                    sum_to_bits(BLOCK_K != WHOLE ? totals[index] : accumulators[index]);
                 if (LONG_SUMS) {
-                    scratch[to_write(band_index(SLICES + owner.slice, owner.m, i / PART_N,
-                                                column))] = sum_to_bits(totals[index]);
+                    scratch[to_write(subtile_index(SLICES + owner.slice, owner.m, i / PART_N,
+                                                   column))] = sum_to_bits(totals[index]);
                 }
             }
         }

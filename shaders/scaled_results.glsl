@@ -20,9 +20,9 @@ float stored_value(Operand x, uint line, uint k)
     const uint bits = load_input(add(x.start, offset_in(x, line, k - skipped)),
                                  is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
                           .x;
-#ifdef HAS_EXPANSION
+#ifdef HAS_DEQUANTISERS
     return stored_bits(x.type) < HALF_BITS
-               ? expanded_value(x.type, bits, skipped, load_zero(x, line, k))
+               ? dequantised_value(x.type, bits, skipped, load_zero(x, line, k))
                : decode(x.type, bits);
 #else
     return float(x.type == TG_SHADER_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS))

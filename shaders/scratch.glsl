@@ -1,4 +1,4 @@
-// Shared memory. It holds the stages during the product, and the bands after it.
+// Shared memory. It holds the stages during the product, and the subtiles after it.
 shared uint scratch[SCRATCH_WORDS];
 
 // Every index into it says what the access does. The tests build these sources once more with

@@ -13,7 +13,7 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
-#include "bands.glsl"
+#include "subtiles.glsl"
 
 #include "register_tile.glsl"
 
@@ -44,5 +44,5 @@ void main()
         leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
         multiply_directly(a, b, leg);
     } while (finish_leg(tile, leg));
-    write_tile_in_bands(tile, group_lines(a));
+    write_tile_in_subtiles(tile, group_lines(a));
 }

@@ -1,6 +1,6 @@
 // The main loop of a kernel that stages its inputs in shared memory. A tile keeps the layout that
 // it has in memory, with padded rows, and whatever lies outside the matrix arrives as zero. Narrow
-// types are expanded on their way in, and scales of blocks travel with their tiles.
+// types are dequantised on their way in, and scales of blocks travel with their tiles.
 // Operands move along K as it goes, so each starts at the tile that is being fetched.
 
 // How much of a tile's K has the same scales: a block, or all of it.
@@ -112,8 +112,8 @@ void fetch_whole_tile(Operand x)
     }
 }
 
-// How many of a vector's elements may be read. The padding of weights may: any bits there expand to
-// something finite, which meets a zero of A.
+// How many of a vector's elements may be read. The padding of weights may: any bits there
+// dequantise to something finite, which meets a zero of A.
 uint count_inside(Operand x, Fetch fetch, uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
@@ -160,10 +160,10 @@ void fetch_tiles(Operand a, Operand b, uint k_left)
 // Word `index` of those that a vector fills in a stage.
 uint word_to_stage(Operand x, uvec4 vector, uint index, uint zero)
 {
-#ifdef EXPANDS
-    if (is_expanded(x.type)) {
+#ifdef DEQUANTISES
+    if (is_dequantised(x.type)) {
         const uint pairs = ELEMENT_BITS / stored_bits(x.type); // In a stored word.
-        return expanded_pair(x.type, vector[index / pairs], index % pairs, zero);
+        return dequantised_pair(x.type, vector[index / pairs], index % pairs, zero);
     }
 #endif
     return vector[index];

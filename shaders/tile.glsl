@@ -7,17 +7,17 @@ struct Tile {
     uint batch, group;
 };
 
-layout(constant_id = TG_ID_STRIP_TILES) const uint STRIP_TILES = 8;
+layout(constant_id = TG_ID_RASTER_GROUP_ROWS) const uint RASTER_GROUP_ROWS = 8;
 
-// Workgroups start roughly in order. Walking down a few rows of tiles before moving right lets
-// those that run together share lines of both inputs in the cache. Gives a row and a column of
-// them.
+// Rasterisation. Workgroups start roughly in order. Walking down a raster group, a few rows of
+// tiles, before moving right lets those that run together share lines of both inputs in the cache.
+// Gives a row and a column of them.
 uvec2 place_in_grid()
 {
-    const uint first_of_strip = gl_WorkGroupID.y / STRIP_TILES * STRIP_TILES;
-    const uint height = min(STRIP_TILES, gl_NumWorkGroups.y - first_of_strip);
-    const uint index = (gl_WorkGroupID.y - first_of_strip) * gl_NumWorkGroups.x + gl_WorkGroupID.x;
-    return uvec2(first_of_strip + index % height, index / height);
+    const uint top = gl_WorkGroupID.y / RASTER_GROUP_ROWS * RASTER_GROUP_ROWS;
+    const uint height = min(RASTER_GROUP_ROWS, gl_NumWorkGroups.y - top);
+    const uint index = (gl_WorkGroupID.y - top) * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    return uvec2(top + index % height, index / height);
 }
 
 uint group_offset(uint group, uint least, uint most)

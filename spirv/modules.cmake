@@ -2,7 +2,7 @@
 # Solvers find a module as "<shader>_<variant>", and learn which features it needs from its code.
 #
 # A variant that ends in _narrow differs only in taking a 16-bit C, D, bias or scale. Those are
-# separate so that f32 and s32 products need no 16-bit storage. One that ends in _expanding takes
+# separate so that f32 and s32 products need no 16-bit storage. One that ends in _dequantising takes
 # weights or fp8, which need 8-bit storage, and multiplies them as the type that it is named for.
 
 #               shader   variant     macros
@@ -26,13 +26,13 @@ foreach(shader portable skinny)
   tilegemm_module(${shader} int8_narrow INPUT_INT8 HAS_16_BIT_ACCESS)
 endforeach()
 
-set(expanding HAS_16_BIT_ACCESS EXPANDS)
-tilegemm_module(coopmat  f16_expanding    INPUT_F16 ${expanding} HAS_F16_ARITHMETIC)
-tilegemm_module(coopmat  nv_f16_expanding INPUT_F16 ${expanding} HAS_F16_ARITHMETIC NV_MATRICES)
-tilegemm_module(portable f16_expanding    INPUT_F16 ${expanding})
-tilegemm_module(skinny   f16_expanding    INPUT_F16 ${expanding})
+set(dequantising HAS_16_BIT_ACCESS DEQUANTISES)
+tilegemm_module(coopmat  f16_dequantising    INPUT_F16 ${dequantising} HAS_F16_ARITHMETIC)
+tilegemm_module(coopmat  nv_f16_dequantising INPUT_F16 ${dequantising} HAS_F16_ARITHMETIC NV_MATRICES)
+tilegemm_module(portable f16_dequantising    INPUT_F16 ${dequantising})
+tilegemm_module(skinny   f16_dequantising    INPUT_F16 ${dequantising})
 foreach(shader coopmat portable skinny)
-  tilegemm_module(${shader} bf16_expanding INPUT_BF16 ${expanding})
+  tilegemm_module(${shader} bf16_dequantising INPUT_BF16 ${dequantising})
 endforeach()
 
 tilegemm_module(reduce   f32         INPUT_F32)

@@ -26,7 +26,7 @@ static void assert_sound(const tg_problem *problem)
 }
 
 /* With several blocks in a tile, and with several tiles in a block. */
-static void expanded_tiles_and_their_scales_are_sound(void **state)
+static void dequantised_tiles_and_their_scales_are_sound(void **state)
 {
     (void)state;
     harness = checked_open(&app, NULL);
@@ -87,7 +87,7 @@ static void a_wrong_layout_of_shared_memory_is_caught(void **state)
         uint32_t fault;
     } layouts[] = {
         {{[TG_ID_A_PITCH] = -1}, FAULT_MISALIGNED},
-        {{[TG_ID_BAND_PITCH] = -2}, FAULT_MISALIGNED},
+        {{[TG_ID_SUBTILE_PITCH] = -2}, FAULT_MISALIGNED},
         {{[TG_ID_SCRATCH_WORDS] = -8}, FAULT_OUT_OF_RANGE},
         {{[TG_ID_B_START] = -8}, FAULT_WRITE_AFTER_WRITE},
         {{[TG_ID_THREADS] = -8}, FAULT_READ_OF_NOTHING},
@@ -145,7 +145,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(every_barrier_is_missed_when_left_out, close_device),
         cmocka_unit_test_teardown(a_wrong_layout_of_shared_memory_is_caught, close_device),
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
-        cmocka_unit_test_teardown(expanded_tiles_and_their_scales_are_sound, close_device),
+        cmocka_unit_test_teardown(dequantised_tiles_and_their_scales_are_sound, close_device),
         cmocka_unit_test_prestate_setup_teardown(every_style_is_sound, NULL, close_device,
                                                  &cases_a_style),
     };

@@ -38,8 +38,8 @@ static bool lists_matrices_of(const tg_profile *profile, tg_type input)
     return listed;
 }
 
-/* The type of the matrices. fp8 is expanded unless the device multiplies it as it is, into full f32
- * sums. */
+/* The type of the matrices. fp8 is dequantised unless the device multiplies it as it is, into full
+ * f32 sums. */
 static tg_type element_type(const tg_profile *profile, const tg_product *product,
                             const tg_solver *solver)
 {
@@ -49,7 +49,7 @@ static tg_type element_type(const tg_profile *profile, const tg_product *product
                            product->a.type == product->b.type && (profile->features & fp8) == fp8 &&
                            lists_matrices_of(profile, product->a.type) &&
                            !tg_truncates_fp8_sums(profile);
-    return is_native ? product->a.type : tg_expanded_type(product);
+    return is_native ? product->a.type : tg_dequantised_type(product);
 }
 
 static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
@@ -62,7 +62,7 @@ static const tg_embedded_file *module(const tg_profile *profile, const tg_produc
 static const tg_embedded_file *nv_module(const tg_profile *profile, const tg_product *product)
 {
     (void)profile;
-    return tg_expanded_type(product) == TG_TYPE_F16
+    return tg_dequantised_type(product) == TG_TYPE_F16
                ? tg_find_module_for_inputs("coopmat", "nv_f16", product, TG_TYPE_F16)
                : NULL;
 }
@@ -75,11 +75,11 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
                         values[TG_TILE_N] / values[SUBGROUPS_N]);
     tiling.owner_threads = values[LANES];
     tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
-    tiling.band_granule = values[MATRIX_M];
+    tiling.subtile_granule = values[MATRIX_M];
     /* Matrices need rows that start on 16 bytes, so that is the least padding there can be. */
     tiling.inputs[TG_OPERAND_A].padding_bytes = TG_VECTOR_BYTES;
     tiling.inputs[TG_OPERAND_B].padding_bytes = TG_VECTOR_BYTES;
-    tiling.band_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
+    tiling.subtile_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
     return tiling;
 }
 
@@ -128,7 +128,7 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
     return true;
 }
 
-/* Matrices cannot be expanded or scaled on their way from device memory. */
+/* Matrices cannot be dequantised or scaled on their way from device memory. */
 static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t *values)
 {
     const bool needs_stages =
@@ -136,7 +136,7 @@ static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t 
     return values[STAGES] > 0 || !needs_stages ||
            tg_decline(
                query,
-               "stages is 0, but inputs that are expanded or scaled by blocks must be staged");
+               "stages is 0, but inputs that are dequantised or scaled by blocks must be staged");
 }
 
 /* Every tile takes the same matrices along K in the same order. How a device sums within one may
@@ -222,7 +222,7 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 {
     if (tg_is_requested(query->request, TG_TILE_M)) {
         for (uint32_t sums = tg_architecture_of(query->profile)->thread_sums /
-                             tg_registers_per_sum(query->product);
+                             tg_registers_per_accumulator(query->product);
              sums <= REQUEST_LATITUDE * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
             offer_requested_tile(query, matrix, sums);
         }

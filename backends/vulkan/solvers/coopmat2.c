@@ -91,9 +91,9 @@ static bool check_tile(tg_query *query, const uint32_t *values)
         return tg_decline(query, "each side of the tile must be a multiple of %u", vector);
     }
     const uint64_t sums = (uint64_t)values[TG_TILE_M] * values[TG_TILE_N] / values[THREADS];
-    if (sums > TG_MAX_THREAD_SUMS) {
+    if (sums > TG_MAX_THREAD_ACCUMULATORS) {
         return tg_decline(query, "each thread would hold %" PRIu64 " sums in registers; %d fit",
-                          sums, TG_MAX_THREAD_SUMS);
+                          sums, TG_MAX_THREAD_ACCUMULATORS);
     }
     return values[UNROLL] <= MAX_UNROLL ||
            tg_decline(query, "unroll is %u, but may be at most %d", values[UNROLL], MAX_UNROLL);

@@ -136,7 +136,8 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
         tg_type_bits(matrix->input) == 8 &&
         (!tg_is_k_contiguous(&product->a) || !tg_is_k_contiguous(&product->b));
     const uint32_t thread_sums = tg_architecture_of(profile)->thread_sums /
-                                 (transposes_bytes ? 2U : 1U) / tg_registers_per_sum(product);
+                                 (transposes_bytes ? 2U : 1U) /
+                                 tg_registers_per_accumulator(product);
     uint32_t choices[MAX_LANE_CHOICES] = {lanes};
     const uint32_t choice_count = lanes ? 1 : choose_lanes(profile, choices);
 
@@ -157,7 +158,7 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
                           profile->shared_bytes);
             preset.lanes = choices[choice];
             const uint32_t registers =
-                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_sum(product);
+                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_accumulator(product);
             if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS &&
                 registers <= MAX_TILE_REGISTERS) {
                 presets[count++] = preset;

@@ -49,7 +49,7 @@ static void offer(tg_query *query, preset base)
 {
     const tg_product *product = query->product;
     const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_expanded_type(product));
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_dequantised_type(product));
     tg_kernel kernel = {
         .aligned = query->aligned,
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
@@ -68,7 +68,7 @@ static void offer(tg_query *query, preset base)
 static preset leave_room(const tg_product *product, preset base)
 {
     const bool is_full =
-        base.thread_m * base.thread_n * tg_registers_per_sum(product) > STAGED_THREAD_SUMS;
+        base.thread_m * base.thread_n * tg_registers_per_accumulator(product) > STAGED_THREAD_SUMS;
     base.thread_n /= is_full ? 2 : 1;
     return base;
 }

@@ -48,9 +48,9 @@ const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const ch
 const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
                                                   const tg_product *product, tg_type element)
 {
-    const bool expands = product->a.type != element || product->b.type != element;
+    const bool dequantises = product->a.type != element || product->b.type != element;
     char name[MODULE_NAME_SIZE];
-    snprintf(name, sizeof name, "%s%s", variant, expands ? "_expanding" : "");
+    snprintf(name, sizeof name, "%s%s", variant, dequantises ? "_dequantising" : "");
     return tg_find_module(shader, name);
 }
 
@@ -84,7 +84,7 @@ static void set_inputs(const tg_product *product, uint32_t *constants)
 
 /* lavapipe gives each core an equal run of workgroups. Groups make rows of tiles unequal, so there
  * each core must take all of them, for some of the columns. */
-static uint32_t strip_tiles(const tg_profile *profile, const tg_product *product)
+static uint32_t raster_group_rows(const tg_profile *profile, const tg_product *product)
 {
     enum { USUAL = 8, WHOLE_GRID = 1 << 16 };
     return profile->kind == TG_KIND_CPU && product->group_count > 0 ? WHOLE_GRID : USUAL;
@@ -96,7 +96,7 @@ static tg_program product_program(const tg_profile *profile, const tg_product *p
     const tg_vulkan_solver *solver = (const tg_vulkan_solver *)kernel->solver;
     tg_program program = {.module = solver->module(profile, product)};
     solver->shape(profile, product, kernel, &program);
-    program.constants[TG_ID_STRIP_TILES] = strip_tiles(profile, product);
+    program.constants[TG_ID_RASTER_GROUP_ROWS] = raster_group_rows(profile, product);
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
     return program;

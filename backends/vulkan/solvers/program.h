@@ -48,12 +48,12 @@ const tg_embedded_file *tg_find_module(const char *shader, const char *variant);
 const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
                                                     const tg_product *product);
 
-/* The same, taking "<variant>_expanding" unless both inputs are stored as `element`. */
+/* The same, taking "<variant>_dequantising" unless both inputs are stored as `element`. */
 const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
                                                   const tg_product *product, tg_type element);
 
 /* The type that a kernel multiplies, short of fp8 matrices. */
-static inline tg_type tg_expanded_type(const tg_product *product)
+static inline tg_type tg_dequantised_type(const tg_product *product)
 {
     return tg_type_is_fp8(product->a.type) ? TG_TYPE_F16 : product->a.type;
 }

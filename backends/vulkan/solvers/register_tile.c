@@ -14,7 +14,7 @@ enum {
     STAGED_STEP_FACTORS = 4,
     STAGED_RUN_LINES = 4,
     DIRECT_STEP_K = 16, /* Or a vector of weights, if that is more. */
-    EXPANDING_PASS_K = 8,
+    DEQUANTISING_PASS_K = 8,
     STEP_CYCLES = 4,   /* To advance the cursors and branch. */
     SPILL_SLOWDOWN = 4 /* Enough that sums which fit in registers are preferred. */
 };
@@ -47,7 +47,7 @@ tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel 
                                      uint32_t stages, uint32_t slices)
 {
     tg_register_tile tile = {
-        .tiling = tg_tiling_start(product, tg_expanded_type(product), kernel,
+        .tiling = tg_tiling_start(product, tg_dequantised_type(product), kernel,
                                   kernel->values[TG_THREAD_M], kernel->values[TG_THREAD_N]),
     };
     tg_tiling *tiling = &tile.tiling;
@@ -79,7 +79,7 @@ tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel 
 
 const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_product *product)
 {
-    const tg_type element = tg_expanded_type(product);
+    const tg_type element = tg_dequantised_type(product);
     if (tg_type_bits(element) == 16) {
         return tg_find_module_for_inputs(shader, tg_type_name(element), product, element);
     }
@@ -91,10 +91,11 @@ void tg_register_tile_constants(const tg_profile *profile, const tg_register_til
                                 bool aligned, uint32_t *constants)
 {
     const tg_tiling *tiling = &tile->tiling;
-    const bool expands = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
+    const bool dequantises = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
     tg_tiling_constants(profile, tiling, aligned, constants);
     constants[TG_ID_STEP_K] = tile->step_k;
-    constants[TG_ID_PASS_K] = expands ? TG_MIN(tile->step_k, EXPANDING_PASS_K) : tile->step_k;
+    constants[TG_ID_PASS_K] =
+        dequantises ? TG_MIN(tile->step_k, DEQUANTISING_PASS_K) : tile->step_k;
     constants[TG_ID_A_RUN] = tile->runs[TG_OPERAND_A];
     constants[TG_ID_B_RUN] = tile->runs[TG_OPERAND_B];
 }
@@ -120,9 +121,9 @@ static double reading_cycles(const tg_profile *profile, const tg_register_tile *
     if (tiling->inputs[input].has_block_scales) {
         bytes += (double)TG_WORD_BYTES / tile->scaled_k;
     }
-    return tiling->stages
-               ? lines * bytes / rates->shared_bytes
-               : lines * ((bytes / rates->load_bytes) + tg_expansion_cycles(rates, tiling, input));
+    return tiling->stages ? lines * bytes / rates->shared_bytes
+                          : lines * ((bytes / rates->load_bytes) +
+                                     tg_dequantisation_cycles(rates, tiling, input));
 }
 
 static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
@@ -144,7 +145,8 @@ static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_ker
     kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
     const uint32_t sums = kernel->values[TG_THREAD_M] * kernel->values[TG_THREAD_N];
     /* On a CPU, totals live in the cache like most of the sums. */
-    const uint32_t each = profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_sum(query->product);
+    const uint32_t each =
+        profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_accumulator(query->product);
     if (sums * each > tg_architecture_of(profile)->thread_sums) {
         kernel->cycles_per_k *= SPILL_SLOWDOWN;
     }

@@ -75,7 +75,7 @@ typedef struct sides {
     uint32_t narrow_lines;
     bool k_contiguous; /* These two are of the wide operand. */
     uint32_t bits;
-    bool expands;
+    bool dequantises;
 } sides;
 
 /* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
@@ -95,7 +95,7 @@ static uint32_t longest_step(const tg_query *query, sides x)
     const uint32_t elements =
         tg_architecture_of(query->profile)->thread_sums / (query->aligned ? 1 : 2);
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
-    return x.expands || is_short_of_registers(query)
+    return x.dequantises || is_short_of_registers(query)
                ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K))
                : vector;
 }
@@ -105,7 +105,7 @@ static preset gpu_preset(const tg_query *query, sides x)
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
     const uint32_t most_lines =
-        GPU_THREAD_SUMS / tg_registers_per_sum(query->product) / x.narrow_lines;
+        GPU_THREAD_SUMS / tg_registers_per_accumulator(query->product) / x.narrow_lines;
     if (x.k_contiguous) {
         const uint32_t lines =
             TG_MIN(LINES_ALONG_K, most_lines / (is_short_of_registers(query) ? 2 : 1));
@@ -127,7 +127,7 @@ static preset unsliced_preset(const tg_query *query, sides x)
 static preset cpu_preset(sides x, uint32_t lanes)
 {
     if (x.k_contiguous) {
-        const uint32_t step_k = x.expands
+        const uint32_t step_k = x.dequantises
                                     ? TG_MIN(TG_VECTOR_BITS / x.bits,
                                              CPU_STEP_PRODUCTS / (LINES_ALONG_K * x.narrow_lines))
                                     : TG_MIN(CPU_STEP_BYTES * CHAR_BIT / x.bits, CPU_STEP_K);
@@ -148,7 +148,7 @@ static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
         .k_contiguous = wide == TG_OPERAND_A ? tg_is_k_contiguous(&product->a)
                                              : tg_is_k_contiguous(&product->b),
         .bits = tg_type_bits(wide == TG_OPERAND_A ? product->a.type : product->b.type),
-        .expands = tg_has_weights(product) || tg_type_is_fp8(product->a.type),
+        .dequantises = tg_has_weights(product) || tg_type_is_fp8(product->a.type),
     };
     if (query->profile->kind == TG_KIND_CPU) {
         const uint32_t lanes = query->profile->subgroup_size;

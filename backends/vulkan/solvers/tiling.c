@@ -6,15 +6,15 @@
 #include <inttypes.h>
 
 enum {
-    /* Bands may grow to this, which every device has, even when the stages need less. */
-    BAND_BUDGET_BYTES = 16384
+    /* Subtiles may grow to this, which every device has, even when the stages need less. */
+    SUBTILE_BUDGET_BYTES = 16384
 };
 
 /* In words. */
 typedef struct scratch_layout {
     uint64_t pitches[TG_INPUT_COUNT];
     uint64_t b_start, scale_starts[TG_INPUT_COUNT], stage;
-    uint64_t band_rows, band_pitch;
+    uint64_t subtile_rows, subtile_pitch;
     uint64_t total;
 } scratch_layout;
 
@@ -38,8 +38,8 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
                     .part_lines = part_n}},
         .owner_threads = 1,
         .slices = 1,
-        .band_granule = 1,
-        .band_words = tg_has_long_sums(product) ? 2 : 1,
+        .subtile_granule = 1,
+        .subtile_words = tg_has_long_sums(product) ? 2 : 1,
     };
 }
 
@@ -91,19 +91,22 @@ static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_
     }
     const uint64_t stages = layout.stage * tiling->stages;
 
-    /* The fewest bands that take no extra room. */
-    const uint64_t budget = TG_MAX(stages, TG_MIN(BAND_BUDGET_BYTES / TG_WORD_BYTES, limit_words));
-    const uint32_t granules = tiling->inputs[TG_OPERAND_A].part_lines / tiling->band_granule;
-    layout.band_pitch =
-        tiling->inputs[TG_OPERAND_B].tile_lines + (padded ? tiling->band_padding_words : 0);
-    uint64_t band = 0;
-    for (uint32_t bands = 1; bands <= granules && (band == 0 || band > budget); bands++) {
-        if (granules % bands == 0) {
-            layout.band_rows = tiling->inputs[TG_OPERAND_A].tile_lines / bands;
-            band = layout.band_rows * layout.band_pitch * tiling->slices * tiling->band_words;
+    /* The fewest subtiles that take no extra room. */
+    const uint64_t budget =
+        TG_MAX(stages, TG_MIN(SUBTILE_BUDGET_BYTES / TG_WORD_BYTES, limit_words));
+    const uint32_t granules = tiling->inputs[TG_OPERAND_A].part_lines / tiling->subtile_granule;
+    layout.subtile_pitch =
+        tiling->inputs[TG_OPERAND_B].tile_lines + (padded ? tiling->subtile_padding_words : 0);
+    uint64_t subtile = 0;
+    for (uint32_t subtiles = 1; subtiles <= granules && (subtile == 0 || subtile > budget);
+         subtiles++) {
+        if (granules % subtiles == 0) {
+            layout.subtile_rows = tiling->inputs[TG_OPERAND_A].tile_lines / subtiles;
+            subtile =
+                layout.subtile_rows * layout.subtile_pitch * tiling->slices * tiling->subtile_words;
         }
     }
-    layout.total = TG_MAX(stages, band);
+    layout.total = TG_MAX(stages, subtile);
     return layout;
 }
 
@@ -152,9 +155,9 @@ bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel
                           threads, profile->max_threads);
     }
     const uint64_t sums = (uint64_t)a->part_lines * b->part_lines / tiling->owner_threads;
-    if (sums > TG_MAX_THREAD_SUMS) {
+    if (sums > TG_MAX_THREAD_ACCUMULATORS) {
         return tg_decline(query, "each thread would hold %" PRIu64 " sums in registers; %d fit",
-                          sums, TG_MAX_THREAD_SUMS);
+                          sums, TG_MAX_THREAD_ACCUMULATORS);
     }
     const uint64_t shared_bytes = lay_out(profile, tiling).total * TG_WORD_BYTES;
     if (shared_bytes > profile->shared_bytes) {
@@ -192,7 +195,7 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
     constants[TG_ID_SCALE_FETCHES] =
         (uint32_t)tg_divide_up(TG_MAX(scales, 1), count_threads(tiling));
     constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
-    constants[TG_ID_BAND_ROWS] = (uint32_t)layout.band_rows;
-    constants[TG_ID_BAND_PITCH] = (uint32_t)layout.band_pitch;
+    constants[TG_ID_SUBTILE_ROWS] = (uint32_t)layout.subtile_rows;
+    constants[TG_ID_SUBTILE_PITCH] = (uint32_t)layout.subtile_pitch;
     constants[TG_ID_SCRATCH_WORDS] = (uint32_t)layout.total;
 }

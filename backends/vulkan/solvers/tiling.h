@@ -1,5 +1,5 @@
 /* What every family's tiles have in common: the shared-memory layout, and the limits on both. The
- * words (tile, part, line, run, block, band) are those of shaders/constants.glsl. */
+ * words (tile, part, line, run, block, subtile) are those of shaders/constants.glsl. */
 #ifndef TG_VULKAN_SOLVERS_TILING_H
 #define TG_VULKAN_SOLVERS_TILING_H
 
@@ -10,7 +10,7 @@ enum {
     TG_WORD_BITS = 8 * TG_WORD_BYTES,
     TG_VECTOR_BITS = 8 * TG_VECTOR_BYTES,
     /* Twice what any GPU gives a thread. Beyond these, compilers take minutes and spill it all. */
-    TG_MAX_THREAD_SUMS = 512,
+    TG_MAX_THREAD_ACCUMULATORS = 512,
     TG_MAX_THREAD_FETCHES = 128
 };
 
@@ -28,10 +28,10 @@ typedef struct tg_tiling {
 
     uint32_t owner_threads; /* 1, or the subgroup size. */
     uint32_t slices;
-    uint32_t stages;       /* Buffers to make room for. */
-    uint32_t band_granule; /* A band takes a multiple of this many rows from each part. */
-    uint32_t band_words;   /* For each sum of each slice. */
-    uint32_t band_padding_words;
+    uint32_t stages;          /* Buffers to make room for. */
+    uint32_t subtile_granule; /* A subtile takes a multiple of this many rows from each part. */
+    uint32_t subtile_words;   /* For each sum of each slice. */
+    uint32_t subtile_padding_words;
 } tg_tiling;
 
 /* One thread to a part, one slice, no stages and no padding. */
@@ -52,7 +52,7 @@ static inline uint32_t tg_least_staged_k(const tg_product *product)
 
 /* Registers for each element of a part. Sums of blocks need totals beside them, and long sums a
  * second word. */
-static inline uint32_t tg_registers_per_sum(const tg_product *product)
+static inline uint32_t tg_registers_per_accumulator(const tg_product *product)
 {
     return tg_scale_depth(product) == TG_WHOLE && !tg_has_long_sums(product) ? 1 : 2;
 }

@@ -10,7 +10,7 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
     return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
 }
 
-double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
+double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
 {
     enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
     const tg_type type = tiling->inputs[input].type;
@@ -41,7 +41,7 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
         const double loaded = scales + (aligned || x->is_weights ? stored : 2 * TG_WORD_BYTES);
         cycles += x->tile_lines * ((loaded / rates->load_bytes) +
                                    ((tiling->element_bytes + scales) / rates->shared_bytes) +
-                                   tg_expansion_cycles(rates, tiling, input));
+                                   tg_dequantisation_cycles(rates, tiling, input));
     }
     return cycles +
            (tiling->block_k == TG_WHOLE ? 0 : tg_scaling_cycles(rates, tiling) / tiling->block_k);

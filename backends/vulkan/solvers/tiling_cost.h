@@ -10,9 +10,9 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling);
 double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool aligned);
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
 
-/* Cycles to expand one element of an input, if it is narrow, and to apply the scales of a block
+/* Cycles to dequantise one element of an input, if it is narrow, and to apply the scales of a block
  * once to the whole tile. */
-double tg_expansion_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
+double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
 double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
 
 /* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */

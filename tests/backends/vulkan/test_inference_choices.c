@@ -31,13 +31,13 @@ static void weights_stream_in_vectors_for_one_row_and_get_matrices_for_many(void
         const tg_profile gpu = profile_named(names[i / 2]);
         const tg_type type = i % 2 ? TG_TYPE_S8 : TG_TYPE_U4;
         const tg_program decoding = chosen_program(&gpu, layer_of(1, TG_TYPE_F16, type));
-        assert_string_equal(decoding.module->name, "skinny_f16_expanding");
+        assert_string_equal(decoding.module->name, "skinny_f16_dequantising");
         assert_int_equal(decoding.constants[TG_ID_B_RUN], tg_weights_per_vector(type));
-        assert_module(&gpu, layer_of(4096, TG_TYPE_F16, type), "coopmat_f16_expanding");
+        assert_module(&gpu, layer_of(4096, TG_TYPE_F16, type), "coopmat_f16_dequantising");
     }
 }
 
-static void fp8_is_expanded_unless_the_device_sums_it_in_full(void **state)
+static void fp8_is_dequantised_unless_the_device_sums_it_in_full(void **state)
 {
     (void)state;
     enum { RTX_4090 = 0x2684 };
@@ -45,18 +45,18 @@ static void fp8_is_expanded_unless_the_device_sums_it_in_full(void **state)
     const tg_profile rdna4 = profile_named("radv-rdna4");
     assert_module(&rdna4, e4m3, "coopmat_e4m3");
     assert_module(&rdna4, layer_of(4096, TG_TYPE_E5M2, TG_TYPE_E5M2), "coopmat_e5m2");
-    assert_module(&rdna4, layer_of(4096, TG_TYPE_E5M2, TG_TYPE_E4M3), "coopmat_f16_expanding");
+    assert_module(&rdna4, layer_of(4096, TG_TYPE_E5M2, TG_TYPE_E4M3), "coopmat_f16_dequantising");
     for (tg_feature feature = TG_FEATURE_FP8; feature <= TG_FEATURE_FP8_MATRICES; feature++) {
         tg_profile lesser = rdna4;
         lesser.features &= ~TG_FEATURE_BIT(feature);
-        assert_module(&lesser, e4m3, "coopmat_f16_expanding");
+        assert_module(&lesser, e4m3, "coopmat_f16_dequantising");
     }
     tg_profile geforce = profile_named("nvidia-blackwell");
     assert_module(&geforce, e4m3, "coopmat_e4m3");
     geforce.device_id = RTX_4090;
-    assert_module(&geforce, e4m3, "coopmat_f16_expanding");
+    assert_module(&geforce, e4m3, "coopmat_f16_dequantising");
     geforce.matrix_count = 0;
-    assert_module(&geforce, e4m3, "portable_f16_expanding");
+    assert_module(&geforce, e4m3, "portable_f16_dequantising");
 }
 
 static void tiles_follow_the_rows_of_a_group(void **state)
@@ -68,7 +68,7 @@ static void tiles_follow_the_rows_of_a_group(void **state)
         assert_true(chosen_program(&profile, problem).constants[TG_ID_TILE_M] >= 16);
         problem.group_count = 128;
         const tg_program program = chosen_program(&profile, problem);
-        assert_string_equal(program.module->name, "skinny_f16_expanding");
+        assert_string_equal(program.module->name, "skinny_f16_dequantising");
         assert_true(program.constants[TG_ID_TILE_M] <= 2);
     }
 }
@@ -167,7 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(weights_stream_in_vectors_for_one_row_and_get_matrices_for_many),
-        cmocka_unit_test(fp8_is_expanded_unless_the_device_sums_it_in_full),
+        cmocka_unit_test(fp8_is_dequantised_unless_the_device_sums_it_in_full),
         cmocka_unit_test(tiles_follow_the_rows_of_a_group),
         cmocka_unit_test(one_summation_serves_every_m_batch_alignment_and_grouping),
         cmocka_unit_test(short_tiles_are_on_offer_under_batch_invariance),

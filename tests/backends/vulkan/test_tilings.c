@@ -25,11 +25,11 @@ enum { MAX_VALIDATED = 1 << 15 };
 
 /* Modules that differ only in these constants are much alike. */
 static const uint32_t details[] = {
-    TG_ID_ALIGNED,    TG_ID_A_K_CONTIGUOUS, TG_ID_B_K_CONTIGUOUS, TG_ID_A_TYPE,
-    TG_ID_B_TYPE,     TG_ID_A_RUN,          TG_ID_B_RUN,          TG_ID_A_PITCH,
-    TG_ID_B_PITCH,    TG_ID_B_START,        TG_ID_C_TYPE,         TG_ID_D_TYPE,
-    TG_ID_BIAS_TYPE,  TG_ID_ACTIVATION,     TG_ID_STAGE_WORDS,    TG_ID_BAND_ROWS,
-    TG_ID_BAND_PITCH, TG_ID_SCRATCH_WORDS,  TG_ID_SLICES_ADJACENT};
+    TG_ID_ALIGNED,       TG_ID_A_K_CONTIGUOUS, TG_ID_B_K_CONTIGUOUS, TG_ID_A_TYPE,
+    TG_ID_B_TYPE,        TG_ID_A_RUN,          TG_ID_B_RUN,          TG_ID_A_PITCH,
+    TG_ID_B_PITCH,       TG_ID_B_START,        TG_ID_C_TYPE,         TG_ID_D_TYPE,
+    TG_ID_BIAS_TYPE,     TG_ID_ACTIVATION,     TG_ID_STAGE_WORDS,    TG_ID_SUBTILE_ROWS,
+    TG_ID_SUBTILE_PITCH, TG_ID_SCRATCH_WORDS,  TG_ID_SLICES_ADJACENT};
 
 static bool is_new(tg_program program)
 {
@@ -266,11 +266,11 @@ static void a_wrong_constant_is_caught(void **state)
         int change;
         const char *rule;
     } cases[] = {
-        {TG_ID_PART_M, -32, "one owner"},   {TG_ID_PART_N, -16, "parts divide"},
-        {TG_ID_MATRIX_N, 8, "each column"}, {TG_ID_MATRIX_M, 8, "each row"},
-        {TG_ID_BAND_PITCH, 64, "a band"},   {TG_ID_BAND_PITCH, 1, "08986"},
-        {TG_ID_A_FETCHES, -1, "fetched"},   {TG_ID_B_START, -4, "overlap"},
-        {TG_ID_STAGES, 1, "stages fit"},    {TG_ID_B_PITCH, -2, "08986"},
+        {TG_ID_PART_M, -32, "one owner"},       {TG_ID_PART_N, -16, "parts divide"},
+        {TG_ID_MATRIX_N, 8, "each column"},     {TG_ID_MATRIX_M, 8, "each row"},
+        {TG_ID_SUBTILE_PITCH, 64, "a subtile"}, {TG_ID_SUBTILE_PITCH, 1, "08986"},
+        {TG_ID_A_FETCHES, -1, "fetched"},       {TG_ID_B_START, -4, "overlap"},
+        {TG_ID_STAGES, 1, "stages fit"},        {TG_ID_B_PITCH, -2, "08986"},
     };
     const tg_profile gpu = invented_gpu(32, 16, 16, 16);
     for (size_t i = 0; i < TG_COUNT_OF(cases); i++) {

@@ -88,12 +88,12 @@ static uint32_t column_of_sum(const tiling *t, uint32_t sum)
     return owned_line(t->b, sum / t->b.part, sum % t->b.part);
 }
 
-/* As in bands.glsl, for the rows of all bands in turn. */
-static uint32_t row_of_band_row(const tiling *t, uint32_t row)
+/* As in subtiles.glsl, for the rows of all subtiles in turn. */
+static uint32_t row_of_subtile_row(const tiling *t, uint32_t row)
 {
-    const uint32_t band_rows = t->c[TG_ID_BAND_ROWS];
-    const uint32_t each = band_rows / owners_of(t->a);
-    return owned_line(t->a, row % band_rows / each, (row / band_rows * each) + (row % each));
+    const uint32_t subtile_rows = t->c[TG_ID_SUBTILE_ROWS];
+    const uint32_t each = subtile_rows / owners_of(t->a);
+    return owned_line(t->a, row % subtile_rows / each, (row / subtile_rows * each) + (row % each));
 }
 
 static const char *check_cover(const tiling *t)
@@ -104,13 +104,15 @@ static const char *check_cover(const tiling *t)
     REQUIRE(c[TG_ID_THREADS] == parts * t->lanes && fills(t, parts, part_of_owner),
             "each part has one owner in each slice");
     REQUIRE(fills(t, t->b.tile, column_of_sum), "each column is in one part");
-    REQUIRE(t->a.tile % c[TG_ID_BAND_ROWS] == 0 && c[TG_ID_BAND_ROWS] % owners_of(t->a) == 0 &&
-                fills(t, t->a.tile, row_of_band_row),
-            "each row is in one band");
-    REQUIRE(c[TG_ID_BAND_PITCH] >= t->b.tile && (1 + c[TG_ID_LONG_SUMS]) * c[TG_ID_SLICES] *
-                                                        c[TG_ID_BAND_ROWS] * c[TG_ID_BAND_PITCH] <=
-                                                    c[TG_ID_SCRATCH_WORDS],
-            "a band fits shared memory");
+    REQUIRE(t->a.tile % c[TG_ID_SUBTILE_ROWS] == 0 &&
+                c[TG_ID_SUBTILE_ROWS] % owners_of(t->a) == 0 &&
+                fills(t, t->a.tile, row_of_subtile_row),
+            "each row is in one subtile");
+    REQUIRE(c[TG_ID_SUBTILE_PITCH] >= t->b.tile && (1 + c[TG_ID_LONG_SUMS]) * c[TG_ID_SLICES] *
+                                                           c[TG_ID_SUBTILE_ROWS] *
+                                                           c[TG_ID_SUBTILE_PITCH] <=
+                                                       c[TG_ID_SCRATCH_WORDS],
+            "a subtile fits shared memory");
     return NULL;
 }
 
@@ -196,12 +198,12 @@ static const char *check_matrix_loads(const tiling *t, side x)
 static const char *check_matrices(const tiling *t)
 {
     REQUIRE(t->c[TG_ID_STAGES] > 0 || (block_k(t) == 0 && t->b.bits == t->bytes * BYTE_BITS),
-            "matrices that are loaded directly are neither expanded nor scaled by blocks");
+            "matrices that are loaded directly are neither dequantised nor scaled by blocks");
     FOLLOW(check_matrix_loads(t, t->a));
     FOLLOW(check_matrix_loads(t, t->b));
-    REQUIRE(t->c[TG_ID_BAND_ROWS] / owners_of(t->a) % t->a.matrix == 0,
-            "each matrix is in one band");
-    REQUIRE(t->b.matrix * WORD % VECTOR == 0 && t->c[TG_ID_BAND_PITCH] * WORD % VECTOR == 0,
+    REQUIRE(t->c[TG_ID_SUBTILE_ROWS] / owners_of(t->a) % t->a.matrix == 0,
+            "each matrix is in one subtile");
+    REQUIRE(t->b.matrix * WORD % VECTOR == 0 && t->c[TG_ID_SUBTILE_PITCH] * WORD % VECTOR == 0,
             alignment_rule);
     return NULL;
 }
@@ -254,7 +256,7 @@ const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program)
     const uint32_t a_bits = tg_type_bits(c[TG_ID_A_TYPE]);
     const tiling t = {
         c,
-        strstr(program->module->name, "_expanding") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
+        strstr(program->module->name, "_dequantising") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
         TG_MAX(program->subgroup_size, 1),
         {c[TG_ID_TILE_M], c[TG_ID_PART_M], c[TG_ID_MATRIX_M], c[TG_ID_A_RUN], c[TG_ID_A_PITCH],
          c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0], a_bits,

@@ -1,11 +1,12 @@
-// Exact expansion of packed weights and of fp8. Only the modules that define EXPANDS multiply an
-// input as another type than it is stored in. Those for fp8 matrices expand in scaled_results.glsl.
+// Exact dequantisation of packed weights and of fp8. Only the modules that define DEQUANTISES
+// multiply an input as another type than it is stored in. Those for fp8 matrices dequantise in
+// scaled_results.glsl.
 
-#if defined(EXPANDS) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
-#define HAS_EXPANSION
+#if defined(DEQUANTISES) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
+#define HAS_DEQUANTISERS
 #endif
 
-#ifndef HAS_EXPANSION
+#ifndef HAS_DEQUANTISERS
 #define is_weights(type) false
 #define stored_bits(type) ELEMENT_BITS
 #else
@@ -133,7 +134,7 @@ float e4m3_value(uint word, uint index)
 // ---- Either
 
 // Element `index` of a stored word.
-float expanded_value(uint type, uint word, uint index, uint zero)
+float dequantised_value(uint type, uint word, uint index, uint zero)
 {
     if (is_weights(type)) {
         return weight_of(type, word, index, zero);
@@ -143,7 +144,7 @@ float expanded_value(uint type, uint word, uint index, uint zero)
 }
 
 // Elements 2 * `pair` and the next, as a word of the type that is multiplied. Nothing is rounded.
-uint expanded_pair(uint type, uint word, uint pair, uint zero)
+uint dequantised_pair(uint type, uint word, uint pair, uint zero)
 {
     if (type == TG_SHADER_TYPE_E5M2) {
         return e5m2_pair(word, pair);
@@ -156,8 +157,8 @@ uint expanded_pair(uint type, uint word, uint pair, uint zero)
     return packFloat2x16(with_subnormals(unpackFloat2x16(rebiased_e4m3(bytes)), f16vec2)) |
            (bytes & HALF_SIGNS);
 #else
-    const vec2 values = vec2(expanded_value(type, word, 2 * pair, zero),
-                             expanded_value(type, word, 2 * pair + 1, zero));
+    const vec2 values = vec2(dequantised_value(type, word, 2 * pair, zero),
+                             dequantised_value(type, word, 2 * pair + 1, zero));
 #ifdef INPUT_BF16
     return floatBitsToUint(values.x) >> HALF_BITS | floatBitsToUint(values.y);
 #else
@@ -168,7 +169,7 @@ uint expanded_pair(uint type, uint word, uint pair, uint zero)
 
 #endif
 
-bool is_expanded(uint type)
+bool is_dequantised(uint type)
 {
     return stored_bits(type) < ELEMENT_BITS;
 }

@@ -1,0 +1,78 @@
+// Writes a tile out through shared memory, a subtile at a time. Whichever thread or lane held
+// a sum, D is then written in adjacent quads, and one copy of the epilogue serves the whole tile.
+//
+// A subtile takes OWNER_SUBTILE_ROWS rows from each owner's part, once for each slice of K. With
+// LONG_SUMS, the sums' second words follow as so many more slices.
+
+const uint OWNER_SUBTILE_ROWS = SUBTILE_ROWS / OWNERS_M;
+
+// Stores this owner's rows of the subtile at subtile_index.
+void store_subtile(uint subtile);
+
+// The word of scratch memory for row `part_row` of a part, and a column of the tile.
+uint subtile_index(uint slice, uint owner_m, uint part_row, uint column)
+{
+    const uint row = owner_m * OWNER_SUBTILE_ROWS + part_row % OWNER_SUBTILE_ROWS;
+    return (slice * SUBTILE_ROWS + row) * SUBTILE_PITCH + column;
+}
+
+// Adds up the slices, always in the same order.
+Sum4 read_subtile(uint first, uint width)
+{
+    Sum4 sums = Sum4(0);
+    for (uint slice = 0; slice < SLICES; slice++) {
+        [[unroll]] for (uint i = 0; i < width; i++) {
+            const uint word = slice * SUBTILE_ROWS * SUBTILE_PITCH + first + i;
+            sums[i] = add_slices(sums[i], sum_from_bits(scratch[to_read(word)]));
+        }
+    }
+    return sums;
+}
+
+void finish_subtile(Tile tile, uint subtile, uint row_group)
+{
+    const uint width = TILE_N % QUAD == 0 ? QUAD : 1;
+    const uint row_quads = TILE_N / width;
+    [[dont_unroll]] for (uint quad = gl_LocalInvocationIndex; quad < SUBTILE_ROWS * row_quads;
+                         quad += THREADS) {
+        const uint subtile_row = quad / row_quads;
+        const uint subtile_column = quad % row_quads * width;
+        const uint part_row = subtile * OWNER_SUBTILE_ROWS + subtile_row % OWNER_SUBTILE_ROWS;
+        const uint row =
+            tile.row + owned_line(subtile_row / OWNER_SUBTILE_ROWS, part_row, row_group, OWNERS_M);
+        const uint column = tile.column + subtile_column;
+        // Clamped, because lavapipe may load the bias for a quad that no lane finishes.
+        const uint safe_column = min(column, call.n - 1);
+        if (row < tile.row_end && column < call.n) {
+            const uint count = min(width, call.n - safe_column);
+            const uint first = subtile_row * SUBTILE_PITCH + subtile_column;
+            Sum4 sums = read_subtile(first, width);
+            if (LONG_SUMS) {
+                const Sum4 highs =
+                    read_subtile(SLICES * SUBTILE_ROWS * SUBTILE_PITCH + first, width);
+                [[unroll]] for (uint i = 0; i < width; i++) {
+                    sums[i] = round_total(highs[i], sums[i]);
+                }
+            }
+            // An empty sum is zero whatever its scales, and with a K of 0 there are none to read.
+            if (SCALED && tile.k_begin < tile.k_end) {
+                sums = scale_results(tile, row - tile.row, subtile_column, width, count, sums);
+            }
+            finish_quad(row, safe_column, count, sums);
+        }
+    }
+}
+
+// The whole workgroup calls this. `row_group` is the `group` of owned_line for the rows of a part.
+void write_tile_in_subtiles(Tile tile, uint row_group)
+{
+    const uint subtile_count = TILE_M / SUBTILE_ROWS;
+    [[dont_unroll]] for (uint subtile = 0; subtile < subtile_count; subtile++) {
+        store_subtile(subtile);
+        barrier();
+        finish_subtile(tile, subtile, row_group);
+        if (subtile_count > 1) {
+            barrier();
+        }
+    }
+}
