@@ -9,16 +9,15 @@ set(built ${PROJECT_BINARY_DIR}/examples)
 add_subdirectory(${examples} ${built})
 
 function(add_listing_test name page source)
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page}
-                                -DSOURCE=${source} ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/listing.cmake)
+  tilegemm_register_test(${name} COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page}
+                         -DSOURCE=${source} ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/listing.cmake)
 endfunction()
 add_listing_test(readme_listing README.md ${examples}/first_product.c -DWHOLE=ON)
 add_listing_test(cublas_listings docs/cublas.md ${CMAKE_CURRENT_SOURCE_DIR}/test_cublas_recipes.c)
 
 tilegemm_add_test(cublas_recipes SOURCES test_cublas_recipes.c LABELS device ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
-  add_test(NAME cuda_cublas_recipes COMMAND test_cublas_recipes cuda)
-  tilegemm_use_simulator(cuda_cublas_recipes sm_90)
+  tilegemm_register_test(cuda_cublas_recipes COMMAND test_cublas_recipes cuda SIMULATOR sm_90)
 endif()
 
 if(NOT TARGET renderer OR NOT TARGET feed_forward_vulkan)
@@ -48,7 +47,7 @@ endforeach()
 
 foreach(name barriers renderer feed_forward)
   tilegemm_add_test(example_${name} SOURCES test_${name}.c LIBRARIES tilegemm_test_support
-                    LABELS device)
+                    LABELS device OPTIMISED)
   target_compile_definitions(test_example_${name} PRIVATE EXAMPLES="${examples}" BUILT="${built}"
                              WATCHED="${CMAKE_CURRENT_BINARY_DIR}/watched_")
   add_dependencies(test_example_${name} watched_renderer watched_feed_forward_vulkan check_frames

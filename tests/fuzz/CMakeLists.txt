@@ -27,7 +27,7 @@ function(tilegemm_add_fuzz_target name library)
     target_link_libraries(fuzz_${name} PRIVATE tilegemm_replay)
   endif()
   file(GLOB seeds CONFIGURE_DEPENDS seeds/${name}/*)
-  add_test(NAME seeds_${name} COMMAND fuzz_${name} ${seeds})
+  tilegemm_register_test(seeds_${name} COMMAND fuzz_${name} ${seeds})
 endfunction()
 
 tilegemm_add_fuzz_target(npy tilegemm_fuzz_arrays)

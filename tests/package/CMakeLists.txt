@@ -7,7 +7,7 @@ tilegemm_add_test(vulkan_absent INTERNAL LIBRARIES tilegemm_vulkan_headers
 # scripts/test-package compiles it against the installed headers; here the linter sees it.
 add_executable(package_headers headers.c)
 target_link_libraries(package_headers PRIVATE tilegemm tilegemm_vulkan_headers)
-add_test(NAME headers COMMAND package_headers)
+tilegemm_register_test(headers COMMAND package_headers)
 
-add_test(NAME platform_calls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
-                                     -P ${CMAKE_CURRENT_SOURCE_DIR}/platform_calls.cmake)
+tilegemm_register_test(platform_calls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                       -P ${CMAKE_CURRENT_SOURCE_DIR}/platform_calls.cmake)

@@ -27,8 +27,7 @@ target_link_libraries(tilegemm_styles PUBLIC tilegemm_product)
 
 foreach(name checked tensors vendor_shapes)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_checked LABELS device)
-  add_test(NAME ${name}_full COMMAND test_${name} --full CONFIGURATIONS full)
-  set_tests_properties(${name}_full PROPERTIES LABELS "device;full" SKIP_RETURN_CODE 77)
+  tilegemm_register_test(${name}_full LABELS device full OPTIMISED COMMAND test_${name} --full)
 endforeach()
 target_sources(test_tensors PRIVATE ../backends/vulkan/scattered.c)
 
@@ -42,15 +41,11 @@ tilegemm_add_test(ranges SOURCES test_ranges.c LABELS device ARGUMENTS vulkan)
 
 # lavapipe's subgroup is a vector of 32-bit lanes. The other tests run it at its default, 8 lanes;
 # 16 need another version of it, and scripts/test-16-lanes.
-tilegemm_add_test(lanes SOURCES test_lanes.c LIBRARIES tilegemm_styles LABELS device ARGUMENTS 4)
-set_tests_properties(lanes PROPERTIES ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=128)
+tilegemm_add_test(lanes SOURCES test_lanes.c LIBRARIES tilegemm_styles LABELS device ARGUMENTS 4
+                  ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=set:128)
 
-add_library(tilegemm_nvidia_layer MODULE nvidia_layer.c)
-target_link_libraries(tilegemm_nvidia_layer PRIVATE tilegemm_vulkan_headers)
-file(GENERATE OUTPUT layers/nvidia_layer.json INPUT nvidia_layer.json)
-tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_styles LABELS device)
+tilegemm_add_layer(nvidia_layer)
+tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_styles LABELS device
+  LAYER tilegemm_nvidia_layer
+  ENVIRONMENT VK_INSTANCE_LAYERS=set:VK_LAYER_KHRONOS_validation:VK_LAYER_TILEGEMM_nvidia)
 target_include_directories(test_nvidia PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
-add_dependencies(test_nvidia tilegemm_nvidia_layer)
-set_property(TEST nvidia PROPERTY ENVIRONMENT_MODIFICATION
-  VK_ADD_LAYER_PATH=path_list_append:${CMAKE_CURRENT_BINARY_DIR}/layers
-  VK_INSTANCE_LAYERS=set:VK_LAYER_KHRONOS_validation:VK_LAYER_TILEGEMM_nvidia)

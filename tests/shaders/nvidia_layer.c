@@ -1,9 +1,9 @@
 /* A Vulkan layer that gives any device NVIDIA's matrix extensions and limits. Placed beneath the
- * validation layer, it lets that check pipelines that no driver here could build. It builds none,
- * and serves one instance and one device at a time. */
-#include <stdbool.h>
+ * validation layer, it lets that check pipelines that no driver here could build. It builds none.
+ */
+#include "support/layer.h"
+
 #include <string.h>
-#include <vulkan/vk_layer.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define IS(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
@@ -11,13 +11,6 @@
 #define F32 VK_COMPONENT_TYPE_FLOAT32_KHR
 
 enum { LANES = 32, SHARED_BYTES = 49152, MAX_EXTENSIONS = 1024 };
-
-static VkInstance the_instance;
-static PFN_vkGetInstanceProcAddr next_instance_function;
-static PFN_vkGetDeviceProcAddr next_device_function;
-static PFN_vkEnumerateDeviceExtensionProperties next_extensions;
-static PFN_vkGetPhysicalDeviceFeatures2 next_features;
-static PFN_vkGetPhysicalDeviceProperties2 next_properties;
 
 /* ---- What the device reports --------------------------------------------------------------- */
 
@@ -98,7 +91,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL extensions(VkPhysicalDevice device, const 
                                                   {VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME, 1}};
     static VkExtensionProperties all[MAX_EXTENSIONS + COUNT_OF(added)];
     uint32_t own = MAX_EXTENSIONS;
-    const VkResult result = next_extensions(device, layer, &own, all);
+    const VkResult result =
+        NEXT_FOR_INSTANCE(EnumerateDeviceExtensionProperties)(device, layer, &own, all);
     memcpy(all + own, added, sizeof added);
     if (answer_count(count, list, own + COUNT_OF(added)) > 0) {
         memcpy(list, all, *count * sizeof *list);
@@ -116,7 +110,7 @@ static void switch_on(VkBaseOutStructure *link, VkStructureType type, size_t cou
 
 static VKAPI_ATTR void VKAPI_CALL features(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *all)
 {
-    next_features(device, all);
+    NEXT_FOR_INSTANCE(GetPhysicalDeviceFeatures2)(device, all);
     for (VkBaseOutStructure *link = all->pNext; link != NULL; link = link->pNext) {
         switch_on(link, IS(COOPERATIVE_MATRIX_FEATURES_KHR), 1);
         switch_on(link, IS(COOPERATIVE_MATRIX_FEATURES_NV), 1);
@@ -162,7 +156,7 @@ static void edit_properties(VkStructureType type, void *link)
 static VKAPI_ATTR void VKAPI_CALL properties2(VkPhysicalDevice device,
                                               VkPhysicalDeviceProperties2 *all)
 {
-    next_properties(device, all);
+    NEXT_FOR_INSTANCE(GetPhysicalDeviceProperties2)(device, all);
     all->properties.deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     all->properties.limits.maxComputeSharedMemorySize = SHARED_BYTES;
     for (VkBaseOutStructure *link = all->pNext; link != NULL; link = link->pNext) {
@@ -180,51 +174,18 @@ static VKAPI_ATTR void VKAPI_CALL properties(VkPhysicalDevice device,
 
 /* ---- Objects ------------------------------------------------------------------------------- */
 
-/* The loader's link to the next layer. It begins alike for an instance and for a device. */
-static void *find_link(const void *chain, VkStructureType type)
-{
-    const VkLayerInstanceCreateInfo *link = chain;
-    while (link->sType != type || link->function != VK_LAYER_LINK_INFO) {
-        link = link->pNext;
-    }
-    return (void *)link;
-}
-
-#define NEXT(instance, name) ((PFN_vk##name)next_instance_function(instance, "vk" #name))
-
-static VKAPI_ATTR VkResult VKAPI_CALL create_instance(const VkInstanceCreateInfo *info,
-                                                      const VkAllocationCallbacks *allocator,
-                                                      VkInstance *instance)
-{
-    VkLayerInstanceCreateInfo *link =
-        find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
-    next_instance_function = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
-    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-    const VkResult result = NEXT(NULL, CreateInstance)(info, allocator, instance);
-    if (result == VK_SUCCESS) {
-        the_instance = *instance;
-        next_extensions = NEXT(the_instance, EnumerateDeviceExtensionProperties);
-        next_features = NEXT(the_instance, GetPhysicalDeviceFeatures2);
-        next_properties = NEXT(the_instance, GetPhysicalDeviceProperties2);
-    }
-    return result;
-}
-
 /* The real device runs nothing, so it is asked for no feature. */
 static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical_device,
                                                     const VkDeviceCreateInfo *info,
                                                     const VkAllocationCallbacks *allocator,
                                                     VkDevice *device)
 {
-    VkLayerDeviceCreateInfo link = *(VkLayerDeviceCreateInfo *)find_link(
-        info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
-    next_device_function = link.u.pLayerInfo->pfnNextGetDeviceProcAddr;
-    link.u.pLayerInfo = link.u.pLayerInfo->pNext;
+    VkLayerDeviceCreateInfo link = *layer_device_link(info);
     link.pNext = NULL;
     VkDeviceCreateInfo bare = *info;
     bare.pNext = &link;
     bare.enabledExtensionCount = 0;
-    return NEXT(the_instance, CreateDevice)(physical_device, &bare, allocator, device);
+    return layer_create_device(physical_device, &bare, allocator, device);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL create_pipelines(VkDevice device, VkPipelineCache cache,
@@ -248,61 +209,15 @@ static VKAPI_ATTR void VKAPI_CALL destroy_pipeline(VkDevice device, VkPipeline p
     (void)device, (void)pipeline, (void)allocator;
 }
 
-/* ---- Finding the functions ----------------------------------------------------------------- */
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance instance,
-                                                                  const char *name);
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice device, const char *name);
-
-/* The conditional makes the compiler check each signature. */
-#define ROW(name, function)                                                                        \
-    {"vk" #name, (PFN_vkVoidFunction)(true ? (function) : (PFN_vk##name)NULL)}
-
-static PFN_vkVoidFunction own_function(const char *name)
-{
-    static const struct {
-        const char *name;
-        PFN_vkVoidFunction function;
-    } rows[] = {ROW(CreateComputePipelines, create_pipelines),
-                ROW(CreateDevice, create_device),
-                ROW(CreateInstance, create_instance),
-                ROW(DestroyPipeline, destroy_pipeline),
-                ROW(EnumerateDeviceExtensionProperties, extensions),
-                ROW(GetDeviceProcAddr, device_function),
-                ROW(GetInstanceProcAddr, instance_function),
-                ROW(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV, granules),
-                ROW(GetPhysicalDeviceCooperativeMatrixPropertiesKHR, khr_shapes),
-                ROW(GetPhysicalDeviceCooperativeMatrixPropertiesNV, nv_shapes),
-                ROW(GetPhysicalDeviceFeatures2, features),
-                ROW(GetPhysicalDeviceProperties, properties),
-                ROW(GetPhysicalDeviceProperties2, properties2)};
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        if (strcmp(rows[i].name, name) == 0) {
-            return rows[i].function;
-        }
-    }
-    return NULL;
-}
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_function(VkInstance instance,
-                                                                  const char *name)
-{
-    const PFN_vkVoidFunction own = own_function(name);
-    return own || next_instance_function == NULL ? own : next_instance_function(instance, name);
-}
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice device, const char *name)
-{
-    const PFN_vkVoidFunction own = own_function(name);
-    return own ? own : next_device_function(device, name);
-}
-
-__attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
-vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *pVersionStruct)
-{
-    pVersionStruct->loaderLayerInterfaceVersion = 2;
-    pVersionStruct->pfnGetInstanceProcAddr = instance_function;
-    pVersionStruct->pfnGetDeviceProcAddr = device_function;
-    pVersionStruct->pfnGetPhysicalDeviceProcAddr = NULL;
-    return VK_SUCCESS;
-}
+const layer_function layer_functions[] = {
+    LAYER_FUNCTION(CreateComputePipelines, create_pipelines),
+    LAYER_FUNCTION(CreateDevice, create_device),
+    LAYER_FUNCTION(DestroyPipeline, destroy_pipeline),
+    LAYER_FUNCTION(EnumerateDeviceExtensionProperties, extensions),
+    LAYER_FUNCTION(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV, granules),
+    LAYER_FUNCTION(GetPhysicalDeviceCooperativeMatrixPropertiesKHR, khr_shapes),
+    LAYER_FUNCTION(GetPhysicalDeviceCooperativeMatrixPropertiesNV, nv_shapes),
+    LAYER_FUNCTION(GetPhysicalDeviceFeatures2, features),
+    LAYER_FUNCTION(GetPhysicalDeviceProperties, properties),
+    LAYER_FUNCTION(GetPhysicalDeviceProperties2, properties2),
+    {0}};

@@ -1,8 +1,7 @@
 # The simulated driver needs cuda.h, and its tests need nvcc. Neither is installed or linked into
 # the library.
 if(NOT TILEGEMM_HAS_CUDA)
-  add_test(NAME simulator COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${tilegemm_cuda_absence}.")
-  set_tests_properties(simulator PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  tilegemm_skip_test(simulator "${tilegemm_cuda_absence}")
   return()
 endif()
 
@@ -70,9 +69,8 @@ simulator_add_kernel(matrix)
 simulator_add_kernel(small)
 
 foreach(name driver instructions matrix streams tensor_maps)
-  tilegemm_add_test(simulator_${name} SOURCES tests/test_${name}.c LIBRARIES simulator_harness)
   # A real driver on LD_LIBRARY_PATH must not take the simulator's place.
-  set_tests_properties(simulator_${name} PROPERTIES ENVIRONMENT_MODIFICATION
-                       LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:${tested_driver}>)
+  tilegemm_add_test(simulator_${name} SOURCES tests/test_${name}.c LIBRARIES simulator_harness
+                    ENVIRONMENT LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:${tested_driver}>)
 endforeach()
 target_link_libraries(test_simulator_driver PRIVATE ${CMAKE_DL_LIBS})

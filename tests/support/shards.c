@@ -1,6 +1,7 @@
 #include "support/shards.h"
 
 #include "cli/options.h"
+#include "support/sample.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,10 @@ cli_exit shard_request_parse(int argc, char **argv, shard_request *request)
         {"shard", "I", "run the Ith share of the cases, from 1", cli_parse_size, &request->shard,
          0},
         {"of", "N", "how many shares there are", cli_parse_size, &request->shard_count, 0},
+        {"sample", NULL, "run only a few cases, which cover each family's options", cli_parse_flag,
+         &request->sample, 0},
+        {"rest", NULL, "run only the cases that --sample does not", cli_parse_flag, &request->rest,
+         0},
         {"kernel", "KERNEL", "as for check", cli_parse_text, &request->cases.kernel, 0},
         {"feature", "NAME", "as for check", cli_parse_feature, &request->cases.features,
          CLI_REPEATABLE},
@@ -53,12 +58,15 @@ int shard_run(const shard_request *request, const tg_profile *profile, case_runn
 {
     case_list list;
     const bool listed = case_list_select(profile, &request->cases, &list) == CLI_SUCCESS;
+    bool *sampled = listed ? sample_choose(&list) : NULL;
+    int dealt = 0;
     int cases = 0;
     int failures = 0;
-    for (int i = 0; listed && i < list.count; i++) {
+    for (int i = 0; sampled != NULL && i < list.count; i++) {
         const conformance_case *which = &list.cases[i];
+        const bool is_dealt = sampled[i] ? !request->rest : !request->sample;
         if (request->only_case ? which->number == request->only_case
-                               : i % request->shard_count == request->shard - 1) {
+                               : is_dealt && dealt++ % request->shard_count == request->shard - 1) {
             char description[DESCRIPTION_SIZE];
             case_describe(which, description);
             fprintf(stderr, "case %d: %s\n", which->number, description);
@@ -66,6 +74,7 @@ int shard_run(const shard_request *request, const tg_profile *profile, case_runn
             failures += !run(context, which, (uint64_t)request->seed);
         }
     }
+    free(sampled);
     free(list.cases);
     printf("%d of %d cases failed; --case N runs one\n", failures, cases);
     return cases > 0 ? failures : 1;

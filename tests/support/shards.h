@@ -6,6 +6,7 @@
 
 typedef struct shard_request {
     case_request cases;
+    bool sample, rest; /* Run only the cases that sample_choose takes, or only the others. */
     int64_t seed, only_case, shard, shard_count;
 } shard_request;
 

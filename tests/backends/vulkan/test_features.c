@@ -101,7 +101,9 @@ enum { FAMILY_COUNT = 3, TYPE_COUNT = TG_TYPE_U8, COMBINATIONS = FAMILY_COUNT * 
 
 static tg_status try_to_plan(int combination, tg_error *error)
 {
-    static const char *const families[FAMILY_COUNT] = {"coopmat", "portable", "skinny"};
+    /* A module needs the same features whatever its tile, and a small one compiles sooner. */
+    static const char *const families[FAMILY_COUNT] = {"coopmat", "portable:tile=4x4x4,thread=1x1",
+                                                       "skinny:tile=1x8x32,thread=1x1,slices=4"};
     const tg_type input = (tg_type)(TG_TYPE_F16 + combination % TYPE_COUNT);
     const tg_problem problem = plain_problem(families[combination / TYPE_COUNT], input, 8, 8, 8);
     tg_plan *plan = NULL;

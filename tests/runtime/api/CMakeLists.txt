@@ -6,11 +6,9 @@ tilegemm_add_test(extents SOURCES test_extents.c ../../backends/vulkan/scattered
                   LABELS device)
 tilegemm_add_test(slices INTERNAL SOURCES test_slices.c LIBRARIES tilegemm_conformance LABELS device
                   ARGUMENTS vulkan)
-# They borrow the cases' pipelines, so they wait for those to be in the driver's cache.
-set_tests_properties(extents slices PROPERTIES DEPENDS "${conformance_shards}")
 
 foreach(name experts refusals self_check threads)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_spy LABELS device)
 endforeach()
-target_sources(test_self_check PRIVATE ../../support/broken_matrices.c)
+target_sources(test_self_check PRIVATE ../../support/broken_matrices.c ../../support/spoiled_module.c)
 target_include_directories(test_self_check PRIVATE ${PROJECT_SOURCE_DIR}/runtime)

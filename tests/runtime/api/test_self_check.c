@@ -2,6 +2,7 @@
 #include "backends/vulkan/product.h"
 #include "backends/vulkan/spy.h"
 #include "support/broken_matrices.h"
+#include "support/spoiled_module.h"
 
 enum { SIZE = 32 };
 
@@ -10,30 +11,13 @@ static guarded_memory scratch;
 
 static const char matrix_kernel[] = "coopmat:tile=16x16x16,subgroups=1x1,stages=1";
 
-/* Each MulAdd becomes a copy of its accumulator. */
 static VKAPI_ATTR VkResult VKAPI_CALL spoil_products(VkDevice device,
                                                      const VkShaderModuleCreateInfo *info,
                                                      const VkAllocationCallbacks *allocator,
                                                      VkShaderModule *module)
 {
-    enum { HEADER_WORDS = 5, OP_COPY_OBJECT = 83, OP_MUL_ADD = 4459, ACCUMULATOR = 5 };
-    uint32_t *words = test_malloc(info->codeSize);
-    size_t count = HEADER_WORDS;
-    memcpy(words, info->pCode, HEADER_WORDS * sizeof *words);
-    const uint32_t *end = info->pCode + (info->codeSize / sizeof *words);
-    for (const uint32_t *at = info->pCode + HEADER_WORDS; at < end; at += *at >> 16) {
-        const bool is_product = (*at & 0xFFFF) == OP_MUL_ADD;
-        const uint32_t *kept =
-            is_product ? (uint32_t[]){4 << 16 | OP_COPY_OBJECT, at[1], at[2], at[ACCUMULATOR]} : at;
-        memcpy(words + count, kept, (*kept >> 16) * sizeof *words);
-        count += *kept >> 16;
-    }
-    VkShaderModuleCreateInfo spoiled = *info;
-    spoiled.pCode = words;
-    spoiled.codeSize = count * sizeof *words;
-    const VkResult result = SPY_CALL(CreateShaderModule, device, &spoiled, allocator, module);
-    test_free(words);
-    return result;
+    return create_spoiled_module((PFN_vkCreateShaderModule)spy_stand_in("vkCreateShaderModule"),
+                                 device, info, allocator, module);
 }
 
 static tg_vulkan_self_check lent_queue(void)

@@ -5,26 +5,20 @@ foreach(name race verdicts)
                     LIBRARIES tilegemm_bench tilegemm_file_fixtures)
 endforeach()
 
-tilegemm_add_test(bench_commands SOURCES test_commands.c
+foreach(name commands report)
+  tilegemm_add_test(bench_${name} SOURCES test_${name}.c RUNS_COMMAND
+                    LIBRARIES tilegemm_inspect tilegemm_file_fixtures)
+endforeach()
+# It forces Vulkan kernels on the best device.
+tilegemm_add_test(bench_commands_on_device SOURCES test_commands_on_device.c RUNS_COMMAND
                   LIBRARIES tilegemm_inspect tilegemm_file_fixtures
-                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
-tilegemm_add_test(bench_report SOURCES test_report.c
-                  LIBRARIES tilegemm_inspect tilegemm_file_fixtures
-                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
-tilegemm_add_test(bench_commands_on_device SOURCES test_commands_on_device.c LABELS device
-                  LIBRARIES tilegemm_inspect tilegemm_file_fixtures
-                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
-add_dependencies(test_bench_report tilegemm_command)
-add_dependencies(test_bench_commands tilegemm_command)
-add_dependencies(test_bench_commands_on_device tilegemm_command)
+                  LABELS device ENVIRONMENT CUDA_VISIBLE_DEVICES=set:)
 
 tilegemm_add_test(probes INTERNAL SOURCES test_probes.c LABELS device ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
   add_dependencies(test_probes simulated_cuda)
   foreach(device sm_80 sm_90)
-    add_test(NAME probes_${device} COMMAND test_probes cuda)
-    set_tests_properties(probes_${device} PROPERTIES ENVIRONMENT_MODIFICATION
-      "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/simulator/lib;TILEGEMM_SIMULATOR_DEVICES=set:${device}")
+    tilegemm_register_test(probes_${device} SIMULATOR ${device} COMMAND test_probes cuda)
   endforeach()
 endif()
 
@@ -35,9 +29,7 @@ if(CUDA_HEADER_DIR)
   file(STRINGS ${CUDA_HEADER_DIR}/cuda.h cuda_13 REGEX "define CUDA_VERSION 13")
 endif()
 if(NOT cuda_13 OR NOT CUBLASLT_HEADER_DIR)
-  add_test(NAME bench_cublaslt COMMAND ${CMAKE_COMMAND} -E echo
-           "Skipped: CUDA 13's headers, with cublasLt.h, were not found.")
-  set_tests_properties(bench_cublaslt PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  tilegemm_skip_test(bench_cublaslt "CUDA 13's headers, with cublasLt.h, were not found")
   return()
 endif()
 add_library(tilegemm_cublaslt_headers INTERFACE)
@@ -57,12 +49,7 @@ target_link_libraries(mock_cublaslt PRIVATE mock_driver tilegemm m)
 set_target_properties(mock_cublaslt PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13
                                                LIBRARY_OUTPUT_DIRECTORY mocks)
 
-tilegemm_add_test(bench_cublaslt SOURCES test_cublaslt.c LABELS device
+tilegemm_add_test(bench_cublaslt SOURCES test_cublaslt.c LABELS device RUNS_COMMAND
                   LIBRARIES tilegemm_inspect tilegemm_file_fixtures
-                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
-add_dependencies(test_bench_cublaslt tilegemm_command mock_cublaslt)
-set_tests_properties(bench_cublaslt PROPERTIES ENVIRONMENT_MODIFICATION
-                     LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/mocks)
-
-# It forces Vulkan kernels on the best device.
-set_property(TEST bench_commands_on_device APPEND PROPERTY ENVIRONMENT CUDA_VISIBLE_DEVICES=)
+                  ENVIRONMENT LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:mock_cublaslt>)
+add_dependencies(test_bench_cublaslt mock_cublaslt)

@@ -8,6 +8,7 @@ endforeach()
 target_link_libraries(test_shape_table PRIVATE tilegemm_inspect)
 
 tilegemm_add_test(outputs SOURCES test_outputs.c LABELS device
-                  LIBRARIES tilegemm_matmul tilegemm_file_fixtures
-                  ARGUMENTS $<TARGET_FILE:tilegemm_command>)
-add_dependencies(test_outputs tilegemm_command)
+                  LIBRARIES tilegemm_matmul tilegemm_file_fixtures RUNS_COMMAND)
+
+# It acts as an ordinary user for a moment, who may be unable to reach the build folder.
+set_tests_properties(array_file PROPERTIES WORKING_DIRECTORY /tmp)

@@ -4,12 +4,13 @@ if(TILEGEMM_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR NOT TARG
   return()
 endif()
 
-add_test(NAME kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_vulkan.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(kit PROPERTIES LABELS device ENVIRONMENT CUDA_VISIBLE_DEVICES=)
+tilegemm_register_test(kit LABELS device ENVIRONMENT CUDA_VISIBLE_DEVICES=set:
+                       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_vulkan.sh ${PROJECT_BINARY_DIR})
 if(NOT TILEGEMM_HAS_CUDA)
   return()
 endif()
-add_test(NAME kit_simulator COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_simulator.sh ${PROJECT_BINARY_DIR})
+tilegemm_register_test(kit_simulator LABELS simulator
+                       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_simulator.sh ${PROJECT_BINARY_DIR})
 
 set(tools ${PROJECT_SOURCE_DIR}/tools)
 add_executable(mock_tilegemm mock_command.c mock_device.c ${tools}/bench/report_command.c
@@ -25,6 +26,5 @@ add_library(virtual_clock MODULE virtual_clock.c)
 target_link_libraries(virtual_clock PRIVATE ${CMAKE_DL_LIBS})
 
 set(mocked ${CMAKE_CURRENT_SOURCE_DIR}/test_mock.sh ${PROJECT_BINARY_DIR} $<TARGET_FILE:mock_tilegemm>)
-add_test(NAME kit_mock COMMAND ${mocked} $<TARGET_FILE:virtual_clock>)
-add_test(NAME kit_mock_in_real_time CONFIGURATIONS full COMMAND ${mocked})
-set_tests_properties(kit_mock_in_real_time PROPERTIES LABELS full)
+tilegemm_register_test(kit_mock COMMAND ${mocked} $<TARGET_FILE:virtual_clock>)
+tilegemm_register_test(kit_mock_in_real_time LABELS full COMMAND ${mocked})

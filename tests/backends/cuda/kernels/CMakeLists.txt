@@ -4,21 +4,18 @@ if(NOT TILEGEMM_HAS_CUDA)
 endif()
 
 foreach(name staged_products tma_products tma_scales tma_groups)
-  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_cuda_app)
-  tilegemm_use_simulator(${name} sm_90)
+  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_cuda_app SIMULATOR sm_90)
 endforeach()
-tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app)
-tilegemm_use_simulator(staged_values sm_90,sm_80)
-add_test(NAME cuda_ranges COMMAND test_ranges cuda)
-tilegemm_use_simulator(cuda_ranges sm_90)
+tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app
+                  SIMULATOR sm_90,sm_80)
+tilegemm_register_test(cuda_ranges COMMAND test_ranges cuda SIMULATOR sm_90)
 
 # Adds a test that runs test_<test>.cmake on the built kernels.
 find_program(NVDISASM nvdisasm HINTS ${cuda_bin})
 function(tilegemm_add_sass_test test)
-  add_test(NAME ${test}
-           COMMAND ${CMAKE_COMMAND} -DNVDISASM=${NVDISASM}
-                   -DKERNELS=${PROJECT_BINARY_DIR}/backends/cuda/kernels
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/test_${test}.cmake)
+  tilegemm_register_test(${test}
+    COMMAND ${CMAKE_COMMAND} -DNVDISASM=${NVDISASM} -DKERNELS=${PROJECT_BINARY_DIR}/backends/cuda/kernels
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/test_${test}.cmake)
   set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
 endfunction()
 

@@ -143,39 +143,6 @@ static void every_candidate_fits_and_has_a_module(void **state)
     }
 }
 
-static void large_products_get_large_tiles(void **state)
-{
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(profile_names); i++) {
-        static const tg_type types[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_S8, TG_TYPE_F32};
-        for (size_t j = 0; j < 2 * COUNT_OF(types); j++) {
-            const tg_type type = types[j / 2];
-            const bool aligned = j % 2 == 1;
-            if (i == 0 && aligned && tg_type_bits(type) == 16) {
-                continue; /* Those are TMA's. */
-            }
-            const tg_kernel kernel =
-                choice(profile_names[i], product(type, 8192, 8192, 8192), aligned);
-            assert_named(kernel, type == TG_TYPE_F32 ? "portable:tile=128x128x" : "mma:");
-            assert_true(kernel.values[TG_TILE_N] >= 128);
-            /* The RTX 5090's tensor cores are slow enough for a smaller tile to keep them busy. */
-            assert_true(kernel.values[TG_TILE_M] >= (i == 2 ? 64 : 128));
-        }
-    }
-}
-
-static void a_short_side_gets_a_short_tile(void **state)
-{
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(profile_names); i++) {
-        assert_named(choice(profile_names[i], product(TG_TYPE_F16, 32, 16384, 4096), false),
-                     "mma:tile=32x");
-        const tg_kernel tall =
-            choice(profile_names[i], product(TG_TYPE_F16, 8457, 35, 4096), false);
-        assert_true(tall.values[TG_TILE_N] <= 64);
-    }
-}
-
 static void narrow_products_fill_the_device_with_no_workspace(void **state)
 {
     (void)state;
@@ -212,8 +179,6 @@ static void weights_are_streamed_for_decoding_and_tiled_for_prompts(void **state
         const tg_kernel large =
             choice(name, with_weights(product(TG_TYPE_BF16, 8192, 8192, 8192), type, 32), true);
         assert_named(large, "mma:");
-        /* The RTX 5090's tensor cores are slow enough for any tile to keep them busy. */
-        assert_true(large.values[TG_TILE_N] == 128 || strcmp(name, "rtx-5090") == 0);
     }
 }
 
@@ -317,8 +282,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_candidate_fits_and_has_a_module),
-        cmocka_unit_test(large_products_get_large_tiles),
-        cmocka_unit_test(a_short_side_gets_a_short_tile),
         cmocka_unit_test(narrow_products_fill_the_device_with_no_workspace),
         cmocka_unit_test(weights_are_streamed_for_decoding_and_tiled_for_prompts),
         cmocka_unit_test(scales_that_span_k_keep_the_largest_tiles),

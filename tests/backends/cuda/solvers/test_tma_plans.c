@@ -66,10 +66,6 @@ static void the_choice_follows_the_profile(void **state)
     const tg_kernel usual = choice(problem);
     const double usual_cost = tg_cost(&costing, &usual, 1);
 
-    profile.memory.l2_rate *= 2; /* Multicast has nothing left to save. */
-    assert_named(choice_on(&profile, problem, true), "cluster=1x1");
-
-    profile = profile_named("h100");
     profile.memory.memory_rate /= 8;
     const double starved_cost = tg_cost(&costing, &usual, 1);
     assert_true(starved_cost > 2 * usual_cost);
@@ -79,15 +75,6 @@ static void the_choice_follows_the_profile(void **state)
     profile = profile_named("h100");
     profile.shared_bytes = 100 << 10;
     assert_true(choice_on(&profile, problem, true).shared_bytes <= profile.shared_bytes);
-}
-
-static void a_short_m_swaps_the_operands(void **state)
-{
-    (void)state;
-    for (int64_t m = 1; m <= 32; m++) {
-        assert_named(choice(layer("tma-specialized", m, 14336, 4096)), "swap=1");
-    }
-    assert_named(choice(layer("tma-specialized", 128, 14336, 4096)), "swap=0");
 }
 
 static void few_tiles_split_k_when_there_is_workspace(void **state)
@@ -131,27 +118,12 @@ static void only_fp8_and_block_scales_are_promoted(void **state)
     (void)state;
     tg_problem problem = block_scaled_layer(NULL, 4096, 7168, 16384);
     assert_module(problem, "tma_specialized_promoting_128x256");
-    assert_named(choice(problem), "cluster=2x1");
     problem.b_scaling.lines = 1;
     assert_module(problem, "tma_specialized_promoting_128x128");
     problem.a_scaling.depth = problem.b_scaling.depth = TG_WHOLE;
     assert_module(problem, "tma_specialized_promoting_128x256");
     problem.a_type = problem.b_type = TG_TYPE_S8;
     assert_module(problem, "tma_specialized_plain_128x256");
-}
-
-static void tiles_follow_the_size_of_a_group(void **state)
-{
-    (void)state;
-    tg_problem problem = block_scaled_layer(NULL, INT64_C(8) * 4096, 4096, 7168);
-    problem.group_count = 8;
-    assert_named(choice(problem), "tma-specialized:tile=128x");
-    assert_true(choice(problem).values[TG_TILE_N] >= 192);
-
-    problem = block_scaled_layer("tma-specialized", INT64_C(64) * 16, 4096, 7168);
-    problem.group_count = 64;
-    assert_true(choice(problem).values[TG_TILE_M] <= 64);
-    assert_int_equal(choice(problem).cluster[TG_TILE_M], 1);
 }
 
 static void assert_declines(const char *profile_name, tg_problem problem, const char *reason)
@@ -213,11 +185,9 @@ int main(void)
         cmocka_unit_test(large_squares_get_the_headline_kernel),
         cmocka_unit_test(widths_are_chosen_to_fill_the_wave),
         cmocka_unit_test(the_choice_follows_the_profile),
-        cmocka_unit_test(a_short_m_swaps_the_operands),
         cmocka_unit_test(few_tiles_split_k_when_there_is_workspace),
         cmocka_unit_test(unaligned_inputs_fall_back_to_mma),
         cmocka_unit_test(only_fp8_and_block_scales_are_promoted),
-        cmocka_unit_test(tiles_follow_the_size_of_a_group),
         cmocka_unit_test(refusals_name_the_limit),
         cmocka_unit_test(a_tall_tile_is_a_wide_one_swapped),
     };

@@ -1,0 +1,116 @@
+/* Greedy: the next case is the one with the most traits that no case before it has. */
+#include "support/sample.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRAIT_COUNT = 19, FIRST_OF_FAMILY = 13 };
+
+/* Two cases share a trait if it has one value in both. From FIRST_OF_FAMILY on, they must also be
+ * of one family. */
+typedef struct traits {
+    int64_t values[TRAIT_COUNT];
+    bool is_covered[TRAIT_COUNT];
+} traits;
+
+static int64_t pair(int64_t first, int64_t second)
+{
+    enum { MORE_THAN_ANY_SECOND = 1 << 16 };
+    return (first * MORE_THAN_ANY_SECOND) + second;
+}
+
+/* The number of the first case whose kernel has the same style. */
+static int style_of(const case_list *list, const conformance_case *which)
+{
+    const conformance_case *first = list->cases;
+    while (strcmp(first->kernel.style, which->kernel.style) != 0) {
+        first++;
+    }
+    return first->number;
+}
+
+static traits traits_of(const case_list *list, const conformance_case *which)
+{
+    const tg_problem *problem = &which->problem;
+    const tg_scaling a = problem->a_scaling;
+    const tg_scaling b = problem->b_scaling;
+    const int64_t feature = which->feature;
+    const bool is_planned = which->split == 0;
+    return (traits){.values = {
+                        pair(feature, is_planned),
+                        pair(feature, which->long_sum),
+                        style_of(list, which),
+                        pair(problem->a_type, tg_type_bits(problem->b_type)),
+                        problem->b_type,
+                        problem->c_type,
+                        problem->bias_type,
+                        problem->activation,
+                        a.scale_type,
+                        b.scale_type,
+                        pair(a.lines, a.depth),
+                        b.lines,
+                        b.depth,
+                        /* Of each family: */
+                        feature,
+                        tg_type_bits(problem->a_type),
+                        pair(problem->a_layout, problem->b_layout),
+                        pair(problem->input_alignment != 0, which->split == ANY_SPLIT),
+                        problem->d_type,
+                        b.zero_type != TG_TYPE_NONE,
+                    }};
+}
+
+static int count_new(const traits *of)
+{
+    int count = 0;
+    for (int t = 0; t < TRAIT_COUNT; t++) {
+        count += !of->is_covered[t];
+    }
+    return count;
+}
+
+/* A small tile is quicker both to compile and to simulate. */
+static int64_t tile_area(const conformance_case *which)
+{
+    return which->kernel.tile[0] * which->kernel.tile[1];
+}
+
+/* -1 once every trait is covered. */
+static int next_case(const case_list *list, const traits *all)
+{
+    int best = 0;
+    for (int i = 1; i < list->count; i++) {
+        const int gain = count_new(&all[i]) - count_new(&all[best]);
+        if (gain > 0 || (gain == 0 && tile_area(&list->cases[i]) < tile_area(&list->cases[best]))) {
+            best = i;
+        }
+    }
+    return count_new(&all[best]) > 0 ? best : -1;
+}
+
+static void cover(const case_list *list, traits *all, int chosen)
+{
+    for (int i = 0; i < list->count; i++) {
+        const bool is_kin = same_family(&list->cases[i].kernel, &list->cases[chosen].kernel);
+        for (int t = 0; t < (is_kin ? TRAIT_COUNT : FIRST_OF_FAMILY); t++) {
+            all[i].is_covered[t] |= all[i].values[t] == all[chosen].values[t];
+        }
+    }
+}
+
+bool *sample_choose(const case_list *list)
+{
+    traits *all = calloc((size_t)list->count, sizeof *all);
+    bool *sampled = all ? calloc((size_t)list->count, sizeof *sampled) : NULL;
+    if (sampled != NULL) {
+        for (int i = 0; i < list->count; i++) {
+            all[i] = traits_of(list, &list->cases[i]);
+        }
+        for (int chosen = next_case(list, all); chosen >= 0; chosen = next_case(list, all)) {
+            sampled[chosen] = true;
+            cover(list, all, chosen);
+        }
+    }
+    free(all);
+    return sampled;
+}
