@@ -28,6 +28,18 @@ build() {
         fail "the build failed"
 }
 
+# build_in_folder TARGET builds in $folder, which the user has configured. If that is empty, it
+# becomes build/, which is set up as usual.
+build_in_folder() {
+    if [[ -n $folder ]]; then
+        cmake --build "$folder" --target "$1" >&2
+    else
+        folder=$root/build
+        use_build_tools
+        exclusively build "$folder" "$1"
+    fi
+}
+
 # cached FOLDER NAME prints a setting from a build folder's cache.
 cached() {
     sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"

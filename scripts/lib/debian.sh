@@ -3,6 +3,12 @@
 # The packages and all that they depend on are unpacked in .toolchain, and none is installed.
 
 debian_suite=trixie
+unavailable_status=3
+
+unavailable() {
+    say "SKIPPED: $*"
+    exit $unavailable_status
+}
 
 # Prints the archive that this machine gets Debian itself from.
 debian_mirror() {

@@ -20,6 +20,12 @@ fail() {
     exit 1
 }
 
+# For a bad request.
+refuse() {
+    say "$@"
+    exit 2
+}
+
 has() {
     command -v "$1" >/dev/null
 }
