@@ -8,6 +8,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 set(CMAKE_C_STANDARD 11)
 enable_testing()
+set(time_limit 1800) # Seconds, as a guard against hangs.
 
 if(NOT TARGET tilegemm::tilegemm)
   find_package(tilegemm REQUIRED)
@@ -16,7 +17,8 @@ endif()
 add_executable(first_product first_product.c)
 target_link_libraries(first_product PRIVATE tilegemm::tilegemm)
 add_test(NAME first_product COMMAND first_product)
-set_tests_properties(first_product PROPERTIES LABELS device PASS_REGULAR_EXPRESSION "^4 5. 10 11\n$")
+set_tests_properties(first_product PROPERTIES LABELS "examples;device" TIMEOUT ${time_limit}
+                     PASS_REGULAR_EXPRESSION "^4 5. 10 11\n$")
 
 # ---- The larger examples, each built if what it needs is found ----------------------------------
 
@@ -26,7 +28,7 @@ function(leave_out example needs)
   endif()
   message(STATUS "The example ${example} is left out: it needs ${needs}")
   add_test(NAME ${example} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: it needs ${needs}")
-  set_tests_properties(${example} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  set_tests_properties(${example} PROPERTIES LABELS examples SKIP_REGULAR_EXPRESSION Skipped)
 endfunction()
 
 add_library(example_support STATIC common/support.c)

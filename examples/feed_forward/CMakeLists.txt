@@ -20,7 +20,8 @@ function(add_feed_forward backend library label)
   foreach(type f16 u4)
     add_test(NAME feed_forward_${backend}_${type}
              COMMAND feed_forward_${backend} model.safetensors ${type})
-    set_tests_properties(feed_forward_${backend}_${type} PROPERTIES LABELS ${label})
+    set_tests_properties(feed_forward_${backend}_${type} PROPERTIES LABELS "examples;${label}"
+                         TIMEOUT ${time_limit})
   endforeach()
 endfunction()
 

@@ -46,5 +46,6 @@ endif()
 
 add_test(NAME renderer COMMAND renderer 203 87)
 add_test(NAME renderer_frames COMMAND check_frames)
-set_tests_properties(renderer PROPERTIES LABELS device FIXTURES_SETUP frames)
-set_tests_properties(renderer_frames PROPERTIES LABELS device FIXTURES_REQUIRED frames)
+set_tests_properties(renderer renderer_frames PROPERTIES LABELS "examples;device" TIMEOUT ${time_limit})
+set_tests_properties(renderer PROPERTIES FIXTURES_SETUP frames)
+set_tests_properties(renderer_frames PROPERTIES FIXTURES_REQUIRED frames)
