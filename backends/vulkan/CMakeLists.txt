@@ -32,5 +32,6 @@ target_sources(tilegemm_objects PRIVATE
   solvers/register_tile.c
   solvers/requirements.c
   solvers/skinny.c
+  solvers/table.c
   solvers/tiling.c
   solvers/tiling_cost.c)

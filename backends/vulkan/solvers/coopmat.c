@@ -29,6 +29,11 @@ static const tg_key keys[] = {{"subgroups", SUBGROUPS_M, 2, 1},
                               {"lanes", LANES, 1, 1},
                               {0}};
 
+static bool is_nv(const tg_solver *solver)
+{
+    return solver == &tg_coopmat_nv_solver.base;
+}
+
 static bool lists_matrices_of(const tg_profile *profile, tg_type input)
 {
     bool listed = false;
@@ -45,34 +50,27 @@ static tg_type element_type(const tg_profile *profile, const tg_product *product
 {
     const tg_features fp8 =
         TG_FEATURE_BIT(TG_FEATURE_FP8) | TG_FEATURE_BIT(TG_FEATURE_FP8_MATRICES);
-    const bool is_native = solver == &tg_coopmat_solver.base &&
-                           product->a.type == product->b.type && (profile->features & fp8) == fp8 &&
-                           lists_matrices_of(profile, product->a.type) &&
-                           !tg_truncates_fp8_sums(profile);
+    const bool is_native =
+        !is_nv(solver) && product->a.type == product->b.type && (profile->features & fp8) == fp8 &&
+        lists_matrices_of(profile, product->a.type) && !tg_truncates_fp8_sums(profile);
     return is_native ? product->a.type : tg_dequantised_type(product);
 }
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
+/* NVIDIA's extension has only f16: it has no bf16, and leaves undefined the integer overflow that
+ * must wrap. */
+static const tg_embedded_file *module(const tg_solver *solver, const tg_product *product,
+                                      tg_type element)
 {
-    const tg_type element = element_type(profile, product, &tg_coopmat_solver.base);
-    return tg_find_module_for_inputs("coopmat", tg_type_name(element), product, element);
-}
-
-/* That extension has no bf16, and leaves undefined the integer overflow that must wrap. */
-static const tg_embedded_file *nv_module(const tg_profile *profile, const tg_product *product)
-{
-    (void)profile;
-    return tg_dequantised_type(product) == TG_TYPE_F16
-               ? tg_find_module_for_inputs("coopmat", "nv_f16", product, TG_TYPE_F16)
-               : NULL;
+    return tg_find_module(is_nv(solver) ? "coopmat_nv" : "coopmat", tg_type_name(element),
+                          tg_dequantising_suffix(product, element));
 }
 
 static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_kernel *kernel)
 {
     const uint32_t *values = kernel->values;
-    tg_tiling tiling =
-        tg_tiling_start(product, element, kernel, values[TG_TILE_M] / values[SUBGROUPS_M],
-                        values[TG_TILE_N] / values[SUBGROUPS_N]);
+    const uint32_t part_lines[] = {values[TG_TILE_M] / values[SUBGROUPS_M],
+                                   values[TG_TILE_N] / values[SUBGROUPS_N]};
+    tg_tiling tiling = tg_tiling_start(product, element, kernel, part_lines);
     tiling.owner_threads = values[LANES];
     tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
     tiling.subtile_granule = values[MATRIX_M];
@@ -83,11 +81,12 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
     return tiling;
 }
 
-static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program)
+static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program)
 {
-    const tg_tiling tiling =
-        tiling_of(product, element_type(profile, product, kernel->solver), kernel);
+    const tg_type element = element_type(profile, product, kernel->solver);
+    const tg_tiling tiling = tiling_of(product, element, kernel);
+    program->module = module(kernel->solver, product, element);
     tg_tiling_constants(profile, &tiling, kernel->aligned, program->constants);
     program->constants[TG_ID_STAGES] = kernel->values[STAGES];
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
@@ -148,7 +147,7 @@ static uint32_t summation_of(const tg_query *query, const uint32_t *values)
         return TG_SUMS_IN_ORDER;
     }
     const uint32_t sides[] = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K], values[LANES]};
-    uint32_t kind = query->solver == &tg_coopmat_nv_solver.base;
+    uint32_t kind = is_nv(query->solver);
     for (size_t i = 0; i < TG_COUNT_OF(sides); i++) {
         kind *= SIDE_POWERS;
         for (uint32_t side = sides[i]; side > 1; side /= 2) {
@@ -165,7 +164,6 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_pre
     const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, tg_least_staged_k(query->product));
     const uint32_t lanes = base.lanes ? base.lanes : tg_coopmat_default_lanes(profile);
     tg_kernel kernel = {
-        .aligned = query->aligned,
         .values = {[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, depth),
                    [SUBGROUPS_M] = tg_requested_or(request, SUBGROUPS_M, base.subgroups_m),
                    [SUBGROUPS_N] = tg_requested_or(request, SUBGROUPS_N, base.subgroups_n),
@@ -242,12 +240,11 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 /* Shared memory is addressed in words, so every side of a matrix must be whole words. A power of
  * two of them also keeps each matrix aligned to its own rows, as Vulkan requires. No matrix
  * may be in two blocks of scales. */
-static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix)
+static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix, tg_type element)
 {
     const tg_product *product = query->product;
     const uint32_t sides[] = {matrix->m, matrix->n, matrix->k};
-    bool usable = matrix->input == element_type(query->profile, product, query->solver) &&
-                  matrix->sum == tg_unscaled_sum_type(product) &&
+    bool usable = matrix->input == element && matrix->sum == tg_unscaled_sum_type(product) &&
                   (tg_scale_depth(product) == TG_WHOLE || matrix->k <= tg_scale_depth(product));
     for (uint32_t i = 0; i < TG_COUNT_OF(sides); i++) {
         usable = usable && tg_is_power_of_two(sides[i]) && sides[i] >= TG_QUAD &&
@@ -257,62 +254,45 @@ static bool is_usable(const tg_query *query, const tg_matrix_shape *matrix)
     return usable;
 }
 
-/* The largest usable shape that is not yet in `tried`, which has a bit for each; or NULL. */
-static const tg_matrix_shape *next_shape(const tg_query *query, const tg_matrix_shape *shapes,
-                                         uint32_t count, uint64_t *tried)
+/* Tries the usable shapes, largest first, until one gives a kernel. */
+static void offer_shapes(tg_query *query, tg_type element, const tg_matrix_shape *shapes,
+                         uint32_t count)
 {
-    const tg_matrix_shape *best = NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        const tg_matrix_shape *x = &shapes[i];
-        if (!(*tried >> i & 1) && is_usable(query, x) &&
-            (best == NULL || x->m * x->n * x->k > best->m * best->n * best->k)) {
-            best = x;
+    enum { MOST_VOLUME = MAX_MATRIX_SIDE * MAX_MATRIX_SIDE * MAX_MATRIX_SIDE };
+    for (uint32_t volume = MOST_VOLUME; volume > 0; volume /= 2) {
+        for (const tg_matrix_shape *x = shapes; x < shapes + count && query->offered == 0; x++) {
+            if (x->m * x->n * x->k == volume && is_usable(query, x, element)) {
+                offer_shape(query, x);
+            }
         }
     }
-    *tried |= best ? UINT64_C(1) << (best - shapes) : 0;
-    return best;
-}
-
-static void offer_listed_shapes(tg_query *query, const tg_matrix_shape *shapes, uint32_t count)
-{
-    uint64_t tried = 0;
-    for (const tg_matrix_shape *matrix;
-         query->offered == 0 && (matrix = next_shape(query, shapes, count, &tried));) {
-        offer_shape(query, matrix);
-    }
-    if (tried == 0) {
-        tg_decline(query, "the device has no %s matrices%s with %s sums",
-                   tg_type_name(element_type(query->profile, query->product, query->solver)),
-                   tg_is_requested(query->request, MATRIX_M) ? " of that shape" : "",
-                   tg_type_name(tg_unscaled_sum_type(query->product)));
-    }
+    /* This reason stands only if no shape was tried. */
+    tg_decline(query, "the device has no %s matrices%s with %s sums", tg_type_name(element),
+               tg_is_requested(query->request, MATRIX_M) ? " of that shape" : "",
+               tg_type_name(tg_unscaled_sum_type(query->product)));
 }
 
 static void enumerate(tg_query *query)
 {
     const tg_profile *profile = query->profile;
     const tg_product *product = query->product;
-    if (!tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_MATRICES),
-                             module(profile, product))) {
+    const tg_type element = element_type(profile, product, query->solver);
+    const tg_feature extension =
+        is_nv(query->solver) ? TG_FEATURE_NV_MATRICES : TG_FEATURE_MATRICES;
+    if (!tg_require_matrices(query, TG_FEATURE_BIT(extension),
+                             module(query->solver, product, element))) {
         return;
     }
     const uint32_t *values = query->request->values;
     const tg_matrix_shape requested = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K],
-                                       element_type(profile, product, query->solver),
-                                       tg_unscaled_sum_type(product)};
-    if (tg_is_requested(query->request, MATRIX_M) &&
-        tg_has_flexible_shape(profile, &requested, TG_SUBGROUP_SCOPE)) {
-        offer_listed_shapes(query, &requested, 1);
+                                       element, tg_unscaled_sum_type(product)};
+    if (is_nv(query->solver)) {
+        offer_shapes(query, element, profile->nv_matrices, profile->nv_matrix_count);
+    } else if (tg_is_requested(query->request, MATRIX_M) &&
+               tg_has_flexible_shape(profile, &requested, TG_SUBGROUP_SCOPE)) {
+        offer_shapes(query, element, &requested, 1);
     } else {
-        offer_listed_shapes(query, profile->matrices, profile->matrix_count);
-    }
-}
-
-static void enumerate_nv(tg_query *query)
-{
-    if (tg_require_matrices(query, TG_FEATURE_BIT(TG_FEATURE_NV_MATRICES),
-                            nv_module(query->profile, query->product))) {
-        offer_listed_shapes(query, query->profile->nv_matrices, query->profile->nv_matrix_count);
+        offer_shapes(query, element, profile->matrices, profile->matrix_count);
     }
 }
 
@@ -322,8 +302,7 @@ const tg_vulkan_solver tg_coopmat_solver = {
              .abilities = TG_TAKES_ALL,
              .sums_may_drift = true,
              .enumerate = enumerate},
-    .module = module,
-    .shape = shape,
+    .describe = describe,
 };
 
 const tg_vulkan_solver tg_coopmat_nv_solver = {
@@ -332,7 +311,6 @@ const tg_vulkan_solver tg_coopmat_nv_solver = {
              .abilities = TG_TAKES_ALL,
              .by_name_only = true,
              .sums_may_drift = true,
-             .enumerate = enumerate_nv},
-    .module = nv_module,
-    .shape = shape,
+             .enumerate = enumerate},
+    .describe = describe,
 };

@@ -25,11 +25,11 @@ static const preset presets[] = {
     {64, 64, 128, 128, 4},   {32, 64, 256, 128, 2},
 };
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
+static const tg_embedded_file *module(const tg_product *product)
 {
-    (void)profile;
-    return tg_find_module_for_inputs("coopmat2", tg_type_name(product->a.type), product,
-                                     product->a.type);
+    const tg_type element = product->a.type;
+    return tg_find_module("coopmat2", tg_type_name(element),
+                          tg_dequantising_suffix(product, element));
 }
 
 static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type input, tg_type sum)
@@ -39,8 +39,8 @@ static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type 
     return tg_has_flexible_shape(profile, &tile, values[THREADS]);
 }
 
-static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program)
+static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program)
 {
     const uint32_t *values = kernel->values;
     uint32_t *constants = program->constants;
@@ -53,11 +53,10 @@ static void shape(const tg_profile *profile, const tg_product *product, const tg
     program->subgroup_size = profile->subgroup_size;
 
     /* Otherwise a 16-bit D is rounded and stored an element at a time. */
-    if (product->a.type == TG_TYPE_F16 && product->d.type == TG_TYPE_F16 &&
-        profile->matrices2.rounds_f16_exactly &&
-        has_tile(profile, values, TG_TYPE_F16, TG_TYPE_F16)) {
-        program->module = tg_find_module("coopmat2", "f16_to_f16");
-    }
+    const bool stores_f16 = product->a.type == TG_TYPE_F16 && product->d.type == TG_TYPE_F16 &&
+                            profile->matrices2.rounds_f16_exactly &&
+                            has_tile(profile, values, TG_TYPE_F16, TG_TYPE_F16);
+    program->module = stores_f16 ? tg_find_module("coopmat2", "f16", "_to_f16") : module(product);
 }
 
 static bool check_workgroup(tg_query *query, const uint32_t *values)
@@ -103,13 +102,11 @@ static bool check_tile(tg_query *query, const uint32_t *values)
 static void set_cost(const tg_query *query, tg_kernel *kernel)
 {
     const tg_rates *rates = &query->profile->rates;
-    const uint32_t *values = kernel->values;
-    tg_tiling tiling = tg_tiling_start(query->product, query->product->a.type, kernel,
-                                       values[TG_TILE_M], values[TG_TILE_N]);
+    tg_tiling tiling =
+        tg_tiling_start(query->product, query->product->a.type, kernel, &kernel->values[TG_TILE_M]);
     tiling.stages = STAGES_IN_DRIVER;
-    const double products = (double)values[TG_TILE_M] * values[TG_TILE_N];
     const double part_side = 2.0 * query->profile->subgroup_size;
-    const double reads = 2 * products / part_side * tiling.element_bytes;
+    const double reads = 2 * tg_tile_elements(&tiling) / part_side * tiling.element_bytes;
     kernel->cycles_per_k = tg_matrix_cycles(rates, &tiling) + (reads / rates->shared_bytes) +
                            tg_staging_cycles(rates, &tiling, query->aligned);
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, &tiling);
@@ -140,7 +137,7 @@ static void enumerate(tg_query *query)
 {
     const tg_features needed = TG_FEATURE_BIT(TG_FEATURE_WORKGROUP_MATRICES) |
                                TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES);
-    if (!tg_require_matrices(query, needed, module(query->profile, query->product))) {
+    if (!tg_require_matrices(query, needed, module(query->product))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(presets); i++) {
@@ -155,6 +152,5 @@ const tg_vulkan_solver tg_coopmat2_solver = {
              .by_name_only = true,
              .sums_may_drift = true,
              .enumerate = enumerate},
-    .module = module,
-    .shape = shape,
+    .describe = describe,
 };

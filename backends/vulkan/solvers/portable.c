@@ -32,17 +32,12 @@ static const preset cpu_presets[] = {
     {16, 4, 1, 1, 16, 0},
 };
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
+static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program)
 {
-    (void)profile;
-    return tg_register_tile_module("portable", product);
-}
-
-static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program)
-{
-    const tg_register_tile tile = tg_register_tile_of(product, kernel, kernel->values[STAGES], 1);
-    tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
+    program->module = tg_register_tile_module("portable", product);
+    tg_register_tile_constants(profile, product, kernel, kernel->values[STAGES], 1,
+                               program->constants);
 }
 
 static void offer(tg_query *query, preset base)
@@ -50,8 +45,7 @@ static void offer(tg_query *query, preset base)
     const tg_product *product = query->product;
     const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
     const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_dequantised_type(product));
-    tg_kernel kernel = {
-        .aligned = query->aligned,
+    const tg_kernel kernel = {
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
                    [TG_TILE_N] = base.thread_n * base.owners_n,
                    [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(product) : 1),
@@ -59,9 +53,7 @@ static void offer(tg_query *query, preset base)
                    [TG_THREAD_N] = base.thread_n,
                    [STAGES] = stages},
     };
-    tg_register_tile_apply_request(query->request, &kernel);
-    const tg_register_tile tile = tg_register_tile_of(product, &kernel, stages, 1);
-    tg_register_tile_offer(query, &tile, &kernel);
+    tg_register_tile_offer(query, kernel, stages, 1);
 }
 
 /* The largest parts are halved if they have totals as well as sums. */
@@ -75,7 +67,8 @@ static preset leave_room(const tg_product *product, preset base)
 
 static void enumerate(tg_query *query)
 {
-    if (!tg_require_features(query, tg_spirv_features(module(query->profile, query->product)))) {
+    const tg_embedded_file *module = tg_register_tile_module("portable", query->product);
+    if (!tg_require_features(query, tg_spirv_features(module))) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
@@ -98,6 +91,5 @@ static void enumerate(tg_query *query)
 
 const tg_vulkan_solver tg_portable_solver = {
     .base = {.family = "portable", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
-    .module = module,
-    .shape = shape,
+    .describe = describe,
 };

@@ -4,7 +4,7 @@
 
 extern const tg_embedded_file tg_spirv_probes[];
 
-enum { MATRIX_M = TG_FIRST_FAMILY_VALUE, MATRIX_N };
+enum { PROBE = TG_FIRST_FAMILY_VALUE, MATRIX_M, MATRIX_N };
 enum {
     THREADS = 128,      /* What every device allows. */
     THREAD_FLOATS = 12, /* With its operand, what a CPU's sixteen vector registers hold. */
@@ -12,29 +12,14 @@ enum {
     SUBGROUP_MATRICES = 8
 };
 
-static const tg_embedded_file *copy_module(const tg_profile *profile, const tg_product *product)
+static const tg_embedded_file *module(tg_probe probe)
 {
-    (void)profile;
-    (void)product;
-    return tg_embedded_find(tg_spirv_probes, "probe_copy");
+    static const char *const names[TG_PROBE_COUNT] = {"probe_copy", "probe_fma", "probe_matrices"};
+    return tg_embedded_find(tg_spirv_probes, names[probe]);
 }
 
-static const tg_embedded_file *fma_module(const tg_profile *profile, const tg_product *product)
-{
-    (void)profile;
-    (void)product;
-    return tg_embedded_find(tg_spirv_probes, "probe_fma");
-}
-
-static const tg_embedded_file *matrices_module(const tg_profile *profile, const tg_product *product)
-{
-    (void)profile;
-    (void)product;
-    return tg_embedded_find(tg_spirv_probes, "probe_matrices");
-}
-
-static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program)
+static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program)
 {
     (void)product;
     const uint32_t *values = kernel->values;
@@ -46,14 +31,11 @@ static void shape(const tg_profile *profile, const tg_product *product, const tg
     constants[TG_ID_PART_M] = 1; /* Unused, but expressions of constants divide by it. */
     constants[TG_ID_MATRIX_M] = values[MATRIX_M];
     constants[TG_ID_MATRIX_N] = values[MATRIX_N];
+    program->module = module(values[PROBE]);
     program->subgroup_size = values[MATRIX_M] != 0 ? profile->subgroup_size : 0;
 }
 
-static const tg_vulkan_solver solvers[TG_PROBE_COUNT] = {
-    [TG_PROBE_COPY] = {.base.family = "probe", .module = copy_module, .shape = shape},
-    [TG_PROBE_FMA] = {.base.family = "probe", .module = fma_module, .shape = shape},
-    [TG_PROBE_MATRICES] = {.base.family = "probe", .module = matrices_module, .shape = shape},
-};
+static const tg_vulkan_solver solver = {.base.family = "probe", .describe = describe};
 
 /* NULL if the device has none that the probe could run. */
 static const tg_matrix_shape *largest_matrix(const tg_profile *profile)
@@ -82,14 +64,15 @@ bool tg_vulkan_find_probe(const tg_profile *profile, tg_probe probe, tg_kernel *
     enum { SUBGROUPS = 2 };
     const tg_matrix_shape *matrix = largest_matrix(profile);
     if (probe != TG_PROBE_MATRICES) {
-        *kernel = (tg_kernel){.values = {1, THREADS * THREAD_FLOATS, FMA_STEP}, .threads = THREADS};
+        *kernel = (tg_kernel){.values = {1, THREADS * THREAD_FLOATS, FMA_STEP, probe},
+                              .threads = THREADS};
     } else if (matrix != NULL) {
         *kernel = (tg_kernel){.values = {SUBGROUPS * matrix->m, SUBGROUP_MATRICES * matrix->n,
-                                         matrix->k, matrix->m, matrix->n},
+                                         matrix->k, probe, matrix->m, matrix->n},
                               .threads = SUBGROUPS * profile->subgroup_size};
     } else {
         return false;
     }
-    kernel->solver = &solvers[probe].base;
-    return (tg_spirv_features(solvers[probe].module(profile, NULL)) & ~profile->features) == 0;
+    kernel->solver = &solver.base;
+    return (tg_spirv_features(module(probe)) & ~profile->features) == 0;
 }

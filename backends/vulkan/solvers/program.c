@@ -2,7 +2,6 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
-#include "planner/survey.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -17,41 +16,27 @@ static_assert(TG_SHADER_TYPE_NONE == TG_TYPE_NONE && TG_SHADER_TYPE_F16 == TG_TY
 static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
-const tg_solver *const tg_vulkan_solvers[] = {
-    &tg_coopmat_solver.base,  &tg_coopmat_nv_solver.base, &tg_coopmat2_solver.base,
-    &tg_portable_solver.base, &tg_skinny_solver.base,     NULL,
-};
-static_assert(TG_COUNT_OF(tg_vulkan_solvers) <= TG_MAX_SOLVERS + 1,
-              "a survey holds a reason for each");
-
 enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
 
-const tg_embedded_file *tg_find_module(const char *shader, const char *variant)
+const tg_embedded_file *tg_find_module(const char *shader, const char *variant, const char *suffix)
 {
     char name[MODULE_NAME_SIZE];
-    snprintf(name, sizeof name, "%s_%s", shader, variant);
+    snprintf(name, sizeof name, "%s_%s%s", shader, variant, suffix);
     return tg_embedded_find(tg_spirv_modules, name);
 }
 
-const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
-                                                    const tg_product *product)
+const char *tg_narrow_suffix(const tg_product *product)
 {
     bool narrow = false;
     for (tg_operand operand = TG_INPUT_COUNT; operand < TG_OPERAND_COUNT; operand++) {
         narrow |= tg_type_bits(product->formats[operand].type) == 16;
     }
-    char name[MODULE_NAME_SIZE];
-    snprintf(name, sizeof name, "%s%s", variant, narrow ? "_narrow" : "");
-    return tg_find_module(shader, name);
+    return narrow ? "_narrow" : "";
 }
 
-const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
-                                                  const tg_product *product, tg_type element)
+const char *tg_dequantising_suffix(const tg_product *product, tg_type element)
 {
-    const bool dequantises = product->a.type != element || product->b.type != element;
-    char name[MODULE_NAME_SIZE];
-    snprintf(name, sizeof name, "%s%s", variant, dequantises ? "_dequantising" : "");
-    return tg_find_module(shader, name);
+    return product->a.type != element || product->b.type != element ? "_dequantising" : "";
 }
 
 static void set_epilogue(const tg_product *product, uint32_t *constants)
@@ -65,18 +50,15 @@ static void set_epilogue(const tg_product *product, uint32_t *constants)
 
 static void set_inputs(const tg_product *product, uint32_t *constants)
 {
-    const tg_format *a = &product->a_scales;
-    const tg_format *b = &product->b_scales;
-    constants[TG_ID_A_TYPE] = product->a.type;
-    constants[TG_ID_A_K_CONTIGUOUS] = tg_is_k_contiguous(&product->a);
-    constants[TG_ID_A_SCALE_TYPE] = a->type;
-    constants[TG_ID_A_BLOCK_LINES] = a->block[TG_AXIS_M];
-    constants[TG_ID_A_BLOCK_K] = a->block[TG_AXIS_K];
-    constants[TG_ID_B_TYPE] = product->b.type;
-    constants[TG_ID_B_K_CONTIGUOUS] = tg_is_k_contiguous(&product->b);
-    constants[TG_ID_B_SCALE_TYPE] = b->type;
-    constants[TG_ID_B_BLOCK_LINES] = b->block[TG_AXIS_N];
-    constants[TG_ID_B_BLOCK_K] = b->block[TG_AXIS_K];
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        const tg_format *scales = tg_scales_of(product, input);
+        uint32_t *own = tg_constants_of(constants, input);
+        own[TG_ID_A_TYPE] = product->formats[input].type;
+        own[TG_ID_A_K_CONTIGUOUS] = tg_is_k_contiguous(&product->formats[input]);
+        own[TG_ID_A_SCALE_TYPE] = scales->type;
+        own[TG_ID_A_BLOCK_LINES] = scales->block[tg_line_axis(input)];
+        own[TG_ID_A_BLOCK_K] = scales->block[TG_AXIS_K];
+    }
     constants[TG_ID_B_HAS_ZEROS] = tg_is_present(&product->b_zeros);
     constants[TG_ID_GROUPED] = product->group_count > 0;
     constants[TG_ID_INVARIANT] = product->is_batch_invariant != 0;
@@ -90,12 +72,11 @@ static uint32_t raster_group_rows(const tg_profile *profile, const tg_product *p
     return profile->kind == TG_KIND_CPU && product->group_count > 0 ? WHOLE_GRID : USUAL;
 }
 
-static tg_program product_program(const tg_profile *profile, const tg_product *product,
-                                  const tg_kernel *kernel)
+static tg_program gemm_program(const tg_profile *profile, const tg_product *product,
+                               const tg_kernel *kernel)
 {
-    const tg_vulkan_solver *solver = (const tg_vulkan_solver *)kernel->solver;
-    tg_program program = {.module = solver->module(profile, product)};
-    solver->shape(profile, product, kernel, &program);
+    tg_program program = {0};
+    ((const tg_vulkan_solver *)kernel->solver)->describe(profile, product, kernel, &program);
     program.constants[TG_ID_RASTER_GROUP_ROWS] = raster_group_rows(profile, product);
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
@@ -106,7 +87,7 @@ static tg_program reduce_program(const tg_product *product)
 {
     tg_program program = {
         .module =
-            tg_find_module_for_epilogue("reduce", tg_type_name(tg_sum_type(product)), product),
+            tg_find_module("reduce", tg_type_name(tg_sum_type(product)), tg_narrow_suffix(product)),
         .constants = {[TG_ID_THREADS] = REDUCE_TILE_M * REDUCE_TILE_N / TG_QUAD,
                       [TG_ID_TILE_M] = REDUCE_TILE_M,
                       [TG_ID_TILE_N] = REDUCE_TILE_N,
@@ -129,7 +110,7 @@ static tg_program parts_program(const tg_profile *profile, const tg_product *pro
     /* It keeps the layout that the kernel was offered with, which may have room for long sums. */
     tg_product parts = tg_without_epilogue(*product);
     parts.d.type = tg_has_long_sums(product) ? TG_TYPE_F32 : tg_sum_type(product);
-    tg_program program = product_program(profile, &parts, kernel);
+    tg_program program = gemm_program(profile, &parts, kernel);
     parts.d.type = tg_sum_type(product);
     set_epilogue(&parts, program.constants);
     return program;
@@ -139,7 +120,7 @@ uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product
                             const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES])
 {
     const bool splits = kernel->split_k > 1;
-    programs[0] = (splits ? parts_program : product_program)(profile, product, kernel);
+    programs[0] = (splits ? parts_program : gemm_program)(profile, product, kernel);
     programs[0].arguments = tg_lay_out_arguments(
         profile, product, splits ? TG_PASS_PARTS : TG_PASS_WHOLE, programs[0].constants);
     if (splits) {

@@ -18,12 +18,10 @@ typedef struct tg_program {
 
 typedef struct tg_vulkan_solver {
     tg_solver base;
-    /* The module for a product's types. */
-    const tg_embedded_file *(*module)(const tg_profile *profile, const tg_product *product);
-    /* Fills in the constants that follow from the kernel's values, and the subgroup size. It may
-     * swap the module for one that needs the same features. */
-    void (*shape)(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program);
+    /* Fills in the module, the subgroup size and the constants that follow from the kernel's
+     * values. `program` arrives zeroed. */
+    void (*describe)(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program);
 } tg_vulkan_solver;
 
 extern const tg_vulkan_solver tg_coopmat_solver, tg_coopmat_nv_solver, tg_coopmat2_solver,
@@ -34,23 +32,23 @@ extern const tg_solver *const tg_vulkan_solvers[];
 
 enum { TG_MAX_PASSES = 2 };
 
-/* Gives the product, followed by the reduction if K is split. Returns how many passes there are. */
+/* Gives the GEMM, followed by the reduction if K is split. Returns how many passes there are. */
 uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product,
                             const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES]);
 
 /* Whether they make the same pipeline. Their passes may differ. */
 bool tg_programs_equal(const tg_program *a, const tg_program *b);
 
-/* The module "<shader>_<variant>", or NULL. */
-const tg_embedded_file *tg_find_module(const char *shader, const char *variant);
+/* The module "<shader>_<variant><suffix>", or NULL. spirv/modules.cmake explains the suffixes. */
+const tg_embedded_file *tg_find_module(const char *shader, const char *variant, const char *suffix);
+const char *tg_narrow_suffix(const tg_product *product);
+const char *tg_dequantising_suffix(const tg_product *product, tg_type element);
 
-/* The same, taking "<variant>_narrow" if the product's C, D, bias or scales have a 16-bit type. */
-const tg_embedded_file *tg_find_module_for_epilogue(const char *shader, const char *variant,
-                                                    const tg_product *product);
-
-/* The same, taking "<variant>_dequantising" unless both inputs are stored as `element`. */
-const tg_embedded_file *tg_find_module_for_inputs(const char *shader, const char *variant,
-                                                  const tg_product *product, tg_type element);
+/* The constants of A or of B, which are both indexed by the identifiers of A's. */
+static inline uint32_t *tg_constants_of(uint32_t *constants, tg_operand input)
+{
+    return &constants[input == TG_OPERAND_A ? 0 : TG_ID_B_TYPE - TG_ID_A_TYPE];
+}
 
 /* The type that a kernel multiplies, short of fp8 matrices. */
 static inline tg_type tg_dequantised_type(const tg_product *product)

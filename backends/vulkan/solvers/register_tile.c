@@ -19,6 +19,13 @@ enum {
     SPILL_SLOWDOWN = 4 /* Enough that sums which fit in registers are preferred. */
 };
 
+typedef struct register_tile {
+    tg_tiling tiling;
+    uint32_t step_k;
+    uint32_t scaled_k; /* How much of each block a thread sums. */
+    uint32_t runs[TG_INPUT_COUNT];
+} register_tile;
+
 /* The largest power of two, up to the power of two `most`, that divides `value`. */
 static uint32_t largest_run(uint32_t value, uint32_t most)
 {
@@ -32,24 +39,22 @@ static uint32_t factor_k(const tg_tiling *tiling)
 }
 
 /* Of an element, where a thread reads it. */
-static uint32_t read_bits(const tg_tiling *tiling, int input)
+static uint32_t read_bits(const tg_tiling *tiling, tg_operand input)
 {
     return tiling->stages ? tiling->element_bytes * CHAR_BIT
                           : tg_type_bits(tiling->inputs[input].type);
 }
 
-static uint32_t run_bytes(const tg_register_tile *tile, int input)
+static uint32_t run_bytes(const register_tile *tile, tg_operand input)
 {
     return tile->runs[input] * read_bits(&tile->tiling, input) / CHAR_BIT;
 }
 
-tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel *kernel,
-                                     uint32_t stages, uint32_t slices)
+static register_tile tile_of(const tg_product *product, const tg_kernel *kernel, uint32_t stages,
+                             uint32_t slices)
 {
-    tg_register_tile tile = {
-        .tiling = tg_tiling_start(product, tg_dequantised_type(product), kernel,
-                                  kernel->values[TG_THREAD_M], kernel->values[TG_THREAD_N]),
-    };
+    register_tile tile = {.tiling = tg_tiling_start(product, tg_dequantised_type(product), kernel,
+                                                    &kernel->values[TG_THREAD_M])};
     tg_tiling *tiling = &tile.tiling;
     tiling->stages = stages;
     tiling->slices = slices;
@@ -58,7 +63,7 @@ tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel 
                                      : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(product)));
     tile.scaled_k = TG_MAX(tile.step_k, tiling->block_k / slices);
 
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t vector = TG_VECTOR_BITS / read_bits(tiling, input);
         if (stages == 0 && !kernel->aligned && !x->is_weights) {
@@ -81,28 +86,30 @@ const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_pro
 {
     const tg_type element = tg_dequantised_type(product);
     if (tg_type_bits(element) == 16) {
-        return tg_find_module_for_inputs(shader, tg_type_name(element), product, element);
+        return tg_find_module(shader, tg_type_name(element),
+                              tg_dequantising_suffix(product, element));
     }
-    return tg_find_module_for_epilogue(shader, tg_type_is_integer(product->a.type) ? "int8" : "f32",
-                                       product);
+    return tg_find_module(shader, tg_type_is_integer(element) ? "int8" : "f32",
+                          tg_narrow_suffix(product));
 }
 
-void tg_register_tile_constants(const tg_profile *profile, const tg_register_tile *tile,
-                                bool aligned, uint32_t *constants)
+void tg_register_tile_constants(const tg_profile *profile, const tg_product *product,
+                                const tg_kernel *kernel, uint32_t stages, uint32_t slices,
+                                uint32_t *constants)
 {
-    const tg_tiling *tiling = &tile->tiling;
+    const register_tile tile = tile_of(product, kernel, stages, slices);
+    const tg_tiling *tiling = &tile.tiling;
     const bool dequantises = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
-    tg_tiling_constants(profile, tiling, aligned, constants);
-    constants[TG_ID_STEP_K] = tile->step_k;
-    constants[TG_ID_PASS_K] =
-        dequantises ? TG_MIN(tile->step_k, DEQUANTISING_PASS_K) : tile->step_k;
-    constants[TG_ID_A_RUN] = tile->runs[TG_OPERAND_A];
-    constants[TG_ID_B_RUN] = tile->runs[TG_OPERAND_B];
+    tg_tiling_constants(profile, tiling, kernel->aligned, constants);
+    constants[TG_ID_STEP_K] = tile.step_k;
+    constants[TG_ID_PASS_K] = dequantises ? TG_MIN(tile.step_k, DEQUANTISING_PASS_K) : tile.step_k;
+    constants[TG_ID_A_RUN] = tile.runs[TG_OPERAND_A];
+    constants[TG_ID_B_RUN] = tile.runs[TG_OPERAND_B];
 }
 
 /* Lines of one input that all threads read between them. Threads of a subgroup that read the same
  * address share one load. */
-static double lines_read(const tg_profile *profile, const tg_tiling *tiling, int input)
+static double lines_read(const tg_profile *profile, const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     const struct tg_tiling_input *other = &tiling->inputs[TG_OPERAND_A + TG_OPERAND_B - input];
@@ -112,12 +119,13 @@ static double lines_read(const tg_profile *profile, const tg_tiling *tiling, int
 }
 
 /* Cycles for each k, to bring one input into registers. */
-static double reading_cycles(const tg_profile *profile, const tg_register_tile *tile, int input)
+static double reading_cycles(const tg_profile *profile, const register_tile *tile, tg_operand input)
 {
     const tg_rates *rates = &profile->rates;
     const tg_tiling *tiling = &tile->tiling;
     const double lines = lines_read(profile, tiling, input);
-    double bytes = tg_load_weight(run_bytes(tile, input)) / tile->runs[input];
+    /* A narrow load takes as long as a word. */
+    double bytes = (double)TG_MAX(run_bytes(tile, input), TG_WORD_BYTES) / tile->runs[input];
     if (tiling->inputs[input].has_block_scales) {
         bytes += (double)TG_WORD_BYTES / tile->scaled_k;
     }
@@ -126,17 +134,16 @@ static double reading_cycles(const tg_profile *profile, const tg_register_tile *
                                      tg_dequantisation_cycles(rates, tiling, input));
 }
 
-static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
+static void set_cost(const tg_query *query, const register_tile *tile, tg_kernel *kernel)
 {
     const tg_profile *profile = query->profile;
     const tg_rates *rates = &profile->rates;
     const tg_tiling *tiling = &tile->tiling;
     const double lanes_used =
         (double)kernel->threads / (double)tg_round_up(kernel->threads, profile->subgroup_size);
-    const double products = (double)kernel->values[TG_TILE_M] * kernel->values[TG_TILE_N];
-    kernel->cycles_per_k = (products / (rates->fma * factor_k(tiling) * lanes_used)) +
-                           reading_cycles(profile, tile, TG_OPERAND_A) +
-                           reading_cycles(profile, tile, TG_OPERAND_B);
+    kernel->cycles_per_k =
+        (tg_tile_elements(tiling) / (rates->fma * factor_k(tiling) * lanes_used)) +
+        reading_cycles(profile, tile, TG_OPERAND_A) + reading_cycles(profile, tile, TG_OPERAND_B);
     if (tiling->stages > 0) {
         kernel->cycles_per_k += tg_staging_cycles(rates, tiling, query->aligned);
     } else if (tiling->block_k != TG_WHOLE) {
@@ -153,29 +160,6 @@ static void set_cost(const tg_query *query, const tg_register_tile *tile, tg_ker
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
 }
 
-void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel)
-{
-    const tg_tiling *tiling = &tile->tiling;
-    const uint32_t multiple = tiling->slices * tg_least_step_k(query->product);
-    if (tiling->tile_k % multiple != 0) {
-        tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
-                   multiple);
-        return;
-    }
-    if (!tg_tiling_check(query, tiling, kernel)) {
-        return;
-    }
-    /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
-     */
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->stages == 0; input++) {
-        kernel->alignments[input] = run_bytes(tile, input);
-    }
-    const bool is_exact = tg_type_is_integer(query->product->a.type) && tiling->block_k == TG_WHOLE;
-    kernel->summation = tiling->slices == 1 || is_exact ? TG_SUMS_IN_ORDER : 0;
-    set_cost(query, tile, kernel);
-    tg_offer(query, kernel);
-}
-
 /* The divisor of `lines` that comes nearest to giving `owners` parts, from above if possible. */
 static uint32_t part_for(uint32_t lines, uint32_t owners)
 {
@@ -185,7 +169,9 @@ static uint32_t part_for(uint32_t lines, uint32_t owners)
     return lines / owners;
 }
 
-void tg_register_tile_apply_request(const tg_request *request, tg_kernel *kernel)
+/* If the request gives only one of tile and thread, the other is chosen to keep the preset's number
+ * of threads. */
+static void apply_request(const tg_request *request, tg_kernel *kernel)
 {
     uint32_t *values = kernel->values;
     for (uint32_t side = 0; side < TG_INPUT_COUNT; side++) {
@@ -197,4 +183,30 @@ void tg_register_tile_apply_request(const tg_request *request, tg_kernel *kernel
         *part = tg_requested_or(request, TG_THREAD_M + side, part_for(*lines, owners));
     }
     values[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, values[TG_TILE_K]);
+}
+
+void tg_register_tile_offer(tg_query *query, tg_kernel kernel, uint32_t stages, uint32_t slices)
+{
+    kernel.aligned = query->aligned;
+    apply_request(query->request, &kernel);
+    const register_tile tile = tile_of(query->product, &kernel, stages, slices);
+    const tg_tiling *tiling = &tile.tiling;
+    const uint32_t multiple = slices * tg_least_step_k(query->product);
+    if (tiling->tile_k % multiple != 0) {
+        tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
+                   multiple);
+        return;
+    }
+    if (!tg_tiling_check(query, tiling, &kernel)) {
+        return;
+    }
+    /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
+     */
+    for (tg_operand input = 0; input < TG_INPUT_COUNT && stages == 0; input++) {
+        kernel.alignments[input] = run_bytes(&tile, input);
+    }
+    const bool is_exact = tg_type_is_integer(query->product->a.type) && tiling->block_k == TG_WHOLE;
+    kernel.summation = slices == 1 || is_exact ? TG_SUMS_IN_ORDER : 0;
+    set_cost(query, &tile, &kernel);
+    tg_offer(query, &kernel);
 }

@@ -7,32 +7,19 @@
 /* The values that both families have: a thread's part of the tile. */
 enum { TG_THREAD_M = TG_FIRST_FAMILY_VALUE, TG_THREAD_N, TG_REGISTER_TILE_VALUES };
 
-typedef struct tg_register_tile {
-    tg_tiling tiling;
-    uint32_t step_k;
-    uint32_t scaled_k; /* How much of each block a thread sums. */
-    uint32_t runs[TG_INPUT_COUNT];
-} tg_register_tile;
-
 /* A step takes whole words of 8-bit inputs and of weights. */
 static inline uint32_t tg_least_step_k(const tg_product *product)
 {
     return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_type_bits(product->b.type) : 1;
 }
 
-tg_register_tile tg_register_tile_of(const tg_product *product, const tg_kernel *kernel,
-                                     uint32_t stages, uint32_t slices);
-
 const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_product *product);
 
-void tg_register_tile_constants(const tg_profile *profile, const tg_register_tile *tile,
-                                bool aligned, uint32_t *constants);
+void tg_register_tile_constants(const tg_profile *profile, const tg_product *product,
+                                const tg_kernel *kernel, uint32_t stages, uint32_t slices,
+                                uint32_t *constants);
 
-/* Offers the kernel, with its cost, or declines it. */
-void tg_register_tile_offer(tg_query *query, const tg_register_tile *tile, tg_kernel *kernel);
-
-/* Lays the request over a preset's values. If it gives only one of tile and thread, the other is
- * chosen to keep the preset's number of threads. */
-void tg_register_tile_apply_request(const tg_request *request, tg_kernel *kernel);
+/* Lays the request over a preset's values, and offers that kernel with its cost, or declines it. */
+void tg_register_tile_offer(tg_query *query, tg_kernel kernel, uint32_t stages, uint32_t slices);
 
 #endif

@@ -36,38 +36,27 @@ typedef struct preset {
     uint32_t step_k;
 } preset;
 
-static const tg_embedded_file *module(const tg_profile *profile, const tg_product *product)
+static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
+                     tg_program *program)
 {
-    (void)profile;
-    return tg_register_tile_module("skinny", product);
+    const uint32_t *values = kernel->values;
+    const tg_format *wide = values[TG_TILE_M] > values[TG_THREAD_M] ? &product->a : &product->b;
+    program->module = tg_register_tile_module("skinny", product);
+    tg_register_tile_constants(profile, product, kernel, 0, values[SLICES], program->constants);
+    program->constants[TG_ID_SLICES_ADJACENT] = tg_is_k_contiguous(wide);
 }
 
-static void shape(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
-                  tg_program *program)
+static void offer(tg_query *query, tg_operand wide, uint32_t narrow_lines, preset base)
 {
-    const tg_register_tile tile = tg_register_tile_of(product, kernel, 0, kernel->values[SLICES]);
-    tg_register_tile_constants(profile, &tile, kernel->aligned, program->constants);
-    const struct tg_tiling_input *inputs = tile.tiling.inputs;
-    const int wide = inputs[TG_OPERAND_A].tile_lines > inputs[TG_OPERAND_A].part_lines
-                         ? TG_OPERAND_A
-                         : TG_OPERAND_B;
-    program->constants[TG_ID_SLICES_ADJACENT] = inputs[wide].k_contiguous;
-}
-
-static void offer(tg_query *query, int wide, uint32_t narrow_lines, preset base)
-{
-    const tg_request *request = query->request;
-    const int narrow = TG_OPERAND_A + TG_OPERAND_B - wide;
-    tg_kernel kernel = {.aligned = query->aligned};
+    const tg_operand narrow = TG_OPERAND_A + TG_OPERAND_B - wide;
+    tg_kernel kernel = {0};
     uint32_t *values = kernel.values;
     values[TG_THREAD_M + narrow] = values[TG_TILE_M + narrow] = narrow_lines;
     values[TG_THREAD_M + wide] = base.wide_lines;
     values[TG_TILE_M + wide] = base.wide_lines * base.owners;
-    values[SLICES] = tg_requested_or(request, SLICES, base.slices);
+    values[SLICES] = tg_requested_or(query->request, SLICES, base.slices);
     values[TG_TILE_K] = values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->product));
-    tg_register_tile_apply_request(request, &kernel);
-    const tg_register_tile tile = tg_register_tile_of(query->product, &kernel, 0, values[SLICES]);
-    tg_register_tile_offer(query, &tile, &kernel);
+    tg_register_tile_offer(query, kernel, 0, values[SLICES]);
 }
 
 /* What decides a preset. */
@@ -138,16 +127,15 @@ static preset cpu_preset(sides x, uint32_t lanes)
     return (preset){lines, lanes, 1, CPU_STEP_ACROSS_K};
 }
 
-static void offer_side(tg_query *query, int wide, uint32_t narrow_lines)
+static void offer_side(tg_query *query, tg_operand wide, uint32_t narrow_lines)
 {
     const tg_product *product = query->product;
     narrow_lines =
         is_short_of_registers(query) ? TG_MIN(narrow_lines, NARROW_SIDE / 2) : narrow_lines;
     const sides x = {
         .narrow_lines = narrow_lines,
-        .k_contiguous = wide == TG_OPERAND_A ? tg_is_k_contiguous(&product->a)
-                                             : tg_is_k_contiguous(&product->b),
-        .bits = tg_type_bits(wide == TG_OPERAND_A ? product->a.type : product->b.type),
+        .k_contiguous = tg_is_k_contiguous(&product->formats[wide]),
+        .bits = tg_type_bits(product->formats[wide].type),
         .dequantises = tg_has_weights(product) || tg_type_is_fp8(product->a.type),
     };
     if (query->profile->kind == TG_KIND_CPU) {
@@ -178,7 +166,8 @@ static uint32_t narrow_tile(int64_t lines)
 static void enumerate(tg_query *query)
 {
     const tg_product *product = query->product;
-    if (!tg_require_features(query, tg_spirv_features(module(query->profile, product)))) {
+    if (!tg_require_features(query,
+                             tg_spirv_features(tg_register_tile_module("skinny", product)))) {
         return;
     }
     for (uint32_t rows = narrow_tile(tg_rows_in_group(product, product->min_m));
@@ -201,6 +190,5 @@ const tg_vulkan_solver tg_skinny_solver = {
              .abilities = TG_TAKES_ALL,
              .narrow_side = NARROW_SIDE,
              .enumerate = enumerate},
-    .module = module,
-    .shape = shape,
+    .describe = describe,
 };

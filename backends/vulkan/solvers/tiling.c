@@ -19,31 +19,30 @@ typedef struct scratch_layout {
 } scratch_layout;
 
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
-                          uint32_t part_m, uint32_t part_n)
+                          const uint32_t part_lines[TG_INPUT_COUNT])
 {
-    return (tg_tiling){
+    tg_tiling tiling = {
         .element_bytes = tg_type_bytes(element),
         .tile_k = kernel->values[TG_TILE_K],
         .block_k = tg_scale_depth(product),
-        .inputs = {{.type = product->a.type,
-                    .has_block_scales = product->a_scales.block[TG_AXIS_K] != TG_WHOLE,
-                    .k_contiguous = tg_is_k_contiguous(&product->a),
-                    .tile_lines = kernel->values[TG_TILE_M],
-                    .part_lines = part_m},
-                   {.type = product->b.type,
-                    .is_weights = tg_has_weights(product),
-                    .has_block_scales = product->b_scales.block[TG_AXIS_K] != TG_WHOLE,
-                    .k_contiguous = tg_is_k_contiguous(&product->b),
-                    .tile_lines = kernel->values[TG_TILE_N],
-                    .part_lines = part_n}},
         .owner_threads = 1,
         .slices = 1,
         .subtile_granule = 1,
         .subtile_words = tg_has_long_sums(product) ? 2 : 1,
     };
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        tiling.inputs[input] = (struct tg_tiling_input){
+            .type = product->formats[input].type,
+            .is_weights = tg_are_weights(product->a.type, product->formats[input].type),
+            .has_block_scales = tg_scales_of(product, input)->block[TG_AXIS_K] != TG_WHOLE,
+            .k_contiguous = tg_is_k_contiguous(&product->formats[input]),
+            .tile_lines = kernel->values[TG_TILE_M + input],
+            .part_lines = part_lines[input]};
+    }
+    return tiling;
 }
 
-static uint32_t owners(const tg_tiling *tiling, int input)
+static uint32_t owners(const tg_tiling *tiling, tg_operand input)
 {
     return tiling->inputs[input].tile_lines / tiling->inputs[input].part_lines;
 }
@@ -54,20 +53,20 @@ static uint64_t count_threads(const tg_tiling *tiling)
            tiling->owner_threads;
 }
 
-static uint32_t staged_row_length(const tg_tiling *tiling, int input)
+static uint32_t staged_row_length(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     return x->k_contiguous ? tiling->tile_k : x->tile_lines;
 }
 
-static uint64_t count_fetches(const tg_tiling *tiling, int input)
+static uint64_t count_fetches(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
     return tiling->stages ? tg_divide_up(bits / TG_VECTOR_BITS, count_threads(tiling)) : 1;
 }
 
-static uint64_t count_staged_scales(const tg_tiling *tiling, int input)
+static uint64_t count_staged_scales(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     return x->has_block_scales && tiling->stages > 0
@@ -78,14 +77,14 @@ static uint64_t count_staged_scales(const tg_tiling *tiling, int input)
 static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_t limit_words)
 {
     scratch_layout layout = {0};
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->stages > 0; input++) {
+    for (tg_operand input = 0; input < TG_INPUT_COUNT && tiling->stages > 0; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t row_bytes = staged_row_length(tiling, input) * tiling->element_bytes;
         layout.pitches[input] = (row_bytes + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
         layout.b_start = layout.stage;
         layout.stage += layout.pitches[input] * (x->k_contiguous ? x->tile_lines : tiling->tile_k);
     }
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B && tiling->block_k != TG_WHOLE; input++) {
+    for (tg_operand input = 0; input < TG_INPUT_COUNT && tiling->block_k != TG_WHOLE; input++) {
         layout.scale_starts[input] = layout.stage;
         layout.stage += count_staged_scales(tiling, input);
     }
@@ -120,7 +119,7 @@ static scratch_layout lay_out(const tg_profile *profile, const tg_tiling *tiling
 
 static bool check_stages(tg_query *query, const tg_tiling *tiling)
 {
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         const uint32_t vector = TG_VECTOR_BITS / tg_type_bits(tiling->inputs[input].type);
         if (staged_row_length(tiling, input) % vector != 0) {
             return tg_decline(query,
@@ -173,27 +172,24 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
                          uint32_t *constants)
 {
     const scratch_layout layout = lay_out(profile, tiling);
-    const uint64_t scales = TG_MAX(count_staged_scales(tiling, TG_OPERAND_A),
-                                   count_staged_scales(tiling, TG_OPERAND_B));
+    uint64_t most_scales = 1;
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        uint32_t *own = tg_constants_of(constants, input);
+        constants[TG_ID_TILE_M + input] = tiling->inputs[input].tile_lines;
+        constants[TG_ID_PART_M + input] = tiling->inputs[input].part_lines;
+        own[TG_ID_A_PITCH] = (uint32_t)layout.pitches[input];
+        own[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, input);
+        own[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[input];
+        most_scales = TG_MAX(most_scales, count_staged_scales(tiling, input));
+    }
     constants[TG_ID_THREADS] = (uint32_t)count_threads(tiling);
-    constants[TG_ID_TILE_M] = tiling->inputs[TG_OPERAND_A].tile_lines;
-    constants[TG_ID_TILE_N] = tiling->inputs[TG_OPERAND_B].tile_lines;
     constants[TG_ID_TILE_K] = tiling->tile_k;
-    constants[TG_ID_PART_M] = tiling->inputs[TG_OPERAND_A].part_lines;
-    constants[TG_ID_PART_N] = tiling->inputs[TG_OPERAND_B].part_lines;
     constants[TG_ID_STAGES] = tiling->stages;
     constants[TG_ID_SLICES] = tiling->slices;
     constants[TG_ID_ALIGNED] = aligned;
-    constants[TG_ID_A_PITCH] = (uint32_t)layout.pitches[TG_OPERAND_A];
-    constants[TG_ID_B_PITCH] = (uint32_t)layout.pitches[TG_OPERAND_B];
-    constants[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, TG_OPERAND_A);
-    constants[TG_ID_B_FETCHES] = (uint32_t)count_fetches(tiling, TG_OPERAND_B);
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
-    constants[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[TG_OPERAND_A];
-    constants[TG_ID_B_SCALES_START] = (uint32_t)layout.scale_starts[TG_OPERAND_B];
     constants[TG_ID_SPAN_K] = tg_span_k(tiling);
-    constants[TG_ID_SCALE_FETCHES] =
-        (uint32_t)tg_divide_up(TG_MAX(scales, 1), count_threads(tiling));
+    constants[TG_ID_SCALE_FETCHES] = (uint32_t)tg_divide_up(most_scales, count_threads(tiling));
     constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
     constants[TG_ID_SUBTILE_ROWS] = (uint32_t)layout.subtile_rows;
     constants[TG_ID_SUBTILE_PITCH] = (uint32_t)layout.subtile_pitch;

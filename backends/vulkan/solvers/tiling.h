@@ -34,9 +34,17 @@ typedef struct tg_tiling {
     uint32_t subtile_padding_words;
 } tg_tiling;
 
-/* One thread to a part, one slice, no stages and no padding. */
+/* Of a kernel's tile, with no stages and no padding. Each thread owns one of its parts, which have
+ * `part_lines` of A and of B. */
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
-                          uint32_t part_m, uint32_t part_n);
+                          const uint32_t part_lines[TG_INPUT_COUNT]);
+
+/* Of D. */
+static inline double tg_tile_elements(const tg_tiling *tiling)
+{
+    return (double)tiling->inputs[TG_OPERAND_A].tile_lines *
+           tiling->inputs[TG_OPERAND_B].tile_lines;
+}
 
 /* How much of a tile's K has the same scales. */
 static inline uint32_t tg_span_k(const tg_tiling *tiling)

@@ -5,12 +5,10 @@
 double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
     const double f16_bytes = 2;
-    const double products =
-        (double)tiling->inputs[TG_OPERAND_A].tile_lines * tiling->inputs[TG_OPERAND_B].tile_lines;
-    return products * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
+    return tg_tile_elements(tiling) * tiling->element_bytes / (rates->matrix_fma * f16_bytes);
 }
 
-double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, int input)
+double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, tg_operand input)
 {
     enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
     const tg_type type = tiling->inputs[input].type;
@@ -34,7 +32,7 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
     enum { BARRIER_CYCLES = 32 };
     const double barriers = tiling->stages > 1 ? 1 : 2;
     double cycles = barriers * BARRIER_CYCLES / tiling->tile_k;
-    for (int input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
         const double stored = (double)tg_type_bits(x->type) / CHAR_BIT;
         const double scales = x->has_block_scales ? (double)TG_WORD_BYTES / tg_span_k(tiling) : 0;
@@ -49,7 +47,6 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
 
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
-    const double bytes = (double)tiling->inputs[TG_OPERAND_A].tile_lines *
-                         tiling->inputs[TG_OPERAND_B].tile_lines * TG_WORD_BYTES;
+    const double bytes = tg_tile_elements(tiling) * TG_WORD_BYTES;
     return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
 }

@@ -12,13 +12,7 @@ double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
 
 /* Cycles to dequantise one element of an input, if it is narrow, and to apply the scales of a block
  * once to the whole tile. */
-double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, int input);
+double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, tg_operand input);
 double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
-
-/* The bytes that a load of `bytes` is worth: a narrow load takes as long as a word. */
-static inline double tg_load_weight(uint32_t bytes)
-{
-    return bytes < TG_WORD_BYTES ? TG_WORD_BYTES : bytes;
-}
 
 #endif

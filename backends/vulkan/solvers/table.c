@@ -1,0 +1,9 @@
+#include "planner/survey.h"
+#include "vulkan/solvers/program.h"
+
+const tg_solver *const tg_vulkan_solvers[] = {
+    &tg_coopmat_solver.base,  &tg_coopmat_nv_solver.base, &tg_coopmat2_solver.base,
+    &tg_portable_solver.base, &tg_skinny_solver.base,     NULL,
+};
+static_assert(TG_COUNT_OF(tg_vulkan_solvers) <= TG_MAX_SOLVERS + 1,
+              "a survey holds a reason for each");
