@@ -1,8 +1,8 @@
 # Every CUDA module. The build compiles these rows, and writes the tiles' for the solvers to read.
 tilegemm_kernel(reduce epilogue/reduce.cu ANY)
-tilegemm_kernel(probe_copy common/probes.cu ANY PROBE_COPY=1)
-tilegemm_kernel(probe_fma common/probes.cu ANY)
-tilegemm_kernel(probe_mma common/probes.cu ANY PROBE_MMA=1)
+tilegemm_kernel(probe_copy common/probes.cu ANY PROBE=COPY)
+tilegemm_kernel(probe_fma common/probes.cu ANY PROBE=FMA)
+tilegemm_kernel(probe_mma common/probes.cu ANY PROBE=MMA)
 tilegemm_kernel(probe_wgmma common/probes.cu HOPPER PROBE_WGMMA=1)
 
 # The family, its main loop, the rows of a tile, and the columns that those come with.

@@ -34,32 +34,36 @@ TG_DEVICE uint32_t round_total(int32_t high, uint32_t low)
 }
 
 // For a block that stages its own inputs. `add(leg)` adds some of the tile's K to `accumulators`.
-// They start from zero, and end as f32 if the tile takes legs.
-template <uint32_t COUNT, typename Add>
+// They start from zero, and end as f32 if the tile CARRIES and takes legs.
+template <bool CARRIES, uint32_t COUNT, typename Add>
 TG_DEVICE void sum_in_legs(const tg_cuda_arguments &call, const Tile &tile,
                            uint32_t (&accumulators)[COUNT], Add add)
 {
-    const bool is_long = takes_legs(call, tile);
-    int32_t highs[COUNT] = {};
-    Tile leg = tile;
-    uint32_t left = tile.depth;
+    if constexpr (!CARRIES) {
+        add(tile);
+    } else {
+        const bool is_long = takes_legs(call, tile);
+        int32_t highs[COUNT] = {};
+        Tile leg = tile;
+        uint32_t left = tile.depth;
 #pragma unroll 1
-    do {
-        leg.depth = is_long ? min(left, LEG_DEPTH) : left;
-        add(leg);
-        if (!is_long) {
-            return;
-        }
+        do {
+            leg.depth = is_long ? min(left, LEG_DEPTH) : left;
+            add(leg);
+            if (!is_long) {
+                return;
+            }
+#pragma unroll
+            for (uint32_t i = 0; i < COUNT; i++) {
+                accumulators[i] = carry(accumulators[i], highs[i]);
+            }
+            leg.first_k += leg.depth;
+            left -= leg.depth;
+            __syncthreads(); // The next leg refills shared memory.
+        } while (left > 0);
 #pragma unroll
         for (uint32_t i = 0; i < COUNT; i++) {
-            accumulators[i] = carry(accumulators[i], highs[i]);
+            accumulators[i] = round_total(highs[i], accumulators[i]);
         }
-        leg.first_k += leg.depth;
-        left -= leg.depth;
-        __syncthreads(); // The next leg refills shared memory.
-    } while (left > 0);
-#pragma unroll
-    for (uint32_t i = 0; i < COUNT; i++) {
-        accumulators[i] = round_total(highs[i], accumulators[i]);
     }
 }

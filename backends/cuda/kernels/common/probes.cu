@@ -6,17 +6,12 @@
 #include "cuda/kernels/ptx/wgmma.cuh"
 #endif
 
-namespace
-{
-
 // The `index`th of a thread's `count` values of that type.
 template <typename T> TG_DEVICE T &value_of(uint64_t matrix, uint32_t count, uint32_t index)
 {
     const uint64_t row = uint64_t(blockIdx.x) * count + index;
     return ptx::global<T>(matrix + (row * TG_PROBE_THREADS + threadIdx.x) * sizeof(T));
 }
-
-} // namespace
 
 #ifdef PROBE_WGMMA
 
@@ -31,7 +26,7 @@ TG_KERNEL(TG_PROBE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
     extern __shared__ __align__(TG_TMA_ALIGNMENT) uint32_t pairs[];
     for (uint32_t i = threadIdx.x; i < TG_PROBE_WGMMA_BYTES / sizeof *pairs;
          i += TG_PROBE_THREADS) {
-        pairs[i] = ptx::pack_f16(call.alpha, call.alpha);
+        pairs[i] = ptx::pack<TG_TYPE_F16>(call.alpha, call.alpha);
     }
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); // wgmma reads through that proxy.
     __syncthreads();
@@ -59,44 +54,33 @@ TG_KERNEL(TG_PROBE_THREADS, 1)(const __grid_constant__ tg_cuda_arguments call)
 
 #else
 
-namespace
-{
+enum { COPY, FMA, MMA }; // The build defines PROBE as one of these.
 
 // Adds TG_PROBE_STEP to each of a thread's values.
 template <uint32_t COUNT> TG_DEVICE void step(float4 (&accumulators)[COUNT], float one)
 {
-#ifdef PROBE_MMA
-    constexpr uint32_t DEPTH = 16;
-    const uint32_t ones = ptx::pack_f16(one, one);
-#else
-    constexpr uint32_t DEPTH = 1;
-#endif
+    constexpr uint32_t DEPTH = PROBE == MMA ? 16 : 1;
+    const uint32_t ones = ptx::pack<TG_TYPE_F16>(one, one);
 #pragma unroll 16
     for (uint32_t k = 0; k < TG_PROBE_STEP; k += DEPTH) {
 #pragma unroll
         for (float4 &sum : accumulators) {
-#ifdef PROBE_MMA
-            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
-                         "{%4, %4, %4, %4}, {%4, %4}, {%0, %1, %2, %3};"
-                         : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
-                         : "r"(ones));
-#else
-            sum = {fmaf(sum.x, one, one), fmaf(sum.y, one, one), fmaf(sum.z, one, one),
-                   fmaf(sum.w, one, one)};
-#endif
+            if constexpr (PROBE == MMA) {
+                asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
+                             "{%4, %4, %4, %4}, {%4, %4}, {%0, %1, %2, %3};"
+                             : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+                             : "r"(ones));
+            } else {
+                sum = {fmaf(sum.x, one, one), fmaf(sum.y, one, one), fmaf(sum.z, one, one),
+                       fmaf(sum.w, one, one)};
+            }
         }
     }
 }
 
-} // namespace
-
 TG_KERNEL(TG_PROBE_THREADS, 2)(const __grid_constant__ tg_cuda_arguments call)
 {
-#ifdef PROBE_COPY
-    constexpr bool COPIES = true;
-#else
-    constexpr bool COPIES = false;
-#endif
+    constexpr bool COPIES = PROBE == COPY;
     constexpr uint32_t VECTORS = TG_PROBE_VALUES * sizeof(float) / sizeof(float4);
     float4 values[VECTORS];
     ptx::await_previous_kernel();

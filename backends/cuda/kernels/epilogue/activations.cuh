@@ -32,19 +32,22 @@ TG_DEVICE float normal_tail(float x)
     return t * polynomial * ptx::exp2(-LOG2_E / 2 * x * x);
 }
 
-TG_DEVICE float relu(float x)
+// Every activation of the public header needs a definition here, or no kernel compiles.
+template <tg_activation> TG_DEVICE float activate(float x, float parameter) = delete;
+
+template <> TG_DEVICE float activate<TG_ACTIVATION_RELU>(float x, float)
 {
     return ptx::max_or_nan(x, 0);
 }
 
-TG_DEVICE float gelu(float x)
+template <> TG_DEVICE float activate<TG_ACTIVATION_GELU>(float x, float)
 {
     const float magnitude = fminf(fabsf(x), SATURATED);
-    return fmaf(-magnitude, normal_tail(magnitude), relu(x));
+    return fmaf(-magnitude, normal_tail(magnitude), ptx::max_or_nan(x, 0));
 }
 
 // Uses (1 + tanh(u)) / 2 = sigmoid(2u). The hardware's tanh has only 11 good bits.
-TG_DEVICE float gelu_tanh(float x)
+template <> TG_DEVICE float activate<TG_ACTIVATION_GELU_TANH>(float x, float)
 {
     constexpr float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216F;
     constexpr float CUBIC_WEIGHT = 0.044715F;
@@ -54,7 +57,7 @@ TG_DEVICE float gelu_tanh(float x)
                                    fmaf(CUBIC_WEIGHT * magnitude, magnitude, 1));
 }
 
-TG_DEVICE float silu(float x)
+template <> TG_DEVICE float activate<TG_ACTIVATION_SILU>(float x, float)
 {
     return sigmoid_weighted(x, x);
 }

@@ -6,6 +6,11 @@
 
 #include "cuda/kernels/epilogue/activations.cuh"
 
+// Where a thread's first element lies, within what its warp or its block takes.
+struct Origin {
+    uint32_t row, column;
+};
+
 // The elements of D that a thread finishes together: in each of ROWS rows, RUNS runs of RUN
 // adjacent columns. They may lie partly or wholly outside D.
 template <uint32_t ROWS_, uint32_t ROW_STEP, uint32_t RUNS_, uint32_t RUN_, uint32_t RUN_STEP>
@@ -49,6 +54,19 @@ template <uint32_t COLUMNS> using Fragment = Patch<2, 8, COLUMNS / 8, 2, 8>;
 TG_DEVICE bool is_16_bit(tg_type type)
 {
     return type == TG_TYPE_F16 || type == TG_TYPE_BF16;
+}
+
+// Calls `visit` with one of TG_EPILOGUE_TYPES as a constant. An s32 passes for the f32 with its
+// bits.
+template <typename Visit> TG_DEVICE void with_float_type(tg_type type, Visit visit)
+{
+    if (type == TG_TYPE_F16) {
+        visit(Constant<TG_TYPE_F16>{});
+    } else if (type == TG_TYPE_BF16) {
+        visit(Constant<TG_TYPE_BF16>{});
+    } else {
+        visit(Constant<TG_TYPE_F32>{});
+    }
 }
 
 template <typename Element, uint32_t COUNT> struct alignas(sizeof(Element) * COUNT) Run {
@@ -123,19 +141,16 @@ template <typename P, typename Function> TG_DEVICE void assign(P &patch, Functio
     }
 }
 
-// Adds weighted values of any type. The weight of an s32 is 1.
+// Adds weighted values of any of TG_EPILOGUE_TYPES. The weight of an s32 is 1.
 template <typename P>
 TG_DEVICE void add_bits(P &patch, const uint32_t (&bits)[P::COUNT], tg_type type, float weight)
 {
-    if (type == TG_TYPE_F16) {
-        assign(patch,
-               [&](uint32_t i) { return fmaf(weight, ptx::widen_f16(bits[i]), patch.real(i)); });
-    } else if (type == TG_TYPE_BF16) {
-        assign(patch,
-               [&](uint32_t i) { return fmaf(weight, ptx::widen_bf16(bits[i]), patch.real(i)); });
-    } else if (type == TG_TYPE_F32) {
-        assign(patch,
-               [&](uint32_t i) { return fmaf(weight, __uint_as_float(bits[i]), patch.real(i)); });
+    if (type != TG_TYPE_S32) {
+        with_float_type(type, [&](auto TYPE) {
+            assign(patch, [&](uint32_t i) {
+                return fmaf(weight, ptx::widen<TYPE>(bits[i]), patch.real(i));
+            });
+        });
     } else {
 #pragma unroll
         for (uint32_t i = 0; i < P::COUNT; i++) {
@@ -156,22 +171,20 @@ TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
     add_bits(patch, bits, matrix.type, weight);
 }
 
-template <typename P> TG_DEVICE void activate(const tg_cuda_arguments &call, P &patch)
+template <typename P> TG_DEVICE void activate_patch(const tg_cuda_arguments &call, P &patch)
 {
-    if (call.d.type == TG_TYPE_S32) { // Which takes only ReLU.
+    with_constant<TG_ACTIVATION_END, TG_ACTIVATION_NONE + 1>(call.activation, [&](auto ACTIVATION) {
+        if (ACTIVATION == TG_ACTIVATION_RELU && call.d.type == TG_TYPE_S32) { // Its only one.
 #pragma unroll
-        for (uint32_t &bits : patch.bits) {
-            bits = uint32_t(max(int32_t(bits), 0));
+            for (uint32_t &bits : patch.bits) {
+                bits = uint32_t(max(int32_t(bits), 0));
+            }
+        } else {
+            assign(patch, [&](uint32_t i) {
+                return activate<ACTIVATION>(patch.real(i), call.activation_parameter);
+            });
         }
-    } else if (call.activation == TG_ACTIVATION_RELU) {
-        assign(patch, [&](uint32_t i) { return relu(patch.real(i)); });
-    } else if (call.activation == TG_ACTIVATION_GELU) {
-        assign(patch, [&](uint32_t i) { return gelu(patch.real(i)); });
-    } else if (call.activation == TG_ACTIVATION_GELU_TANH) {
-        assign(patch, [&](uint32_t i) { return gelu_tanh(patch.real(i)); });
-    } else {
-        assign(patch, [&](uint32_t i) { return silu(patch.real(i)); });
-    }
+    });
 }
 
 // Everything but the rounding to D's type. It is a lot of code, so call it from one place, in a
@@ -191,7 +204,7 @@ template <typename P> TG_DEVICE void finish(const tg_cuda_arguments &call, P &pa
         add_matrix(call.bias, 1, patch);
     }
     if (call.activation != TG_ACTIVATION_NONE) {
-        activate(call, patch);
+        activate_patch(call, patch);
     }
 }
 
@@ -204,8 +217,8 @@ template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &pat
     }
 #pragma unroll
     for (uint32_t i = 0; i < P::COUNT; i++) {
-        patch.bits[i] = call.d.type == TG_TYPE_F16 ? ptx::pack_f16(patch.real(i), 0)
-                                                   : ptx::pack_bf16(patch.real(i), 0);
+        patch.bits[i] = call.d.type == TG_TYPE_F16 ? ptx::pack<TG_TYPE_F16>(patch.real(i), 0)
+                                                   : ptx::pack<TG_TYPE_BF16>(patch.real(i), 0);
     }
     store_elements<uint16_t>(call, patch);
 }

@@ -4,6 +4,16 @@
 #include "cuda/kernels/common/rasterisation.cuh"
 #include "cuda/kernels/epilogue/epilogue.cuh"
 
+// A warp's accumulators, in a tile whose Shape is S. They are in the order of their subtiles: from
+// left to right, and then down. A multiplier derives from this, and adds the Patch that a lane has
+// of a `Subtile`, and the `lane_origin` of that.
+template <typename S, uint32_t SUBTILE_ROWS_, uint32_t SUBTILE_COLUMNS_> struct WarpTile {
+    static constexpr uint32_t ROWS = S::WARP_ROWS, COLUMNS = S::WARP_COLUMNS;
+    static constexpr uint32_t SUBTILE_ROWS = SUBTILE_ROWS_, SUBTILE_COLUMNS = SUBTILE_COLUMNS_;
+    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
+    bool had_extreme_scales = false;
+};
+
 // Subtiles are finished one after another, and each would otherwise wait for memory to bring its C.
 template <uint32_t ROWS, uint32_t COLUMNS>
 TG_DEVICE void prefetch_c(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
@@ -55,8 +65,9 @@ TG_DEVICE void store_subtiles(const tg_cuda_arguments &call, const Tile &tile,
 #pragma unroll 1
     for (uint32_t i = 0; i < Multiplier::ROWS / HEIGHT * ACROSS; i++) {
         typename Multiplier::template Subtile<WIDTH> subtile{
-            tile.layer, row + i / ACROSS * HEIGHT + Multiplier::lane_row(),
-            column + i % ACROSS * WIDTH + Multiplier::lane_column(), tile.end_row, tile.end_column};
+            tile.layer, row + i / ACROSS * HEIGHT + Multiplier::lane_origin().row,
+            column + i % ACROSS * WIDTH + Multiplier::lane_origin().column, tile.end_row,
+            tile.end_column};
         take_accumulators(subtile, multiplier.accumulators, i);
         prepare(subtile);
         finish(call, subtile);

@@ -16,39 +16,12 @@ TG_DEVICE constexpr bool is_fp8(tg_type type)
     return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
 }
 
-namespace ptx
-{
-
-// x * y + z, for pairs of f16 or bf16.
-template <tg_type TYPE> TG_DEVICE uint32_t fma_pairs(uint32_t x, uint32_t y, uint32_t z)
-{
-    uint32_t result;
-    if constexpr (TYPE == TG_TYPE_F16) {
-        asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(x), "r"(y), "r"(z));
-    } else {
-        asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(x), "r"(y), "r"(z));
-    }
-    return result;
-}
-
-// (x & mask) ^ flips. Left to itself, the compiler may make two instructions of it.
-TG_DEVICE uint32_t mask_and_flip(uint32_t x, uint32_t mask, uint32_t flips)
-{
-    constexpr uint32_t X = 0xF0, MASK = 0xCC, FLIPS = 0xAA; // The columns of a truth table.
-    uint32_t result;
-    asm("lop3.b32 %0, %1, %2, %3, %4;"
-        : "=r"(result)
-        : "r"(x), "r"(mask), "r"(flips), "n"((X & MASK) ^ FLIPS));
-    return result;
-}
-
-} // namespace ptx
-
 // The first or second two bytes of a word, as f16.
 template <tg_type TYPE> TG_DEVICE uint32_t dequantise_fp8(uint32_t word, uint32_t half)
 {
     constexpr uint32_t FIRST_TO_TOPS = 0x1404, SECOND_TO_TOPS = 0x3424;
     const uint32_t tops = __byte_perm(word, 0, half == 0 ? FIRST_TO_TOPS : SECOND_TO_TOPS);
+    static_assert(tg_is_among(TYPE, TG_FP8S));
     if constexpr (TYPE == TG_TYPE_E5M2) {
         return tops;
     } else {
@@ -77,6 +50,7 @@ template <tg_type TYPE> TG_DEVICE uint32_t dequantise_fp8(uint32_t word, uint32_
 template <uint32_t BITS> class WeightDequantiser
 {
   public:
+    static_assert(BITS == 4 || BITS == 8);
     static constexpr uint32_t WORD_PAIRS = 16 / BITS;
 
     TG_DEVICE explicit WeightDequantiser(tg_type stored)
@@ -89,9 +63,9 @@ template <uint32_t BITS> class WeightDequantiser
     {
         const float excess = float(zero + int32_t(top_bit));
         if (to == TG_TYPE_F16) {
-            return ptx::pack_f16(-F16_BASE - excess, -F16_BASE - excess);
+            return ptx::pack<TG_TYPE_F16>(-F16_BASE - excess, -F16_BASE - excess);
         }
-        return BITS == 4 ? ptx::pack_bf16(-BF16_BASE - excess, -BF16_BASE - excess)
+        return BITS == 4 ? ptx::pack<TG_TYPE_BF16>(-BF16_BASE - excess, -BF16_BASE - excess)
                          : __float_as_uint(-F32_BASE - excess);
     }
 
@@ -99,6 +73,7 @@ template <uint32_t BITS> class WeightDequantiser
     template <tg_type TO>
     TG_DEVICE void dequantise(uint32_t word, uint32_t addend, uint32_t *pairs) const
     {
+        static_assert(tg_is_among(TO, TG_HALVES));
         if constexpr (BITS == 4) {
             TO == TG_TYPE_F16 ? nibbles_to_f16(word, addend, pairs)
                               : nibbles_to_bf16(word, addend, pairs);

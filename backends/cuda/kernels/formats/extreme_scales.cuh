@@ -35,9 +35,9 @@ struct Line {
     {
         const uint32_t bits = load<uint8_t>(k);
         if (is_fp8(input.type)) {
-            return ptx::widen_f16(input.type == TG_TYPE_E4M3
-                                      ? dequantise_fp8<TG_TYPE_E4M3>(bits, 0)
-                                      : dequantise_fp8<TG_TYPE_E5M2>(bits, 0));
+            return ptx::widen<TG_TYPE_F16>(input.type == TG_TYPE_E4M3
+                                               ? dequantise_fp8<TG_TYPE_E4M3>(bits, 0)
+                                               : dequantise_fp8<TG_TYPE_E5M2>(bits, 0));
         }
         return float(input.type == TG_TYPE_S8 ? int8_t(bits) : int32_t(bits));
     }
@@ -46,7 +46,8 @@ struct Line {
     TG_DEVICE float half(uint32_t k) const
     {
         const uint32_t bits = load<uint16_t>(k);
-        return input.type == TG_TYPE_F16 ? ptx::widen_f16(bits) : ptx::widen_bf16(bits);
+        return input.type == TG_TYPE_F16 ? ptx::widen<TG_TYPE_F16>(bits)
+                                         : ptx::widen<TG_TYPE_BF16>(bits);
     }
 
     // Less its zero. A word of nibbles has its even k in the lower half.

@@ -43,7 +43,8 @@ TG_DEVICE uint32_t load_scale_bits(const tg_cuda_scaling &scaling, uint64_t inde
 
 TG_DEVICE float widen_scale(const tg_cuda_scaling &scaling, uint32_t bits)
 {
-    const float from_f16 = ptx::widen_f16(bits), from_bf16 = ptx::widen_bf16(bits);
+    const float from_f16 = ptx::widen<TG_TYPE_F16>(bits),
+                from_bf16 = ptx::widen<TG_TYPE_BF16>(bits);
     const float from_16_bits = scaling.scale_type == TG_TYPE_F16 ? from_f16 : from_bf16;
     return scaling.scale_type == TG_TYPE_F32 ? __uint_as_float(bits) : from_16_bits;
 }

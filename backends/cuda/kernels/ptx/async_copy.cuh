@@ -6,35 +6,26 @@
 namespace ptx
 {
 
-// Both addresses are multiples of BYTES, which is 16, 8 or 4. Only 16 can bypass L1.
+// Only a copy of 16 bytes can bypass L1.
+constexpr char THROUGH_L1[] = "ca", PAST_L1[] = "cg";
+
+// Both addresses are multiples of BYTES, which is 16, 8 or 4.
 template <uint32_t BYTES> TG_DEVICE void copy_async_if(bool wanted, uint32_t to, uint64_t from)
 {
-    if constexpr (BYTES == 16) {
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;"
-                     " @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(to),
-                     "l"(from), "r"(uint32_t(wanted))
-                     : "memory");
-    } else {
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;"
-                     " @p cp.async.ca.shared.global.L2::128B [%0], [%1], %3; }" ::"r"(to),
-                     "l"(from), "r"(uint32_t(wanted)), "n"(BYTES)
-                     : "memory");
-    }
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;"
+                 " @p cp.async.%4.shared.global.L2::128B [%0], [%1], %3; }" ::"r"(to),
+                 "l"(from), "r"(uint32_t(wanted)), "n"(BYTES),
+                 "C"(BYTES == 16 ? PAST_L1 : THROUGH_L1)
+                 : "memory");
 }
 
 // Reads only the first `size` of the BYTES, and writes zeros for the rest.
 template <uint32_t BYTES>
 TG_DEVICE void copy_async_padded(uint32_t to, uint64_t from, uint32_t size)
 {
-    if constexpr (BYTES == 16) {
-        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(size)
-                     : "memory");
-    } else {
-        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(to), "l"(from),
-                     "r"(size), "n"(BYTES)
-                     : "memory");
-    }
+    asm volatile("cp.async.%4.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(to), "l"(from),
+                 "r"(size), "n"(BYTES), "C"(BYTES == 16 ? PAST_L1 : THROUGH_L1)
+                 : "memory");
 }
 
 TG_DEVICE void commit_copies()

@@ -2,53 +2,25 @@
 // global memory by 64-bit ones.
 #pragma once
 
-#include "cuda/kernels/common/arguments.h"
-
-#include <utility>
-
-#define TG_DEVICE __device__ __forceinline__
-
-// The head of a module's one kernel. The build defines its name.
-#define TG_KERNEL(threads, blocks_on_a_unit)                                                       \
-    extern "C" __global__ void __launch_bounds__(threads, blocks_on_a_unit) KERNEL_NAME
-
-template <uint32_t VALUE> struct Constant {
-    TG_DEVICE constexpr operator uint32_t() const
-    {
-        return VALUE;
-    }
-};
-
-template <typename Visit, uint32_t... VALUES>
-TG_DEVICE void for_each_constant(Visit visit, std::integer_sequence<uint32_t, VALUES...>)
-{
-    (visit(Constant<VALUES>{}), ...);
-}
-
-// Calls `visit` with each number below END, as a constant that can be a template's argument.
-template <uint32_t END, typename Visit> TG_DEVICE void for_each_constant(Visit visit)
-{
-    for_each_constant(visit, std::make_integer_sequence<uint32_t, END>{});
-}
-
-// Calls `visit` with `value`, which is below END, as such a constant. It branches by halves.
-template <uint32_t END, uint32_t FIRST = 0, typename Visit>
-TG_DEVICE void with_constant(uint32_t value, Visit visit)
-{
-    constexpr uint32_t MIDDLE = (FIRST + END) / 2;
-    if constexpr (MIDDLE == FIRST) {
-        visit(Constant<FIRST>{});
-    } else if (value < MIDDLE) {
-        with_constant<MIDDLE, FIRST>(value, visit);
-    } else {
-        with_constant<END, MIDDLE>(value, visit);
-    }
-}
+#include "cuda/kernels/common/kernel.cuh"
 
 namespace ptx
 {
 
 constexpr uint32_t ALL_LANES = 0xFFFFFFFF;
+
+// How an instruction spells a type.
+// clang-format off
+template <tg_type> struct Type;
+template <> struct Type<TG_TYPE_F16> { static constexpr char TEXT[] = "f16"; };
+template <> struct Type<TG_TYPE_BF16> { static constexpr char TEXT[] = "bf16"; };
+template <> struct Type<TG_TYPE_E4M3> { static constexpr char TEXT[] = "e4m3"; };
+template <> struct Type<TG_TYPE_E5M2> { static constexpr char TEXT[] = "e5m2"; };
+template <> struct Type<TG_TYPE_S8> { static constexpr char TEXT[] = "s8"; };
+template <> struct Type<TG_TYPE_U8> { static constexpr char TEXT[] = "u8"; };
+template <> struct Type<TG_TYPE_F32> { static constexpr char TEXT[] = "f32"; };
+template <> struct Type<TG_TYPE_S32> { static constexpr char TEXT[] = "s32"; };
+// clang-format on
 
 TG_DEVICE uint32_t lane()
 {
@@ -122,32 +94,44 @@ TG_DEVICE void await_previous_kernel()
 #endif
 }
 
-// Both round to nearest even, and put `low` in the lower half.
-TG_DEVICE uint32_t pack_f16(float low, float high)
+// A pair of f16 or bf16. It rounds to nearest even, and puts `low` in the lower half.
+template <tg_type TYPE> TG_DEVICE uint32_t pack(float low, float high)
 {
     uint32_t pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    asm("cvt.rn.%3x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low), "C"(Type<TYPE>::TEXT));
     return pair;
 }
 
-TG_DEVICE uint32_t pack_bf16(float low, float high)
+// x * y + z, for such pairs.
+template <tg_type TYPE> TG_DEVICE uint32_t fma_pairs(uint32_t x, uint32_t y, uint32_t z)
 {
-    uint32_t pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
+    uint32_t result;
+    asm("fma.rn.%4x2 %0, %1, %2, %3;"
+        : "=r"(result)
+        : "r"(x), "r"(y), "r"(z), "C"(Type<TYPE>::TEXT));
+    return result;
 }
 
-TG_DEVICE float widen_f16(uint16_t bits)
+template <tg_type TYPE> TG_DEVICE float widen(uint32_t bits)
 {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    static_assert(tg_is_among(TYPE, TG_HALVES) || TYPE == TG_TYPE_F32);
+    constexpr int BF16_DROPPED_BITS = 16;
+    float value = __uint_as_float(TYPE == TG_TYPE_BF16 ? bits << BF16_DROPPED_BITS : bits);
+    if constexpr (TYPE == TG_TYPE_F16) {
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(uint16_t(bits)));
+    }
     return value;
 }
 
-TG_DEVICE float widen_bf16(uint16_t bits)
+// (x & mask) ^ flips. Left to itself, the compiler may make two instructions of it.
+TG_DEVICE uint32_t mask_and_flip(uint32_t x, uint32_t mask, uint32_t flips)
 {
-    constexpr int DROPPED_BITS = 16;
-    return __uint_as_float(uint32_t(bits) << DROPPED_BITS);
+    constexpr uint32_t X = 0xF0, MASK = 0xCC, FLIPS = 0xAA; // The columns of a truth table.
+    uint32_t result;
+    asm("lop3.b32 %0, %1, %2, %3, %4;"
+        : "=r"(result)
+        : "r"(x), "r"(mask), "r"(flips), "n"((X & MASK) ^ FLIPS));
+    return result;
 }
 
 // Within 2 ulp. Results below 2^-126 become zero.

@@ -58,27 +58,6 @@ TG_DEVICE void store_pair(uint32_t address, uint32_t first, uint32_t second)
 namespace ptx::cluster
 {
 
-TG_DEVICE uint32_t rank()
-{
-    uint32_t value;
-    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(value));
-    return value;
-}
-
-TG_DEVICE uint32_t index()
-{
-    uint32_t value;
-    asm("mov.u32 %0, %%clusterid.x;" : "=r"(value));
-    return value;
-}
-
-TG_DEVICE uint32_t count()
-{
-    uint32_t value;
-    asm("mov.u32 %0, %%nclusterid.x;" : "=r"(value));
-    return value;
-}
-
 // The same place in another block's shared memory.
 TG_DEVICE uint32_t address_in(uint32_t block_rank, uint32_t address)
 {

@@ -5,8 +5,6 @@
 #include "cuda/kernels/ptx/basics.cuh"
 #include "cuda/kernels/sm90/arguments.h"
 
-#include <utility>
-
 namespace ptx::wgmma
 {
 
@@ -116,16 +114,6 @@ template <uint32_t INDEX> TG_DEVICE uint32_t read_accumulator()
     return bits;
 }
 
-// clang-format off
-template <tg_type> struct Type;
-template <> struct Type<TG_TYPE_F16> { static constexpr char TEXT[] = "f16"; };
-template <> struct Type<TG_TYPE_BF16> { static constexpr char TEXT[] = "bf16"; };
-template <> struct Type<TG_TYPE_E4M3> { static constexpr char TEXT[] = "e4m3"; };
-template <> struct Type<TG_TYPE_E5M2> { static constexpr char TEXT[] = "e5m2"; };
-template <> struct Type<TG_TYPE_S8> { static constexpr char TEXT[] = "s8"; };
-template <> struct Type<TG_TYPE_U8> { static constexpr char TEXT[] = "u8"; };
-// clang-format on
-
 // A thread's share of one instruction's accumulators.
 TG_EITHER_SIDE uint32_t accumulator_count(uint32_t columns)
 {
@@ -136,33 +124,20 @@ TG_EITHER_SIDE uint32_t accumulator_count(uint32_t columns)
 template <uint32_t FIRST, uint32_t COLUMNS, tg_type A, tg_type B, bool A_ALONG_K, bool B_ALONG_K>
 TG_DEVICE void multiply(uint64_t a, uint64_t b, uint32_t adds)
 {
-    using Accumulators = Names<FIRST, accumulator_count(COLUMNS)>;
-    constexpr bool IS_16_BIT = A == TG_TYPE_F16 || A == TG_TYPE_BF16;
+    constexpr bool IS_16_BIT = tg_is_among(A, TG_HALVES), IS_INTEGER = tg_is_among(A, TG_BYTES);
+    static_assert(IS_16_BIT || IS_INTEGER || tg_is_among(A, TG_FP8S));
     static_assert(IS_16_BIT || (A_ALONG_K && B_ALONG_K), "Only those can be transposed.");
-    if constexpr (IS_16_BIT) {
-        // The last four operands say that neither input is negated, and which are transposed.
-        asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
-                     "wgmma.mma_async.sync.aligned.m64n%0k16.f32.%1.%2 {%3}, %4, %5, adds, 1, 1, "
-                     "%7, %8; }" ::"n"(COLUMNS),
-                     "C"(Type<A>::TEXT), "C"(Type<B>::TEXT), "C"(Accumulators::TEXT), "l"(a),
-                     "l"(b), "r"(adds), "n"(int(!A_ALONG_K)), "n"(int(!B_ALONG_K))
-                     : "memory");
-    } else if constexpr (A == TG_TYPE_E4M3 || A == TG_TYPE_E5M2) {
-        asm volatile(
-            "{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
-            "wgmma.mma_async.sync.aligned.m64n%0k32.f32.%1.%2 {%3}, %4, %5, adds, 1, 1; }" ::"n"(
-                COLUMNS),
-            "C"(Type<A>::TEXT), "C"(Type<B>::TEXT), "C"(Accumulators::TEXT), "l"(a), "l"(b),
-            "r"(adds)
-            : "memory");
-    } else {
-        asm volatile(
-            "{ .reg .pred adds; setp.ne.u32 adds, %6, 0; "
-            "wgmma.mma_async.sync.aligned.m64n%0k32.s32.%1.%2 {%3}, %4, %5, adds; }" ::"n"(COLUMNS),
-            "C"(Type<A>::TEXT), "C"(Type<B>::TEXT), "C"(Accumulators::TEXT), "l"(a), "l"(b),
-            "r"(adds)
-            : "memory");
-    }
+    // The last operands say that neither input is negated, and which are transposed.
+    static constexpr char NOTHING[] = "", SIGNS[] = ", 1, 1";
+    static constexpr char TRANSPOSES[] = {',', '0' + !A_ALONG_K, ',', '0' + !B_ALONG_K, '\0'};
+    asm volatile(
+        "{ .reg .pred adds; setp.ne.u32 adds, %8, 0; "
+        "wgmma.mma_async.sync.aligned.m64n%0k%1.%2.%3.%4 {%5}, %6, %7, adds%9%10; }" ::"n"(COLUMNS),
+        "n"(IS_16_BIT ? DEPTH_BYTES / 2 : DEPTH_BYTES),
+        "C"(Type < IS_INTEGER ? TG_TYPE_S32 : TG_TYPE_F32 > ::TEXT), "C"(Type<A>::TEXT),
+        "C"(Type<B>::TEXT), "C"(Names<FIRST, accumulator_count(COLUMNS)>::TEXT), "l"(a), "l"(b),
+        "r"(adds), "C"(IS_INTEGER ? NOTHING : SIGNS), "C"(IS_16_BIT ? TRANSPOSES : NOTHING)
+        : "memory");
 }
 
 } // namespace ptx::wgmma

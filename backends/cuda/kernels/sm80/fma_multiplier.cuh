@@ -1,7 +1,7 @@
 // A warp multiplies by plain multiply-adds, from panels of any type.
 #pragma once
 
-#include "cuda/kernels/epilogue/epilogue.cuh"
+#include "cuda/kernels/epilogue/subtiles.cuh"
 #include "cuda/kernels/sm80/pipeline.cuh"
 
 #include <type_traits>
@@ -41,55 +41,44 @@ TG_DEVICE QuadBits load_quad(tg_type type, uint32_t panel, uint32_t offset, uint
     if (P::BYTES == 1 && type == TG_TYPE_S8) {
         quad.map([](uint32_t bits) { return uint32_t(int8_t(bits)); });
     } else if (P::BYTES == 2 && type == TG_TYPE_F16) {
-        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen_f16(bits)); });
+        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen<TG_TYPE_F16>(bits)); });
     } else if (P::BYTES == 2) {
-        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen_bf16(bits)); });
+        quad.map([](uint32_t bits) { return __float_as_uint(ptx::widen<TG_TYPE_BF16>(bits)); });
     }
     return quad;
 }
 
-// A warp's ROWS by COLUMNS accumulators.
-template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class FmaMultiplier
+constexpr uint32_t QUAD = TG_QUAD_LINES;
+constexpr uint32_t ROW_STEP = TG_QUADS_DOWN * QUAD, COLUMN_STEP = TG_QUADS_ACROSS * QUAD;
+
+template <typename S> class FmaMultiplier : public WarpTile<S, ROW_STEP, COLUMN_STEP>
 {
-    static constexpr uint32_t QUAD = TG_QUAD_LINES;
-    static constexpr uint32_t ROW_STEP = TG_QUADS_DOWN * QUAD, COLUMN_STEP = TG_QUADS_ACROSS * QUAD;
-    static constexpr uint32_t DOWN = ROWS_ / ROW_STEP, ACROSS = COLUMNS_ / COLUMN_STEP;
+    using A = typename S::A;
+    using B = typename S::B;
+    static constexpr uint32_t DOWN = S::WARP_ROWS / ROW_STEP,
+                              ACROSS = S::WARP_COLUMNS / COLUMN_STEP;
 
   public:
-    static constexpr uint32_t ROWS = ROWS_, COLUMNS = COLUMNS_;
-
-    // The accumulators are in the order of these patches: from left to right, and then down.
-    static constexpr uint32_t SUBTILE_ROWS = ROW_STEP, SUBTILE_COLUMNS = COLUMN_STEP;
     template <uint32_t WIDTH>
     using Subtile = Patch<QUAD, 1, WIDTH / COLUMN_STEP, QUAD, COLUMN_STEP>;
-    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
 
     // The warp starts at that row, column and k of every stage.
     TG_DEVICE FmaMultiplier(const tg_cuda_arguments &call, uint32_t row, uint32_t column,
                             uint32_t k)
-        : call(call), a_offset(A::offset(call.a.k_is_contiguous, row + lane_row(), k)),
-          b_offset(B::offset(call.b.k_is_contiguous, column + lane_column(), k))
+        : call(call), a_offset(A::offset(call.a.k_is_contiguous, row + lane_origin().row, k)),
+          b_offset(B::offset(call.b.k_is_contiguous, column + lane_origin().column, k))
     {
     }
 
-    // Where this lane's part of a subtile starts.
-    TG_DEVICE static uint32_t lane_row()
+    TG_DEVICE static Origin lane_origin()
     {
-        return tg_quad_row(ptx::lane());
-    }
-    TG_DEVICE static uint32_t lane_column()
-    {
-        return tg_quad_column(ptx::lane());
+        return {tg_quad_row(ptx::lane()), tg_quad_column(ptx::lane())};
     }
 
-    template <uint32_t DEPTH> TG_DEVICE void add(Stage stage)
+    TG_DEVICE void add(Stage stage)
     {
-        if (call.a.k_is_contiguous) {
-            call.b.k_is_contiguous ? add<DEPTH, true, true>(stage) : add<DEPTH, true, false>(stage);
-        } else {
-            call.b.k_is_contiguous ? add<DEPTH, false, true>(stage)
-                                   : add<DEPTH, false, false>(stage);
-        }
+        with_flags(call.a.k_is_contiguous, call.b.k_is_contiguous,
+                   [&](auto a, auto b) { add<a != 0, b != 0>(stage); });
     }
 
   private:
@@ -100,10 +89,10 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class FmaMu
     const tg_cuda_arguments &call;
     uint32_t a_offset, b_offset;
 
-    template <uint32_t DEPTH, bool A_ALONG_K, bool B_ALONG_K> TG_DEVICE void add(Stage stage)
+    template <bool A_ALONG_K, bool B_ALONG_K> TG_DEVICE void add(Stage stage)
     {
 #pragma unroll 1
-        for (uint32_t first = 0; first < DEPTH; first += UNROLLED_DEPTH) {
+        for (uint32_t first = 0; first < S::WARP_DEPTH; first += UNROLLED_DEPTH) {
             const uint32_t a_first = a_offset ^ A::offset(A_ALONG_K, 0, first);
             const uint32_t b_first = b_offset ^ B::offset(B_ALONG_K, 0, first);
 #pragma unroll
@@ -132,10 +121,10 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class FmaMu
                 const uint32_t pair = i / (QUAD * QUAD);
                 const uint32_t x = a[pair / ACROSS].at[i / QUAD % QUAD][k];
                 const uint32_t y = b[pair % ACROSS].at[i % QUAD][k];
-                accumulators[i] = A::BYTES == 1
-                                      ? accumulators[i] + x * y
-                                      : __float_as_uint(fmaf(__uint_as_float(x), __uint_as_float(y),
-                                                             __uint_as_float(accumulators[i])));
+                uint32_t &sum = this->accumulators[i];
+                sum = A::BYTES == 1 ? sum + x * y
+                                    : __float_as_uint(fmaf(__uint_as_float(x), __uint_as_float(y),
+                                                           __uint_as_float(sum)));
             }
         }
     }

@@ -7,15 +7,11 @@
 #include "cuda/kernels/sm80/scaled_multiplier.cuh"
 #include "cuda/kernels/sm80/weight_multiplier.cuh"
 
-template <typename S, template <typename, typename, uint32_t, uint32_t> class Multiplier>
-using PlainMultiplier = Multiplier<typename S::A, typename S::B, S::WARP_ROWS, S::WARP_COLUMNS>;
-
 template <typename S>
 using MultiplierOf = std::conditional_t<
     tg_kind_is_scaled(S::KIND),
     std::conditional_t<tg_kind_has_weights(S::KIND), WeightMultiplier<S>, ScaledMultiplier<S>>,
-    std::conditional_t<S::KIND == TG_KIND_B32, PlainMultiplier<S, FmaMultiplier>,
-                       PlainMultiplier<S, TensorMultiplier>>>;
+    std::conditional_t<S::KIND == TG_KIND_B32, FmaMultiplier<S>, TensorMultiplier<S>>>;
 
 // The main loop of a kind that scales. FIXED says that its multiplier has a fixed form for the
 // inputs.
@@ -69,15 +65,6 @@ TG_DEVICE MultiplierOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &
         sum_scaled_steps<S, USEFUL_STAGES, false>(call, tile, multiplier);
     }
     return multiplier;
-}
-
-template <typename S> TG_DEVICE bool had_extreme_scales(const MultiplierOf<S> &multiplier)
-{
-    if constexpr (tg_kind_is_scaled(S::KIND)) {
-        return multiplier.had_extreme_scales;
-    } else {
-        return false;
-    }
 }
 
 // Applies the scales that the main loop has left. Integers that have any become f32 here, unless

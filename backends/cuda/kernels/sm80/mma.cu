@@ -1,6 +1,5 @@
 // The mma family: a tile on the tensor cores of sm_80 and later, for inputs of any alignment.
 // The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
-#include "cuda/kernels/epilogue/subtiles.cuh"
 #include "cuda/kernels/sm80/main_loop.cuh"
 
 constexpr uint32_t THREADS = tg_mma_threads(TILE_KIND, TILE_M, TILE_N);
@@ -99,12 +98,8 @@ TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, u
         return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
     } else {
         MultiplierOf<T> multiplier(call, row, column, 0);
-        const auto add = [&](const Tile &leg) { add_plain<T>(call, leg, multiplier); };
-        if constexpr (T::CARRIES) {
-            sum_in_legs(call, tile, multiplier.accumulators, add);
-        } else {
-            add(tile);
-        }
+        sum_in_legs<T::CARRIES>(call, tile, multiplier.accumulators,
+                                [&](const Tile &leg) { add_plain<T>(call, leg, multiplier); });
         return multiplier;
     }
 }
@@ -127,6 +122,6 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
     }
     store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column,
                    [&](auto &subtile) {
-                       finish_scaling<S>(call, tile, had_extreme_scales<S>(multiplier), subtile);
+                       finish_scaling<S>(call, tile, multiplier.had_extreme_scales, subtile);
                    });
 }

@@ -1,7 +1,6 @@
 // The portable family: a tile by plain multiply-adds, which is how f32 keeps all its bits.
 // The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
 #include "cuda/kernels/common/long_sums.cuh"
-#include "cuda/kernels/epilogue/subtiles.cuh"
 #include "cuda/kernels/sm80/fma_multiplier.cuh"
 
 constexpr uint32_t WARPS_ACROSS = TG_PORTABLE_THREADS / TG_WARP_THREADS / TG_WARPS_DOWN;
@@ -10,7 +9,7 @@ constexpr uint32_t WARPS_ACROSS = TG_PORTABLE_THREADS / TG_WARP_THREADS / TG_WAR
 constexpr uint32_t RESIDENT_BLOCKS = TILE_M * TILE_N > 64 * 64 ? 2 : 3;
 
 using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1>;
-using Multiplier = FmaMultiplier<S::A, S::B, S::WARP_ROWS, S::WARP_COLUMNS>;
+using Multiplier = FmaMultiplier<S>;
 
 TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
 {
@@ -24,18 +23,13 @@ TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_
     const bool is_inside = tile.row + row < tile.end_row && tile.column + column < tile.end_column;
 
     // A step is so long that aligned inputs would gain nothing from a loop of their own.
-    const auto add = [&](const Tile &leg) {
+    sum_in_legs<S::CARRIES>(call, tile, multiplier.accumulators, [&](const Tile &leg) {
         Pipeline<S>(call, leg).for_each_step<false>([&](Stage stage) {
             if (is_inside) {
-                multiplier.add<TILE_K>(stage);
+                multiplier.add(stage);
             }
         });
-    };
-    if constexpr (S::CARRIES) {
-        sum_in_legs(call, tile, multiplier.accumulators, add);
-    } else {
-        add(tile);
-    }
+    });
     if (is_inside) {
         store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column, [](auto &) {});
     }

@@ -5,19 +5,12 @@
 #include "cuda/kernels/sm80/scale_table.cuh"
 #include "cuda/kernels/sm80/tensor_multiplier.cuh"
 
-template <typename S> class ScaledMultiplier
+template <typename S> class ScaledMultiplier : public MmaTile<S>
 {
-    using Partial = TensorMultiplier<typename S::A, typename S::B, S::WARP_ROWS, S::WARP_COLUMNS>;
+    using Partial = TensorMultiplier<S>;
     static_assert(S::WARP_DEPTH <= TG_BYTE_BLOCK_DEPTH && S::PARTS == 1);
 
   public:
-    static constexpr uint32_t ROWS = Partial::ROWS, COLUMNS = Partial::COLUMNS;
-    static constexpr uint32_t SUBTILE_ROWS = Partial::SUBTILE_ROWS,
-                              SUBTILE_COLUMNS = Partial::SUBTILE_COLUMNS;
-    template <uint32_t WIDTH> using Subtile = typename Partial::template Subtile<WIDTH>;
-    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
-    bool had_extreme_scales = false;
-
     struct Scales {
         ScaleTable<S, false, float> a;
         ScaleTable<S, true, float> b;
@@ -35,18 +28,9 @@ template <typename S> class ScaledMultiplier
     // The warp starts at that row, column and k of every stage.
     TG_DEVICE ScaledMultiplier(const tg_cuda_arguments &call, uint32_t row, uint32_t column,
                                uint32_t k)
-        : partial(call, row, column, k), first_row(row + lane_row()),
-          first_column(column + lane_column()), first_k(k)
+        : partial(call, row, column, k), first_row(row + Partial::lane_origin().row),
+          first_column(column + Partial::lane_origin().column), first_k(k)
     {
-    }
-
-    TG_DEVICE static uint32_t lane_row()
-    {
-        return Partial::lane_row();
-    }
-    TG_DEVICE static uint32_t lane_column()
-    {
-        return Partial::lane_column();
     }
 
     // Aligned inputs with K contiguous have a loop of their own if both are e4m3, or both s8.
@@ -84,7 +68,7 @@ template <typename S> class ScaledMultiplier
         for (uint32_t i = 0; i < SLICES; i++) {
             typename Partial::Slice slice;
             partial.load(form, slice, stage, i);
-            is_fp8(form.a_type) ? partial.multiply_fp8(form, slice) : partial.multiply(form, slice);
+            partial.multiply(form, slice);
         }
         add_partial(origin, scales, k + first_k);
     }
@@ -106,10 +90,11 @@ template <typename S> class ScaledMultiplier
 
     TG_DEVICE void add_partial(float origin, const Scales &scales, uint32_t k)
     {
-        using Pair = Subtile<FRAGMENT_LINES>; // A lane's share of a fragment of A by one of B.
-        constexpr uint32_t ACROSS = COLUMNS / FRAGMENT_LINES;
+        using Pair =
+            typename Partial::template Subtile<FRAGMENT_LINES>; // Of a fragment by a fragment.
+        constexpr uint32_t ACROSS = S::WARP_COLUMNS / FRAGMENT_LINES;
 #pragma unroll
-        for (uint32_t pair = 0; pair < ROWS / FRAGMENT_LINES * ACROSS; pair++) {
+        for (uint32_t pair = 0; pair < S::WARP_ROWS / FRAGMENT_LINES * ACROSS; pair++) {
             const auto rows =
                 scales.a.template read<Pair::ROWS>(first_row + pair / ACROSS * FRAGMENT_LINES, k);
             const auto columns =
@@ -117,7 +102,7 @@ template <typename S> class ScaledMultiplier
 #pragma unroll
             for (uint32_t i = 0; i < Pair::COUNT; i++) {
                 const uint32_t index = pair * Pair::COUNT + i;
-                add_scaled(accumulators[index],
+                add_scaled(this->accumulators[index],
                            __uint_as_float(partial.accumulators[index]) - origin,
                            rows.elements[Pair::down(i)] * columns.elements[Pair::right(i)]);
             }

@@ -38,21 +38,17 @@ TG_DEVICE void share_sums(const Multiplier &multiplier)
             run.elements[j] = multiplier.accumulators[i + j];
         }
         const uint32_t top = i / Subtile::COUNT * Multiplier::SUBTILE_ROWS;
-        shared_sums<Subtile::RUN>(warp, top + Multiplier::lane_row() + Subtile::down(i),
-                                  Multiplier::lane_column() + Subtile::right(i % Subtile::COUNT)) =
-            run;
+        shared_sums<Subtile::RUN>(warp, top + Multiplier::lane_origin().row + Subtile::down(i),
+                                  Multiplier::lane_origin().column +
+                                      Subtile::right(i % Subtile::COUNT)) = run;
     }
 }
 
 // Each thread finishes one quad of the tile, if there is one for it.
 static_assert(TILE_M * TILE_N <= TG_SKINNY_THREADS * Quad::RUN);
-TG_DEVICE uint32_t quad_row()
+TG_DEVICE Origin own_quad()
 {
-    return threadIdx.x * Quad::RUN / TILE_N;
-}
-TG_DEVICE uint32_t quad_column()
-{
-    return threadIdx.x * Quad::RUN % TILE_N;
+    return {threadIdx.x * Quad::RUN / TILE_N, threadIdx.x * Quad::RUN % TILE_N};
 }
 
 // Adds the warps' sums to a thread's quad, in a fixed order.
@@ -61,10 +57,10 @@ TG_DEVICE void add_warps(const Multiplier &multiplier, Quad &total)
     __syncthreads();
     share_sums(multiplier);
     __syncthreads();
-    if (quad_row() < TILE_M) {
+    if (own_quad().row < TILE_M) {
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPS; warp++) {
-            const auto part = shared_sums<Quad::RUN>(warp, quad_row(), quad_column());
+            const auto part = shared_sums<Quad::RUN>(warp, own_quad().row, own_quad().column);
             add_bits(total, part.elements, TILE_KIND == TG_KIND_B8 ? TG_TYPE_S32 : TG_TYPE_F32, 1);
         }
     }
@@ -78,7 +74,7 @@ template <typename T> TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &cal
     } else {
         Pipeline<T, USEFUL_STAGES> inputs(call, tile);
         MultiplierOf<T> multiplier(call, 0, 0, ptx::warp() * T::WARP_DEPTH);
-        const auto add = [&](Stage stage) { multiplier.template add<T::WARP_DEPTH>(stage); };
+        const auto add = [&](Stage stage) { multiplier.add(stage); };
         if (inputs.is_aligned(call)) {
             inputs.template for_each_step<true>(add);
         } else {
@@ -96,23 +92,18 @@ TG_KERNEL(TG_SKINNY_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_ar
     }
     Quad total{};
     bool had_extremes = false;
-    const auto add = [&](const Tile &leg) {
+    sum_in_legs<S::CARRIES>(call, tile, total.bits, [&](const Tile &leg) {
         const Multiplier multiplier = sum<S>(call, leg);
-        had_extremes = had_extreme_scales<S>(multiplier);
+        had_extremes = multiplier.had_extreme_scales;
         add_warps(multiplier, total);
-    };
-    if constexpr (S::CARRIES) {
-        sum_in_legs(call, tile, total.bits, add);
-    } else {
-        add(tile);
-    }
+    });
     tile = locate_own_tile<S>(call);
     total.layer = tile.layer;
-    total.row = tile.row + quad_row();
-    total.column = tile.column + quad_column();
+    total.row = tile.row + own_quad().row;
+    total.column = tile.column + own_quad().column;
     total.end_row = tile.end_row;
     total.end_column = tile.end_column;
-    if (quad_row() < TILE_M && total.row < tile.end_row) {
+    if (own_quad().row < TILE_M && total.row < tile.end_row) {
         finish_scaling<S>(call, tile, had_extremes, total);
         finish(call, total);
         store(call, total);

@@ -1,15 +1,12 @@
 // A warp multiplies by mma.sync, from panels of 16-bit or 8-bit elements.
 #pragma once
 
-#include "cuda/kernels/epilogue/epilogue.cuh"
+#include "cuda/kernels/epilogue/subtiles.cuh"
 #include "cuda/kernels/formats/dequantise.cuh"
+#include "cuda/kernels/ptx/mma.cuh"
 #include "cuda/kernels/sm80/pipeline.cuh"
 
 #include <type_traits>
-
-// A fragment is one slice of 16 lines, in four registers.
-constexpr uint32_t FRAGMENT_LINES = 16;
-using FragmentBits = uint32_t[4];
 
 // The types and layouts of the inputs, as the call gives them.
 struct AnyForm {
@@ -31,55 +28,6 @@ template <tg_type A_TYPE, tg_type B_TYPE, bool A_ALONG_K, bool B_ALONG_K> struct
     static constexpr bool a_along_k = A_ALONG_K, b_along_k = B_ALONG_K;
 };
 
-namespace ptx
-{
-
-// Four 8x8 matrices of 16-bit elements. Each lane names one row of one of them.
-template <bool TRANSPOSED> TG_DEVICE void load_matrices(FragmentBits &bits, uint32_t row)
-{
-    if constexpr (TRANSPOSED) {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3},[%4];"
-                     : "=r"(bits[0]), "=r"(bits[1]), "=r"(bits[2]), "=r"(bits[3])
-                     : "r"(row)
-                     : "memory");
-    } else {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3},[%4];"
-                     : "=r"(bits[0]), "=r"(bits[1]), "=r"(bits[2]), "=r"(bits[3])
-                     : "r"(row)
-                     : "memory");
-    }
-}
-
-#define TG_MMA(shape, types)                                                                       \
-    asm volatile("mma.sync.aligned." shape ".row.col." types                                       \
-                 " {%0,%1,%2,%3},{%4,%5,%6,%7},{%8,%9},{%0,%1,%2,%3};"                             \
-                 : "+r"(d0), "+r"(d1), "+r"(d2), "+r"(d3)                                          \
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-
-// 16 rows by 8 columns, over a slice. Integer sums wrap.
-template <tg_type A, tg_type B>
-TG_DEVICE void mma(uint32_t &d0, uint32_t &d1, uint32_t &d2, uint32_t &d3, const FragmentBits &a,
-                   uint32_t b0, uint32_t b1)
-{
-    if constexpr (A == TG_TYPE_F16) {
-        TG_MMA("m16n8k16", "f32.f16.f16.f32");
-    } else if constexpr (A == TG_TYPE_BF16) {
-        TG_MMA("m16n8k16", "f32.bf16.bf16.f32");
-    } else if constexpr (A == TG_TYPE_S8 && B == TG_TYPE_S8) {
-        TG_MMA("m16n8k32", "s32.s8.s8.s32");
-    } else if constexpr (A == TG_TYPE_S8) {
-        TG_MMA("m16n8k32", "s32.s8.u8.s32");
-    } else if constexpr (B == TG_TYPE_S8) {
-        TG_MMA("m16n8k32", "s32.u8.s8.s32");
-    } else {
-        TG_MMA("m16n8k32", "s32.u8.u8.s32");
-    }
-}
-
-#undef TG_MMA
-
-} // namespace ptx
-
 // Reads a warp's fragments from a panel. mma.sync takes A's four matrices with the halves of the
 // lines in adjacent registers, and B's with the halves of K adjacent.
 template <typename P, uint32_t COUNT, bool IS_A> class FragmentReader
@@ -100,11 +48,14 @@ template <typename P, uint32_t COUNT, bool IS_A> class FragmentReader
     TG_DEVICE void load(FragmentBits (&fragments)[COUNT], bool k_contiguous, uint32_t panel,
                         uint32_t slice) const
     {
-        if (k_contiguous) {
-            load<true>(fragments, panel, slice * SLICE_DEPTH);
-        } else {
-            load<false>(fragments, panel, slice * SLICE_DEPTH);
-        }
+        with_constant<2>(k_contiguous, [&](auto ALONG_K) {
+#pragma unroll
+            for (uint32_t i = 0; i < COUNT; i++) {
+                ptx::load_matrices<!ALONG_K>(
+                    fragments[i],
+                    panel + P::move(offset, ALONG_K, i * FRAGMENT_LINES, slice * SLICE_DEPTH));
+            }
+        });
     }
 
     // Completes the transposition of 8-bit elements; see tg_matrix_row_offset. It is apart from
@@ -145,35 +96,29 @@ template <typename P, uint32_t COUNT, bool IS_A> class FragmentReader
     static constexpr uint32_t LINE_HALF = IS_A ? 1 : 2, K_HALF = IS_A ? 2 : 1;
 
     uint32_t offset;
-
-    template <bool K_CONTIGUOUS>
-    TG_DEVICE void load(FragmentBits (&fragments)[COUNT], uint32_t panel, uint32_t k) const
-    {
-#pragma unroll
-        for (uint32_t i = 0; i < COUNT; i++) {
-            ptx::load_matrices<!K_CONTIGUOUS>(
-                fragments[i], panel + P::move(offset, K_CONTIGUOUS, i * FRAGMENT_LINES, k));
-        }
-    }
 };
 
-// A warp's ROWS by COLUMNS accumulators.
-template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class TensorMultiplier
-{
-    static constexpr uint32_t DOWN = ROWS_ / FRAGMENT_LINES, ACROSS = COLUMNS_ / FRAGMENT_LINES;
-    static constexpr bool INTERLEAVED = A::BYTES == 1; // Whose halves are even and odd lines.
-
-  public:
-    static constexpr uint32_t ROWS = ROWS_, COLUMNS = COLUMNS_;
-
-    // The accumulators are in the order of these patches: from left to right, and then down.
-    static constexpr uint32_t SUBTILE_ROWS = FRAGMENT_LINES, SUBTILE_COLUMNS = 2 * FRAGMENT_LINES;
+// The accumulators of mma.sync. The halves of an 8-bit fragment are its even and its odd lines.
+template <typename S> struct MmaTile : WarpTile<S, FRAGMENT_LINES, 2 * FRAGMENT_LINES> {
+    static constexpr bool INTERLEAVED = S::A::BYTES == 1;
     template <uint32_t WIDTH>
     using Subtile =
         std::conditional_t<INTERLEAVED, Patch<2, 1, WIDTH / FRAGMENT_LINES, 4, FRAGMENT_LINES>,
                            Fragment<WIDTH>>;
-    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
 
+    TG_DEVICE static Origin lane_origin()
+    {
+        return {ptx::lane() / FRAGMENT_ROW_LANES * (INTERLEAVED ? 2 : 1),
+                ptx::lane() % FRAGMENT_ROW_LANES * Subtile<FRAGMENT_LINES>::RUN};
+    }
+};
+
+template <typename S> class TensorMultiplier : public MmaTile<S>
+{
+    static constexpr uint32_t DOWN = S::WARP_ROWS / FRAGMENT_LINES,
+                              ACROSS = S::WARP_COLUMNS / FRAGMENT_LINES;
+
+  public:
     struct Slice {
         FragmentBits a[DOWN], b[ACROSS];
     };
@@ -183,16 +128,6 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
                                uint32_t k)
         : call(call), a(call.a, row, k), b(call.b, column, k)
     {
-    }
-
-    // Where this lane's part of a subtile starts.
-    TG_DEVICE static uint32_t lane_row()
-    {
-        return ptx::lane() / FRAGMENT_ROW_LANES * (INTERLEAVED ? 2 : 1);
-    }
-    TG_DEVICE static uint32_t lane_column()
-    {
-        return ptx::lane() % FRAGMENT_ROW_LANES * Subtile<FRAGMENT_LINES>::RUN;
     }
 
     template <typename Form>
@@ -206,40 +141,26 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
     {
         a.sort_bytes(slice.a, form.a_along_k);
         b.sort_bytes(slice.b, form.b_along_k);
-        if constexpr (Form::aligned) {
-            multiply<Form::a_type, Form::b_type>(slice);
-        } else if constexpr (A::BYTES == 2) {
+        if (S::KIND == TG_KIND_F8 && is_fp8(form.a_type)) {
+            multiply_fp8(form.a_type, form.b_type, slice);
+        } else if constexpr (Form::aligned) {
+            if constexpr (!is_fp8(Form::a_type)) {
+                multiply<Form::a_type, Form::b_type>(slice);
+            }
+        } else if constexpr (S::A::BYTES == 2) {
             form.a_type == TG_TYPE_F16 ? multiply<TG_TYPE_F16, TG_TYPE_F16>(slice)
                                        : multiply<TG_TYPE_BF16, TG_TYPE_BF16>(slice);
-        } else if (form.a_type == TG_TYPE_S8) {
-            form.b_type == TG_TYPE_S8 ? multiply<TG_TYPE_S8, TG_TYPE_S8>(slice)
-                                      : multiply<TG_TYPE_S8, TG_TYPE_U8>(slice);
         } else {
-            form.b_type == TG_TYPE_S8 ? multiply<TG_TYPE_U8, TG_TYPE_S8>(slice)
-                                      : multiply<TG_TYPE_U8, TG_TYPE_U8>(slice);
-        }
-    }
-
-    // fp8 is multiplied as f16, half a slice at a time. The instruction for fp8 itself needs sm_89,
-    // and promises no f32 sums.
-    template <typename Form> TG_DEVICE void multiply_fp8(Form form, Slice &slice)
-    {
-        a.sort_bytes(slice.a, form.a_along_k);
-        b.sort_bytes(slice.b, form.b_along_k);
-#pragma unroll
-        for (uint32_t k_half = 0; k_half < 2; k_half++) {
-            Slice wide;
-            a.widen(wide.a, slice.a, form.a_type, k_half);
-            b.widen(wide.b, slice.b, form.b_type, k_half);
-            multiply<TG_TYPE_F16, TG_TYPE_F16>(wide);
+            with_types<TG_TYPE_S8, TG_TYPE_U8>(form.a_type, form.b_type,
+                                               [&](auto A, auto B) { multiply<A, B>(slice); });
         }
     }
 
     // Loads and multiplies, for a kernel that does not load ahead.
-    template <uint32_t DEPTH> TG_DEVICE void add(Stage stage)
+    TG_DEVICE void add(Stage stage)
     {
 #pragma unroll
-        for (uint32_t i = 0; i < DEPTH * A::BYTES / TG_SLICE_BYTES; i++) {
+        for (uint32_t i = 0; i < S::WARP_DEPTH * S::A::BYTES / TG_SLICE_BYTES; i++) {
             Slice slice;
             load(AnyForm(call), slice, stage, i);
             multiply(AnyForm(call), slice);
@@ -248,13 +169,27 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
 
   private:
     const tg_cuda_arguments &call;
-    FragmentReader<A, DOWN, true> a;
-    FragmentReader<B, ACROSS, false> b;
+    FragmentReader<typename S::A, DOWN, true> a;
+    FragmentReader<typename S::B, ACROSS, false> b;
+
+    // fp8 is multiplied as f16, half a slice at a time. The instruction for fp8 itself needs sm_89,
+    // and promises no f32 sums.
+    TG_DEVICE void multiply_fp8(tg_type a_type, tg_type b_type, const Slice &slice)
+    {
+#pragma unroll
+        for (uint32_t k_half = 0; k_half < 2; k_half++) {
+            Slice wide;
+            a.widen(wide.a, slice.a, a_type, k_half);
+            b.widen(wide.b, slice.b, b_type, k_half);
+            multiply<TG_TYPE_F16, TG_TYPE_F16>(wide);
+        }
+    }
 
     // Goes to and fro, so that each instruction shares an operand with the one before.
     template <tg_type A_TYPE, tg_type B_TYPE> TG_DEVICE void multiply(const Slice &slice)
     {
         constexpr uint32_t PAIR_ACCUMULATORS = 8; // A lane's share of a fragment of A by one of B.
+        constexpr bool INTERLEAVED = MmaTile<S>::INTERLEAVED;
         constexpr uint32_t HALF_STEP = INTERLEAVED ? 1 : 4, STEP = INTERLEAVED ? 2 : 1;
 #pragma unroll
         for (uint32_t half = 0; half < 2 * ACROSS; half++) {
@@ -262,8 +197,8 @@ template <typename A, typename B, uint32_t ROWS_, uint32_t COLUMNS_> class Tenso
 #pragma unroll
             for (uint32_t i = 0; i < DOWN; i++) {
                 const uint32_t down = half % 2 == 0 ? i : DOWN - 1 - i;
-                uint32_t *d = &accumulators[(down * ACROSS + half / 2) * PAIR_ACCUMULATORS +
-                                            half % 2 * HALF_STEP];
+                uint32_t *d = &this->accumulators[(down * ACROSS + half / 2) * PAIR_ACCUMULATORS +
+                                                  half % 2 * HALF_STEP];
                 ptx::mma<A_TYPE, B_TYPE>(d[0], d[STEP], d[2 * STEP], d[3 * STEP], slice.a[down],
                                          columns[0], columns[1]);
             }

@@ -72,7 +72,7 @@ template <typename A, uint32_t BITS> class SpanReader
 // at once. Only the smallest warps have the registers for that.
 template <typename S> constexpr bool has_room_to_unroll = S::WARP_ROWS * S::WARP_COLUMNS <= 16 * 32;
 
-template <typename S> class WeightMultiplier
+template <typename S> class WeightMultiplier : public WarpTile<S, MATRIX_LINES, S::WARP_COLUMNS>
 {
     using A = typename S::A;
     using B = typename S::B;
@@ -85,22 +85,15 @@ template <typename S> class WeightMultiplier
     };
 
   public:
-    static constexpr uint32_t ROWS = S::WARP_ROWS, COLUMNS = S::WARP_COLUMNS;
-
-    // The accumulators are in the order of these patches, from the top down. A lane's two rows of
-    // mma.sync are adjacent columns.
-    static constexpr uint32_t SUBTILE_ROWS = MATRIX_LINES, SUBTILE_COLUMNS = COLUMNS;
+    // A lane's two rows of mma.sync are adjacent columns.
     template <uint32_t WIDTH>
     using Subtile = Patch<2, 1, WIDTH / FRAGMENT_LINES, 2, FRAGMENT_LINES>;
-    uint32_t accumulators[ROWS * COLUMNS / TG_WARP_THREADS] = {};
-    bool had_extreme_scales = false;
-
     using Scales = ScaleTable<S, true, Entry>;
 
     // The warp starts at that row, column and k of every part.
     TG_DEVICE WeightMultiplier(const tg_cuda_arguments &call, uint32_t row, uint32_t column,
                                uint32_t k)
-        : dequantiser(call.b.type), a(call.a, row, k), first_column(column + lane_column()),
+        : dequantiser(call.b.type), a(call.a, row, k), first_column(column + lane_origin().column),
           first_k(k)
     {
         // Each ldmatrix takes the even and the odd lines of two fragments, or two chunks of one.
@@ -110,14 +103,9 @@ template <typename S> class WeightMultiplier
                              k / B::K_IN_ELEMENT + matrix / 2 % SPAN_WORDS * TG_CHUNK_BYTES);
     }
 
-    // Where this lane's part of a subtile starts.
-    TG_DEVICE static uint32_t lane_row()
+    TG_DEVICE static Origin lane_origin()
     {
-        return ptx::lane() % FRAGMENT_ROW_LANES * 2;
-    }
-    TG_DEVICE static uint32_t lane_column()
-    {
-        return ptx::lane() / FRAGMENT_ROW_LANES * 2;
+        return {ptx::lane() % FRAGMENT_ROW_LANES * 2, ptx::lane() / FRAGMENT_ROW_LANES * 2};
     }
 
     // An aligned A has a loop of its own for each type, if K is contiguous.
@@ -154,7 +142,7 @@ template <typename S> class WeightMultiplier
     }
 
   private:
-    static constexpr uint32_t ACROSS = COLUMNS / FRAGMENT_LINES;
+    static constexpr uint32_t ACROSS = S::WARP_COLUMNS / FRAGMENT_LINES;
     static constexpr uint32_t SPAN_WORDS = SPAN_PAIRS / Dequantiser::WORD_PAIRS;
 
     // A lane's two columns in each 16, over one span.
@@ -199,13 +187,13 @@ template <typename S> class WeightMultiplier
     TG_DEVICE void add_span(bool a_along_k, Stage part, const Scales &scales, uint32_t k,
                             uint32_t span)
     {
-        constexpr uint32_t SUBTILE_COUNT = Subtile<COLUMNS>::COUNT,
+        constexpr uint32_t SUBTILE_COUNT = Subtile<S::WARP_COLUMNS>::COUNT,
                            MMA_ACCUMULATORS = SUBTILE_COUNT / ACROSS;
         const Weights weights = load_weights<TYPE>(part, scales, k, span);
 #pragma unroll
-        for (uint32_t subtile = 0; subtile < ROWS / SUBTILE_ROWS; subtile++) {
+        for (uint32_t subtile = 0; subtile < S::WARP_ROWS / MATRIX_LINES; subtile++) {
             SpanPairs rows;
-            a.load(rows, a_along_k, part.a, subtile * SUBTILE_ROWS, span);
+            a.load(rows, a_along_k, part.a, subtile * MATRIX_LINES, span);
             uint32_t partial[SUBTILE_COUNT] = {};
 #pragma unroll
             for (uint32_t pair = 0; pair < SPAN_PAIRS; pair += 2) {
@@ -220,7 +208,8 @@ template <typename S> class WeightMultiplier
             }
 #pragma unroll
             for (uint32_t i = 0; i < SUBTILE_COUNT; i++) {
-                add_scaled(accumulators[subtile * SUBTILE_COUNT + i], __uint_as_float(partial[i]),
+                add_scaled(this->accumulators[subtile * SUBTILE_COUNT + i],
+                           __uint_as_float(partial[i]),
                            weights.entries[i / MMA_ACCUMULATORS].elements[i % 2].scale);
             }
         }

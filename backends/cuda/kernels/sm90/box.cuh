@@ -95,27 +95,14 @@ template <tg_type TYPE> TG_DEVICE void stage_box(const Box &box, Lane lane, uint
 #pragma unroll
         for (uint32_t i = 0; i < Box::COUNT; i += MATRICES * Box::RUN) {
             const auto pair = [&](uint32_t matrix) {
-                const float low = box.real(i + matrix * Box::RUN),
-                            high = box.real(i + matrix * Box::RUN + 1);
-                return TYPE == TG_TYPE_F16 ? ptx::pack_f16(low, high) : ptx::pack_bf16(low, high);
+                const uint32_t low = i + matrix * Box::RUN;
+                return ptx::pack<TYPE>(box.real(low), box.real(low + 1));
             };
             const uint32_t row = lane.index % TG_STORE_ROWS;
             const uint32_t column = Box::right(i) + lane.index / TG_STORE_ROWS * SIDE;
             ptx::store_matrices(start + offset_in_box<uint16_t>(row, column), pair(0), pair(1),
                                 pair(2), pair(3));
         }
-    }
-}
-
-// An s32 is staged as the f32 with its bits.
-template <typename Visit> TG_DEVICE void with_staged_type(tg_type type, Visit visit)
-{
-    if (type == TG_TYPE_F16) {
-        visit(Constant<TG_TYPE_F16>{});
-    } else if (type == TG_TYPE_BF16) {
-        visit(Constant<TG_TYPE_BF16>{});
-    } else {
-        visit(Constant<TG_TYPE_F32>{});
     }
 }
 
@@ -141,10 +128,10 @@ class LinearEpilogue
     // For the `index`th box from the left.
     TG_DEVICE void finish(const tg_cuda_arguments &call, Box &box, Lane lane, uint32_t index) const
     {
-        const uint32_t bits = bias_bits[index];
-        const float mine = call.bias.type == TG_TYPE_F16    ? ptx::widen_f16(bits)
-                           : call.bias.type == TG_TYPE_BF16 ? ptx::widen_bf16(bits)
-                                                            : __uint_as_float(bits);
+
+        float mine;
+        with_float_type(call.bias.type,
+                        [&](auto TYPE) { mine = ptx::widen<TYPE>(bias_bits[index]); });
         const BoxColumns bias(mine, lane);
         const float floor = call.activation == TG_ACTIVATION_RELU ? 0 : -INFINITY;
         assign(box, [&](uint32_t i) {

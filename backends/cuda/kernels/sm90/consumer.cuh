@@ -16,7 +16,7 @@ template <uint32_t ROWS, uint32_t WARPS> class Consumer
     TG_DEVICE Consumer(const tg_tma_arguments &arguments, const Pipeline &pipeline, uint32_t warp)
         : call(arguments.call),
           first_row(warp / TG_WARPGROUP_WARPS * ROWS + warp % TG_WARPGROUP_WARPS * TG_STORE_ROWS),
-          multiplier(pipeline, first_row),
+          multiplier{{pipeline, first_row}},
           storer(arguments, pipeline.staging + warp * (arguments.staging_bytes / WARPS), first_row)
     {
     }

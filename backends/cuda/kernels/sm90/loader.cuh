@@ -25,7 +25,8 @@ struct Place {
 
     TG_DEVICE static Place in(const tg_cuda_grid &grid)
     {
-        return {ptx::cluster::rank() % grid.cluster_rows, ptx::cluster::rank() / grid.cluster_rows};
+        return {__clusterRelativeBlockRank() % grid.cluster_rows,
+                __clusterRelativeBlockRank() / grid.cluster_rows};
     }
 };
 
@@ -115,14 +116,13 @@ class Loader
     // that needs none goes without.
     TG_DEVICE void load_tile(const Pipeline &pipeline, const Tile &tile, uint32_t steps)
     {
-        with_constant<2>(a.is_one_unshared_box(), [&](auto a_is_one_box) {
-            with_constant<2>(b.is_one_unshared_box(), [&](auto b_is_one_box) {
+        with_flags(a.is_one_unshared_box(), b.is_one_unshared_box(),
+                   [&](auto a_is_one_box, auto b_is_one_box) {
 #pragma unroll 1
-                for (uint32_t step = 0; step < steps; step++) {
-                    load_step<a_is_one_box != 0, b_is_one_box != 0>(pipeline, tile, step);
-                }
-            });
-        });
+                       for (uint32_t step = 0; step < steps; step++) {
+                           load_step<a_is_one_box != 0, b_is_one_box != 0>(pipeline, tile, step);
+                       }
+                   });
     }
 
     // A block must not exit while its peers can still signal it. Their last signals free the

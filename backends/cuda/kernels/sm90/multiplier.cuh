@@ -8,18 +8,6 @@
 #include "cuda/kernels/ptx/wgmma.cuh"
 #include "cuda/kernels/sm90/pipeline.cuh"
 
-// Calls `visit` with the types of A and B as constants. Each is ONE or the OTHER.
-template <tg_type ONE, tg_type OTHER, typename Visit>
-TG_DEVICE void with_types(const tg_cuda_arguments &call, Visit visit)
-{
-    with_constant<2>(call.a.type == OTHER, [&](auto a_is_other) {
-        with_constant<2>(call.b.type == OTHER, [&](auto b_is_other) {
-            constexpr tg_type A = a_is_other != 0 ? OTHER : ONE, B = b_is_other != 0 ? OTHER : ONE;
-            visit(Constant<A>{}, Constant<B>{});
-        });
-    });
-}
-
 // Starts a group of wgmmas over a stage, for ROWS by COLUMNS of its tile. `row` is any of the first
 // 64 of those. Their accumulators are the kernel's from FIRST on.
 template <uint32_t FIRST, uint32_t ROWS, uint32_t COLUMNS, tg_type A, tg_type B,
@@ -43,18 +31,17 @@ TG_DEVICE void start_step(const Pipeline &pipeline, Cursor at, uint32_t row, uin
     end_group();
 }
 
+// What both main loops keep from one tile to the next.
+struct StageReader {
+    const Pipeline &pipeline;
+    const uint32_t first_row; // The warp's, in a tile.
+    Cursor next;
+};
+
 // Multiplies ROWS rows of each tile.
-template <uint32_t ROWS> class Multiplier
-{
-  public:
+template <uint32_t ROWS> struct Multiplier : StageReader {
     static constexpr uint32_t ACCUMULATORS =
         ROWS / TG_WGMMA_ROWS * ptx::wgmma::accumulator_count(TILE_COLUMNS);
-
-    // `first_row` is the warp's, in a tile.
-    TG_DEVICE Multiplier(const Pipeline &pipeline, uint32_t first_row)
-        : pipeline(pipeline), first_row(first_row)
-    {
-    }
 
     // Calls `released(count)` whenever the first `count` of the tile's steps have left the pipeline
     // and more are to come. When this returns all have left, and the accumulators are ready. It
@@ -89,8 +76,9 @@ template <uint32_t ROWS> class Multiplier
 #pragma unroll 1
         do {
             const uint32_t end = is_long ? min(first + LEG_STEPS, steps) : steps;
-            with_types<TG_TYPE_S8, TG_TYPE_U8>(
-                call, [&](auto a, auto b) { run<a, b, true, true>(first, end, released); });
+            with_types<TG_TYPE_S8, TG_TYPE_U8>(call.a.type, call.b.type, [&](auto a, auto b) {
+                run<a, b, true, true>(first, end, released);
+            });
             if (is_long) {
                 for_each_constant<ACCUMULATORS>(
                     [&](auto i) { write_accumulator<i>(carry(read_accumulator<i>(), highs[i])); });
@@ -110,15 +98,8 @@ template <uint32_t ROWS> class Multiplier
     template <tg_type TYPE, typename Released>
     TG_DEVICE void run_in_layout(const tg_cuda_arguments &call, uint32_t steps, Released released)
     {
-        if (call.a.k_is_contiguous && call.b.k_is_contiguous) {
-            run<TYPE, TYPE, true, true>(0, steps, released);
-        } else if (call.a.k_is_contiguous) {
-            run<TYPE, TYPE, true, false>(0, steps, released);
-        } else if (call.b.k_is_contiguous) {
-            run<TYPE, TYPE, false, true>(0, steps, released);
-        } else {
-            run<TYPE, TYPE, false, false>(0, steps, released);
-        }
+        with_flags(call.a.k_is_contiguous, call.b.k_is_contiguous,
+                   [&](auto a, auto b) { run<TYPE, TYPE, a != 0, b != 0>(0, steps, released); });
     }
 
     // Each step is started before the one before it is waited for, so the tensor cores never idle.
@@ -147,8 +128,4 @@ template <uint32_t ROWS> class Multiplier
         ptx::wgmma::wait<0>();
         pipeline.release_if(overlaps, previous);
     }
-
-    const Pipeline &pipeline;
-    const uint32_t first_row;
-    Cursor next;
 };

@@ -9,7 +9,7 @@
 #include "cuda/kernels/sm90/scales.cuh"
 
 // Multiplies 64 rows of each tile. The accumulators hold the totals, and then the partial sums.
-class PromotingMultiplier
+class PromotingMultiplier : public StageReader
 {
     // The widest tile has no registers for a second set of accumulators, and is taken in two parts.
     static constexpr uint32_t PARTS = tg_promoted_parts(TILE_COLUMNS);
@@ -19,12 +19,6 @@ class PromotingMultiplier
 
   public:
     static constexpr uint32_t ACCUMULATORS = TOTALS + PARTIALS;
-
-    // `first_row` is the warp's, in a tile.
-    TG_DEVICE PromotingMultiplier(const Pipeline &pipeline, uint32_t first_row)
-        : pipeline(pipeline), first_row(first_row)
-    {
-    }
 
     // As Multiplier::multiply.
     template <typename Released>
@@ -102,9 +96,9 @@ class PromotingMultiplier
         if constexpr (IS_E4M3) {
             start(Constant<TG_TYPE_E4M3>{}, Constant<TG_TYPE_E4M3>{});
         } else if (is_integer(call.a.type)) {
-            with_types<TG_TYPE_S8, TG_TYPE_U8>(call, start);
+            with_types<TG_TYPE_S8, TG_TYPE_U8>(call.a.type, call.b.type, start);
         } else {
-            with_types<TG_TYPE_E5M2, TG_TYPE_E4M3>(call, start);
+            with_types<TG_TYPE_E5M2, TG_TYPE_E4M3>(call.a.type, call.b.type, start);
         }
     }
 
@@ -121,8 +115,4 @@ class PromotingMultiplier
             });
         });
     }
-
-    const Pipeline &pipeline;
-    const uint32_t first_row;
-    Cursor next;
 };

@@ -129,7 +129,7 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
     template <typename Finish>
     TG_DEVICE void stage_accumulators(Round round, Lane lane, Finish finish) const
     {
-        with_staged_type(call.d.type, [&](auto type) {
+        with_float_type(call.d.type, [&](auto type) {
             for_each_constant<BOXES>([&](auto index) {
                 if (index >= round.first && index < round.end) {
                     Box box;
@@ -154,9 +154,8 @@ template <uint32_t ROWS, uint32_t WARPS> class Storer
             finish(call, box);
             if (tma_stores(tile, {column, row})) {
                 __syncwarp(); // Lanes part ways where C or the bias ends.
-                with_staged_type(call.d.type, [&](auto type) {
-                    stage_box<type>(box, lane, slot(round, index));
-                });
+                with_float_type(call.d.type,
+                                [&](auto type) { stage_box<type>(box, lane, slot(round, index)); });
             } else {
                 store(call, box);
             }

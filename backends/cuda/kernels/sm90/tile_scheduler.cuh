@@ -9,7 +9,7 @@ class TileScheduler
 {
   public:
     TG_DEVICE explicit TileScheduler(const tg_cuda_arguments &call)
-        : call(call), item(ptx::cluster::index())
+        : call(call), item(__clusterIdx().x)
     {
     }
 
@@ -28,7 +28,7 @@ class TileScheduler
             }
             tile = locate_in_window(place);
         }
-        item += ptx::cluster::count();
+        item += __clusterGridDimInClusters().x;
         return true;
     }
 
