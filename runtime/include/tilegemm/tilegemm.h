@@ -147,7 +147,12 @@ enum {
     TG_ACTIVATION_GELU = 2,      /* x/2 * (1 + erf(x / sqrt(2))) */
     TG_ACTIVATION_GELU_TANH = 3, /* x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))) */
     TG_ACTIVATION_SILU = 4,      /* x / (1 + exp(-x)) */
-    TG_ACTIVATION_COUNT          /* Later versions add to it. */
+    TG_ACTIVATION_COUNT,         /* Later versions add to it. */
+
+    /* Only the CUDA kernels have these, so no problem takes them yet. */
+    TG_ACTIVATION_SIGMOID = 5, /* 1 / (1 + exp(-x)) */
+    TG_ACTIVATION_TANH = 6,
+    TG_ACTIVATION_LEAKY_RELU = 7 /* x < 0 ? slope * x : x */
 };
 
 /* "none", "relu", "gelu-tanh" and so on; NULL for a value past the last. */
