@@ -6,11 +6,26 @@ if(NOT TILEGEMM_CUDA)
   return()
 endif()
 
+set(tilegemm_every_architecture sm_80 sm_90 ptx)
+set(TILEGEMM_CUDA_ARCHITECTURES "${tilegemm_every_architecture}" CACHE STRING
+    "Whose kernels are built: sm_80 (all of 8.x), sm_90, and ptx (every later one)")
+foreach(architecture IN LISTS TILEGEMM_CUDA_ARCHITECTURES)
+  if(NOT architecture IN_LIST tilegemm_every_architecture)
+    message(FATAL_ERROR "TILEGEMM_CUDA_ARCHITECTURES has ${architecture}, but takes only sm_80, sm_90 and ptx")
+  endif()
+endforeach()
+set(remedy "To turn it on, run TILEGEMM_CUDA=ON scripts/start")
+if(NOT TILEGEMM_CUDA_ARCHITECTURES)
+  string(CONCAT tilegemm_cuda_absence "the library was built for no CUDA architecture, as scripts/start "
+                "does where NVIDIA's driver is missing or has no GPU of sm_80 or later. ${remedy}")
+  return()
+endif()
+
 # The cache is shared with any parent project, so its names have a prefix.
 find_program(TILEGEMM_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 set(NVCC ${TILEGEMM_NVCC})
 if(NOT NVCC)
-  set(tilegemm_cuda_absence "nvcc was not found when the library was built")
+  set(tilegemm_cuda_absence "nvcc was not found when the library was built. ${remedy}")
   return()
 endif()
 

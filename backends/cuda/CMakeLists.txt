@@ -16,8 +16,7 @@ if(NOT TILEGEMM_HAS_CUDA)
   return()
 endif()
 
-target_link_libraries(tilegemm_objects PRIVATE tilegemm_cuda_headers)
-target_sources(tilegemm_objects PRIVATE
+set(sources
   arguments.c
   backend.c
   buffer.c
@@ -31,3 +30,7 @@ target_sources(tilegemm_objects PRIVATE
   queue.c
   run.c
   tensor_maps.c)
+target_sources(tilegemm_objects PRIVATE ${sources})
+# For these alone, so that turning CUDA on compiles nothing else again.
+set_source_files_properties(${sources} TARGET_DIRECTORY tilegemm_objects PROPERTIES
+                            COMPILE_OPTIONS "-isystem;${CUDA_HEADER_DIR}")

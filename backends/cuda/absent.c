@@ -27,7 +27,7 @@ static const tg_embedded_file no_modules[] = {{NULL, NULL, 0}};
 
 const tg_backend tg_cuda_backend = {
     .solvers = tg_cuda_solvers,
-    .modules = no_modules,
+    .modules = {no_modules},
     .list = list_none,
     .open = open_none,
 };

@@ -2,7 +2,8 @@
 
 const tg_backend tg_cuda_backend = {
     .solvers = tg_cuda_solvers,
-    .modules = tg_cuda_cubins,
+    .modules = {tg_cuda_sm_80, tg_cuda_sm_90, tg_cuda_ptx},
+    .modules_for = tg_cuda_modules_for,
     .find_probe = tg_cuda_find_probe,
     .list = tg_cuda_list,
     .open = tg_cuda_open,

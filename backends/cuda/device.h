@@ -15,7 +15,9 @@ typedef struct tg_cuda_queue {
 } tg_cuda_queue;
 
 /* Each is named MODULE.sm_XX. */
-extern const tg_embedded_file tg_cuda_cubins[], tg_cuda_ptx[];
+/* Compressed fat binaries, named as their modules are. A build may leave any table empty. */
+extern const tg_embedded_file tg_cuda_sm_80[], tg_cuda_sm_90[], tg_cuda_ptx[];
+const tg_embedded_file *tg_cuda_modules_for(const tg_profile *profile);
 
 /* A loaded module, and its one kernel. */
 typedef struct tg_cuda_module {

@@ -5,26 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const tg_embedded_file *find_file(const tg_embedded_file *table, const char *module,
-                                         uint32_t architecture, const char *variant)
+/* Machine code for sm_80 runs on its whole major version, and PTX on all that come after it. */
+const tg_embedded_file *tg_cuda_modules_for(const tg_profile *profile)
 {
-    char name[2 * TG_CUDA_NAME_SIZE];
-    snprintf(name, sizeof name, "%s.sm_%u%s", module, architecture, variant);
-    return tg_embedded_find(table, name);
-}
-
-/* A cubin for sm_90a runs on sm_90 alone, any other on its whole major version, and PTX on all that
- * come after it. */
-static const tg_embedded_file *find_image(const char *module, uint32_t architecture)
-{
-    const tg_embedded_file *image = find_file(tg_cuda_cubins, module, architecture, "a");
-    if (image == NULL) {
-        image = find_file(tg_cuda_cubins, module, architecture / 10 * 10, "");
+    if (profile->cuda.architecture == TG_HOPPER) {
+        return tg_cuda_sm_90;
     }
-    if (image == NULL && architecture > TG_HOPPER) {
-        image = find_file(tg_cuda_ptx, module, TG_HOPPER, "");
-    }
-    return image;
+    return profile->cuda.architecture < TG_HOPPER ? tg_cuda_sm_80 : tg_cuda_ptx;
 }
 
 /* Leaves nothing for a launch to do: the driver would otherwise finish loading at the first, which
@@ -50,11 +37,11 @@ static tg_status prepare(const tg_cuda_device *device, tg_cuda_module *module, t
 
 static tg_status load(const tg_cuda_device *device, tg_cuda_module *module, tg_error *error)
 {
-    const uint32_t architecture = device->base.profile.cuda.architecture;
-    const tg_embedded_file *image = find_image(module->name, architecture);
+    const tg_profile *profile = &device->base.profile;
+    const tg_embedded_file *image = tg_embedded_find(tg_cuda_modules_for(profile), module->name);
     if (image == NULL) {
         return TG_FAIL(error, TG_UNSUPPORTED, "the library has no kernel %s for sm_%u",
-                       module->name, architecture);
+                       module->name, profile->cuda.architecture);
     }
     TG_TRY(TG_CU(&device->cu, error, ModuleLoadData, &module->handle, image->words));
     const tg_status status = prepare(device, module, error);

@@ -32,7 +32,7 @@ static const tg_solver no_family = {
 
 const tg_backend tg_vulkan_backend = {
     .solvers = (const tg_solver *const[]){&no_family, NULL},
-    .modules = (const tg_embedded_file[]){{0}},
+    .modules = {(const tg_embedded_file[]){{0}}},
     .list = list_none,
     .open = open_none,
 };

@@ -3,7 +3,7 @@
 
 const tg_backend tg_vulkan_backend = {
     .solvers = tg_vulkan_solvers,
-    .modules = tg_spirv_modules,
+    .modules = {tg_spirv_modules},
     .find_probe = tg_vulkan_find_probe,
     .list = tg_vulkan_list,
     .open = tg_vulkan_open,

@@ -31,9 +31,14 @@ typedef void tg_device_visitor(void *context, uint32_t index, const tg_profile *
 
 enum { TG_BEST_DEVICE = -1, TG_BUFFER_ALIGNMENT = 256 };
 
+enum { TG_MOST_MODULE_TABLES = 3 };
+
 struct tg_backend {
     const tg_solver *const *solvers; /* Ends with NULL. */
-    const tg_embedded_file *modules; /* All of its kernels. A change in them outdates tunings. */
+    /* All of its kernels, in tables of which a device runs one: that of `modules_for`, or the first
+     * if that is NULL. A change in a device's table outdates its tunings. */
+    const tg_embedded_file *modules[TG_MOST_MODULE_TABLES];
+    const tg_embedded_file *(*modules_for)(const tg_profile *profile);
     tg_probe_finder *find_probe;
 
     /* TG_NO_DEVICE says why the backend has no devices at all. */

@@ -12,10 +12,10 @@ static uint64_t digest_word(uint64_t digest, uint64_t word)
     return digest ^ (digest >> 32);
 }
 
-void tg_kernel_revision(const tg_backend *backend, char revision[TG_REVISION_SIZE])
+void tg_kernel_revision(const tg_embedded_file *modules, char revision[TG_REVISION_SIZE])
 {
     uint64_t digest = UINT64_C(0xCBF29CE484222325);
-    for (const tg_embedded_file *file = backend->modules; file->name != NULL; file++) {
+    for (const tg_embedded_file *file = modules; file->name != NULL; file++) {
         digest = digest_word(digest, file->size);
         for (size_t i = 0; i * sizeof *file->words < file->size; i++) {
             digest = digest_word(digest, file->words[i]);
@@ -24,7 +24,7 @@ void tg_kernel_revision(const tg_backend *backend, char revision[TG_REVISION_SIZ
     snprintf(revision, TG_REVISION_SIZE, "%016" PRIx64, digest);
 }
 
-static void mark_current(tg_tuning *tuning, tg_backend_id id)
+static void mark_current(tg_tuning *tuning, tg_backend_id id, const tg_embedded_file *modules)
 {
     char revision[TG_REVISION_SIZE] = "";
     for (size_t i = 0; i < tuning->count; i++) {
@@ -33,7 +33,7 @@ static void mark_current(tg_tuning *tuning, tg_backend_id id)
             continue;
         }
         if (revision[0] == '\0') {
-            tg_kernel_revision(tg_backend_of(id), revision);
+            tg_kernel_revision(modules, revision);
         }
         if (strcmp(entry->revision, revision) == 0) {
             entry->standing = TG_STANDING_CURRENT;
@@ -47,8 +47,9 @@ tg_status tg_tuning_from_json(const char *json, size_t size, tg_tuning **tuning,
     TG_REQUIRE(json, error);
     TG_TRY(tg_tuning_read(json, size, tuning, error));
     for (tg_backend_id id = 0; id < TG_BACKEND_COUNT; id++) {
-        if (tg_backend_of(id)->modules != NULL) {
-            mark_current(*tuning, id);
+        const tg_embedded_file *const *tables = tg_backend_of(id)->modules;
+        for (size_t i = 0; i < TG_MOST_MODULE_TABLES && tables[i] != NULL; i++) {
+            mark_current(*tuning, id, tables[i]);
         }
     }
     return TG_OK;

@@ -342,7 +342,7 @@ static tg_status run_search(search *s, tg_error *error)
     TG_TRY(hold_final(s, &winner, error));
     set_entry(s, winner);
     s->entry->entries[0].seconds = winner->seconds;
-    tg_kernel_revision(s->device->backend, s->entry->entries[0].revision);
+    tg_kernel_revision(tg_device_modules(s->device), s->entry->entries[0].revision);
     return TG_OK;
 }
 

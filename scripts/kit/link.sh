@@ -15,14 +15,15 @@ embed() {
     echo '.quad 0, 0, 0'
 }
 
-# link_library PARTS KERNELS OWN OUTPUT. These are absolute paths of folders: with host.a, with the
-# cubins and fat binaries, with Jansson, and for the new libtilegemm.so.1.
+# link_library PARTS KERNELS OWN OUTPUT. These are absolute paths of folders: with host.a, with a
+# folder of cubins or fat binaries for each table, with Jansson, and for the new library.
 link_library() (
     cd "$2" || exit
     {
         echo '.section .note.GNU-stack, ""'
-        embed tg_cuda_cubins ./*.cubin
-        embed tg_cuda_ptx ./*.fatbin
+        for table in sm_80 sm_90 ptx; do
+            embed "tg_cuda_$table" "$table"/*
+        done
     } >kernels.s
     "${CC:-cc}" -shared -s -o libtilegemm.so.1 -Wl,-soname,libtilegemm.so.1 \
         -Xlinker "--version-script=$1/symbol_versions.map" kernels.s \

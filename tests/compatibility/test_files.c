@@ -123,7 +123,7 @@ static void a_tuning_loses_nothing_by_being_merged(void **state)
 static tg_tuning *as_if_current(json_t *document, tg_backend_id backend)
 {
     char revision[TG_REVISION_SIZE];
-    tg_kernel_revision(tg_backend_of(backend), revision);
+    tg_kernel_revision(tg_backend_of(backend)->modules[0], revision);
     const json_t *entries = json_object_get(document, "entries");
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_object_set_new(json_array_get(entries, i), "revision", json_string(revision));

@@ -1,30 +1,40 @@
 # Reads modules.cmake, for the solvers and, if this build has CUDA, for nvcc.
 
+# Compresses a cubin or PTX as TABLE/NAME.fatbin, which the driver loads as it is, for the table
+# tg_cuda_TABLE.
+function(tilegemm_kernel_image table name architecture kind extension)
+  set(input ${name}.sm_${architecture}.${extension})
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${table}/${name}.fatbin)
+  add_custom_command(OUTPUT ${image} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${input} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E make_directory ${table}
+                     COMMAND ${FATBINARY} --64 --compress-all --create=${table}/${name}.fatbin
+                             --image3=kind=${kind},sm=${architecture},file=${input})
+  if(table IN_LIST TILEGEMM_CUDA_ARCHITECTURES)
+    set_property(DIRECTORY APPEND PROPERTY images_${table} ${image})
+  endif()
+endfunction()
+
 # tilegemm_kernel(NAME SOURCE HOPPER|ANY [MACRO=VALUE]...) makes NAME.sm_XX.cubin for each
-# architecture, beside the PTX that it is assembled from. ANY also embeds its newest PTX, which the
-# driver compiles for later architectures. A fat binary holds that compressed.
+# architecture, beside the PTX that it is assembled from. ANY also offers its newest PTX, which the
+# driver compiles for later architectures.
 function(tilegemm_kernel name source reach)
   if(NOT TILEGEMM_HAS_CUDA)
     return()
-  endif()
-  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name})
-  if(reach STREQUAL "HOPPER")
+  elseif(reach STREQUAL "HOPPER")
     set(architectures 90a)
   elseif(reach STREQUAL "ANY")
     set(architectures 80 90)
-    add_custom_command(OUTPUT ${stem}.sm_90.fatbin DEPENDS ${stem}.sm_90.cubin VERBATIM
-                       COMMAND ${FATBINARY} --64 --create=${stem}.sm_90.fatbin
-                               --image3=kind=ptx,sm=90,file=${name}.sm_90.ptx)
-    set_property(DIRECTORY APPEND PROPERTY ptx_files ${stem}.sm_90.fatbin)
+    tilegemm_kernel_image(ptx ${name} 90 ptx ptx)
   else()
     message(FATAL_ERROR "The kernel ${name} must be for HOPPER or ANY, not ${reach}")
   endif()
   list(TRANSFORM ARGN PREPEND -D OUTPUT_VARIABLE macros)
   foreach(architecture IN LISTS architectures)
     tilegemm_compile_kernel(
-      ${stem}.sm_${architecture} ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${architecture}
-      -I${PROJECT_SOURCE_DIR}/backends -I${generated} -DKERNEL_NAME=${name} ${macros})
-    set_property(DIRECTORY APPEND PROPERTY cubin_files ${stem}.sm_${architecture}.cubin)
+      ${CMAKE_CURRENT_BINARY_DIR}/${name}.sm_${architecture} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      ${architecture} -I${PROJECT_SOURCE_DIR}/backends -I${generated} -DKERNEL_NAME=${name} ${macros})
+    string(REPLACE a "" table sm_${architecture})
+    tilegemm_kernel_image(${table} ${name} ${architecture} elf cubin)
   endforeach()
 endfunction()
 
@@ -76,9 +86,9 @@ endforeach()
 file(CONFIGURE OUTPUT ${generated}/enumerators.h CONTENT "${enumerators}")
 
 if(TILEGEMM_HAS_CUDA)
-  get_directory_property(cubin_files cubin_files)
-  get_directory_property(ptx_files ptx_files)
-  tilegemm_embed(tg_cuda_cubins ${cubin_files})
-  tilegemm_embed(tg_cuda_ptx ${ptx_files})
-  add_dependencies(tg_cuda_ptx tg_cuda_cubins) # Or both might run a kernel's rule at once.
+  foreach(table IN LISTS tilegemm_every_architecture)
+    get_directory_property(images images_${table})
+    tilegemm_embed(tg_cuda_${table} ${images})
+  endforeach()
+  add_dependencies(tg_cuda_ptx tg_cuda_sm_90) # Or both might run a kernel's rule at once.
 endif()

@@ -42,7 +42,7 @@ static json_t *document_with(const char *changes)
     json_t *document = json_loads(DOCUMENT(ENTRY("Ours", "1.0", "", ODD_KERNEL)), 0, NULL);
     json_t *entry = json_array_get(json_object_get(document, "entries"), 0);
     char revision[TG_REVISION_SIZE];
-    tg_kernel_revision(tg_backend_of(TG_BACKEND_VULKAN), revision);
+    tg_kernel_revision(tg_backend_of(TG_BACKEND_VULKAN)->modules[0], revision);
     assert_int_equal(json_object_set_new(entry, "revision", json_string(revision)), 0);
     assert_int_equal(json_object_update_new(entry, json_loads(changes, 0, NULL)), 0);
     return document;
@@ -170,18 +170,17 @@ static void the_revision_follows_every_byte_of_the_kernels(void **state)
     (void)state;
     uint32_t words[2][3] = {{1, 2, 3}, {4, 5, 6}};
     const tg_embedded_file modules[] = {{"a", words[0], 12}, {"b", words[1], 10}, {0}};
-    const tg_backend backend = {.modules = modules};
     char before[TG_REVISION_SIZE];
     char after[TG_REVISION_SIZE];
-    tg_kernel_revision(&backend, before);
+    tg_kernel_revision(modules, before);
     for (size_t byte = 0; byte < 22; byte++) {
         ((unsigned char *)words)[byte] ^= 0x80;
-        tg_kernel_revision(&backend, after);
+        tg_kernel_revision(modules, after);
         assert_string_not_equal(before, after);
         ((unsigned char *)words)[byte] ^= 0x80;
     }
     for (tg_backend_id id = 0; id < TG_BACKEND_COUNT; id++) {
-        assert_true(tg_backend_of(id)->build == NULL || tg_backend_of(id)->modules != NULL);
+        assert_true(tg_backend_of(id)->build == NULL || tg_backend_of(id)->modules[0] != NULL);
     }
 }
 

@@ -184,7 +184,7 @@ static void destroy(tg_device *device)
 static const tg_backend host_backend = {
     .destroy = destroy,
     .solvers = tg_vulkan_solvers,
-    .modules = tg_spirv_modules,
+    .modules = {tg_spirv_modules},
     .build = build,
     .release = release,
     .buffer_create = buffer_create,

@@ -1,6 +1,6 @@
 /* Machine code cannot be run, so a cubin is exchanged for the PTX that it was assembled from. The
- * build leaves the two side by side, with what ptxas said. A fat binary of compressed PTX is
- * exchanged in the same way. */
+ * build leaves the two side by side, with what ptxas said. A fat binary, which holds either
+ * compressed, is exchanged in the same way. */
 #include "driver/driver.h"
 
 #include <dirent.h>
@@ -18,10 +18,8 @@ static FILE *open_sibling(const char *cubin_name, const char *extension)
 
 /* An image comes with no size. Its header says where it ends, so reading stops at a difference
  * before it passes that. */
-static bool is_image(const char *name, const char *extension, const uint8_t *image)
+static bool is_image(FILE *file, const uint8_t *image)
 {
-    const char *dot = strrchr(name, '.');
-    FILE *file = dot && strcmp(dot + 1, extension) == 0 ? open_sibling(name, extension) : NULL;
     if (file == NULL) {
         return false;
     }
@@ -32,6 +30,19 @@ static bool is_image(const char *name, const char *extension, const uint8_t *ima
     }
     fclose(file);
     return byte == EOF && same > 0;
+}
+
+/* Opens the fat binary that the build made of a cubin, or of its PTX. */
+static FILE *open_fat_binary(const char *cubin_name, bool of_ptx)
+{
+    const char *architecture = strchr(cubin_name, '.') + 1;
+    if (of_ptx && strcmp(architecture, "sm_90.cubin") != 0) {
+        return NULL;
+    }
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "%s/%.*s/%.*s.fatbin", KERNEL_FOLDER, (int)strlen("sm_90"),
+             of_ptx ? "ptx" : architecture, (int)(architecture - 1 - cubin_name), cubin_name);
+    return fopen(path, "rb");
 }
 
 static char *read_sibling(const char *cubin_name, const char *extension)
@@ -63,20 +74,25 @@ static uint32_t read_registers(const char *cubin_name)
     return count;
 }
 
-char *image_source(const void *image, bool is_cubin, uint32_t *registers)
+char *image_source(const void *image, bool *is_machine_code, uint32_t *registers)
 {
     DIR *folder = opendir(KERNEL_FOLDER);
     if (folder == NULL) {
         return NULL;
     }
-    const struct dirent *entry = readdir(folder);
-    while (entry != NULL && !is_image(entry->d_name, is_cubin ? "cubin" : "fatbin", image)) {
-        entry = readdir(folder);
-    }
     char *text = NULL;
-    if (entry != NULL) {
-        text = read_sibling(entry->d_name, "ptx");
-        *registers = is_cubin ? read_registers(entry->d_name) : 0;
+    for (const struct dirent *entry; text == NULL && (entry = readdir(folder)) != NULL;) {
+        const char *name = entry->d_name;
+        const char *extension = strrchr(name, '.');
+        if (extension == NULL || strcmp(extension, ".cubin") != 0) {
+            continue;
+        }
+        *is_machine_code = is_image(open_fat_binary(name, false), image) ||
+                           is_image(open_sibling(name, "cubin"), image);
+        if (*is_machine_code || is_image(open_fat_binary(name, true), image)) {
+            text = read_sibling(name, "ptx");
+            *registers = *is_machine_code ? read_registers(name) : 0;
+        }
     }
     closedir(folder);
     return text;

@@ -150,7 +150,7 @@ void report_publish(const tg_simulator_report *report);
 
 /* The PTX of a cubin or fat binary that this build made, which the caller frees; otherwise NULL.
  * `registers` receives the count that ptxas gave a cubin's kernel. */
-char *image_source(const void *image, bool is_cubin, uint32_t *registers);
+char *image_source(const void *image, bool *is_machine_code, uint32_t *registers);
 
 uint32_t function_thread_limit(const kernel *k);
 uint32_t function_registers(const kernel *k);

@@ -25,10 +25,10 @@ static bool runs_here(const program *p, bool is_cubin)
 
 static CUresult read_image(const char *image, program **result)
 {
-    const bool is_cubin = strncmp(image, "\177ELF", 4) == 0;
+    bool is_cubin = strncmp(image, "\177ELF", 4) == 0;
     const bool is_fat_binary = strncmp(image, "\x50\xED\x55\xBA", 4) == 0;
     uint32_t registers = 0;
-    char *text = is_cubin || is_fat_binary ? image_source(image, is_cubin, &registers)
+    char *text = is_cubin || is_fat_binary ? image_source(image, &is_cubin, &registers)
                                            : heap_copy(image, strlen(image) + 1);
     if (text == NULL) {
         report_publish(&(tg_simulator_report){

@@ -63,7 +63,7 @@ static tg_tuning *tuning_of(const tg_problem *problem, const char *kernel)
     tg_tuning *tuning = tg_tuning_allocate(1);
     assert_non_null(tuning);
     tuning->entries[0] = tg_tuning_entry_for(profile, LOWERED(problem), true);
-    tg_kernel_revision(device->backend, tuning->entries[0].revision);
+    tg_kernel_revision(tg_device_modules(device), tuning->entries[0].revision);
     snprintf(tuning->entries[0].kernel, sizeof tuning->entries[0].kernel, "%s", kernel);
     return tuning;
 }

@@ -68,14 +68,12 @@ static tg_kernel choice(const char *profile_name, tg_problem problem, bool align
 static void assert_embedded(const char *module)
 {
 #ifdef HAS_MODULES
-    extern const tg_embedded_file tg_cuda_cubins[];
+    extern const tg_embedded_file tg_cuda_sm_80[];
+    extern const tg_embedded_file tg_cuda_sm_90[];
     extern const tg_embedded_file tg_cuda_ptx[];
-    char name[2 * TG_CUDA_NAME_SIZE];
-    snprintf(name, sizeof name, "%s.sm_80", module);
-    assert_non_null(tg_embedded_find(tg_cuda_cubins, name));
-    snprintf(name, sizeof name, "%s.sm_90", module);
-    assert_non_null(tg_embedded_find(tg_cuda_cubins, name));
-    assert_non_null(tg_embedded_find(tg_cuda_ptx, name));
+    assert_non_null(tg_embedded_find(tg_cuda_sm_80, module));
+    assert_non_null(tg_embedded_find(tg_cuda_sm_90, module));
+    assert_non_null(tg_embedded_find(tg_cuda_ptx, module));
 #else
     (void)module;
 #endif
