@@ -4,19 +4,28 @@
 # shellcheck source=scripts/lib/toolchain.sh
 source "$(dirname "${BASH_SOURCE[0]}")/toolchain.sh"
 
-# configure FOLDER [CMAKE OPTION...]. A cache from another toolchain or place is discarded.
+# The CUDA kernels that a build must have. A folder also keeps those that it has, so no script undoes
+# another's work.
+cuda_architectures=(sm_80 sm_90 ptx)
+
+# configure FOLDER [CMAKE OPTION...]. A cache from another toolchain or place is discarded. Other CUDA
+# tools are only looked for again, which leaves the rest built.
 configure() {
-    local folder=$1 wanted
-    shift
-    wanted="$(<"$toolchain/build/provided") $(command -v nvcc nvdisasm || true)"
-    local stamp=$folder/CMakeFiles/configured
-    if is_stamped "$stamp" "$wanted" && [[ -f $folder/CMakeCache.txt && -f $folder/build.ninja ]]; then
-        (($# > 0)) || return 0
-    else
+    local folder=$1 stamp=$1/CMakeFiles/configured options=("${@:2}") provided cuda_tools had wanted
+    provided=$(<"$toolchain/build/provided")
+    if ! is_stamped "$stamp" "$provided" || [[ ! -f $folder/CMakeCache.txt || ! -f $folder/build.ninja ]]; then
         rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
     fi
-    cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "$@" || fail "CMake failed"
-    printf '%s\n' "$wanted" >"$stamp"
+    cuda_tools=$(command -v nvcc nvdisasm || true)
+    is_stamped "$stamp-cuda" "$cuda_tools" ||
+        options=(-UTILEGEMM_{NVCC,PTXAS,FATBINARY,CUDA_HEADER_DIR} -UNVDISASM "${options[@]}")
+    had=$(cached "$folder" TILEGEMM_CUDA_ARCHITECTURES 2>/dev/null || true)
+    wanted=$(tr '; ' '\n' <<<"$had ${cuda_architectures[*]}" | sort -u | xargs | tr ' ' ';')
+    [[ $wanted != "$had" ]] || ((${#options[@]} > 0)) || return 0
+    cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "-DTILEGEMM_CUDA_ARCHITECTURES=$wanted" \
+        "${options[@]}" || fail "CMake failed"
+    printf '%s\n' "$provided" >"$stamp"
+    printf '%s\n' "$cuda_tools" >"$stamp-cuda"
 }
 
 # build FOLDER TARGET [CMAKE OPTION...]. Silent when there is nothing to do.

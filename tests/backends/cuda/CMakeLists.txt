@@ -46,6 +46,13 @@ tilegemm_add_test(cuda_absent INTERNAL
                   SOURCES test_absent.c ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
 target_compile_definitions(test_cuda_absent PRIVATE TG_CUDA_ABSENCE="for this test")
 
+# What scripts/start builds for. The library cannot run on the first of these devices.
+add_executable(gpu_architectures ${PROJECT_SOURCE_DIR}/scripts/lib/gpu_architectures.c)
+target_link_libraries(gpu_architectures PRIVATE ${CMAKE_DL_LIBS})
+tilegemm_register_test(cuda_architectures SIMULATOR sm_75,sm_90,sm_80,sm_120
+                       COMMAND gpu_architectures)
+set_tests_properties(cuda_architectures PROPERTIES PASS_REGULAR_EXPRESSION "^sm_90 sm_80 ptx \n?$")
+
 tilegemm_register_test(cuda_build_gate
   COMMAND ${CMAKE_COMMAND} -DNVCC=${NVCC} -DPTXAS=${PTXAS} -DFOLDER=${CMAKE_CURRENT_BINARY_DIR}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/build_gate.cmake)
