@@ -46,6 +46,6 @@ tilegemm_add_test(lanes SOURCES test_lanes.c LIBRARIES tilegemm_styles LABELS de
 
 tilegemm_add_layer(nvidia_layer)
 tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_styles LABELS device
-  LAYER tilegemm_nvidia_layer
-  ENVIRONMENT VK_INSTANCE_LAYERS=set:VK_LAYER_KHRONOS_validation:VK_LAYER_TILEGEMM_nvidia)
+  LAYERS tilegemm_nvidia_layer tilegemm_hollow_layer
+  ENVIRONMENT VK_INSTANCE_LAYERS=set:VK_LAYER_KHRONOS_validation:VK_LAYER_TILEGEMM_nvidia:VK_LAYER_TILEGEMM_hollow)
 target_include_directories(test_nvidia PRIVATE ${PROJECT_SOURCE_DIR}/runtime)

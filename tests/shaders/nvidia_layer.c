@@ -1,6 +1,6 @@
 /* A Vulkan layer that gives any device NVIDIA's matrix extensions and limits. Placed beneath the
- * validation layer, it lets that check pipelines that no driver here could build. It builds none.
- */
+ * validation layer, it lets that check pipelines that no driver here could build. It needs the
+ * hollow layer beneath it. */
 #include "support/layer.h"
 
 #include <string.h>
@@ -188,31 +188,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_device(VkPhysicalDevice physical_de
     return layer_create_device(physical_device, &bare, allocator, device);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_pipelines(VkDevice device, VkPipelineCache cache,
-                                                       uint32_t count,
-                                                       const VkComputePipelineCreateInfo *infos,
-                                                       const VkAllocationCallbacks *allocator,
-                                                       VkPipeline *pipelines)
-{
-    (void)device, (void)cache, (void)infos, (void)allocator;
-    static uint64_t last_handle;
-    for (uint32_t i = 0; i < count; i++) {
-        last_handle++;
-        memcpy((void *)&pipelines[i], &last_handle, sizeof last_handle);
-    }
-    return VK_SUCCESS;
-}
-
-static VKAPI_ATTR void VKAPI_CALL destroy_pipeline(VkDevice device, VkPipeline pipeline,
-                                                   const VkAllocationCallbacks *allocator)
-{
-    (void)device, (void)pipeline, (void)allocator;
-}
-
 const layer_function layer_functions[] = {
-    LAYER_FUNCTION(CreateComputePipelines, create_pipelines),
     LAYER_FUNCTION(CreateDevice, create_device),
-    LAYER_FUNCTION(DestroyPipeline, destroy_pipeline),
     LAYER_FUNCTION(EnumerateDeviceExtensionProperties, extensions),
     LAYER_FUNCTION(GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV, granules),
     LAYER_FUNCTION(GetPhysicalDeviceCooperativeMatrixPropertiesKHR, khr_shapes),

@@ -10,13 +10,13 @@ set(full_time_limit 7200)
 #   LABELS        "device" if it needs a Vulkan driver; "wide" or "full" if only scripts/test's
 #                 option of that name runs it
 #   SIMULATOR     the devices that the simulated CUDA driver presents to it
-#   LAYER         one of tilegemm_add_layer's, for the Vulkan loader to find
+#   LAYERS        those of tilegemm_add_layer's that the Vulkan loader must find
 #   ENVIRONMENT   changes, written as for ENVIRONMENT_MODIFICATION
 #   OPTIMISED     let lavapipe optimise its code, as it does for a user. Most tests run so little
 #                 of each pipeline that it would take longer than it saves.
 #   SLOW          start it early, so that no core waits for it at the end
 function(tilegemm_register_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMISED;SLOW" "SIMULATOR;LAYER" "COMMAND;LABELS;ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMISED;SLOW" "SIMULATOR" "COMMAND;LAYERS;LABELS;ENVIRONMENT")
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/tests
              OUTPUT_VARIABLE folder)
   string(REPLACE / ";" labels ${folder})
@@ -29,9 +29,9 @@ function(tilegemm_register_test name)
     list(APPEND environment TILEGEMM_SIMULATOR_DEVICES=set:${arg_SIMULATOR}
          LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:simulated_cuda>)
   endif()
-  if(arg_LAYER)
-    list(APPEND environment VK_ADD_LAYER_PATH=path_list_append:$<TARGET_FILE_DIR:${arg_LAYER}>)
-  endif()
+  foreach(layer IN LISTS arg_LAYERS)
+    list(APPEND environment VK_ADD_LAYER_PATH=path_list_append:$<TARGET_FILE_DIR:${layer}>)
+  endforeach()
   if("device" IN_LIST labels AND NOT arg_OPTIMISED)
     list(APPEND environment GALLIVM_PERF=set:nopt)
   endif()
@@ -61,8 +61,8 @@ endfunction()
 #   INTERNAL                        link the static library, and allow its private headers
 #   RUNS_COMMAND                    its last argument is the path of the built command
 function(tilegemm_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;RUNS_COMMAND;OPTIMISED;SLOW" "SIMULATOR;LAYER"
-                        "SOURCES;LIBRARIES;ARGUMENTS;LABELS;ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;RUNS_COMMAND;OPTIMISED;SLOW" "SIMULATOR"
+                        "SOURCES;LAYERS;LIBRARIES;ARGUMENTS;LABELS;ENVIRONMENT")
   add_executable(test_${name} ${arg_SOURCES})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests
                              ${PROJECT_SOURCE_DIR}/tools)
@@ -81,12 +81,12 @@ function(tilegemm_add_test name)
   if(arg_SIMULATOR)
     add_dependencies(test_${name} simulated_cuda)
   endif()
-  if(arg_LAYER)
-    add_dependencies(test_${name} ${arg_LAYER})
+  if(arg_LAYERS)
+    add_dependencies(test_${name} ${arg_LAYERS})
   endif()
   list(FILTER ARGN INCLUDE REGEX "^(OPTIMISED|SLOW)$")
   tilegemm_register_test(${name} ${ARGN} COMMAND test_${name} ${arg_ARGUMENTS}
-                         LABELS ${arg_LABELS} SIMULATOR ${arg_SIMULATOR} LAYER ${arg_LAYER}
+                         LABELS ${arg_LABELS} SIMULATOR ${arg_SIMULATOR} LAYERS ${arg_LAYERS}
                          ENVIRONMENT ${arg_ENVIRONMENT})
 endfunction()
 

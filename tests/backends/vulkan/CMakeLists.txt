@@ -18,7 +18,9 @@ foreach(symbol malloc calloc realloc free
   target_link_options(tilegemm_spy INTERFACE LINKER:--wrap=${symbol})
 endforeach()
 
-tilegemm_add_test(features SOURCES test_features.c LIBRARIES tilegemm_product LABELS device)
+tilegemm_add_layer(hollow_layer)
+tilegemm_add_test(features SOURCES test_features.c LIBRARIES tilegemm_product LABELS device
+                  LAYERS tilegemm_hollow_layer)
 foreach(name drivers failures pipelines)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_spy LABELS device)
 endforeach()

@@ -16,7 +16,9 @@ typedef tg_status scenario(tg_error *error);
 
 static tg_problem small_problem(void)
 {
-    return plain_problem("portable:tile=4x4x4,thread=1x1,split-k=2", TG_TYPE_F32, SIZE, SIZE, SIZE);
+    /* Hundreds of uses each build it anew, and no kernel with two passes compiles sooner. */
+    const char *kernel = "skinny:tile=1x8x4,thread=1x1,slices=1,split-k=2";
+    return plain_problem(kernel, TG_TYPE_F32, SIZE, SIZE, SIZE);
 }
 
 /* What a call returns is NULL exactly when it fails. */

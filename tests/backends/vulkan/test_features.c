@@ -101,9 +101,7 @@ enum { FAMILY_COUNT = 3, TYPE_COUNT = TG_TYPE_U8, COMBINATIONS = FAMILY_COUNT * 
 
 static tg_status try_to_plan(int combination, tg_error *error)
 {
-    /* A module needs the same features whatever its tile, and a small one compiles sooner. */
-    static const char *const families[FAMILY_COUNT] = {"coopmat", "portable:tile=4x4x4,thread=1x1",
-                                                       "skinny:tile=1x8x32,thread=1x1,slices=4"};
+    static const char *const families[FAMILY_COUNT] = {"coopmat", "portable", "skinny"};
     const tg_type input = (tg_type)(TG_TYPE_F16 + combination % TYPE_COUNT);
     const tg_problem problem = plain_problem(families[combination / TYPE_COUNT], input, 8, 8, 8);
     tg_plan *plan = NULL;
@@ -270,12 +268,17 @@ int main(void)
         feature_test(a_missing_required_feature_is_named),
         feature_test(f32_needs_only_the_required_features),
         feature_test(narrower_types_are_declined_by_naming_the_feature),
-        feature_test(each_feature_is_done_without_or_named),
         feature_test(aggregate_structs_are_switched_on_in_place),
         feature_test(standalone_structs_are_switched_on_in_place),
         feature_test(a_chain_may_have_one_aggregate_alone),
         feature_test(enabled_features_are_kept_and_not_written),
     };
     app_start(&app);
-    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+    const int status = app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+
+    /* This one builds over a hundred pipelines, and runs none. */
+    const struct CMUnitTest hollow_tests[] = {feature_test(each_feature_is_done_without_or_named)};
+    setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation:VK_LAYER_TILEGEMM_hollow", 1);
+    app_start(&app);
+    return app_stop(&app, status + cmocka_run_group_tests(hollow_tests, NULL, NULL));
 }
