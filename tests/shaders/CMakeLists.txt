@@ -27,6 +27,7 @@ target_link_libraries(tilegemm_styles PUBLIC tilegemm_product)
 
 foreach(name checked tensors vendor_shapes)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_checked LABELS device)
+  tilegemm_register_test(${name}_wide LABELS device wide SLOW COMMAND test_${name} --wide)
   tilegemm_register_test(${name}_full LABELS device full OPTIMISED COMMAND test_${name} --full)
 endforeach()
 target_sources(test_tensors PRIVATE ../backends/vulkan/scattered.c)
@@ -35,7 +36,8 @@ tilegemm_add_test(spirv INTERNAL SOURCES test_spirv.c
                   LIBRARIES tilegemm_invented tilegemm_test_support tilegemm_vulkan_headers)
 target_compile_definitions(test_spirv PRIVATE SPIRV_VAL="${SPIRV_VAL}")
 
-tilegemm_add_test(values SOURCES test_values.c LIBRARIES tilegemm_product LABELS device)
+tilegemm_add_test(values SOURCES test_values.c LIBRARIES tilegemm_product LABELS device OPTIMISED)
+tilegemm_register_test(values_wide LABELS device wide COMMAND test_values --wide)
 tilegemm_add_test(pieces SOURCES test_pieces.c LIBRARIES tilegemm_styles LABELS device)
 tilegemm_add_test(ranges SOURCES test_ranges.c LABELS device ARGUMENTS vulkan)
 
@@ -43,6 +45,8 @@ tilegemm_add_test(ranges SOURCES test_ranges.c LABELS device ARGUMENTS vulkan)
 # 16 need another version of it, and scripts/test-16-lanes.
 tilegemm_add_test(lanes SOURCES test_lanes.c LIBRARIES tilegemm_styles LABELS device ARGUMENTS 4
                   ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=set:128)
+tilegemm_register_test(lanes_wide LABELS device wide ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=set:128
+                       COMMAND test_lanes 4 --wide)
 
 tilegemm_add_layer(nvidia_layer)
 tilegemm_add_test(nvidia SOURCES test_nvidia.c LIBRARIES tilegemm_styles LABELS device

@@ -140,15 +140,18 @@ static void a_wrong_matrix_in_device_memory_is_caught(void **state)
 
 int main(int argc, char **argv)
 {
-    int cases_a_style = argc > 1 && strcmp(argv[1], "--full") == 0 ? INT32_MAX : 2;
+    const bool full = has_argument(argc, argv, "--full");
+    int cases_a_style = full ? INT32_MAX : 2;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_barrier_is_missed_when_left_out, close_device),
         cmocka_unit_test_teardown(a_wrong_layout_of_shared_memory_is_caught, close_device),
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
         cmocka_unit_test_teardown(dequantised_tiles_and_their_scales_are_sound, close_device),
-        cmocka_unit_test_prestate_setup_teardown(every_style_is_sound, NULL, close_device,
-                                                 &cases_a_style),
     };
+    const struct CMUnitTest wide_tests[] = {cmocka_unit_test_prestate_setup_teardown(
+        every_style_is_sound, NULL, close_device, &cases_a_style)};
     app_start(&app);
-    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+    return app_stop(&app, full || has_argument(argc, argv, "--wide")
+                              ? cmocka_run_group_tests(wide_tests, NULL, NULL)
+                              : cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -39,9 +39,12 @@ static long subgroup_size(void)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {validated_test(every_style_passes),
-                                       validated_test(a_hundred_runs_give_the_same_bits)};
-    app_require(argc == 2, "the one argument is the subgroup size");
+    const struct CMUnitTest tests[] = {validated_test(a_hundred_runs_give_the_same_bits),
+                                       validated_test(every_style_passes)};
+    app_require(argc >= 2, "the first argument is the subgroup size");
+    if (!has_argument(argc, argv, "--wide")) {
+        cmocka_set_test_filter("a_hundred_runs_*");
+    }
     app_start(&app);
     if (subgroup_size() != strtol(argv[1], NULL, 10)) {
         app_skip(&app, "only lavapipe can be given another subgroup size");

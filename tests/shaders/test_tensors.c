@@ -7,6 +7,7 @@
 
 static vulkan_app app;
 static checked_harness harness;
+static bool is_wide;
 
 /* lavapipe compiles a copy of the epilogue for each element, so these are as small as can be. */
 static const char f16_kernel[] = "coopmat2:tile=8x16x8,threads=16,unroll=2";
@@ -59,7 +60,7 @@ static void each_path_passes(void **state)
         {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_BF16, TG_TYPE_F32, TG_ROW_MAJOR, TG_ROW_MAJOR, 0},
         {TG_TYPE_S8, TG_TYPE_S32, TG_TYPE_S32, TG_TYPE_NONE, TG_COLUMN_MAJOR, TG_COLUMN_MAJOR, 16},
     };
-    for (size_t i = 0; i < sizeof paths / sizeof paths[0]; i++) {
+    for (size_t i = 0; i < (is_wide ? COUNT_OF(paths) : 1); i++) {
         const char *kernel = paths[i].input == TG_TYPE_F16 ? f16_kernel : any_kernel;
         tg_problem problem = plain_problem(kernel, paths[i].input, 0, 0, 0);
         problem.d_type = paths[i].d;
@@ -144,7 +145,11 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(a_long_sum_does_not_wrap),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
     const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_subcases_pass)};
-    const bool full = argc > 1 && strcmp(argv[1], "--full") == 0;
+    const bool full = has_argument(argc, argv, "--full");
+    is_wide = has_argument(argc, argv, "--wide");
+    if (is_wide) {
+        cmocka_set_test_filter("each_path_passes");
+    }
     app_start(&app);
     app_open_extended(&app);
     require_flexible_matrices(&app);

@@ -8,6 +8,7 @@
 
 static vulkan_app app;
 static kernel_list list;
+static bool is_wide;
 
 /* Visits one kernel, of those that take aligned row-major f16, for each distinct style. Styles are
  * compared as far as any of the characters in `stop`, so ":" visits families. */
@@ -89,7 +90,7 @@ static void run_position_dependent_data(const char *kernel)
 static void each_result_comes_from_its_own_row_and_column(void **state)
 {
     (void)state;
-    for_each_style("", run_position_dependent_data);
+    for_each_style(is_wide ? "" : ":", run_position_dependent_data);
 }
 
 static void run_a_hundred_times(const char *kernel)
@@ -100,7 +101,7 @@ static void run_a_hundred_times(const char *kernel)
 static void a_hundred_runs_give_the_same_bits(void **state)
 {
     (void)state;
-    for_each_style("", run_a_hundred_times);
+    for_each_style(is_wide ? "" : ":", run_a_hundred_times);
     run_a_hundred_times("portable:split-k=4");
 }
 
@@ -120,7 +121,7 @@ static void a_narrow_input_needs_only_the_alignment_of_its_rows(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         validated_test(activations_hold_over_the_whole_range),
@@ -128,6 +129,10 @@ int main(void)
         validated_test(a_hundred_runs_give_the_same_bits),
         validated_test(a_narrow_input_needs_only_the_alignment_of_its_rows),
     };
+    is_wide = has_argument(argc, argv, "--wide");
+    if (is_wide) {
+        cmocka_set_skip_filter("activations_*"); /* It would do nothing more. */
+    }
     app_start(&app);
     app_open_extended(&app);
     app_require(kernel_list_of_feature(tg_device_profile(app.device), NULL, FEATURE_PLAIN, true,

@@ -110,16 +110,18 @@ static void each_shape_is_aligned_and_free_of_hazards(void **state)
 int main(int argc, char **argv)
 {
     /* The first shape has rows of 8 bytes, for which the rule of alignment differs. */
-    size_t checked_shapes = argc > 1 && strcmp(argv[1], "--full") == 0 ? SHAPE_COUNT : 1;
+    size_t checked_shapes = has_argument(argc, argv, "--full") ? SHAPE_COUNT : 1;
     const struct CMUnitTest tests[] = {
-        validated_test(each_shape_passes),
         validated_test(scales_reach_their_own_rows_and_columns),
         validated_test(each_result_comes_from_its_own_row_and_column),
         validated_test(neighbouring_matrices_are_told_apart),
         cmocka_unit_test_prestate(each_shape_is_aligned_and_free_of_hazards, &checked_shapes),
     };
+    const struct CMUnitTest wide_tests[] = {validated_test(each_shape_passes)};
     app_start(&app);
     app_open_extended(&app);
     require_flexible_matrices(&app);
-    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+    return app_stop(&app, has_argument(argc, argv, "--wide")
+                              ? cmocka_run_group_tests(wide_tests, NULL, NULL)
+                              : cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -16,6 +16,17 @@ enum { EXIT_SKIPPED = 77 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* "--wide" and "--full" ask a program for the work that the tests with those labels add. */
+static inline bool has_argument(int argc, char **argv, const char *argument)
+{
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], argument) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 #define assert_contains(text, part)                                                                \
     do {                                                                                           \
         if (strstr(text, part) == NULL) {                                                          \

@@ -83,7 +83,7 @@ tilegemm_add_shards(cuda_sm_120_full 4 SIMULATOR sm_120 LABELS full ${cases} --r
 
 tilegemm_register_test(cuda_invariance SIMULATOR sm_90 COMMAND test_invariance cuda)
 tilegemm_register_test(cuda_slices SIMULATOR sm_90 ENVIRONMENT TILEGEMM_SIMULATOR_MULTIPROCESSORS=set:4
-                       COMMAND test_slices cuda)
+                       COMMAND test_slices cuda --wide)
 
 # The first example, unchanged, where the simulated device is the only one.
 tilegemm_register_test(cuda_first_product SIMULATOR sm_90 ENVIRONMENT VK_LOADER_DRIVERS_DISABLE=set:*

@@ -321,7 +321,7 @@ static void a_lesser_device_is_caught(void **state)
 
 int main(int argc, char **argv)
 {
-    is_full = argc > 1 && strcmp(argv[1], "--full") == 0;
+    is_full = has_argument(argc, argv, "--full");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_fit_the_built_in_profiles),
         cmocka_unit_test(presets_for_inference_fit_the_built_in_profiles),

@@ -1,5 +1,4 @@
-/* Strides, sizes and grids that overflow narrow arithmetic or a device's limits. These borrow the
- * conformance cases' kernels, so they compile nothing that those do not. */
+/* Strides, sizes and grids that overflow narrow arithmetic or a device's limits. */
 #include "backends/vulkan/product.h"
 #include "backends/vulkan/scattered.h"
 #include "conformance/cases.h"
@@ -12,6 +11,7 @@ static vulkan_app app;
 static guarded_harness harness;
 static case_list plain_cases, other_cases;
 static random_source source = {1};
+static bool is_wide; /* Tell more kinds of case apart. */
 
 /* Cases that a test treats as one. */
 typedef bool case_likeness(const conformance_case *left, const conformance_case *right);
@@ -28,15 +28,16 @@ static bool same_passes(const conformance_case *left, const conformance_case *ri
 
 static bool same_addressing(const conformance_case *left, const conformance_case *right)
 {
-    return strcmp(left->kernel.style, right->kernel.style) == 0 &&
+    const bool same_code = strcmp(left->kernel.style, right->kernel.style) == 0 &&
+                           left->problem.input_alignment == right->problem.input_alignment;
+    return (is_wide ? same_code : of_one_family(left, right)) &&
            left->problem.a_layout == right->problem.a_layout &&
-           left->problem.b_layout == right->problem.b_layout &&
-           left->problem.input_alignment == right->problem.input_alignment;
+           left->problem.b_layout == right->problem.b_layout;
 }
 
 static bool same_loader(const conformance_case *left, const conformance_case *right)
 {
-    return of_one_family(left, right) && left->feature == right->feature &&
+    return (!is_wide || of_one_family(left, right)) && left->feature == right->feature &&
            (tg_type_bits(left->problem.b_type) == 4) == (tg_type_bits(right->problem.b_type) == 4);
 }
 
@@ -210,7 +211,7 @@ static void sums_may_take_more_than_65535_steps(void **state)
     for_each_kind(of_one_family, run_many_steps);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         validated_test(offsets_do_not_wrap_in_32_bits),
@@ -220,6 +221,7 @@ int main(void)
         validated_test(grids_may_exceed_the_limit_in_any_dimension),
         validated_test(sums_may_take_more_than_65535_steps),
     };
+    is_wide = has_argument(argc, argv, "--wide");
     app_start(&app);
     app_open_extended(&app);
     harness = guarded_harness_create(&app);

@@ -56,8 +56,8 @@ static bool run_subcase(const conformance_case *which, int index)
 
 static void slices_give_the_same_bits_with_every_feature(void **state)
 {
-    (void)state;
-    enum { CASES_OF_A_FEATURE = 6, CUTS_IN_A_CASE = 3 };
+    const int cases_of_a_feature = *(int *)*state;
+    enum { CUTS_IN_A_CASE = 3 };
     const case_feature features[] = {FEATURE_PLAIN, FEATURE_WEIGHTS, FEATURE_SCALED,
                                      FEATURE_GROUPS};
     for (size_t f = 0; f < COUNT_OF(features); f++) {
@@ -67,23 +67,24 @@ static void slices_give_the_same_bits_with_every_feature(void **state)
             case_list_select(tg_device_profile(slicer.opened.base.device), &request, &list),
             CLI_SUCCESS);
         int cut = 0;
-        for (int i = 0; i < CASES_OF_A_FEATURE; i++) {
-            const conformance_case *which = &list.cases[i * list.count / CASES_OF_A_FEATURE];
+        for (int i = 0; i < cases_of_a_feature; i++) {
+            const conformance_case *which = &list.cases[i * list.count / cases_of_a_feature];
             const int enough = cut + CUTS_IN_A_CASE;
             for (int subcase = 1; subcase < which->subcase_count && cut < enough; subcase += 2) {
                 cut += run_subcase(which, subcase);
             }
         }
         print_message("%s: %d products were cut\n", feature_name(features[f]), cut);
-        assert_true(cut >= CASES_OF_A_FEATURE);
+        assert_true(cut >= cases_of_a_feature);
         free(list.cases);
     }
 }
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(slices_give_the_same_bits_with_every_feature)};
+    int cases_of_a_feature = has_argument(argc, argv, "--wide") ? 6 : 2;
+    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(
+        slices_give_the_same_bits_with_every_feature, &cases_of_a_feature)};
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     if (tg_device_open(argc > 1 ? argv[1] : NULL, &device, &error) != TG_OK) {

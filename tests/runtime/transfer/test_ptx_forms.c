@@ -134,7 +134,7 @@ static void amd_has_no_ptx(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "--full") == 0) {
+    if (has_argument(argc, argv, "--full")) {
         command_row_step = 1;
     }
     const struct CMUnitTest tests[] = {
