@@ -27,6 +27,15 @@ target_sources(tilegemm_objects PRIVATE
   verify/known_operands.c
   verify/known_product.c
   verify/known_result.c
+  transfer/fold.c
+  transfer/geometry.c
+  transfer/ptx.c
+  transfer/reference.c
+  transfer/tdm.c
+  transfer/tma.c
+  transfer/verifier.c
+  transfer/verify.c
+  transfer/vocabulary.c
   api/backends.c
   api/buffer.c
   api/ceilings.c
@@ -49,5 +58,3 @@ file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.json)
 tilegemm_embed(tg_builtin_profiles ${profiles})
 file(GLOB tunings CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tunings/*.json)
 tilegemm_embed(tg_builtin_tunings ${tunings})
-
-add_subdirectory(transfer)

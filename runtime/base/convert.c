@@ -8,6 +8,14 @@
 
 enum { F64_FRACTION_BITS = 52, F64_BIAS = 1023, F64_SIGN_SHIFT = 63 };
 
+/* The bits of one element, of any format. */
+typedef union element {
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    double f64;
+} element;
+
 static uint64_t low_bits(uint32_t count)
 {
     return (UINT64_C(1) << count) - 1;
@@ -25,20 +33,6 @@ static uint64_t first_non_finite(const tg_type_traits *format)
     return format->has_infinity ? all_ones & ~low_bits(format->fraction_bits) : all_ones;
 }
 
-static double double_from_bits(uint64_t bits)
-{
-    double value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static uint64_t bits_from_double(double value)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static double decode_float(const tg_type_traits *format, uint64_t bits)
 {
     const uint64_t magnitude = bits & low_bits(format->bits - 1);
@@ -50,7 +44,7 @@ static double decode_float(const tg_type_traits *format, uint64_t bits)
         const int scale =
             (exponent != 0 ? exponent : 1) - exponent_bias(format) - (int)format->fraction_bits;
         value = (double)significand *
-                double_from_bits((uint64_t)(scale + F64_BIAS) << F64_FRACTION_BITS);
+                (element){.u64 = (uint64_t)(scale + F64_BIAS) << F64_FRACTION_BITS}.f64;
     } else if (format->has_infinity && magnitude == first_non_finite(format)) {
         value = INFINITY;
     }
@@ -67,7 +61,7 @@ static uint64_t shift_right_to_nearest_even(uint64_t value, uint32_t shift)
 
 static uint64_t encode_float(const tg_type_traits *format, double value)
 {
-    const uint64_t bits = bits_from_double(value);
+    const uint64_t bits = (element){.f64 = value}.u64;
     const uint64_t sign = (bits >> F64_SIGN_SHIFT) << (format->bits - 1);
     const uint64_t non_finite = first_non_finite(format);
     if (isnan(value)) {
@@ -89,7 +83,7 @@ static uint64_t encode_float(const tg_type_traits *format, double value)
 static double decode(const tg_type_traits *format, uint64_t bits)
 {
     if (format->fraction_bits == F64_FRACTION_BITS) {
-        return double_from_bits(bits);
+        return (element){.u64 = bits}.f64;
     }
     if (format->fraction_bits != 0) {
         return decode_float(format, bits);
@@ -102,7 +96,7 @@ static double decode(const tg_type_traits *format, uint64_t bits)
 static bool encode(const tg_type_traits *format, double value, uint64_t *bits)
 {
     if (format->fraction_bits != 0) {
-        *bits = format->fraction_bits == F64_FRACTION_BITS ? bits_from_double(value)
+        *bits = format->fraction_bits == F64_FRACTION_BITS ? (element){.f64 = value}.u64
                                                            : encode_float(format, value);
         return true;
     }
@@ -114,13 +108,6 @@ static bool encode(const tg_type_traits *format, double value, uint64_t *bits)
     *bits = (uint64_t)(int64_t)whole;
     return true;
 }
-
-typedef union element {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-} element;
 
 static uint64_t load(const unsigned char *from, uint32_t bits)
 {
@@ -165,9 +152,8 @@ tg_status tg_convert(tg_type from_type, const void *from, tg_type to_type, void 
     if (count == 0) {
         return TG_OK;
     }
-    if (from == NULL || to == NULL) {
-        return TG_FAIL_NULL(error, from == NULL ? "from" : "to");
-    }
+    TG_REQUIRE(from, error);
+    TG_REQUIRE(to, error);
     const size_t from_bytes = tg_type_bytes(from_type);
     const size_t to_bytes = tg_type_bytes(to_type);
     if (from_type == to_type) {

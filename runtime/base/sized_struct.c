@@ -8,20 +8,13 @@
 /* Far beyond any future struct: a larger size is uninitialised memory, and unsafe to follow. */
 enum { LARGEST_PLAUSIBLE_SIZE = 4096 };
 
-static uint32_t size_of(const void *theirs)
-{
-    uint32_t size = 0;
-    memcpy(&size, theirs, sizeof size);
-    return size;
-}
-
 tg_status tg_sized_struct_check(const void *theirs, size_t first_size, size_t our_size,
                                 const char *name, tg_error *error)
 {
     if (theirs == NULL) {
         return TG_FAIL_NULL(error, name);
     }
-    const uint32_t their_size = size_of(theirs);
+    const uint32_t their_size = *(const uint32_t *)theirs;
     if (their_size < first_size || their_size > LARGEST_PLAUSIBLE_SIZE) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "struct_size", their_size, first_size,
                              "%s.struct_size is %u, not %zu; start from its TG_*_INIT macro", name,
@@ -34,7 +27,7 @@ tg_status tg_sized_struct_read(const void *theirs, void *ours, size_t our_size, 
                                const char *name, tg_error *error)
 {
     TG_TRY(tg_sized_struct_check(theirs, first_size, our_size, name, error));
-    const uint32_t their_size = size_of(theirs);
+    const uint32_t their_size = *(const uint32_t *)theirs;
     const unsigned char *bytes = theirs;
     for (size_t offset = our_size; offset < their_size; offset++) {
         if (bytes[offset] != 0) {

@@ -12,6 +12,18 @@
 tg_status tg_sized_struct_check(const void *theirs, size_t first_size, size_t our_size,
                                 const char *name, tg_error *error);
 
+/* The same for a struct that we fill only as far as we know it, so that any larger size will do.
+ * Inline, for the calls that a dispatch makes. */
+static inline tg_status tg_sized_struct_fits(const void *theirs, size_t first_size,
+                                             const char *name, tg_error *error)
+{
+    if (theirs != NULL && *(const uint32_t *)theirs >= first_size) {
+        return TG_OK;
+    }
+    tg_sized_struct_check(theirs, first_size, first_size, name, error); /* Words the refusal. */
+    return TG_INVALID_ARGUMENT;
+}
+
 /* Checks the caller's struct, built against any release, and copies it into ours. Members that the
  * caller does not know become zero; members that we do not know must be zero. */
 tg_status tg_sized_struct_read(const void *theirs, void *ours, size_t our_size, size_t first_size,

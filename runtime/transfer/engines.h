@@ -31,28 +31,17 @@ static inline void tg_place(tg_lowering *lowering, tg_engine_placement placement
 
 typedef struct tg_engine {
     /* Runs when the rank is sound, but before any other list's count has been checked. */
-    tg_status (*verify_features)(tg_verifier *verifier);
+    void (*verify_features)(tg_verifier *v);
 
     /* Runs when every count is right, and no size, stride or tile extent is negative. */
-    tg_status (*verify_values)(tg_verifier *verifier);
+    void (*verify_values)(tg_verifier *v);
 
     /* Fills in all but the slots, and says where those go. Both outputs start as zero. */
     void (*encode)(const tg_verifier *verified, tg_lowering *lowering,
                    tg_engine_placement placements[TG_SLOT_COUNT]);
 } tg_engine;
 
-tg_status tg_tma_verify_features(tg_verifier *v);
-tg_status tg_tma_verify_values(tg_verifier *verifier);
-
-/* Refuses a transfer that the target has no PTX instruction for. */
-tg_status tg_ptx_verify_form(tg_verifier *v);
-
 extern const tg_engine tg_tma_engine;
 extern const tg_engine tg_tdm_engine;
-
-static inline const tg_engine *tg_engine_of(tg_target target)
-{
-    return target == TG_TARGET_GFX1250 ? &tg_tdm_engine : &tg_tma_engine;
-}
 
 #endif

@@ -1,7 +1,6 @@
 #include "transfer/fold.h"
 
 #include "base/sized_struct.h"
-#include "transfer/result.h"
 #include "transfer/verify.h"
 
 #include <stdlib.h>
@@ -26,16 +25,14 @@ static void fold_verified(const tg_verifier *verified, tg_folded_transfer *folde
     tg_engine_of(verified->target)->encode(verified, &folded->known, placements);
 
     for (int slot = 0; slot < TG_SLOT_COUNT; slot++) {
-        if (!tg_slot_is_used(&verified->transfer, slot)) {
-            continue;
-        }
-        folded->slots[slot] = tg_slot_field(verified, slot).value;
-        if (folded->slots[slot] == TG_OPEN) {
+        const tg_field *field = &verified->slots[slot];
+        folded->slots[slot] = field->value;
+        if (field->open != NULL) {
             folded->open[folded->open_count++] =
-                (tg_open_slot){verified->domains[slot], placements[slot], (uint16_t)slot};
+                (tg_open_slot){*field->open, placements[slot], (uint16_t)slot};
             folded->tile_is_open |= slot >= TG_SLOT_TILE && slot < TG_SLOT_ADDRESS;
         } else {
-            tg_place(&folded->known, placements[slot], folded->slots[slot]);
+            tg_place(&folded->known, placements[slot], field->value);
         }
     }
     if (!folded->tile_is_open) {
@@ -55,17 +52,15 @@ tg_status tg_folded_transfer_init(tg_folded_transfer *folded, const tg_transfer 
 tg_status tg_transfer_fold(const tg_transfer *transfer, tg_target target,
                            tg_folded_transfer **folded, tg_error *error)
 {
-    TG_REQUIRE(folded, error);
+    TG_CLEAR_RESULT(folded, error);
+    tg_verifier verifier;
+    TG_TRY(tg_verify(&verifier, transfer, target, error));
     *folded = malloc(sizeof **folded);
     if (*folded == NULL) {
         return TG_FAIL_MEMORY(error, "a folded transfer");
     }
-    const tg_status status = tg_folded_transfer_init(*folded, transfer, target, error);
-    if (status != TG_OK) {
-        free(*folded);
-        *folded = NULL;
-    }
-    return status;
+    fold_verified(&verifier, *folded);
+    return TG_OK;
 }
 
 void tg_folded_transfer_destroy(tg_folded_transfer *folded)
@@ -75,7 +70,7 @@ void tg_folded_transfer_destroy(tg_folded_transfer *folded)
 
 static tg_status check_lowering(const tg_lowering *lowering, tg_error *error)
 {
-    return tg_result_check(lowering, TG_SIZE_THROUGH(tg_lowering, dwords), "lowering", error);
+    return tg_sized_struct_fits(lowering, TG_SIZE_THROUGH(tg_lowering, dwords), "lowering", error);
 }
 
 /* Member by member: GCC copies the whole struct with a string instruction that is slow to start. */
@@ -131,27 +126,20 @@ _Static_assert(TG_SIZE_THROUGH(tg_transfer_values, barrier_address) ==
                    offsetof(tg_transfer_values, sizes) + (TG_SLOT_COUNT * sizeof(int64_t)),
                "tg_transfer_values is read as an array of slots");
 
-static int64_t given_value(const tg_transfer_values *values, size_t slot)
-{
-    const unsigned char *first =
-        (const unsigned char *)values + offsetof(tg_transfer_values, sizes);
-    int64_t value = 0;
-    memcpy(&value, first + (slot * sizeof value), sizeof value);
-    return value;
-}
-
 static tg_status bind_values(const tg_folded_transfer *folded, const tg_transfer_values *values,
                              tg_lowering *lowering, tg_error *error)
 {
     if (values->reserved != 0) {
         return tg_check_range("values.reserved", values->reserved, 0, 0, error);
     }
+    const int64_t *given =
+        (const int64_t *)((const char *)values + offsetof(tg_transfer_values, sizes));
     const tg_open_slot *const end = folded->open + folded->open_count;
     int64_t slots[TG_SLOT_COUNT];
     memcpy(slots, folded->slots, sizeof slots);
     bool all_hold = true;
     for (const tg_open_slot *open = folded->open; open != end; open++) {
-        slots[open->slot] = given_value(values, open->slot);
+        slots[open->slot] = given[open->slot];
         all_hold &= tg_domain_holds(&open->domain, slots[open->slot]);
     }
     const bool must_nest = folded->transfer.flags & TG_TRANSFER_NESTED_STRIDES;

@@ -21,7 +21,7 @@ int tg_coordinate_count(const tg_transfer *transfer)
 
 int tg_offset_count(const tg_transfer *transfer)
 {
-    if (transfer->direction == TG_DIRECTION_STORE) {
+    if (tg_transfer_stores(transfer)) {
         return 0;
     }
     return tg_mode_is_wide(transfer->mode) ? 2 : tg_corner_count(transfer);
@@ -61,7 +61,7 @@ tg_tile_layout tg_lay_out_tile(const tg_transfer *transfer, const tg_element_for
         .is_known = transfer->interleave == TG_INTERLEAVE_NONE,
         .outer_rank = (int)transfer->tile.count - 1,
         .format = format,
-        .swizzle_span = tg_find_swizzle(transfer->swizzle)->span,
+        .swizzle_span = tg_swizzles[transfer->swizzle].span,
         .padding = transfer->padding,
         .repeats = (uint64_t)TG_MAX(transfer->iteration.count, 1),
         .buffer_step = (uint64_t)transfer->iteration.shared_increment * format->bits / 8,

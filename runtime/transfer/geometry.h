@@ -18,6 +18,11 @@ static inline bool tg_mode_is_im2col(tg_transfer_mode mode)
     return mode == TG_MODE_IM2COL || tg_mode_is_wide(mode);
 }
 
+static inline bool tg_transfer_stores(const tg_transfer *transfer)
+{
+    return transfer->direction == TG_DIRECTION_STORE;
+}
+
 static inline bool tg_transfer_pads(const tg_transfer *transfer)
 {
     return transfer->padding.interval != 0 || transfer->padding.amount != 0;

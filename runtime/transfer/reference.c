@@ -1,6 +1,5 @@
 /* The host reference. Every mode is a walk over rows of the tensor, which land one after another in
  * the buffer before a swizzle or padding moves their bytes. */
-#include "base/arithmetic.h"
 #include "transfer/verify.h"
 
 #include <inttypes.h>
@@ -25,30 +24,25 @@ typedef struct walk {
     int64_t tile_start, inside_start, inside_end;
 } walk;
 
-static tg_status refuse_undocumented(const tg_verifier *v, const tg_footprint *footprint)
+static void refuse_undocumented(tg_verifier *v, const tg_footprint *footprint)
 {
     const tg_transfer *t = &v->transfer;
     const tg_rule rule = TG_RULE_layout_not_documented;
     if (t->interleave != TG_INTERLEAVE_NONE) {
-        return tg_refuse(v, rule, TG_MEMBER(v, interleave), TG_INTERLEAVE_NONE, "is not none");
+        tg_refuse(v, rule, TG_MEMBER(v, interleave), TG_INTERLEAVE_NONE, "is not none");
+    } else if (v->format->is_converted || tg_element_is_padded(v->format)) {
+        tg_refuse(v, rule, TG_MEMBER(v, element), 0, "is %s", v->format->name);
+    } else if (t->swizzle == TG_SWIZZLE_128_ATOM_32_FLIP_8) {
+        tg_refuse(v, rule, TG_MEMBER(v, swizzle), TG_SWIZZLE_128_ATOM_32, "is %s",
+                  tg_swizzles[t->swizzle].name);
+    } else if (tg_mode_is_wide(t->mode) && tg_list_value_or(&t->offsets, 0, 0) != 0) {
+        tg_refuse(v, rule, TG_ENTRY(v, offsets, 0), 0, "asks for a halo");
+    } else if (footprint->rows > 1 && footprint->row_bytes < footprint->row_pitch) {
+        tg_refuse(v, rule, v->tile[t->tile.count - 1],
+                  (int64_t)(footprint->row_pitch * 8 / v->format->bits),
+                  "makes rows of %" PRIu64 " bytes, narrower than the swizzle's %" PRIu64,
+                  footprint->row_bytes, footprint->row_pitch);
     }
-    if (v->format->is_converted || tg_element_is_padded(v->format)) {
-        return tg_refuse(v, rule, TG_MEMBER(v, element), 0, "is %s", v->format->name);
-    }
-    if (t->swizzle == TG_SWIZZLE_128_ATOM_32_FLIP_8) {
-        return tg_refuse(v, rule, TG_MEMBER(v, swizzle), TG_SWIZZLE_128_ATOM_32, "is %s",
-                         tg_find_swizzle(t->swizzle)->name);
-    }
-    if (tg_mode_is_wide(t->mode) && tg_list_value_or(&t->offsets, 0, 0) != 0) {
-        return tg_refuse(v, rule, TG_ENTRY(v, offsets, 0), 0, "asks for a halo");
-    }
-    if (footprint->rows > 1 && footprint->row_bytes < footprint->row_pitch) {
-        return tg_refuse(v, rule, tg_slot_field(v, TG_SLOT_TILE + (int)t->tile.count - 1),
-                         (int64_t)(footprint->row_pitch * 8 / v->format->bits),
-                         "makes rows of %" PRIu64 " bytes, narrower than the swizzle's %" PRIu64,
-                         footprint->row_bytes, footprint->row_pitch);
-    }
-    return TG_OK;
 }
 
 static axis start_axis(const tg_transfer *t, int dimension)
@@ -81,7 +75,7 @@ static walk start_walk(const tg_verifier *v)
     const tg_transfer *t = &v->transfer;
     walk w = {
         .transfer = t,
-        .swizzle = tg_find_swizzle(t->swizzle),
+        .swizzle = &tg_swizzles[t->swizzle],
         .layout = tg_lay_out_tile(t, v->format),
         .element_bits = v->format->bits,
         .outer_rank = v->rank - 1,
@@ -92,7 +86,7 @@ static walk start_walk(const tg_verifier *v)
     }
     const int64_t column = tg_list_value_or(&t->coordinates, tg_coordinate_count(t) - 1, 0);
     uint64_t tensor_row_bytes = (uint64_t)t->sizes.values[w.outer_rank] * w.element_bits / 8;
-    if (t->direction == TG_DIRECTION_STORE && v->target != TG_TARGET_GFX1250) {
+    if (tg_transfer_stores(t) && v->target != TG_TARGET_GFX1250) {
         tensor_row_bytes = tg_round_up(tensor_row_bytes, 16);
     }
     w.tile_start = column * (int64_t)w.element_bits / 8;
@@ -183,14 +177,15 @@ static void move_tile(walk w, uint64_t tensor_start, uint64_t buffer_start,
     }
 }
 
-static tg_status require_memory(const tg_verifier *v, tg_rule rule, tg_field size, uint64_t needed)
+/* Returns the verifier's status, so an earlier refusal ends the call too. */
+static tg_status require_memory(tg_verifier *v, tg_rule rule, tg_field size, uint64_t needed)
 {
     /* A count that saturated is too much for any memory. */
-    if ((uint64_t)size.value >= needed && needed <= INT64_MAX) {
-        return TG_OK;
+    if ((uint64_t)size.value < needed || needed > INT64_MAX) {
+        tg_refuse(v, rule, size, (int64_t)TG_MIN(needed, (uint64_t)INT64_MAX),
+                  "is %" PRIu64 ", but must be at least %" PRIu64, (uint64_t)size.value, needed);
     }
-    return tg_refuse(v, rule, size, (int64_t)TG_MIN(needed, (uint64_t)INT64_MAX),
-                     "is %" PRIu64 ", but must be at least %" PRIu64, (uint64_t)size.value, needed);
+    return v->status;
 }
 
 tg_status tg_transfer_emulate(const tg_transfer *transfer, tg_target target, const void *from,
@@ -201,7 +196,7 @@ tg_status tg_transfer_emulate(const tg_transfer *transfer, tg_target target, con
     tg_verifier v;
     TG_TRY(tg_verify_static(&v, transfer, target, error));
     const walk w = start_walk(&v);
-    TG_TRY(refuse_undocumented(&v, &w.footprint));
+    refuse_undocumented(&v, &w.footprint);
 
     const uint64_t repeats = w.layout.repeats;
     const uint64_t tensor_step =

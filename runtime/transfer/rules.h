@@ -2,8 +2,6 @@
 #ifndef TG_TRANSFER_RULES_H
 #define TG_TRANSFER_RULES_H
 
-#include <tilegemm/tilegemm.h>
-
 /* A broken RULE is TG_INVALID_ARGUMENT, and a LACK is TG_UNSUPPORTED. */
 /* clang-format off */
 #define TG_RULES(RULE, LACK)                                                                       \
@@ -119,7 +117,5 @@
 /* In lower case, so that the name in a message finds the code that gave it. */
 #define TG_RULE_ENUMERATOR(name, summary) TG_RULE_##name,
 typedef enum tg_rule { TG_RULES(TG_RULE_ENUMERATOR, TG_RULE_ENUMERATOR) TG_RULE_COUNT } tg_rule;
-
-tg_status tg_rule_status(tg_rule rule);
 
 #endif

@@ -27,69 +27,42 @@ tg_target tg_target_from_name(const char *name)
     return TG_TARGET_NONE;
 }
 
-/* CUtensorMapDataType, which a test compares with cuda.h. */
-enum {
-    MAP_UINT8,
-    MAP_UINT16,
-    MAP_UINT32,
-    MAP_INT32,
-    MAP_UINT64,
-    MAP_INT64,
-    MAP_FLOAT16,
-    MAP_FLOAT32,
-    MAP_FLOAT64,
-    MAP_BFLOAT16,
-    MAP_FLOAT32_FTZ,
-    MAP_TFLOAT32,
-    MAP_TFLOAT32_FTZ,
-    MAP_16U4_ALIGN8B,
-    MAP_16U4_ALIGN16B,
-    MAP_16U6_ALIGN16B
-};
-
 enum { MOST_UNSIGNED_BITS = 65535 };
 
+/* A test compares the data types with cuda.h. */
 /* clang-format off */
 static const tg_element_format elements[] = {
-    /* element                 data type          bits    NaN    converted */
-    {TG_TYPE_U8,               MAP_UINT8,          8,  8, false, false, NULL},
-    {TG_TYPE_S8,               MAP_UINT8,          8,  8, false, false, NULL},
-    {TG_TYPE_E4M3,             MAP_UINT8,          8,  8, false, false, NULL},
-    {TG_TYPE_E5M2,             MAP_UINT8,          8,  8, false, false, NULL},
-    {TG_TYPE_F16,              MAP_FLOAT16,       16, 16, true,  false, NULL},
-    {TG_TYPE_BF16,             MAP_BFLOAT16,      16, 16, true,  false, NULL},
-    {TG_TYPE_F32,              MAP_FLOAT32,       32, 32, true,  false, NULL},
-    {TG_TYPE_F64,              MAP_FLOAT64,       64, 64, true,  false, NULL},
-    {TG_TYPE_S32,              MAP_INT32,         32, 32, false, false, NULL},
-    {TG_TYPE_U4,               MAP_16U4_ALIGN8B,   4,  4, false, false, NULL},
-    {TG_TYPE_S4,               MAP_16U4_ALIGN8B,   4,  4, false, false, NULL},
-    {TG_ELEMENT_UNSIGNED(16),  MAP_UINT16,        16, 16, false, false, NULL},
-    {TG_ELEMENT_UNSIGNED(32),  MAP_UINT32,        32, 32, false, false, NULL},
-    {TG_ELEMENT_UNSIGNED(64),  MAP_UINT64,        64, 64, false, false, NULL},
-    {TG_ELEMENT_S64,           MAP_INT64,         64, 64, false, false, "s64"},
-    {TG_ELEMENT_F32_FTZ,       MAP_FLOAT32_FTZ,   32, 32, true,  true,  "f32-ftz"},
-    {TG_ELEMENT_TF32,          MAP_TFLOAT32,      32, 32, true,  true,  "tf32"},
-    {TG_ELEMENT_TF32_FTZ,      MAP_TFLOAT32_FTZ,  32, 32, true,  true,  "tf32-ftz"},
-    {TG_ELEMENT_U4_PADDED,     MAP_16U4_ALIGN16B,  4,  8, false, false, "u4-padded"},
-    {TG_ELEMENT_U6_PADDED,     MAP_16U6_ALIGN16B,  6,  8, false, false, "u6-padded"},
+    /* element                data type              bits    NaN    converted */
+    {TG_TYPE_U8,               0 /* UINT8 */,          8,  8, false, false, NULL},
+    {TG_TYPE_S8,               0,                      8,  8, false, false, NULL},
+    {TG_TYPE_E4M3,             0,                      8,  8, false, false, NULL},
+    {TG_TYPE_E5M2,             0,                      8,  8, false, false, NULL},
+    {TG_ELEMENT_UNSIGNED(16),  1 /* UINT16 */,        16, 16, false, false, NULL},
+    {TG_ELEMENT_UNSIGNED(32),  2 /* UINT32 */,        32, 32, false, false, NULL},
+    {TG_TYPE_S32,              3 /* INT32 */,         32, 32, false, false, NULL},
+    {TG_ELEMENT_UNSIGNED(64),  4 /* UINT64 */,        64, 64, false, false, NULL},
+    {TG_ELEMENT_S64,           5 /* INT64 */,         64, 64, false, false, "s64"},
+    {TG_TYPE_F16,              6 /* FLOAT16 */,       16, 16, true,  false, NULL},
+    {TG_TYPE_F32,              7 /* FLOAT32 */,       32, 32, true,  false, NULL},
+    {TG_TYPE_F64,              8 /* FLOAT64 */,       64, 64, true,  false, NULL},
+    {TG_TYPE_BF16,             9 /* BFLOAT16 */,      16, 16, true,  false, NULL},
+    {TG_ELEMENT_F32_FTZ,      10 /* FLOAT32_FTZ */,   32, 32, true,  true,  "f32-ftz"},
+    {TG_ELEMENT_TF32,         11 /* TFLOAT32 */,      32, 32, true,  true,  "tf32"},
+    {TG_ELEMENT_TF32_FTZ,     12 /* TFLOAT32_FTZ */,  32, 32, true,  true,  "tf32-ftz"},
+    {TG_TYPE_U4,              13 /* 16U4_ALIGN8B */,   4,  4, false, false, NULL},
+    {TG_TYPE_S4,              13,                      4,  4, false, false, NULL},
+    {TG_ELEMENT_U4_PADDED,    14 /* 16U4_ALIGN16B */,  4,  8, false, false, "u4-padded"},
+    {TG_ELEMENT_U6_PADDED,    15 /* 16U6_ALIGN16B */,  6,  8, false, false, "u6-padded"},
 };
 /* clang-format on */
 
-/* Where a tg_type is the same plain bits, the table has only the type. */
-static tg_element usual_spelling(tg_element element)
-{
-    switch (element) {
-    case TG_ELEMENT_UNSIGNED(4): return TG_TYPE_U4;
-    case TG_ELEMENT_UNSIGNED(8): return TG_TYPE_U8;
-    default: return element;
-    }
-}
-
 const tg_element_format *tg_find_element(tg_element element)
 {
-    const tg_element wanted = usual_spelling(element);
+    /* Where a tg_type is the same plain bits, the table has only the type. */
+    element = element == TG_ELEMENT_UNSIGNED(4) ? TG_TYPE_U4 : element;
+    element = element == TG_ELEMENT_UNSIGNED(8) ? TG_TYPE_U8 : element;
     for (size_t i = 0; i < TG_COUNT_OF(elements); i++) {
-        if (elements[i].element == wanted) {
+        if (elements[i].element == element) {
             return &elements[i];
         }
     }
@@ -124,17 +97,13 @@ tg_element tg_element_from_name(const char *name)
     return *end == '\0' && bits <= MOST_UNSIGNED_BITS ? TG_ELEMENT_UNSIGNED(bits) : TG_TYPE_NONE;
 }
 
-const tg_swizzle_pattern *tg_find_swizzle(tg_swizzle swizzle)
-{
-    /* The index of the 128-byte line, from bit 7 up, flips the index of the chunk within a span. */
-    static const tg_swizzle_pattern patterns[] = {
-        [TG_SWIZZLE_NONE] = {"none", 0, 0, 0},
-        [TG_SWIZZLE_32] = {"32", 32, 3, 0x10},
-        [TG_SWIZZLE_64] = {"64", 64, 3, 0x30},
-        [TG_SWIZZLE_128] = {"128", 128, 3, 0x70},
-        [TG_SWIZZLE_128_ATOM_32] = {"128-atom-32", 128, 2, 0x60},
-        [TG_SWIZZLE_128_ATOM_32_FLIP_8] = {"128-atom-32-flip-8", 128, 2, 0x60}, /* Less the flip. */
-        [TG_SWIZZLE_128_ATOM_64] = {"128-atom-64", 128, 1, 0x40},
-    };
-    return &patterns[swizzle];
-}
+/* The index of the 128-byte line, from bit 7 up, flips the index of the chunk within a span. */
+const tg_swizzle_pattern tg_swizzles[] = {
+    [TG_SWIZZLE_NONE] = {"none", 0, 0, 0},
+    [TG_SWIZZLE_32] = {"32", 32, 3, 0x10},
+    [TG_SWIZZLE_64] = {"64", 64, 3, 0x30},
+    [TG_SWIZZLE_128] = {"128", 128, 3, 0x70},
+    [TG_SWIZZLE_128_ATOM_32] = {"128-atom-32", 128, 2, 0x60},
+    [TG_SWIZZLE_128_ATOM_32_FLIP_8] = {"128-atom-32-flip-8", 128, 2, 0x60}, /* Less the flip. */
+    [TG_SWIZZLE_128_ATOM_64] = {"128-atom-64", 128, 1, 0x40},
+};

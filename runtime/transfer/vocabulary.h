@@ -35,6 +35,6 @@ typedef struct tg_swizzle_pattern {
     uint32_t shift, mask;
 } tg_swizzle_pattern;
 
-const tg_swizzle_pattern *tg_find_swizzle(tg_swizzle swizzle);
+extern const tg_swizzle_pattern tg_swizzles[]; /* By tg_swizzle. */
 
 #endif
