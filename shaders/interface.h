@@ -71,6 +71,9 @@
 #define TG_SHADER_TYPE_S4 10
 #define TG_SHADER_TYPE_U4 11
 
+/* How many of tg_activation activations.glsl has. It would take any other for none. */
+#define TG_SHADER_ACTIVATIONS 5
+
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -41,15 +42,11 @@ static const struct {
     [TG_ACTIVATION_GELU] = {"gelu", gelu},     [TG_ACTIVATION_GELU_TANH] = {"gelu-tanh", gelu_tanh},
     [TG_ACTIVATION_SILU] = {"silu", silu},
 };
-
-tg_activation tg_last_activation(void)
-{
-    return TG_COUNT_OF(activations) - 1;
-}
+static_assert(TG_COUNT_OF(activations) == TG_ACTIVATION_COUNT, "each activation has a row");
 
 const char *tg_activation_name(tg_activation activation)
 {
-    return activation <= tg_last_activation() ? activations[activation].name : NULL;
+    return activation < TG_ACTIVATION_COUNT ? activations[activation].name : NULL;
 }
 
 tg_status tg_activation_from_name(const char *name, tg_activation *activation, tg_error *error)
@@ -57,7 +54,7 @@ tg_status tg_activation_from_name(const char *name, tg_activation *activation, t
     TG_REQUIRE(name, error);
     TG_REQUIRE(activation, error);
     char names[sizeof error->message] = "";
-    for (tg_activation each = 0; each <= tg_last_activation(); each++) {
+    for (tg_activation each = 0; each < TG_ACTIVATION_COUNT; each++) {
         if (strcmp(name, activations[each].name) == 0) {
             *activation = each;
             return TG_OK;

@@ -43,8 +43,6 @@ tg_epilogue tg_epilogue_with(tg_epilogue epilogue, float alpha, float beta);
 /* 0 for none, or else TG_STEP_RELU or TG_STEP_ACTIVATION. */
 uint32_t tg_activation_step(tg_activation activation);
 
-tg_activation tg_last_activation(void);
-
 /* The activation, to double precision. */
 double tg_activate(const tg_epilogue *epilogue, double x);
 

@@ -170,11 +170,11 @@ static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
     TG_TRY(check_type("c_type", problem->c_type, addends, error));
     TG_TRY(check_type("bias_type", problem->bias_type, addends, error));
 
-    if (problem->activation > tg_last_activation()) {
+    if (problem->activation >= TG_ACTIVATION_COUNT) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,
-                             tg_last_activation(),
-                             "activation is %u, but this version knows 0 to %u",
-                             problem->activation, tg_last_activation());
+                             TG_ACTIVATION_COUNT - 1,
+                             "activation is %u, but this version knows 0 to %d",
+                             problem->activation, TG_ACTIVATION_COUNT - 1);
     }
     if (exact && tg_activation_step(problem->activation) == TG_STEP_ACTIVATION) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,

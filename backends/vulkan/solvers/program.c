@@ -13,6 +13,7 @@ static_assert(TG_SHADER_TYPE_NONE == TG_TYPE_NONE && TG_SHADER_TYPE_F16 == TG_TY
                   TG_SHADER_TYPE_E5M2 == TG_TYPE_E5M2 && TG_SHADER_TYPE_S4 == TG_TYPE_S4 &&
                   TG_SHADER_TYPE_U4 == TG_TYPE_U4,
               "shaders number the types as the API does");
+static_assert(TG_SHADER_ACTIVATIONS == TG_ACTIVATION_COUNT, "shaders have every activation");
 static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
