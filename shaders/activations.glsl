@@ -3,9 +3,11 @@
 // precise, so that every pipeline rounds them alike.
 
 // The values of tg_activation.
-const uint RELU = 1, GELU = 2, GELU_TANH = 3, SILU = 4;
+const uint RELU = 1, GELU = 2, GELU_TANH = 3, SILU = 4, SIGMOID = 5, TANH = 6, LEAKY_RELU = 7;
 
-// Beyond this magnitude every activation here is exactly 0 or x in f32.
+layout(constant_id = TG_ID_SLOPE) const uint SLOPE_BITS = 0;
+
+// Beyond this magnitude an activation that levels off is exactly 0, 1 or x in f32.
 const float SATURATED = 128.0;
 
 // x * sigmoid(gate), where gate has the sign of x.
@@ -55,6 +57,31 @@ float gelu_tanh(float x)
     return sigmoid_weighted(x, gate);
 }
 
+float sigmoid(float x)
+{
+    const float decay = exp(-min(abs(x), SATURATED));
+    precise const float y = (x < 0.0 ? decay : 1.0) / (1.0 + decay);
+    return y;
+}
+
+// Near zero the exponentials would cancel. There it is Lambert's continued fraction, cut short at
+// 9, whose relative error is under 5e-9.
+float hyperbolic_tangent(float x)
+{
+    const float FRACTION_BELOW = 0.75;
+    const vec3 NUMERATOR = vec3(1.0, 105.0, 945.0), DENOMINATOR = vec3(15.0, 420.0, 945.0);
+
+    const float magnitude = min(abs(x), SATURATED);
+    precise const float square = magnitude * magnitude;
+    precise const float ratio =
+        multiply_add(multiply_add(NUMERATOR[0], square, NUMERATOR[1]), square, NUMERATOR[2]) /
+        multiply_add(multiply_add(DENOMINATOR[0], square, DENOMINATOR[1]), square, DENOMINATOR[2]);
+    const float decay = exp(-2.0 * magnitude);
+    precise const float beyond = (1.0 - decay) / (1.0 + decay);
+    precise const float y = magnitude < FRACTION_BELOW ? x * ratio : x < 0.0 ? -beyond : beyond;
+    return y;
+}
+
 float activate(float x)
 {
     float y = x;
@@ -66,6 +93,13 @@ float activate(float x)
         y = gelu_tanh(x);
     } else if (ACTIVATION == SILU) {
         y = sigmoid_weighted(x, clamp(x, -SATURATED, SATURATED));
+    } else if (ACTIVATION == SIGMOID) {
+        y = sigmoid(x);
+    } else if (ACTIVATION == TANH) {
+        y = hyperbolic_tangent(x);
+    } else if (ACTIVATION == LEAKY_RELU) {
+        precise const float leaked = uintBitsToFloat(SLOPE_BITS) * x;
+        y = x < 0.0 ? leaked : x;
     }
     return is_nan(x) ? x : y; // min and max may drop a NaN.
 }

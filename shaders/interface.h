@@ -52,11 +52,12 @@
 #define TG_ID_INVARIANT 46
 #define TG_ID_RASTER_GROUP_ROWS 47
 #define TG_ID_LONG_SUMS 48
-#define TG_ID_OPERAND_WORDS 49
-#define TG_ID_OPERANDS 50 /* The first of two for each tg_operand. */
+#define TG_ID_SLOPE 49
+#define TG_ID_OPERAND_WORDS 50
+#define TG_ID_OPERANDS 51 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 70
+#define TG_ID_COUNT 71
 
 /* The values of tg_type. */
 #define TG_SHADER_TYPE_NONE 0
@@ -72,7 +73,7 @@
 #define TG_SHADER_TYPE_U4 11
 
 /* How many of tg_activation activations.glsl has. It would take any other for none. */
-#define TG_SHADER_ACTIVATIONS 5
+#define TG_SHADER_ACTIVATIONS 8
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0

@@ -61,6 +61,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
         .alpha = epilogue->alpha / tg_alpha_power(product, epilogue->alpha),
         .beta = epilogue->beta,
         .activation = epilogue->activation,
+        .activation_parameter = epilogue->slope,
         .integer_sums = tg_sum_type(product) == TG_TYPE_S32 && !tg_has_long_sums(product),
     };
 }

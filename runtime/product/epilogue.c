@@ -34,13 +34,23 @@ static double silu(double x)
     return x / (1 + exp(-x));
 }
 
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
 static const struct {
     const char *name;
     double (*function)(double x);
 } activations[] = {
-    [TG_ACTIVATION_NONE] = {"none", identity}, [TG_ACTIVATION_RELU] = {"relu", relu},
-    [TG_ACTIVATION_GELU] = {"gelu", gelu},     [TG_ACTIVATION_GELU_TANH] = {"gelu-tanh", gelu_tanh},
+    [TG_ACTIVATION_NONE] = {"none", identity},
+    [TG_ACTIVATION_RELU] = {"relu", relu},
+    [TG_ACTIVATION_GELU] = {"gelu", gelu},
+    [TG_ACTIVATION_GELU_TANH] = {"gelu-tanh", gelu_tanh},
     [TG_ACTIVATION_SILU] = {"silu", silu},
+    [TG_ACTIVATION_SIGMOID] = {"sigmoid", sigmoid},
+    [TG_ACTIVATION_TANH] = {"tanh", tanh},
+    [TG_ACTIVATION_LEAKY_RELU] = {"leaky-relu", identity}, /* After its slope. */
 };
 static_assert(TG_COUNT_OF(activations) == TG_ACTIVATION_COUNT, "each activation has a row");
 
@@ -75,7 +85,8 @@ uint32_t tg_activation_step(tg_activation activation)
 
 double tg_activate(const tg_epilogue *epilogue, double x)
 {
-    return activations[epilogue->activation].function(x);
+    return activations[epilogue->activation].function(
+        x < 0 && epilogue->slope != 0 ? epilogue->slope * x : x);
 }
 
 tg_epilogue tg_epilogue_with(tg_epilogue epilogue, float alpha, float beta)

@@ -21,6 +21,7 @@ typedef struct tg_epilogue {
     uint32_t steps;
     tg_activation activation;
     float alpha, beta;
+    float slope; /* Of leaky ReLU; otherwise 0. */
 } tg_epilogue;
 
 #define TG_IDENTITY_EPILOGUE ((tg_epilogue){.alpha = 1})

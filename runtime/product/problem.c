@@ -5,6 +5,7 @@
 #include "product/operands.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* ---- What makes a problem sound, on any device --------------------------------------------- */
 
@@ -184,11 +185,25 @@ static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
     return TG_OK;
 }
 
-/* Copies and checks the caller's problem, and fills in sum_type. */
+static tg_status check_slope(tg_problem *problem, tg_error *error)
+{
+    static const float usual_slope = 0.01F;
+    const bool leaks = problem->activation == TG_ACTIVATION_LEAKY_RELU;
+    if (leaks ? !isfinite(problem->slope) : problem->slope != 0) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "slope", 0, 0,
+                             "slope is %g, but must be %s", problem->slope,
+                             leaks ? "finite" : "0 unless the activation is leaky ReLU");
+    }
+    problem->slope = leaks && problem->slope == 0 ? usual_slope : problem->slope;
+    return TG_OK;
+}
+
+/* Copies and checks the caller's problem, and fills in its defaults. */
 static tg_status read_problem(const tg_problem *theirs, tg_problem *problem, tg_error *error)
 {
     TG_TRY(tg_sized_struct_read(theirs, problem, sizeof *problem,
                                 TG_SIZE_THROUGH(tg_problem, flags), "problem", error));
+    TG_TRY(tg_check_range("reserved", problem->reserved, 0, 0, error));
     TG_TRY(tg_check_range("n", problem->n, 0, TG_MAX_SIZE, error));
     TG_TRY(tg_check_range("k", problem->k, 0, TG_MAX_SIZE, error));
     TG_TRY(tg_check_range("max_m", problem->max_m, 0, TG_MAX_SIZE, error));
@@ -211,7 +226,8 @@ static tg_status read_problem(const tg_problem *theirs, tg_problem *problem, tg_
     TG_TRY(check_product_types(problem, error));
     TG_TRY(check_scalings(problem, error));
     TG_TRY(check_groups(problem, error));
-    return check_epilogue(problem, error);
+    TG_TRY(check_epilogue(problem, error));
+    return check_slope(problem, error);
 }
 
 /* ---- Lowering ------------------------------------------------------------------------------ */
@@ -256,7 +272,8 @@ static tg_product product_of(const tg_problem *problem)
                               (problem->bias_type != TG_TYPE_NONE ? TG_STEP_BIAS : 0U) |
                               tg_activation_step(problem->activation),
                      .activation = problem->activation,
-                     .alpha = 1},
+                     .alpha = 1,
+                     .slope = problem->slope},
         .is_batch_invariant = (problem->flags & TG_BATCH_INVARIANT) != 0,
     };
     if (has_weights(problem)) {

@@ -25,12 +25,15 @@ typedef struct tg_product {
     uint64_t input_alignment, workspace_limit;
     TG_EACH_OPERAND(tg_format, formats);
     tg_epilogue epilogue;
-    uint64_t is_batch_invariant;
+    uint32_t is_batch_invariant;
 } tg_product;
 
 static_assert(offsetof(tg_product, group_offsets) ==
                   offsetof(tg_product, formats[TG_OPERAND_COUNT - 1]),
               "TG_EACH_OPERAND names every operand");
+
+static_assert(sizeof(tg_product) == offsetof(tg_product, is_batch_invariant) + sizeof(uint32_t),
+              "a product ends with no padding");
 
 /* ---- Inputs -------------------------------------------------------------------------------- */
 

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* An activation's error is at most this share of its argument; docs/internals/testing.md derives a
- * bound that is under 25 / 2^23 of it. */
+/* An activation's error is at most this share of its argument or its result;
+ * docs/internals/testing.md derives a bound that is under 25 / 2^23 of it. */
 static const double activation_error = 0x1p-18;
 static const double steepest_slope = 1.14;
 static const double least_normal_f16 = 0x1p-14;
@@ -44,7 +44,8 @@ static bool is_result(const tg_product *product, double x, double drift, double 
 {
     const double exact = tg_activate(&product->epilogue, x);
     const double error = tg_epilogue_needs(&product->epilogue, TG_STEP_ACTIVATION)
-                             ? (steepest_slope * drift) + (fabs(x) * activation_error)
+                             ? (fmax(steepest_slope, fabsf(product->epilogue.slope)) * drift) +
+                                   (fmax(fabs(x), fabs(exact)) * activation_error)
                              : drift;
     const bool may_flush = product->d.type == TG_TYPE_F16 && fabs(exact) - error < least_normal_f16;
     return (actual >= round_to(product->d.type, exact - error) &&

@@ -52,10 +52,11 @@ static void assert_extremes_saturate(const host_product *product)
 static void sweep_activations(const char *kernel)
 {
     static const float alphas[] = {0.7312345F, 0x1p-100F, 0x1p110F, 1};
-    for (tg_activation gate = TG_ACTIVATION_GELU; gate <= TG_ACTIVATION_SILU; gate++) {
+    for (tg_activation gate = TG_ACTIVATION_GELU; gate < TG_ACTIVATION_COUNT; gate++) {
         tg_problem problem = plain_problem(kernel, TG_TYPE_F16, UINT16_MAX + 1, 1, 1);
         problem.input_alignment = 0;
         problem.activation = gate;
+        problem.slope = gate == TG_ACTIVATION_LEAKY_RELU ? -2.7F : 0;
         tg_plan *plan = plan_of(&app, &problem);
         host_product product = product_create(&app, &problem, plan, 0);
         for (size_t bits = 0; bits <= UINT16_MAX; bits++) {
@@ -67,7 +68,9 @@ static void sweep_activations(const char *kernel)
             product_run(&product, plan);
             product_verify(&product);
         }
-        assert_extremes_saturate(&product);
+        if (gate <= TG_ACTIVATION_SILU) { /* The reference holds the others to their limits. */
+            assert_extremes_saturate(&product);
+        }
         product_destroy(&product);
         tg_plan_destroy(plan);
     }

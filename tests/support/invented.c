@@ -137,7 +137,7 @@ tg_problem random_problem(random_source *random)
     problem.a_layout = PICK(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
     problem.b_layout = PICK(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
     problem.d_type = PICK(random, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32);
-    problem.activation = (tg_activation)random_between(random, 0, TG_ACTIVATION_SILU);
+    problem.activation = (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
     if (tg_type_bits(problem.a_type) == 8 && PICK(random, 0, 1)) {
         problem.d_type = TG_TYPE_S32;
         problem.activation %= 2;

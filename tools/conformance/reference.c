@@ -280,19 +280,25 @@ static reference_value relu(interval x)
     return (reference_value){fmax(y.value, 0), fmax(y.least, 0), fmax(y.most, 0)};
 }
 
-/* x * gate(x), where the gate rises from 0 to 1. `tail` is its distance from the nearer of those,
- * and falls as exp(-exponent). */
+/* Of a gate that rises from 0 to 1. `tail` is its distance from the nearer of those, and falls as
+ * exp(-exponent). Working it out may cost `steps` roundings besides those of the exponential. */
+static interval gate_at(double x, double exponent, double tail, double steps)
+{
+    const double gate = x < 0 ? tail : 1 - tail;
+    return (interval){gate, tail * (steps + 8 * exponent) * ulp + gate * 5 * ulp + 2 * FLT_MIN};
+}
+
+/* x * gate(x). */
 static reference_value gated(interval input, double exponent, double tail)
 {
     const double x = input.middle;
     if (isinf(x)) { /* Below, the formula gives NaN and its limit is zero. Either will do. */
         return x > 0 ? identity(input) : (reference_value){NAN, 0, 0};
     }
-    const double gate = x < 0 ? tail : 1 - tail;
+    const interval gate = gate_at(x, exponent, tail, 32);
     const double steepest_slope = 1.14;
-    const double gate_error = tail * (32 + 8 * exponent) * ulp + gate * 5 * ulp + 2 * FLT_MIN;
-    const double own_error = x == 0 ? 0 : fabs(x) * gate_error + FLT_MIN;
-    return identity((interval){x * gate, steepest_slope * input.radius + own_error});
+    const double own_error = x == 0 ? 0 : fabs(x) * gate.radius + FLT_MIN;
+    return identity((interval){x * gate.middle, steepest_slope * input.radius + own_error});
 }
 
 static reference_value gelu(interval x)
@@ -312,8 +318,33 @@ static reference_value silu(interval x)
     return gated(x, fabs(x.middle), 1 / (1 + exp(fabs(x.middle))));
 }
 
+static reference_value sigmoid(interval x)
+{
+    const double exponent = fmin(fabs(x.middle), DBL_MAX_EXP); /* The tail is 0 from there on. */
+    const interval gate = gate_at(x.middle, exponent, 1 / (1 + exp(exponent)), 8);
+    return identity((interval){gate.middle, (x.radius / 4) + gate.radius});
+}
+
+static reference_value hyperbolic_tangent(interval x)
+{
+    const double y = tanh(x.middle);
+    return identity((interval){y, x.radius + (y == 0 ? 0 : (12 * ulp * fabs(y)) + FLT_MIN)});
+}
+
+/* Leaky ReLU is this, and then the identity. */
+static interval leak(interval x, double slope)
+{
+    if (x.middle >= x.radius || !isfinite(x.middle)) {
+        return (interval){x.middle < 0 ? slope * x.middle : x.middle, x.radius};
+    }
+    const double steepest = x.middle + x.radius < 0 ? fabs(slope) : fmax(1, fabs(slope));
+    const double rounding = (ulp * fabs(slope * (x.middle - x.radius))) + FLT_MIN;
+    return (interval){x.middle < 0 ? slope * x.middle : x.middle, (steepest * x.radius) + rounding};
+}
+
 /* In the order of tg_activation. */
-static reference_value (*const activations[])(interval x) = {identity, relu, gelu, gelu_tanh, silu};
+static reference_value (*const activations[])(interval x) = {
+    identity, relu, gelu, gelu_tanh, silu, sigmoid, hyperbolic_tangent, identity};
 _Static_assert(sizeof activations / sizeof *activations == TG_ACTIVATION_COUNT,
                "each activation needs a bound");
 
@@ -321,6 +352,9 @@ static reference_value activate(const tg_problem *problem, interval x)
 {
     if (!isfinite(x.middle)) { /* These come out the same in any order of summation. */
         x.radius = 0;
+    }
+    if (problem->activation == TG_ACTIVATION_LEAKY_RELU) {
+        x = leak(x, problem->slope != 0 ? problem->slope : 0.01F);
     }
     const reference_value y = isnan(x.middle) ? identity(x) : activations[problem->activation](x);
     /* Rounding is monotonic, so the ends of the range round to the ends of the result's. */

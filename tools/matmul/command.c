@@ -41,6 +41,13 @@ static cli_exit check_options(matmul_options *options)
     if (request->beta != 0 && !has_c) {
         return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", request->beta);
     }
+    if (isnan(request->slope)) {
+        request->slope = 0;
+    } else if (request->activation != TG_ACTIVATION_LEAKY_RELU) {
+        return CLI_REFUSE("--slope is only for --activation leaky-relu");
+    } else if (request->slope == 0) { /* The library would take 0 for its default. */
+        request->activation = TG_ACTIVATION_RELU;
+    }
     options->types.has_float_epilogue =
         request->alpha != 1 || (request->beta != 0 && request->beta != 1) ||
         (request->activation != TG_ACTIVATION_NONE && request->activation != TG_ACTIVATION_RELU);
@@ -49,7 +56,8 @@ static cli_exit check_options(matmul_options *options)
 
 static cli_exit parse_options(int argc, char **argv, matmul_options *options)
 {
-    *options = (matmul_options){.request = {.alpha = 1, .beta = NAN}}; /* No --beta gives NaN. */
+    *options =
+        (matmul_options){.request = {.alpha = 1, .beta = NAN, .slope = NAN}}; /* Not given. */
     product_request *request = &options->request;
     const cli_option table[] = {
         {"output", "FILE", "where D goes: FILE.npy, or FILE.safetensors as tensor D",
@@ -61,6 +69,8 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
         {"alpha", "X", "scale A * B (default 1)", cli_parse_float, &request->alpha, 0},
         {"beta", "X", "scale C (default 1 with --c)", cli_parse_float, &request->beta, 0},
         CLI_ACTIVATION_OPTION(&request->activation),
+        {"slope", "X", "of leaky-relu below zero (default 0.01)", cli_parse_float, &request->slope,
+         0},
         {"transpose-a", NULL, "A's file holds K x M", cli_parse_flag, &options->transpose_a, 0},
         {"transpose-b", NULL, "B's file holds N x K, as PyTorch weights do", cli_parse_flag,
          &options->transpose_b, 0},

@@ -107,6 +107,7 @@ static tg_problem problem_for(const product_request *request, int64_t m, int64_t
     const type_choice *types = request->types.operands;
     tg_problem problem = TG_PROBLEM_INIT;
     problem.activation = request->activation;
+    problem.slope = request->slope;
     problem.max_batch_count = batch_count > 1 ? batch_count : 1;
     problem.a_type = types[TG_OPERAND_A].device;
     problem.b_type = types[TG_OPERAND_B].device;

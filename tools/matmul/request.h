@@ -12,7 +12,7 @@ typedef struct product_request {
     tg_scaling a_scaling, b_scaling;
     row_range grouped_rows; /* The rest of D is zeros. */
     bool batch_invariant;
-    float alpha, beta;
+    float alpha, beta, slope;
     tg_activation activation;
     const char *device, *kernel; /* NULL leaves the choice to the library. */
     const char *tuning_path;     /* Or NULL. */

@@ -46,6 +46,7 @@ static void set_epilogue(const tg_product *product, uint32_t *constants)
     constants[TG_ID_D_TYPE] = product->d.type;
     constants[TG_ID_BIAS_TYPE] = product->bias.type;
     constants[TG_ID_ACTIVATION] = product->epilogue.activation;
+    memcpy(&constants[TG_ID_SLOPE], &product->epilogue.slope, sizeof(float));
     constants[TG_ID_LONG_SUMS] = tg_has_long_sums(product);
 }
 

@@ -147,12 +147,10 @@ enum {
     TG_ACTIVATION_GELU = 2,      /* x/2 * (1 + erf(x / sqrt(2))) */
     TG_ACTIVATION_GELU_TANH = 3, /* x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 x^3))) */
     TG_ACTIVATION_SILU = 4,      /* x / (1 + exp(-x)) */
-    TG_ACTIVATION_COUNT,         /* Later versions add to it. */
-
-    /* Only the CUDA kernels have these, so no problem takes them yet. */
-    TG_ACTIVATION_SIGMOID = 5, /* 1 / (1 + exp(-x)) */
+    TG_ACTIVATION_SIGMOID = 5,   /* 1 / (1 + exp(-x)) */
     TG_ACTIVATION_TANH = 6,
-    TG_ACTIVATION_LEAKY_RELU = 7 /* x < 0 ? slope * x : x */
+    TG_ACTIVATION_LEAKY_RELU = 7, /* x < 0 ? tg_problem.slope * x : x */
+    TG_ACTIVATION_COUNT = 8       /* Later versions add to it. */
 };
 
 /* "none", "relu", "gelu-tanh" and so on; NULL for a value past the last. */
@@ -237,13 +235,16 @@ typedef struct tg_problem {
     int64_t group_count;
 
     tg_flags flags;
+
+    float slope;       /* Of leaky ReLU below zero; otherwise 0. There, 0 stands for 0.01. */
+    uint32_t reserved; /* Zero. */
 } tg_problem;
 
 /* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
 /* clang-format off */
 #define TG_PROBLEM_INIT {sizeof(tg_problem), TG_ACTIVATION_NONE, 0, 0, 0, TG_MAX_SIZE, 1, \
     TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
-    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0}
+    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0.0F, 0}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -336,7 +337,7 @@ enum {
     TG_OPERAND_B_SCALES = 7,
     TG_OPERAND_B_ZEROS = 8,
     TG_OPERAND_GROUP_OFFSETS = 9,
-    TG_OPERAND_COUNT /* Later versions add to it. */
+    TG_OPERAND_COUNT = 10 /* Later versions add to it. */
 };
 
 /* Its member's name in tg_dispatch, such as "b_scales"; NULL for a value past the last. */

@@ -5,6 +5,8 @@
 #include "support/lowered.h"
 #include "support/testing.h"
 
+#include <math.h>
+
 static tg_problem product_of(tg_type a_type, tg_type b_type)
 {
     tg_problem problem = TG_PROBLEM_INIT;
@@ -45,6 +47,20 @@ static void only_the_documented_pairs_of_types_are_taken(void **state)
         }
         assert_string_equal(taken, partners[a] ? partners[a] : "");
     }
+}
+
+static void only_leaky_relu_has_a_slope(void **state)
+{
+    (void)state;
+    tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_F16);
+    problem.slope = 0.2F;
+    assert_refused(&problem, "slope", "unless the activation is leaky ReLU");
+    problem.activation = TG_ACTIVATION_LEAKY_RELU;
+    assert_true(order_of(&problem).product.epilogue.slope == 0.2F);
+    problem.slope = 0;
+    assert_true(order_of(&problem).product.epilogue.slope == 0.01F);
+    problem.slope = NAN;
+    assert_refused(&problem, "slope", "finite");
 }
 
 static void unsupported_scalings_name_their_field(void **state)
@@ -270,6 +286,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_documented_pairs_of_types_are_taken),
+        cmocka_unit_test(only_leaky_relu_has_a_slope),
         cmocka_unit_test(unsupported_scalings_name_their_field),
         cmocka_unit_test(other_unsupported_combinations_name_their_field),
         cmocka_unit_test(a_family_is_asked_only_what_it_takes),

@@ -93,6 +93,7 @@ static void multiply(const tg_launch *launch, kernel_fault fault)
     problem.c_type = launch->product->c.type;
     problem.bias_type = launch->product->bias.type;
     problem.activation = launch->epilogue.activation;
+    problem.slope = launch->epilogue.slope;
     const tg_dispatch dispatch = {.alpha = launch->epilogue.alpha,
                                   .beta = launch->epilogue.beta,
                                   .m = launch->m,

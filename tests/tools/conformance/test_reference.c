@@ -149,18 +149,25 @@ static void rounded_and_truncated_sums_pass_but_a_lost_term_fails(void **state)
 static void activations_are_told_apart(void **state)
 {
     (void)state;
-    const double at_minus_two[] = {-2, 0, -0.04550026389635842, -0.04540230591222494,
-                                   -0.2384058440442351};
-    for (tg_activation ours = 0; ours <= TG_ACTIVATION_SILU; ours++) {
+    const double at_minus_two[] = {-2,
+                                   0,
+                                   -0.04550026389635842,
+                                   -0.04540230591222494,
+                                   -0.2384058440442351,
+                                   0.11920292202211755,
+                                   -0.9640275800758169,
+                                   -0.02};
+    for (tg_activation ours = 0; ours < TG_ACTIVATION_COUNT; ours++) {
         const reference_value expected = epilogue_of(-2, ours, TG_TYPE_F32);
-        for (tg_activation theirs = 0; theirs <= TG_ACTIVATION_SILU; theirs++) {
+        for (tg_activation theirs = 0; theirs < TG_ACTIVATION_COUNT; theirs++) {
             assert_int_equal(reference_accepts(expected, (float)at_minus_two[theirs]),
                              ours == theirs);
         }
         assert_false(reference_accepts(epilogue_of(-60000, ours, TG_TYPE_F32), NAN));
         assert_true(reference_accepts(epilogue_of(NAN, ours, TG_TYPE_F32), NAN));
         assert_false(reference_accepts(epilogue_of(NAN, ours, TG_TYPE_F32), 0));
-        assert_only(epilogue_of(INFINITY, ours, TG_TYPE_F16), INFINITY);
+        const bool levels_off = ours == TG_ACTIVATION_SIGMOID || ours == TG_ACTIVATION_TANH;
+        assert_only(epilogue_of(INFINITY, ours, TG_TYPE_F16), levels_off ? 1 : INFINITY);
     }
 }
 

@@ -287,6 +287,20 @@ static void extreme_scales_on_both_inputs_give_the_finite_product(void **state)
     assert_result("d.npy", TG_TYPE_F32, "(1, 1)", 0);
 }
 
+static void leaky_relu_takes_its_slope(void **state)
+{
+    (void)state;
+    write_array("a", TG_TYPE_F32, SHAPE(2, 1), VALUES(-8, 3));
+    write_array("b", TG_TYPE_F32, SHAPE(1, 1), ONES);
+    multiply("a b --activation leaky-relu -o d.npy");
+    assert_result("d.npy", TG_TYPE_F32, "(2, 1)", -8 * 0.01F, 3);
+    multiply("a b --activation leaky-relu --slope 0.25 -o d.npy");
+    assert_result("d.npy", TG_TYPE_F32, "(2, 1)", -2, 3);
+    multiply("a b --activation leaky-relu --slope 0 -o d.npy");
+    assert_result("d.npy", TG_TYPE_F32, "(2, 1)", 0, 3);
+    assert_contains(refusal_of("a b --activation tanh --slope 0.25 -o d.npy"), "only for");
+}
+
 static void with_alpha_0_nothing_of_a_and_b_shows(void **state)
 {
     (void)state;
@@ -404,6 +418,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(what_was_asked_for_is_counted),
         SCRATCH_TEST(what_was_not_asked_for_loses_no_magnitude),
         SCRATCH_TEST(extreme_scales_on_both_inputs_give_the_finite_product),
+        SCRATCH_TEST(leaky_relu_takes_its_slope),
         SCRATCH_TEST(with_alpha_0_nothing_of_a_and_b_shows),
         SCRATCH_TEST(advice_on_types_gives_the_product),
         SCRATCH_TEST(advice_on_shapes_gives_the_product),

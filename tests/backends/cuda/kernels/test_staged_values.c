@@ -2,6 +2,7 @@
  * to sum alike. Each test runs on the simulated sm_90 and sm_80. */
 #include "backends/cuda/cuda_app.h"
 #include "cli/kinds.h"
+#include "conformance/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static int value_of(tg_type type, int bits)
 }
 
 /* A is an identity, column z has the zero z, and every weight comes at every place in a word. */
-static void check_expansion(bench *on, tg_type a_type, tg_type b_type)
+static void check_dequantisation(bench *on, tg_type a_type, tg_type b_type)
 {
     enum { SIDE = BYTE_VALUES };
     static float identity[SIDE][SIDE];
@@ -108,12 +109,12 @@ static void check_expansion(bench *on, tg_type a_type, tg_type b_type)
     }
 }
 
-static void every_weight_expands_exactly_with_every_zero(void **state)
+static void every_weight_dequantises_exactly_with_every_zero(void **state)
 {
     static const tg_type types[] = {TG_TYPE_U4, TG_TYPE_S4, TG_TYPE_U8, TG_TYPE_S8};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        check_expansion(*state, TG_TYPE_F16, types[i]);
-        check_expansion(*state, TG_TYPE_BF16, types[i]);
+        check_dequantisation(*state, TG_TYPE_F16, types[i]);
+        check_dequantisation(*state, TG_TYPE_BF16, types[i]);
     }
 }
 
@@ -202,13 +203,47 @@ static int close_device(void **state)
     return 0;
 }
 
+/* K is 0, C holds every f16, and beta moves them to values that no f16 has. */
+static void activations_hold_over_the_whole_range(void **state)
+{
+    enum { SIDE = 256, COUNT = SIDE * SIDE };
+    static const float betas[] = {0.7312345F, 0x1p-100F, 0x1p110F};
+    static uint16_t c[COUNT];
+    static float d[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        c[i] = (uint16_t)i;
+    }
+    product_subcase subcase =
+        product_of("mma:tile=32x64x64", TG_TYPE_F16, TG_TYPE_F16, SIDE, SIDE, 0);
+    tg_problem *problem = &subcase.problem;
+    problem->c_type = TG_TYPE_F16;
+    subcase.dispatch.c = (tg_matrix){upload(*state, c, sizeof c), SIDE, 0};
+    const reference_product product = {problem, &subcase.dispatch, .c = c};
+    for (size_t i = TG_ACTIVATION_GELU * COUNT_OF(betas); i < TG_ACTIVATION_COUNT * COUNT_OF(betas);
+         i++) {
+        problem->activation = (tg_activation)(i / COUNT_OF(betas));
+        problem->slope = problem->activation == TG_ACTIVATION_LEAKY_RELU ? -2.7F : 0;
+        subcase.dispatch.beta = betas[i % COUNT_OF(betas)];
+        run(*state, problem, subcase.dispatch, d);
+        for (int at = 0; at < COUNT; at++) {
+            const reference_value expected = reference_element(&product, 0, at / SIDE, at % SIDE);
+            if (!reference_accepts(expected, d[at])) {
+                fail_msg("%s gives %.9g, not %.9g", tg_activation_name(problem->activation), d[at],
+                         expected.value);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_weight_expands_exactly_with_every_zero),
+        cmocka_unit_test(every_weight_dequantises_exactly_with_every_zero),
         cmocka_unit_test(blocks_of_the_largest_integers_are_exact),
         cmocka_unit_test(tiles_of_any_depth_agree_on_extreme_scales),
     };
-    return cmocka_run_group_tests(tests, open_sm_90, close_device) +
+    const struct CMUnitTest once[] = {cmocka_unit_test(activations_hold_over_the_whole_range)};
+    return cmocka_run_group_tests(once, open_sm_90, close_device) +
+           cmocka_run_group_tests(tests, open_sm_90, close_device) +
            cmocka_run_group_tests(tests, open_sm_80, close_device);
 }
