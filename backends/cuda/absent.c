@@ -1,42 +1,21 @@
 /* The backend in a build without the CUDA Toolkit. It plans for profiles, and has no devices. */
-#include "cuda/backend.h"
+#include "api/backend.h"
 #include "cuda/solvers/program.h"
 
 #include <tilegemm/cuda.h>
 
-static tg_status explain(tg_error *error)
-{
-    return TG_FAIL(error, TG_NO_DEVICE, "CUDA is off: %s", TG_CUDA_ABSENCE);
-}
-
-static tg_status list_none(tg_device_visitor *visit, void *context, tg_error *error)
-{
-    (void)visit;
-    (void)context;
-    return explain(error);
-}
-
-static tg_status open_none(int64_t index, tg_device **device, tg_error *error)
-{
-    (void)index;
-    (void)device;
-    return explain(error);
-}
-
-static const tg_embedded_file no_modules[] = {{NULL, NULL, 0}};
+static const char absence[] = "CUDA is off: " TG_CUDA_ABSENCE;
 
 const tg_backend tg_cuda_backend = {
     .solvers = tg_cuda_solvers,
-    .modules = {no_modules},
-    .list = list_none,
-    .open = open_none,
+    .absence = absence,
 };
 
 tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **device, tg_error *error)
 {
     (void)context;
     TG_CLEAR_RESULT(device, error);
-    return explain(error);
+    return TG_FAIL(error, TG_NO_DEVICE, "%s", absence);
 }
 
 /* Every device and plan is another backend's, and is refused as such. */

@@ -106,7 +106,7 @@ static void swap_operands(tg_cuda_arguments *call)
     call->groups.are_columns = true;
 }
 
-static tg_cuda_grid product_grid(const tg_launch *launch)
+static tg_cuda_grid gemm_grid(const tg_launch *launch)
 {
     const tg_kernel *kernel = launch->kernel;
     const tg_product *product = launch->product;
@@ -139,11 +139,11 @@ static uint64_t items_in_batch(tg_cuda_grid grid)
 
 uint64_t tg_cuda_blocks_in_batch(const tg_launch *launch)
 {
-    const tg_cuda_grid grid = product_grid(launch);
-    const uint64_t product = tg_saturating_multiply(
-        items_in_batch(grid), (uint64_t)grid.cluster_rows * grid.cluster_columns);
+    const tg_cuda_grid grid = gemm_grid(launch);
+    const uint64_t gemm = tg_saturating_multiply(items_in_batch(grid), (uint64_t)grid.cluster_rows *
+                                                                           grid.cluster_columns);
     const uint64_t reduction = grid.splits.value > 1 ? items_in_batch(reduction_grid(launch)) : 0;
-    return TG_MAX(product, reduction);
+    return TG_MAX(gemm, reduction);
 }
 
 /* Numbers the items, in raster groups of about `raster_rows`. */
@@ -157,8 +157,8 @@ static void order_items(tg_cuda_grid *grid, uint32_t batch_count, uint32_t raste
     grid->last_raster_rows = tg_divisor_of(((grid->rows - 1) % raster_rows) + 1);
 }
 
-tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cuda_program *program,
-                                            uint32_t resident_clusters)
+tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_program *program,
+                                         uint32_t resident_clusters)
 {
     const tg_product *product = launch->product;
     tg_cuda_arguments call =
@@ -172,7 +172,7 @@ tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cu
     call.alpha_power = tg_alpha_power(product, launch->epilogue.alpha);
     call.k = launch->k;
     call.stages = program->stages;
-    call.grid = product_grid(launch);
+    call.grid = gemm_grid(launch);
 
     uint32_t height = tg_cluster_extent(launch->kernel, TG_TILE_M);
     uint32_t width = tg_cluster_extent(launch->kernel, TG_TILE_N);

@@ -12,8 +12,8 @@
 uint64_t tg_cuda_blocks_in_batch(const tg_launch *launch);
 
 /* These take a launch whose blocks, in all its batches, are at most TG_MAX_ITEMS. */
-tg_cuda_arguments tg_cuda_product_arguments(const tg_launch *launch, const tg_cuda_program *program,
-                                            uint32_t resident_clusters);
+tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_program *program,
+                                         uint32_t resident_clusters);
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch);
 
 #endif

@@ -41,22 +41,15 @@ void tg_cuda_buffer_destroy(tg_buffer *buffer)
     free(buffer);
 }
 
-tg_status tg_cuda_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
-                               tg_error *error)
+tg_status tg_cuda_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
+                              uint64_t size, tg_error *error)
 {
     const tg_cuda_device *device = (tg_cuda_device *)buffer->device;
+    CUstream stream = device->queue.stream;
+    const CUdeviceptr place = buffer->span.address + offset;
     TG_TRY(tg_cuda_queue_begin(device, error));
-    const tg_status status = TG_CU(&device->cu, error, MemcpyHtoDAsync,
-                                   buffer->span.address + offset, from, size, device->queue.stream);
-    return tg_cuda_queue_end(device, tg_cuda_queue_wait(device, status, error));
-}
-
-tg_status tg_cuda_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                              tg_error *error)
-{
-    const tg_cuda_device *device = (tg_cuda_device *)buffer->device;
-    TG_TRY(tg_cuda_queue_begin(device, error));
-    const tg_status status = TG_CU(&device->cu, error, MemcpyDtoHAsync, to,
-                                   buffer->span.address + offset, size, device->queue.stream);
-    return tg_cuda_queue_end(device, tg_cuda_queue_wait(device, status, error));
+    const tg_status status =
+        from ? TG_CU(&device->cu, error, MemcpyHtoDAsync, place, from, size, stream)
+             : TG_CU(&device->cu, error, MemcpyDtoHAsync, to, place, size, stream);
+    return tg_cuda_queue_end(device, tg_cuda_stream_wait(device, stream, status, error));
 }

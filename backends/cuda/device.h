@@ -2,7 +2,7 @@
 #ifndef TG_CUDA_DEVICE_H
 #define TG_CUDA_DEVICE_H
 
-#include "cuda/backend.h"
+#include "api/backend.h"
 #include "cuda/driver.h"
 #include "cuda/solvers/program.h"
 #include "cuda/tensor_maps.h"
@@ -28,7 +28,6 @@ typedef struct tg_cuda_module {
     uint32_t registers; /* Of each thread, at launch. */
 } tg_cuda_module;
 
-/* Destroying one works at every stage of its making. */
 typedef struct tg_cuda_device {
     tg_device base;
     tg_cuda_driver cu;
@@ -45,9 +44,9 @@ typedef struct tg_cuda_device {
 typedef struct tg_cuda_executable {
     const tg_cuda_device *device;
     tg_cuda_program program;
-    CUfunction product;
+    CUfunction gemm;
     CUfunction reduction; /* NULL unless K is split. */
-    /* How many of the product's clusters, or blocks if it has no cluster, fit the device at once.
+    /* How many of the GEMM's clusters, or blocks if it has no cluster, fit the device at once.
      * At least 1. */
     uint32_t resident_clusters;
     tg_tensor_maps maps; /* If the program uses TMA. */
@@ -76,10 +75,10 @@ static inline tg_status tg_cuda_leave(const tg_cuda_device *device, tg_status st
 tg_status tg_cuda_read_profile(const tg_cuda_driver *cu, CUdevice device, tg_profile *profile,
                                tg_error *error);
 
-/* open.c. A device that is just created has the driver, and no context yet. */
-tg_status tg_cuda_device_create(tg_cuda_device **device, tg_error *error);
+/* open.c. The first gives a new device the driver, and no context yet. */
+tg_status tg_cuda_device_start(tg_cuda_device *device, tg_error *error);
 tg_status tg_cuda_list(tg_device_visitor *visit, void *context, tg_error *error);
-tg_status tg_cuda_open(int64_t index, tg_device **device, tg_error *error);
+tg_status tg_cuda_open(tg_device *base, int64_t index, tg_error *error);
 void tg_cuda_destroy(tg_device *device);
 
 /* module.c. The device's context must be current. */
@@ -90,16 +89,14 @@ void tg_cuda_modules_unload(const tg_cuda_device *device);
 /* executable.c */
 tg_status tg_cuda_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                         tg_executable **executable, tg_error *error);
-void tg_cuda_release(tg_executable *executable);
 
 /* queue.c. The first two need the context to be current. Between begin and end it is, and the
- * caller has the stream to itself. The last three take the status so far, and keep a failure. */
+ * caller has the stream to itself. The last two take the status so far, and keep a failure. */
 tg_status tg_cuda_queue_start(tg_cuda_device *device, tg_error *error);
 void tg_cuda_queue_destroy(const tg_cuda_device *device);
 tg_status tg_cuda_queue_begin(const tg_cuda_device *device, tg_error *error);
 tg_status tg_cuda_stream_wait(const tg_cuda_device *device, CUstream stream, tg_status status,
                               tg_error *error);
-tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_error *error);
 tg_status tg_cuda_queue_end(const tg_cuda_device *device, tg_status status);
 
 /* run.c */
@@ -110,12 +107,13 @@ tg_status tg_cuda_run(tg_device *device, const tg_sequence *products, double *se
 tg_status tg_cuda_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
                                 tg_error *error);
 void tg_cuda_buffer_destroy(tg_buffer *buffer);
-tg_status tg_cuda_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
-                               tg_error *error);
-tg_status tg_cuda_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                              tg_error *error);
+tg_status tg_cuda_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
+                              uint64_t size, tg_error *error);
 
-/* launch.c. The device's context must be current. */
+/* launch.c. A configuration has the kernel's cluster, if it has one, in `attributes`, which it
+ * borrows. To enqueue, the device's context must be current. */
+CUlaunchConfig tg_cuda_config_of(const tg_kernel *kernel, uint32_t clusters,
+                                 CUlaunchAttribute *attributes);
 tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error);
 
 #endif

@@ -112,4 +112,8 @@ static inline tg_status tg_cuda_check(const tg_cuda_driver *cu, CUresult result,
 /* Calls cu->name, and evaluates to its status. */
 #define TG_CU(cu, error, name, ...) tg_cuda_check(cu, (cu)->name(__VA_ARGS__), "cu" #name, error)
 
+/* The same for a call that creates `*handle`, its first argument. */
+#define TG_CU_CREATE(cu, error, name, handle, ...)                                                 \
+    tg_null_on_failure(TG_CU(cu, error, name, handle, __VA_ARGS__), handle, sizeof *(handle))
+
 #endif

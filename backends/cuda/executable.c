@@ -8,26 +8,15 @@ static tg_status count_resident(const tg_cuda_executable *executable, const tg_k
                                 int *count, tg_error *error)
 {
     const tg_cuda_device *device = executable->device;
-    const uint32_t blocks = kernel->cluster[TG_TILE_M] * kernel->cluster[TG_TILE_N];
-    if (blocks == 1) {
+    CUlaunchAttribute cluster;
+    const CUlaunchConfig config = tg_cuda_config_of(kernel, 1, &cluster);
+    if (config.numAttrs == 0) {
         TG_TRY(TG_CU(&device->cu, error, OccupancyMaxActiveBlocksPerMultiprocessor, count,
-                     executable->product, (int)kernel->threads, kernel->shared_bytes));
+                     executable->gemm, (int)kernel->threads, kernel->shared_bytes));
         *count *= (int)device->base.profile.compute_units;
         return TG_OK;
     }
-    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                 .value.clusterDim = {blocks, 1, 1}};
-    const CUlaunchConfig config = {.gridDimX = blocks,
-                                   .gridDimY = 1,
-                                   .gridDimZ = 1,
-                                   .blockDimX = kernel->threads,
-                                   .blockDimY = 1,
-                                   .blockDimZ = 1,
-                                   .sharedMemBytes = kernel->shared_bytes,
-                                   .attrs = &cluster,
-                                   .numAttrs = 1};
-    return TG_CU(&device->cu, error, OccupancyMaxActiveClusters, count, executable->product,
-                 &config);
+    return TG_CU(&device->cu, error, OccupancyMaxActiveClusters, count, executable->gemm, &config);
 }
 
 static tg_status build(tg_cuda_device *device, const tg_product *product, const tg_kernel *kernel,
@@ -45,7 +34,7 @@ static tg_status build(tg_cuda_device *device, const tg_product *product, const 
             "%s was assembled for %u registers a thread, and would wait for ever with under %u",
             module->name, module->registers, program->launch_registers);
     }
-    executable->product = module->function;
+    executable->gemm = module->function;
 
     int resident = 0;
     TG_TRY(count_resident(executable, kernel, &resident, error));
@@ -80,9 +69,4 @@ tg_status tg_cuda_build(tg_device *device, const tg_product *product, const tg_k
         free(built);
     }
     return tg_cuda_leave(ours, status);
-}
-
-void tg_cuda_release(tg_executable *executable)
-{
-    free(executable);
 }

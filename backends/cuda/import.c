@@ -7,6 +7,7 @@
 static tg_status import(tg_cuda_device *device, CUcontext context, tg_error *error)
 {
     const tg_cuda_driver *cu = &device->cu;
+    TG_TRY(tg_cuda_device_start(device, error));
     if (context == NULL) {
         TG_TRY(TG_CU(cu, error, CtxGetCurrent, &context));
     }
@@ -30,16 +31,10 @@ tg_status tg_cuda_import(const tg_cuda_context *context, tg_device **device, tg_
                                 error));
     TG_TRY(tg_check_range("reserved", read.reserved, 0, 0, error));
 
-    tg_cuda_device *imported = NULL;
-    TG_TRY(tg_cuda_device_create(&imported, error));
-    imported->base.imported = true;
-    const tg_status status = import(imported, read.context, error);
-    if (status != TG_OK) {
-        tg_cuda_destroy(&imported->base);
-        return status;
-    }
-    *device = &imported->base;
-    return TG_OK;
+    tg_device *made = NULL;
+    TG_TRY(tg_device_allocate(&tg_cuda_backend, &made, error));
+    made->imported = true;
+    return tg_device_hand_over(made, import((tg_cuda_device *)made, read.context, error), device);
 }
 
 typedef struct lent_stream {

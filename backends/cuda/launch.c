@@ -7,37 +7,37 @@
 
 #include <inttypes.h>
 
-typedef struct pass {
-    CUfunction function;
-    uint32_t clusters, cluster_size, threads, shared_bytes;
-} pass;
+CUlaunchConfig tg_cuda_config_of(const tg_kernel *kernel, uint32_t clusters,
+                                 CUlaunchAttribute *attributes)
+{
+    const uint32_t blocks = kernel->cluster[TG_TILE_M] * kernel->cluster[TG_TILE_N];
+    attributes[0] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {blocks, 1, 1}};
+    return (CUlaunchConfig){.gridDimX = clusters * blocks,
+                            .gridDimY = 1,
+                            .gridDimZ = 1,
+                            .blockDimX = kernel->threads,
+                            .blockDimY = 1,
+                            .blockDimZ = 1,
+                            .sharedMemBytes = kernel->shared_bytes,
+                            .attrs = attributes,
+                            .numAttrs = blocks > 1 ? 1 : 0};
+}
 
-static tg_status launch_pass(const tg_cuda_device *device, CUstream stream, const pass *work,
-                             void *arguments, tg_error *error)
+static tg_status launch_pass(const tg_cuda_device *device, CUstream stream, CUfunction function,
+                             const tg_kernel *kernel, uint32_t clusters, void *arguments,
+                             tg_error *error)
 {
     CUlaunchAttribute attributes[2];
-    unsigned count = 0;
+    CUlaunchConfig config = tg_cuda_config_of(kernel, clusters, attributes);
+    config.hStream = stream;
     if (device->base.profile.cuda.architecture >= TG_HOPPER) {
         /* The kernel's set-up overlaps the end of the one before; see await_previous_kernel. */
-        attributes[count++] =
+        attributes[config.numAttrs++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
     }
-    if (work->cluster_size > 1) {
-        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                                  .value.clusterDim = {work->cluster_size, 1, 1}};
-    }
-    const CUlaunchConfig config = {.gridDimX = work->clusters * work->cluster_size,
-                                   .gridDimY = 1,
-                                   .gridDimZ = 1,
-                                   .blockDimX = work->threads,
-                                   .blockDimY = 1,
-                                   .blockDimZ = 1,
-                                   .sharedMemBytes = work->shared_bytes,
-                                   .hStream = stream,
-                                   .attrs = attributes,
-                                   .numAttrs = count};
-    return TG_CU(&device->cu, error, LaunchKernelEx, &config, work->function, &arguments, NULL);
+    return TG_CU(&device->cu, error, LaunchKernelEx, &config, function, &arguments, NULL);
 }
 
 /* L2 should let go first of an input that only one cluster reads, and of a D too large to be still
@@ -82,7 +82,7 @@ static uint32_t classify_epilogue(const tg_launch *launch, const tg_cuda_argumen
     return TG_EPILOGUE_ANY;
 }
 
-static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_error *error)
+static tg_status launch_gemm(const tg_launch *launch, CUstream stream, tg_error *error)
 {
     const tg_cuda_executable *executable = tg_cuda_executable_of(launch);
     const tg_cuda_device *device = executable->device;
@@ -90,15 +90,11 @@ static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_err
     const tg_kernel *kernel = launch->kernel;
     const uint32_t limit = launch->resident_limit ? launch->resident_limit : UINT32_MAX;
     const uint32_t resident = TG_MIN(executable->resident_clusters, limit);
-    tg_cuda_arguments call = tg_cuda_product_arguments(launch, program, resident);
-    const pass product = {.function = executable->product,
-                          .clusters = program->persistent ? TG_MIN(call.grid.items, resident)
-                                                          : call.grid.items,
-                          .cluster_size = kernel->cluster[TG_TILE_M] * kernel->cluster[TG_TILE_N],
-                          .threads = kernel->threads,
-                          .shared_bytes = kernel->shared_bytes};
+    tg_cuda_arguments call = tg_cuda_gemm_arguments(launch, program, resident);
+    const uint32_t clusters =
+        program->persistent ? TG_MIN(call.grid.items, resident) : call.grid.items;
     if (!program->uses_tma) {
-        return launch_pass(device, stream, &product, &call, error);
+        return launch_pass(device, stream, executable->gemm, kernel, clusters, &call, error);
     }
     tg_tma_arguments arguments = {.call = call,
                                   .epilogue = classify_epilogue(launch, &call),
@@ -106,18 +102,16 @@ static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_err
     choose_cache_hints(device, launch->batch_count, &arguments);
     TG_TRY(tg_tensor_maps_encode(&executable->maps, &device->cu, launch->batch_count, &arguments,
                                  error));
-    return launch_pass(device, stream, &product, &arguments, error);
+    return launch_pass(device, stream, executable->gemm, kernel, clusters, &arguments, error);
 }
 
 static tg_status launch_reduction(const tg_launch *launch, CUstream stream, tg_error *error)
 {
     const tg_cuda_executable *executable = tg_cuda_executable_of(launch);
     tg_cuda_arguments call = tg_cuda_reduction_arguments(launch);
-    const pass reduction = {.function = executable->reduction,
-                            .clusters = call.grid.items,
-                            .cluster_size = 1,
-                            .threads = TG_REDUCE_THREADS};
-    return launch_pass(executable->device, stream, &reduction, &call, error);
+    const tg_kernel shape = {.cluster = {1, 1}, .threads = TG_REDUCE_THREADS};
+    return launch_pass(executable->device, stream, executable->reduction, &shape, call.grid.items,
+                       &call, error);
 }
 
 tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
@@ -132,8 +126,7 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
                              " blocks for one product, but a grid holds %d",
                              blocks, TG_MAX_ITEMS);
     }
-    /* Batches go in several pieces when a grid cannot hold them, or a map cannot step between them.
-     */
+    /* Batches are sliced when a grid cannot hold them, or a map cannot step between them. */
     const tg_cuda_executable *executable = tg_cuda_executable_of(launch);
     const bool too_far_apart =
         executable->program.uses_tma &&
@@ -149,10 +142,10 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
                                               too_far_apart ? 1 : (uint32_t)(TG_MAX_ITEMS / blocks),
                                           [TG_AXIS_OUTER_BATCH] = 1};
     for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
-        const tg_launch piece = tg_launch_slice(launch, &box);
-        TG_TRY(launch_product(&piece, stream, error));
+        const tg_launch slice = tg_launch_slice(launch, &box);
+        TG_TRY(launch_gemm(&slice, stream, error));
         if (executable->reduction != NULL) {
-            TG_TRY(launch_reduction(&piece, stream, error));
+            TG_TRY(launch_reduction(&slice, stream, error));
         }
     }
     return TG_OK;

@@ -36,50 +36,26 @@ tg_status tg_cuda_list(tg_device_visitor *visit, void *context, tg_error *error)
     return tg_roster_visit(&roster.base, visit, context, error);
 }
 
-tg_status tg_cuda_device_create(tg_cuda_device **device, tg_error *error)
+tg_status tg_cuda_device_start(tg_cuda_device *device, tg_error *error)
 {
-    tg_cuda_driver cu;
-    TG_TRY(tg_cuda_driver_load(&cu, error));
-    tg_cuda_device *created = calloc(1, sizeof *created);
-    tg_mutex *lock = created ? tg_mutex_create() : NULL;
-    if (lock == NULL) {
-        free(created);
-        return TG_FAIL_MEMORY(error, "a device");
-    }
-    created->base.backend = &tg_cuda_backend;
-    created->cu = cu;
-    created->module_lock = lock;
-    *device = created;
-    return TG_OK;
+    TG_TRY(tg_cuda_driver_load(&device->cu, error));
+    device->module_lock = tg_mutex_create();
+    return device->module_lock != NULL ? TG_OK : TG_FAIL_MEMORY(error, "a lock");
 }
 
-static tg_status open_device(tg_cuda_device *device, int64_t index, tg_error *error)
+tg_status tg_cuda_open(tg_device *base, int64_t index, tg_error *error)
 {
+    tg_cuda_device *device = (tg_cuda_device *)base;
     const tg_cuda_driver *cu = &device->cu;
     cuda_roster roster;
     uint32_t chosen = 0;
+    TG_TRY(tg_cuda_device_start(device, error));
     TG_TRY(find_devices(cu, &roster, error));
-    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &device->base.profile, error));
+    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &base->profile, error));
     TG_TRY(TG_CU(cu, error, DeviceGet, &device->handle, (int)chosen));
-
-    CUcontext context = NULL;
-    TG_TRY(TG_CU(cu, error, DevicePrimaryCtxRetain, &context, device->handle));
-    device->context = context;
+    TG_TRY(TG_CU_CREATE(cu, error, DevicePrimaryCtxRetain, &device->context, device->handle));
     TG_TRY(tg_cuda_enter(device, error));
     return tg_cuda_leave(device, tg_cuda_queue_start(device, error));
-}
-
-tg_status tg_cuda_open(int64_t index, tg_device **device, tg_error *error)
-{
-    tg_cuda_device *opened = NULL;
-    TG_TRY(tg_cuda_device_create(&opened, error));
-    const tg_status status = open_device(opened, index, error);
-    if (status != TG_OK) {
-        tg_cuda_destroy(&opened->base);
-        return status;
-    }
-    *device = &opened->base;
-    return TG_OK;
 }
 
 void tg_cuda_destroy(tg_device *device)

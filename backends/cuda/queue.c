@@ -1,14 +1,6 @@
 /* An opened device's stream: one piece of work at a time, waited for. */
 #include "cuda/device.h"
 
-static tg_status create_event(const tg_cuda_driver *cu, CUevent *event, tg_error *error)
-{
-    CUevent created = NULL;
-    TG_TRY(TG_CU(cu, error, EventCreate, &created, CU_EVENT_DEFAULT));
-    *event = created;
-    return TG_OK;
-}
-
 tg_status tg_cuda_queue_start(tg_cuda_device *device, tg_error *error)
 {
     tg_cuda_queue *queue = &device->queue;
@@ -17,11 +9,9 @@ tg_status tg_cuda_queue_start(tg_cuda_device *device, tg_error *error)
         return TG_FAIL_MEMORY(error, "a lock");
     }
     /* The primary context is the whole process's, so stay clear of its default stream. */
-    CUstream stream = NULL;
-    TG_TRY(TG_CU(&device->cu, error, StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-    queue->stream = stream;
-    TG_TRY(create_event(&device->cu, &queue->start, error));
-    return create_event(&device->cu, &queue->end, error);
+    TG_TRY(TG_CU_CREATE(&device->cu, error, StreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
+    TG_TRY(TG_CU_CREATE(&device->cu, error, EventCreate, &queue->start, CU_EVENT_DEFAULT));
+    return TG_CU_CREATE(&device->cu, error, EventCreate, &queue->end, CU_EVENT_DEFAULT);
 }
 
 void tg_cuda_queue_destroy(const tg_cuda_device *device)
@@ -53,11 +43,6 @@ tg_status tg_cuda_stream_wait(const tg_cuda_device *device, CUstream stream, tg_
     const tg_status waited =
         TG_CU(&device->cu, status == TG_OK ? error : NULL, StreamSynchronize, stream);
     return status == TG_OK ? waited : status;
-}
-
-tg_status tg_cuda_queue_wait(const tg_cuda_device *device, tg_status status, tg_error *error)
-{
-    return tg_cuda_stream_wait(device, device->queue.stream, status, error);
 }
 
 tg_status tg_cuda_queue_end(const tg_cuda_device *device, tg_status status)

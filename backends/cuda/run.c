@@ -29,7 +29,7 @@ static tg_status capture(const tg_cuda_device *device, const tg_sequence *produc
         status = tg_cuda_check(cu, ended, "cuStreamEndCapture", error);
     }
     if (status == TG_OK) {
-        status = TG_CU(cu, error, GraphInstantiateWithFlags, executable, graph, 0);
+        status = TG_CU_CREATE(cu, error, GraphInstantiateWithFlags, executable, graph, 0);
     }
     if (ended == CUDA_SUCCESS) {
         cu->GraphDestroy(graph);
@@ -50,10 +50,8 @@ static tg_status replay_between_events(const tg_cuda_device *device, const tg_se
     const tg_cuda_driver *cu = &device->cu;
     const tg_cuda_queue *queue = &device->queue;
     for (replay *part = replays; part < replays + REPLAYS && part->length > 0; part++) {
-        CUgraphExec graph = NULL;
-        TG_TRY(capture(device, products, part->length, &graph, error));
-        part->graph = graph;
-        TG_TRY(TG_CU(cu, error, GraphUpload, graph, queue->stream));
+        TG_TRY(capture(device, products, part->length, &part->graph, error));
+        TG_TRY(TG_CU(cu, error, GraphUpload, part->graph, queue->stream));
     }
     TG_TRY(TG_CU(cu, error, EventRecord, queue->start, queue->stream));
     for (const replay *part = replays; part < replays + REPLAYS && part->length > 0; part++) {
@@ -74,7 +72,8 @@ static tg_status run_timed(const tg_cuda_device *device, const tg_sequence *prod
     const uint32_t length = TG_MIN(repeats, cycles * products->launch_count);
     replay replays[REPLAYS] = {{NULL, length, repeats / length}, {NULL, repeats % length, 1}};
     const tg_status status =
-        tg_cuda_queue_wait(device, replay_between_events(device, products, replays, error), error);
+        tg_cuda_stream_wait(device, device->queue.stream,
+                            replay_between_events(device, products, replays, error), error);
     for (const replay *part = replays; part < replays + REPLAYS && part->graph != NULL; part++) {
         device->cu.GraphExecDestroy(part->graph);
     }
@@ -94,6 +93,7 @@ tg_status tg_cuda_run(tg_device *device, const tg_sequence *products, double *se
     TG_TRY(tg_cuda_queue_begin(ours, error));
     const tg_status status =
         seconds ? run_timed(ours, products, seconds, error)
-                : tg_cuda_queue_wait(ours, enqueue(ours, products, products->count, error), error);
+                : tg_cuda_stream_wait(ours, ours->queue.stream,
+                                      enqueue(ours, products, products->count, error), error);
     return tg_cuda_queue_end(ours, status);
 }

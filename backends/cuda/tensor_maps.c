@@ -25,27 +25,24 @@ static tg_transfer open_transfer(tg_type type, uint32_t box_outer, uint32_t box_
     return transfer;
 }
 
-static tg_status fold_load(tg_folded_transfer *folded, tg_type type, bool k_is_contiguous,
-                           uint32_t lines, uint32_t sharers, tg_error *error)
-{
-    const uint32_t box_lines = tg_tma_box_lines(lines, k_is_contiguous, sharers);
-    const uint32_t depth = TG_TMA_STEP_BYTES / tg_type_bytes(type);
-    tg_transfer load = k_is_contiguous ? open_transfer(type, box_lines, depth)
-                                       : open_transfer(type, depth, box_lines);
-    load.l2_promotion = TG_L2_256; /* A row's next box comes from memory along with this one. */
-    return tg_folded_transfer_init(folded, &load, TG_TARGET_SM_90A, error);
-}
-
 tg_status tg_tensor_maps_fold(tg_tensor_maps *maps, const tg_product *product,
                               const tg_kernel *kernel, const tg_cuda_program *program,
                               tg_error *error)
 {
-    TG_TRY(fold_load(program->swapped ? &maps->b : &maps->a, product->a.type,
-                     tg_is_k_contiguous(&product->a), kernel->values[TG_TILE_M],
-                     kernel->cluster[TG_TILE_N], error));
-    TG_TRY(fold_load(program->swapped ? &maps->a : &maps->b, product->b.type,
-                     tg_is_k_contiguous(&product->b), kernel->values[TG_TILE_N],
-                     kernel->cluster[TG_TILE_M], error));
+    for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
+        const tg_type type = product->formats[input].type;
+        const bool k_is_contiguous = tg_is_k_contiguous(&product->formats[input]);
+        const uint32_t sharers = kernel->cluster[TG_TILE_N - input];
+        const uint32_t lines =
+            tg_tma_box_lines(kernel->values[TG_TILE_M + input], k_is_contiguous, sharers);
+        const uint32_t depth = TG_TMA_STEP_BYTES / tg_type_bytes(type);
+        tg_transfer load =
+            k_is_contiguous ? open_transfer(type, lines, depth) : open_transfer(type, depth, lines);
+        load.l2_promotion = TG_L2_256; /* A row's next box comes from memory along with this one. */
+        const bool is_first = input == (program->swapped ? TG_OPERAND_B : TG_OPERAND_A);
+        TG_TRY(tg_folded_transfer_init(is_first ? &maps->a : &maps->b, &load, TG_TARGET_SM_90A,
+                                       error));
+    }
     const tg_type stored = kernel->split_k > 1 ? tg_sum_type(product) : product->d.type;
     tg_transfer store = open_transfer(stored, TG_STORE_ROWS, TG_STORE_COLUMNS);
     store.direction = TG_DIRECTION_STORE;

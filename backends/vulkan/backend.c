@@ -1,19 +1,21 @@
 #include "vulkan/device.h"
 #include "vulkan/solvers/modules.h"
 
+#include <stdlib.h>
+
 const tg_backend tg_vulkan_backend = {
     .solvers = tg_vulkan_solvers,
     .modules = {tg_spirv_modules},
     .find_probe = tg_vulkan_find_probe,
     .list = tg_vulkan_list,
+    .device_size = sizeof(tg_vulkan_device),
     .open = tg_vulkan_open,
     .destroy = tg_vulkan_destroy,
     .build = tg_vulkan_build,
-    .release = tg_vulkan_release,
+    .release = free,
     .buffer_create = tg_vulkan_buffer_create,
     .buffer_destroy = tg_vulkan_buffer_destroy,
-    .buffer_write = tg_vulkan_buffer_write,
-    .buffer_read = tg_vulkan_buffer_read,
+    .buffer_copy = tg_vulkan_buffer_copy,
     .run = tg_vulkan_run,
     .module_count = tg_vulkan_module_count,
     .spirv = tg_vulkan_spirv,

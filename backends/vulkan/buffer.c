@@ -81,7 +81,6 @@ static tg_status copy_on_device(const tg_vulkan_device *device, VkBuffer from, V
     return tg_submitter_finish(submitter, error);
 }
 
-/* Exactly one of `from` and `to` is NULL. */
 static tg_status copy_locked(const vulkan_buffer *buffer, uint64_t offset, const char *from,
                              char *to, uint64_t size, tg_error *error)
 {
@@ -104,8 +103,8 @@ static tg_status copy_locked(const vulkan_buffer *buffer, uint64_t offset, const
     return TG_OK;
 }
 
-static tg_status copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
-                      uint64_t size, tg_error *error)
+tg_status tg_vulkan_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from,
+                                void *to, uint64_t size, tg_error *error)
 {
     tg_mutex *lock = ((tg_vulkan_device *)buffer->device)->queue.lock;
     tg_mutex_lock(lock);
@@ -113,16 +112,4 @@ static tg_status copy(const tg_buffer *buffer, uint64_t offset, const void *from
         copy_locked((const vulkan_buffer *)buffer, offset, from, to, size, error);
     tg_mutex_unlock(lock);
     return status;
-}
-
-tg_status tg_vulkan_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from,
-                                 uint64_t size, tg_error *error)
-{
-    return copy(buffer, offset, from, NULL, size, error);
-}
-
-tg_status tg_vulkan_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                                tg_error *error)
-{
-    return copy(buffer, offset, NULL, to, size, error);
 }

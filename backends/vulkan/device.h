@@ -9,8 +9,6 @@
 #include "vulkan/solvers/program.h"
 #include "vulkan/submitter.h"
 
-extern const tg_backend tg_vulkan_backend;
-
 /* A buffer with memory of its own. */
 typedef struct tg_allocation {
     VkBuffer buffer;
@@ -33,13 +31,6 @@ typedef struct tg_queue {
     void *staging_memory;
 } tg_queue;
 
-typedef struct tg_pipeline {
-    struct tg_pipeline *next;
-    tg_program program;
-    VkPipeline handle;
-} tg_pipeline;
-
-/* Destroying one works at every stage of its making. */
 typedef struct tg_vulkan_device {
     tg_device base;
     tg_vulkan_functions vk;
@@ -56,7 +47,7 @@ typedef struct tg_vulkan_device {
     /* Pipelines depend on no size, so a network's layers share a few. They last as long as the
      * device. The lock guards the list, and is never held while compiling. */
     tg_mutex *pipeline_lock;
-    tg_pipeline *pipelines;
+    struct tg_pipeline *pipelines;
 
     tg_queue queue;
 } tg_vulkan_device;
@@ -70,7 +61,7 @@ struct tg_executable {
 
 /* open.c */
 tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *error);
-tg_status tg_vulkan_open(int64_t index, tg_device **device, tg_error *error);
+tg_status tg_vulkan_open(tg_device *base, int64_t index, tg_error *error);
 void tg_vulkan_destroy(tg_device *device);
 
 /* pipeline.c */
@@ -78,7 +69,6 @@ tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error);
 void tg_vulkan_pipelines_destroy(tg_vulkan_device *device);
 tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                           tg_executable **executable, tg_error *error);
-void tg_vulkan_release(tg_executable *executable);
 
 /* record.c */
 void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch);
@@ -100,9 +90,7 @@ void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation 
 tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
                                   tg_error *error);
 void tg_vulkan_buffer_destroy(tg_buffer *buffer);
-tg_status tg_vulkan_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from,
-                                 uint64_t size, tg_error *error);
-tg_status tg_vulkan_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                                tg_error *error);
+tg_status tg_vulkan_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from,
+                                void *to, uint64_t size, tg_error *error);
 
 #endif

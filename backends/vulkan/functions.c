@@ -1,26 +1,16 @@
 #include "vulkan/functions.h"
 
-#include "base/arithmetic.h"
-
-#include <string.h>
-
-typedef struct entry {
-    const char *name;
-    size_t offset;
-} entry;
-
-#define ENTRY(name) {"vk" #name, offsetof(tg_vulkan_functions, name)},
-static const entry instance_entries[] = {TG_VULKAN_INSTANCE_FUNCTIONS(ENTRY)};
-static const entry optional_entries[] = {TG_VULKAN_OPTIONAL_FUNCTIONS(ENTRY)};
-static const entry device_entries[] = {TG_VULKAN_DEVICE_FUNCTIONS(ENTRY)};
-#undef ENTRY
-
-static void keep(tg_vulkan_functions *vk, const entry *wanted, PFN_vkVoidFunction function,
-                 const char **missing)
+/* Passes a function on, and notes its name if there is none. */
+static PFN_vkVoidFunction required(PFN_vkVoidFunction function, const char *name,
+                                   const char **missing)
 {
-    memcpy((char *)vk + wanted->offset, (const void *)&function, sizeof function);
-    *missing = function == NULL ? wanted->name : *missing;
+    *missing = function == NULL ? name : *missing;
+    return function;
 }
+
+/* These ask `get` for a function of `owner`, which is an instance or a device. */
+#define LOAD(name) vk->name = (PFN_vk##name)required(get(owner, "vk" #name), "vk" #name, &missing);
+#define LOAD_OPTIONAL(name) vk->name = (PFN_vk##name)get(owner, "vk" #name);
 
 static tg_status check_missing(const char *missing, tg_error *error)
 {
@@ -30,26 +20,19 @@ static tg_status check_missing(const char *missing, tg_error *error)
 }
 
 tg_status tg_vulkan_load_instance(tg_vulkan_functions *vk, PFN_vkGetInstanceProcAddr get,
-                                  VkInstance instance, tg_error *error)
+                                  VkInstance owner, tg_error *error)
 {
     const char *missing = NULL;
-    for (size_t i = 0; i < TG_COUNT_OF(instance_entries); i++) {
-        keep(vk, &instance_entries[i], get(instance, instance_entries[i].name), &missing);
-    }
-    const char *ignored = NULL;
-    for (size_t i = 0; i < TG_COUNT_OF(optional_entries); i++) {
-        keep(vk, &optional_entries[i], get(instance, optional_entries[i].name), &ignored);
-    }
+    TG_VULKAN_INSTANCE_FUNCTIONS(LOAD)
+    TG_VULKAN_OPTIONAL_FUNCTIONS(LOAD_OPTIONAL)
     return check_missing(missing, error);
 }
 
-tg_status tg_vulkan_load_device(tg_vulkan_functions *vk, VkDevice device, tg_error *error)
+tg_status tg_vulkan_load_device(tg_vulkan_functions *vk, VkDevice owner, tg_error *error)
 {
     const char *missing = NULL;
-    for (size_t i = 0; i < TG_COUNT_OF(device_entries); i++) {
-        keep(vk, &device_entries[i], vk->GetDeviceProcAddr(device, device_entries[i].name),
-             &missing);
-    }
+    const PFN_vkGetDeviceProcAddr get = vk->GetDeviceProcAddr;
+    TG_VULKAN_DEVICE_FUNCTIONS(LOAD)
     return check_missing(missing, error);
 }
 
@@ -59,14 +42,6 @@ void tg_vulkan_report(VkResult result, tg_status status, const char *function, t
         status == TG_NO_DEVICE ? "no Vulkan driver is installed" : tg_status_name(status);
     tg_error_set(error, &(tg_fault){.status = status, .driver_code = result},
                  "%s: %s returned VkResult %d", cause, function, result);
-}
-
-tg_status tg_vulkan_created(tg_status status, void *handle, size_t size)
-{
-    if (status != TG_OK) {
-        memset(handle, 0, size);
-    }
-    return status;
 }
 
 void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device, void *wanted)

@@ -79,8 +79,8 @@ typedef struct tg_vulkan_functions {
 
 /* Each loads all that it can, so that teardown works even when it fails for a missing function. */
 tg_status tg_vulkan_load_instance(tg_vulkan_functions *vk, PFN_vkGetInstanceProcAddr get,
-                                  VkInstance instance, tg_error *error);
-tg_status tg_vulkan_load_device(tg_vulkan_functions *vk, VkDevice device, tg_error *error);
+                                  VkInstance owner, tg_error *error);
+tg_status tg_vulkan_load_device(tg_vulkan_functions *vk, VkDevice owner, tg_error *error);
 
 void tg_vulkan_report(VkResult result, tg_status status, const char *function, tg_error *error);
 
@@ -105,12 +105,9 @@ static inline tg_status tg_vulkan_check(VkResult result, const char *function, t
 /* Calls vk->name, and evaluates to its status. */
 #define TG_VK(vk, error, name, ...) tg_vulkan_check((vk)->name(__VA_ARGS__), "vk" #name, error)
 
-/* The same for a call that creates `*handle`, its last argument. A failed call may leave anything
- * there, so this one leaves it null, which is safe to destroy. */
+/* The same for a call that creates `*handle`, its last argument. */
 #define TG_VK_CREATE(vk, error, name, handle, ...)                                                 \
-    tg_vulkan_created(TG_VK(vk, error, name, __VA_ARGS__, handle), handle, sizeof *(handle))
-
-tg_status tg_vulkan_created(tg_status status, void *handle, size_t size);
+    tg_null_on_failure(TG_VK(vk, error, name, __VA_ARGS__, handle), handle, sizeof *(handle))
 
 /* Fills in a chain of property structs. */
 void tg_vulkan_read_properties(const tg_vulkan_functions *vk, VkPhysicalDevice device,

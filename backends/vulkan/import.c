@@ -1,4 +1,4 @@
-/* Borrowing the application's device. */
+/* Borrowing the application's device, and recording into its command buffers. */
 #include "base/sized_struct.h"
 #include "vulkan/device.h"
 #include "vulkan/features.h"
@@ -104,19 +104,10 @@ static tg_status import(const tg_vulkan_context *theirs, tg_vulkan_device *devic
 tg_status tg_vulkan_import(const tg_vulkan_context *context, tg_device **device, tg_error *error)
 {
     TG_CLEAR_RESULT(device, error);
-    tg_vulkan_device *imported = calloc(1, sizeof *imported);
-    if (imported == NULL) {
-        return TG_FAIL_MEMORY(error, "a device");
-    }
-    imported->base.backend = &tg_vulkan_backend;
-    imported->base.imported = true;
-    const tg_status status = import(context, imported, error);
-    if (status != TG_OK) {
-        tg_vulkan_destroy(&imported->base);
-        return status;
-    }
-    *device = &imported->base;
-    return TG_OK;
+    tg_device *made = NULL;
+    TG_TRY(tg_device_allocate(&tg_vulkan_backend, &made, error));
+    made->imported = true;
+    return tg_device_hand_over(made, import(context, (tg_vulkan_device *)made, error), device);
 }
 
 typedef struct lent_queue {
@@ -161,4 +152,17 @@ tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *problem,
     TG_REQUIRE(self_check->mapped_scratch, error);
     lent.base = (tg_lent_queue){self_check->scratch, run_on_lent_queue};
     return tg_plan_create_on(device, &tg_vulkan_backend, problem, &lent.base, plan, error);
+}
+
+tg_status tg_vulkan_record(const tg_plan *plan, VkCommandBuffer commands,
+                           const tg_dispatch *dispatch, tg_error *error)
+{
+    TG_REQUIRE(commands, error);
+    tg_launch launch;
+    TG_TRY(tg_plan_prepare(plan, &tg_vulkan_backend, dispatch, &launch, error));
+    const tg_labels *labels = &launch.executable->device->labels;
+    tg_label_begin(labels, commands, &launch);
+    tg_vulkan_record_launch(commands, &launch);
+    tg_label_end(labels, commands);
+    return TG_OK;
 }

@@ -39,6 +39,14 @@ static tg_status start_instance(tg_vulkan_device *host, tg_error *error)
     return tg_vulkan_load_instance(&host->vk, get, host->instance, error);
 }
 
+static void stop_instance(const tg_vulkan_device *host)
+{
+    if (host->instance != NULL && host->vk.DestroyInstance != NULL) {
+        host->vk.DestroyInstance(host->instance, NULL);
+    }
+    tg_library_close(host->loader);
+}
+
 /* A family that computes. A clock counts most, and then having no graphics: work on the graphics
  * queue holds up the desktop, and meets its strictest watchdog. */
 static bool find_queue_family(const tg_vulkan_functions *vk, VkPhysicalDevice device,
@@ -100,48 +108,31 @@ static tg_status find_devices(tg_vulkan_device *host, vulkan_roster *roster, tg_
     return tg_vulkan_check(result, "vkEnumeratePhysicalDevices", error);
 }
 
-static tg_vulkan_device *new_device(void)
-{
-    tg_vulkan_device *device = calloc(1, sizeof *device);
-    if (device != NULL) {
-        device->base.backend = &tg_vulkan_backend;
-    }
-    return device;
-}
-
 tg_status tg_vulkan_list(tg_device_visitor *visit, void *context, tg_error *error)
 {
-    tg_vulkan_device *host = new_device();
-    if (host == NULL) {
-        return TG_FAIL_MEMORY(error, "the list of devices");
-    }
+    tg_vulkan_device host = {0};
     vulkan_roster roster;
-    tg_status status = find_devices(host, &roster, error);
+    tg_status status = find_devices(&host, &roster, error);
     if (status == TG_OK) {
         status = tg_roster_visit(&roster.base, visit, context, error);
     }
-    tg_vulkan_destroy(&host->base);
+    stop_instance(&host);
     return status;
 }
 
-static tg_status choose_device(tg_vulkan_device *device, int64_t index, tg_error *error)
+tg_status tg_vulkan_open(tg_device *base, int64_t index, tg_error *error)
 {
+    tg_vulkan_device *device = (tg_vulkan_device *)base;
     vulkan_roster roster;
     uint32_t chosen = 0;
     TG_TRY(find_devices(device, &roster, error));
-    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &device->base.profile, error));
+    TG_TRY(tg_roster_choose(&roster.base, index, &chosen, &base->profile, error));
     device->physical_device = roster.devices[chosen];
-    return TG_OK;
-}
-
-static tg_status open_device(tg_vulkan_device *device, int64_t index, tg_error *error)
-{
-    TG_TRY(choose_device(device, index, error));
     uint32_t family = 0;
     uint32_t timestamp_bits = 0;
     find_queue_family(&device->vk, device->physical_device, &family, &timestamp_bits);
 
-    const tg_features features = device->base.profile.features;
+    const tg_features features = base->profile.features;
     tg_feature_structs structs = {0};
     const char *extensions[TG_FEATURE_COUNT] = {0};
     const VkDeviceCreateInfo info = {
@@ -163,21 +154,6 @@ static tg_status open_device(tg_vulkan_device *device, int64_t index, tg_error *
     return tg_vulkan_queue_start(device, family, timestamp_bits, error);
 }
 
-tg_status tg_vulkan_open(int64_t index, tg_device **device, tg_error *error)
-{
-    tg_vulkan_device *opened = new_device();
-    if (opened == NULL) {
-        return TG_FAIL_MEMORY(error, "a device");
-    }
-    const tg_status status = open_device(opened, index, error);
-    if (status != TG_OK) {
-        tg_vulkan_destroy(&opened->base);
-        return status;
-    }
-    *device = &opened->base;
-    return TG_OK;
-}
-
 void tg_vulkan_destroy(tg_device *device)
 {
     tg_vulkan_device *ours = (tg_vulkan_device *)device;
@@ -187,10 +163,7 @@ void tg_vulkan_destroy(tg_device *device)
         if (ours->handle != NULL && ours->vk.DestroyDevice != NULL) {
             ours->vk.DestroyDevice(ours->handle, NULL);
         }
-        if (ours->instance != NULL && ours->vk.DestroyInstance != NULL) {
-            ours->vk.DestroyInstance(ours->instance, NULL);
-        }
-        tg_library_close(ours->loader);
+        stop_instance(ours);
     }
     free(ours);
 }

@@ -9,14 +9,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Those of a device's extensions that we look at. */
-typedef struct extensions {
-    tg_features features; /* Those that it can be asked about. */
-    bool nvidia_units, amd_units, arm_units;
-} extensions;
+/* 0 unless the extension is one that tells. */
+static uint32_t read_compute_units(const tg_vulkan_functions *vk, VkPhysicalDevice device,
+                                   const char *extension)
+{
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+    VkPhysicalDeviceShaderCoreProperties2AMD amd = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+    VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM arm = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM};
+    if (strcmp(extension, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME) == 0) {
+        tg_vulkan_read_properties(vk, device, &nvidia);
+    } else if (strcmp(extension, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME) == 0) {
+        tg_vulkan_read_properties(vk, device, &amd);
+    } else if (strcmp(extension, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME) == 0) {
+        tg_vulkan_read_properties(vk, device, &arm);
+    }
+    return nvidia.shaderSMCount + amd.activeComputeUnitCount + arm.shaderCoreCount;
+}
 
+/* Gives the profile its compute units, and the features that the device can be asked about. */
 static tg_status read_extensions(const tg_vulkan_functions *vk, VkPhysicalDevice device,
-                                 extensions *has, tg_error *error)
+                                 tg_profile *profile, tg_error *error)
 {
     uint32_t count = 0;
     TG_TRY(TG_VK(vk, error, EnumerateDeviceExtensionProperties, device, NULL, &count, NULL));
@@ -26,44 +41,24 @@ static tg_status read_extensions(const tg_vulkan_functions *vk, VkPhysicalDevice
     }
     const tg_status status =
         TG_VK(vk, error, EnumerateDeviceExtensionProperties, device, NULL, &count, list);
+    profile->features = tg_extension_features(NULL);
     for (uint32_t i = 0; i < count && status == TG_OK; i++) {
         const char *name = list[i].extensionName;
-        has->features |= tg_extension_features(name);
-        has->nvidia_units |= strcmp(name, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME) == 0;
-        has->amd_units |= strcmp(name, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME) == 0;
-        has->arm_units |= strcmp(name, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME) == 0;
+        profile->features |= tg_extension_features(name);
+        const uint32_t units = read_compute_units(vk, device, name);
+        profile->compute_units = TG_MAX(profile->compute_units, units);
     }
     free(list);
     return status;
 }
 
-/* 0 if the device does not say. */
-static uint32_t read_compute_units(const tg_vulkan_functions *vk, VkPhysicalDevice device,
-                                   extensions has)
-{
-    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
-    VkPhysicalDeviceShaderCoreProperties2AMD amd = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
-    VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM arm = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_BUILTINS_PROPERTIES_ARM};
-    if (has.nvidia_units) {
-        tg_vulkan_read_properties(vk, device, &nvidia);
-    } else if (has.amd_units) {
-        tg_vulkan_read_properties(vk, device, &amd);
-    } else if (has.arm_units) {
-        tg_vulkan_read_properties(vk, device, &arm);
-    }
-    return nvidia.shaderSMCount + amd.activeComputeUnitCount + arm.shaderCoreCount;
-}
-
 static tg_features read_features(const tg_vulkan_functions *vk, VkPhysicalDevice device,
-                                 extensions has)
+                                 tg_features asked)
 {
     tg_feature_structs structs = {0};
     VkPhysicalDeviceFeatures2 head = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-        .pNext = tg_features_enable(NULL, has.features, &structs),
+        .pNext = tg_features_enable(NULL, asked, &structs),
     };
     vk->GetPhysicalDeviceFeatures2(device, &head); /* Overwrites every flag in the chain. */
     return tg_features_in_chain(head.pNext);
@@ -133,13 +128,7 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     profile->memory_bytes = read_memory_bytes(vk, device, profile);
     profile->max_allocation_bytes =
         TG_MIN(TG_MIN(v11.maxMemoryAllocationSize, v13.maxBufferSize), profile->memory_bytes);
-
-    const tg_driver_identity identity = {v12.driverID, v10.deviceID, v10.apiVersion};
-    const char *doubt = tg_find_quirk(TG_QUIRK_WRONG_MATRICES, identity);
-    snprintf(profile->matrix_doubt, sizeof profile->matrix_doubt, "%s", doubt ? doubt : "");
-    const char *fault = tg_find_quirk(TG_QUIRK_UNUSABLE, identity);
-    return fault ? TG_FAIL(error, TG_UNSUPPORTED, "the driver is %s: %s", profile->driver, fault)
-                 : TG_OK;
+    return tg_apply_quirks(profile, v12.driverID, v10.apiVersion, error);
 }
 
 tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice device,
@@ -147,12 +136,10 @@ tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice
 {
     *profile = (tg_profile){.backend = TG_BACKEND_VULKAN, .origin = "read from the driver"};
     TG_TRY(read_core(vk, device, profile, error));
-    extensions has = {.features = tg_extension_features(NULL)};
-    TG_TRY(read_extensions(vk, device, &has, error));
-    profile->compute_units = read_compute_units(vk, device, has);
+    TG_TRY(read_extensions(vk, device, profile, error));
     tg_assume_rates(profile);
 
-    profile->features = read_features(vk, device, has);
+    profile->features = read_features(vk, device, profile->features);
     const tg_features missing = TG_REQUIRED_FEATURES & ~profile->features;
     if (missing != 0) {
         return TG_FAIL(error, TG_UNSUPPORTED, "the device lacks the Vulkan feature %s",

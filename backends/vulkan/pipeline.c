@@ -3,6 +3,12 @@
 
 #include <stdlib.h>
 
+typedef struct tg_pipeline {
+    struct tg_pipeline *next;
+    tg_program program;
+    VkPipeline handle;
+} tg_pipeline;
+
 tg_status tg_vulkan_pipelines_start(tg_vulkan_device *device, tg_error *error)
 {
     device->pipeline_lock = tg_mutex_create();
@@ -109,29 +115,24 @@ static const tg_pipeline *find_or_add(tg_vulkan_device *device, const tg_program
     return found;
 }
 
-static tg_status obtain(tg_vulkan_device *device, const tg_program *program,
-                        const tg_pipeline **pipeline, tg_error *error)
+/* Compiles a pipeline, and gives the one that the device then has for its program. */
+static tg_status add_pipeline(tg_vulkan_device *device, const tg_program *program,
+                              const tg_pipeline **pipeline, tg_error *error)
 {
-    *pipeline = find_or_add(device, program, NULL);
-    if (*pipeline != NULL) {
-        return TG_OK;
-    }
     tg_pipeline *built = calloc(1, sizeof *built);
     if (built == NULL) {
         return TG_FAIL_MEMORY(error, "a pipeline");
     }
     built->program = *program;
     const tg_status status = compile(device, program, &built->handle, error);
-    if (status != TG_OK) {
-        free(built);
-        return status;
+    if (status == TG_OK) {
+        tg_label_pipeline(&device->labels, device->handle, built->handle, program);
+        *pipeline = find_or_add(device, program, built);
     }
-    tg_label_pipeline(&device->labels, device->handle, built->handle, program);
-    *pipeline = find_or_add(device, program, built);
-    if (*pipeline != built) { /* Another thread built it first. */
+    if (*pipeline != built) { /* It failed, or another thread built it first. */
         destroy_pipeline(device, built);
     }
-    return TG_OK;
+    return status;
 }
 
 tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
@@ -141,8 +142,10 @@ tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg
     tg_executable built = {.device = ours};
     built.pass_count = tg_kernel_programs(&device->profile, product, kernel, built.programs);
     for (uint32_t pass = 0; pass < built.pass_count; pass++) {
-        const tg_pipeline *pipeline = NULL;
-        TG_TRY(obtain(ours, &built.programs[pass], &pipeline, error));
+        const tg_pipeline *pipeline = find_or_add(ours, &built.programs[pass], NULL);
+        if (pipeline == NULL) {
+            TG_TRY(add_pipeline(ours, &built.programs[pass], &pipeline, error));
+        }
         built.pipelines[pass] = pipeline->handle;
     }
     *executable = malloc(sizeof built);
@@ -151,9 +154,4 @@ tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg
     }
     **executable = built;
     return TG_OK;
-}
-
-void tg_vulkan_release(tg_executable *executable)
-{
-    free(executable);
 }

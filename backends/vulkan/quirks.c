@@ -10,7 +10,10 @@ static const char xe3_reason[] =
     "Mesa on Xe3 has been reported to ignore a matrix's offset in shared memory";
 
 static const struct {
-    tg_quirk quirk;
+    enum {
+        UNUSABLE,      /* The device is never opened or imported. */
+        WRONG_MATRICES /* Its matrices are used only when a kernel is asked for by name. */
+    } fault;
     VkDriverId driver;
     uint32_t first_device_id, last_device_id;
     /* The Vulkan version that the driver first reported without the fault; 0 if none is known. Its
@@ -18,30 +21,35 @@ static const struct {
     uint32_t fixed_api_version;
     const char *reason;
 } quirks[] = {
-    {TG_QUIRK_UNUSABLE, VK_DRIVER_ID_MESA_LLVMPIPE, 0, UINT32_MAX, VK_API_VERSION_1_4,
+    {UNUSABLE, VK_DRIVER_ID_MESA_LLVMPIPE, 0, UINT32_MAX, VK_API_VERSION_1_4,
      "old versions of lavapipe silently end a shader's loops after 65,535 iterations, and Mesa "
      "25.0 is the oldest known not to"},
     /* https://github.com/Tencent/ncnn/pull/6972 */
-    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_QUALCOMM_PROPRIETARY, 0, UINT32_MAX, 0,
+    {WRONG_MATRICES, VK_DRIVER_ID_QUALCOMM_PROPRIETARY, 0, UINT32_MAX, 0,
      "an Adreno driver has been reported to mishandle matrix strides over packed arrays"},
     /* Panther, Nova and Wildcat Lake: https://github.com/tracel-ai/cubecl/pull/1444 */
-    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xB080, 0xB0FF, 0, xe3_reason},
-    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xD740, 0xD75F, 0, xe3_reason},
-    {TG_QUIRK_WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xFD80, 0xFD81, 0, xe3_reason},
+    {WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xB080, 0xB0FF, 0, xe3_reason},
+    {WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xD740, 0xD75F, 0, xe3_reason},
+    {WRONG_MATRICES, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 0xFD80, 0xFD81, 0, xe3_reason},
 };
 
-const char *tg_find_quirk(tg_quirk quirk, tg_driver_identity identity)
+tg_status tg_apply_quirks(tg_profile *profile, VkDriverId driver, uint32_t api_version,
+                          tg_error *error)
 {
     for (size_t i = 0; i < TG_COUNT_OF(quirks); i++) {
         const bool fixed =
-            quirks[i].fixed_api_version != 0 && identity.api_version >= quirks[i].fixed_api_version;
-        if (quirks[i].quirk == quirk && quirks[i].driver == identity.driver && !fixed &&
-            identity.device_id >= quirks[i].first_device_id &&
-            identity.device_id <= quirks[i].last_device_id) {
-            return quirks[i].reason;
+            quirks[i].fixed_api_version != 0 && api_version >= quirks[i].fixed_api_version;
+        if (quirks[i].driver != driver || fixed || profile->device_id < quirks[i].first_device_id ||
+            profile->device_id > quirks[i].last_device_id) {
+            continue;
         }
+        if (quirks[i].fault == UNUSABLE) {
+            return TG_FAIL(error, TG_UNSUPPORTED, "the driver is %s: %s", profile->driver,
+                           quirks[i].reason);
+        }
+        snprintf(profile->matrix_doubt, sizeof profile->matrix_doubt, "%s", quirks[i].reason);
     }
-    return NULL;
+    return TG_OK;
 }
 
 enum { DISCRETE_UNITS = 48, INTEGRATED_UNITS = 8 };

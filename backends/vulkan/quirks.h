@@ -5,19 +5,10 @@
 #include "planner/profile.h"
 #include "vulkan/functions.h"
 
-typedef enum tg_quirk {
-    TG_QUIRK_UNUSABLE,      /* The device is never opened or imported. */
-    TG_QUIRK_WRONG_MATRICES /* Its matrices are used only when a kernel is asked for by name. */
-} tg_quirk;
-
-typedef struct tg_driver_identity {
-    VkDriverId driver;
-    uint32_t device_id;
-    uint32_t api_version;
-} tg_driver_identity;
-
-/* Why the device has this quirk, or NULL if it does not. */
-const char *tg_find_quirk(tg_quirk quirk, tg_driver_identity identity);
+/* Refuses a driver that is known to be unusable, and notes any doubt about its matrices. The
+ * profile already has the driver's name and the device's identifier. */
+tg_status tg_apply_quirks(tg_profile *profile, VkDriverId driver, uint32_t api_version,
+                          tg_error *error);
 
 /* Fills in what Vulkan does not report: the rates, the compute units if they are still 0, and a
  * doubt about matrices that have no matrix units to run on. */

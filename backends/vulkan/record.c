@@ -90,16 +90,3 @@ void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch)
         record_pass(commands, &executable->programs[pass], launch);
     }
 }
-
-tg_status tg_vulkan_record(const tg_plan *plan, VkCommandBuffer commands,
-                           const tg_dispatch *dispatch, tg_error *error)
-{
-    TG_REQUIRE(commands, error);
-    tg_launch launch;
-    TG_TRY(tg_plan_prepare(plan, &tg_vulkan_backend, dispatch, &launch, error));
-    const tg_labels *labels = &launch.executable->device->labels;
-    tg_label_begin(labels, commands, &launch);
-    tg_vulkan_record_launch(commands, &launch);
-    tg_label_end(labels, commands);
-    return TG_OK;
-}

@@ -35,6 +35,9 @@ enum { TG_MOST_MODULE_TABLES = 3 };
 
 struct tg_backend {
     const tg_solver *const *solvers; /* Ends with NULL. */
+    /* NULL, or why it was left out of the build. It then has none of what follows. */
+    const char *absence;
+
     /* All of its kernels, in tables of which a device runs one: that of `modules_for`, or the first
      * if that is NULL. A change in a device's table outdates its tunings. */
     const tg_embedded_file *modules[TG_MOST_MODULE_TABLES];
@@ -43,22 +46,24 @@ struct tg_backend {
 
     /* TG_NO_DEVICE says why the backend has no devices at all. */
     tg_status (*list)(tg_device_visitor *visit, void *context, tg_error *error);
-    tg_status (*open)(int64_t index, tg_device **device, tg_error *error);
+    /* A device comes from tg_device_allocate. Destroying it works at every stage of its making, and
+     * frees it. */
+    size_t device_size;
+    tg_status (*open)(tg_device *device, int64_t index, tg_error *error);
     void (*destroy)(tg_device *device);
 
     tg_status (*build)(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                        tg_executable **executable, tg_error *error);
-    void (*release)(tg_executable *executable);
+    void (*release)(void *executable);
 
     /* The rest of these need an opened device. A buffer and TG_BUFFER_ALIGNMENT bytes more fit one
      * allocation, and no copy is empty. */
     tg_status (*buffer_create)(tg_device *device, uint64_t size, tg_buffer **buffer,
                                tg_error *error);
     void (*buffer_destroy)(tg_buffer *buffer);
-    tg_status (*buffer_write)(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
-                              tg_error *error);
-    tg_status (*buffer_read)(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                             tg_error *error);
+    /* From the host or to it: one of those two is NULL. */
+    tg_status (*buffer_copy)(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
+                             uint64_t size, tg_error *error);
 
     /* Runs the products in one submission, and waits. `seconds` may be NULL. */
     tg_status (*run)(tg_device *device, const tg_sequence *products, double *seconds,
@@ -70,8 +75,13 @@ struct tg_backend {
                        size_t *word_count, tg_error *error);
 };
 
-/* One that was left out of the build has no devices. */
+extern const tg_backend tg_vulkan_backend, tg_cuda_backend;
 const tg_backend *tg_backend_of(tg_backend_id id);
+
+/* These two enclose an open or an import. The first gives a device that is zero but for its
+ * backend. The second passes it on if `status` is TG_OK, destroys it if not, and returns that. */
+tg_status tg_device_allocate(const tg_backend *backend, tg_device **made, tg_error *error);
+tg_status tg_device_hand_over(tg_device *made, tg_status status, tg_device **device);
 
 static inline tg_planner tg_planner_for(const tg_profile *profile)
 {

@@ -1,8 +1,6 @@
 /* The one list of backends. */
 #include "api/backend.h"
 
-extern const tg_backend tg_vulkan_backend, tg_cuda_backend;
-
 static const tg_backend *const backends[TG_BACKEND_COUNT] = {
     [TG_BACKEND_VULKAN] = &tg_vulkan_backend,
     [TG_BACKEND_CUDA] = &tg_cuda_backend,

@@ -68,12 +68,14 @@ tg_status tg_buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, 
                           tg_error *error)
 {
     TG_TRY(check_copy(buffer, offset, from, size, error));
-    return size ? buffer->device->backend->buffer_write(buffer, offset, from, size, error) : TG_OK;
+    return size ? buffer->device->backend->buffer_copy(buffer, offset, from, NULL, size, error)
+                : TG_OK;
 }
 
 tg_status tg_buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
                          tg_error *error)
 {
     TG_TRY(check_copy(buffer, offset, to, size, error));
-    return size ? buffer->device->backend->buffer_read(buffer, offset, to, size, error) : TG_OK;
+    return size ? buffer->device->backend->buffer_copy(buffer, offset, NULL, to, size, error)
+                : TG_OK;
 }

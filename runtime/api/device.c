@@ -43,7 +43,10 @@ tg_status tg_device_list(char **json, tg_error *error)
     for (; list.backend < TG_BACKEND_COUNT; list.backend++) {
         const char *name = tg_backend_name(list.backend);
         tg_error failure = TG_ERROR_INIT;
-        const tg_status status = tg_backend_of(list.backend)->list(add_device, &list, &failure);
+        const tg_backend *backend = tg_backend_of(list.backend);
+        const tg_status status = backend->absence
+                                     ? TG_FAIL(&failure, TG_NO_DEVICE, "%s", backend->absence)
+                                     : backend->list(add_device, &list, &failure);
         if (status == TG_OUT_OF_HOST_MEMORY) {
             json_decref(list.usable);
             json_decref(list.unusable);
@@ -57,13 +60,42 @@ tg_status tg_device_list(char **json, tg_error *error)
     return tg_json_to_text(tg_json_set(document, "unusable", list.unusable), json, error);
 }
 
+tg_status tg_device_allocate(const tg_backend *backend, tg_device **made, tg_error *error)
+{
+    if (backend->absence != NULL) {
+        return TG_FAIL(error, TG_NO_DEVICE, "%s", backend->absence);
+    }
+    *made = calloc(1, backend->device_size);
+    if (*made == NULL) {
+        return TG_FAIL_MEMORY(error, "a device");
+    }
+    (*made)->backend = backend;
+    return TG_OK;
+}
+
+tg_status tg_device_hand_over(tg_device *made, tg_status status, tg_device **device)
+{
+    if (status == TG_OK) {
+        *device = made;
+    } else {
+        made->backend->destroy(made);
+    }
+    return status;
+}
+
+static tg_status open_on(tg_backend_id id, int64_t index, tg_device **device, tg_error *error)
+{
+    tg_device *made = NULL;
+    TG_TRY(tg_device_allocate(tg_backend_of(id), &made, error));
+    return tg_device_hand_over(made, made->backend->open(made, index, error), device);
+}
+
 /* A CUDA device is always a GPU, so it comes first; unless it is simulated, when it comes last. */
 static tg_status open_best(tg_device **device, tg_error *error)
 {
     tg_device *cuda = NULL;
     tg_error no_cuda = TG_ERROR_INIT;
-    const tg_status cuda_status =
-        tg_backend_of(TG_BACKEND_CUDA)->open(TG_BEST_DEVICE, &cuda, &no_cuda);
+    const tg_status cuda_status = open_on(TG_BACKEND_CUDA, TG_BEST_DEVICE, &cuda, &no_cuda);
     if (cuda_status == TG_OUT_OF_HOST_MEMORY) {
         return tg_error_forward(error, &no_cuda);
     }
@@ -73,8 +105,7 @@ static tg_status open_best(tg_device **device, tg_error *error)
     }
 
     tg_error no_vulkan = TG_ERROR_INIT;
-    const tg_status status =
-        tg_backend_of(TG_BACKEND_VULKAN)->open(TG_BEST_DEVICE, device, &no_vulkan);
+    const tg_status status = open_on(TG_BACKEND_VULKAN, TG_BEST_DEVICE, device, &no_vulkan);
     if (status != TG_NO_DEVICE) {
         tg_device_destroy(cuda);
         return status == TG_OK ? TG_OK : tg_error_forward(error, &no_vulkan);
@@ -110,7 +141,7 @@ tg_status tg_device_open(const char *selector, tg_device **device, tg_error *err
         int64_t index = 0;
         if (strncmp(selector, tg_backend_name(id), length) == 0 &&
             read_index(selector + length, &index)) {
-            return tg_backend_of(id)->open(index, device, error);
+            return open_on(id, index, device, error);
         }
     }
     return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "selector", 0, 0,

@@ -51,6 +51,14 @@ tg_status tg_error_forward(tg_error *error, const tg_error *caught)
     return caught->status;
 }
 
+tg_status tg_null_on_failure(tg_status status, void *handle, size_t size)
+{
+    if (status != TG_OK) {
+        memset(handle, 0, size);
+    }
+    return status;
+}
+
 tg_status tg_check_range(const char *field, int64_t value, int64_t least, int64_t most,
                          tg_error *error)
 {

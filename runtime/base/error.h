@@ -70,6 +70,10 @@ void tg_error_set(tg_error *error, const tg_fault *fault, const char *format, ..
 /* Hands a failure that was caught on to the caller, and returns its status. */
 tg_status tg_error_forward(tg_error *error, const tg_error *caught);
 
+/* For a driver's call that creates a handle, and may leave anything there if it fails. Leaves it
+ * null instead, and returns `status`. */
+tg_status tg_null_on_failure(tg_status status, void *handle, size_t size);
+
 /* Refuses a value outside [least, most], naming the field and the bound that it broke. */
 tg_status tg_check_range(const char *field, int64_t value, int64_t least, int64_t most,
                          tg_error *error);

@@ -2,8 +2,8 @@
 #include "support/testing.h"
 
 #include <tilegemm/vulkan.h>
-/* Where these differ from the public declarations, this file does not compile. */
-#include "vulkan/absent.h"
+/* Where its definitions differ from the public declarations, this file does not compile. */
+#include "vulkan/absent.c" /* NOLINT(bugprone-suspicious-include) */
 
 static void assert_off(tg_status status, tg_status expected, const tg_error *error)
 {

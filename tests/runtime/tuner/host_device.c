@@ -34,9 +34,9 @@ static tg_status build(tg_device *device, const tg_product *product, const tg_ke
     return TG_OK;
 }
 
-static void release(tg_executable *executable)
+static void release(void *executable)
 {
-    executable->device->live_objects--;
+    ((tg_executable *)executable)->device->live_objects--;
     free(executable);
 }
 
@@ -63,19 +63,12 @@ static void buffer_destroy(tg_buffer *buffer)
     free(buffer);
 }
 
-static tg_status buffer_write(tg_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
-                              tg_error *error)
+static tg_status buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
+                             uint64_t size, tg_error *error)
 {
     (void)error;
-    memcpy(memory_at(buffer->span.address + offset), from, size);
-    return TG_OK;
-}
-
-static tg_status buffer_read(const tg_buffer *buffer, uint64_t offset, void *to, uint64_t size,
-                             tg_error *error)
-{
-    (void)error;
-    memcpy(to, memory_at(buffer->span.address + offset), size);
+    char *place = memory_at(buffer->span.address + offset);
+    memcpy(to ? to : place, from ? from : place, size);
     return TG_OK;
 }
 
@@ -190,8 +183,7 @@ static const tg_backend host_backend = {
     .release = release,
     .buffer_create = buffer_create,
     .buffer_destroy = buffer_destroy,
-    .buffer_write = buffer_write,
-    .buffer_read = buffer_read,
+    .buffer_copy = buffer_copy,
     .run = run,
 };
 
