@@ -13,6 +13,7 @@ const tg_backend tg_cuda_backend = {
     .destroy = tg_cuda_destroy,
     .build = tg_cuda_build,
     .release = free,
+    .buffer_size = sizeof(tg_buffer),
     .buffer_create = tg_cuda_buffer_create,
     .buffer_destroy = tg_cuda_buffer_destroy,
     .buffer_copy = tg_cuda_buffer_copy,

@@ -104,8 +104,7 @@ tg_status tg_cuda_run(tg_device *device, const tg_sequence *products, double *se
                       tg_error *error);
 
 /* buffer.c */
-tg_status tg_cuda_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
-                                tg_error *error);
+tg_status tg_cuda_buffer_create(tg_buffer *buffer, tg_error *error);
 void tg_cuda_buffer_destroy(tg_buffer *buffer);
 tg_status tg_cuda_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
                               uint64_t size, tg_error *error);

@@ -59,24 +59,17 @@ static void choose_cache_hints(const tg_cuda_device *device, uint32_t batch_coun
     arguments->d_is_streamed = 2 * d_bytes > (double)device->base.profile.memory.l2_bytes;
 }
 
-/* The steps that the kernel's own epilogue is left with. Long sums reach it as floats, and scales
- * take the power of two in alpha with them. */
-static tg_epilogue epilogue_in_kernel(const tg_launch *launch, const tg_cuda_arguments *call)
+/* By the steps that the kernel's own epilogue is left with. Long sums reach it as floats, and
+ * scales take the power of two in alpha with them. */
+static uint32_t classify_epilogue(const tg_launch *launch, const tg_cuda_arguments *call)
 {
     tg_epilogue epilogue = tg_epilogue_with(launch->epilogue, call->alpha, call->beta);
     epilogue.steps &= call->integer_sums ? ~0U : ~(uint32_t)TG_STEP_TO_FLOAT;
-    return launch->kernel->split_k > 1 ? TG_IDENTITY_EPILOGUE : epilogue;
-}
-
-static uint32_t classify_epilogue(const tg_launch *launch, const tg_cuda_arguments *call)
-{
-    const tg_epilogue epilogue = epilogue_in_kernel(launch, call);
-    const bool is_swapped = call->bias.column_stride != 1;
-    if (tg_epilogue_needs_only(&epilogue, 0)) {
+    if (launch->kernel->split_k > 1 || tg_epilogue_needs_only(&epilogue, 0)) {
         return TG_EPILOGUE_NONE;
     }
     if (tg_epilogue_needs_only(&epilogue, TG_STEP_ALPHA | TG_STEP_BIAS | TG_STEP_RELU) &&
-        !call->integer_sums && !is_swapped) {
+        !call->integer_sums && !tg_cuda_executable_of(launch)->program.swapped) {
         return TG_EPILOGUE_LINEAR;
     }
     return TG_EPILOGUE_ANY;

@@ -13,6 +13,7 @@ const tg_backend tg_vulkan_backend = {
     .destroy = tg_vulkan_destroy,
     .build = tg_vulkan_build,
     .release = free,
+    .buffer_size = sizeof(tg_vulkan_buffer),
     .buffer_create = tg_vulkan_buffer_create,
     .buffer_destroy = tg_vulkan_buffer_destroy,
     .buffer_copy = tg_vulkan_buffer_copy,

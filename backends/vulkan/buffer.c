@@ -4,51 +4,32 @@
 #include "vulkan/device.h"
 #include "vulkan/physical_device.h"
 
-#include <stdlib.h>
-
 enum { STAGING_BYTES = 8 << 20 };
 
-typedef struct vulkan_buffer {
-    tg_buffer base;
-    tg_allocation allocation;
-    uint64_t offset; /* Of the span, in the VkBuffer. */
-} vulkan_buffer;
-
-tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
-                                  tg_error *error)
+tg_status tg_vulkan_buffer_create(tg_buffer *buffer, tg_error *error)
 {
-    const tg_vulkan_device *ours = (const tg_vulkan_device *)device;
-    vulkan_buffer *created = calloc(1, sizeof *created);
-    if (created == NULL) {
-        return TG_FAIL_MEMORY(error, "a buffer");
-    }
-    created->base.device = device;
+    const tg_vulkan_device *device = (const tg_vulkan_device *)buffer->device;
+    tg_vulkan_buffer *ours = (tg_vulkan_buffer *)buffer;
     const tg_memory_use use = {
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
         .required =
-            tg_shares_host_memory(&device->profile) ? 0 : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+            tg_shares_host_memory(&device->base.profile) ? 0 : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
         .preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
     };
-    const tg_status status =
-        tg_vulkan_allocate(ours, size + TG_BUFFER_ALIGNMENT, use, &created->allocation, error);
-    if (status != TG_OK) {
-        tg_vulkan_buffer_destroy(&created->base);
-        return status;
-    }
+    TG_TRY(tg_vulkan_allocate(device, buffer->span.size + TG_BUFFER_ALIGNMENT, use,
+                              &ours->allocation, error));
     const VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                            .buffer = created->allocation.buffer};
-    const uint64_t address = ours->vk.GetBufferDeviceAddress(ours->handle, &info);
-    created->base.span = (tg_span){tg_round_up(address, TG_BUFFER_ALIGNMENT), size};
-    created->offset = created->base.span.address - address;
-    *buffer = &created->base;
+                                            .buffer = ours->allocation.buffer};
+    const uint64_t address = device->vk.GetBufferDeviceAddress(device->handle, &info);
+    buffer->span.address = tg_round_up(address, TG_BUFFER_ALIGNMENT);
+    ours->offset = buffer->span.address - address;
     return TG_OK;
 }
 
 void tg_vulkan_buffer_destroy(tg_buffer *buffer)
 {
     tg_vulkan_allocation_destroy((const tg_vulkan_device *)buffer->device,
-                                 &((vulkan_buffer *)buffer)->allocation);
-    free(buffer);
+                                 &((tg_vulkan_buffer *)buffer)->allocation);
 }
 
 static tg_status ensure_staging(tg_vulkan_device *device, tg_error *error)
@@ -81,7 +62,7 @@ static tg_status copy_on_device(const tg_vulkan_device *device, VkBuffer from, V
     return tg_submitter_finish(submitter, error);
 }
 
-static tg_status copy_locked(const vulkan_buffer *buffer, uint64_t offset, const char *from,
+static tg_status copy_locked(const tg_vulkan_buffer *buffer, uint64_t offset, const char *from,
                              char *to, uint64_t size, tg_error *error)
 {
     tg_vulkan_device *device = (tg_vulkan_device *)buffer->base.device;
@@ -109,7 +90,7 @@ tg_status tg_vulkan_buffer_copy(const tg_buffer *buffer, uint64_t offset, const 
     tg_mutex *lock = ((tg_vulkan_device *)buffer->device)->queue.lock;
     tg_mutex_lock(lock);
     const tg_status status =
-        copy_locked((const vulkan_buffer *)buffer, offset, from, to, size, error);
+        copy_locked((const tg_vulkan_buffer *)buffer, offset, from, to, size, error);
     tg_mutex_unlock(lock);
     return status;
 }

@@ -15,6 +15,12 @@ typedef struct tg_allocation {
     VkDeviceMemory memory;
 } tg_allocation;
 
+typedef struct tg_vulkan_buffer {
+    tg_buffer base;
+    tg_allocation allocation;
+    uint64_t offset; /* Of the span, in the VkBuffer. */
+} tg_vulkan_buffer;
+
 typedef struct tg_memory_use {
     VkBufferUsageFlags usage;
     VkMemoryPropertyFlags required, preferred;
@@ -87,8 +93,7 @@ tg_status tg_vulkan_allocate(const tg_vulkan_device *device, uint64_t size, tg_m
 void tg_vulkan_allocation_destroy(const tg_vulkan_device *device, tg_allocation *allocation);
 
 /* buffer.c */
-tg_status tg_vulkan_buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
-                                  tg_error *error);
+tg_status tg_vulkan_buffer_create(tg_buffer *buffer, tg_error *error);
 void tg_vulkan_buffer_destroy(tg_buffer *buffer);
 tg_status tg_vulkan_buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from,
                                 void *to, uint64_t size, tg_error *error);

@@ -57,9 +57,10 @@ struct tg_backend {
     void (*release)(void *executable);
 
     /* The rest of these need an opened device. A buffer and TG_BUFFER_ALIGNMENT bytes more fit one
-     * allocation, and no copy is empty. */
-    tg_status (*buffer_create)(tg_device *device, uint64_t size, tg_buffer **buffer,
-                               tg_error *error);
+     * allocation, and no copy is empty. The API makes and frees a buffer's struct, and the backend
+     * gives it memory and an address. It is destroyed even if that fails. */
+    size_t buffer_size;
+    tg_status (*buffer_create)(tg_buffer *buffer, tg_error *error);
     void (*buffer_destroy)(tg_buffer *buffer);
     /* From the host or to it: one of those two is NULL. */
     tg_status (*buffer_copy)(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,

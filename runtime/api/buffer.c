@@ -2,6 +2,7 @@
 #include "api/backend.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void destroy_buffer(void *buffer)
 {
@@ -23,10 +24,16 @@ tg_status tg_buffer_create(tg_device *device, uint64_t size, const void *content
                              "a buffer of %" PRIu64 " bytes is needed, but %s allows %" PRIu64,
                              size, device->profile.name, limit);
     }
-    tg_buffer *created = NULL;
-    TG_TRY(device->backend->buffer_create(device, size, &created, error));
+    tg_buffer *created = calloc(1, device->backend->buffer_size);
+    if (created == NULL) {
+        return TG_FAIL_MEMORY(error, "a buffer");
+    }
+    *created = (tg_buffer){.device = device, .span.size = size};
     tg_own(&device->owned, &created->owned, created, destroy_buffer);
-    const tg_status status = contents ? tg_buffer_write(created, 0, contents, size, error) : TG_OK;
+    tg_status status = device->backend->buffer_create(created, error);
+    if (status == TG_OK && contents != NULL) {
+        status = tg_buffer_write(created, 0, contents, size, error);
+    }
     if (status != TG_OK) {
         tg_buffer_destroy(created);
         return status;
@@ -40,6 +47,7 @@ void tg_buffer_destroy(tg_buffer *buffer)
     if (buffer != NULL) {
         tg_disown(&buffer->owned);
         buffer->device->backend->buffer_destroy(buffer);
+        free(buffer);
     }
 }
 

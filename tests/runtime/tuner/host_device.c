@@ -45,14 +45,11 @@ static char *memory_at(uint64_t address)
     return (char *)(uintptr_t)address;
 }
 
-static tg_status buffer_create(tg_device *device, uint64_t size, tg_buffer **buffer,
-                               tg_error *error)
+static tg_status buffer_create(tg_buffer *buffer, tg_error *error)
 {
     (void)error;
-    *buffer = malloc(sizeof **buffer);
-    assert_non_null(*buffer);
-    **buffer = (tg_buffer){.device = device, .span = {(uintptr_t)calloc(size, 1), size}};
-    ((host_device *)device)->live_objects++;
+    buffer->span.address = (uintptr_t)calloc(buffer->span.size, 1);
+    ((host_device *)buffer->device)->live_objects++;
     return TG_OK;
 }
 
@@ -60,7 +57,6 @@ static void buffer_destroy(tg_buffer *buffer)
 {
     ((host_device *)buffer->device)->live_objects--;
     free(memory_at(buffer->span.address));
-    free(buffer);
 }
 
 static tg_status buffer_copy(const tg_buffer *buffer, uint64_t offset, const void *from, void *to,
@@ -181,6 +177,7 @@ static const tg_backend host_backend = {
     .modules = {tg_spirv_modules},
     .build = build,
     .release = release,
+    .buffer_size = sizeof(tg_buffer),
     .buffer_create = buffer_create,
     .buffer_destroy = buffer_destroy,
     .buffer_copy = buffer_copy,
