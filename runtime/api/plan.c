@@ -6,6 +6,7 @@
 #include "product/operands.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 struct tg_plan {
@@ -189,7 +190,8 @@ tg_status tg_plan_run_observed(const tg_plan *plan, const tg_dispatch *dispatch,
     TG_TRY(check_has_queue(plan, error));
     tg_launch launch;
     TG_TRY(tg_plan_prepare(plan, plan->device->backend, dispatch, &launch, error));
-    const tg_submission how = {.device = plan->device, .observer = observer, .context = context};
+    const tg_submission how = {plan->device, TG_USUAL_LIMIT_SECONDS, .observer = observer,
+                               .context = context};
     return tg_submit(&how, tg_sequence_of(&launch), error);
 }
 
@@ -201,9 +203,22 @@ tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error
 tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,
                        uint32_t dispatch_count, uint32_t repeats, double *seconds, tg_error *error)
 {
+    return tg_plan_time_limited(plan, dispatches, dispatch_count, repeats, TG_USUAL_LIMIT_SECONDS,
+                                seconds, &(uint64_t){0}, error);
+}
+
+tg_status tg_plan_time_limited(const tg_plan *plan, const tg_dispatch *const *dispatches,
+                               uint32_t dispatch_count, uint32_t repeats, double limit_seconds,
+                               double *seconds, uint64_t *submissions, tg_error *error)
+{
     TG_TRY(check_has_queue(plan, error));
     TG_REQUIRE(dispatches, error);
     TG_REQUIRE(seconds, error);
+    TG_REQUIRE(submissions, error);
+    if (!isfinite(limit_seconds) || limit_seconds <= 0) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "limit_seconds", 0, 0,
+                             "limit_seconds is %g, but must be finite and above 0", limit_seconds);
+    }
     TG_TRY(tg_check_range("dispatch_count", dispatch_count, 1, MAX_TIMED_DISPATCHES, error));
     TG_TRY(tg_check_range("repeats", repeats, 1, MAX_REPEATS, error));
     tg_launch *launches = calloc(dispatch_count, sizeof *launches);
@@ -216,8 +231,9 @@ tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches
         status = tg_plan_prepare(plan, backend, dispatches[i], &launches[i], error);
     }
     if (status == TG_OK) {
-        status = tg_submit(&(tg_submission){.device = plan->device, .seconds = seconds},
-                           (tg_sequence){launches, dispatch_count, .count = repeats}, error);
+        status = tg_submit(
+            &(tg_submission){plan->device, limit_seconds, .seconds = seconds, .count = submissions},
+            (tg_sequence){launches, dispatch_count, .count = repeats}, error);
     }
     free(launches);
     return status;

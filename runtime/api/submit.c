@@ -5,11 +5,10 @@
 
 #include <math.h>
 
-/* About 10 ms and 300 ms, if the cost model is right. */
+/* About 10 ms and 300 ms, if the cost model is right. These and a pace are for the usual limit. */
 static const double first_cycles = 0x1p24;
 static const double most_cycles = 0x1p29;
 
-static const double wanted_seconds = 0.25;
 /* A short submission is mostly fixed cost, and says little of one that is far longer. */
 static const double most_growth = 8;
 
@@ -18,18 +17,24 @@ void tg_pace_init(tg_pace *pace)
     atomic_init(&pace->cycles, first_cycles);
 }
 
-static double allowed_cycles(const tg_launch *launch)
+static double stretch_of(const tg_submission *how)
 {
-    return atomic_load_explicit(&launch->pace->cycles, memory_order_relaxed);
+    return how->limit_seconds / TG_USUAL_LIMIT_SECONDS;
+}
+
+static double allowed_cycles(const tg_submission *how, const tg_launch *launch)
+{
+    return stretch_of(how) * atomic_load_explicit(&launch->pace->cycles, memory_order_relaxed);
 }
 
 /* Work of so many cycles took so long. */
-static void learn(const tg_launch *launch, double cycles, double seconds)
+static void learn(const tg_submission *how, const tg_launch *launch, double cycles, double seconds)
 {
-    const double fitting = cycles * fmin(wanted_seconds / seconds, most_growth);
+    const double fitting = cycles * fmin(how->limit_seconds / seconds, most_growth);
     const double allowed =
-        seconds > wanted_seconds ? fitting : fmax(fitting, allowed_cycles(launch));
-    atomic_store_explicit(&launch->pace->cycles, fmax(1, fmin(allowed, most_cycles)),
+        seconds > how->limit_seconds ? fitting : fmax(fitting, allowed_cycles(how, launch));
+    atomic_store_explicit(&launch->pace->cycles,
+                          fmax(1, fmin(allowed / stretch_of(how), most_cycles)),
                           memory_order_relaxed);
 }
 
@@ -50,9 +55,10 @@ static tg_status submit_once(const tg_submission *how, const tg_sequence *produc
     const double start = tg_clock_seconds();
     double seconds = 0;
     TG_TRY(how->device->backend->run(how->device, products, how->seconds ? &seconds : NULL, error));
-    learn(tg_sequence_at(products, 0), cycles, tg_clock_seconds() - start);
+    learn(how, tg_sequence_at(products, 0), cycles, tg_clock_seconds() - start);
     if (how->seconds != NULL) {
         *how->seconds += seconds;
+        ++*how->count;
     }
     return TG_OK;
 }
@@ -119,7 +125,7 @@ static tg_status submit_in_slices(const tg_submission *how, const tg_launch *lau
     const double cells = (double)grid.count;
     const double fewest = ceil(cells * share_of_one_wave(how->device, launch));
     for (uint64_t next = 0; next < grid.count;) {
-        const double most = fmin(cells, fmax(fewest, cells * allowed_cycles(launch) / cycles));
+        const double most = fmin(cells, fmax(fewest, cells * allowed_cycles(how, launch) / cycles));
         const uint64_t first = next;
         const tg_slice box = take_slice(launch, &grid, (uint64_t)most, &next);
         const tg_launch slice = tg_launch_slice(launch, &box);
@@ -134,19 +140,19 @@ static tg_status submit_in_slices(const tg_submission *how, const tg_launch *lau
 
 /* A product under the first allowance is never cut. When one is slow, that is a driver compiling or
  * a busy host, and cutting would not help. */
-static double uncut_cycles(const tg_launch *launch)
+static double uncut_cycles(const tg_submission *how, const tg_launch *launch)
 {
-    return fmax(first_cycles, allowed_cycles(launch));
+    return fmax(stretch_of(how) * first_cycles, allowed_cycles(how, launch));
 }
 
 /* Cuts the sequence down to what one submission may hold, or else to its first product. Returns the
  * share of a submission that those take. */
-static double shorten(const tg_device *device, tg_sequence *products)
+static double shorten(const tg_submission *how, tg_sequence *products)
 {
     double share = 0;
     for (uint32_t i = 0; i < products->count; i++) {
         const tg_launch *launch = tg_sequence_at(products, i);
-        const double more = cycles_of(device, launch) / uncut_cycles(launch);
+        const double more = cycles_of(how->device, launch) / uncut_cycles(how, launch);
         if (i > 0 && share + more > 1) {
             products->count = i;
         } else {
@@ -160,12 +166,13 @@ tg_status tg_submit(const tg_submission *how, tg_sequence products, tg_error *er
 {
     if (how->seconds != NULL) {
         *how->seconds = 0;
+        *how->count = 0;
     }
     while (products.count > 0) {
         tg_sequence next = products;
         const tg_launch *launch = tg_sequence_at(&next, 0);
-        const double share = shorten(how->device, &next);
-        const double cycles = share * uncut_cycles(launch);
+        const double share = shorten(how, &next);
+        const double cycles = share * uncut_cycles(how, launch);
         TG_TRY(share > 1 && !tg_launch_is_empty(launch)
                    ? submit_in_slices(how, launch, cycles, error)
                    : submit_once(how, &next, cycles, error));

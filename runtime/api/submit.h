@@ -18,9 +18,13 @@ typedef struct tg_pace {
 
 void tg_pace_init(tg_pace *pace);
 
+#define TG_USUAL_LIMIT_SECONDS 0.25
+
 typedef struct tg_submission {
     tg_device *device;
+    double limit_seconds;           /* That each should keep to. */
     double *seconds;                /* NULL, or receives the time by the device's clock. */
+    uint64_t *count;                /* Given with `seconds`, and receives how many there were. */
     tg_progress_observer *observer; /* NULL, or hears of each slice of a long product. */
     void *context;
 } tg_submission;

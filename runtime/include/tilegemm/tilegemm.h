@@ -481,6 +481,13 @@ TG_API tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dis
                               uint32_t dispatch_count, uint32_t repeats, double *seconds,
                               tg_error *error);
 
+/* The same, with submissions of about `limit_seconds` at most, and it says how many there were. A
+ * limit of a second or more may let a GPU's watchdog end one. */
+TG_API tg_status tg_plan_time_limited(const tg_plan *plan, const tg_dispatch *const *dispatches,
+                                      uint32_t dispatch_count, uint32_t repeats,
+                                      double limit_seconds, double *seconds, uint64_t *submissions,
+                                      tg_error *error);
+
 /* The plan's schedule, which lives as long as the plan. */
 TG_API const tg_schedule *tg_plan_schedule(const tg_plan *plan);
 

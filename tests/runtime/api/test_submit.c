@@ -57,8 +57,9 @@ typedef struct product {
 } product;
 
 /* Runs it `repeats` times, timed if that is more than once, on a GPU that is so many times slower
- * than its profile says. */
-static void run_on(const char *profile_name, double slowdown, product size, uint32_t repeats)
+ * than its profile says. A limit of 0 leaves that to the library. */
+static void run_limited(const char *profile_name, double slowdown, product size, uint32_t repeats,
+                        double limit_seconds)
 {
     static const double hertz = 1.5e9;
     tg_profile *profile = NULL;
@@ -84,12 +85,27 @@ static void run_on(const char *profile_name, double slowdown, product size, uint
     dispatch.d.batch_stride = size.m * size.n;
     const tg_dispatch *turn = &dispatch;
     double seconds = 0;
-    assert_int_equal(repeats > 1 ? tg_plan_time(plan, &turn, 1, repeats, &seconds, NULL)
-                                 : tg_plan_run(plan, &dispatch, NULL),
-                     TG_OK);
+    if (limit_seconds > 0) {
+        uint64_t count = 0;
+        assert_int_equal(tg_plan_time_limited(plan, &turn, 1, repeats, NAN, &seconds, &count, NULL),
+                         TG_INVALID_ARGUMENT);
+        assert_int_equal(
+            tg_plan_time_limited(plan, &turn, 1, repeats, limit_seconds, &seconds, &count, NULL),
+            TG_OK);
+        assert_int_equal(count, gpu.submissions);
+    } else {
+        assert_int_equal(repeats > 1 ? tg_plan_time(plan, &turn, 1, repeats, &seconds, NULL)
+                                     : tg_plan_run(plan, &dispatch, NULL),
+                         TG_OK);
+    }
     assert_true(repeats == 1 || seconds == gpu.now);
     assert_true(gpu.elements == (double)(size.m * size.n * size.batches) * repeats);
     tg_plan_destroy(plan);
+}
+
+static void run_on(const char *profile_name, double slowdown, product size, uint32_t repeats)
+{
+    run_limited(profile_name, slowdown, size, repeats, 0);
 }
 
 static void no_submission_nears_a_watchdog_however_wrong_the_profile(void **state)
@@ -122,6 +138,16 @@ static void repeats_are_cut_too_and_their_times_add_up(void **state)
     assert_true(gpu.now > 10 && gpu.longest < 1);
 }
 
+static void a_given_limit_is_kept_and_used(void **state)
+{
+    (void)state;
+    const double limits[] = {0.02, 0.25, 4};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        run_limited("intel-uhd", 10, (product){8192, 8192, 8192, 1, 0}, 3, limits[i]);
+        assert_true(gpu.longest <= limits[i] * 1.001 && gpu.longest > limits[i] / 2);
+    }
+}
+
 static void an_ordinary_product_is_one_submission(void **state)
 {
     (void)state;
@@ -136,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_submission_nears_a_watchdog_however_wrong_the_profile),
         cmocka_unit_test(repeats_are_cut_too_and_their_times_add_up),
+        cmocka_unit_test(a_given_limit_is_kept_and_used),
         cmocka_unit_test(an_ordinary_product_is_one_submission),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
