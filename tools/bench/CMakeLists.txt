@@ -1,8 +1,10 @@
 tilegemm_add_tool_library(tilegemm_bench
+  contender.c
   cublaslt_scales.c
   cuda_stream.c
+  freivalds.c
   kernel_contender.c
-  pacing.c
+  lineup.c
   page.c
   peer.c
   peer_cublaslt.c
@@ -12,7 +14,7 @@ tilegemm_add_tool_library(tilegemm_bench
   request.c
   results.c
   summary.c
-  freivalds.c
+  table.c
   workload.c
   workload_values.c)
 target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect

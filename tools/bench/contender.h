@@ -2,22 +2,18 @@
 #ifndef TILEGEMM_BENCH_CONTENDER_H
 #define TILEGEMM_BENCH_CONTENDER_H
 
-#include "bench/pacing.h"
 #include "bench/workload.h"
 
-enum { CONTENDER_MAX_ROUNDS = 999 };
+enum { CONTENDER_MAX_ROUNDS = 999, CONTENDER_MAX_REPEATS = 1024 };
 
 typedef struct contender contender;
 
 typedef struct contender_functions {
-    /* Computes `size.rows` rows from `first_row` on, `size.repeats` times, and waits. One with a
-     * device clock stores the time taken. */
-    cli_exit (*submit)(contender *self, int64_t first_row, submission size, double *seconds);
-    /* Copy the whole of D, packed, to and from the device. */
-    cli_exit (*write_d)(contender *self, const void *d);
+    /* Computes the product `repeats` times, and waits. One with a device clock stores the time. */
+    cli_exit (*run)(contender *self, uint32_t repeats, double *seconds);
+    /* Sets each of the device's copies of an operand, from bytes in the contender's layout. */
+    cli_exit (*write)(contender *self, tg_operand operand, const void *bytes);
     cli_exit (*read_d)(contender *self, void *d);
-    /* Replaces the inputs on the device, once `work` has become the workload's twin. */
-    cli_exit (*write_inputs)(contender *self);
     void (*destroy)(contender *self);
     bool has_device_clock;
 } contender_functions;
@@ -36,17 +32,16 @@ struct contender {
     const tg_plan *plan; /* Ours. */
     const char *peer;    /* NULL for ours. */
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
-    const char
-        *detail; /* What was asked of our planner, or how this way differs within its path. */
-    const char *baseline;        /* Its name, if this is ours on another form of the product. */
+    const char *detail;   /* What our planner was asked for, or the variant of a peer's path. */
+    const char *baseline; /* Its name, if this is ours on another form of the product. */
     fp8_accumulator accumulator; /* It sets the error bound. */
     bool tuned;
     bool may_round_a; /* To 8 bits. */
     cli_layout layout;
-    int64_t row_granule; /* M, if it cannot work in bands. */
+    uint64_t slices; /* Of ours: the submissions that each product took when it last ran. */
 
     /* Filled by the race. */
-    submission size;
+    uint32_t repeats;     /* In a round. */
     double probe_seconds; /* For one product. */
     double samples[CONTENDER_MAX_ROUNDS];
     timing seconds;
@@ -55,21 +50,10 @@ struct contender {
 };
 
 /* Adds to the end of a list. */
-static inline void contender_append(contender **list, contender *entrant)
-{
-    while (*list != NULL) {
-        list = &(*list)->next;
-    }
-    *list = entrant;
-}
+void contender_append(contender **list, contender *entrant);
+void contender_destroy_all(contender *list);
 
-static inline void contender_destroy_all(contender *list)
-{
-    while (list != NULL) {
-        contender *next = list->next;
-        list->functions->destroy(list);
-        list = next;
-    }
-}
+/* Writes all the inputs of its workload to the device. */
+cli_exit contender_upload(contender *entrant);
 
 #endif

@@ -79,22 +79,16 @@ cli_exit cuda_stream_wait(const cuda_stream *stream)
     return CU(stream, StreamSynchronize, stream->handle);
 }
 
-cli_exit cuda_stream_write(const cuda_stream *stream, cu_address to, const void *from, size_t size)
-{
-    CLI_TRY(CU(stream, MemcpyHtoDAsync, to, from, size, stream->handle));
-    return cuda_stream_wait(stream);
-}
-
 cli_exit cuda_stream_read(const cuda_stream *stream, void *to, cu_address from, size_t size)
 {
     CLI_TRY(CU(stream, MemcpyDtoHAsync, to, from, size, stream->handle));
     return cuda_stream_wait(stream);
 }
 
-cli_exit cuda_stream_write_copies(const cuda_stream *stream, cu_address to, const void *from,
-                                  size_t size, size_t stride, uint32_t copies)
+cli_exit cuda_stream_write(const cuda_stream *stream, cu_address to, const void *from, size_t size,
+                           size_t stride, uint32_t copies)
 {
-    CLI_TRY(cuda_stream_write(stream, to, from, size));
+    CLI_TRY(CU(stream, MemcpyHtoDAsync, to, from, size, stream->handle));
     for (uint32_t copy = 1; copy < copies; copy++) {
         CLI_TRY(CU(stream, MemcpyDtoDAsync, to + (copy * stride), to, size, stream->handle));
     }

@@ -26,11 +26,10 @@ void cuda_stream_close(const cuda_stream *stream);
 cli_exit cuda_stream_allocate(const cuda_stream *stream, size_t size, cu_address *address);
 void cuda_stream_free(const cuda_stream *stream, cu_address address);
 
-/* These four wait. */
+/* These three wait. A write makes `copies` of its bytes, `stride` apart. */
 cli_exit cuda_stream_wait(const cuda_stream *stream);
-cli_exit cuda_stream_write(const cuda_stream *stream, cu_address to, const void *from, size_t size);
-cli_exit cuda_stream_write_copies(const cuda_stream *stream, cu_address to, const void *from,
-                                  size_t size, size_t stride, uint32_t copies);
+cli_exit cuda_stream_write(const cuda_stream *stream, cu_address to, const void *from, size_t size,
+                           size_t stride, uint32_t copies);
 cli_exit cuda_stream_read(const cuda_stream *stream, void *to, cu_address from, size_t size);
 
 /* Puts one piece of work on the stream. */

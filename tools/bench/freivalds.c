@@ -14,12 +14,16 @@ enum { SUSPECT_ROWS = 3, SAMPLED_ELEMENTS = 256 };
  * B's column, but for a few in a million. The worst case would be as large as the sum itself. */
 static const double rounded_a_error = 5.0 / 254;
 
-struct freivalds {
+typedef struct inspection {
     const workload *work;
-    double *x;        /* N weights. */
-    double *expected; /* alpha A (B x), one for each row. */
-    double *a, *b;    /* Room for K values of each suspect row of A, and of one column of B. */
-};
+    const void *d;
+    fp8_accumulator accumulator;
+    error_standard standard;
+    tg_error *wrong;
+    double *x;           /* N weights. */
+    double *a, *b;       /* Room for K values of each suspect row of A, and of one column of B. */
+    int64_t loaded_line; /* Of B, in `b`. */
+} inspection;
 
 static double dot(const double *left, const double *right, int64_t length)
 {
@@ -36,84 +40,57 @@ static double dot(const double *left, const double *right, int64_t length)
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
-static void project_group(freivalds *check, int64_t group)
+static int64_t group_of(const workload *work, int64_t row)
 {
-    const workload *work = check->work;
-    const cli_shape shape = work->shape;
-    double *b_x = check->a + shape.k;
-    for (int64_t column = 0; column < shape.n; column++) {
-        workload_load_line(work, TG_OPERAND_B, (group * shape.n) + column, check->b);
-        for (int64_t i = 0; i < shape.k; i++) {
-            b_x[i] = (column > 0 ? b_x[i] : 0) + (check->x[column] * check->b[i]);
-        }
+    int64_t low = 0;
+    for (int64_t high = work->shapes[TG_OPERAND_B].matrices; high - low > 1;) {
+        const int64_t middle = (low + high) / 2;
+        *(work->group_offsets[middle] <= row ? &low : &high) = middle;
     }
-    for (int64_t row = work->group_offsets[group]; row < work->group_offsets[group + 1]; row++) {
-        workload_load_line(work, TG_OPERAND_A, row, check->a);
-        check->expected[row] = work->alpha * dot(check->a, b_x, shape.k);
-    }
+    return low;
 }
 
-/* The weights are all of about one size, so that no column counts for little; they differ, so that
- * equal errors do not cancel; and they are integers, so that integer products stay exact. */
-static void project(freivalds *check)
+static double element_of_d(const inspection *look, int64_t row, int64_t column)
 {
-    const workload *work = check->work;
-    random_source source = {2};
-    for (int64_t column = 0; column < work->shape.n; column++) {
-        const double size = (double)random_between(&source, 256, 511);
-        check->x[column] = copysign(size, random_real(&source));
-    }
-    for (int64_t group = 0; group < work->shapes[TG_OPERAND_B].matrices; group++) {
-        if (work->group_offsets[group] < work->group_offsets[group + 1]) {
-            project_group(check, group);
-        }
-    }
-}
-
-freivalds *freivalds_create(const workload *work)
-{
-    freivalds *check = malloc(sizeof *check);
-    if (check == NULL) {
-        return NULL;
-    }
-    *check = (freivalds){
-        .work = work,
-        .x = calloc((size_t)work->shape.n, sizeof(double)),
-        .expected = calloc((size_t)work->shape.m, sizeof(double)),
-        .a = calloc((size_t)work->shape.k, SUSPECT_ROWS * sizeof(double)),
-        .b = calloc((size_t)work->shape.k, sizeof(double)),
-    };
-    if (check->x == NULL || check->expected == NULL || check->a == NULL || check->b == NULL) {
-        freivalds_destroy(check);
-        return NULL;
-    }
-    project(check);
-    return check;
-}
-
-void freivalds_destroy(freivalds *check)
-{
-    if (check != NULL) {
-        free(check->x);
-        free(check->expected);
-        free(check->a);
-        free(check->b);
-        free(check);
-    }
+    const workload *work = look->work;
+    return reference_load(work->problem.d_type, look->d, (row * work->shape.n) + column);
 }
 
 /* ---- Ranking the rows ---------------------------------------------------------------------- */
 
-static double residual(const freivalds *check, const void *d, int64_t row)
+/* The weights are all of about one size, so that no column counts for little; they differ, so that
+ * equal errors do not cancel; and they are integers, so that integer products stay exact. */
+static void draw_weights(double *x, int64_t n)
 {
-    const tg_type type = check->work->problem.d_type;
-    const int64_t n = check->work->shape.n;
-    double sum = 0;
+    random_source source = {2};
     for (int64_t column = 0; column < n; column++) {
-        sum += reference_load(type, d, (row * n) + column) * check->x[column];
+        const double size = (double)random_between(&source, 256, 511);
+        x[column] = copysign(size, random_real(&source));
     }
-    double difference = sum - check->expected[row];
-    if (type == TG_TYPE_S32) {
+}
+
+static void multiply_b_by_x(const inspection *look, int64_t group, double *b_x)
+{
+    const cli_shape shape = look->work->shape;
+    for (int64_t column = 0; column < shape.n; column++) {
+        workload_load_line(look->work, TG_OPERAND_B, (group * shape.n) + column, look->b);
+        for (int64_t i = 0; i < shape.k; i++) {
+            b_x[i] = (column > 0 ? b_x[i] : 0) + (look->x[column] * look->b[i]);
+        }
+    }
+}
+
+/* How far a row's element of D x is from that of alpha A (B x). */
+static double residual(const inspection *look, int64_t row, const double *b_x)
+{
+    const workload *work = look->work;
+    double sum = 0;
+    for (int64_t column = 0; column < work->shape.n; column++) {
+        sum += element_of_d(look, row, column) * look->x[column];
+    }
+    workload_load_line(work, TG_OPERAND_A, row, look->a);
+    double difference = sum - (work->alpha * dot(look->a, b_x, work->shape.k));
+    if (work->problem.d_type == TG_TYPE_S32) {
         difference = remainder(difference, 0x1p32); /* Sums wrap. */
     }
     return isnan(difference) ? INFINITY : fabs(difference);
@@ -125,13 +102,19 @@ typedef struct suspect {
 } suspect;
 
 /* Fills the first `count` of `suspects`, worst first. */
-static void find_suspects(const freivalds *check, const void *d, suspect *suspects, int count)
+static void find_suspects(const inspection *look, suspect *suspects, int count)
 {
+    const workload *work = look->work;
+    double *b_x = look->a + work->shape.k;
     for (int i = 0; i < count; i++) {
         suspects[i] = (suspect){0, -1};
     }
-    for (int64_t row = 0; row < check->work->shape.m; row++) {
-        suspect next = {row, residual(check, d, row)};
+    for (int64_t row = 0; row < work->shape.m; row++) {
+        const int64_t group = group_of(work, row);
+        if (row == work->group_offsets[group]) {
+            multiply_b_by_x(look, group, b_x);
+        }
+        suspect next = {row, residual(look, row, b_x)};
         for (int i = 0; i < count; i++) {
             if (next.residual > suspects[i].residual) {
                 const suspect displaced = suspects[i];
@@ -144,25 +127,6 @@ static void find_suspects(const freivalds *check, const void *d, suspect *suspec
 
 /* ---- Single elements ----------------------------------------------------------------------- */
 
-typedef struct inspection {
-    const freivalds *check;
-    const void *d;
-    fp8_accumulator accumulator;
-    error_standard standard;
-    int64_t loaded_line; /* Of B, in check->b. */
-    tg_error *wrong;
-} inspection;
-
-static int64_t group_of(const workload *work, int64_t row)
-{
-    int64_t low = 0;
-    for (int64_t high = work->shapes[TG_OPERAND_B].matrices; high - low > 1;) {
-        const int64_t middle = (low + high) / 2;
-        *(work->group_offsets[middle] <= row ? &low : &high) = middle;
-    }
-    return low;
-}
-
 static bool is_nearest(tg_type type, double actual, double value)
 {
     float nearest = 0; /* Room for any type of D. */
@@ -172,7 +136,7 @@ static bool is_nearest(tg_type type, double actual, double value)
 
 static bool is_within_bound(const inspection *look, int64_t row, int64_t column, double actual)
 {
-    const workload *work = look->check->work;
+    const workload *work = look->work;
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = work->shape.m;
     dispatch.alpha = work->alpha;
@@ -202,16 +166,16 @@ static double largest_of(const double *values, int64_t count)
  * needed for an element that is as near to that as its type allows, as those of exact sums are. */
 static bool accepts_element(inspection *look, const double *a, int64_t row, int64_t column)
 {
-    const workload *work = look->check->work;
+    const workload *work = look->work;
     const cli_shape shape = work->shape;
     const tg_type type = work->problem.d_type;
-    double *b = look->check->b;
+    double *b = look->b;
     const int64_t line = (group_of(work, row) * shape.n) + column;
     if (line != look->loaded_line) {
         workload_load_line(work, TG_OPERAND_B, line, b);
         look->loaded_line = line;
     }
-    const double actual = reference_load(type, look->d, (row * shape.n) + column);
+    const double actual = element_of_d(look, row, column);
     const double expected = work->alpha * dot(a, b, shape.k);
     const bool is_right =
         look->standard == STANDARD_ROUNDED_A
@@ -225,21 +189,20 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     return is_right;
 }
 
-bool freivalds_accepts(const freivalds *check, const void *d, fp8_accumulator accumulator,
-                       error_standard standard, tg_error *wrong)
+static bool accepts_product(inspection *look)
 {
-    const workload *work = check->work;
+    const workload *work = look->work;
     const cli_shape shape = work->shape;
-    inspection look = {check, d, accumulator, standard, -1, wrong};
     const int count = shape.m < SUSPECT_ROWS ? (int)shape.m : SUSPECT_ROWS;
     suspect suspects[SUSPECT_ROWS];
-    find_suspects(check, d, suspects, count);
+    draw_weights(look->x, shape.n);
+    find_suspects(look, suspects, count);
     for (int i = 0; i < count; i++) {
-        workload_load_line(work, TG_OPERAND_A, suspects[i].row, check->a + (i * shape.k));
+        workload_load_line(work, TG_OPERAND_A, suspects[i].row, look->a + (i * shape.k));
     }
     for (int64_t column = 0; column < shape.n; column++) {
         for (int i = 0; i < count; i++) {
-            if (!accepts_element(&look, check->a + (i * shape.k), suspects[i].row, column)) {
+            if (!accepts_element(look, look->a + (i * shape.k), suspects[i].row, column)) {
                 return false;
             }
         }
@@ -249,10 +212,32 @@ bool freivalds_accepts(const freivalds *check, const void *d, fp8_accumulator ac
     const int64_t unchecked = (shape.m - count) * shape.n;
     for (int64_t i = 0; i < SAMPLED_ELEMENTS && i < unchecked; i++) {
         const int64_t row = random_between(&source, 0, shape.m - 1);
-        workload_load_line(work, TG_OPERAND_A, row, check->a);
-        if (!accepts_element(&look, check->a, row, random_between(&source, 0, shape.n - 1))) {
+        workload_load_line(work, TG_OPERAND_A, row, look->a);
+        if (!accepts_element(look, look->a, row, random_between(&source, 0, shape.n - 1))) {
             return false;
         }
     }
     return true;
+}
+
+tg_status freivalds_check(const workload *work, const void *d, fp8_accumulator accumulator,
+                          error_standard standard, tg_error *wrong)
+{
+    const cli_shape shape = work->shape;
+    double *x = calloc((size_t)(shape.n + ((1 + SUSPECT_ROWS) * shape.k)), sizeof *x);
+    if (x == NULL) {
+        return TG_OUT_OF_HOST_MEMORY;
+    }
+    inspection look = {work,
+                       d,
+                       accumulator,
+                       standard,
+                       wrong,
+                       x,
+                       .a = x + shape.n + shape.k,
+                       .b = x + shape.n,
+                       .loaded_line = -1};
+    const bool is_right = accepts_product(&look);
+    free(x);
+    return is_right ? TG_OK : TG_DRIVER_ERROR;
 }

@@ -18,10 +18,4 @@ static inline void html_member(FILE *page, const json_t *object, const char *key
     }
 }
 
-static inline void html_shape(FILE *page, const json_t *result)
-{
-    fprintf(page, "%.0f×%.0f×%.0f", member_number(result, "m"), member_number(result, "n"),
-            member_number(result, "k"));
-}
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "bench/html.h"
 #include "bench/plot.h"
-#include "bench/results.h"
 #include "bench/summary.h"
 #include "files/output.h"
 
@@ -53,7 +52,7 @@ static void write_device(FILE *page, const json_t *run)
                 member_number(ceilings, "gflops"), member_number(ceilings, "gigabytes_per_second"));
     }
     if (profile_is_cpu(device)) {
-        fputs(" <b>" RESULTS_CPU_NOTE "</b>", page);
+        fputs(" <b>" CPU_NOTE "</b>", page);
     }
     fputs("</p>\n", page);
 }
@@ -102,22 +101,17 @@ static void write_baseline(FILE *page, const json_t *baseline)
         fprintf(page, ": %.2f<td>%.2f×", member_number(baseline, "gflops"),
                 member_number(baseline, "ratio"));
     } else {
-        const bool is_wrong = json_object_size(baseline) > 0 && !member_flag(baseline, "verified");
-        fputs(is_wrong ? "<td><strong>WRONG</strong><td>–" : "<td>–<td>–", page);
+        fputs(result_is_wrong(baseline) ? "<td><strong>WRONG</strong><td>–" : "<td>–<td>–", page);
     }
 }
 
 static void write_row(FILE *page, const json_t *result, bool has_peer, bool has_baseline)
 {
-    const double seconds = member_number(result, "seconds");
-    const double range =
-        member_number(result, "max_seconds") - member_number(result, "min_seconds");
     const json_t *rival = result_rival(result);
-    fputs("<tr><td>", page);
-    html_shape(page, result);
-    fputs("<td>", page);
+    fprintf(page, "<tr><td>%s<td>", result_shape(result, "×").string);
     html_member(page, result, "layout");
-    fprintf(page, "<td>%.4f<td>%.0f%%", seconds * 1e3, 100 * range / seconds);
+    fprintf(page, "<td>%.4f<td>%.0f%%", member_number(result, "seconds") * 1e3,
+            result_spread_percent(result));
     if (member_flag(result, "verified")) {
         fprintf(page, "<td>%.2f", member_number(result, "gflops"));
     } else {
@@ -151,19 +145,17 @@ static void write_run(FILE *page, const json_t *run)
     plot_sizes(page, run);
 
     const bool has_peer = json_object_get(run, "peer") != NULL;
-    const json_t *results = json_object_get(run, "results");
     bool has_baseline = false;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        has_baseline |=
-            json_object_size(json_object_get(json_array_get(results, i), "baseline")) > 0;
+    FOR_EACH_IN (result, run, "results") {
+        has_baseline |= json_object_size(json_object_get(result, "baseline")) > 0;
     }
     fprintf(page,
             "</div>\n<div class='table'><table>\n<tr><th>M×N×K<th>Layout<th>ms<th>Spread"
             "<th>%s<th>Roofline%s%s<th>Kernel\n",
             member_text(run, "unit"), has_peer ? "<th>Peer<th>Ratio" : "",
             has_baseline ? "<th>Baseline<th>Ratio" : "");
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        write_row(page, json_array_get(results, i), has_peer, has_baseline);
+    FOR_EACH_IN (result, run, "results") {
+        write_row(page, result, has_peer, has_baseline);
     }
     fputs("</table></div>\n", page);
 }

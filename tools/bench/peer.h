@@ -1,5 +1,5 @@
 /* Other libraries, timed beside ours. A peer is loaded at run time and never serves a result.
- * Adding one is a source file that defines a `peer`, and its row in peer.c. */
+ * Adding one is a source file that defines a `peer`, and its row in request.c. */
 #ifndef TILEGEMM_BENCH_PEER_H
 #define TILEGEMM_BENCH_PEER_H
 

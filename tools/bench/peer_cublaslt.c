@@ -63,10 +63,7 @@ static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char 
             "one is e4m3, and unscaled s8 into s32, with no groups; not %s",
             describe_form(problem).string);
     }
-    lt_library *lt = *state = calloc(1, sizeof *lt);
-    if (lt == NULL) {
-        return CLI_REFUSE("out of host memory");
-    }
+    lt_library *lt = *state = host_allocate(1, sizeof *lt);
     const char *const files[] = {"libcublasLt.so.13", "libcublasLt.so.12", NULL};
     const peer_symbol symbols[] = {CUBLASLT_FUNCTIONS(LT_SYMBOL)};
     CLI_TRY(peer_load(setup->folder, files, symbols, sizeof symbols / sizeof *symbols));
@@ -96,10 +93,10 @@ static void close_cublaslt(void *state)
 typedef struct lt_contender {
     contender base;
     const lt_library *lt;
-    cu_address a, b, d, scales[2];
-    uint32_t next_copy;
+    cu_address memory[TG_OPERAND_COUNT];
+    lt_layout layouts[TG_OPERAND_COUNT]; /* Of A, B and D. */
+    uint32_t products_run;
     lt_product product;
-    lt_layout a_layout, b_layout, d_layout;
     lt_preference preference;
     lt_algorithm algorithm;
     char detail[48];
@@ -110,22 +107,29 @@ static void *pointer_to(cu_address address)
     return (void *)(uintptr_t)address;
 }
 
+static void *copy_of(const lt_contender *self, tg_operand operand, uint32_t turn)
+{
+    const workload *work = self->base.work;
+    const size_t copy = turn % workload_copies(work, operand);
+    return pointer_to(self->memory[operand] + (copy * workload_copy_stride(work, operand)));
+}
+
 static lt_status multiply(lt_contender *self)
 {
     static const int32_t integer_one = 1;
     static const int32_t zero = 0; /* As a float too. */
     const lt_library *lt = self->lt;
     const workload *work = self->base.work;
-    const uint32_t copy = self->next_copy++ % work->copies;
+    const lt_layout *layouts = self->layouts;
+    const uint32_t turn = self->products_run++;
     const void *alpha =
         work->problem.d_type == TG_TYPE_S32 ? (const void *)&integer_one : &work->alpha;
-    const cu_address a = self->a + (copy * workload_copy_stride(work, TG_OPERAND_A));
-    const cu_address b = self->b + (copy * workload_copy_stride(work, TG_OPERAND_B));
-    void *d = pointer_to(self->d);
-    return lt->Matmul(lt->handle, self->product, alpha, pointer_to(b), self->b_layout,
-                      pointer_to(a), self->a_layout, &zero, d, self->d_layout, d, self->d_layout,
-                      &self->algorithm, pointer_to(lt->workspace), WORKSPACE_BYTES,
-                      lt->stream.handle);
+    void *d = copy_of(self, TG_OPERAND_D, turn);
+    return lt->Matmul(lt->handle, self->product, alpha, copy_of(self, TG_OPERAND_B, turn),
+                      layouts[TG_OPERAND_B], copy_of(self, TG_OPERAND_A, turn),
+                      layouts[TG_OPERAND_A], &zero, d, layouts[TG_OPERAND_D], d,
+                      layouts[TG_OPERAND_D], &self->algorithm, pointer_to(lt->workspace),
+                      WORKSPACE_BYTES, lt->stream.handle);
 }
 
 static cli_exit enqueue(void *context)
@@ -134,92 +138,69 @@ static cli_exit enqueue(void *context)
     return check(self->lt, "cublasLtMatmul", multiply(self));
 }
 
-static cli_exit submit(contender *base, int64_t first_row, submission size, double *seconds)
+static cli_exit run(contender *base, uint32_t repeats, double *seconds)
 {
-    (void)first_row;
     lt_contender *self = (lt_contender *)base;
-    return cuda_stream_time(&self->lt->stream, enqueue, self, size.repeats, seconds);
+    return cuda_stream_time(&self->lt->stream, enqueue, self, repeats, seconds);
 }
 
-static cli_exit write_d(contender *base, const void *d)
+/* The product's descriptor holds their address, so all the copies of an input share them. */
+static cli_exit place_scales(lt_contender *self, tg_operand input, const lt_scales *scales)
 {
-    const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_write(&self->lt->stream, self->d, d,
-                             self->base.work->shapes[TG_OPERAND_D].size);
+    const lt_library *lt = self->lt;
+    const bool is_first = input == TG_OPERAND_B;
+    cu_address *memory = &self->memory[is_first ? TG_OPERAND_B_SCALES : TG_OPERAND_A_SCALES];
+    CLI_TRY(*memory ? CLI_SUCCESS : cuda_stream_allocate(&lt->stream, scales->size, memory));
+    CLI_TRY(cuda_stream_write(&lt->stream, *memory, scales->values, scales->size, 0, 1));
+    if (scales->mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
+        CLI_TRY(LT(lt, MatmulDescSetAttribute, self->product,
+                   is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &scales->mode,
+                   sizeof scales->mode));
+    }
+    const void *address = pointer_to(*memory);
+    return LT(lt, MatmulDescSetAttribute, self->product,
+              is_first ? LT_FIRST_SCALES : LT_SECOND_SCALES, (const void *)&address,
+              sizeof address);
+}
+
+/* Scales are written with their input, since it needs some even where only the other has any. */
+static cli_exit write_operand(contender *base, tg_operand operand, const void *bytes)
+{
+    lt_contender *self = (lt_contender *)base;
+    const workload *work = base->work;
+    if (self->layouts[operand] == NULL) {
+        return CLI_SUCCESS;
+    }
+    CLI_TRY(cuda_stream_write(&self->lt->stream, self->memory[operand], bytes,
+                              work->shapes[operand].size, workload_copy_stride(work, operand),
+                              workload_copies(work, operand)));
+    if (operand == TG_OPERAND_D || !has_scales(&work->problem)) {
+        return CLI_SUCCESS;
+    }
+    lt_scales scales;
+    CLI_TRY(lt_scales_make(work, operand, &scales));
+    const cli_exit status = place_scales(self, operand, &scales);
+    free(scales.values);
+    return status;
 }
 
 static cli_exit read_d(contender *base, void *d)
 {
     const lt_contender *self = (lt_contender *)base;
-    return cuda_stream_read(&self->lt->stream, d, self->d,
-                            self->base.work->shapes[TG_OPERAND_D].size);
-}
-
-typedef struct destination {
-    const cuda_stream *stream;
-    cu_address address;
-    size_t copy_stride;
-    uint32_t copies;
-} destination;
-
-static cli_exit upload(void *context, const void *bytes, size_t size)
-{
-    const destination *to = context;
-    return cuda_stream_write_copies(to->stream, to->address, bytes, size, to->copy_stride,
-                                    to->copies);
-}
-
-static cli_exit write_input(const lt_contender *self, tg_operand operand, cu_address address)
-{
-    const workload *work = self->base.work;
-    destination to = {&self->lt->stream, address, workload_copy_stride(work, operand),
-                      work->copies};
-    return workload_export(work, operand, self->base.layout, upload, &to);
-}
-
-/* Allocates them the first time. */
-static cli_exit write_scales(lt_contender *self, tg_operand operand, int32_t *mode)
-{
-    const cuda_stream *stream = &self->lt->stream;
-    lt_scales scales;
-    CLI_TRY(lt_scales_make(self->base.work, operand, &scales));
-    cli_exit status = self->scales[operand]
-                          ? CLI_SUCCESS
-                          : cuda_stream_allocate(stream, scales.size, &self->scales[operand]);
-    if (status == CLI_SUCCESS) {
-        status = cuda_stream_write(stream, self->scales[operand], scales.values, scales.size);
-    }
-    free(scales.values);
-    *mode = scales.mode;
-    return status;
-}
-
-static cli_exit write_inputs(contender *base)
-{
-    lt_contender *self = (lt_contender *)base;
-    int32_t mode = 0;
-    if (has_scales(&base->work->problem)) {
-        CLI_TRY(write_scales(self, TG_OPERAND_A, &mode));
-        CLI_TRY(write_scales(self, TG_OPERAND_B, &mode));
-    }
-    CLI_TRY(write_input(self, TG_OPERAND_A, self->a));
-    return write_input(self, TG_OPERAND_B, self->b);
+    return cuda_stream_read(&self->lt->stream, d, self->memory[TG_OPERAND_D],
+                            base->work->shapes[TG_OPERAND_D].size);
 }
 
 static void destroy(contender *base)
 {
     lt_contender *self = (lt_contender *)base;
     const lt_library *lt = self->lt;
-    const lt_layout layouts[] = {self->a_layout, self->b_layout, self->d_layout};
-    const cu_address operands[] = {self->a, self->b, self->d};
-    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++) {
-        if (layouts[i] != NULL) {
-            lt->MatrixLayoutDestroy(layouts[i]);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        if (self->layouts[operand] != NULL) {
+            lt->MatrixLayoutDestroy(self->layouts[operand]);
         }
-        cuda_stream_free(&lt->stream, operands[i]);
+        cuda_stream_free(&lt->stream, self->memory[operand]);
     }
-    cuda_stream_free(&lt->stream, self->scales[TG_OPERAND_A]);
-    cuda_stream_free(&lt->stream, self->scales[TG_OPERAND_B]);
     if (self->preference != NULL) {
         lt->MatmulPreferenceDestroy(self->preference);
     }
@@ -229,7 +210,7 @@ static void destroy(contender *base)
     free(self);
 }
 
-static const contender_functions functions = {submit, write_d, read_d, write_inputs, destroy, true};
+static const contender_functions functions = {run, write_operand, read_d, destroy, true};
 
 /* ---- Setting one up ------------------------------------------------------------------------ */
 
@@ -246,49 +227,28 @@ static lt_type lt_type_of(tg_type type)
     }
 }
 
-static cli_exit add_input(const lt_contender *self, tg_operand operand, bool k_contiguous,
-                          cu_address *address, lt_layout *layout)
+/* To cuBLASLt, a matrix that we store by rows is its transpose. */
+static cli_exit add_matrix(lt_contender *self, tg_operand operand, bool by_rows)
 {
     const workload *work = self->base.work;
-    const int64_t lines = operand == TG_OPERAND_A ? work->shape.m : work->shape.n;
-    const int64_t rows = k_contiguous ? work->shape.k : lines;
-    const int64_t columns = k_contiguous ? lines : work->shape.k;
-    CLI_TRY(LT(self->lt, MatrixLayoutCreate, layout, lt_type_of(work->shapes[operand].type),
+    const tg_operand_shape *shape = &work->shapes[operand];
+    const int64_t rows = by_rows ? shape->columns : shape->rows;
+    const int64_t columns = by_rows ? shape->rows : shape->columns;
+    CLI_TRY(LT(self->lt, MatrixLayoutCreate, &self->layouts[operand], lt_type_of(shape->type),
                (uint64_t)rows, (uint64_t)columns, rows));
-    CLI_TRY(cuda_stream_allocate(&self->lt->stream,
-                                 work->copies * workload_copy_stride(work, operand), address));
-    return write_input(self, operand, *address);
-}
-
-/* Its descriptor holds their address, so all the copies of an input share them. */
-static cli_exit add_scales(lt_contender *self, tg_operand operand)
-{
-    const lt_library *lt = self->lt;
-    int32_t mode = 0;
-    CLI_TRY(write_scales(self, operand, &mode));
-    const void *address = pointer_to(self->scales[operand]);
-    const bool is_first = operand == TG_OPERAND_B;
-    if (mode != LT_ONE_SCALE) { /* The default. Before CUDA 12.8 there was no other. */
-        CLI_TRY(LT(lt, MatmulDescSetAttribute, self->product,
-                   is_first ? LT_FIRST_SCALE_MODE : LT_SECOND_SCALE_MODE, &mode, sizeof mode));
-    }
-    return LT(lt, MatmulDescSetAttribute, self->product,
-              is_first ? LT_FIRST_SCALES : LT_SECOND_SCALES, (const void *)&address,
-              sizeof address);
+    const size_t size = workload_copies(work, operand) * workload_copy_stride(work, operand);
+    return cuda_stream_allocate(&self->lt->stream, size, &self->memory[operand]);
 }
 
 static cli_exit describe(lt_contender *self)
 {
     const lt_library *lt = self->lt;
     const workload *work = self->base.work;
-    const cli_shape shape = work->shape;
     const bool a_by_rows = self->base.layout.a == TG_ROW_MAJOR;
     const bool b_by_rows = self->base.layout.b == TG_ROW_MAJOR;
-    CLI_TRY(add_input(self, TG_OPERAND_A, a_by_rows, &self->a, &self->a_layout));
-    CLI_TRY(add_input(self, TG_OPERAND_B, !b_by_rows, &self->b, &self->b_layout));
-    CLI_TRY(cuda_stream_allocate(&lt->stream, work->shapes[TG_OPERAND_D].size, &self->d));
-    CLI_TRY(LT(lt, MatrixLayoutCreate, &self->d_layout, lt_type_of(work->problem.d_type),
-               (uint64_t)shape.n, (uint64_t)shape.m, shape.n));
+    CLI_TRY(add_matrix(self, TG_OPERAND_A, a_by_rows));
+    CLI_TRY(add_matrix(self, TG_OPERAND_B, b_by_rows));
+    CLI_TRY(add_matrix(self, TG_OPERAND_D, true));
 
     const bool integers = work->problem.d_type == TG_TYPE_S32;
     const int32_t first = b_by_rows ? LT_AS_STORED : LT_TRANSPOSED;
@@ -299,10 +259,7 @@ static cli_exit describe(lt_contender *self)
         LT(lt, MatmulDescSetAttribute, self->product, LT_FIRST_OPERATION, &first, sizeof first));
     CLI_TRY(
         LT(lt, MatmulDescSetAttribute, self->product, LT_SECOND_OPERATION, &second, sizeof second));
-    if (has_scales(&work->problem)) {
-        CLI_TRY(add_scales(self, TG_OPERAND_A));
-        CLI_TRY(add_scales(self, TG_OPERAND_B));
-    }
+    CLI_TRY(contender_upload(&self->base));
 
     /* Its other ways to split K keep partial sums in D's type. */
     const uint32_t reductions =
@@ -329,8 +286,9 @@ static cli_exit find_algorithms(lt_contender *self, heat heats[HEURISTICS], int 
     const lt_library *lt = self->lt;
     lt_heuristic offers[HEURISTICS] = {0};
     int offered = 0;
-    if (lt->MatmulAlgoGetHeuristic(lt->handle, self->product, self->b_layout, self->a_layout,
-                                   self->d_layout, self->d_layout, self->preference, HEURISTICS,
+    if (lt->MatmulAlgoGetHeuristic(lt->handle, self->product, self->layouts[TG_OPERAND_B],
+                                   self->layouts[TG_OPERAND_A], self->layouts[TG_OPERAND_D],
+                                   self->layouts[TG_OPERAND_D], self->preference, HEURISTICS,
                                    offers, &offered) != LT_OK) {
         return CLI_SUCCESS;
     }
@@ -377,20 +335,14 @@ static cli_exit choose_algorithm(lt_contender *self)
 static cli_exit enter_layout(const lt_library *lt, const workload *work, cli_layout layout,
                              contender **list)
 {
-    lt_contender *self = malloc(sizeof *self);
-    if (self == NULL) {
-        return CLI_REFUSE("out of host memory");
-    }
-    *self = (lt_contender){
-        .base = {.functions = &functions,
-                 .work = work,
-                 .peer = cublaslt_peer.name,
-                 .name = "best heuristic",
-                 .accumulator = {13, 32, 128}, /* On Hopper, its fp8 goes through wgmma too. */
-                 .layout = layout,
-                 .row_granule = work->shape.m},
-        .lt = lt,
-    };
+    lt_contender *self = host_allocate(1, sizeof *self);
+    self->lt = lt;
+    self->base = (contender){.functions = &functions,
+                             .work = work,
+                             .peer = cublaslt_peer.name,
+                             .name = "best heuristic",
+                             .accumulator = {13, 32, 128}, /* On Hopper, its fp8 uses wgmma too. */
+                             .layout = layout};
     cli_exit status = describe(self);
     if (status == CLI_SUCCESS) {
         status = choose_algorithm(self);

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE /* SCHED_IDLE */
 
 #include "bench/peer.h"
+#include "cli/host.h"
 #include "conformance/reference.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
@@ -131,10 +132,7 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
             "scales for each 32x1, into f32 and with no groups; not %s",
             describe_form(setup->problem).string);
     }
-    ggml_library *ggml = *state = calloc(1, sizeof *ggml);
-    if (ggml == NULL) {
-        return CLI_REFUSE("out of host memory");
-    }
+    ggml_library *ggml = *state = host_allocate(1, sizeof *ggml);
     const peer_symbol symbols[] = {GGML_FUNCTIONS(GGML_SYMBOL)};
     CLI_TRY(peer_load(setup->folder, (const char *[]){"libggml-vulkan.so", NULL}, symbols,
                       sizeof symbols / sizeof symbols[0]));
@@ -147,7 +145,7 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
 static void close_ggml(void *state)
 {
     ggml_library *ggml = state;
-    for (int path = 0; ggml != NULL && path < PATH_COUNT; path++) {
+    for (int path = 0; path < PATH_COUNT; path++) {
         if (ggml->backends[path] != NULL) {
             ggml->backend_free(ggml->backends[path]);
         }
@@ -188,14 +186,13 @@ static void *compute_when_idle(void *argument)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): contender_functions sets the signature. */
-static cli_exit submit(contender *base, int64_t first_row, submission size, double *seconds)
+static cli_exit run(contender *base, uint32_t repeats, double *seconds)
 {
-    (void)first_row;
     (void)seconds;
     ggml_contender *self = (ggml_contender *)base;
     self->ggml->graph_clear(self->graph);
     self->ggml->build_forward_expand(self->graph, self->d);
-    for (uint32_t i = 1; i < size.repeats; i++) {
+    for (uint32_t i = 1; i < repeats; i++) {
         self->ggml->graph_add_node(self->graph, self->d);
     }
 
@@ -211,13 +208,6 @@ static cli_exit submit(contender *base, int64_t first_row, submission size, doub
     }
     self->warm = true;
     return self->status == 0 ? CLI_SUCCESS : CLI_FAIL("cannot run ggml: status %d", self->status);
-}
-
-static cli_exit write_d(contender *base, const void *d)
-{
-    const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_set(self->d, d, 0, self->base.work->shapes[TG_OPERAND_D].size);
-    return CLI_SUCCESS;
 }
 
 static cli_exit read_d(contender *base, void *d)
@@ -246,67 +236,75 @@ static int ggml_type_of(tg_type type)
     }
 }
 
-static bool upload_a(const ggml_contender *self)
+static cli_exit write_a(const ggml_contender *self, const void *ours)
 {
     const workload *work = self->base.work;
     const size_t count = (size_t)(work->shape.m * work->shape.k);
     const size_t size = count * type_bytes(self->a_type);
     void *values = malloc(size);
-    const bool converted =
-        values != NULL && tg_convert(work->problem.a_type, work->values[TG_OPERAND_A], self->a_type,
-                                     values, count, NULL) == TG_OK;
-    if (converted) {
-        self->ggml->backend_tensor_set(self->a, values, 0, size);
+    if (values == NULL) {
+        return CLI_REFUSE("out of host memory for the peer's A");
     }
+    tg_convert(work->problem.a_type, ours, self->a_type, values, count, NULL);
+    self->ggml->backend_tensor_set(self->a, values, 0, size);
     free(values);
-    return converted;
+    return CLI_SUCCESS;
 }
 
-/* A block is its f16 scale and then its values. In q4_0, byte i holds values i and i + 16. K is
- * whole blocks, so our columns have no padding. */
-static bool upload_b(const ggml_contender *self)
+/* The byte of a block that starts with our weight `i`. In q4_0 its high half is weight i + 16. */
+static uint8_t weight_byte(tg_type type, const void *ours, int64_t i)
+{
+    const int low = (int)reference_load(type, ours, i);
+    if (type == TG_TYPE_S8) {
+        return (uint8_t)low;
+    }
+    const int high = (int)reference_load(type, ours, i + (GGML_BLOCK / 2));
+    return (uint8_t)((low + GGML_Q4_BIAS) | (high + GGML_Q4_BIAS) << 4);
+}
+
+/* A block is its f16 scale and then its values. K is whole blocks, so our columns have no padding.
+ */
+static cli_exit write_weights(const ggml_contender *self, const void *ours)
 {
     const workload *work = self->base.work;
     const tg_operand_shape *b = &work->shapes[TG_OPERAND_B];
-    const void *ours = work->values[TG_OPERAND_B];
-    if (!has_weights(&work->problem)) {
-        self->ggml->backend_tensor_set(self->b, ours, 0, b->size);
-        return true;
-    }
-    const int64_t count = b->batch_stride / GGML_BLOCK;
     const int64_t value_bytes = GGML_BLOCK * tg_type_bits(b->type) / 8;
     const size_t size = b->size + work->shapes[TG_OPERAND_B_SCALES].size;
     uint8_t *blocks = malloc(size);
     if (blocks == NULL) {
-        return false;
+        return CLI_REFUSE("out of host memory for the peer's weights");
     }
     uint8_t *to = blocks;
-    for (int64_t block = 0; block < count; block++) {
+    for (int64_t block = 0; block < b->rows * b->columns / GGML_BLOCK; block++) {
         memcpy(to, (const uint16_t *)work->values[TG_OPERAND_B_SCALES] + block, sizeof(uint16_t));
         to += sizeof(uint16_t);
-        for (int64_t i = block * GGML_BLOCK; i < (block * GGML_BLOCK) + value_bytes; i++) {
-            const int low = (int)reference_load(b->type, ours, i);
-            *to++ = (uint8_t)(value_bytes == GGML_BLOCK
-                                  ? low
-                                  : (low + GGML_Q4_BIAS) |
-                                        ((int)reference_load(b->type, ours, i + value_bytes) +
-                                         GGML_Q4_BIAS)
-                                            << 4);
+        for (int64_t i = 0; i < value_bytes; i++) {
+            *to++ = weight_byte(b->type, ours, (block * GGML_BLOCK) + i);
         }
     }
     self->ggml->backend_tensor_set(self->b, blocks, 0, size);
     free(blocks);
-    return true;
+    return CLI_SUCCESS;
 }
 
-static cli_exit write_inputs(contender *base)
+/* Scales are written with their weights. */
+static cli_exit write_operand(contender *base, tg_operand operand, const void *bytes)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    return upload_a(self) && upload_b(self) ? CLI_SUCCESS : CLI_REFUSE("out of host memory");
+    if (operand == TG_OPERAND_A) {
+        return write_a(self, bytes);
+    }
+    if (operand == TG_OPERAND_B && has_weights(&base->work->problem)) {
+        return write_weights(self, bytes);
+    }
+    if (operand == TG_OPERAND_B || operand == TG_OPERAND_D) {
+        self->ggml->backend_tensor_set(operand == TG_OPERAND_B ? self->b : self->d, bytes, 0,
+                                       base->work->shapes[operand].size);
+    }
+    return CLI_SUCCESS;
 }
 
-static const contender_functions functions = {submit,       write_d, read_d,
-                                              write_inputs, destroy, false};
+static const contender_functions functions = {run, write_operand, read_d, destroy, false};
 
 /* Our B is ggml's weights and our A its activations. Returns why it cannot compete, or NULL. */
 static const char *build_product(ggml_contender *self)
@@ -316,7 +314,7 @@ static const char *build_product(ggml_contender *self)
     const cli_shape shape = work->shape;
     const size_t bytes = 3 * ggml->tensor_overhead() + ggml->graph_overhead();
     self->context = ggml->init((ggml_context_options){bytes, NULL, true});
-    self->graph = ggml->new_graph(self->context); /* Its 2,048 nodes hold PACING_MAX_REPEATS. */
+    self->graph = ggml->new_graph(self->context); /* Its 2,048 nodes hold the most repeats. */
 
     self->a = ggml->new_tensor_2d(self->context, ggml_type_of(self->a_type), shape.k, shape.m);
     self->b =
@@ -327,19 +325,13 @@ static const char *build_product(ggml_contender *self)
         return "it does not support this product";
     }
     self->buffer = ggml->backend_alloc_ctx_tensors(self->context, self->backend);
-    if (self->buffer == NULL || !upload_a(self) || !upload_b(self)) {
-        return "it is out of memory";
-    }
-    return NULL;
+    return self->buffer == NULL ? "it is out of memory" : NULL;
 }
 
 static cli_exit enter_one(const ggml_library *ggml, const workload *work, int path, tg_type a_type,
                           contender **list)
 {
-    ggml_contender *self = malloc(sizeof *self);
-    if (self == NULL) {
-        return CLI_REFUSE("out of host memory");
-    }
+    ggml_contender *self = host_allocate(1, sizeof *self);
     *self = (ggml_contender){
         .base = {.functions = &functions,
                  .work = work,
@@ -347,8 +339,7 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
                  .name = path_names[path],
                  .detail = a_type == TG_TYPE_F32 ? "32-bit A" : "16-bit A",
                  .may_round_a = a_type == TG_TYPE_F32 && has_weights(&work->problem),
-                 .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR},
-                 .row_granule = work->shape.m},
+                 .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR}},
         .ggml = ggml,
         .backend = ggml->backends[path],
         .a_type = a_type,
@@ -356,10 +347,10 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
     const char *obstacle = build_product(self);
     if (obstacle == NULL) {
         contender_append(list, &self->base);
-    } else {
-        cli_say("ggml %s (%s) is left out: %s", self->base.name, self->base.detail, obstacle);
-        destroy(&self->base);
+        return contender_upload(&self->base);
     }
+    cli_say("ggml %s (%s) is left out: %s", self->base.name, self->base.detail, obstacle);
+    destroy(&self->base);
     return CLI_SUCCESS;
 }
 

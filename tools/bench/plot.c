@@ -40,9 +40,7 @@ static plot plot_of(FILE *page, const json_t *run, double (*abscissa)(const json
                   abscissa,
                   {INFINITY, -INFINITY, LEFT, RIGHT},
                   {INFINITY, -INFINITY, BOTTOM, TOP}};
-    const json_t *results = json_object_get(run, "results");
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
+    FOR_EACH_IN (result, run, "results") {
         widen(&chart.x, abscissa(result));
         widen(&chart.y, member_number(result, "gflops"));
         widen(&chart.y, member_number(result_rival(result), "gflops"));
@@ -96,9 +94,8 @@ static void finish_mark(const plot *chart, const json_t *result, const json_t *e
                         const char *name)
 {
     FILE *page = chart->page;
-    fputs("<title>", page);
-    html_shape(page, result);
-    fprintf(page, ": %.2f %s, ", member_number(entry, "gflops"), member_text(chart->run, "unit"));
+    fprintf(page, "<title>%s: %.2f %s, ", result_shape(result, "×").string,
+            member_number(entry, "gflops"), member_text(chart->run, "unit"));
     html_member(page, entry, name);
     fputs("</title></circle>\n", page);
 }
@@ -106,10 +103,8 @@ static void finish_mark(const plot *chart, const json_t *result, const json_t *e
 static void draw_results(const plot *chart)
 {
     FILE *page = chart->page;
-    const json_t *results = json_object_get(chart->run, "results");
-    json_t *colours = colours_of(chart->run);
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
+    json_auto_t *colours = colours_of(chart->run);
+    FOR_EACH_IN (result, chart->run, "results") {
         const json_t *rival = result_rival(result);
         if (!member_flag(result, "verified")) {
             continue;
@@ -126,7 +121,6 @@ static void draw_results(const plot *chart)
                 member_number(colours, member_text(result, "request")), x, y);
         finish_mark(chart, result, result, "kernel");
     }
-    json_decref(colours);
     fputs("</svg></figure>\n", page);
 }
 

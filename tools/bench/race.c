@@ -2,6 +2,7 @@
 
 #include "bench/freivalds.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,73 +20,76 @@ timing timing_of(double *samples, int count)
     return (timing){median, samples[0], samples[count - 1]};
 }
 
-static cli_exit time_submission(contender *entrant, int64_t first_row, submission size,
-                                bool host_clock, double *seconds)
+/* ---- Timing -------------------------------------------------------------------------------- */
+
+/* Gives the time of one product. */
+static cli_exit time_product(contender *entrant, bool host_clock, double *seconds)
 {
     const double start = host_seconds();
-    CLI_TRY(entrant->functions->submit(entrant, first_row, size, seconds));
-    if (host_clock) {
-        *seconds = host_seconds() - start;
-    }
+    CLI_TRY(entrant->functions->run(entrant, entrant->repeats, seconds));
+    *seconds = (host_clock ? host_seconds() - start : *seconds) / entrant->repeats;
     return CLI_SUCCESS;
 }
 
 cli_exit race_probe(const race *event, contender *entrant)
 {
-    const int64_t m = entrant->work->shape.m;
-    const pacing pace = {m, entrant->row_granule, workload_flops(entrant->work) / (double)m,
-                         event->limit_seconds};
+    /* Long enough to drown a submission's fixed cost and the clock's steps. */
+    const double ample_seconds = fmin(0.05, event->limit_seconds);
+    /* A probe that is mostly fixed cost, or that the clock missed, says little of a far longer
+     * one. One that is nearly long enough needs no other after it. */
+    const double most_growth = 8;
+    const double least_growth = 1.5;
     const bool host_clock = !entrant->functions->has_device_clock;
-    submission probe = pacing_first(&pace);
-    double seconds = 0;
 
     /* Not counted: a driver may generate code at the first dispatch. */
-    CLI_TRY(time_submission(entrant, 0, probe, host_clock, &seconds));
-    for (;; probe = entrant->size) {
-        CLI_TRY(time_submission(entrant, 0, probe, host_clock, &seconds));
-        entrant->size = pacing_next(&pace, probe, seconds);
-        if (!pacing_grew(probe, entrant->size)) {
-            break;
-        }
+    entrant->repeats = 1;
+    CLI_TRY(time_product(entrant, host_clock, &entrant->probe_seconds));
+    for (double probed = 0; entrant->repeats >= least_growth * probed;) {
+        CLI_TRY(time_product(entrant, host_clock, &entrant->probe_seconds));
+        probed = entrant->repeats;
+        const double wanted = fmin(ample_seconds / entrant->probe_seconds, most_growth * probed);
+        entrant->repeats = (uint32_t)fmax(1, fmin(wanted, CONTENDER_MAX_REPEATS));
     }
-    entrant->probe_seconds = seconds / probe.repeats * (double)m / (double)probe.rows;
     return CLI_SUCCESS;
 }
 
-static cli_exit time_product(const race *event, contender *entrant, double *seconds)
+int race_default_rounds(double round_seconds)
 {
-    const int64_t m = entrant->work->shape.m;
-    *seconds = 0;
-    for (int64_t row = 0; row < m; row += entrant->size.rows) {
-        submission band = entrant->size;
-        band.rows = m - row < band.rows ? m - row : band.rows;
-        double band_seconds = 0;
-        CLI_TRY(time_submission(entrant, row, band, event->host_clock, &band_seconds));
-        *seconds += band_seconds / band.repeats;
+    enum { FEWEST = 3, MOST = 9, BUDGET_SECONDS = 20 };
+    int rounds = MOST;
+    while (rounds > FEWEST && rounds * round_seconds > BUDGET_SECONDS) {
+        rounds -= 2;
     }
+    return rounds;
+}
+
+static cli_exit time_round(const race *event, contender *entrant, int round)
+{
+    double *seconds = &entrant->samples[round];
+    CLI_TRY(time_product(entrant, event->host_clock, seconds));
     return *seconds > 0 ? CLI_SUCCESS : CLI_FAIL("the clock did not advance during a product");
 }
 
-/* Sets `verified`. A twin's D is judged exactly, and `check` then serves only a peer that rounds A.
- */
-static cli_exit time_and_verify(const race *event, contender *entrant, const freivalds *check,
-                                void *d, double *seconds)
+/* ---- Verifying ----------------------------------------------------------------------------- */
+
+/* Sets `verified` by what the contender has just left in D, which `d` has room for. */
+static cli_exit judge(contender *entrant, void *d)
 {
     const workload *work = entrant->work;
-    memset(d, 0xFF, work->shapes[TG_OPERAND_D].size); /* NaN in every float type. */
-    CLI_TRY(entrant->functions->write_d(entrant, d));
-    CLI_TRY(time_product(event, entrant, seconds));
     CLI_TRY(entrant->functions->read_d(entrant, d));
-
     tg_error wrong = TG_ERROR_INIT;
-    entrant->verified =
+    tg_status verdict =
         work->known != NULL
-            ? tg_known_product_check(work->known, entrant->plan, d, &wrong) == TG_OK
-            : freivalds_accepts(check, d, entrant->accumulator, STANDARD_STRICT, &wrong);
-    if (!entrant->verified && entrant->may_round_a) {
-        entrant->verified = entrant->rounded_a =
-            freivalds_accepts(check, d, entrant->accumulator, STANDARD_ROUNDED_A, &wrong);
+            ? tg_known_product_check(work->known, entrant->plan, d, &wrong)
+            : freivalds_check(work, d, entrant->accumulator, STANDARD_STRICT, &wrong);
+    if (verdict != TG_OK && entrant->may_round_a) {
+        verdict = freivalds_check(work, d, entrant->accumulator, STANDARD_ROUNDED_A, &wrong);
+        entrant->rounded_a = verdict == TG_OK;
     }
+    if (verdict == TG_OUT_OF_HOST_MEMORY) {
+        return CLI_REFUSE("out of host memory for verifying the result");
+    }
+    entrant->verified = verdict == TG_OK;
     if (!entrant->verified) {
         cli_say("wrong result from %s %s (%s): %s", entrant->peer ? entrant->peer : "kernel",
                 entrant->name, entrant->detail, wrong.message);
@@ -93,72 +97,92 @@ static cli_exit time_and_verify(const race *event, contender *entrant, const fre
     return CLI_SUCCESS;
 }
 
-/* Runs a verified round of the contenders from `first` up to `end`, which share a workload. On its
- * own values that is their last timed round. On its twin's, the times are thrown away. */
-static cli_exit verify_round(const race *event, contender *first, const contender *end,
-                             const workload *values)
+/* Contenders may share a D, so one that wrote nothing would otherwise pass on another's result. */
+static cli_exit poison_d(contender *entrant, void *d)
 {
-    const workload *timed = first->work;
-    freivalds *check = freivalds_create(values);
-    void *d = malloc(values->shapes[TG_OPERAND_D].size);
-    cli_exit status =
-        check && d ? CLI_SUCCESS : CLI_REFUSE("out of host memory for verifying the result");
-    for (contender *entrant = first; status == CLI_SUCCESS && entrant != end;
-         entrant = entrant->next) {
-        if (values == timed) {
-            status =
-                time_and_verify(event, entrant, check, d, &entrant->samples[event->rounds - 1]);
-            entrant->seconds = timing_of(entrant->samples, event->rounds);
-        } else if (entrant->verified) {
-            entrant->work = values;
-            status = entrant->functions->write_inputs(entrant);
-            status = status ? status : time_and_verify(event, entrant, check, d, &(double){0});
-            entrant->work = timed;
-        }
-    }
-    free(d);
-    freivalds_destroy(check);
-    return status;
+    memset(d, 0xFF, entrant->work->shapes[TG_OPERAND_D].size); /* NaN in every float type. */
+    return entrant->functions->write(entrant, TG_OPERAND_D, d);
 }
 
-/* Finishes the contenders from `*next` on that share its workload. */
-static cli_exit finish_workload(const race *event, contender **next)
+static cli_exit run_last_round(const race *event, contender *entrant, void *d)
 {
-    contender *first = *next;
-    while (*next != NULL && (*next)->work == first->work) {
-        *next = (*next)->next;
+    CLI_TRY(poison_d(entrant, d));
+    CLI_TRY(time_round(event, entrant, event->rounds - 1));
+    entrant->seconds = timing_of(entrant->samples, event->rounds);
+    return judge(entrant, d);
+}
+
+static cli_exit run_exact_round(contender *entrant, void *d)
+{
+    CLI_TRY(contender_upload(entrant));
+    CLI_TRY(poison_d(entrant, d));
+    CLI_TRY(entrant->functions->run(entrant, entrant->repeats, &(double){0}));
+    return judge(entrant, d);
+}
+
+/* Runs both verified rounds of the contenders that have this workload. They may share its inputs,
+ * so none gets the twin's until all have been timed. */
+static cli_exit verify(const race *event, const workload *work, workload *twin, void *d)
+{
+    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        CLI_TRY(entrant->work == work ? run_last_round(event, entrant, d) : CLI_SUCCESS);
     }
-    CLI_TRY(verify_round(event, first, *next, first->work));
-    workload twin;
-    cli_exit status = workload_exact_twin(first->work, &twin);
-    if (status == CLI_SUCCESS) {
-        status = verify_round(event, first, *next, &twin);
+    CLI_TRY(workload_exact_twin(work, twin));
+    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+        if (entrant->work == work && entrant->verified) {
+            const uint64_t timed_slices = entrant->slices;
+            entrant->work = twin;
+            const cli_exit status = run_exact_round(entrant, d);
+            entrant->work = work;
+            entrant->slices = timed_slices;
+            CLI_TRY(status);
+        }
     }
+    return CLI_SUCCESS;
+}
+
+static cli_exit finish_workload(const race *event, const workload *work)
+{
+    void *d = malloc(work->shapes[TG_OPERAND_D].size);
+    if (d == NULL) {
+        return CLI_REFUSE("out of host memory for verifying the result");
+    }
+    workload twin = {0};
+    const cli_exit status = verify(event, work, &twin, d);
+    free(d);
     workload_release(&twin);
     return status;
 }
+
+/* ---- The race ------------------------------------------------------------------------------ */
 
 cli_exit race_run(race *event)
 {
     double round_seconds = 0;
     for (const contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-        round_seconds += entrant->probe_seconds * entrant->size.repeats;
+        round_seconds += entrant->probe_seconds * entrant->repeats;
         event->host_clock |= !entrant->functions->has_device_clock;
     }
     if (event->rounds == 0) {
-        event->rounds = pacing_rounds(round_seconds);
-    }
-    if (event->rounds * round_seconds >= 10) {
-        cli_say("%d rounds will take about %.0f s", event->rounds, event->rounds * round_seconds);
+        event->rounds = race_default_rounds(round_seconds);
     }
 
-    for (int round = 0; round < event->rounds - 1; round++) {
-        for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-            CLI_TRY(time_product(event, entrant, &entrant->samples[round]));
+    /* A long race speaks now and then, so that neither a person nor the kit takes it for hung. */
+    enum { QUIET_SECONDS = 5 };
+    double spoke_at = host_seconds();
+    for (int round = 1; round <= event->rounds; round++) {
+        if (host_seconds() + round_seconds - spoke_at >= QUIET_SECONDS) {
+            cli_say("round %d of %d, with about %.0f s to go", round, event->rounds,
+                    (event->rounds - round + 1) * round_seconds);
+            spoke_at = host_seconds();
         }
-    }
-    for (contender *next = event->contenders; next != NULL;) {
-        CLI_TRY(finish_workload(event, &next));
+        for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
+            if (round < event->rounds) {
+                CLI_TRY(time_round(event, entrant, round - 1));
+            } else if (entrant->next == NULL || entrant->next->work != entrant->work) {
+                CLI_TRY(finish_workload(event, entrant->work));
+            }
+        }
     }
     return CLI_SUCCESS;
 }

@@ -1,8 +1,9 @@
 /* tilegemm report: the saved output of several benchmarks, as one. */
 #include "bench/page.h"
-#include "bench/results.h"
 #include "bench/summary.h"
+#include "bench/table.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "files/input.h"
 #include "files/output.h"
 #include "inspect/description.h"
@@ -25,14 +26,15 @@ static bool is_sound_result(const json_t *result)
     return member_text(result, "form")[0] != '\0' && member_text(result, "request")[0] != '\0';
 }
 
-static bool is_sound_run(const json_t *run)
+static bool is_sound(const json_t *document)
 {
-    const json_t *results = json_object_get(run, "results");
-    bool sound = json_array_size(results) > 0 && json_object_get(run, "device") != NULL;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        sound &= is_sound_result(json_array_get(results, i));
+    FOR_EACH_IN (result, document, "results") {
+        if (!is_sound_result(result)) {
+            return false;
+        }
     }
-    return sound;
+    return json_array_size(json_object_get(document, "results")) > 0 &&
+           json_object_get(document, "device") != NULL;
 }
 
 /* Results are sorted into runs by hashing, so that the time stays linear in the file's size. Each
@@ -71,9 +73,7 @@ static json_t *find_run(grouping *groups, json_t *by_peer, const json_t *documen
         run = json_pack("{sO sO ss s{} s{} s[]}", "device", json_object_get(document, "device"),
                         "form", json_object_get(result, "form"), "unit", describe_speed_unit(type),
                         "ceilings", "timings", "results");
-        if (json_array_append_new(groups->runs, run) != 0) {
-            return NULL;
-        }
+        json_array_append_new(groups->runs, run);
     }
     json_object_set(own, "run", run);
     json_object_update_missing(first, own);
@@ -99,7 +99,7 @@ static void raise_ceilings(json_t *run, const json_t *document, const json_t *re
 }
 
 /* A later document's timings of a product replace the earlier, which may be of older kernels. */
-static bool add_timing(json_t *run, json_t *result, int number)
+static void add_timing(json_t *run, json_t *result, int number)
 {
     json_t *latest =
         slot_for(json_object_get(run, "timings"),
@@ -109,28 +109,23 @@ static bool add_timing(json_t *run, json_t *result, int number)
     if (member_number(latest, "document") != number) {
         json_object_update_new(latest, json_pack("{si s[]}", "document", number, "results"));
     }
-    return json_array_append(json_object_get(latest, "results"), result) == 0;
+    json_array_append(json_object_get(latest, "results"), result);
 }
 
-static cli_exit add_run(grouping *groups, const json_t *document, int number)
+static void add_document(grouping *groups, const json_t *document, int number)
 {
     const json_t *device = json_object_get(document, "device");
-    const json_t *results = json_object_get(document, "results");
     json_t *by_form = slot_for(groups->index, json_pack("[ss]", member_text(device, "name"),
                                                         member_text(device, "driver")));
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *result = json_array_get(results, i);
+    FOR_EACH_IN (result, document, "results") {
         json_t *by_peer = slot_for(by_form, json_incref(json_object_get(result, "form")));
         json_t *run = find_run(groups, by_peer, document, result);
         raise_ceilings(run, document, result);
-        if (!add_timing(run, result, number)) {
-            return CLI_REFUSE("out of host memory");
-        }
+        add_timing(run, result, number);
     }
-    return CLI_SUCCESS;
 }
 
-static cli_exit add_runs(const char *path, text rest, grouping *groups)
+static cli_exit add_documents(const char *path, text rest, grouping *groups)
 {
     for (int number = 1;; number++) {
         text_skip(&rest, " \t\r\n");
@@ -139,34 +134,26 @@ static cli_exit add_runs(const char *path, text rest, grouping *groups)
             return number > 1 ? CLI_SUCCESS : CLI_REFUSE("%s: holds no benchmark", path);
         }
         json_error_t error;
-        json_t *run = json_loadb(rest.begin, text_size(rest), JSON_DISABLE_EOF_CHECK, &error);
-        if (run == NULL) {
+        json_auto_t *document =
+            json_loadb(rest.begin, text_size(rest), JSON_DISABLE_EOF_CHECK, &error);
+        if (document == NULL) {
             return CLI_REFUSE("%s: document %d is not UTF-8 JSON: %s", path, number, error.text);
         }
-        cli_exit status;
-        if (is_sound_run(run)) {
-            status = add_run(groups, run, number);
-        } else {
-            status = CLI_REFUSE("%s: document %d is not what 'bench --json' prints", path, number);
+        if (!is_sound(document)) {
+            return CLI_REFUSE("%s: document %d is not what 'bench --json' prints", path, number);
         }
-        json_decref(run);
-        CLI_TRY(status);
+        add_document(groups, document, number);
         rest.begin += error.position;
     }
 }
 
 static cli_exit sum_up(json_t *run)
 {
-    json_t *results = json_object_get(run, "results");
     const char *product = NULL;
     json_t *latest = NULL;
-    int failed = 0;
     json_object_foreach(json_object_get(run, "timings"), product, latest)
     {
-        failed |= json_array_extend(results, json_object_get(latest, "results"));
-    }
-    if (failed || !summary_add_shares(run, results)) {
-        return CLI_REFUSE("out of host memory");
+        summary_take_results(run, json_object_get(latest, "results"));
     }
     return summary_add(run);
 }
@@ -178,7 +165,7 @@ static cli_exit report(const char *input, const char *page, grouping *groups)
     CLI_TRY(output_check_apart(page, input));
     CLI_TRY(page ? output_check(page, NULL) : CLI_SUCCESS);
     CLI_TRY(input_read(input, "a file of benchmarks", MAX_FILE_BYTES, &bytes, &size));
-    const cli_exit status = add_runs(input, (text){bytes, bytes + size}, groups);
+    const cli_exit status = add_documents(input, (text){bytes, bytes + size}, groups);
     free(bytes);
     CLI_TRY(status);
     const bool prints_table = !output_is_stdout(page);
@@ -186,10 +173,9 @@ static cli_exit report(const char *input, const char *page, grouping *groups)
         json_t *run = json_array_get(groups->runs, i);
         CLI_TRY(sum_up(run));
         if (prints_table) {
-            printf("%s", i > 0 ? "\n" : "");
-            results_print_heading(run);
-            results_print(json_object_get(run, "results"));
-            summary_print(run);
+            table_print_heading(run, i == 0);
+            table_print_results(json_object_get(run, "results"));
+            table_print_summary(run);
         }
     }
     return page ? page_write(page, groups->runs) : CLI_SUCCESS;

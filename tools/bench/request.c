@@ -154,7 +154,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     return shape_list_finish(&asked->shapes);
 }
 
-cli_exit request_apply_defaults(request *asked, bool cpu)
+void request_apply_defaults(request *asked, bool cpu)
 {
     asked->has_default_shapes = shape_list_is_empty(&asked->shapes);
     shape_list_add_suites(&asked->shapes, cpu);
@@ -166,16 +166,10 @@ cli_exit request_apply_defaults(request *asked, bool cpu)
         /* The strictest watchdogs allow about a second. A CPU has none. */
         asked->limit_seconds = cpu ? 4 : 0.25F;
     }
-    return CLI_SUCCESS;
 }
 
 cli_exit request_narrow(request *asked, tg_type in_type)
 {
     asked->recipe.in_type = in_type;
     return asked->baseline ? derive_baseline(asked) : CLI_SUCCESS;
-}
-
-void request_release(request *asked)
-{
-    shape_list_release(&asked->shapes);
 }

@@ -25,15 +25,13 @@ typedef struct request {
     bool cached, no_ceilings, list, json;
 } request;
 
-/* The request is to be released whatever the outcome. */
+/* Its shapes are to be released whatever the outcome. */
 cli_exit request_parse(int argc, char **argv, request *asked);
 
 /* Once the device is known: adds the suites, and the shapes and limit that were not given. */
-cli_exit request_apply_defaults(request *asked, bool cpu);
+void request_apply_defaults(request *asked, bool cpu);
 
 /* Sets the recipes for one of the types of input. They start as those of the first. */
 cli_exit request_narrow(request *asked, tg_type in_type);
-
-void request_release(request *asked);
 
 #endif

@@ -3,9 +3,18 @@
 #ifndef TILEGEMM_BENCH_SUMMARY_H
 #define TILEGEMM_BENCH_SUMMARY_H
 
-#include "cli/report.h"
+#include "inspect/description.h"
 
 #include <stdbool.h>
+
+#define CPU_NOTE "This device is a CPU, so the figures say nothing about a GPU."
+
+/* M, N and K, with `times` between them. */
+description result_shape(const json_t *result, const char *times);
+
+/* These two also take a result's baseline, or one of its peers. One that is absent is not wrong. */
+double result_spread_percent(const json_t *entry);
+bool result_is_wrong(const json_t *entry);
 
 /* The verified peer path that a result compares worst with, or NULL. */
 const json_t *result_rival(const json_t *result);
@@ -18,15 +27,13 @@ double result_intensity(const json_t *result);
 /* The most GFLOP/s that the run's ceilings allow at that intensity; 0 if it lacks either. */
 double roofline_at(const json_t *run, double intensity);
 
-/* Sets each result's "roofline" to its share of that. False when out of memory. */
-bool summary_add_shares(const json_t *run, json_t *results);
+/* Adds an array of results to the run, and sets each one's "roofline" to its share of that. */
+void summary_take_results(json_t *run, json_t *results);
 
 /* Sets the run's "summary", with an entry for each kernel that was asked for. */
 cli_exit summary_add(json_t *run);
 
-void summary_print(const json_t *run);
-
-/* The document for runs on one device that have their summaries. NULL when out of memory. */
+/* The document for runs on one device that have their summaries. */
 json_t *summary_join(const json_t *runs);
 
 #endif

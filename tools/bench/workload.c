@@ -4,15 +4,18 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* ---- Sizes --------------------------------------------------------------------------------- */
 
 bool workload_has_input(const workload *work, tg_operand operand)
 {
-    return work->shapes[operand].size > 0 && operand != TG_OPERAND_D &&
-           operand != TG_OPERAND_GROUP_OFFSETS;
+    return work->shapes[operand].size > 0 && operand != TG_OPERAND_D;
+}
+
+uint32_t workload_copies(const workload *work, tg_operand operand)
+{
+    return operand == TG_OPERAND_D ? 1 : work->copies;
 }
 
 size_t workload_copy_stride(const workload *work, tg_operand operand)
@@ -33,11 +36,11 @@ double workload_traffic(const workload *work)
     for (int64_t group = 0; group < groups; group++) {
         used += work->group_offsets[group + 1] > work->group_offsets[group];
     }
-    double bytes = (double)work->shapes[TG_OPERAND_D].size;
+    double bytes = 0;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const tg_operand_shape *shape = &work->shapes[operand];
         const double share = shape->matrices > 1 ? used / (double)groups : 1;
-        bytes += workload_has_input(work, operand) ? round((double)shape->size * share) : 0;
+        bytes += operand != TG_OPERAND_GROUP_OFFSETS ? round((double)shape->size * share) : 0;
     }
     return bytes;
 }
@@ -61,12 +64,10 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
                           shape.k);
     }
 
-    tg_error error = TG_ERROR_INIT;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         tg_operand_shape *each = &work->shapes[operand];
         *each = (tg_operand_shape)TG_OPERAND_SHAPE_INIT;
-        CLI_TRY(cli_check(tg_problem_operand(&work->problem, operand, shape.m, 1, each, &error),
-                          &error));
+        CLI_TRY_TG(tg_problem_operand(&work->problem, operand, shape.m, 1, each, &error));
     }
 
     /* Twice over, for a transposed copy or for a device that shares the host's memory, and the
@@ -83,8 +84,7 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
 
 void workload_rotate(workload *work, double memory_bytes)
 {
-    /* Twice the largest last-level cache of today's GPUs. Each layout and peer has its own copies.
-     */
+    /* Twice the largest last-level cache of today's GPUs, for each layout and peer. */
     const double rotated_bytes = fmin(0x1p28, memory_bytes / 16);
     work->copies = (uint32_t)fmax(1, fmin(rotated_bytes / input_bytes(work), WORKLOAD_MAX_COPIES));
 }
@@ -94,7 +94,6 @@ void workload_release(workload *work)
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         free(work->values[operand]);
     }
-    free(work->group_offsets);
     tg_known_product_destroy(work->known);
     *work = (workload){0};
 }
@@ -128,40 +127,4 @@ void workload_load_line(const workload *work, tg_operand operand, int64_t line, 
             values[i] = (values[i] - zero) * scale;
         }
     }
-}
-
-/* One matrix of so many lines, to have K as its outer dimension. */
-static void transpose(size_t lines, size_t k, size_t size, const char *from, char *to)
-{
-    enum { AT_A_TIME = 32 }; /* Lines whose cache lines stay in use while K is walked. */
-    for (size_t first = 0; first < lines; first += AT_A_TIME) {
-        for (size_t i = 0; i < k; i++) {
-            for (size_t line = first; line < lines && line < first + AT_A_TIME; line++) {
-                memcpy(to + (((i * lines) + line) * size), from + (((line * k) + i) * size), size);
-            }
-        }
-    }
-}
-
-cli_exit workload_export(const workload *work, tg_operand operand, cli_layout layout,
-                         input_sink *sink, void *context)
-{
-    const tg_operand_shape *shape = &work->shapes[operand];
-    const char *values = work->values[operand];
-    if ((operand != TG_OPERAND_A || layout.a == shape->layout) &&
-        (operand != TG_OPERAND_B || layout.b == shape->layout || has_weights(&work->problem))) {
-        return sink(context, values, shape->size);
-    }
-    char *bytes = malloc(shape->size);
-    if (bytes == NULL) {
-        return CLI_REFUSE("out of host memory for a transposed input");
-    }
-    const size_t k = (size_t)work->shape.k;
-    for (size_t at = 0; at < shape->size; at += shape->size / (size_t)shape->matrices) {
-        transpose((size_t)shape->batch_stride / k, k, type_bytes(shape->type), values + at,
-                  bytes + at);
-    }
-    const cli_exit status = sink(context, bytes, shape->size);
-    free(bytes);
-    return status;
 }

@@ -17,7 +17,7 @@ typedef struct workload {
 
     /* Set by workload_fill. */
     void *values[TG_OPERAND_COUNT]; /* Of the inputs, as the library takes them. */
-    int32_t *group_offsets;         /* A product without groups has one, of all its rows. */
+    const int32_t *group_offsets;   /* Among those. A product without groups has one of all rows. */
     tg_known_product *known;        /* That a twin's values are of; otherwise NULL. */
 } workload;
 
@@ -34,15 +34,16 @@ cli_exit workload_fill(workload *work);
 
 /* The same product on values whose result is known exactly. The error bound of an f32 sum grows as
  * K squared and its value only as the root of K, so on the timed values alone a long sum could lose
- * a term unseen. `twin` is to be released whatever the outcome. */
+ * a term unseen. `twin` has one copy, and is to be released whatever the outcome. */
 cli_exit workload_exact_twin(const workload *work, workload *twin);
 
 void workload_release(workload *work);
 
-/* A and B, and those of their scales and zeros that the product has. */
+/* Whether the product has that operand, and reads it. */
 bool workload_has_input(const workload *work, tg_operand operand);
 
-/* From one copy of an input to the next, which is as aligned as the first. */
+/* How many copies of an operand a device holds, and the bytes from one to the next. */
+uint32_t workload_copies(const workload *work, tg_operand operand);
 size_t workload_copy_stride(const workload *work, tg_operand operand);
 
 /* Operations in one product, counting a multiply and an add as two. */
@@ -53,12 +54,5 @@ double workload_traffic(const workload *work);
 
 /* The K values that a row of A stands for, or a column of B, counted on through its matrices. */
 void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values);
-
-/* Takes an input's bytes, which last only until it returns. */
-typedef cli_exit input_sink(void *context, const void *bytes, size_t size);
-
-/* Hands an input to `sink` as a device takes it in that layout. */
-cli_exit workload_export(const workload *work, tg_operand operand, cli_layout layout,
-                         input_sink *sink, void *context);
 
 #endif

@@ -1,6 +1,7 @@
 /* A workload's values: realistic ones to time, and its twin's, whose product is known. */
 #include "bench/workload.h"
 
+#include "cli/host.h"
 #include "cli/random.h"
 
 #include <math.h>
@@ -84,21 +85,25 @@ static cli_exit draw_weights(workload *work, random_source *source)
     return cli_check(status, &error);
 }
 
+static bool is_drawn(const workload *work, tg_operand operand)
+{
+    return workload_has_input(work, operand) && operand != TG_OPERAND_GROUP_OFFSETS;
+}
+
 /* Makes room for the values, and sets the groups. */
 static cli_exit prepare(workload *work)
 {
     const size_t groups = (size_t)work->shapes[TG_OPERAND_B].matrices;
-    bool has_room = (work->group_offsets = calloc(groups + 1, sizeof(int32_t))) != NULL;
-    for (tg_operand operand = 0; has_room && operand < TG_OPERAND_COUNT; operand++) {
-        if (workload_has_input(work, operand)) {
-            has_room = (work->values[operand] = malloc(work->shapes[operand].size)) != NULL;
+    int32_t *offsets = host_allocate(groups + 1, sizeof *offsets);
+    offsets[groups] = (int32_t)work->shape.m;
+    recipe_group_offsets(work->recipe, work->shape.m, offsets);
+    work->group_offsets = work->values[TG_OPERAND_GROUP_OFFSETS] = offsets;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        if (is_drawn(work, operand) &&
+            (work->values[operand] = malloc(work->shapes[operand].size)) == NULL) {
+            return CLI_REFUSE("out of host memory for the inputs");
         }
     }
-    if (!has_room) {
-        return CLI_REFUSE("out of host memory for the inputs");
-    }
-    work->group_offsets[groups] = (int32_t)work->shape.m;
-    recipe_group_offsets(work->recipe, work->shape.m, work->group_offsets);
     return CLI_SUCCESS;
 }
 
@@ -111,7 +116,7 @@ cli_exit workload_fill(workload *work)
         const tg_operand_shape *shape = &work->shapes[operand];
         if (operand == TG_OPERAND_B && has_weights(&work->problem)) {
             CLI_TRY(draw_weights(work, &source));
-        } else if (workload_has_input(work, operand)) {
+        } else if (is_drawn(work, operand)) {
             draw(work, operand, shape->matrices * shape->batch_stride, work->values[operand],
                  &source);
         }
@@ -122,12 +127,8 @@ cli_exit workload_fill(workload *work)
 cli_exit workload_exact_twin(const workload *work, workload *twin)
 {
     CLI_TRY(workload_init(twin, work->recipe, work->shape));
-    twin->copies = work->copies;
     CLI_TRY(prepare(twin));
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(
-        tg_known_product_create(&twin->problem, twin->group_offsets, &twin->known, &error),
-        &error));
+    CLI_TRY_TG(tg_known_product_create(&twin->problem, twin->group_offsets, &twin->known, &error));
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         tg_known_product_write(twin->known, operand, twin->values[operand]);
     }

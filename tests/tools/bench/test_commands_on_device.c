@@ -43,22 +43,23 @@ static void bench_times_the_kernel_that_plan_names(void **state)
         assert_string_equal(member_text(result, "kernel"), member_text(plan, "kernel"));
         assert_string_equal(member_text(result, "clock"), "device");
         assert_true(member_number(result, "roofline") > 0);
+        assert_int_equal(member_number(result, "bands"), 1);
         json_decref(plan);
     }
     json_decref(report);
 }
 
-static void bands_make_up_the_whole_product_in_every_layout(void **state)
+static void slices_make_up_the_whole_product_in_every_layout(void **state)
 {
     (void)state;
-    json_t *report = json_from("bench " QUICK " --shape 72x24x40 --submission-limit 1e-12 "
+    json_t *report = json_from("bench " QUICK " --shape 200x72x40 --submission-limit 1e-12 "
                                "--layout nn --layout nt --layout tn --layout tt");
     const char *const layouts[] = {"nn", "nt", "tn", "tt"};
     assert_int_equal(count_of(report, "results"), COUNT_OF(layouts));
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         const json_t *result = entry_of(report, "results", i);
-        assert_result(result, 72, 24, 40, layouts[i]);
-        assert_int_equal(member_number(result, "bands"), 3);
+        assert_result(result, 200, 72, 40, layouts[i]);
+        assert_true(member_number(result, "bands") > 1);
     }
     json_decref(report);
 }
@@ -106,13 +107,13 @@ static void each_type_runs_in_its_own_unit_and_under_its_own_ceiling(void **stat
     assert_null(strstr(integers, "GFLOP"));
 }
 
-static void scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline(void **state)
+static void scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline(void **state)
 {
     (void)state;
     const char *const commands[] = {
-        "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --b-type u4 --scale-block 32 "
+        "bench " QUICK " --shape 72x600x160 --submission-limit 1e-12 --b-type u4 --scale-block 32 "
         "--b-zeros --groups 40,0,32 --baseline f16",
-        "bench " QUICK " --shape 72x24x160 --submission-limit 1e-12 --in-type e4m3 --scale-block "
+        "bench " QUICK " --shape 72x600x160 --submission-limit 1e-12 --in-type e4m3 --scale-block "
         "128 --groups 3 --baseline dense",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -120,8 +121,8 @@ static void scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline(
         const json_t *result = entry_of(report, "results", 0);
         const json_t *baseline = json_object_get(result, "baseline");
         assert_int_equal(count_of(report, "results"), 1);
-        assert_result(result, 72, 24, 160, "nt");
-        assert_int_equal(member_number(result, "bands"), 3);
+        assert_result(result, 72, 600, 160, "nt");
+        assert_true(member_number(result, "bands") > 1);
         assert_true(member_flag(baseline, "verified"));
         assert_true(fabs(member_number(baseline, "ratio") * member_number(result, "seconds") /
                              member_number(baseline, "seconds") -
@@ -213,10 +214,10 @@ int main(int argc, char **argv)
     }
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(bench_times_the_kernel_that_plan_names),
-        SCRATCH_TEST(bands_make_up_the_whole_product_in_every_layout),
+        SCRATCH_TEST(slices_make_up_the_whole_product_in_every_layout),
         SCRATCH_TEST(kernels_run_side_by_side_on_integers),
         SCRATCH_TEST(each_type_runs_in_its_own_unit_and_under_its_own_ceiling),
-        SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_bands_beside_a_baseline),
+        SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),
         SCRATCH_TEST(suites_are_listed_once_each),

@@ -20,24 +20,23 @@ typedef struct fake {
     cli_exit outcome;
 } fake;
 
-static cli_exit submit(contender *base, int64_t first_row, submission size, double *seconds)
+static cli_exit run(contender *base, uint32_t repeats, double *seconds)
 {
     fake *self = (fake *)base;
-    assert_true(first_row + size.rows <= M);
     strncat(turns, base->name, 1);
     if (!self->idle) {
-        const workload *values = base->work;
-        host_product(values, first_row, size.rows, values->shape.k - self->loses_a_term, shared_d);
+        host_product(base->work, 0, M, base->work->shape.k - self->loses_a_term, shared_d);
     }
-    *seconds = self->seconds[self->round] * size.repeats * (double)size.rows / M;
-    self->round += first_row + size.rows == M;
+    *seconds = base->work->known ? 0 : self->seconds[self->round++] * repeats;
     return self->outcome;
 }
 
-static cli_exit write_d(contender *base, const void *d)
+static cli_exit write_operand(contender *base, tg_operand operand, const void *bytes)
 {
     (void)base;
-    memcpy(shared_d, d, sizeof shared_d);
+    if (operand == TG_OPERAND_D) {
+        memcpy(shared_d, bytes, sizeof shared_d);
+    }
     return CLI_SUCCESS;
 }
 
@@ -48,15 +47,8 @@ static cli_exit read_d(contender *base, void *d)
     return CLI_SUCCESS;
 }
 
-static cli_exit write_inputs(contender *base)
-{
-    ((fake *)base)->round = 0;
-    return CLI_SUCCESS;
-}
-
-static const contender_functions with_clock = {submit, write_d, read_d, write_inputs, NULL, true};
-static const contender_functions without_clock = {submit,       write_d, read_d,
-                                                  write_inputs, NULL,    false};
+static const contender_functions with_clock = {run, write_operand, read_d, NULL, true};
+static const contender_functions without_clock = {run, write_operand, read_d, NULL, false};
 
 static const double one_second[] = {1, 1, 1};
 
@@ -66,7 +58,7 @@ static fake fake_of(const char *name, const double *seconds)
                            .work = &work,
                            .name = name,
                            .detail = "auto",
-                           .size = {M, 1}},
+                           .repeats = 1},
                   .seconds = seconds};
 }
 
@@ -84,12 +76,11 @@ static void rounds_interleave_and_give_the_time_of_one_product(void **state)
 {
     (void)state;
     fake fakes[] = {fake_of("a", (double[]){9, 1, 2}), fake_of("b", (double[]){5, 10, 40})};
-    fakes[0].base.size.repeats = 4;
-    fakes[1].base.size.rows = 16;
+    fakes[0].base.repeats = 4;
     race event = race_of(fakes, COUNT_OF(fakes));
     assert_int_equal(race_run(&event), CLI_SUCCESS);
 
-    assert_string_equal(turns, "abbbabbbabbbabbb"); /* The last is on the twin, and not timed. */
+    assert_string_equal(turns, "abababab"); /* The last is on the twin, and not timed. */
     assert_memory_equal(&fakes[0].base.seconds, (&(timing){2, 1, 9}), sizeof(timing));
     assert_memory_equal(&fakes[1].base.seconds, (&(timing){10, 5, 40}), sizeof(timing));
     assert_true(fakes[0].base.verified && fakes[1].base.verified && !event.host_clock);

@@ -11,7 +11,6 @@
 typedef struct bench_product {
     product_recipe recipe;
     workload work;
-    freivalds *check;
     char *d;
 } bench_product;
 
@@ -34,7 +33,6 @@ static void begin_recipe(bench_product *t, cli_shape shape, product_recipe recip
 {
     t->recipe = recipe;
     t->work = workload_of(&t->recipe, shape, which);
-    t->check = freivalds_create(&t->work);
     t->d = malloc(t->work.shapes[TG_OPERAND_D].size);
     host_product(&t->work, 0, shape.m, shape.k, t->d);
 }
@@ -47,15 +45,14 @@ static void begin(bench_product *t, cli_shape shape, tg_type in_type, tg_type ou
 static void end(bench_product *t)
 {
     free(t->d);
-    freivalds_destroy(t->check);
     workload_release(&t->work);
 }
 
 static bool judge(const bench_product *t, tg_error *wrong)
 {
-    return t->work.known != NULL
-               ? tg_known_product_check(t->work.known, NULL, t->d, wrong) == TG_OK
-               : freivalds_accepts(t->check, t->d, (fp8_accumulator){0}, STANDARD_STRICT, wrong);
+    return t->work.known != NULL ? tg_known_product_check(t->work.known, NULL, t->d, wrong) == TG_OK
+                                 : freivalds_check(&t->work, t->d, (fp8_accumulator){0},
+                                                   STANDARD_STRICT, wrong) == TG_OK;
 }
 
 static bool accepted(const bench_product *t)
@@ -272,7 +269,9 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     tg_error wrong = TG_ERROR_INIT;
     begin_recipe(&t, (cli_shape){4, 64, 4096}, recipes[0], EXACT);
     host_product(&t.work, 0, 4, 4096 - 32, t.d);
-    assert_false(freivalds_accepts(t.check, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong));
+    assert_int_equal(
+        freivalds_check(&t.work, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong),
+        TG_DRIVER_ERROR);
 
     workload rounded = workload_of(&t.recipe, t.work.shape, EXACT);
     uint16_t *a = rounded.values[TG_OPERAND_A];
@@ -283,7 +282,8 @@ static void rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither(
     }
     host_product(&rounded, 0, 4, 4096, t.d);
     assert_false(accepted(&t));
-    assert_true(freivalds_accepts(t.check, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong));
+    assert_int_equal(
+        freivalds_check(&t.work, t.d, (fp8_accumulator){0}, STANDARD_ROUNDED_A, &wrong), TG_OK);
     workload_release(&rounded);
     end(&t);
 }
