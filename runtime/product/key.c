@@ -60,7 +60,7 @@ int tg_keys_compare(const tg_product_key *a, const tg_product_key *b)
 
 bool tg_products_equal(const tg_product *a, const tg_product *b)
 {
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): its floats are never NaN. */
+    /* NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-*): its floats are never NaN. */
     return memcmp(a, b, sizeof *a) == 0;
 }
 

@@ -30,7 +30,8 @@ static tg_status upload(tg_exam *exam, tg_operand operand, tg_error *error)
         TG_TRY(tg_buffer_write(*buffer, copy * stride, exam->scratch, shape.size, error));
     }
     for (uint32_t turn = 0; turn < exam->copy_count; turn++) {
-        const tg_span memory = {(*buffer)->span.address + (turn % copies * stride), shape.size};
+        const uint64_t offset = turn < copies ? turn * stride : 0;
+        const tg_span memory = {(*buffer)->span.address + offset, shape.size};
         tg_dispatch_bind(&exam->dispatches[turn], operand, memory, &shape);
     }
     return TG_OK;
