@@ -91,17 +91,22 @@ TG_DEVICE void add_plain(const tg_cuda_arguments &call, const Tile &tile,
 }
 
 template <typename T>
-TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
-                              uint32_t column)
+TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, Origin origin)
 {
     if constexpr (tg_kind_is_scaled(T::KIND)) {
-        return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
+        return sum_scaled<T, USEFUL_STAGES>(call, tile, origin.row, origin.column, 0);
     } else {
-        MultiplierOf<T> multiplier(call, row, column, 0);
+        MultiplierOf<T> multiplier(call, origin.row, origin.column, 0);
         sum_in_legs<T::CARRIES>(call, tile, multiplier.accumulators,
                                 [&](const Tile &leg) { add_plain<T>(call, leg, multiplier); });
         return multiplier;
     }
+}
+
+// Of a warp's part of the tile.
+TG_DEVICE Origin origin_of(uint32_t warp)
+{
+    return {warp % TG_WARPS_DOWN * Multiplier::ROWS, warp / TG_WARPS_DOWN * Multiplier::COLUMNS};
 }
 
 TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
@@ -110,10 +115,9 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
     if (tile.is_empty) {
         return;
     }
-    const uint32_t row = ptx::warp() % TG_WARPS_DOWN * Multiplier::ROWS;
-    const uint32_t column = ptx::warp() / TG_WARPS_DOWN * Multiplier::COLUMNS;
-    const Multiplier multiplier = sum<S>(call, tile, row, column);
+    const Multiplier multiplier = sum<S>(call, tile, origin_of(ptx::warp()));
     tile = locate_own_tile<S>(call);
+    const auto [row, column] = origin_of(ptx::thread_afresh() / TG_WARP_THREADS);
     if constexpr (TILE_KIND != TG_KIND_B16) {
         prefetch_whole_scales<Multiplier::ROWS>(call.a.scaling, tile.batch, tile.row + row,
                                                 tile.end_row);

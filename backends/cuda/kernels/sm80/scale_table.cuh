@@ -63,7 +63,7 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
     uint32_t depth, memory;
     uint64_t first_index; // Of the thread's first line, in the tile's first block.
     int32_t lines_left;   // From that line on.
-    uint32_t scales[ROUNDS], zeros[ROUNDS]; // As they were loaded.
+    uint32_t scales[ROUNDS], zeros[ROUNDS] = {}; // As they were loaded.
 
     // Whether a warp has published an extreme scale. The flags lie in the padding of the rows.
     TG_DEVICE uint32_t &extreme_flag(uint32_t warp) const
@@ -88,7 +88,8 @@ template <typename S, bool IS_B, typename Entry> class ScaleTable
         for (uint32_t i = 0; i < ROUNDS; i++) {
             const bool is_inside = k < depth && int32_t(i * ROUND_LINES) < lines_left;
             const uint64_t index = first_index + tg_block_index(&scaling, 0, i * ROUND_LINES, k);
-            scales[i] = zeros[i] = 0;
+            // A stale zero meets only the padding of A, or columns that are never stored.
+            scales[i] = 0;
             if (is_inside && has_block_scales(scaling)) {
                 scales[i] = load_scale_bits(scaling, index);
             }

@@ -151,7 +151,7 @@ template <typename S> class TensorMultiplier : public MmaTile<S>
             form.a_type == TG_TYPE_F16 ? multiply<TG_TYPE_F16, TG_TYPE_F16>(slice)
                                        : multiply<TG_TYPE_BF16, TG_TYPE_BF16>(slice);
         } else {
-            with_types<TG_TYPE_S8, TG_TYPE_U8>(form.a_type, form.b_type,
+            with_types<TG_TYPE_U8, TG_TYPE_S8>(form.a_type, form.b_type,
                                                [&](auto A, auto B) { multiply<A, B>(slice); });
         }
     }
