@@ -273,7 +273,10 @@ void tg_staged_enumerate(tg_query *query)
         }
     }
     if (compiled[0] == '\0') {
-        tg_decline(query, "tensor cores would cut %s inputs down to tf32", tg_type_name(type));
+        tg_decline(query,
+                   type == TG_TYPE_F32 ? "tensor cores would cut %s inputs down to tf32"
+                                       : "it has no tile for these %s inputs",
+                   tg_type_name(type));
     } else if (reversible) {
         const bool blocks = tg_scale_depth(query->product) != TG_WHOLE;
         tg_decline(query, "its tiles for %s%s are%s, or those with M and N exchanged",

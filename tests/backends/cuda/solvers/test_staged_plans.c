@@ -276,9 +276,35 @@ static void refusals_name_the_limit(void **state)
     assert_contains(error.message, "its tiles for u4 weights are 16x32x512 16x64x512");
 }
 
+/* The API refuses f64. If it ever takes that, no kernel may mistake it for another type. */
+static void a_type_that_the_kernels_do_not_state_is_declined(void **state)
+{
+    (void)state;
+    const tg_profile profile = profile_named("h100");
+    const tg_problem problem = product(TG_TYPE_F16, 256, 256, 256);
+    tg_order order;
+    tg_product *p = &order.product;
+    tg_type *const types[] = {
+        NULL,          &p->a.type,        &p->b.type,        &p->c.type,      &p->d.type,
+        &p->bias.type, &p->a_scales.type, &p->b_scales.type, &p->b_zeros.type};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        order = order_of(&problem);
+        if (types[i] != NULL) {
+            *types[i] = TG_TYPE_F64;
+        }
+        tg_survey survey;
+        assert_int_equal(tg_survey_take(&survey, (tg_planner){tg_cuda_solvers, &profile, NULL},
+                                        &order, true, NULL),
+                         TG_OK);
+        assert_int_equal(survey.count > 0, types[i] == NULL);
+        tg_survey_release(&survey);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_type_that_the_kernels_do_not_state_is_declined),
         cmocka_unit_test(every_candidate_fits_and_has_a_module),
         cmocka_unit_test(narrow_products_fill_the_device_with_no_workspace),
         cmocka_unit_test(weights_are_streamed_for_decoding_and_tiled_for_prompts),
