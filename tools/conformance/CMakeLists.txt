@@ -30,8 +30,9 @@ if(TILEGEMM_HAS_CUDA)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/transfer)
   tilegemm_compile_kernel(${stem} ${CMAKE_CURRENT_SOURCE_DIR}/transfer.cu 90a)
   set_source_files_properties(transfer_launch.c PROPERTIES OBJECT_DEPENDS ${stem}.cubin
-                              COMPILE_DEFINITIONS TRANSFER_PTX="${stem}.ptx")
-  target_link_libraries(tilegemm_conformance PRIVATE tilegemm_cuda_headers ${CMAKE_DL_LIBS})
+                              COMPILE_DEFINITIONS TRANSFER_PTX="${stem}.ptx"
+                              COMPILE_OPTIONS "-isystem;${CUDA_HEADER_DIR}")
+  target_link_libraries(tilegemm_conformance PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 target_sources(tilegemm_command PRIVATE check_command.c)

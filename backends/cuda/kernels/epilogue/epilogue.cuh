@@ -173,18 +173,19 @@ TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
 
 template <typename P> TG_DEVICE void activate_patch(const tg_cuda_arguments &call, P &patch)
 {
-    with_constant<TG_ACTIVATION_END, TG_ACTIVATION_NONE + 1>(call.activation, [&](auto ACTIVATION) {
-        if (ACTIVATION == TG_ACTIVATION_RELU && call.d.type == TG_TYPE_S32) { // Its only one.
+    with_constant<TG_ACTIVATION_COUNT, TG_ACTIVATION_NONE + 1>(
+        call.activation, [&](auto ACTIVATION) {
+            if (ACTIVATION == TG_ACTIVATION_RELU && call.d.type == TG_TYPE_S32) { // Its only one.
 #pragma unroll
-            for (uint32_t &bits : patch.bits) {
-                bits = uint32_t(max(int32_t(bits), 0));
+                for (uint32_t &bits : patch.bits) {
+                    bits = uint32_t(max(int32_t(bits), 0));
+                }
+            } else {
+                assign(patch, [&](uint32_t i) {
+                    return activate<ACTIVATION>(patch.real(i), call.activation_parameter);
+                });
             }
-        } else {
-            assign(patch, [&](uint32_t i) {
-                return activate<ACTIVATION>(patch.real(i), call.activation_parameter);
-            });
-        }
-    });
+        });
 }
 
 // Everything but the rounding to D's type. It is a lot of code, so call it from one place, in a
