@@ -15,6 +15,11 @@ constexpr bool HAS_SMALL_WARPS =
     S::WARP_ROWS * S::WARP_COLUMNS <= FEW_ACCUMULATORS && !tg_kind_is_scaled(TILE_KIND);
 constexpr uint32_t RESIDENT_BLOCKS = WARPS > FEWEST_WARPS ? 1 : HAS_SMALL_WARPS ? 4 : 2;
 
+// Whether the main loop can spare registers for the warp's origin, or the epilogue finds it again.
+// The largest tile that has four resident blocks has none, and other kinds have more to hold.
+constexpr bool KEEPS_ORIGIN =
+    TILE_KIND == TG_KIND_B16 && S::WARP_ROWS * S::WARP_COLUMNS != FEW_ACCUMULATORS;
+
 // Each slice is loaded while the one before is multiplied, across the barrier too. So `carried`
 // arrives as zeros, and leaves as the last slice, which is yet to be multiplied.
 template <typename Form, typename Inputs, typename P>
@@ -115,9 +120,11 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
     if (tile.is_empty) {
         return;
     }
-    const Multiplier multiplier = sum<S>(call, tile, origin_of(ptx::warp()));
+    const Origin origin = origin_of(ptx::warp());
+    const Multiplier multiplier = sum<S>(call, tile, origin);
     tile = locate_own_tile<S>(call);
-    const auto [row, column] = origin_of(ptx::thread_afresh() / TG_WARP_THREADS);
+    const auto [row, column] =
+        KEEPS_ORIGIN ? origin : origin_of(ptx::thread_afresh() / TG_WARP_THREADS);
     if constexpr (TILE_KIND != TG_KIND_B16) {
         prefetch_whole_scales<Multiplier::ROWS>(call.a.scaling, tile.batch, tile.row + row,
                                                 tile.end_row);
