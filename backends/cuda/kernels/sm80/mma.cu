@@ -15,11 +15,6 @@ constexpr bool HAS_SMALL_WARPS =
     S::WARP_ROWS * S::WARP_COLUMNS <= FEW_ACCUMULATORS && !tg_kind_is_scaled(TILE_KIND);
 constexpr uint32_t RESIDENT_BLOCKS = WARPS > FEWEST_WARPS ? 1 : HAS_SMALL_WARPS ? 4 : 2;
 
-// Whether the main loop can spare registers for the warp's origin, or the epilogue finds it again.
-// The largest tile that has four resident blocks has none, and other kinds have more to hold.
-constexpr bool KEEPS_ORIGIN =
-    TILE_KIND == TG_KIND_B16 && S::WARP_ROWS * S::WARP_COLUMNS != FEW_ACCUMULATORS;
-
 // Each slice is loaded while the one before is multiplied, across the barrier too. So `carried`
 // arrives as zeros, and leaves as the last slice, which is yet to be multiplied.
 template <typename Form, typename Inputs, typename P>
@@ -96,22 +91,17 @@ TG_DEVICE void add_plain(const tg_cuda_arguments &call, const Tile &tile,
 }
 
 template <typename T>
-TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, Origin origin)
+TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, uint32_t row,
+                              uint32_t column)
 {
     if constexpr (tg_kind_is_scaled(T::KIND)) {
-        return sum_scaled<T, USEFUL_STAGES>(call, tile, origin.row, origin.column, 0);
+        return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
     } else {
-        MultiplierOf<T> multiplier(call, origin.row, origin.column, 0);
+        MultiplierOf<T> multiplier(call, row, column, 0);
         sum_in_legs<T::CARRIES>(call, tile, multiplier.accumulators,
                                 [&](const Tile &leg) { add_plain<T>(call, leg, multiplier); });
         return multiplier;
     }
-}
-
-// Of a warp's part of the tile.
-TG_DEVICE Origin origin_of(uint32_t warp)
-{
-    return {warp % TG_WARPS_DOWN * Multiplier::ROWS, warp / TG_WARPS_DOWN * Multiplier::COLUMNS};
 }
 
 TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
@@ -120,11 +110,16 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
     if (tile.is_empty) {
         return;
     }
-    const Origin origin = origin_of(ptx::warp());
-    const Multiplier multiplier = sum<S>(call, tile, origin);
+    uint32_t row = ptx::warp() % TG_WARPS_DOWN * Multiplier::ROWS;
+    uint32_t column = ptx::warp() / TG_WARPS_DOWN * Multiplier::COLUMNS;
+    const Multiplier multiplier = sum<S>(call, tile, row, column);
     tile = locate_own_tile<S>(call);
-    const auto [row, column] =
-        KEEPS_ORIGIN ? origin : origin_of(ptx::thread_afresh() / TG_WARP_THREADS);
+    // The largest tile of which four blocks fit has no registers to keep these either.
+    if constexpr (HAS_SMALL_WARPS && S::WARP_ROWS * S::WARP_COLUMNS == FEW_ACCUMULATORS) {
+        const uint32_t warp = ptx::thread_afresh() / TG_WARP_THREADS;
+        row = warp % TG_WARPS_DOWN * Multiplier::ROWS;
+        column = warp / TG_WARPS_DOWN * Multiplier::COLUMNS;
+    }
     if constexpr (TILE_KIND != TG_KIND_B16) {
         prefetch_whole_scales<Multiplier::ROWS>(call.a.scaling, tile.batch, tile.row + row,
                                                 tile.end_row);
