@@ -32,16 +32,19 @@ void *converted(tg_type from_type, const void *from, tg_type to_type, size_t cou
     return to;
 }
 
-void *read_file(const char *path, size_t *size)
+void *read_file(const char *path, uint64_t offset, size_t *size)
 {
     FILE *file = fopen(path, "rb");
     const long length = file != NULL && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
-    if (length < 0 || fseek(file, 0, SEEK_SET) != 0) {
+    if (length < 0) {
         fail("cannot open %s: %s", path, strerror(errno));
     }
-    *size = (size_t)length;
+    *size = *size == WHOLE_FILE ? (size_t)length : *size;
+    if (offset + *size > (uint64_t)length) {
+        fail("%s is cut short", path);
+    }
     void *bytes = allocate(*size, 1);
-    if (fread(bytes, 1, *size, file) != *size) {
+    if (fseek(file, (long)offset, SEEK_SET) != 0 || fread(bytes, 1, *size, file) != *size) {
         fail("cannot read %s", path);
     }
     fclose(file);

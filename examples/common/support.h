@@ -21,7 +21,8 @@ _Noreturn void fail(const char *format, ...);
 /* These three return memory for free(), and never NULL. The first fills it with zeros. */
 void *allocate(size_t count, size_t size);
 void *converted(tg_type from_type, const void *from, tg_type to_type, size_t count);
-void *read_file(const char *path, size_t *size);
+void *read_file(const char *path, uint64_t offset, size_t *size);
+#define WHOLE_FILE SIZE_MAX /* As that size, which is then set. */
 
 /* Replaces each value with the nearest that f16 holds. */
 void round_to_f16(float *values, size_t count);

@@ -11,17 +11,16 @@
 enum { MAX_TOKENS = 64 };
 enum { UP, DOWN, LAYER_COUNT };
 
-/* The block's device memory. Each layer's parameters follow the rest. */
+/* The block's device memory. Each layer's parameters follow the rest, by tg_operand. */
 enum { INPUT, HIDDEN, OUTPUT, WORKSPACE, PARAMETERS };
-enum { OPERAND_COUNT = PARAMETERS + (LAYER_COUNT * PARAMETER_COUNT) };
+enum { SLOT_COUNT = PARAMETERS + (LAYER_COUNT * TG_OPERAND_COUNT) };
 
 typedef struct planned_block {
     tg_plan *plans[LAYER_COUNT];
-    uint64_t token_size; /* Bytes in a row of the input or the output, which are f16. */
 
-    uint64_t sizes[OPERAND_COUNT];       /* What the application must allocate. Some are 0. */
-    const void *contents[OPERAND_COUNT]; /* What it must upload, or NULL. */
-    tg_span operands[OPERAND_COUNT];     /* Where it has put them. */
+    uint64_t sizes[SLOT_COUNT];       /* What the application must allocate. Some are 0. */
+    const void *contents[SLOT_COUNT]; /* What it must upload, or NULL. */
+    tg_span slots[SLOT_COUNT];        /* Where it has put them. */
 } planned_block;
 
 typedef struct block_runner block_runner;
@@ -29,6 +28,9 @@ typedef struct block_runner block_runner;
 /* Plans for every count of tokens up to MAX_TOKENS. */
 planned_block block_plan(const block_runner *runner, const linear_layer layers[LAYER_COUNT]);
 void block_destroy(const planned_block *block);
+
+/* Bytes of input, and of output. It refuses a count that was not planned for. */
+uint64_t block_token_bytes(const planned_block *block, int64_t tokens);
 
 tg_dispatch block_dispatch(const planned_block *block, int layer, int64_t tokens);
 

@@ -10,9 +10,9 @@ enum { TOP_LEVEL = 15 };
 static void store_as_f16(linear_layer *layer)
 {
     const size_t count = layer->outputs * layer->inputs;
-    layer->parameters[WEIGHTS] = converted(TG_TYPE_F32, layer->file_weights, TG_TYPE_F16, count);
-    layer->sizes[WEIGHTS] = count * sizeof(uint16_t);
-    layer->weights = converted(TG_TYPE_F16, layer->parameters[WEIGHTS], TG_TYPE_F32, count);
+    layer->parameters[TG_OPERAND_B] =
+        converted(TG_TYPE_F32, layer->file_weights, TG_TYPE_F16, count);
+    layer->weights = converted(TG_TYPE_F16, layer->parameters[TG_OPERAND_B], TG_TYPE_F32, count);
 }
 
 static uint8_t nearest_level(float value)
@@ -59,14 +59,10 @@ static void store_as_u4(linear_layer *layer)
 
     const int64_t k = (int64_t)layer->inputs;
     const int64_t n = (int64_t)layer->outputs;
-    layer->sizes[WEIGHTS] = tg_weights_size(TG_TYPE_U4, k, n);
-    layer->parameters[WEIGHTS] = allocate(layer->sizes[WEIGHTS], 1);
-    CHECK_TG(tg_weights_pack(TG_TYPE_U4, k, n, TG_COLUMN_MAJOR, levels, layer->parameters[WEIGHTS],
-                             &error));
-    layer->parameters[SCALES] = converted(TG_TYPE_F32, scales, TG_TYPE_F16, groups);
-    layer->sizes[SCALES] = groups * sizeof(uint16_t);
-    layer->parameters[ZEROS] = zeros;
-    layer->sizes[ZEROS] = groups;
+    void *packed = layer->parameters[TG_OPERAND_B] = allocate(tg_weights_size(TG_TYPE_U4, k, n), 1);
+    CHECK_TG(tg_weights_pack(TG_TYPE_U4, k, n, TG_COLUMN_MAJOR, levels, packed, &error));
+    layer->parameters[TG_OPERAND_B_SCALES] = converted(TG_TYPE_F32, scales, TG_TYPE_F16, groups);
+    layer->parameters[TG_OPERAND_B_ZEROS] = zeros;
     free(levels);
     free(scales);
 }
@@ -82,8 +78,7 @@ linear_layer linear_load(const char *path, const char *name, tg_type weight_type
              shape[0], layer.outputs);
     }
     layer.inputs = shape[1];
-    layer.parameters[BIAS] = layer.bias; /* A bias has a type of its own, so it stays f32. */
-    layer.sizes[BIAS] = layer.outputs * sizeof(float);
+    layer.parameters[TG_OPERAND_BIAS] = layer.bias; /* It has a type of its own, so stays f32. */
     if (weight_type == TG_TYPE_U4) {
         store_as_u4(&layer);
     } else {
@@ -94,7 +89,7 @@ linear_layer linear_load(const char *path, const char *name, tg_type weight_type
 
 void linear_destroy(const linear_layer *layer)
 {
-    for (int i = 0; i < PARAMETER_COUNT; i++) {
+    for (tg_operand i = 0; i < TG_OPERAND_COUNT; i++) {
         free(layer->parameters[i]);
     }
     free(layer->weights);

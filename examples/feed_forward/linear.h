@@ -5,14 +5,12 @@
 #include "support.h"
 
 enum { GROUP_SIZE = 64 }; /* This many 4-bit weights share a scale and a zero. */
-enum { WEIGHTS, SCALES, ZEROS, BIAS, PARAMETER_COUNT };
 
 typedef struct linear_layer {
     size_t outputs, inputs;
     tg_type weight_type; /* f16, which has no scales or zeros; or u4. */
 
-    void *parameters[PARAMETER_COUNT];
-    uint64_t sizes[PARAMETER_COUNT];
+    void *parameters[TG_OPERAND_COUNT]; /* NULL for the operands that are none. */
 
     float *file_weights; /* [outputs][inputs], as PyTorch stores them. */
     float *weights;      /* What is left of them in weight_type. */

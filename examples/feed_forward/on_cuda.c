@@ -76,7 +76,7 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
     /* Plan and allocate before any capture begins. */
     planned_block *block = &runner->block;
     *block = block_plan(runner, layers);
-    for (int i = 0; i < OPERAND_COUNT; i++) {
+    for (int i = 0; i < SLOT_COUNT; i++) {
         CUdeviceptr address = 0;
         if (block->sizes[i] > 0) {
             CHECK_CU(cuMemAlloc(&address, block->sizes[i]));
@@ -85,7 +85,7 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
             CHECK_CU(
                 cuMemcpyHtoDAsync(address, block->contents[i], block->sizes[i], runner->stream));
         }
-        block->operands[i] = (tg_span){address, block->sizes[i]};
+        block->slots[i] = (tg_span){address, block->sizes[i]};
     }
     for (int i = 0; i < GRAPH_COUNT; i++) {
         runner->graphs[i] = capture(runner, 1 << i);
@@ -95,18 +95,15 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 
 void runner_run(const block_runner *runner, int64_t tokens, const uint16_t *input, uint16_t *output)
 {
-    if (tokens < 1 || tokens > MAX_TOKENS) {
-        fail("a call takes 1 to %d tokens", MAX_TOKENS);
-    }
+    const uint64_t size = block_token_bytes(&runner->block, tokens);
     int graph = 0;
     while (1 << graph < tokens) {
         graph++;
     }
-    const tg_span *operands = runner->block.operands;
-    const size_t size = (size_t)tokens * runner->block.token_size;
-    CHECK_CU(cuMemcpyHtoDAsync(operands[INPUT].address, input, size, runner->stream));
+    const tg_span *slots = runner->block.slots;
+    CHECK_CU(cuMemcpyHtoDAsync(slots[INPUT].address, input, size, runner->stream));
     CHECK_CU(cuGraphLaunch(runner->graphs[graph], runner->stream));
-    CHECK_CU(cuMemcpyDtoHAsync(output, operands[OUTPUT].address, size, runner->stream));
+    CHECK_CU(cuMemcpyDtoHAsync(output, slots[OUTPUT].address, size, runner->stream));
     CHECK_CU(cuStreamSynchronize(runner->stream));
 }
 
@@ -116,9 +113,9 @@ void runner_destroy(block_runner *runner)
     for (int i = 0; i < GRAPH_COUNT; i++) {
         CHECK_CU(cuGraphExecDestroy(runner->graphs[i]));
     }
-    for (int i = 0; i < OPERAND_COUNT; i++) {
-        if (runner->block.operands[i].size > 0) {
-            CHECK_CU(cuMemFree(runner->block.operands[i].address));
+    for (int i = 0; i < SLOT_COUNT; i++) {
+        if (runner->block.slots[i].size > 0) {
+            CHECK_CU(cuMemFree(runner->block.slots[i].address));
         }
     }
     block_destroy(&runner->block);

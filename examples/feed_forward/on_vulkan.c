@@ -10,7 +10,7 @@ struct block_runner {
     gpu_context gpu;
     planned_block block;
     gpu_arena device_arena, host_arena;
-    gpu_slice slices[OPERAND_COUNT], staging;
+    gpu_slice slices[SLOT_COUNT], staging;
     gpu_job job;
 };
 
@@ -28,9 +28,9 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
     runner->block = block_plan(runner, layers);
 
     runner->device_arena =
-        gpu_arena_create(gpu, ON_DEVICE, OPERAND_COUNT, block->sizes, runner->slices);
-    for (int i = 0; i < OPERAND_COUNT; i++) {
-        block->operands[i] = runner->slices[i].span;
+        gpu_arena_create(gpu, ON_DEVICE, SLOT_COUNT, block->sizes, runner->slices);
+    for (int i = 0; i < SLOT_COUNT; i++) {
+        block->slots[i] = runner->slices[i].span;
         if (block->contents[i] != NULL) {
             gpu_upload(gpu, runner->slices[i], block->contents[i]);
         }
@@ -42,12 +42,9 @@ block_runner *runner_create(const linear_layer layers[LAYER_COUNT])
 
 void runner_run(const block_runner *runner, int64_t tokens, const uint16_t *input, uint16_t *output)
 {
-    if (tokens < 1 || tokens > MAX_TOKENS) {
-        fail("a call takes 1 to %d tokens", MAX_TOKENS);
-    }
+    const uint64_t size = block_token_bytes(&runner->block, tokens);
     const VkPipelineStageFlags2 copy = VK_PIPELINE_STAGE_2_COPY_BIT;
     const VkPipelineStageFlags2 compute = VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT;
-    const uint64_t size = (uint64_t)tokens * runner->block.token_size;
     memcpy(runner->staging.mapped, input, size);
 
     VkCommandBuffer commands = gpu_job_begin(&runner->gpu, runner->job);

@@ -2,7 +2,6 @@
 
 #include "support.h"
 
-#include <errno.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,29 +9,11 @@
 
 enum { MAX_HEADER_BYTES = 100000000, MAX_SIDE = 1 << 20 };
 
-/* Returns these bytes of a file, for free(). */
-static void *read_part(const char *path, uint64_t offset, uint64_t size)
-{
-    FILE *file = fopen(path, "rb");
-    const long length = file != NULL && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
-    if (length < 0) {
-        fail("cannot open %s: %s", path, strerror(errno));
-    }
-    if (offset + size > (uint64_t)length) {
-        fail("%s is cut short", path);
-    }
-    void *bytes = allocate(size, 1);
-    if (fseek(file, (long)offset, SEEK_SET) != 0 || fread(bytes, 1, size, file) != size) {
-        fail("cannot read %s", path);
-    }
-    fclose(file);
-    return bytes;
-}
-
 static json_t *read_header(const char *path, uint64_t *data_start)
 {
-    uint64_t *size = read_part(path, 0, sizeof *size); /* Little-endian, like every GPU's host. */
-    char *text = *size <= MAX_HEADER_BYTES ? read_part(path, sizeof *size, *size) : NULL;
+    uint64_t *size =
+        read_file(path, 0, &(size_t){sizeof *size}); /* Little-endian, like every GPU's host. */
+    char *text = *size <= MAX_HEADER_BYTES ? read_file(path, sizeof *size, &(size_t){*size}) : NULL;
     json_t *header = text != NULL ? json_loadb(text, *size, 0, NULL) : NULL;
     *data_start = sizeof *size + *size;
     free(text);
@@ -79,13 +60,13 @@ float *safetensors_read(const char *path, const char *prefix, const char *name, 
         }
         count *= shape[i];
     }
-    const uint64_t size = count * tg_type_bits(type) / 8;
+    size_t size = count * tg_type_bits(type) / 8;
     if (begin < 0 || end < begin || (uint64_t)(end - begin) != size) {
         fail("the offsets of %s do not fit its shape", tensor);
     }
     json_decref(header);
 
-    void *stored = read_part(path, data_start + (uint64_t)begin, size);
+    void *stored = read_file(path, data_start + (uint64_t)begin, &size);
     float *values = converted(type, stored, TG_TYPE_F32, count);
     free(stored);
     return values;

@@ -17,13 +17,9 @@ static vec3 shade(const float *parameters, vec3 eye, scene_hit hit)
     if (hit.shape == NULL) {
         return (vec3){BACKDROP_COLOUR};
     }
-    float values[LAYER_COUNT + 1][HIDDEN_WIDTH];
-    float slopes[HIDDEN_WIDTH];
-    network_encode(hit.position, hit.normal, values[0]);
-    for (size_t i = 0; i < LAYER_COUNT; i++) {
-        network_apply(network_layer_at(i), parameters, values[i], values[i + 1], slopes);
-    }
-    const float *light = values[LAYER_COUNT];
+    network_pass pass;
+    network_run(parameters, hit.position, hit.normal, &pass);
+    const float *light = pass.values[LAYER_COUNT];
     const vec3 ambient = {fmaxf(light[0], 0), fmaxf(light[1], 0), fmaxf(light[2], 0)};
 
     const vec3 to_sun = {SUN_DIRECTION};

@@ -60,8 +60,7 @@ static vec3 ambient_light(scene_hit at, uint64_t *random)
 
 /* One point that the camera may see. */
 typedef struct sample {
-    float values[LAYER_COUNT + 1][HIDDEN_WIDTH]; /* Its features, then each layer's outputs. */
-    float slopes[LAYER_COUNT][HIDDEN_WIDTH];
+    network_pass pass;
     float errors[OUTPUT_COUNT]; /* The network's light less the true one. */
 } sample;
 
@@ -74,11 +73,7 @@ static void take_sample(const float *parameters, int paths, uint64_t *random, sa
         const float x = random_unit(random);
         hit = scene_look(&camera, x, random_unit(random));
     }
-    network_encode(hit.position, hit.normal, taken->values[0]);
-    for (size_t i = 0; i < LAYER_COUNT; i++) {
-        network_apply(network_layer_at(i), parameters, taken->values[i], taken->values[i + 1],
-                      taken->slopes[i]);
-    }
+    network_run(parameters, hit.position, hit.normal, &taken->pass);
     vec3 ambient = {0, 0, 0};
     float sun = 0;
     for (int path = 0; path < paths; path++) {
@@ -87,7 +82,7 @@ static void take_sample(const float *parameters, int paths, uint64_t *random, sa
     }
     const float sums[OUTPUT_COUNT] = {ambient.x, ambient.y, ambient.z, sun};
     for (size_t j = 0; j < OUTPUT_COUNT; j++) {
-        taken->errors[j] = taken->values[LAYER_COUNT][j] - (sums[j] / (float)paths);
+        taken->errors[j] = taken->pass.values[LAYER_COUNT][j] - (sums[j] / (float)paths);
     }
 }
 
@@ -103,11 +98,11 @@ static void add_gradient(const float *parameters, const sample *taken, float *re
     for (size_t l = LAYER_COUNT; l-- > 0;) {
         const network_layer layer = network_layer_at(l);
         for (size_t j = 0; j < layer.outputs; j++) {
-            const float of_sum = blame[l + 1][j] * taken->slopes[l][j];
+            const float of_sum = blame[l + 1][j] * taken->pass.slopes[l][j];
             const size_t row = layer.weights + (j * layer.inputs);
             gradient[layer.biases + j] += of_sum;
             for (size_t i = 0; i < layer.inputs; i++) {
-                gradient[row + i] += of_sum * taken->values[l][i];
+                gradient[row + i] += of_sum * taken->pass.values[l][i];
                 blame[l][i] += of_sum * parameters[row + i];
             }
         }

@@ -35,10 +35,12 @@ void lighting_destroy(const gpu_context *gpu, const lighting_pass *lighting)
     gpu_arena_destroy(gpu, lighting->arena);
 }
 
-static tg_span parameters_at(const lighting_pass *lighting, size_t first, size_t count)
+/* Where one of a layer's operands lies among the parameters. */
+static tg_span parameters_at(const lighting_pass *lighting, size_t layer, tg_operand operand,
+                             int64_t pixels, size_t first)
 {
     return (tg_span){lighting->parameters.span.address + (first * sizeof(uint16_t)),
-                     count * sizeof(uint16_t)};
+                     tg_plan_operand_size(lighting->plans[layer], operand, pixels, 1)};
 }
 
 void lighting_record(const lighting_pass *lighting, VkCommandBuffer commands, int64_t pixels,
@@ -49,10 +51,9 @@ void lighting_record(const lighting_pass *lighting, VkCommandBuffer commands, in
     gpu_barrier(commands, compute, compute);
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         const network_layer layer = network_layer_at(i);
-        const tg_span weights =
-            parameters_at(lighting, layer.weights, layer.outputs * layer.inputs);
+        const tg_span weights = parameters_at(lighting, i, TG_OPERAND_B, pixels, layer.weights);
         tg_dispatch dispatch = tg_dispatch_of(pixels, values[i], weights, values[i + 1]);
-        dispatch.bias = parameters_at(lighting, layer.biases, layer.outputs);
+        dispatch.bias = parameters_at(lighting, i, TG_OPERAND_BIAS, pixels, layer.biases);
         CHECK_TG(tg_vulkan_record(lighting->plans[i], commands, &dispatch, &error));
         gpu_barrier(commands, compute, compute);
     }

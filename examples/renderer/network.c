@@ -19,8 +19,8 @@ network_layer network_layer_at(size_t index)
 
 uint16_t *network_load(const char *path)
 {
-    size_t size = 0;
-    uint16_t *parameters = read_file(path, &size);
+    size_t size = WHOLE_FILE;
+    uint16_t *parameters = read_file(path, 0, &size);
     if (size != PARAMETER_COUNT * sizeof *parameters) {
         fail("%s has %zu bytes, but the network has %zu", path, size,
              PARAMETER_COUNT * sizeof *parameters);
@@ -28,7 +28,7 @@ uint16_t *network_load(const char *path)
     return parameters;
 }
 
-void network_encode(vec3 position, vec3 normal, float features[FEATURE_COUNT])
+static void network_encode(vec3 position, vec3 normal, float features[FEATURE_COUNT])
 {
     const float coordinates[3] = {position.x, position.y, position.z};
     for (int axis = 0; axis < 3; axis++) {
@@ -48,17 +48,20 @@ void network_encode(vec3 position, vec3 normal, float features[FEATURE_COUNT])
     }
 }
 
-void network_apply(network_layer layer, const float *parameters, const float *inputs,
-                   float *outputs, float *slopes)
+void network_run(const float *parameters, vec3 position, vec3 normal, network_pass *pass)
 {
-    for (size_t j = 0; j < layer.outputs; j++) {
-        const float *weights = parameters + layer.weights + (j * layer.inputs);
-        float sum = parameters[layer.biases + j];
-        for (size_t i = 0; i < layer.inputs; i++) {
-            sum += weights[i] * inputs[i];
+    network_encode(position, normal, pass->values[0]);
+    for (size_t l = 0; l < LAYER_COUNT; l++) {
+        const network_layer layer = network_layer_at(l);
+        for (size_t j = 0; j < layer.outputs; j++) {
+            const float *weights = parameters + layer.weights + (j * layer.inputs);
+            float sum = parameters[layer.biases + j];
+            for (size_t i = 0; i < layer.inputs; i++) {
+                sum += weights[i] * pass->values[l][i];
+            }
+            const float gate = layer.activation == TG_ACTIVATION_SILU ? 1 / (1 + expf(-sum)) : 1;
+            pass->values[l + 1][j] = sum * gate;
+            pass->slopes[l][j] = gate + (sum * gate * (1 - gate));
         }
-        const float gate = layer.activation == TG_ACTIVATION_SILU ? 1 / (1 + expf(-sum)) : 1;
-        outputs[j] = sum * gate;
-        slopes[j] = gate + (outputs[j] * (1 - gate));
     }
 }

@@ -20,8 +20,7 @@ enum {
 
 typedef struct network_layer {
     size_t inputs, outputs;
-    size_t weights,
-        biases; /* Where they start among the parameters: [outputs][inputs], [outputs]. */
+    size_t weights, biases; /* Their places among the parameters: [outputs][inputs], [outputs]. */
     tg_activation activation;
 } network_layer;
 
@@ -30,11 +29,12 @@ network_layer network_layer_at(size_t index);
 /* Returns the PARAMETER_COUNT f16 values of a file that the fit wrote, for free(). */
 uint16_t *network_load(const char *path);
 
-/* The rest is the network on the CPU, for the fit and the check. */
-void network_encode(vec3 position, vec3 normal, float features[FEATURE_COUNT]);
+/* The network at one point, on the CPU, for the fit and the check. */
+typedef struct network_pass {
+    float values[LAYER_COUNT + 1][HIDDEN_WIDTH]; /* Its features, then each layer's outputs. */
+    float slopes[LAYER_COUNT][HIDDEN_WIDTH];     /* The activation's derivative at each output. */
+} network_pass;
 
-/* Runs a layer. `slopes` receives the activation's derivative at each output. */
-void network_apply(network_layer layer, const float *parameters, const float *inputs,
-                   float *outputs, float *slopes);
+void network_run(const float *parameters, vec3 position, vec3 normal, network_pass *pass);
 
 #endif

@@ -12,8 +12,8 @@ const VkFormat image_formats[IMAGE_COUNT] = {VK_FORMAT_R32G32B32A32_SFLOAT,
 static VkPipelineShaderStageCreateInfo load_stage(VkDevice device, VkShaderStageFlagBits kind,
                                                   const char *path)
 {
-    size_t size = 0;
-    uint32_t *code = read_file(path, &size);
+    size_t size = WHOLE_FILE;
+    uint32_t *code = read_file(path, 0, &size);
     const VkShaderModuleCreateInfo module = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = code};
     VkPipelineShaderStageCreateInfo stage = {

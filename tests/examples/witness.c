@@ -64,8 +64,9 @@ static void create_pipeline(void)
         VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &seen.bindings, 0, NULL};
     CHECK_VK(vkCreatePipelineLayout(seen.device, &layout, NULL, &seen.layout));
 
-    VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
-    uint32_t *code = read_file(WITNESS_PATH, &module.codeSize);
+    VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                       .codeSize = WHOLE_FILE};
+    uint32_t *code = read_file(WITNESS_PATH, 0, &module.codeSize);
     module.pCode = code;
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,

@@ -150,6 +150,6 @@ cli_exit bench_command(int argc, char **argv)
     json_decref(bench.common.profile);
     tg_tuning_destroy(bench.common.tuning);
     tg_device_destroy(bench.common.device);
-    shape_list_release(&bench.common.asked.shapes);
+    free(bench.common.asked.shapes.rows);
     return status;
 }

@@ -5,12 +5,10 @@
 #include <math.h>
 #include <stdio.h>
 
-description result_shape(const json_t *result, const char *times)
+cli_text result_shape(const json_t *result, const char *times)
 {
-    description shape = {""};
-    CLI_APPEND(shape.string, "%.0f%s%.0f%s%.0f", member_number(result, "m"), times,
-               member_number(result, "n"), times, member_number(result, "k"));
-    return shape;
+    return cli_format("%.0f%s%.0f%s%.0f", member_number(result, "m"), times,
+                      member_number(result, "n"), times, member_number(result, "k"));
 }
 
 double result_spread_percent(const json_t *entry)
@@ -75,7 +73,7 @@ static json_t *summarise(const json_t *run, const char *request, const json_t *r
     double speed_logs = 0;
     double ratio_logs = 0;
     double worst_ratio = INFINITY;
-    char worst[sizeof(description) + sizeof " nt"] = "";
+    char worst[sizeof(cli_text) + sizeof " nt"] = "";
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         if (!member_flag(result, "verified")) {

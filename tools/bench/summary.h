@@ -10,7 +10,7 @@
 #define CPU_NOTE "This device is a CPU, so the figures say nothing about a GPU."
 
 /* M, N and K, with `times` between them. */
-description result_shape(const json_t *result, const char *times);
+cli_text result_shape(const json_t *result, const char *times);
 
 /* These two also take a result's baseline, or one of its peers. One that is absent is not wrong. */
 double result_spread_percent(const json_t *entry);

@@ -94,7 +94,7 @@ void table_print_results(const json_t *results)
 {
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
-        const description shape = result_shape(result, "x");
+        const cli_text shape = result_shape(result, "x");
         print_ours(shape.string, result);
 
         /* What several results were compared with follows the last of them. */

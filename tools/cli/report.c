@@ -15,6 +15,16 @@ void cli_say(const char *format, ...)
     fputc('\n', stderr);
 }
 
+cli_text cli_format(const char *format, ...)
+{
+    cli_text result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.string, sizeof result.string, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 void cli_append(char *buffer, size_t size, const char *format, ...)
 {
     const size_t used = strlen(buffer);

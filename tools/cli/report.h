@@ -4,6 +4,7 @@
 #define TILEGEMM_CLI_REPORT_H
 
 #include <jansson.h>
+#include <limits.h>
 #include <tilegemm/tilegemm.h>
 
 typedef enum cli_exit {
@@ -48,9 +49,22 @@ static inline cli_exit cli_check(tg_status status, const tg_error *error)
         CLI_TRY(cli_check((call), &error));                                                        \
     } while (0)
 
+/* Text that can be returned by value. It has room for any path. */
+typedef struct cli_text {
+    char string[PATH_MAX];
+} cli_text;
+
+cli_text cli_format(const char *format, ...) CLI_PRINTF(1, 2);
+
 /* Adds to the string in a buffer of `size` bytes, as much as fits. */
 void cli_append(char *buffer, size_t size, const char *format, ...) CLI_PRINTF(3, 4);
 #define CLI_APPEND(array, ...) cli_append(array, sizeof(array), __VA_ARGS__)
+
+/* Declares `key`, and loops over those of a JSON object. */
+#define FOR_EACH_KEY(key, object)                                                                  \
+    for (const char *(key) = json_object_iter_key(json_object_iter(object)); (key) != NULL;        \
+         (key) =                                                                                   \
+             json_object_iter_key(json_object_iter_next(object, json_object_key_to_iter(key))))
 
 /* Prints a document on stdout and releases it. NULL stands for one that could not be built. */
 cli_exit cli_print_json(json_t *document);

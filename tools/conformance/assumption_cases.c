@@ -1,5 +1,6 @@
-#include "conformance/assumption_cases.h"
-
+/* Cases that each aim at one assumption. The paired cases meet most of them too, but by the luck of
+ * the draw, and would not say which had failed. */
+#include "conformance/case_sources.h"
 #include <stdlib.h>
 
 #include "conformance/cases.h"

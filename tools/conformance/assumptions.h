@@ -4,49 +4,35 @@
 #ifndef TILEGEMM_CONFORMANCE_ASSUMPTIONS_H
 #define TILEGEMM_CONFORMANCE_ASSUMPTIONS_H
 
-typedef enum assumption {
-    ASSUMPTION_NONE,
-    ASSUMPTION_UNSIGNED_WGMMA,
-    ASSUMPTION_UNSIGNED_MMA,
-    ASSUMPTION_E5M2_AS_A,
-    ASSUMPTION_WGMMA_WIDTHS,
-    ASSUMPTION_MN_MAJOR_MULTICAST,
-    ASSUMPTION_LARGE_CLUSTERS,
-    ASSUMPTION_PARTIAL_COPIES,
-    ASSUMPTION_CLUSTER_COUNT,
-    ASSUMPTION_OVERLAP_IN_STREAMS,
-    ASSUMPTION_OVERLAP_IN_GRAPHS,
-    ASSUMPTION_COMPRESSED_PTX, /* It has no case: the GPU kit links a library to try it. */
-    ASSUMPTION_FP8_SUMS,
-    ASSUMPTION_APPROXIMATIONS,
-    ASSUMPTION_MMA_INVARIANCE,
-    ASSUMPTION_NAN_FILL,
-    ASSUMPTION_RAGGED_STORES,
-    ASSUMPTION_IM2COL,
-    ASSUMPTION_COUNT
-} assumption;
+/* clang-format off */
+#define ASSUMPTIONS(X) \
+    X(UNSIGNED_WGMMA, "u8 and mixed signs in wgmma") \
+    X(UNSIGNED_MMA, "u8 and mixed signs in mma.sync") \
+    X(E5M2_AS_A, "e5m2 as wgmma's A") \
+    X(WGMMA_WIDTHS, "wgmma with N of 96, 160, 192 and 224") \
+    X(MN_MAJOR_MULTICAST, "multicast of MN-major boxes") \
+    X(LARGE_CLUSTERS, "clusters of more than 2 blocks") \
+    X(PARTIAL_COPIES, "cp.async with a partial source size") \
+    X(CLUSTER_COUNT, "%nclusterid with no cluster launch") \
+    X(OVERLAP_IN_STREAMS, "programmatic dependent launch in a stream") \
+    X(OVERLAP_IN_GRAPHS, "programmatic dependent launch in a graph") \
+    X(COMPRESSED_PTX, "loading a compressed fatbin of PTX") /* No case: the GPU kit tries it. */ \
+    X(FP8_SUMS, "13 bits in wgmma's fp8 sums") \
+    X(APPROXIMATIONS, "the accuracy of ex2 and rcp") \
+    X(MMA_INVARIANCE, "batch invariance of mma.sync") \
+    X(NAN_FILL, "TMA's tiled loads, with NaN fill") \
+    X(RAGGED_STORES, "TMA's ragged stores") \
+    X(IM2COL, "TMA's im2col")
+/* clang-format on */
+
+#define ASSUMPTION_ID(id, name) ASSUMPTION_##id,
+#define ASSUMPTION_NAME(id, name) [ASSUMPTION_##id] = (name),
+typedef enum assumption { ASSUMPTION_NONE, ASSUMPTIONS(ASSUMPTION_ID) ASSUMPTION_COUNT } assumption;
 
 /* NULL for ASSUMPTION_NONE. */
 static inline const char *assumption_name(assumption which)
 {
-    static const char *const names[ASSUMPTION_COUNT] = {
-        [ASSUMPTION_UNSIGNED_WGMMA] = "u8 and mixed signs in wgmma",
-        [ASSUMPTION_UNSIGNED_MMA] = "u8 and mixed signs in mma.sync",
-        [ASSUMPTION_E5M2_AS_A] = "e5m2 as wgmma's A",
-        [ASSUMPTION_WGMMA_WIDTHS] = "wgmma with N of 96, 160, 192 and 224",
-        [ASSUMPTION_MN_MAJOR_MULTICAST] = "multicast of MN-major boxes",
-        [ASSUMPTION_LARGE_CLUSTERS] = "clusters of more than 2 blocks",
-        [ASSUMPTION_PARTIAL_COPIES] = "cp.async with a partial source size",
-        [ASSUMPTION_CLUSTER_COUNT] = "%nclusterid with no cluster launch",
-        [ASSUMPTION_OVERLAP_IN_STREAMS] = "programmatic dependent launch in a stream",
-        [ASSUMPTION_OVERLAP_IN_GRAPHS] = "programmatic dependent launch in a graph",
-        [ASSUMPTION_COMPRESSED_PTX] = "loading a compressed fatbin of PTX",
-        [ASSUMPTION_FP8_SUMS] = "13 bits in wgmma's fp8 sums",
-        [ASSUMPTION_APPROXIMATIONS] = "the accuracy of ex2 and rcp",
-        [ASSUMPTION_MMA_INVARIANCE] = "batch invariance of mma.sync",
-        [ASSUMPTION_NAN_FILL] = "TMA's tiled loads, with NaN fill",
-        [ASSUMPTION_RAGGED_STORES] = "TMA's ragged stores",
-        [ASSUMPTION_IM2COL] = "TMA's im2col"};
+    static const char *const names[ASSUMPTION_COUNT] = {ASSUMPTIONS(ASSUMPTION_NAME)};
     return names[which];
 }
 

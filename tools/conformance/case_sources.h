@@ -16,6 +16,11 @@ product_subcase invariance_subcase(const conformance_case *which, random_source 
 
 cli_exit add_tuned_cases(const case_builder *builder);
 
+/* For a CUDA device, which gets those whose kernels it has. Of a subcase for
+ * ASSUMPTION_OVERLAP_IN_GRAPHS, chain.h takes only the kernel and the seed. */
+cli_exit add_assumption_cases(const case_builder *builder);
+product_subcase assumption_subcase(const conformance_case *which, uint64_t seed, int index);
+
 /* The one case of the request's product. */
 cli_exit add_product_case(const case_builder *builder);
 

@@ -10,14 +10,12 @@
 
 typedef struct checker {
     opened_harness harness; /* First, so that its functions can find the rest. */
-    tg_status (*run_unannounced)(device_harness *, const tg_plan *, const tg_dispatch *,
-                                 tg_error *);
     const check_request *request;
     case_list list;
     int present_case;
-    int cases, products, transfers, failures;
-    json_t *results;
-    bool device_lost;
+    json_t *wanted;  /* The "cases" that were asked for, in that order. */
+    json_t *results; /* Those that have run, with how they went. */
+    int products, transfers, failures;
 } checker;
 
 /* ---- Progress ------------------------------------------------------------------------------ */
@@ -46,7 +44,7 @@ static tg_status run_announced(device_harness *harness, const tg_plan *plan,
     if (tg_plan_check(plan, dispatch, &kernel, NULL) == TG_OK && kernel != NULL) {
         announce(check, kernel);
     }
-    return check->run_unannounced(harness, plan, dispatch, error);
+    return tg_plan_run(plan, dispatch, error);
 }
 
 /* ---- Running ------------------------------------------------------------------------------- */
@@ -55,13 +53,13 @@ static tg_status run_announced(device_harness *harness, const tg_plan *plan,
 static json_t *report_failure(const checker *check, const char *subcase,
                               const subcase_finding *finding)
 {
-    char rerun[DESCRIPTION_SIZE];
-    snprintf(rerun, sizeof rerun, "%s --case %d", check->request->rerun, check->present_case);
+    const cli_text rerun =
+        cli_format("%s --case %d", check->request->rerun.string, check->present_case);
     cli_say("case %d FAILED: %s\n  product: %s\n  rerun:   %s", check->present_case, finding->text,
-            subcase, rerun);
+            subcase, rerun.string);
     return json_pack("{s:s, s:s, s:s, s:o*}", "finding", finding->text, "status",
                      tg_status_name(finding->status), "product", subcase, "rerun",
-                     json_string(rerun));
+                     json_string(rerun.string));
 }
 
 static json_t *case_as_json(const case_list *list, int number)
@@ -73,11 +71,11 @@ static json_t *case_as_json(const case_list *list, int number)
                      "description", description, "assumption", assumption_name(which->about));
 }
 
-/* It stops at its first failure. */
-static void run_case(checker *check, int number)
+/* It stops at its first failure, and returns the status of that. */
+static tg_status run_case(checker *check, json_t *result)
 {
+    const int number = (int)member_integer(result, "case");
     const conformance_case *which = &check->list.cases[number - 1];
-    json_t *result = case_as_json(&check->list, number);
     cli_say("[%d/%d] %s", number, check->list.count, member_text(result, "description"));
     check->present_case = number;
     char last_subcase[DESCRIPTION_SIZE];
@@ -91,10 +89,8 @@ static void run_case(checker *check, int number)
                                last_subcase, &finding);
         digest = digest_more(digest, finding.digest);
     }
-    check->cases++;
     *(which->is_transfer ? &check->transfers : &check->products) += count;
     check->failures += !passed;
-    check->device_lost = !passed && finding.status == TG_DEVICE_LOST;
     json_object_update_new(
         result, json_pack("{s:i, s:b, s:o*, s:o*}", "products", count, "passed", passed, "digest",
                           digest ? json_sprintf("%016" PRIx64, digest) : NULL, "failure",
@@ -102,22 +98,24 @@ static void run_case(checker *check, int number)
     if (check->request->progress) {
         print_line(result);
     }
-    json_array_append_new(check->results, result);
+    json_array_append(check->results, result);
+    return passed ? TG_OK : finding.status;
 }
 
 static cli_exit print_report(const checker *check, const tg_profile *profile)
 {
     const check_request *request = check->request;
+    const int cases = (int)json_array_size(check->results);
     if (request->json) {
         return cli_print_json(json_pack("{s:o, s:I, s:b, s:i, s:i, s:i, s:i, s:O}", "device",
                                         profile_as_json(profile), "seed", (json_int_t)request->seed,
-                                        "passed", check->failures == 0, "cases", check->cases,
-                                        "products", check->products, "transfers", check->transfers,
-                                        "failures", check->failures, "results", check->results));
+                                        "passed", check->failures == 0, "cases", cases, "products",
+                                        check->products, "transfers", check->transfers, "failures",
+                                        check->failures, "results", check->results));
     }
     if (!request->progress) {
         printf("%s: %d of %d cases passed, in %d products", tg_profile_name(profile),
-               check->cases - check->failures, check->cases, check->products);
+               cases - check->failures, cases, check->products);
         if (check->transfers > 0) {
             printf(" and %d transfers", check->transfers);
         }
@@ -139,39 +137,26 @@ static json_t *kernels_of(const case_list *list)
 
 static cli_exit run_cases(checker *check, const tg_profile *profile)
 {
-    const int count = check->list.count;
     json_auto_t *kernels = kernels_of(&check->list);
     cli_say("%s has %zu kernels to check, in %d cases", tg_profile_name(profile),
-            json_object_size(kernels), count);
-    const char *rest = check->request->numbers;
-    for (int64_t number = 0; !check->device_lost && check_request_next(&rest, count, &number);) {
-        run_case(check, (int)number);
-    }
-    if (check->device_lost) {
-        cli_say("the device is lost, so no more cases were run");
+            json_object_size(kernels), check->list.count);
+    FOR_EACH_IN (entry, check->wanted, "cases") {
+        if (run_case(check, entry) == TG_DEVICE_LOST) {
+            cli_say("the device is lost, so no more cases were run");
+            break;
+        }
     }
     const cli_exit status = print_report(check, profile);
     return check->failures > 0 ? CLI_FAILED : status;
 }
 
-/* ---- Listing ------------------------------------------------------------------------------- */
-
 static cli_exit list_kernels(const case_list *list)
 {
     json_auto_t *kernels = kernels_of(list);
-    for (void *at = json_object_iter(kernels); at; at = json_object_iter_next(kernels, at)) {
-        puts(json_object_iter_key(at));
+    FOR_EACH_KEY (kernel, kernels) {
+        puts(kernel);
     }
     return CLI_SUCCESS;
-}
-
-static cli_exit list_cases(const checker *check)
-{
-    const char *rest = check->request->numbers;
-    for (int64_t number = 0; check_request_next(&rest, check->list.count, &number);) {
-        json_array_append_new(check->results, case_as_json(&check->list, (int)number));
-    }
-    return cli_print_json(json_pack("{s:O}", "cases", check->results));
 }
 
 /* ---- The command --------------------------------------------------------------------------- */
@@ -185,10 +170,8 @@ static cli_exit select_for_product(const tg_profile *profile, const check_reques
     problem.tuning = request->cases.tuning;
     json_auto_t *explanation = NULL;
     CLI_TRY_TG(profile_schedule(profile, &problem, &explanation, &error));
-    const case_request one = {.kernel =
-                                  member_text(packed_interval(explanation, &problem), "kernel"),
-                              .full = request->cases.full,
-                              .product = &problem};
+    const char *kernel = member_text(packed_interval(explanation, &problem), "kernel");
+    const case_request one = {kernel, .full = request->cases.full, .product = &problem};
     return checklist_select(profile, &one, list);
 }
 
@@ -199,14 +182,17 @@ static cli_exit check_device(checker *check, const tg_profile *profile)
                                   : checklist_select(profile, &request->cases, &check->list));
     const int count = check->list.count;
     const char *rest = request->numbers;
-    for (int64_t number = 0; check_request_next(&rest, count, &number);) {
+    for (int64_t number = 0; rest != NULL ? cli_take_size(&rest, &number) : ++number <= count;) {
         if (number < 1 || number > count) {
             return CLI_REFUSE("--case is %" PRId64 ", but the cases are numbered from 1 to %d",
                               number, count);
         }
+        json_array_append_new(json_object_get(check->wanted, "cases"),
+                              case_as_json(&check->list, (int)number));
     }
     if (request->list) {
-        return request->json ? list_cases(check) : list_kernels(&check->list);
+        return request->json ? cli_print_json(json_incref(check->wanted))
+                             : list_kernels(&check->list);
     }
     return run_cases(check, profile);
 }
@@ -218,13 +204,14 @@ cli_exit check_command(int argc, char **argv)
     tg_device *device = NULL;
     CLI_TRY_TG(tg_device_open(request.device, &device, &error));
 
-    checker check = {opened_harness_create(device), .request = &request, .results = json_array()};
-    check.run_unannounced = check.harness.base.run;
+    checker check = {opened_harness_create(device), .request = &request,
+                     .wanted = json_pack("{s[]}", "cases"), .results = json_array()};
     check.harness.base.run = run_announced;
     tg_tuning *tuning = NULL;
     cli_exit status = tuning_file_load(request.tuning_path, tg_device_profile(device), &tuning);
     request.cases.tuning = tuning;
     status = status ? status : check_device(&check, tg_device_profile(device));
+    json_decref(check.wanted);
     json_decref(check.results);
     free(check.list.cases);
     tg_tuning_destroy(tuning);

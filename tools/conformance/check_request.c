@@ -1,6 +1,5 @@
 #include "conformance/check_request.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static cli_exit parse_numbers(const char *option, const char *text, void *target)
@@ -15,33 +14,29 @@ static cli_exit parse_numbers(const char *option, const char *text, void *target
                             text);
 }
 
-bool check_request_next(const char **rest, int count, int64_t *number)
-{
-    return *rest != NULL ? cli_take_size(rest, number) : ++*number <= count;
-}
-
-static void describe_word(const char *word, char text[DESCRIPTION_SIZE])
+static void add_word(cli_text *command, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyz0123456789-_:,=./";
     const char *quote = word[0] == '\0' || word[strspn(word, plain)] != '\0' ? "'" : "";
-    DESCRIBE_MORE(text, " %s", quote);
+    CLI_APPEND(command->string, " %s", quote);
     for (; *word != '\0'; word++) {
-        DESCRIBE_MORE(text, *word == '\'' ? "'\\%c'" : "%c", *word);
+        CLI_APPEND(command->string, *word == '\'' ? "'\\%c'" : "%c", *word);
     }
-    DESCRIBE_MORE(text, "%s", quote);
+    CLI_APPEND(command->string, "%s", quote);
 }
 
-static void describe_rerun(int argc, char **argv, char text[DESCRIPTION_SIZE])
+static cli_text rerun_of(int argc, char **argv)
 {
-    snprintf(text, DESCRIPTION_SIZE, "tilegemm check");
+    cli_text command = {"tilegemm check"};
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--case") == 0) {
             i++;
         } else if (strstr(argv[i], "--case=") != argv[i] && strcmp(argv[i], "--json") != 0 &&
                    strcmp(argv[i], "--progress") != 0) {
-            describe_word(argv[i], text);
+            add_word(&command, argv[i]);
         }
     }
+    return command;
 }
 
 static cli_exit refuse_conflicts(const check_request *request)
@@ -106,6 +101,6 @@ cli_exit check_request_parse(int argc, char **argv, check_request *request)
         "Exits with 1 if any result is wrong.",
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
-    describe_rerun(argc, argv, request->rerun);
+    request->rerun = rerun_of(argc, argv);
     return refuse_conflicts(request);
 }

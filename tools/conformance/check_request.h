@@ -14,13 +14,9 @@ typedef struct check_request {
     cli_layout layout;
     product_recipe recipe;
     bool json, list, progress;
-    char rerun[DESCRIPTION_SIZE]; /* The command, for a shell, less --case and how it reports. */
+    cli_text rerun; /* The command, for a shell, less --case and how it reports. */
 } check_request;
 
 cli_exit check_request_parse(int argc, char **argv, check_request *request);
-
-/* Steps through the cases that were asked for, of `count`. Start with `*rest` as request.numbers
- * and `*number` as 0. Returns false after the last. */
-bool check_request_next(const char **rest, int count, int64_t *number);
 
 #endif

@@ -1,6 +1,6 @@
 #include "conformance/checklist.h"
 
-#include "conformance/assumption_cases.h"
+#include "conformance/case_sources.h"
 #include "conformance/chain.h"
 #include "conformance/transfer_cases.h"
 

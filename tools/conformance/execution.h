@@ -19,6 +19,7 @@ typedef struct execution {
     tg_dispatch dispatch;
     const char *kernel; /* That the plan runs. */
     operand_image images[TG_OPERAND_COUNT];
+    operand_shape d;
     unsigned char *first_result; /* D's image after the first run. */
     bool *is_written;            /* For each row of each batch. A row in no group is not. */
 } execution;

@@ -2,25 +2,8 @@
 
 #include "cli/kinds.h"
 
-static const tg_type inputs[INPUT_COUNT][2] = {[INPUT_F16] = {TG_TYPE_F16, TG_TYPE_F16},
-                                               [INPUT_BF16] = {TG_TYPE_BF16, TG_TYPE_BF16},
-                                               [INPUT_F32] = {TG_TYPE_F32, TG_TYPE_F32},
-                                               [INPUT_S8] = {TG_TYPE_S8, TG_TYPE_S8},
-                                               [INPUT_U8] = {TG_TYPE_U8, TG_TYPE_U8},
-                                               [INPUT_S8_U8] = {TG_TYPE_S8, TG_TYPE_U8},
-                                               [INPUT_U8_S8] = {TG_TYPE_U8, TG_TYPE_S8},
-                                               [INPUT_F16_S8] = {TG_TYPE_F16, TG_TYPE_S8},
-                                               [INPUT_F16_U8] = {TG_TYPE_F16, TG_TYPE_U8},
-                                               [INPUT_F16_S4] = {TG_TYPE_F16, TG_TYPE_S4},
-                                               [INPUT_F16_U4] = {TG_TYPE_F16, TG_TYPE_U4},
-                                               [INPUT_BF16_S8] = {TG_TYPE_BF16, TG_TYPE_S8},
-                                               [INPUT_BF16_U8] = {TG_TYPE_BF16, TG_TYPE_U8},
-                                               [INPUT_BF16_S4] = {TG_TYPE_BF16, TG_TYPE_S4},
-                                               [INPUT_BF16_U4] = {TG_TYPE_BF16, TG_TYPE_U4},
-                                               [INPUT_E4M3] = {TG_TYPE_E4M3, TG_TYPE_E4M3},
-                                               [INPUT_E5M2] = {TG_TYPE_E5M2, TG_TYPE_E5M2},
-                                               [INPUT_E4M3_E5M2] = {TG_TYPE_E4M3, TG_TYPE_E5M2},
-                                               [INPUT_E5M2_E4M3] = {TG_TYPE_E5M2, TG_TYPE_E4M3}};
+#define INPUT_TYPES(name, a, b) {TG_TYPE_##a, TG_TYPE_##b},
+static const tg_type inputs[INPUT_COUNT][2] = {FORM_INPUTS(INPUT_TYPES)};
 
 const char *feature_name(case_feature feature)
 {

@@ -31,29 +31,31 @@ typedef enum form_depth {
     DEPTH_COUNT
 } form_depth;
 
-/* The pairs of types, A's and then B's. */
-typedef enum form_input {
-    INPUT_F16,
-    INPUT_BF16,
-    INPUT_F32,
-    INPUT_S8,
-    INPUT_U8,
-    INPUT_S8_U8,
-    INPUT_U8_S8,
-    INPUT_F16_S8,
-    INPUT_F16_U8,
-    INPUT_F16_S4,
-    INPUT_F16_U4,
-    INPUT_BF16_S8,
-    INPUT_BF16_U8,
-    INPUT_BF16_S4,
-    INPUT_BF16_U4,
-    INPUT_E4M3,
-    INPUT_E5M2,
-    INPUT_E4M3_E5M2,
-    INPUT_E5M2_E4M3,
-    INPUT_COUNT
-} form_input;
+/* The pairs of types: a name, A's and then B's. */
+/* clang-format off */
+#define FORM_INPUTS(X) \
+    X(F16, F16, F16) \
+    X(BF16, BF16, BF16) \
+    X(F32, F32, F32) \
+    X(S8, S8, S8) \
+    X(U8, U8, U8) \
+    X(S8_U8, S8, U8) \
+    X(U8_S8, U8, S8) \
+    X(F16_S8, F16, S8) \
+    X(F16_U8, F16, U8) \
+    X(F16_S4, F16, S4) \
+    X(F16_U4, F16, U4) \
+    X(BF16_S8, BF16, S8) \
+    X(BF16_U8, BF16, U8) \
+    X(BF16_S4, BF16, S4) \
+    X(BF16_U4, BF16, U4) \
+    X(E4M3, E4M3, E4M3) \
+    X(E5M2, E5M2, E5M2) \
+    X(E4M3_E5M2, E4M3, E5M2) \
+    X(E5M2_E4M3, E5M2, E4M3)
+/* clang-format on */
+#define INPUT_ID(name, a, b) INPUT_##name,
+typedef enum form_input { FORM_INPUTS(INPUT_ID) INPUT_COUNT } form_input;
 
 enum { LAYOUT_NN, LAYOUT_NT, LAYOUT_TN, LAYOUT_TT, LAYOUT_COUNT };
 enum { SIDE_A = 1, SIDE_B = 2, BOTH_SIDES = 3 };

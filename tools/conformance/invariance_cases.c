@@ -135,16 +135,6 @@ static bool is_wanted(const case_builder *builder, const kernel_list admitted[PR
     return count_cases(builder->list, firsts[0], kernel, false) == 0 && index % chances == 0;
 }
 
-static cli_exit add_forced_case(const case_builder *builder, conformance_case added,
-                                const found_kernel *kernel)
-{
-    const int number = builder->list->count;
-    added.kernel = *kernel;
-    added.split = 1;
-    added.subcase_count = FORCED_SUBCASES;
-    return append_with(builder, added, number % 3 == 0, number % 2 == 0);
-}
-
 static cli_exit add_cases(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT])
 {
     int firsts[PROBLEM_COUNT]; /* The index of each problem's first case. */
@@ -154,9 +144,14 @@ static cli_exit add_cases(const case_builder *builder, const kernel_list admitte
         if (admitted[problem].count > 0) {
             CLI_TRY(append_with(builder, planned, true, true));
         }
+        conformance_case forced = planned;
+        forced.split = 1;
+        forced.subcase_count = FORCED_SUBCASES;
         for (int i = 0; i < admitted[problem].count; i++) {
             if (is_wanted(builder, admitted, problem, i, firsts)) {
-                CLI_TRY(add_forced_case(builder, planned, &admitted[problem].kernels[i]));
+                forced.kernel = admitted[problem].kernels[i];
+                const int number = builder->list->count;
+                CLI_TRY(append_with(builder, forced, number % 3 == 0, number % 2 == 0));
             }
         }
     }

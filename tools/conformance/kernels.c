@@ -73,22 +73,15 @@ void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NA
  * not count stages past two, since a longer pipeline runs the same code. */
 static void abridge(const char *name, bool to_style, char text[KERNEL_NAME_SIZE])
 {
-    static const char pipeline[] = "stages=2";
-    size_t length = strcspn(name, ":");
-    snprintf(text, KERNEL_NAME_SIZE, "%.*s", (int)length, name);
-    char separator = ':';
-    while (name[length] != '\0') {
-        name += length + 1;
-        length = strcspn(name, ",");
-        const size_t key_length = strcspn(name, "=,");
-        const bool is_shape = memchr(name + key_length, 'x', length - key_length) != NULL;
-        const bool is_pipeline = to_style && strncmp(name, pipeline, key_length + 1) == 0 &&
-                                 strtol(name + key_length + 1, NULL, 10) >= 2;
-        if (strncmp(name, "split-k=", key_length + 1) != 0 && !(to_style && is_shape)) {
-            cli_append(text, KERNEL_NAME_SIZE, "%c%.*s", separator,
-                       (int)(is_pipeline ? strlen(pipeline) : length),
-                       is_pipeline ? pipeline : name);
-            separator = ',';
+    cli_text parts = cli_format("%s", name);
+    char *rest = NULL;
+    snprintf(text, KERNEL_NAME_SIZE, "%s", strtok_r(parts.string, ":", &rest));
+    for (const char *key; (key = strtok_r(NULL, "=", &rest)) != NULL;) {
+        const char *value = strtok_r(NULL, ",", &rest);
+        const bool is_deep = to_style && strcmp(key, "stages") == 0 && strtol(value, NULL, 10) > 2;
+        if (strcmp(key, "split-k") != 0 && !(to_style && strchr(value, 'x') != NULL)) {
+            cli_append(text, KERNEL_NAME_SIZE, "%c%s=%s", strchr(text, ':') ? ',' : ':', key,
+                       is_deep ? "2" : value);
         }
     }
 }

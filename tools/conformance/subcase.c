@@ -2,13 +2,8 @@
 
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, tg_operand operand)
 {
-    switch (operand) {
-    case TG_OPERAND_A: return &dispatch->a;
-    case TG_OPERAND_B: return &dispatch->b;
-    case TG_OPERAND_C: return &dispatch->c;
-    case TG_OPERAND_D: return &dispatch->d;
-    default: return NULL;
-    }
+    tg_matrix *const matrices[] = {&dispatch->a, &dispatch->b, &dispatch->c, &dispatch->d};
+    return operand <= TG_OPERAND_D ? matrices[operand] : NULL;
 }
 
 tg_span *dispatch_span(tg_dispatch *dispatch, tg_operand operand)

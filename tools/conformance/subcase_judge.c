@@ -15,21 +15,20 @@ static const void *sent_operand(const execution *run, tg_operand operand)
 }
 
 /* Where a row of D starts in its image. Rows are counted on through the batches. */
-static uint64_t row_start(const execution *run, const operand_shape *d, int64_t line)
+static uint64_t row_start(const execution *run, int64_t line)
 {
-    return run->images[TG_OPERAND_D].offset + operand_line_start(d, line);
+    return run->images[TG_OPERAND_D].offset + operand_line_start(&run->d, line);
 }
 
 /* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
 static bool row_matches(execution *run, const reference_product *product, int64_t line,
                         int64_t index)
 {
-    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
-    const unsigned char *elements = run->images[TG_OPERAND_D].fetched + row_start(run, &d, line);
-    const int64_t row = line % d.lines;
-    for (int64_t column = 0; column < d.length; column++) {
+    const unsigned char *elements = run->images[TG_OPERAND_D].fetched + row_start(run, line);
+    const int64_t row = line % run->d.lines;
+    for (int64_t column = 0; column < run->d.length; column++) {
         const reference_value expected = reference_element(product, index, row, column);
-        const double actual = reference_load(d.type, elements, column);
+        const double actual = reference_load(run->d.type, elements, column);
         if (!reference_accepts(expected, actual)) {
             return FOUND(run->finding,
                          "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
@@ -55,10 +54,9 @@ static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
 static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
                                          int64_t row)
 {
-    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
     const operand_image *image = &run->images[TG_OPERAND_D];
-    const uint64_t at = row_start(run, &d, row);
-    run->is_written[row] = memcmp(image->fetched + at, image->sent + at, d.line_bytes) != 0;
+    const uint64_t at = row_start(run, row);
+    run->is_written[row] = memcmp(image->fetched + at, image->sent + at, run->d.line_bytes) != 0;
     bool passed = !run->is_written[row];
     for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
         passed = row_matches(run, product, row, group);
@@ -103,7 +101,6 @@ static fp8_accumulator accumulator_of(const execution *run)
 
 bool matches_reference(execution *run)
 {
-    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
     const reference_product product = {
         &run->subcase->problem,
         &run->dispatch,
@@ -115,13 +112,13 @@ bool matches_reference(execution *run)
         sent_operand(run, TG_OPERAND_B_SCALES),
         sent_operand(run, TG_OPERAND_B_ZEROS),
         accumulator_of(run)};
-    if (run->subcase->problem.group_count > 0 && d.bytes > 0) {
+    if (run->subcase->problem.group_count > 0 && run->d.bytes > 0) {
         return groups_match(run, &product);
     }
     bool passed = true;
-    for (int64_t line = 0; passed && line < d.batches * d.lines; line++) {
+    for (int64_t line = 0; passed && line < run->d.batches * run->d.lines; line++) {
         run->is_written[line] = true;
-        passed = row_matches(run, &product, line, line / d.lines);
+        passed = row_matches(run, &product, line, line / run->d.lines);
     }
     return passed;
 }
@@ -131,11 +128,10 @@ bool matches_reference(execution *run)
 /* Copies D's written rows, and not its padding, from one copy of its image to another. */
 static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
 {
-    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
-    for (int64_t line = 0; line < d.batches * d.lines; line++) {
+    for (int64_t line = 0; line < run->d.batches * run->d.lines; line++) {
         if (run->is_written[line]) {
-            const uint64_t at = row_start(run, &d, line);
-            memcpy(to + at, from + at, d.line_bytes);
+            const uint64_t at = row_start(run, line);
+            memcpy(to + at, from + at, run->d.line_bytes);
         }
     }
 }
@@ -180,23 +176,22 @@ bool repeats_first_result(execution *run)
 
 bool repeats_rows(execution *run, const unsigned char *known)
 {
-    const operand_shape d = subcase_operand(run->subcase, TG_OPERAND_D);
-    for (int64_t line = 0; line < d.batches * d.lines; line++) {
-        const int64_t kind = (run->subcase->first_row + line % d.lines) % ROW_KINDS;
-        const unsigned char *row = run->images[TG_OPERAND_D].fetched + row_start(run, &d, line);
-        for (int64_t column = 0; run->is_written[line] && column < d.length; column++) {
-            const size_t size = (size_t)d.element_bytes;
+    for (int64_t line = 0; line < run->d.batches * run->d.lines; line++) {
+        const int64_t kind = (run->subcase->first_row + line % run->d.lines) % ROW_KINDS;
+        const unsigned char *row = run->images[TG_OPERAND_D].fetched + row_start(run, line);
+        for (int64_t column = 0; run->is_written[line] && column < run->d.length; column++) {
+            const size_t size = (size_t)run->d.element_bytes;
             uint32_t actual = 0;
             uint32_t expected = 0;
-            memcpy(&actual, row + column * d.element_bytes, size);
-            memcpy(&expected, known + (kind * d.length + column) * d.element_bytes, size);
+            memcpy(&actual, row + column * run->d.element_bytes, size);
+            memcpy(&expected, known + (kind * run->d.length + column) * run->d.element_bytes, size);
             if (actual != expected) {
                 return FOUND(run->finding,
                              "batch %" PRId64 ", row %" PRId64 ", column %" PRId64
                              " of D has the bits %#" PRIx32 " from %s, but %#" PRIx32
                              " as row %" PRId64 " of the baseline",
-                             line / d.lines, line % d.lines, column, actual, run->kernel, expected,
-                             kind);
+                             line / run->d.lines, line % run->d.lines, column, actual, run->kernel,
+                             expected, kind);
             }
         }
     }

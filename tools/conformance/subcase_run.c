@@ -47,8 +47,8 @@ static void allocate_images(execution *run)
         image->fetched = host_resize(NULL, image->size, 1);
     }
     run->first_result = host_allocate(run->images[TG_OPERAND_D].size, 1);
-    const operand_shape d = subcase_operand(subcase, TG_OPERAND_D);
-    run->is_written = host_allocate((size_t)(d.batches * d.lines), sizeof *run->is_written);
+    run->is_written =
+        host_allocate((size_t)(run->d.batches * run->d.lines), sizeof *run->is_written);
 }
 
 static bool send(execution *run, tg_operand operand, uint16_t poison)
@@ -127,6 +127,7 @@ static bool start(execution *run)
     problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
     run->error = (tg_error)TG_ERROR_INIT;
     run->dispatch = subcase->dispatch;
+    run->d = subcase_operand(subcase, TG_OPERAND_D);
     return succeeded(run,
                      tg_plan_create(run->harness->device, &problem, &run->plan, &run->error)) &&
            first_run(run);

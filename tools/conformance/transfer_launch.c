@@ -62,15 +62,9 @@ static bool succeeded(driver *cu, CUresult result, const char *function)
 
 #define CALL(cu, name, ...) succeeded(cu, (cu)->name(__VA_ARGS__), "cu" #name)
 
-static bool find(driver *cu, const char *name, int since, void *function)
+static bool find(driver *cu, void *library, const char *name, int since, void *function)
 {
-    /* The library has the driver open for good. */
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    void *symbol = NULL;
-    if (library != NULL) {
-        symbol = dlsym(library, "cuGetProcAddress_v2");
-        dlclose(library);
-    }
+    void *symbol = library ? dlsym(library, "cuGetProcAddress_v2") : NULL;
     PFN_cuGetProcAddress_v12000 get = NULL;
     memcpy((void *)&get, (const void *)&symbol, sizeof get);
     const bool is_found =
@@ -126,8 +120,10 @@ tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
                           const transfer_job *job, tg_error *error)
 {
     driver cu = {.error = error};
+    /* The library has the driver open for good, so this need not be closed. */
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     CUcontext context = NULL;
-#define FIND(name, since) find(&cu, "cu" #name, since, (void *)&cu.name) &&
+#define FIND(name, since) find(&cu, library, "cu" #name, since, (void *)&cu.name) &&
     if (FUNCTIONS(FIND)
             CALL(&cu, PointerGetAttribute, &context, CU_POINTER_ATTRIBUTE_CONTEXT, job->images) &&
         CALL(&cu, CtxPushCurrent, context)) {

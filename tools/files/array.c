@@ -42,9 +42,9 @@ size_t shape_bytes(const array_shape *shape, size_t element_size)
     return bytes;
 }
 
-shape_text shape_to_text(const array_shape *shape)
+cli_text shape_to_text(const array_shape *shape)
 {
-    shape_text result = {"("};
+    cli_text result = {"("};
     for (int axis = 0; axis < shape->rank; axis++) {
         CLI_APPEND(result.string, "%s%" PRId64, axis != 0 ? ", " : "", shape->sizes[axis]);
     }

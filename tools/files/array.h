@@ -28,12 +28,8 @@ cli_exit array_attach(file_array *array, const char *bytes, size_t size);
 /* The bytes that a shape takes, or SIZE_MAX where they are too many to count. */
 size_t shape_bytes(const array_shape *shape, size_t element_size);
 
-typedef struct shape_text {
-    char string[72];
-} shape_text;
-
 /* As Python writes a tuple: "()", "(3,)" or "(2, 3)". */
-shape_text shape_to_text(const array_shape *shape);
+cli_text shape_to_text(const array_shape *shape);
 
 /* The sizes as a JSON array that the caller owns. */
 json_t *shape_to_json(const array_shape *shape);

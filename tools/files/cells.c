@@ -99,11 +99,6 @@ excerpt cell_word(text cell)
     return word;
 }
 
-static bool cell_is_word(text cell, const char *word)
-{
-    return strcmp(cell_word(cell).string, word) == 0;
-}
-
 static size_t append_digits(text *rest, char *digits)
 {
     const text before = *rest;
@@ -173,9 +168,10 @@ const char *cell_read_flag(text cell, bool *flag)
 {
     static const char *const words[][2] = {
         {"n", "t"}, {"f", "y"}, {"false", "true"}, {"no", "yes"}};
+    const excerpt word = cell_word(cell);
     for (size_t i = 0; i < sizeof words / sizeof words[0]; i++) {
-        *flag = cell_is_word(cell, words[i][1]);
-        if (*flag || cell_is_word(cell, words[i][0])) {
+        *flag = strcmp(word.string, words[i][1]) == 0;
+        if (*flag || strcmp(word.string, words[i][0]) == 0) {
             return NULL;
         }
     }

@@ -36,20 +36,11 @@ const element_type *element_type_of(tg_type type)
     return NULL;
 }
 
-const element_type *element_type_from_npy(text name)
+const element_type *element_type_named(text name, bool as_npy)
 {
     for (const element_type *row = types; row < types_end; row++) {
-        if (row->npy_name != NULL && text_equals(name, row->npy_name)) {
-            return row;
-        }
-    }
-    return NULL;
-}
-
-const element_type *element_type_from_safetensors(text name)
-{
-    for (const element_type *row = types; row < types_end; row++) {
-        if (text_equals(name, row->safetensors_name)) {
+        const char *spelling = as_npy ? row->npy_name : row->safetensors_name;
+        if (spelling != NULL && text_equals(name, spelling)) {
             return row;
         }
     }
@@ -97,16 +88,12 @@ static size_t widen_chunk(const element_span *elements, size_t first, double val
 {
     const element_type *type = elements->type;
     const size_t count = elements->count - first < CHUNK ? elements->count - first : CHUNK;
-    if (type->kind != ELEMENT_FLOAT) {
-        for (size_t i = 0; i < count; i++) {
-            values[i] = widen_integer(type->kind, load_integer(elements, first + i));
-        }
-        return count;
-    }
     const unsigned char *from = elements->bytes + (first * type->size);
-    if (type->type == TG_TYPE_NONE) {
+    if (type->kind != ELEMENT_FLOAT || type->type == TG_TYPE_NONE) {
         for (size_t i = 0; i < count; i++) {
-            values[i] = widen_e8m0(from[i]);
+            values[i] = type->kind == ELEMENT_FLOAT
+                            ? widen_e8m0(from[i])
+                            : widen_integer(type->kind, load_integer(elements, first + i));
         }
         return count;
     }

@@ -5,8 +5,6 @@
 #include "cli/report.h"
 #include "files/text.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as the host stores them");
-
 typedef enum element_kind {
     ELEMENT_FLOAT, /* e8m0, a bare exponent, is the one that the library lacks. */
     ELEMENT_SIGNED,
@@ -25,8 +23,7 @@ typedef struct element_type {
 
 /* These return NULL where there is no such type. */
 const element_type *element_type_of(tg_type type);
-const element_type *element_type_from_npy(text name);
-const element_type *element_type_from_safetensors(text name);
+const element_type *element_type_named(text name, bool as_npy); /* Or else as safetensors. */
 
 /* Packed elements, at any alignment, in memory that belongs to someone else. */
 typedef struct element_span {

@@ -17,8 +17,7 @@ static size_t distance(const char *wanted, const char *name)
 {
     const size_t wanted_size = strnlen(wanted, MAX_COMPARED);
     const size_t name_size = strnlen(name, MAX_COMPARED);
-    size_t
-        edits[MAX_COMPARED + 1]; /* For each prefix of `wanted`, to end where we are in `name`. */
+    size_t edits[MAX_COMPARED + 1]; /* For each prefix of `wanted`, to end here in `name`. */
     for (size_t i = 0; i <= wanted_size; i++) {
         edits[i] = i;
     }
@@ -38,14 +37,20 @@ static size_t distance(const char *wanted, const char *name)
     return (fewest * (MAX_COMPARED + 1)) + size_gap;
 }
 
-void near_names_offer(near_names *names, const char *name)
+size_t near_names_find(json_t *object, const char *wanted, const char *names[NEAR_NAME_COUNT + 1])
 {
-    const size_t offered = distance(names->wanted, name);
-    size_t place = names->count;
-    for (; place > 0 && names->nearest[place - 1].distance > offered; place--) {
-        names->nearest[place] = names->nearest[place - 1];
+    size_t distances[NEAR_NAME_COUNT + 1];
+    size_t count = 0;
+    FOR_EACH_KEY (key, object) {
+        const size_t offered = distance(wanted, key);
+        size_t place = count;
+        for (; place > 0 && distances[place - 1] > offered; place--) {
+            names[place] = names[place - 1];
+            distances[place] = distances[place - 1];
+        }
+        names[place] = key;
+        distances[place] = offered;
+        count = smaller(count + 1, NEAR_NAME_COUNT);
     }
-    names->nearest[place].name = name;
-    names->nearest[place].distance = offered;
-    names->count = smaller(names->count + 1, NEAR_NAME_COUNT);
+    return count;
 }

@@ -70,7 +70,7 @@ static cli_exit take_descr(text *rest, file_array *array)
     text code = descr;
     array->elements.is_big_endian = text_take(&code, ">");
     text_skip(&code, "<=|");
-    array->elements.type = element_type_from_npy(code);
+    array->elements.type = element_type_named(code, true);
     if (array->elements.type != NULL) {
         return CLI_SUCCESS;
     }

@@ -54,30 +54,25 @@ static int find_destination(const char *path, destination *found)
     return 0;
 }
 
-static int write_pieces(int file, const text *pieces, size_t count)
+static int write_and_close(int file, const text *pieces, size_t count, bool to_disk)
 {
-    for (size_t i = 0; i < count; i++) {
-        for (text rest = pieces[i]; text_size(rest) != 0;) {
-            const ssize_t written = write(file, rest.begin, text_size(rest));
-            if (written < 0) {
-                return errno;
-            }
-            rest.begin += written;
-        }
+    FILE *stream = fdopen(file, "wb");
+    if (stream == NULL) {
+        return errno;
     }
-    return 0;
+    for (size_t i = 0; i < count; i++) {
+        fwrite(pieces[i].begin, 1, text_size(pieces[i]), stream);
+    }
+    const int error =
+        error_unless(!ferror(stream) && fflush(stream) == 0 && (!to_disk || fsync(file) == 0));
+    return fclose(stream) == 0 || error != 0 ? error : errno;
 }
 
 static int write_stream(const char *path, const text *pieces, size_t count)
 {
     /* Opened again, a file that stdout appends to would be written from its start. */
     const int file = output_is_stdout(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY);
-    if (file < 0) {
-        return errno;
-    }
-    const int error = write_pieces(file, pieces, count);
-    const int close_error = error_unless(close(file) == 0);
-    return error != 0 ? error : close_error;
+    return file < 0 ? errno : write_and_close(file, pieces, count, false);
 }
 
 /* With no pieces, this only tries out the folder. */
@@ -91,14 +86,8 @@ static int write_draft(const destination *target, const text *pieces, size_t cou
     if (file < 0) {
         return errno;
     }
-    int error = 0;
-    if (pieces != NULL) {
-        fchmod(file, target->mode); /* Some file systems have no permissions to set. */
-        error = write_pieces(file, pieces, count);
-        error = error != 0 ? error : error_unless(fsync(file) == 0);
-    }
-    const int close_error = error_unless(close(file) == 0);
-    error = error != 0 ? error : close_error;
+    fchmod(file, target->mode); /* Some file systems have no permissions to set. */
+    int error = write_and_close(file, pieces, count, pieces != NULL);
     if (error == 0 && pieces != NULL) {
         error = error_unless(rename(draft, target->path) == 0);
     }

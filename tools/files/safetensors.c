@@ -32,12 +32,9 @@ static bool read_offsets(json_t *entry, byte_range *range)
 static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_size)
 {
     uint64_t needed = 0;
-    const char *key = NULL;
-    json_t *entry = NULL;
-    json_object_foreach(tensors, key, entry)
-    {
+    FOR_EACH_KEY (key, tensors) {
         byte_range range;
-        if (!read_offsets(entry, &range)) {
+        if (!read_offsets(json_object_get(tensors, key), &range)) {
             return CLI_REFUSE("%s: damaged header: the data_offsets of '%s' are not two ascending "
                               "numbers",
                               name, printable(key).string);
@@ -54,10 +51,8 @@ static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_siz
 static cli_exit check_unshared(const char *name, json_t *tensors, const json_t *chosen,
                                byte_range own)
 {
-    const char *key = NULL;
-    json_t *entry = NULL;
-    json_object_foreach(tensors, key, entry)
-    {
+    FOR_EACH_KEY (key, tensors) {
+        json_t *entry = json_object_get(tensors, key);
         byte_range other;
         if (entry != chosen && read_offsets(entry, &other) && other.begin < own.end &&
             own.begin < other.end) {
@@ -74,16 +69,11 @@ static cli_exit refuse_tensor_name(const char *name, json_t *tensors, const char
     if (count == 0) {
         return CLI_REFUSE("%s: the file holds no tensors", name);
     }
-    near_names names = {.wanted = tensor != NULL ? tensor : ""};
-    const char *key = NULL;
-    json_t *entry = NULL;
-    json_object_foreach(tensors, key, entry)
-    {
-        near_names_offer(&names, key);
-    }
+    const char *names[NEAR_NAME_COUNT + 1];
+    const size_t near_count = near_names_find(tensors, tensor != NULL ? tensor : "", names);
     char list[NEAR_NAME_COUNT * (sizeof(excerpt) + sizeof "\n  ")] = "";
-    for (size_t i = 0; i < names.count; i++) {
-        CLI_APPEND(list, "\n  %s", printable(names.nearest[i].name).string);
+    for (size_t i = 0; i < near_count; i++) {
+        CLI_APPEND(list, "\n  %s", printable(names[i]).string);
     }
     if (tensor == NULL) {
         return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
@@ -101,7 +91,7 @@ static cli_exit read_type_and_shape(json_t *entry, file_array *array)
         !json_is_array(sizes)) {
         return CLI_REFUSE("%s: damaged header: the tensor needs a dtype and a shape", array->name);
     }
-    array->elements.type = element_type_from_safetensors(text_of(dtype));
+    array->elements.type = element_type_named(text_of(dtype), false);
     if (array->elements.type == NULL) {
         return CLI_REFUSE(
             "%s: its dtype is '%s', but must be F16, BF16, F32, F64, F8_E4M3, F8_E5M2, "

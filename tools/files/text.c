@@ -50,9 +50,8 @@ bool text_take_little_endian(text *rest, size_t size, uint64_t *value)
         return false;
     }
     *value = 0;
-    for (size_t i = 0; i < size; i++) {
-        *value |= (uint64_t)(unsigned char)*rest->begin++ << (8 * i);
-    }
+    memcpy(value, rest->begin, size);
+    rest->begin += size;
     return true;
 }
 

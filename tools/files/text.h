@@ -8,6 +8,8 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF" /* Of UTF-8. Windows programs write one. */
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as the host stores them");
+
 typedef struct text {
     const char *begin, *end;
 } text;

@@ -3,31 +3,25 @@
 #include "cli/kinds.h"
 #include "cli/options.h"
 
-static void append_side(description *words, uint32_t side, char whole)
+static cli_text name_side(uint32_t side, char whole)
 {
-    if (side == TG_WHOLE) {
-        CLI_APPEND(words->string, "%c", whole);
-    } else {
-        CLI_APPEND(words->string, "%u", side);
-    }
+    return side == TG_WHOLE ? cli_format("%c", whole) : cli_format("%u", side);
 }
 
 /* As --a-scales and --b-scales spell it. */
-static description name_block(const tg_scaling *scaling, bool of_a)
+static cli_text name_block(const tg_scaling *scaling, bool of_a)
 {
-    description name = {""};
     if (scaling->depth == TG_WHOLE && scaling->lines <= 1) {
         const char *line = of_a ? "row" : "column";
-        CLI_APPEND(name.string, "%s", scaling->lines == TG_WHOLE ? "tensor" : line);
-    } else {
-        append_side(&name, of_a ? scaling->lines : scaling->depth, of_a ? 'M' : 'K');
-        CLI_APPEND(name.string, "x");
-        append_side(&name, of_a ? scaling->depth : scaling->lines, of_a ? 'K' : 'N');
+        return cli_format("%s", scaling->lines == TG_WHOLE ? "tensor" : line);
     }
-    return name;
+    const cli_text lines = name_side(scaling->lines, of_a ? 'M' : 'N');
+    const cli_text depth = name_side(scaling->depth, 'K');
+    return cli_format("%sx%s", of_a ? lines.string : depth.string,
+                      of_a ? depth.string : lines.string);
 }
 
-static void append_scales(description *words, const tg_scaling *scaling, bool of_a)
+static void append_scales(cli_text *words, const tg_scaling *scaling, bool of_a)
 {
     if (scaling->scale_type == TG_TYPE_NONE) {
         return;
@@ -43,10 +37,9 @@ static void append_scales(description *words, const tg_scaling *scaling, bool of
     CLI_APPEND(words->string, of_a ? "A" : "B");
 }
 
-description describe_form(const tg_problem *problem)
+cli_text describe_form(const tg_problem *problem)
 {
-    description words = {""};
-    CLI_APPEND(words.string, "%s", tg_type_name(problem->a_type));
+    cli_text words = cli_format("%s", tg_type_name(problem->a_type));
     if (problem->b_type != problem->a_type) {
         CLI_APPEND(words.string, " by %s", tg_type_name(problem->b_type));
     }

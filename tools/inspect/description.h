@@ -4,12 +4,8 @@
 
 #include "cli/report.h"
 
-typedef struct description {
-    char string[200];
-} description;
-
 /* Its form, such as "f16 in, f32 out" or "f16 by s4 in, f16 scales for each 32x1 of B, f32 out". */
-description describe_form(const tg_problem *problem);
+cli_text describe_form(const tg_problem *problem);
 
 /* What 10^9 operations a second on such an A are called. */
 const char *describe_speed_unit(tg_type a_type);

@@ -56,11 +56,6 @@ void shape_list_add(shape_list *list, const shape_row *rows, size_t count)
     list->count += count;
 }
 
-void shape_list_release(shape_list *list)
-{
-    free(list->rows);
-}
-
 cli_exit shape_list_parse_shape(const char *option, const char *word, void *target)
 {
     shape_row row = {0};

@@ -6,7 +6,7 @@
 
 #define SUITE_NAMES "squares, transformer, pixels, ragged or all"
 
-/* Starts zeroed, and is to be released whatever happens. */
+/* Starts zeroed. Its rows are to be freed whatever happens. */
 typedef struct shape_list {
     shape_row *rows;
     size_t count;
@@ -39,7 +39,6 @@ cli_exit shape_list_finish(shape_list *list);
 void shape_list_add_suites(shape_list *list, bool cpu);
 
 void shape_list_add(shape_list *list, const shape_row *rows, size_t count);
-void shape_list_release(shape_list *list);
 
 static inline bool shape_list_is_empty(const shape_list *list)
 {

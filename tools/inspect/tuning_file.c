@@ -110,26 +110,13 @@ cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, 
     return status;
 }
 
-cli_exit tuning_add(const tg_tuning *found, tg_tuning **tuning)
+cli_exit tuning_add(void *found, tg_tuning **tuning)
 {
     tg_error error = TG_ERROR_INIT;
     tg_tuning *older = *tuning;
     const tg_status status = tg_tuning_merge(older, found, tuning, &error);
     tg_tuning_destroy(older);
     return cli_check(status, &error);
-}
-
-static cli_exit add_found(void *found, tg_tuning **tuning)
-{
-    return tuning_add(found, tuning);
-}
-
-cli_exit tuning_file_merge(const char *path, const tg_tuning *found)
-{
-    tg_tuning *merged = NULL;
-    const cli_exit status = tuning_file_update(path, add_found, (void *)found, &merged);
-    tg_tuning_destroy(merged);
-    return status;
 }
 
 tg_status tuning_as_json(const tg_tuning *tuning, json_t **document, tg_error *error)

@@ -21,11 +21,8 @@ typedef cli_exit tuning_edit(void *context, tg_tuning **tuning);
  * `*tuning` gives way to what it then holds, which the caller destroys. */
 cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, tg_tuning **tuning);
 
-/* The edit that adds these entries, in place of any with the same keys. */
-cli_exit tuning_file_merge(const char *path, const tg_tuning *found);
-
-/* Replaces `*tuning`, which may be NULL, with one that has those entries too. */
-cli_exit tuning_add(const tg_tuning *found, tg_tuning **tuning);
+/* The edit that adds the entries of another tuning, in place of any with the same keys. */
+tuning_edit tuning_add;
 
 tg_status tuning_as_json(const tg_tuning *tuning, json_t **document, tg_error *error);
 

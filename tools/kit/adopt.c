@@ -10,7 +10,6 @@
 #include "kit/table.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,6 +20,7 @@ typedef struct adopted_device {
     char stem[STEM_SIZE]; /* Of its files' names. */
     char *profile_json;
     tg_tuning *tuning; /* NULL if it has no entry to keep. */
+    tg_tuning *merged; /* With those of the checkout. */
 } adopted_device;
 
 typedef struct adoption {
@@ -30,18 +30,6 @@ typedef struct adoption {
     int count;
     char *page;
 } adoption;
-
-typedef struct file_path {
-    char string[PATH_MAX];
-} file_path;
-
-static file_path path_of(const adoption *work, const char *folder, const char *stem,
-                         const char *extension)
-{
-    file_path path;
-    snprintf(path.string, sizeof path.string, "%s/%s/%s%s", work->root, folder, stem, extension);
-    return path;
-}
 
 /* ---- Reading ------------------------------------------------------------------------------- */
 
@@ -183,21 +171,21 @@ static cli_exit prepare(adoption *work, adopted_device *device)
 
 /* ---- Writing ------------------------------------------------------------------------------- */
 
-static cli_exit write_file(file_path path, const char *contents, const char *ending)
+static cli_exit write_file(cli_text path, const char *contents, const char *ending)
 {
     CLI_TRY(output_write(path.string, (const text[]){text_of(contents), text_of(ending)}, 2));
     printf("Wrote %s\n", path.string);
     return CLI_SUCCESS;
 }
 
-static cli_exit write_device(const adoption *work, const adopted_device *device)
+static cli_exit write_device(const adoption *work, adopted_device *device)
 {
-    CLI_TRY(
-        write_file(path_of(work, "profiles", device->stem, ".json"), device->profile_json, "\n"));
+    CLI_TRY(write_file(cli_format("%s/profiles/%s.json", work->root, device->stem),
+                       device->profile_json, "\n"));
     if (device->tuning != NULL) {
-        const file_path path = path_of(work, "tunings", device->stem, ".json");
-        mkdir(path_of(work, "tunings", "", "").string, 0777); /* The merge reports a failure. */
-        CLI_TRY(tuning_file_merge(path.string, device->tuning));
+        const cli_text path = cli_format("%s/tunings/%s.json", work->root, device->stem);
+        mkdir(cli_format("%s/tunings", work->root).string, 0777); /* The merge reports a failure. */
+        CLI_TRY(tuning_file_update(path.string, tuning_add, device->tuning, &device->merged));
         printf("Wrote %s\n", path.string);
     }
     return CLI_SUCCESS;
@@ -222,12 +210,12 @@ static cli_exit adopt(adoption *work)
         return CLI_REFUSE("%s: %s, so nothing was written", work->path,
                           has_mock ? "a mock stood in for the command" : "no GPU was measured");
     }
-    const file_path page = path_of(work, "docs", "performance", ".md");
+    const cli_text page = cli_format("%s/docs/performance.md", work->root);
     CLI_TRY(input_read(page.string, "a page", MAX_PAGE_BYTES, &work->page, &(size_t){0}));
     for (adopted_device *device = work->devices; device < end; device++) {
         CLI_TRY(is_gpu(device) ? prepare(work, device) : CLI_SUCCESS);
     }
-    for (const adopted_device *device = work->devices; device < end; device++) {
+    for (adopted_device *device = work->devices; device < end; device++) {
         CLI_TRY(is_gpu(device) ? write_device(work, device) : CLI_SUCCESS);
     }
     return write_file(page, work->page, "");
@@ -235,7 +223,7 @@ static cli_exit adopt(adoption *work)
 
 int main(int argc, char **argv)
 {
-    adoption work = {.root = "."};
+    static adoption work = {.root = "."}; /* What it holds lasts as long as the process. */
     const cli_option options[] = {{"root", "DIR",
                                    "the checkout to write into (default: this folder)",
                                    cli_parse_text, (void *)&work.root, 0},
@@ -245,14 +233,5 @@ int main(int argc, char **argv)
         "Writes a profile, a tuning and a table for each GPU in a kit's summary.", options, 1};
     host_require_json_memory();
     CLI_TRY(cli_parse(&syntax, argc, argv, &work.path));
-    const cli_exit status = adopt(&work);
-    for (adopted_device *device = work.devices; device < work.devices + work.count; device++) {
-        json_decref(device->measured.rows);
-        json_decref(device->measured.left_out);
-        tg_free(device->profile_json);
-        tg_tuning_destroy(device->tuning);
-    }
-    free(work.page);
-    json_decref(work.summary);
-    return (int)status;
+    return (int)adopt(&work);
 }

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { MOST_CASES_IN_A_JOB = 1000, DETAIL_SIZE = 1536 };
+enum { MOST_CASES_IN_A_JOB = 1000 };
 
 typedef struct listed_case {
     int number;
@@ -51,12 +51,12 @@ static void fail(checking *check, listed_case *which, const char *kernel, outcom
     static const standing penalties[OUTCOME_COUNT] = {[OUTCOME_WRONG] = STANDING_DOUBTED,
                                                       [OUTCOME_FAULTED] = STANDING_BARRED,
                                                       [OUTCOME_HUNG] = STANDING_BARRED};
-    char detail[DETAIL_SIZE];
-    snprintf(detail, sizeof detail, "case %d (%s)%s%s", which->number, which->description,
-             finding[0] ? ": " : "", finding);
+    const cli_text detail = cli_format("case %d (%s)%s%s", which->number, which->description,
+                                       finding[0] ? ": " : "", finding);
     settle(check, which, result);
     record_failure(check->run, check->on, kernel, result,
-                   penalties[result] > check->penalty ? penalties[result] : check->penalty, detail);
+                   penalties[result] > check->penalty ? penalties[result] : check->penalty,
+                   detail.string);
 }
 
 static void meet_trouble(checking *check, listed_case *which, const char *kernel, outcome trouble,
@@ -79,7 +79,7 @@ static void read_result(checking *check, listed_case *which, const char *kernel,
     if (member_flag(line, "passed")) {
         settle(check, which, OUTCOME_PASSED);
         if (which->suspicion != OUTCOME_PASSED) {
-            record_note(check->run, "%s: case %d %s beside other processes, but passed alone.",
+            RECORD_NOTE(check->run, "%s: case %d %s beside other processes, but passed alone.",
                         check->on->label, which->number, outcome_name(which->suspicion));
             json_array_append_new(json_object_get(check->on->record, "unsteady"),
                                   json_pack("{ss ss}", "description", which->description, "outcome",
@@ -129,7 +129,7 @@ static void read_progress(checking *check, const job *done, bool is_alone)
     if (present != NULL && done->ending >= OUTCOME_FAULTED) {
         meet_trouble(check, present, kernel, done->ending, "", is_alone);
     } else if (done->ending >= OUTCOME_REFUSED && !any_failed) {
-        record_problem(check->run, "%s: check %s outside any case. log.txt has its messages.",
+        RECORD_PROBLEM(check->run, "%s: check %s outside any case. log.txt has its messages.",
                        check->on->label, outcome_name(done->ending));
     }
 }
@@ -227,9 +227,7 @@ static uint32_t place_in_order(const listed_case *which)
 
 static int compare_places(const void *left, const void *right)
 {
-    const uint32_t a = place_in_order(left);
-    const uint32_t b = place_in_order(right);
-    return (a > b) - (a < b);
+    return (int)place_in_order(left) - (int)place_in_order(right);
 }
 
 static outcome ask_for_list(const kit_run *run, const target *on, const char *options,
@@ -266,9 +264,9 @@ void check_all_cases(const kit_run *run, target *on)
     for (int i = 0; i < check.count; i++) {
         passed += check.cases[i].result == OUTCOME_PASSED;
     }
-    record_note(run, "%s: %d of %d cases passed.", on->label, passed, check.count);
+    RECORD_NOTE(run, "%s: %d of %d cases passed.", on->label, passed, check.count);
     if (passed == 0) {
-        record_problem(run, "%s: no case passed; listing them %s.", on->label,
+        RECORD_PROBLEM(run, "%s: no case passed; listing them %s.", on->label,
                        outcome_name(listing));
     }
     free(check.cases);
@@ -277,10 +275,9 @@ void check_all_cases(const kit_run *run, target *on)
 outcome find_kernel(const kit_run *run, const target *on, const char *product, const char *request,
                     char kernel[NAME_SIZE])
 {
-    char options[WORDS_SIZE];
-    snprintf(options, sizeof options, "--kernel %s %s", request, product);
+    const cli_text options = cli_format("--kernel %s %s", request, product);
     json_auto_t *list = NULL;
-    const outcome listing = ask_for_list(run, on, options, &list);
+    const outcome listing = ask_for_list(run, on, options.string, &list);
     snprintf(kernel, NAME_SIZE, "%s",
              member_text(json_array_get(json_object_get(list, "cases"), 0), "kernel"));
     return listing;
@@ -289,10 +286,9 @@ outcome find_kernel(const kit_run *run, const target *on, const char *product, c
 outcome check_product(const kit_run *run, target *on, const char *product, const char *request,
                       const char *kernel)
 {
-    char options[WORDS_SIZE];
-    snprintf(options, sizeof options, "--kernel %s %s", request, product);
+    const cli_text options = cli_format("--kernel %s %s", request, product);
     listed_case only = {1, kernel, .description = product};
-    checking check = {run, on, options, STANDING_BARRED, &only, .count = 1};
+    checking check = {run, on, options.string, STANDING_BARRED, &only, .count = 1};
     run_rounds(&check);
     return only.result;
 }

@@ -116,7 +116,7 @@ static void add_devices(kit_run *run, const json_t *list, bool cpus)
         if (profile_is_cpu(profile) == cpus && is_new(run, profile) &&
             regexec(&run->wanted_devices, selector, 0, NULL, 0) == 0 &&
             add_target(run, profile, NULL) != NULL) {
-            record_note(run, "%s is %s, driver %s.", selector, member_text(profile, "name"),
+            RECORD_NOTE(run, "%s is %s, driver %s.", selector, member_text(profile, "name"),
                         member_text(profile, "driver"));
         }
     }
@@ -155,14 +155,14 @@ static void adopt_list(kit_run *run, const char *backend, json_t *list)
         const char *selector = member_text(entry, "selector");
         const char *reason = member_text(entry, "reason");
         if (strncmp(selector, backend, strlen(backend)) == 0) {
-            record_note(run, "%s is unusable: %s", selector, reason);
+            RECORD_NOTE(run, "%s is unusable: %s", selector, reason);
             json_array_append_new(
                 json_object_get(run->record, "unusable"),
                 json_pack("{ss so}", "selector", selector, "reason", without_paths(reason)));
         }
     }
     if (run->setup.has_nvidia_driver && run->setup.device_pattern == NULL && !has_gpu(list)) {
-        record_problem(run, "NVIDIA's driver is here, but %s has no GPU. log.txt may say why.",
+        RECORD_PROBLEM(run, "NVIDIA's driver is here, but %s has no GPU. log.txt may say why.",
                        backend);
     }
     json_decref(list);
@@ -205,7 +205,7 @@ void devices_describe_nvidia(kit_run *run)
     char line[NAME_SIZE];
     if (question.ending == OUTCOME_PASSED && fgets(line, sizeof line, question.output) != NULL) {
         line[strcspn(line, "\n")] = '\0';
-        record_note(run, "nvidia-smi gives the name, driver, power limit and top clocks: %s", line);
+        RECORD_NOTE(run, "nvidia-smi gives the name, driver, power limit and top clocks: %s", line);
         json_object_set_new(run->record, "nvidia_smi", json_string(line));
     }
     job_release(&question);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { OPTIONS_SIZE = 2048, MOST_PEER_FAILURES = 2 };
+enum { MOST_PEER_FAILURES = 2 };
 
 static const char usual_form[] = "--in-type bf16 --out-type bf16";
 
@@ -17,14 +17,13 @@ static bool has_ggml(const target *on)
     return strcmp(on->peer.name, "ggml") == 0;
 }
 
-static void describe(const kit_run *run, const target *on, const timed_product *product,
-                     char options[OPTIONS_SIZE])
+static cli_text options_of(const kit_run *run, const target *on, const timed_product *product)
 {
     const bool needs_f32 = has_ggml(on) && product->baseline == NULL; /* It has no other D. */
     const char *users = product->form ? "" : run->setup.options;
-    snprintf(options, OPTIONS_SIZE, "--shape %s %s%s%s%s", product->shape,
-             product->form ? product->form : usual_form, needs_f32 ? " --out-type f32" : "",
-             users[0] ? " " : "", users);
+    return cli_format("--shape %s %s%s%s%s", product->shape,
+                      product->form ? product->form : usual_form,
+                      needs_f32 ? " --out-type f32" : "", users[0] ? " " : "", users);
 }
 
 static job bench_job(const kit_run *run, const target *on, const char *options, const char *request,
@@ -50,17 +49,15 @@ void try_ceilings(const kit_run *run, target *on)
     if (on->ceilings != UNTRIED) {
         return;
     }
-    char options[OPTIONS_SIZE];
-    char request[NAME_SIZE];
-    describe(run, on, &(timed_product){.shape = "64x64x64"}, options);
-    target_request(on, STANDING_DOUBTED, request);
+    const cli_text options = options_of(run, on, &(timed_product){.shape = "64x64x64"});
     on->ceilings = WORKS;
-    job probe = bench_job(run, on, options, request, false);
+    job probe =
+        bench_job(run, on, options.string, target_request(on, STANDING_DOUBTED).string, false);
     words_split(&probe.command, "--rounds 1");
     json_auto_t *document = job_ask(run, &probe);
     if (json_object_set(on->record, "ceilings", json_object_get(document, "ceilings")) != 0) {
         on->ceilings = BROKEN;
-        record_note(run, "%s: its ceilings could not be measured.", on->label);
+        RECORD_NOTE(run, "%s: its ceilings could not be measured.", on->label);
     }
 }
 
@@ -121,14 +118,14 @@ static bool blame_peer(const kit_run *run, target *on, outcome failure, const ch
 {
     peer_choice *peer = &on->peer;
     if (peer->has_worked) {
-        record_problem(run, "%s: %s %s beside %s, but passed alone.", on->label, options,
+        RECORD_PROBLEM(run, "%s: %s %s beside %s, but passed alone.", on->label, options,
                        outcome_name(failure), peer->name);
         peer->folder = ++peer->failures < MOST_PEER_FAILURES ? peer->folder : NULL;
         return false;
     }
     const bool has_others = !has_ggml(on) && failure != OUTCOME_HUNG; /* They would hang too. */
     peer->folder = has_others ? words_next(&run->setup.cublaslt_folders, peer->folder) : NULL;
-    record_note(run, "%s: that has no ratio, as a copy of %s %s.", on->label, peer->name,
+    RECORD_NOTE(run, "%s: that has no ratio, as a copy of %s %s.", on->label, peer->name,
                 failure == OUTCOME_REFUSED ? "was refused" : outcome_name(failure));
     return peer->folder != NULL;
 }
@@ -159,14 +156,13 @@ static outcome bench(const kit_run *run, target *on, const timed_product *produc
 static outcome check_first(const kit_run *run, target *on, const char *options, const char *request,
                            const char *kernel)
 {
-    char key[OPTIONS_SIZE];
-    snprintf(key, sizeof key, "%s%s", kernel, strchr(options + strlen("--shape "), ' '));
-    if (words_hold(&on->checked, key)) {
+    const cli_text key = cli_format("%s%s", kernel, strchr(options + strlen("--shape "), ' '));
+    if (words_hold(&on->checked, key.string)) {
         return OUTCOME_PASSED;
     }
     const outcome result = check_product(run, on, options, request, kernel);
     if (result == OUTCOME_PASSED) {
-        words_add(&on->checked, "%s", key);
+        words_add(&on->checked, "%s", key.string);
     }
     return result;
 }
@@ -191,38 +187,37 @@ static outcome try_request(const kit_run *run, target *on, const timed_product *
     return result;
 }
 
+static bool is_request_for(const target *on, standing worst, const char *request)
+{
+    return strcmp(target_request(on, worst).string, request) == 0;
+}
+
 /* Tries again for as long as each failure leaves another family out. */
 static outcome try_the_rest(const kit_run *run, target *on, const timed_product *product,
                             const char *options, standing worst)
 {
-    char tried[NAME_SIZE] = "";
-    char request[NAME_SIZE];
-    outcome result = OUTCOME_REFUSED;
-    for (target_request(on, worst, request);
-         result != OUTCOME_PASSED && strcmp(request, tried) != 0;
-         target_request(on, worst, request)) {
-        memcpy(tried, request, sizeof tried);
-        result = try_request(run, on, product, options, request);
+    for (;;) {
+        const cli_text request = target_request(on, worst);
+        const outcome result = try_request(run, on, product, options, request.string);
+        if (result == OUTCOME_PASSED || is_request_for(on, worst, request.string)) {
+            return result;
+        }
     }
-    return result;
 }
 
 outcome time_product(const kit_run *run, target *on, const timed_product *product)
 {
-    char options[OPTIONS_SIZE];
-    describe(run, on, product, options);
+    const cli_text words = options_of(run, on, product);
+    const char *options = words.string;
     if (product->request != NULL) {
         return family_of(on, product->request)->standing == STANDING_BARRED
                    ? OUTCOME_LEFT_OUT
                    : try_request(run, on, product, options, product->request);
     }
     const outcome result = try_the_rest(run, on, product, options, STANDING_SOUND);
-    char sound[NAME_SIZE];
-    char doubted[NAME_SIZE];
-    target_request(on, STANDING_SOUND, sound);
-    target_request(on, STANDING_DOUBTED, doubted);
     /* One fault in an epilogue that all families share must not cost every figure. */
-    return result == OUTCOME_REFUSED && strcmp(sound, doubted) != 0
+    return result == OUTCOME_REFUSED &&
+                   !is_request_for(on, STANDING_SOUND, target_request(on, STANDING_DOUBTED).string)
                ? try_the_rest(run, on, product, options, STANDING_DOUBTED)
                : result;
 }
@@ -231,11 +226,9 @@ outcome time_product(const kit_run *run, target *on, const timed_product *produc
 
 outcome tune_product(const kit_run *run, target *on, const char *shape, int seconds)
 {
-    char request[NAME_SIZE];
-    target_request(on, STANDING_SOUND, request);
     job tune = job_on(run, on, "tune");
     words_split(&tune.command, "--json --shape %s %s --kernel %s %s --budget %d -o", shape,
-                usual_form, request, run->setup.options, seconds);
+                usual_form, target_request(on, STANDING_SOUND).string, run->setup.options, seconds);
     words_add(&tune.command, "%s", record_path(run, "tuning.json").string);
     json_auto_t *document = job_ask(run, &tune);
     json_array_extend(json_object_get(on->record, "searches"),
@@ -250,7 +243,7 @@ outcome tune_product(const kit_run *run, target *on, const char *shape, int seco
         }
     }
     if (first_result(document) == NULL && tune.ending >= OUTCOME_REFUSED) {
-        record_problem(run, "%s: tuning %s %s.", on->label, shape, outcome_name(tune.ending));
+        RECORD_PROBLEM(run, "%s: tuning %s %s.", on->label, shape, outcome_name(tune.ending));
     }
     record_save(run);
     return first_result(document) ? OUTCOME_PASSED : tune.ending;

@@ -9,7 +9,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -23,11 +22,9 @@ enum {
 
 /* ---- Lines --------------------------------------------------------------------------------- */
 
-result_path record_path(const kit_run *run, const char *name)
+cli_text record_path(const kit_run *run, const char *name)
 {
-    result_path path;
-    snprintf(path.string, sizeof path.string, "%s/%s", run->setup.results, name);
-    return path;
+    return cli_format("%s/%s", run->setup.results, name);
 }
 
 json_t *without_paths(const char *words)
@@ -46,28 +43,16 @@ json_t *without_paths(const char *words)
     return json_string(clean);
 }
 
-void record_note(const kit_run *run, const char *format, ...)
+void record_line(const kit_run *run, bool is_problem, const char *line)
 {
-    char line[LINE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    puts(line);
-    fprintf(run->notes, "%s\n", line);
+    const char *prefix = is_problem ? "PROBLEM: " : "";
+    printf("%s%s\n", prefix, line);
+    fprintf(run->notes, "%s%s\n", prefix, line);
     fflush(NULL);
-}
-
-void record_problem(const kit_run *run, const char *format, ...)
-{
-    char line[LINE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    record_note(run, "PROBLEM: %s", line);
-    json_array_append_new(json_object_get(run->record, "problems"), without_paths(line));
-    record_save(run);
+    if (is_problem) {
+        json_array_append_new(json_object_get(run->record, "problems"), without_paths(line));
+        record_save(run);
+    }
 }
 
 /* ---- What was found ------------------------------------------------------------------------ */
@@ -89,9 +74,9 @@ void record_failure(const kit_run *run, target *on, const char *kernel, outcome 
                             json_string(outcome_name(what)));
     }
     if (what == OUTCOME_REFUSED && on->may_be_refused) {
-        record_note(run, "%s: %s was refused, in %s", on->label, kernel, detail);
+        RECORD_NOTE(run, "%s: %s was refused, in %s", on->label, kernel, detail);
     } else if (own->failures++ < MOST_NOTED_FAILURES) {
-        record_problem(run, "%s: %s: %s, in %s", on->label, kernel, outcome_name(what), detail);
+        RECORD_PROBLEM(run, "%s: %s: %s, in %s", on->label, kernel, outcome_name(what), detail);
     }
 }
 
@@ -115,7 +100,7 @@ static void note_figure(const kit_run *run, const json_t *device, const json_t *
         snprintf(ratio, sizeof ratio, ", %.3fx our %s", member_number(baseline, "ratio"),
                  member_text(baseline, "name"));
     }
-    record_note(run, "[%s] %s %.0fx%.0fx%.0f, %s: %.4g TFLOP/s%s%s, %s",
+    RECORD_NOTE(run, "[%s] %s %.0fx%.0fx%.0f, %s: %.4g TFLOP/s%s%s, %s",
                 member_text(device, "measured_on"), member_text(device, "label"),
                 member_number(figure, "m"), member_number(figure, "n"), member_number(figure, "k"),
                 member_text(figure, "form"), member_number(figure, "gflops") * 1e-3, ratio,
@@ -152,7 +137,7 @@ void record_save(const kit_run *run)
 
 static cli_exit open_to_append(const kit_run *run, const char *name, FILE **file)
 {
-    const result_path path = record_path(run, name);
+    const cli_text path = record_path(run, name);
     *file = fopen(path.string, "a");
     return *file ? CLI_SUCCESS : CLI_REFUSE("cannot write %s: %s", path.string, strerror(errno));
 }
@@ -160,7 +145,7 @@ static cli_exit open_to_append(const kit_run *run, const char *name, FILE **file
 cli_exit record_begin(kit_run *run)
 {
     const kit_setup *setup = &run->setup;
-    const result_path path = record_path(run, "summary.json");
+    const cli_text path = record_path(run, "summary.json");
     if (access(path.string, F_OK) == 0) {
         CLI_TRY(summary_read(path.string, &run->summary));
     } else {
@@ -184,9 +169,9 @@ cli_exit record_begin(kit_run *run)
                   "cores", (json_int_t)setup->cores, "mock", setup->is_mock, "rebuilt",
                   setup->is_rebuilt, "finished", false, "problems", "unusable", "devices");
     json_array_append_new(json_object_get(run->summary, "runs"), run->record);
-    record_note(run, "Tilegemm %s, %s", setup->version, date);
+    RECORD_NOTE(run, "Tilegemm %s, %s", setup->version, date);
     if (setup->is_mock) {
-        record_note(run, "The kit's command has been replaced, so every figure is a mock's.");
+        RECORD_NOTE(run, "The kit's command has been replaced, so every figure is a mock's.");
     }
     return CLI_SUCCESS;
 }
@@ -200,24 +185,22 @@ static void note_counts(const kit_run *run, const char *title, json_t *counts)
             CLI_APPEND(line, "%s%" PRId64 " %s", line[0] ? ", " : "", count, outcome_name(what));
         }
     }
-    record_note(run, "  %s: %s", title, line[0] ? line : "none tried");
+    RECORD_NOTE(run, "  %s: %s", title, line[0] ? line : "none tried");
 }
 
 static void note_device(const kit_run *run, const json_t *device)
 {
-    record_note(run, "%s, %s [%s]", member_text(device, "label"),
+    RECORD_NOTE(run, "%s, %s [%s]", member_text(device, "label"),
                 member_text(json_object_get(device, "profile"), "name"),
                 member_text(device, "measured_on"));
     note_counts(run, "cases", json_object_get(device, "cases"));
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(json_object_get(device, "left_out"), key, value)
-    {
-        record_note(run, "  left out %s: %s", key, json_string_value(value));
+    json_t *left_out = json_object_get(device, "left_out");
+    FOR_EACH_KEY (key, left_out) {
+        RECORD_NOTE(run, "  left out %s: %s", key, member_text(left_out, key));
     }
-    json_object_foreach(json_object_get(device, "assumptions"), key, value)
-    {
-        note_counts(run, key, value);
+    json_t *assumptions = json_object_get(device, "assumptions");
+    FOR_EACH_KEY (key, assumptions) {
+        note_counts(run, key, json_object_get(assumptions, key));
     }
     FOR_EACH_IN (figure, device, "figures") {
         if (!member_is(figure, "step", "bench") && !member_is(figure, "step", "inference")) {
@@ -228,14 +211,14 @@ static void note_device(const kit_run *run, const json_t *device)
 
 cli_exit record_end(kit_run *run)
 {
-    record_note(run, "== In short");
+    RECORD_NOTE(run, "== In short");
     for (int i = 0; i < run->target_count; i++) {
         note_device(run, run->targets[i].record);
     }
     json_object_set_new(run->record, "finished", json_boolean(host_interruption() == 0));
     record_save(run);
     const size_t problems = json_array_size(json_object_get(run->record, "problems"));
-    record_note(run, "%s after %.0f s, with %zu problems. summary.json is the file to send.",
+    RECORD_NOTE(run, "%s after %.0f s, with %zu problems. summary.json is the file to send.",
                 host_interruption() ? "Interrupted" : "Finished", jobs_clock(), problems);
     fclose(run->notes);
     fclose(run->benchmarks);

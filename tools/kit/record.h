@@ -4,13 +4,7 @@
 
 #include "kit/kit.h"
 
-#include <limits.h>
-
-typedef struct result_path {
-    char string[PATH_MAX];
-} result_path;
-
-result_path record_path(const kit_run *run, const char *name);
+cli_text record_path(const kit_run *run, const char *name);
 
 /* Opens the files, to add to what earlier runs left, and starts the clock. */
 cli_exit record_begin(kit_run *run);
@@ -21,11 +15,11 @@ void record_save(const kit_run *run);
 /* Repeats what matters most, and closes the files. Fails if there were problems. */
 cli_exit record_end(kit_run *run);
 
-/* A line for stdout and summary.txt. */
-void record_note(const kit_run *run, const char *format, ...) CLI_PRINTF(2, 3);
-
-/* The same, for what makes the exit status 1. It goes in summary.json too. */
-void record_problem(const kit_run *run, const char *format, ...) CLI_PRINTF(2, 3);
+/* A line for stdout and summary.txt. A problem goes in summary.json too, and makes the exit
+ * status 1. */
+void record_line(const kit_run *run, bool is_problem, const char *line);
+#define RECORD_NOTE(run, ...) record_line(run, false, cli_format(__VA_ARGS__).string)
+#define RECORD_PROBLEM(run, ...) record_line(run, true, cli_format(__VA_ARGS__).string)
 
 /* A problem with a kernel, which lowers its family's standing to at least `penalty`. */
 void record_failure(const kit_run *run, target *on, const char *kernel, outcome what,

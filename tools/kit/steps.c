@@ -66,9 +66,9 @@ static word_list shapes_of(const kit_run *run, const target *on)
 
 static void note_total(const kit_run *run, const target *on, int done, int asked)
 {
-    record_note(run, "%s: %d of %d products.", on->label, done, asked);
+    RECORD_NOTE(run, "%s: %d of %d products.", on->label, done, asked);
     if (done == 0 && asked > 0) {
-        record_problem(run, "%s: the step %s got nowhere.", on->label, run->step);
+        RECORD_PROBLEM(run, "%s: the step %s got nowhere.", on->label, run->step);
     }
 }
 
@@ -105,7 +105,7 @@ static void run_matrices(kit_run *run, target *on)
                 result = time_product(run, on, &product);
             }
             if (result != OUTCOME_PASSED) {
-                record_note(run, "%s: %s at %s: %s.", on->label, families[j], shape,
+                RECORD_NOTE(run, "%s: %s at %s: %s.", on->label, families[j], shape,
                             outcome_name(result));
             }
         }
@@ -146,7 +146,7 @@ static void run_ptxas(kit_run *run, target *on)
     target *variant =
         run->setup.newer_library ? devices_add_variant(run, on, run->setup.newer_ptxas) : NULL;
     if (variant == NULL) {
-        record_note(run, "%s: this kit has no kernels from a newer ptxas.", on->label);
+        RECORD_NOTE(run, "%s: this kit has no kernels from a newer ptxas.", on->label);
         return;
     }
     variant->library = run->setup.newer_library;
@@ -216,7 +216,7 @@ static void run_sanitize(kit_run *run, target *on)
     target *variant =
         probe.ending == OUTCOME_PASSED ? devices_add_variant(run, on, "compute-sanitizer") : NULL;
     if (variant == NULL) {
-        record_note(run, "%s: no compute-sanitizer works here.", on->label);
+        RECORD_NOTE(run, "%s: no compute-sanitizer works here.", on->label);
         return;
     }
     variant->is_sanitized = true;
@@ -338,12 +338,12 @@ void steps_run(kit_run *run, const word_list *names)
         run->step = step->name;
         run->deadline = now + (((double)run->setup.seconds - now) * step->weight / weight_left);
         weight_left -= step->weight;
-        record_note(run, "== %s, at %.0f s", name, now);
+        RECORD_NOTE(run, "== %s, at %.0f s", name, now);
         run_step(run, step);
         update_report(run, &reported_bytes);
         record_save(run);
     }
     if (run->target_count == 0) {
-        record_problem(run, "There is no usable device.");
+        RECORD_PROBLEM(run, "There is no usable device.");
     }
 }

@@ -20,16 +20,15 @@ void table_add_rows(measured_device *device, const json_t *record)
 {
     FOR_EACH_IN (figure, record, "figures") {
         const char *request = member_text(figure, "request");
-        char key[1024];
-        snprintf(key, sizeof key, "%g %g %g %s %s %.*s %s", member_number(figure, "m"),
-                 member_number(figure, "n"), member_number(figure, "k"),
-                 member_text(figure, "layout"), member_text(figure, "form"),
-                 (int)strcspn(request, ":"), request, member_text(record, "variant"));
+        const cli_text key = cli_format(
+            "%g %g %g %s %s %.*s %s", member_number(figure, "m"), member_number(figure, "n"),
+            member_number(figure, "k"), member_text(figure, "layout"), member_text(figure, "form"),
+            (int)strcspn(request, ":"), request, member_text(record, "variant"));
         if (member_flag(figure, "verified") && is_positive(figure, "gflops") &&
             is_positive(figure, "seconds") &&
             member_is(figure, "measured_on", device->measured_on)) {
             json_object_set_new(
-                device->rows, key,
+                device->rows, key.string,
                 json_pack("{sO ss}", "figure", figure, "variant", member_text(record, "variant")));
         }
     }
@@ -101,19 +100,15 @@ void table_write(FILE *to, const measured_device *device)
     WRITE(to, "From the GPU kit of version % on %, with the driver %.\n",
           member_text(device->run, "version"), member_text(device->run, "date"),
           member_text(device->profile, "driver"));
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(device->left_out, key, value)
-    {
+    FOR_EACH_KEY (key, device->left_out) {
         WRITE(to, "From the time that it failed (%), the kit left out %.\n",
               member_text(device->left_out, key), key);
     }
     fputs(
         "\n| M×N×K | Product | Kernel | Median ms | TFLOP/s | Speed |\n|---|---|---|---|---|---|\n",
         to);
-    json_object_foreach(device->rows, key, value)
-    {
-        write_row(to, value);
+    FOR_EACH_KEY (key, device->rows) {
+        write_row(to, json_object_get(device->rows, key));
     }
     fputc('\n', to);
 }

@@ -45,13 +45,14 @@ bool family_is_written_off(target *on, const char *kernel)
     return has_reached(on, kernel, MOST_HANGS, MOST_FAULTS);
 }
 
-void target_request(const target *on, standing worst, char request[NAME_SIZE])
+cli_text target_request(const target *on, standing worst)
 {
-    snprintf(request, NAME_SIZE, "auto");
+    cli_text request = {"auto"};
     for (const family *each = on->families; each < on->families + on->family_count; each++) {
         if (each->standing > worst) {
-            cli_append(request, NAME_SIZE, "%cwithout=%s", strchr(request, ':') ? ',' : ':',
+            CLI_APPEND(request.string, "%cwithout=%s", strchr(request.string, ':') ? ',' : ':',
                        each->name);
         }
     }
+    return request;
 }

@@ -58,6 +58,6 @@ bool family_is_troubled(target *on, const char *kernel);
 bool family_is_written_off(target *on, const char *kernel);
 
 /* The kernel request for the planner's best among families of at least that standing. */
-void target_request(const target *on, standing worst, char request[NAME_SIZE]);
+cli_text target_request(const target *on, standing worst);
 
 #endif

@@ -54,24 +54,17 @@ int words_count(const word_list *list)
     return count;
 }
 
-static bool is_overridden(const word_list *command, const char *option)
-{
-    const size_t length = strcspn(option, "=");
-    const char *later = words_next(command, option);
-    while (later != NULL &&
-           (strcspn(later, "=") != length || strncmp(later, option, length) != 0)) {
-        later = words_next(command, later);
-    }
-    return later != NULL && strncmp(option, "--feature", length) != 0;
-}
-
 void words_drop_overridden(word_list *command)
 {
     word_list kept = {0};
-    bool is_dropped = false;
+    bool is_dropped = false; /* An option's values go with it. */
     for (const char *word = NULL; (word = words_next(command, word)) != NULL;) {
-        if (word[0] == '-') {
-            is_dropped = word[1] == '-' && is_overridden(command, word);
+        const size_t length = strcspn(word, "=");
+        const bool is_single =
+            strncmp(word, "--", 2) == 0 && strncmp(word, "--feature", length) != 0;
+        is_dropped &= word[0] != '-';
+        for (const char *later = word; is_single && (later = words_next(command, later)) != NULL;) {
+            is_dropped |= strcspn(later, "=") == length && strncmp(later, word, length) == 0;
         }
         if (!is_dropped) {
             words_add(&kept, "%s", word);

@@ -1,4 +1,4 @@
-tilegemm_add_tool_library(tilegemm_matmul geometry.c groups.c product.c range.c scales.c staging.c
+tilegemm_add_tool_library(tilegemm_matmul geometry.c product.c range.c scales.c staging.c
                           types.c)
 target_link_libraries(tilegemm_matmul PUBLIC tilegemm_files tilegemm_inspect)
 

@@ -2,11 +2,13 @@
 #include "files/array_file.h"
 #include "files/output.h"
 #include "inspect/description.h"
+#include "inspect/profile.h"
 #include "matmul/product.h"
 #include "matmul/scales.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct matmul_options {
@@ -30,6 +32,7 @@ static cli_exit parse_scales_order(const char *option, const char *word, void *t
 static cli_exit check_options(matmul_options *options)
 {
     product_request *request = &options->request;
+    tg_problem *problem = &request->problem;
     const bool has_c = options->operands[TG_OPERAND_C] != NULL;
     if (options->json && output_is_stdout(options->output)) {
         return CLI_REFUSE("%s: is stdout, where the JSON goes; write to another file",
@@ -41,24 +44,25 @@ static cli_exit check_options(matmul_options *options)
     if (request->beta != 0 && !has_c) {
         return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", request->beta);
     }
-    if (isnan(request->slope)) {
-        request->slope = 0;
-    } else if (request->activation != TG_ACTIVATION_LEAKY_RELU) {
+    if (isnan(problem->slope)) {
+        problem->slope = 0;
+    } else if (problem->activation != TG_ACTIVATION_LEAKY_RELU) {
         return CLI_REFUSE("--slope is only for --activation leaky-relu");
-    } else if (request->slope == 0) { /* The library would take 0 for its default. */
-        request->activation = TG_ACTIVATION_RELU;
+    } else if (problem->slope == 0) { /* The library would take 0 for its default. */
+        problem->activation = TG_ACTIVATION_RELU;
     }
     options->types.has_float_epilogue =
         request->alpha != 1 || (request->beta != 0 && request->beta != 1) ||
-        (request->activation != TG_ACTIVATION_NONE && request->activation != TG_ACTIVATION_RELU);
+        (problem->activation != TG_ACTIVATION_NONE && problem->activation != TG_ACTIVATION_RELU);
     return CLI_SUCCESS;
 }
 
 static cli_exit parse_options(int argc, char **argv, matmul_options *options)
 {
-    *options =
-        (matmul_options){.request = {.alpha = 1, .beta = NAN, .slope = NAN}}; /* Not given. */
+    *options = (matmul_options){.request = {.problem = TG_PROBLEM_INIT, .alpha = 1}};
     product_request *request = &options->request;
+    tg_problem *problem = &request->problem;
+    request->beta = problem->slope = NAN; /* Not given. */
     const cli_option table[] = {
         {"output", "FILE", "where D goes: FILE.npy, or FILE.safetensors as tensor D",
          cli_parse_text, &options->output, 'o'},
@@ -68,8 +72,8 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
          &options->operands[TG_OPERAND_BIAS], 0},
         {"alpha", "X", "scale A * B (default 1)", cli_parse_float, &request->alpha, 0},
         {"beta", "X", "scale C (default 1 with --c)", cli_parse_float, &request->beta, 0},
-        CLI_ACTIVATION_OPTION(&request->activation),
-        {"slope", "X", "of leaky-relu below zero (default 0.01)", cli_parse_float, &request->slope,
+        CLI_ACTIVATION_OPTION(&problem->activation),
+        {"slope", "X", "of leaky-relu below zero (default 0.01)", cli_parse_float, &problem->slope,
          0},
         {"transpose-a", NULL, "A's file holds K x M", cli_parse_flag, &options->transpose_a, 0},
         {"transpose-b", NULL, "B's file holds N x K, as PyTorch weights do", cli_parse_flag,
@@ -92,7 +96,7 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
          &options->operands[TG_OPERAND_GROUP_OFFSETS], 0},
         CLI_BATCH_INVARIANT_OPTION(&request->batch_invariant),
         CLI_DEVICE_OPTION(&request->device),
-        CLI_KERNEL_OPTION(&request->kernel),
+        CLI_KERNEL_OPTION(&problem->kernel),
         CLI_TUNING_OPTION(&request->tuning_path),
         CLI_JSON_OPTION(&options->json),
         {.name = NULL},
@@ -138,17 +142,17 @@ static cli_exit build_request(matmul_options *options, array_file files[TG_OPERA
     product_geometry *geometry = &request->geometry;
     CLI_TRY(geometry_resolve(arrays, options->transpose_a, options->transpose_b, geometry));
     if (arrays[TG_OPERAND_GROUP_OFFSETS] != NULL) {
-        CLI_TRY(groups_check(arrays[TG_OPERAND_GROUP_OFFSETS], geometry->shape.m,
-                             &request->grouped_rows));
+        CLI_TRY(geometry_read_groups(arrays[TG_OPERAND_GROUP_OFFSETS], geometry));
     }
     if (request->beta == 0) {
         arrays[TG_OPERAND_C] = NULL; /* Only its shape counts. */
     }
     const product_types *types = &request->types;
     const scale_wishes wishes = options->scales;
+    tg_problem *problem = &request->problem;
     CLI_TRY(types_choose(arrays, options->types, &request->types));
-    CLI_TRY(scales_resolve(arrays, types, TG_OPERAND_A, wishes, geometry, &request->a_scaling));
-    return scales_resolve(arrays, types, TG_OPERAND_B, wishes, geometry, &request->b_scaling);
+    CLI_TRY(scales_resolve(arrays, types, TG_OPERAND_A, wishes, geometry, &problem->a_scaling));
+    return scales_resolve(arrays, types, TG_OPERAND_B, wishes, geometry, &problem->b_scaling);
 }
 
 static cli_exit report(const matmul_options *options, const product_result *result)
@@ -159,21 +163,16 @@ static cli_exit report(const matmul_options *options, const product_result *resu
     if (!options->json) {
         if (!output_is_stream(options->output)) { /* It may be this very stream. */
             printf("%s: %s %s, from %s on %s\n", options->output, out_type,
-                   shape_to_text(&geometry->result).string, result->kernel, result->device);
+                   shape_to_text(&geometry->result).string, member_text(result->run, "kernel"),
+                   member_text(result->run, "device_name"));
         }
         return CLI_SUCCESS;
     }
     const tg_problem problem = product_problem(request);
-    /* clang-format off */
-    return cli_print_json(describe_as_json(&problem, json_pack("{s:s, s:s, s:I, s:s, s:O, s:O, s:o}",
-        "kernel", result->kernel,
-        "device_name", result->device,
-        "batch_count", (json_int_t)geometry->batch_count,
-        "out_type", out_type,
-        "self_checked", json_object_get(result->explanation, "self_checked"),
-        "dropped", json_object_get(result->explanation, "dropped"),
-        "shape", shape_to_json(&geometry->result))));
-    /* clang-format on */
+    json_object_update_new(
+        result->run, json_pack("{sI ss so}", "batch_count", (json_int_t)geometry->batch_count,
+                               "out_type", out_type, "shape", shape_to_json(&geometry->result)));
+    return cli_print_json(describe_as_json(&problem, json_incref(result->run)));
 }
 
 static cli_exit multiply(matmul_options *options, array_file files[TG_OPERAND_COUNT],
@@ -196,7 +195,8 @@ cli_exit matmul_command(int argc, char **argv)
     array_file files[TG_OPERAND_COUNT] = {{.array.name = NULL}};
     product_result result = {.d.owned = NULL};
     const cli_exit status = multiply(&options, files, &result);
-    product_result_release(&result);
+    free(result.d.owned);
+    json_decref(result.run);
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         array_file_close(&files[id]);
     }

@@ -173,6 +173,35 @@ static cli_exit count_groups(const file_array *groups, const file_array *b,
     return CLI_SUCCESS;
 }
 
+cli_exit geometry_read_groups(const file_array *offsets, product_geometry *geometry)
+{
+    const int64_t m = geometry->shape.m;
+    const element_span *elements = &offsets->elements;
+    int32_t values[TG_MAX_GROUP_COUNT + 1];
+    if (elements->count > sizeof values / sizeof *values) {
+        return CLI_REFUSE("%s: makes %zu groups, but the limit is %d", offsets->name,
+                          elements->count - 1, TG_MAX_GROUP_COUNT);
+    }
+    CLI_TRY(elements_check_whole(offsets->name, elements, (value_range){0, (double)m},
+                                 "offsets into the rows of A"));
+    CLI_TRY(
+        elements_convert(offsets->name, elements, TG_TYPE_S32, values, &(conversion_losses){0}));
+    for (size_t i = 1; i < elements->count; i++) {
+        if (values[i] < values[i - 1]) {
+            return CLI_REFUSE("%s: element %zu is %d, after %d, but offsets must ascend; they are "
+                              "the running sum of the groups' sizes",
+                              offsets->name, i, values[i], values[i - 1]);
+        }
+    }
+    geometry->first_grouped_row = values[0];
+    const int64_t rows = geometry->grouped_rows = values[elements->count - 1] - values[0];
+    if (rows < m) {
+        cli_say("note: %s: %" PRId64 " of %" PRId64 " rows are in no group, and are zeros in D",
+                offsets->name, m - rows, m);
+    }
+    return CLI_SUCCESS;
+}
+
 /* Batches that share B, and whose rows of A and of C follow on, are the rows of one product. */
 static bool can_fold(const product_geometry *geometry, bool has_c)
 {

@@ -22,15 +22,20 @@ typedef struct matrix_view {
 typedef struct product_geometry {
     cli_shape shape;
     int64_t batch_count;
-    int64_t group_count; /* 0, or the matrices of B, which are then no batch. */
-    bool is_folded;      /* The batch runs as one product, of all the rows of A. */
-    array_shape result;  /* Without the axes that vectors and single matrices lack. */
+    int64_t group_count;                     /* 0, or the matrices of B, which are then no batch. */
+    int64_t first_grouped_row, grouped_rows; /* The rest of D is zeros. */
+    bool is_folded;     /* The batch runs as one product, of all the rows of A. */
+    array_shape result; /* Without the axes that vectors and single matrices lack. */
     matrix_view views[TG_OPERAND_COUNT];
 } product_geometry;
 
 /* All but A and B may be NULL. It leaves the views of scales and zeros to scales_resolve. */
 cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool transpose_a,
                           bool transpose_b, product_geometry *geometry);
+
+/* Then refuses offsets unless they ascend from 0 to M, and notes the rows that they span. The
+ * library would survive any, but a file gets told what is wrong. */
+cli_exit geometry_read_groups(const file_array *offsets, product_geometry *geometry);
 
 /* An array's last two axes as rows and columns, or the other way round. */
 matrix_view view_of(const file_array *array, bool transpose);

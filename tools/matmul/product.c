@@ -6,7 +6,6 @@
 #include "inspect/tuning_file.h"
 #include "matmul/range.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,7 +38,8 @@ static cli_exit create_buffer(device_objects *objects, tg_operand id, const char
     return cli_check(status, &error);
 }
 
-static cli_exit stage(const product_request *request, tg_operand id, staged_elements *staged)
+static cli_exit stage(const product_request *request, tg_operand id, staged_elements *staged,
+                      tg_buffer *buffer)
 {
     const matrix_view *view = &request->geometry.views[id];
     const type_choice type = request->types.operands[id];
@@ -48,7 +48,9 @@ static cli_exit stage(const product_request *request, tg_operand id, staged_elem
     CLI_TRY(staging_convert(staged, type_unpacked(type.device), false));
     CLI_TRY(view->needs_copy ? staging_pack(staged, view) : CLI_SUCCESS);
     const bool is_weights = id == TG_OPERAND_B && types_have_weights(&request->types);
-    return is_weights ? staging_pack_weights(staged, type.device, view) : CLI_SUCCESS;
+    CLI_TRY(is_weights ? staging_pack_weights(staged, type.device, view) : CLI_SUCCESS);
+    CLI_TRY_TG(tg_buffer_write(buffer, 0, staged->span.bytes, tg_buffer_span(buffer).size, &error));
+    return CLI_SUCCESS;
 }
 
 /* The buffer comes first, so that an operand too large for the device is never converted. */
@@ -63,12 +65,7 @@ static cli_exit upload(const product_request *request, tg_operand id, device_obj
         shape_bytes(&(array_shape){1, {matrices}}, shape.size / (uint64_t)shape.matrices);
     CLI_TRY(create_buffer(objects, id, array->name, size));
     staged_elements staged = {array->name, array->elements, NULL};
-    cli_exit status = stage(request, id, &staged);
-    if (status == CLI_SUCCESS) {
-        tg_error error = TG_ERROR_INIT;
-        status = cli_check(
-            tg_buffer_write(objects->operands[id], 0, staged.span.bytes, size, &error), &error);
-    }
+    const cli_exit status = stage(request, id, &staged, objects->operands[id]);
     free(staged.owned);
     return status;
 }
@@ -77,12 +74,13 @@ static cli_exit upload(const product_request *request, tg_operand id, device_obj
 static void clear_ungrouped_rows(const product_request *request, char *elements)
 {
     const cli_shape shape = request->geometry.shape;
-    const row_range grouped = request->grouped_rows;
+    const int64_t first = request->geometry.first_grouped_row;
+    const int64_t end = first + request->geometry.grouped_rows;
     const size_t row = (size_t)shape.n * type_bytes(request->types.operands[TG_OPERAND_D].device);
     for (int64_t batch = 0; batch < request->geometry.batch_count; batch++) {
         char *matrix = elements + ((size_t)(batch * shape.m) * row);
-        memset(matrix, 0, (size_t)grouped.first * row);
-        memset(matrix + ((size_t)grouped.end * row), 0, (size_t)(shape.m - grouped.end) * row);
+        memset(matrix, 0, (size_t)first * row);
+        memset(matrix + ((size_t)end * row), 0, (size_t)(shape.m - end) * row);
     }
 }
 
@@ -105,20 +103,15 @@ static tg_problem problem_for(const product_request *request, int64_t m, int64_t
 {
     const product_geometry *geometry = &request->geometry;
     const type_choice *types = request->types.operands;
-    tg_problem problem = TG_PROBLEM_INIT;
-    problem.activation = request->activation;
-    problem.slope = request->slope;
+    tg_problem problem = request->problem;
     problem.max_batch_count = batch_count > 1 ? batch_count : 1;
     problem.a_type = types[TG_OPERAND_A].device;
     problem.b_type = types[TG_OPERAND_B].device;
     problem.c_type = types[TG_OPERAND_C].device;
     problem.bias_type = types[TG_OPERAND_BIAS].device;
-    problem.d_type = request->types.operands[TG_OPERAND_D].device;
-    problem.a_scaling = request->a_scaling;
-    problem.b_scaling = request->b_scaling;
+    problem.d_type = types[TG_OPERAND_D].device;
     problem.group_count = geometry->group_count;
     problem.flags = request->batch_invariant ? TG_BATCH_INVARIANT : 0;
-    problem.kernel = request->kernel;
     const cli_layout layout = {geometry->views[TG_OPERAND_A].layout,
                                types_have_weights(&request->types)
                                    ? TG_COLUMN_MAJOR
@@ -221,10 +214,10 @@ static cli_exit count_losses(const product_request *request, device_objects *obj
     product_request wide = *request;
     wide.types.operands[TG_OPERAND_D].device = TG_TYPE_F32;
     CLI_TRY(plan(&wide, objects));
-    staged_elements sums = {.owned = NULL};
-    cli_exit status = compute(&wide, objects, &sums);
-    status = status ? status : finish_f32(&wide, &sums);
-    free(sums.owned);
+    staged_elements unrounded = {.owned = NULL};
+    cli_exit status = compute(&wide, objects, &unrounded);
+    status = status ? status : finish_f32(&wide, &unrounded);
+    free(unrounded.owned);
     return status;
 }
 
@@ -234,10 +227,11 @@ static cli_exit describe_run(const product_request *request, const device_object
     const tg_dispatch dispatch = dispatch_of(request, objects, 0);
     const char *kernel = NULL;
     CLI_TRY_TG(tg_plan_check(objects->plan, &dispatch, &kernel, &error));
-    snprintf(result->kernel, sizeof result->kernel, "%s", kernel);
-    snprintf(result->device, sizeof result->device, "%s",
-             tg_profile_name(tg_device_profile(objects->device)));
-    result->explanation = schedule_as_json(tg_plan_schedule(objects->plan));
+    json_auto_t *explanation = schedule_as_json(tg_plan_schedule(objects->plan));
+    result->run = json_pack("{ss ss sO sO}", "kernel", kernel, "device_name",
+                            tg_profile_name(tg_device_profile(objects->device)), "self_checked",
+                            json_object_get(explanation, "self_checked"), "dropped",
+                            json_object_get(explanation, "dropped"));
     return CLI_SUCCESS;
 }
 
@@ -266,21 +260,13 @@ static cli_exit run(const product_request *request, device_objects *objects, pro
 
 cli_exit product_run(const product_request *request, product_result *result)
 {
-    *result = (product_result){.d.owned = NULL};
     if (result_bytes(request) == SIZE_MAX) {
         return CLI_REFUSE("the result, of shape %s, is too large for any memory",
                           shape_to_text(&request->geometry.result).string);
     }
     device_objects objects = {.device = NULL};
     const cli_exit status = run(request, &objects, result);
-
     tg_tuning_destroy(objects.tuning);
     tg_device_destroy(objects.device); /* With its plans and buffers. */
     return status;
-}
-
-void product_result_release(product_result *result)
-{
-    free(result->d.owned);
-    json_decref(result->explanation);
 }

@@ -19,7 +19,7 @@ typedef struct integer_lines {
 /* The lines of A and B, and the other operands as s32, in their files' order. */
 typedef struct integer_product {
     const product_request *request;
-    integer_lines inputs[2];
+    integer_lines lines[TG_OPERAND_COUNT];
     staged_elements staged[TG_OPERAND_COUNT];
 } integer_product;
 
@@ -61,7 +61,7 @@ static int64_t dot(const int16_t *a, const int16_t *b, int64_t k)
 static cli_exit load_lines(integer_product *product, tg_operand id)
 {
     staged_elements *bytes = &product->staged[id];
-    integer_lines *lines = &product->inputs[id];
+    integer_lines *lines = &product->lines[id];
     const matrix_view *own = &product->request->geometry.views[id];
     const matrix_view view =
         id == TG_OPERAND_A ? *own
@@ -103,8 +103,8 @@ static int64_t element_of(const integer_product *product, tg_operand id, int64_t
 static cli_exit check_row(const integer_product *product, int64_t batch, int64_t row,
                           int64_t b_matrix)
 {
-    const integer_lines *a = &product->inputs[TG_OPERAND_A];
-    const integer_lines *b = &product->inputs[TG_OPERAND_B];
+    const integer_lines *a = &product->lines[TG_OPERAND_A];
+    const integer_lines *b = &product->lines[TG_OPERAND_B];
     const int64_t k = product->request->geometry.shape.k;
     const int64_t a_line = (batch % a->matrices * a->count) + row;
     for (int64_t column = 0; column < b->count; column++) {
@@ -164,10 +164,8 @@ cli_exit range_check_integers(const product_request *request)
     const cli_exit status = check_rows(&product);
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         free(product.staged[id].owned);
-    }
-    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
-        free(product.inputs[id].values);
-        free(product.inputs[id].norms);
+        free(product.lines[id].values);
+        free(product.lines[id].norms);
     }
     return status;
 }

@@ -178,7 +178,7 @@ static void say_reading(const scaled_input *input, const reading *read, bool nee
 static cli_exit read_file(const scaled_input *input, const file_array *file, reading *read)
 {
     const reading_list list = list_readings(input, file);
-    const shape_text shape = shape_to_text(&file->shape);
+    const cli_text shape = shape_to_text(&file->shape);
     bool is_open = false;
     bool needs_rank = false;
     for (int i = 0; i < list.count; i++) {

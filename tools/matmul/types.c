@@ -1,7 +1,6 @@
 #include "matmul/types.h"
 
 #include <math.h>
-#include <stdio.h>
 
 /* One try at the types. It prints nothing, so that advice can be tried before it is given. */
 typedef struct attempt {
@@ -9,10 +8,10 @@ typedef struct attempt {
     value_range ranges[2]; /* Of A and B, where their values matter. */
     type_wishes wishes;
     product_types types;
-    char fault[1024];
+    cli_text fault;
 } attempt;
 
-#define FAIL(tried, ...) (snprintf((tried)->fault, sizeof(tried)->fault, __VA_ARGS__), false)
+#define FAIL(tried, ...) ((tried)->fault = cli_format(__VA_ARGS__), false)
 
 bool types_have_weights(const product_types *types)
 {
@@ -245,24 +244,24 @@ static cli_exit refuse_with_advice(const attempt *failed)
             break;
         }
         if (choose_all(&tried) && (!changes_in || keeps_magnitudes(&tried))) {
-            return CLI_REFUSE("%s; use%s%s%s%s", failed->fault,
+            return CLI_REFUSE("%s; use%s%s%s%s", failed->fault.string,
                               changes_out ? " --out-type f32" : "", changes_in ? " --in-type " : "",
                               changes_in ? tg_type_name(in) : "",
                               changes_in && in != TG_TYPE_F32 ? " to round to that type" : "");
         }
     }
-    return CLI_REFUSE("%s", failed->fault);
+    return CLI_REFUSE("%s", failed->fault.string);
 }
 
 /* `what` is "values" or "zeros", and `type` a small integer type. */
 static cli_exit check_values(const file_array *array, tg_type type, const char *what)
 {
-    char words[32];
-    snprintf(words, sizeof words, "%s %s", tg_type_name(type), what);
+    const cli_text words = cli_format("%s %s", tg_type_name(type), what);
     return array == NULL || array->elements.type->type == type
                ? CLI_SUCCESS
                : elements_check_whole(array->name, &array->elements,
-                                      (value_range){type_least(type), type_most(type)}, words);
+                                      (value_range){type_least(type), type_most(type)},
+                                      words.string);
 }
 
 static void note_change(const file_array *array, type_choice choice)

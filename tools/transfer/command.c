@@ -12,28 +12,29 @@
 typedef struct choice {
     const char *words; /* Joined by '|'. */
     uint32_t *value;
-    bool was_given;
 } choice;
+
+#define CHOICE(name, words, help, value)                                                           \
+    {name, words, help, parse_choice, &(choice){words, value}, 0}
+#define NOT_GIVEN UINT32_MAX /* Where the default depends on other options. */
 
 typedef struct request {
     tg_target target;
     tg_transfer transfer;
     uint32_t to_cluster;
-    choice mode, destination, cta_group, swizzle, interleave, fill, l2_promotion;
     bool store, cache_hint, early_timeout, nested_strides;
     bool image, list_rules, json;
 } request;
 
 static cli_exit parse_choice(const char *option, const char *text, void *target)
 {
-    choice *chosen = target;
+    const choice *chosen = target;
     const char *word = chosen->words;
     for (uint32_t index = 0; *word != '\0'; index++) {
         const size_t length = strcspn(word, "|");
         const bool zero_for_none = strcmp(text, "0") == 0 && strncmp(word, "none", length) == 0;
         if (zero_for_none || (strlen(text) == length && strncmp(word, text, length) == 0)) {
             *chosen->value = index;
-            chosen->was_given = true;
             return CLI_SUCCESS;
         }
         word += length + (word[length] == '|');
@@ -73,14 +74,7 @@ static cli_exit parse_barrier(const char *option, const char *text, void *target
 static cli_exit parse_request(request *r, int argc, char **argv)
 {
     tg_transfer *t = &r->transfer;
-    r->mode = (choice){"tile|im2col|im2col_w|im2col_w_128|tile_gather4", &t->mode, false};
-    r->destination = (choice){"cta|cluster", &r->to_cluster, false};
-    r->cta_group = (choice){"none|1|2", &t->cta_group, false};
-    r->swizzle =
-        (choice){"none|32|64|128|128-atom-32|128-atom-32-flip-8|128-atom-64", &t->swizzle, false};
-    r->interleave = (choice){"none|16|32", &t->interleave, false};
-    r->fill = (choice){"zero|nan", &t->fill, false};
-    r->l2_promotion = (choice){"none|64|128|256", &t->l2_promotion, false};
+    r->to_cluster = t->swizzle = NOT_GIVEN;
 
     /* clang-format off */
     const cli_option options[] = {
@@ -97,14 +91,14 @@ static cli_exit parse_request(request *r, int argc, char **argv)
         {"buffer-type", "TYPE", "check the buffer's element type", parse_element, &t->buffer_element, 0},
         {"buffer-shape", "A,B", "check the buffer's shape", transfer_parse_list, &t->buffer_shape, 0},
         {"nested-strides", NULL, "check that each stride spans the dimension inside it", cli_parse_flag, &r->nested_strides, 0},
-        {"mode", r->mode.words, "NVIDIA: which elements make up the tile", parse_choice, &r->mode, 0},
-        {"destination", r->destination.words, "NVIDIA: cta, unless a mask or a CTA group needs cluster", parse_choice, &r->destination, 0},
-        {"cta-group", "1|2", "NVIDIA: the instruction's CTA group", parse_choice, &r->cta_group, 0},
+        CHOICE("mode", "tile|im2col|im2col_w|im2col_w_128|tile_gather4", "NVIDIA: which elements make up the tile", &t->mode),
+        CHOICE("destination", "cta|cluster", "NVIDIA: cta, unless a mask or a CTA group needs cluster", &r->to_cluster),
+        {"cta-group", "1|2", "NVIDIA: the instruction's CTA group", parse_choice, &(choice){"none|1|2", &t->cta_group}, 0},
         {"cache-hint", NULL, "NVIDIA: the instruction takes an L2 cache policy", cli_parse_flag, &r->cache_hint, 0},
-        {"swizzle", r->swizzle.words, "NVIDIA: none, or 128 in the wide modes, which need one", parse_choice, &r->swizzle, 0},
-        {"interleave", r->interleave.words, "NVIDIA: bytes in a slice of channels", parse_choice, &r->interleave, 0},
-        {"fill", r->fill.words, "NVIDIA: what a load gives outside the tensor", parse_choice, &r->fill, 0},
-        {"l2-promotion", r->l2_promotion.words, "NVIDIA: bytes that L2 fetches at a time", parse_choice, &r->l2_promotion, 0},
+        CHOICE("swizzle", "none|32|64|128|128-atom-32|128-atom-32-flip-8|128-atom-64", "NVIDIA: none, or 128 in the wide modes, which need one", &t->swizzle),
+        CHOICE("interleave", "none|16|32", "NVIDIA: bytes in a slice of channels", &t->interleave),
+        CHOICE("fill", "zero|nan", "NVIDIA: what a load gives outside the tensor", &t->fill),
+        CHOICE("l2-promotion", "none|64|128|256", "NVIDIA: bytes that L2 fetches at a time", &t->l2_promotion),
         {"steps", "A,B", "NVIDIA: take every nth element", transfer_parse_list, &t->steps, 0},
         {"lower-corner", "H,W", "NVIDIA im2col: -padding", transfer_parse_list, &t->lower_corner, 0},
         {"upper-corner", "H,W", "NVIDIA im2col: padding - (filter - 1) * dilation", transfer_parse_list, &t->upper_corner, 0},
@@ -154,12 +148,12 @@ static void apply_defaults(request *r)
 
     const bool needs_cluster = r->target != TG_TARGET_GFX1250 && !r->store &&
                                (t->multicast_mask != 0 || t->cta_group != 0);
-    if (r->destination.was_given ? r->to_cluster : needs_cluster) {
+    if (r->to_cluster != NOT_GIVEN ? r->to_cluster : needs_cluster) {
         t->buffer_space = TG_MEMORY_CLUSTER;
     }
     const bool is_wide = t->mode == TG_MODE_IM2COL_W || t->mode == TG_MODE_IM2COL_W_128;
-    if (is_wide && !r->swizzle.was_given) {
-        t->swizzle = TG_SWIZZLE_128;
+    if (t->swizzle == NOT_GIVEN) {
+        t->swizzle = is_wide ? TG_SWIZZLE_128 : TG_SWIZZLE_NONE;
     }
     if (is_wide || t->mode == TG_MODE_IM2COL) {
         flatten_pixels(t);

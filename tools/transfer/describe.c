@@ -125,10 +125,8 @@ static void print_tma(const tg_lowering *lowering, const tg_ptx_form *form)
 {
     json_auto_t *arguments = tensor_map_json(lowering);
     puts(functions[lowering->encoding]);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach(arguments, name, value)
-    {
+    FOR_EACH_KEY (name, arguments) {
+        const json_t *value = json_object_get(arguments, name);
         printf("  %-26s", name);
         if (json_is_string(value)) {
             fputs(json_string_value(value), stdout);

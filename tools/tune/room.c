@@ -4,12 +4,10 @@
 #include "inspect/recipe.h"
 #include "inspect/tuning_file.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* The most that an entry's JSON takes without its names, and that a form adds to that. */
 enum { ENTRY_BYTES = 448, FORM_BYTES = 384 };
-enum { SHAPE_SIZE = 64 };
 
 cli_exit room_measure(tuning_room *room, const char *path, const tg_tuning *saved,
                       const tg_profile *profile)
@@ -29,13 +27,12 @@ cli_exit room_measure(tuning_room *room, const char *path, const tg_tuning *save
     room->bytes = strlen(json);
     json_auto_t *document = library_document(json);
     FOR_EACH_IN (entry, document, "entries") {
-        char shape[SHAPE_SIZE];
-        snprintf(shape, sizeof shape, SHAPE_FORMAT, member_integer(entry, "m"),
-                 member_integer(entry, "n"), member_integer(entry, "k"));
-        if (json_object_get(room->by_shape, shape) == NULL) {
-            json_object_set_new(room->by_shape, shape, json_array());
+        const cli_text shape = cli_format(SHAPE_FORMAT, member_integer(entry, "m"),
+                                          member_integer(entry, "n"), member_integer(entry, "k"));
+        if (json_object_get(room->by_shape, shape.string) == NULL) {
+            json_object_set_new(room->by_shape, shape.string, json_array());
         }
-        json_array_append(json_object_get(room->by_shape, shape), entry);
+        json_array_append(json_object_get(room->by_shape, shape.string), entry);
         room->entries++;
     }
     return CLI_SUCCESS;
@@ -59,16 +56,15 @@ static cli_exit has_entry(const tuning_room *room, const char *shape, const tg_p
 
 cli_exit room_reserve(tuning_room *room, const tg_problem *problem)
 {
-    char shape[SHAPE_SIZE];
-    char product[80];
-    snprintf(shape, sizeof shape, SHAPE_FORMAT, problem->max_m, problem->n, problem->k);
-    snprintf(product, sizeof product, "%s %s", shape, cli_layout_name(cli_layout_of(problem)));
-    if (json_object_get(room->reserved, product) != NULL) {
+    const cli_text shape = cli_format(SHAPE_FORMAT, problem->max_m, problem->n, problem->k);
+    const cli_text product =
+        cli_format("%s %s", shape.string, cli_layout_name(cli_layout_of(problem)));
+    if (json_object_get(room->reserved, product.string) != NULL) {
         return CLI_SUCCESS;
     }
-    json_object_set_new(room->reserved, product, json_null());
+    json_object_set_new(room->reserved, product.string, json_null());
     bool replaces = false;
-    CLI_TRY(has_entry(room, shape, problem, &replaces));
+    CLI_TRY(has_entry(room, shape.string, problem, &replaces));
     room->bytes += TUNING_KERNEL_SIZE;
     if (!replaces) {
         const bool has_form =
@@ -80,7 +76,7 @@ cli_exit room_reserve(tuning_room *room, const tg_problem *problem)
         return CLI_REFUSE(
             "%s: has no room for %s, as a tuning may have at most %d entries and %d MiB; "
             "tune it into another file",
-            room->path, product, TUNING_MAX_ENTRIES, TUNING_MAX_BYTES >> 20);
+            room->path, product.string, TUNING_MAX_ENTRIES, TUNING_MAX_BYTES >> 20);
     }
     return CLI_SUCCESS;
 }

@@ -194,7 +194,7 @@ cli_exit tune_command(int argc, char **argv)
     json_decref(run.profile);
     tg_tuning_destroy(run.earlier);
     tg_device_destroy(run.device);
-    shape_list_release(&run.shapes);
+    free(run.shapes.rows);
     if (host_interruption() !=
         0) { /* A shell stops its script only for a child that the signal ended. */
         fflush(stdout);

@@ -139,7 +139,7 @@ static void tune_into(const char *path, const char *kernel, int64_t m)
         tg_tuning *tuning = NULL;
         _exit(tg_device_open(NULL, &device, NULL) ||
               tg_tune(device, &problem, 1, NULL, NULL, &tuning, NULL) ||
-              tuning_file_merge(path, tuning));
+              tuning_file_update(path, tuning_add, tuning, &(tg_tuning *){NULL}));
     }
     int status = 0;
     assert_true(waitpid(child, &status, 0) == child && status == 0);

@@ -10,7 +10,7 @@ static conversion_losses losses; /* Of the last conversion. */
 static element_span span_of(const char *npy_name, bool is_big_endian, const void *bytes,
                             size_t count)
 {
-    return (element_span){element_type_from_npy(text_of(npy_name)), is_big_endian, bytes, count};
+    return (element_span){element_type_named(text_of(npy_name), true), is_big_endian, bytes, count};
 }
 
 static void every_type_is_read_in_both_byte_orders(void **state)
@@ -114,7 +114,7 @@ static void values_that_overflow_or_vanish_are_counted(void **state)
 static void a_bare_exponent_is_a_power_of_two(void **state)
 {
     (void)state;
-    const element_span span = {element_type_from_safetensors(text_of("F8_E8M0")), false,
+    const element_span span = {element_type_named(text_of("F8_E8M0"), false), false,
                                (const unsigned char[]){0, 127, 254, 255}, 4};
     float values[4];
     assert_int_equal(elements_convert("f", &span, TG_TYPE_F32, values, &losses), CLI_SUCCESS);

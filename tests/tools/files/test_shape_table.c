@@ -173,7 +173,7 @@ static void files_are_read_up_to_the_limit(void **state)
     assert_int_equal(shape_list_finish(&list), CLI_SUCCESS);
     assert_int_equal(list.count, (SHAPE_TABLE_MAX_BYTES / 8) - 1);
     assert_int_equal(list.rows[list.count - 1].shape.k, 345);
-    shape_list_release(&list);
+    free(list.rows);
 }
 
 int main(void)

@@ -97,7 +97,7 @@ cli_exit bench_command(int argc, char **argv)
     }
     const cli_exit status = asked.list ? CLI_SUCCESS : invent_result(&asked, device);
     tg_device_destroy(device);
-    shape_list_release(&asked.shapes);
+    free(asked.shapes.rows);
     return status;
 }
 

@@ -74,7 +74,7 @@ static void orders_and_transposes_become_layouts(void **state)
 
 static file_array typed(const char *dtype, const int64_t *value)
 {
-    const element_span elements = {element_type_from_safetensors(text_of(dtype)), false,
+    const element_span elements = {element_type_named(text_of(dtype), false), false,
                                    (const unsigned char *)value, 1};
     return (file_array){.name = dtype, .elements = elements};
 }
