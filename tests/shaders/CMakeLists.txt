@@ -26,7 +26,7 @@ add_library(tilegemm_styles STATIC styles.c)
 target_link_libraries(tilegemm_styles PUBLIC tilegemm_product)
 
 foreach(name checked tensors vendor_shapes)
-  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_checked LABELS device)
+  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_checked LABELS device SLOW)
   tilegemm_register_test(${name}_wide LABELS device wide SLOW COMMAND test_${name} --wide)
   tilegemm_register_test(${name}_full LABELS device full OPTIMISED COMMAND test_${name} --full)
 endforeach()

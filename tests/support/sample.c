@@ -78,14 +78,17 @@ static int64_t tile_area(const conformance_case *which)
 /* -1 once every trait is covered. */
 static int next_case(const case_list *list, const traits *all)
 {
-    int best = 0;
-    for (int i = 1; i < list->count; i++) {
-        const int gain = count_new(&all[i]) - count_new(&all[best]);
-        if (gain > 0 || (gain == 0 && tile_area(&list->cases[i]) < tile_area(&list->cases[best]))) {
+    int best = -1;
+    int most = 0;
+    for (int i = 0; i < list->count; i++) {
+        const int count = count_new(&all[i]);
+        if (count > most || (count == most && best >= 0 &&
+                             tile_area(&list->cases[i]) < tile_area(&list->cases[best]))) {
             best = i;
+            most = count;
         }
     }
-    return count_new(&all[best]) > 0 ? best : -1;
+    return best;
 }
 
 static void cover(const case_list *list, traits *all, int chosen)

@@ -2,6 +2,8 @@ foreach(name cases coverage reference)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_conformance)
 endforeach()
 
+tilegemm_add_test(sample SOURCES test_sample.c LIBRARIES tilegemm_shards)
+
 # It forces Vulkan kernels on the best device.
 tilegemm_add_test(check_command
   SOURCES test_check_command.c ${PROJECT_SOURCE_DIR}/tools/conformance/check_command.c

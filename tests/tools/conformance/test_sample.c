@@ -1,0 +1,67 @@
+/* The sample of cases that runs by default is small, and leaves out no family, style or feature. */
+#include "support/sample.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+typedef bool case_likeness(const conformance_case *left, const conformance_case *right);
+
+static bool same_family_and_feature(const conformance_case *left, const conformance_case *right)
+{
+    return same_family(&left->kernel, &right->kernel) && left->feature == right->feature;
+}
+
+static bool same_style(const conformance_case *left, const conformance_case *right)
+{
+    return strcmp(left->kernel.style, right->kernel.style) == 0;
+}
+
+static bool same_activation(const conformance_case *left, const conformance_case *right)
+{
+    return left->problem.activation == right->problem.activation;
+}
+
+static void assert_each_has_its_like(const case_list *list, const bool *sampled,
+                                     case_likeness *alike)
+{
+    for (int i = 0; i < list->count; i++) {
+        bool found = false;
+        for (int j = 0; j < list->count; j++) {
+            found = found || (sampled[j] && alike(&list->cases[i], &list->cases[j]));
+        }
+        if (!found) {
+            fail_msg("the sample has nothing like case %d", list->cases[i].number);
+        }
+    }
+}
+
+static void a_few_cases_stand_for_all(void **state)
+{
+    tg_profile *profile = NULL;
+    assert_int_equal(tg_profile_from_name(*state, &profile, NULL), TG_OK);
+    case_list list;
+    assert_int_equal(case_list_select(profile, &(case_request){0}, &list), CLI_SUCCESS);
+    bool *sampled = sample_choose(&list);
+    assert_non_null(sampled);
+    assert_each_has_its_like(&list, sampled, same_family_and_feature);
+    assert_each_has_its_like(&list, sampled, same_style);
+    assert_each_has_its_like(&list, sampled, same_activation);
+
+    int count = 0;
+    for (int i = 0; i < list.count; i++) {
+        count += sampled[i];
+    }
+    print_message("%d of %d cases\n", count, list.count);
+    assert_true(count < list.count / 3);
+    free(sampled);
+    free(list.cases);
+    tg_profile_destroy(profile);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(a_few_cases_stand_for_all, "lavapipe"),
+        cmocka_unit_test_prestate(a_few_cases_stand_for_all, "h100")};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
