@@ -27,7 +27,6 @@ if(NOT TILEGEMM_VULKAN)
   return()
 endif()
 add_executable(tilegemm_host_time host_time.c)
-target_link_libraries(tilegemm_host_time PRIVATE tilegemm_bench tilegemm_vulkan_headers
-                                                 ${CMAKE_DL_LIBS})
+target_link_libraries(tilegemm_host_time PRIVATE tilegemm_bench tilegemm_intercepted_device)
 set_target_properties(tilegemm_host_time PROPERTIES OUTPUT_NAME tilegemm-host-time
                                                     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,7 +1,6 @@
 #include "bench/cublaslt_scales.h"
 
 #include "bench/cublaslt_api.h"
-#include "conformance/reference.h"
 
 #include <stdlib.h>
 
@@ -21,19 +20,6 @@ static int32_t choose_mode(const tg_problem *problem, tg_operand operand)
     return a->lines != TG_WHOLE || b->lines != TG_WHOLE ? LT_LINE_SCALES : LT_ONE_SCALE;
 }
 
-static float scale_at(const workload *work, tg_operand operand, int64_t line, int64_t k)
-{
-    const tg_scaling *scaling =
-        operand == TG_OPERAND_A ? &work->problem.a_scaling : &work->problem.b_scaling;
-    const tg_operand scales = operand == TG_OPERAND_A ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
-    if (scaling->scale_type == TG_TYPE_NONE) {
-        return 1;
-    }
-    const int64_t at = (block_index(line, scaling->lines) * work->shapes[scales].columns) +
-                       block_index(k, scaling->depth);
-    return (float)reference_load(scaling->scale_type, work->values[scales], at);
-}
-
 cli_exit lt_scales_make(const workload *work, tg_operand operand, lt_scales *scales)
 {
     static const tg_scaling blocks[] = {
@@ -42,14 +28,14 @@ cli_exit lt_scales_make(const workload *work, tg_operand operand, lt_scales *sca
         [LT_1X128_SCALES] = {.lines = 1, .depth = BLOCK},
         [LT_128X128_SCALES] = {.lines = BLOCK, .depth = BLOCK},
     };
+    const tg_operand ours = operand == TG_OPERAND_A ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
     const int32_t mode = choose_mode(&work->problem, operand);
     const tg_scaling block = blocks[mode];
     const int64_t rows =
         block_count(operand == TG_OPERAND_A ? work->shape.m : work->shape.n, block.lines);
     const int64_t columns = block_count(work->shape.k, block.depth);
     const bool along_k = mode == LT_128X128_SCALES;
-    const int64_t padded =
-        along_k ? block_count(columns, BLOCK_ROW_MULTIPLE) * BLOCK_ROW_MULTIPLE : columns;
+    const int64_t padded = along_k ? round_up(columns, BLOCK_ROW_MULTIPLE) : columns;
     const size_t count = (size_t)(rows * padded);
     *scales = (lt_scales){mode, calloc(count, sizeof(float)), count * sizeof(float)};
     if (scales->values == NULL) {
@@ -58,7 +44,7 @@ cli_exit lt_scales_make(const workload *work, tg_operand operand, lt_scales *sca
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t column = 0; column < columns; column++) {
             scales->values[along_k ? (row * padded) + column : (column * rows) + row] =
-                scale_at(work, operand, row * block.lines, column * block.depth);
+                (float)workload_block_value(work, ours, row * block.lines, column * block.depth);
         }
     }
     return CLI_SUCCESS;

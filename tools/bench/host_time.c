@@ -1,11 +1,10 @@
 /* Measures the library's own time on the host: recording a dispatch, and making a schedule. */
 #include "bench/race.h"
+#include "inspect/profile.h"
+#include "vendor/intercepted_device.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <tilegemm/vulkan.h>
 
 enum { ROUNDS = 15, RECORDS_A_ROUND = 20000, SCHEDULES_A_ROUND = 100, SIDE = 4096 };
 
@@ -38,9 +37,7 @@ static cli_exit time_scheduling(const tg_profile *profile, const char *name)
     for (int round = 0; round < ROUNDS; round++) {
         const double start = host_seconds();
         for (int i = 0; i < SCHEDULES_A_ROUND; i++) {
-            tg_schedule *schedule = NULL;
-            CLI_TRY(cli_check(tg_schedule_create(profile, &problem, &schedule, &error), &error));
-            tg_schedule_destroy(schedule);
+            CLI_TRY(cli_check(profile_schedule(profile, &problem, NULL, &error), &error));
         }
         samples[round] = (host_seconds() - start) / SCHEDULES_A_ROUND;
     }
@@ -52,9 +49,8 @@ static cli_exit time_built_in_profiles(void)
 {
     const char *name = NULL;
     for (uint32_t i = 0; (name = tg_profile_builtin_name(i)) != NULL; i++) {
-        tg_error error = TG_ERROR_INIT;
         tg_profile *profile = NULL;
-        CLI_TRY(cli_check(tg_profile_from_name(name, &profile, &error), &error));
+        CLI_TRY(profile_load(name, &profile));
         const cli_exit status = time_scheduling(profile, name);
         tg_profile_destroy(profile);
         CLI_TRY(status);
@@ -62,91 +58,18 @@ static cli_exit time_built_in_profiles(void)
     return CLI_SUCCESS;
 }
 
-/* ---- A device whose vkCmd functions do nothing, so that the driver's share is left out ------ */
+/* ---- Recording ----------------------------------------------------------------------------- */
 
-static PFN_vkGetInstanceProcAddr real_instance_lookup;
-static PFN_vkGetDeviceProcAddr real_device_lookup;
-
-/* Stands in for any of them: those in use return nothing, and callers clean up their arguments. */
+/* Stands in for every vkCmd function, so that the driver's share is left out. Those in use return
+ * nothing, and callers clean up their arguments. */
 static VKAPI_ATTR void VKAPI_CALL do_nothing(void)
 {
 }
 
-static bool is_command(const char *name)
+static PFN_vkVoidFunction skip_commands(const char *name)
 {
-    return strncmp(name, "vkCmd", strlen("vkCmd")) == 0;
+    return strncmp(name, "vkCmd", strlen("vkCmd")) == 0 ? do_nothing : NULL;
 }
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL device_lookup(VkDevice device, const char *name)
-{
-    return is_command(name) ? do_nothing : real_device_lookup(device, name);
-}
-
-static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL instance_lookup(VkInstance instance,
-                                                                const char *name)
-{
-    if (strcmp(name, "vkGetDeviceProcAddr") == 0) {
-        return (PFN_vkVoidFunction)device_lookup;
-    }
-    return is_command(name) ? do_nothing : real_instance_lookup(instance, name);
-}
-
-#define VULKAN(context, name) ((PFN_##name)real_instance_lookup((context)->instance, #name))
-
-static cli_exit find_physical_device(tg_vulkan_context *context, int64_t index)
-{
-    void *loader = dlopen("libvulkan.so.1", RTLD_NOW);
-    if (loader == NULL) {
-        return CLI_REFUSE("%s", dlerror());
-    }
-    void *entry = dlsym(loader, "vkGetInstanceProcAddr");
-    memcpy((void *)&real_instance_lookup, (const void *)&entry, sizeof entry);
-    const VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                           .apiVersion = context->api_version};
-    const VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                       .pApplicationInfo = &application};
-    if (VULKAN(context, vkCreateInstance)(&info, NULL, &context->instance) != VK_SUCCESS) {
-        return CLI_REFUSE("cannot create a Vulkan instance");
-    }
-    real_device_lookup = VULKAN(context, vkGetDeviceProcAddr);
-    context->get_instance_proc_addr = instance_lookup;
-
-    enum { MAX_DEVICES = 64 };
-    VkPhysicalDevice devices[MAX_DEVICES];
-    uint32_t count = MAX_DEVICES;
-    if (VULKAN(context, vkEnumeratePhysicalDevices)(context->instance, &count, devices) < 0 ||
-        index >= count) {
-        return CLI_REFUSE("there is no device vulkan:%" PRId64, index);
-    }
-    context->physical_device = devices[index];
-    return CLI_SUCCESS;
-}
-
-static cli_exit import_device(tg_vulkan_context *context, tg_device **device)
-{
-    const float priority = 1; /* The queue is never used, so any family will do. */
-    const VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                           .queueCount = 1, .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue};
-    tg_error error = TG_ERROR_INIT;
-    tg_vulkan_additions *additions = NULL;
-    CLI_TRY(cli_check(tg_vulkan_extend_create_info(context, &info, &additions, &error), &error));
-
-    cli_exit status;
-    if (VULKAN(context, vkCreateDevice)(context->physical_device, &info, NULL, &context->device) ==
-        VK_SUCCESS) {
-        context->create_info = &info;
-        status = cli_check(tg_vulkan_import(context, device, &error), &error);
-        context->create_info = NULL;
-    } else {
-        status = CLI_FAIL("cannot create a Vulkan device");
-    }
-    tg_vulkan_additions_destroy(additions);
-    return status;
-}
-
-/* ---- Recording ----------------------------------------------------------------------------- */
 
 /* Nothing runs, so no memory is behind the addresses and no driver behind the command buffer. */
 static tg_span imaginary_span(uint64_t index)
@@ -185,32 +108,20 @@ static cli_exit time_recording(const tg_plan *plan, int64_t m)
     return CLI_SUCCESS;
 }
 
-static cli_exit time_all(tg_device *device, tg_plan **plan)
+static cli_exit time_all(tg_device *device)
 {
     const tg_problem problem = widest_problem();
     const tg_profile *profile = tg_device_profile(device);
-    tg_error error = TG_ERROR_INIT;
-    CLI_TRY(cli_check(tg_plan_create(device, &problem, plan, &error), &error));
+    tg_plan *plan = NULL; /* The device takes it along when it closes. */
+    CLI_TRY_TG(tg_plan_create(device, &problem, &plan, &error));
 
     printf("Microseconds a call. N = K = %d, f16 in, layout nt, with C, bias and ReLU.\n\n", SIDE);
     printf("%9s %9s %9s\n", "median", "fastest", "slowest");
     for (int64_t m = 1; m <= SIDE; m *= 64) {
-        CLI_TRY(time_recording(*plan, m));
+        CLI_TRY(time_recording(plan, m));
     }
     CLI_TRY(time_scheduling(profile, tg_profile_name(profile)));
     return time_built_in_profiles();
-}
-
-static cli_exit run(tg_vulkan_context *context, int64_t index)
-{
-    tg_device *device = NULL;
-    CLI_TRY(find_physical_device(context, index));
-    CLI_TRY(import_device(context, &device));
-    tg_plan *plan = NULL;
-    const cli_exit status = time_all(device, &plan);
-    tg_plan_destroy(plan);
-    tg_device_destroy(device);
-    return status;
 }
 
 int main(int argc, char **argv)
@@ -219,13 +130,10 @@ int main(int argc, char **argv)
     if (argc > 2 || (argc == 2 && cli_parse_size("device", argv[1], &index) != CLI_SUCCESS)) {
         return CLI_REFUSE("usage: tilegemm-host-time [N], to use the device vulkan:N");
     }
-    tg_vulkan_context context = TG_VULKAN_CONTEXT_INIT;
-    const cli_exit status = run(&context, index);
-    if (context.device != VK_NULL_HANDLE) {
-        VULKAN(&context, vkDestroyDevice)(context.device, NULL);
-    }
-    if (context.instance != VK_NULL_HANDLE) {
-        VULKAN(&context, vkDestroyInstance)(context.instance, NULL);
-    }
+    const VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO};
+    tg_device *device = NULL;
+    cli_exit status = intercepted_open(index, info, skip_commands, &device);
+    status = status ? status : time_all(device);
+    intercepted_close(device);
     return (int)status;
 }

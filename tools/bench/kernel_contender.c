@@ -4,6 +4,8 @@
 #include "inspect/packed.h"
 #include "inspect/profile.h"
 
+#include <math.h>
+
 /* ---- Operands ------------------------------------------------------------------------------ */
 
 static tg_layout slot_of(tg_operand operand, cli_layout layout)
@@ -86,7 +88,7 @@ static cli_exit run(contender *base, uint32_t repeats, double *seconds)
     uint64_t submissions = 0;
     CLI_TRY_TG(tg_plan_time_limited(self->plan, turns, count, repeats,
                                     self->operands->limit_seconds, seconds, &submissions, &error));
-    base->slices = (submissions + repeats - 1) / repeats;
+    base->slices = (uint64_t)ceil((double)submissions / repeats);
     return CLI_SUCCESS;
 }
 

@@ -149,11 +149,9 @@ static cli_exit add_documents(const char *path, text rest, grouping *groups)
 
 static cli_exit sum_up(json_t *run)
 {
-    const char *product = NULL;
-    json_t *latest = NULL;
-    json_object_foreach(json_object_get(run, "timings"), product, latest)
-    {
-        summary_take_results(run, json_object_get(latest, "results"));
+    json_t *timings = json_object_get(run, "timings");
+    FOR_EACH_KEY (product, timings) {
+        summary_take_results(run, json_object_get(json_object_get(timings, product), "results"));
     }
     return summary_add(run);
 }

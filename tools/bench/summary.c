@@ -113,10 +113,8 @@ cli_exit summary_add(json_t *run)
     }
     json_t *summary = json_array();
     json_object_set_new(run, "summary", summary);
-    const char *request = NULL;
-    json_t *results = NULL;
-    json_object_foreach(by_request, request, results)
-    {
+    FOR_EACH_KEY (request, by_request) {
+        const json_t *results = json_object_get(by_request, request);
         if (json_array_append_new(summary, summarise(run, request, results)) != 0) {
             return CLI_REFUSE("cannot build the summary");
         }

@@ -100,31 +100,33 @@ void workload_release(workload *work)
 
 /* ---- Reading the inputs -------------------------------------------------------------------- */
 
+double workload_block_value(const workload *work, tg_operand operand, int64_t line, int64_t i)
+{
+    const tg_operand_shape *shape = &work->shapes[operand];
+    if (shape->size == 0) {
+        return operand == TG_OPERAND_B_ZEROS ? 0 : 1;
+    }
+    const bool of_a = operand == TG_OPERAND_A_SCALES;
+    const tg_scaling *scaling = of_a ? &work->problem.a_scaling : &work->problem.b_scaling;
+    const int64_t lines = of_a ? work->shape.m : work->shape.n;
+    const int64_t row = (line / lines * shape->rows) + block_index(line % lines, scaling->lines);
+    return reference_load(shape->type, work->values[operand],
+                          (row * shape->columns) + block_index(i, scaling->depth));
+}
+
 void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values)
 {
     const int64_t k = work->shape.k;
     const tg_operand_shape *input = &work->shapes[operand];
-    for (int64_t i = 0; i < k; i++) {
-        values[i] = reference_load(input->type, work->values[operand],
-                                   (line * input->leading_dimension) + i);
-    }
-
     const bool is_a = operand == TG_OPERAND_A;
-    const tg_scaling *scaling = is_a ? &work->problem.a_scaling : &work->problem.b_scaling;
-    const tg_operand of_scales = is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
-    const tg_operand_shape *scales = &work->shapes[of_scales];
-    const int64_t lines = is_a ? work->shape.m : work->shape.n;
-    const int64_t row = (line / lines * scales->rows) + block_index(line % lines, scaling->lines);
-    const int64_t depth = scaling->depth == TG_WHOLE ? k : scaling->depth;
-    for (int64_t block = 0; block < scales->columns; block++) {
-        const int64_t at = (row * scales->columns) + block;
-        const double scale = reference_load(scales->type, work->values[of_scales], at);
-        const double zero =
-            scaling->zero_type != TG_TYPE_NONE
-                ? reference_load(scaling->zero_type, work->values[TG_OPERAND_B_ZEROS], at)
-                : 0;
-        for (int64_t i = block * depth; i < k && i < (block + 1) * depth; i++) {
-            values[i] = (values[i] - zero) * scale;
+    const int64_t depth = scale_depth(&work->problem) == TG_WHOLE ? k : scale_depth(&work->problem);
+    for (int64_t first = 0; first < k; first += depth) {
+        const double scale = workload_block_value(
+            work, is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, line, first);
+        const double zero = is_a ? 0 : workload_block_value(work, TG_OPERAND_B_ZEROS, line, first);
+        for (int64_t i = first; i < k && i < first + depth; i++) {
+            const int64_t at = (line * input->leading_dimension) + i;
+            values[i] = (reference_load(input->type, work->values[operand], at) - zero) * scale;
         }
     }
 }

@@ -52,6 +52,9 @@ double workload_flops(const workload *work);
 /* Bytes that one product must move: each input once, but no matrix of an empty group, and D. */
 double workload_traffic(const workload *work);
 
+/* The scale or the zero point for element `i` of a line; 1 or 0 if the product has none. */
+double workload_block_value(const workload *work, tg_operand operand, int64_t line, int64_t i);
+
 /* The K values that a row of A stands for, or a column of B, counted on through its matrices. */
 void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values);
 

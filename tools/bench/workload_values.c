@@ -99,9 +99,11 @@ static cli_exit prepare(workload *work)
     recipe_group_offsets(work->recipe, work->shape.m, offsets);
     work->group_offsets = work->values[TG_OPERAND_GROUP_OFFSETS] = offsets;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
-        if (is_drawn(work, operand) &&
-            (work->values[operand] = malloc(work->shapes[operand].size)) == NULL) {
-            return CLI_REFUSE("out of host memory for the inputs");
+        if (is_drawn(work, operand)) {
+            work->values[operand] = malloc(work->shapes[operand].size);
+            if (work->values[operand] == NULL) {
+                return CLI_REFUSE("out of host memory for the inputs");
+            }
         }
     }
     return CLI_SUCCESS;
