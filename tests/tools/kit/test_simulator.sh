@@ -29,7 +29,7 @@ expect results/summary.txt '^  loading a compressed fatbin of PTX: 1 passed$'
 # device runs PTX, and the pattern names only machine code.
 export TILEGEMM_SIMULATOR_DEVICES=sm_120 TILEGEMM_KIT_SHAPES=16x64x64
 kernel=portable:tile=32x64x64
-sed -i 's/ptx::await_previous_kernel();/& __nanosleep(1);/' "$kit/source/cuda/kernels/reduce.cu"
+sed -i 's/ptx::await_previous_kernel();/& __nanosleep(1);/' "$kit/source/cuda/kernels/epilogue/reduce.cu"
 expect_status 2 "$kit/rebuild" nonesuch
 "$kit/rebuild" 'reduce.*sm_80'
 TILEGEMM_KIT_OPTIONS="--kernel $kernel,split-k=2" run_kit 1 after headline
