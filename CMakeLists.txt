@@ -9,6 +9,15 @@ string(REGEX MATCHALL "[0-9]+" numbers "${numbers}")
 list(JOIN numbers . PROJECT_VERSION)
 list(GET numbers 0 PROJECT_VERSION_MAJOR)
 
+# Lists an enumeration of that header as "NAME = VALUE". Kernels get generated copies of these, which
+# are written only when they change, so that no other edit to the header compiles them again.
+function(tilegemm_read_enumerators enumeration result)
+  file(READ ${PROJECT_SOURCE_DIR}/${header} text)
+  string(TOUPPER TG_${enumeration} prefix)
+  string(REGEX MATCHALL "${prefix}_[A-Z0-9_]+ = [0-9]+" names "${text}")
+  set(${result} ${names} PARENT_SCOPE)
+endfunction()
+
 option(TILEGEMM_VULKAN "Build the Vulkan backend" ON)
 option(TILEGEMM_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(TILEGEMM_BUILD_TOOLS "Build the tilegemm command" ${PROJECT_IS_TOP_LEVEL})

@@ -2,9 +2,6 @@
 // build it from exponentials, and return infinity over infinity for large arguments. Results are
 // precise, so that every pipeline rounds them alike.
 
-// The values of tg_activation.
-const uint RELU = 1, GELU = 2, GELU_TANH = 3, SILU = 4, SIGMOID = 5, TANH = 6, LEAKY_RELU = 7;
-
 layout(constant_id = TG_ID_SLOPE) const uint SLOPE_BITS = 0;
 
 // Beyond this magnitude an activation that levels off is exactly 0, 1 or x in f32.
@@ -82,22 +79,26 @@ float hyperbolic_tangent(float x)
     return y;
 }
 
+#if TG_ACTIVATION_COUNT != 8
+#error An activation with no branch below would be taken for none.
+#endif
+
 float activate(float x)
 {
     float y = x;
-    if (ACTIVATION == RELU) {
+    if (ACTIVATION == TG_ACTIVATION_RELU) {
         y = max(x, 0.0);
-    } else if (ACTIVATION == GELU) {
+    } else if (ACTIVATION == TG_ACTIVATION_GELU) {
         y = gelu(x);
-    } else if (ACTIVATION == GELU_TANH) {
+    } else if (ACTIVATION == TG_ACTIVATION_GELU_TANH) {
         y = gelu_tanh(x);
-    } else if (ACTIVATION == SILU) {
+    } else if (ACTIVATION == TG_ACTIVATION_SILU) {
         y = sigmoid_weighted(x, clamp(x, -SATURATED, SATURATED));
-    } else if (ACTIVATION == SIGMOID) {
+    } else if (ACTIVATION == TG_ACTIVATION_SIGMOID) {
         y = sigmoid(x);
-    } else if (ACTIVATION == TANH) {
+    } else if (ACTIVATION == TG_ACTIVATION_TANH) {
         y = hyperbolic_tangent(x);
-    } else if (ACTIVATION == LEAKY_RELU) {
+    } else if (ACTIVATION == TG_ACTIVATION_LEAKY_RELU) {
         precise const float leaked = uintBitsToFloat(SLOPE_BITS) * x;
         y = x < 0.0 ? leaked : x;
     }

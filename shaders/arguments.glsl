@@ -19,23 +19,22 @@ call;
 #define group_count split_count
 #define first_row_slot split_depth
 
-// The words of `operands` at which one has its address and its stride; 0 for no stride. `value` is
-// its tg_operand.
+// The words of `operands` at which one has its address and its stride; 0 for no stride.
 // clang-format off
-#define DECLARE_OPERAND(NAME, value) \
-    layout(constant_id = TG_ID_ADDRESS_AT(value)) const uint NAME##_AT = 0; \
-    layout(constant_id = TG_ID_STRIDE_AT(value)) const uint NAME##_STRIDE_AT = 0
+#define DECLARE_OPERAND(NAME) \
+    layout(constant_id = TG_ID_ADDRESS_AT(TG_OPERAND_##NAME)) const uint NAME##_AT = 0; \
+    layout(constant_id = TG_ID_STRIDE_AT(TG_OPERAND_##NAME)) const uint NAME##_STRIDE_AT = 0
 // clang-format on
-DECLARE_OPERAND(A, 0);
-DECLARE_OPERAND(B, 1);
-DECLARE_OPERAND(C, 2);
-DECLARE_OPERAND(D, 3);
-DECLARE_OPERAND(BIAS, 4);
-DECLARE_OPERAND(WORKSPACE, 5);
-DECLARE_OPERAND(A_SCALES, 6);
-DECLARE_OPERAND(B_SCALES, 7);
-DECLARE_OPERAND(B_ZEROS, 8);
-DECLARE_OPERAND(GROUP_OFFSETS, 9);
+DECLARE_OPERAND(A);
+DECLARE_OPERAND(B);
+DECLARE_OPERAND(C);
+DECLARE_OPERAND(D);
+DECLARE_OPERAND(BIAS);
+DECLARE_OPERAND(WORKSPACE);
+DECLARE_OPERAND(A_SCALES);
+DECLARE_OPERAND(B_SCALES);
+DECLARE_OPERAND(B_ZEROS);
+DECLARE_OPERAND(GROUP_OFFSETS);
 
 #define two_words_at(word) Address(call.operands[word], call.operands[word + 1])
 #define address_of(NAME) two_words_at(NAME##_AT)

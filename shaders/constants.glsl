@@ -15,6 +15,7 @@
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 
+#include "enumerators.glsl" // The build copies them out of the public header.
 #include "interface.h"
 
 #if defined(INPUT_F32)
@@ -71,28 +72,28 @@ layout(constant_id = TG_ID_ALIGNED) const bool ALIGNED = true;
 
 // The members of Operand, in operands.glsl.
 layout(constant_id = TG_ID_A_K_CONTIGUOUS) const bool A_K_CONTIGUOUS = true;
-layout(constant_id = TG_ID_A_TYPE) const uint A_TYPE = TG_SHADER_TYPE_F16;
+layout(constant_id = TG_ID_A_TYPE) const uint A_TYPE = TG_TYPE_F16;
 layout(constant_id = TG_ID_A_RUN) const uint A_RUN = 1;
 layout(constant_id = TG_ID_A_PITCH) const uint A_PITCH = 16;
 layout(constant_id = TG_ID_A_FETCHES) const uint A_FETCHES = 1;
 layout(constant_id = TG_ID_B_K_CONTIGUOUS) const bool B_K_CONTIGUOUS = true;
-layout(constant_id = TG_ID_B_TYPE) const uint B_TYPE = TG_SHADER_TYPE_F16;
+layout(constant_id = TG_ID_B_TYPE) const uint B_TYPE = TG_TYPE_F16;
 layout(constant_id = TG_ID_B_RUN) const uint B_RUN = 1;
 layout(constant_id = TG_ID_B_PITCH) const uint B_PITCH = 16;
 layout(constant_id = TG_ID_B_FETCHES) const uint B_FETCHES = 1;
 layout(constant_id = TG_ID_B_START) const uint B_START = 256;
 
 // The members of Blocks, also in operands.glsl.
-layout(constant_id = TG_ID_A_SCALE_TYPE) const uint A_SCALE_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_A_SCALE_TYPE) const uint A_SCALE_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_A_BLOCK_LINES) const uint A_BLOCK_LINES = WHOLE;
 layout(constant_id = TG_ID_A_BLOCK_K) const uint A_BLOCK_K = WHOLE;
 layout(constant_id = TG_ID_A_SCALES_START) const uint A_SCALES_START = 0;
-layout(constant_id = TG_ID_B_SCALE_TYPE) const uint B_SCALE_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_B_SCALE_TYPE) const uint B_SCALE_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_B_BLOCK_LINES) const uint B_BLOCK_LINES = WHOLE;
 layout(constant_id = TG_ID_B_BLOCK_K) const uint B_BLOCK_K = WHOLE;
 layout(constant_id = TG_ID_B_SCALES_START) const uint B_SCALES_START = 0;
 layout(constant_id = TG_ID_B_HAS_ZEROS) const bool B_HAS_ZEROS = false;
-const bool SCALED = A_SCALE_TYPE != TG_SHADER_TYPE_NONE || B_SCALE_TYPE != TG_SHADER_TYPE_NONE;
+const bool SCALED = A_SCALE_TYPE != TG_TYPE_NONE || B_SCALE_TYPE != TG_TYPE_NONE;
 const uint BLOCK_K = A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
 
 // Integer sums could wrap an s32, and must not. See long_sums.glsl.
@@ -110,7 +111,7 @@ layout(constant_id = TG_ID_SUBTILE_ROWS) const uint SUBTILE_ROWS = 16;
 layout(constant_id = TG_ID_SUBTILE_PITCH) const uint SUBTILE_PITCH = 16;
 layout(constant_id = TG_ID_SCRATCH_WORDS) const uint SCRATCH_WORDS = 512;
 
-layout(constant_id = TG_ID_C_TYPE) const uint C_TYPE = TG_SHADER_TYPE_NONE;
-layout(constant_id = TG_ID_D_TYPE) const uint D_TYPE = TG_SHADER_TYPE_F32;
-layout(constant_id = TG_ID_BIAS_TYPE) const uint BIAS_TYPE = TG_SHADER_TYPE_NONE;
+layout(constant_id = TG_ID_C_TYPE) const uint C_TYPE = TG_TYPE_NONE;
+layout(constant_id = TG_ID_D_TYPE) const uint D_TYPE = TG_TYPE_F32;
+layout(constant_id = TG_ID_BIAS_TYPE) const uint BIAS_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_ACTIVATION) const uint ACTIVATION = 0;

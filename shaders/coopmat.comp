@@ -167,9 +167,9 @@ void store_subtile(uint subtile)
 
 // When D, C and bias all have the type of the sums, they can move as accumulator matrices.
 #ifdef INTEGER_SUMS
-const uint SUM_TYPE = TG_SHADER_TYPE_S32;
+const uint SUM_TYPE = TG_TYPE_S32;
 #else
-const uint SUM_TYPE = TG_SHADER_TYPE_F32;
+const uint SUM_TYPE = TG_TYPE_F32;
 #endif
 
 bool moves_as_matrices(Output matrix)
@@ -181,12 +181,12 @@ bool writes_as_matrices(Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a
     // subtile. Scaling has to know each element's row and column.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > RELU || SCALED) {
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
-    const bool bias_fits = BIAS_TYPE == TG_SHADER_TYPE_NONE ||
-                           (BIAS_TYPE == SUM_TYPE && moves_as_matrices(matrix_bias()));
+    const bool bias_fits =
+        BIAS_TYPE == TG_TYPE_NONE || (BIAS_TYPE == SUM_TYPE && moves_as_matrices(matrix_bias()));
     return is_interior(tile) && moves_as_matrices(matrix_d()) && c_fits && bias_fits;
 }
 
@@ -209,7 +209,7 @@ void write_matrix(Accumulator matrix, uint row, uint column)
                        gl_SemanticsAcquireRelease);
     }
     Accumulator bias = Accumulator(0);
-    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+    if (BIAS_TYPE != TG_TYPE_NONE) {
         bias = load_accumulator(matrix_bias(), row, column);
     }
     [[unroll]] for (int i = 0; i < matrix.length(); i++) {

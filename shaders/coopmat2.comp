@@ -165,8 +165,7 @@ MatrixSum finish_element(const in uint row, const in uint column, const in Matri
                          const in bool has_c)
 {
     const uint c = has_c ? load_element(matrix_c(), row, column) : 0;
-    const uint bias =
-        BIAS_TYPE != TG_SHADER_TYPE_NONE ? load_element(matrix_bias(), row, column) : 0;
+    const uint bias = BIAS_TYPE != TG_TYPE_NONE ? load_element(matrix_bias(), row, column) : 0;
     return MatrixSum(sum_from_bits(finish_unrounded(Sum(sum), c, bias)));
 }
 

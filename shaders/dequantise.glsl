@@ -17,19 +17,19 @@ const uint EACH_HALF = 0x00010001; // Times a 16-bit value, puts it in both halv
 
 bool is_fp8(uint type)
 {
-    return type == TG_SHADER_TYPE_E4M3 || type == TG_SHADER_TYPE_E5M2;
+    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
 }
 
 bool is_weights(uint type)
 {
-    return type != TG_SHADER_TYPE_F16 && type != TG_SHADER_TYPE_BF16 && !is_fp8(type);
+    return type != TG_TYPE_F16 && type != TG_TYPE_BF16 && !is_fp8(type);
 }
 
 uint stored_bits(uint type)
 {
-    return type == TG_SHADER_TYPE_S4 || type == TG_SHADER_TYPE_U4 ? NIBBLE_BITS
-           : is_weights(type) || is_fp8(type)                     ? BYTE_BITS
-                                                                  : ELEMENT_BITS;
+    return type == TG_TYPE_S4 || type == TG_TYPE_U4 ? NIBBLE_BITS
+           : is_weights(type) || is_fp8(type)       ? BYTE_BITS
+                                                    : ELEMENT_BITS;
 }
 
 // ---- Weights
@@ -43,7 +43,7 @@ uint sign_bits(uint type)
 {
     const uint NIBBLE_SIGNS = 0x88888888u;
     const uint BYTE_SIGNS = 0x80808080u;
-    return type == TG_SHADER_TYPE_S4 ? NIBBLE_SIGNS : type == TG_SHADER_TYPE_S8 ? BYTE_SIGNS : 0;
+    return type == TG_TYPE_S4 ? NIBBLE_SIGNS : type == TG_TYPE_S8 ? BYTE_SIGNS : 0;
 }
 
 uint weight_mask(uint type)
@@ -139,14 +139,14 @@ float dequantised_value(uint type, uint word, uint index, uint zero)
     if (is_weights(type)) {
         return weight_of(type, word, index, zero);
     }
-    return type == TG_SHADER_TYPE_E4M3 ? e4m3_value(word, index)
-                                       : unpackHalf2x16(e5m2_pair(word, index / 2))[index % 2];
+    return type == TG_TYPE_E4M3 ? e4m3_value(word, index)
+                                : unpackHalf2x16(e5m2_pair(word, index / 2))[index % 2];
 }
 
 // Elements 2 * `pair` and the next, as a word of the type that is multiplied. Nothing is rounded.
 uint dequantised_pair(uint type, uint word, uint pair, uint zero)
 {
-    if (type == TG_SHADER_TYPE_E5M2) {
+    if (type == TG_TYPE_E5M2) {
         return e5m2_pair(word, pair);
     }
 #ifdef HAS_F16_ARITHMETIC

@@ -17,7 +17,7 @@ float multiply_add(float a, float b, float c)
 
 bool reads_c()
 {
-    return C_TYPE != TG_SHADER_TYPE_NONE && call.beta != 0.0;
+    return C_TYPE != TG_TYPE_NONE && call.beta != 0.0;
 }
 
 float value_of(Sum sum)
@@ -50,18 +50,18 @@ uint canonical(float x)
 uint finish_unrounded(Sum sum, uint c, uint bias)
 {
 #ifdef INTEGER_SUMS
-    if (D_TYPE == TG_SHADER_TYPE_S32) {
+    if (D_TYPE == TG_TYPE_S32) {
         const int total = int(sum + c + bias);
-        return uint(ACTIVATION == RELU ? max(total, 0) : total);
+        return uint(ACTIVATION == TG_ACTIVATION_RELU ? max(total, 0) : total);
     }
 #endif
     const float product = SCALED || LONG_SUMS ? scaled_value(sum) : value_of(sum);
     // Precise, so that every path to D rounds alike. A scaled product has had its alpha.
     precise float x = SCALED ? product : call.alpha * product;
-    if (C_TYPE != TG_SHADER_TYPE_NONE) {
+    if (C_TYPE != TG_TYPE_NONE) {
         x += call.beta * decode(C_TYPE, c);
     }
-    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+    if (BIAS_TYPE != TG_TYPE_NONE) {
         x += decode(BIAS_TYPE, bias);
     }
     const float y = activate(x);
@@ -165,7 +165,7 @@ void finish_quad(uint row, uint column, uint count, Sum4 sums)
         c = load_quad(matrix_c(), row, column, count);
     }
     uvec4 bias = uvec4(0);
-    if (BIAS_TYPE != TG_SHADER_TYPE_NONE) {
+    if (BIAS_TYPE != TG_TYPE_NONE) {
         // Never one conditional load: every lane may have the same address, and lavapipe makes such
         // loads even in a branch that no lane takes.
         bias = gather_quad(matrix_bias(), 0, column, count);

@@ -13,7 +13,7 @@ const uint F16_BIAS = 15;
 // Of C, D, a bias or a scale.
 uint type_bytes(uint type)
 {
-    return type == TG_SHADER_TYPE_F16 || type == TG_SHADER_TYPE_BF16 ? 2 : WORD_BYTES;
+    return type == TG_TYPE_F16 || type == TG_TYPE_BF16 ? 2 : WORD_BYTES;
 }
 
 // By its bits, which a driver that assumes there are no NaNs cannot optimise away.
@@ -56,15 +56,13 @@ uint to_f16(float x)
 
 uint encode(uint type, float x)
 {
-    return type == TG_SHADER_TYPE_F16    ? to_f16(x)
-           : type == TG_SHADER_TYPE_BF16 ? to_bf16(x)
-                                         : floatBitsToUint(x);
+    return type == TG_TYPE_F16 ? to_f16(x) : type == TG_TYPE_BF16 ? to_bf16(x) : floatBitsToUint(x);
 }
 
 // A 16-bit element is the low half of `bits`.
 float decode(uint type, uint bits)
 {
-    return type == TG_SHADER_TYPE_F16    ? unpackHalf2x16(bits).x
-           : type == TG_SHADER_TYPE_BF16 ? uintBitsToFloat(bits << HALF_BITS)
-                                         : uintBitsToFloat(bits);
+    return type == TG_TYPE_F16    ? unpackHalf2x16(bits).x
+           : type == TG_TYPE_BF16 ? uintBitsToFloat(bits << HALF_BITS)
+                                  : uintBitsToFloat(bits);
 }

@@ -59,22 +59,6 @@
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
 #define TG_ID_COUNT 71
 
-/* The values of tg_type. */
-#define TG_SHADER_TYPE_NONE 0
-#define TG_SHADER_TYPE_F16 1
-#define TG_SHADER_TYPE_BF16 2
-#define TG_SHADER_TYPE_F32 3
-#define TG_SHADER_TYPE_S8 4
-#define TG_SHADER_TYPE_U8 5
-#define TG_SHADER_TYPE_S32 6
-#define TG_SHADER_TYPE_E4M3 7
-#define TG_SHADER_TYPE_E5M2 8
-#define TG_SHADER_TYPE_S4 10
-#define TG_SHADER_TYPE_U4 11
-
-/* How many of tg_activation activations.glsl has. It would take any other for none. */
-#define TG_SHADER_ACTIVATIONS 8
-
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
 

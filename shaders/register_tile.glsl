@@ -63,8 +63,8 @@ Sum add_product(Factor a, Factor b, Sum sum)
 {
 #ifdef INTEGER_SUMS
     // The accumulating form of the instruction saturates, and sums must wrap.
-    const bool b_signed = B_TYPE == TG_SHADER_TYPE_S8;
-    if (A_TYPE == TG_SHADER_TYPE_S8) {
+    const bool b_signed = B_TYPE == TG_TYPE_S8;
+    if (A_TYPE == TG_TYPE_S8) {
         return sum + uint(b_signed ? dotPacked4x8EXT(int(a), int(b)) : dotPacked4x8EXT(int(a), b));
     }
     return sum + (b_signed ? uint(dotPacked4x8EXT(a, int(b))) : dotPacked4x8EXT(a, b));

@@ -25,8 +25,7 @@ float stored_value(Operand x, uint line, uint k)
                ? dequantised_value(x.type, bits, skipped, load_zero(x, line, k))
                : decode(x.type, bits);
 #else
-    return float(x.type == TG_SHADER_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS))
-                                             : int(bits));
+    return float(x.type == TG_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS)) : int(bits));
 #endif
 }
 

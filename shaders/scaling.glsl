@@ -9,7 +9,7 @@ bool has_block_scales(Operand x)
 
 bool has_whole_scales(Operand x)
 {
-    return x.blocks.scale_type != TG_SHADER_TYPE_NONE && x.blocks.depth == WHOLE;
+    return x.blocks.scale_type != TG_TYPE_NONE && x.blocks.depth == WHOLE;
 }
 
 // From an array of scales or zeros, the bits for a line of the tile and a k of the matrix. Beyond

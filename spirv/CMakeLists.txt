@@ -1,5 +1,11 @@
 set(module_files)
 
+foreach(enumeration type activation operand)
+  tilegemm_read_enumerators(${enumeration} names)
+  string(REGEX REPLACE "([A-Z0-9_]+) = ([0-9]+);?" "#define \\1 \\2\n" macros_of_${enumeration} "${names}")
+endforeach()
+file(CONFIGURE OUTPUT enumerators.glsl CONTENT "${macros_of_type}${macros_of_activation}${macros_of_operand}")
+
 # Compiles a row of modules.cmake to `file`, with more FLAGS for glslang and files that it DEPENDS
 # on. The file takes its final name only once it is valid, so a failed build cannot leave one behind.
 function(tilegemm_compile_module module file)
@@ -12,10 +18,10 @@ function(tilegemm_compile_module module file)
   add_custom_command(
     OUTPUT ${file}
     COMMAND ${GLSLANG} --quiet -g0 --target-env vulkan1.3 ${macros} ${arg_FLAGS} ${source}
-            -o ${file}.unchecked
+            -I${PROJECT_BINARY_DIR}/spirv -o ${file}.unchecked
     COMMAND ${SPIRV_VAL} --target-env vulkan1.3 ${file}.unchecked
     COMMAND ${CMAKE_COMMAND} -E rename ${file}.unchecked ${file}
-    DEPENDS ${source} ${includes} ${arg_DEPENDS}
+    DEPENDS ${source} ${includes} ${PROJECT_BINARY_DIR}/spirv/enumerators.glsl ${arg_DEPENDS}
     COMMENT "Compiling and validating ${module}.spv"
     VERBATIM)
 endfunction()

@@ -1,5 +1,6 @@
 # The solvers need no CUDA header, so every build can plan for a CUDA profile.
 target_sources(tilegemm_objects PRIVATE
+  solvers/kinds.c
   solvers/mma.c
   solvers/portable.c
   solvers/probes.c

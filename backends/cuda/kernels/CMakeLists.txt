@@ -73,13 +73,9 @@ foreach(list IN LISTS lists)
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/tiles.h CONTENT "${macros}")
 
-# enumerators.h has all that the kernels need of the public header. It is written only when it
-# changes, so no other edit to that header compiles them again.
 set(enumerators "#pragma once\n#include <stdint.h>\n")
 foreach(enumeration type activation)
-  string(TOUPPER TG_${enumeration} prefix)
-  file(READ ${PROJECT_SOURCE_DIR}/runtime/include/tilegemm/tilegemm.h names)
-  string(REGEX MATCHALL "${prefix}_[A-Z0-9_]+ = [0-9]+" names "${names}")
+  tilegemm_read_enumerators(${enumeration} names)
   list(JOIN names ", " names)
   string(APPEND enumerators "using tg_${enumeration} = uint32_t;\nenum { ${names} };\n")
 endforeach()

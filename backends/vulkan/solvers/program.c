@@ -6,14 +6,6 @@
 #include <assert.h>
 #include <stdio.h>
 
-static_assert(TG_SHADER_TYPE_NONE == TG_TYPE_NONE && TG_SHADER_TYPE_F16 == TG_TYPE_F16 &&
-                  TG_SHADER_TYPE_BF16 == TG_TYPE_BF16 && TG_SHADER_TYPE_F32 == TG_TYPE_F32 &&
-                  TG_SHADER_TYPE_S8 == TG_TYPE_S8 && TG_SHADER_TYPE_U8 == TG_TYPE_U8 &&
-                  TG_SHADER_TYPE_S32 == TG_TYPE_S32 && TG_SHADER_TYPE_E4M3 == TG_TYPE_E4M3 &&
-                  TG_SHADER_TYPE_E5M2 == TG_TYPE_E5M2 && TG_SHADER_TYPE_S4 == TG_TYPE_S4 &&
-                  TG_SHADER_TYPE_U4 == TG_TYPE_U4,
-              "shaders number the types as the API does");
-static_assert(TG_SHADER_ACTIVATIONS == TG_ACTIVATION_COUNT, "shaders have every activation");
 static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
