@@ -40,7 +40,7 @@ enum { KIND_F32 = FORM_FEATURE_COUNT, KIND_INTEGERS, KIND_COUNT };
 typedef enum block_lines { LINES_UNSCALED, LINES_WHOLE, LINES_1, LINES_128 } block_lines;
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first three. */
-_Static_assert((int)TG_ACTIVATION_COUNT <= SMALL_VALUES, "each activation is a value");
+_Static_assert(TG_ACTIVATION_COUNT <= (unsigned)SMALL_VALUES, "each activation is a value");
 
 static const int reals[] = {TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32, TG_TYPE_NONE};
 

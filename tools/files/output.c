@@ -87,11 +87,11 @@ static int write_draft(const destination *target, const text *pieces, size_t cou
         return errno;
     }
     fchmod(file, target->mode); /* Some file systems have no permissions to set. */
-    int error = write_and_close(file, pieces, count, pieces != NULL);
-    if (error == 0 && pieces != NULL) {
+    int error = write_and_close(file, pieces, count, count > 0);
+    if (error == 0 && count > 0) {
         error = error_unless(rename(draft, target->path) == 0);
     }
-    if (error != 0 || pieces == NULL) {
+    if (error != 0 || count == 0) {
         unlink(draft);
     }
     return error;
