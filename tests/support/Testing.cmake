@@ -1,7 +1,7 @@
 # How a test is built and registered. Every test goes through these functions, which give it its
 # labels, its time limit and its environment.
 
-# Only a guard against hangs: no test takes a tenth of this, even under the sanitizers.
+# Seconds. These only guard against hangs, so they leave room for sanitizers on a busy machine.
 set(time_limit 1800)
 set(full_time_limit 7200)
 
