@@ -1,1 +1,1 @@
-tilegemm_add_tool_library(tilegemm_cli host.c options.c progress.c report.c)
+tilegemm_add_tool_library(tilegemm_cli host.c options.c report.c)

@@ -117,16 +117,10 @@ cli_exit array_file_write(const char *path, tg_type type, const array_shape *sha
                           const void *elements)
 {
     const element_type *element = element_type_of(type);
-    char npy[NPY_HEADER_SIZE];
-    char safetensors[SAFETENSORS_HEADER_SIZE];
-    text header = {npy, npy + sizeof npy};
-    if (has_suffix(path, SAFETENSORS_SUFFIX)) {
-        CLI_TRY(safetensors_format_header(element, shape, safetensors));
-        header = (text){safetensors, safetensors + sizeof safetensors};
-    } else {
-        npy_format_header(element, shape, npy);
-    }
-    const text pieces[] = {header,
+    const bool is_safetensors = has_suffix(path, SAFETENSORS_SUFFIX);
+    char header[SAFETENSORS_HEADER_SIZE]; /* The longer of the two. */
+    (is_safetensors ? safetensors_format_header : npy_format_header)(element, shape, header);
+    const text pieces[] = {{header, header + (is_safetensors ? sizeof header : NPY_HEADER_SIZE)},
                            {elements, (const char *)elements + shape_bytes(shape, element->size)}};
     return output_write(path, pieces, 2);
 }

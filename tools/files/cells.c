@@ -8,7 +8,6 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define NARROW_NO_BREAK_SPACE "\xE2\x80\xAF"
-#define DIGITS "0123456789"
 
 enum { MAX_NUMBER_SIZE = 63 };
 
@@ -101,11 +100,9 @@ excerpt cell_word(text cell)
 
 static size_t append_digits(text *rest, char *digits)
 {
-    const text before = *rest;
-    text_skip(rest, DIGITS);
-    const size_t count = text_size(before) - text_size(*rest);
-    strncat(digits, before.begin, count);
-    return count;
+    const text run = text_skip(rest, "0123456789");
+    strncat(digits, run.begin, text_size(run));
+    return text_size(run);
 }
 
 /* Collects the digits of a number such as 12,288, which has `mark` between groups of three. */
@@ -166,14 +163,10 @@ const char *cell_read_size(text cell, int64_t *size)
 
 const char *cell_read_flag(text cell, bool *flag)
 {
-    static const char *const words[][2] = {
-        {"n", "t"}, {"f", "y"}, {"false", "true"}, {"no", "yes"}};
     const excerpt word = cell_word(cell);
-    for (size_t i = 0; i < sizeof words / sizeof words[0]; i++) {
-        *flag = strcmp(word.string, words[i][1]) == 0;
-        if (*flag || strcmp(word.string, words[i][0]) == 0) {
-            return NULL;
-        }
+    *flag = text_is_among(text_of(word.string), "t y true yes");
+    if (*flag || text_is_among(text_of(word.string), "n f false no")) {
+        return NULL;
     }
     int64_t number = 0;
     if (cell_read_size(cell, &number) != NULL || number > 1) {

@@ -47,8 +47,8 @@ const element_type *element_type_named(text name, bool as_npy)
     return NULL;
 }
 
-/* Extends an integer to 64 bits, with its sign if it has one. */
-static uint64_t load_integer(const element_span *elements, size_t index)
+/* An element's bits, extended to 64 with the sign of a signed integer. */
+static uint64_t load_bits(const element_span *elements, size_t index)
 {
     const size_t size = elements->type->size;
     const unsigned char *bytes = elements->bytes + (index * size);
@@ -77,10 +77,20 @@ static double widen_integer(element_kind kind, uint64_t bits)
     return is_negative ? -(double)magnitude : (double)magnitude;
 }
 
-static double widen_e8m0(unsigned char exponent)
+double element_at(const element_span *elements, size_t index)
 {
-    enum { BIAS = 127, NOT_A_NUMBER = 0xFF };
-    return exponent == NOT_A_NUMBER ? NAN : ldexp(1, exponent - BIAS);
+    enum { E8M0_BIAS = 127, E8M0_NAN = 0xFF };
+    const element_type *type = elements->type;
+    const uint64_t bits = load_bits(elements, index);
+    if (type->kind != ELEMENT_FLOAT) {
+        return widen_integer(type->kind, bits);
+    }
+    if (type->type == TG_TYPE_NONE) {
+        return bits == E8M0_NAN ? NAN : ldexp(1, (int)bits - E8M0_BIAS);
+    }
+    double value = 0;
+    tg_convert(type->type, &bits, TG_TYPE_F64, &value, 1, NULL); /* Widening cannot fail. */
+    return value;
 }
 
 /* Widens up to CHUNK elements, starting at `first`, and returns how many. */
@@ -88,23 +98,14 @@ static size_t widen_chunk(const element_span *elements, size_t first, double val
 {
     const element_type *type = elements->type;
     const size_t count = elements->count - first < CHUNK ? elements->count - first : CHUNK;
-    const unsigned char *from = elements->bytes + (first * type->size);
-    if (type->kind != ELEMENT_FLOAT || type->type == TG_TYPE_NONE) {
+    if (type->type != TG_TYPE_NONE && !elements->is_big_endian) {
+        tg_convert(type->type, elements->bytes + (first * type->size), TG_TYPE_F64, values, count,
+                   NULL);
+    } else {
         for (size_t i = 0; i < count; i++) {
-            values[i] = type->kind == ELEMENT_FLOAT
-                            ? widen_e8m0(from[i])
-                            : widen_integer(type->kind, load_integer(elements, first + i));
+            values[i] = element_at(elements, first + i);
         }
-        return count;
     }
-    unsigned char swapped[CHUNK * sizeof(double)];
-    if (elements->is_big_endian) {
-        for (size_t i = 0; i < count * type->size; i++) {
-            swapped[i] = from[i ^ (type->size - 1)];
-        }
-        from = swapped;
-    }
-    tg_convert(type->type, from, TG_TYPE_F64, values, count, NULL); /* Widening cannot fail. */
     return count;
 }
 

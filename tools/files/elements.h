@@ -33,6 +33,8 @@ typedef struct element_span {
     size_t count;
 } element_span;
 
+double element_at(const element_span *elements, size_t index);
+
 typedef struct value_range {
     double least, most;
 } value_range;

@@ -14,9 +14,9 @@ typedef enum file_format {
     FORMAT_PICKLE,
     FORMAT_GGUF,
     FORMAT_HDF5,
+    FORMAT_TFLITE,
     FORMAT_ONNX,
     FORMAT_MESSAGEPACK,
-    FORMAT_TFLITE,
     FORMAT_LFS_POINTER
 } file_format;
 

@@ -5,29 +5,25 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
 enum { SIGNAL_COUNT = sizeof numbers / sizeof *numbers };
 
 static struct sigaction usual_actions[SIGNAL_COUNT];
-static atomic_bool is_pending[SIGNAL_COUNT], is_holding;
+static atomic_uint_least64_t pending; /* A bit for each signal, by its number. */
+static atomic_bool is_holding;
 
 static void raise_pending(void)
 {
-    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
-        if (atomic_exchange(&is_pending[i], false)) {
-            raise(numbers[i]);
-        }
+    for (uint64_t left = atomic_exchange(&pending, 0); left != 0; left &= left - 1) {
+        raise(__builtin_ctzll(left));
     }
 }
 
 static void put_off(int number)
 {
-    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
-        if (numbers[i] == number) {
-            is_pending[i] = true;
-        }
-    }
+    pending |= UINT64_C(1) << number;
     if (!is_holding) { /* The release has overtaken this thread. */
         raise_pending();
     }

@@ -1,9 +1,11 @@
 #include "files/near_names.h"
 
+#include "files/text.h"
+
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
+enum { NEAR_NAME_COUNT = 5 };
 enum { MAX_COMPARED = 200 }; /* Characters; keeps the cost linear in the number of names. */
 
 static size_t smaller(size_t a, size_t b)
@@ -37,8 +39,9 @@ static size_t distance(const char *wanted, const char *name)
     return (fewest * (MAX_COMPARED + 1)) + size_gap;
 }
 
-size_t near_names_find(json_t *object, const char *wanted, const char *names[NEAR_NAME_COUNT + 1])
+cli_text near_names_list(json_t *object, const char *wanted)
 {
+    const char *names[NEAR_NAME_COUNT + 1]; /* The last place is room to sort in. */
     size_t distances[NEAR_NAME_COUNT + 1];
     size_t count = 0;
     FOR_EACH_KEY (key, object) {
@@ -52,5 +55,9 @@ size_t near_names_find(json_t *object, const char *wanted, const char *names[NEA
         distances[place] = offered;
         count = smaller(count + 1, NEAR_NAME_COUNT);
     }
-    return count;
+    cli_text list = {""};
+    for (size_t i = 0; i < count; i++) {
+        CLI_APPEND(list.string, "\n  %s", text_excerpt(text_of(names[i])).string);
+    }
+    return list;
 }

@@ -4,10 +4,8 @@
 
 #include "cli/report.h"
 
-enum { NEAR_NAME_COUNT = 5 };
-
-/* Lists the object's keys that are nearest to `wanted`, and returns how many. Earlier keys win
- * ties. The last place is room to sort in. */
-size_t near_names_find(json_t *object, const char *wanted, const char *names[NEAR_NAME_COUNT + 1]);
+/* The object's few keys that are nearest to `wanted`, each indented on a new line. Earlier keys win
+ * ties. */
+cli_text near_names_list(json_t *object, const char *wanted);
 
 #endif

@@ -1,6 +1,7 @@
 /* A file is the magic, two bytes of version, the length of the header, the header, and the
  * elements. The header is the source of a Python dictionary, of which only plain values are read.
  */
+#define _GNU_SOURCE /* memmem */
 #include "files/npy.h"
 
 #include <stdio.h>
@@ -29,35 +30,26 @@ static bool take_string(text *rest, text *string)
 static bool take_number(text *rest, uint64_t *number)
 {
     text_skip(rest, BLANKS);
-    const char *begin = rest->begin;
-    text_skip(rest, "0123456789");
+    const text digits = text_skip(rest, "0123456789");
     *number = 0;
-    for (const char *digit = begin; digit < rest->begin && *number <= TG_MAX_SIZE; digit++) {
+    for (const char *digit = digits.begin; digit < digits.end && *number <= TG_MAX_SIZE; digit++) {
         *number = (*number * 10) + (uint64_t)(*digit - '0');
     }
-    if (rest->begin == begin) {
-        return false;
-    }
     text_take(rest, "L"); /* Python 2 marked its long integers. */
-    return true;
+    return text_size(digits) != 0;
 }
 
 /* Takes the comma after an item, which the last one before `closer` need not have. */
 static bool take_separator(text *rest, const char *closer)
 {
-    if (take_token(rest, ",")) {
-        return true;
-    }
     text ahead = *rest;
-    return text_take(&ahead, closer);
+    return take_token(&ahead, closer) || take_token(rest, ",");
 }
 
 static cli_exit expect(bool found, const char *what, const file_array *array)
 {
-    if (!found) {
-        return CLI_REFUSE("%s: damaged .npy header: expected %s", array->name, what);
-    }
-    return CLI_SUCCESS;
+    return found ? CLI_SUCCESS
+                 : CLI_REFUSE("%s: damaged .npy header: expected %s", array->name, what);
 }
 
 static cli_exit take_descr(text *rest, file_array *array)
@@ -158,14 +150,8 @@ cli_exit npy_parse(const char *name, text contents, file_array *array)
 /* The first may be of a type that npy_parse refuses, so this looks for the second's magic. */
 bool npy_holds_several(text contents)
 {
-    text rest = contents;
-    while (text_size(rest) > 1 &&
-           (rest.begin = memchr(rest.begin + 1, NPY_MAGIC[0], text_size(rest) - 1)) != NULL) {
-        if (text_take(&rest, NPY_MAGIC)) {
-            return true;
-        }
-    }
-    return false;
+    return memmem(contents.begin + 1, text_size(contents) - 1, NPY_MAGIC, strlen(NPY_MAGIC)) !=
+           NULL;
 }
 
 void npy_format_header(const element_type *type, const array_shape *shape,

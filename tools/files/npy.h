@@ -12,7 +12,7 @@ enum { NPY_HEADER_SIZE = 128 }; /* Of those that we write. */
  * and at `name`. */
 cli_exit npy_parse(const char *name, text contents, file_array *array);
 
-/* Whether a second file follows the first, as when numpy.save writes to one stream twice. */
+/* Whether a second file follows this .npy file, as when numpy.save writes to one stream twice. */
 bool npy_holds_several(text contents);
 
 /* What precedes little-endian elements in C order. The type must have an npy_name. */

@@ -28,16 +28,23 @@ static bool read_offsets(json_t *entry, byte_range *range)
            range->begin >= 0 && range->begin <= range->end;
 }
 
-/* Looks at every tensor, so that an unfinished download is noticed whichever one is asked for. */
-static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_size)
+/* Looks at every tensor, so that an unfinished download is noticed whichever one is asked for.
+ * None may share the bytes `own` of `chosen`. */
+static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_size,
+                              const json_t *chosen, byte_range own)
 {
     uint64_t needed = 0;
     FOR_EACH_KEY (key, tensors) {
+        json_t *entry = json_object_get(tensors, key);
         byte_range range;
-        if (!read_offsets(json_object_get(tensors, key), &range)) {
+        if (!read_offsets(entry, &range)) {
             return CLI_REFUSE("%s: damaged header: the data_offsets of '%s' are not two ascending "
                               "numbers",
                               name, printable(key).string);
+        }
+        if (entry != chosen && range.begin < own.end && own.begin < range.end) {
+            return CLI_REFUSE("%s: damaged header: the tensor's bytes overlap those of '%s'", name,
+                              printable(key).string);
         }
         needed = (uint64_t)range.end > needed ? (uint64_t)range.end : needed;
     }
@@ -48,39 +55,19 @@ static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_siz
     return CLI_SUCCESS;
 }
 
-static cli_exit check_unshared(const char *name, json_t *tensors, const json_t *chosen,
-                               byte_range own)
-{
-    FOR_EACH_KEY (key, tensors) {
-        json_t *entry = json_object_get(tensors, key);
-        byte_range other;
-        if (entry != chosen && read_offsets(entry, &other) && other.begin < own.end &&
-            own.begin < other.end) {
-            return CLI_REFUSE("%s: damaged header: the tensor's bytes overlap those of '%s'", name,
-                              printable(key).string);
-        }
-    }
-    return CLI_SUCCESS;
-}
-
 static cli_exit refuse_tensor_name(const char *name, json_t *tensors, const char *tensor)
 {
     const size_t count = json_object_size(tensors);
     if (count == 0) {
         return CLI_REFUSE("%s: the file holds no tensors", name);
     }
-    const char *names[NEAR_NAME_COUNT + 1];
-    const size_t near_count = near_names_find(tensors, tensor != NULL ? tensor : "", names);
-    char list[NEAR_NAME_COUNT * (sizeof(excerpt) + sizeof "\n  ")] = "";
-    for (size_t i = 0; i < near_count; i++) {
-        CLI_APPEND(list, "\n  %s", printable(names[i]).string);
-    }
+    const cli_text list = near_names_list(tensors, tensor != NULL ? tensor : "");
     if (tensor == NULL) {
         return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
-                          name, count, name, list);
+                          name, count, name, list.string);
     }
     return CLI_REFUSE("%s: no such tensor; of the file's %zu, the nearest names are:%s", name,
-                      count, list);
+                      count, list.string);
 }
 
 static cli_exit read_type_and_shape(json_t *entry, file_array *array)
@@ -111,17 +98,17 @@ static cli_exit read_type_and_shape(json_t *entry, file_array *array)
 
 static cli_exit find_tensor(json_t *tensors, const char *tensor, text data, file_array *array)
 {
-    CLI_TRY(check_offsets(array->name, tensors, text_size(data)));
     json_t *entry = json_object_get(tensors, tensor);
     if (tensor == NULL && json_object_size(tensors) == 1) {
         entry = json_object_iter_value(json_object_iter(tensors));
     }
-    byte_range range;
-    if (entry == NULL || !read_offsets(entry, &range)) {
+    byte_range range = {0, 0};
+    const bool is_found = read_offsets(entry, &range);
+    CLI_TRY(check_offsets(array->name, tensors, text_size(data), entry, range));
+    if (!is_found) {
         return refuse_tensor_name(array->name, tensors, tensor);
     }
     CLI_TRY(read_type_and_shape(entry, array));
-    CLI_TRY(check_unshared(array->name, tensors, entry, range));
     return array_attach(array, data.begin + range.begin, (size_t)(range.end - range.begin));
 }
 
@@ -197,8 +184,8 @@ bool safetensors_holds_only_output(text contents)
     return json_is_object(tensors) && json_object_size(tensors) == 0;
 }
 
-cli_exit safetensors_format_header(const element_type *type, const array_shape *shape,
-                                   char header[SAFETENSORS_HEADER_SIZE])
+void safetensors_format_header(const element_type *type, const array_shape *shape,
+                               char header[SAFETENSORS_HEADER_SIZE])
 {
     const uint64_t room = SAFETENSORS_HEADER_SIZE - LENGTH_SIZE;
     memcpy(header, &room, LENGTH_SIZE);
@@ -206,6 +193,5 @@ cli_exit safetensors_format_header(const element_type *type, const array_shape *
     json_auto_t *tensors = json_pack("{s:{s:s,s:o,s:[iI]}}", SAFETENSORS_OUTPUT_TENSOR, "dtype",
                                      type->safetensors_name, "shape", shape_to_json(shape),
                                      "data_offsets", 0, (json_int_t)shape_bytes(shape, type->size));
-    const size_t used = json_dumpb(tensors, header + LENGTH_SIZE, room, JSON_COMPACT);
-    return used > 0 && used <= room ? CLI_SUCCESS : CLI_FAIL("cannot build the safetensors header");
+    json_dumpb(tensors, header + LENGTH_SIZE, room, JSON_COMPACT); /* The longest fills half. */
 }

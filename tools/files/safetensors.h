@@ -24,7 +24,7 @@ cli_exit safetensors_find_shard(const char *name, text index, const char *tensor
 bool safetensors_holds_only_output(text contents);
 
 /* What precedes the elements in a file whose one tensor is SAFETENSORS_OUTPUT_TENSOR. */
-cli_exit safetensors_format_header(const element_type *type, const array_shape *shape,
-                                   char header[SAFETENSORS_HEADER_SIZE]);
+void safetensors_format_header(const element_type *type, const array_shape *shape,
+                               char header[SAFETENSORS_HEADER_SIZE]);
 
 #endif

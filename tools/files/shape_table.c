@@ -33,22 +33,10 @@ typedef struct table_parser {
     cell_reader reader;
     header header;
     shape_row *rows;
-    size_t count, capacity;
+    size_t count;
 } table_parser;
 
 /* ---- The header ---------------------------------------------------------------------------- */
-
-static bool is_among(text word, const char *list)
-{
-    for (text rest = text_of(list); text_size(rest) != 0; text_skip(&rest, " ")) {
-        const text listed = text_take_until(&rest, " ");
-        if (text_size(listed) == text_size(word) &&
-            memcmp(listed.begin, word.begin, text_size(word)) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* As "trans_a", "A Transpose", "op(A)" and "a_t" do. */
 static bool names_transpose(text word, const char *operand)
@@ -56,10 +44,10 @@ static bool names_transpose(text word, const char *operand)
     static const char verbs[] = "t op trans transp transpose transposed";
     text_take(&word, "is");
     if (text_take(&word, operand)) {
-        return is_among(word, verbs);
+        return text_is_among(word, verbs);
     }
     return text_size(word) > 1 && word.end[-1] == *operand &&
-           is_among((text){word.begin, word.end - 1}, verbs);
+           text_is_among((text){word.begin, word.end - 1}, verbs);
 }
 
 /* FIELD_COUNT for any other heading. */
@@ -83,15 +71,15 @@ static bool speaks_of_layouts(const char *word)
     static const char headings[] = "trans transx transy transw xtrans ytrans wtrans translhs "
                                    "transrhs lhstrans rhstrans adjx adjy adjointa adjointb";
     return strstr(word, "transpos") != NULL || strstr(word, "layout") != NULL ||
-           strstr(word, "major") != NULL || is_among(text_of(word), headings);
+           strstr(word, "major") != NULL || text_is_among(text_of(word), headings);
 }
 
 /* As "col", "RowMajor" and, in CUTLASS's tables, "f16:column" do. */
 static bool names_order(const char *word)
 {
     const char *colon = strrchr(word, ':');
-    return is_among(text_of(colon != NULL ? colon + 1 : word),
-                    "row col column rowmajor colmajor columnmajor");
+    return text_is_among(text_of(colon != NULL ? colon + 1 : word),
+                         "row col column rowmajor colmajor columnmajor");
 }
 
 static bool has_field(const header *columns, size_t field)
@@ -99,16 +87,11 @@ static bool has_field(const header *columns, size_t field)
     return columns->column_of[field] != ABSENT;
 }
 
-static bool has_layouts(const header *columns)
+/* How many times the columns give an operand's layout. Above 2, some do so twice. */
+static int layouts_given(const header *columns)
 {
-    return has_field(columns, FIELD_TRANS_A) || has_field(columns, FIELD_TRANS_B) ||
-           has_field(columns, FIELD_LAYOUT);
-}
-
-static bool has_both_layouts(const header *columns)
-{
-    return has_field(columns, FIELD_LAYOUT) ||
-           (has_field(columns, FIELD_TRANS_A) && has_field(columns, FIELD_TRANS_B));
+    return has_field(columns, FIELD_TRANS_A) + has_field(columns, FIELD_TRANS_B) +
+           (2 * has_field(columns, FIELD_LAYOUT));
 }
 
 /* Takes the next row only if it is a header. */
@@ -139,8 +122,7 @@ static bool take_header(table_parser *table)
     if (has_field(&found, FIELD_TRANS_A) && has_field(&found, FIELD_TRANS_B)) {
         found.column_of[FIELD_LAYOUT] = ABSENT; /* They leave nothing open. */
         found.unclear = (text){NULL, NULL};
-    } else if (has_field(&found, FIELD_LAYOUT) &&
-               (has_field(&found, FIELD_TRANS_A) || has_field(&found, FIELD_TRANS_B))) {
+    } else if (layouts_given(&found) > 2) {
         found.repeated = "for one operand's layout";
     }
     table->header = found;
@@ -201,13 +183,13 @@ static row_cells take_cells(cell_reader *reader, const header *columns)
         const excerpt word = cell_word(cell);
         const text spelling = text_of(word.string);
         const bool is_order = names_order(word.string);
-        operands += is_among(spelling, "n t nn nt tn tt") ? text_size(spelling) : is_order;
+        operands += text_is_among(spelling, "n t nn nt tn tt") ? text_size(spelling) : is_order;
         /* N alone may stand for no. */
-        has_sure_stray |= !is_field && (is_order || is_among(spelling, "t nn nt tn tt"));
-        cells.is_total |= cells.width == 0 && is_among(spelling, "total grandtotal");
+        has_sure_stray |= !is_field && (is_order || text_is_among(spelling, "t nn nt tn tt"));
+        cells.is_total |= cells.width == 0 && text_is_among(spelling, "total grandtotal");
         cells.width = text_size(cell) != 0 ? column + 1 : cells.width;
     }
-    cells.has_stray_layout = operands >= 2 && has_sure_stray && !has_both_layouts(columns);
+    cells.has_stray_layout = operands >= 2 && has_sure_stray && layouts_given(columns) < 2;
     return cells;
 }
 
@@ -264,16 +246,8 @@ static const char *read_layout(text cell, bool transposed[2])
     const excerpt word = cell_word(cell);
     transposed[0] = word.string[0] == 't';
     transposed[1] = word.string[1] == 't';
-    return is_among(text_of(word.string), "nn nt tn tt") ? NULL : "but must be nn, nt, tn or tt";
-}
-
-static void append_row(table_parser *table, shape_row row)
-{
-    if (table->count == table->capacity) {
-        table->capacity = (2 * table->capacity) + 64;
-        table->rows = host_resize(table->rows, table->capacity, sizeof row);
-    }
-    table->rows[table->count++] = row;
+    return text_is_among(text_of(word.string), "nn nt tn tt") ? NULL
+                                                              : "but must be nn, nt, tn or tt";
 }
 
 static cli_exit take_row(table_parser *table, bool column_major)
@@ -308,7 +282,7 @@ static cli_exit take_row(table_parser *table, bool column_major)
     const cli_shape shape = {sizes[first], sizes[second], sizes[FIELD_K]};
     const cli_layout layout = {transposed[first] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR,
                                transposed[second] ? TG_COLUMN_MAJOR : TG_ROW_MAJOR};
-    append_row(table, (shape_row){shape, has_layouts(&table->header), layout});
+    table->rows[table->count++] = (shape_row){shape, layouts_given(&table->header) > 0, layout};
     return CLI_SUCCESS;
 }
 
@@ -342,7 +316,8 @@ static cli_exit take_table(table_parser *table, text contents, bool column_major
 cli_exit shape_table_parse(const char *name, const char *bytes, size_t size, bool column_major,
                            shape_row **rows, size_t *count)
 {
-    table_parser table = {.name = name};
+    const size_t most_rows = size / strlen("1,1,1");
+    table_parser table = {.name = name, .rows = host_allocate(most_rows, sizeof(shape_row))};
     const cli_exit status = take_table(&table, (text){bytes, bytes + size}, column_major);
     if (status != CLI_SUCCESS) {
         free(table.rows);

@@ -3,11 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-static bool is_in(const char *set, char character)
-{
-    return character != '\0' && strchr(set, character) != NULL;
-}
-
 text text_of(const char *string)
 {
     return (text){string, string + strlen(string)};
@@ -16,6 +11,18 @@ text text_of(const char *string)
 bool text_equals(text piece, const char *string)
 {
     return text_take(&piece, string) && text_size(piece) == 0;
+}
+
+bool text_is_among(text word, const char *list)
+{
+    for (text rest = text_of(list); text_size(rest) != 0; text_skip(&rest, " ")) {
+        const text listed = text_take_until(&rest, " ");
+        if (text_size(listed) == text_size(word) &&
+            memcmp(listed.begin, word.begin, text_size(word)) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool text_take(text *rest, const char *prefix)
@@ -28,20 +35,25 @@ bool text_take(text *rest, const char *prefix)
     return true;
 }
 
-void text_skip(text *rest, const char *set)
+/* Takes characters for as long as they are in `set`, or for as long as they are not. */
+static text take_run(text *rest, const char *set, bool are_in)
 {
-    while (rest->begin < rest->end && is_in(set, *rest->begin)) {
+    const char *begin = rest->begin;
+    while (rest->begin < rest->end &&
+           (*rest->begin != '\0' && strchr(set, *rest->begin) != NULL) == are_in) {
         rest->begin++;
     }
+    return (text){begin, rest->begin};
+}
+
+text text_skip(text *rest, const char *set)
+{
+    return take_run(rest, set, true);
 }
 
 text text_take_until(text *rest, const char *set)
 {
-    const char *begin = rest->begin;
-    while (rest->begin < rest->end && !is_in(set, *rest->begin)) {
-        rest->begin++;
-    }
-    return (text){begin, rest->begin};
+    return take_run(rest, set, false);
 }
 
 bool text_take_little_endian(text *rest, size_t size, uint64_t *value)

@@ -23,11 +23,14 @@ static inline size_t text_size(text piece)
 
 bool text_equals(text piece, const char *string);
 
+/* Whether it is one of the words that spaces part in `list`. */
+bool text_is_among(text word, const char *list);
+
 /* Drops `prefix` from the front, and says whether it was there. */
 bool text_take(text *rest, const char *prefix);
 
-/* Drops from the front every character that is in `set`. */
-void text_skip(text *rest, const char *set);
+/* Drops from the front every character that is in `set`, and returns what it dropped. */
+text text_skip(text *rest, const char *set);
 
 /* Takes everything before the first character that is in `set`, or all that is left. */
 text text_take_until(text *rest, const char *set);

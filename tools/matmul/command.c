@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "files/array_file.h"
 #include "files/output.h"
-#include "inspect/description.h"
 #include "inspect/profile.h"
 #include "matmul/product.h"
 #include "matmul/scales.h"
@@ -142,37 +141,17 @@ static cli_exit build_request(matmul_options *options, array_file files[TG_OPERA
     product_geometry *geometry = &request->geometry;
     CLI_TRY(geometry_resolve(arrays, options->transpose_a, options->transpose_b, geometry));
     if (arrays[TG_OPERAND_GROUP_OFFSETS] != NULL) {
-        CLI_TRY(geometry_read_groups(arrays[TG_OPERAND_GROUP_OFFSETS], geometry));
+        CLI_TRY(geometry_check_groups(arrays[TG_OPERAND_GROUP_OFFSETS], geometry->shape.m));
     }
     if (request->beta == 0) {
         arrays[TG_OPERAND_C] = NULL; /* Only its shape counts. */
     }
-    const product_types *types = &request->types;
+    const type_choice *types = request->types;
     const scale_wishes wishes = options->scales;
     tg_problem *problem = &request->problem;
-    CLI_TRY(types_choose(arrays, options->types, &request->types));
+    CLI_TRY(types_choose(arrays, options->types, request->types));
     CLI_TRY(scales_resolve(arrays, types, TG_OPERAND_A, wishes, geometry, &problem->a_scaling));
     return scales_resolve(arrays, types, TG_OPERAND_B, wishes, geometry, &problem->b_scaling);
-}
-
-static cli_exit report(const matmul_options *options, const product_result *result)
-{
-    const product_request *request = &options->request;
-    const product_geometry *geometry = &request->geometry;
-    const char *out_type = tg_type_name(request->types.operands[TG_OPERAND_D].host);
-    if (!options->json) {
-        if (!output_is_stream(options->output)) { /* It may be this very stream. */
-            printf("%s: %s %s, from %s on %s\n", options->output, out_type,
-                   shape_to_text(&geometry->result).string, member_text(result->run, "kernel"),
-                   member_text(result->run, "device_name"));
-        }
-        return CLI_SUCCESS;
-    }
-    const tg_problem problem = product_problem(request);
-    json_object_update_new(
-        result->run, json_pack("{sI ss so}", "batch_count", (json_int_t)geometry->batch_count,
-                               "out_type", out_type, "shape", shape_to_json(&geometry->result)));
-    return cli_print_json(describe_as_json(&problem, json_incref(result->run)));
 }
 
 static cli_exit multiply(matmul_options *options, array_file files[TG_OPERAND_COUNT],
@@ -180,12 +159,20 @@ static cli_exit multiply(matmul_options *options, array_file files[TG_OPERAND_CO
 {
     const product_request *request = &options->request;
     CLI_TRY(build_request(options, files));
-    const tg_type out_type = request->types.operands[TG_OPERAND_D].host;
+    const tg_type out_type = request->types[TG_OPERAND_D].host;
     CLI_TRY(array_file_check_output(options->output, out_type));
     CLI_TRY(product_run(request, result));
     CLI_TRY(
         array_file_write(options->output, out_type, &request->geometry.result, result->d.owned));
-    return report(options, result);
+    if (options->json) {
+        return cli_print_json(json_incref(result->report));
+    }
+    if (!output_is_stream(options->output)) { /* It may be this very stream. */
+        printf("%s: %s %s, from %s on %s\n", options->output, tg_type_name(out_type),
+               shape_to_text(&request->geometry.result).string,
+               member_text(result->report, "kernel"), member_text(result->report, "device_name"));
+    }
+    return CLI_SUCCESS;
 }
 
 cli_exit matmul_command(int argc, char **argv)
@@ -196,7 +183,7 @@ cli_exit matmul_command(int argc, char **argv)
     product_result result = {.d.owned = NULL};
     const cli_exit status = multiply(&options, files, &result);
     free(result.d.owned);
-    json_decref(result.run);
+    json_decref(result.report);
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         array_file_close(&files[id]);
     }

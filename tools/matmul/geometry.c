@@ -18,7 +18,7 @@ static view_axis axis_from_end(const file_array *array, int place)
             stride *= sizes[other];
         }
     }
-    return (view_axis){sizes[axis], stride, 1};
+    return sizes[axis] == 1 ? single : (view_axis){sizes[axis], stride, 1};
 }
 
 matrix_view view_of(const file_array *array, bool transpose)
@@ -30,10 +30,10 @@ matrix_view view_of(const file_array *array, bool transpose)
 
 static bool has_stride(view_axis axis, int64_t stride)
 {
-    return axis.size == 1 || axis.stride == stride;
+    return axis.size == 1 || (axis.stride == stride && axis.repeats == 1);
 }
 
-static bool lies_in(const matrix_view *view, tg_layout layout)
+bool view_lies_in(const matrix_view *view, tg_layout layout)
 {
     const view_axis inner = layout == TG_ROW_MAJOR ? view->columns : view->rows;
     const view_axis outer = layout == TG_ROW_MAJOR ? view->rows : view->columns;
@@ -42,21 +42,15 @@ static bool lies_in(const matrix_view *view, tg_layout layout)
 }
 
 /* A single row or column lies in both layouts, and is best read along its length. */
-static void choose_input_layout(matrix_view *view)
+static tg_layout input_layout(const matrix_view *view)
 {
-    const bool is_row_major = lies_in(view, TG_ROW_MAJOR);
-    if (lies_in(view, TG_COLUMN_MAJOR) && (!is_row_major || view->columns.size == 1)) {
-        view->layout = TG_COLUMN_MAJOR;
-    } else {
-        view->needs_copy = !is_row_major;
-    }
+    const bool prefers_columns = view->columns.size == 1 || !view_lies_in(view, TG_ROW_MAJOR);
+    return prefers_columns && view_lies_in(view, TG_COLUMN_MAJOR) ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
 }
 
 static bool stretch(view_axis *axis, int64_t size)
 {
-    if (axis->size == 1) {
-        *axis = (view_axis){size, 0, 1};
-    }
+    axis->size = axis->size == 1 ? size : axis->size;
     return axis->size == size;
 }
 
@@ -98,43 +92,37 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
                           shape_to_text(&a->shape).string, b->name,
                           shape_to_text(&b->shape).string);
     }
-    choose_input_layout(left);
-    choose_input_layout(right);
+    /* The library takes groups of whole rows. */
+    left->layout = geometry->group_count > 0 ? TG_ROW_MAJOR : input_layout(left);
+    right->layout = input_layout(right);
     geometry->shape = (cli_shape){left->rows.size, right->columns.size, left->columns.size};
     geometry->batch_count = left->batch.size != 1 ? left->batch.size : b_batches;
     return CLI_SUCCESS;
 }
 
-/* Which of batch, rows and columns are axes of the result. */
-typedef struct result_axes {
-    bool has[ARRAY_MAX_RANK];
-} result_axes;
-
-static array_shape result_shape(const product_geometry *geometry, result_axes axes)
+/* `has_axis` says which of batch, rows and columns are axes of the result. */
+static array_shape result_shape(const product_geometry *geometry, const bool has_axis[3])
 {
     const int64_t sizes[] = {geometry->batch_count, geometry->shape.m, geometry->shape.n};
     array_shape shape = {.rank = 0};
     for (int axis = 0; axis < ARRAY_MAX_RANK; axis++) {
-        if (axes.has[axis]) {
+        if (has_axis[axis]) {
             shape.sizes[shape.rank++] = sizes[axis];
         }
     }
     return shape;
 }
 
-static bool broadcast_c(const file_array *c, result_axes axes, product_geometry *geometry)
+static bool broadcast_c(const file_array *c, const bool has_axis[3], product_geometry *geometry)
 {
     matrix_view *view = &geometry->views[TG_OPERAND_C];
     int place = 0;
-    view->columns = axes.has[2] ? axis_from_end(c, place++) : single;
-    view->rows = axes.has[1] ? axis_from_end(c, place++) : single;
-    view->batch = axes.has[0] ? axis_from_end(c, place++) : single;
-    if (c->shape.rank > place || !stretch(&view->columns, geometry->shape.n) ||
-        !stretch(&view->rows, geometry->shape.m)) {
-        return false;
-    }
-    view->needs_copy = !lies_in(view, TG_ROW_MAJOR);
-    return view->batch.size == 1 || view->batch.size == geometry->batch_count;
+    view->columns = has_axis[2] ? axis_from_end(c, place++) : single;
+    view->rows = has_axis[1] ? axis_from_end(c, place++) : single;
+    view->batch = has_axis[0] ? axis_from_end(c, place++) : single;
+    return c->shape.rank <= place && stretch(&view->columns, geometry->shape.n) &&
+           stretch(&view->rows, geometry->shape.m) &&
+           (view->batch.size == 1 || view->batch.size == geometry->batch_count);
 }
 
 /* `could_be_c` says that it would broadcast as one, and that there is no other. */
@@ -149,7 +137,6 @@ static cli_exit resolve_bias(const file_array *bias, bool could_be_c, product_ge
                           bias->name, shape_to_text(&bias->shape).string, geometry->shape.n,
                           could_be_c ? "; give it as --c instead" : "");
     }
-    view->needs_copy = !lies_in(view, TG_ROW_MAJOR);
     return CLI_SUCCESS;
 }
 
@@ -173,28 +160,25 @@ static cli_exit count_groups(const file_array *groups, const file_array *b,
     return CLI_SUCCESS;
 }
 
-cli_exit geometry_read_groups(const file_array *offsets, product_geometry *geometry)
+cli_exit geometry_check_groups(const file_array *offsets, int64_t m)
 {
-    const int64_t m = geometry->shape.m;
     const element_span *elements = &offsets->elements;
-    int32_t values[TG_MAX_GROUP_COUNT + 1];
-    if (elements->count > sizeof values / sizeof *values) {
+    if (elements->count > TG_MAX_GROUP_COUNT + 1) {
         return CLI_REFUSE("%s: makes %zu groups, but the limit is %d", offsets->name,
                           elements->count - 1, TG_MAX_GROUP_COUNT);
     }
     CLI_TRY(elements_check_whole(offsets->name, elements, (value_range){0, (double)m},
                                  "offsets into the rows of A"));
-    CLI_TRY(
-        elements_convert(offsets->name, elements, TG_TYPE_S32, values, &(conversion_losses){0}));
     for (size_t i = 1; i < elements->count; i++) {
-        if (values[i] < values[i - 1]) {
-            return CLI_REFUSE("%s: element %zu is %d, after %d, but offsets must ascend; they are "
-                              "the running sum of the groups' sizes",
-                              offsets->name, i, values[i], values[i - 1]);
+        if (element_at(elements, i) < element_at(elements, i - 1)) {
+            return CLI_REFUSE("%s: element %zu is %.0f, after %.0f, but offsets must ascend; they "
+                              "are the running sum of the groups' sizes",
+                              offsets->name, i, element_at(elements, i),
+                              element_at(elements, i - 1));
         }
     }
-    geometry->first_grouped_row = values[0];
-    const int64_t rows = geometry->grouped_rows = values[elements->count - 1] - values[0];
+    const int64_t rows =
+        (int64_t)(element_at(elements, elements->count - 1) - element_at(elements, 0));
     if (rows < m) {
         cli_say("note: %s: %" PRId64 " of %" PRId64 " rows are in no group, and are zeros in D",
                 offsets->name, m - rows, m);
@@ -225,21 +209,15 @@ cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool
                 : CLI_SUCCESS);
     CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
     const bool is_grouped = geometry->group_count > 0;
-    if (is_grouped) { /* The library takes groups of whole rows. */
-        matrix_view *left = &geometry->views[TG_OPERAND_A];
-        left->layout = TG_ROW_MAJOR;
-        left->needs_copy = !lies_in(left, TG_ROW_MAJOR);
-    }
-
-    result_axes axes = {{a->shape.rank == 3 || (b->shape.rank == 3 && !is_grouped),
-                         a->shape.rank > 1, b->shape.rank > 1}};
-    if (c != NULL && c->shape.rank == 3 && axes.has[1] && axes.has[2] &&
+    bool has_axis[] = {a->shape.rank == 3 || (b->shape.rank == 3 && !is_grouped), a->shape.rank > 1,
+                       b->shape.rank > 1};
+    if (c != NULL && c->shape.rank == 3 && has_axis[1] && has_axis[2] &&
         geometry->batch_count == 1) {
-        axes.has[0] = true; /* One product is added to each of a batch of C. */
+        has_axis[0] = true; /* One product is added to each of a batch of C. */
         geometry->batch_count = c->shape.sizes[0];
     }
-    geometry->result = result_shape(geometry, axes);
-    if (c != NULL && !broadcast_c(c, axes, geometry)) {
+    geometry->result = result_shape(geometry, has_axis);
+    if (c != NULL && !broadcast_c(c, has_axis, geometry)) {
         return CLI_REFUSE("%s: has shape %s, which does not broadcast to the result's %s", c->name,
                           shape_to_text(&c->shape).string, shape_to_text(&geometry->result).string);
     }
@@ -252,7 +230,7 @@ cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool
     const bool may_be_misread = is_grouped || (bias->shape.rank == 2 && geometry->batch_count > 1 &&
                                                bias->shape.sizes[0] == geometry->batch_count);
     product_geometry scratch = *geometry;
-    return resolve_bias(bias, c == NULL && !may_be_misread && broadcast_c(bias, axes, &scratch),
+    return resolve_bias(bias, c == NULL && !may_be_misread && broadcast_c(bias, has_axis, &scratch),
                         geometry);
 }
 
@@ -262,16 +240,20 @@ size_t view_bytes(const matrix_view *view, size_t element_size)
     return shape_bytes(&shape, element_size);
 }
 
+size_t view_index(const matrix_view *view, int64_t batch, int64_t row, int64_t column)
+{
+    return (size_t)((batch * view->batch.stride) + (row / view->rows.repeats * view->rows.stride) +
+                    (column / view->columns.repeats * view->columns.stride));
+}
+
 void view_copy(const matrix_view *view, size_t element_size, const void *from, void *to)
 {
     char *next = to;
     for (int64_t batch = 0; batch < view->batch.size; batch++) {
         for (int64_t row = 0; row < view->rows.size; row++) {
-            const int64_t first =
-                (batch * view->batch.stride) + (row / view->rows.repeats * view->rows.stride);
+            const size_t first = view_index(view, batch, row, 0);
             for (int64_t column = 0; column < view->columns.size; column++) {
-                const size_t index =
-                    (size_t)(first + (column / view->columns.repeats * view->columns.stride));
+                const size_t index = first + view_index(view, 0, 0, column);
                 memcpy(next, (const char *)from + (index * element_size), element_size);
                 next += element_size;
             }

@@ -1,13 +1,14 @@
 #include "matmul/product.h"
 
-#include "cli/progress.h"
+#include "inspect/description.h"
 #include "inspect/packed.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 #include "matmul/range.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 typedef struct device_objects {
     tg_device *device;
@@ -38,21 +39,6 @@ static cli_exit create_buffer(device_objects *objects, tg_operand id, const char
     return cli_check(status, &error);
 }
 
-static cli_exit stage(const product_request *request, tg_operand id, staged_elements *staged,
-                      tg_buffer *buffer)
-{
-    const matrix_view *view = &request->geometry.views[id];
-    const type_choice type = request->types.operands[id];
-    const bool is_unread = request->alpha == 0 && id != TG_OPERAND_C && id != TG_OPERAND_BIAS;
-    CLI_TRY(staging_convert(staged, type.host, type.was_asked_for || is_unread));
-    CLI_TRY(staging_convert(staged, type_unpacked(type.device), false));
-    CLI_TRY(view->needs_copy ? staging_pack(staged, view) : CLI_SUCCESS);
-    const bool is_weights = id == TG_OPERAND_B && types_have_weights(&request->types);
-    CLI_TRY(is_weights ? staging_pack_weights(staged, type.device, view) : CLI_SUCCESS);
-    CLI_TRY_TG(tg_buffer_write(buffer, 0, staged->span.bytes, tg_buffer_span(buffer).size, &error));
-    return CLI_SUCCESS;
-}
-
 /* The buffer comes first, so that an operand too large for the device is never converted. */
 static cli_exit upload(const product_request *request, tg_operand id, device_objects *objects)
 {
@@ -65,44 +51,15 @@ static cli_exit upload(const product_request *request, tg_operand id, device_obj
         shape_bytes(&(array_shape){1, {matrices}}, shape.size / (uint64_t)shape.matrices);
     CLI_TRY(create_buffer(objects, id, array->name, size));
     staged_elements staged = {array->name, array->elements, NULL};
-    const cli_exit status = stage(request, id, &staged, objects->operands[id]);
+    const cli_exit status = staging_upload(request, id, &staged, objects->operands[id]);
     free(staged.owned);
     return status;
-}
-
-/* No kernel writes them. */
-static void clear_ungrouped_rows(const product_request *request, char *elements)
-{
-    const cli_shape shape = request->geometry.shape;
-    const int64_t first = request->geometry.first_grouped_row;
-    const int64_t end = first + request->geometry.grouped_rows;
-    const size_t row = (size_t)shape.n * type_bytes(request->types.operands[TG_OPERAND_D].device);
-    for (int64_t batch = 0; batch < request->geometry.batch_count; batch++) {
-        char *matrix = elements + ((size_t)(batch * shape.m) * row);
-        memset(matrix, 0, (size_t)first * row);
-        memset(matrix + ((size_t)end * row), 0, (size_t)(shape.m - end) * row);
-    }
-}
-
-static cli_exit download(const product_request *request, const tg_buffer *buffer,
-                         staged_elements *d)
-{
-    const element_type *type = element_type_of(request->types.operands[TG_OPERAND_D].device);
-    const size_t count = shape_bytes(&request->geometry.result, 1);
-    d->name = "the result";
-    CLI_TRY(staging_allocate(d->name, count * type->size, &d->owned));
-    d->span = (element_span){type, false, d->owned, count};
-    CLI_TRY_TG(tg_buffer_read(buffer, 0, d->owned, count * type->size, &error));
-    if (request->geometry.group_count > 0 && count != 0) {
-        clear_ungrouped_rows(request, d->owned);
-    }
-    return CLI_SUCCESS;
 }
 
 static tg_problem problem_for(const product_request *request, int64_t m, int64_t batch_count)
 {
     const product_geometry *geometry = &request->geometry;
-    const type_choice *types = request->types.operands;
+    const type_choice *types = request->types;
     tg_problem problem = request->problem;
     problem.max_batch_count = batch_count > 1 ? batch_count : 1;
     problem.a_type = types[TG_OPERAND_A].device;
@@ -113,15 +70,10 @@ static tg_problem problem_for(const product_request *request, int64_t m, int64_t
     problem.group_count = geometry->group_count;
     problem.flags = request->batch_invariant ? TG_BATCH_INVARIANT : 0;
     const cli_layout layout = {geometry->views[TG_OPERAND_A].layout,
-                               types_have_weights(&request->types)
+                               types_have_weights(request->types)
                                    ? TG_COLUMN_MAJOR
                                    : geometry->views[TG_OPERAND_B].layout};
     return packed_problem(problem, (cli_shape){m, geometry->shape.n, geometry->shape.k}, layout);
-}
-
-tg_problem product_problem(const product_request *request)
-{
-    return problem_for(request, request->geometry.shape.m, request->geometry.batch_count);
 }
 
 static tg_problem problem_to_plan(const product_request *request)
@@ -130,7 +82,7 @@ static tg_problem problem_to_plan(const product_request *request)
     if (geometry->is_folded) {
         return problem_for(request, geometry->shape.m * geometry->batch_count, 1);
     }
-    tg_problem problem = product_problem(request);
+    tg_problem problem = problem_for(request, geometry->shape.m, geometry->batch_count);
     if (geometry->group_count > 0) {
         problem.max_batch_count = 1; /* Each batch is a dispatch of its own. */
     }
@@ -159,8 +111,7 @@ static tg_dispatch dispatch_of(const product_request *request, const device_obje
 
 static size_t result_bytes(const product_request *request)
 {
-    return shape_bytes(&request->geometry.result,
-                       type_bytes(request->types.operands[TG_OPERAND_D].device));
+    return shape_bytes(&request->geometry.result, type_bytes(request->types[TG_OPERAND_D].device));
 }
 
 /* Makes the plan, with its result and workspace. */
@@ -174,32 +125,62 @@ static cli_exit plan(const product_request *request, device_objects *objects)
                          shape_of(objects, TG_OPERAND_WORKSPACE).size);
 }
 
+typedef struct progress_line {
+    int64_t dispatch, dispatch_count; /* They take about equally long. */
+    int width;                        /* Of what the terminal shows. */
+} progress_line;
+
+static void show_progress(void *context, double fraction)
+{
+    progress_line *line = context;
+    if (isatty(STDERR_FILENO)) {
+        const double done = ((double)line->dispatch + fraction) / (double)line->dispatch_count;
+        line->width = fprintf(stderr, "\rtilegemm: multiplying: %3d%%", (int)(100 * done)) - 1;
+    }
+}
+
+static cli_exit dispatch_all(const product_request *request, const device_objects *objects,
+                             int64_t dispatch_count)
+{
+    progress_line line = {.dispatch_count = dispatch_count};
+    tg_error error = TG_ERROR_INIT;
+    tg_status status = TG_OK;
+    for (; line.dispatch < dispatch_count && status == TG_OK; line.dispatch++) {
+        const tg_dispatch dispatch = dispatch_of(request, objects, line.dispatch);
+        status = tg_plan_run_observed(objects->plan, &dispatch, show_progress, &line, &error);
+        if (dispatch_count > 1) {
+            show_progress(&line, 1);
+        }
+    }
+    if (line.width > 0) {
+        fprintf(stderr, "\r%*s\r", line.width, "");
+    }
+    return cli_check(status, &error);
+}
+
 static cli_exit compute(const product_request *request, const device_objects *objects,
                         staged_elements *d)
 {
-    const product_geometry *geometry = &request->geometry;
-    const int64_t dispatch_count =
-        geometry->group_count > 0 && result_bytes(request) != 0 ? geometry->batch_count : 1;
-    progress_line line = {.verb = "multiplying", .part_count = dispatch_count};
-    tg_error error = TG_ERROR_INIT;
-    tg_status status = TG_OK;
-    for (; line.part < dispatch_count && status == TG_OK; line.part++) {
-        const tg_dispatch dispatch = dispatch_of(request, objects, line.part);
-        status = tg_plan_run_observed(objects->plan, &dispatch, progress_show, &line, &error);
-        if (dispatch_count > 1) {
-            progress_show(&line, 1);
-        }
+    const element_type *type = element_type_of(request->types[TG_OPERAND_D].device);
+    const size_t size = result_bytes(request);
+    const bool has_groups = request->geometry.group_count > 0 && size != 0;
+    tg_buffer *buffer = objects->operands[TG_OPERAND_D];
+    d->name = "the result";
+    CLI_TRY(staging_allocate(d->name, size, &d->owned));
+    d->span = (element_span){type, false, d->owned, size / type->size};
+    if (has_groups) { /* No kernel writes the rows that are in no group, so they stay zeros. */
+        CLI_TRY_TG(tg_buffer_write(buffer, 0, d->owned, size, &error));
     }
-    progress_erase(&line);
-    CLI_TRY(cli_check(status, &error));
-    return download(request, objects->operands[TG_OPERAND_D], d);
+    CLI_TRY(dispatch_all(request, objects, has_groups ? request->geometry.batch_count : 1));
+    CLI_TRY_TG(tg_buffer_read(buffer, 0, d->owned, size, &error));
+    return CLI_SUCCESS;
 }
 
 /* Checks the range of an f32 result, and rounds it to the type that was asked for. */
 static cli_exit finish_f32(const product_request *request, staged_elements *d)
 {
     CLI_TRY(range_check_floats(request, &d->span));
-    return staging_convert(d, request->types.operands[TG_OPERAND_D].host, true);
+    return staging_convert(d, request->types[TG_OPERAND_D].host, true);
 }
 
 /* A kernel rounds into 16 bits without a trace, so only the same product in f32 can tell which of
@@ -212,7 +193,7 @@ static cli_exit count_losses(const product_request *request, device_objects *obj
         return CLI_SUCCESS;
     }
     product_request wide = *request;
-    wide.types.operands[TG_OPERAND_D].device = TG_TYPE_F32;
+    wide.types[TG_OPERAND_D].device = TG_TYPE_F32;
     CLI_TRY(plan(&wide, objects));
     staged_elements unrounded = {.owned = NULL};
     cli_exit status = compute(&wide, objects, &unrounded);
@@ -228,10 +209,18 @@ static cli_exit describe_run(const product_request *request, const device_object
     const char *kernel = NULL;
     CLI_TRY_TG(tg_plan_check(objects->plan, &dispatch, &kernel, &error));
     json_auto_t *explanation = schedule_as_json(tg_plan_schedule(objects->plan));
-    result->run = json_pack("{ss ss sO sO}", "kernel", kernel, "device_name",
-                            tg_profile_name(tg_device_profile(objects->device)), "self_checked",
-                            json_object_get(explanation, "self_checked"), "dropped",
-                            json_object_get(explanation, "dropped"));
+    const product_geometry *geometry = &request->geometry;
+    const tg_problem unfolded = problem_for(request, geometry->shape.m, geometry->batch_count);
+    /* clang-format off */
+    result->report = describe_as_json(&unfolded, json_pack("{ss ss sI sO sO ss so}",
+        "kernel", kernel,
+        "device_name", tg_profile_name(tg_device_profile(objects->device)),
+        "batch_count", (json_int_t)geometry->batch_count,
+        "self_checked", json_object_get(explanation, "self_checked"),
+        "dropped", json_object_get(explanation, "dropped"),
+        "out_type", tg_type_name(request->types[TG_OPERAND_D].host),
+        "shape", shape_to_json(&geometry->result)));
+    /* clang-format on */
     return CLI_SUCCESS;
 }
 
@@ -248,7 +237,7 @@ static cli_exit run(const product_request *request, device_objects *objects, pro
         }
     }
     CLI_TRY(describe_run(request, objects, result));
-    const tg_type type = request->types.operands[TG_OPERAND_D].device;
+    const tg_type type = request->types[TG_OPERAND_D].device;
     if (type == TG_TYPE_S32) {
         CLI_TRY(range_check_integers(request));
         return compute(request, objects, &result->d);

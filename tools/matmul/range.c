@@ -5,7 +5,6 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* ---- Integers ------------------------------------------------------------------------------ */
 
@@ -13,15 +12,7 @@
 typedef struct integer_lines {
     int16_t *values;
     double *norms; /* Euclidean. */
-    int64_t matrices, count;
 } integer_lines;
-
-/* The lines of A and B, and the other operands as s32, in their files' order. */
-typedef struct integer_product {
-    const product_request *request;
-    integer_lines lines[TG_OPERAND_COUNT];
-    staged_elements staged[TG_OPERAND_COUNT];
-} integer_product;
 
 static double largest_magnitude(const file_array *array)
 {
@@ -58,97 +49,73 @@ static int64_t dot(const int16_t *a, const int16_t *b, int64_t k)
     return total;
 }
 
-static cli_exit load_lines(integer_product *product, tg_operand id)
+/* 0 for an operand that is absent. */
+static int64_t element_of(const product_request *request, tg_operand id, int64_t batch, int64_t row,
+                          int64_t column)
 {
-    staged_elements *bytes = &product->staged[id];
-    integer_lines *lines = &product->lines[id];
-    const matrix_view *own = &product->request->geometry.views[id];
-    const matrix_view view =
-        id == TG_OPERAND_A ? *own
-                           : (matrix_view){own->batch, own->columns, own->rows, .needs_copy = true};
-    const int64_t k = view.columns.size;
-    *lines = (integer_lines){.matrices = view.batch.size, .count = view.rows.size};
-    CLI_TRY(staging_pack(bytes, &view));
-    CLI_TRY(
-        staging_allocate(bytes->name, view_bytes(&view, sizeof(int16_t)), (void **)&lines->values));
-    CLI_TRY(staging_allocate(bytes->name, (size_t)(lines->matrices * lines->count) * sizeof(double),
-                             (void **)&lines->norms));
-    const int sign = bytes->span.type->kind == ELEMENT_SIGNED ? -INT8_MIN : 0;
-    for (size_t i = 0; i < bytes->span.count; i++) {
-        lines->values[i] = (int16_t)((bytes->span.bytes[i] ^ sign) - sign);
-    }
-    for (int64_t line = 0; line < lines->matrices * lines->count; line++) {
-        const int16_t *values = lines->values + (line * k);
-        lines->norms[line] = sqrt((double)dot(values, values, k));
+    const file_array *array = request->arrays[id];
+    const matrix_view *view = &request->geometry.views[id];
+    return array ? (int64_t)element_at(&array->elements, view_index(view, batch, row, column)) : 0;
+}
+
+static cli_exit load_lines(const product_request *request, tg_operand id, integer_lines *lines)
+{
+    const char *name = request->arrays[id]->name;
+    const cli_shape shape = request->geometry.shape;
+    const int64_t each = id == TG_OPERAND_A ? shape.m : shape.n;
+    const int64_t count = request->geometry.views[id].batch.size * each;
+    CLI_TRY(staging_allocate(name, (size_t)(count * shape.k) * sizeof(int16_t),
+                             (void **)&lines->values));
+    CLI_TRY(staging_allocate(name, (size_t)count * sizeof(double), (void **)&lines->norms));
+    for (int64_t line = 0; line < count; line++) {
+        int16_t *values = lines->values + (line * shape.k);
+        for (int64_t k = 0; k < shape.k; k++) {
+            values[k] = (int16_t)(id == TG_OPERAND_A
+                                      ? element_of(request, id, line / each, line % each, k)
+                                      : element_of(request, id, line / each, k, line % each));
+        }
+        lines->norms[line] = sqrt((double)dot(values, values, shape.k));
     }
     return CLI_SUCCESS;
 }
 
-/* 0 for an operand that is absent. */
-static int64_t element_of(const integer_product *product, tg_operand id, int64_t batch, int64_t row,
-                          int64_t column)
+static cli_exit check_row(const product_request *request, const integer_lines *a,
+                          const integer_lines *b, int64_t batch, int64_t row, int64_t b_matrix)
 {
-    const matrix_view *view = &product->request->geometry.views[id];
-    int32_t value = 0;
-    if (product->request->arrays[id] != NULL) {
-        const int64_t index = (batch % view->batch.size * view->batch.stride) +
-                              (row % view->rows.size * view->rows.stride) +
-                              (column * view->columns.stride);
-        memcpy(&value, product->staged[id].span.bytes + ((size_t)index * sizeof value),
-               sizeof value);
-    }
-    return value;
-}
-
-static cli_exit check_row(const integer_product *product, int64_t batch, int64_t row,
-                          int64_t b_matrix)
-{
-    const integer_lines *a = &product->lines[TG_OPERAND_A];
-    const integer_lines *b = &product->lines[TG_OPERAND_B];
-    const int64_t k = product->request->geometry.shape.k;
-    const int64_t a_line = (batch % a->matrices * a->count) + row;
-    for (int64_t column = 0; column < b->count; column++) {
-        const int64_t b_line = (b_matrix % b->matrices * b->count) + column;
-        int64_t total = element_of(product, TG_OPERAND_C, batch, row, column) +
-                        element_of(product, TG_OPERAND_BIAS, 0, 0, column);
+    const matrix_view *views = request->geometry.views;
+    const cli_shape shape = request->geometry.shape;
+    const int64_t a_line = (batch % views[TG_OPERAND_A].batch.size * shape.m) + row;
+    for (int64_t column = 0; column < shape.n; column++) {
+        const int64_t b_line = (b_matrix % views[TG_OPERAND_B].batch.size * shape.n) + column;
+        int64_t total = element_of(request, TG_OPERAND_C, batch, row, column) +
+                        element_of(request, TG_OPERAND_BIAS, 0, 0, column);
         /* Cauchy and Schwarz's bound. Its rounding is far below the 1 that it has to spare. */
         if ((a->norms[a_line] * b->norms[b_line]) + fabs((double)total) <= INT32_MAX) {
             continue;
         }
-        total += dot(a->values + (a_line * k), b->values + (b_line * k), k);
+        total += dot(a->values + (a_line * shape.k), b->values + (b_line * shape.k), shape.k);
         if (total < INT32_MIN || total > INT32_MAX) {
             return CLI_REFUSE("element %" PRId64 " of the result comes to %" PRId64
                               ", which does not fit s32 and would wrap; use --out-type f32",
-                              (((batch * a->count) + row) * b->count) + column, total);
+                              (((batch * shape.m) + row) * shape.n) + column, total);
         }
     }
     return CLI_SUCCESS;
 }
 
-static cli_exit check_rows(integer_product *product)
+static cli_exit check_rows(const product_request *request, integer_lines *a, integer_lines *b)
 {
-    const product_request *request = product->request;
+    CLI_TRY(load_lines(request, TG_OPERAND_A, a));
+    CLI_TRY(load_lines(request, TG_OPERAND_B, b));
     const product_geometry *geometry = &request->geometry;
-    for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
-        const file_array *array = request->arrays[id];
-        if (array != NULL) {
-            product->staged[id] = (staged_elements){array->name, array->elements, NULL};
-            CLI_TRY(staging_convert(&product->staged[id], request->types.operands[id].host, false));
-            CLI_TRY(id <= TG_OPERAND_B ? load_lines(product, id) : CLI_SUCCESS);
-        }
-    }
-    const bool is_grouped = geometry->group_count > 0;
+    const file_array *offsets = request->arrays[TG_OPERAND_GROUP_OFFSETS];
     for (int64_t batch = 0; batch < geometry->batch_count; batch++) {
-        for (int64_t group = 0; group < (is_grouped ? geometry->group_count : 1); group++) {
-            int32_t rows[2] = {0, (int32_t)geometry->shape.m};
-            if (is_grouped) {
-                memcpy(rows,
-                       product->staged[TG_OPERAND_GROUP_OFFSETS].span.bytes +
-                           ((size_t)group * sizeof *rows),
-                       sizeof rows);
-            }
-            for (int64_t row = rows[0]; row < rows[1]; row++) {
-                CLI_TRY(check_row(product, batch, row, is_grouped ? group : batch));
+        for (size_t group = 0; group < (offsets ? offsets->elements.count - 1 : 1); group++) {
+            const int64_t first = offsets ? (int64_t)element_at(&offsets->elements, group) : 0;
+            const int64_t end =
+                offsets ? (int64_t)element_at(&offsets->elements, group + 1) : geometry->shape.m;
+            for (int64_t row = first; row < end; row++) {
+                CLI_TRY(check_row(request, a, b, batch, row, offsets ? (int64_t)group : batch));
             }
         }
     }
@@ -160,12 +127,11 @@ cli_exit range_check_integers(const product_request *request)
     if (shape_bytes(&request->geometry.result, 1) == 0 || cannot_wrap(request)) {
         return CLI_SUCCESS;
     }
-    integer_product product = {.request = request};
-    const cli_exit status = check_rows(&product);
-    for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
-        free(product.staged[id].owned);
-        free(product.lines[id].values);
-        free(product.lines[id].norms);
+    integer_lines lines[2] = {{NULL, NULL}};
+    const cli_exit status = check_rows(request, &lines[0], &lines[1]);
+    for (int i = 0; i < 2; i++) {
+        free(lines[i].values);
+        free(lines[i].norms);
     }
     return status;
 }
@@ -178,7 +144,7 @@ static const char *narrowed_file(const product_request *request)
     for (tg_operand id = 0; id < TG_OPERAND_COUNT; id++) {
         const file_array *array = request->arrays[id];
         if (array != NULL && holds_values(id) && array->elements.type->type == TG_TYPE_F64 &&
-            !request->types.operands[id].was_asked_for) {
+            !request->types[id].was_asked_for) {
             return array->name;
         }
     }

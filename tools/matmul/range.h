@@ -5,7 +5,8 @@
 #include "matmul/request.h"
 
 /* Refuses an s32 result of which some element, before its activation, does not fit. It is exact,
- * and multiplies on the host only for the elements that no bound clears. */
+ * and multiplies on the host only for the elements that no bound clears. Every operand must fit the
+ * type that was chosen for it. */
 cli_exit range_check_integers(const product_request *request);
 
 /* Given the f32 result, counts the elements that overflowed in a note. Where the files are f64 and

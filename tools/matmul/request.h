@@ -7,7 +7,7 @@
 typedef struct product_request {
     const file_array *arrays[TG_OPERAND_COUNT]; /* NULL for one that is absent. */
     product_geometry geometry;
-    product_types types;
+    type_choice types[TG_OPERAND_COUNT]; /* TG_TYPE_NONE for one that is absent. */
     tg_problem problem; /* Its activation, slope, kernel and scalings; the rest is above. */
     bool batch_invariant;
     float alpha, beta;

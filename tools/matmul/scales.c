@@ -224,8 +224,8 @@ static view_axis repeat(const scaled_input *input, const reading *read, int axis
 }
 
 cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
-                        const product_types *types, tg_operand id, scale_wishes wishes,
-                        product_geometry *geometry, tg_scaling *scaling)
+                        const type_choice types[TG_OPERAND_COUNT], tg_operand id,
+                        scale_wishes wishes, product_geometry *geometry, tg_scaling *scaling)
 {
     const bool is_a = id == TG_OPERAND_A;
     const tg_operand ids[] = {is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, TG_OPERAND_B_ZEROS};
@@ -244,13 +244,13 @@ cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
     }
     /* A folded batch is one matrix, so a scale for each of its own is one for each row. */
     const bool differs_by_row = is_a && geometry->is_folded && reads[0].axes[BATCH].size > 1;
-    *scaling = (tg_scaling){
-        types->operands[ids[0]].device, count > 1 ? types->operands[ids[1]].device : TG_TYPE_NONE,
-        differs_by_row ? 1 : finer_side(&input, reads, ACROSS), finer_side(&input, reads, ALONG)};
+    *scaling = (tg_scaling){types[ids[0]].device, count > 1 ? types[ids[1]].device : TG_TYPE_NONE,
+                            differs_by_row ? 1 : finer_side(&input, reads, ACROSS),
+                            finer_side(&input, reads, ALONG)};
     for (int i = 0; i < count; i++) {
         geometry->views[ids[i]] = (matrix_view){
             repeat(&input, &reads[i], BATCH, 1), repeat(&input, &reads[i], ACROSS, scaling->lines),
-            repeat(&input, &reads[i], ALONG, scaling->depth), .needs_copy = true};
+            repeat(&input, &reads[i], ALONG, scaling->depth), .layout = TG_ROW_MAJOR};
     }
     return CLI_SUCCESS;
 }

@@ -15,7 +15,7 @@ typedef struct scale_wishes {
 /* Finds the scaling of TG_OPERAND_A or TG_OPERAND_B, and adds to the geometry the views that lay
  * its scales and zeros out as the library takes them. A file with several readings is refused. */
 cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
-                        const product_types *types, tg_operand id, scale_wishes wishes,
-                        product_geometry *geometry, tg_scaling *scaling);
+                        const type_choice types[TG_OPERAND_COUNT], tg_operand id,
+                        scale_wishes wishes, product_geometry *geometry, tg_scaling *scaling);
 
 #endif

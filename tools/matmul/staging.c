@@ -4,7 +4,7 @@
 
 cli_exit staging_allocate(const char *name, size_t size, void **memory)
 {
-    *memory = malloc(size != 0 ? size : 1);
+    *memory = calloc(size != 0 ? size : 1, 1);
     if (*memory == NULL) {
         return CLI_REFUSE("%s: the host has no room for %zu bytes", name, size);
     }
@@ -59,7 +59,7 @@ cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose)
     return status;
 }
 
-cli_exit staging_pack(staged_elements *staged, const matrix_view *view)
+static cli_exit pack_rows(staged_elements *staged, const matrix_view *view)
 {
     const element_type *type = staged->span.type;
     void *packed = NULL;
@@ -69,7 +69,8 @@ cli_exit staging_pack(staged_elements *staged, const matrix_view *view)
     return CLI_SUCCESS;
 }
 
-cli_exit staging_pack_weights(staged_elements *staged, tg_type type, const matrix_view *view)
+/* The view is of bytes, and lies in its layout. */
+static cli_exit pack_weights(staged_elements *staged, tg_type type, const matrix_view *view)
 {
     const int64_t k = view->rows.size;
     const int64_t n = view->columns.size;
@@ -86,4 +87,19 @@ cli_exit staging_pack_weights(staged_elements *staged, tg_type type, const matri
     }
     replace(staged, TG_TYPE_U8, packed, size);
     return cli_check(status, &error);
+}
+
+cli_exit staging_upload(const product_request *request, tg_operand id, staged_elements *staged,
+                        tg_buffer *buffer)
+{
+    const matrix_view *view = &request->geometry.views[id];
+    const type_choice type = request->types[id];
+    const bool is_unread = request->alpha == 0 && id != TG_OPERAND_C && id != TG_OPERAND_BIAS;
+    const bool is_weights = id == TG_OPERAND_B && types_have_weights(request->types);
+    CLI_TRY(staging_convert(staged, type.host, type.was_asked_for || is_unread));
+    CLI_TRY(staging_convert(staged, type_unpacked(type.device), false));
+    CLI_TRY(view_lies_in(view, view->layout) ? CLI_SUCCESS : pack_rows(staged, view));
+    CLI_TRY(is_weights ? pack_weights(staged, type.device, view) : CLI_SUCCESS);
+    CLI_TRY_TG(tg_buffer_write(buffer, 0, staged->span.bytes, tg_buffer_span(buffer).size, &error));
+    return CLI_SUCCESS;
 }

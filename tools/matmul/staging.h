@@ -2,7 +2,7 @@
 #ifndef TILEGEMM_MATMUL_STAGING_H
 #define TILEGEMM_MATMUL_STAGING_H
 
-#include "matmul/types.h"
+#include "matmul/request.h"
 
 /* Each step replaces the elements. The caller frees `owned`, even after a failure. */
 typedef struct staged_elements {
@@ -11,15 +11,14 @@ typedef struct staged_elements {
     void *owned; /* NULL while they still lie in their file. */
 } staged_elements;
 
+/* Zeroed memory, or a refusal that names what needed it. */
 cli_exit staging_allocate(const char *name, size_t size, void **memory);
 
 /* Values that overflow or vanish are counted in a note if `may_lose`, and otherwise refused. */
 cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose);
 
-/* Lays a view of the elements out in row-major order. */
-cli_exit staging_pack(staged_elements *staged, const matrix_view *view);
-
-/* Packs a view of bytes, which lies in its layout, as weights of that type. */
-cli_exit staging_pack_weights(staged_elements *staged, tg_type type, const matrix_view *view);
+/* Gives an operand's elements the type and layout that the device takes, and fills `buffer`. */
+cli_exit staging_upload(const product_request *request, tg_operand id, staged_elements *staged,
+                        tg_buffer *buffer);
 
 #endif

@@ -1,22 +1,23 @@
 #include "matmul/types.h"
 
 #include <math.h>
+#include <string.h>
 
 /* One try at the types. It prints nothing, so that advice can be tried before it is given. */
 typedef struct attempt {
     const file_array *const *arrays;
     value_range ranges[2]; /* Of A and B, where their values matter. */
     type_wishes wishes;
-    product_types types;
+    type_choice types[TG_OPERAND_COUNT];
     cli_text fault;
 } attempt;
 
 #define FAIL(tried, ...) ((tried)->fault = cli_format(__VA_ARGS__), false)
 
-bool types_have_weights(const product_types *types)
+bool types_have_weights(const type_choice types[TG_OPERAND_COUNT])
 {
-    return has_weights(&(tg_problem){.a_type = types->operands[TG_OPERAND_A].device,
-                                     .b_type = types->operands[TG_OPERAND_B].device});
+    return has_weights(
+        &(tg_problem){.a_type = types[TG_OPERAND_A].device, .b_type = types[TG_OPERAND_B].device});
 }
 
 static bool is_float(const file_array *array)
@@ -61,7 +62,7 @@ static bool fits(const attempt *tried, tg_operand id, tg_type byte)
 static bool choose_input(attempt *tried, tg_operand id, tg_type wish)
 {
     const file_array *array = tried->arrays[id];
-    type_choice *choice = &tried->types.operands[id];
+    type_choice *choice = &tried->types[id];
     if (wish != TG_TYPE_NONE || is_float(array)) {
         *choice = wish != TG_TYPE_NONE ? choice_of(wish) : nearest_float(array);
         choice->was_asked_for = wish != TG_TYPE_NONE;
@@ -78,8 +79,8 @@ static bool pair_inputs(attempt *tried)
 {
     const char *a = tried->arrays[TG_OPERAND_A]->name;
     const char *b = tried->arrays[TG_OPERAND_B]->name;
-    type_choice *left = &tried->types.operands[TG_OPERAND_A];
-    type_choice *right = &tried->types.operands[TG_OPERAND_B];
+    type_choice *left = &tried->types[TG_OPERAND_A];
+    type_choice *right = &tried->types[TG_OPERAND_B];
     if (type_is_fp8(left->device) && type_is_fp8(right->device)) {
         return true;
     }
@@ -118,7 +119,7 @@ static bool choose_inputs(attempt *tried)
         return false;
     }
     /* One type for both, where there is one, lets every kernel family run. */
-    type_choice *inputs = tried->types.operands;
+    type_choice *inputs = tried->types;
     if (!has_wish && !is_float(a) && inputs[TG_OPERAND_A].device != inputs[TG_OPERAND_B].device &&
         fits(tried, TG_OPERAND_A, TG_TYPE_U8) && fits(tried, TG_OPERAND_B, TG_TYPE_U8)) {
         inputs[TG_OPERAND_A] = inputs[TG_OPERAND_B] = choice_of(TG_TYPE_U8);
@@ -131,10 +132,10 @@ static bool choose_inputs(attempt *tried)
 static bool choose_scales(attempt *tried)
 {
     const file_array *const *arrays = tried->arrays;
-    type_choice *types = tried->types.operands;
+    type_choice *types = tried->types;
     if (arrays[TG_OPERAND_B_ZEROS] != NULL) {
         types[TG_OPERAND_B_ZEROS] = choice_of(types[TG_OPERAND_B].host);
-        if (!types_have_weights(&tried->types)) {
+        if (!types_have_weights(tried->types)) {
             return FAIL(tried,
                         "%s: zeros are for weights, which are integers beside an f16 or bf16 A",
                         arrays[TG_OPERAND_B_ZEROS]->name);
@@ -160,10 +161,10 @@ static bool choose_scales(attempt *tried)
 static bool choose_result(attempt *tried)
 {
     const bool is_scaled = tried->arrays[TG_OPERAND_A_SCALES] || tried->arrays[TG_OPERAND_B_SCALES];
-    const tg_type input = tried->types.operands[TG_OPERAND_A].device;
+    const tg_type input = tried->types[TG_OPERAND_A].device;
     const tg_type wish = tried->wishes.out;
     const tg_type type = wish != TG_TYPE_NONE ? wish : cli_default_out_type(input, is_scaled);
-    tried->types.operands[TG_OPERAND_D] =
+    tried->types[TG_OPERAND_D] =
         (type_choice){type, type_is_fp8(type) ? TG_TYPE_F32 : type, wish != TG_TYPE_NONE};
     if (type_is_small_integer(type)) {
         return FAIL(tried, "the result cannot be %s: an integer result is s32", tg_type_name(type));
@@ -188,8 +189,8 @@ static bool choose_addend(attempt *tried, tg_operand id)
     if (array == NULL) {
         return true;
     }
-    const bool is_exact = tried->types.operands[TG_OPERAND_D].device == TG_TYPE_S32;
-    tried->types.operands[id] =
+    const bool is_exact = tried->types[TG_OPERAND_D].device == TG_TYPE_S32;
+    tried->types[id] =
         is_exact ? choice_of(TG_TYPE_S32) : without_fp8(nearest_float(array), TG_TYPE_NONE);
     return !is_exact || !is_float(array) ||
            FAIL(tried, "%s: is %s, but an s32 result adds only integers", array->name,
@@ -198,7 +199,7 @@ static bool choose_addend(attempt *tried, tg_operand id)
 
 static bool choose_all(attempt *tried)
 {
-    tried->types = (product_types){.operands[TG_OPERAND_GROUP_OFFSETS] = choice_of(TG_TYPE_S32)};
+    tried->types[TG_OPERAND_GROUP_OFFSETS] = choice_of(TG_TYPE_S32);
     return choose_inputs(tried) && choose_scales(tried) && choose_result(tried) &&
            choose_addend(tried, TG_OPERAND_C) && choose_addend(tried, TG_OPERAND_BIAS);
 }
@@ -211,7 +212,7 @@ static bool keeps_magnitudes(const attempt *tried)
     const double e5m2_rounding = 0x1p-3; /* The coarsest of any type's normal numbers. */
     bool keeps = true;
     for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
-        const tg_type type = tried->types.operands[id].host;
+        const tg_type type = tried->types[id].host;
         const double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
         double rounded = largest;
         if (!type_is_small_integer(type)) {
@@ -279,7 +280,7 @@ static void note_change(const file_array *array, type_choice choice)
 }
 
 cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wishes wishes,
-                      product_types *types)
+                      type_choice types[TG_OPERAND_COUNT])
 {
     attempt tried = {.arrays = arrays, .wishes = wishes};
     for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
@@ -290,13 +291,13 @@ cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wis
     if (!choose_all(&tried)) {
         return refuse_with_advice(&tried);
     }
-    *types = tried.types;
+    memcpy(types, tried.types, sizeof tried.types);
     CLI_TRY(type_is_small_integer(wishes.b) ? check_values(arrays[TG_OPERAND_B], wishes.b, "values")
                                             : CLI_SUCCESS);
-    CLI_TRY(check_values(arrays[TG_OPERAND_B_ZEROS], types->operands[TG_OPERAND_B].host, "zeros"));
+    CLI_TRY(check_values(arrays[TG_OPERAND_B_ZEROS], types[TG_OPERAND_B].host, "zeros"));
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
         if (arrays[id] != NULL && holds_values(id)) {
-            note_change(arrays[id], types->operands[id]);
+            note_change(arrays[id], types[id]);
         }
     }
     return CLI_SUCCESS;

@@ -14,10 +14,6 @@ typedef struct type_choice {
     bool was_asked_for; /* Values may then overflow or vanish in it. */
 } type_choice;
 
-typedef struct product_types {
-    type_choice operands[TG_OPERAND_COUNT]; /* TG_TYPE_NONE for one that is absent. */
-} product_types;
-
 typedef struct type_wishes {
     tg_type in, b, out;      /* --in-type, --b-type and --out-type, or TG_TYPE_NONE. */
     bool has_float_epilogue; /* An s32 result cannot take its alpha, beta or activation. */
@@ -26,9 +22,9 @@ typedef struct type_wishes {
 /* All but A and B may be NULL. Every change of type that the user did not ask for gets a note,
  * but for zeros and offsets. A refusal names only options that were tried, and work. */
 cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wishes wishes,
-                      product_types *types);
+                      type_choice types[TG_OPERAND_COUNT]);
 
-bool types_have_weights(const product_types *types);
+bool types_have_weights(const type_choice types[TG_OPERAND_COUNT]);
 
 /* The others hold whole numbers, whatever their files' types. */
 static inline bool holds_values(tg_operand id)

@@ -216,9 +216,7 @@ static void written_headers_follow_the_formats(void **state)
         "{'descr': '<f2', 'fortran_order': False, 'shape': (2147483647, 2147483647, 0), } ");
     assert_string_equal(header + NPY_HEADER_SIZE - 2, " \n");
 
-    assert_int_equal(
-        safetensors_format_header(element_type_of(TG_TYPE_BF16), &(array_shape){2, {2, 3}}, header),
-        CLI_SUCCESS);
+    safetensors_format_header(element_type_of(TG_TYPE_BF16), &(array_shape){2, {2, 3}}, header);
     assert_memory_equal(header, "\xF8\0\0\0\0\0\0\0", 8);
     assert_contains(header + 8, "{" TENSOR("D", "BF16", "[2,3]", "[0,12]") "} ");
 }

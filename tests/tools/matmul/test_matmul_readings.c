@@ -169,13 +169,13 @@ static bool try_layout(trial *t, tg_operand id, bool *is_right)
                                                   &t->scales[TG_OPERAND_B].file,
                                                   t->is_weights ? &t->zeros.file : NULL,
                                                   t->is_grouped ? &groups : NULL};
-    const product_types types = {
-        .operands = {{.device = t->is_weights ? TG_TYPE_F16 : TG_TYPE_S8}, {.device = TG_TYPE_S8}}};
+    const type_choice types[TG_OPERAND_COUNT] = {
+        {.device = t->is_weights ? TG_TYPE_F16 : TG_TYPE_S8}, {.device = TG_TYPE_S8}};
     product_geometry geometry;
     tg_scaling scaling;
     if (geometry_resolve(arrays, t->inputs[0].is_transposed, t->inputs[1].is_transposed,
                          &geometry) != CLI_SUCCESS ||
-        scales_resolve(arrays, &types, id, wishes_of(t), &geometry, &scaling) != CLI_SUCCESS) {
+        scales_resolve(arrays, types, id, wishes_of(t), &geometry, &scaling) != CLI_SUCCESS) {
         return false;
     }
     *is_right =

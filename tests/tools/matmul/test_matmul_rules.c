@@ -68,7 +68,8 @@ static void orders_and_transposes_become_layouts(void **state)
         const matrix_view *views = geometry.views;
         assert_string_equal(cli_layout_name((cli_layout){views[0].layout, views[1].layout}),
                             samples[i].layout);
-        assert_int_equal(views[0].needs_copy + views[1].needs_copy, 2 * samples[i].needs_copy);
+        assert_int_equal(!view_lies_in(&views[0], views[0].layout), samples[i].needs_copy);
+        assert_int_equal(!view_lies_in(&views[1], views[1].layout), samples[i].needs_copy);
     }
 }
 
@@ -107,18 +108,18 @@ static void types_come_from_the_files(void **state)
         const file_array a = typed(samples[i].files[0], &samples[i].values[0]);
         const file_array b = typed(samples[i].files[1], &samples[i].values[1]);
         const file_array c = typed(samples[i].files[2], &samples[i].values[0]);
-        product_types types;
+        type_choice types[TG_OPERAND_COUNT];
         begin_capture();
         const cli_exit status = types_choose((const file_array *[TG_OPERAND_COUNT]){&a, &b, &c},
-                                             (type_wishes){0}, &types);
+                                             (type_wishes){0}, types);
         const char *notes = end_capture();
         assert_int_equal(status, CLI_SUCCESS);
         assert_contains(notes, samples[i].note);
         assert_int_equal(notes[0] == '\0', samples[i].note[0] == '\0');
         char chosen[32];
-        snprintf(chosen, sizeof chosen, "%s %s %s %s", tg_type_name(types.operands[0].device),
-                 tg_type_name(types.operands[1].device), tg_type_name(types.operands[2].device),
-                 tg_type_name(types.operands[TG_OPERAND_D].device));
+        snprintf(chosen, sizeof chosen, "%s %s %s %s", tg_type_name(types[0].device),
+                 tg_type_name(types[1].device), tg_type_name(types[2].device),
+                 tg_type_name(types[TG_OPERAND_D].device));
         assert_string_equal(chosen, samples[i].chosen);
     }
 }
@@ -187,7 +188,7 @@ static void the_shape_of_scales_gives_their_block(void **state)
         {256, 200, SHAPE(3, 1, 1), false, {0}, "does not cut"},
     };
     static const unsigned char zeros[16 * 200];
-    const product_types types = {.operands = {{.device = TG_TYPE_F16}, {.device = TG_TYPE_S4}}};
+    const type_choice types[TG_OPERAND_COUNT] = {{.device = TG_TYPE_F16}, {.device = TG_TYPE_S4}};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         const int64_t sides[] = {samples[i].k, samples[i].n};
         const bool transpose = samples[i].transpose;
@@ -202,7 +203,7 @@ static void the_shape_of_scales_gives_their_block(void **state)
         assert_int_equal(geometry_resolve(arrays, false, transpose, &geometry), CLI_SUCCESS);
         begin_capture();
         const cli_exit status =
-            scales_resolve(arrays, &types, TG_OPERAND_B, samples[i].wishes, &geometry, &scaling);
+            scales_resolve(arrays, types, TG_OPERAND_B, samples[i].wishes, &geometry, &scaling);
         const char *said = end_capture();
         if (isdigit((unsigned char)samples[i].outcome[0])) {
             char block[32];
@@ -274,7 +275,7 @@ static void just_the_sums_that_do_not_fit_are_refused(void **state)
         const bool is_sound =
             geometry_resolve(request.arrays, trial & 1, trial & 2, &request.geometry) ==
                 CLI_SUCCESS &&
-            types_choose(request.arrays, (type_wishes){0}, &request.types) == CLI_SUCCESS;
+            types_choose(request.arrays, (type_wishes){0}, request.types) == CLI_SUCCESS;
         const cli_exit status = is_sound ? range_check_integers(&request) : CLI_FAILED;
         end_capture();
         assert_int_equal(status, fits ? CLI_SUCCESS : CLI_REFUSED);
