@@ -1,6 +1,5 @@
 tilegemm_add_tool_library(tilegemm_conformance
   assumption_cases.c
-  case.c
   case_subcases.c
   cases.c
   chain.c

@@ -1,9 +1,8 @@
 /* Cases that each aim at one assumption. The paired cases meet most of them too, but by the luck of
  * the draw, and would not say which had failed. */
 #include "conformance/case_sources.h"
-#include <stdlib.h>
 
-#include "conformance/cases.h"
+#include <stdlib.h>
 
 #define SPECIALIZED(tile, cluster) "tma-specialized:swap=0,tile=" tile ",cluster=" cluster
 #define MULTISTAGE(tile) "tma-multistage:swap=0,tile=" tile
@@ -107,12 +106,8 @@ cli_exit add_assumption_cases(const case_builder *builder)
     return CLI_SUCCESS;
 }
 
-product_subcase assumption_subcase(const conformance_case *which, uint64_t seed, int index)
+product_subcase assumption_subcase(const conformance_case *which, random_source *random, int index)
 {
-    if (which->feature == FEATURE_INVARIANCE) {
-        return case_subcase(which, seed, index);
-    }
-    random_source random = random_sequence(seed, which->number, index);
     const int64_t *tile = which->kernel.tile;
     const int64_t edge = index == RAGGED_SUBCASE;
     /* A persistent block then has to step by the number of clusters. */
@@ -120,7 +115,7 @@ product_subcase assumption_subcase(const conformance_case *which, uint64_t seed,
     const int64_t m = has_many_tiles ? 1 : tile[0] + edge;
     const int64_t batches = has_many_tiles ? (2 * which->compute_units) + 3 : 1;
     product_subcase subcase =
-        case_subcase_of_size(which, &random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
+        case_subcase_of_size(which, random, m, tile[1] + edge, (2 * tile[2]) + edge, batches);
 
     static const subcase_data data[SUBCASES] = {DATA_ALL_BITS, DATA_SMALL_INTEGERS, DATA_TIES};
     /* These spread the sums over the range in which the activations bend. */

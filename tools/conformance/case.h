@@ -46,28 +46,8 @@ typedef struct case_request {
     unsigned features;       /* A bit for each case_feature, or 0 for all. */
     bool full;               /* Pair more options, and pair them with every kernel. */
     const tg_tuning *tuning; /* NULL, or the one for FEATURE_TUNED. */
-    /* NULL, or one whose form alone is to be checked, on the one kernel that `kernel` names. */
-    const tg_problem *product;
     bool styles_only; /* For batch invariance, force one kernel of each style and not every one. */
 } case_request;
-
-/* A list while it is made. */
-typedef struct case_builder {
-    const tg_profile *profile;
-    const case_request *request;
-    case_list *list;
-    int64_t compute_units;
-    int64_t architecture; /* CUDA's, or 0. */
-} case_builder;
-
-case_builder case_builder_of(const tg_profile *profile, const case_request *request,
-                             case_list *list);
-
-/* Gives the case what it needs to know of the device, and the next number if it has none. */
-void case_append(const case_builder *builder, conformance_case added);
-
-/* Of a case that forces its kernel, and draws its sizes. */
-int forced_subcase_count(const case_builder *builder, case_feature feature);
 
 /* The kernel that it forces, or PLANNER_NAME. */
 const char *case_kernel(const conformance_case *which);

@@ -1,27 +1,42 @@
-/* Where the cases of a list come from. Each source appends its own. */
+/* Where the cases of a list come from, and how their subcases are drawn. */
 #ifndef TILEGEMM_CONFORMANCE_CASE_SOURCES_H
 #define TILEGEMM_CONFORMANCE_CASE_SOURCES_H
 
-#include "conformance/case.h"
+#include "conformance/cases.h"
 
-/* Cases that force these kernels, which are those of the feature. */
-void add_forced_cases(const case_builder *builder, case_feature feature,
-                      const kernel_list *kernels);
+/* A list while it is made. */
+typedef struct case_builder {
+    const tg_profile *profile;
+    const case_request *request;
+    case_list *list;
+    int64_t compute_units;
+    int64_t architecture; /* CUDA's, or 0. */
+} case_builder;
 
-/* Cases that leave the kernel to the planner. */
+/* Starts the list empty. */
+case_builder case_builder_of(const tg_profile *profile, const case_request *request,
+                             case_list *list);
+
+/* Gives the case what it needs to know of the device. Unless it has its own, it also gets the next
+ * number, and its feature's usual count of subcases. */
+void case_append(const case_builder *builder, conformance_case added);
+
+/* Each source appends its own cases. Those of a feature of forms either force each of its kernels,
+ * or leave the kernel to the planner. A CUDA device gets the assumptions whose kernels it has. */
+cli_exit add_forced_cases(const case_builder *builder, case_feature feature);
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature);
-
 cli_exit add_invariance_cases(const case_builder *builder);
-product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index);
-
 cli_exit add_tuned_cases(const case_builder *builder);
-
-/* For a CUDA device, which gets those whose kernels it has. Of a subcase for
- * ASSUMPTION_OVERLAP_IN_GRAPHS, chain.h takes only the kernel and the seed. */
 cli_exit add_assumption_cases(const case_builder *builder);
-product_subcase assumption_subcase(const conformance_case *which, uint64_t seed, int index);
+void add_transfer_cases(const case_builder *builder);
 
-/* The one case of the request's product. */
-cli_exit add_product_case(const case_builder *builder);
+/* Draws all of a subcase but its sizes: its split, where its operands lie, and what they hold.
+ * Unless `aligned`, A or B is not. */
+product_subcase draw_subcase(const conformance_case *which, random_source *random,
+                             const tg_problem *problem, int64_t m, int64_t batch_count,
+                             bool aligned);
+
+product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index);
+product_subcase assumption_subcase(const conformance_case *which, random_source *random, int index);
 
 #endif

@@ -1,7 +1,5 @@
-/* Draws a case's subcases: their sizes and groups, and through drawing.h the rest. */
+/* Draws a case's subcases: their sizes and groups, and through drawing.c the rest. */
 #include "conformance/case_sources.h"
-#include "conformance/cases.h"
-#include "conformance/drawing.h"
 
 enum {
     LONG_SUM = 150000, /* Of terms of at least 124 * 124, this passes 2^31. */
@@ -188,6 +186,9 @@ product_subcase case_subcase(const conformance_case *which, uint64_t seed, int i
     random_source random = random_sequence(seed, which->number, index);
     if (which->feature == FEATURE_INVARIANCE) {
         return invariance_subcase(which, &random, index);
+    }
+    if (which->about != ASSUMPTION_NONE) {
+        return assumption_subcase(which, &random, index);
     }
     if (which->planned_row_count > 0) {
         return planned_subcase(which, &random, index);

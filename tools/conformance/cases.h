@@ -10,6 +10,11 @@ cli_parser cli_parse_feature; /* Adds one to case_request.features. */
 /* docs/internals/testing.md says what the cases cover. Finding none is refused. */
 cli_exit case_list_select(const tg_profile *profile, const case_request *request, case_list *list);
 
+/* The one case of the kernel that a product would run on packed operands. The product has no
+ * epilogue, and leaves its kernel and its tuning to the request. */
+cli_exit case_list_of_product(const tg_profile *profile, const case_request *request,
+                              tg_problem product, case_list *list);
+
 /* The subcase with an index below the case's subcase_count. */
 product_subcase case_subcase(const conformance_case *which, uint64_t seed, int index);
 

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "conformance/check_request.h"
 #include "conformance/checklist.h"
-#include "inspect/packed.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
@@ -13,8 +12,7 @@ typedef struct checker {
     const check_request *request;
     case_list list;
     int present_case;
-    json_t *wanted;  /* The "cases" that were asked for, in that order. */
-    json_t *results; /* Those that have run, with how they went. */
+    json_t *results; /* The cases that have run, with how they went. */
     int products, transfers, failures;
 } checker;
 
@@ -66,7 +64,7 @@ static json_t *case_as_json(const case_list *list, int number)
 {
     const conformance_case *which = &list->cases[number - 1];
     char description[DESCRIPTION_SIZE];
-    checklist_describe(which, description);
+    case_describe(which, description);
     return json_pack("{s:i, s:s, s:s, s:s*}", "case", number, "kernel", case_kernel(which),
                      "description", description, "assumption", assumption_name(which->about));
 }
@@ -135,12 +133,12 @@ static json_t *kernels_of(const case_list *list)
     return kernels;
 }
 
-static cli_exit run_cases(checker *check, const tg_profile *profile)
+static cli_exit run_cases(checker *check, const tg_profile *profile, const json_t *wanted)
 {
     json_auto_t *kernels = kernels_of(&check->list);
     cli_say("%s has %zu kernels to check, in %d cases", tg_profile_name(profile),
             json_object_size(kernels), check->list.count);
-    FOR_EACH_IN (entry, check->wanted, "cases") {
+    FOR_EACH_IN (entry, wanted, "cases") {
         if (run_case(check, entry) == TG_DEVICE_LOST) {
             cli_say("the device is lost, so no more cases were run");
             break;
@@ -161,40 +159,28 @@ static cli_exit list_kernels(const case_list *list)
 
 /* ---- The command --------------------------------------------------------------------------- */
 
-/* The list for the product of --shape, with the kernel that its packed operands would run. */
-static cli_exit select_for_product(const tg_profile *profile, const check_request *request,
-                                   case_list *list)
-{
-    tg_problem problem = recipe_problem(&request->recipe, request->shape, request->layout);
-    problem.kernel = request->cases.kernel;
-    problem.tuning = request->cases.tuning;
-    json_auto_t *explanation = NULL;
-    CLI_TRY_TG(profile_schedule(profile, &problem, &explanation, &error));
-    const char *kernel = member_text(packed_interval(explanation, &problem), "kernel");
-    const case_request one = {kernel, .full = request->cases.full, .product = &problem};
-    return checklist_select(profile, &one, list);
-}
-
 static cli_exit check_device(checker *check, const tg_profile *profile)
 {
     const check_request *request = check->request;
-    CLI_TRY(request->shape.m >= 0 ? select_for_product(profile, request, &check->list)
-                                  : checklist_select(profile, &request->cases, &check->list));
+    const tg_problem product = recipe_problem(&request->recipe, request->shape, request->layout);
+    CLI_TRY(request->shape.m >= 0
+                ? case_list_of_product(profile, &request->cases, product, &check->list)
+                : checklist_select(profile, &request->cases, &check->list));
     const int count = check->list.count;
+    json_auto_t *wanted = json_pack("{s[]}", "cases");
     const char *rest = request->numbers;
     for (int64_t number = 0; rest != NULL ? cli_take_size(&rest, &number) : ++number <= count;) {
         if (number < 1 || number > count) {
             return CLI_REFUSE("--case is %" PRId64 ", but the cases are numbered from 1 to %d",
                               number, count);
         }
-        json_array_append_new(json_object_get(check->wanted, "cases"),
+        json_array_append_new(json_object_get(wanted, "cases"),
                               case_as_json(&check->list, (int)number));
     }
     if (request->list) {
-        return request->json ? cli_print_json(json_incref(check->wanted))
-                             : list_kernels(&check->list);
+        return request->json ? cli_print_json(json_incref(wanted)) : list_kernels(&check->list);
     }
-    return run_cases(check, profile);
+    return run_cases(check, profile, wanted);
 }
 
 cli_exit check_command(int argc, char **argv)
@@ -204,14 +190,12 @@ cli_exit check_command(int argc, char **argv)
     tg_device *device = NULL;
     CLI_TRY_TG(tg_device_open(request.device, &device, &error));
 
-    checker check = {opened_harness_create(device), .request = &request,
-                     .wanted = json_pack("{s[]}", "cases"), .results = json_array()};
+    checker check = {opened_harness_create(device), .request = &request, .results = json_array()};
     check.harness.base.run = run_announced;
     tg_tuning *tuning = NULL;
     cli_exit status = tuning_file_load(request.tuning_path, tg_device_profile(device), &tuning);
     request.cases.tuning = tuning;
     status = status ? status : check_device(&check, tg_device_profile(device));
-    json_decref(check.wanted);
     json_decref(check.results);
     free(check.list.cases);
     tg_tuning_destroy(tuning);

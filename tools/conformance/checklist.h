@@ -8,8 +8,6 @@
 /* Finding no case is refused. */
 cli_exit checklist_select(const tg_profile *profile, const case_request *request, case_list *list);
 
-void checklist_describe(const conformance_case *which, char text[DESCRIPTION_SIZE]);
-
 /* Runs one subcase, and describes it. */
 bool checklist_run(const conformance_case *which, device_harness *harness, uint64_t seed, int index,
                    char description[DESCRIPTION_SIZE], subcase_finding *finding);

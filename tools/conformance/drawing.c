@@ -1,5 +1,5 @@
-
-#include "conformance/drawing.h"
+/* Draws all of a subcase but its sizes. */
+#include "conformance/case_sources.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -142,16 +142,13 @@ product_subcase draw_subcase(const conformance_case *which, random_source *rando
     subcase.whole_name = which->split != 0;
     subcase.dispatch.m = m;
     subcase.dispatch.batch_count = batch_count;
-    if (which->split == ANY_SPLIT) {
+    int64_t split = which->split;
+    if (split == ANY_SPLIT) {
         /* Most subcases have fewer steps of K than 19. */
         const bool is_small = m * problem->n * batch_count <= MAX_OVERSPLIT_ELEMENTS;
-        const int64_t split = one_in(random, 5) && is_small ? 19 : random_between(random, 2, 5);
-        kernel_name_with_split(which->kernel.name, split, subcase.kernel);
-    } else if (which->split > 0) {
-        kernel_name_with_split(which->kernel.name, which->split, subcase.kernel);
-    } else {
-        snprintf(subcase.kernel, sizeof subcase.kernel, "%s", which->kernel.name);
+        split = one_in(random, 5) && is_small ? 19 : random_between(random, 2, 5);
     }
+    kernel_name_with_split(which->kernel.name, split, subcase.kernel);
     draw_places(random, &subcase, aligned);
     draw_values(random, &subcase);
     if (which->plain && subcase.data <= DATA_NON_FINITE) {

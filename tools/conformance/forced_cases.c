@@ -53,7 +53,7 @@ typedef struct kernel_options {
 typedef struct option_space {
     const case_builder *builder;
     case_feature feature;
-    const kernel_list *kernels;
+    kernel_list kernels;
     kernel_options *options; /* For each kernel. */
     int64_t asked_split;     /* By the filter, or 0. */
 } option_space;
@@ -115,7 +115,7 @@ static int kind_of(problem_form form, const tg_problem *problem)
 static pairwise_row draw_options(const void *context, random_source *random)
 {
     const option_space *space = context;
-    const int index = pick(random, space->kernels->count);
+    const int index = pick(random, space->kernels.count);
     const kernel_options *options = &space->options[index];
     const problem_form form = form_at(options->forms[pick(random, options->form_count)]);
     const tg_problem problem = form_problem(form);
@@ -131,7 +131,7 @@ static pairwise_row draw_options(const void *context, random_source *random)
                          [FACTOR_B] = (int)problem.b_type}};
     /* A split costs a second pipeline, so it is drawn less often. */
     row.values[FACTOR_SPLIT] =
-        space->kernels->kernels[index].splits && space->asked_split == 0 && pick(random, 4) == 0;
+        space->kernels.kernels[index].splits && space->asked_split == 0 && pick(random, 4) == 0;
     draw_epilogue(random, has_integer_total(&problem), row.values);
     if (form.depth != DEPTH_UNSCALED) {
         draw_scales(random, form, has_weights(&problem), row.values);
@@ -196,12 +196,10 @@ static void add_case(const option_space *space, const int *values)
                                values[FACTOR_DEPTH], .grouped = space->feature == FEATURE_GROUPS};
     conformance_case added = {.feature = space->feature,
                               .problem = form_problem(form),
-                              .kernel = space->kernels->kernels[values[FACTOR_KERNEL]],
-                              .split = space->asked_split ? space->asked_split : 1,
+                              .kernel = space->kernels.kernels[values[FACTOR_KERNEL]],
+                              .split =
+                                  values[FACTOR_SPLIT] ? ANY_SPLIT : larger(space->asked_split, 1),
                               .plain = values[FACTOR_BARE]};
-    if (values[FACTOR_SPLIT]) {
-        added.split = ANY_SPLIT;
-    }
     tg_problem *problem = &added.problem;
     const int64_t depth = scale_depth(problem);
     const int deep = values[FACTOR_DEEP_SIDES];
@@ -216,7 +214,6 @@ static void add_case(const option_space *space, const int *values)
     problem->c_type = (tg_type)values[FACTOR_C];
     problem->bias_type = (tg_type)values[FACTOR_BIAS];
     problem->activation = (tg_activation)values[FACTOR_ACTIVATION];
-    added.subcase_count = forced_subcase_count(space->builder, space->feature);
     case_append(space->builder, added);
 }
 
@@ -257,7 +254,7 @@ static void add_bare_cases(const option_space *space)
 {
     enum { RESULT_TYPES = 3, MOST_DRAWS = 1 << 14 };
     random_source random = {1};
-    for (int style = 0; style < space->kernels->count; style++) {
+    for (int style = 0; style < space->kernels.count; style++) {
         int found = 0;
         for (int draw = 0;
              space->options[style].style == style && found < RESULT_TYPES && draw < MOST_DRAWS;
@@ -279,7 +276,7 @@ static void add_paired_cases(const option_space *space)
 {
     pairwise_space pairs = {.factor_count = FACTOR_COUNT, .draw = draw_options, .context = space};
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
-        pairs.value_counts[factor] = factor <= FACTOR_FAMILY ? space->kernels->count : SMALL_VALUES;
+        pairs.value_counts[factor] = factor <= FACTOR_FAMILY ? space->kernels.count : SMALL_VALUES;
     }
     choose_pairs(&pairs, space->feature, space->builder->request->full);
     case_list *list = space->builder->list;
@@ -308,17 +305,24 @@ static void find_options(const found_kernel *kernels, int index, kernel_options 
     }
 }
 
-void add_forced_cases(const case_builder *builder, case_feature feature, const kernel_list *kernels)
+cli_exit add_forced_cases(const case_builder *builder, case_feature feature)
 {
-    const option_space space = {builder, feature, kernels,
-                                host_allocate((size_t)kernels->count, sizeof *space.options),
-                                kernel_name_split(builder->request->kernel)};
-    for (int i = 0; i < kernels->count; i++) {
-        find_options(kernels->kernels, i, &space.options[i]);
-    }
-    add_paired_cases(&space);
-    if (feature == FEATURE_PLAIN) {
-        add_bare_cases(&space);
+    const char *filter = builder->request->kernel;
+    const bool every_kernel = feature == FEATURE_PLAIN || builder->request->full || filter != NULL;
+    option_space space = {builder, feature, .asked_split = kernel_name_split(filter)};
+    const cli_exit status =
+        kernel_list_of_feature(builder->profile, filter, feature, every_kernel, &space.kernels);
+    if (status == CLI_SUCCESS && space.kernels.count > 0) {
+        space.options = host_allocate((size_t)space.kernels.count, sizeof *space.options);
+        for (int i = 0; i < space.kernels.count; i++) {
+            find_options(space.kernels.kernels, i, &space.options[i]);
+        }
+        add_paired_cases(&space);
+        if (feature == FEATURE_PLAIN) {
+            add_bare_cases(&space);
+        }
     }
     free(space.options);
+    free(space.kernels.kernels);
+    return status;
 }

@@ -1,7 +1,6 @@
 /* Cases of batch invariance. Each subcase's rows repeat those of a small baseline product, so a
  * case only has to vary what the bits must not depend on. */
 #include "conformance/case_sources.h"
-#include "conformance/drawing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -104,54 +103,39 @@ static cli_exit append_with(const case_builder *builder, conformance_case added,
     }
 }
 
-/* How many cases of invariance force the kernel, or if `style` any of its style. */
-static int count_cases(const case_list *list, int first, const found_kernel *kernel, bool style)
+/* Whether a kernel has its one case with this problem: it is its turn, or its last chance. */
+static bool has_turn(const kernel_list admitted[PROBLEM_COUNT], int problem, int index)
 {
-    int count = 0;
-    for (const conformance_case *which = list->cases + first; which < list->cases + list->count;
-         which++) {
-        count += which->split != 0 && (style ? strcmp(which->kernel.style, kernel->style)
-                                             : strcmp(which->kernel.name, kernel->name)) == 0;
-    }
-    return count;
-}
-
-/* Each style meets each problem. Each kernel meets them all if `full`, and otherwise just one:
- * that whose turn it is, or failing that the last which admits it. */
-static bool is_wanted(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT],
-                      int problem, int index, const int firsts[PROBLEM_COUNT])
-{
-    const found_kernel *kernel = &admitted[problem].kernels[index];
-    if (builder->request->full || count_cases(builder->list, firsts[problem], kernel, true) == 0) {
-        return true;
-    }
-    if (builder->request->styles_only) {
-        return false;
-    }
     int chances = 1;
     for (int later = problem + 1; later < PROBLEM_COUNT; later++) {
-        chances += kernel_list_index(&admitted[later], kernel->name) >= 0;
+        chances += kernel_list_index(&admitted[later], admitted[problem].kernels[index].name) >= 0;
     }
-    return count_cases(builder->list, firsts[0], kernel, false) == 0 && index % chances == 0;
+    return index % chances == 0;
 }
 
+/* Each style meets each problem. Each kernel meets them all if `full`, and otherwise just one. */
 static cli_exit add_cases(const case_builder *builder, const kernel_list admitted[PROBLEM_COUNT])
 {
-    int firsts[PROBLEM_COUNT]; /* The index of each problem's first case. */
+    const case_request *request = builder->request;
+    json_auto_t *names = json_object(); /* Its keys are the kernels that have a case. */
     for (int problem = 0; problem < PROBLEM_COUNT; problem++) {
-        const conformance_case planned = planner_case(builder, &invariant_problems[problem]);
-        firsts[problem] = builder->list->count;
+        conformance_case added = planner_case(builder, &invariant_problems[problem]);
         if (admitted[problem].count > 0) {
-            CLI_TRY(append_with(builder, planned, true, true));
+            CLI_TRY(append_with(builder, added, true, true));
         }
-        conformance_case forced = planned;
-        forced.split = 1;
-        forced.subcase_count = FORCED_SUBCASES;
+        json_auto_t *styles = json_object(); /* Likewise, with this problem. */
+        added.split = 1;
+        added.subcase_count = FORCED_SUBCASES;
         for (int i = 0; i < admitted[problem].count; i++) {
-            if (is_wanted(builder, admitted, problem, i, firsts)) {
-                forced.kernel = admitted[problem].kernels[i];
+            added.kernel = admitted[problem].kernels[i];
+            const bool is_owed =
+                !request->styles_only && !json_object_get(names, added.kernel.name);
+            if (request->full || json_object_get(styles, added.kernel.style) == NULL ||
+                (is_owed && has_turn(admitted, problem, i))) {
                 const int number = builder->list->count;
-                CLI_TRY(append_with(builder, forced, number % 3 == 0, number % 2 == 0));
+                json_object_set_new(styles, added.kernel.style, json_null());
+                json_object_set_new(names, added.kernel.name, json_null());
+                CLI_TRY(append_with(builder, added, number % 3 == 0, number % 2 == 0));
             }
         }
     }

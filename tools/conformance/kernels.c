@@ -45,18 +45,12 @@ static bool has_part(const char *name, const char *filter)
 bool kernel_name_matches(const char *name, const char *filter)
 {
     static const char exclusion[] = "without=";
-    if (filter == NULL || has_part("auto", filter)) {
-        for (const char *part = filter; part && (part = strstr(part, exclusion)) != NULL;) {
-            part += strlen(exclusion);
-            if (has_part(name, part)) {
-                return false;
-            }
-        }
-        return true;
-    }
+    const bool is_auto = filter != NULL && has_part("auto", filter);
     for (const char *part = filter; part != NULL; part = strpbrk(part, ":,")) {
         part += *part == ':' || *part == ',';
-        if (!has_part(name, part)) {
+        const bool excludes = strstr(part, exclusion) == part;
+        if (is_auto ? excludes && has_part(name, part + strlen(exclusion))
+                    : !has_part(name, part)) {
             return false;
         }
     }
@@ -65,8 +59,8 @@ bool kernel_name_matches(const char *name, const char *filter)
 
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE])
 {
-    snprintf(text, KERNEL_NAME_SIZE, "%s%csplit-k=%" PRId64, name, strchr(name, ':') ? ',' : ':',
-             split);
+    snprintf(text, KERNEL_NAME_SIZE, split ? "%s%csplit-k=%" PRId64 : "%s", name,
+             strchr(name, ':') ? ',' : ':', split);
 }
 
 /* Copies a kernel's name without its split-k. A style also lacks keys such as tile=8x8, and does
@@ -95,28 +89,31 @@ int kernel_list_index(const kernel_list *list, const char *name)
     return at;
 }
 
-/* `form` is NO_FORM, or one that the kernel is then known to take. */
-static void add_candidate(kernel_list *list, const json_t *candidate, int form, bool narrow)
+/* Finds the candidate in the list, or inserts it by name. The library's order follows its costs,
+ * and retuning those should not reshuffle the cases. */
+static found_kernel *listed(kernel_list *list, const json_t *candidate, bool narrow)
 {
     char name[KERNEL_NAME_SIZE];
     abridge(member_text(candidate, "kernel"), false, name);
-    int at = kernel_list_index(list, name);
-    if (at < 0) {
-        at = list->count++;
-        list->kernels = host_resize(list->kernels, (size_t)list->count, sizeof *list->kernels);
-        found_kernel *kernel = &list->kernels[at];
-        *kernel = (found_kernel){0};
-        memcpy(kernel->name, name, sizeof name);
-        abridge(member_text(candidate, "kernel"), true, kernel->style);
-        CLI_APPEND(kernel->style, "%s", narrow ? ",narrow" : "");
-        for (size_t side = 0; side < 3; side++) {
-            kernel->tile[side] =
-                json_integer_value(json_array_get(json_object_get(candidate, "tile"), side));
-        }
+    int at = 0;
+    while (at < list->count && strcmp(list->kernels[at].name, name) < 0) {
+        at++;
     }
-    if (form != NO_FORM) {
-        list->kernels[at].takes[form] = true;
+    if (at < list->count && strcmp(list->kernels[at].name, name) == 0) {
+        return &list->kernels[at];
     }
+    list->kernels = host_resize(list->kernels, (size_t)list->count + 1, sizeof *list->kernels);
+    found_kernel *kernel = &list->kernels[at];
+    memmove(kernel + 1, kernel, (size_t)(list->count++ - at) * sizeof *kernel);
+    *kernel = (found_kernel){0};
+    memcpy(kernel->name, name, sizeof name);
+    abridge(member_text(candidate, "kernel"), true, kernel->style);
+    CLI_APPEND(kernel->style, "%s", narrow ? ",narrow" : "");
+    for (size_t side = 0; side < 3; side++) {
+        kernel->tile[side] =
+            json_integer_value(json_array_get(json_object_get(candidate, "tile"), side));
+    }
+    return kernel;
 }
 
 static tg_problem probe_problem(const char *filter, int form, struct probe probe)
@@ -129,6 +126,7 @@ static tg_problem probe_problem(const char *filter, int form, struct probe probe
     return problem;
 }
 
+/* `form` is NO_FORM, or that of the problem, which the candidates are then known to take. */
 static cli_exit add_candidates(const tg_profile *profile, const tg_problem *problem, int form,
                                kernel_list *list)
 {
@@ -136,7 +134,11 @@ static cli_exit add_candidates(const tg_profile *profile, const tg_problem *prob
     json_auto_t *answer = NULL;
     const tg_status status = profile_candidates(profile, problem, &answer, &error);
     FOR_EACH_IN (candidate, answer, "candidates") {
-        add_candidate(list, candidate, form, form != NO_FORM && problem->n < problem->max_m);
+        found_kernel *kernel =
+            listed(list, candidate, form != NO_FORM && problem->n < problem->max_m);
+        if (form != NO_FORM) {
+            kernel->takes[form] = true;
+        }
     }
     /* The filter may force a split, which groups and batch invariance rule out. */
     const bool cannot_split = problem->group_count > 0 || problem->flags != 0;
@@ -197,19 +199,6 @@ cli_exit schedule_if_supported(const tg_profile *profile, const tg_problem *prob
     return cli_check(status == TG_UNSUPPORTED ? TG_OK : status, &error);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(((const found_kernel *)left)->name, ((const found_kernel *)right)->name);
-}
-
-/* The library's order follows its costs, and retuning those should not reshuffle the cases. */
-static void sort(kernel_list *list)
-{
-    if (list->count > 0) {
-        qsort(list->kernels, (size_t)list->count, sizeof *list->kernels, compare_names);
-    }
-}
-
 cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
                                 const char *filter, kernel_list *list)
 {
@@ -220,7 +209,6 @@ cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *pro
         probed.min_m = probed.max_m = probes[probe].m;
         CLI_TRY(add_candidates(profile, &probed, NO_FORM, list));
     }
-    sort(list);
     return CLI_SUCCESS;
 }
 
@@ -237,7 +225,6 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
             }
         }
     }
-    sort(list);
     for (int i = 0; i < list->count; i++) {
         CLI_TRY(ask_whether_it_needs_alignment(profile, &list->kernels[i]));
         ask_whether_it_splits(profile, &list->kernels[i]);

@@ -49,7 +49,7 @@ int64_t kernel_name_split(const char *name);
  * for the families that it is without. */
 bool kernel_name_matches(const char *name, const char *filter);
 
-/* A name that forces both the kernel and its split. */
+/* A name that forces both the kernel and its split. A split of 0 leaves the name as it is. */
 void kernel_name_with_split(const char *name, int64_t split, char text[KERNEL_NAME_SIZE]);
 
 #endif

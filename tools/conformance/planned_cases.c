@@ -64,8 +64,7 @@ static cli_exit add_planned_case(const case_builder *builder, const struct plann
         add_planned_row(&added, member_integer(interval, "max_m"));
     }
     added.subcase_count = 2 * added.planned_row_count;
-    if (added.subcase_count >
-        0) { /* The device, or the filter, may have no kernel for these types. */
+    if (explanation != NULL) { /* The device, or the filter, may have no kernel for these types. */
         case_append(builder, added);
     }
     return CLI_SUCCESS;

@@ -334,12 +334,14 @@ static reference_value hyperbolic_tangent(interval x)
 /* Leaky ReLU is this, and then the identity. */
 static interval leak(interval x, double slope)
 {
+    const double y = x.middle < 0 ? slope * x.middle : x.middle;
     if (x.middle >= x.radius || !isfinite(x.middle)) {
-        return (interval){x.middle < 0 ? slope * x.middle : x.middle, x.radius};
+        return (interval){y, x.radius};
     }
     const double steepest = x.middle + x.radius < 0 ? fabs(slope) : fmax(1, fabs(slope));
-    const double rounding = (ulp * fabs(slope * (x.middle - x.radius))) + FLT_MIN;
-    return (interval){x.middle < 0 ? slope * x.middle : x.middle, (steepest * x.radius) + rounding};
+    const double lost = is_subnormal(slope) ? 1 : ulp; /* Such a slope may be flushed to zero. */
+    const double rounding = (lost * fabs(slope * (x.middle - x.radius))) + FLT_MIN;
+    return (interval){y, (steepest * x.radius) + rounding};
 }
 
 /* In the order of tg_activation. */

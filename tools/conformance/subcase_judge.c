@@ -65,24 +65,14 @@ static bool row_takes_one_matrix_or_none(execution *run, const reference_product
            FOUND(run->finding, "row %" PRId64 " of D was written, but is no group's product", row);
 }
 
-static bool groups_match(execution *run, const reference_product *product)
+/* The group that sound offsets put a row in, or -1. */
+static int64_t group_of(const int32_t *offsets, int64_t groups, int64_t row)
 {
-    const int32_t *offsets = sent_operand(run, TG_OPERAND_GROUP_OFFSETS);
-    const int64_t groups = product->problem->group_count;
-    bool passed = true;
-    if (!are_sound(offsets, groups, run->dispatch.m)) {
-        for (int64_t row = 0; passed && row < run->dispatch.m; row++) {
-            passed = row_takes_one_matrix_or_none(run, product, row);
-        }
-        return passed;
+    int64_t group = -1;
+    while (group < groups && offsets[group + 1] <= row) {
+        group++;
     }
-    for (int64_t group = 0; group < groups; group++) {
-        for (int64_t row = offsets[group]; passed && row < offsets[group + 1]; row++) {
-            run->is_written[row] = true;
-            passed = row_matches(run, product, row, group);
-        }
-    }
-    return passed;
+    return group < groups ? group : -1;
 }
 
 /* As the library states it for the kernel that ran. Explaining a plan is slow, so only fp8 asks. */
@@ -112,13 +102,15 @@ bool matches_reference(execution *run)
         sent_operand(run, TG_OPERAND_B_SCALES),
         sent_operand(run, TG_OPERAND_B_ZEROS),
         accumulator_of(run)};
-    if (run->subcase->problem.group_count > 0 && run->d.bytes > 0) {
-        return groups_match(run, &product);
-    }
+    const int32_t *offsets = sent_operand(run, TG_OPERAND_GROUP_OFFSETS);
+    const int64_t groups = run->d.bytes > 0 ? product.problem->group_count : 0;
+    const bool is_sound = groups == 0 || are_sound(offsets, groups, run->dispatch.m);
     bool passed = true;
     for (int64_t line = 0; passed && line < run->d.batches * run->d.lines; line++) {
-        run->is_written[line] = true;
-        passed = row_matches(run, &product, line, line / run->d.lines);
+        const int64_t index = groups ? group_of(offsets, groups, line) : line / run->d.lines;
+        run->is_written[line] = index >= 0;
+        passed = is_sound ? index < 0 || row_matches(run, &product, line, index)
+                          : row_takes_one_matrix_or_none(run, &product, line);
     }
     return passed;
 }

@@ -23,32 +23,25 @@ static bool is_used(const product_subcase *subcase, tg_operand operand)
            (operand != TG_OPERAND_C || subcase->dispatch.beta != 0);
 }
 
-static void allocate_images(execution *run)
+static void allocate_image(execution *run, tg_operand operand)
 {
     const product_subcase *subcase = run->subcase;
-    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
-        operand_image *image = &run->images[operand];
-        if (operand == TG_OPERAND_WORKSPACE) {
-            image->extent =
-                tg_plan_workspace_size(run->plan, run->dispatch.m, run->dispatch.batch_count);
-            image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
-        } else {
-            image->extent = subcase_operand(subcase, operand).bytes;
-            image->offset = subcase->offsets[operand];
-        }
-        const bool needed =
-            operand == TG_OPERAND_WORKSPACE ? image->extent > 0 : is_used(subcase, operand);
-        if ((operand == TG_OPERAND_C && subcase->in_place) || (subcase->omit_unused && !needed)) {
-            continue;
-        }
+    operand_image *image = &run->images[operand];
+    image->extent = subcase_operand(subcase, operand).bytes;
+    image->offset = subcase->offsets[operand];
+    bool is_needed = is_used(subcase, operand);
+    if (operand == TG_OPERAND_WORKSPACE) {
+        image->extent =
+            tg_plan_workspace_size(run->plan, run->dispatch.m, run->dispatch.batch_count);
+        image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
+        is_needed = image->extent > 0;
+    }
+    if ((is_needed || !subcase->omit_unused) && !(operand == TG_OPERAND_C && subcase->in_place)) {
         image->size = (uint64_t)round_up((int64_t)image->offset + larger((int64_t)image->extent, 1),
                                          IMAGE_GRANULE);
         image->sent = host_resize(NULL, image->size, 1);
         image->fetched = host_resize(NULL, image->size, 1);
     }
-    run->first_result = host_allocate(run->images[TG_OPERAND_D].size, 1);
-    run->is_written =
-        host_allocate((size_t)(run->d.batches * run->d.lines), sizeof *run->is_written);
 }
 
 static bool send(execution *run, tg_operand operand, uint16_t poison)
@@ -98,8 +91,18 @@ static bool runs_its_kernel(execution *run)
 
 static bool first_run(execution *run)
 {
-    allocate_images(run);
+    const product_subcase *subcase = run->subcase;
+    tg_problem problem = subcase->problem;
+    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
+    run->error = (tg_error)TG_ERROR_INIT;
+    run->dispatch = subcase->dispatch;
+    run->d = subcase_operand(subcase, TG_OPERAND_D);
+    if (!succeeded(run, tg_plan_create(run->harness->device, &problem, &run->plan, &run->error))) {
+        return false;
+    }
+    run->is_written = host_allocate((size_t)(run->d.batches * run->d.lines), sizeof(bool));
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        allocate_image(run, operand);
         if (!send(run, operand, operand == TG_OPERAND_D ? OUTPUT_POISON : INPUT_POISON)) {
             return false;
         }
@@ -114,23 +117,10 @@ static bool second_run(execution *run)
     if (d->size == 0) {
         return true;
     }
-    memcpy(run->first_result, d->fetched, d->size);
+    run->first_result = memcpy(host_allocate(d->size, 1), d->fetched, d->size);
     run->images[TG_OPERAND_WORKSPACE].offset = 0; /* It ended its image, and now starts it. */
     return send(run, TG_OPERAND_D, RERUN_POISON) && send(run, TG_OPERAND_WORKSPACE, RERUN_POISON) &&
            run_and_fetch(run) && wrote_only_its_outputs(run) && repeats_first_result(run);
-}
-
-static bool start(execution *run)
-{
-    const product_subcase *subcase = run->subcase;
-    tg_problem problem = subcase->problem;
-    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
-    run->error = (tg_error)TG_ERROR_INIT;
-    run->dispatch = subcase->dispatch;
-    run->d = subcase_operand(subcase, TG_OPERAND_D);
-    return succeeded(run,
-                     tg_plan_create(run->harness->device, &problem, &run->plan, &run->error)) &&
-           first_run(run);
 }
 
 static void finish(execution *run)
@@ -167,7 +157,7 @@ static bool repeats_baseline(execution *run)
 {
     const product_subcase subcase = baseline_of(run->subcase);
     execution baseline = {run->harness, &subcase, .finding = run->finding};
-    bool passed = start(&baseline);
+    bool passed = first_run(&baseline);
     if (passed) {
         const operand_image *d = &baseline.images[TG_OPERAND_D];
         for (uint64_t at = 0; at < d->extent; at++) {
@@ -185,7 +175,7 @@ bool subcase_run(device_harness *harness, const product_subcase *subcase, subcas
 {
     execution run = {harness, subcase, .finding = finding};
     finding->digest = 0;
-    const bool passed = start(&run) && second_run(&run) &&
+    const bool passed = first_run(&run) && second_run(&run) &&
                         (subcase->data != DATA_REPEATING_ROWS || repeats_baseline(&run));
     finish(&run);
     return passed;

@@ -1,9 +1,8 @@
 #include "conformance/transfer_cases.h"
 
 #include "cli/host.h"
+#include "conformance/case_sources.h"
 #include "conformance/transfer_launch.h"
-
-#include <inttypes.h>
 
 /* ---- Forms --------------------------------------------------------------------------------- */
 
@@ -17,8 +16,8 @@ static form_kind kind_of(int form)
     return (form_kind)(form / FORMS_OF_A_KIND);
 }
 
-/* With no tensor yet. */
-static tg_transfer transfer_of(int form, int *rank)
+/* Of its tensor, it has only the rank. */
+static tg_transfer transfer_of(int form)
 {
     const int shape = form % FORMS_OF_A_KIND / 2;
     const form_kind kind = kind_of(form);
@@ -28,26 +27,31 @@ static tg_transfer transfer_of(int form, int *rank)
         kind == LOAD_CLUSTER || kind == LOAD_MULTICAST ? TG_MEMORY_CLUSTER : TG_MEMORY_SHARED;
     t.mode = shape < TG_MAX_RANK ? TG_MODE_TILE : TG_MODE_IM2COL;
     t.flags = form % 2 ? TG_TRANSFER_CACHE_HINT : 0;
-    *rank = shape < TG_MAX_RANK ? 1 + shape : LEAST_IM2COL_RANK + shape - TG_MAX_RANK;
+    t.sizes.count = shape < TG_MAX_RANK ? 1 + shape : LEAST_IM2COL_RANK + shape - TG_MAX_RANK;
     return t;
 }
 
 void transfer_form_describe(int form, char text[DESCRIPTION_SIZE])
 {
     static const char *const kinds[] = {"load", "load into the cluster", "multicast load", "store"};
-    int rank = 0;
-    const tg_transfer t = transfer_of(form, &rank);
+    const tg_transfer t = transfer_of(form);
     snprintf(text, DESCRIPTION_SIZE, "transfer: %s, %s, rank %d%s", kinds[kind_of(form)],
-             t.mode == TG_MODE_TILE ? "tiled" : "im2col", rank, t.flags ? ", cache hint" : "");
+             t.mode == TG_MODE_TILE ? "tiled" : "im2col", (int)t.sizes.count,
+             t.flags ? ", cache hint" : "");
 }
 
-assumption transfer_form_assumption(int form)
+void add_transfer_cases(const case_builder *builder)
 {
-    int rank = 0;
-    if (transfer_of(form, &rank).mode == TG_MODE_IM2COL) {
-        return ASSUMPTION_IM2COL;
+    for (int form = 0; form < TRANSFER_FORMS; form++) {
+        const bool is_tiled = transfer_of(form).mode == TG_MODE_TILE;
+        const assumption tiled =
+            kind_of(form) == STORE ? ASSUMPTION_RAGGED_STORES : ASSUMPTION_NAN_FILL;
+        case_append(builder,
+                    (conformance_case){form + 1, FEATURE_ASSUMPTIONS,
+                                       is_tiled ? tiled : ASSUMPTION_IM2COL, .is_transfer = true,
+                                       .subcase_count = TRANSFER_SUBCASES,
+                                       .kernel.name = TRANSFER_NAME, .split = 1});
     }
-    return kind_of(form) == STORE ? ASSUMPTION_RAGGED_STORES : ASSUMPTION_NAN_FILL;
 }
 
 /* ---- Drawing a transfer -------------------------------------------------------------------- */
@@ -65,8 +69,7 @@ static size_t choose_tensor(random_source *random, tg_transfer *t, int rank)
     t->fill =
         (choice == 1 || choice == 2) && random_between(random, 0, 1) ? TG_FILL_NAN : TG_FILL_ZERO;
     t->swizzle = (tg_swizzle)random_between(random, 0, 3);
-    t->sizes.count = t->strides.count = t->tile.count = t->steps.count = t->coordinates.count =
-        rank;
+    t->strides.count = t->tile.count = t->steps.count = t->coordinates.count = rank;
 
     const int inner = rank - 1;
     t->tile.values[inner] =
@@ -212,8 +215,8 @@ bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,
                           char description[DESCRIPTION_SIZE], subcase_finding *finding)
 {
     random_source random = random_sequence(seed, form, index);
-    int rank = 0;
-    tg_transfer t = transfer_of(form, &rank);
+    tg_transfer t = transfer_of(form);
+    const int rank = (int)t.sizes.count;
     transfer_job job = {0};
     const size_t size = TENSOR_OFFSET + choose_tensor(&random, &t, rank);
     if (t.mode == TG_MODE_IM2COL) {

@@ -3,7 +3,6 @@
 #ifndef TILEGEMM_CONFORMANCE_TRANSFER_CASES_H
 #define TILEGEMM_CONFORMANCE_TRANSFER_CASES_H
 
-#include "conformance/assumptions.h"
 #include "conformance/subcase.h"
 
 #include <tilegemm/transfer.h>
@@ -12,7 +11,6 @@ enum { TRANSFER_LOAD_FORMS = 48, TRANSFER_FORMS = 64, TRANSFER_SUBCASES = 12 };
 
 /* Forms are numbered from 0, and the loads come first. */
 void transfer_form_describe(int form, char text[DESCRIPTION_SIZE]);
-assumption transfer_form_assumption(int form);
 
 /* `device` is an opened CUDA device of sm_90. `description` receives the transfer's. */
 bool transfer_subcase_run(tg_device *device, int form, uint64_t seed, int index,

@@ -28,64 +28,53 @@ extern const char transfer_ptx[] __attribute__((visibility("hidden")));
 
 enum { THREADS = 64, BARRIER_BYTES = 8 };
 
-#define FUNCTIONS(X)                                                                               \
-    X(CtxPopCurrent, 4000)                                                                         \
-    X(CtxPushCurrent, 4000)                                                                        \
-    X(LaunchKernel, 4000)                                                                          \
-    X(ModuleGetFunction, 2000)                                                                     \
-    X(ModuleLoadData, 2000)                                                                        \
-    X(ModuleUnload, 2000)                                                                          \
-    X(PointerGetAttribute, 4000)                                                                   \
-    X(StreamSynchronize, 2000)                                                                     \
-    X(TensorMapEncodeIm2col, 12000)                                                                \
-    X(TensorMapEncodeTiled, 12000)
-
 typedef struct driver {
-#define DECLARE(name, since) PFN_cu##name##_v##since name;
-    FUNCTIONS(DECLARE)
-#undef DECLARE
+    PFN_cuGetProcAddress_v12000 find;
+    void (*found)(void); /* The function that is about to be called. */
     tg_error *error;
     tg_status status;
 } driver;
 
+/* Keeps the first failure. */
 static bool succeeded(driver *cu, CUresult result, const char *function)
 {
-    if (result == CUDA_SUCCESS) {
-        return true;
+    if (result != CUDA_SUCCESS && cu->status == TG_OK) {
+        snprintf(cu->error->message, sizeof cu->error->message, "%s returned CUresult %d", function,
+                 result);
+        /* A kernel's fault spoils its context. */
+        cu->status =
+            strcmp(function, "cuStreamSynchronize") == 0 ? TG_DEVICE_LOST : TG_DRIVER_ERROR;
     }
-    snprintf(cu->error->message, sizeof cu->error->message, "%s returned CUresult %d", function,
-             result);
-    /* A kernel's fault spoils its context. */
-    cu->status = strcmp(function, "cuStreamSynchronize") == 0 ? TG_DEVICE_LOST : TG_DRIVER_ERROR;
-    return false;
+    return result == CUDA_SUCCESS;
 }
 
-#define CALL(cu, name, ...) succeeded(cu, (cu)->name(__VA_ARGS__), "cu" #name)
-
-static bool find(driver *cu, void *library, const char *name, int since, void *function)
+static bool find(driver *cu, const char *name, int since)
 {
-    void *symbol = library ? dlsym(library, "cuGetProcAddress_v2") : NULL;
-    PFN_cuGetProcAddress_v12000 get = NULL;
-    memcpy((void *)&get, (const void *)&symbol, sizeof get);
+    void *symbol = NULL;
     const bool is_found =
-        get != NULL && get(name, &symbol, since, 0, NULL) == CUDA_SUCCESS && symbol != NULL;
-    memcpy(function, (const void *)&symbol, sizeof symbol);
+        cu->find && cu->find(name, &symbol, since, 0, NULL) == CUDA_SUCCESS && symbol;
+    memcpy((void *)&cu->found, (const void *)&symbol, sizeof symbol);
     return succeeded(cu, is_found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND, name);
 }
+
+/* Calls a function of the driver, in the version that it has had `since`. */
+#define CALL(cu, name, since, ...)                                                                 \
+    (find(cu, #name, since) &&                                                                     \
+     succeeded(cu, ((PFN_##name##_v##since)(cu)->found)(__VA_ARGS__), #name))
 
 static bool encode(driver *cu, const tg_lowering *lowering, CUtensorMap *map)
 {
     const tg_tensor_map_arguments *a = &lowering->tensor_map;
     void *address = (void *)(uintptr_t)a->global_address;
     if (lowering->encoding == TG_ENCODING_TILED) {
-        return CALL(cu, TensorMapEncodeTiled, map, a->data_type, a->rank, address, a->global_dim,
-                    a->global_strides, a->box_dim, a->element_strides, a->interleave, a->swizzle,
-                    a->l2_promotion, a->oob_fill);
+        return CALL(cu, cuTensorMapEncodeTiled, 12000, map, a->data_type, a->rank, address,
+                    a->global_dim, a->global_strides, a->box_dim, a->element_strides, a->interleave,
+                    a->swizzle, a->l2_promotion, a->oob_fill);
     }
-    return CALL(cu, TensorMapEncodeIm2col, map, a->data_type, a->rank, address, a->global_dim,
-                a->global_strides, a->lower_corner, a->upper_corner, a->channels_per_pixel,
-                a->pixels_per_column, a->element_strides, a->interleave, a->swizzle,
-                a->l2_promotion, a->oob_fill);
+    return CALL(cu, cuTensorMapEncodeIm2col, 12000, map, a->data_type, a->rank, address,
+                a->global_dim, a->global_strides, a->lower_corner, a->upper_corner,
+                a->channels_per_pixel, a->pixels_per_column, a->element_strides, a->interleave,
+                a->swizzle, a->l2_promotion, a->oob_fill);
 }
 
 static bool load(driver *cu, const tg_ptx_form *form, CUmodule *module)
@@ -95,7 +84,7 @@ static bool load(driver *cu, const tg_ptx_form *form, CUmodule *module)
     const char *mark = strstr(transfer_ptx, TRANSFER_MARK);
     snprintf(text, size, "%.*s%s %s;%s", (int)(mark - transfer_ptx), transfer_ptx, form->opcode,
              form->operands, mark + strlen(TRANSFER_MARK));
-    const bool is_loaded = CALL(cu, ModuleLoadData, module, text);
+    const bool is_loaded = CALL(cu, cuModuleLoadData, 2000, module, text);
     free(text);
     return is_loaded;
 }
@@ -108,12 +97,12 @@ static void run(driver *cu, const tg_ptx_form *form, const tg_lowering *lowering
         return;
     }
     CUfunction function = NULL;
-    if (CALL(cu, ModuleGetFunction, &function, module, "transfer") &&
-        CALL(cu, LaunchKernel, function, TRANSFER_BLOCKS, 1, 1, THREADS, 1, 1,
+    if (CALL(cu, cuModuleGetFunction, 2000, &function, module, "transfer") &&
+        CALL(cu, cuLaunchKernel, 4000, function, TRANSFER_BLOCKS, 1, 1, THREADS, 1, 1,
              TRANSFER_IMAGE_BYTES + BARRIER_BYTES, NULL, (void *[]){&map, &job}, NULL)) {
-        CALL(cu, StreamSynchronize, NULL);
+        (void)CALL(cu, cuStreamSynchronize, 2000, NULL);
     }
-    cu->ModuleUnload(module);
+    (void)CALL(cu, cuModuleUnload, 2000, module);
 }
 
 tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
@@ -122,15 +111,15 @@ tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
     driver cu = {.error = error};
     /* The library has the driver open for good, so this need not be closed. */
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    const void *symbol = library ? dlsym(library, "cuGetProcAddress_v2") : NULL;
+    memcpy((void *)&cu.find, (const void *)&symbol, sizeof symbol);
     CUcontext context = NULL;
-#define FIND(name, since) find(&cu, library, "cu" #name, since, (void *)&cu.name) &&
-    if (FUNCTIONS(FIND)
-            CALL(&cu, PointerGetAttribute, &context, CU_POINTER_ATTRIBUTE_CONTEXT, job->images) &&
-        CALL(&cu, CtxPushCurrent, context)) {
+    if (CALL(&cu, cuPointerGetAttribute, 4000, &context, CU_POINTER_ATTRIBUTE_CONTEXT,
+             job->images) &&
+        CALL(&cu, cuCtxPushCurrent, 4000, context)) {
         run(&cu, form, lowering, *job);
-        cu.CtxPopCurrent(&context);
+        (void)CALL(&cu, cuCtxPopCurrent, 4000, &context);
     }
-#undef FIND
     return cu.status;
 }
 

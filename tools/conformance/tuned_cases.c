@@ -1,6 +1,7 @@
 /* Cases for the kernels that a tuning names, which need not be ones that the planner offers, and
  * for the kernel of one product. */
 #include "conformance/case_sources.h"
+#include "inspect/packed.h"
 #include "inspect/profile.h"
 #include "inspect/tuning_file.h"
 
@@ -44,37 +45,43 @@ static tg_problem problem_of(const json_t *entry)
 }
 
 /* A case of the named kernel with no epilogue and, if `with_epilogue`, one with all of it. */
-static cli_exit add_named(const case_builder *builder, const tg_problem *form, const char *name,
+static cli_exit add_named(const case_builder *builder, tg_problem form, const char *name,
                           bool with_epilogue)
 {
-    conformance_case added = {.feature = FEATURE_TUNED,
-                              .subcase_count = forced_subcase_count(builder, FEATURE_TUNED),
-                              .problem = *form,
-                              .split = kernel_name_split(name) ? kernel_name_split(name) : 1};
-    tg_problem *problem = &added.problem;
-    const int each = 1 + with_epilogue;
     kernel_list kernels;
-    const cli_exit status = kernel_list_of_problem(builder->profile, form, name, &kernels);
-    for (int i = 0; status == CLI_SUCCESS && i < each * kernels.count; i++) {
-        const tg_activation activation =
-            problem->d_type == TG_TYPE_S32 ? TG_ACTIVATION_RELU : TG_ACTIVATION_SILU;
-        added.kernel = kernels.kernels[i / each];
-        added.plain = i % each == 0;
-        problem->c_type = problem->bias_type = added.plain ? TG_TYPE_NONE : problem->d_type;
-        problem->activation = added.plain ? TG_ACTIVATION_NONE : activation;
+    const cli_exit status = kernel_list_of_problem(builder->profile, &form, name, &kernels);
+    for (int i = 0; status == CLI_SUCCESS && i < kernels.count; i++) {
+        conformance_case added = {.feature = FEATURE_TUNED,
+                                  .problem = form,
+                                  .kernel = kernels.kernels[i],
+                                  .split = larger(kernel_name_split(name), 1),
+                                  .plain = true};
         case_append(builder, added);
+        if (with_epilogue) {
+            added.plain = false;
+            added.problem.c_type = added.problem.bias_type = form.d_type;
+            added.problem.activation =
+                form.d_type == TG_TYPE_S32 ? TG_ACTIVATION_RELU : TG_ACTIVATION_SILU;
+            case_append(builder, added);
+        }
     }
     free(kernels.kernels);
     return status;
 }
 
-cli_exit add_product_case(const case_builder *builder)
+cli_exit case_list_of_product(const tg_profile *profile, const case_request *request,
+                              tg_problem product, case_list *list)
 {
-    tg_problem form = *builder->request->product;
-    form.min_m = 0;
-    form.kernel = NULL;
-    form.tuning = NULL;
-    return add_named(builder, &form, builder->request->kernel, false);
+    const case_builder builder = case_builder_of(profile, request, list);
+    tg_problem asked = product;
+    asked.kernel = request->kernel;
+    asked.tuning = request->tuning;
+    json_auto_t *explanation = NULL;
+    CLI_TRY_TG(profile_schedule(profile, &asked, &explanation, &error));
+    const char *kernel = member_text(packed_interval(explanation, &asked), "kernel");
+    product.min_m = 0;
+    CLI_TRY(add_named(&builder, product, kernel, false));
+    return list->count > 0 ? CLI_SUCCESS : CLI_REFUSE("no case can force the kernel '%s'", kernel);
 }
 
 /* Entries that differ only in their sizes need the same cases. `seen` has a key for each other. */
@@ -108,8 +115,7 @@ cli_exit add_tuned_cases(const case_builder *builder)
         }
         if (usable != NULL) { /* An entry applies whatever the epilogue. */
             tg_tuning_destroy(usable);
-            const tg_problem form = problem_of(entry);
-            CLI_TRY(add_named(builder, &form, kernel, true));
+            CLI_TRY(add_named(builder, problem_of(entry), kernel, true));
         }
     }
     return CLI_SUCCESS;

@@ -50,7 +50,7 @@ static void each_assumption_has_cases_that_pass(void **state)
         counts[which->about]++;
         if (!which->is_transfer && !passes(which, &finding)) { /* cuda_transfers runs the others. */
             char description[DESCRIPTION_SIZE];
-            checklist_describe(which, description);
+            case_describe(which, description);
             fail_msg("%s: %s", description, finding.text);
         }
     }

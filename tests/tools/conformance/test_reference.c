@@ -171,6 +171,20 @@ static void activations_are_told_apart(void **state)
     }
 }
 
+static void only_a_subnormal_slope_may_be_flushed(void **state)
+{
+    (void)state;
+    const float x = -0x1p100F;
+    tg_problem problem = problem_of(TG_TYPE_F32, TG_TYPE_F32, 1);
+    problem.activation = TG_ACTIVATION_LEAKY_RELU;
+    problem.slope = 0x1p-127F;
+    assert_true(reference_accepts(dot(problem, 1, &x, &(float){1}), 0));
+    assert_true(reference_accepts(dot(problem, 1, &x, &(float){1}), -0x1p-27));
+    problem.slope = 0x1p-126F;
+    assert_false(reference_accepts(dot(problem, 1, &x, &(float){1}), 0));
+    assert_true(reference_accepts(dot(problem, 1, &x, &(float){1}), -0x1p-26));
+}
+
 static void operands_are_read_where_the_dispatch_puts_them(void **state)
 {
     (void)state;
@@ -359,6 +373,7 @@ int main(void)
         cmocka_unit_test(scales_lose_nothing_that_alpha_brings_back),
         cmocka_unit_test(rounded_and_truncated_sums_pass_but_a_lost_term_fails),
         cmocka_unit_test(activations_are_told_apart),
+        cmocka_unit_test(only_a_subnormal_slope_may_be_flushed),
         cmocka_unit_test(operands_are_read_where_the_dispatch_puts_them),
         cmocka_unit_test(packed_weights_agree_with_the_header_and_the_library),
         cmocka_unit_test(each_block_has_its_own_scale_and_zero),
