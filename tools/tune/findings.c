@@ -12,7 +12,6 @@ static const double noise_ratio = 1.02;   /* As in the search: timings wander by
 static const double retiming_seconds = 5; /* At most. One kernel's samples take far less. */
 
 struct finding {
-    findings *all;
     tg_problem problem;
     tg_tuning *found;
     json_t *winner; /* Its one entry, and later the one that stays. */
@@ -20,16 +19,16 @@ struct finding {
     bool is_followed; /* By a plan. A batch-invariant one passes over some kernels. */
 };
 
-void findings_log_trial(findings *all, json_t *trials, const tg_trial *trial)
+int findings_log_trial(void *trials, const tg_trial *trial)
 {
     static const char *const outcomes[] = {
         [TG_TRIAL_TIMED] = "timed", [TG_TRIAL_WRONG] = "wrong", [TG_TRIAL_SKIPPED] = "skipped"};
     const bool timed = trial->outcome == TG_TRIAL_TIMED;
-    all->wrong |= trial->outcome == TG_TRIAL_WRONG;
     json_array_append_new(trials, json_pack("{ss ss so* ss*}", "kernel", trial->kernel, "outcome",
                                             outcomes[trial->outcome], "seconds",
                                             timed ? json_real(trial->seconds) : NULL, "reason",
                                             timed ? NULL : trial->reason));
+    return 0;
 }
 
 /* The caller releases it. One entry is never too many to write, so only memory can be lacking. */
@@ -42,33 +41,28 @@ static json_t *only_entry(const tg_tuning *tuning)
 
 /* ---- Against the file's kernel ------------------------------------------------------------- */
 
+/* With a NULL kernel, whether any had. */
 static bool had_trial(const finding *found, const char *kernel, const char *outcome)
 {
     bool had = false;
     for (size_t i = 0; i < json_array_size(found->trials); i++) {
         const json_t *trial = json_array_get(found->trials, i);
-        had |= member_is(trial, "kernel", kernel) && member_is(trial, "outcome", outcome);
+        had |=
+            (!kernel || member_is(trial, "kernel", kernel)) && member_is(trial, "outcome", outcome);
     }
     return had;
 }
 
-static int observe_holder(void *context, const tg_trial *trial)
-{
-    finding *found = context;
-    findings_log_trial(found->all, found->trials, trial);
-    return 0;
-}
-
 /* The file's time is of another day, with other loads and clocks, and may be missing. So the kernel
  * that holds the place is timed again, and keeps it unless it is now slower or wrong. */
-static bool beats(finding *found, const char *holder)
+static bool beats(tg_device *device, finding *found, const char *holder)
 {
     tg_problem problem = found->problem;
     problem.kernel = holder;
     problem.tuning = NULL;
     tg_error error = TG_ERROR_INIT;
     tg_tuning *again = NULL;
-    if (tg_tune(found->all->device, &problem, retiming_seconds, observe_holder, found, &again,
+    if (tg_tune(device, &problem, retiming_seconds, findings_log_trial, found->trials, &again,
                 &error) != TG_OK) {
         const bool is_wrong = had_trial(found, holder, "wrong");
         cli_say("  the file's %s %s: %s", holder, is_wrong ? "is dropped" : "stays, untimed",
@@ -87,9 +81,9 @@ static bool beats(finding *found, const char *holder)
     return wins;
 }
 
-static cli_exit enter(finding *found, tg_tuning **tuning)
+static cli_exit enter(tg_device *device, finding *found, tg_tuning **tuning)
 {
-    const tg_profile *profile = tg_device_profile(found->all->device);
+    const tg_profile *profile = tg_device_profile(device);
     char followed[TUNING_KERNEL_SIZE];
     CLI_TRY(tuning_kernel_for(found->found, profile, found->problem, followed));
     found->is_followed = followed[0] != '\0';
@@ -102,7 +96,7 @@ static cli_exit enter(finding *found, tg_tuning **tuning)
         CLI_TRY(tuning_kernel_for(*tuning, profile, found->problem, holder));
     }
     const bool wins = holder[0] == '\0' || had_trial(found, holder, "timed") ||
-                      had_trial(found, holder, "wrong") || beats(found, holder);
+                      had_trial(found, holder, "wrong") || beats(device, found, holder);
     return wins ? tuning_add(found->found, tuning) : CLI_SUCCESS;
 }
 
@@ -110,14 +104,14 @@ static cli_exit enter_unsaved(void *context, tg_tuning **tuning)
 {
     const findings *all = context;
     for (size_t i = 0; i < all->unsaved_count; i++) {
-        CLI_TRY(enter(&all->unsaved[i], tuning));
+        CLI_TRY(enter(all->device, &all->unsaved[i], tuning));
     }
     return CLI_SUCCESS;
 }
 
 /* ---- Saving -------------------------------------------------------------------------------- */
 
-static void announce(const finding *found)
+static void announce(findings *all, const finding *found)
 {
     const tg_problem *problem = &found->problem;
     const char *kernel = member_text(found->winner, "kernel");
@@ -125,14 +119,15 @@ static void announce(const finding *found)
     const double seconds = member_number(found->winner, "seconds");
     const double speed =
         2e-9 * (double)problem->max_m * (double)problem->n * (double)problem->k / seconds;
-    if (found->all->prints_lines) {
+    if (!all->is_json) {
         printf(SHAPE_FORMAT " %s: %.4f ms, %.2f %s, %s\n", problem->max_m, problem->n, problem->k,
                cli_layout_name(cli_layout_of(problem)), seconds * 1e3, speed, unit, kernel);
     }
     json_t *result = describe_as_json(problem, json_pack("{ss sf sf ss sO}", "kernel", kernel,
                                                          "seconds", seconds, "gflops", speed,
                                                          "unit", unit, "trials", found->trials));
-    json_array_append_new(found->all->results, result);
+    json_array_append_new(all->results, result);
+    all->wrong |= had_trial(found, NULL, "wrong");
 }
 
 cli_exit findings_save(findings *all)
@@ -143,7 +138,7 @@ cli_exit findings_save(findings *all)
     for (size_t i = 0; i < all->unsaved_count; i++) {
         const finding *found = &all->unsaved[i];
         if (status == CLI_SUCCESS) {
-            announce(found);
+            announce(all, found);
         }
         tg_tuning_destroy(found->found);
         json_decref(found->winner);
@@ -157,7 +152,7 @@ cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found
 {
     all->unsaved = host_resize(all->unsaved, all->unsaved_count + 1, sizeof *all->unsaved);
     all->unsaved[all->unsaved_count++] =
-        (finding){all, *problem, found, only_entry(found), json_incref(trials), false};
+        (finding){*problem, found, only_entry(found), json_incref(trials), false};
     if (rewrite_timer_start(&all->timer)) {
         CLI_TRY(findings_save(all));
         rewrite_timer_stop(&all->timer);

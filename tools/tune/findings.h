@@ -11,18 +11,18 @@ typedef struct finding finding;
 typedef struct findings {
     const char *path;
     tg_device *device;
-    bool prints_lines;
+    bool is_json;     /* Otherwise each winner is printed as it is saved. */
     json_t *results;  /* One for each winner that was saved, as --json prints them. */
     tg_tuning *saved; /* What the file held when last seen, or NULL. */
 
-    bool wrong; /* Some kernel was. */
+    bool wrong; /* Some kernel was, in a search that has been saved. */
     finding *unsaved;
     size_t unsaved_count;
     rewrite_timer timer;
 } findings;
 
-/* Adds a trial to an array of them, as --json prints it. */
-void findings_log_trial(findings *all, json_t *trials, const tg_trial *trial);
+/* An observer that adds each trial to a JSON array, as --json prints it. */
+tg_trial_observer findings_log_trial;
 
 /* Takes over what a search found, and saves it unless saving has been taking most of the time. */
 cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found, json_t *trials);
