@@ -37,21 +37,14 @@ static bool read_block(const char *text, bool of_a, block_option *block)
     return rest != NULL && *rest == '\0';
 }
 
-cli_exit recipe_parse_a_block(const char *option, const char *text, void *target)
+cli_exit recipe_parse_block(const char *option, const char *text, void *target)
 {
-    return read_block(text, true, target)
+    const bool of_a = strcmp(option, "a-scales") == 0;
+    return read_block(text, of_a, target)
                ? CLI_SUCCESS
-               : CLI_REFUSE("--%s is '%s', but must be none, tensor, row or a block such as 1x128",
-                            option, text);
-}
-
-cli_exit recipe_parse_b_block(const char *option, const char *text, void *target)
-{
-    return read_block(text, false, target)
-               ? CLI_SUCCESS
-               : CLI_REFUSE("--%s is '%s', but must be none, tensor, column or a block such as "
-                            "32x1 or 128x128",
-                            option, text);
+               : CLI_REFUSE("--%s is '%s', but must be none, tensor, %s or a block such as %s",
+                            option, text, of_a ? "row" : "column",
+                            of_a ? "1x128" : "32x1 or 128x128");
 }
 
 cli_exit recipe_parse_groups(const char *option, const char *text, void *target)

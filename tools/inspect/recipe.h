@@ -24,7 +24,7 @@ typedef struct product_recipe {
     const char *group_sizes; /* With commas between them; NULL for drawn ones. */
 } product_recipe;
 
-cli_parser recipe_parse_a_block, recipe_parse_b_block, recipe_parse_groups;
+cli_parser recipe_parse_block, recipe_parse_groups;
 
 /* clang-format off */
 #define RECIPE_OPTIONS(recipe) \
@@ -35,9 +35,9 @@ cli_parser recipe_parse_a_block, recipe_parse_b_block, recipe_parse_groups;
     {"scale-block", "32|64|128", "scale each such stretch of weights, or 8-bit inputs by blocks", \
      cli_parse_scale_block, &(recipe)->scale_block, 0}, \
     {"a-scales", "BLOCK", "what one scale of A covers: none, tensor, row or 1x128", \
-     recipe_parse_a_block, &(recipe)->a_block, 0}, \
+     recipe_parse_block, &(recipe)->a_block, 0}, \
     {"b-scales", "BLOCK", "the same for B: none, tensor, column, or KxN as in 32x1 and 128x128", \
-     recipe_parse_b_block, &(recipe)->b_block, 0}, \
+     recipe_parse_block, &(recipe)->b_block, 0}, \
     {"b-zeros", NULL, "give each scale of the weights a zero point", cli_parse_flag, \
      &(recipe)->has_zeros, 0}, \
     {"scale-type", "TYPE", "f16, bf16 or f32 (default: A's type for weights, and otherwise f32)", \
