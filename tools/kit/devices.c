@@ -176,10 +176,6 @@ void devices_list_cuda(kit_run *run)
 
 void devices_list_vulkan(kit_run *run)
 {
-    if (run->has_listed_vulkan) {
-        return;
-    }
-    run->has_listed_vulkan = true;
     json_t *list = list_backend(run, false);
     while (!has_gpu(list) &&
            (run->vulkan_driver = words_next(&run->setup.vulkan_drivers, run->vulkan_driver))) {
@@ -190,23 +186,4 @@ void devices_list_vulkan(kit_run *run)
         }
     }
     adopt_list(run, "vulkan", list);
-}
-
-void devices_describe_nvidia(kit_run *run)
-{
-    if (!run->setup.has_nvidia_driver || json_object_get(run->record, "nvidia_smi") != NULL) {
-        return;
-    }
-    job question = job_for_backend(run, true);
-    words_split(&question.command,
-                "nvidia-smi --format=csv,noheader --query-gpu=name,driver_version,"
-                "power.limit,clocks.max.sm,clocks.max.memory");
-    jobs_run(&question, 1, run->deadline);
-    char line[NAME_SIZE];
-    if (question.ending == OUTCOME_PASSED && fgets(line, sizeof line, question.output) != NULL) {
-        line[strcspn(line, "\n")] = '\0';
-        RECORD_NOTE(run, "nvidia-smi gives the name, driver, power limit and top clocks: %s", line);
-        json_object_set_new(run->record, "nvidia_smi", json_string(line));
-    }
-    job_release(&question);
 }

@@ -7,10 +7,7 @@
 /* Each backend is asked with the other hidden, so that a broken driver takes only its own devices.
  * A target is added for one of each GPU, and for a CPU only if there is no GPU. */
 void devices_list_cuda(kit_run *run);
-void devices_list_vulkan(kit_run *run); /* The first call does it. */
-
-/* Records what nvidia-smi says, once, where there is NVIDIA's driver. */
-void devices_describe_nvidia(kit_run *run);
+void devices_list_vulkan(kit_run *run);
 
 /* Another target for the same device, with a record of its own. NULL if there is no room. */
 target *devices_add_variant(kit_run *run, const target *base, const char *variant);

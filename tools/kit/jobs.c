@@ -57,10 +57,10 @@ static void become(const job *wanted)
 {
     static const char *argv[WORDS_SIZE];
     size_t count = 0;
-    for (const char *word = NULL; (word = words_next(&wanted->command, word)) != NULL;) {
+    FOR_EACH_WORD (word, &wanted->command) {
         argv[count++] = word;
     }
-    for (const char *word = NULL; (word = words_next(&wanted->settings, word)) != NULL;) {
+    FOR_EACH_WORD (word, &wanted->settings) {
         putenv((char *)word);
     }
     setpgid(0, 0);
@@ -164,7 +164,7 @@ static void finish(job *done, outcome ending)
             WIFEXITED(done->status) ? "status" : "signal",
             WIFEXITED(done->status) ? WEXITSTATUS(done->status) : WTERMSIG(done->status),
             jobs_clock() - done->start);
-    for (const char *word = NULL; (word = words_next(&done->command, word)) != NULL;) {
+    FOR_EACH_WORD (word, &done->command) {
         fprintf(log_file, " %s", word);
     }
     fputc('\n', log_file);

@@ -32,7 +32,7 @@ static cli_exit parse(int argc, char **argv, kit_setup *setup, word_list *steps)
 #define TEXT(name, value, help, member)                                                            \
     {name, value, help, cli_parse_text, (void *)&setup->member, 0}
     const cli_option options[] = {
-        {"step", "NAME", "run only this step", parse_word, steps, CLI_REPEATABLE},
+        {"step", "NAME", "run only this step", steps_parse, steps, CLI_REPEATABLE},
         TEXT("command", "FILE", "the tilegemm to run", command),
         TEXT("version", "TEXT", "that of the kit", version),
         {"mock", NULL, "the command is not the kit's own", cli_parse_flag, &setup->is_mock, 0},
@@ -63,7 +63,7 @@ static cli_exit parse(int argc, char **argv, kit_setup *setup, word_list *steps)
     if (setup->seconds == 0 || setup->patience == 0 || setup->cores == 0) {
         return CLI_REFUSE("TILEGEMM_KIT_SECONDS, TILEGEMM_KIT_LIMIT and the cores must be above 0");
     }
-    return steps_check(steps);
+    return CLI_SUCCESS;
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,6 @@
 #include "kit/products.h"
 
+#include "bench/summary.h"
 #include "conformance/case.h"
 #include "inspect/profile.h"
 #include "kit/checks.h"
@@ -26,22 +27,17 @@ static cli_text options_of(const kit_run *run, const target *on, const timed_pro
                       needs_f32 ? " --out-type f32" : "", users[0] ? " " : "", users);
 }
 
-static job bench_job(const kit_run *run, const target *on, const char *options, const char *request,
-                     bool with_peer)
+static json_t *first_result(const json_t *document)
+{
+    return json_array_get(json_object_get(document, "results"), 0);
+}
+
+static job bench_job(const kit_run *run, const target *on, const char *request, const char *options)
 {
     job made = job_on(run, on, "bench");
     words_split(&made.command, "--json --kernel %s %s %s", request, options,
                 on->ceilings == WORKS ? "" : "--no-ceilings");
-    if (with_peer) {
-        words_split(&made.command, "--peer %s --peer-path", on->peer.name);
-        words_add(&made.command, "%s", on->peer.folder);
-    }
     return made;
-}
-
-static json_t *first_result(const json_t *document)
-{
-    return json_array_get(json_object_get(document, "results"), 0);
 }
 
 void try_ceilings(const kit_run *run, target *on)
@@ -51,8 +47,7 @@ void try_ceilings(const kit_run *run, target *on)
     }
     const cli_text options = options_of(run, on, &(timed_product){.shape = "64x64x64"});
     on->ceilings = WORKS;
-    job probe =
-        bench_job(run, on, options.string, target_request(on, STANDING_DOUBTED).string, false);
+    job probe = bench_job(run, on, target_request(on, STANDING_DOUBTED).string, options.string);
     words_split(&probe.command, "--rounds 1");
     json_auto_t *document = job_ask(run, &probe);
     if (json_object_set(on->record, "ceilings", json_object_get(document, "ceilings")) != 0) {
@@ -84,33 +79,33 @@ static outcome keep_result(const kit_run *run, target *on, json_t *document, con
     json_t *result = first_result(document);
     keep_for_report(run, on, document);
     record_figure(run, on, result, json_object_get(document, "peer"));
-    const json_t *baseline = json_object_get(result, "baseline");
-    if (json_object_size(baseline) > 0 && !member_flag(baseline, "verified")) {
-        record_failure(run, on, member_text(baseline, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
-                       options);
+    const json_t *const timed[] = {json_object_get(result, "baseline"), result};
+    for (size_t i = 0; i < 2; i++) {
+        if (result_is_wrong(timed[i])) {
+            record_failure(run, on, member_text(timed[i], "kernel"), OUTCOME_WRONG, STANDING_BARRED,
+                           options);
+        }
     }
-    if (!member_flag(result, "verified")) {
-        record_failure(run, on, member_text(result, "kernel"), OUTCOME_WRONG, STANDING_BARRED,
-                       options);
-        return OUTCOME_WRONG;
-    }
-    return OUTCOME_PASSED;
+    return result_is_wrong(result) ? OUTCOME_WRONG : OUTCOME_PASSED;
 }
 
 static outcome bench_once(const kit_run *run, target *on, const timed_product *product,
-                          const char *options, const char *request, bool with_peer)
+                          const char *options, bool with_peer)
 {
-    job bench = bench_job(run, on, options, request, with_peer);
+    job bench = bench_job(run, on, product->request, options);
+    if (with_peer) {
+        words_split(&bench.command, "--peer %s --peer-path", on->peer.name);
+        words_add(&bench.command, "%s", on->peer.folder);
+    }
     /* A baseline is the planner's choice among all families, so it might meet one that hangs. */
     if (product->baseline != NULL && !family_is_troubled(on, PLANNER_NAME)) {
         words_split(&bench.command, "--baseline %s", product->baseline);
     }
     json_auto_t *document = job_ask(run, &bench);
-    outcome result = bench.ending == OUTCOME_PASSED ? OUTCOME_FAULTED : bench.ending;
     if (first_result(document) != NULL) {
-        result = keep_result(run, on, document, options);
+        return keep_result(run, on, document, options);
     }
-    return result;
+    return bench.ending == OUTCOME_PASSED ? OUTCOME_FAULTED : bench.ending;
 }
 
 /* The peer was to blame. Returns whether there is another copy to try in its place. */
@@ -132,19 +127,19 @@ static bool blame_peer(const kit_run *run, target *on, outcome failure, const ch
 
 /* What fails beside the peer is run again without it, since the peer may be what failed. */
 static outcome bench(const kit_run *run, target *on, const timed_product *product,
-                     const char *options, const char *request)
+                     const char *options)
 {
     if (on->peer.folder == NULL || product->baseline != NULL) {
-        return bench_once(run, on, product, options, request, false);
+        return bench_once(run, on, product, options, false);
     }
     for (bool ours_passed = false;; ours_passed = true) {
-        const outcome beside = bench_once(run, on, product, options, request, true);
+        const outcome beside = bench_once(run, on, product, options, true);
         if (beside != OUTCOME_REFUSED && beside < OUTCOME_FAULTED) {
             on->peer.has_worked |= beside == OUTCOME_PASSED;
             return beside;
         }
         const outcome alone =
-            ours_passed ? OUTCOME_PASSED : bench_once(run, on, product, options, request, false);
+            ours_passed ? OUTCOME_PASSED : bench_once(run, on, product, options, false);
         const bool lacks_the_form = beside == OUTCOME_REFUSED && product->form != NULL;
         if (alone != OUTCOME_PASSED || lacks_the_form || !blame_peer(run, on, beside, options)) {
             return alone;
@@ -167,19 +162,22 @@ static outcome check_first(const kit_run *run, target *on, const char *options, 
     return result;
 }
 
-static outcome try_request(const kit_run *run, target *on, const timed_product *product,
-                           const char *options, const char *request)
+static outcome try_request(const kit_run *run, target *on, timed_product product,
+                           const char *request)
 {
+    const cli_text words = options_of(run, on, &product);
+    const char *options = words.string;
+    product.request = request;
     char kernel[NAME_SIZE] = "";
     outcome result = OUTCOME_PASSED;
-    if (product->is_checked_first) {
+    if (product.is_checked_first) {
         result = find_kernel(run, on, options, request, kernel);
         result = result ? result : check_first(run, on, options, request, kernel);
     }
     if (result != OUTCOME_PASSED || on->is_simulated) {
         return result;
     }
-    result = bench(run, on, product, options, request);
+    result = bench(run, on, &product, options);
     if (result >= OUTCOME_FAULTED) {
         const bool is_known = kernel[0] || find_kernel(run, on, options, request, kernel) == 0;
         record_failure(run, on, is_known ? kernel : PLANNER_NAME, result, STANDING_BARRED, options);
@@ -187,39 +185,26 @@ static outcome try_request(const kit_run *run, target *on, const timed_product *
     return result;
 }
 
-static bool is_request_for(const target *on, standing worst, const char *request)
+/* It tries again for as long as each failure leaves another family out. Doubted families come last,
+ * so that one fault in an epilogue that all of them share does not cost every figure. */
+outcome time_product(const kit_run *run, target *on, timed_product product)
 {
-    return strcmp(target_request(on, worst).string, request) == 0;
-}
-
-/* Tries again for as long as each failure leaves another family out. */
-static outcome try_the_rest(const kit_run *run, target *on, const timed_product *product,
-                            const char *options, standing worst)
-{
-    for (;;) {
-        const cli_text request = target_request(on, worst);
-        const outcome result = try_request(run, on, product, options, request.string);
-        if (result == OUTCOME_PASSED || is_request_for(on, worst, request.string)) {
-            return result;
+    if (product.request != NULL) {
+        return family_of(on, product.request)->standing == STANDING_BARRED
+                   ? OUTCOME_LEFT_OUT
+                   : try_request(run, on, product, product.request);
+    }
+    outcome result = OUTCOME_REFUSED;
+    cli_text tried = {""};
+    for (standing worst = STANDING_SOUND; worst < STANDING_BARRED && result == OUTCOME_REFUSED;
+         worst++) {
+        while (result != OUTCOME_PASSED &&
+               strcmp(tried.string, target_request(on, worst).string) != 0) {
+            tried = target_request(on, worst);
+            result = try_request(run, on, product, tried.string);
         }
     }
-}
-
-outcome time_product(const kit_run *run, target *on, const timed_product *product)
-{
-    const cli_text words = options_of(run, on, product);
-    const char *options = words.string;
-    if (product->request != NULL) {
-        return family_of(on, product->request)->standing == STANDING_BARRED
-                   ? OUTCOME_LEFT_OUT
-                   : try_request(run, on, product, options, product->request);
-    }
-    const outcome result = try_the_rest(run, on, product, options, STANDING_SOUND);
-    /* One fault in an epilogue that all families share must not cost every figure. */
-    return result == OUTCOME_REFUSED &&
-                   !is_request_for(on, STANDING_SOUND, target_request(on, STANDING_DOUBTED).string)
-               ? try_the_rest(run, on, product, options, STANDING_DOUBTED)
-               : result;
+    return result;
 }
 
 /* ---- Tuning -------------------------------------------------------------------------------- */

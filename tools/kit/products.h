@@ -8,14 +8,12 @@ typedef struct timed_product {
     const char *shape;
     const char *form;     /* Options for its types, scales and groups. NULL: bf16 into bf16. */
     const char *baseline; /* For --baseline. Without one, it runs beside the peer. */
-    const char
-        *request; /* NULL for the best of the families that are left, or the only one to try. */
+    const char *request;  /* The only one to try. NULL: the best of the families that are left. */
     bool is_checked_first;
 } timed_product;
 
-/* OUTCOME_REFUSED means that no family that is left takes it. A simulated device is only checked.
- */
-outcome time_product(const kit_run *run, target *on, const timed_product *product);
+/* OUTCOME_REFUSED: no family that is left takes it. A simulated device is only checked. */
+outcome time_product(const kit_run *run, target *on, timed_product product);
 
 /* Once, in a process of its own, so that a probe which fails costs nothing else. If they work,
  * later benchmarks measure them too. */

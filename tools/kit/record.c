@@ -9,7 +9,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -91,18 +90,14 @@ void record_count(const target *on, const char *about, outcome what)
 static void note_figure(const kit_run *run, const json_t *device, const json_t *figure)
 {
     const json_t *rival = result_rival(figure);
-    const json_t *baseline = json_object_get(figure, "baseline");
+    const json_t *other = rival ? rival : json_object_get(figure, "baseline");
     char ratio[NAME_SIZE] = "";
-    if (rival != NULL) {
-        snprintf(ratio, sizeof ratio, ", %.3fx %s", member_number(rival, "ratio"),
-                 member_text(rival, "peer"));
-    } else if (member_number(baseline, "ratio") > 0) {
-        snprintf(ratio, sizeof ratio, ", %.3fx our %s", member_number(baseline, "ratio"),
-                 member_text(baseline, "name"));
+    if (member_number(other, "ratio") > 0) {
+        CLI_APPEND(ratio, ", %.3fx %s%s", member_number(other, "ratio"), rival ? "" : "our ",
+                   member_text(other, rival ? "peer" : "name"));
     }
-    RECORD_NOTE(run, "[%s] %s %.0fx%.0fx%.0f, %s: %.4g TFLOP/s%s%s, %s",
-                member_text(device, "measured_on"), member_text(device, "label"),
-                member_number(figure, "m"), member_number(figure, "n"), member_number(figure, "k"),
+    RECORD_NOTE(run, "[%s] %s %s, %s: %.4g TFLOP/s%s%s, %s", member_text(device, "measured_on"),
+                member_text(device, "label"), result_shape(figure, "x").string,
                 member_text(figure, "form"), member_number(figure, "gflops") * 1e-3, ratio,
                 member_flag(figure, "verified") ? "" : ", WRONG", member_text(figure, "kernel"));
 }

@@ -78,17 +78,31 @@ static void run_headline(kit_run *run, target *on)
 {
     const word_list shapes = headline_of(run, on);
     int done = 0;
-    for (const char *shape = NULL; (shape = words_next(&shapes, shape)) != NULL;) {
-        done += time_product(run, on, &(timed_product){shape, .is_checked_first = true}) == 0;
+    FOR_EACH_WORD (shape, &shapes) {
+        done += time_product(run, on, (timed_product){shape, .is_checked_first = true}) == 0;
     }
     on->has_headline = done == words_count(&shapes);
     note_total(run, on, done, words_count(&shapes));
 }
 
+/* Vulkan's devices have been listed by now. This adds what nvidia-smi says, once. */
 static void run_devices(kit_run *run, target *on)
 {
     (void)on;
-    devices_describe_nvidia(run);
+    if (!run->setup.has_nvidia_driver || json_object_get(run->record, "nvidia_smi") != NULL) {
+        return;
+    }
+    job question = {.patience = (double)run->setup.patience};
+    words_split(&question.command,
+                "nvidia-smi --format=csv,noheader --query-gpu=name,driver_version,"
+                "power.limit,clocks.max.sm,clocks.max.memory");
+    jobs_run(&question, 1, run->deadline);
+    char line[NAME_SIZE];
+    if (question.ending == OUTCOME_PASSED && fscanf(question.output, "%255[^\n]", line) == 1) {
+        RECORD_NOTE(run, "nvidia-smi gives the name, driver, power limit and top clocks: %s", line);
+        json_object_set_new(run->record, "nvidia_smi", json_string(line));
+    }
+    job_release(&question);
 }
 
 static void run_matrices(kit_run *run, target *on)
@@ -99,10 +113,10 @@ static void run_matrices(kit_run *run, target *on)
     for (int i = 0; i < SQUARE_HEADLINES && (shape = words_next(&shapes, shape)) != NULL; i++) {
         for (size_t j = 0; j < COUNT_OF(families); j++) {
             timed_product product = {shape, .request = families[j], .is_checked_first = true};
-            outcome result = time_product(run, on, &product);
+            outcome result = time_product(run, on, product);
             if (result == OUTCOME_REFUSED) { /* Fewer drivers have matrices of bf16. */
                 product.form = "--in-type f16 --out-type f16";
-                result = time_product(run, on, &product);
+                result = time_product(run, on, product);
             }
             if (result != OUTCOME_PASSED) {
                 RECORD_NOTE(run, "%s: %s at %s: %s.", on->label, families[j], shape,
@@ -153,9 +167,9 @@ static void run_ptxas(kit_run *run, target *on)
     variant->may_be_refused = true;
     variant->peer = on->peer;
     const word_list shapes = headline_of(run, on);
-    for (const char *shape = NULL; (shape = words_next(&shapes, shape)) != NULL;) {
+    FOR_EACH_WORD (shape, &shapes) {
         const timed_product product = {shape, .request = "auto", .is_checked_first = true};
-        if (time_product(run, variant, &product) != OUTCOME_PASSED) {
+        if (time_product(run, variant, product) != OUTCOME_PASSED) {
             break;
         }
     }
@@ -166,7 +180,7 @@ static void run_inference(kit_run *run, target *on)
     try_ceilings(run, on);
     int done = 0;
     for (size_t i = 0; i < COUNT_OF(inference_products); i++) {
-        done += time_product(run, on, &inference_products[i]) == OUTCOME_PASSED;
+        done += time_product(run, on, inference_products[i]) == OUTCOME_PASSED;
     }
     note_total(run, on, done, COUNT_OF(inference_products));
 }
@@ -195,10 +209,10 @@ static void run_bench(kit_run *run, target *on)
     try_ceilings(run, on);
     int done = 0;
     int asked = 0;
-    for (const char *shape = NULL; (shape = words_next(&shapes, shape)) != NULL;) {
+    FOR_EACH_WORD (shape, &shapes) {
         if (!on->has_headline || !words_hold(&headline, shape)) {
             asked++;
-            done += time_product(run, on, &(timed_product){.shape = shape}) == OUTCOME_PASSED;
+            done += time_product(run, on, (timed_product){.shape = shape}) == OUTCOME_PASSED;
         }
     }
     note_total(run, on, done, asked);
@@ -262,18 +276,16 @@ static const struct step *step_named(const char *name)
     return NULL;
 }
 
-cli_exit steps_check(const word_list *names)
+cli_exit steps_parse(const char *option, const char *name, void *names)
 {
-    for (const char *name = NULL; (name = words_next(names, name)) != NULL;) {
-        if (step_named(name) == NULL) {
-            char all[NAME_SIZE] = "";
-            for (size_t i = 0; i < COUNT_OF(steps); i++) {
-                CLI_APPEND(all, " %s", steps[i].name);
-            }
-            return CLI_REFUSE("there is no step '%s'. The steps are:%s", name, all);
-        }
+    (void)option;
+    char all[NAME_SIZE] = "";
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        CLI_APPEND(all, " %s", steps[i].name);
     }
-    return CLI_SUCCESS;
+    words_add(names, "%s", name);
+    return step_named(name) ? CLI_SUCCESS
+                            : CLI_REFUSE("there is no step '%s'. The steps are:%s", name, all);
 }
 
 static bool applies(const struct step *step, const target *on)
@@ -287,7 +299,8 @@ static bool applies(const struct step *step, const target *on)
 static void run_step(kit_run *run, const struct step *step)
 {
     /* A Vulkan driver that hangs must not delay CUDA's headline. */
-    if (step->run != run_headline || run->target_count == 0) {
+    if (!run->has_listed_vulkan && (step->run != run_headline || run->target_count == 0)) {
+        run->has_listed_vulkan = true;
         devices_list_vulkan(run);
     }
     const double end = run->deadline;
@@ -326,7 +339,7 @@ void steps_run(kit_run *run, const word_list *names)
         words_add(&wanted, "%s", steps[i].name);
     }
     int weight_left = 0;
-    for (const char *name = NULL; (name = words_next(&wanted, name)) != NULL;) {
+    FOR_EACH_WORD (name, &wanted) {
         weight_left += step_named(name)->weight;
     }
     run->deadline = (double)run->setup.seconds;

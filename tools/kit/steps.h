@@ -2,10 +2,10 @@
 #ifndef TILEGEMM_KIT_STEPS_H
 #define TILEGEMM_KIT_STEPS_H
 
+#include "cli/options.h"
 #include "kit/kit.h"
 
-/* Refuses a name that is no step's. */
-cli_exit steps_check(const word_list *names);
+cli_parser steps_parse; /* Adds the name of a step to a word_list. */
 
 /* Runs those steps in that order, or all if there are none. */
 void steps_run(kit_run *run, const word_list *names);

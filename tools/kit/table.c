@@ -20,16 +20,15 @@ void table_add_rows(measured_device *device, const json_t *record)
 {
     FOR_EACH_IN (figure, record, "figures") {
         const char *request = member_text(figure, "request");
-        const cli_text key = cli_format(
-            "%g %g %g %s %s %.*s %s", member_number(figure, "m"), member_number(figure, "n"),
-            member_number(figure, "k"), member_text(figure, "layout"), member_text(figure, "form"),
-            (int)strcspn(request, ":"), request, member_text(record, "variant"));
+        const cli_text key =
+            cli_format("%s %s %s %.*s %s", result_shape(figure, "x").string,
+                       member_text(figure, "layout"), member_text(figure, "form"),
+                       (int)strcspn(request, ":"), request, member_text(record, "variant"));
         if (member_flag(figure, "verified") && is_positive(figure, "gflops") &&
             is_positive(figure, "seconds") &&
             member_is(figure, "measured_on", device->measured_on)) {
-            json_object_set_new(
-                device->rows, key.string,
-                json_pack("{sO ss}", "figure", figure, "variant", member_text(record, "variant")));
+            json_object_set(figure, "variant", json_object_get(record, "variant"));
+            json_object_set(device->rows, key.string, figure);
         }
     }
 }
@@ -73,16 +72,13 @@ static void write_ratio(FILE *to, const json_t *figure)
     }
 }
 
-static void write_row(FILE *to, const json_t *row)
+static void write_row(FILE *to, const json_t *figure)
 {
-    const json_t *figure = json_object_get(row, "figure");
-    fprintf(to, "| %.0f×%.0f×%.0f | ", member_number(figure, "m"), member_number(figure, "n"),
-            member_number(figure, "k"));
     const bool is_forced = strncmp(member_text(figure, "request"), "auto", strlen("auto")) != 0;
-    const char *variant = member_text(row, "variant");
-    WRITE(to, "%, % | %%%%", member_text(figure, "form"), member_text(figure, "layout"),
-          member_text(figure, "kernel"), is_forced ? ", forced" : "", variant[0] ? ", with " : "",
-          variant);
+    const char *variant = member_text(figure, "variant");
+    WRITE(to, "| % | %, % | %%%%", result_shape(figure, "×").string, member_text(figure, "form"),
+          member_text(figure, "layout"), member_text(figure, "kernel"), is_forced ? ", forced" : "",
+          variant[0] ? ", with " : "", variant);
     fprintf(to, " | %.4g | %.4g | ", member_number(figure, "seconds") * 1e3,
             member_number(figure, "gflops") * 1e-3);
     write_ratio(to, figure);

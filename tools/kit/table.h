@@ -6,8 +6,7 @@
 
 #include <stdio.h>
 
-/* A device's findings over all the runs of a summary. Later runs replace what earlier ones found.
- */
+/* A device's findings over all the runs of a summary. Later ones replace earlier ones. */
 typedef struct measured_device {
     const json_t *run; /* The last. */
     const json_t *profile;

@@ -48,7 +48,7 @@ bool words_hold(const word_list *list, const char *wanted)
 int words_count(const word_list *list)
 {
     int count = 0;
-    for (const char *word = NULL; (word = words_next(list, word)) != NULL;) {
+    FOR_EACH_WORD (word, list) {
         count++;
     }
     return count;
@@ -58,7 +58,7 @@ void words_drop_overridden(word_list *command)
 {
     word_list kept = {0};
     bool is_dropped = false; /* An option's values go with it. */
-    for (const char *word = NULL; (word = words_next(command, word)) != NULL;) {
+    FOR_EACH_WORD (word, command) {
         const size_t length = strcspn(word, "=");
         const bool is_single =
             strncmp(word, "--", 2) == 0 && strncmp(word, "--feature", length) != 0;

@@ -27,6 +27,10 @@ void words_drop_overridden(word_list *command);
 /* The word after `word`, or the first if that is NULL. NULL after the last. */
 const char *words_next(const word_list *list, const char *word);
 
+/* Declares `word`, and loops over the list. */
+#define FOR_EACH_WORD(word, list)                                                                  \
+    for (const char *(word) = NULL; ((word) = words_next(list, word)) != NULL;)
+
 bool words_hold(const word_list *list, const char *wanted);
 int words_count(const word_list *list);
 
