@@ -45,7 +45,7 @@ static tg_status run(prober *p, uint64_t tiles, uint32_t k, uint32_t repeats, do
                               .outer_batch_count = 1,
                               .n = width,
                               .k = k,
-                              .epilogue = TG_IDENTITY_EPILOGUE,
+                              .epilogue = p->product.epilogue,
                               .a = {tg_buffer_span(p->a).address, .leading_dimension = width},
                               .d = {tg_buffer_span(p->d).address, .leading_dimension = width}};
     const tg_sequence products = {.launches = &launch, .launch_count = 1, .count = repeats};

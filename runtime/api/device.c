@@ -16,9 +16,7 @@ typedef struct device_list {
 static void add_unusable(device_list *list, const char *selector, const char *name,
                          const char *reason)
 {
-    json_t *entry = tg_json_set(json_object(), "selector", json_string(selector));
-    entry = tg_json_set(entry, "name", json_string(name));
-    entry = tg_json_set(entry, "reason", json_string(reason));
+    json_t *entry = json_pack("{ss ss ss}", "selector", selector, "name", name, "reason", reason);
     list->unusable = tg_json_append(list->unusable, entry);
 }
 

@@ -162,19 +162,14 @@ static tg_status examine(test_run *run, tg_device *device, const tg_lent_queue *
     return TG_OK;
 }
 
-static tg_status reach_verdict(struct tg_verdict *verdict, tg_device *device,
-                               const tg_lent_queue *lent, const tg_product *product,
-                               tg_error *error)
+static void release(test_run *run, const tg_device *device)
 {
-    test_run run = {.of = &verdict->of};
-    const tg_status status = examine(&run, device, lent, product, verdict->fault, error);
-    if (run.executable != NULL) {
-        device->backend->release(run.executable);
+    if (run->executable != NULL) {
+        device->backend->release(run->executable);
     }
-    tg_buffer_destroy(run.buffer);
-    free(run.image);
-    tg_known_product_destroy(run.known);
-    return status;
+    tg_buffer_destroy(run->buffer);
+    free(run->image);
+    tg_known_product_destroy(run->known);
 }
 
 /* ---- Verdicts ------------------------------------------------------------------------------ */
@@ -204,7 +199,9 @@ tg_status tg_self_check(tg_device *device, const tg_lent_queue *lent, const tg_p
             return TG_FAIL_MEMORY(error, "a self-check");
         }
         reached->of = wanted;
-        const tg_status status = reach_verdict(reached, device, lent, product, error);
+        test_run run = {.of = &reached->of};
+        const tg_status status = examine(&run, device, lent, product, reached->fault, error);
+        release(&run, device);
         if (status != TG_OK) {
             free(reached);
             return status;

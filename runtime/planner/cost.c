@@ -42,17 +42,11 @@ static double count_tiles(const tg_costing *costing, const tg_kernel *kernel)
            (double)costing->product->max_batch_count;
 }
 
-static double round_up(double value)
-{
-    const double whole = value < 0x1p52 ? (double)(int64_t)value : value;
-    return whole < value ? whole + 1 : whole;
-}
-
 /* Rounds of workgroups that keep every compute unit busy. With too few threads on it, a unit waits
  * for latencies, and takes as long as if it had enough. */
 static double count_waves(const tg_profile *profile, const tg_kernel *kernel, double workgroups)
 {
-    const double waves = round_up(workgroups / profile->compute_units);
+    const double waves = ceil(workgroups / profile->compute_units);
     const double least = profile->rates.busy_threads / kernel->threads;
     return TG_MAX(waves, least);
 }

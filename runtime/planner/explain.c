@@ -25,10 +25,7 @@ static json_t *kernel_json(const tg_costing *costing, const tg_kernel *kernel)
 {
     char name[TG_KERNEL_NAME_SIZE];
     tg_kernel_name(kernel, name);
-    json_t *tile = json_array();
-    for (uint32_t value = TG_TILE_M; value <= TG_TILE_K; value++) {
-        tile = tg_json_append(tile, json_integer(kernel->values[value]));
-    }
+    const uint32_t *tile = kernel->values;
     const tg_product *product = costing->product;
     const uint64_t workspace = tg_workspace_bytes(kernel->split_k, (int64_t)costing->m, product->n,
                                                   product->max_batch_count);
@@ -36,7 +33,8 @@ static json_t *kernel_json(const tg_costing *costing, const tg_kernel *kernel)
     json_t *object = tg_json_set(json_object(), "kernel", json_string(name));
     object = tg_json_set(object, "family", json_string(kernel->solver->family));
     object = tg_json_set(object, "by_name_only", json_boolean(kernel->solver->by_name_only));
-    object = tg_json_set(object, "tile", tile);
+    object = tg_json_set(object, "tile",
+                         json_pack("[iii]", tile[TG_TILE_M], tile[TG_TILE_N], tile[TG_TILE_K]));
     object = tg_json_set(object, "threads", json_integer(kernel->threads));
     object = tg_json_set(object, "shared_bytes", json_integer(kernel->shared_bytes));
     object = tg_json_set(object, "split_k", json_integer(kernel->split_k));
@@ -53,10 +51,8 @@ static json_t *declined_json(const tg_survey *survey)
     json_t *list = json_array();
     for (size_t i = 0; survey->solvers[i] != NULL; i++) {
         if (survey->reasons[i][0] != '\0') {
-            json_t *entry =
-                tg_json_set(json_object(), "family", json_string(survey->solvers[i]->family));
-            list =
-                tg_json_append(list, tg_json_set(entry, "reason", json_string(survey->reasons[i])));
+            list = tg_json_append(list, json_pack("{ss ss}", "family", survey->solvers[i]->family,
+                                                  "reason", survey->reasons[i]));
         }
     }
     return list;
@@ -68,9 +64,8 @@ static json_t *dropped_json(const tg_survey *survey)
     for (uint32_t i = 0; i < survey->dropped_count; i++) {
         char name[TG_KERNEL_NAME_SIZE];
         tg_kernel_name(&survey->dropped->all[i].kernel, name);
-        json_t *entry = tg_json_set(json_object(), "kernel", json_string(name));
-        entry = tg_json_set(entry, "reason", json_string(survey->dropped->all[i].reason));
-        list = tg_json_append(list, entry);
+        const char *reason = survey->dropped->all[i].reason;
+        list = tg_json_append(list, json_pack("{ss ss}", "kernel", name, "reason", reason));
     }
     return list;
 }

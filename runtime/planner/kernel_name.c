@@ -64,17 +64,9 @@ static bool read_values(const char *text, const char *end, const tg_key *key, ui
     return text == end;
 }
 
-static const char *form_of(const tg_key *key)
-{
-    switch (key->count) {
-    case 1: return "a number";
-    case 2: return "MxN, each";
-    default: return "MxNxK, each";
-    }
-}
-
 static tg_status read_setting(const char *text, size_t length, tg_request *request, tg_error *error)
 {
+    static const char *const forms[] = {[1] = "a number", "MxN, each", "MxNxK, each"};
     const size_t key_length = strcspn(text, "=,");
     const tg_key *key = NULL;
     TG_TRY(find_key(text, key_length, request->solver, &key, error));
@@ -87,7 +79,7 @@ static tg_status read_setting(const char *text, size_t length, tg_request *reque
     if (!read_values(text + key_length, text + length, key, values)) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "kernel", 0, TG_MAX_KEY_VALUE,
                              "the kernel has '%.*s', but %s must be %s from %u to %d", (int)length,
-                             text, key->name, form_of(key), key->least, TG_MAX_KEY_VALUE);
+                             text, key->name, forms[key->count], key->least, TG_MAX_KEY_VALUE);
     }
     if (is_split) {
         request->split_k = values[0];

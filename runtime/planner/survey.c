@@ -162,6 +162,8 @@ bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
     return have_same_parameters(a, b) && a->aligned == b->aligned && a->split_k == b->split_k;
 }
 
+static_assert(TG_OPERAND_COUNT == 10, "a new operand needs an ability, or kernels would ignore it");
+
 /* What the product needs and the solver cannot do, or NULL. */
 static const char *first_lacking(const tg_solver *solver, const tg_product *product)
 {

@@ -5,18 +5,6 @@
 
 extern const tg_embedded_file tg_builtin_tunings[];
 
-static bool mentions(const tg_embedded_file *file, const char *name)
-{
-    const char *text = (const char *)file->words;
-    const size_t length = strlen(name);
-    for (size_t at = 0; at + length <= file->size; at++) {
-        if (text[at] == name[0] && memcmp(text + at, name, length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static tg_status add_file(const tg_embedded_file *file, tg_tuning **tuning, tg_error *error)
 {
     tg_tuning *read = NULL;
@@ -38,7 +26,7 @@ tg_status tg_tuning_built_in(const tg_profile *profile, tg_tuning **tuning, tg_e
     *tuning = NULL;
     tg_status status = TG_OK;
     for (const tg_embedded_file *file = tg_builtin_tunings; file->name && status == TG_OK; file++) {
-        if (profile->matrix_doubt[0] == '\0' && mentions(file, profile->name)) {
+        if (profile->matrix_doubt[0] == '\0' && strstr((const char *)file->words, profile->name)) {
             status = add_file(file, tuning, error);
         }
     }

@@ -24,8 +24,6 @@ typedef struct tg_epilogue {
     float slope; /* Of leaky ReLU; otherwise 0. */
 } tg_epilogue;
 
-#define TG_IDENTITY_EPILOGUE ((tg_epilogue){.alpha = 1})
-
 /* A fast path names the steps that it has, so that a new step never takes it unseen. With none,
  * this asks whether the epilogue is the identity. */
 static inline bool tg_epilogue_needs_only(const tg_epilogue *epilogue, uint32_t steps)

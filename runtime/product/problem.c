@@ -23,11 +23,6 @@ enum {
     FP8_BITS = TYPE_BIT(TG_TYPE_E4M3) | TYPE_BIT(TG_TYPE_E5M2),
 };
 
-static bool has_weights(const tg_problem *problem)
-{
-    return tg_are_weights(problem->a_type, problem->b_type);
-}
-
 static tg_status check_type(const char *field, tg_type type, type_set allowed, tg_error *error)
 {
     if (tg_type_name(type) == NULL) {
@@ -60,7 +55,7 @@ static tg_status check_product_types(tg_problem *problem, tg_error *error)
                              "f16, bf16, f32, e4m3, e5m2, s8 or u8"};
     TG_TRY(check_type("a_type", problem->a_type, inputs, error));
     TG_TRY(check_type("b_type", problem->b_type, partners_of(problem->a_type), error));
-    if (has_weights(problem) && problem->b_layout != TG_COLUMN_MAJOR) {
+    if (tg_are_weights(problem->a_type, problem->b_type) && problem->b_layout != TG_COLUMN_MAJOR) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b_layout", problem->b_layout, TG_COLUMN_MAJOR,
                              "b_layout must be column-major, as tg_weights_pack lays out weights");
     }
@@ -129,7 +124,7 @@ static tg_status check_scalings(const tg_problem *problem, tg_error *error)
     scaling_rules b = {
         FIELDS("b_scaling"), scales, no_zeros, {1 | TG_SCALE_BLOCK, "1 or 128"}, depths};
 #undef FIELDS
-    if (has_weights(problem)) {
+    if (tg_are_weights(problem->a_type, problem->b_type)) {
         /* With the weights' own sign, stored - zero is within 255 of 0, and so exact in bf16. */
         const tg_type zero = tg_traits_of(problem->b_type)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
         b.scales = floats;
@@ -276,7 +271,7 @@ static tg_product product_of(const tg_problem *problem)
                      .slope = problem->slope},
         .is_batch_invariant = (problem->flags & TG_BATCH_INVARIANT) != 0,
     };
-    if (has_weights(problem)) {
+    if (tg_are_weights(problem->a_type, problem->b_type)) {
         product.b.grain = tg_weights_per_vector(problem->b_type);
     }
     tg_set_group_count(&product, problem->group_count);

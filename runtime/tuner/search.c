@@ -274,14 +274,9 @@ static tg_status sample_finalist(search *s, tg_candidate *finalist, double *seco
     s->stopped = true;
     set_entry(s, finalist);
     const uint32_t number = (uint32_t)s->tried + 1;
-    const tg_trial trial = {sizeof trial,
-                            TG_TRIAL_WRONG,
-                            number,
-                            number,
-                            s->entry->entries[0].kernel,
-                            why.message,
-                            0,
-                            0};
+    const tg_trial trial = {
+        sizeof trial,         TG_TRIAL_WRONG, number, number, .kernel = s->entry->entries[0].kernel,
+        .reason = why.message};
     if (s->observer != NULL) {
         s->observer(s->context, &trial);
     }
