@@ -33,7 +33,8 @@ add_custom_command(
 add_library(tilegemm_witness OBJECT witness.c witness.spv)
 target_compile_definitions(tilegemm_witness PRIVATE WITNESS_PATH="${CMAKE_CURRENT_BINARY_DIR}/witness.spv")
 target_link_libraries(tilegemm_witness PUBLIC example_gpu tilegemm_vulkan_app)
-foreach(symbol tg_vulkan_plan_create tg_vulkan_record vkCmdPipelineBarrier2 vkCreateInstance
+foreach(symbol tg_plan_destroy tg_plan_max_workspace_size tg_plan_operand_size
+               tg_vulkan_plan_create tg_vulkan_record vkCmdPipelineBarrier2 vkCreateInstance
                vkDestroyDevice vkDestroyInstance vkGetBufferDeviceAddress vkQueueSubmit vkWaitForFences)
   target_link_options(tilegemm_witness INTERFACE LINKER:--wrap=${symbol})
 endforeach()

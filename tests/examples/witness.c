@@ -11,6 +11,7 @@
 enum {
     INPUT_COUNT = 6,
     OPERAND_COUNT = 8,
+    MAX_PLANS = 16,
     MAX_PRODUCTS = 64,
     MAX_BUFFERS = 64,
     OFFSET_ALIGNMENT = 256
@@ -28,6 +29,7 @@ static struct {
         tg_span span;
     } buffers[MAX_BUFFERS];
     int buffer_count;
+    tg_problem problems[MAX_PLANS];
     int plans, barriers, in_flight, most_in_flight;
 } seen;
 
@@ -142,14 +144,37 @@ WRAPPED(VkDeviceAddress, vkGetBufferDeviceAddress,
     return address;
 }
 
+/* Where no product runs, a copy of its problem stands for a plan, which spares its pipelines. */
 WRAPPED(tg_status, tg_vulkan_plan_create,
         (tg_device * device, const tg_problem *problem, const tg_vulkan_self_check *self_check,
          tg_plan **plan, tg_error *error))
 {
-    seen.plans++;
-    *plan = NULL;
+    app_require(seen.plans < MAX_PLANS, "room for the example's problems");
+    seen.problems[seen.plans] = *problem;
+    *plan = (tg_plan *)&seen.problems[seen.plans++];
     return has_products() ? __real_tg_vulkan_plan_create(device, problem, self_check, plan, error)
                           : TG_OK;
+}
+
+WRAPPED(uint64_t, tg_plan_operand_size,
+        (const tg_plan *plan, tg_operand operand, int64_t m, int64_t batch_count))
+{
+    if (has_products()) {
+        return __real_tg_plan_operand_size(plan, operand, m, batch_count);
+    }
+    tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
+    tg_problem_operand((const tg_problem *)plan, operand, m, batch_count, &shape, NULL);
+    return shape.size;
+}
+
+WRAPPED(uint64_t, tg_plan_max_workspace_size, (const tg_plan *plan))
+{
+    return has_products() ? __real_tg_plan_max_workspace_size(plan) : 0;
+}
+
+WRAPPED(void, tg_plan_destroy, (tg_plan * plan))
+{
+    __real_tg_plan_destroy(has_products() ? plan : NULL);
 }
 
 WRAPPED(tg_status, tg_vulkan_record,

@@ -57,13 +57,13 @@ static const injection specialized_faults[] = {
 /* With block scales and groups. */
 static const char promoting[] = "tma-specialized:tile=128x64x128,stages=2,cluster=2x1";
 static const injection promoting_faults[] = {
-    {"sums promoted before they are ready", "wgmma.wait_group[^;]*;", "", "wgmma-order", "sum"},
+    {"sums promoted before they are ready", "wgmma.wait_group[^;]*;", "", "wgmma-order", "acc"},
     {"a step summed onto the one before", "setp.ne.u32 adds, " REGISTER, "setp.ne.u32 adds, 1",
      NULL, NULL},
-    {"totals kept from the tile before", "mov.b32 sum000, " REGISTER ";", "", NULL, NULL},
+    {"totals kept from the tile before", "mov.b32 acc000, " REGISTER ";", "", NULL, NULL},
     {"the next block's scale", "(ld.global.L2::128B.u32[^]]*)", "\1+4", "out-of-bounds",
      "L2::128B"},
-    {"scales left out", "(fma.rn.f32 sum[0-9]+, %f[0-9]+), %f[0-9]+", "\1, 0f3F800000", NULL, NULL},
+    {"scales left out", "(fma.rn.f32 acc[0-9]+, %f[0-9]+), %f[0-9]+", "\1, 0f3F800000", NULL, NULL},
     {"offsets read before the previous kernel ends", "griddepcontrol.wait;", "", "early-start",
      "ld.global"},
 };
@@ -232,15 +232,15 @@ static void fp8_that_is_never_promoted_is_caught(void **state)
 {
     (void)state;
     static const injection edits[] = {
-        {.pattern = "mov.b32 sum000, " REGISTER ";",
+        {.pattern = "mov.b32 acc000, " REGISTER ";",
          .replacement =
-             "mov.b32 sum016, 0; mov.b32 sum017, 0; mov.b32 sum018, 0; mov.b32 sum019, 0; "
-             "mov.b32 sum020, 0; mov.b32 sum021, 0; mov.b32 sum022, 0; mov.b32 sum023, 0; mov.b32 "
-             "sum024, 0; mov.b32 sum025, 0; mov.b32 sum026, 0; "
-             "mov.b32 sum027, 0; mov.b32 sum028, 0; mov.b32 sum029, 0; mov.b32 sum030, 0; mov.b32 "
-             "sum031, 0;"},
+             "mov.b32 acc016, 0; mov.b32 acc017, 0; mov.b32 acc018, 0; mov.b32 acc019, 0; "
+             "mov.b32 acc020, 0; mov.b32 acc021, 0; mov.b32 acc022, 0; mov.b32 acc023, 0; mov.b32 "
+             "acc024, 0; mov.b32 acc025, 0; mov.b32 acc026, 0; "
+             "mov.b32 acc027, 0; mov.b32 acc028, 0; mov.b32 acc029, 0; mov.b32 acc030, 0; mov.b32 "
+             "acc031, 0;"},
         {.pattern = "setp.ne.u32 adds, " REGISTER, .replacement = "setp.ne.u32 adds, 1"},
-        {.pattern = "fma.rn.f32 (sum[0-9]+, %f[0-9]+, %f[0-9]+)[^;]*",
+        {.pattern = "fma.rn.f32 (acc[0-9]+, %f[0-9]+, %f[0-9]+)[^;]*",
          .replacement = "mul.f32 \1"}};
     product_subcase subcase = simple_subcase("tma-multistage:tile=64x32x128,split-k=1", 8, 8, 8192);
     subcase.problem.a_type = subcase.problem.b_type = TG_TYPE_E4M3;

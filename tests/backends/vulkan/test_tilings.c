@@ -17,7 +17,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool is_full;
+static bool is_wide, is_full;
 
 /* ---- spirv-val, which takes a hundred times as long as all the other checks ---------------- */
 
@@ -155,7 +155,7 @@ static void presets_fit_the_built_in_profiles(void **state)
             problem.b_layout = form >> 1 & 1;
             problem.min_m = 0;
             problem.max_m = TG_MAX_SIZE;
-            assert_true(check_offers(&profile, problem, 1, offered) > 0);
+            assert_true(check_offers(&profile, problem, is_wide ? 1 : 30, offered) > 0);
         }
     }
     assert_every_family_was_checked(offered, 100);
@@ -322,6 +322,7 @@ static void a_lesser_device_is_caught(void **state)
 int main(int argc, char **argv)
 {
     is_full = has_argument(argc, argv, "--full");
+    is_wide = is_full || has_argument(argc, argv, "--wide");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_fit_the_built_in_profiles),
         cmocka_unit_test(presets_for_inference_fit_the_built_in_profiles),

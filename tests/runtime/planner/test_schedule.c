@@ -265,7 +265,7 @@ static void unsound_problems_name_their_field(void **state)
     REFUSES(floats, min_m, 9, TG_INVALID_ARGUMENT);
     REFUSES(floats, max_batch_count, -1, TG_INVALID_ARGUMENT);
     REFUSES(floats, b_layout, 2, TG_INVALID_ARGUMENT);
-    REFUSES(floats, activation, 5, TG_UNSUPPORTED);
+    REFUSES(floats, activation, TG_ACTIVATION_COUNT, TG_UNSUPPORTED);
     REFUSES(floats, input_alignment, 24, TG_INVALID_ARGUMENT);
     REFUSES(floats, a_type, 1000, TG_UNSUPPORTED);
     REFUSES(floats, a_type, TG_TYPE_F64, TG_UNSUPPORTED);
