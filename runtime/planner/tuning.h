@@ -6,6 +6,8 @@
 #include "planner/kernel_name.h"
 #include "product/key.h"
 
+extern const tg_embedded_file tg_builtin_tunings[];
+
 enum { TG_BACKEND_NAME_SIZE = 16, TG_REVISION_SIZE = 65 };
 
 /* What is known of an entry beyond its text. */

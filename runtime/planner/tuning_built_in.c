@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-extern const tg_embedded_file tg_builtin_tunings[];
-
 static tg_status add_file(const tg_embedded_file *file, tg_tuning **tuning, tg_error *error)
 {
     tg_tuning *read = NULL;

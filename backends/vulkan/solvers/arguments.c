@@ -50,10 +50,11 @@ static void place_operands(const tg_product *product, const tg_argument_layout *
         const bool has_stride =
             (layout->has_batch_strides && tg_roles[operand].stacking != TG_SINGLE) ||
             tg_is_per_group(product, operand) || holds_parts(layout->pass, operand);
+        const uint32_t stride_words = is_strided(operand) ? WIDE_WORDS : 1;
         constants[TG_ID_ADDRESS_AT(operand)] = words;
         words += is_strided(operand) ? WIDE_WORDS + 1 : WIDE_WORDS;
         constants[TG_ID_STRIDE_AT(operand)] = has_stride ? words : 0;
-        words += has_stride ? (is_strided(operand) ? WIDE_WORDS : 1) : 0;
+        words += has_stride ? stride_words : 0;
     }
     constants[TG_ID_OPERAND_WORDS] = words;
 }
