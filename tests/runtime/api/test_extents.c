@@ -201,6 +201,9 @@ static void run_many_steps(const conformance_case *which)
     product_subcase subcase = case_subcase_of_size(which, &source, 1, 1, k, 1);
     subcase.data = DATA_SMALL_INTEGERS; /* Anything inexact has a uselessly wide range at this K. */
     subcase.dispatch.alpha = 1;
+    if (which->split == ANY_SPLIT) { /* A split would share out the steps. */
+        kernel_name_with_split(which->kernel.name, 1, subcase.kernel);
+    }
     assert_true(subcase_passes(&harness.base, &subcase));
 }
 
