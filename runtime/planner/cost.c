@@ -1,7 +1,5 @@
 #include "planner/cost.h"
 
-#include "base/arithmetic.h"
-#include "base/types.h"
 #include "planner/kernel_name.h"
 
 #include <limits.h>

@@ -1,6 +1,5 @@
 #include "planner/explain.h"
 
-#include "base/arithmetic.h"
 #include "base/json.h"
 #include "base/types.h"
 #include "planner/cost.h"
