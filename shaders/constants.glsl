@@ -1,6 +1,7 @@
 // What is fixed for a pipeline: the type of the elements that are multiplied, by a macro from
 // spirv/modules.cmake, and all else by specialisation constants. With DEQUANTISES defined, inputs
-// may be stored in a narrower type. The defaults only have to form a valid module.
+// may be stored in a narrower type, and with QUANTISES, floats and weights both become bytes. The
+// defaults only have to form a valid module.
 //
 // Words used throughout:
 //   tile     the block of D that a workgroup computes
@@ -63,8 +64,11 @@ const uint OWNERS_N = TILE_N / PART_N;
 // Buffers that the inputs pass through in shared memory; 0 loads them straight from memory.
 layout(constant_id = TG_ID_STAGES) const uint STAGES = 0;
 
-// Threads that share each part, dividing K between them.
+// Owners that share each part, dividing K between them.
 layout(constant_id = TG_ID_SLICES) const uint SLICES = 1;
+
+// If not 1, the size of a subgroup, whose lanes are all slices of one part and add up their sums.
+layout(constant_id = TG_ID_SUBGROUP_SLICES) const uint SUBGROUP_SLICES = 1;
 
 // A and B have addresses and strides that are multiples of VECTOR_BYTES.
 layout(constant_id = TG_ID_ALIGNED) const bool ALIGNED = true;
@@ -75,11 +79,13 @@ layout(constant_id = TG_ID_A_TYPE) const uint A_TYPE = TG_TYPE_F16;
 layout(constant_id = TG_ID_A_RUN) const uint A_RUN = 1;
 layout(constant_id = TG_ID_A_PITCH) const uint A_PITCH = 16;
 layout(constant_id = TG_ID_A_FETCHES) const uint A_FETCHES = 1;
+layout(constant_id = TG_ID_A_FETCH_BYTES) const uint A_FETCH_BYTES = VECTOR_BYTES;
 layout(constant_id = TG_ID_B_K_CONTIGUOUS) const bool B_K_CONTIGUOUS = true;
 layout(constant_id = TG_ID_B_TYPE) const uint B_TYPE = TG_TYPE_F16;
 layout(constant_id = TG_ID_B_RUN) const uint B_RUN = 1;
 layout(constant_id = TG_ID_B_PITCH) const uint B_PITCH = 16;
 layout(constant_id = TG_ID_B_FETCHES) const uint B_FETCHES = 1;
+layout(constant_id = TG_ID_B_FETCH_BYTES) const uint B_FETCH_BYTES = VECTOR_BYTES;
 layout(constant_id = TG_ID_B_START) const uint B_START = 256;
 
 // The members of Blocks, also in operands.glsl.
@@ -92,8 +98,18 @@ layout(constant_id = TG_ID_B_BLOCK_LINES) const uint B_BLOCK_LINES = WHOLE;
 layout(constant_id = TG_ID_B_BLOCK_K) const uint B_BLOCK_K = WHOLE;
 layout(constant_id = TG_ID_B_SCALES_START) const uint B_SCALES_START = 0;
 layout(constant_id = TG_ID_B_HAS_ZEROS) const bool B_HAS_ZEROS = false;
-const bool SCALED = A_SCALE_TYPE != TG_TYPE_NONE || B_SCALE_TYPE != TG_TYPE_NONE;
-const uint BLOCK_K = A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
+
+// Weights are multiplied by their scales before they meet A, so no sum needs scaling.
+layout(constant_id = TG_ID_PRESCALES) const bool PRESCALES = false;
+const bool HAS_SCALES = A_SCALE_TYPE != TG_TYPE_NONE || B_SCALE_TYPE != TG_TYPE_NONE;
+const bool SCALED = PRESCALES ? false : HAS_SCALES;
+
+// How much of K is summed before scales are applied.
+#ifdef QUANTISES
+const uint BLOCK_K = TG_QUANTISED_BLOCK_K;
+#else
+const uint BLOCK_K = PRESCALES ? WHOLE : A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
+#endif
 
 // Integer sums could wrap an s32, and must not. See long_sums.glsl.
 layout(constant_id = TG_ID_LONG_SUMS) const bool LONG_SUMS = false;

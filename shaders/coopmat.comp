@@ -1,5 +1,6 @@
-// The cooperative-matrix kernel. Each subgroup sums a block of matrices. Nothing here depends on
-// the matrix shape, the subgroup size, or which lane holds which element.
+// The cooperative-matrix kernel. Each subgroup sums a block of matrices, over its slice of every
+// staged tile's K. Nothing here depends on the matrix shape, the subgroup size, or which lane holds
+// which element.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_basic : require
@@ -24,9 +25,15 @@ const uint MATRICES_N = PART_N / MATRIX_N;
 // room for 128 rows of words, matrices do not touch device memory directly.
 const uint MAX_MATRIX_STRIDE = 1 << 22;
 
-Accumulator accumulators[MATRICES_M * MATRICES_N];
-Accumulator totals[MATRICES_M * MATRICES_N]; // Of finished blocks, or what legs have carried.
+RunningSums accumulators[MATRICES_M * MATRICES_N];
+Accumulator totals[MATRICES_M * MATRICES_N];  // Of finished blocks, or what legs have carried.
+Accumulator results[MATRICES_M * MATRICES_N]; // Whichever of those the epilogue takes.
 MatrixB b_matrices[MATRICES_N];
+
+uint own_slice()
+{
+    return gl_SubgroupID / (OWNERS_M * OWNERS_N) % SLICES;
+}
 
 uint owner_m()
 {
@@ -66,13 +73,9 @@ void multiply_staged_matrices(Operand a, Operand b, uint stage, uint k)
     }
 }
 
-// Unrolling lets one step's loads overlap another's products. Doing it to a deep tile takes
-// lavapipe minutes to compile.
 void multiply_span(Operand a, Operand b, uint stage, uint first_k)
 {
-    const uint MAX_UNROLLED_PRODUCTS = 32;
-
-    if (MATRICES_M * MATRICES_N * (SPAN_K / MATRIX_K) <= MAX_UNROLLED_PRODUCTS) {
+    if (MATRICES_M * MATRICES_N * (SPAN_K / MATRIX_K) <= TG_MOST_UNROLLED_PRODUCTS) {
         [[unroll]] for (uint k = 0; k < SPAN_K; k += MATRIX_K) {
             multiply_staged_matrices(a, b, stage, first_k + k);
         }
@@ -106,7 +109,7 @@ void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
                     MatrixSum(add_block(Sum(totals[at][e]), Sum(accumulators[at][e]),
                                         scaled_value(Sum(of_a[e])), scaled_value(Sum(of_b[e]))));
             }
-            accumulators[at] = Accumulator(0);
+            accumulators[at] = RunningSums(0);
         }
     }
 }
@@ -154,10 +157,11 @@ void store_subtile(uint subtile)
     [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
         if (i * MATRIX_M / OWNER_SUBTILE_ROWS == subtile) {
             [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
-                const uint first = subtile_index(0, owner_m(), i * MATRIX_M, matrix_column(j));
-                STORE_TO_SCRATCH(accumulators[i * MATRICES_N + j], first, SUBTILE_PITCH);
+                const uint first =
+                    subtile_index(own_slice(), owner_m(), i * MATRIX_M, matrix_column(j));
+                STORE_TO_SCRATCH(results[i * MATRICES_N + j], first, SUBTILE_PITCH);
                 if (LONG_SUMS) {
-                    const uint second = first + SUBTILE_ROWS * SUBTILE_PITCH;
+                    const uint second = first + SLICES * SUBTILE_ROWS * SUBTILE_PITCH;
                     STORE_TO_SCRATCH(totals[i * MATRICES_N + j], second, SUBTILE_PITCH);
                 }
             }
@@ -180,8 +184,8 @@ bool moves_as_matrices(Output matrix)
 bool writes_as_matrices(Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a
-    // subtile. Scaling has to know each element's row and column.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED) {
+    // subtile. Scaling has to know each element's row and column, and slices have to meet.
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED || SLICES > 1) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -220,17 +224,12 @@ void write_matrix(Accumulator matrix, uint row, uint column)
     STORE_TO_MEMORY(matrix, to, leading_dimension_of(D));
 }
 
-// Accumulators that enter the main loop as the results of matrix instructions are in registers that
-// suit them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
-// loop. Sums of blocks start again from zero anyway.
-const bool MANY_SUMS = MATRICES_M * MATRICES_N >= 4;
-
 void carry_sums()
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
         [[unroll]] for (int e = 0; e < accumulators[i].length(); e++) {
             totals[i][e] = MatrixSum(carried(Sum(totals[i][e]), Sum(accumulators[i][e])));
-            accumulators[i][e] = MatrixSum(uncarried(Sum(accumulators[i][e])));
+            accumulators[i][e] = RunningSum(uncarried(Sum(accumulators[i][e])));
         }
     }
 }
@@ -245,7 +244,8 @@ void main()
     const Operand b = operand_b(tile);
 
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-        accumulators[i] = totals[i] = Accumulator(0);
+        accumulators[i] = RunningSums(0);
+        totals[i] = Accumulator(0);
     }
     uint k = tile.k_begin;
     do {
@@ -254,19 +254,23 @@ void main()
             k = multiply_directly(a, b, k, leg_end);
         }
         // With direct loads, only the ragged edges are left.
-        multiply_staged(a, b, k, leg_end, STAGES > 0 && MANY_SUMS && BLOCK_K == WHOLE);
+        multiply_staged(a, b, k, leg_end);
         if (LONG_SUMS) {
             carry_sums();
         }
         k = leg_end;
     } while (LONG_SUMS && k < tile.k_end);
-    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N && BLOCK_K != WHOLE; i++) {
-        accumulators[i] = totals[i];
+    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
+        if (BLOCK_K != WHOLE) {
+            results[i] = totals[i];
+        } else {
+            results[i] = Accumulator(accumulators[i]);
+        }
     }
 
     if (writes_as_matrices(tile)) {
         [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-            write_matrix(accumulators[i], tile.row + matrix_row(i / MATRICES_N),
+            write_matrix(results[i], tile.row + matrix_row(i / MATRICES_N),
                          tile.column + matrix_column(i % MATRICES_N));
         }
     } else {

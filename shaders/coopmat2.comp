@@ -1,6 +1,7 @@
 // The kernel for VK_NV_cooperative_matrix2. The whole tile is one matrix, and the driver shares it
-// among the subgroups and pipelines its loads. Aligned operands move as tensors. All else moves an
-// element at a time: unaligned operands, the remainder of K, and rows gigabytes apart.
+// among the subgroups and pipelines its loads. Aligned operands move as tensors, and weights are
+// decoded on the way. All else moves an element at a time: unaligned operands, the remainder of K,
+// and rows gigabytes apart.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -12,6 +13,7 @@
 
 #include "epilogue.glsl"
 #include "operands.glsl"
+#include "scaling.glsl"
 #include "tensors.glsl"
 
 #ifdef ROUNDS_TO_F16
@@ -21,23 +23,19 @@
 spirv_execution_mode(capabilities = [4467], 4462, 16); // RoundingModeRTE, for 16 bits
 spirv_execution_mode(capabilities = [4464], 4459, 16); // DenormPreserve
 // clang-format on
-#define Stored float16_t
-const uint STORED_BYTES = 2;
-#else
-#define Stored MatrixSum
-const uint STORED_BYTES = WORD_BYTES;
 #endif
 
 // How much of K one trip of the main loop takes; a multiple of TILE_K. The driver overlaps one
 // tile's loads with another's products only within a trip.
 layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 16;
 
-// The functions that the driver calls back read these. All but `accumulators` are the same in every
+// The functions that the driver calls back read these. All but the matrices are the same in every
 // thread.
 Tile tile;
 Operand a, b; // Each starts at the first k that is not yet summed,
 uint k_left;  // of which this leg has this many.
-TileOf(MatrixSum) accumulators;
+TileOf(RunningSum) accumulators;
+TileOf(MatrixSum) results;
 
 void move_along_k(uint k)
 {
@@ -48,16 +46,66 @@ void move_along_k(uint k)
 
 bool moves_as_tensor(Operand x)
 {
-    return ALIGNED &&
-           within_reach(x.k_contiguous ? x.tile_lines : STEP_K, x.leading_dimension, ELEMENT_BYTES);
+    return ALIGNED && within_reach(x.k_contiguous ? x.tile_lines : STEP_K, x.leading_dimension,
+                                   stored_bytes(x));
 }
 
 // The tile at k, of those in the next `depth` of K. Only its lines can cross the edge.
 Window window_at(Operand x, uint k, uint depth)
 {
     const uvec2 extent = in_memory_order(x, min(x.lines_left, x.tile_lines), depth);
-    return Window(x.start, extent, aligned_stride(x.leading_dimension, extent.y, ELEMENT_BYTES),
+    return Window(x.start, extent,
+                  aligned_stride(x.leading_dimension, extent.y, vector_elements(x)),
                   in_memory_order(x, 0, k), in_memory_order(x, x.tile_lines, TILE_K));
+}
+
+#ifdef DEQUANTISES
+const uint WORD_WEIGHTS =
+    B_TYPE == TG_TYPE_S4 || B_TYPE == TG_TYPE_U4 ? 2 * WORD_BYTES : WORD_BYTES;
+
+// `word` holds the weight, and `k` counts from where B starts.
+Element weight_at(uint word, uint line, uint k)
+{
+    const float weight = weight_of(B_TYPE, word, k % WORD_WEIGHTS, load_zero(b, line, b.k + k));
+    if (!PRESCALES) {
+        return Element(weight);
+    }
+    const uint scale = load_scale(b, line, b.k + k);
+#ifdef INPUT_F16
+    precise const Element scaled = Element(weight) * unpackFloat2x16(scale).x;
+    return scaled;
+#else
+    precise const float scaled = weight * scale_of(b, scale);
+    return Element(decode(TG_TYPE_BF16, to_bf16(scaled)));
+#endif
+}
+
+Element weight_in_word(const in InputWord word, const in uint at[2], const in uint in_word[2])
+{
+    return weight_at(word.value, at[0], at[1] * WORD_WEIGHTS + in_word[1]);
+}
+
+#define LOAD_B(matrix, window, bounds) DECODE(matrix, window, bounds, WORD_WEIGHTS, weight_in_word)
+#else
+#define LOAD_B(matrix, window, bounds) LOAD(matrix, window, bounds, !B_K_CONTIGUOUS)
+#endif
+
+RunningSum scale_sum(const in uint row, const in uint column, const in RunningSum sum,
+                     const in uint k)
+{
+    return RunningSum(float(sum) * scale_of(b, load_scale(b, column, k)));
+}
+
+// Adds the product of the tiles at `k`. No tile is in two blocks of scales.
+void accumulate(MatrixA a_matrix, MatrixB b_matrix, uint k)
+{
+    if (BLOCK_K == WHOLE) {
+        accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);
+    } else {
+        TileOf(RunningSum) sums = coopMatMulAdd(a_matrix, b_matrix, TileOf(RunningSum)(0));
+        coopMatPerElementNV(sums, sums, scale_sum, b.k + k);
+        accumulators = accumulators + sums;
+    }
 }
 
 // Sums `depth` of K at a time, for as long as there is that much.
@@ -69,8 +117,8 @@ Window window_at(Operand x, uint k, uint depth)
             MatrixA a_matrix;                                                                      \
             MatrixB b_matrix;                                                                      \
             LOAD(a_matrix, from_a, bounds, A_K_CONTIGUOUS);                                        \
-            LOAD(b_matrix, from_b, bounds, !B_K_CONTIGUOUS);                                       \
-            accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);                        \
+            LOAD_B(b_matrix, from_b, bounds);                                                      \
+            accumulate(a_matrix, b_matrix, k);                                                     \
         }                                                                                          \
         move_along_k(depth);                                                                       \
     }
@@ -92,8 +140,14 @@ Element element_at(Operand x, uint row, uint column)
 {
     const uint line = min(x.k_contiguous ? row : column, x.lines_left - 1);
     const uint k = x.k_contiguous ? column : row;
-    const Address at = add(x.start, offset_in(x, line, min(k, k_left - 1)));
-    const Element element = InputElement(at).value;
+    const uint inside = min(k, k_left - 1);
+#ifdef DEQUANTISES
+    if (is_weights(x.type)) { // Any beyond the end of K meets a zero of A.
+        const Address at = add(x.start, offset_in(x, line, inside - inside % WORD_WEIGHTS));
+        return weight_at(load_input(at, WORD_BYTES).x, line, inside);
+    }
+#endif
+    const Element element = InputElement(add(x.start, offset_in(x, line, inside))).value;
     return k < k_left ? element : Element(0);
 }
 
@@ -126,16 +180,16 @@ void multiply_gathered()
         MatrixB b_matrix;
         GATHER(a_matrix, from_a, A_K_CONTIGUOUS, element_of_a);
         GATHER(b_matrix, from_b, !B_K_CONTIGUOUS, element_of_b);
-        accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);
+        accumulate(a_matrix, b_matrix, 0);
         move_along_k(min(k_left, TILE_K));
     } while (k_left > 0);
 }
 
-// Sums the tile's share of K. With LONG_SUMS, that leaves the bits of f32 values.
+// Sums the tile's share of K into the results, which with LONG_SUMS are the bits of f32 values.
 void multiply_legs()
 {
     TileOf(MatrixSum) highs = TileOf(MatrixSum)(0);
-    accumulators = TileOf(MatrixSum)(0);
+    accumulators = TileOf(RunningSum)(0);
     do {
         k_left = end_of_leg(a.k, tile.k_end) - a.k;
         if (moves_as_tensor(a) && moves_as_tensor(b)) {
@@ -144,11 +198,12 @@ void multiply_legs()
         multiply_gathered();
         [[unroll]] for (int i = 0; i < accumulators.length() && LONG_SUMS; i++) {
             highs[i] = MatrixSum(carried(Sum(highs[i]), Sum(accumulators[i])));
-            accumulators[i] = MatrixSum(uncarried(Sum(accumulators[i])));
+            accumulators[i] = RunningSum(uncarried(Sum(accumulators[i])));
         }
     } while (LONG_SUMS && a.k < tile.k_end);
-    [[unroll]] for (int i = 0; i < accumulators.length() && LONG_SUMS; i++) {
-        accumulators[i] = MatrixSum(round_total(Sum(highs[i]), Sum(accumulators[i])));
+    results = TileOf(MatrixSum)(accumulators);
+    [[unroll]] for (int i = 0; i < results.length() && LONG_SUMS; i++) {
+        results[i] = MatrixSum(round_total(Sum(highs[i]), Sum(results[i])));
     }
 }
 
@@ -166,7 +221,17 @@ MatrixSum finish_element(const in uint row, const in uint column, const in Matri
 {
     const uint c = has_c ? load_element(matrix_c(), row, column) : 0;
     const uint bias = BIAS_TYPE != TG_TYPE_NONE ? load_element(matrix_bias(), row, column) : 0;
-    return MatrixSum(sum_from_bits(finish_unrounded(Sum(sum), c, bias)));
+    Sum product = Sum(sum);
+    if (SCALED && tile.k_begin < tile.k_end) {
+        product = scale_results(tile, min(row, a.lines_left - 1), min(column, b.lines_left - 1), 1,
+                                1, Sum4(product))
+                      .x;
+    }
+    uint bits = finish_unrounded(product, c, bias);
+#ifdef ROUNDS_TO_BF16 // Or the driver might truncate.
+    bits = round_to_d(bits) << HALF_BITS;
+#endif
+    return MatrixSum(sum_from_bits(bits));
 }
 
 MatrixSum store_element(const in uint row, const in uint column, const in MatrixSum result)
@@ -184,11 +249,11 @@ MatrixSum store_element(const in uint row, const in uint column, const in Matrix
 void finish_tile()
 {
     if (reads_c()) {
-        coopMatPerElementNV(accumulators, accumulators, finish_element, true);
+        coopMatPerElementNV(results, results, finish_element, true);
         controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer,
                        gl_SemanticsAcquireRelease);
     } else {
-        coopMatPerElementNV(accumulators, accumulators, finish_element, false);
+        coopMatPerElementNV(results, results, finish_element, false);
     }
 }
 
@@ -199,15 +264,16 @@ void write_tile()
     const uvec2 extent = min(uvec2(tile.row_end - tile.row, call.n - tile.column), span);
     const Window to =
         Window(address_in(d, tile.row, tile.column), extent,
-               aligned_stride(leading_dimension_of(D), extent.y, d.element_bytes), uvec2(0), span);
+               aligned_stride(leading_dimension_of(D), extent.y, VECTOR_BYTES / d.element_bytes),
+               uvec2(0), span);
     if (d.element_bytes != STORED_BYTES ||
         !rows_are_aligned(to.start, leading_dimension_of(D), d.element_bytes, VECTOR_BYTES) ||
         !within_reach(TILE_M, leading_dimension_of(D), d.element_bytes)) {
-        coopMatPerElementNV(accumulators, accumulators, store_element);
+        coopMatPerElementNV(results, results, store_element);
     } else if (is_interior(tile)) {
-        STORE(TileOf(Stored)(accumulators), to, UNBOUNDED);
+        STORE(StoredTile(results), to, UNBOUNDED);
     } else {
-        STORE(TileOf(Stored)(accumulators), to, BOUNDED);
+        STORE(StoredTile(results), to, BOUNDED);
     }
 }
 

@@ -1,8 +1,7 @@
-// Exact dequantisation of packed weights and of fp8. Only the modules that define DEQUANTISES
-// multiply an input as another type than it is stored in. Those for fp8 matrices dequantise in
-// scaled_results.glsl.
+// Dequantisation of packed weights and of fp8, which is exact unless weights are prescaled. Modules
+// for fp8 matrices need it only in scaled_results.glsl.
 
-#if defined(DEQUANTISES) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
+#if defined(DEQUANTISES) || defined(QUANTISES) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
 #define HAS_DEQUANTISERS
 #endif
 
@@ -29,7 +28,7 @@ uint stored_bits(uint type)
 {
     return type == TG_TYPE_S4 || type == TG_TYPE_U4 ? NIBBLE_BITS
            : is_weights(type) || is_fp8(type)       ? BYTE_BITS
-                                                    : ELEMENT_BITS;
+                                                    : HALF_BITS;
 }
 
 // ---- Weights
@@ -167,9 +166,39 @@ uint dequantised_pair(uint type, uint word, uint pair, uint zero)
 #endif
 }
 
+// The same for weights, times a scale of that type, and rounded to it. `precise` stops a compiler
+// from scaling before it has subtracted the leading bit.
+uint prescaled_pair(uint type, uint word, uint pair, uint zero, uint scale)
+{
+#ifdef HAS_F16_ARITHMETIC
+    precise const f16vec2 weights =
+        unpackFloat2x16(f16_weight_pair(type, word, pair, zero)) * unpackFloat2x16(scale).x;
+    return packFloat2x16(weights);
+#else
+    precise const vec2 weights =
+        vec2(weight_of(type, word, 2 * pair, zero), weight_of(type, word, 2 * pair + 1, zero)) *
+        decode(A_TYPE, scale);
+    return encode(A_TYPE, weights.x) | encode(A_TYPE, weights.y) << HALF_BITS;
+#endif
+}
+
 #endif
 
 bool is_dequantised(uint type)
 {
     return stored_bits(type) < ELEMENT_BITS;
+}
+
+// Word `index` of those that a stored vector makes in the type that is multiplied. `zero` and
+// `scale` are the bits of its block's; the scale counts only if PRESCALES.
+uint multiplied_word(uint type, uvec4 vector, uint index, uint zero, uint scale)
+{
+#ifdef DEQUANTISES
+    if (is_dequantised(type)) {
+        const uint pairs = ELEMENT_BITS / stored_bits(type); // In a stored word.
+        return PRESCALES ? prescaled_pair(type, vector[index / pairs], index % pairs, zero, scale)
+                         : dequantised_pair(type, vector[index / pairs], index % pairs, zero);
+    }
+#endif
+    return vector[index];
 }

@@ -49,8 +49,8 @@ void open_block(Source from, uint k)
 void close_block(Operand a, Operand b)
 {
     [[unroll]] for (uint line = 0; line < LINES; line++) {
-        scales[line] =
-            line < B_LINES ? scale_of(a, scale_bits[line]) : scale_of(b, scale_bits[line]);
+        scales[line] = floatBitsToUint(line < B_LINES ? scale_of(a, scale_bits[line])
+                                                      : scale_of(b, scale_bits[line]));
     }
     finish_block();
 }

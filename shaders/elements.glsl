@@ -28,6 +28,13 @@
 #define MatrixSum uint
 #endif
 
+// What the main loop sums in. The rest of a kernel has MatrixSum.
+#ifdef F16_SUMS
+#define RunningSum float16_t
+#else
+#define RunningSum MatrixSum
+#endif
+
 // Where a matrix starts in device memory. Strides count these words.
 layout(buffer_reference, std430, buffer_reference_align = MATRIX_ALIGNMENT) buffer Words
 {

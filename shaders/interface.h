@@ -23,41 +23,47 @@
 #define TG_ID_A_RUN 17
 #define TG_ID_A_PITCH 18
 #define TG_ID_A_FETCHES 19
-#define TG_ID_A_SCALE_TYPE 20
-#define TG_ID_A_BLOCK_LINES 21
-#define TG_ID_A_BLOCK_K 22
-#define TG_ID_A_SCALES_START 23
-#define TG_ID_B_K_CONTIGUOUS 24
-#define TG_ID_B_TYPE 25
-#define TG_ID_B_RUN 26
-#define TG_ID_B_PITCH 27
-#define TG_ID_B_FETCHES 28
-#define TG_ID_B_SCALE_TYPE 29
-#define TG_ID_B_BLOCK_LINES 30
-#define TG_ID_B_BLOCK_K 31
-#define TG_ID_B_SCALES_START 32
-#define TG_ID_B_START 33
-#define TG_ID_B_HAS_ZEROS 34
-#define TG_ID_SPAN_K 35
-#define TG_ID_SCALE_FETCHES 36
-#define TG_ID_STAGE_WORDS 37
-#define TG_ID_SUBTILE_ROWS 38
-#define TG_ID_SUBTILE_PITCH 39
-#define TG_ID_SCRATCH_WORDS 40
-#define TG_ID_C_TYPE 41
-#define TG_ID_D_TYPE 42
-#define TG_ID_BIAS_TYPE 43
-#define TG_ID_ACTIVATION 44
-#define TG_ID_GROUPED 45
-#define TG_ID_INVARIANT 46
-#define TG_ID_RASTER_GROUP_ROWS 47
-#define TG_ID_LONG_SUMS 48
-#define TG_ID_SLOPE 49
-#define TG_ID_OPERAND_WORDS 50
-#define TG_ID_OPERANDS 51 /* The first of two for each tg_operand. */
+#define TG_ID_A_FETCH_BYTES 20
+#define TG_ID_A_SCALE_TYPE 21
+#define TG_ID_A_BLOCK_LINES 22
+#define TG_ID_A_BLOCK_K 23
+#define TG_ID_A_SCALES_START 24
+#define TG_ID_B_K_CONTIGUOUS 25
+#define TG_ID_B_TYPE 26
+#define TG_ID_B_RUN 27
+#define TG_ID_B_PITCH 28
+#define TG_ID_B_FETCHES 29
+#define TG_ID_B_FETCH_BYTES 30
+#define TG_ID_B_SCALE_TYPE 31
+#define TG_ID_B_BLOCK_LINES 32
+#define TG_ID_B_BLOCK_K 33
+#define TG_ID_B_SCALES_START 34
+#define TG_ID_B_START 35
+#define TG_ID_B_HAS_ZEROS 36
+#define TG_ID_SPAN_K 37
+#define TG_ID_SCALE_FETCHES 38
+#define TG_ID_STAGE_WORDS 39
+#define TG_ID_SUBTILE_ROWS 40
+#define TG_ID_SUBTILE_PITCH 41
+#define TG_ID_SCRATCH_WORDS 42
+#define TG_ID_C_TYPE 43
+#define TG_ID_D_TYPE 44
+#define TG_ID_BIAS_TYPE 45
+#define TG_ID_ACTIVATION 46
+#define TG_ID_GROUPED 47
+#define TG_ID_INVARIANT 48
+#define TG_ID_RASTER_GROUP_ROWS 49
+#define TG_ID_LONG_SUMS 50
+#define TG_ID_SLOPE 51
+#define TG_ID_PRESCALES 52
+#define TG_ID_SUBGROUP_SLICES 53
+#define TG_ID_FIRST_STEP_APART 54
+#define TG_ID_FETCHES_AHEAD 55
+#define TG_ID_OPERAND_WORDS 56
+#define TG_ID_OPERANDS 57 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 71
+#define TG_ID_COUNT 77
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
@@ -70,5 +76,12 @@
 
 /* Adjacent columns of D that one thread finishes at a time. */
 #define TG_QUAD 4
+
+/* Unrolling lets one step's loads overlap another's products of matrices. Doing it to more of those
+ * than this takes lavapipe minutes to compile. */
+#define TG_MOST_UNROLLED_PRODUCTS 32
+
+/* Elements of a row of A that share a scale, once they are quantised to 8 bits. */
+#define TG_QUANTISED_BLOCK_K 32
 
 #endif

@@ -16,6 +16,7 @@ layout(constant_id = TG_ID_MATRIX_K) const uint MATRIX_K = 16;
 #define MatrixA fcoopmatNV<ELEMENT_BITS, gl_ScopeSubgroup, MATRIX_M, MATRIX_K>
 #define MatrixB fcoopmatNV<ELEMENT_BITS, gl_ScopeSubgroup, MATRIX_K, MATRIX_N>
 #define Accumulator fcoopmatNV<WORD_BITS, gl_ScopeSubgroup, MATRIX_M, MATRIX_N>
+#define RunningSums Accumulator
 #define matrix_load coopMatLoadNV
 #define matrix_store coopMatStoreNV
 #define matrix_multiply_add coopMatMulAddNV
@@ -28,6 +29,7 @@ const bool COLUMN_MAJOR = true;
 #define MatrixA coopmat<Element, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
 #define MatrixB coopmat<Element, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
 #define Accumulator coopmat<MatrixSum, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
+#define RunningSums coopmat<RunningSum, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
 #define matrix_load coopMatLoad
 #define matrix_store coopMatStore
 #define matrix_multiply_add coopMatMulAdd

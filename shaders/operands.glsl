@@ -23,6 +23,7 @@ struct Operand {
     uint pitch;       // Words between the rows of a staged tile, as it lies in memory.
     uint stage_start; // Word at which its tile starts within a stage.
     uint fetches;     // Vectors that each thread moves into a stage.
+    uint fetch_bytes; // In each. They are short where that spreads the work of dequantising.
     uint first_fetch; // Where those start among the thread's fetches of both operands.
 
     Address start; // The element at `line` and `k`.
@@ -111,8 +112,8 @@ Operand operand_a(Tile tile)
     const Blocks blocks =
         Blocks(A_SCALE_TYPE, false, A_BLOCK_LINES, A_BLOCK_K, A_SCALES_START, scales, Address(0));
     const Operand a =
-        Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, 0,
-                address_of(A), leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
+        Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, A_FETCH_BYTES,
+                0, address_of(A), leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
     return at_tile(a, multiply(stride_of(A), tile.batch));
 }
 
@@ -125,9 +126,9 @@ Operand operand_b(Tile tile)
         blocks_of_matrix(address_of(B_ZEROS), rows_of(B_ZEROS), matrix, B_BLOCK_K, 1);
     const Blocks blocks =
         Blocks(B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K, B_SCALES_START, scales, zeros);
-    const Operand b =
-        Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START, B_FETCHES,
-                A_FETCHES, address_of(B), leading_dimension_of(B), tile.column, 0, call.n, blocks);
+    const Operand b = Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START,
+                              B_FETCHES, B_FETCH_BYTES, A_FETCHES, address_of(B),
+                              leading_dimension_of(B), tile.column, 0, call.n, blocks);
     return at_tile(b, multiply(stride_of(B), matrix));
 }
 

@@ -19,8 +19,28 @@
 
 #include "direct_loads.glsl"
 
+uint own_slice()
+{
+    return 0;
+}
+
+void read_scales(Operand x, uint first_line, uint owner_index, uint first)
+{
+    [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
+        scales[first_line + line] = scratch[to_read(first + line_in_tile(x, owner_index, line))];
+    }
+}
+
 void multiply_span(Operand a, Operand b, uint stage, uint first_k)
 {
+#ifdef QUANTISES
+    read_scales(a, A_LINES, owner.m, stage + staged_scale(a, first_k / SPAN_K));
+    read_scales(b, B_LINES, owner.n, stage + staged_scale(b, first_k / SPAN_K));
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
+        accumulators[i] =
+            start_of_block(scales[A_LINES + i / PART_N], scales[B_LINES + i % PART_N]);
+    }
+#endif
     // Counted in steps, so that compilers see each run's alignment and load it whole.
     [[dont_unroll]] for (uint step = 0; step < SPAN_K / STEP_K; step++) {
         const uint k = first_k + step * STEP_K;
@@ -29,19 +49,22 @@ void multiply_span(Operand a, Operand b, uint stage, uint first_k)
     }
 }
 
-void read_scales(Operand x, uint first_line, uint owner_index, uint first)
-{
-    [[unroll]] for (uint line = 0; line < x.part_lines && has_block_scales(x); line++) {
-        scales[first_line + line] =
-            uintBitsToFloat(scratch[to_read(first + line_in_tile(x, owner_index, line))]);
-    }
-}
-
 void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
 {
-    read_scales(a, A_LINES, owner.m, a_first);
-    read_scales(b, B_LINES, owner.n, b_first);
+#ifdef QUANTISES
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
+        totals[i] = add_quantised_block(totals[i], accumulators[i], scales[A_LINES + i / PART_N],
+                                        scales[B_LINES + i % PART_N]);
+    }
+#else
+    if (has_block_scales(a)) {
+        read_scales(a, A_LINES, owner.m, a_first);
+    }
+    if (has_block_scales(b)) {
+        read_scales(b, B_LINES, owner.n, b_first);
+    }
     finish_block();
+#endif
 }
 
 void main()
@@ -63,7 +86,7 @@ void main()
         if (STAGES == 0) {
             multiply_directly(a, b, leg);
         } else {
-            multiply_staged(a, b, leg.k_begin, leg.k_end, false);
+            multiply_staged(a, b, leg.k_begin, leg.k_end);
         }
     } while (finish_leg(tile, leg));
     write_tile_in_subtiles(tile, group_lines(a));

@@ -9,14 +9,16 @@ layout(constant_id = TG_ID_STEP_K) const uint STEP_K = 8;
 // Less than STEP_K where a run would take too many registers if it were all dequantised at once.
 layout(constant_id = TG_ID_PASS_K) const uint PASS_K = 8;
 
-// What one multiply-add takes from each operand: a float, or four bytes for a dot product.
-#ifdef INTEGER_SUMS
-#extension GL_EXT_integer_dot_product : require
+// What one multiply-add takes from each operand: a float, or for a dot product a word of elements.
+#if defined(INTEGER_SUMS) || defined(F16_DOTS)
+#define HAS_DOT_PRODUCTS
 #define Factor uint
-const uint FACTOR_K = WORD_BYTES;
+const uint FACTOR_K = WORD_ELEMENTS;
+#include "dot_products.glsl"
 #else
 #define Factor float
 const uint FACTOR_K = 1;
+#define add_product multiply_add
 #endif
 const uint PASS_FACTORS = PASS_K / FACTOR_K;
 
@@ -35,7 +37,7 @@ const uint LINES = PART_M + PART_N;
 uvec4 runs[LINES];
 Factor factors[LINES * PASS_FACTORS];
 uint zeros[LINES];
-float scales[LINES];
+uint scales[LINES];          // As a stage holds them: the bits of an f32, or a header if QUANTISES.
 Address line_offsets[LINES]; // From Operand.start.
 
 // An operand as this thread reads it.
@@ -59,40 +61,29 @@ uint line_in_tile(Operand x, uint owner_index, uint index)
     return owned_line(owner_index, index, group_lines(x), x.tile_lines / x.part_lines);
 }
 
-Sum add_product(Factor a, Factor b, Sum sum)
-{
-#ifdef INTEGER_SUMS
-    // The accumulating form of the instruction saturates, and sums must wrap.
-    const bool b_signed = B_TYPE == TG_TYPE_S8;
-    if (A_TYPE == TG_TYPE_S8) {
-        return sum + uint(b_signed ? dotPacked4x8EXT(int(a), int(b)) : dotPacked4x8EXT(int(a), b));
-    }
-    return sum + (b_signed ? uint(dotPacked4x8EXT(a, int(b))) : dotPacked4x8EXT(a, b));
-#else
-    return multiply_add(a, b, sum);
-#endif
-}
-
 // Element `index` of a run, as a factor whose other elements are zero.
 Factor element_of(uvec4 run, uint index)
 {
     const uint word = run[index / WORD_ELEMENTS];
     const uint place = index % WORD_ELEMENTS;
-#if defined(INPUT_F32)
+#if defined(HAS_DOT_PRODUCTS)
+    return bitfieldExtract(word, int(place * ELEMENT_BITS), int(ELEMENT_BITS));
+#elif defined(INPUT_F32)
     return uintBitsToFloat(word);
 #elif defined(INPUT_F16)
     return unpackHalf2x16(word)[place];
-#elif defined(INPUT_BF16)
-    return uintBitsToFloat(place == 0 ? word << HALF_BITS : word & ~LOW_HALF);
 #else
-    return bitfieldExtract(word, int(place * BYTE_BITS), int(BYTE_BITS));
+    return uintBitsToFloat(place == 0 ? word << HALF_BITS : word & ~LOW_HALF);
 #endif
 }
 
 // The same for a run that came straight from memory.
 Factor stored_element_of(Operand x, uvec4 run, uint index, uint zero)
 {
-#ifdef DEQUANTISES
+#if defined(DEQUANTISES) && defined(HAS_DOT_PRODUCTS)
+    const uint word = multiplied_word(x.type, run, index / FACTOR_K, zero, 0);
+    return element_of(uvec4(word), index % FACTOR_K);
+#elif defined(DEQUANTISES)
     if (is_dequantised(x.type)) {
         const uint in_word = WORD_BITS / stored_bits(x.type);
         return dequantised_value(x.type, run[index / in_word], index % in_word, zero);
@@ -125,9 +116,9 @@ uvec4 load_run(Source from, uint line, uint k)
 void keep_element(uint line, uint k, Factor element)
 {
     const uint slot = line * PASS_FACTORS + k / FACTOR_K;
-#ifdef INTEGER_SUMS
+#ifdef HAS_DOT_PRODUCTS
     factors[slot] =
-        k % FACTOR_K == 0 ? element : factors[slot] | element << (k % FACTOR_K * BYTE_BITS);
+        k % FACTOR_K == 0 ? element : factors[slot] | element << (k % FACTOR_K * ELEMENT_BITS);
 #else
     factors[slot] = element;
 #endif
@@ -145,10 +136,13 @@ void load_group(Source from, uint line, uint pass_k)
         if (skipped == 0) {
             runs[slot] = load_run(from, line, pass_k + k);
         }
-#ifdef INTEGER_SUMS
-        if (run_k >= FACTOR_K) { // The words of the run are factors already.
-            [[unroll]] for (uint word = 0; word < run_k / FACTOR_K; word++) {
-                factors[slot * PASS_FACTORS + k / FACTOR_K + word] = runs[slot][word];
+#ifdef HAS_DOT_PRODUCTS
+        if (run_k >= FACTOR_K) { // Its words are factors, once they are dequantised.
+            [[unroll]] for (uint i = 0; i < min(run_k, PASS_K) / FACTOR_K; i++) {
+                const uint word = skipped / FACTOR_K + i;
+                factors[slot * PASS_FACTORS + k / FACTOR_K + i] =
+                    from.staged ? runs[slot][word]
+                                : multiplied_word(from.x.type, runs[slot], word, zeros[slot], 0);
             }
             continue;
         }
@@ -204,8 +198,9 @@ void multiply_step(Source a, Source b)
 void finish_block()
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-        totals[i] = add_block(totals[i], accumulators[i], scales[A_LINES + i / PART_N],
-                              scales[B_LINES + i % PART_N]);
+        totals[i] =
+            add_block(totals[i], accumulators[i], uintBitsToFloat(scales[A_LINES + i / PART_N]),
+                      uintBitsToFloat(scales[B_LINES + i % PART_N]));
         accumulators[i] = Sum(0);
     }
 }
@@ -231,16 +226,20 @@ void clear_sums()
 void store_subtile(uint subtile)
 {
     const uint column_group = B_K_CONTIGUOUS ? 1 : B_RUN;
+    const uint slice = owner.slice / SUBGROUP_SLICES;
+    if (owner.slice % SUBGROUP_SLICES != 0) {
+        return;
+    }
     // Registers cannot be indexed, so each subtile has its own copy of these stores.
     [[unroll]] for (uint first = 0; first < PART_M; first += OWNER_SUBTILE_ROWS) {
         if (first == subtile * OWNER_SUBTILE_ROWS) {
             [[unroll]] for (uint i = 0; i < OWNER_SUBTILE_ROWS * PART_N; i++) {
                 const uint column = owned_line(owner.n, i % PART_N, column_group, OWNERS_N);
                 const uint index = first * PART_N + i;
-                scratch[to_write(subtile_index(owner.slice, owner.m, i / PART_N, column))] =
+                scratch[to_write(subtile_index(slice, owner.m, i / PART_N, column))] =
                     sum_to_bits(BLOCK_K != WHOLE ? totals[index] : accumulators[index]);
                 if (LONG_SUMS) {
-                    scratch[to_write(subtile_index(SLICES + owner.slice, owner.m, i / PART_N,
+                    scratch[to_write(subtile_index(STORED_SLICES + slice, owner.m, i / PART_N,
                                                    column))] = sum_to_bits(totals[index]);
                 }
             }

@@ -8,21 +8,21 @@ float whole_scale(Operand x, uint line)
     return has_whole_scales(x) ? scale_of(x, load_scale(x, line, 0)) : 1.0;
 }
 
-Wide block_scale(Operand x, uint line, uint k)
+Wide block_scale(Operand x, uint k)
 {
-    return widen(has_block_scales(x) ? scale_of(x, load_scale(x, line, k)) : 1.0);
+    return widen(has_block_scales(x) ? scale_of(x, load_scale(x, 0, k)) : 1.0);
 }
 
-// An element of the tile's line, less any zero point.
-float stored_value(Operand x, uint line, uint k)
+// An element of the first line, less any zero point.
+float stored_value(Operand x, uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
-    const uint bits = load_input(add(x.start, offset_in(x, line, k - skipped)),
+    const uint bits = load_input(add(x.start, offset_in(x, 0, k - skipped)),
                                  is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
                           .x;
 #ifdef HAS_DEQUANTISERS
     return stored_bits(x.type) < HALF_BITS
-               ? dequantised_value(x.type, bits, skipped, load_zero(x, line, k))
+               ? dequantised_value(x.type, bits, skipped, load_zero(x, 0, k))
                : decode(x.type, bits);
 #else
     return float(x.type == TG_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS)) : int(bits));
@@ -31,13 +31,13 @@ float stored_value(Operand x, uint line, uint k)
 
 // A block of 8-bit inputs sums to between 2^-32 and 2^39 unless to 0, and K has under 2^24 blocks.
 // So while the products of their scales have exponents between these, every total is a normal f32.
-bool has_extreme_blocks(Operand a, Operand b, Tile tile, uint row, uint column)
+bool has_extreme_blocks(Operand a, Operand b, Tile tile)
 {
     const int LEAST_EXPONENT = -94, MOST_EXPONENT = 63, LEAST_NORMAL_EXPONENT = 1 - int(F32_BIAS);
     bool found = false;
     uint k = tile.k_begin;
     [[dont_unroll]] do {
-        const Wide of_a = block_scale(a, row, k), of_b = block_scale(b, column, k);
+        const Wide of_a = block_scale(a, k), of_b = block_scale(b, k);
         const int exponent = of_a.exponent + of_b.exponent;
         found = found || (!is_zero_or_not_finite(of_a.fraction * of_b.fraction) &&
                           (exponent < LEAST_EXPONENT || exponent >= MOST_EXPONENT ||
@@ -48,16 +48,16 @@ bool has_extreme_blocks(Operand a, Operand b, Tile tile, uint row, uint column)
 }
 
 // The main loop's work for one element, a k at a time.
-Wide total_again(Operand a, Operand b, Tile tile, uint row, uint column)
+Wide total_again(Operand a, Operand b, Tile tile)
 {
     Wide total = widen(0.0);
     uint k = tile.k_begin;
     [[dont_unroll]] do {
-        const Wide scale = times(block_scale(a, row, k), block_scale(b, column, k));
+        const Wide scale = times(block_scale(a, k), block_scale(b, k));
         const uint block_end = min(k + BLOCK_K, tile.k_end);
         float sum = 0.0;
         [[dont_unroll]] do {
-            sum = multiply_add(stored_value(a, row, k), stored_value(b, column, k), sum);
+            sum = multiply_add(stored_value(a, k), stored_value(b, k), sum);
         } while (++k < block_end);
         total = plus(total, times(widen(sum), scale));
     } while (k < tile.k_end);
@@ -66,13 +66,17 @@ Wide total_again(Operand a, Operand b, Tile tile, uint row, uint column)
 
 // It has the bits that f32 gives wherever that is sound, and depends on the element's own row and
 // column alone, as batch invariance needs.
-float scale_widely(Operand a, Operand b, Tile tile, uint row, uint column, float sum)
+float scale_widely(Tile tile, uint row, uint column, float sum)
 {
+    tile.row += row;
+    tile.column += column;
+    const Operand a = operand_a(tile);
+    const Operand b = operand_b(tile);
     Wide total = widen(sum);
-    if (BLOCK_K != WHOLE && !is_sound(sum) && has_extreme_blocks(a, b, tile, row, column)) {
-        total = total_again(a, b, tile, row, column);
+    if (BLOCK_K != WHOLE && !is_sound(sum) && has_extreme_blocks(a, b, tile)) {
+        total = total_again(a, b, tile);
     }
-    const Wide scale = times(widen(whole_scale(a, row)), widen(whole_scale(b, column)));
+    const Wide scale = times(widen(whole_scale(a, 0)), widen(whole_scale(b, 0)));
     return narrow(times(widen(call.alpha), times(total, scale)));
 }
 
@@ -96,7 +100,7 @@ Sum4 scale_results(Tile tile, uint row, uint column, uint width, uint count, Sum
     if (!all_sound) {
         uint i = 0;
         [[dont_unroll]] do {
-            sums[i] = scaled_sum(scale_widely(a, b, tile, row, column + i, values[i]));
+            sums[i] = scaled_sum(scale_widely(tile, row, column + i, values[i]));
         } while (++i < count);
     }
     return sums;

@@ -1,10 +1,10 @@
-// Scales multiply sums and never inputs. Where blocks divide K, a kernel adds each block's scaled
+// Scales multiply sums, unless PRESCALES. Where blocks divide K, a kernel adds each block's scaled
 // sums to totals, which take the sums' place at the end. A scale for all of K waits for the
 // epilogue.
 
 bool has_block_scales(Operand x)
 {
-    return x.blocks.depth != WHOLE;
+    return x.blocks.depth != WHOLE && !PRESCALES;
 }
 
 bool has_whole_scales(Operand x)

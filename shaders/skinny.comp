@@ -1,8 +1,10 @@
 // The skinny kernel, for a D with few rows or few columns. The wide operand is read once, straight
 // into registers, so its bandwidth is the limit. To keep enough loads in flight, SLICES threads
-// share each part and take turns along K; their sums meet in shared memory, in a fixed order.
+// share each part and take turns along K. Their sums meet in shared memory, in a fixed order, after
+// each subgroup has added up its own if they are few.
 #version 460
 #extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
 
 #include "constants.glsl"
 
@@ -13,7 +15,7 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
-#define HAS_SLICES
+#define HAS_MANY_SLICES
 #include "subtiles.glsl"
 
 #include "register_tile.glsl"
@@ -23,6 +25,12 @@
 // Neighbouring threads should read neighbouring bytes of the wide operand. They are slices of one
 // part if its K is contiguous, and otherwise own neighbouring parts.
 layout(constant_id = TG_ID_SLICES_ADJACENT) const bool SLICES_ADJACENT = true;
+
+// As add_slices does for two.
+Sum add_subgroup(Sum sum)
+{
+    return BLOCK_K != WHOLE ? scaled_sum(subgroupAdd(scaled_value(sum))) : subgroupAdd(sum);
+}
 
 void main()
 {
@@ -34,7 +42,9 @@ void main()
     const Operand b = operand_b(tile);
 
     // Each index ends in a remainder, which shows the compiler when all threads share it.
-    const uint thread = gl_LocalInvocationIndex;
+    const uint thread = SUBGROUP_SLICES > 1
+                            ? gl_SubgroupID * SUBGROUP_SLICES + gl_SubgroupInvocationID
+                            : gl_LocalInvocationIndex;
     const uint part = SLICES_ADJACENT ? thread / SLICES : thread;
     const uint slice = SLICES_ADJACENT ? thread : thread / (OWNERS_M * OWNERS_N);
     owner = Owner(part / OWNERS_N % OWNERS_M, part % OWNERS_N, slice % SLICES);
@@ -45,5 +55,9 @@ void main()
         leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
         multiply_directly(a, b, leg);
     } while (finish_leg(tile, leg));
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N && SUBGROUP_SLICES > 1; i++) {
+        accumulators[i] = BLOCK_K == WHOLE ? add_subgroup(accumulators[i]) : Sum(0);
+        totals[i] = BLOCK_K != WHOLE || LONG_SUMS ? add_subgroup(totals[i]) : Sum(0);
+    }
     write_tile_in_subtiles(tile, group_lines(a));
 }

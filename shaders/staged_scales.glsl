@@ -14,9 +14,14 @@ uint staged_scale(Operand x, uint span)
     return x.blocks.stage_start + span * x.tile_lines;
 }
 
+uint scale_turns(Operand x)
+{
+    return (x.tile_lines * SPANS + THREADS - 1) / THREADS;
+}
+
 uint scale_fetches(Operand x)
 {
-    return has_block_scales(x) ? (x.tile_lines * SPANS + THREADS - 1) / THREADS : 0;
+    return has_block_scales(x) ? scale_turns(x) : 0;
 }
 
 // A line and a span. Neighbouring threads take spans of one line, as they lie in memory.
@@ -24,6 +29,12 @@ uvec2 locate_scale(uint index)
 {
     const uint scale = index * THREADS + gl_LocalInvocationIndex;
     return uvec2(scale / SPANS, scale % SPANS);
+}
+
+// False for threads left over in the last turn.
+bool is_staged_scale(Operand x, uint index)
+{
+    return x.tile_lines * SPANS % THREADS == 0 || locate_scale(index).x < x.tile_lines;
 }
 
 void fetch_scales(Operand x, uint first_slot)
@@ -41,7 +52,7 @@ void stage_scales(Operand x, uint first_slot, uint stage, uint k_left)
         const uvec2 at = locate_scale(i);
         const float scale =
             at.y * SPAN_K < k_left ? scale_of(x, fetched_scales[first_slot + i]) : 0.0;
-        if (at.x < x.tile_lines) {
+        if (is_staged_scale(x, i)) {
             scratch[to_write(stage + staged_scale(x, at.y) + at.x)] = floatBitsToUint(scale);
         }
     }

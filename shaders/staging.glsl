@@ -7,7 +7,17 @@
 layout(constant_id = TG_ID_SPAN_K) const uint SPAN_K = 16;
 const uint SPANS = TILE_K / SPAN_K;
 
+// The next tiles wait in registers while the current ones are multiplied.
+layout(constant_id = TG_ID_FETCHES_AHEAD) const bool FETCHES_AHEAD = true;
+
+// Puts a second copy of the product ahead of the loop.
+layout(constant_id = TG_ID_FIRST_STEP_APART) const bool FIRST_STEP_APART = false;
+
 #include "staged_scales.glsl"
+
+// Each slice takes so many adjacent spans of every tile.
+const uint SLICE_SPANS = SPANS / SLICES;
+uint own_slice();
 
 // Adds the product of SPAN_K from `k` of the staged tiles to the sums. `stage` is the word at which
 // the stage starts.
@@ -16,9 +26,10 @@ void multiply_span(Operand a, Operand b, uint stage, uint k);
 // Moves the sums into the totals. Each operand's scales start at the word given, one for each line.
 void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first);
 
-// The next tiles wait in registers while the current ones are multiplied.
 uvec4 fetched[A_FETCHES + B_FETCHES];
-uint fetched_zeros[A_FETCHES + B_FETCHES]; // No vector of weights is in two blocks.
+// No vector of weights is in two blocks.
+uint fetched_zeros[A_FETCHES + B_FETCHES];
+uint fetched_prescales[A_FETCHES + B_FETCHES];
 
 // One of the vectors that a thread moves.
 struct Fetch {
@@ -26,17 +37,22 @@ struct Fetch {
     bool exists; // False for threads left over when the tile does not divide among them.
 };
 
+uint fetch_elements(Operand x)
+{
+    return x.fetch_bytes * BYTE_BITS / stored_bits(x.type);
+}
+
 uint row_vectors(Operand x)
 {
-    return (x.k_contiguous ? TILE_K : x.tile_lines) / vector_elements(x);
+    return (x.k_contiguous ? TILE_K : x.tile_lines) / fetch_elements(x);
 }
 
 Fetch locate_fetch(Operand x, uint index)
 {
-    const uint vectors = x.tile_lines * TILE_K / vector_elements(x);
+    const uint vectors = x.tile_lines * TILE_K / fetch_elements(x);
     const uint vector = index * THREADS + gl_LocalInvocationIndex;
     const uint major = vector / row_vectors(x);
-    const uint minor = vector % row_vectors(x) * vector_elements(x);
+    const uint minor = vector % row_vectors(x) * fetch_elements(x);
     return Fetch(x.k_contiguous ? major : minor, x.k_contiguous ? minor : major,
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
@@ -54,10 +70,10 @@ uint load_element(Operand x, Address from, uint index)
 uvec4 load_vector(Operand x, Address from)
 {
     if (is_aligned(x)) {
-        return load_input(from, VECTOR_BYTES);
+        return load_input(from, x.fetch_bytes);
     }
     uvec4 vector = uvec4(0);
-    [[unroll]] for (uint i = 0; i < vector_elements(x); i++) {
+    [[unroll]] for (uint i = 0; i < fetch_elements(x); i++) {
         const uint bit = i * stored_bits(x.type);
         vector[bit / WORD_BITS] |= load_element(x, from, i) << (bit % WORD_BITS);
     }
@@ -94,13 +110,14 @@ uint near_offset(Operand x, uint index)
 {
     const Fetch fetch = locate_fetch(x, index);
     const uvec2 at = in_memory_order(x, fetch.line, fetch.k);
-    return (at.x * (x.leading_dimension / vector_elements(x)) + at.y / vector_elements(x)) *
-           VECTOR_BYTES;
+    return (at.x * (x.leading_dimension / fetch_elements(x)) + at.y / fetch_elements(x)) *
+           x.fetch_bytes;
 }
 
 // Of this thread's first vector of A, and of B. They are the same for every tile along K, and
 // compilers would not move them out of the branch that fetches whole tiles.
 uint first_near_offsets[2];
+#define first_near_offset(x) first_near_offsets[min(x.first_fetch, 1)]
 
 Address near_address(Operand x, uint index)
 {
@@ -108,8 +125,8 @@ Address near_address(Operand x, uint index)
         return add(x.start, near_offset(x, index));
     }
     const uint rows = index * THREADS / row_vectors(x);
-    return add(x.start, first_near_offsets[min(x.first_fetch, 1)] +
-                            rows * (x.leading_dimension / vector_elements(x)) * VECTOR_BYTES);
+    return add(x.start, first_near_offset(x) +
+                            rows * (x.leading_dimension / fetch_elements(x)) * x.fetch_bytes);
 }
 
 void fetch_whole_tile(Operand x)
@@ -129,8 +146,8 @@ uint count_inside(Operand x, Fetch fetch, uint k_left)
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
     const uint to_edge = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
     return !starts_inside       ? 0
-           : is_weights(x.type) ? vector_elements(x)
-                                : min(to_edge, vector_elements(x));
+           : is_weights(x.type) ? fetch_elements(x)
+                                : min(to_edge, fetch_elements(x));
 }
 
 // Leaves the vectors that the edge cuts short to stage_cut_vectors.
@@ -139,22 +156,29 @@ void fetch_edge_tile(Operand x, uint k_left)
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const uint slot = x.first_fetch + i;
         fetched[slot] = uvec4(0);
-        if (count_inside(x, locate_fetch(x, i), k_left) == vector_elements(x)) {
+        if (count_inside(x, locate_fetch(x, i), k_left) == fetch_elements(x)) {
             fetched[slot] = load_vector(x, fetch_address(x, i));
         }
     }
 }
 
-void fetch_zeros(Operand x)
+void fetch_for_blocks(Operand x)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
         fetched_zeros[x.first_fetch + i] = load_zero(x, fetch.line, x.k + fetch.k);
+        fetched_prescales[x.first_fetch + i] =
+            PRESCALES ? load_scale(x, fetch.line, x.k + fetch.k) : 0;
     }
 }
 
+// What only some threads use comes first. Otherwise RADV makes the others wait for all their loads,
+// in case an old one lands in the same register.
 void fetch_tiles(Operand a, Operand b, uint k_left)
 {
+    fetch_for_blocks(b);
+    fetch_scales(a, A_SCALES);
+    fetch_scales(b, B_SCALES);
     if (fetches_whole(a) && fetches_whole(b) && k_left >= TILE_K) {
         fetch_whole_tile(a);
         fetch_whole_tile(b);
@@ -162,22 +186,14 @@ void fetch_tiles(Operand a, Operand b, uint k_left)
         fetch_edge_tile(a, k_left);
         fetch_edge_tile(b, k_left);
     }
-    fetch_zeros(b);
-    fetch_scales(a, A_SCALES);
-    fetch_scales(b, B_SCALES);
 }
 
-// Word `index` of those that a vector fills in a stage.
-uint word_to_stage(Operand x, uvec4 vector, uint index, uint zero)
-{
-#ifdef DEQUANTISES
-    if (is_dequantised(x.type)) {
-        const uint pairs = ELEMENT_BITS / stored_bits(x.type); // In a stored word.
-        return dequantised_pair(x.type, vector[index / pairs], index % pairs, zero);
-    }
+#ifdef QUANTISES
+#include "quantising.glsl"
+#define word_to_stage(type, vector, index, zero, scale) weight_bytes(type, vector, index)
+#else
+#define word_to_stage multiplied_word
 #endif
-    return vector[index];
-}
 
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
 // They are rare, and going straight to shared memory lets these loops stay rolled.
@@ -185,11 +201,11 @@ void stage_cut_vectors(Operand x, uint stage, uint k_left)
 {
     [[dont_unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
-        const uint count = count_inside(x, fetch, k_left) % vector_elements(x);
+        const uint count = count_inside(x, fetch, k_left) % fetch_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
-            const uint element = word_to_stage(x, uvec4(load_element(x, from, j)), 0, 0);
+            const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, 0, 0);
             scratch[to_write(first + j / WORD_ELEMENTS)] |= element
                                                             << (j % WORD_ELEMENTS * ELEMENT_BITS);
         }
@@ -203,14 +219,14 @@ void stage_tile(Operand x, uint stage, uint k_left)
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
         const uint slot = x.first_fetch + i;
         if (fetch.exists) {
-            [[unroll]] for (uint word = 0; word < vector_elements(x) / WORD_ELEMENTS; word++) {
-                scratch[to_write(first + word)] =
-                    word_to_stage(x, fetched[slot], word, fetched_zeros[slot]);
+            [[unroll]] for (uint word = 0; word < fetch_elements(x) / WORD_ELEMENTS; word++) {
+                scratch[to_write(first + word)] = word_to_stage(
+                    x.type, fetched[slot], word, fetched_zeros[slot], fetched_prescales[slot]);
             }
         }
     }
     const uint row_length = x.k_contiguous ? min(k_left, TILE_K) : min(x.lines_left, x.tile_lines);
-    if (!is_weights(x.type) && row_length % vector_elements(x) != 0) {
+    if (!is_weights(x.type) && row_length % fetch_elements(x) != 0) {
         stage_cut_vectors(x, stage, k_left);
     }
 }
@@ -218,15 +234,24 @@ void stage_tile(Operand x, uint stage, uint k_left)
 // Stages the tiles that were fetched, and starts on the next ones.
 void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
 {
+    if (!FETCHES_AHEAD) {
+        fetch_tiles(a, b, k_left);
+    }
+#ifdef QUANTISES
+    stage_tile(b, stage, k_left);
+    stage_blocks_of_weights(b, stage);
+    stage_quantised(a, stage, k_left);
+#else
     stage_tile(a, stage, k_left);
     stage_tile(b, stage, k_left);
     stage_scales(a, A_SCALES, stage, k_left);
     stage_scales(b, B_SCALES, stage, k_left);
+#endif
     barrier();
     a = along_k(a, TILE_K);
     b = along_k(b, TILE_K);
     k_left -= min(k_left, TILE_K);
-    if (k_left > 0) {
+    if (FETCHES_AHEAD && k_left > 0) {
         fetch_tiles(a, b, k_left);
     } else { // Or the old vectors would live on, and be copied before each store.
         [[unroll]] for (uint i = 0; i < A_FETCHES + B_FETCHES; i++) {
@@ -238,29 +263,32 @@ void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
 // The operands have already moved on to the next tiles, and `k_left` counts from there.
 void multiply_stage(Operand a, Operand b, uint stage, uint k_left)
 {
-    uint span = 0;
+    uint taken = 0;
     do {
+        const uint span = own_slice() * SLICE_SPANS + taken;
         multiply_span(a, b, stage, span * SPAN_K);
-        if (BLOCK_K != WHOLE && (SPAN_K == BLOCK_K || a.k % BLOCK_K == 0 || k_left == 0)) {
+        if (BLOCK_K != WHOLE &&
+            (SPAN_K == BLOCK_K || SLICES > 1 || a.k % BLOCK_K == 0 || k_left == 0)) {
             finish_staged_block(a, b, stage + staged_scale(a, span), stage + staged_scale(b, span));
         }
-    } while (SPANS > 1 && ++span < SPANS);
+    } while (SLICE_SPANS > 1 && ++taken < SLICE_SPANS);
 }
 
 // Sums over [k, k_end). The whole workgroup calls it, and may then reuse the scratch memory.
-// `first_step_apart` is a constant, and puts a second copy of the product ahead of the loop.
-void multiply_staged(Operand a, Operand b, uint k, uint k_end, bool first_step_apart)
+void multiply_staged(Operand a, Operand b, uint k, uint k_end)
 {
     if (k >= k_end) {
         return;
     }
     a = along_k(a, k);
     b = along_k(b, k);
-    first_near_offsets[0] = near_offset(a, 0);
-    first_near_offsets[1] = near_offset(b, 0);
+    first_near_offset(a) = near_offset(a, 0);
+    first_near_offset(b) = near_offset(b, 0);
     uint k_left = k_end - k;
-    fetch_tiles(a, b, k_left);
-    if (first_step_apart) {
+    if (FETCHES_AHEAD) {
+        fetch_tiles(a, b, k_left);
+    }
+    if (FIRST_STEP_APART) {
         advance(a, b, 0, k_left);
         multiply_stage(a, b, 0, k_left);
     }

@@ -1,10 +1,11 @@
 // Writes a tile out through shared memory, a subtile at a time. Whichever thread or lane held
 // a sum, D is then written in adjacent quads, and one copy of the epilogue serves the whole tile.
 //
-// A subtile takes OWNER_SUBTILE_ROWS rows from each owner's part, once for each slice of K. With
-// LONG_SUMS, the sums' second words follow as so many more slices.
+// A subtile takes OWNER_SUBTILE_ROWS rows from each owner's part, once for each slice of K that
+// no subgroup has added to another. With LONG_SUMS, the sums' second words follow as so many more.
 
 const uint OWNER_SUBTILE_ROWS = SUBTILE_ROWS / OWNERS_M;
+const uint STORED_SLICES = SLICES / SUBGROUP_SLICES;
 
 // Stores this owner's rows of the subtile at subtile_index.
 void store_subtile(uint subtile);
@@ -18,7 +19,7 @@ uint subtile_index(uint slice, uint owner_m, uint part_row, uint column)
 
 // One thread adds up at most so many slices of a sum. Any more are first folded onto those.
 const uint MOST_SERIAL_SLICES = 16;
-const uint SERIAL_SLICES = SLICES < MOST_SERIAL_SLICES ? SLICES : MOST_SERIAL_SLICES;
+const uint SERIAL_SLICES = STORED_SLICES < MOST_SERIAL_SLICES ? STORED_SLICES : MOST_SERIAL_SLICES;
 
 // The whole workgroup calls this. `first` is the word at which the first slice starts.
 void fold_slices(uint first)
@@ -27,7 +28,8 @@ void fold_slices(uint first)
     const uint kept_words = SERIAL_SLICES * slice_words;
     [[dont_unroll]] for (uint word = gl_LocalInvocationIndex; word < kept_words; word += THREADS) {
         Sum sum = sum_from_bits(scratch[to_read(first + word)]);
-        for (uint other = word + kept_words; other < SLICES * slice_words; other += kept_words) {
+        for (uint other = word + kept_words; other < STORED_SLICES * slice_words;
+             other += kept_words) {
             sum = add_slices(sum, sum_from_bits(scratch[to_read(first + other)]));
         }
         scratch[to_write(first + word)] = sum_to_bits(sum);
@@ -67,7 +69,7 @@ void finish_subtile(Tile tile, uint subtile, uint row_group)
             Sum4 sums = read_subtile(first, width);
             if (LONG_SUMS) {
                 const Sum4 highs =
-                    read_subtile(SLICES * SUBTILE_ROWS * SUBTILE_PITCH + first, width);
+                    read_subtile(STORED_SLICES * SUBTILE_ROWS * SUBTILE_PITCH + first, width);
                 [[unroll]] for (uint i = 0; i < width; i++) {
                     sums[i] = round_total(highs[i], sums[i]);
                 }
@@ -85,14 +87,15 @@ void finish_subtile(Tile tile, uint subtile, uint row_group)
 void write_tile_in_subtiles(Tile tile, uint row_group)
 {
     const uint subtile_count = TILE_M / SUBTILE_ROWS;
-    [[dont_unroll]] for (uint subtile = 0; subtile < subtile_count; subtile++) {
+    uint subtile = 0;
+    [[dont_unroll]] do {
         store_subtile(subtile);
         barrier();
-#ifdef HAS_SLICES
-        if (SLICES > SERIAL_SLICES) {
+#ifdef HAS_MANY_SLICES
+        if (STORED_SLICES > SERIAL_SLICES) {
             fold_slices(0);
             if (LONG_SUMS) {
-                fold_slices(SLICES * SUBTILE_ROWS * SUBTILE_PITCH);
+                fold_slices(STORED_SLICES * SUBTILE_ROWS * SUBTILE_PITCH);
             }
             barrier();
         }
@@ -101,5 +104,6 @@ void write_tile_in_subtiles(Tile tile, uint row_group)
         if (subtile_count > 1) {
             barrier();
         }
-    }
+    } while (subtile_count > 1 &&
+             ++subtile < subtile_count); // A lone one frees the sums' registers.
 }

@@ -11,6 +11,18 @@
 #define MatrixB coopmat<Element, SCOPE, TILE_K, TILE_N, gl_MatrixUseB>
 #define TileOf(Type) coopmat<Type, SCOPE, TILE_M, TILE_N, gl_MatrixUseAccumulator>
 
+// The tile as it is stored in one piece, where D has its type.
+#if defined(ROUNDS_TO_F16)
+#define StoredTile TileOf(float16_t)
+const uint STORED_BYTES = 2;
+#elif defined(ROUNDS_TO_BF16) // No device lists accumulators of bf16, but they can become a factor.
+#define StoredTile coopmat<bfloat16_t, SCOPE, TILE_M, TILE_N, gl_MatrixUseA>
+const uint STORED_BYTES = 2;
+#else
+#define StoredTile TileOf(MatrixSum)
+const uint STORED_BYTES = WORD_BYTES;
+#endif
+
 // What lies outside a tensor: either nothing may, or it loads as zero and is never stored.
 #define UNBOUNDED gl_CooperativeMatrixClampModeUndefinedNV
 #define BOUNDED gl_CooperativeMatrixClampModeConstantNV
@@ -26,9 +38,9 @@ struct Window {
 
 // The driver moves whole vectors only where it can prove their alignment, so this spells it out.
 // The rounding changes nothing unless there is one row, whose leading dimension is given as 0.
-uint aligned_stride(uint leading_dimension, uint row_length, uint element_bytes)
+uint aligned_stride(uint leading_dimension, uint row_length, uint vector_elements)
 {
-    const uint low_bits = VECTOR_BYTES / element_bytes - 1;
+    const uint low_bits = vector_elements - 1;
     return (max(leading_dimension, row_length) + low_bits) & ~low_bits;
 }
 
@@ -37,6 +49,13 @@ layout(buffer_reference, std430, buffer_reference_align = ELEMENT_BYTES) readonl
     restrict buffer InputElement
 {
     Element value;
+};
+
+// That of one that DECODE calls.
+layout(buffer_reference, std430, buffer_reference_align = WORD_BYTES) readonly
+    restrict buffer InputWord
+{
+    uint value;
 };
 
 // clang-format off
@@ -49,10 +68,13 @@ layout(buffer_reference, std430, buffer_reference_align = ELEMENT_BYTES) readonl
 #endif
 
 // The bounds are part of a layout's type, so these cannot be functions.
-#define DECLARE_LAYOUT(tensor, window, bounds)                                                     \
+// A stride counts blocks, which are `block` adjacent elements of a row.
+#define DECLARE_LAYOUT(tensor, window, bounds) DECLARE_BLOCKS(tensor, window, bounds, 1)
+#define DECLARE_BLOCKS(tensor, window, bounds, block)                                              \
     Layout(bounds) tensor = createTensorLayoutNV(2, bounds);                                       \
+    tensor = setTensorLayoutBlockSizeNV(tensor, 1, block);                                         \
     tensor = setTensorLayoutDimensionNV(tensor, window.extent.x, window.extent.y);                 \
-    tensor = setTensorLayoutStrideNV(tensor, window.stride, 1);                                    \
+    tensor = setTensorLayoutStrideNV(tensor, window.stride / (block), 1);                          \
     tensor = sliceTensorLayoutNV(tensor, window.first.x, window.span.x, window.first.y, window.span.y)
 #define TRANSPOSED createTensorViewNV(2, false, 1, 0)
 
@@ -73,6 +95,12 @@ layout(buffer_reference, std430, buffer_reference_align = ELEMENT_BYTES) readonl
     } else {                                                                                       \
         coopMatLoadTensorNV(matrix, Words(window.start).at, 0, tensor, TRANSPOSED, element_at);    \
     }                                                                                              \
+}
+
+// For a column-major matrix. Gives `element_in` the word that holds each element, of `block`.
+#define DECODE(matrix, window, bounds, block, element_in) {                                        \
+    DECLARE_BLOCKS(tensor, window, bounds, block);                                                 \
+    coopMatLoadTensorNV(matrix, Words(window.start).at, 0, tensor, TRANSPOSED, element_in);        \
 }
 
 #define STORE(matrix, window, bounds) {                                                            \

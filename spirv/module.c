@@ -21,6 +21,7 @@ static const struct {
     {5346 /* VulkanMemoryModelDeviceScope */, TG_FEATURE_MEMORY_MODEL_DEVICE_SCOPE},
     {5347 /* PhysicalStorageBufferAddresses */, TG_FEATURE_DEVICE_ADDRESS},
     {5357 /* CooperativeMatrixNV */, TG_FEATURE_NV_MATRICES},
+    {5431 /* CooperativeMatrixConversionsNV */, TG_FEATURE_MATRIX_CONVERSIONS},
     {5432 /* CooperativeMatrixPerElementOperationsNV */, TG_FEATURE_PER_ELEMENT_OPERATIONS},
     {5433 /* CooperativeMatrixTensorAddressingNV */, TG_FEATURE_TENSOR_ADDRESSING},
     {5434 /* CooperativeMatrixBlockLoadsNV */, TG_FEATURE_BLOCK_LOADS},
@@ -28,6 +29,7 @@ static const struct {
     {6018 /* DotProductInput4x8BitPacked */, TG_FEATURE_DOT_PRODUCT},
     {6019 /* DotProduct */, TG_FEATURE_DOT_PRODUCT},
     {6022 /* CooperativeMatrixKHR */, TG_FEATURE_MATRICES},
+    {6912 /* DotProductFloat16AccFloat32VALVE */, TG_FEATURE_F16_DOT_PRODUCT},
 };
 
 tg_features tg_spirv_features(const tg_embedded_file *module)

@@ -55,8 +55,10 @@ static const feature_homes homes[TG_FEATURE_COUNT] = {
     [TG_FEATURE_PER_ELEMENT_OPERATIONS] = MATRICES2(cooperativeMatrixPerElementOperations),
     [TG_FEATURE_TENSOR_ADDRESSING] = MATRICES2(cooperativeMatrixTensorAddressing),
     [TG_FEATURE_BLOCK_LOADS] = MATRICES2(cooperativeMatrixBlockLoads),
+    [TG_FEATURE_MATRIX_CONVERSIONS] = MATRICES2(cooperativeMatrixConversions),
     [TG_FEATURE_FP8] = FP8(shaderFloat8),
     [TG_FEATURE_FP8_MATRICES] = FP8(shaderFloat8CooperativeMatrix),
+    [TG_FEATURE_F16_DOT_PRODUCT] = EXTENSION(VALVE_SHADER_MIXED_FLOAT_DOT_PRODUCT, float_dots, SHADER_MIXED_FLOAT_DOT_PRODUCT_FEATURES_VALVE, shaderMixedFloatDotProductFloat16AccFloat32),
     [TG_FEATURE_CACHE_CONTROL] = CORE(3, cache_control, PIPELINE_CREATION_CACHE_CONTROL_FEATURES, pipelineCreationCacheControl),
 };
 /* clang-format on */

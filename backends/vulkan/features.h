@@ -6,6 +6,22 @@
 #include "planner/profile.h"
 #include "vulkan/functions.h"
 
+/* It is newer than the oldest headers that we build with. */
+#ifndef VK_VALVE_shader_mixed_float_dot_product
+#define VK_VALVE_SHADER_MIXED_FLOAT_DOT_PRODUCT_EXTENSION_NAME                                     \
+    "VK_VALVE_shader_mixed_float_dot_product"
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MIXED_FLOAT_DOT_PRODUCT_FEATURES_VALVE            \
+    ((VkStructureType)1000673000)
+typedef struct VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 shaderMixedFloatDotProductFloat16AccFloat32;
+    VkBool32 shaderMixedFloatDotProductFloat16AccFloat16;
+    VkBool32 shaderMixedFloatDotProductBFloat16Acc;
+    VkBool32 shaderMixedFloatDotProductFloat8AccFloat32;
+} VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE;
+#endif
+
 /* Room for the standalone struct of every feature. */
 typedef struct tg_feature_structs {
     VkPhysicalDeviceBufferDeviceAddressFeatures device_address;
@@ -22,6 +38,7 @@ typedef struct tg_feature_structs {
     VkPhysicalDeviceShaderFloat8FeaturesEXT fp8;
     VkPhysicalDeviceCooperativeMatrixFeaturesNV nv_matrices;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices2;
+    VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE float_dots;
 } tg_feature_structs;
 
 enum {

@@ -120,6 +120,8 @@ static tg_status read_core(const tg_vulkan_functions *vk, VkPhysicalDevice devic
     profile->max_subgroup_size = v13.maxSubgroupSize;
     profile->can_require_subgroup_size =
         v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+    profile->lacks_subgroup_sums =
+        !(v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT);
     profile->max_subgroups = v13.maxComputeWorkgroupSubgroups;
     profile->max_threads =
         TG_MIN(v10.limits.maxComputeWorkGroupInvocations, v10.limits.maxComputeWorkGroupSize[0]);
@@ -139,6 +141,11 @@ tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice
     TG_TRY(read_extensions(vk, device, profile, error));
     tg_assume_rates(profile);
 
+    /* Matrices are faster, and RDNA3's dot products are reported to be as inexact as those. */
+    if ((profile->features & TG_FEATURE_BIT(TG_FEATURE_MATRICES)) &&
+        profile->matrix_doubt[0] == '\0') {
+        profile->features &= ~TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT);
+    }
     profile->features = read_features(vk, device, profile->features);
     const tg_features missing = TG_REQUIRED_FEATURES & ~profile->features;
     if (missing != 0) {

@@ -37,8 +37,10 @@ static const char *const feature_names[TG_FEATURE_COUNT] = {
     [TG_FEATURE_PER_ELEMENT_OPERATIONS] = "cooperativeMatrixPerElementOperations",
     [TG_FEATURE_TENSOR_ADDRESSING] = "cooperativeMatrixTensorAddressing",
     [TG_FEATURE_BLOCK_LOADS] = "cooperativeMatrixBlockLoads",
+    [TG_FEATURE_MATRIX_CONVERSIONS] = "cooperativeMatrixConversions",
     [TG_FEATURE_FP8] = "shaderFloat8",
     [TG_FEATURE_FP8_MATRICES] = "shaderFloat8CooperativeMatrix",
+    [TG_FEATURE_F16_DOT_PRODUCT] = "shaderMixedFloatDotProductFloat16AccFloat32",
     [TG_FEATURE_CACHE_CONTROL] = "pipelineCreationCacheControl",
 };
 
@@ -111,7 +113,9 @@ static const tg_json_field memory_fields[] = {
     {0},
 };
 
-/* This may be left out. */
+/* Each of these may be left out. */
+static const tg_json_field subgroup_sum_fields[] = {TG_JSON_FLAG(tg_profile, lacks_subgroup_sums),
+                                                    {0}};
 static const tg_json_field push_constant_fields[] = {
     TG_JSON_U32(tg_profile, push_constant_bytes, TG_LEAST_PUSH_CONSTANT_BYTES, UINT32_MAX),
     {0},
@@ -185,6 +189,9 @@ json_t *tg_profile_json(const tg_profile *profile)
     }
     if (profile->push_constant_bytes != 0) {
         object = tg_json_write_to(object, push_constant_fields, profile);
+    }
+    if (profile->lacks_subgroup_sums) {
+        object = tg_json_write_to(object, subgroup_sum_fields, profile);
     }
     return tg_json_set(object, "format", json_integer(FORMAT_VERSION));
 }
@@ -287,8 +294,11 @@ static tg_status read_profile(const json_t *object, tg_profile *profile, tg_erro
         TG_TRY(tg_json_read(cuda_fields, cuda, "\"cuda\"", &profile->cuda, error));
         TG_TRY(tg_json_read(memory_fields, cuda, "\"cuda\"", &profile->memory, error));
     }
-    if (json_object_get(object, push_constant_fields->key) != NULL) {
-        TG_TRY(tg_json_read(push_constant_fields, object, "a profile", profile, error));
+    const tg_json_field *const optional[] = {push_constant_fields, subgroup_sum_fields};
+    for (size_t i = 0; i < TG_COUNT_OF(optional); i++) {
+        if (json_object_get(object, optional[i]->key) != NULL) {
+            TG_TRY(tg_json_read(optional[i], object, "a profile", profile, error));
+        }
     }
     return tg_json_read(rate_fields, json_object_get(object, "rates"), "\"rates\"", &profile->rates,
                         error);

@@ -39,9 +39,11 @@ typedef enum tg_feature {
     TG_FEATURE_PER_ELEMENT_OPERATIONS,
     TG_FEATURE_TENSOR_ADDRESSING,
     TG_FEATURE_BLOCK_LOADS,
+    TG_FEATURE_MATRIX_CONVERSIONS,
     /* Those of VK_EXT_shader_float8. */
     TG_FEATURE_FP8,
     TG_FEATURE_FP8_MATRICES,
+    TG_FEATURE_F16_DOT_PRODUCT, /* Of VK_VALVE_shader_mixed_float_dot_product. */
     /* No kernel needs this. It lets a plan take a pipeline from a cache without compiling. */
     TG_FEATURE_CACHE_CONTROL,
     TG_FEATURE_COUNT
@@ -114,7 +116,8 @@ struct tg_profile {
     bool simulated;
 
     bool can_require_subgroup_size;
-    uint32_t subgroup_size; /* The default. */
+    bool lacks_subgroup_sums; /* VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, which nearly all have. */
+    uint32_t subgroup_size;   /* The default. */
     uint32_t min_subgroup_size, max_subgroup_size;
     uint32_t max_subgroups; /* In a workgroup whose subgroup size is required. */
     uint32_t max_threads;

@@ -278,7 +278,7 @@ static tg_product product_of(const tg_problem *problem)
         product.b.grain = tg_weights_per_vector(problem->b_type);
     }
     tg_set_group_count(&product, problem->group_count);
-    product.shortcuts = (uint32_t)problem->flags & tg_applicable_shortcuts(&product);
+    product.shortcuts = tg_applicable_shortcuts(&product, problem->flags);
     return product;
 }
 

@@ -18,7 +18,10 @@
         };                                                                                         \
     }
 
-enum { TG_SHORTCUTS = TG_ALLOW_TF32 | TG_ALLOW_UNPROMOTED_FP8 | TG_ALLOW_PRESCALED_WEIGHTS };
+enum {
+    TG_SHORTCUTS = TG_ALLOW_TF32 | TG_ALLOW_UNPROMOTED_FP8 | TG_ALLOW_PRESCALED_WEIGHTS |
+                   TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A
+};
 
 /* It has no padding, so equal products are equal bytes. */
 typedef struct tg_product {

@@ -9,18 +9,39 @@ static const struct {
     const char *name;
 } known[] = {{TG_ALLOW_TF32, "tf32"},
              {TG_ALLOW_UNPROMOTED_FP8, "unpromoted-fp8"},
-             {TG_ALLOW_PRESCALED_WEIGHTS, "prescaled-weights"}};
+             {TG_ALLOW_PRESCALED_WEIGHTS, "prescaled-weights"},
+             {TG_ALLOW_F16_SUMS, "f16-sums"},
+             {TG_ALLOW_QUANTISED_A, "quantised-a"}};
 
-uint32_t tg_applicable_shortcuts(const tg_product *product)
+const char *tg_shortcut_name(tg_flags flag)
+{
+    for (size_t i = 0; i < TG_COUNT_OF(known); i++) {
+        if (known[i].flag == flag) {
+            return known[i].name;
+        }
+    }
+    return NULL;
+}
+
+uint32_t tg_applicable_shortcuts(const tg_product *product, tg_flags allowed)
 {
     const bool is_f32 = product->a.type == TG_TYPE_F32;
+    const bool in_blocks = tg_scale_depth(product) != TG_WHOLE;
     /* Applying a block's scales is a promotion. */
-    const bool is_one_sum = tg_type_is_fp8(product->a.type) && tg_scale_depth(product) == TG_WHOLE;
+    const bool is_one_sum = tg_type_is_fp8(product->a.type) && !in_blocks;
     /* A scale of another type would be rounded too, and might not fit A's at all. */
     const bool has_like_scales =
         tg_has_weights(product) && product->b_scales.type == product->a.type;
-    return (is_f32 ? TG_ALLOW_TF32 : 0U) | (is_one_sum ? TG_ALLOW_UNPROMOTED_FP8 : 0U) |
-           (has_like_scales ? TG_ALLOW_PRESCALED_WEIGHTS : 0U);
+    const bool is_f16 = product->a.type == TG_TYPE_F16;
+    /* Unscaled weights would soon overflow an f16 sum. */
+    const bool has_f16_terms =
+        product->b.type == TG_TYPE_F16 ||
+        (is_f16 && has_like_scales && in_blocks && (allowed & TG_ALLOW_PRESCALED_WEIGHTS));
+    return (uint32_t)allowed &
+           ((is_f32 ? TG_ALLOW_TF32 : 0U) | (is_one_sum ? TG_ALLOW_UNPROMOTED_FP8 : 0U) |
+            (has_like_scales ? TG_ALLOW_PRESCALED_WEIGHTS : 0U) |
+            (has_f16_terms ? TG_ALLOW_F16_SUMS : 0U) |
+            (is_f16 && has_like_scales ? TG_ALLOW_QUANTISED_A : 0U));
 }
 
 json_t *tg_shortcuts_write(json_t *object, uint32_t shortcuts)

@@ -7,8 +7,8 @@
 
 #include <jansson.h>
 
-/* Those that have a meaning for the product's types and scales, on any device. */
-uint32_t tg_applicable_shortcuts(const tg_product *product);
+/* Those of the flags that have a meaning for the product's types and scales, on any device. */
+uint32_t tg_applicable_shortcuts(const tg_product *product, tg_flags allowed);
 
 /* Adds the member "shortcuts" to a JSON object, as tg_json_set would, unless the set is empty. */
 json_t *tg_shortcuts_write(json_t *object, uint32_t shortcuts);

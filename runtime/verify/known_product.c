@@ -14,6 +14,7 @@ enum {
     LARGEST_SCALE = 3,
     LARGEST_GROUP_SHARE = 16,
     EXACT_F32_LOG2 = 24,
+    EXACT_F16_LOG2 = 11,
     EXACT_FP8_SUM_LOG2 = 14, /* In tensor cores that keep 13 bits of fraction. */
     /* With an epilogue, no sum is larger than 2 to this power. That leaves room in an f32 to add C
      * and the bias exactly. */
@@ -48,17 +49,23 @@ static bool has_epilogue(const tg_product *product)
 
 /* ---- Values -------------------------------------------------------------------------------- */
 
+static bool sums_in_f16(const tg_product *product)
+{
+    return product->shortcuts & TG_ALLOW_F16_SUMS;
+}
+
 /* The products of stored values that add up exactly, once zeros and scales have enlarged them. */
 static uint64_t sum_budget(const tg_product *product)
 {
     if (product->shortcuts & TG_ALLOW_UNPROMOTED_FP8) {
         return (1U << EXACT_FP8_SUM_LOG2) - 1; /* That leaves room for any scales and epilogue. */
     }
-    uint64_t budget = 1U << (has_epilogue(product) ? SUM_LOG2 : EXACT_F32_LOG2);
+    const uint32_t f32_log2 = has_epilogue(product) ? SUM_LOG2 : EXACT_F32_LOG2;
+    uint64_t budget = 1U << (sums_in_f16(product) ? EXACT_F16_LOG2 : f32_log2);
     budget /= tg_is_present(&product->a_scales) ? LARGEST_SCALE : 1;
     budget /= tg_is_present(&product->b_scales) ? LARGEST_SCALE : 1;
     budget /= tg_is_present(&product->b_zeros) ? 2 : 1;
-    return budget - TOP_BIT_TERMS;
+    return budget - (sums_in_f16(product) ? 1 : TOP_BIT_TERMS);
 }
 
 /* What the elements and zeros of an input may be. */
@@ -151,8 +158,9 @@ static void draw_chunk(tg_known_product *known, tg_operand input, uint32_t line,
     for (size_t i = 0; i < count; i++) {
         values[i] = (first + i) % step ? 0 : value_from(range, bits_at(input, line, first + i));
     }
-    /* One element has its top bit set, so that taking the type for a signed one shows. */
-    if (!range.is_signed && first == 0 && input < count) {
+    /* One element has its top bit set, so that taking the type for a signed one shows. An f16
+     * sum has no room for it. */
+    if (!range.is_signed && first == 0 && input < count && !sums_in_f16(product)) {
         values[input] += 1 << (tg_type_bits(type) - 1);
     }
     char *to = known->lines[input] + (line * tg_input_of(product, input).line_bytes) +

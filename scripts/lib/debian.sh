@@ -3,6 +3,7 @@
 # The packages and all that they depend on are unpacked in .toolchain, and none is installed.
 
 debian_suite=trixie
+debian_architecture= # This machine's, unless a caller names another.
 unavailable_status=3
 
 unavailable() {
@@ -26,6 +27,7 @@ Dir::State "$1"; Dir::State::status "$1/status"; Dir::Cache "$1"; Dir::Log "$1";
 Dir::Etc::SourceList "$1/sources.list"; Dir::Etc::SourceParts "$1/none";
 Dir::Etc::Preferences "$1/preferences"; Dir::Etc::PreferencesParts "$1/none";
 APT::Sandbox::User "$(id --user --name)"; Acquire::Languages "none"; Acquire::Retries "2";
+${debian_architecture:+APT::Architecture \"$debian_architecture\"; APT::Architectures \"$debian_architecture\";}
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;

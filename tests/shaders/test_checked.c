@@ -37,13 +37,62 @@ static void dequantised_tiles_and_their_scales_are_sound(void **state)
     assert_sound(&weights);
     weights.kernel = "skinny:tile=1x8x32,thread=1x1,slices=4";
     assert_sound(&weights);
-    weights.kernel = "skinny:tile=1x2x256,thread=1x2,slices=32";
+    weights.kernel =
+        "skinny:tile=1x2x256,thread=1x2,slices=32"; /* Its subgroups add up their own. */
     assert_sound(&weights);
 
     tg_problem fp8 =
         plain_problem("portable:tile=16x16x16,thread=2x2,stages=2", TG_TYPE_E4M3, 0, 0, 0);
     scale_by_blocks(&fp8);
     assert_sound(&fp8);
+}
+
+static void slices_of_matrices_and_quantised_stages_are_sound(void **state)
+{
+    (void)state;
+    static const int32_t as_on_nvidia[TG_ID_COUNT] = {[TG_ID_FIRST_STEP_APART] = 1};
+    harness = checked_open(&app, as_on_nvidia);
+    tg_problem weights =
+        plain_problem("coopmat:tile=8x16x64,subgroups=1x2,stages=2,slices=4", TG_TYPE_F16, 0, 0, 0);
+    take_u4_weights(&weights);
+    assert_sound(&weights);
+    weights.kernel = "portable-int8:tile=8x16x64,thread=2x2,stages=1";
+    weights.flags |= TG_ALLOW_QUANTISED_A;
+    assert_sound(&weights);
+}
+
+/* As on Mali, with no tile fetched ahead. The checked build stands in for the instruction. */
+static void dot_products_of_f16_are_right(void **state)
+{
+    (void)state;
+    static const int32_t as_on_mali[TG_ID_COUNT] = {[TG_ID_FETCHES_AHEAD] = -1};
+    static const struct {
+        const char *kernel;
+        tg_type a, b;
+        tg_layout b_layout;
+        uint32_t alignment;
+    } products[] = {{"portable-dot:tile=16x16x16,thread=2x2,stages=2", TG_TYPE_F16, TG_TYPE_F16,
+                     TG_ROW_MAJOR, 16},
+                    {"portable-dot:tile=8x16x32,thread=2x2,stages=1", TG_TYPE_F16, TG_TYPE_U4,
+                     TG_COLUMN_MAJOR, 0},
+                    {"skinny-dot:tile=2x8x32,thread=2x2,slices=4", TG_TYPE_F16, TG_TYPE_F16,
+                     TG_COLUMN_MAJOR, 0},
+                    {"skinny-dot:tile=1x4x256,thread=1x2,slices=8", TG_TYPE_F16, TG_TYPE_U4,
+                     TG_COLUMN_MAJOR, 16},
+                    {"skinny-dot:tile=2x16x8,thread=2x4,slices=2", TG_TYPE_E4M3, TG_TYPE_E5M2,
+                     TG_ROW_MAJOR, 16}};
+    harness = checked_open(&app, as_on_mali);
+    app.device->profile.features |= TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT);
+    for (size_t i = 0; i < COUNT_OF(products); i++) {
+        tg_problem problem = plain_problem(products[i].kernel, products[i].a, 0, 0, 0);
+        if (products[i].b == TG_TYPE_U4) {
+            take_u4_weights(&problem);
+        }
+        problem.b_type = products[i].b;
+        problem.b_layout = products[i].b_layout;
+        problem.input_alignment = products[i].alignment;
+        assert_sound(&problem);
+    }
 }
 
 static const char one_stage[] = "coopmat:tile=32x32x8,subgroups=2x2,stages=1";
@@ -64,7 +113,7 @@ static void every_barrier_is_missed_when_left_out(void **state)
                     {"coopmat:tile=24x24x8,subgroups=1x1,stages=2", 16, 4},
                     {"portable:tile=32x32x8,thread=4x4,stages=2", 24, 5},
                     {"skinny:tile=1x32x32,thread=1x4,slices=4", 64, 1},
-                    {"skinny:tile=1x2x40,thread=1x2,slices=40", 80, 2}};
+                    {"skinny:tile=1x2x36,thread=1x2,slices=36", 72, 2}};
     harness = checked_open(&app, NULL);
     uint32_t seen = 0;
     for (size_t i = 0; i < sizeof products / sizeof products[0]; i++) {
@@ -150,6 +199,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(a_wrong_layout_of_shared_memory_is_caught, close_device),
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
         cmocka_unit_test_teardown(dequantised_tiles_and_their_scales_are_sound, close_device),
+        cmocka_unit_test_teardown(slices_of_matrices_and_quantised_stages_are_sound, close_device),
+        cmocka_unit_test_teardown(dot_products_of_f16_are_right, close_device),
     };
     const struct CMUnitTest wide_tests[] = {cmocka_unit_test_prestate_setup_teardown(
         every_style_is_sound, NULL, close_device, &cases_a_style)};

@@ -24,7 +24,8 @@ static void the_extensions_are_read(void **state)
 {
     (void)state;
     const tg_profile *profile = tg_device_profile(app.device);
-    assert_int_equal(profile->features, TG_FEATURE_BIT(TG_FEATURE_COUNT) - 1);
+    assert_int_equal(profile->features, TG_FEATURE_BIT(TG_FEATURE_COUNT) - 1 -
+                                            TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT));
     assert_int_equal(profile->matrices[4].input, TG_TYPE_BF16);
     assert_int_equal(profile->matrices[5].input, TG_TYPE_E4M3);
     assert_int_equal(profile->nv_matrix_count, 1);
@@ -96,6 +97,25 @@ static void matrices_for_inference_are_valid(void **state)
     }
 }
 
+static void coopmat2_is_valid_with_weights_and_shortcuts(void **state)
+{
+    (void)state;
+    static const struct {
+        tg_type a, d;
+        tg_flags flags;
+    } products[] = {{TG_TYPE_F16, TG_TYPE_F32, 0},
+                    {TG_TYPE_F16, TG_TYPE_F16, TG_ALLOW_PRESCALED_WEIGHTS | TG_ALLOW_F16_SUMS},
+                    {TG_TYPE_BF16, TG_TYPE_BF16, TG_ALLOW_PRESCALED_WEIGHTS}};
+    for (size_t i = 0; i < COUNT_OF(products); i++) {
+        tg_problem problem = plain_problem("coopmat2", products[i].a, 512, 512, 512);
+        take_u4_weights(&problem);
+        problem.b_scaling.scale_type = products[i].a;
+        problem.d_type = products[i].d;
+        problem.flags |= products[i].flags;
+        tg_plan_destroy(plan_of(&app, &problem));
+    }
+}
+
 /* The library is misled about the device, and the layer is not. */
 static void validation_objects_to_a_shape_that_is_not_listed(void **state)
 {
@@ -119,6 +139,7 @@ int main(void)
         device_test(the_extensions_are_read),
         device_test(every_tile_is_valid),
         device_test(matrices_for_inference_are_valid),
+        device_test(coopmat2_is_valid_with_weights_and_shortcuts),
         device_test(validation_objects_to_a_shape_that_is_not_listed),
     };
     app_start(&app);

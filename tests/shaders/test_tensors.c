@@ -91,6 +91,25 @@ static void groups_pass(void **state)
     assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
 }
 
+/* Decoded from tensors and gathered; with sums that are scaled, and with every shortcut. */
+static void weights_pass(void **state)
+{
+    (void)state;
+    tg_problem problem =
+        plain_problem("coopmat2:tile=8x8x32,threads=16,unroll=2", TG_TYPE_F16, 0, 0, 0);
+    take_u4_weights(&problem);
+    problem.b_scaling.depth = 64;
+    problem.input_alignment = 16;
+    conformance_case which = case_of(app.device, &problem);
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+
+    problem.b_type = TG_TYPE_U8;
+    problem.d_type = TG_TYPE_F16;
+    problem.flags |= TG_ALLOW_PRESCALED_WEIGHTS | TG_ALLOW_F16_SUMS;
+    which = case_of(app.device, &problem);
+    assert_true(subcases_pass(&harness.guarded.base, &which, DEFAULT_SEED));
+}
+
 static void a_long_sum_does_not_wrap(void **state)
 {
     (void)state;
@@ -141,7 +160,9 @@ static void every_conformance_subcases_pass(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_passes),
-                                       cmocka_unit_test(splits_pass), cmocka_unit_test(groups_pass),
+                                       cmocka_unit_test(splits_pass),
+                                       cmocka_unit_test(groups_pass),
+                                       cmocka_unit_test(weights_pass),
                                        cmocka_unit_test(a_long_sum_does_not_wrap),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
     const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_subcases_pass)};

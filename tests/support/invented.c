@@ -96,6 +96,7 @@ tg_profile random_capabilities(random_source *random)
     profile.max_subgroup_size = profile.subgroup_size << PICK(random, 0, 0, 1);
     profile.max_subgroup_size = TG_MIN(profile.max_subgroup_size, 128);
     profile.can_require_subgroup_size = PICK(random, false, true, true, true);
+    profile.lacks_subgroup_sums = random_bits(random) % 16 == 0;
     randomise_matrices(random, &profile);
 
     const tg_features plain =
@@ -193,6 +194,7 @@ tg_problem random_inference_problem(random_source *random)
         problem.a_layout = TG_ROW_MAJOR;
     }
     problem.flags = PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
+    problem.flags |= PICK(random, 0, 0, TG_ALLOW_PRESCALED_WEIGHTS, TG_SHORTCUTS);
     return problem;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRAIT_COUNT = 19, FIRST_OF_FAMILY = 13 };
+enum { TRAIT_COUNT = 20, FIRST_OF_FAMILY = 14 };
 
 /* Two cases share a trait if it has one value in both. From FIRST_OF_FAMILY on, they must also be
  * of one family. */
@@ -50,6 +50,7 @@ static traits traits_of(const case_list *list, const conformance_case *which)
                         pair(a.lines, a.depth),
                         b.lines,
                         b.depth,
+                        (int64_t)problem->flags,
                         /* Of each family: */
                         feature,
                         tg_type_bits(problem->a_type),

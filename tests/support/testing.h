@@ -34,4 +34,12 @@ static inline bool has_argument(int argc, char **argv, const char *argument)
         }                                                                                          \
     } while (0)
 
+/* Fails the test, with the library's message, unless `call` succeeds. */
+#define assert_tg_ok(call, error)                                                                  \
+    do {                                                                                           \
+        if ((call) != TG_OK) {                                                                     \
+            fail_msg("%s: %s", #call, (error).message);                                            \
+        }                                                                                          \
+    } while (0)
+
 #endif

@@ -29,8 +29,9 @@ static cli_exit measure_ceilings(const lineup *type, json_t **ceilings)
     tg_error error = TG_ERROR_INIT;
     if (tg_device_measure(type->device, type->problem.a_type, &operations, &bytes, &error) ==
         TG_OK) {
-        /* No probe multiplies tf32, which can be far faster than the f32 that was measured. */
-        operations = allowed_shortcut(&type->problem) == TG_ALLOW_TF32 ? 0 : operations;
+        /* No probe takes these shortcuts, which can be far faster than what was measured. */
+        const tg_flags unmeasured = TG_ALLOW_TF32 | TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A;
+        operations = allowed_shortcuts(&type->problem) & unmeasured ? 0 : operations;
         *ceilings =
             json_pack("{sf sf}", "gflops", operations * 1e-9, "gigabytes_per_second", bytes * 1e-9);
         return CLI_SUCCESS;

@@ -86,24 +86,21 @@ static inline int64_t scale_depth(const tg_problem *problem)
     return problem->a_scaling.depth ? problem->a_scaling.depth : problem->b_scaling.depth;
 }
 
-/* The one that has a meaning for the problem's types and scales, or 0. */
-static inline tg_flags applicable_shortcut(const tg_problem *problem)
+/* Those of its flags that allow a shortcut, and have a meaning for its types and scales. */
+static inline tg_flags allowed_shortcuts(const tg_problem *problem)
 {
-    if (problem->a_type == TG_TYPE_F32) {
-        return TG_ALLOW_TF32;
-    }
-    if (type_is_fp8(problem->a_type) && scale_depth(problem) == TG_WHOLE) {
-        return TG_ALLOW_UNPROMOTED_FP8;
-    }
-    return has_weights(problem) && problem->b_scaling.scale_type == problem->a_type
-               ? TG_ALLOW_PRESCALED_WEIGHTS
-               : 0;
-}
-
-/* The same, if the problem allows it. */
-static inline tg_flags allowed_shortcut(const tg_problem *problem)
-{
-    return problem->flags & applicable_shortcut(problem);
+    const bool in_blocks = scale_depth(problem) != TG_WHOLE;
+    const bool has_like_scales =
+        has_weights(problem) && problem->b_scaling.scale_type == problem->a_type;
+    const bool has_f16_scales = has_like_scales && problem->a_type == TG_TYPE_F16;
+    const bool is_prescaled = in_blocks && (problem->flags & TG_ALLOW_PRESCALED_WEIGHTS);
+    return problem->flags &
+           ((problem->a_type == TG_TYPE_F32 ? TG_ALLOW_TF32 : 0U) |
+            (type_is_fp8(problem->a_type) && !in_blocks ? TG_ALLOW_UNPROMOTED_FP8 : 0U) |
+            (has_like_scales ? TG_ALLOW_PRESCALED_WEIGHTS : 0U) |
+            (problem->b_type == TG_TYPE_F16 || (has_f16_scales && is_prescaled) ? TG_ALLOW_F16_SUMS
+                                                                                : 0U) |
+            (has_f16_scales ? TG_ALLOW_QUANTISED_A : 0U));
 }
 
 /* Along one side of an input. */

@@ -279,28 +279,20 @@ cli_exit cli_parse_activation(const char *option, const char *text, void *target
                : CLI_REFUSE("--%s is '%s', but must be %s", option, text, cli_activation_names());
 }
 
-static const struct {
-    tg_flags flag;
-    const char *name;
-} shortcuts[] = {{TG_ALLOW_TF32, "tf32"},
-                 {TG_ALLOW_UNPROMOTED_FP8, "unpromoted-fp8"},
-                 {TG_ALLOW_PRESCALED_WEIGHTS, "prescaled-weights"}};
-
-const char *cli_shortcut_name(tg_flags shortcut)
+cli_text cli_shortcut_names(tg_flags flags, const char *between)
 {
-    for (size_t i = 0; i < sizeof shortcuts / sizeof *shortcuts; i++) {
-        if (shortcuts[i].flag == shortcut) {
-            return shortcuts[i].name;
-        }
+    cli_text names = {""};
+    FOR_EACH_SHORTCUT (flag, flags) {
+        CLI_APPEND(names.string, "%s%s", names.string[0] ? between : "", tg_shortcut_name(flag));
     }
-    return NULL;
+    return names;
 }
 
 tg_flags cli_shortcut_named(const char *name)
 {
-    for (size_t i = 0; name != NULL && i < sizeof shortcuts / sizeof *shortcuts; i++) {
-        if (strcmp(shortcuts[i].name, name) == 0) {
-            return shortcuts[i].flag;
+    FOR_EACH_SHORTCUT (flag, ~(tg_flags)0) {
+        if (name != NULL && strcmp(tg_shortcut_name(flag), name) == 0) {
+            return flag;
         }
     }
     return 0;
@@ -311,8 +303,8 @@ cli_exit cli_parse_shortcut(const char *option, const char *text, void *target)
     *(tg_flags *)target |= cli_shortcut_named(text);
     return cli_shortcut_named(text) != 0
                ? CLI_SUCCESS
-               : CLI_REFUSE("--%s is '%s', but must be tf32, unpromoted-fp8 or prescaled-weights",
-                            option, text);
+               : CLI_REFUSE("--%s is '%s', but must be one of %s", option, text,
+                            cli_shortcut_names(~(tg_flags)0, ", ").string);
 }
 
 cli_exit cli_parse_constant_weights(const char *option, const char *text, void *target)

@@ -78,8 +78,12 @@ tg_type cli_default_out_type(tg_type a_type, bool is_scaled);
 /* Rows for the options that mean the same to every command. */
 cli_parser cli_parse_shortcut, cli_parse_constant_weights;
 
-/* As --allow and the library's JSON spell one shortcut; NULL and 0 for what is none. */
-const char *cli_shortcut_name(tg_flags shortcut);
+#define FOR_EACH_SHORTCUT(flag, flags)                                                             \
+    for (tg_flags flag = 1; (flag) != 0; (flag) <<= 1)                                             \
+        if (((flags) & (flag)) && tg_shortcut_name(flag) != NULL)
+
+/* As --allow and the library's JSON spell them. A name that is none gives 0. */
+cli_text cli_shortcut_names(tg_flags flags, const char *between);
 tg_flags cli_shortcut_named(const char *name);
 
 /* clang-format off */
@@ -100,7 +104,7 @@ tg_flags cli_shortcut_named(const char *name);
      cli_parse_flag, target, 0}
 /* These two add to one tg_flags. */
 #define CLI_SPEED_OPTIONS(target) \
-    {"allow", "SHORTCUT", "tf32, unpromoted-fp8 or prescaled-weights: faster, and less exact", \
+    {"allow", "SHORTCUT", "tf32, unpromoted-fp8, prescaled-weights, f16-sums or quantised-a", \
      cli_parse_shortcut, target, CLI_REPEATABLE}, \
     {"constant-weights", NULL, "promise that no earlier kernel writes B, so it can be fetched early", \
      cli_parse_constant_weights, target, 0}

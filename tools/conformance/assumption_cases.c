@@ -17,7 +17,8 @@ static const struct aim {
     /* A product spans this many tiles each way, so that every block of a cluster has one. */
     int tiles;
     int split;
-    bool unaligned, allows_shortcut;
+    bool unaligned;
+    int shortcut;
 } aims[] = {
     {ASSUMPTION_UNSIGNED_WGMMA, INPUT_U8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
     {ASSUMPTION_UNSIGNED_WGMMA, INPUT_S8_U8, MULTISTAGE("64x64x128"), .layout = LAYOUT_NT},
@@ -36,7 +37,7 @@ static const struct aim {
     {ASSUMPTION_WGMMA_FROM_REGISTERS, INPUT_F16_U4, SWAPPED("16x128x256"), .layout = LAYOUT_NT},
     {ASSUMPTION_WGMMA_FROM_REGISTERS, INPUT_BF16_S8, SWAPPED("64x128x128"), .layout = LAYOUT_NT},
     {ASSUMPTION_TF32_WGMMA, INPUT_F32, SPECIALIZED("64x64x32", "1x1"), LAYOUT_NT,
-     .allows_shortcut = true},
+     .shortcut = SHORTCUT_USUAL},
     {ASSUMPTION_TRANSPOSED_STORES, INPUT_BF16, SWAPPED("8x64x64"), .layout = LAYOUT_NT},
     {ASSUMPTION_TRANSPOSED_STORES, INPUT_F16, SWAPPED("64x64x64"), .layout = LAYOUT_NT},
     {ASSUMPTION_CLUSTER_SUMS, INPUT_BF16, SWAPPED("16x64x64"), LAYOUT_NT, .split = 3},
@@ -70,8 +71,8 @@ static const struct aim {
     {ASSUMPTION_FP8_MMA, INPUT_E4M3, "mma:tile=32x64x128", .layout = LAYOUT_NT},
     {ASSUMPTION_FP8_MMA, INPUT_E5M2_E4M3, "skinny:tile=16x32x256", .layout = LAYOUT_NT},
     {ASSUMPTION_FP8_MMA, INPUT_E4M3_E5M2, "mma:tile=128x128x128", LAYOUT_NT,
-     .allows_shortcut = true},
-    {ASSUMPTION_TF32_MMA, INPUT_F32, "mma:tile=32x64x32", LAYOUT_NN, .allows_shortcut = true}};
+     .shortcut = SHORTCUT_USUAL},
+    {ASSUMPTION_TF32_MMA, INPUT_F32, "mma:tile=32x64x32", LAYOUT_NN, .shortcut = SHORTCUT_USUAL}};
 
 /* Whole tiles on every bit of the inputs; ragged ones on exact sums; and sums of many digits. */
 enum { ALL_BITS_SUBCASE, RAGGED_SUBCASE, WIDE_SUBCASE, SUBCASES };
@@ -80,7 +81,7 @@ static cli_exit add_aim(const case_builder *builder, const struct aim *aim,
                         tg_activation activation, int number)
 {
     const problem_form form = {(int)aim->input, aim->layout, .aligned = !aim->unaligned,
-                               .allows_shortcut = aim->allows_shortcut};
+                               .shortcut = aim->shortcut};
     conformance_case added = {number,
                               FEATURE_ASSUMPTIONS,
                               aim->about,

@@ -15,6 +15,7 @@ enum {
     FACTOR_INPUT,
     FACTOR_KIND,   /* The input's feature; f32 and integers count apart from other plain ones. */
     FACTOR_WIDTHS, /* Of A and B together, in nibbles. Each shortcut's main loop has its own. */
+    FACTOR_SHORTCUT,
     FACTOR_GROUPED,
     FACTOR_LAYOUT,
     FACTOR_ALIGNED,
@@ -103,7 +104,7 @@ static void draw_scales(random_source *random, problem_form form, bool weights, 
     }
     values[FACTOR_A_SCALES] = scaled & SIDE_A ? reals[pick(random, 3)] : TG_TYPE_NONE;
     values[FACTOR_B_SCALES] = scaled & SIDE_B ? reals[pick(random, 3)] : TG_TYPE_NONE;
-    if (weights && form.allows_shortcut) {
+    if (weights && form.shortcut != SHORTCUT_NONE) {
         values[FACTOR_B_SCALES] = values[FACTOR_A];
     }
     values[FACTOR_ZEROS] = weights && pick(random, 2);
@@ -111,7 +112,8 @@ static void draw_scales(random_source *random, problem_form form, bool weights, 
 
 static int kind_of(problem_form form, const tg_problem *problem)
 {
-    form.grouped = form.allows_shortcut = false;
+    form.grouped = false;
+    form.shortcut = SHORTCUT_NONE;
     if (has_integer_total(problem)) {
         return KIND_INTEGERS;
     }
@@ -133,6 +135,7 @@ static pairwise_row draw_options(const void *context, random_source *random)
          [FACTOR_INPUT] = form.input,
          [FACTOR_KIND] = kind_of(form, &problem),
          [FACTOR_WIDTHS] = (int)(tg_type_bits(problem.a_type) + tg_type_bits(problem.b_type)) / 4,
+         [FACTOR_SHORTCUT] = form.shortcut,
          [FACTOR_GROUPED] = form.grouped,
          [FACTOR_LAYOUT] = form.layout,
          [FACTOR_ALIGNED] = form.aligned,
@@ -156,7 +159,7 @@ static pairwise_row draw_options(const void *context, random_source *random)
 /* Plain products pair all their options with each style. The other features run the same tiles and
  * epilogues behind other loaders, so unless `full` they pair their options with each family, and
  * with each other only where they meet in a loader. */
-static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full)
+static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full, bool is_cuda)
 {
     const uint32_t loading = ONLY(LAYOUT) | ONLY(ALIGNED) | ONLY(SPLIT);
     const uint32_t epilogue = ONLY(D) | ONLY(C) | ONLY(BIAS) | ONLY(ACTIVATION);
@@ -173,7 +176,10 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full)
     const uint32_t all = types | loading | scaling | epilogue | ONLY(BARE);
     if (feature == FEATURE_SHORTCUTS) { /* Their epilogues have met their options elsewhere. */
         const uint32_t own = loading | ONLY(GROUPED) | ONLY(DEPTH) | ONLY(ZEROS) | ONLY(INPUT);
-        pairwise_pair(pairs, ONLY(MODULE), ONLY(WIDTHS) | (full ? loading : 0));
+        /* Vulkan's tiles are all made from one module. */
+        pairwise_pair(pairs, is_cuda || full ? ONLY(MODULE) : ONLY(STYLE),
+                      ONLY(SHORTCUT) | ONLY(WIDTHS) | (full ? loading : 0));
+        pairwise_pair(pairs, ONLY(SHORTCUT), ONLY(WIDTHS) | ONLY(SPLIT));
         pairwise_pair(pairs, ONLY(FAMILY) | ONLY(WIDTHS), own | (full ? all : 0));
         pairwise_pair(pairs, ONLY(LAYOUT), ONLY(ALIGNED));
         return;
@@ -215,7 +221,7 @@ static void add_case(const option_space *space, const int *values)
                                values[FACTOR_ALIGNED],
                                values[FACTOR_DEPTH],
                                .grouped = values[FACTOR_GROUPED],
-                               .allows_shortcut = space->feature == FEATURE_SHORTCUTS};
+                               .shortcut = values[FACTOR_SHORTCUT]};
     conformance_case added = {.feature = space->feature,
                               .problem = form_problem(form),
                               .kernel = space->kernels.kernels[values[FACTOR_KERNEL]],
@@ -301,7 +307,8 @@ static void add_paired_cases(const option_space *space)
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
         pairs.value_counts[factor] = factor <= FACTOR_FAMILY ? space->kernels.count : SMALL_VALUES;
     }
-    choose_pairs(&pairs, space->feature, space->builder->request->full);
+    choose_pairs(&pairs, space->feature, space->builder->request->full,
+                 space->builder->architecture != 0);
     case_list *list = space->builder->list;
     const int first = list->count;
     int count = 0;
@@ -334,8 +341,7 @@ static void find_options(const found_kernel *kernels, int index, kernel_options 
 cli_exit add_forced_cases(const case_builder *builder, case_feature feature)
 {
     const char *filter = builder->request->kernel;
-    const bool every_kernel = feature == FEATURE_PLAIN || feature == FEATURE_SHORTCUTS ||
-                              builder->request->full || filter != NULL;
+    const bool every_kernel = feature == FEATURE_PLAIN || builder->request->full || filter != NULL;
     option_space space = {builder, feature, .asked_split = kernel_name_split(filter)};
     const cli_exit status =
         kernel_list_of_feature(builder->profile, filter, feature, every_kernel, &space.kernels);

@@ -5,6 +5,11 @@
 #define INPUT_TYPES(name, a, b) {TG_TYPE_##a, TG_TYPE_##b},
 static const tg_type inputs[INPUT_COUNT][2] = {FORM_INPUTS(INPUT_TYPES)};
 
+static const tg_flags shortcut_flags[SHORTCUT_COUNT] = {
+    [SHORTCUT_USUAL] = TG_ALLOW_TF32 | TG_ALLOW_UNPROMOTED_FP8 | TG_ALLOW_PRESCALED_WEIGHTS,
+    [SHORTCUT_F16_SUMS] = TG_ALLOW_F16_SUMS,
+    [SHORTCUT_QUANTISED_A] = TG_ALLOW_QUANTISED_A};
+
 const char *feature_name(case_feature feature)
 {
     static const char *const names[FEATURE_COUNT] = {
@@ -25,7 +30,7 @@ problem_form form_at(int index)
     form.grouped = index % 2 == 1;
     index /= 2;
     form.coarse_sides = index % (BOTH_SIDES + 1);
-    form.allows_shortcut = index / (BOTH_SIDES + 1) == 1;
+    form.shortcut = index / (BOTH_SIDES + 1);
     return form;
 }
 
@@ -53,8 +58,8 @@ case_feature form_feature(problem_form form)
     if (feature == FEATURE_COUNT || (form.grouped && problem.a_layout != TG_ROW_MAJOR)) {
         return FEATURE_COUNT;
     }
-    if (form.allows_shortcut) {
-        return problem.flags != 0 ? FEATURE_SHORTCUTS : FEATURE_COUNT;
+    if (form.shortcut != SHORTCUT_NONE) {
+        return problem.flags & shortcut_flags[form.shortcut] ? FEATURE_SHORTCUTS : FEATURE_COUNT;
     }
     return form.grouped ? FEATURE_GROUPS : feature;
 }
@@ -76,10 +81,12 @@ tg_problem form_problem(problem_form form)
     if (form.coarse_sides & SIDE_B) {
         problem.b_scaling.lines = 128;
     }
-    if (form.allows_shortcut && has_weights(&problem) && has_scales(&problem)) {
+    if (form.shortcut != SHORTCUT_NONE && has_weights(&problem) && has_scales(&problem)) {
         problem.b_scaling.scale_type = problem.a_type;
     }
-    problem.flags = form.allows_shortcut ? applicable_shortcut(&problem) : 0;
+    problem.flags = shortcut_flags[form.shortcut] |
+                    (form.shortcut == SHORTCUT_F16_SUMS ? TG_ALLOW_PRESCALED_WEIGHTS : 0U);
+    problem.flags = allowed_shortcuts(&problem);
     problem.d_type = has_integer_total(&problem) ? TG_TYPE_S32 : TG_TYPE_F32;
     problem.a_layout = (tg_layout)form.layout / 2;
     problem.b_layout = (tg_layout)form.layout % 2;

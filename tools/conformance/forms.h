@@ -1,6 +1,6 @@
 /* A form is what a solver looks at in a problem besides its sizes: the types of A and B, their
  * layouts, whether they are promised to be aligned, the blocks of their scales, groups, and
- * whether a shortcut is allowed. */
+ * the shortcuts that are allowed. */
 #ifndef TILEGEMM_CONFORMANCE_FORMS_H
 #define TILEGEMM_CONFORMANCE_FORMS_H
 
@@ -61,13 +61,24 @@ typedef enum form_input { FORM_INPUTS(INPUT_ID) INPUT_COUNT } form_input;
 
 enum { LAYOUT_NN, LAYOUT_NT, LAYOUT_TN, LAYOUT_TT, LAYOUT_COUNT };
 enum { SIDE_A = 1, SIDE_B = 2, BOTH_SIDES = 3 };
-enum { FORM_COUNT = INPUT_COUNT * LAYOUT_COUNT * 2 * DEPTH_COUNT * 2 * (BOTH_SIDES + 1) * 2 };
+typedef enum form_shortcut {
+    SHORTCUT_NONE,
+    SHORTCUT_USUAL, /* tf32, unpromoted fp8 or prescaled weights, whichever applies. */
+    SHORTCUT_F16_SUMS,
+    SHORTCUT_QUANTISED_A,
+    SHORTCUT_COUNT
+} form_shortcut;
+enum {
+    FORM_COUNT =
+        INPUT_COUNT * LAYOUT_COUNT * 2 * DEPTH_COUNT * 2 * (BOTH_SIDES + 1) * SHORTCUT_COUNT
+};
 
 typedef struct problem_form {
     int input, layout;
     bool aligned;
     int depth;
-    bool grouped, allows_shortcut;
+    bool grouped;
+    int shortcut;
     /* Where 8-bit inputs have a depth of 128: the sides that lack a scale for each line. Those take
      * fewer registers, and so allow more tiles. */
     int coarse_sides;

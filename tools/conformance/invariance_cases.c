@@ -35,7 +35,7 @@ static const struct invariant_problem {
     ROW(E5M2_E4M3, TT, UNSCALED, 0, 136, 331, F32, NONE, NONE, NONE),
     ROW(U8_S8, NN, 128, 0, 136, 331, F32, BF16, BF16, SILU),
 #undef ROW
-    {{INPUT_F32, LAYOUT_NT, .allows_shortcut = true}, 136, 331, .d_type = TG_TYPE_F32},
+    {{INPUT_F32, LAYOUT_NT, .shortcut = SHORTCUT_USUAL}, 136, 331, .d_type = TG_TYPE_F32},
 };
 
 enum {

@@ -161,7 +161,7 @@ static cli_exit add_candidates(const tg_profile *profile, const tg_problem *prob
     json_auto_t *answer = NULL;
     const tg_status status = profile_candidates(profile, problem, &answer, &error);
     FOR_EACH_IN (candidate, answer, "candidates") {
-        if (form != NO_FORM && member_shortcuts(candidate) != allowed_shortcut(problem)) {
+        if (form != NO_FORM && member_shortcuts(candidate) != allowed_shortcuts(problem)) {
             continue;
         }
         found_kernel *kernel =

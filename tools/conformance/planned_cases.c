@@ -29,9 +29,9 @@ static const struct planned_problem {
     {{INPUT_F16_U4, LAYOUT_NT, false, DEPTH_64, .grouped = true}, 600, 70, 130, true},
     {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_128, true, .coarse_sides = SIDE_B}, 300, 136, 300, false},
 
-    {{INPUT_F32, LAYOUT_NT, .allows_shortcut = true}, 300, 136, 100, false},
-    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_WHOLE, .allows_shortcut = true}, 150, 136, 400, true},
-    {{INPUT_BF16_U4, LAYOUT_NT, true, DEPTH_128, .allows_shortcut = true}, 150, 136, 400, true}};
+    {{INPUT_F32, LAYOUT_NT, .shortcut = SHORTCUT_USUAL}, 300, 136, 100, false},
+    {{INPUT_E4M3, LAYOUT_NT, true, DEPTH_WHOLE, .shortcut = SHORTCUT_USUAL}, 150, 136, 400, true},
+    {{INPUT_BF16_U4, LAYOUT_NT, true, DEPTH_128, .shortcut = SHORTCUT_USUAL}, 150, 136, 400, true}};
 
 enum { PLANNED_GROUPS = 8 };
 

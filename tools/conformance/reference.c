@@ -9,6 +9,8 @@
 /* The relative error of one f32 operation that may truncate, which is twice that of rounding. */
 static const double ulp = 0x1p-23;
 
+enum { QUANTISED_BLOCK = 32 }; /* Elements of a row of A. */
+
 double reference_load(tg_type type, const void *elements, int64_t index)
 {
     return load(type, elements, index);
@@ -211,6 +213,34 @@ static double factors_error(tg_flags shortcuts, tg_type a_type, double left, dou
                : 0;
 }
 
+/* What rounding A's block that starts at `k` to bytes makes them multiples of. It is not finite
+ * unless the block is. */
+static double quantisation_step(const line *a, int64_t k, int64_t depth)
+{
+    const double past_a_byte = 127.5;
+    double largest = 0;
+    for (int64_t at = k; at < depth && at < k + QUANTISED_BLOCK; at++) {
+        largest = isfinite(stored(a, at)) ? fmax(largest, fabs(stored(a, at))) : INFINITY;
+    }
+    return largest == 0 || isinf(largest) ? largest + 1 : ldexp(2, ilogb(largest / past_a_byte));
+}
+
+/* Makes a sum one that is formed in f16, in any order, where each step may truncate or flush. */
+static void sum_in_f16(sum *total)
+{
+    const double step_error = 0x1p-10;
+    const double least_normal = 0x1p-14;
+    const double largest = 65504;
+    const int digits = 11;
+    const bool is_exact = total->lost == 0 && ldexp(1, total->grid) >= least_normal &&
+                          total->magnitude <= ldexp(1, total->grid + digits);
+    const double steps = is_exact ? 0 : 2 * (double)total->terms;
+    const double flushed = steps * least_normal;
+    total->lost +=
+        flushed + (expm1(steps * log1p(step_error)) * (total->magnitude + total->lost + flushed));
+    total->may_be_anything |= total->magnitude + total->lost > largest;
+}
+
 /* Whether prescaling could overflow with some weight, be it one in the padding. */
 static bool is_too_large_to_prescale(tg_type a_type, double scale)
 {
@@ -223,11 +253,12 @@ static sum inner_product(const reference_product *product, const line *a, const 
 {
     const tg_problem *problem = product->problem;
     const kernel_precision narrow = product->precision;
-    const tg_flags shortcuts = narrow.shortcuts & allowed_shortcut(problem);
+    const tg_flags shortcuts = narrow.shortcuts & allowed_shortcuts(problem);
     const bool narrowly = narrow.fraction_bits > 0 && type_is_fp8(problem->a_type) &&
                           narrow.promotion_depth != TG_WHOLE;
     /* A promotion applies the scales, so none spans two blocks. */
     const int64_t depth = narrowly ? narrow.promotion_depth : scale_depth(problem);
+    double step = 1;
     sum total = empty_sum;
     total.scalings = has_scales(problem) ? 3 : 0; /* From s32, and by each input's scale. */
     /* Scaling keeps its range, but the sums of a bf16 A can leave that of f32 before it. */
@@ -242,6 +273,11 @@ static sum inner_product(const reference_product *product, const line *a, const 
             const double right = (stored(b, k) - zero) * scale;
             add_product(&total, left, right);
             total.lost += shortcuts ? factors_error(shortcuts, problem->a_type, left, right) : 0;
+            if (shortcuts & TG_ALLOW_QUANTISED_A) {
+                step = k % QUANTISED_BLOCK == 0 ? quantisation_step(a, k, problem->k) : step;
+                total.lost += fabs(right * remainder(left, step));
+                total.may_be_anything |= isinf(step);
+            }
         }
         if (narrowly) {
             total.lost += fabs(scale) * narrow_error(narrow, a, b, first, end);
@@ -250,6 +286,9 @@ static sum inner_product(const reference_product *product, const line *a, const 
         } else if (shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) {
             total.may_be_anything |= is_too_large_to_prescale(problem->a_type, scale);
         }
+    }
+    if (shortcuts & TG_ALLOW_F16_SUMS) {
+        sum_in_f16(&total);
     }
     return total;
 }

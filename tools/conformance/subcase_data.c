@@ -78,7 +78,7 @@ double subcase_scale_unit(const product_subcase *subcase, tg_operand operand)
     }
     if (type == TG_TYPE_F16) {
         /* A prescaled weight has to fit an f16 too. */
-        const bool prescales = allowed_shortcut(&subcase->problem) == TG_ALLOW_PRESCALED_WEIGHTS;
+        const bool prescales = allowed_shortcuts(&subcase->problem) & TG_ALLOW_PRESCALED_WEIGHTS;
         const double huge = prescales ? 0x1p6 : 0x1p14;
         return tiny ? 0x1p-23 : huge;
     }

@@ -24,8 +24,9 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
                   tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
                   tg_activation_name(problem->activation),
                   problem->flags & TG_BATCH_INVARIANT ? " invariant" : "");
-    if (allowed_shortcut(problem) != 0) {
-        DESCRIBE_MORE(text, " allow=%s", cli_shortcut_name(allowed_shortcut(problem)));
+    if (allowed_shortcuts(problem) != 0) {
+        DESCRIBE_MORE(text, " allow=%s",
+                      cli_shortcut_names(allowed_shortcuts(problem), "+").string);
     }
     DESCRIBE_MORE(text, "%s", problem->flags & TG_CONSTANT_WEIGHTS ? " constant-weights" : "");
 }

@@ -80,7 +80,7 @@ static int64_t group_of(const int32_t *offsets, int64_t groups, int64_t row)
 static kernel_precision precision_of(const execution *run)
 {
     const tg_problem *problem = &run->subcase->problem;
-    json_auto_t *explanation = type_is_fp8(problem->a_type) || allowed_shortcut(problem) != 0
+    json_auto_t *explanation = type_is_fp8(problem->a_type) || allowed_shortcuts(problem) != 0
                                    ? schedule_as_json(tg_plan_schedule(run->plan))
                                    : NULL;
     FOR_EACH_IN (interval, explanation, "intervals") {

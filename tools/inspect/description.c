@@ -54,8 +54,9 @@ cli_text describe_form(const tg_problem *problem)
     if (problem->flags & TG_BATCH_INVARIANT) {
         CLI_APPEND(words.string, ", batch-invariant");
     }
-    if (allowed_shortcut(problem) != 0) {
-        CLI_APPEND(words.string, ", %s allowed", cli_shortcut_name(allowed_shortcut(problem)));
+    if (allowed_shortcuts(problem) != 0) {
+        CLI_APPEND(words.string, ", %s allowed",
+                   cli_shortcut_names(allowed_shortcuts(problem), " and ").string);
     }
     if (problem->flags & TG_CONSTANT_WEIGHTS) {
         CLI_APPEND(words.string, ", constant weights");
@@ -79,7 +80,11 @@ static json_t *scales_as_json(const tg_scaling *scaling, bool of_a)
 
 static json_t *allowed_as_json(const tg_problem *problem)
 {
-    return json_pack("[s*]", cli_shortcut_name(allowed_shortcut(problem)));
+    json_t *names = json_array();
+    FOR_EACH_SHORTCUT (flag, allowed_shortcuts(problem)) {
+        json_array_append_new(names, json_string(tg_shortcut_name(flag)));
+    }
+    return names;
 }
 
 json_t *describe_as_json(const tg_problem *problem, json_t *more)

@@ -98,12 +98,26 @@ const tg_architecture *tg_architecture_of(const tg_profile *profile)
     return &ordinary;
 }
 
+uint32_t tg_preferred_lanes(const tg_profile *profile)
+{
+    const uint32_t native = tg_architecture_of(profile)->matrix_lanes;
+    const bool can_have = profile->can_require_subgroup_size &&
+                          native >= profile->min_subgroup_size &&
+                          native <= profile->max_subgroup_size;
+    return can_have ? native : profile->subgroup_size;
+}
+
+bool tg_is_nvidia(const tg_profile *profile)
+{
+    return profile->vendor_id == NVIDIA;
+}
+
 bool tg_truncates_fp8_sums(const tg_profile *profile)
 {
     enum {
         FIRST_HOPPER = 0x2300,
         LAST_ADA = 0x28FF
     }; /* The Ampere chips between them have no fp8. */
-    return profile->vendor_id == NVIDIA && profile->device_id >= FIRST_HOPPER &&
+    return tg_is_nvidia(profile) && profile->device_id >= FIRST_HOPPER &&
            profile->device_id <= LAST_ADA;
 }

@@ -33,6 +33,17 @@ static inline uint32_t tg_thread_sums(const tg_profile *profile)
     return tg_architecture_of(profile)->unit->thread_sums;
 }
 
+/* Whether a thread's addresses alone take half of its registers, as on Mali. */
+static inline bool tg_has_tiny_threads(const tg_profile *profile)
+{
+    return tg_architecture_of(profile)->unit->thread_registers <= 64;
+}
+
+/* The subgroup size for a kernel that needs one: that of the matrix units, or else the default. */
+uint32_t tg_preferred_lanes(const tg_profile *profile);
+
+bool tg_is_nvidia(const tg_profile *profile);
+
 /* Whether its fp8 matrices are reported to keep only 13 bits of an f32 sum's fraction. */
 bool tg_truncates_fp8_sums(const tg_profile *profile);
 

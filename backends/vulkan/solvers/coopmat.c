@@ -14,33 +14,35 @@ enum {
     MATRIX_N,
     MATRIX_K,
     STAGES,
-    LANES
+    LANES,
+    SLICES
 };
 enum {
     MAX_SUBGROUPS_SIDE = 32,
     MOST_USEFUL_STAGES = 2,
-    MOST_UNROLLED_PRODUCTS = 32, /* As in the shader. */
+    MAX_SLICES = 16, /* One thread adds them all up. */
     REQUEST_LATITUDE =
         4, /* How far a requested tile may take subgroups, or sums, beyond the best. */
     MAX_MATRIX_SIDE = 128 /* What the shader's MAX_MATRIX_STRIDE leaves room for. */
 };
 
-static const tg_key keys[] = {{"subgroups", SUBGROUPS_M, 2, 1},
-                              {"matrix", MATRIX_M, 3, 1},
-                              {"stages", STAGES, 1, 0},
-                              {"lanes", LANES, 1, 1},
-                              {0}};
+static const tg_key keys[] = {{"subgroups", SUBGROUPS_M, 2, 1}, {"matrix", MATRIX_M, 3, 1},
+                              {"stages", STAGES, 1, 0},         {"lanes", LANES, 1, 1},
+                              {"slices", SLICES, 1, 1},         {0}};
 
 static bool is_nv(const tg_solver *solver)
 {
     return solver == &tg_coopmat_nv_solver.base;
 }
 
-static bool lists_matrices_of(const tg_profile *profile, tg_type input)
+/* A side of 0 stands for any. */
+static bool lists_matrices(const tg_profile *profile, tg_matrix_shape wanted)
 {
     bool listed = false;
-    for (uint32_t i = 0; i < profile->matrix_count; i++) {
-        listed |= profile->matrices[i].input == input && profile->matrices[i].sum == TG_TYPE_F32;
+    for (const tg_matrix_shape *x = profile->matrices;
+         x < profile->matrices + profile->matrix_count; x++) {
+        listed |= x->input == wanted.input && x->sum == wanted.sum &&
+                  (wanted.m == 0 || (x->m == wanted.m && x->n == wanted.n && x->k == wanted.k));
     }
     return listed;
 }
@@ -54,17 +56,28 @@ static tg_type element_type(const tg_profile *profile, const tg_product *product
         TG_FEATURE_BIT(TG_FEATURE_FP8) | TG_FEATURE_BIT(TG_FEATURE_FP8_MATRICES);
     const bool is_native =
         !is_nv(solver) && product->a.type == product->b.type && (profile->features & fp8) == fp8 &&
-        lists_matrices_of(profile, product->a.type) && !tg_truncates_fp8_sums(profile);
+        lists_matrices(profile, (tg_matrix_shape){.input = product->a.type, .sum = TG_TYPE_F32}) &&
+        !tg_truncates_fp8_sums(profile);
     return is_native ? product->a.type : tg_dequantised_type(product);
 }
 
 /* NVIDIA's extension has only f16: it has no bf16, and leaves undefined the integer overflow that
  * must wrap. */
 static const tg_embedded_file *module(const tg_solver *solver, const tg_product *product,
-                                      tg_type element)
+                                      tg_type element, uint32_t shortcuts)
 {
-    return tg_find_module(is_nv(solver) ? "coopmat_nv" : "coopmat", tg_type_name(element),
-                          tg_dequantising_suffix(product, element));
+    return tg_find_module("coopmat%s_%s%s%s", is_nv(solver) ? "_nv" : "", tg_type_name(element),
+                          tg_dequantising_suffix(product, element), tg_sums_suffix(shortcuts));
+}
+
+/* Sums of f16 become f32 ones of the same shape for the epilogue, so the device must have both. */
+static uint32_t shortcuts_of(const tg_query *query, tg_matrix_shape matrix)
+{
+    matrix.sum = TG_TYPE_F16;
+    return tg_matrix_shortcuts(
+        query->product, !is_nv(query->solver) &&
+                            (lists_matrices(query->profile, matrix) ||
+                             tg_has_flexible_shape(query->profile, &matrix, TG_SUBGROUP_SCOPE)));
 }
 
 static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_kernel *kernel)
@@ -74,6 +87,7 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
                                    values[TG_TILE_N] / values[SUBGROUPS_N]};
     tg_tiling tiling = tg_tiling_start(product, element, kernel, part_lines);
     tiling.owner_threads = values[LANES];
+    tiling.slices = values[SLICES];
     tiling.stages = TG_MAX(values[STAGES], 1); /* Direct loads still stage the ragged edges. */
     tiling.subtile_granule = values[MATRIX_M];
     /* Matrices need rows that start on 16 bytes, so that is the least padding there can be. */
@@ -83,17 +97,32 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
     return tiling;
 }
 
+/* Accumulators that enter the main loop as the results of matrix instructions are in registers that
+ * suit them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
+ * loop. Sums of blocks start again from zero anyway. */
+static bool takes_first_step_apart(const tg_profile *profile, const tg_tiling *tiling,
+                                   const uint32_t *values)
+{
+    enum { MANY_MATRICES = 4 };
+    const uint32_t sums =
+        tiling->inputs[TG_OPERAND_A].part_lines * tiling->inputs[TG_OPERAND_B].part_lines;
+    return tg_is_nvidia(profile) && values[STAGES] > 0 && tiling->block_k == TG_WHOLE &&
+           sums >= MANY_MATRICES * values[MATRIX_M] * values[MATRIX_N];
+}
+
 static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                      tg_program *program)
 {
     const tg_type element = element_type(profile, product, kernel->solver);
     const tg_tiling tiling = tiling_of(product, element, kernel);
-    program->module = module(kernel->solver, product, element);
+    program->module = module(kernel->solver, product, element, kernel->shortcuts);
     tg_tiling_constants(profile, &tiling, kernel->aligned, program->constants);
     program->constants[TG_ID_STAGES] = kernel->values[STAGES];
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
     program->constants[TG_ID_MATRIX_N] = kernel->values[MATRIX_N];
     program->constants[TG_ID_MATRIX_K] = kernel->values[MATRIX_K];
+    program->constants[TG_ID_FIRST_STEP_APART] =
+        takes_first_step_apart(profile, &tiling, kernel->values);
     program->subgroup_size = kernel->values[LANES];
 }
 
@@ -103,7 +132,7 @@ static uint32_t hoisted_factors(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
     const bool is_plain = x->k_contiguous && tg_type_bytes(x->type) == tiling->element_bytes;
-    return x->part_lines * tiling->tile_k * (is_plain ? 1 : 2);
+    return x->part_lines * (tiling->tile_k / tiling->slices) * (is_plain ? 1 : 2);
 }
 
 /* A thread's share of the sums, and of the factors: a row of B's matrices and one of A's, unless
@@ -120,7 +149,8 @@ static uint32_t operand_registers(const tg_query *query, const tg_tiling *tiling
     const uint32_t factors = unit->hoists_loads ? hoisted_factors(tiling, TG_OPERAND_A) +
                                                       hoisted_factors(tiling, TG_OPERAND_B)
                                                 : in_turn;
-    return (rows * columns * tg_registers_per_accumulator(query->product) / values[LANES]) +
+    return (rows * columns * tg_registers_per_accumulator(query->product, tiling->block_k) /
+            values[LANES]) +
            (factors * tiling->element_bytes / TG_WORD_BYTES /
             TG_MIN(values[LANES], unit->factor_lanes));
 }
@@ -147,13 +177,16 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
 {
     const uint32_t m = values[SUBGROUPS_M] * values[MATRIX_M];
     const uint32_t n = values[SUBGROUPS_N] * values[MATRIX_N];
-    if (values[TG_TILE_M] % m != 0 || values[TG_TILE_N] % n != 0 ||
-        values[TG_TILE_K] % values[MATRIX_K] != 0) {
+    if (values[SLICES] > MAX_SLICES) {
+        return tg_decline(query, "slices is %u, but may be at most %d", values[SLICES], MAX_SLICES);
+    }
+    const uint32_t k = values[SLICES] * values[MATRIX_K];
+    if (values[TG_TILE_M] % m != 0 || values[TG_TILE_N] % n != 0 || values[TG_TILE_K] % k != 0) {
         return tg_decline(query,
                           "the tile is %ux%ux%u, but %ux%u subgroups of the device's matrices need "
                           "a multiple of %ux%ux%u",
                           values[TG_TILE_M], values[TG_TILE_N], values[TG_TILE_K],
-                          values[SUBGROUPS_M], values[SUBGROUPS_N], m, n, values[MATRIX_K]);
+                          values[SUBGROUPS_M], values[SUBGROUPS_N], m, n, k);
     }
     return true;
 }
@@ -163,18 +196,25 @@ static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t 
 {
     const bool needs_stages =
         query->product->b.type != element || tg_scale_depth(query->product) != TG_WHOLE;
+    if (values[STAGES] == 0 && values[SLICES] > 1) {
+        return tg_decline(query, "stages is 0, but slices share a stage");
+    }
     return values[STAGES] > 0 || !needs_stages ||
            tg_decline(
                query,
                "stages is 0, but inputs that are dequantised or scaled by blocks must be staged");
 }
 
-/* Every tile takes the same matrices along K in the same order. How a device sums within one may
- * depend on anything about it. */
+/* Every tile with no slices takes the same matrices along K in the same order. How a device sums
+ * within one may depend on anything about it. */
 static uint32_t summation_of(const tg_query *query, const uint32_t *values)
 {
     enum { SIDE_POWERS = 8 }; /* Each of these values is a power of two up to 128. */
-    if (tg_type_is_integer(query->product->a.type)) {
+    const bool is_integer = tg_type_is_integer(query->product->a.type);
+    if (values[SLICES] > 1 && (!is_integer || tg_scale_depth(query->product) != TG_WHOLE)) {
+        return 0;
+    }
+    if (is_integer) {
         return TG_SUMS_IN_ORDER;
     }
     const uint32_t sides[] = {values[MATRIX_M], values[MATRIX_N], values[MATRIX_K], values[LANES]};
@@ -194,8 +234,10 @@ static bool make_kernel(tg_query *query, const tg_matrix_shape *matrix, tg_coopm
 {
     const tg_profile *profile = query->profile;
     const tg_request *request = query->request;
-    const uint32_t depth = TG_MAX(base.matrices_k * matrix->k, tg_least_staged_k(query->product));
-    const uint32_t lanes = base.lanes ? base.lanes : tg_coopmat_default_lanes(profile);
+    const uint32_t slices = tg_requested_or(request, SLICES, base.slices);
+    const uint32_t depth =
+        TG_MAX(TG_MAX(base.matrices_k, slices) * matrix->k, tg_least_staged_k(query->product));
+    const uint32_t lanes = base.lanes ? base.lanes : tg_preferred_lanes(profile);
     *kernel = (tg_kernel){
         .values = {[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, depth),
                    [SUBGROUPS_M] = tg_requested_or(request, SUBGROUPS_M, base.subgroups_m),
@@ -204,7 +246,9 @@ static bool make_kernel(tg_query *query, const tg_matrix_shape *matrix, tg_coopm
                    [MATRIX_N] = matrix->n,
                    [MATRIX_K] = matrix->k,
                    [STAGES] = tg_requested_or(request, STAGES, base.stages),
-                   [LANES] = tg_requested_or(request, LANES, lanes)},
+                   [LANES] = tg_requested_or(request, LANES, lanes),
+                   [SLICES] = slices},
+        .shortcuts = shortcuts_of(query, *matrix),
     };
     uint32_t *values = kernel->values;
     values[TG_TILE_M] =
@@ -213,7 +257,8 @@ static bool make_kernel(tg_query *query, const tg_matrix_shape *matrix, tg_coopm
         tg_requested_or(request, TG_TILE_N, values[SUBGROUPS_N] * base.matrices_n * matrix->n);
     if (!check_matrices_cover_tile(query, values) ||
         !check_direct_loads(query, matrix->input, values) ||
-        !tg_require_subgroups(query, values[SUBGROUPS_M] * values[SUBGROUPS_N], values[LANES])) {
+        !tg_require_subgroups(query, values[SUBGROUPS_M] * values[SUBGROUPS_N] * slices,
+                              values[LANES])) {
         return false;
     }
     const tg_tiling tiling = tiling_of(query->product, matrix->input, kernel);
@@ -237,8 +282,8 @@ static void offer(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_pre
 static void try_stages(tg_query *query, const tg_matrix_shape *matrix, tg_coopmat_preset base,
                        tg_kernel *best)
 {
-    const bool may_deepen =
-        2 * base.matrices_m * base.matrices_n * base.matrices_k <= MOST_UNROLLED_PRODUCTS;
+    const bool may_deepen = 2 * base.matrices_m * base.matrices_n * base.matrices_k / base.slices <=
+                            TG_MOST_UNROLLED_PRODUCTS;
     const uint32_t depths[] = {base.matrices_k, TG_MAX(base.matrices_k / 2, 1),
                                base.matrices_k * (may_deepen ? 2 : 1)};
     for (size_t i = 0; i < TG_COUNT_OF(depths); i++) {
@@ -277,7 +322,7 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
 {
     const uint32_t *tile = query->request->values;
     const uint32_t lanes =
-        tg_requested_or(query->request, LANES, tg_coopmat_default_lanes(query->profile));
+        tg_requested_or(query->request, LANES, tg_preferred_lanes(query->profile));
     const uint64_t least =
         tg_divide_up((uint64_t)tile[TG_TILE_M] * tile[TG_TILE_N], (uint64_t)thread_sums * lanes);
     /* On a GPU each row of a matrix that is loaded directly wastes most of a cache line. */
@@ -290,7 +335,8 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
                                tile[TG_TILE_N] % (n * matrix->n) == 0;
             for (uint32_t stages = least_stages; suits && stages <= MOST_USEFUL_STAGES; stages++) {
                 offer(query, matrix,
-                      (tg_coopmat_preset){.subgroups_m = m, .subgroups_n = n, .stages = stages});
+                      (tg_coopmat_preset){
+                          .subgroups_m = m, .subgroups_n = n, .stages = stages, .slices = 1});
             }
         }
     }
@@ -300,7 +346,8 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 {
     if (tg_is_requested(query->request, TG_TILE_M)) {
         for (uint32_t sums =
-                 tg_thread_sums(query->profile) / tg_registers_per_accumulator(query->product);
+                 tg_thread_sums(query->profile) /
+                 tg_registers_per_accumulator(query->product, tg_staged_block_k(query->product));
              sums <= REQUEST_LATITUDE * TG_PRESET_THREAD_SUMS && !query->offered; sums *= 2) {
             offer_requested_tile(query, matrix, sums);
         }
@@ -314,7 +361,7 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
         }
     }
     if (query->offered == 0) {
-        offer(query, matrix, (tg_coopmat_preset){1, 1, 1, 1, 1, 1, 0});
+        offer(query, matrix, (tg_coopmat_preset){1, 1, 1, 1, 1, 1, 1, 0});
     }
 }
 
@@ -357,7 +404,7 @@ static void offer_shapes(tg_query *query, tg_type element, const tg_matrix_shape
 {
     const tg_profile *profile = query->profile;
     offer_largest(query, element, shapes, count,
-                  tg_thread_sums(profile) * tg_coopmat_default_lanes(profile));
+                  tg_thread_sums(profile) * tg_preferred_lanes(profile));
     offer_largest(query, element, shapes, count, UINT32_MAX);
     /* This reason stands only if no shape was tried. */
     tg_decline(query, "the device has no %s matrices%s with %s sums", tg_type_name(element),
@@ -373,7 +420,7 @@ static void enumerate(tg_query *query)
     const tg_feature extension =
         is_nv(query->solver) ? TG_FEATURE_NV_MATRICES : TG_FEATURE_MATRICES;
     if (!tg_require_matrices(query, TG_FEATURE_BIT(extension),
-                             module(query->solver, product, element))) {
+                             module(query->solver, product, element, 0))) {
         return;
     }
     const uint32_t *values = query->request->values;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum { THREADS = TG_FIRST_FAMILY_VALUE, UNROLL };
-enum { MAX_UNROLL = 16, STAGES_IN_DRIVER = 2 };
+enum { MAX_UNROLL = 16, STAGES_IN_DRIVER = 2, MOST_THREAD_SUMS = 128 /* Half of its registers. */ };
 
 static const tg_key keys[] = {{"threads", THREADS, 1, 1}, {"unroll", UNROLL, 1, 1}, {0}};
 
@@ -18,18 +18,18 @@ typedef struct preset {
     uint32_t unroll;
 } preset;
 
-/* The largest keep 128 sums in each thread, which is half of its registers. */
 static const preset presets[] = {
     {128, 256, 128, 256, 8}, {256, 128, 128, 256, 8}, {128, 256, 64, 256, 8},
     {128, 128, 128, 256, 4}, {128, 128, 64, 128, 8},  {64, 128, 128, 128, 4},
     {64, 64, 128, 128, 4},   {32, 64, 256, 128, 2},
 };
 
-static const tg_embedded_file *module(const tg_product *product)
+static const tg_embedded_file *module(const tg_product *product, uint32_t shortcuts, bool is_whole)
 {
     const tg_type element = product->a.type;
-    return tg_find_module("coopmat2", tg_type_name(element),
-                          tg_dequantising_suffix(product, element));
+    return tg_find_module("coopmat2_%s%s%s%s", tg_type_name(element),
+                          tg_dequantising_suffix(product, element), tg_sums_suffix(shortcuts),
+                          is_whole ? "_whole" : "");
 }
 
 static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type input, tg_type sum)
@@ -37,6 +37,25 @@ static bool has_tile(const tg_profile *profile, const uint32_t *values, tg_type 
     const tg_matrix_shape tile = {values[TG_TILE_M], values[TG_TILE_N], values[TG_TILE_K], input,
                                   sum};
     return tg_has_flexible_shape(profile, &tile, values[THREADS]);
+}
+
+/* Otherwise a 16-bit D is rounded and stored an element at a time. bf16 leaves as a matrix A, whose
+ * K is the tile's N. */
+static bool stores_16_bits_whole(const tg_profile *profile, const tg_product *product,
+                                 const uint32_t *values)
+{
+    const uint32_t as_factor[] = {[TG_TILE_M] = values[TG_TILE_M],
+                                  [TG_TILE_N] = values[TG_TILE_N],
+                                  [TG_TILE_K] = values[TG_TILE_N],
+                                  [THREADS] = values[THREADS]};
+    if (product->d.type != product->a.type) {
+        return false;
+    }
+    return product->d.type == TG_TYPE_F16
+               ? profile->matrices2.rounds_f16_exactly &&
+                     has_tile(profile, values, TG_TYPE_F16, TG_TYPE_F16)
+               : (profile->features & TG_FEATURE_BIT(TG_FEATURE_MATRIX_CONVERSIONS)) &&
+                     has_tile(profile, as_factor, TG_TYPE_BF16, TG_TYPE_F32);
 }
 
 static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
@@ -51,12 +70,8 @@ static void describe(const tg_profile *profile, const tg_product *product, const
     constants[TG_ID_STEP_K] = values[TG_TILE_K] * values[UNROLL];
     constants[TG_ID_ALIGNED] = kernel->aligned;
     program->subgroup_size = profile->subgroup_size;
-
-    /* Otherwise a 16-bit D is rounded and stored an element at a time. */
-    const bool stores_f16 = product->a.type == TG_TYPE_F16 && product->d.type == TG_TYPE_F16 &&
-                            profile->matrices2.rounds_f16_exactly &&
-                            has_tile(profile, values, TG_TYPE_F16, TG_TYPE_F16);
-    program->module = stores_f16 ? tg_find_module("coopmat2", "f16", "_to_f16") : module(product);
+    program->module =
+        module(product, kernel->shortcuts, stores_16_bits_whole(profile, product, values));
 }
 
 static bool check_workgroup(tg_query *query, const uint32_t *values)
@@ -89,6 +104,15 @@ static bool check_tile(tg_query *query, const uint32_t *values)
     if ((values[TG_TILE_M] | values[TG_TILE_N] | values[TG_TILE_K]) % vector != 0) {
         return tg_decline(query, "each side of the tile must be a multiple of %u", vector);
     }
+    const uint32_t least_k = tg_least_staged_k(product);
+    if (values[TG_TILE_K] % least_k != 0) {
+        return tg_decline(query, "the tile's K is %u, but must be a multiple of %u",
+                          values[TG_TILE_K], least_k);
+    }
+    if (tg_staged_block_k(product) % values[TG_TILE_K] != 0) {
+        return tg_decline(query, "the tile's K is %u, but must divide a block of %u",
+                          values[TG_TILE_K], tg_staged_block_k(product));
+    }
     const uint64_t sums = (uint64_t)values[TG_TILE_M] * values[TG_TILE_N] / values[THREADS];
     if (sums > TG_MAX_THREAD_ACCUMULATORS) {
         return tg_decline(query, "each thread would hold %" PRIu64 " sums in registers; %d fit",
@@ -115,7 +139,9 @@ static void set_cost(const tg_query *query, tg_kernel *kernel)
 static void offer(tg_query *query, preset base)
 {
     const tg_request *request = query->request;
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(query->product->a.type);
+    const uint32_t block_k = tg_staged_block_k(query->product);
+    const uint32_t depth =
+        block_k != TG_WHOLE ? block_k : base.depth_bytes / tg_type_bytes(query->product->a.type);
     tg_kernel kernel = {
         .values = {[TG_TILE_M] = tg_requested_or(request, TG_TILE_M, base.tile_m),
                    [TG_TILE_N] = tg_requested_or(request, TG_TILE_N, base.tile_n),
@@ -127,6 +153,8 @@ static void offer(tg_query *query, preset base)
         .summation = tg_type_is_integer(query->product->a.type) ? TG_SUMS_IN_ORDER : 0,
     };
     kernel.threads = kernel.values[THREADS];
+    kernel.shortcuts = tg_matrix_shortcuts(
+        query->product, has_tile(query->profile, kernel.values, TG_TYPE_F16, TG_TYPE_F16));
     if (check_workgroup(query, kernel.values) && check_tile(query, kernel.values)) {
         set_cost(query, &kernel);
         tg_offer(query, &kernel);
@@ -137,18 +165,23 @@ static void enumerate(tg_query *query)
 {
     const tg_features needed = TG_FEATURE_BIT(TG_FEATURE_WORKGROUP_MATRICES) |
                                TG_FEATURE_BIT(TG_FEATURE_FLEXIBLE_MATRICES);
-    if (!tg_require_matrices(query, needed, module(query->product))) {
+    if (!tg_require_matrices(query, needed, module(query->product, 0, false))) {
         return;
     }
-    for (size_t i = 0; i < TG_COUNT_OF(presets); i++) {
-        offer(query, presets[i]);
+    /* A block's sums are held beside the totals. */
+    const uint32_t most_sums =
+        MOST_THREAD_SUMS / (tg_staged_block_k(query->product) == TG_WHOLE ? 1U : 2U);
+    for (const preset *x = presets; x < presets + TG_COUNT_OF(presets); x++) {
+        if (x->tile_m * x->tile_n / x->threads <= most_sums) {
+            offer(query, *x);
+        }
     }
 }
 
 const tg_vulkan_solver tg_coopmat2_solver = {
     .base = {.family = "coopmat2",
              .keys = keys,
-             .abilities = TG_TAKES_GROUPS,
+             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS,
              .by_name_only = true,
              .sums_may_drift = true,
              .enumerate = enumerate},

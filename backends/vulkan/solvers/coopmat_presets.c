@@ -17,30 +17,35 @@ enum {
 typedef struct gpu_tile {
     uint32_t rows, columns;
     uint32_t depth_bytes;
-    uint32_t subgroups_m, subgroups_n; /* The fewest that share it. */
+    uint32_t subgroups_m, subgroups_n; /* The fewest that share each slice of it. */
+    uint32_t slices;
 } gpu_tile;
 
 static const gpu_tile gpu_tiles[] = {
-    {128, 128, 64, 2, 2},
-    {256, 128, 64, 4, 2},
-    {128, 64, 64, 2, 2},
-    {64, 64, 64, 2, 2},
+    {128, 128, 64, 2, 2, 1},
+    {256, 128, 64, 4, 2, 1},
+    {128, 64, 64, 2, 1, 1},
+    {64, 64, 64, 2, 2, 1},
     /* For few rows. */
-    {32, 128, 64, 1, 4},
-    {16, 64, 128, 1, 4},
-    {32, 16, 64, 2, 1},
+    {32, 128, 64, 1, 4, 1},
+    {16, 64, 128, 1, 4, 1},
+    {32, 16, 64, 2, 1, 1},
+    /* For too few tiles to fill the device. Slices of K give each enough threads. */
+    {64, 64, 256, 1, 2, 4},
+    {32, 32, 512, 1, 1, 8},
+    {16, 16, 512, 1, 1, 8},
 };
 
 /* A CPU's are counted in matrices, since that decides how long they take to compile. */
 static const tg_coopmat_preset cpu_presets[] = {
-    {4, 4, 2, 2, 2, 2, 0},
-    {4, 2, 2, 2, 2, 2, 0},
-    {2, 2, 2, 2, 2, 2, 0},
-    {1, 1, 1, 4, 4, 2, 0},
-    {1, 1, 2, 1, 2, 1, 0},
+    {4, 4, 2, 2, 2, 2, 1, 0},
+    {4, 2, 2, 2, 2, 2, 1, 0},
+    {2, 2, 2, 2, 2, 2, 1, 0},
+    {1, 1, 1, 4, 4, 2, 1, 0},
+    {1, 1, 2, 1, 4, 1, 2, 0},
     /* Its shared memory is no nearer than the cache, and a barrier switches coroutines. */
-    {4, 4, 1, 1, 1, 0, 0},
-    {2, 2, 2, 2, 1, 0, 0},
+    {4, 4, 1, 1, 1, 0, 1, 0},
+    {2, 2, 2, 2, 1, 0, 1, 0},
 };
 
 static_assert(TG_COUNT_OF(gpu_tiles) * MAX_LANE_CHOICES <= TG_MAX_COOPMAT_PRESETS &&
@@ -75,10 +80,12 @@ static tg_coopmat_preset share_tile(gpu_tile tile, const tg_matrix_shape *matrix
     const uint32_t down = TG_MAX(tile.rows / matrix->m, 1);
     const uint32_t across = TG_MAX(tile.columns / matrix->n, 1);
     tg_coopmat_preset preset = {.subgroups_m = TG_MIN(tile.subgroups_m, down),
-                                .subgroups_n = TG_MIN(tile.subgroups_n, across)};
+                                .subgroups_n = TG_MIN(tile.subgroups_n, across),
+                                .slices = tile.slices};
     preset.matrices_m = down / preset.subgroups_m;
     preset.matrices_n = across / preset.subgroups_n;
-    preset.matrices_k = TG_MAX(tile.depth_bytes / (matrix->k * tg_type_bytes(matrix->input)), 1);
+    preset.matrices_k =
+        TG_MAX(tile.depth_bytes / (matrix->k * tg_type_bytes(matrix->input)), tile.slices);
     preset.stages = 2;
     while (part_sums(&preset, matrix) > most_sums && tg_coopmat_halve_parts(&preset, matrix)) {
     }
@@ -88,24 +95,11 @@ static tg_coopmat_preset share_tile(gpu_tile tile, const tg_matrix_shape *matrix
 /* The size that the matrix units are made for; else the default, and the narrowest beside it. */
 static uint32_t choose_lanes(const tg_profile *profile, uint32_t choices[MAX_LANE_CHOICES])
 {
-    const uint32_t native = tg_architecture_of(profile)->matrix_lanes;
-    choices[0] = profile->subgroup_size;
-    if (!profile->can_require_subgroup_size) {
-        return 1;
-    }
-    if (native >= profile->min_subgroup_size && native <= profile->max_subgroup_size) {
-        choices[0] = native;
-        return 1;
-    }
+    choices[0] = tg_preferred_lanes(profile);
     choices[1] = profile->min_subgroup_size;
-    return choices[1] == choices[0] ? 1 : 2;
-}
-
-uint32_t tg_coopmat_default_lanes(const tg_profile *profile)
-{
-    uint32_t choices[MAX_LANE_CHOICES];
-    choose_lanes(profile, choices);
-    return choices[0];
+    const bool has_choice = profile->can_require_subgroup_size && choices[1] != choices[0] &&
+                            choices[0] != tg_architecture_of(profile)->matrix_lanes;
+    return has_choice ? 2 : 1;
 }
 
 size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
@@ -113,8 +107,8 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
                           tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS])
 {
     const bool transposes_bytes = tg_transposes_bytes(product, tg_type_bytes(matrix->input));
-    const uint32_t thread_sums = tg_thread_sums(profile) / (transposes_bytes ? 2U : 1U) /
-                                 tg_registers_per_accumulator(product);
+    const uint32_t each = tg_registers_per_accumulator(product, tg_staged_block_k(product));
+    const uint32_t thread_sums = tg_thread_sums(profile) / (transposes_bytes ? 2U : 1U) / each;
     uint32_t choices[MAX_LANE_CHOICES] = {lanes};
     const uint32_t choice_count = lanes ? 1 : choose_lanes(profile, choices);
 
@@ -133,8 +127,8 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
                 share_tile(gpu_tiles[i], matrix, thread_sums * choices[choice]);
             preset.lanes = choices[choice];
             const uint32_t registers =
-                gpu_tiles[i].rows * gpu_tiles[i].columns * tg_registers_per_accumulator(product);
-            if (preset.subgroups_m * preset.subgroups_n <= MAX_SUBGROUPS &&
+                gpu_tiles[i].rows * gpu_tiles[i].columns * preset.slices * each;
+            if (preset.subgroups_m * preset.subgroups_n * preset.slices <= MAX_SUBGROUPS &&
                 registers <= MAX_TILE_REGISTERS) {
                 presets[count++] = preset;
             }

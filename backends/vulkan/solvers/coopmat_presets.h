@@ -14,12 +14,9 @@ typedef struct tg_coopmat_preset {
     uint32_t matrices_m, matrices_n; /* In a subgroup's part. */
     uint32_t subgroups_m, subgroups_n;
     uint32_t matrices_k; /* In the tile. */
-    uint32_t stages;
+    uint32_t stages, slices;
     uint32_t lanes; /* In a subgroup; 0 for the default. */
 } tg_coopmat_preset;
-
-/* The subgroup size for a kernel that names none. */
-uint32_t tg_coopmat_default_lanes(const tg_profile *profile);
 
 /* Lists the presets that suit a matrix shape, likeliest first, and returns their number. `lanes` is
  * the subgroup size that was asked for, which overrides theirs, or 0. The solver declines any that

@@ -1,12 +1,16 @@
-/* The solver for shaders/portable.comp. */
+/* The solvers for shaders/portable.comp, one for each of its kinds of arithmetic. */
 #include "base/arithmetic.h"
 #include "base/types.h"
 #include "vulkan/solvers/architecture.h"
 #include "vulkan/solvers/register_tile.h"
-#include "vulkan/solvers/requirements.h"
 
 enum { STAGES = TG_REGISTER_TILE_VALUES };
-enum { STAGED_THREAD_SUMS = 64, MOST_FALLBACK_OWNERS = 32 };
+enum {
+    STAGED_THREAD_SUMS = 64,
+    MOST_FALLBACK_OWNERS = 32,
+    TINY_FETCH_BYTES = TG_VECTOR_BYTES,         /* Of each input. */
+    QUANTISED_TILE_K = 2 * TG_QUANTISED_BLOCK_K /* A block for each thread of the largest tile. */
+};
 
 static const tg_key keys[] = {{"thread", TG_THREAD_M, 2, 1}, {"stages", STAGES, 1, 0}, {0}};
 
@@ -33,35 +37,79 @@ static const preset cpu_presets[] = {
     {16, 4, 1, 1, 16, 0},
 };
 
+static tg_register_flow flow_of(const tg_kernel *kernel)
+{
+    return (tg_register_flow){kernel->values[STAGES], 1, 1};
+}
+
 static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                      tg_program *program)
 {
-    program->module = tg_register_tile_module("portable", product);
-    tg_register_tile_constants(profile, product, kernel, kernel->values[STAGES], 1,
-                               program->constants);
+    tg_register_tile_describe("portable", profile, product, kernel, flow_of(kernel), program);
 }
 
-static void offer(tg_query *query, preset base)
+static bool quantises(const tg_query *query)
+{
+    return tg_arithmetic_of(query->solver) == TG_QUANTISED_DOTS;
+}
+
+/* Declines a kernel that cannot run. */
+static bool make_kernel(tg_query *query, preset base, tg_kernel *kernel)
 {
     const tg_product *product = query->product;
     const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
     const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_dequantised_type(product));
-    const tg_kernel kernel = {
+    *kernel = (tg_kernel){
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
                    [TG_TILE_N] = base.thread_n * base.owners_n,
                    [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(product) : 1),
                    [TG_THREAD_M] = base.thread_m,
                    [TG_THREAD_N] = base.thread_n,
                    [STAGES] = stages},
+        .shortcuts = stages > 0 && tg_prescales(product) ? TG_ALLOW_PRESCALED_WEIGHTS : 0,
     };
-    tg_register_tile_offer(query, kernel, stages, 1);
+    if (quantises(query)) {
+        kernel->values[TG_TILE_K] = QUANTISED_TILE_K;
+        kernel->shortcuts = TG_ALLOW_QUANTISED_A;
+    }
+    if (quantises(query) && stages == 0) {
+        return tg_decline(query, "stages is 0, but A is quantised on its way into a stage");
+    }
+    tg_register_tile_apply(query->request, kernel);
+    return tg_register_tile_check(query, flow_of(kernel), kernel);
 }
 
-/* The largest parts are halved until their sums, and any totals, fit the registers. */
+/* A second stage saves a barrier, but on a GPU it may leave room for fewer workgroups. */
+static void offer(tg_query *query, preset base)
+{
+    tg_kernel kernel;
+    tg_kernel single;
+    const bool fits = make_kernel(query, base, &kernel);
+    const bool may_be_single = base.stages > 1 && query->profile->kind != TG_KIND_CPU;
+    base.stages = 1;
+    if (may_be_single && make_kernel(query, base, &single) &&
+        (!fits || single.cycles_per_k < kernel.cycles_per_k)) {
+        tg_offer(query, &single);
+    } else if (fits) {
+        tg_offer(query, &kernel);
+    }
+}
+
+/* The largest parts are halved until their sums, and any totals, fit the registers. Factors of dot
+ * products stay packed, which leaves room for totals beside the most sums. Tiny threads also
+ * need room for each input's scales, and for their fetches. */
 static preset leave_room(const tg_query *query, preset base)
 {
-    const uint32_t most = TG_MIN(STAGED_THREAD_SUMS, tg_thread_sums(query->profile)) /
-                          tg_registers_per_accumulator(query->product);
+    const uint32_t block_k =
+        quantises(query) ? TG_QUANTISED_BLOCK_K : tg_staged_block_k(query->product);
+    const uint32_t each = tg_registers_per_accumulator(query->product, block_k);
+    const bool is_packed = tg_arithmetic_of(query->solver) != TG_USUAL_ARITHMETIC;
+    uint32_t most =
+        TG_MIN(STAGED_THREAD_SUMS * (is_packed ? each : 1), tg_thread_sums(query->profile)) / each;
+    if (tg_has_tiny_threads(query->profile)) {
+        most /= each * (query->product->a_scales.block[TG_AXIS_K] == TG_WHOLE ? 1 : 2);
+        base.depth_bytes = TG_MIN(base.depth_bytes, TINY_FETCH_BYTES * base.owners_m / TG_QUAD);
+    }
     while (base.thread_m * base.thread_n > most) {
         *(base.thread_m > base.thread_n ? &base.thread_m : &base.thread_n) /= 2;
     }
@@ -70,8 +118,7 @@ static preset leave_room(const tg_query *query, preset base)
 
 static void enumerate(tg_query *query)
 {
-    const tg_embedded_file *module = tg_register_tile_module("portable", query->product);
-    if (!tg_require_features(query, tg_spirv_features(module))) {
+    if (!tg_require_register_tile(query, "portable")) {
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
@@ -94,5 +141,24 @@ static void enumerate(tg_query *query)
 
 const tg_vulkan_solver tg_portable_solver = {
     .base = {.family = "portable", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
+    .describe = describe,
+};
+
+const tg_vulkan_solver tg_portable_dot_solver = {
+    .base = {.family = "portable-dot",
+             .keys = keys,
+             .abilities = TG_TAKES_ALL,
+             .sums_may_drift = true,
+             .enumerate = enumerate},
+    .arithmetic = TG_F16_DOTS,
+    .describe = describe,
+};
+
+const tg_vulkan_solver tg_portable_int8_solver = {
+    .base = {.family = "portable-int8",
+             .keys = keys,
+             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS,
+             .enumerate = enumerate},
+    .arithmetic = TG_QUANTISED_DOTS,
     .describe = describe,
 };

@@ -4,6 +4,7 @@
 #include "base/types.h"
 
 #include <assert.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
@@ -11,10 +12,13 @@ static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole 
 
 enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
 
-const tg_embedded_file *tg_find_module(const char *shader, const char *variant, const char *suffix)
+const tg_embedded_file *tg_find_module(const char *format, ...)
 {
     char name[MODULE_NAME_SIZE];
-    snprintf(name, sizeof name, "%s_%s%s", shader, variant, suffix);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
     return tg_embedded_find(tg_spirv_modules, name);
 }
 
@@ -72,6 +76,7 @@ static tg_program gemm_program(const tg_profile *profile, const tg_product *prod
     tg_program program = {0};
     ((const tg_vulkan_solver *)kernel->solver)->describe(profile, product, kernel, &program);
     program.constants[TG_ID_RASTER_GROUP_ROWS] = raster_group_rows(profile, product);
+    program.constants[TG_ID_PRESCALES] = (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) != 0;
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
     return program;
@@ -80,8 +85,8 @@ static tg_program gemm_program(const tg_profile *profile, const tg_product *prod
 static tg_program reduce_program(const tg_product *product)
 {
     tg_program program = {
-        .module =
-            tg_find_module("reduce", tg_type_name(tg_sum_type(product)), tg_narrow_suffix(product)),
+        .module = tg_find_module("reduce_%s%s", tg_type_name(tg_sum_type(product)),
+                                 tg_narrow_suffix(product)),
         .constants = {[TG_ID_THREADS] = REDUCE_TILE_M * REDUCE_TILE_N / TG_QUAD,
                       [TG_ID_TILE_M] = REDUCE_TILE_M,
                       [TG_ID_TILE_N] = REDUCE_TILE_N,

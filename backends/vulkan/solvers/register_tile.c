@@ -3,12 +3,13 @@
 #include "base/arithmetic.h"
 #include "base/types.h"
 #include "vulkan/solvers/architecture.h"
+#include "vulkan/solvers/occupancy.h"
+#include "vulkan/solvers/requirements.h"
 #include "vulkan/solvers/tiling_cost.h"
 
 #include <limits.h>
 
 enum {
-    DOT_PRODUCT_K = 4, /* Bytes that an integer multiply-add takes from each operand. */
     /* Shared memory is near, so steps are short to save registers, and runs are short so that
      * neighbouring threads read neighbouring banks. */
     STAGED_STEP_FACTORS = 4,
@@ -20,6 +21,7 @@ enum {
 
 typedef struct register_tile {
     tg_tiling tiling;
+    uint32_t factor_k; /* Elements that a multiply-add takes from each operand. */
     uint32_t step_k;
     uint32_t scaled_k; /* How much of each block a thread sums. */
     uint32_t runs[TG_INPUT_COUNT];
@@ -32,9 +34,22 @@ static uint32_t largest_run(uint32_t value, uint32_t most)
     return TG_MIN(TG_MAX(lowest_bit, 1), most);
 }
 
-static uint32_t factor_k(const tg_tiling *tiling)
+static tg_type element_of(const tg_solver *solver, const tg_product *product)
 {
-    return tiling->element_bytes == 1 ? DOT_PRODUCT_K : 1;
+    return tg_arithmetic_of(solver) == TG_QUANTISED_DOTS ? TG_TYPE_S8
+                                                         : tg_dequantised_type(product);
+}
+
+static uint32_t factor_k(const tg_solver *solver, const tg_product *product)
+{
+    const uint32_t bytes = tg_type_bytes(element_of(solver, product));
+    return bytes == 1 || tg_arithmetic_of(solver) == TG_F16_DOTS ? TG_WORD_BYTES / bytes : 1;
+}
+
+uint32_t tg_least_step_k(const tg_solver *solver, const tg_product *product)
+{
+    return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_type_bits(product->b.type)
+                                               : factor_k(solver, product);
 }
 
 /* Of an element, where a thread reads it. */
@@ -49,16 +64,21 @@ static uint32_t run_bytes(const register_tile *tile, tg_operand input)
     return tile->runs[input] * read_bits(&tile->tiling, input) / CHAR_BIT;
 }
 
-static register_tile tile_of(const tg_product *product, const tg_kernel *kernel, uint32_t stages,
-                             uint32_t slices)
+static register_tile tile_of(const tg_profile *profile, const tg_product *product,
+                             const tg_kernel *kernel, tg_register_flow flow)
 {
-    register_tile tile = {.tiling = tg_tiling_start(product, tg_dequantised_type(product), kernel,
-                                                    &kernel->values[TG_THREAD_M])};
+    const uint32_t stages = flow.stages;
+    const uint32_t slices = flow.slices;
+    register_tile tile = {.tiling = tg_tiling_start(product, element_of(kernel->solver, product),
+                                                    kernel, &kernel->values[TG_THREAD_M]),
+                          .factor_k = factor_k(kernel->solver, product)};
     tg_tiling *tiling = &tile.tiling;
     tiling->stages = stages;
     tiling->slices = slices;
+    tiling->subgroup_slices = flow.subgroup_slices;
+    const uint32_t step_factors = STAGED_STEP_FACTORS / (tg_has_tiny_threads(profile) ? 2U : 1U);
     tile.step_k = largest_run(tiling->tile_k / slices,
-                              stages ? STAGED_STEP_FACTORS * factor_k(tiling)
+                              stages ? step_factors * tile.factor_k
                                      : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(product)));
     tile.scaled_k = TG_MAX(tile.step_k, tiling->block_k / slices);
 
@@ -81,22 +101,46 @@ static register_tile tile_of(const tg_product *product, const tg_kernel *kernel,
     return tile;
 }
 
-const tg_embedded_file *tg_register_tile_module(const char *shader, const tg_product *product)
+static const tg_embedded_file *module_of(const char *shader, const tg_solver *solver,
+                                         const tg_product *product)
 {
     const tg_type element = tg_dequantised_type(product);
-    if (tg_type_bits(element) == 16) {
-        return tg_find_module(shader, tg_type_name(element),
-                              tg_dequantising_suffix(product, element));
+    if (tg_arithmetic_of(solver) == TG_QUANTISED_DOTS) {
+        return tg_find_module("%s_int8_quantising", shader);
     }
-    return tg_find_module(shader, tg_type_is_integer(element) ? "int8" : "f32",
+    if (tg_type_bits(element) == 16) {
+        return tg_find_module("%s%s_%s%s", shader,
+                              tg_arithmetic_of(solver) == TG_F16_DOTS ? "_dot" : "",
+                              tg_type_name(element), tg_dequantising_suffix(product, element));
+    }
+    return tg_find_module("%s_%s%s", shader, tg_type_is_integer(element) ? "int8" : "f32",
                           tg_narrow_suffix(product));
 }
 
-void tg_register_tile_constants(const tg_profile *profile, const tg_product *product,
-                                const tg_kernel *kernel, uint32_t stages, uint32_t slices,
-                                uint32_t *constants)
+bool tg_require_register_tile(tg_query *query, const char *shader)
 {
-    const register_tile tile = tile_of(product, kernel, stages, slices);
+    const tg_product *product = query->product;
+    const tg_arithmetic arithmetic = tg_arithmetic_of(query->solver);
+    if (arithmetic == TG_F16_DOTS && tg_dequantised_type(product) != TG_TYPE_F16) {
+        return tg_decline(query, "takes only an A of f16 or fp8");
+    }
+    if (arithmetic == TG_QUANTISED_DOTS && !(product->shortcuts & TG_ALLOW_QUANTISED_A)) {
+        return tg_decline(query, "needs the shortcut %s", tg_shortcut_name(TG_ALLOW_QUANTISED_A));
+    }
+    if (arithmetic == TG_QUANTISED_DOTS && !tg_is_k_contiguous(&product->a)) {
+        return tg_decline(query, "takes only a row-major A");
+    }
+    return tg_require_features(query, tg_spirv_features(module_of(shader, query->solver, product)));
+}
+
+void tg_register_tile_describe(const char *shader, const tg_profile *profile,
+                               const tg_product *product, const tg_kernel *kernel,
+                               tg_register_flow flow, tg_program *program)
+{
+    uint32_t *constants = program->constants;
+    program->module = module_of(shader, kernel->solver, product);
+    program->subgroup_size = flow.subgroup_slices > 1 ? flow.subgroup_slices : 0;
+    const register_tile tile = tile_of(profile, product, kernel, flow);
     const tg_tiling *tiling = &tile.tiling;
     const bool dequantises = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
     tg_tiling_constants(profile, tiling, kernel->aligned, constants);
@@ -140,21 +184,27 @@ static void set_cost(const tg_query *query, const register_tile *tile, tg_kernel
     const tg_tiling *tiling = &tile->tiling;
     const double lanes_used =
         (double)kernel->threads / (double)tg_round_up(kernel->threads, profile->subgroup_size);
-    kernel->cycles_per_k =
-        (tg_tile_elements(tiling) / (rates->fma * factor_k(tiling) * lanes_used)) +
-        reading_cycles(profile, tile, TG_OPERAND_A) + reading_cycles(profile, tile, TG_OPERAND_B);
+    kernel->cycles_per_k = (tg_tile_elements(tiling) / (rates->fma * tile->factor_k * lanes_used)) +
+                           reading_cycles(profile, tile, TG_OPERAND_A) +
+                           reading_cycles(profile, tile, TG_OPERAND_B);
     if (tiling->stages > 0) {
         kernel->cycles_per_k += tg_staging_cycles(rates, tiling, query->aligned);
     } else if (tiling->block_k != TG_WHOLE) {
         kernel->cycles_per_k += tg_scaling_cycles(rates, tiling) / (tile->scaled_k * lanes_used);
     }
     kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
-    const uint32_t sums = kernel->values[TG_THREAD_M] * kernel->values[TG_THREAD_N];
+    const uint32_t rows = kernel->values[TG_THREAD_M];
+    const uint32_t columns = kernel->values[TG_THREAD_N];
     /* On a CPU, totals live in the cache like most of the sums. */
-    const uint32_t each =
-        profile->kind == TG_KIND_CPU ? 1 : tg_registers_per_accumulator(query->product);
-    if (sums * each > tg_thread_sums(profile)) {
+    const uint32_t sums = rows * columns *
+                          (profile->kind == TG_KIND_CPU
+                               ? 1
+                               : tg_registers_per_accumulator(query->product, tiling->block_k));
+    if (sums > tg_thread_sums(profile)) {
         kernel->cycles_per_k *= TG_SPILL_SLOWDOWN;
+    } else if (tiling->stages > 0) {
+        const uint32_t factors = (TG_MIN(rows, columns) + 1) * (tile->step_k / tile->factor_k);
+        tg_add_stalls(profile, tiling, sums + factors, kernel);
     }
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
 }
@@ -170,7 +220,7 @@ static uint32_t part_for(uint32_t lines, uint32_t owners)
 
 /* If the request gives only one of tile and thread, the other is chosen to keep the preset's number
  * of threads. */
-static void apply_request(const tg_request *request, tg_kernel *kernel)
+void tg_register_tile_apply(const tg_request *request, tg_kernel *kernel)
 {
     uint32_t *values = kernel->values;
     for (uint32_t side = 0; side < TG_INPUT_COUNT; side++) {
@@ -184,28 +234,33 @@ static void apply_request(const tg_request *request, tg_kernel *kernel)
     values[TG_TILE_K] = tg_requested_or(request, TG_TILE_K, values[TG_TILE_K]);
 }
 
-void tg_register_tile_offer(tg_query *query, tg_kernel kernel, uint32_t stages, uint32_t slices)
+bool tg_register_tile_check(tg_query *query, tg_register_flow flow, tg_kernel *kernel)
 {
-    kernel.aligned = query->aligned;
-    apply_request(query->request, &kernel);
-    const register_tile tile = tile_of(query->product, &kernel, stages, slices);
+    const uint32_t stages = flow.stages;
+    const uint32_t slices = flow.slices;
+    const tg_arithmetic arithmetic = tg_arithmetic_of(query->solver);
+    kernel->solver = query->solver;
+    kernel->aligned = query->aligned;
+    const register_tile tile = tile_of(query->profile, query->product, kernel, flow);
     const tg_tiling *tiling = &tile.tiling;
-    const uint32_t multiple = slices * tg_least_step_k(query->product);
+    const uint32_t multiple = arithmetic == TG_QUANTISED_DOTS
+                                  ? TG_QUANTISED_BLOCK_K
+                                  : slices * tg_least_step_k(query->solver, query->product);
     if (tiling->tile_k % multiple != 0) {
-        tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
-                   multiple);
-        return;
+        return tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
+                          multiple);
     }
-    if (!tg_tiling_check(query, tiling, &kernel)) {
-        return;
+    if (!tg_tiling_check(query, tiling, kernel)) {
+        return false;
     }
     /* So a packed vector that is stored across K does not slow down the matrix that it multiplies.
      */
     for (tg_operand input = 0; input < TG_INPUT_COUNT && stages == 0; input++) {
-        kernel.alignments[input] = run_bytes(&tile, input);
+        kernel->alignments[input] = run_bytes(&tile, input);
     }
     const bool is_exact = tg_type_is_integer(query->product->a.type) && tiling->block_k == TG_WHOLE;
-    kernel.summation = slices == 1 || is_exact ? TG_SUMS_IN_ORDER : 0;
-    set_cost(query, &tile, &kernel);
-    tg_offer(query, &kernel);
+    const bool is_in_order = arithmetic == TG_USUAL_ARITHMETIC && (slices == 1 || is_exact);
+    kernel->summation = is_in_order ? TG_SUMS_IN_ORDER : 0;
+    set_cost(query, &tile, kernel);
+    return true;
 }

@@ -66,3 +66,9 @@ bool tg_require_subgroups(tg_query *query, uint32_t count, uint32_t lanes)
            tg_decline(query, "needs %u subgroups in a workgroup; the device allows %u", count,
                       profile->max_subgroups);
 }
+
+bool tg_has_subgroups(const tg_profile *profile, uint32_t count, uint32_t lanes)
+{
+    return tg_require_subgroups(&(tg_query){profile, .reason = (char[TG_REASON_SIZE]){""}}, count,
+                                lanes);
+}

@@ -19,5 +19,6 @@ bool tg_has_flexible_shape(const tg_profile *profile, const tg_matrix_shape *sha
 /* Declines a workgroup of `count` full subgroups of `lanes` each, unless the device can promise it.
  */
 bool tg_require_subgroups(tg_query *query, uint32_t count, uint32_t lanes);
+bool tg_has_subgroups(const tg_profile *profile, uint32_t count, uint32_t lanes);
 
 #endif

@@ -1,4 +1,4 @@
-/* The solver for shaders/skinny.comp. One thread takes the whole of the narrow side, so that the
+/* The solvers for shaders/skinny.comp. One thread takes the whole of the narrow side, so that the
  * wide operand is read only once. */
 #include "base/arithmetic.h"
 #include "base/types.h"
@@ -20,7 +20,8 @@ enum {
     COALESCED_BYTES = 256, /* What neighbouring threads read together of the wide operand. */
     UNIT_WORKGROUPS = 3,   /* With so many, a compute unit has enough loads in flight. */
     SHORT_K = 1024,
-    NARROWING = 4, /* From one width of tile to the next. */
+    MOST_SUBGROUP_SUMS = 8, /* More take fewer instructions through shared memory. */
+    NARROWING = 4,          /* From one width of tile to the next. */
 
     CPU_THREAD_SUMS = 128,
     CPU_STEP_BYTES = 32,
@@ -39,14 +40,30 @@ typedef struct preset {
     uint32_t step_k;
 } preset;
 
+static bool are_slices_adjacent(const tg_product *product, const uint32_t *values)
+{
+    return tg_is_k_contiguous(values[TG_TILE_M] > values[TG_THREAD_M] ? &product->a : &product->b);
+}
+
+static tg_register_flow flow_of(const tg_profile *profile, const tg_product *product,
+                                const uint32_t *values)
+{
+    const uint32_t lanes = tg_preferred_lanes(profile);
+    const uint64_t sums = (uint64_t)values[TG_THREAD_M] * values[TG_THREAD_N];
+    const uint64_t parts = (uint64_t)values[TG_TILE_M] * values[TG_TILE_N] / sums;
+    const uint64_t subgroups = TG_MIN(parts * values[SLICES] / lanes, UINT32_MAX);
+    const bool sums_subgroups = are_slices_adjacent(product, values) &&
+                                values[SLICES] % lanes == 0 && sums <= MOST_SUBGROUP_SUMS &&
+                                tg_has_subgroups(profile, (uint32_t)subgroups, lanes);
+    return (tg_register_flow){0, values[SLICES], sums_subgroups ? lanes : 1};
+}
+
 static void describe(const tg_profile *profile, const tg_product *product, const tg_kernel *kernel,
                      tg_program *program)
 {
-    const uint32_t *values = kernel->values;
-    const tg_format *wide = values[TG_TILE_M] > values[TG_THREAD_M] ? &product->a : &product->b;
-    program->module = tg_register_tile_module("skinny", product);
-    tg_register_tile_constants(profile, product, kernel, 0, values[SLICES], program->constants);
-    program->constants[TG_ID_SLICES_ADJACENT] = tg_is_k_contiguous(wide);
+    tg_register_tile_describe("skinny", profile, product, kernel,
+                              flow_of(profile, product, kernel->values), program);
+    program->constants[TG_ID_SLICES_ADJACENT] = are_slices_adjacent(product, kernel->values);
 }
 
 static void offer(tg_query *query, tg_operand wide, uint32_t narrow_lines, preset base)
@@ -58,8 +75,12 @@ static void offer(tg_query *query, tg_operand wide, uint32_t narrow_lines, prese
     values[TG_THREAD_M + wide] = base.wide_lines;
     values[TG_TILE_M + wide] = base.wide_lines * base.owners;
     values[SLICES] = tg_requested_or(query->request, SLICES, base.slices);
-    values[TG_TILE_K] = values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->product));
-    tg_register_tile_offer(query, kernel, 0, values[SLICES]);
+    values[TG_TILE_K] =
+        values[SLICES] * TG_MAX(base.step_k, tg_least_step_k(query->solver, query->product));
+    tg_register_tile_apply(query->request, &kernel);
+    if (tg_register_tile_check(query, flow_of(query->profile, query->product, values), &kernel)) {
+        tg_offer(query, &kernel);
+    }
 }
 
 /* What decides a preset. */
@@ -75,7 +96,7 @@ static uint32_t thread_sums(const tg_query *query)
 {
     const uint32_t most = tg_thread_sums(query->profile);
     return (most >= GPU_THREAD_SUMS ? GPU_THREAD_SUMS : most / 2) /
-           tg_registers_per_accumulator(query->product);
+           tg_registers_per_accumulator(query->product, tg_scale_depth(query->product));
 }
 
 /* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
@@ -105,8 +126,9 @@ static preset gpu_preset(const tg_query *query, sides x)
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
     const uint32_t most_lines = TG_MAX(1, thread_sums(query) / x.narrow_lines);
     if (x.k_contiguous) {
-        const uint32_t lines =
-            TG_MIN(LINES_ALONG_K, TG_MAX(1, most_lines / (is_short_of_registers(query) ? 2 : 1)));
+        const uint32_t shortage = tg_has_tiny_threads(query->profile) ? 4 : 2;
+        const uint32_t lines = TG_MIN(
+            LINES_ALONG_K, TG_MAX(1, most_lines / (is_short_of_registers(query) ? shortage : 1)));
         return (preset){lines, GPU_THREADS / neighbours, neighbours, longest_step(query, x)};
     }
     return (preset){TG_MIN(vector, most_lines), neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
@@ -164,8 +186,9 @@ static preset cpu_preset(sides x, uint32_t lanes)
 static void offer_side(tg_query *query, tg_operand wide, uint32_t narrow_lines)
 {
     const tg_product *product = query->product;
-    narrow_lines =
-        is_short_of_registers(query) ? TG_MIN(narrow_lines, NARROW_SIDE / 2) : narrow_lines;
+    narrow_lines = is_short_of_registers(query) || tg_has_tiny_threads(query->profile)
+                       ? TG_MIN(narrow_lines, NARROW_SIDE / 2)
+                       : narrow_lines;
     const sides x = {
         .narrow_lines = narrow_lines,
         .k_contiguous = tg_is_k_contiguous(&product->formats[wide]),
@@ -204,8 +227,11 @@ static uint32_t narrow_tile(int64_t lines)
 static void enumerate(tg_query *query)
 {
     const tg_product *product = query->product;
-    if (!tg_require_features(query,
-                             tg_spirv_features(tg_register_tile_module("skinny", product)))) {
+    if (query->profile->lacks_subgroup_sums) {
+        tg_decline(query, "needs arithmetic across a subgroup, which the device lacks");
+        return;
+    }
+    if (!tg_require_register_tile(query, "skinny")) {
         return;
     }
     for (uint32_t rows = narrow_tile(tg_rows_in_group(product, product->min_m));
@@ -228,5 +254,16 @@ const tg_vulkan_solver tg_skinny_solver = {
              .abilities = TG_TAKES_ALL,
              .narrow_side = NARROW_SIDE,
              .enumerate = enumerate},
+    .describe = describe,
+};
+
+const tg_vulkan_solver tg_skinny_dot_solver = {
+    .base = {.family = "skinny-dot",
+             .keys = keys,
+             .abilities = TG_TAKES_ALL,
+             .narrow_side = NARROW_SIDE,
+             .sums_may_drift = true,
+             .enumerate = enumerate},
+    .arithmetic = TG_F16_DOTS,
     .describe = describe,
 };

@@ -2,8 +2,10 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "vulkan/solvers/architecture.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 enum {
     /* Subtiles may grow to this, which every device has, even when the stages need less. */
@@ -21,12 +23,16 @@ typedef struct scratch_layout {
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           const uint32_t part_lines[TG_INPUT_COUNT])
 {
+    const bool prescales = kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS;
+    const bool quantises = kernel->shortcuts & TG_ALLOW_QUANTISED_A;
+    const uint32_t block_k = prescales ? TG_WHOLE : tg_scale_depth(product);
     tg_tiling tiling = {
         .element_bytes = tg_type_bytes(element),
         .tile_k = kernel->values[TG_TILE_K],
-        .block_k = tg_scale_depth(product),
+        .block_k = quantises ? TG_QUANTISED_BLOCK_K : block_k,
         .owner_threads = 1,
         .slices = 1,
+        .subgroup_slices = 1,
         .subtile_granule = 1,
         .subtile_words = tg_has_long_sums(product) ? 2 : 1,
     };
@@ -34,7 +40,9 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
         tiling.inputs[input] = (struct tg_tiling_input){
             .type = product->formats[input].type,
             .is_weights = tg_are_weights(product->a.type, product->formats[input].type),
-            .has_block_scales = tg_scales_of(product, input)->block[TG_AXIS_K] != TG_WHOLE,
+            .has_block_scales =
+                quantises ||
+                (!prescales && tg_scales_of(product, input)->block[TG_AXIS_K] != TG_WHOLE),
             .k_contiguous = tg_is_k_contiguous(&product->formats[input]),
             .tile_lines = kernel->values[TG_TILE_M + input],
             .part_lines = part_lines[input]};
@@ -59,11 +67,29 @@ static uint32_t staged_row_length(const tg_tiling *tiling, tg_operand input)
     return x->k_contiguous ? tiling->tile_k : x->tile_lines;
 }
 
+/* An input that is quantised is not fetched ahead. */
 static uint64_t count_fetches(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
+    if (tg_type_bytes(x->type) > tiling->element_bytes) {
+        return 0;
+    }
     const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
     return tiling->stages ? tg_divide_up(bits / TG_VECTOR_BITS, count_threads(tiling)) : 1;
+}
+
+/* All threads share the work of dequantising, as long as each gets a word. */
+static uint32_t fetch_bytes(const tg_tiling *tiling, tg_operand input)
+{
+    const struct tg_tiling_input *x = &tiling->inputs[input];
+    const bool dequantises = tg_type_bits(x->type) < tiling->element_bytes * CHAR_BIT;
+    const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
+    uint32_t bytes = TG_VECTOR_BYTES;
+    while (dequantises && bytes > TG_WORD_BYTES &&
+           2 * bits <= count_threads(tiling) * bytes * CHAR_BIT) {
+        bytes /= 2;
+    }
+    return bytes;
 }
 
 static uint64_t count_staged_scales(const tg_tiling *tiling, tg_operand input)
@@ -101,8 +127,8 @@ static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_
          subtiles++) {
         if (granules % subtiles == 0) {
             layout.subtile_rows = tiling->inputs[TG_OPERAND_A].tile_lines / subtiles;
-            subtile =
-                layout.subtile_rows * layout.subtile_pitch * tiling->slices * tiling->subtile_words;
+            subtile = layout.subtile_rows * layout.subtile_pitch *
+                      (tiling->slices / tiling->subgroup_slices) * tiling->subtile_words;
         }
     }
     layout.total = TG_MAX(stages, subtile);
@@ -137,10 +163,11 @@ static bool check_stages(tg_query *query, const tg_tiling *tiling)
                               "AB"[input], staged_row_length(tiling, input), vector);
         }
     }
-    if (tiling->tile_k % tg_span_k(tiling) != 0 || tiling->block_k % tg_span_k(tiling) != 0) {
+    const uint32_t share = tiling->tile_k / tiling->slices;
+    if (share % tg_span_k(tiling) != 0 || tiling->block_k % tg_span_k(tiling) != 0) {
         return tg_decline(
-            query, "the tile's K is %u, but must divide a block of %u or be a multiple of one",
-            tiling->tile_k, tiling->block_k);
+            query, "%s K is %u, but must divide a block of %u or be a multiple of one",
+            tiling->slices > 1 ? "each slice's" : "the tile's", share, tiling->block_k);
     }
     const uint64_t fetches = tg_tiling_fetches(tiling);
     return fetches <= TG_MAX_THREAD_FETCHES ||
@@ -188,6 +215,7 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
         constants[TG_ID_PART_M + input] = tiling->inputs[input].part_lines;
         own[TG_ID_A_PITCH] = (uint32_t)layout.pitches[input];
         own[TG_ID_A_FETCHES] = (uint32_t)count_fetches(tiling, input);
+        own[TG_ID_A_FETCH_BYTES] = fetch_bytes(tiling, input);
         own[TG_ID_A_SCALES_START] = (uint32_t)layout.scale_starts[input];
         most_scales = TG_MAX(most_scales, count_staged_scales(tiling, input));
     }
@@ -195,7 +223,9 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
     constants[TG_ID_TILE_K] = tiling->tile_k;
     constants[TG_ID_STAGES] = tiling->stages;
     constants[TG_ID_SLICES] = tiling->slices;
+    constants[TG_ID_SUBGROUP_SLICES] = tiling->subgroup_slices;
     constants[TG_ID_ALIGNED] = aligned;
+    constants[TG_ID_FETCHES_AHEAD] = !tg_has_tiny_threads(profile);
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
     constants[TG_ID_SPAN_K] = tg_span_k(tiling);
     constants[TG_ID_SCALE_FETCHES] = (uint32_t)tg_divide_up(most_scales, count_threads(tiling));

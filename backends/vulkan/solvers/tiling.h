@@ -17,7 +17,7 @@ enum {
 typedef struct tg_tiling {
     uint32_t element_bytes; /* As they are staged and multiplied. */
     uint32_t tile_k;
-    uint32_t block_k; /* Of the scales, or TG_WHOLE. */
+    uint32_t block_k; /* How much of K is summed before it is scaled, or TG_WHOLE. */
     struct tg_tiling_input {
         tg_type type; /* As it is stored. */
         bool is_weights, has_block_scales;
@@ -28,14 +28,15 @@ typedef struct tg_tiling {
 
     uint32_t owner_threads; /* 1, or the subgroup size. */
     uint32_t slices;
+    uint32_t subgroup_slices; /* So many of them are added up before they reach shared memory. */
     uint32_t stages;          /* Buffers to make room for. */
     uint32_t subtile_granule; /* A subtile takes a multiple of this many rows from each part. */
     uint32_t subtile_words;   /* For each sum of each slice. */
     uint32_t subtile_padding_words;
 } tg_tiling;
 
-/* Of a kernel's tile, with no stages and no padding. Each thread owns one of its parts, which have
- * `part_lines` of A and of B. */
+/* Of a kernel's tile and shortcuts, with no stages and no padding. Each thread owns one of its
+ * parts, which have `part_lines` of A and of B. */
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           const uint32_t part_lines[TG_INPUT_COUNT]);
 
@@ -46,10 +47,11 @@ static inline double tg_tile_elements(const tg_tiling *tiling)
            tiling->inputs[TG_OPERAND_B].tile_lines;
 }
 
-/* How much of a tile's K has the same scales. */
+/* How much of a staged tile's K has the same scales and the same slice. */
 static inline uint32_t tg_span_k(const tg_tiling *tiling)
 {
-    return tiling->block_k == TG_WHOLE ? tiling->tile_k : TG_MIN(tiling->tile_k, tiling->block_k);
+    const uint32_t share = tiling->tile_k / (tiling->stages > 0 ? tiling->slices : 1);
+    return tiling->block_k == TG_WHOLE ? share : TG_MIN(share, tiling->block_k);
 }
 
 /* The least K of a staged tile: a vector of each input. */
@@ -60,9 +62,9 @@ static inline uint32_t tg_least_staged_k(const tg_product *product)
 
 /* Registers for each element of a part. Sums of blocks need totals beside them, and long sums a
  * second word. */
-static inline uint32_t tg_registers_per_accumulator(const tg_product *product)
+static inline uint32_t tg_registers_per_accumulator(const tg_product *product, uint32_t block_k)
 {
-    return tg_scale_depth(product) == TG_WHOLE && !tg_has_long_sums(product) ? 1 : 2;
+    return block_k == TG_WHOLE && !tg_has_long_sums(product) ? 1 : 2;
 }
 
 /* Matrix units want K contiguous, and transposing bytes takes registers of its own. */

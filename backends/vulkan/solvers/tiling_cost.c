@@ -10,10 +10,13 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
 
 double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, tg_operand input)
 {
-    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5 };
+    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5, QUANTISING_INSTRUCTIONS = 4 };
     const tg_type type = tiling->inputs[input].type;
     if (tg_type_bytes(type) == tiling->element_bytes) {
         return 0;
+    }
+    if (tg_type_bytes(type) > tiling->element_bytes) {
+        return QUANTISING_INSTRUCTIONS / rates->fma;
     }
     return (type == TG_TYPE_E4M3 ? E4M3_INSTRUCTIONS : INSTRUCTIONS) / rates->fma;
 }
@@ -48,5 +51,6 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
     const double bytes = tg_tile_elements(tiling) * TG_WORD_BYTES;
-    return (2 * bytes * tiling->slices / rates->shared_bytes) + (bytes / rates->load_bytes);
+    const double stored_slices = (double)tiling->slices / tiling->subgroup_slices;
+    return (2 * bytes * stored_slices / rates->shared_bytes) + (bytes / rates->load_bytes);
 }

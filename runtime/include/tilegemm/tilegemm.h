@@ -192,7 +192,7 @@ enum {
      * B or its scales or zeros. They are then fetched while that kernel finishes. */
     TG_CONSTANT_WEIGHTS = 4,
 
-    /* The next three each allow a shortcut: a faster and less exact way to multiply. One that does
+    /* Each TG_ALLOW flag allows a shortcut: a faster and less exact way to multiply. One that does
      * not apply to the product is ignored. The planner need not take one that does, and
      * tg_schedule_explain says which kernels do. docs/inference.md gives the errors.
      *
@@ -211,8 +211,19 @@ enum {
     /* Planning fails with TG_COMPILE_REQUIRED where the driver would have to compile a kernel. It
      * chooses the same kernels as without the flag, and takes those that the device has built for
      * an earlier plan, that a pipeline cache holds, or that the library has as machine code. */
-    TG_NEVER_COMPILE = 64
+    TG_NEVER_COMPILE = 64,
+
+    /* An f16 A times an f16 B, or times weights that are prescaled by blocks, may be summed in f16.
+     * An element whose terms could overflow that in some order may then hold anything. */
+    TG_ALLOW_F16_SUMS = 128,
+
+    /* Beside packed weights with f16 scales, each 32 elements of a row of an f16 A may be rounded
+     * to 8-bit multiples of a power of two. A row that is not all finite may then become NaN. */
+    TG_ALLOW_QUANTISED_A = 256
 };
+
+/* "tf32", "f16-sums" and so on; NULL unless `flag` is one of the TG_ALLOW flags. */
+TG_API const char *tg_shortcut_name(tg_flags flag);
 
 /* The products, by the types of A and B:
  *  - both f16, both bf16 or both f32;
@@ -564,8 +575,7 @@ TG_API const char *tg_profile_name(const tg_profile *profile);
  *     {"candidates": [KERNEL, ...], "declined": [{"family", "reason"}, ...]}
  *     KERNEL: {"kernel", "family", "tile": [M, N, K], "threads", "shared_bytes", "split_k",
  *              "workspace_bytes", "cost", "by_name_only"}
- * A kernel that takes shortcuts also has "shortcuts", a list of "tf32", "unpromoted-fp8" and
- * "prescaled-weights".
+ * A kernel that takes shortcuts also has "shortcuts", a list of their names.
  * A kernel that sums fp8 in less than f32 also has "fp8_accumulator": each of its instructions adds
  * "instruction_depth" terms and keeps "fraction_bits", and the sum is moved to an f32 after every
  * "promotion_depth" terms, or only at the end if that is 0.

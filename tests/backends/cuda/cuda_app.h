@@ -11,14 +11,6 @@
 
 #define assert_cuda_ok(call) assert_int_equal(call, CUDA_SUCCESS)
 
-/* Fails the test, with the library's message, unless `call` succeeds. */
-#define assert_tg_ok(call, error)                                                                  \
-    do {                                                                                           \
-        if ((call) != TG_OK) {                                                                     \
-            fail_msg("%s: %s", #call, (error).message);                                            \
-        }                                                                                          \
-    } while (0)
-
 /* It is also a harness for subcases. Kernels may touch nothing but the spans that the dispatch
  * names, to the byte, and no part of C when beta is 0. Each run has the next scheduling seed. */
 typedef struct cuda_app {

@@ -110,7 +110,7 @@ static void the_driver_rounds_to_f16_only_where_it_promises_to(void **state)
     tg_problem problem = large_problem("coopmat2", TG_TYPE_F16);
     problem.d_type = TG_TYPE_F16;
     tg_profile gpu = nvidia_gpu();
-    assert_string_equal(chosen_program(&gpu, problem).module->name, "coopmat2_f16_to_f16");
+    assert_string_equal(chosen_program(&gpu, problem).module->name, "coopmat2_f16_whole");
     gpu.matrices2.rounds_f16_exactly = false;
     assert_string_equal(chosen_program(&gpu, problem).module->name, "coopmat2_f16");
     gpu = nvidia_gpu();

@@ -61,11 +61,45 @@ static void a_unit_with_little_shared_memory_still_has_many_threads(void **state
     }
 }
 
+static void few_tiles_share_k_among_their_subgroups(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"radv-rdna3", "nvidia-ampere", "intel-xe2"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const tg_profile profile = profile_named(names[i]);
+        tg_problem problem = tg_problem_of(TG_TYPE_F16, 256, 7168);
+        problem.b_layout = TG_COLUMN_MAJOR;
+        tg_schedule *schedule = schedule_for(&profile, &problem);
+        assert_named(*kernel_at(schedule, 32), "coopmat:");
+        assert_named(*kernel_at(schedule, 32), "slices=8,split-k=1");
+        tg_schedule_destroy(schedule);
+    }
+}
+
+static void a_gpu_with_no_matrices_takes_dot_products(void **state)
+{
+    (void)state;
+    const tg_profile profile = profile_named("radv-rdna2");
+    tg_problem problem = tg_problem_of(TG_TYPE_F16, 4096, 4096);
+    problem.b_type = TG_TYPE_S4;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, 32};
+    for (int allows = 0; allows < 2; allows++) {
+        problem.flags = allows ? TG_SHORTCUTS : 0;
+        tg_schedule *schedule = schedule_for(&profile, &problem);
+        assert_named(*kernel_at(schedule, 1), "skinny-dot:");
+        assert_named(*kernel_at(schedule, 512), allows ? "portable-int8:" : "portable-dot:");
+        tg_schedule_destroy(schedule);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_row_gets_two_workgroups_for_each_compute_unit),
         cmocka_unit_test(a_unit_with_little_shared_memory_still_has_many_threads),
+        cmocka_unit_test(few_tiles_share_k_among_their_subgroups),
+        cmocka_unit_test(a_gpu_with_no_matrices_takes_dot_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

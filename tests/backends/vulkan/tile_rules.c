@@ -26,15 +26,17 @@ static const char alignment_rule[] = "RuntimeSpirv-OpCooperativeMatrixLoadKHR-08
 typedef struct side {
     uint32_t tile, part, matrix, run, pitch, fetches, stage_start;
     bool k_contiguous;
-    uint32_t alignment; /* That the kernel asks of the operand. */
-    uint32_t bits;      /* As it is stored. */
-    uint32_t block_k, scales_start;
+    uint32_t alignment;             /* That the kernel asks of the operand. */
+    uint32_t bits;                  /* As it is stored. */
+    uint32_t block_k, scales_start; /* The former is 0 unless sums are scaled by its blocks. */
+    uint32_t fetch_bytes;
 } side;
 
 typedef struct tiling {
     const uint32_t *c; /* The constants. */
     uint32_t bytes;    /* Of an element that is staged or multiplied. */
     uint32_t lanes;    /* Threads that own a part together. */
+    bool quantises, has_dots;
     side a, b;
 } tiling;
 
@@ -108,10 +110,10 @@ static const char *check_cover(const tiling *t)
                 c[TG_ID_SUBTILE_ROWS] % owners_of(t->a) == 0 &&
                 fills(t, t->a.tile, row_of_subtile_row),
             "each row is in one subtile");
-    REQUIRE(c[TG_ID_SUBTILE_PITCH] >= t->b.tile && (1 + c[TG_ID_LONG_SUMS]) * c[TG_ID_SLICES] *
-                                                           c[TG_ID_SUBTILE_ROWS] *
-                                                           c[TG_ID_SUBTILE_PITCH] <=
-                                                       c[TG_ID_SCRATCH_WORDS],
+    const uint32_t stored_slices = c[TG_ID_SLICES] / c[TG_ID_SUBGROUP_SLICES];
+    const uint32_t subtile = c[TG_ID_SUBTILE_ROWS] * c[TG_ID_SUBTILE_PITCH];
+    REQUIRE(c[TG_ID_SUBTILE_PITCH] >= t->b.tile &&
+                (1 + c[TG_ID_LONG_SUMS]) * stored_slices * subtile <= c[TG_ID_SCRATCH_WORDS],
             "a subtile fits shared memory");
     return NULL;
 }
@@ -132,7 +134,11 @@ static const char *check_staged(const tiling *t, side x, uint32_t end)
     const uint32_t stored_row_bits = (x.k_contiguous ? depth : x.tile) * x.bits;
     REQUIRE(stored_row_bits % (VECTOR * BYTE_BITS) == 0 && x.alignment == VECTOR,
             "staged rows are whole vectors");
-    REQUIRE(x.fetches * t->c[TG_ID_THREADS] * VECTOR * BYTE_BITS >= rows * stored_row_bits,
+    const bool is_quantised = x.bits > t->bytes * BYTE_BITS;
+    REQUIRE(x.fetch_bytes >= WORD && VECTOR % x.fetch_bytes == 0, "fetches are whole words");
+    REQUIRE(is_quantised ? x.fetches == 0 && x.k_contiguous
+                         : x.fetches * t->c[TG_ID_THREADS] * x.fetch_bytes * BYTE_BITS >=
+                               rows * stored_row_bits,
             "each vector is fetched");
     REQUIRE(x.pitch * WORD >= row_bytes && x.stage_start + (rows * x.pitch) <= end,
             "staged rows do not overlap");
@@ -160,9 +166,10 @@ static const char *check_stages(const tiling *t)
 {
     const uint32_t *c = t->c;
     const uint32_t span = c[TG_ID_SPAN_K];
-    REQUIRE(c[TG_ID_TILE_K] % span == 0 && block_k(t) % span == 0 &&
-                (span == c[TG_ID_TILE_K] || span == block_k(t)),
-            "a span is a tile or a block, and divides both");
+    const uint32_t share = c[TG_ID_TILE_K] / c[TG_ID_SLICES];
+    REQUIRE(share * c[TG_ID_SLICES] == c[TG_ID_TILE_K] && share % span == 0 &&
+                block_k(t) % span == 0 && (span == block_k(t) || (span == share && !t->quantises)),
+            "a span is a slice of a tile, or a block, and divides both");
     REQUIRE(span % TG_MAX(c[TG_ID_MATRIX_K], c[TG_ID_STEP_K]) == 0,
             "matrices and steps divide a span");
     FOLLOW(check_staged(t, t->a, c[TG_ID_B_START]));
@@ -199,6 +206,7 @@ static const char *check_matrices(const tiling *t)
 {
     REQUIRE(t->c[TG_ID_STAGES] > 0 || (block_k(t) == 0 && t->b.bits == t->bytes * BYTE_BITS),
             "matrices that are loaded directly are neither dequantised nor scaled by blocks");
+    REQUIRE(t->c[TG_ID_STAGES] > 0 || t->c[TG_ID_SLICES] == 1, "slices share a stage");
     FOLLOW(check_matrix_loads(t, t->a));
     FOLLOW(check_matrix_loads(t, t->b));
     REQUIRE(t->c[TG_ID_SUBTILE_ROWS] / owners_of(t->a) % t->a.matrix == 0,
@@ -229,8 +237,10 @@ static const char *check_steps(const tiling *t)
 {
     const uint32_t step = t->c[TG_ID_STEP_K];
     REQUIRE(t->c[TG_ID_TILE_K] % (step * t->c[TG_ID_SLICES]) == 0 &&
-                (t->bytes > 1 || step % WORD == 0),
-            "steps divide the tile, and bytes come in fours");
+                (!t->has_dots || step * t->bytes % WORD == 0),
+            "steps divide the tile, and dot products take whole words");
+    REQUIRE(t->c[TG_ID_STAGES] > 0 || !(t->quantises || t->c[TG_ID_PRESCALES]),
+            "only stages are quantised or prescaled");
     REQUIRE(step % t->c[TG_ID_PASS_K] == 0 && (t->bytes > 1 || t->c[TG_ID_PASS_K] == step) &&
                 block_k(t) % step == 0,
             "passes divide a step, and steps a block");
@@ -247,24 +257,42 @@ static const char *check_tensors(const tiling *t)
     REQUIRE(sides * t->bytes % VECTOR == 0 && t->a.alignment == VECTOR && t->b.alignment == VECTOR,
             "every tile of a tensor starts on a vector");
     REQUIRE(t->c[TG_ID_STEP_K] % t->c[TG_ID_TILE_K] == 0, "tiles divide a trip of the loop");
+    REQUIRE(t->c[TG_ID_TILE_K] * t->b.bits % (VECTOR * BYTE_BITS) == 0 &&
+                block_k(t) % t->c[TG_ID_TILE_K] == 0,
+            "tiles of weights are whole vectors, and lie in one block");
     return NULL;
+}
+
+static tiling tiling_of(const tg_kernel *kernel, const tg_program *program)
+{
+    const uint32_t *c = program->constants;
+    const char *module = program->module->name;
+    const uint32_t a_bits = tg_type_bits(c[TG_ID_A_TYPE]);
+    tiling t = {
+        c,
+        strstr(module, "_dequantising") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
+        c[TG_ID_MATRIX_M] != 0 ? program->subgroup_size : 1,
+        .quantises = strstr(module, "_quantising") != NULL,
+        .has_dots = strstr(module, "_dot_") != NULL || strstr(module, "_int8") != NULL,
+        .a = {c[TG_ID_TILE_M], c[TG_ID_PART_M], c[TG_ID_MATRIX_M], c[TG_ID_A_RUN], c[TG_ID_A_PITCH],
+              c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0], a_bits,
+              c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START], c[TG_ID_A_FETCH_BYTES]},
+        .b = {c[TG_ID_TILE_N], c[TG_ID_PART_N], c[TG_ID_MATRIX_N], c[TG_ID_B_RUN], c[TG_ID_B_PITCH],
+              c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1],
+              tg_type_bits(c[TG_ID_B_TYPE]), c[TG_ID_PRESCALES] ? 0 : c[TG_ID_B_BLOCK_K],
+              c[TG_ID_B_SCALES_START], c[TG_ID_B_FETCH_BYTES]},
+    };
+    if (t.quantises) {
+        t.bytes = 1;
+        t.a.block_k = t.b.block_k = TG_QUANTISED_BLOCK_K;
+    }
+    return t;
 }
 
 const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program)
 {
     const uint32_t *c = program->constants;
-    const uint32_t a_bits = tg_type_bits(c[TG_ID_A_TYPE]);
-    const tiling t = {
-        c,
-        strstr(program->module->name, "_dequantising") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
-        TG_MAX(program->subgroup_size, 1),
-        {c[TG_ID_TILE_M], c[TG_ID_PART_M], c[TG_ID_MATRIX_M], c[TG_ID_A_RUN], c[TG_ID_A_PITCH],
-         c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0], a_bits,
-         c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START]},
-        {c[TG_ID_TILE_N], c[TG_ID_PART_N], c[TG_ID_MATRIX_N], c[TG_ID_B_RUN], c[TG_ID_B_PITCH],
-         c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1],
-         tg_type_bits(c[TG_ID_B_TYPE]), c[TG_ID_B_BLOCK_K], c[TG_ID_B_SCALES_START]},
-    };
+    const tiling t = tiling_of(kernel, program);
     REQUIRE(t.a.tile == kernel->values[TG_TILE_M] && t.b.tile == kernel->values[TG_TILE_N] &&
                 c[TG_ID_TILE_K] == kernel->values[TG_TILE_K] && c[TG_ID_THREADS] == kernel->threads,
             "the shader has the tile that the grid is made of");
@@ -273,6 +301,10 @@ const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program)
     }
     REQUIRE(c[TG_ID_SCRATCH_WORDS] * WORD == kernel->shared_bytes,
             "the shader has the shared memory that is reported");
+    REQUIRE(c[TG_ID_SUBGROUP_SLICES] == 1 ||
+                (c[TG_ID_SUBGROUP_SLICES] == program->subgroup_size && c[TG_ID_SLICES_ADJACENT] &&
+                 c[TG_ID_SLICES] % program->subgroup_size == 0),
+            "a subgroup that adds up its lanes has only one part");
     FOLLOW(check_cover(&t));
     if (t.a.matrix != 0 || c[TG_ID_STAGES] > 0) {
         FOLLOW(check_stages(&t));

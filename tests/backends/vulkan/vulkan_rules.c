@@ -141,6 +141,7 @@ static bool allows_capability(const reader *r, uint32_t capability)
     switch (capability) {
     case 1: /* Shader */
     case 61 /* GroupNonUniform */: return true;
+    case 63 /* GroupNonUniformArithmetic */: return !r->profile->lacks_subgroup_sums;
     case 9 /* Float16 */: return has(r, TG_FEATURE_FLOAT_16);
     case 39 /* Int8 */: return has(r, TG_FEATURE_INT_8);
     case 4212 /* Float8EXT */: return has(r, TG_FEATURE_FP8);
@@ -154,6 +155,7 @@ static bool allows_capability(const reader *r, uint32_t capability)
     case 5345 /* VulkanMemoryModel */: return has(r, TG_FEATURE_MEMORY_MODEL);
     case 5347 /* PhysicalStorageBufferAddresses */: return has(r, TG_FEATURE_DEVICE_ADDRESS);
     case 5357 /* CooperativeMatrixNV */: return has(r, TG_FEATURE_NV_MATRICES);
+    case 5431 /* ...ConversionsNV */: return has(r, TG_FEATURE_MATRIX_CONVERSIONS);
     case 5432 /* ...PerElementOperationsNV */: return has(r, TG_FEATURE_PER_ELEMENT_OPERATIONS);
     case 5433: /* CooperativeMatrixTensorAddressingNV */
     case 5439 /* TensorAddressingNV */: return has(r, TG_FEATURE_TENSOR_ADDRESSING);
@@ -161,6 +163,7 @@ static bool allows_capability(const reader *r, uint32_t capability)
     case 6018: /* DotProductInput4x8BitPacked */
     case 6019 /* DotProduct */: return has(r, TG_FEATURE_DOT_PRODUCT);
     case 6022 /* CooperativeMatrixKHR */: return has(r, TG_FEATURE_MATRICES);
+    case 6912 /* DotProductFloat16AccFloat32VALVE */: return has(r, TG_FEATURE_F16_DOT_PRODUCT);
     default: return false;
     }
 }

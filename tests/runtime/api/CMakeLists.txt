@@ -16,3 +16,5 @@ foreach(name experts refusals self_check threads)
 endforeach()
 target_sources(test_self_check PRIVATE ../../support/broken_matrices.c ../../support/spoiled_module.c)
 target_include_directories(test_self_check PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+tilegemm_add_test(shortcuts SOURCES test_shortcuts.c LIBRARIES tilegemm_conformance LABELS device
+                  ARGUMENTS vulkan)

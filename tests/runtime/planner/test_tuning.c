@@ -220,7 +220,7 @@ static void each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept(void 
         "{\"form\": {\"sparsity\": \"2:4\"}}",
         "{\"form\": {\"batch_invariant\": true}}",
         "{\"form\": {\"shortcuts\": [\"tf32\"]}}",
-        "{\"form\": {\"shortcuts\": [\"tf32\", \"f16-sums\"]}}",
+        "{\"form\": {\"shortcuts\": [\"tf32\", \"from-a-later-version\"]}}",
         "{\"form\": {\"a_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
         "{\"form\": {\"b_scaling\": {\"scale_type\": \"f32\", \"lines\": 1, \"depth\": 0}}}",
         /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): it is too long for one line. */

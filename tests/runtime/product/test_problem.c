@@ -287,7 +287,12 @@ static void a_flag_that_cannot_apply_changes_neither_the_product_nor_its_key(voi
         tg_type a, b, scales;
         uint32_t depth, kept;
     } forms[] = {{TG_TYPE_F32, TG_TYPE_F32, TG_TYPE_NONE, 0, TG_ALLOW_TF32},
-                 {TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_NONE, 0, 0},
+                 {TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_NONE, 0, TG_ALLOW_F16_SUMS},
+                 {TG_TYPE_BF16, TG_TYPE_BF16, TG_TYPE_NONE, 0, 0},
+                 {TG_TYPE_F16, TG_TYPE_S4, TG_TYPE_F16, 32,
+                  TG_ALLOW_PRESCALED_WEIGHTS | TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A},
+                 {TG_TYPE_F16, TG_TYPE_S8, TG_TYPE_F16, TG_WHOLE,
+                  TG_ALLOW_PRESCALED_WEIGHTS | TG_ALLOW_QUANTISED_A},
                  {TG_TYPE_S8, TG_TYPE_S8, TG_TYPE_F32, TG_WHOLE, 0},
                  {TG_TYPE_E4M3, TG_TYPE_E5M2, TG_TYPE_F32, TG_WHOLE, TG_ALLOW_UNPROMOTED_FP8},
                  {TG_TYPE_E4M3, TG_TYPE_E4M3, TG_TYPE_F32, 128, 0},

@@ -16,7 +16,7 @@ const uint INJECTED_STRIDE = A_PITCH;
 
 struct TensorLayout {
     uint clamp_mode;
-    uvec2 dimension, stride, offset, span;
+    uvec2 dimension, stride, offset, span, block;
 };
 
 struct TensorView {
@@ -31,15 +31,18 @@ struct TensorBuffer {
 #define Words TensorBuffer
 #define OutputWords TensorBuffer
 #define createTensorLayoutNV(dimensions, mode)                                                     \
-    TensorLayout(mode, uvec2(0), uvec2(0), uvec2(0), uvec2(0))
+    TensorLayout(mode, uvec2(0), uvec2(0), uvec2(0), uvec2(0), uvec2(1))
 #define createTensorViewNV(dimensions, has_dimensions, p0, p1) TensorView(uvec2(p0, p1))
+#define setTensorLayoutBlockSizeNV(t, b0, b1)                                                      \
+    TensorLayout(t.clamp_mode, t.dimension, t.stride, t.offset, t.span, uvec2(b0, b1))
 #define setTensorLayoutDimensionNV(t, d0, d1)                                                      \
-    TensorLayout(t.clamp_mode, uvec2(d0, d1), uvec2(d1, 1), uvec2(0), uvec2(d0, d1))
+    TensorLayout(t.clamp_mode, uvec2(d0, d1), uvec2(d1, 1), uvec2(0), uvec2(d0, d1), t.block)
 #define setTensorLayoutStrideNV(t, s0, s1)                                                         \
-    TensorLayout(t.clamp_mode, t.dimension, uvec2(s0 + INJECTED_STRIDE, s1), t.offset, t.span)
+    TensorLayout(t.clamp_mode, t.dimension, uvec2(s0 + INJECTED_STRIDE, s1), t.offset, t.span,     \
+                 t.block)
 #define sliceTensorLayoutNV(t, offset0, span0, offset1, span1)                                     \
     TensorLayout(t.clamp_mode, t.dimension, t.stride, t.offset + uvec2(offset0, offset1),          \
-                 uvec2(span0, span1))
+                 uvec2(span0, span1), t.block)
 
 const TensorView NO_VIEW = TensorView(uvec2(0, 1));
 
@@ -58,13 +61,14 @@ uvec2 coordinates_of(TensorLayout t, TensorView view, uint index)
 bool check_tensor(Address start, TensorLayout t)
 {
     return require(start.x % VECTOR_BYTES == 0, FAULT_MISALIGNED) &&
-           require(t.stride.x >= t.stride.y * t.dimension.y, FAULT_BAD_TENSOR);
+           require(t.stride.x * t.block.y >= t.stride.y * t.dimension.y, FAULT_BAD_TENSOR);
 }
 
 // Returns whether the element is to be accessed.
 bool locate(Address start, TensorLayout t, uvec2 at, uint bytes, out Address address)
 {
-    const Address offset = offset_of(at.x, at.y * t.stride.y, t.stride.x, bytes);
+    const Address offset =
+        offset_of(at.x / t.block.x, at.y / t.block.y * t.stride.y, t.stride.x, bytes);
     address = add(start, offset);
     if (any(greaterThanEqual(at, t.dimension))) {
         require(t.clamp_mode == gl_CooperativeMatrixClampModeConstantNV, FAULT_OUT_OF_RANGE);
@@ -76,13 +80,16 @@ bool locate(Address start, TensorLayout t, uvec2 at, uint bytes, out Address add
 
 // ---- Loads
 
-// GLSL cannot pass a function, so the names of the shader's two become numbers where they are
+// GLSL cannot pass a function, so the names of the shader's three become numbers where they are
 // arguments, and other names where they are defined.
 const uint NO_DECODER = 0;
 const uint element_of_a = 1;
 const uint element_of_b = 2;
+const uint weight_in_word = 3;
 #define element_of_a(pointer, at, in_block) decode_a(pointer, at, in_block)
 #define element_of_b(pointer, at, in_block) decode_b(pointer, at, in_block)
+#define weight_in_word(pointer, at, in_block) decode_weight(pointer, at, in_block)
+Element decode_weight(const in InputWord pointer, const in uint at[2], const in uint in_block[2]);
 Element decode_a(const in InputElement pointer, const in uint at[2], const in uint in_block[2]);
 Element decode_b(const in InputElement pointer, const in uint at[2], const in uint in_block[2]);
 
@@ -97,9 +104,15 @@ Element element_in(Address start, TensorLayout t, uvec2 at, uint decoder)
         return decode_b(InputElement(start), uint[](at.x, at.y), uint[](0, 0));
     }
     Address from;
-    if (!locate(start, t, at, ELEMENT_BYTES, from)) {
+    if (!locate(start, t, at, decoder == weight_in_word ? WORD_BYTES : ELEMENT_BYTES, from)) {
         return Element(0);
     }
+#ifdef DEQUANTISES
+    if (decoder == weight_in_word) {
+        const uvec2 block = at / t.block, within = at % t.block;
+        return decode_weight(InputWord(from), uint[](block.x, block.y), uint[](within.x, within.y));
+    }
+#endif
     return InputElement(from).value;
 }
 
@@ -153,17 +166,11 @@ void store_leaving(Address start, TensorLayout t, uint bytes)
     }
 }
 
-// clang-format off
-#define DEFINE_STORE(Type, bytes)                                                                  \
-    void store_tensor(TileOf(Type) matrix, Address start, uint first_word, TensorLayout t) {       \
-        coopMatStore(matrix, leaving, 0, TILE_N * bytes / WORD_BYTES,                              \
-                     gl_CooperativeMatrixLayoutRowMajor);                                          \
-        barrier();                                                                                 \
-        store_leaving(add(start, first_word * WORD_BYTES), t, bytes);                              \
-    }
-DEFINE_STORE(MatrixSum, WORD_BYTES)
-#ifdef ROUNDS_TO_F16
-DEFINE_STORE(float16_t, 2)
-#endif
+void store_tensor(StoredTile matrix, Address start, uint first_word, TensorLayout t)
+{
+    coopMatStore(matrix, leaving, 0, TILE_N * STORED_BYTES / WORD_BYTES,
+                 gl_CooperativeMatrixLayoutRowMajor);
+    barrier();
+    store_leaving(add(start, first_word * WORD_BYTES), t, STORED_BYTES);
+}
 #define coopMatStoreTensorNV store_tensor
-// clang-format on

@@ -213,7 +213,7 @@ static bool is_forced_with(const case_list *list, const json_t *candidate,
     char module[KERNEL_NAME_SIZE];
     kernel_module(candidate, module);
     for (const conformance_case *which = list->cases; which < list->cases + list->count; which++) {
-        if (which->split != 0 && allowed_shortcut(&which->problem) == problem->flags &&
+        if (which->split != 0 && allowed_shortcuts(&which->problem) == problem->flags &&
             tg_type_bits(which->problem.b_type) == tg_type_bits(problem->b_type) &&
             strcmp(module, which->kernel.module) == 0) {
             return true;
@@ -226,10 +226,10 @@ static void each_kernel_that_takes_a_shortcut_has_a_case(void **state)
 {
     (void)state;
     static const problem_form forms[] = {
-        {INPUT_F32, LAYOUT_NT, true, .allows_shortcut = true},
-        {INPUT_E4M3, LAYOUT_NT, true, .allows_shortcut = true},
-        {INPUT_F16_U4, LAYOUT_NT, true, DEPTH_128, .allows_shortcut = true},
-        {INPUT_BF16_S8, LAYOUT_NT, true, DEPTH_32, .allows_shortcut = true}};
+        {INPUT_F32, LAYOUT_NT, true, .shortcut = SHORTCUT_USUAL},
+        {INPUT_E4M3, LAYOUT_NT, true, .shortcut = SHORTCUT_USUAL},
+        {INPUT_F16_U4, LAYOUT_NT, true, DEPTH_128, .shortcut = SHORTCUT_USUAL},
+        {INPUT_BF16_S8, LAYOUT_NT, true, DEPTH_32, .shortcut = SHORTCUT_USUAL}};
     tg_flags met = 0;
     for (int device = 1; device < DEVICE_COUNT; device++) {
         case_list list;

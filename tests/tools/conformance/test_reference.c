@@ -446,6 +446,53 @@ static void tf32_may_lose_13_bits_and_no_more(void **state)
     assert_false(reference_accepts(expected, 2));
 }
 
+/* Of lines whose first two elements are given, and whose others are 0. */
+static reference_value f16_dot(tg_flags shortcut, tg_type b_type, const double a[2],
+                               const double b[2])
+{
+    enum { K = 16 };
+    uint16_t stored[2][K] = {0};
+    assert_int_equal(tg_convert(TG_TYPE_F64, a, TG_TYPE_F16, stored[0], 2, NULL), TG_OK);
+    assert_int_equal(tg_convert(TG_TYPE_F64, b, b_type, stored[1], 2, NULL), TG_OK);
+    const uint16_t one = 0x3C00;
+    tg_problem problem = tg_problem_of(TG_TYPE_F16, 1, K);
+    problem.b_type = b_type;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.b_scaling.scale_type = b_type == TG_TYPE_F16 ? TG_TYPE_NONE : TG_TYPE_F16;
+    problem.d_type = TG_TYPE_F32;
+    problem.flags = shortcut;
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = 1;
+    return reference_element(&(reference_product){&problem, &dispatch, stored[0], stored[1],
+                                                  .b_scales = &one,
+                                                  .precision.shortcuts = shortcut},
+                             0, 0, 0);
+}
+
+static void an_f16_sum_is_exact_within_11_bits_and_may_overflow(void **state)
+{
+    (void)state;
+    const double ones[] = {1, 1};
+    assert_only(f16_dot(TG_ALLOW_F16_SUMS, TG_TYPE_F16, (double[]){2047, 1}, ones), 2048);
+    const reference_value rounded =
+        f16_dot(TG_ALLOW_F16_SUMS, TG_TYPE_F16, (double[]){2048, 1}, ones);
+    assert_true(reference_accepts(rounded, 2048) && reference_accepts(rounded, 2050));
+    assert_false(reference_accepts(rounded, 2060));
+    assert_true(reference_accepts(
+        f16_dot(TG_ALLOW_F16_SUMS, TG_TYPE_F16, (double[]){6e4, 6e4}, ones), INFINITY));
+}
+
+static void a_quantised_a_has_the_finest_steps_that_fit_a_byte(void **state)
+{
+    (void)state;
+    const double second[] = {0, 1};
+    assert_only(f16_dot(TG_ALLOW_QUANTISED_A, TG_TYPE_S8, (double[]){127.25, 3}, second), 3);
+    const reference_value coarser =
+        f16_dot(TG_ALLOW_QUANTISED_A, TG_TYPE_S8, (double[]){127.5, 3}, second);
+    assert_true(reference_accepts(coarser, 4));
+    assert_false(reference_accepts(coarser, 4.01));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -466,6 +513,8 @@ int main(void)
         cmocka_unit_test(a_long_fp8_sum_is_exact_only_if_it_is_promoted),
         cmocka_unit_test(an_unpromoted_sum_may_be_split_and_reordered),
         cmocka_unit_test(tf32_may_lose_13_bits_and_no_more),
+        cmocka_unit_test(an_f16_sum_is_exact_within_11_bits_and_may_overflow),
+        cmocka_unit_test(a_quantised_a_has_the_finest_steps_that_fit_a_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@ foreach(name staged_products tma_products tma_scales tma_groups tma_splits)
 endforeach()
 tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app
                   SIMULATOR sm_90,sm_80)
-tilegemm_add_test(shortcuts SOURCES test_shortcuts.c LIBRARIES tilegemm_cuda_app SIMULATOR sm_89)
+tilegemm_register_test(cuda_shortcuts COMMAND test_shortcuts cuda SIMULATOR sm_89)
 tilegemm_register_test(cuda_ranges COMMAND test_ranges cuda SIMULATOR sm_90)
 
 # Adds a test that runs test_<test>.cmake on the built kernels.

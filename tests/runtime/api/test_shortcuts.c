@@ -1,24 +1,43 @@
 /* A kernel that takes a shortcut keeps to the bound for that, and to no tighter one, and is exact
- * on known products. The simulator presents sm_89, on which the mma family has all three. */
-#include "backends/cuda/cuda_app.h"
+ * on known products. The argument is the backend. For CUDA the simulator presents sm_89, on which
+ * the mma family has all three of its own. */
 #include "conformance/reference.h"
+#include "conformance/subcase.h"
 #include "inspect/profile.h"
+#include "support/testing.h"
 
 #include <stdlib.h>
 
 enum { SIDE = 16 };
 
 static const struct shortcut {
+    const char *backend;
     tg_flags flag;
-    const char *kernel;
+    const char *kernel, *exact_kernel; /* The latter is NULL if it is the same. */
     tg_type a_type, b_type;
     uint32_t scale_depth; /* 0: it has no scales. */
     int64_t telling_k;    /* At which its error stands out. */
 } shortcuts[] = {
-    {TG_ALLOW_TF32, "mma:tile=32x64x32", TG_TYPE_F32, TG_TYPE_F32, 0, 40},
-    {TG_ALLOW_PRESCALED_WEIGHTS, "mma:tile=128x128x128", TG_TYPE_F16, TG_TYPE_U4, 32, 40},
-    {TG_ALLOW_PRESCALED_WEIGHTS, "mma:tile=128x128x64", TG_TYPE_BF16, TG_TYPE_S8, 64, 100},
-    {TG_ALLOW_UNPROMOTED_FP8, "mma:tile=128x128x128", TG_TYPE_E4M3, TG_TYPE_E4M3, 0, 5000}};
+    {"cuda", TG_ALLOW_PRESCALED_WEIGHTS, "mma:tile=128x128x64", NULL, TG_TYPE_BF16, TG_TYPE_S8, 64,
+     100},
+    {"cuda", TG_ALLOW_PRESCALED_WEIGHTS, "mma:tile=128x128x128", NULL, TG_TYPE_F16, TG_TYPE_U4, 32,
+     40},
+    {"cuda", TG_ALLOW_TF32, "mma:tile=32x64x32", "portable", TG_TYPE_F32, TG_TYPE_F32, 0, 40},
+    {"cuda", TG_ALLOW_UNPROMOTED_FP8, "mma:tile=128x128x128", NULL, TG_TYPE_E4M3, TG_TYPE_E4M3, 0,
+     5000},
+    {"vulkan", TG_ALLOW_PRESCALED_WEIGHTS, "portable:tile=16x16x16,thread=2x2,stages=1", NULL,
+     TG_TYPE_BF16, TG_TYPE_S8, 64, 100},
+    {"vulkan", TG_ALLOW_PRESCALED_WEIGHTS, "coopmat:tile=16x16x32,subgroups=2x2,stages=1", NULL,
+     TG_TYPE_F16, TG_TYPE_U4, 32, 40},
+    {"vulkan", TG_ALLOW_F16_SUMS, "coopmat:tile=16x16x8,subgroups=2x2,stages=1", NULL, TG_TYPE_F16,
+     TG_TYPE_F16, 0, 40},
+    {"vulkan", TG_ALLOW_QUANTISED_A, "portable-int8:tile=16x16x32,thread=2x2,stages=1",
+     "portable:tile=16x16x32,thread=2x2,stages=1", TG_TYPE_F16, TG_TYPE_S4, 32, 40}};
+
+static tg_device *device;
+
+/* The backend's own rows. */
+static const struct shortcut *first_shortcut, *last_shortcut;
 
 typedef struct trial {
     product_subcase subcase;
@@ -28,13 +47,13 @@ typedef struct trial {
 
 static trial trial_of(const struct shortcut *which, tg_flags flags, int64_t k)
 {
-    trial made = {.subcase = simple_subcase("", SIDE, SIDE, k)};
+    trial made = {.subcase.problem = tg_problem_of(which->a_type, SIDE, k)};
     tg_problem *problem = &made.subcase.problem;
+    problem->min_m = problem->max_m = SIDE;
     problem->kernel = which->kernel;
-    problem->a_type = which->a_type;
     problem->b_type = which->b_type;
-    problem->input_alignment = 0;
-    problem->workspace_limit = 0;
+    problem->b_layout = TG_COLUMN_MAJOR;
+    problem->d_type = TG_TYPE_F32;
     problem->flags = flags;
     if (which->scale_depth > 0) {
         problem->b_scaling =
@@ -58,9 +77,7 @@ static void release(trial *done)
 static void run(trial *on)
 {
     tg_error error = TG_ERROR_INIT;
-    tg_device *device = NULL;
     tg_plan *plan = NULL;
-    assert_tg_ok(tg_device_open("cuda", &device, &error), error);
     assert_tg_ok(tg_plan_create(device, &on->subcase.problem, &plan, &error), error);
     tg_buffer *buffers[TG_OPERAND_COUNT] = {NULL};
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
@@ -77,7 +94,9 @@ static void run(trial *on)
     on->precision =
         precision_of_kernel(json_array_get(json_object_get(explanation, "intervals"), 0));
     tg_plan_destroy(plan);
-    tg_device_destroy(device);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        tg_buffer_destroy(buffers[operand]);
+    }
 }
 
 static trial run_on_telling_data(const struct shortcut *which, tg_flags flags)
@@ -115,10 +134,9 @@ static int count_refused(const trial *done, tg_flags allowed, kernel_precision p
 static void a_shortcut_passes_only_if_it_is_both_allowed_and_stated(void **state)
 {
     (void)state;
-    for (const struct shortcut *which = shortcuts; which < shortcuts + COUNT_OF(shortcuts);
-         which++) {
+    for (const struct shortcut *which = first_shortcut; which <= last_shortcut; which++) {
         struct shortcut usual = *which;
-        usual.kernel = which->flag == TG_ALLOW_TF32 ? "portable" : which->kernel;
+        usual.kernel = which->exact_kernel ? which->exact_kernel : which->kernel;
         trial exact = run_on_telling_data(&usual, 0);
         trial taken = run_on_telling_data(which, which->flag);
         assert_int_equal(exact.precision.shortcuts, 0);
@@ -155,19 +173,33 @@ static void known_products_stay_exact(void **state)
 {
     (void)state;
     enum { SHORT_K = 70, PAST_ANY_FP8_SUM = 20000 };
-    for (const struct shortcut *which = shortcuts; which < shortcuts + COUNT_OF(shortcuts);
-         which++) {
+    for (const struct shortcut *which = first_shortcut; which <= last_shortcut; which++) {
         assert_true(is_exact_on_a_known_product(which, which->flag, SHORT_K));
         assert_true(is_exact_on_a_known_product(which, which->flag, PAST_ANY_FP8_SUM));
     }
-    assert_false(is_exact_on_a_known_product(&shortcuts[2], 0, SHORT_K));
+    assert_false(is_exact_on_a_known_product(first_shortcut, 0, SHORT_K));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shortcut_passes_only_if_it_is_both_allowed_and_stated),
         cmocka_unit_test(known_products_stay_exact),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const char *backend = argv[argc - 1];
+    for (const struct shortcut *which = shortcuts; which < shortcuts + COUNT_OF(shortcuts);
+         which++) {
+        if (strcmp(which->backend, backend) == 0) {
+            first_shortcut = first_shortcut ? first_shortcut : which;
+            last_shortcut = which;
+        }
+    }
+    tg_error error = TG_ERROR_INIT;
+    if (tg_device_open(backend, &device, &error) != TG_OK) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    tg_device_destroy(device);
+    return failures;
 }
