@@ -59,11 +59,12 @@
 #define TG_ID_SUBGROUP_SLICES 53
 #define TG_ID_FIRST_STEP_APART 54
 #define TG_ID_FETCHES_AHEAD 55
-#define TG_ID_OPERAND_WORDS 56
-#define TG_ID_OPERANDS 57 /* The first of two for each tg_operand. */
+#define TG_ID_GATHERS_LONG_WORDS 56
+#define TG_ID_OPERAND_WORDS 57
+#define TG_ID_OPERANDS 58 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 77
+#define TG_ID_COUNT 78
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0

@@ -107,6 +107,21 @@ uvec4 load_input(Address from, uint bytes)
                                    : uvec4(Input64(from).value, 0, 0);
 }
 
+// A CPU gathers each component of a vector apart, so it does better with half as many of 64 bits.
+// Pointers have that width with no need for shaderInt64. These are never followed.
+layout(constant_id = TG_ID_GATHERS_LONG_WORDS) const bool GATHERS_LONG_WORDS = false;
+DECLARE_POINTER(readonly restrict, InputLongWords, Input32[2], 8);
+
+// The same where each thread has its own address.
+uvec4 gather_input(Address from, uint bytes)
+{
+    if (!GATHERS_LONG_WORDS || bytes <= WORD_BYTES) {
+        return load_input(from, bytes);
+    }
+    InputLongWords words = InputLongWords(from);
+    return uvec4(uvec2(words.value[0]), bytes == VECTOR_BYTES ? uvec2(words.value[1]) : uvec2(0));
+}
+
 // The reverse of `load`.
 void store(Address to, uint bytes, uvec4 bits)
 {

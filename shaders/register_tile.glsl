@@ -96,8 +96,10 @@ uvec4 load_run(Source from, uint line, uint k)
 {
     if (!from.staged) {
         const Address at_k = add(from.cursor, offset_in(from.x, 0, k));
-        return load_input(add(at_k, line_offsets[from.first_line + line]),
-                          from.x.run * stored_bits(from.x.type) / BYTE_BITS);
+        const Address at = add(at_k, line_offsets[from.first_line + line]);
+        const uint stored = from.x.run * stored_bits(from.x.type) / BYTE_BITS;
+        const bool is_shared = from.x.tile_lines == from.x.part_lines && SLICES == 1;
+        return is_shared ? load_input(at, stored) : gather_input(at, stored);
     }
     const uint bytes = from.x.run * ELEMENT_BYTES;
     const uint tile_line = line_in_tile(from.x, from.owner, line);

@@ -70,7 +70,7 @@ uint load_element(Operand x, Address from, uint index)
 uvec4 load_vector(Operand x, Address from)
 {
     if (is_aligned(x)) {
-        return load_input(from, x.fetch_bytes);
+        return gather_input(from, x.fetch_bytes);
     }
     uvec4 vector = uvec4(0);
     [[unroll]] for (uint i = 0; i < fetch_elements(x); i++) {

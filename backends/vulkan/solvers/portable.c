@@ -37,6 +37,10 @@ static const preset cpu_presets[] = {
     {16, 4, 1, 1, 16, 0},
 };
 
+/* Each f16 of A has to be converted, and then serves twice the sums. That pays only where
+ * B's loads are long ones along K. */
+static const preset wide_cpu_preset = {32, 8, 1, 1, 16, 0};
+
 static tg_register_flow flow_of(const tg_kernel *kernel)
 {
     return (tg_register_flow){kernel->values[STAGES], 1, 1};
@@ -116,6 +120,28 @@ static preset leave_room(const tg_query *query, preset base)
     return base;
 }
 
+static void offer_for_cpu(tg_query *query)
+{
+    const tg_product *product = query->product;
+    const uint32_t lanes = query->profile->subgroup_size;
+    const bool has_long_loads =
+        query->aligned && tg_is_k_contiguous(&product->a) && tg_is_k_contiguous(&product->b);
+    for (size_t i = 0; i < TG_COUNT_OF(cpu_presets); i++) {
+        preset base = cpu_presets[i];
+        base.owners_n *= lanes;
+        base.depth_bytes *= has_long_loads && product->a.type == TG_TYPE_F32 ? 2 : 1;
+        /* The last tile of a group skips its empty rows, so a shorter one would save nothing. */
+        if (product->group_count == 0 || base.thread_m == cpu_presets[0].thread_m) {
+            offer(query, base);
+        }
+    }
+    if (has_long_loads && product->b.type == TG_TYPE_F16 && product->group_count == 0) {
+        preset base = wide_cpu_preset;
+        base.owners_n *= lanes;
+        offer(query, base);
+    }
+}
+
 static void enumerate(tg_query *query)
 {
     if (!tg_require_register_tile(query, "portable")) {
@@ -124,13 +150,8 @@ static void enumerate(tg_query *query)
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
         offer(query, leave_room(query, staged_presets[i]));
     }
-    for (size_t i = 0; i < TG_COUNT_OF(cpu_presets) && query->profile->kind == TG_KIND_CPU; i++) {
-        preset base = cpu_presets[i];
-        base.owners_n *= query->profile->subgroup_size;
-        /* The last tile of a group skips its empty rows, so a shorter one would save nothing. */
-        if (query->product->group_count == 0 || base.thread_m == cpu_presets[0].thread_m) {
-            offer(query, base);
-        }
+    if (query->profile->kind == TG_KIND_CPU) {
+        offer_for_cpu(query);
     }
     /* For a requested tile or thread that no preset suits: fewer stages, and then any threads. */
     for (uint32_t side = MOST_FALLBACK_OWNERS; side > 0 && query->offered == 0; side /= 2) {

@@ -77,6 +77,7 @@ static tg_program gemm_program(const tg_profile *profile, const tg_product *prod
     ((const tg_vulkan_solver *)kernel->solver)->describe(profile, product, kernel, &program);
     program.constants[TG_ID_RASTER_GROUP_ROWS] = raster_group_rows(profile, product);
     program.constants[TG_ID_PRESCALES] = (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) != 0;
+    program.constants[TG_ID_GATHERS_LONG_WORDS] = profile->kind == TG_KIND_CPU;
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
     return program;

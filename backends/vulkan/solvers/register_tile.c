@@ -16,6 +16,7 @@ enum {
     STAGED_RUN_LINES = 4,
     DIRECT_STEP_K = 16, /* Or a vector of weights, if that is more. */
     DEQUANTISING_PASS_K = 8,
+    CACHED_SUMS = 256,
     STEP_CYCLES = 4 /* To advance the cursors and branch. */
 };
 
@@ -195,12 +196,10 @@ static void set_cost(const tg_query *query, const register_tile *tile, tg_kernel
     kernel->cycles_per_k += (double)STEP_CYCLES / (tile->step_k * tiling->slices);
     const uint32_t rows = kernel->values[TG_THREAD_M];
     const uint32_t columns = kernel->values[TG_THREAD_N];
-    /* On a CPU, totals live in the cache like most of the sums. */
-    const uint32_t sums = rows * columns *
-                          (profile->kind == TG_KIND_CPU
-                               ? 1
-                               : tg_registers_per_accumulator(query->product, tiling->block_k));
-    if (sums > tg_thread_sums(profile)) {
+    const uint32_t sums =
+        rows * columns * tg_registers_per_accumulator(query->product, tiling->block_k);
+    /* On a CPU they live in the cache. */
+    if (sums > (profile->kind == TG_KIND_CPU ? CACHED_SUMS : tg_thread_sums(profile))) {
         kernel->cycles_per_k *= TG_SPILL_SLOWDOWN;
     } else if (tiling->stages > 0) {
         const uint32_t factors = (TG_MIN(rows, columns) + 1) * (tile->step_k / tile->factor_k);
