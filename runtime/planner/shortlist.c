@@ -25,6 +25,7 @@ typedef struct contender {
 typedef struct service {
     double best, second;
     const contender *server;
+    double weight; /* How much those count. */
 } service;
 
 typedef struct score {
@@ -34,7 +35,6 @@ typedef struct score {
 typedef struct selection {
     const tg_allowance *allowance;
     tg_costing costing;
-    double weights[2]; /* Of the fallbacks, and of the aligned kernels. */
     const tg_demand *demands;
     service *services;
     size_t demand_count;
@@ -54,18 +54,35 @@ typedef struct exchange {
 
 /* ---- Costs --------------------------------------------------------------------------------- */
 
-/* Packed rows that run along M are aligned for some M and not for others. */
-static void weigh_alignments(const tg_product *product, double weights[2])
+/* Packed rows that run along M are aligned for some M and not for others, which matters unless the
+ * aligned kernels for the stretch read A an element at a time. */
+static bool may_misalign_a(const selection *self, const tg_stretch *stretch)
 {
-    const bool a_varies = !tg_is_k_contiguous(&product->a);
+    const tg_format *a = &self->costing.product->a;
+    bool matters = false;
+    for (size_t i = 0; i < self->demand_count && !tg_is_k_contiguous(a); i++) {
+        const tg_stretch *other = &self->demands[i].stretch;
+        matters |= other->kernel->aligned &&
+                   other->kernel->alignments[TG_OPERAND_A] > tg_bytes_of(a, 1) &&
+                   other->min_m <= stretch->max_m && other->max_m >= stretch->min_m;
+    }
+    return matters;
+}
+
+static double weight_of(const selection *self, const tg_stretch *stretch)
+{
+    const tg_product *product = self->costing.product;
+    const int64_t a_length = tg_is_k_contiguous(&product->a) ? product->k : 0;
     const int64_t b_length = tg_is_k_contiguous(&product->b) ? product->k : product->n;
-    const uint64_t a_bytes = a_varies ? 0 : tg_bytes_of(&product->a, (uint64_t)product->k);
+    const uint64_t a_bytes = tg_bytes_of(&product->a, (uint64_t)a_length);
     const uint64_t b_bytes =
         tg_has_weights(product) ? 0 : tg_bytes_of(&product->b, (uint64_t)b_length);
     const bool is_odd = product->input_alignment < TG_FAST_ALIGNMENT &&
                         (a_bytes | b_bytes) % TG_FAST_ALIGNMENT != 0;
-    weights[false] = is_odd || a_varies ? 1 : misaligned_weight;
-    weights[true] = is_odd ? padded_weight : 1;
+    if (stretch->kernel->aligned) {
+        return is_odd ? padded_weight : 1;
+    }
+    return is_odd || may_misalign_a(self, stretch) ? 1 : misaligned_weight;
 }
 
 /* At the end of the stretch, which is the most that it costs there. */
@@ -81,12 +98,13 @@ static double cost_for(const selection *self, const tg_demand *demand, const tg_
 
 /* How far a cost is beyond the tolerance. One slack is kept back for the envelope of the demands,
  * and one for that of the intervals. */
-static double excess_of(const selection *self, const tg_stretch *stretch, double cost)
+static double excess_of(const selection *self, const tg_demand *demand, double cost)
 {
     if (isinf(cost)) {
         return unserved;
     }
-    const double weight = self->weights[stretch->kernel->aligned];
+    const tg_stretch *stretch = &demand->stretch;
+    const double weight = self->services[demand - self->demands].weight;
     const double tolerance =
         TG_MAX(self->allowance->tolerance, weight == misaligned_weight ? misaligned_tolerance : 0);
     const double least = TG_MAX(stretch->first_cost, stretch->last_cost / (1 + TG_DEMAND_RISE));
@@ -102,7 +120,7 @@ static void work_out_excesses(const selection *self, contender *of)
     of->excesses = &self->table[(size_t)(of - self->contenders) * self->demand_count];
     for (size_t i = 0; i < self->demand_count; i++) {
         const tg_demand *demand = &self->demands[i];
-        of->excesses[i] = excess_of(self, &demand->stretch, cost_for(self, demand, &of->kernel));
+        of->excesses[i] = excess_of(self, demand, cost_for(self, demand, &of->kernel));
     }
 }
 
@@ -162,7 +180,7 @@ static void serve(selection *self, const contender *with)
         /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it loses track of demand_count. */
         const double excess = with->excesses[i];
         if (excess < now->best) {
-            *now = (service){excess, now->best, with};
+            *now = (service){excess, now->best, with, now->weight};
         } else {
             now->second = TG_MIN(now->second, excess);
         }
@@ -173,7 +191,7 @@ static void serve(selection *self, const contender *with)
 static void let_go(selection *self, const contender *out)
 {
     for (size_t i = 0; i < self->demand_count; i++) {
-        self->services[i] = (service){unserved, unserved, NULL};
+        self->services[i] = (service){unserved, unserved, NULL, self->services[i].weight};
     }
     const size_t count = self->held_count;
     self->held_count = 0;
@@ -218,7 +236,7 @@ static void find_rivals(const selection *self, size_t index, contender *rivals[R
     for (size_t i = 0; i < self->contender_count; i++) {
         contender *next = &self->contenders[i];
         double cost = cost_for(self, demand, &next->kernel);
-        if (excess_of(self, &demand->stretch, cost) >= self->services[index].best) {
+        if (excess_of(self, demand, cost) >= self->services[index].best) {
             continue;
         }
         for (size_t place = 0; place < RIVALS && next != NULL; place++) {
@@ -237,6 +255,9 @@ static void find_rivals(const selection *self, size_t index, contender *rivals[R
 /* It ends, because every round lowers the score. */
 static void hold_rounds(selection *self)
 {
+    for (size_t i = 0; i < self->demand_count; i++) {
+        self->services[i].weight = weight_of(self, &self->demands[i].stretch);
+    }
     let_go(self, NULL);
     for (;;) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of what the caller frees. */
@@ -306,7 +327,6 @@ tg_status tg_shortlist_draw(tg_shortlist *shortlist, const tg_allowance *allowan
     }
     const tg_status status = self.table ? TG_OK : TG_FAIL_MEMORY(error, "the choice of kernels");
     if (self.table != NULL) {
-        weigh_alignments(costing->product, self.weights);
         hold_rounds(&self);
         let_idle_go(&self);
     }

@@ -16,7 +16,8 @@ enum {
     STAGED_RUN_LINES = 4,
     DIRECT_STEP_K = 16, /* Or a vector of weights, if that is more. */
     DEQUANTISING_PASS_K = 8,
-    CACHED_SUMS = 256,
+    CACHED_SUMS = 512,
+    MOST_SCALAR_ROWS = 4,
     STEP_CYCLES = 4 /* To advance the cursors and branch. */
 };
 
@@ -86,7 +87,12 @@ static register_tile tile_of(const tg_profile *profile, const tg_product *produc
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t vector = TG_VECTOR_BITS / read_bits(tiling, input);
-        if (stages == 0 && !kernel->aligned && !x->is_weights) {
+        /* A CPU loses little by loading a few rows one by one, and a plan then needs no fallback
+         * for an odd M. */
+        const bool is_few_scalars =
+            profile->kind == TG_KIND_CPU && input == TG_OPERAND_A && !x->k_contiguous &&
+            slices == 1 && x->tile_lines == x->part_lines && x->tile_lines <= MOST_SCALAR_ROWS;
+        if (stages == 0 && (!kernel->aligned || is_few_scalars) && !x->is_weights) {
             tile.runs[input] = 1;
         } else if (x->k_contiguous) {
             tile.runs[input] = TG_MIN(tile.step_k, vector);
