@@ -224,6 +224,24 @@ void write_matrix(Accumulator matrix, uint row, uint column)
     STORE_TO_MEMORY(matrix, to, leading_dimension_of(D));
 }
 
+// Accumulators that enter the main loop as the results of matrix instructions are in registers that
+// suit them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
+// loop. Each has its own factor, or a compiler would keep only one.
+layout(constant_id = TG_ID_MULTIPLIES_ZEROS) const bool MULTIPLIES_ZEROS = false;
+
+void clear_sums()
+{
+    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
+        accumulators[i] = RunningSums(0);
+        totals[i] = Accumulator(0);
+#ifdef INPUT_F16
+        if (MULTIPLIES_ZEROS) {
+            accumulators[i] = matrix_multiply_add(MatrixA(0), MatrixB(Element(i)), accumulators[i]);
+        }
+#endif
+    }
+}
+
 void carry_sums()
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
@@ -243,10 +261,7 @@ void main()
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);
 
-    [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
-        accumulators[i] = RunningSums(0);
-        totals[i] = Accumulator(0);
-    }
+    clear_sums();
     uint k = tile.k_begin;
     do {
         const uint leg_end = end_of_leg(k, tile.k_end);

@@ -12,6 +12,7 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
+#define MAY_FETCH_LATE
 #include "staging.glsl"
 #include "subtiles.glsl"
 

@@ -7,11 +7,13 @@
 layout(constant_id = TG_ID_SPAN_K) const uint SPAN_K = 16;
 const uint SPANS = TILE_K / SPAN_K;
 
-// The next tiles wait in registers while the current ones are multiplied.
+// The next tiles wait in registers while the current ones are multiplied. Only a shader that may
+// have too few for that has the other order, since drivers are slow to discard a copy of the fetches.
+#ifdef MAY_FETCH_LATE
 layout(constant_id = TG_ID_FETCHES_AHEAD) const bool FETCHES_AHEAD = true;
-
-// Puts a second copy of the product ahead of the loop.
-layout(constant_id = TG_ID_FIRST_STEP_APART) const bool FIRST_STEP_APART = false;
+#else
+const bool FETCHES_AHEAD = true;
+#endif
 
 #include "staged_scales.glsl"
 
@@ -231,12 +233,8 @@ void stage_tile(Operand x, uint stage, uint k_left)
     }
 }
 
-// Stages the tiles that were fetched, and starts on the next ones.
-void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
+void stage_tiles(Operand a, Operand b, uint stage, uint k_left)
 {
-    if (!FETCHES_AHEAD) {
-        fetch_tiles(a, b, k_left);
-    }
 #ifdef QUANTISES
     stage_tile(b, stage, k_left);
     stage_blocks_of_weights(b, stage);
@@ -247,11 +245,11 @@ void advance(inout Operand a, inout Operand b, uint stage, inout uint k_left)
     stage_scales(a, A_SCALES, stage, k_left);
     stage_scales(b, B_SCALES, stage, k_left);
 #endif
-    barrier();
-    a = along_k(a, TILE_K);
-    b = along_k(b, TILE_K);
-    k_left -= min(k_left, TILE_K);
-    if (FETCHES_AHEAD && k_left > 0) {
+}
+
+void fetch_next_tiles(Operand a, Operand b, uint k_left)
+{
+    if (k_left > 0) {
         fetch_tiles(a, b, k_left);
     } else { // Or the old vectors would live on, and be copied before each store.
         [[unroll]] for (uint i = 0; i < A_FETCHES + B_FETCHES; i++) {
@@ -285,24 +283,31 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     first_near_offset(a) = near_offset(a, 0);
     first_near_offset(b) = near_offset(b, 0);
     uint k_left = k_end - k;
-    if (FETCHES_AHEAD) {
-        fetch_tiles(a, b, k_left);
+    fetch_tiles(a, b, k_left);
+    uint stage = 0; // Not in words, so that compilers see each vector's alignment.
+    do {
+        if (STAGES > 1) { // The last step's barrier came after every read of the next stage.
+            stage = stage == STAGES - 1 ? 0 : stage + 1;
+        }
+        stage_tiles(a, b, stage * STAGE_WORDS, k_left);
+        barrier();
+        a = along_k(a, TILE_K);
+        b = along_k(b, TILE_K);
+        k_left -= min(k_left, TILE_K);
+        if (FETCHES_AHEAD) {
+            fetch_next_tiles(a, b, k_left);
+        }
+        multiply_stage(a, b, stage * STAGE_WORDS, k_left);
+#ifdef MAY_FETCH_LATE
+        if (!FETCHES_AHEAD) {
+            fetch_next_tiles(a, b, k_left);
+        }
+#endif
+        if (STAGES <= 1) {
+            barrier();
+        }
+    } while (k_left > 0);
+    if (STAGES > 1) {
+        barrier();
     }
-    if (FIRST_STEP_APART) {
-        advance(a, b, 0, k_left);
-        multiply_stage(a, b, 0, k_left);
-    }
-    if (k_left > 0) {
-        uint stage = 0; // Not in words, so that compilers see each vector's alignment.
-        do {
-            if (STAGES > 1) { // The last step's barrier came after every read of the next stage.
-                stage = stage == STAGES - 1 ? 0 : stage + 1;
-            } else {
-                barrier();
-            }
-            advance(a, b, stage * STAGE_WORDS, k_left);
-            multiply_stage(a, b, stage * STAGE_WORDS, k_left);
-        } while (k_left > 0);
-    }
-    barrier();
 }

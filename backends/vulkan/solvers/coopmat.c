@@ -121,7 +121,7 @@ static void describe(const tg_profile *profile, const tg_product *product, const
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
     program->constants[TG_ID_MATRIX_N] = kernel->values[MATRIX_N];
     program->constants[TG_ID_MATRIX_K] = kernel->values[MATRIX_K];
-    program->constants[TG_ID_FIRST_STEP_APART] =
+    program->constants[TG_ID_MULTIPLIES_ZEROS] =
         takes_first_step_apart(profile, &tiling, kernel->values);
     program->subgroup_size = kernel->values[LANES];
 }
