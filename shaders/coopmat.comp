@@ -59,7 +59,7 @@ void accumulate_row(uint i, MatrixA a_matrix)
     }
 }
 
-void multiply_staged_matrices(Operand a, Operand b, uint stage, uint k)
+void multiply_staged_matrices(const Operand a, const Operand b, uint stage, uint k)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
         const uint first = stage + staged_word(b, matrix_column(j), k);
@@ -73,7 +73,7 @@ void multiply_staged_matrices(Operand a, Operand b, uint stage, uint k)
     }
 }
 
-void multiply_span(Operand a, Operand b, uint stage, uint first_k)
+void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
 {
     if (MATRICES_M * MATRICES_N * (SPAN_K / MATRIX_K) <= TG_MOST_UNROLLED_PRODUCTS) {
         [[unroll]] for (uint k = 0; k < SPAN_K; k += MATRIX_K) {
@@ -88,7 +88,7 @@ void multiply_span(Operand a, Operand b, uint stage, uint first_k)
 
 // Accumulators all spread over the lanes in the same way, whatever that is, so they combine element
 // by element. A stride of zero repeats B's scales in every row of one, or A's in every column.
-Accumulator load_scales(Operand x, uint first, bool are_of_b)
+Accumulator load_scales(const Operand x, uint first, bool are_of_b)
 {
     Accumulator scales = Accumulator(0);
     if (has_block_scales(x)) {
@@ -97,7 +97,7 @@ Accumulator load_scales(Operand x, uint first, bool are_of_b)
     return scales;
 }
 
-void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
+void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
         const Accumulator of_b = load_scales(b, b_first + matrix_column(j), true);
@@ -115,21 +115,21 @@ void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
 }
 
 // Whether each of the tile's matrices is wholly inside the operand or wholly outside it.
-bool loads_directly(Operand x, uint matrix_lines)
+bool loads_directly(const Operand x, uint matrix_lines)
 {
     return x.leading_dimension <= MAX_MATRIX_STRIDE &&
            (x.lines_left >= x.tile_lines || x.lines_left % matrix_lines == 0);
 }
 
 // A matrix beyond the edge rereads the last one inside it. Its sums are never stored.
-Address direct_matrix(Operand x, uint line, uint matrix_lines, uint k)
+Address direct_matrix(const Operand x, uint line, uint matrix_lines, uint k)
 {
     return add(x.start, offset_in(x, min(line, x.lines_left - matrix_lines), k));
 }
 
 // Sums as much of [k, k_end) as whole matrices cover, straight from memory. Returns where it
 // stopped.
-uint multiply_directly(Operand a, Operand b, uint k, uint k_end)
+uint multiply_directly(const Operand a, const Operand b, uint k, uint k_end)
 {
     if (k_end - k < MATRIX_K || !loads_directly(a, MATRIX_M) || !loads_directly(b, MATRIX_N)) {
         return k;
@@ -176,12 +176,12 @@ const uint SUM_TYPE = TG_TYPE_S32;
 const uint SUM_TYPE = TG_TYPE_F32;
 #endif
 
-bool moves_as_matrices(Output matrix)
+bool moves_as_matrices(const Output matrix)
 {
     return matrix.leading_dimension <= MAX_MATRIX_STRIDE && has_aligned_quads(matrix);
 }
 
-bool writes_as_matrices(Tile tile)
+bool writes_as_matrices(const Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a
     // subtile. Scaling has to know each element's row and column, and slices have to meet.
@@ -195,7 +195,7 @@ bool writes_as_matrices(Tile tile)
 }
 
 // The bias has a leading dimension of zero, which repeats it in every row.
-Accumulator load_accumulator(Output matrix, uint row, uint column)
+Accumulator load_accumulator(const Output matrix, uint row, uint column)
 {
     Accumulator loaded;
     const Address from = address_in(matrix, row, column);

@@ -44,14 +44,14 @@ void move_along_k(uint k)
     k_left -= k;
 }
 
-bool moves_as_tensor(Operand x)
+bool moves_as_tensor(const Operand x)
 {
     return ALIGNED && within_reach(x.k_contiguous ? x.tile_lines : STEP_K, x.leading_dimension,
                                    stored_bytes(x));
 }
 
 // The tile at k, of those in the next `depth` of K. Only its lines can cross the edge.
-Window window_at(Operand x, uint k, uint depth)
+Window window_at(const Operand x, uint k, uint depth)
 {
     const uvec2 extent = in_memory_order(x, min(x.lines_left, x.tile_lines), depth);
     return Window(x.start, extent,
@@ -136,7 +136,7 @@ void multiply_tensors()
 }
 
 // Lines beyond the edge reread the last one; their sums are never stored.
-Element element_at(Operand x, uint row, uint column)
+Element element_at(const Operand x, uint row, uint column)
 {
     const uint line = min(x.k_contiguous ? row : column, x.lines_left - 1);
     const uint k = x.k_contiguous ? column : row;
@@ -162,7 +162,7 @@ Element element_of_b(const in InputElement unused, const in uint at[2], const in
 }
 
 // It describes no memory. Its order tells the driver which elements neighbours should gather.
-Window gathered_window(Operand x)
+Window gathered_window(const Operand x)
 {
     const uvec2 span = in_memory_order(x, x.tile_lines, TILE_K);
     return Window(x.start & Address(~(VECTOR_BYTES - 1), ~0u), span, span.y, uvec2(0), span);
@@ -208,7 +208,7 @@ void multiply_legs()
 }
 
 // Beyond the edge, this rereads the nearest element inside it.
-uint load_element(Output matrix, uint row, uint column)
+uint load_element(const Output matrix, uint row, uint column)
 {
     const Address at = address_in(matrix, min(tile.row + row, tile.row_end - 1),
                                   min(tile.column + column, call.n - 1));

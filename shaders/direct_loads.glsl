@@ -4,7 +4,7 @@ uint scale_bits[LINES];
 
 // Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
 // bounds. Their sums are never stored.
-Source direct_source(Operand x, uint first_line, uint owner_index, uint k)
+Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
 {
     const uint group = group_lines(x);
     const uint last_group = (x.lines_left - 1) / group * group;
@@ -16,12 +16,12 @@ Source direct_source(Operand x, uint first_line, uint owner_index, uint k)
 }
 
 // Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
-bool overhangs(Operand x)
+bool overhangs(const Operand x)
 {
     return x.lines_left < x.tile_lines && x.lines_left % group_lines(x) != 0;
 }
 
-void load_single_k(Operand x, uint first_line, uint owner_index, uint k)
+void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
     const Address at_k = add(x.start, offset_in(x, 0, k - skipped));
@@ -36,7 +36,7 @@ void load_single_k(Operand x, uint first_line, uint owner_index, uint k)
 }
 
 // Starts the loads of what the block that holds `k` needs.
-void open_block(Source from, uint k)
+void open_block(const Source from, uint k)
 {
     [[unroll]] for (uint line = 0; line < from.x.part_lines; line++) {
         const uint tile_line = line_in_tile(from.x, from.owner, line);
@@ -46,7 +46,7 @@ void open_block(Source from, uint k)
     }
 }
 
-void close_block(Operand a, Operand b)
+void close_block(const Operand a, const Operand b)
 {
     [[unroll]] for (uint line = 0; line < LINES; line++) {
         scales[line] = floatBitsToUint(line < B_LINES ? scale_of(a, scale_bits[line])
@@ -65,7 +65,7 @@ const uint STRIDE = STEP_K * SLICES;
 
 // All slices take as many steps, which keeps their loop uniform. But a round of steps through
 // weights is so long that the elements after the last would take as long as many rounds.
-Share share_of(Operand a, Operand b, Tile tile)
+Share share_of(const Operand a, const Operand b, const Tile tile)
 {
     const bool has_last_k = tile.k_begin < call.k && tile.k_end == call.k;
     const uint spared = has_last_k && (overhangs(a) || overhangs(b)) ? 1 : 0;
@@ -118,7 +118,7 @@ void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
     }
 }
 
-void take_singles(Operand a, Operand b, inout Share share, uint k_end)
+void take_singles(const Operand a, const Operand b, inout Share share, uint k_end)
 {
     const uint first_k = share.single_k;
     do {
@@ -135,7 +135,7 @@ void take_singles(Operand a, Operand b, inout Share share, uint k_end)
 //
 // Every loop tests at the bottom. lavapipe runs the rest of a loop's body once more after a test at
 // the top fails, and makes the loads whose address is the same in every lane.
-void multiply_directly(Operand a, Operand b, Tile tile)
+void multiply_directly(const Operand a, const Operand b, const Tile tile)
 {
     Share share = share_of(a, b, tile);
     if (share.steps == 0 && share.single_k >= tile.k_end) {

@@ -107,20 +107,20 @@ Output matrix_bias()
     return Output(address_of(BIAS), 0, type_bytes(BIAS_TYPE));
 }
 
-Address address_in(Output matrix, uint row, uint column)
+Address address_in(const Output matrix, uint row, uint column)
 {
     return add(matrix.start,
                offset_of(row, column, matrix.leading_dimension, matrix.element_bytes));
 }
 
-bool has_aligned_quads(Output matrix)
+bool has_aligned_quads(const Output matrix)
 {
     return rows_are_aligned(matrix.start, matrix.leading_dimension, matrix.element_bytes,
                             QUAD * matrix.element_bytes);
 }
 
 // The first `count` elements are real; the rest repeat the last, so no load needs a condition.
-uvec4 gather_quad(Output matrix, uint row, uint column, uint count)
+uvec4 gather_quad(const Output matrix, uint row, uint column, uint count)
 {
     const Address first = address_in(matrix, row, column);
     uvec4 quad;
@@ -131,7 +131,7 @@ uvec4 gather_quad(Output matrix, uint row, uint column, uint count)
     return quad;
 }
 
-uvec4 load_quad(Output matrix, uint row, uint column, uint count)
+uvec4 load_quad(const Output matrix, uint row, uint column, uint count)
 {
     if (count < QUAD || !has_aligned_quads(matrix)) {
         return gather_quad(matrix, row, column, count);
@@ -141,7 +141,7 @@ uvec4 load_quad(Output matrix, uint row, uint column, uint count)
                                               : bits.xxyy >> uvec4(0, HALF_BITS, 0, HALF_BITS);
 }
 
-void store_quad(Output matrix, uint row, uint column, uint count, uvec4 quad)
+void store_quad(const Output matrix, uint row, uint column, uint count, uvec4 quad)
 {
     const Address first = address_in(matrix, row, column);
     if (count == QUAD && has_aligned_quads(matrix)) {

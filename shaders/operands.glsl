@@ -35,25 +35,25 @@ struct Operand {
 };
 
 // Of an element, rounded up.
-uint stored_bytes(Operand x)
+uint stored_bytes(const Operand x)
 {
     return max(stored_bits(x.type) / BYTE_BITS, 1);
 }
 
-uint vector_elements(Operand x)
+uint vector_elements(const Operand x)
 {
     return VECTOR_BITS / stored_bits(x.type);
 }
 
 // Weights of 4 bits are only ever located by whole words.
-Address offset_in_memory(Operand x, uint major, uint minor)
+Address offset_in_memory(const Operand x, uint major, uint minor)
 {
     const uint bits = stored_bits(x.type);
     return bits < BYTE_BITS ? offset_of(major, minor / 2, x.leading_dimension / 2, 1)
                             : offset_of(major, minor, x.leading_dimension, bits / BYTE_BITS);
 }
 
-Address offset_in(Operand x, uint line, uint k)
+Address offset_in(const Operand x, uint line, uint k)
 {
     return x.k_contiguous ? offset_in_memory(x, line, k) : offset_in_memory(x, k, line);
 }
@@ -67,13 +67,13 @@ Operand along_k(Operand x, uint k)
 }
 
 // The row, and the place along it, of an element as it lies in memory.
-uvec2 in_memory_order(Operand x, uint line, uint k)
+uvec2 in_memory_order(const Operand x, uint line, uint k)
 {
     return x.k_contiguous ? uvec2(line, k) : uvec2(k, line);
 }
 
 // The word of a stage that holds an element of the tile.
-uint staged_word(Operand x, uint line, uint k)
+uint staged_word(const Operand x, uint line, uint k)
 {
     const uint major = x.k_contiguous ? line : k;
     const uint minor = x.k_contiguous ? k : line;
@@ -105,7 +105,7 @@ Address blocks_of_matrix(Address first, uint rows, uint matrix, uint depth, uint
     return add(first, multiply(multiply(multiply(rows, matrix), blocks_along_k(depth)), bytes));
 }
 
-Operand operand_a(Tile tile)
+Operand operand_a(const Tile tile)
 {
     const Address scales = blocks_of_matrix(address_of(A_SCALES), rows_of(A_SCALES), tile.batch,
                                             A_BLOCK_K, type_bytes(A_SCALE_TYPE));
@@ -117,7 +117,7 @@ Operand operand_a(Tile tile)
     return at_tile(a, multiply(stride_of(A), tile.batch));
 }
 
-Operand operand_b(Tile tile)
+Operand operand_b(const Tile tile)
 {
     const uint matrix = GROUPED ? tile.group : tile.batch;
     const Address scales = blocks_of_matrix(address_of(B_SCALES), rows_of(B_SCALES), matrix,

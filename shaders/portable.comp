@@ -25,14 +25,14 @@ uint own_slice()
     return 0;
 }
 
-void read_scales(Operand x, uint first_line, uint owner_index, uint first)
+void read_scales(const Operand x, uint first_line, uint owner_index, uint first)
 {
     [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
         scales[first_line + line] = scratch[to_read(first + line_in_tile(x, owner_index, line))];
     }
 }
 
-void multiply_span(Operand a, Operand b, uint stage, uint first_k)
+void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
 {
 #ifdef QUANTISES
     read_scales(a, A_LINES, owner.m, stage + staged_scale(a, first_k / SPAN_K));
@@ -50,7 +50,7 @@ void multiply_span(Operand a, Operand b, uint stage, uint first_k)
     }
 }
 
-void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first)
+void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first)
 {
 #ifdef QUANTISES
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {

@@ -43,7 +43,7 @@ uint k_of_byte(uint word, uint place)
                                             : word * 2 + place % 2 * WORD_BYTES + place / 2;
 }
 
-void stage_blocks_of_weights(Operand b, uint stage)
+void stage_blocks_of_weights(const Operand b, uint stage)
 {
     const uint F16_ONE = F16_BIAS << F16_FRACTION_BITS;
     const int offset = stored_bits(b.type) == BYTE_BITS ? 1 << (BYTE_BITS - 1) : 0;
@@ -61,7 +61,7 @@ void stage_blocks_of_weights(Operand b, uint stage)
 // ---- A
 
 // What lies beyond the end of K is zero.
-uvec4 gather_halves(Operand a, uint line, uint first_k, uint k_left)
+uvec4 gather_halves(const Operand a, uint line, uint first_k, uint k_left)
 {
     const Address row = add(a.start, offset_in(a, line, 0));
     uvec4 vector = uvec4(0);
@@ -103,7 +103,7 @@ uint quantised_word(uvec4 vector, uint word, float reciprocal)
     return bytes;
 }
 
-void stage_block(Operand a, uint stage, uint line, uint span, uvec4 block[BLOCK_VECTORS])
+void stage_block(const Operand a, uint stage, uint line, uint span, uvec4 block[BLOCK_VECTORS])
 {
     const int ONE_IN_EACH_BYTE = 0x01010101;
     const uint BF16_FRACTION_BITS = F32_FRACTION_BITS - HALF_BITS;
@@ -122,7 +122,7 @@ void stage_block(Operand a, uint stage, uint line, uint span, uvec4 block[BLOCK_
 
 // A thread takes whole blocks. They are not fetched ahead, because totals leave no registers for
 // them. Rows beyond the edge reread the last one.
-void stage_quantised(Operand a, uint stage, uint k_left)
+void stage_quantised(const Operand a, uint stage, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < scale_turns(a); i++) {
         const uvec2 at = locate_scale(i);

@@ -51,12 +51,12 @@ struct Source {
     Address cursor; // Otherwise: the tile's first line at the step's first k.
 };
 
-uint group_lines(Operand x)
+uint group_lines(const Operand x)
 {
     return x.k_contiguous ? 1 : x.run;
 }
 
-uint line_in_tile(Operand x, uint owner_index, uint index)
+uint line_in_tile(const Operand x, uint owner_index, uint index)
 {
     return owned_line(owner_index, index, group_lines(x), x.tile_lines / x.part_lines);
 }
@@ -78,7 +78,7 @@ Factor element_of(uvec4 run, uint index)
 }
 
 // The same for a run that came straight from memory.
-Factor stored_element_of(Operand x, uvec4 run, uint index, uint zero)
+Factor stored_element_of(const Operand x, uvec4 run, uint index, uint zero)
 {
 #if defined(DEQUANTISES) && defined(HAS_DOT_PRODUCTS)
     const uint word = multiplied_word(x.type, run, index / FACTOR_K, zero, 0);
@@ -92,7 +92,7 @@ Factor stored_element_of(Operand x, uvec4 run, uint index, uint zero)
     return element_of(run, index);
 }
 
-uvec4 load_run(Source from, uint line, uint k)
+uvec4 load_run(const Source from, uint line, uint k)
 {
     if (!from.staged) {
         const Address at_k = add(from.cursor, offset_in(from.x, 0, k));
@@ -128,7 +128,7 @@ void keep_element(uint line, uint k, Factor element)
 
 // Fills `factors` for the group of lines that starts at `line`, and the pass that starts at
 // `pass_k`.
-void load_group(Source from, uint line, uint pass_k)
+void load_group(const Source from, uint line, uint pass_k)
 {
     const uint slot = from.first_line + line;
     const bool along_k = from.x.k_contiguous;
@@ -166,7 +166,7 @@ void accumulate(uint row, uint column, uint factor)
                     factors[(B_LINES + column) * PASS_FACTORS + factor], accumulators[index]);
 }
 
-void stream_past(Source held, Source streamed, uint pass_k)
+void stream_past(const Source held, const Source streamed, uint pass_k)
 {
     const bool streams_a = streamed.first_line == A_LINES;
     [[unroll]] for (uint line = 0; line < held.x.part_lines; line += group_lines(held.x)) {
@@ -185,7 +185,7 @@ void stream_past(Source held, Source streamed, uint pass_k)
 }
 
 // Holding the operand with fewer lines takes fewer registers.
-void multiply_step(Source a, Source b)
+void multiply_step(const Source a, const Source b)
 {
     [[unroll]] for (uint pass_k = 0; pass_k < STEP_K; pass_k += PASS_K) {
         if (PART_N <= PART_M) {
@@ -208,7 +208,7 @@ void finish_block()
 }
 
 // Moves on to the next leg of the tile's K. Returns false if there is none.
-bool finish_leg(Tile tile, inout Tile leg)
+bool finish_leg(const Tile tile, inout Tile leg)
 {
     [[unroll]] for (uint i = 0; i < PART_M * PART_N && LONG_SUMS; i++) {
         totals[i] = carried(totals[i], accumulators[i]);

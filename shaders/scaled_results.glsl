@@ -3,18 +3,18 @@
 
 #include "wide_floats.glsl"
 
-float whole_scale(Operand x, uint line)
+float whole_scale(const Operand x, uint line)
 {
     return has_whole_scales(x) ? scale_of(x, load_scale(x, line, 0)) : 1.0;
 }
 
-Wide block_scale(Operand x, uint k)
+Wide block_scale(const Operand x, uint k)
 {
     return widen(has_block_scales(x) ? scale_of(x, load_scale(x, 0, k)) : 1.0);
 }
 
 // An element of the first line, less any zero point.
-float stored_value(Operand x, uint k)
+float stored_value(const Operand x, uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
     const uint bits = load_input(add(x.start, offset_in(x, 0, k - skipped)),
@@ -31,7 +31,7 @@ float stored_value(Operand x, uint k)
 
 // A block of 8-bit inputs sums to between 2^-32 and 2^39 unless to 0, and K has under 2^24 blocks.
 // So while the products of their scales have exponents between these, every total is a normal f32.
-bool has_extreme_blocks(Operand a, Operand b, Tile tile)
+bool has_extreme_blocks(const Operand a, const Operand b, const Tile tile)
 {
     const int LEAST_EXPONENT = -94, MOST_EXPONENT = 63, LEAST_NORMAL_EXPONENT = 1 - int(F32_BIAS);
     bool found = false;
@@ -48,7 +48,7 @@ bool has_extreme_blocks(Operand a, Operand b, Tile tile)
 }
 
 // The main loop's work for one element, a k at a time.
-Wide total_again(Operand a, Operand b, Tile tile)
+Wide total_again(const Operand a, const Operand b, const Tile tile)
 {
     Wide total = widen(0.0);
     uint k = tile.k_begin;
@@ -81,7 +81,7 @@ float scale_widely(Tile tile, uint row, uint column, float sum)
 }
 
 // For `width` adjacent columns of a tile, of which the first `count` are inside D.
-Sum4 scale_results(Tile tile, uint row, uint column, uint width, uint count, Sum4 sums)
+Sum4 scale_results(const Tile tile, uint row, uint column, uint width, uint count, Sum4 sums)
 {
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);

@@ -2,19 +2,19 @@
 // sums to totals, which take the sums' place at the end. A scale for all of K waits for the
 // epilogue.
 
-bool has_block_scales(Operand x)
+bool has_block_scales(const Operand x)
 {
     return x.blocks.depth != WHOLE && !PRESCALES;
 }
 
-bool has_whole_scales(Operand x)
+bool has_whole_scales(const Operand x)
 {
     return x.blocks.scale_type != TG_TYPE_NONE && x.blocks.depth == WHOLE;
 }
 
 // From an array of scales or zeros, the bits for a line of the tile and a k of the matrix. Beyond
 // an edge it rereads the last block, so no load needs a condition.
-uint load_for_block(Operand x, Address array, uint bytes, uint line, uint k)
+uint load_for_block(const Operand x, Address array, uint bytes, uint line, uint k)
 {
     const uint row = block_of(x.line + min(line, x.lines_left - 1), x.blocks.lines);
     const Address start = add(array, offset_of(row, 0, blocks_along_k(x.blocks.depth), bytes));
@@ -22,17 +22,17 @@ uint load_for_block(Operand x, Address array, uint bytes, uint line, uint k)
 }
 
 // As bits, so that nothing waits for the load until scale_of.
-uint load_scale(Operand x, uint line, uint k)
+uint load_scale(const Operand x, uint line, uint k)
 {
     return load_for_block(x, x.blocks.scales, type_bytes(x.blocks.scale_type), line, k);
 }
 
-float scale_of(Operand x, uint bits)
+float scale_of(const Operand x, uint bits)
 {
     return decode(x.blocks.scale_type, bits);
 }
 
-uint load_zero(Operand x, uint line, uint k)
+uint load_zero(const Operand x, uint line, uint k)
 {
     return x.blocks.has_zeros ? load_for_block(x, x.blocks.zeros, 1, line, k) : 0;
 }

@@ -23,10 +23,10 @@ uint own_slice();
 
 // Adds the product of SPAN_K from `k` of the staged tiles to the sums. `stage` is the word at which
 // the stage starts.
-void multiply_span(Operand a, Operand b, uint stage, uint k);
+void multiply_span(const Operand a, const Operand b, uint stage, uint k);
 
 // Moves the sums into the totals. Each operand's scales start at the word given, one for each line.
-void finish_staged_block(Operand a, Operand b, uint a_first, uint b_first);
+void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first);
 
 uvec4 fetched[A_FETCHES + B_FETCHES];
 // No vector of weights is in two blocks.
@@ -39,17 +39,17 @@ struct Fetch {
     bool exists; // False for threads left over when the tile does not divide among them.
 };
 
-uint fetch_elements(Operand x)
+uint fetch_elements(const Operand x)
 {
     return x.fetch_bytes * BYTE_BITS / stored_bits(x.type);
 }
 
-uint row_vectors(Operand x)
+uint row_vectors(const Operand x)
 {
     return (x.k_contiguous ? TILE_K : x.tile_lines) / fetch_elements(x);
 }
 
-Fetch locate_fetch(Operand x, uint index)
+Fetch locate_fetch(const Operand x, uint index)
 {
     const uint vectors = x.tile_lines * TILE_K / fetch_elements(x);
     const uint vector = index * THREADS + gl_LocalInvocationIndex;
@@ -59,17 +59,17 @@ Fetch locate_fetch(Operand x, uint index)
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
 
-bool is_aligned(Operand x)
+bool is_aligned(const Operand x)
 {
     return ALIGNED || is_weights(x.type);
 }
 
-uint load_element(Operand x, Address from, uint index)
+uint load_element(const Operand x, Address from, uint index)
 {
     return load_input(add(from, index * stored_bytes(x)), stored_bytes(x)).x;
 }
 
-uvec4 load_vector(Operand x, Address from)
+uvec4 load_vector(const Operand x, Address from)
 {
     if (is_aligned(x)) {
         return gather_input(from, x.fetch_bytes);
@@ -82,7 +82,7 @@ uvec4 load_vector(Operand x, Address from)
     return vector;
 }
 
-Address fetch_offset(Operand x, uint index)
+Address fetch_offset(const Operand x, uint index)
 {
     const Fetch fetch = locate_fetch(x, index);
     return offset_in(x, fetch.line, fetch.k);
@@ -90,7 +90,7 @@ Address fetch_offset(Operand x, uint index)
 
 // When the threads cover whole rows, a thread's fetches lie a distance apart that is the same for
 // all threads, so one offset serves them all.
-Address fetch_address(Operand x, uint index)
+Address fetch_address(const Operand x, uint index)
 {
     if (THREADS % row_vectors(x) != 0) {
         return add(x.start, fetch_offset(x, index));
@@ -101,14 +101,14 @@ Address fetch_address(Operand x, uint index)
 
 // Whether the tile's lines are all inside the matrix, and near enough for offsets of 32 bits, which
 // cost a fraction of 64-bit ones.
-bool fetches_whole(Operand x)
+bool fetches_whole(const Operand x)
 {
     return x.lines_left >= x.tile_lines &&
            (!is_aligned(x) || within_reach(x.k_contiguous ? x.tile_lines : TILE_K,
                                            x.leading_dimension, stored_bytes(x)));
 }
 
-uint near_offset(Operand x, uint index)
+uint near_offset(const Operand x, uint index)
 {
     const Fetch fetch = locate_fetch(x, index);
     const uvec2 at = in_memory_order(x, fetch.line, fetch.k);
@@ -121,7 +121,7 @@ uint near_offset(Operand x, uint index)
 uint first_near_offsets[2];
 #define first_near_offset(x) first_near_offsets[min(x.first_fetch, 1)]
 
-Address near_address(Operand x, uint index)
+Address near_address(const Operand x, uint index)
 {
     if (THREADS % row_vectors(x) != 0) {
         return add(x.start, near_offset(x, index));
@@ -131,7 +131,7 @@ Address near_address(Operand x, uint index)
                             rows * (x.leading_dimension / fetch_elements(x)) * x.fetch_bytes);
 }
 
-void fetch_whole_tile(Operand x)
+void fetch_whole_tile(const Operand x)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         if (locate_fetch(x, i).exists) {
@@ -143,7 +143,7 @@ void fetch_whole_tile(Operand x)
 
 // How many of a vector's elements may be read. The padding of weights may: any bits there
 // dequantise to something finite, which meets a zero of A.
-uint count_inside(Operand x, Fetch fetch, uint k_left)
+uint count_inside(const Operand x, const Fetch fetch, uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
     const uint to_edge = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
@@ -153,7 +153,7 @@ uint count_inside(Operand x, Fetch fetch, uint k_left)
 }
 
 // Leaves the vectors that the edge cuts short to stage_cut_vectors.
-void fetch_edge_tile(Operand x, uint k_left)
+void fetch_edge_tile(const Operand x, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const uint slot = x.first_fetch + i;
@@ -164,7 +164,7 @@ void fetch_edge_tile(Operand x, uint k_left)
     }
 }
 
-void fetch_for_blocks(Operand x)
+void fetch_for_blocks(const Operand x)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -176,7 +176,7 @@ void fetch_for_blocks(Operand x)
 
 // What only some threads use comes first. Otherwise RADV makes the others wait for all their loads,
 // in case an old one lands in the same register.
-void fetch_tiles(Operand a, Operand b, uint k_left)
+void fetch_tiles(const Operand a, const Operand b, uint k_left)
 {
     fetch_for_blocks(b);
     fetch_scales(a, A_SCALES);
@@ -199,7 +199,7 @@ void fetch_tiles(Operand a, Operand b, uint k_left)
 
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
 // They are rare, and going straight to shared memory lets these loops stay rolled.
-void stage_cut_vectors(Operand x, uint stage, uint k_left)
+void stage_cut_vectors(const Operand x, uint stage, uint k_left)
 {
     [[dont_unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -214,7 +214,7 @@ void stage_cut_vectors(Operand x, uint stage, uint k_left)
     }
 }
 
-void stage_tile(Operand x, uint stage, uint k_left)
+void stage_tile(const Operand x, uint stage, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -233,7 +233,7 @@ void stage_tile(Operand x, uint stage, uint k_left)
     }
 }
 
-void stage_tiles(Operand a, Operand b, uint stage, uint k_left)
+void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
 {
 #ifdef QUANTISES
     stage_tile(b, stage, k_left);
@@ -247,7 +247,7 @@ void stage_tiles(Operand a, Operand b, uint stage, uint k_left)
 #endif
 }
 
-void fetch_next_tiles(Operand a, Operand b, uint k_left)
+void fetch_next_tiles(const Operand a, const Operand b, uint k_left)
 {
     if (k_left > 0) {
         fetch_tiles(a, b, k_left);
@@ -259,7 +259,7 @@ void fetch_next_tiles(Operand a, Operand b, uint k_left)
 }
 
 // The operands have already moved on to the next tiles, and `k_left` counts from there.
-void multiply_stage(Operand a, Operand b, uint stage, uint k_left)
+void multiply_stage(const Operand a, const Operand b, uint stage, uint k_left)
 {
     uint taken = 0;
     do {

@@ -49,7 +49,7 @@ Sum4 read_subtile(uint first, uint width)
     return sums;
 }
 
-void finish_subtile(Tile tile, uint subtile, uint row_group)
+void finish_subtile(const Tile tile, uint subtile, uint row_group)
 {
     const uint width = TILE_N % QUAD == 0 ? QUAD : 1;
     const uint row_quads = TILE_N / width;
@@ -84,7 +84,7 @@ void finish_subtile(Tile tile, uint subtile, uint row_group)
 }
 
 // The whole workgroup calls this. `row_group` is the `group` of owned_line for the rows of a part.
-void write_tile_in_subtiles(Tile tile, uint row_group)
+void write_tile_in_subtiles(const Tile tile, uint row_group)
 {
     const uint subtile_count = TILE_M / SUBTILE_ROWS;
     uint subtile = 0;

@@ -69,12 +69,12 @@ Tile locate_tile()
                 gl_WorkGroupID.z / call.split_count, 0);
 }
 
-bool is_idle(Tile tile)
+bool is_idle(const Tile tile)
 {
     return GROUPED && tile.row >= tile.row_end;
 }
 
-bool is_interior(Tile tile)
+bool is_interior(const Tile tile)
 {
     return tile.row_end - tile.row >= TILE_M && call.n - tile.column >= TILE_N;
 }
