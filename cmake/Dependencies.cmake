@@ -65,4 +65,4 @@ add_library(tilegemm_vulkan_headers INTERFACE)
 target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${TILEGEMM_VULKAN_INCLUDE_DIR})
 
 tilegemm_find_program(GLSLANG 16.0 glslang glslangValidator)
-tilegemm_find_program(SPIRV_VAL 2025.4 spirv-val)
+tilegemm_find_program(SPIRV_VAL 2026.2 spirv-val)

@@ -11,6 +11,9 @@
 //   block    the elements of an input that share a scale
 //   leg      as much of K as integers can sum without wrapping
 //   subtile  the rows of a tile that pass through shared memory together on their way out
+//
+// Structs are passed as const. glslang copies any other parameter into a variable, and Mesa takes
+// several times as long to compile a pipeline that has those copies.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require

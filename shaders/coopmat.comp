@@ -234,11 +234,10 @@ void clear_sums()
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
         accumulators[i] = RunningSums(0);
         totals[i] = Accumulator(0);
-#ifdef INPUT_F16
         if (MULTIPLIES_ZEROS) {
-            accumulators[i] = matrix_multiply_add(MatrixA(0), MatrixB(Element(i)), accumulators[i]);
+            accumulators[i] = matrix_multiply_add(MatrixA(Element(0.0)), MatrixB(Element(float(i))),
+                                                  accumulators[i]);
         }
-#endif
     }
 }
 

@@ -97,11 +97,9 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
     return tiling;
 }
 
-/* Accumulators that enter the main loop as the results of matrix instructions are in registers that
- * suit them. Zeros are anywhere, and NVK then spends up to a dozen moves on each instruction of the
- * loop. Sums of blocks start again from zero anyway. */
-static bool takes_first_step_apart(const tg_profile *profile, const tg_tiling *tiling,
-                                   const uint32_t *values)
+/* The shader says what that is for. Sums of blocks start again from zero anyway. */
+static bool multiplies_zeros(const tg_profile *profile, const tg_tiling *tiling,
+                             const uint32_t *values)
 {
     enum { MANY_MATRICES = 4 };
     const uint32_t sums =
@@ -121,8 +119,7 @@ static void describe(const tg_profile *profile, const tg_product *product, const
     program->constants[TG_ID_MATRIX_M] = kernel->values[MATRIX_M];
     program->constants[TG_ID_MATRIX_N] = kernel->values[MATRIX_N];
     program->constants[TG_ID_MATRIX_K] = kernel->values[MATRIX_K];
-    program->constants[TG_ID_MULTIPLIES_ZEROS] =
-        takes_first_step_apart(profile, &tiling, kernel->values);
+    program->constants[TG_ID_MULTIPLIES_ZEROS] = multiplies_zeros(profile, &tiling, kernel->values);
     program->subgroup_size = kernel->values[LANES];
 }
 

@@ -70,7 +70,7 @@ target_link_libraries(test_cuda_conformance PRIVATE tilegemm_cuda_app tilegemm_s
 
 set(cases COMMAND test_cuda_conformance)
 tilegemm_add_shards(cuda_sm_90 4 SIMULATOR sm_90 ${cases} --sample)
-tilegemm_add_shards(cuda_sm_90_wide 8 SIMULATOR sm_90 LABELS wide ${cases} --rest)
+tilegemm_add_shards(cuda_sm_90_wide 4 SIMULATOR sm_90 LABELS wide ${cases} --rest)
 tilegemm_add_shards(cuda_full 32 SIMULATOR sm_90 LABELS full ${cases} --full --seed 2)
 
 # These run the same sources as sm_90 does, so fewer of their cases are enough.

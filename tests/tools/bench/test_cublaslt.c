@@ -92,7 +92,7 @@ static void it_takes_the_shortcut_that_we_are_allowed(void **state)
         assert_contains(member_text(entry_of(report, "results", 0), "form"), runs[i][2]);
         json_decref(report);
     }
-    assert_command_refused(BENCH "--allow f16-sums", "must be tf32, unpromoted-fp8 or");
+    assert_command_refused(BENCH "--allow f8-sums", "must be one of tf32, unpromoted-fp8, ");
 }
 
 static void it_reads_from_the_cache_only_if_we_do(void **state)
