@@ -159,7 +159,7 @@ struct tg_solver {
     bool by_name_only;
 
     /* Its floating-point sums may be a little off even where f32 holds every partial sum. Vulkan
-     * leaves the precision of matrices to the driver, and RDNA3's are reported to miss sums of
+     * leaves the precision of matrices and dot products to the driver, and RDNA3's are reported to miss sums of
      * small integers: https://github.com/ROCm/rocm-systems/issues/12056 */
     bool sums_may_drift;
 
