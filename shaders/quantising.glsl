@@ -43,7 +43,8 @@ uint k_of_byte(uint word, uint place)
                                             : word * 2 + place % 2 * WORD_BYTES + place / 2;
 }
 
-void stage_blocks_of_weights(const Operand b, uint stage)
+// A span beyond the end of K sums to zero, which an infinite scale would spoil.
+void stage_blocks_of_weights(const Operand b, uint stage, uint k_left)
 {
     const uint F16_ONE = F16_BIAS << F16_FRACTION_BITS;
     const int offset = stored_bits(b.type) == BYTE_BITS ? 1 << (BYTE_BITS - 1) : 0;
@@ -53,7 +54,8 @@ void stage_blocks_of_weights(const Operand b, uint stage)
         const uint scale = has_block_scales(b) ? load_scale(b, at.x, k) : F16_ONE;
         const int zero = int(unsigned_zero(b.type, load_zero(b, at.x, k))) - offset;
         if (is_staged_scale(b, i)) {
-            scratch[to_write(stage + staged_scale(b, at.y) + at.x)] = header_of(scale, zero);
+            scratch[to_write(stage + staged_scale(b, at.y) + at.x)] =
+                header_of(at.y * SPAN_K < k_left ? scale : 0, zero);
         }
     }
 }

@@ -8,7 +8,8 @@ layout(constant_id = TG_ID_SPAN_K) const uint SPAN_K = 16;
 const uint SPANS = TILE_K / SPAN_K;
 
 // The next tiles wait in registers while the current ones are multiplied. Only a shader that may
-// have too few for that has the other order, since drivers are slow to discard a copy of the fetches.
+// have too few for that has the other order, since drivers are slow to discard a copy of the
+// fetches.
 #ifdef MAY_FETCH_LATE
 layout(constant_id = TG_ID_FETCHES_AHEAD) const bool FETCHES_AHEAD = true;
 #else
@@ -142,7 +143,7 @@ void fetch_whole_tile(const Operand x)
 }
 
 // How many of a vector's elements may be read. The padding of weights may: any bits there
-// dequantise to something finite, which meets a zero of A.
+// dequantise to something finite (if prescaled, within the limit on scales), and meet a zero of A.
 uint count_inside(const Operand x, const Fetch fetch, uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
@@ -237,7 +238,7 @@ void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
 {
 #ifdef QUANTISES
     stage_tile(b, stage, k_left);
-    stage_blocks_of_weights(b, stage);
+    stage_blocks_of_weights(b, stage, k_left);
     stage_quantised(a, stage, k_left);
 #else
     stage_tile(a, stage, k_left);
@@ -281,7 +282,7 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     a = along_k(a, k);
     b = along_k(b, k);
     first_near_offset(a) = near_offset(a, 0);
-    first_near_offset(b) = near_offset(b, 0);
+    first_near_offset(b) = near_offset(b, 0); // Last: it takes the place of an A with no fetches.
     uint k_left = k_end - k;
     fetch_tiles(a, b, k_left);
     uint stage = 0; // Not in words, so that compilers see each vector's alignment.

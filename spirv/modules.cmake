@@ -17,6 +17,7 @@ macro(tilegemm_module_pair shader type suffix)
   tilegemm_module(${shader} ${type}_dequantising${suffix} ${ARGN} DEQUANTISES)
 endmacro()
 
+# HAS_F16_ARITHMETIC matters only where weights are dequantised into shared memory.
 foreach(shader coopmat coopmat2)
   tilegemm_module_pair(${shader} f16  ""        ${f16} HAS_F16_ARITHMETIC)
   tilegemm_module_pair(${shader} f16  _f16_sums ${f16} HAS_F16_ARITHMETIC F16_SUMS)

@@ -141,11 +141,6 @@ tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice
     TG_TRY(read_extensions(vk, device, profile, error));
     tg_assume_rates(profile);
 
-    /* Matrices are faster, and RDNA3's dot products are reported to be as inexact as those. */
-    if ((profile->features & TG_FEATURE_BIT(TG_FEATURE_MATRICES)) &&
-        profile->matrix_doubt[0] == '\0') {
-        profile->features &= ~TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT);
-    }
     profile->features = read_features(vk, device, profile->features);
     const tg_features missing = TG_REQUIRED_FEATURES & ~profile->features;
     if (missing != 0) {

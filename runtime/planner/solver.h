@@ -155,12 +155,14 @@ struct tg_solver {
     uint32_t narrow_side;
 
     /* The family has yet to pass `tilegemm check` on a device that can run it. Its kernels are
-     * listed as candidates, but the cost model never picks one unless the family is forced. */
+     * listed as candidates, but the cost model never picks one unless the family is forced. That is
+     * not needed where all that has not run is one scalar instruction, which the self-check tries.
+     */
     bool by_name_only;
 
     /* Its floating-point sums may be a little off even where f32 holds every partial sum. Vulkan
-     * leaves the precision of matrices and dot products to the driver, and RDNA3's are reported to miss sums of
-     * small integers: https://github.com/ROCm/rocm-systems/issues/12056 */
+     * leaves the precision of matrices and dot products to the driver, and RDNA3's matrices are
+     * reported to miss sums of small integers: https://github.com/ROCm/rocm-systems/issues/12056 */
     bool sums_may_drift;
 
     tg_fp8_accumulator fp8_accumulator; /* Of those of its kernels that state none. */

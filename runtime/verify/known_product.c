@@ -81,7 +81,17 @@ static value_range range_of(const tg_product *product, tg_type type)
         largest = LARGEST_NARROW_VALUE;
     }
     const uint64_t exact = (uint64_t)sqrt((double)sum_budget(product) / (double)product->k);
-    return (value_range){TG_MAX(1, TG_MIN(exact, largest)), tg_traits_of(type)->is_signed};
+    const bool is_signed = tg_traits_of(type)->is_signed;
+    const uint64_t least = is_signed ? 1 : 2; /* Elements that were all alike would show nothing. */
+    return (value_range){TG_MAX(least, TG_MIN(exact, largest)), is_signed};
+}
+
+/* Where even the narrowest ranges would add up to too much, A keeps one element in so many. */
+static uint64_t step_of_a(const tg_product *product)
+{
+    const uint64_t largest_term =
+        range_of(product, product->a.type).radius * range_of(product, product->b.type).radius;
+    return tg_divide_up((uint64_t)product->k, sum_budget(product) / largest_term);
 }
 
 /* Never 0, so that every term counts. */
@@ -152,11 +162,10 @@ static void draw_chunk(tg_known_product *known, tg_operand input, uint32_t line,
     const tg_product *product = &known->product;
     const tg_type type = product->formats[input].type;
     const value_range range = range_of(product, type);
-    /* Where even ones would add up to too much, A keeps one element in so many. */
-    const uint64_t step =
-        input == TG_OPERAND_A ? tg_divide_up((uint64_t)product->k, sum_budget(product)) : 1;
+    const uint64_t step = input == TG_OPERAND_A ? step_of_a(product) : 1;
     for (size_t i = 0; i < count; i++) {
-        values[i] = (first + i) % step ? 0 : value_from(range, bits_at(input, line, first + i));
+        const bool is_kept = (first + i + line) % step == 0;
+        values[i] = is_kept ? value_from(range, bits_at(input, line, first + i)) : 0;
     }
     /* One element has its top bit set, so that taking the type for a signed one shows. An f16
      * sum has no room for it. */

@@ -12,6 +12,7 @@
 #include "inspect/tuning_file.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct benchmark {
     lineup common; /* What each type's starts as. It owns the shapes, the device and the tuning. */
@@ -30,7 +31,9 @@ static cli_exit measure_ceilings(const lineup *type, json_t **ceilings)
     if (tg_device_measure(type->device, type->problem.a_type, &operations, &bytes, &error) ==
         TG_OK) {
         /* No probe takes these shortcuts, which can be far faster than what was measured. */
-        const tg_flags unmeasured = TG_ALLOW_TF32 | TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A;
+        const char *backend = json_string_value(json_object_get(type->profile, "backend"));
+        const tg_flags unmeasured =
+            strcmp(backend, "cuda") == 0 ? TG_ALLOW_TF32 : TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A;
         operations = allowed_shortcuts(&type->problem) & unmeasured ? 0 : operations;
         *ceilings =
             json_pack("{sf sf}", "gflops", operations * 1e-9, "gigabytes_per_second", bytes * 1e-9);

@@ -107,6 +107,11 @@ uint32_t tg_preferred_lanes(const tg_profile *profile)
     return can_have ? native : profile->subgroup_size;
 }
 
+bool tg_has_rdna3_arithmetic(const tg_profile *profile)
+{
+    return tg_architecture_of(profile) == &rdna3;
+}
+
 bool tg_is_nvidia(const tg_profile *profile)
 {
     return profile->vendor_id == NVIDIA;

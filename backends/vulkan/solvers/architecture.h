@@ -42,6 +42,7 @@ static inline bool tg_has_tiny_threads(const tg_profile *profile)
 /* The subgroup size for a kernel that needs one: that of the matrix units, or else the default. */
 uint32_t tg_preferred_lanes(const tg_profile *profile);
 
+bool tg_has_rdna3_arithmetic(const tg_profile *profile);
 bool tg_is_nvidia(const tg_profile *profile);
 
 /* Whether its fp8 matrices are reported to keep only 13 bits of an f32 sum's fraction. */

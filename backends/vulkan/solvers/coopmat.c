@@ -181,9 +181,10 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
     if (values[TG_TILE_M] % m != 0 || values[TG_TILE_N] % n != 0 || values[TG_TILE_K] % k != 0) {
         return tg_decline(query,
                           "the tile is %ux%ux%u, but %ux%u subgroups of the device's matrices need "
-                          "a multiple of %ux%ux%u",
+                          "a multiple of %ux%ux%u%s",
                           values[TG_TILE_M], values[TG_TILE_N], values[TG_TILE_K],
-                          values[SUBGROUPS_M], values[SUBGROUPS_N], m, n, k);
+                          values[SUBGROUPS_M], values[SUBGROUPS_N], m, n, k,
+                          values[SLICES] > 1 ? " in that many slices" : "");
     }
     return true;
 }

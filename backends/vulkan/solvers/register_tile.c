@@ -124,12 +124,28 @@ static const tg_embedded_file *module_of(const char *shader, const tg_solver *so
                           tg_narrow_suffix(product));
 }
 
+static bool check_dots_are_wanted(tg_query *query)
+{
+    const tg_profile *profile = query->profile;
+    if (query->request->solver != NULL) {
+        return true;
+    }
+    if (tg_has_rdna3_arithmetic(profile)) {
+        return tg_decline(query, "RDNA3's dot products may be as inexact as its matrices");
+    }
+    return profile->matrix_count == 0 || profile->matrix_doubt[0] != '\0' ||
+           tg_decline(query, "is for devices whose matrices cannot be used");
+}
+
 bool tg_require_register_tile(tg_query *query, const char *shader)
 {
     const tg_product *product = query->product;
     const tg_arithmetic arithmetic = tg_arithmetic_of(query->solver);
     if (arithmetic == TG_F16_DOTS && tg_dequantised_type(product) != TG_TYPE_F16) {
         return tg_decline(query, "takes only an A of f16 or fp8");
+    }
+    if (arithmetic == TG_F16_DOTS && !check_dots_are_wanted(query)) {
+        return false;
     }
     if (arithmetic == TG_QUANTISED_DOTS && !(product->shortcuts & TG_ALLOW_QUANTISED_A)) {
         return tg_decline(query, "needs the shortcut %s", tg_shortcut_name(TG_ALLOW_QUANTISED_A));

@@ -214,7 +214,8 @@ enum {
     TG_NEVER_COMPILE = 64,
 
     /* An f16 A times an f16 B, or times weights that are prescaled by blocks, may be summed in f16.
-     * An element whose terms could overflow that in some order may then hold anything. */
+     * An element whose terms could overflow that in some order may then hold anything, and
+     * terms below 2^-14 may be lost. */
     TG_ALLOW_F16_SUMS = 128,
 
     /* Beside packed weights with f16 scales, each 32 elements of a row of an f16 A may be rounded

@@ -6,6 +6,7 @@
 #include "inspect/profile.h"
 #include "support/testing.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { SIDE = 16 };
@@ -150,8 +151,10 @@ static void a_shortcut_passes_only_if_it_is_both_allowed_and_stated(void **state
     }
 }
 
-/* `drawn_for` are the flags that the known product is told of. */
-static bool is_exact_on_a_known_product(const struct shortcut *which, tg_flags drawn_for, int64_t k)
+/* `drawn_for` are the flags that the known product is told of. The kernel finds B `misplaced` bytes
+ * too early. */
+static bool is_exact_on_a_known_product(const struct shortcut *which, tg_flags drawn_for, int64_t k,
+                                        size_t misplaced)
 {
     trial made = trial_of(which, which->flag, k);
     tg_problem problem = made.subcase.problem;
@@ -161,6 +164,8 @@ static bool is_exact_on_a_known_product(const struct shortcut *which, tg_flags d
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         tg_known_product_write(known, operand, made.host[operand]);
     }
+    char *b = made.host[TG_OPERAND_B];
+    memmove(b, b + misplaced, subcase_operand(&made.subcase, TG_OPERAND_B).bytes - misplaced);
     tg_known_product_dispatch(known, &made.subcase.dispatch);
     run(&made);
     const tg_status verdict = tg_known_product_check(known, NULL, made.host[TG_OPERAND_D], NULL);
@@ -174,10 +179,49 @@ static void known_products_stay_exact(void **state)
     (void)state;
     enum { SHORT_K = 70, PAST_ANY_FP8_SUM = 20000 };
     for (const struct shortcut *which = first_shortcut; which <= last_shortcut; which++) {
-        assert_true(is_exact_on_a_known_product(which, which->flag, SHORT_K));
-        assert_true(is_exact_on_a_known_product(which, which->flag, PAST_ANY_FP8_SUM));
+        assert_true(is_exact_on_a_known_product(which, which->flag, SHORT_K, 0));
+        assert_true(is_exact_on_a_known_product(which, which->flag, PAST_ANY_FP8_SUM, 0));
     }
-    assert_false(is_exact_on_a_known_product(first_shortcut, 0, SHORT_K));
+    assert_false(is_exact_on_a_known_product(first_shortcut, 0, SHORT_K, 0));
+}
+
+/* Those have no signs to tell elements apart, and their zero points could cancel them all. */
+static void unsigned_weights_still_show_faults_where_sums_have_little_room(void **state)
+{
+    (void)state;
+    enum { VECTOR = 16, PAST_F16_SUMS = 4096, PAST_F32_SUMS = 1 << 20 };
+    struct shortcut which = first_shortcut[1];
+    assert_int_equal(which.b_type, TG_TYPE_U4);
+    which.flag |= TG_ALLOW_F16_SUMS;
+    assert_true(is_exact_on_a_known_product(&which, which.flag, PAST_F16_SUMS, 0));
+    assert_false(is_exact_on_a_known_product(&which, which.flag, PAST_F16_SUMS, VECTOR));
+
+    trial made = trial_of(&which, 0, PAST_F32_SUMS);
+    tg_known_product *known = NULL;
+    assert_int_equal(tg_known_product_create(&made.subcase.problem, NULL, &known, NULL), TG_OK);
+    assert_int_not_equal(tg_known_product_check(known, NULL, made.host[TG_OPERAND_D], NULL), TG_OK);
+    tg_known_product_destroy(known);
+    release(&made);
+}
+
+/* The tile's second block lies beyond K, and sums to 0. */
+static void an_infinite_scale_gives_an_infinity_in_a_ragged_tile(void **state)
+{
+    (void)state;
+    enum { K = 32, F16_ONE = 0x3C00, F16_INFINITY = 0x7C00, TWO_ONES = 0x11 };
+    struct shortcut which = *last_shortcut;
+    which.kernel = "portable-int8:tile=16x16x64,thread=2x2,stages=1";
+    trial made = trial_of(&which, which.flag, K);
+    for (int i = 0; i < SIDE * K; i++) {
+        ((uint16_t *)made.host[TG_OPERAND_A])[i] = F16_ONE;
+        ((uint16_t *)made.host[TG_OPERAND_B_SCALES])[i / K] = F16_INFINITY;
+    }
+    memset(made.host[TG_OPERAND_B], TWO_ONES, subcase_operand(&made.subcase, TG_OPERAND_B).bytes);
+    run(&made);
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        assert_true(((const float *)made.host[TG_OPERAND_D])[i] == INFINITY);
+    }
+    release(&made);
 }
 
 int main(int argc, char **argv)
@@ -185,6 +229,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shortcut_passes_only_if_it_is_both_allowed_and_stated),
         cmocka_unit_test(known_products_stay_exact),
+        cmocka_unit_test(unsigned_weights_still_show_faults_where_sums_have_little_room),
+    };
+    const struct CMUnitTest of_vulkan[] = {
+        cmocka_unit_test(an_infinite_scale_gives_an_infinity_in_a_ragged_tile),
     };
     const char *backend = argv[argc - 1];
     for (const struct shortcut *which = shortcuts; which < shortcuts + COUNT_OF(shortcuts);
@@ -199,7 +247,10 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    if (strcmp(backend, "vulkan") == 0) {
+        failures += cmocka_run_group_tests(of_vulkan, NULL, NULL);
+    }
     tg_device_destroy(device);
     return failures;
 }
