@@ -12,7 +12,7 @@ static const struct {
     {"bench", bench_command, "time products and verify them (the default command)"},
     {"check", check_command, "run the conformance cases on every kernel of a device"},
     {"devices", devices_command, "list devices, and say why any is unusable"},
-    {"matmul", matmul_command, "multiply matrices from .npy or safetensors files"},
+    {"matmul", matmul_command, "multiply matrices from .npy, safetensors or GGUF files"},
     {"plan", plan_command, "explain the kernels chosen for a shape"},
     {"report", report_command, "sum up saved benchmarks, and draw them as a page"},
     {"transfer", transfer_command, "verify a tile transfer and lower it to TMA or TDM"},

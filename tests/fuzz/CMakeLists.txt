@@ -30,6 +30,7 @@ function(tilegemm_add_fuzz_target name library)
   tilegemm_register_test(seeds_${name} COMMAND fuzz_${name} ${seeds})
 endfunction()
 
+tilegemm_add_fuzz_target(gguf tilegemm_fuzz_arrays)
 tilegemm_add_fuzz_target(npy tilegemm_fuzz_arrays)
 tilegemm_add_fuzz_target(safetensors tilegemm_fuzz_arrays)
 tilegemm_add_fuzz_target(shape_table tilegemm_files)

@@ -1,5 +1,6 @@
 #include "files/array_file.h"
 
+#include "files/gguf.h"
 #include "files/input.h"
 #include "files/npy.h"
 #include "files/output.h"
@@ -34,6 +35,7 @@ static const char *split_operand(const char *operand, char path[PATH_MAX])
         char *colon = strrchr(path, ':');
         if (colon == NULL) { /* There is no such file. Report the likeliest spelling of it. */
             const char *suffix = strstr(operand, SAFETENSORS_SUFFIX ":");
+            suffix = suffix != NULL ? suffix : strstr(operand, ".gguf:");
             suffix = suffix != NULL ? suffix : strstr(operand, ".json:");
             const size_t size =
                 suffix != NULL ? (size_t)(strchr(suffix, ':') - operand) : strlen(operand);
@@ -74,6 +76,9 @@ cli_exit array_file_open(const char *operand, array_file *file)
     }
     if (format == FORMAT_NPY && tensor != NULL) {
         return CLI_REFUSE("%s: a .npy file has no named tensors; leave out ':%s'", path, tensor);
+    }
+    if (format == FORMAT_GGUF || (format == FORMAT_OTHER && has_suffix(path, ".gguf"))) {
+        return gguf_parse(operand, file->mapping, tensor, &file->array);
     }
     const bool is_safetensors =
         format == FORMAT_SAFETENSORS ||

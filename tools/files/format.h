@@ -9,10 +9,10 @@ typedef enum file_format {
     FORMAT_NPY,
     FORMAT_SAFETENSORS,
     FORMAT_JSON,
+    FORMAT_GGUF,
     /* These hold tensors, or stand for some, and cannot be read. */
     FORMAT_ZIP,
     FORMAT_PICKLE,
-    FORMAT_GGUF,
     FORMAT_HDF5,
     FORMAT_TFLITE,
     FORMAT_ONNX,

@@ -39,7 +39,9 @@ static size_t distance(const char *wanted, const char *name)
     return (fewest * (MAX_COMPARED + 1)) + size_gap;
 }
 
-cli_text near_names_list(json_t *object, const char *wanted)
+/* The object's few keys that are nearest to `wanted`, each indented on a new line. Earlier keys win
+ * ties. */
+static cli_text near_names_list(json_t *object, const char *wanted)
 {
     const char *names[NEAR_NAME_COUNT + 1]; /* The last place is room to sort in. */
     size_t distances[NEAR_NAME_COUNT + 1];
@@ -60,4 +62,19 @@ cli_text near_names_list(json_t *object, const char *wanted)
         CLI_APPEND(list.string, "\n  %s", text_excerpt(text_of(names[i])).string);
     }
     return list;
+}
+
+cli_exit near_names_refuse_tensor(const char *name, json_t *tensors, const char *tensor)
+{
+    const size_t count = json_object_size(tensors);
+    if (count == 0) {
+        return CLI_REFUSE("%s: the file holds no tensors", name);
+    }
+    const cli_text list = near_names_list(tensors, tensor != NULL ? tensor : "");
+    if (tensor == NULL) {
+        return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
+                          name, count, name, list.string);
+    }
+    return CLI_REFUSE("%s: no such tensor; of the file's %zu, the nearest names are:%s", name,
+                      count, list.string);
 }

@@ -4,8 +4,8 @@
 
 #include "cli/report.h"
 
-/* The object's few keys that are nearest to `wanted`, each indented on a new line. Earlier keys win
- * ties. */
-cli_text near_names_list(json_t *object, const char *wanted);
+/* Says that the file `name`, whose tensors are the keys of `tensors`, lacks that one. `tensor` is
+ * NULL if none was named. */
+cli_exit near_names_refuse_tensor(const char *name, json_t *tensors, const char *tensor);
 
 #endif

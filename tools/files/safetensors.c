@@ -55,21 +55,6 @@ static cli_exit check_offsets(const char *name, json_t *tensors, size_t data_siz
     return CLI_SUCCESS;
 }
 
-static cli_exit refuse_tensor_name(const char *name, json_t *tensors, const char *tensor)
-{
-    const size_t count = json_object_size(tensors);
-    if (count == 0) {
-        return CLI_REFUSE("%s: the file holds no tensors", name);
-    }
-    const cli_text list = near_names_list(tensors, tensor != NULL ? tensor : "");
-    if (tensor == NULL) {
-        return CLI_REFUSE("%s: holds %zu tensors; name one, as in %s:TENSOR. Among them are:%s",
-                          name, count, name, list.string);
-    }
-    return CLI_REFUSE("%s: no such tensor; of the file's %zu, the nearest names are:%s", name,
-                      count, list.string);
-}
-
 static cli_exit read_type_and_shape(json_t *entry, file_array *array)
 {
     const char *dtype = NULL;
@@ -106,7 +91,7 @@ static cli_exit find_tensor(json_t *tensors, const char *tensor, text data, file
     const bool is_found = read_offsets(entry, &range);
     CLI_TRY(check_offsets(array->name, tensors, text_size(data), entry, range));
     if (!is_found) {
-        return refuse_tensor_name(array->name, tensors, tensor);
+        return near_names_refuse_tensor(array->name, tensors, tensor);
     }
     CLI_TRY(read_type_and_shape(entry, array));
     return array_attach(array, data.begin + range.begin, (size_t)(range.end - range.begin));
@@ -160,7 +145,7 @@ cli_exit safetensors_find_shard(const char *name, text index, const char *tensor
     }
     const json_t *entry = json_object_get(shards, tensor);
     if (entry == NULL) {
-        return refuse_tensor_name(name, shards, tensor);
+        return near_names_refuse_tensor(name, shards, tensor);
     }
     const char *path = json_is_string(entry) ? json_string_value(entry) : "";
     if (path[0] == '\0' || path[0] == '/' || strstr(path, "../") != NULL ||

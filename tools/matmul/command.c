@@ -104,9 +104,9 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
     const cli_syntax syntax = {
         "matmul A B -o D.npy [OPTIONS]",
         "Computes D = activation(alpha * A * B + beta * C + bias). An operand is FILE.npy,\n"
-        "FILE.safetensors:TENSOR or INDEX.json:TENSOR. Ranks and broadcasting follow "
-        "numpy.matmul,\n"
-        "up to rank 3. A and B keep their files' type unless --in-type converts them.",
+        "FILE.safetensors:TENSOR, FILE.gguf:TENSOR or INDEX.json:TENSOR. Ranks and broadcasting\n"
+        "follow numpy.matmul, up to rank 3. A and B keep their files' type unless --in-type\n"
+        "converts them.",
         table, 2};
     CLI_TRY(cli_parse(&syntax, argc, argv, options->operands));
 
