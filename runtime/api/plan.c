@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct built_kernel {
@@ -266,6 +267,52 @@ tg_status tg_plan_run_observed(const tg_plan *plan, const tg_dispatch *dispatch,
 tg_status tg_plan_run(const tg_plan *plan, const tg_dispatch *dispatch, tg_error *error)
 {
     return tg_plan_run_observed(plan, dispatch, NULL, NULL, error);
+}
+
+static tg_status prepare_call(const tg_device *device, const tg_call *call, tg_launch *launch,
+                              tg_error *error)
+{
+    TG_TRY(check_has_queue(call->plan, error));
+    if (call->plan->device != device) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "plan", 0, 0,
+                             "the plan is another device's");
+    }
+    return prepare(&call->plan->usual, call->dispatch, launch, error);
+}
+
+static tg_status prepare_calls(const tg_device *device, const tg_call *calls, uint32_t count,
+                               tg_launch *launches, tg_error *error)
+{
+    tg_error caught = TG_ERROR_INIT;
+    for (uint32_t i = 0; i < count; i++) {
+        if (prepare_call(device, &calls[i], &launches[i], &caught) != TG_OK) {
+            const tg_error cause = caught;
+            snprintf(caught.message, sizeof caught.message, "call %" PRIu32 ": %.*s", i,
+                     (int)(sizeof cause.message - sizeof "call 4294967295: "), cause.message);
+            return tg_error_forward(error, &caught);
+        }
+    }
+    return TG_OK;
+}
+
+tg_status tg_device_run(tg_device *device, const tg_call *calls, uint32_t count, tg_error *error)
+{
+    TG_REQUIRE(device, error);
+    if (count == 0) {
+        return TG_OK;
+    }
+    TG_REQUIRE(calls, error);
+    tg_launch *launches = calloc(count, sizeof *launches);
+    if (launches == NULL) {
+        return TG_FAIL_MEMORY(error, "the calls");
+    }
+    tg_status status = prepare_calls(device, calls, count, launches, error);
+    if (status == TG_OK) {
+        status = tg_submit(&(tg_submission){device, .limit_seconds = TG_USUAL_LIMIT_SECONDS},
+                           (tg_sequence){launches, count, .count = count}, error);
+    }
+    free(launches);
+    return status;
 }
 
 tg_status tg_plan_time(const tg_plan *plan, const tg_dispatch *const *dispatches,

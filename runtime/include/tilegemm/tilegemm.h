@@ -530,6 +530,17 @@ TG_API tg_status tg_plan_run_observed(const tg_plan *plan, const tg_dispatch *di
                                       tg_progress_observer *observer, void *context,
                                       tg_error *error);
 
+/* One product of a list. It is used in arrays, so it will never grow. */
+typedef struct tg_call {
+    const tg_plan *plan;
+    const tg_dispatch *dispatch;
+} tg_call;
+
+/* Does what tg_plan_run would for each call in turn, but waits once, unless the work is long enough
+ * to be cut. The plans must be this device's. If any call is refused, none runs. */
+TG_API tg_status tg_device_run(tg_device *device, const tg_call *calls, uint32_t count,
+                               tg_error *error);
+
 /* Runs `repeats` products on an opened device, one after another, and returns the time that they
  * took together by the device's own clock. Product i uses *dispatches[i % dispatch_count]. There
  * are 1 to 4,096 dispatches and 1 to 2^20 repeats. Long work is cut as tg_plan_run cuts it, and the

@@ -4,6 +4,7 @@ target_link_options(test_submit PRIVATE LINKER:--wrap=tg_clock_seconds)
 
 tilegemm_add_test(extents SOURCES test_extents.c ../../backends/vulkan/scattered.c LIBRARIES tilegemm_product
                   LABELS device)
+tilegemm_add_test(calls INTERNAL SOURCES test_calls.c LABELS device ARGUMENTS vulkan)
 tilegemm_add_test(slices INTERNAL SOURCES test_slices.c LIBRARIES tilegemm_conformance LABELS device
                   ARGUMENTS vulkan)
 tilegemm_add_test(workspace INTERNAL SOURCES test_workspace.c LIBRARIES tilegemm_conformance

@@ -9,6 +9,7 @@ endforeach()
 tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app
                   SIMULATOR sm_90,sm_80)
 tilegemm_register_test(cuda_shortcuts COMMAND test_shortcuts cuda SIMULATOR sm_89)
+tilegemm_register_test(cuda_calls COMMAND test_calls cuda SIMULATOR sm_90)
 tilegemm_register_test(cuda_ranges COMMAND test_ranges cuda SIMULATOR sm_90)
 
 # Adds a test that runs test_<test>.cmake on the built kernels.
