@@ -8,7 +8,7 @@ layout(constant_id = TG_ID_SPAN_K) const uint SPAN_K = 16;
 const uint SPANS = TILE_K / SPAN_K;
 
 // The next tiles wait in registers while the current ones are multiplied. Only a shader that may
-// have too few for that has the other order, since drivers are slow to discard a copy of the
+// have too few for that has the other order too, since drivers are slow to discard a copy of the
 // fetches.
 #ifdef MAY_FETCH_LATE
 layout(constant_id = TG_ID_FETCHES_AHEAD) const bool FETCHES_AHEAD = true;

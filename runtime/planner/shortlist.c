@@ -206,6 +206,7 @@ static void let_go(selection *self, const contender *out)
 /* Makes `best` the best of itself and the ways to take the kernel in. */
 static void weigh(const selection *self, contender *in, exchange *best)
 {
+    work_out_excesses(self, in);
     const size_t ways = can_afford(self, in, NULL) ? 0 : self->held_count;
     for (size_t i = 0; i < TG_MAX(ways, 1); i++) {
         const contender *out = ways > 0 ? self->held[i] : NULL;
@@ -265,8 +266,12 @@ static void hold_rounds(selection *self)
         find_rivals(self, worst_served(self), rivals);
         exchange best = {.score = score_after(self, NULL, NULL)};
         for (size_t i = 0; i < RIVALS && rivals[i] != NULL; i++) {
-            work_out_excesses(self, rivals[i]);
             weigh(self, rivals[i], &best);
+        }
+        /* A kernel that is far from the cheapest for that demand may still be a good compromise. */
+        const bool is_stuck = best.in == NULL && best.score.worst > 0;
+        for (size_t i = 0; i < self->contender_count && is_stuck; i++) {
+            weigh(self, &self->contenders[i], &best);
         }
         if (best.in == NULL) {
             return;

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # toolchain.sh sets $root and $toolchain.
 # Builds for 64-bit Arm Linux, and runs the result under qemu. For sourcing, after build.sh and
 # debian.sh.
 

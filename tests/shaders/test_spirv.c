@@ -5,6 +5,7 @@
 #include "support/testing.h"
 #include "vulkan/solvers/program.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -35,6 +36,7 @@ enum {
     OP_MATRIX_LENGTH_NV = 5362,
     CAPABILITY_SHADER = 1,
     CAPABILITY_GROUP_NON_UNIFORM = 61,
+    CAPABILITY_GROUP_ARITHMETIC = 63,
     CAPABILITY_DENORM_PRESERVE = 4464,
     CAPABILITY_ROUNDING_MODE_RTE = 4467,
     STORAGE_WORKGROUP = 4,
@@ -130,6 +132,25 @@ static void check_frozen(const tg_program *program)
     free(words);
 }
 
+/* A random one of those whose module has been tried the fewest times. */
+static tg_kernel least_tried(const tg_schedule *schedule, const int *times, random_source *random)
+{
+    const tg_survey *survey = &schedule->survey;
+    const size_t first = random_bits(random) % survey->count;
+    tg_kernel best = {0};
+    int fewest = INT_MAX;
+    for (size_t i = 0; i < survey->count; i++) {
+        const tg_kernel *kernel = &survey->kernels[(first + i) % survey->count];
+        tg_program programs[TG_MAX_PASSES];
+        tg_kernel_programs(&schedule->profile, &schedule->product, kernel, programs);
+        if (times[programs[0].module - tg_spirv_modules] < fewest) {
+            fewest = times[programs[0].module - tg_spirv_modules];
+            best = *kernel;
+        }
+    }
+    return best;
+}
+
 static void every_module_is_valid_when_frozen(void **state)
 {
     (void)state;
@@ -140,7 +161,7 @@ static void every_module_is_valid_when_frozen(void **state)
         const tg_profile profile = random_capabilities(&random);
         const tg_problem problem = random_problem_of_any_kind(&random);
         tg_schedule *schedule = schedule_for(&profile, &problem);
-        tg_kernel kernel = schedule->survey.kernels[random_bits(&random) % schedule->survey.count];
+        tg_kernel kernel = least_tried(schedule, times, &random);
         kernel.split_k = PICK(&random, 1, 1, 2);
         kernel.aligned = PICK(&random, false, true);
         tg_program programs[TG_MAX_PASSES];
@@ -224,11 +245,13 @@ static void mismatched_shapes_fail_only_once_frozen(void **state)
     assert_contains(result.err, "'K' mismatch");
 }
 
-/* These are properties, and the solver looks at them before it picks the one module that has them.
- */
-static bool is_float_control(const tg_embedded_file *file, uint32_t capability)
+/* These go by properties, which the solver looks at before it picks a module that has them. */
+static bool is_property(const tg_embedded_file *file, uint32_t capability)
 {
-    return is_named(file, "coopmat2_f16_to_f16") &&
+    if (capability == CAPABILITY_GROUP_ARITHMETIC) {
+        return is_named(file, "skinny");
+    }
+    return is_named(file, "coopmat2_f16") && strstr(file->name, "_whole") &&
            (capability == CAPABILITY_DENORM_PRESERVE || capability == CAPABILITY_ROUNDING_MODE_RTE);
 }
 
@@ -241,7 +264,7 @@ static void every_capability_is_accounted_for(void **state)
             if (tg_spirv_opcode(instruction) == OP_CAPABILITY &&
                 instruction[1] != CAPABILITY_SHADER &&
                 instruction[1] != CAPABILITY_GROUP_NON_UNIFORM &&
-                !is_float_control(file, instruction[1])) {
+                !is_property(file, instruction[1])) {
                 const uint32_t alone[] = {0, 0, 0, 0, 0, instruction[0], instruction[1], 0};
                 assert_int_not_equal(
                     tg_spirv_features(&(tg_embedded_file){"", alone, sizeof alone}),
@@ -333,16 +356,14 @@ static void barriers_separate_writers_from_readers(void **state)
 {
     (void)state;
     /* A leading r is the staged branch of load_run, which direct loads never take. "wrwrw" stages
-     * both inputs and their scales, each thread patching its own cut vectors; it comes once before
-     * the loop and once in it. The barrier that starts the loop is there when there is only one
-     * stage. In skinny, "rwrw" folds the slices of the sums and of their second words. */
+     * both inputs and their scales, each thread patching its own cut vectors. Of the two barriers
+     * after the products, one ends a step with a single stage, and one ends the loop with several.
+     * In skinny, "rwrw" folds the slices of the sums and of their second words. */
     static const struct {
         const char *shader, *events;
-    } orders[] = {{"coopmat", "wrwrw|R|wrwrw|R|W|r|"},
-                  {"coopmat2", ""},
-                  {"portable", "rwrwrw|r|wrwrw|r|w|r|"},
-                  {"skinny", "rw|rwrw|r|"},
-                  {"reduce", ""}};
+    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},   {"coopmat2", ""},
+                  {"portable", "rwrwrw|r||w|r|"}, {"portable_int8_quantising", "rwrw|r||w|r|"},
+                  {"skinny", "rw|rwrw|r|"},       {"reduce", ""}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
         char events[MAX_EVENTS] = "";
         find_shared_pointers(code_of(file));
@@ -384,8 +405,10 @@ static void coopmat2_orders_its_reads_of_c_and_writes_of_d(void **state)
             stores += opcode == OP_STORE;
             tensor_stores += opcode == OP_STORE_TENSOR;
         }
-        /* One in element_at, for A and B, and one for each width in load_input, for the groups. */
-        assert_int_equal(private_loads, strstr(file->name, "8") ? 6 : 5);
+        /* One in element_at, for A and B, and one for each width in load_input, for the groups.
+         * Weights add a width, and their scales. */
+        const int for_weights = strstr(file->name, "dequantising") ? 2 : 0;
+        assert_int_equal(private_loads, (strstr(file->name, "8") ? 6 : 5) + for_weights);
         assert_true(stores > 0 && tensor_stores > 0);
     }
 }

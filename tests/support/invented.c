@@ -18,7 +18,8 @@ tg_profile invented_gpu(uint32_t subgroup_size, uint32_t m, uint32_t n, uint32_t
         .max_subgroups = 32,
         .max_threads = 1024,
         .shared_bytes = 49152,
-        .features = TG_FEATURE_BIT(TG_FEATURE_COUNT) - 1,
+        .features =
+            (TG_FEATURE_BIT(TG_FEATURE_COUNT) - 1) & ~TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT),
         .rates = {128, 512, 48, 128, 256, 4000},
         .matrix_count = 3,
         .matrices = {{m, n, k, TG_TYPE_F16, TG_TYPE_F32},
@@ -75,6 +76,16 @@ static void randomise_matrices(random_source *random, tg_profile *profile)
         flexible->granules[i].shape = random_shape(random);
         flexible->granules[i].threads = PICK(random, TG_SUBGROUP_SCOPE, 64, 128, 256);
     }
+    if (PICK(random, false, true)) { /* One shape with both kinds of sum, as most vendors have. */
+        tg_matrix_shape *const pairs[][2] = {
+            {&profile->matrices[0], &profile->matrices[1]},
+            {&flexible->granules[0].shape, &flexible->granules[1].shape}};
+        for (size_t i = 0; i < TG_COUNT_OF(pairs); i++) {
+            *pairs[i][0] = (tg_matrix_shape){16, 16, 16, TG_TYPE_F16, TG_TYPE_F32};
+            *pairs[i][1] = (tg_matrix_shape){16, 16, 16, TG_TYPE_F16, TG_TYPE_F16};
+        }
+        flexible->granules[1].threads = flexible->granules[0].threads;
+    }
     flexible->max_threads = PICK(random, 128, 256, 256);
     flexible->max_side = PICK(random, 128, 256, 1024);
     flexible->reserved_shared_bytes = PICK(random, 0, 8192, 32768);
@@ -103,6 +114,7 @@ tg_profile random_capabilities(random_source *random)
         TG_FEATURE_BIT(TG_FEATURE_DEVICE_ADDRESS) | TG_FEATURE_BIT(TG_FEATURE_MAINTENANCE_4) |
         TG_FEATURE_BIT(TG_FEATURE_STORAGE_16) | TG_FEATURE_BIT(TG_FEATURE_STORAGE_8) |
         TG_FEATURE_BIT(TG_FEATURE_DOT_PRODUCT);
+    profile.features |= PICK(random, 0, TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT));
     profile.features &= plain | ~TG_FEATURE_BIT(random_bits(random) % TG_FEATURE_COUNT);
     return profile;
 }
@@ -195,12 +207,24 @@ tg_problem random_inference_problem(random_source *random)
     }
     problem.flags = PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
     problem.flags |= PICK(random, 0, 0, TG_ALLOW_PRESCALED_WEIGHTS, TG_SHORTCUTS);
+    if (problem.flags == TG_SHORTCUTS && tg_type_bits(problem.a_type) == 16) {
+        /* Most shortcuts apply only to this. */
+        problem.b_type = problem.b_type == problem.a_type ? TG_TYPE_F16 : problem.b_type;
+        problem.a_type = TG_TYPE_F16;
+        problem.a_layout = TG_ROW_MAJOR;
+        problem.b_scaling.scale_type = problem.b_scaling.scale_type ? TG_TYPE_F16 : TG_TYPE_NONE;
+    }
     return problem;
 }
 
 tg_problem random_problem_of_any_kind(random_source *random)
 {
-    return PICK(random, false, true) ? random_inference_problem(random) : random_problem(random);
+    if (PICK(random, false, true)) {
+        return random_inference_problem(random);
+    }
+    tg_problem problem = random_problem(random);
+    problem.flags = PICK(random, 0, 0, TG_SHORTCUTS);
+    return problem;
 }
 
 tg_problem problem_of_shape(int64_t m, int64_t n, int64_t k)

@@ -112,6 +112,11 @@ bool tg_has_rdna3_arithmetic(const tg_profile *profile)
     return tg_architecture_of(profile) == &rdna3;
 }
 
+bool tg_doubts_lane_indices(const tg_profile *profile)
+{
+    return profile->vendor_id == QUALCOMM && profile->matrix_doubt[0] != '\0';
+}
+
 bool tg_is_nvidia(const tg_profile *profile)
 {
     return profile->vendor_id == NVIDIA;

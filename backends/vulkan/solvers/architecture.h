@@ -42,6 +42,9 @@ static inline bool tg_has_tiny_threads(const tg_profile *profile)
 /* The subgroup size for a kernel that needs one: that of the matrix units, or else the default. */
 uint32_t tg_preferred_lanes(const tg_profile *profile);
 
+/* The Adreno driver whose matrices are doubted is reported to get these wrong too. */
+bool tg_doubts_lane_indices(const tg_profile *profile);
+
 bool tg_has_rdna3_arithmetic(const tg_profile *profile);
 bool tg_is_nvidia(const tg_profile *profile);
 

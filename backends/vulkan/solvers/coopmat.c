@@ -351,8 +351,9 @@ static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
         }
     } else {
         tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS];
-        const size_t count = tg_coopmat_presets(query->profile, query->product, matrix,
-                                                tg_requested_or(query->request, LANES, 0), presets);
+        const size_t count =
+            tg_coopmat_presets(query->profile, query->product, matrix,
+                               tg_requested_or(query->request, LANES, 0), query->aligned, presets);
         for (size_t i = 0; i < count; i++) {
             (query->profile->kind == TG_KIND_CPU ? offer : offer_best_form)(query, matrix,
                                                                             presets[i]);

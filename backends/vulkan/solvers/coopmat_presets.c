@@ -32,9 +32,13 @@ static const gpu_tile gpu_tiles[] = {
     {32, 16, 64, 2, 1, 1},
     /* For too few tiles to fill the device. Slices of K give each enough threads. */
     {64, 64, 256, 1, 2, 4},
+    {16, 32, 512, 1, 1, 8},
+    /* Between those two. More sizes would need more pipelines than a plan has, but a fallback for
+     * misaligned inputs has to serve the whole range of M. */
+    {32, 64, 256, 1, 2, 4},
     {32, 32, 512, 1, 1, 8},
-    {16, 16, 512, 1, 1, 8},
 };
+enum { TILES_FOR_FALLBACKS = 2 }; /* The last ones. */
 
 /* A CPU's are counted in matrices, since that decides how long they take to compile. */
 static const tg_coopmat_preset cpu_presets[] = {
@@ -103,7 +107,7 @@ static uint32_t choose_lanes(const tg_profile *profile, uint32_t choices[MAX_LAN
 }
 
 size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
-                          const tg_matrix_shape *matrix, uint32_t lanes,
+                          const tg_matrix_shape *matrix, uint32_t lanes, bool aligned,
                           tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS])
 {
     const bool transposes_bytes = tg_transposes_bytes(product, tg_type_bytes(matrix->input));
@@ -121,8 +125,9 @@ size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
         }
         return count;
     }
+    const size_t tile_count = TG_COUNT_OF(gpu_tiles) - (aligned ? TILES_FOR_FALLBACKS : 0);
     for (uint32_t choice = 0; choice < choice_count; choice++) {
-        for (size_t i = 0; i < TG_COUNT_OF(gpu_tiles); i++) {
+        for (size_t i = 0; i < tile_count; i++) {
             tg_coopmat_preset preset =
                 share_tile(gpu_tiles[i], matrix, thread_sums * choices[choice]);
             preset.lanes = choices[choice];

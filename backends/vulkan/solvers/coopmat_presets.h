@@ -22,7 +22,7 @@ typedef struct tg_coopmat_preset {
  * the subgroup size that was asked for, which overrides theirs, or 0. The solver declines any that
  * does not fit the device. */
 size_t tg_coopmat_presets(const tg_profile *profile, const tg_product *product,
-                          const tg_matrix_shape *matrix, uint32_t lanes,
+                          const tg_matrix_shape *matrix, uint32_t lanes, bool aligned,
                           tg_coopmat_preset presets[TG_MAX_COOPMAT_PRESETS]);
 
 /* Gives a GPU's preset twice the subgroups, and keeps its parts nearly square. False if they are

@@ -52,7 +52,8 @@ static tg_register_flow flow_of(const tg_profile *profile, const tg_product *pro
     const uint64_t sums = (uint64_t)values[TG_THREAD_M] * values[TG_THREAD_N];
     const uint64_t parts = (uint64_t)values[TG_TILE_M] * values[TG_TILE_N] / sums;
     const uint64_t subgroups = TG_MIN(parts * values[SLICES] / lanes, UINT32_MAX);
-    const bool sums_subgroups = are_slices_adjacent(product, values) &&
+    const bool sums_subgroups = !tg_doubts_lane_indices(profile) &&
+                                are_slices_adjacent(product, values) &&
                                 values[SLICES] % lanes == 0 && sums <= MOST_SUBGROUP_SUMS &&
                                 tg_has_subgroups(profile, (uint32_t)subgroups, lanes);
     return (tg_register_flow){0, values[SLICES], sums_subgroups ? lanes : 1};

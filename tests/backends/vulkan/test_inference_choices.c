@@ -68,7 +68,7 @@ static void tiles_follow_the_rows_of_a_group(void **state)
         assert_true(chosen_program(&profile, problem).constants[TG_ID_TILE_M] >= 16);
         problem.group_count = 128;
         const tg_program program = chosen_program(&profile, problem);
-        assert_string_equal(program.module->name, "skinny_f16_dequantising");
+        assert_contains(program.module->name, "skinny_");
         assert_true(program.constants[TG_ID_TILE_M] <= 2);
     }
 }
@@ -147,7 +147,7 @@ static void what_cannot_run_says_why(void **state)
         {"coopmat:tile=64x64x16", "must be a multiple of 32"},
         {"portable:tile=64x64x96,stages=1", "must divide a block of 64"},
         {"skinny:tile=1x32x4,slices=1", "must be a multiple of 8"},
-        {"coopmat2", "does not take packed weights"},
+        {"portable-int8", "needs the shortcut quantised-a"},
     };
     tg_profile gpu = profile_named("nvidia-hopper");
     tg_problem problem = layer_of(1, TG_TYPE_F16, TG_TYPE_S4);

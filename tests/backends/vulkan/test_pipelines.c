@@ -61,10 +61,11 @@ static void assert_requires_its_size(const json_t *candidate, tg_problem problem
     const long down =
         strtol(strstr(problem.kernel, "subgroups=") + strlen("subgroups="), &rest, 10);
     const long across = strtol(rest + 1, NULL, 10);
+    const long slices = strtol(strstr(rest, "slices=") + strlen("slices="), NULL, 10);
     tg_plan *plan = NULL;
     assert_int_equal(tg_plan_create(app.device, &problem, &plan, NULL), TG_DRIVER_ERROR);
     assert_true(pretended.least <= required_size && required_size <= pretended.most);
-    assert_int_equal(required_size * down * across,
+    assert_int_equal(required_size * down * across * slices,
                      json_integer_value(json_object_get(candidate, "threads")));
     assert_true(stage_flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT);
 }

@@ -120,7 +120,7 @@ static void matrices_are_doubted_only_where_they_were_reported_wrong(void **stat
 }
 
 /* The same Adreno driver mishandled lane indices, so nothing that it is left with may use one. */
-static void a_doubted_device_runs_neither_matrices_nor_subgroup_operations(void **state)
+static void a_doubted_adreno_runs_neither_matrices_nor_subgroup_operations(void **state)
 {
     (void)state;
     enum { OP_CAPABILITY = 17, FIRST_SUBGROUP_CAPABILITY = 61, LAST_SUBGROUP_CAPABILITY = 68 };
@@ -128,6 +128,7 @@ static void a_doubted_device_runs_neither_matrices_nor_subgroup_operations(void 
     for (int trial = 0; trial < 500; trial++) {
         tg_profile profile = random_capabilities(&random);
         profile.matrix_doubt[0] = '?';
+        profile.vendor_id = QUALCOMM;
         const tg_problem problem = random_problem(&random);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         for (size_t i = 0; i < schedule->survey.count; i++) {
@@ -135,6 +136,10 @@ static void a_doubted_device_runs_neither_matrices_nor_subgroup_operations(void 
             tg_kernel_programs(&profile, &schedule->product, &schedule->survey.kernels[i],
                                programs);
             assert_int_equal(programs[0].subgroup_size, 0);
+            if (strncmp(programs[0].module->name, "skinny", strlen("skinny")) == 0) {
+                assert_int_equal(programs[0].constants[TG_ID_SUBGROUP_SLICES], 1);
+                continue; /* It has the code, which that constant turns off. */
+            }
             for (const uint32_t *at = programs[0].module->words + TG_SPIRV_HEADER_WORDS;
                  tg_spirv_opcode(at) == OP_CAPABILITY; at += tg_spirv_length(at)) {
                 assert_true(at[1] < FIRST_SUBGROUP_CAPABILITY || at[1] > LAST_SUBGROUP_CAPABILITY);
@@ -278,7 +283,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_old_lavapipe_is_refused),
         cmocka_unit_test(matrices_are_doubted_only_where_they_were_reported_wrong),
-        cmocka_unit_test(a_doubted_device_runs_neither_matrices_nor_subgroup_operations),
+        cmocka_unit_test(a_doubted_adreno_runs_neither_matrices_nor_subgroup_operations),
         cmocka_unit_test(matrices_are_doubted_on_every_chip_that_emulates_them),
         cmocka_unit_test(of_intels_matrix_units_only_arc_as_are_doubted),
         cmocka_unit_test(large_chips_are_told_from_their_small_relatives),

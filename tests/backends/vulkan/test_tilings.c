@@ -157,6 +157,16 @@ static void presets_fit_the_built_in_profiles(void **state)
             problem.max_m = TG_MAX_SIZE;
             assert_true(check_offers(&profile, problem, is_wide ? 1 : 30, offered) > 0);
         }
+        /* Most drivers lack dot products, and only weights take the family that quantises. */
+        profile.features |=
+            TG_FEATURE_BIT(TG_FEATURE_F16_DOT_PRODUCT) | TG_FEATURE_BIT(TG_FEATURE_FLOAT_16);
+        profile.matrix_doubt[0] = '?';
+        tg_problem layer = tg_problem_of(TG_TYPE_F16, 4096, 4096);
+        layer.b_type = TG_TYPE_S4;
+        layer.b_layout = TG_COLUMN_MAJOR;
+        layer.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, 32};
+        layer.flags = TG_ALLOW_QUANTISED_A;
+        assert_true(check_offers(&profile, layer, is_wide ? 1 : 30, offered) > 0);
     }
     assert_every_family_was_checked(offered, 100);
 }

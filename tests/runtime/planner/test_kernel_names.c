@@ -102,8 +102,9 @@ static void auto_can_leave_families_out(void **state)
                  {"auto:without=coopmat", "skinny", "portable"},
                  {"auto:without=skinny,without=coopmat", "portable", "portable"}};
     for (size_t i = 0; i < TG_COUNT_OF(cases); i++) {
-        tg_problem problem = tg_problem_of(TG_TYPE_F16, 4096, 4096);
+        tg_problem problem = tg_problem_of(TG_TYPE_F16, 256, 4096);
         problem.kernel = cases[i].request;
+        problem.b_layout = TG_COLUMN_MAJOR;
         tg_schedule *schedule = schedule_for(&gpu, &problem);
         const tg_interval *many = &schedule->intervals[tg_schedule_find(schedule, 4096, true)];
         assert_string_equal(schedule->intervals[0].kernel->solver->family, cases[i].for_one_row);

@@ -82,6 +82,21 @@ static void each_family_gets_the_work_it_is_for(void **state)
     assert_string_equal(family_for(&gpu, &problem), "portable");
 }
 
+static void dot_products_serve_only_where_matrices_cannot_and_never_rdna3(void **state)
+{
+    (void)state;
+    const tg_problem problem = problem_of_shape(4096, 4096, 4096);
+    tg_problem row = problem_of_shape(1, 4096, 4096);
+    row.b_layout = TG_COLUMN_MAJOR;
+    tg_profile gpu = profile_named("radv-rdna4");
+    assert_string_equal(family_for(&gpu, &row), "skinny");
+    gpu.matrix_count = 0;
+    assert_string_equal(family_for(&gpu, &problem), "portable-dot");
+    gpu = profile_named("radv-rdna3");
+    gpu.matrix_count = 0;
+    assert_string_equal(family_for(&gpu, &problem), "portable");
+}
+
 /* The constants of the kernel that a built-in profile runs for a large square product. */
 static tg_program large_product_on(const char *name, tg_type type, const char *kernel)
 {
@@ -106,7 +121,7 @@ static void each_gpu_gets_large_tiles_that_fit_its_registers(void **state)
         {"radv-rdna3", NULL, 256, 64},     {"radv-rdna3", "coopmat:lanes=32", 256, 32},
         {"radv-rdna4", NULL, 256, 64},     {"radv-rdna4", "coopmat:lanes=32", 256, 32},
         {"intel-arc-a", NULL, 128, 0},     {"intel-xe2", NULL, 128, 16},
-        {"panvk-mali", NULL, 64, 16},      {"qualcomm-adreno", "coopmat", 192, 64},
+        {"panvk-mali", NULL, 64, 0},       {"qualcomm-adreno", "coopmat", 192, 64},
         {"qualcomm-adreno", NULL, 192, 0}, {"turnip-adreno", NULL, 192, 0},
         {"intel-uhd", NULL, 128, 0},       {"radv-rdna2", NULL, 256, 0},
     };
@@ -287,6 +302,7 @@ int main(void)
         cmocka_unit_test(intervals_cover_the_range_within_the_workspace_limit),
         cmocka_unit_test(the_same_question_gets_the_same_explanation),
         cmocka_unit_test(each_family_gets_the_work_it_is_for),
+        cmocka_unit_test(dot_products_serve_only_where_matrices_cannot_and_never_rdna3),
         cmocka_unit_test(each_gpu_gets_large_tiles_that_fit_its_registers),
         cmocka_unit_test(k_is_split_only_for_few_tiles_and_with_leave),
         cmocka_unit_test(f32_needs_only_core_vulkan_and_others_name_what_they_lack),

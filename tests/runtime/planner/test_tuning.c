@@ -239,7 +239,7 @@ static void each_form_has_an_entry_of_its_own_and_a_later_versions_is_kept(void 
     assert_int_equal(tuning->entries[0].key.group_count, 8);
     assert_int_equal(tuning->entries[4].key.shortcuts, TG_ALLOW_TF32);
     assert_string_equal(tuning->entries[4].key.foreign_form, "");
-    assert_contains(tuning->entries[5].key.foreign_form, "f16-sums");
+    assert_contains(tuning->entries[5].key.foreign_form, "from-a-later-version");
     assert_string_equal(tuning->entries[COUNT_OF(forms) - 1].key.foreign_form, "");
 
     char *text = NULL;

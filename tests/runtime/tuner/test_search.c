@@ -112,7 +112,7 @@ static void splits_are_searched_within_the_request_and_the_workspace_limit(void 
     (void)state;
     host_device device = device_where("split-k=3", "", 0.5e-3, NO_FAULT);
     tg_problem problem = small_problem();
-    problem.k = 512;
+    problem.k = 2048;
     assert_contains(tune(&device, problem, INFINITY, &(trial_log){0}).kernel, "split-k=3");
     problem.kernel = "coopmat:split-k=2";
     const tg_tuning_entry narrowed = tune(&device, problem, INFINITY, &(trial_log){0});
