@@ -93,7 +93,7 @@ Address fetch_offset(const Operand x, uint index)
 // all threads, so one offset serves them all.
 Address fetch_address(const Operand x, uint index)
 {
-    if (THREADS % row_vectors(x) != 0) {
+    if (THREADS % row_vectors(x) != 0 || !FETCHES_AHEAD) {
         return add(x.start, fetch_offset(x, index));
     }
     const uint rows = index * THREADS / row_vectors(x);
@@ -284,12 +284,19 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     first_near_offset(a) = near_offset(a, 0);
     first_near_offset(b) = near_offset(b, 0); // Last: it takes the place of an A with no fetches.
     uint k_left = k_end - k;
-    fetch_tiles(a, b, k_left);
+    if (FETCHES_AHEAD) {
+        fetch_tiles(a, b, k_left);
+    }
     uint stage = 0; // Not in words, so that compilers see each vector's alignment.
     do {
         if (STAGES > 1) { // The last step's barrier came after every read of the next stage.
             stage = stage == STAGES - 1 ? 0 : stage + 1;
         }
+#ifdef MAY_FETCH_LATE
+        if (!FETCHES_AHEAD) {
+            fetch_tiles(a, b, k_left);
+        }
+#endif
         stage_tiles(a, b, stage * STAGE_WORDS, k_left);
         barrier();
         a = along_k(a, TILE_K);
@@ -299,11 +306,6 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
             fetch_next_tiles(a, b, k_left);
         }
         multiply_stage(a, b, stage * STAGE_WORDS, k_left);
-#ifdef MAY_FETCH_LATE
-        if (!FETCHES_AHEAD) {
-            fetch_next_tiles(a, b, k_left);
-        }
-#endif
         if (STAGES <= 1) {
             barrier();
         }

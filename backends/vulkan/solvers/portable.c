@@ -101,7 +101,7 @@ static void offer(tg_query *query, preset base)
 
 /* The largest parts are halved until their sums, and any totals, fit the registers. Factors of dot
  * products stay packed, which leaves room for totals beside the most sums. Tiny threads also
- * need room for each input's scales, and for their fetches. */
+ * need room for each input's scales and for their fetches, and have none to count stages in. */
 static preset leave_room(const tg_query *query, preset base)
 {
     const uint32_t block_k =
@@ -112,7 +112,12 @@ static preset leave_room(const tg_query *query, preset base)
         TG_MIN(STAGED_THREAD_SUMS * (is_packed ? each : 1), tg_thread_sums(query->profile)) / each;
     if (tg_has_tiny_threads(query->profile)) {
         most /= each * (query->product->a_scales.block[TG_AXIS_K] == TG_WHOLE ? 1 : 2);
+        most /= tg_prescales(query->product) ? 2 : 1;
+        base.stages = 1;
         base.depth_bytes = TG_MIN(base.depth_bytes, TINY_FETCH_BYTES * base.owners_m / TG_QUAD);
+    }
+    if (quantises(query) && tg_architecture_of(query->profile)->unit->hoists_loads) {
+        most /= 2; /* A whole block of A then waits beside them. */
     }
     while (base.thread_m * base.thread_n > most) {
         *(base.thread_m > base.thread_n ? &base.thread_m : &base.thread_n) /= 2;
@@ -145,6 +150,10 @@ static void offer_for_cpu(tg_query *query)
 static void enumerate(tg_query *query)
 {
     if (!tg_require_register_tile(query, "portable")) {
+        return;
+    }
+    if (quantises(query) && tg_has_tiny_threads(query->profile) && query->request->solver == NULL) {
+        tg_decline(query, "a thread has too few registers to quantise a block of A");
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {

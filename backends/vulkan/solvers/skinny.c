@@ -111,12 +111,16 @@ static bool is_short_of_registers(const tg_query *query)
 }
 
 /* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
- * the other operand's share has to fit the registers, of which unaligned elements take one each. */
+ * the other operand's share has to fit the registers, of which unaligned elements take one each.
+ * So do those of a column-major A. */
 static uint32_t longest_step(const tg_query *query, sides x)
 {
     const uint32_t elements = tg_thread_sums(query->profile) / (query->aligned ? 1 : 2);
     const uint32_t vector = TG_VECTOR_BITS / x.bits;
-    return x.dequantises || is_short_of_registers(query)
+    const bool holds_columns = tg_architecture_of(query->profile)->unit->hoists_loads &&
+                               !tg_is_k_contiguous(&query->product->a) &&
+                               x.narrow_lines == NARROW_SIDE;
+    return x.dequantises || holds_columns || is_short_of_registers(query)
                ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K))
                : vector;
 }
