@@ -123,7 +123,7 @@ static void assert_flags_refused(tg_vulkan_flags flags, tg_status status, const 
     VkDeviceCreateInfo info = app_create_info(&app);
     tg_vulkan_additions *additions = NULL;
     tg_error error = TG_ERROR_INIT;
-    assert_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
+    assert_tg_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
     app.context.flags = flags;
     assert_int_equal(app_open(&app, &info, &error), status);
     assert_string_equal(error.field, "flags");

@@ -98,14 +98,14 @@ tg_plan *plan_of(const vulkan_app *app, const tg_problem *problem)
 {
     tg_error error = TG_ERROR_INIT;
     tg_plan *plan = NULL;
-    assert_ok(tg_plan_create(app->device, problem, &plan, &error), error);
+    assert_tg_ok(tg_plan_create(app->device, problem, &plan, &error), error);
     return plan;
 }
 
 void product_run(const host_product *product, const tg_plan *plan)
 {
     tg_error error = TG_ERROR_INIT;
-    assert_ok(app_run(product->app, plan, &product->dispatch, &error), error);
+    assert_tg_ok(app_run(product->app, plan, &product->dispatch, &error), error);
 }
 
 void assert_computes(const vulkan_app *app, const tg_problem *problem)

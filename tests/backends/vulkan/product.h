@@ -6,14 +6,6 @@
 #include "conformance/reference.h"
 #include "support/testing.h"
 
-/* Fails the test, with the library's message, unless `call` succeeds. */
-#define assert_ok(call, error)                                                                     \
-    do {                                                                                           \
-        if ((call) != TG_OK) {                                                                     \
-            fail_msg("%s: %s", #call, (error).message);                                            \
-        }                                                                                          \
-    } while (0)
-
 /* A cmocka teardown that fails the test if it drew a validation message. */
 int expect_no_messages(void **state);
 #define validated_test(test) cmocka_unit_test_teardown(test, expect_no_messages)

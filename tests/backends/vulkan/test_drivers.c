@@ -15,7 +15,7 @@ static tg_device *opened(const char *selector)
 {
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
-    assert_ok(tg_device_open(selector, &device, &error), error);
+    assert_tg_ok(tg_device_open(selector, &device, &error), error);
     return device;
 }
 

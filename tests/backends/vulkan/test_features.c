@@ -59,7 +59,7 @@ static void f32_needs_only_the_required_features(void **state)
     static const char *const kernels[] = {NULL, "portable", "portable:stages=2", "skinny",
                                           "portable:split-k=3"};
     tg_error error = TG_ERROR_INIT;
-    assert_ok(open_with(VK_TRUE, VK_TRUE, &error), error);
+    assert_tg_ok(open_with(VK_TRUE, VK_TRUE, &error), error);
     for (size_t i = 0; i < sizeof kernels / sizeof kernels[0]; i++) {
         tg_problem problem = plain_problem(kernels[i], TG_TYPE_F32, 37, 21, 45);
         problem.input_alignment = 0;
@@ -81,7 +81,7 @@ static void narrower_types_are_declined_by_naming_the_feature(void **state)
 {
     (void)state;
     tg_error error = TG_ERROR_INIT;
-    assert_ok(open_with(VK_TRUE, VK_TRUE, &error), error);
+    assert_tg_ok(open_with(VK_TRUE, VK_TRUE, &error), error);
     for (tg_type narrow = TG_TYPE_F16; narrow <= TG_TYPE_BF16; narrow++) {
         for (int operand = 0; operand < 4; operand++) {
             tg_problem problem = plain_problem(NULL, operand == 0 ? narrow : TG_TYPE_F32, 9, 9, 9);
@@ -118,11 +118,11 @@ static void open_without(const size_t *offset)
     VkDeviceCreateInfo info = info_with_chain(&chain);
     tg_error error = TG_ERROR_INIT;
     tg_vulkan_additions *additions = NULL;
-    assert_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
+    assert_tg_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
     if (offset != NULL) {
         memset((char *)&chain + *offset, 0, sizeof(VkBool32));
     }
-    assert_ok(app_open(&app, &info, &error), error);
+    assert_tg_ok(app_open(&app, &info, &error), error);
     tg_vulkan_additions_destroy(additions);
 }
 
@@ -174,15 +174,15 @@ static char *profile_after_extending(VkDeviceCreateInfo *info, tg_vulkan_additio
 {
     tg_error error = TG_ERROR_INIT;
     char *profile = NULL;
-    assert_ok(tg_vulkan_extend_create_info(&app.context, info, additions, &error), error);
+    assert_tg_ok(tg_vulkan_extend_create_info(&app.context, info, additions, &error), error);
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
         for (uint32_t j = 0; j < i; j++) {
             assert_string_not_equal(info->ppEnabledExtensionNames[i],
                                     info->ppEnabledExtensionNames[j]);
         }
     }
-    assert_ok(app_open(&app, info, &error), error);
-    assert_ok(tg_profile_to_json(tg_device_profile(app.device), &profile, &error), error);
+    assert_tg_ok(app_open(&app, info, &error), error);
+    assert_tg_ok(tg_profile_to_json(tg_device_profile(app.device), &profile, &error), error);
     const tg_problem problem = plain_problem(NULL, TG_TYPE_F32, 16, 16, 16);
     assert_computes(&app, &problem); /* Also needs the application's own extension. */
     app_close(&app);
@@ -254,7 +254,7 @@ static void enabled_features_are_kept_and_not_written(void **state)
     info.pEnabledFeatures = &read_only;
     tg_error error = TG_ERROR_INIT;
     tg_vulkan_additions *additions = NULL;
-    assert_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
+    assert_tg_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
     assert_true(info.pEnabledFeatures->fullDrawIndexUint32);
     assert_extends(&info);
     tg_vulkan_additions_destroy(additions);

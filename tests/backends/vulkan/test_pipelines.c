@@ -178,19 +178,19 @@ static void plans_share_pipelines_built_with_the_applications_cache(void **state
     VkDeviceCreateInfo info = app_create_info(&app);
     tg_vulkan_additions *additions = NULL;
     tg_error error = TG_ERROR_INIT;
-    assert_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
+    assert_tg_ok(tg_vulkan_extend_create_info(&app.context, &info, &additions, &error), error);
     APP_CHECK(app.CreateDevice(app.context.physical_device, &info, NULL, &app.context.device));
     const VkPipelineCacheCreateInfo cache = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
     APP_CHECK(
         app.CreatePipelineCache(app.context.device, &cache, NULL, &app.context.pipeline_cache));
     app.context.create_info = &info;
-    assert_ok(tg_vulkan_import(&app.context, &app.device, &error), error);
+    assert_tg_ok(tg_vulkan_import(&app.context, &app.device, &error), error);
     tg_vulkan_additions_destroy(additions);
     app.GetDeviceQueue(app.context.device, app.queue_info.queueFamilyIndex, 0, &app.queue);
 
     const tg_problem problem = plain_problem("portable:split-k=1", TG_TYPE_F32, 16, 16, 16);
     tg_plan *first = NULL;
-    assert_ok(tg_plan_create(app.device, &problem, &first, &error), error);
+    assert_tg_ok(tg_plan_create(app.device, &problem, &first, &error), error);
     /* The second time, the first plan's pipeline has outlived another plan that used it. */
     assert_computes(&app, &problem);
     assert_computes(&app, &problem);

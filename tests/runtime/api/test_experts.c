@@ -70,11 +70,11 @@ static void offsets_may_come_from_an_earlier_command(void **state)
         const app_commands commands = app_begin(&app);
         const VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
                                          VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_SHADER_READ_BIT};
-        assert_ok(tg_vulkan_record(plan, commands.buffer, &router.dispatch, &error), error);
+        assert_tg_ok(tg_vulkan_record(plan, commands.buffer, &router.dispatch, &error), error);
         app.CmdPipelineBarrier(commands.buffer, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                                VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
                                NULL);
-        assert_ok(tg_vulkan_record(weights.plan, commands.buffer, &experts, &error), error);
+        assert_tg_ok(tg_vulkan_record(weights.plan, commands.buffer, &experts, &error), error);
         for (int group = 0; group < GROUPS; group++) {
             product_set(&router, TG_OPERAND_A, group,
                         offsets[run][group + 1] - offsets[run][group]);
@@ -121,7 +121,7 @@ static void assert_refused(const planned_product *of, const tg_dispatch *dispatc
 static void assert_accepted(const planned_product *of, const tg_dispatch *dispatch)
 {
     tg_error error = TG_ERROR_INIT;
-    assert_ok(tg_plan_check(of->plan, dispatch, NULL, &error), error);
+    assert_tg_ok(tg_plan_check(of->plan, dispatch, NULL, &error), error);
 }
 
 static void short_null_and_misaligned_memory_is_refused(void **state)

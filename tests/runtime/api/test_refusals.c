@@ -39,7 +39,7 @@ static void assert_records(const void *dispatch)
 {
     tg_error error = TG_ERROR_INIT;
     const long commands = spy.commands;
-    assert_ok(app_run(&app, plan, dispatch, &error), error);
+    assert_tg_ok(app_run(&app, plan, dispatch, &error), error);
     assert_true(spy.commands > commands);
     assert_string_equal(error.message, "");
 }
@@ -205,7 +205,7 @@ static void scalars_that_the_plan_cannot_apply_are_refused(void **state)
         exact.c_type = has_c ? TG_TYPE_S32 : TG_TYPE_NONE;
         tg_error error = TG_ERROR_INIT;
         tg_plan *integers = NULL;
-        assert_ok(tg_plan_create(app.device, &exact, &integers, &error), error);
+        assert_tg_ok(tg_plan_create(app.device, &exact, &integers, &error), error);
         tg_dispatch dispatch = product.dispatch;
         dispatch.beta = has_c ? 2.0F : 1.0F;
         assert_refused_by(integers, &dispatch, TG_INVALID_ARGUMENT, "beta");

@@ -76,7 +76,7 @@ static void an_opened_device_drops_broken_matrices(void **state)
     const tg_problem problem = small_problem(NULL);
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
-    assert_ok(tg_device_open("vulkan", &device, &error), error);
+    assert_tg_ok(tg_device_open("vulkan", &device, &error), error);
     const tg_plan *plan =
         assert_broken_kernel_is_dropped(device, tg_plan_create, problem, whole_name(), "coopmat");
 
@@ -85,13 +85,14 @@ static void an_opened_device_drops_broken_matrices(void **state)
     tg_buffer *buffer = NULL;
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         const guarded_memory *host = &product.memory[roles[i]];
-        assert_ok(tg_buffer_create(device, host->span.size, host->bytes, &buffer, &error), error);
+        assert_tg_ok(tg_buffer_create(device, host->span.size, host->bytes, &buffer, &error),
+                     error);
         *dispatch_span(&product.dispatch, roles[i]) = tg_buffer_span(buffer);
     }
-    assert_ok(tg_plan_run(plan, &product.dispatch, &error), error);
-    assert_ok(tg_buffer_read(buffer, 0, product.memory[TG_OPERAND_D].bytes,
-                             tg_buffer_span(buffer).size, &error),
-              error);
+    assert_tg_ok(tg_plan_run(plan, &product.dispatch, &error), error);
+    assert_tg_ok(tg_buffer_read(buffer, 0, product.memory[TG_OPERAND_D].bytes,
+                                tg_buffer_span(buffer).size, &error),
+                 error);
     product_verify(&product);
     product_destroy(&product);
     tg_device_destroy(device);

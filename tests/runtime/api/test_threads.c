@@ -49,7 +49,7 @@ static void record_from_eight_threads(const char *kernel)
     problem.min_m = 1;
     tg_error error = TG_ERROR_INIT;
     tg_plan *plan = NULL;
-    assert_ok(tg_plan_create(app.device, &problem, &plan, &error), error);
+    assert_tg_ok(tg_plan_create(app.device, &problem, &plan, &error), error);
     static recorder recorders[RECORDERS];
     for (int i = 0; i < RECORDERS; i++) {
         recorders[i] = (recorder){plan, app_begin(&app), .error = TG_ERROR_INIT};
@@ -154,8 +154,8 @@ static void two_threads_share_an_opened_device(void **state)
     tg_error error = TG_ERROR_INIT;
     tg_device *device = NULL;
     tg_plan *plan = NULL;
-    assert_ok(tg_device_open("vulkan", &device, &error), error);
-    assert_ok(tg_plan_create(device, &problem, &plan, &error), error);
+    assert_tg_ok(tg_device_open("vulkan", &device, &error), error);
+    assert_tg_ok(tg_plan_create(device, &problem, &plan, &error), error);
     submitter submitters[] = {{device, &problem, plan, 2, 0, TG_ERROR_INIT},
                               {device, &problem, plan, 3, 0, TG_ERROR_INIT}};
     run_together(submit_products, submitters, sizeof submitters[0], 2);
