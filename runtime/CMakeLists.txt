@@ -8,12 +8,17 @@ target_sources(tilegemm_objects PRIVATE
   base/text.c
   base/types.c
   base/weights.c
+  import/checkpoints.c
+  import/gguf_blocks.c
+  import/import.c
+  product/batches.c
   product/dispatch.c
   product/epilogue.c
   product/key.c
   product/operands.c
   product/problem.c
   product/product.c
+  product/routing.c
   product/shortcuts.c
   product/slices.c
   planner/cost.c

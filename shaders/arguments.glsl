@@ -35,6 +35,8 @@ DECLARE_OPERAND(A_SCALES);
 DECLARE_OPERAND(B_SCALES);
 DECLARE_OPERAND(B_ZEROS);
 DECLARE_OPERAND(GROUP_OFFSETS);
+DECLARE_OPERAND(A_ZEROS);
+DECLARE_OPERAND(B_OFFSETS);
 
 #define two_words_at(word) Address(call.operands[word], call.operands[word + 1])
 #define address_of(NAME) two_words_at(NAME##_AT)
@@ -43,5 +45,6 @@ DECLARE_OPERAND(GROUP_OFFSETS);
 #define leading_dimension_of(NAME) call.operands[NAME##_AT + 2]
 #define stride_of(NAME) (NAME##_STRIDE_AT != 0 ? two_words_at(NAME##_STRIDE_AT) : Address(0))
 
-// Of scales or zeros: their rows from one batch or group to the next.
+// Of scales, zeros or offsets: their rows from one batch or group to the next. Of the bias: its
+// elements.
 #define rows_of(NAME) (NAME##_STRIDE_AT != 0 ? call.operands[NAME##_STRIDE_AT] : 0)

@@ -52,6 +52,7 @@ const uint WORD_ELEMENTS = WORD_BYTES / ELEMENT_BYTES;
 const uint ELEMENT_BITS = ELEMENT_BYTES * BYTE_BITS;
 const uint QUAD = TG_QUAD;
 const uint WHOLE = TG_SHADER_WHOLE;
+const uint SUPERBLOCK = TG_SHADER_SUPERBLOCK;
 
 layout(local_size_x_id = TG_ID_THREADS) in;
 layout(constant_id = TG_ID_THREADS) const uint THREADS = 1;
@@ -100,18 +101,25 @@ layout(constant_id = TG_ID_B_SCALE_TYPE) const uint B_SCALE_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_B_BLOCK_LINES) const uint B_BLOCK_LINES = WHOLE;
 layout(constant_id = TG_ID_B_BLOCK_K) const uint B_BLOCK_K = WHOLE;
 layout(constant_id = TG_ID_B_SCALES_START) const uint B_SCALES_START = 0;
+layout(constant_id = TG_ID_A_HAS_ZEROS) const bool A_HAS_ZEROS = false;
 layout(constant_id = TG_ID_B_HAS_ZEROS) const bool B_HAS_ZEROS = false;
+layout(constant_id = TG_ID_B_OFFSET_TYPE) const uint B_OFFSET_TYPE = TG_TYPE_NONE;
 
-// Weights are multiplied by their scales before they meet A, so no sum needs scaling.
+// Weights get their scales and offsets before they meet A, so no sum needs scaling. That is how
+// they become f32; in 16 bits it is a shortcut.
 layout(constant_id = TG_ID_PRESCALES) const bool PRESCALES = false;
 const bool HAS_SCALES = A_SCALE_TYPE != TG_TYPE_NONE || B_SCALE_TYPE != TG_TYPE_NONE;
 const bool SCALED = PRESCALES ? false : HAS_SCALES;
 
-// How much of K is summed before scales are applied.
+// The weights' offsets multiply the sums of A's rows over each block.
+const bool SUMS_ROWS = PRESCALES ? false : B_OFFSET_TYPE != TG_TYPE_NONE;
+
+// How much of K has the same scales, and how much is summed before they are applied.
+const uint STORED_BLOCK_K = A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
 #ifdef QUANTISES
 const uint BLOCK_K = TG_QUANTISED_BLOCK_K;
 #else
-const uint BLOCK_K = PRESCALES ? WHOLE : A_BLOCK_K != WHOLE ? A_BLOCK_K : B_BLOCK_K;
+const uint BLOCK_K = PRESCALES ? WHOLE : STORED_BLOCK_K;
 #endif
 
 // Integer sums could wrap an s32, and must not. See long_sums.glsl.
@@ -133,3 +141,6 @@ layout(constant_id = TG_ID_C_TYPE) const uint C_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_D_TYPE) const uint D_TYPE = TG_TYPE_F32;
 layout(constant_id = TG_ID_BIAS_TYPE) const uint BIAS_TYPE = TG_TYPE_NONE;
 layout(constant_id = TG_ID_ACTIVATION) const uint ACTIVATION = 0;
+
+// Each even column of the product is activated, and multiplies the next into a column of D.
+layout(constant_id = TG_ID_GATED) const bool GATED = false;

@@ -14,6 +14,9 @@
 #include "scaling.glsl"
 #include "scratch.glsl"
 
+#ifdef DEQUANTISES
+#define TAKES_OFFSETS
+#endif
 #include "matrices.glsl"
 #include "staging.glsl"
 #include "subtiles.glsl"
@@ -28,6 +31,7 @@ const uint MAX_MATRIX_STRIDE = 1 << 22;
 RunningSums accumulators[MATRICES_M * MATRICES_N];
 Accumulator totals[MATRICES_M * MATRICES_N];  // Of finished blocks, or what legs have carried.
 Accumulator results[MATRICES_M * MATRICES_N]; // Whichever of those the epilogue takes.
+RunningSums row_sums[MATRICES_M]; // If SUMS_ROWS: those of A in this block, in every column.
 MatrixB b_matrices[MATRICES_N];
 
 uint own_slice()
@@ -57,6 +61,11 @@ void accumulate_row(uint i, MatrixA a_matrix)
         accumulators[i * MATRICES_N + j] =
             matrix_multiply_add(a_matrix, b_matrices[j], accumulators[i * MATRICES_N + j]);
     }
+#ifdef TAKES_OFFSETS
+    if (SUMS_ROWS) {
+        row_sums[i] = matrix_multiply_add(a_matrix, MatrixB(Element(1.0)), row_sums[i]);
+    }
+#endif
 }
 
 void multiply_staged_matrices(const Operand a, const Operand b, uint stage, uint k)
@@ -97,6 +106,24 @@ Accumulator load_scales(const Operand x, uint first, bool are_of_b)
     return scales;
 }
 
+#ifdef TAKES_OFFSETS
+void add_offsets(const Operand b, uint first)
+{
+    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+        const Accumulator offsets = load_scales(b, first + matrix_column(j), true);
+        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+            [[unroll]] for (int e = 0; e < offsets.length(); e++) {
+                totals[i * MATRICES_N + j][e] =
+                    multiply_add(row_sums[i][e], offsets[e], totals[i * MATRICES_N + j][e]);
+            }
+        }
+    }
+    [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+        row_sums[i] = RunningSums(0);
+    }
+}
+#endif
+
 void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
@@ -112,6 +139,11 @@ void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_
             accumulators[at] = RunningSums(0);
         }
     }
+#ifdef TAKES_OFFSETS
+    if (SUMS_ROWS) {
+        add_offsets(b, b_first - B_SCALES_START + A_SCALES_START);
+    }
+#endif
 }
 
 // Whether each of the tile's matrices is wholly inside the operand or wholly outside it.
@@ -185,7 +217,7 @@ bool writes_as_matrices(const Tile tile)
 {
     // A copy of a long activation for every element would cost more than the trip through a
     // subtile. Scaling has to know each element's row and column, and slices have to meet.
-    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED || SLICES > 1) {
+    if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED || SLICES > 1 || GATED) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -234,6 +266,7 @@ void clear_sums()
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
         accumulators[i] = RunningSums(0);
         totals[i] = Accumulator(0);
+        row_sums[i / MATRICES_N] = RunningSums(0);
         if (MULTIPLIES_ZEROS) {
             accumulators[i] = matrix_multiply_add(MatrixA(Element(0.0)), MatrixB(Element(float(i))),
                                                   accumulators[i]);

@@ -1,5 +1,21 @@
-// Dequantisation of packed weights and of fp8, which is exact unless weights are prescaled. Modules
-// for fp8 matrices need it only in scaled_results.glsl.
+// Dequantisation of packed weights and of narrower floats, which is exact unless weights are
+// prescaled. Modules for fp8 matrices need it only in scaled_results.glsl.
+
+// What a run of weights needs besides its codes.
+struct Decoding {
+    // The byte of a zero point. Codes of 5 and 6 bits have none, and have their word of high bits
+    // here, shifted so that the run's are the lowest of each half.
+    uint extra;
+    uint scale, offset; // As load_scale gives them. They count only if PRESCALES.
+};
+const Decoding AS_STORED = Decoding(0, 0, 0);
+
+uint high_bits(uint type)
+{
+    return type == TG_TYPE_S5 || type == TG_TYPE_U5   ? 1
+           : type == TG_TYPE_S6 || type == TG_TYPE_U6 ? 2
+                                                      : 0;
+}
 
 #if defined(DEQUANTISES) || defined(QUANTISES) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
 #define HAS_DEQUANTISERS
@@ -19,25 +35,44 @@ bool is_fp8(uint type)
     return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
 }
 
+bool has_nibbles(uint type)
+{
+    return type >= TG_TYPE_S4 && type <= TG_TYPE_NF4;
+}
+
+bool has_table(uint type)
+{
+    return type == TG_TYPE_E2M1 || type == TG_TYPE_IQ4 || type == TG_TYPE_NF4;
+}
+
 bool is_weights(uint type)
 {
-    return type != TG_TYPE_F16 && type != TG_TYPE_BF16 && !is_fp8(type);
+    return has_nibbles(type) || type == TG_TYPE_S8 || type == TG_TYPE_U8;
 }
 
+// Not counting high bits.
 uint stored_bits(uint type)
 {
-    return type == TG_TYPE_S4 || type == TG_TYPE_U4 ? NIBBLE_BITS
-           : is_weights(type) || is_fp8(type)       ? BYTE_BITS
-                                                    : HALF_BITS;
+    return has_nibbles(type)                  ? NIBBLE_BITS
+           : is_weights(type) || is_fp8(type) ? BYTE_BITS
+           : type == TG_TYPE_F32              ? WORD_BITS
+                                              : HALF_BITS;
 }
 
-// ---- Weights
+uint word_elements(uint type)
+{
+    return WORD_BITS / stored_bits(type);
+}
+
+#include "tables.glsl"
+
+// ---- Integer weights
 //
 // GPUs convert integers to floats slowly. Instead, a weight's bits stay where they are and become
 // part of the fraction of a float whose exponent makes the lowest of them count 1. Subtracting the
 // float's leading bit, along with the zero point, leaves the weight.
 
-// The sign bit of every weight in a word, if they have one. Flipping it makes them unsigned.
+// The sign bit of every weight in a word, if it is there. Flipping it makes them unsigned.
 uint sign_bits(uint type)
 {
     const uint NIBBLE_SIGNS = 0x88888888u;
@@ -50,23 +85,49 @@ uint weight_mask(uint type)
     return (1u << stored_bits(type)) - 1;
 }
 
-// What stands for 0 among the weights once they are unsigned. `zero` is the byte of a zero point.
-float unsigned_zero(uint type, uint zero)
+// The high bits of the run's `pair`th two weights once they are unsigned, each at the bottom of a
+// half, with others' above them.
+uint high_pair(uint type, uint extra, uint pair)
 {
-    const uint sign = sign_bits(type) & weight_mask(type);
-    return sign != 0 ? float(bitfieldExtract(int(zero), 0, int(BYTE_BITS)) + int(sign))
-                     : float(zero);
+    const uint EVERY_SECOND_BIT = 0xAAAAAAAAu;
+    const uint signs = type == TG_TYPE_S5 ? ~0u : type == TG_TYPE_S6 ? EVERY_SECOND_BIT : 0;
+    return (extra ^ signs) >> (pair * high_bits(type));
 }
 
-float weight_of(uint type, uint word, uint k, uint zero)
+uint high_mask(uint type)
 {
-    const uint bit =
-        stored_bits(type) == BYTE_BITS ? k * BYTE_BITS : k / 2 * NIBBLE_BITS + k % 2 * HALF_BITS;
+    return (1u << high_bits(type)) - 1;
+}
+
+// What stands for 0 among the weights once they are unsigned.
+float unsigned_zero(uint type, uint extra)
+{
+    if (high_bits(type) != 0) {
+        const bool is_signed = type == TG_TYPE_S5 || type == TG_TYPE_S6;
+        return is_signed ? float(1u << (NIBBLE_BITS + high_bits(type) - 1)) : 0.0;
+    }
+    const uint sign = sign_bits(type) & weight_mask(type);
+    return sign != 0 ? float(bitfieldExtract(int(extra), 0, int(BYTE_BITS)) + int(sign))
+                     : float(extra);
+}
+
+// Weight `k` of a run, which is in that word of it.
+float weight_of(uint type, uint word, uint k, uint extra)
+{
+    const uint place = k % word_elements(type);
+    const uint bit = stored_bits(type) == BYTE_BITS
+                         ? place * BYTE_BITS
+                         : place / 2 * NIBBLE_BITS + place % 2 * HALF_BITS;
+    if (has_table(type)) {
+        return table_value(type, word >> bit & weight_mask(type));
+    }
     const uint half_word = (word ^ sign_bits(type)) >> (bit / HALF_BITS * HALF_BITS);
     const uint lowest = bit % HALF_BITS;
     const uint exponent = (F32_BIAS + F32_FRACTION_BITS - lowest) << F32_FRACTION_BITS;
-    return uintBitsToFloat(half_word & (weight_mask(type) << lowest) | exponent) -
-           (uintBitsToFloat(exponent) + unsigned_zero(type, zero));
+    const uint high = (high_pair(type, extra, k / 2) >> (k % 2 * HALF_BITS) & high_mask(type))
+                      << (lowest + NIBBLE_BITS);
+    return uintBitsToFloat(half_word & (weight_mask(type) << lowest) | high | exponent) -
+           (uintBitsToFloat(exponent) + unsigned_zero(type, extra));
 }
 
 // Two adjacent bytes of a word, each at the bottom of a half.
@@ -80,17 +141,21 @@ uint spread_bytes(uint word, uint pair)
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 
 // The same for two weights at once. The order of a word's nibbles is made for this.
-uint f16_weight_pair(uint type, uint word, uint pair, uint zero)
+uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
 {
     const bool are_bytes = stored_bits(type) == BYTE_BITS;
+    const uint place = pair % (word_elements(type) / 2);
     const uint flipped = word ^ sign_bits(type);
-    const uint halves = are_bytes ? spread_bytes(flipped, pair) : flipped >> (pair / 2 * BYTE_BITS);
-    const uint lowest = are_bytes ? 0 : pair % 2 * NIBBLE_BITS;
+    const uint halves =
+        are_bytes ? spread_bytes(flipped, place) : flipped >> (place / 2 * BYTE_BITS);
+    const uint lowest = are_bytes ? 0 : place % 2 * NIBBLE_BITS;
     const uint exponents =
         ((F16_BIAS + F16_FRACTION_BITS - lowest) << F16_FRACTION_BITS) * EACH_HALF;
+    const uint high = (high_pair(type, extra, pair) & high_mask(type) * EACH_HALF)
+                      << (lowest + NIBBLE_BITS);
     return packFloat2x16(
-        unpackFloat2x16(halves & (weight_mask(type) << lowest) * EACH_HALF | exponents) -
-        (unpackFloat2x16(exponents) + float16_t(unsigned_zero(type, zero))));
+        unpackFloat2x16(halves & (weight_mask(type) << lowest) * EACH_HALF | high | exponents) -
+        (unpackFloat2x16(exponents) + float16_t(unsigned_zero(type, extra))));
 }
 #endif
 
@@ -130,54 +195,75 @@ float e4m3_value(uint word, uint index)
     return uintBitsToFloat(floatBitsToUint(magnitude) | sign);
 }
 
-// ---- Either
+// ---- Any type
 
-// Element `index` of a stored word.
-float dequantised_value(uint type, uint word, uint index, uint zero)
+// Element `index` of a run, which is in that word of it.
+float dequantised_value(uint type, uint word, uint index, uint extra)
 {
+    const uint place = index % word_elements(type);
     if (is_weights(type)) {
-        return weight_of(type, word, index, zero);
+        return weight_of(type, word, index, extra);
     }
-    return type == TG_TYPE_E4M3 ? e4m3_value(word, index)
-                                : unpackHalf2x16(e5m2_pair(word, index / 2))[index % 2];
+    if (is_fp8(type)) {
+        return type == TG_TYPE_E4M3 ? e4m3_value(word, place)
+                                    : unpackHalf2x16(e5m2_pair(word, place / 2))[place % 2];
+    }
+    return decode(type, word >> (place * HALF_BITS));
+}
+
+// The same with its scale and offset, rounded once to f32. `precise` stops a compiler from scaling
+// before it has subtracted the leading bit.
+float decoded_value(uint type, uint word, uint index, const Decoding how)
+{
+    const float value = dequantised_value(type, word, index, how.extra);
+    if (!PRESCALES || stored_bits(type) > BYTE_BITS) {
+        return value;
+    }
+    const float scale = decode_scale(B_SCALE_TYPE, how.scale);
+    precise const float decoded = B_OFFSET_TYPE != TG_TYPE_NONE
+                                      ? fma(value, scale, decode_scale(B_OFFSET_TYPE, how.offset))
+                                      : value * scale;
+    return decoded;
 }
 
 // Elements 2 * `pair` and the next, as a word of the type that is multiplied. Nothing is rounded.
-uint dequantised_pair(uint type, uint word, uint pair, uint zero)
+uint dequantised_pair(uint type, uint word, uint pair, uint extra)
 {
+#ifndef INPUT_BF16
     if (type == TG_TYPE_E5M2) {
-        return e5m2_pair(word, pair);
+        return e5m2_pair(word, pair % 2);
     }
+#endif
 #ifdef HAS_F16_ARITHMETIC
-    if (is_weights(type)) {
-        return f16_weight_pair(type, word, pair, zero);
+    if (type == TG_TYPE_E4M3) {
+        const uint bytes = e5m2_pair(word, pair % 2);
+        return packFloat2x16(with_subnormals(unpackFloat2x16(rebiased_e4m3(bytes)), f16vec2)) |
+               (bytes & HALF_SIGNS);
     }
-    const uint bytes = e5m2_pair(word, pair);
-    return packFloat2x16(with_subnormals(unpackFloat2x16(rebiased_e4m3(bytes)), f16vec2)) |
-           (bytes & HALF_SIGNS);
-#else
-    const vec2 values = vec2(dequantised_value(type, word, 2 * pair, zero),
-                             dequantised_value(type, word, 2 * pair + 1, zero));
+    if (!has_table(type)) {
+        return f16_weight_pair(type, word, pair, extra);
+    }
+#endif
+    const vec2 values = vec2(dequantised_value(type, word, 2 * pair, extra),
+                             dequantised_value(type, word, 2 * pair + 1, extra));
 #ifdef INPUT_BF16
-    return floatBitsToUint(values.x) >> HALF_BITS | floatBitsToUint(values.y);
+    return floatBitsToUint(values.x) >> HALF_BITS | floatBitsToUint(values.y) & ~LOW_HALF;
 #else
     return packHalf2x16(values);
 #endif
-#endif
 }
 
-// The same for weights, times a scale of that type, and rounded to it. `precise` stops a compiler
-// from scaling before it has subtracted the leading bit.
-uint prescaled_pair(uint type, uint word, uint pair, uint zero, uint scale)
+// The same for weights, times a scale of that type, and rounded to it.
+uint prescaled_pair(uint type, uint word, uint pair, const Decoding how)
 {
 #ifdef HAS_F16_ARITHMETIC
-    precise const f16vec2 weights =
-        unpackFloat2x16(f16_weight_pair(type, word, pair, zero)) * unpackFloat2x16(scale).x;
+    precise const f16vec2 weights = unpackFloat2x16(f16_weight_pair(type, word, pair, how.extra)) *
+                                    unpackFloat2x16(how.scale).x;
     return packFloat2x16(weights);
 #else
-    precise const vec2 weights =
-        vec2(weight_of(type, word, 2 * pair, zero), weight_of(type, word, 2 * pair + 1, zero)) *
-        decode(A_TYPE, scale);
+    precise const vec2 weights = vec2(weight_of(type, word, 2 * pair, how.extra),
+                                      weight_of(type, word, 2 * pair + 1, how.extra)) *
+                                 decode(A_TYPE, how.scale);
     return encode(A_TYPE, weights.x) | encode(A_TYPE, weights.y) << HALF_BITS;
 #endif
 }
@@ -189,15 +275,18 @@ bool is_dequantised(uint type)
     return stored_bits(type) < ELEMENT_BITS;
 }
 
-// Word `index` of those that a stored vector makes in the type that is multiplied. `zero` and
-// `scale` are the bits of its block's; the scale counts only if PRESCALES.
-uint multiplied_word(uint type, uvec4 vector, uint index, uint zero, uint scale)
+// Word `index` of those that a stored vector makes in the type that is multiplied.
+uint multiplied_word(uint type, uvec4 vector, uint index, const Decoding how)
 {
 #ifdef DEQUANTISES
     if (is_dequantised(type)) {
-        const uint pairs = ELEMENT_BITS / stored_bits(type); // In a stored word.
-        return PRESCALES ? prescaled_pair(type, vector[index / pairs], index % pairs, zero, scale)
-                         : dequantised_pair(type, vector[index / pairs], index % pairs, zero);
+        const uint word = vector[index / (ELEMENT_BITS / stored_bits(type))];
+#ifdef INPUT_F32
+        return floatBitsToUint(decoded_value(type, word, index, how));
+#else
+        return PRESCALES ? prescaled_pair(type, word, index, how)
+                         : dequantised_pair(type, word, index, how.extra);
+#endif
     }
 #endif
     return vector[index];

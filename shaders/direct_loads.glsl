@@ -12,7 +12,7 @@ Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
         line_offsets[first_line + line] =
             offset_in(x, min(line_in_tile(x, owner_index, line), last_group), 0);
     }
-    return Source(x, first_line, owner_index, false, 0, 0, add(x.start, offset_in(x, 0, k)));
+    return Source(x, first_line, owner_index, false, 0, k, add(x.start, offset_in(x, 0, k)));
 }
 
 // Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
@@ -31,7 +31,10 @@ void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
                                      is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
                               .x;
         const uint slot = first_line + line;
-        keep_element(slot, 0, stored_element_of(x, uvec4(word), skipped, zeros[slot]));
+        if (high_bits(x.type) != 0) {
+            decodings[slot].extra = load_extra(x, inside, k - skipped);
+        }
+        keep_element(slot, 0, stored_element_of(x, uvec4(word), skipped, decodings[slot]));
     }
 }
 
@@ -40,7 +43,8 @@ void open_block(const Source from, uint k)
 {
     [[unroll]] for (uint line = 0; line < from.x.part_lines; line++) {
         const uint tile_line = line_in_tile(from.x, from.owner, line);
-        zeros[from.first_line + line] = load_zero(from.x, tile_line, k);
+        decodings[from.first_line + line] =
+            with_prescales(load_zero(from.x, tile_line, k), from.x, tile_line, k);
         scale_bits[from.first_line + line] =
             has_block_scales(from.x) ? load_scale(from.x, tile_line, k) : 0;
     }
@@ -80,12 +84,12 @@ Share share_of(const Operand a, const Operand b, const Tile tile)
 
 bool same_block(uint k, uint other_k)
 {
-    return block_of(k, BLOCK_K) == block_of(other_k, BLOCK_K);
+    return block_of(k, STORED_BLOCK_K) == block_of(other_k, STORED_BLOCK_K);
 }
 
 void take_steps(inout Source a, inout Source b, inout Share share)
 {
-    const bool shares_blocks = BLOCK_K == WHOLE || STRIDE < BLOCK_K;
+    const bool shares_blocks = STORED_BLOCK_K == WHOLE || STRIDE < STORED_BLOCK_K;
     const uint first_k = share.step_k;
     const Address a_step = offset_in(a.x, 0, STRIDE);
     const Address b_step = offset_in(b.x, 0, STRIDE);
@@ -94,6 +98,7 @@ void take_steps(inout Source a, inout Source b, inout Share share)
         a.cursor = add(a.cursor, a_step);
         b.cursor = add(b.cursor, b_step);
         share.step_k += STRIDE;
+        b.k = share.step_k;
     } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
 }
 
@@ -156,5 +161,5 @@ void multiply_directly(const Operand a, const Operand b, const Tile tile)
         if (BLOCK_K != WHOLE) {
             close_block(a, b);
         }
-    } while (BLOCK_K != WHOLE && (share.steps > 0 || share.single_k < tile.k_end));
+    } while (STORED_BLOCK_K != WHOLE && (share.steps > 0 || share.single_k < tile.k_end));
 }

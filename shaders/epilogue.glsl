@@ -45,16 +45,9 @@ uint canonical(float x)
     return is_nan(x) ? F32_NAN : bits == F32_SIGN ? 0 : bits;
 }
 
-// One element of D, as the bits of an f32, or of an s32 if that is D's type. C and bias are bits of
-// their own types; absent ones are zero.
-uint finish_unrounded(Sum sum, uint c, uint bias)
+// C and bias are bits of their own types; absent ones are zero.
+float before_activation(Sum sum, uint c, uint bias)
 {
-#ifdef INTEGER_SUMS
-    if (D_TYPE == TG_TYPE_S32) {
-        const int total = int(sum + c + bias);
-        return uint(ACTIVATION == TG_ACTIVATION_RELU ? max(total, 0) : total);
-    }
-#endif
     const float product = SCALED || LONG_SUMS ? scaled_value(sum) : value_of(sum);
     // Precise, so that every path to D rounds alike. A scaled product has had its alpha.
     precise float x = SCALED ? product : call.alpha * product;
@@ -64,8 +57,24 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
     if (BIAS_TYPE != TG_TYPE_NONE) {
         x += decode(BIAS_TYPE, bias);
     }
-    const float y = activate(x);
+    return x;
+}
+
+uint bits_of_result(float y)
+{
     return INVARIANT ? canonical(y) : floatBitsToUint(y);
+}
+
+// One element of D, as the bits of an f32, or of an s32 if that is D's type.
+uint finish_unrounded(Sum sum, uint c, uint bias)
+{
+#ifdef INTEGER_SUMS
+    if (D_TYPE == TG_TYPE_S32) {
+        const int total = int(sum + c + bias);
+        return uint(ACTIVATION == TG_ACTIVATION_RELU ? max(total, 0) : total);
+    }
+#endif
+    return bits_of_result(activate(before_activation(sum, c, bias)));
 }
 
 uint round_to_d(uint bits)
@@ -102,9 +111,12 @@ Output matrix_d()
     return output_at(address_of(D), stride_of(D), leading_dimension_of(D), D_TYPE);
 }
 
+uint own_group = 0; // locate_tile sets it.
+
 Output matrix_bias()
 {
-    return Output(address_of(BIAS), 0, type_bytes(BIAS_TYPE));
+    const Address skipped = offset_of(own_group, 0, rows_of(BIAS), type_bytes(BIAS_TYPE));
+    return Output(add(address_of(BIAS), skipped), 0, type_bytes(BIAS_TYPE));
 }
 
 Address address_in(const Output matrix, uint row, uint column)
@@ -157,7 +169,7 @@ void store_quad(const Output matrix, uint row, uint column, uint count, uvec4 qu
 }
 
 // Finishes and stores 1 to QUAD adjacent elements, all inside D. If there are QUAD of them,
-// `column` is a multiple of QUAD.
+// `column` is a multiple of QUAD. If GATED, they are pairs.
 void finish_quad(uint row, uint column, uint count, Sum4 sums)
 {
     uvec4 c = uvec4(0);
@@ -170,7 +182,16 @@ void finish_quad(uint row, uint column, uint count, Sum4 sums)
         // loads even in a branch that no lane takes.
         bias = gather_quad(matrix_bias(), 0, column, count);
     }
-    uvec4 d;
+    uvec4 d = uvec4(0);
+    if (GATED) {
+        [[unroll]] for (uint i = 0; i < QUAD; i += 2) {
+            precise const float gated = activate(before_activation(sums[i], 0, bias[i])) *
+                                        before_activation(sums[i + 1], 0, bias[i + 1]);
+            d[i / 2] = round_to_d(bits_of_result(gated));
+        }
+        store_quad(matrix_d(), row, column / 2, min(count, QUAD) / 2, d);
+        return;
+    }
     [[unroll]] for (uint i = 0; i < QUAD; i++) {
         d[i] = finish(sums[i], c[i], bias[i]);
     }

@@ -10,7 +10,7 @@ const uint F32_BIAS = 127;
 const uint F16_FRACTION_BITS = 10;
 const uint F16_BIAS = 15;
 
-// Of C, D, a bias or a scale.
+// Of C, D or a bias.
 uint type_bytes(uint type)
 {
     return type == TG_TYPE_F16 || type == TG_TYPE_BF16 ? 2 : WORD_BYTES;
@@ -65,4 +65,34 @@ float decode(uint type, uint bits)
     return type == TG_TYPE_F16    ? unpackHalf2x16(bits).x
            : type == TG_TYPE_BF16 ? uintBitsToFloat(bits << HALF_BITS)
                                   : uintBitsToFloat(bits);
+}
+
+// A scale or an offset of any type. An s8-f16 has its byte above its f16.
+float decode_scale(uint type, uint bits)
+{
+    const uint E8M0_NAN = 0xFF, E4M3_NAN = 0x7F, F32_NAN = 0x7FC00000;
+    if (type == TG_TYPE_S8_F16) {
+        return unpackHalf2x16(bits).x *
+               float(bitfieldExtract(int(bits), int(HALF_BITS), int(BYTE_BITS)));
+    }
+    if (type == TG_TYPE_E8M0) { // The least is a subnormal f32.
+        return uintBitsToFloat(bits == E8M0_NAN
+                                   ? F32_NAN
+                                   : max(bits << F32_FRACTION_BITS, 1u << (F32_FRACTION_BITS - 1)));
+    }
+    if (type == TG_TYPE_E4M3 || type == TG_TYPE_UE4M3) {
+        const uint FRACTION_BITS = 3, BIAS = 7;
+        const float LEAST = 1.0 / 512;
+        const uint magnitude = bits & E4M3_NAN;
+        const uint normal = (magnitude << (F32_FRACTION_BITS - FRACTION_BITS)) +
+                            ((F32_BIAS - BIAS) << F32_FRACTION_BITS);
+        const uint finite =
+            magnitude < 1u << FRACTION_BITS ? floatBitsToUint(float(magnitude) * LEAST) : normal;
+        if (type == TG_TYPE_UE4M3) {
+            return uintBitsToFloat(finite);
+        }
+        return uintBitsToFloat((magnitude == E4M3_NAN ? F32_NAN : finite) |
+                               bits << (WORD_BITS - BYTE_BITS) & F32_SIGN);
+    }
+    return decode(type, bits);
 }

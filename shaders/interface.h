@@ -60,14 +60,20 @@
 #define TG_ID_MULTIPLIES_ZEROS 54
 #define TG_ID_FETCHES_AHEAD 55
 #define TG_ID_GATHERS_LONG_WORDS 56
-#define TG_ID_OPERAND_WORDS 57
-#define TG_ID_OPERANDS 58 /* The first of two for each tg_operand. */
+#define TG_ID_A_HAS_ZEROS 57
+#define TG_ID_B_OFFSET_TYPE 58
+#define TG_ID_GATED 59
+#define TG_ID_OPERAND_WORDS 60
+#define TG_ID_OPERANDS 61 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 78
+#define TG_ID_COUNT 89
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
+
+/* The value of TG_SUPERBLOCK. */
+#define TG_SHADER_SUPERBLOCK 256
 
 /* Where the tests' checked shaders have one more push constant, past all of ours. */
 #define TG_CHECKS_OFFSET 248

@@ -2,7 +2,9 @@
 // each, all but the low 16 bits of a sum are carried into a second word. No total reaches 2^47, so
 // that word is enough for any K.
 
-const uint LEG_K = 1 << 15; // 255 * 255 * LEG_K leaves an s32 room for the low bits.
+// 255 * 255 * LEG_K leaves an s32 room for the low bits. With zero points, a slice's share of a
+// leg may be twice that of its terms.
+const uint LEG_K = A_HAS_ZEROS ? 1 << 13 : 1 << 15;
 
 Sum carried(Sum high, Sum sum)
 {

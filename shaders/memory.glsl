@@ -3,7 +3,9 @@
 
 #define Address uvec2 // Also a 64-bit count of bytes. The low word comes first.
 
+#ifndef HAS_OWN_ARGUMENTS
 #include "arguments.glsl"
+#endif
 
 // For C, bias and D. A shader defines it if different threads may read and write one element.
 // It goes on the member, because glslang ignores `nonprivate` on a block.
@@ -76,7 +78,7 @@ bool within_reach(uint rows, uint leading_dimension, uint element_bytes)
 }
 
 // Loads 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.
-// `bytes` is always a constant, so one branch remains.
+// Where `bytes` is a constant, one branch remains.
 uvec4 load(Address from, uint bytes)
 {
 #ifdef HAS_16_BIT_ACCESS
@@ -125,6 +127,12 @@ uvec4 gather_input(Address from, uint bytes)
 // The reverse of `load`.
 void store(Address to, uint bytes, uvec4 bits)
 {
+#ifdef STORES_BYTES
+    if (bytes == 1) {
+        Bits8(to).value = uint8_t(bits.x);
+        return;
+    }
+#endif
 #ifdef HAS_16_BIT_ACCESS
     if (bytes == 2) {
         Bits16(to).value = uint16_t(bits.x);

@@ -4,13 +4,13 @@
 
 #include "dequantise.glsl"
 
-// An operand's scales and zeros. All but the addresses are constants.
+// An operand's scales, zeros and offsets. All but the addresses are constants.
 struct Blocks {
     uint scale_type;
     bool has_zeros;
     uint lines, depth; // Of a block; either may be WHOLE.
     uint stage_start;  // Word at which the tile's scales start within a stage.
-    Address scales, zeros;
+    Address scales, zeros, offsets;
 };
 
 struct Operand {
@@ -86,10 +86,23 @@ uint block_of(uint index, uint side)
     return side == WHOLE ? 0 : index / side;
 }
 
-// The length of a row of scales or zeros.
-uint blocks_along_k(uint depth)
+// Of a scale, a zero or an offset. An s8-f16 has its f16 elsewhere.
+uint block_bytes(uint type)
 {
-    return block_of(call.k - 1, depth) + 1;
+    return type == TG_TYPE_F32 ? WORD_BYTES : type == TG_TYPE_F16 || type == TG_TYPE_BF16 ? 2 : 1;
+}
+
+// In a row of them, where the record or the element that serves `k` starts.
+uint record_at(uint type, uint depth, uint k)
+{
+    return type == TG_TYPE_S8_F16 ? k / SUPERBLOCK * (2 + block_of(SUPERBLOCK, depth))
+                                  : block_of(k, depth) * block_bytes(type);
+}
+
+uint block_row_bytes(uint type, uint depth)
+{
+    return record_at(type, depth, call.k - 1) +
+           (type == TG_TYPE_S8_F16 ? record_at(type, depth, SUPERBLOCK) : block_bytes(type));
 }
 
 Operand at_tile(Operand x, Address matrix_offset)
@@ -99,18 +112,20 @@ Operand at_tile(Operand x, Address matrix_offset)
     return x;
 }
 
-// The scales or zeros, of `bytes` each, that follow so many rows of them for each earlier matrix.
-Address blocks_of_matrix(Address first, uint rows, uint matrix, uint depth, uint bytes)
+// The scales, zeros or offsets that follow so many rows of them for each earlier matrix.
+Address blocks_of_matrix(Address first, uint rows, uint matrix, uint depth, uint type)
 {
-    return add(first, multiply(multiply(multiply(rows, matrix), blocks_along_k(depth)), bytes));
+    return add(first, multiply(multiply(rows, matrix), block_row_bytes(type, depth)));
 }
 
 Operand operand_a(const Tile tile)
 {
     const Address scales = blocks_of_matrix(address_of(A_SCALES), rows_of(A_SCALES), tile.batch,
-                                            A_BLOCK_K, type_bytes(A_SCALE_TYPE));
-    const Blocks blocks =
-        Blocks(A_SCALE_TYPE, false, A_BLOCK_LINES, A_BLOCK_K, A_SCALES_START, scales, Address(0));
+                                            A_BLOCK_K, A_SCALE_TYPE);
+    const Address zeros =
+        blocks_of_matrix(address_of(A_ZEROS), rows_of(A_ZEROS), tile.batch, A_BLOCK_K, TG_TYPE_U8);
+    const Blocks blocks = Blocks(A_SCALE_TYPE, A_HAS_ZEROS, A_BLOCK_LINES, A_BLOCK_K,
+                                 A_SCALES_START, scales, zeros, Address(0));
     const Operand a =
         Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, A_FETCH_BYTES,
                 0, address_of(A), leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
@@ -120,16 +135,28 @@ Operand operand_a(const Tile tile)
 Operand operand_b(const Tile tile)
 {
     const uint matrix = GROUPED ? tile.group : tile.batch;
-    const Address scales = blocks_of_matrix(address_of(B_SCALES), rows_of(B_SCALES), matrix,
-                                            B_BLOCK_K, type_bytes(B_SCALE_TYPE));
+    const Address scales =
+        blocks_of_matrix(address_of(B_SCALES), rows_of(B_SCALES), matrix, B_BLOCK_K, B_SCALE_TYPE);
     const Address zeros =
-        blocks_of_matrix(address_of(B_ZEROS), rows_of(B_ZEROS), matrix, B_BLOCK_K, 1);
-    const Blocks blocks =
-        Blocks(B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K, B_SCALES_START, scales, zeros);
+        blocks_of_matrix(address_of(B_ZEROS), rows_of(B_ZEROS), matrix, B_BLOCK_K, TG_TYPE_U8);
+    const Address offsets = blocks_of_matrix(address_of(B_OFFSETS), rows_of(B_OFFSETS), matrix,
+                                             B_BLOCK_K, B_OFFSET_TYPE);
+    const Blocks blocks = Blocks(B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K,
+                                 B_SCALES_START, scales, zeros, offsets);
     const Operand b = Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START,
                               B_FETCHES, B_FETCH_BYTES, A_FETCHES, address_of(B),
                               leading_dimension_of(B), tile.column, 0, call.n, blocks);
     return at_tile(b, multiply(stride_of(B), matrix));
+}
+
+// B with its offsets in the place of its scales. A then has no scales, so they take its place in a
+// stage.
+Operand offsets_of(Operand b)
+{
+    b.blocks.scale_type = B_OFFSET_TYPE;
+    b.blocks.scales = b.blocks.offsets;
+    b.blocks.stage_start = A_SCALES_START;
+    return b;
 }
 
 // The line of the tile that is line `index` of an owner's part. Owners take turns, `group` adjacent

@@ -89,6 +89,6 @@ void main()
         } else {
             multiply_staged(a, b, leg.k_begin, leg.k_end);
         }
-    } while (finish_leg(tile, leg));
+    } while (finish_leg(a, b, tile, leg));
     write_tile_in_subtiles(tile, group_lines(a));
 }

@@ -36,9 +36,15 @@ const uint B_LINES = PART_M;
 const uint LINES = PART_M + PART_N;
 uvec4 runs[LINES];
 Factor factors[LINES * PASS_FACTORS];
-uint zeros[LINES];
+Decoding decodings[LINES];
 uint scales[LINES];          // As a stage holds them: the bits of an f32, or a header if QUANTISES.
 Address line_offsets[LINES]; // From Operand.start.
+
+#if defined(INTEGER_SUMS) && !defined(QUANTISES)
+#define HAS_ZERO_POINTS
+// Of each line's elements in this leg, where the other input has zero points.
+Sum line_sums[LINES];
+#endif
 
 // An operand as this thread reads it.
 struct Source {
@@ -46,9 +52,9 @@ struct Source {
     uint first_line; // A_LINES or B_LINES.
     uint owner;
     bool staged;
-    uint stage;     // If staged: the word at which the stage starts,
-    uint k;         // and the step's place in it.
-    Address cursor; // Otherwise: the tile's first line at the step's first k.
+    uint stage;     // If staged: the word at which the stage starts.
+    uint k;         // The step's first, in that stage or in the matrix.
+    Address cursor; // If not staged: the tile's first line at that k.
 };
 
 uint group_lines(const Operand x)
@@ -78,15 +84,14 @@ Factor element_of(uvec4 run, uint index)
 }
 
 // The same for a run that came straight from memory.
-Factor stored_element_of(const Operand x, uvec4 run, uint index, uint zero)
+Factor stored_element_of(const Operand x, uvec4 run, uint index, const Decoding how)
 {
 #if defined(DEQUANTISES) && defined(HAS_DOT_PRODUCTS)
-    const uint word = multiplied_word(x.type, run, index / FACTOR_K, zero, 0);
+    const uint word = multiplied_word(x.type, run, index / FACTOR_K, how);
     return element_of(uvec4(word), index % FACTOR_K);
 #elif defined(DEQUANTISES)
     if (is_dequantised(x.type)) {
-        const uint in_word = WORD_BITS / stored_bits(x.type);
-        return dequantised_value(x.type, run[index / in_word], index % in_word, zero);
+        return decoded_value(x.type, run[index / word_elements(x.type)], index, how);
     }
 #endif
     return element_of(run, index);
@@ -137,6 +142,10 @@ void load_group(const Source from, uint line, uint pass_k)
         const uint skipped = (pass_k + k) % run_k; // By earlier passes.
         if (skipped == 0) {
             runs[slot] = load_run(from, line, pass_k + k);
+            if (!from.staged && high_bits(from.x.type) != 0) {
+                decodings[slot].extra = load_high_bits(
+                    from.x, add(from.x.start, line_offsets[slot]), from.k + pass_k + k);
+            }
         }
 #ifdef HAS_DOT_PRODUCTS
         if (run_k >= FACTOR_K) { // Its words are factors, once they are dequantised.
@@ -144,7 +153,7 @@ void load_group(const Source from, uint line, uint pass_k)
                 const uint word = skipped / FACTOR_K + i;
                 factors[slot * PASS_FACTORS + k / FACTOR_K + i] =
                     from.staged ? runs[slot][word]
-                                : multiplied_word(from.x.type, runs[slot], word, zeros[slot], 0);
+                                : multiplied_word(from.x.type, runs[slot], word, decodings[slot]);
             }
             continue;
         }
@@ -153,7 +162,7 @@ void load_group(const Source from, uint line, uint pass_k)
             keep_element(along_k ? slot : slot + i, along_k ? k + i : k,
                          from.staged
                              ? element_of(runs[slot], i)
-                             : stored_element_of(from.x, runs[slot], skipped + i, zeros[slot]));
+                             : stored_element_of(from.x, runs[slot], skipped + i, decodings[slot]));
         }
     }
 }
@@ -161,9 +170,18 @@ void load_group(const Source from, uint line, uint pass_k)
 void accumulate(uint row, uint column, uint factor)
 {
     const uint index = row * PART_N + column;
-    accumulators[index] =
-        add_product(factors[(A_LINES + row) * PASS_FACTORS + factor],
-                    factors[(B_LINES + column) * PASS_FACTORS + factor], accumulators[index]);
+    const Factor of_a = factors[(A_LINES + row) * PASS_FACTORS + factor];
+    const Factor of_b = factors[(B_LINES + column) * PASS_FACTORS + factor];
+    accumulators[index] = add_product(of_a, of_b, accumulators[index]);
+#ifdef HAS_ZERO_POINTS
+    const uint ONES = 0x01010101;
+    if (B_HAS_ZEROS && column == 0) {
+        line_sums[A_LINES + row] = add_product(of_a, ONES, line_sums[A_LINES + row]);
+    }
+    if (A_HAS_ZEROS && row == 0) {
+        line_sums[B_LINES + column] = add_product(ONES, of_b, line_sums[B_LINES + column]);
+    }
+#endif
 }
 
 void stream_past(const Source held, const Source streamed, uint pass_k)
@@ -207,9 +225,37 @@ void finish_block()
     }
 }
 
-// Moves on to the next leg of the tile's K. Returns false if there is none.
-bool finish_leg(const Tile tile, inout Tile leg)
+#ifdef HAS_ZERO_POINTS
+uint zero_point(const Operand x, uint owner_index, uint line)
 {
+    const uint byte = load_zero(x, line_in_tile(x, owner_index, line), 0);
+    return x.type == TG_TYPE_S8 ? uint(bitfieldExtract(int(byte), 0, int(BYTE_BITS))) : byte;
+}
+
+// (a - za)(b - zb) = ab - za b - zb (a - za). The first slice takes all of the leg's za zb.
+void remove_zero_points(const Operand a, const Operand b, const Tile leg)
+{
+    const uint depth = owner.slice == 0 ? leg.k_end - leg.k_begin : 0;
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
+        const uint of_a = zero_point(a, owner.m, i / PART_N);
+        const uint of_b = zero_point(b, owner.n, i % PART_N);
+        accumulators[i] -= of_a * line_sums[B_LINES + i % PART_N] +
+                           of_b * (line_sums[A_LINES + i / PART_N] - depth * of_a);
+    }
+    [[unroll]] for (uint line = 0; line < LINES; line++) {
+        line_sums[line] = 0;
+    }
+}
+#endif
+
+// Moves on to the next leg of the tile's K. Returns false if there is none.
+bool finish_leg(const Operand a, const Operand b, const Tile tile, inout Tile leg)
+{
+#ifdef HAS_ZERO_POINTS
+    if ((A_HAS_ZEROS || B_HAS_ZEROS) && leg.k_begin < leg.k_end) {
+        remove_zero_points(a, b, leg);
+    }
+#endif
     [[unroll]] for (uint i = 0; i < PART_M * PART_N && LONG_SUMS; i++) {
         totals[i] = carried(totals[i], accumulators[i]);
         accumulators[i] = uncarried(accumulators[i]);
@@ -223,6 +269,11 @@ void clear_sums()
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
         accumulators[i] = totals[i] = Sum(0);
     }
+#ifdef HAS_ZERO_POINTS
+    [[unroll]] for (uint line = 0; line < LINES; line++) {
+        line_sums[line] = 0;
+    }
+#endif
 }
 
 void store_subtile(uint subtile)

@@ -13,6 +13,11 @@ Wide block_scale(const Operand x, uint k)
     return widen(has_block_scales(x) ? scale_of(x, load_scale(x, 0, k)) : 1.0);
 }
 
+Wide block_offset(const Operand b, uint k)
+{
+    return SUMS_ROWS ? block_scale(offsets_of(b), k) : widen(0.0);
+}
+
 // An element of the first line, less any zero point.
 float stored_value(const Operand x, uint k)
 {
@@ -22,7 +27,7 @@ float stored_value(const Operand x, uint k)
                           .x;
 #ifdef HAS_DEQUANTISERS
     return stored_bits(x.type) < HALF_BITS
-               ? dequantised_value(x.type, bits, skipped, load_zero(x, 0, k))
+               ? dequantised_value(x.type, bits, skipped, load_extra(x, 0, k - skipped))
                : decode(x.type, bits);
 #else
     return float(x.type == TG_TYPE_S8 ? bitfieldExtract(int(bits), 0, int(BYTE_BITS)) : int(bits));
@@ -39,6 +44,9 @@ bool has_extreme_blocks(const Operand a, const Operand b, const Tile tile)
     [[dont_unroll]] do {
         const Wide of_a = block_scale(a, k), of_b = block_scale(b, k);
         const int exponent = of_a.exponent + of_b.exponent;
+        const Wide offset = block_offset(b, k);
+        found = found || (!is_zero_or_not_finite(offset.fraction) &&
+                          (offset.exponent < LEAST_EXPONENT || offset.exponent >= MOST_EXPONENT));
         found = found || (!is_zero_or_not_finite(of_a.fraction * of_b.fraction) &&
                           (exponent < LEAST_EXPONENT || exponent >= MOST_EXPONENT ||
                            min(of_a.exponent, of_b.exponent) < LEAST_NORMAL_EXPONENT));
@@ -55,11 +63,16 @@ Wide total_again(const Operand a, const Operand b, const Tile tile)
     [[dont_unroll]] do {
         const Wide scale = times(block_scale(a, k), block_scale(b, k));
         const uint block_end = min(k + BLOCK_K, tile.k_end);
-        float sum = 0.0;
+        const Wide offset = block_offset(b, k);
+        float sum = 0.0, sum_of_a = 0.0;
         [[dont_unroll]] do {
             sum = multiply_add(stored_value(a, k), stored_value(b, k), sum);
+            sum_of_a += stored_value(a, k);
         } while (++k < block_end);
         total = plus(total, times(widen(sum), scale));
+        if (SUMS_ROWS) {
+            total = plus(total, times(widen(sum_of_a), offset));
+        }
     } while (k < tile.k_end);
     return total;
 }

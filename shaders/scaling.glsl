@@ -14,27 +14,62 @@ bool has_whole_scales(const Operand x)
 
 // From an array of scales or zeros, the bits for a line of the tile and a k of the matrix. Beyond
 // an edge it rereads the last block, so no load needs a condition.
-uint load_for_block(const Operand x, Address array, uint bytes, uint line, uint k)
+uint load_for_block(const Operand x, Address array, uint type, uint line, uint k)
 {
+    const uint depth = x.blocks.depth;
     const uint row = block_of(x.line + min(line, x.lines_left - 1), x.blocks.lines);
-    const Address start = add(array, offset_of(row, 0, blocks_along_k(x.blocks.depth), bytes));
-    return load_input(add(start, block_of(min(k, call.k - 1), x.blocks.depth) * bytes), bytes).x;
+    const uint inside = min(k, call.k - 1);
+    const Address start = add(array, multiply(row, block_row_bytes(type, depth)));
+    const Address record = add(start, record_at(type, depth, inside));
+    if (type == TG_TYPE_S8_F16) {
+        const Address byte = add(record, 2 + block_of(inside % SUPERBLOCK, depth));
+        return load_input(record, 2).x | load_input(byte, 1).x << HALF_BITS;
+    }
+    return load_input(record, block_bytes(type)).x;
 }
 
 // As bits, so that nothing waits for the load until scale_of.
 uint load_scale(const Operand x, uint line, uint k)
 {
-    return load_for_block(x, x.blocks.scales, type_bytes(x.blocks.scale_type), line, k);
+    return load_for_block(x, x.blocks.scales, x.blocks.scale_type, line, k);
 }
 
 float scale_of(const Operand x, uint bits)
 {
-    return decode(x.blocks.scale_type, bits);
+    return decode_scale(x.blocks.scale_type, bits);
 }
 
 uint load_zero(const Operand x, uint line, uint k)
 {
-    return x.blocks.has_zeros ? load_for_block(x, x.blocks.zeros, 1, line, k) : 0;
+    return x.blocks.has_zeros ? load_for_block(x, x.blocks.zeros, TG_TYPE_U8, line, k) : 0;
+}
+
+// As Decoding has them, for a run that starts at an even `k` of the matrix. `line_start` is where
+// the operand's own k is in that line.
+uint load_high_bits(const Operand x, Address line_start, uint k)
+{
+    const uint VECTOR_NIBBLES = 2 * VECTOR_BYTES;
+    const uint bits = max(high_bits(x.type), 1);
+    const uint plane = (call.k + VECTOR_NIBBLES - 1) / VECTOR_NIBBLES * VECTOR_BYTES - x.k / 2;
+    const uint word = min(k, call.k - 1) / (WORD_BITS / bits);
+    return load_input(add(line_start, plane + word * WORD_BYTES), WORD_BYTES).x >>
+           (k % (WORD_BITS / bits) / 2 * bits);
+}
+
+// For a run that starts at a line of the tile and a k of the matrix.
+uint load_extra(const Operand x, uint line, uint k)
+{
+    return high_bits(x.type) != 0
+               ? load_high_bits(x, add(x.start, offset_in(x, min(line, x.lines_left - 1), 0)), k)
+               : load_zero(x, line, k);
+}
+
+Decoding with_prescales(uint extra, const Operand x, uint line, uint k)
+{
+    const bool prescales = PRESCALES && x.blocks.scale_type != TG_TYPE_NONE;
+    const bool has_offsets = prescales && B_OFFSET_TYPE != TG_TYPE_NONE;
+    return Decoding(extra, prescales ? load_scale(x, line, k) : 0,
+                    has_offsets ? load_scale(offsets_of(x), line, k) : 0);
 }
 
 // The scale of an operand that has no block scales is ignored.

@@ -54,7 +54,7 @@ void main()
     do {
         leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
         multiply_directly(a, b, leg);
-    } while (finish_leg(tile, leg));
+    } while (finish_leg(a, b, tile, leg));
     [[unroll]] for (uint i = 0; i < PART_M * PART_N && SUBGROUP_SLICES > 1; i++) {
         accumulators[i] = BLOCK_K == WHOLE ? add_subgroup(accumulators[i]) : Sum(0);
         totals[i] = BLOCK_K != WHOLE || LONG_SUMS ? add_subgroup(totals[i]) : Sum(0);

@@ -31,8 +31,7 @@ void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_
 
 uvec4 fetched[A_FETCHES + B_FETCHES];
 // No vector of weights is in two blocks.
-uint fetched_zeros[A_FETCHES + B_FETCHES];
-uint fetched_prescales[A_FETCHES + B_FETCHES];
+Decoding fetched_decodings[A_FETCHES + B_FETCHES];
 
 // One of the vectors that a thread moves.
 struct Fetch {
@@ -169,9 +168,9 @@ void fetch_for_blocks(const Operand x)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
-        fetched_zeros[x.first_fetch + i] = load_zero(x, fetch.line, x.k + fetch.k);
-        fetched_prescales[x.first_fetch + i] =
-            PRESCALES ? load_scale(x, fetch.line, x.k + fetch.k) : 0;
+        const uint k = x.k + fetch.k;
+        fetched_decodings[x.first_fetch + i] =
+            with_prescales(load_extra(x, fetch.line, k), x, fetch.line, k);
     }
 }
 
@@ -181,6 +180,11 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 {
     fetch_for_blocks(b);
     fetch_scales(a, A_SCALES);
+#ifdef TAKES_OFFSETS
+    if (SUMS_ROWS) {
+        fetch_scales(offsets_of(b), A_SCALES);
+    }
+#endif
     fetch_scales(b, B_SCALES);
     if (fetches_whole(a) && fetches_whole(b) && k_left >= TILE_K) {
         fetch_whole_tile(a);
@@ -193,7 +197,7 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 
 #ifdef QUANTISES
 #include "quantising.glsl"
-#define word_to_stage(type, vector, index, zero, scale) weight_bytes(type, vector, index)
+#define word_to_stage(type, vector, index, how) weight_bytes(type, vector, index)
 #else
 #define word_to_stage multiplied_word
 #endif
@@ -207,10 +211,13 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
         const uint count = count_inside(x, fetch, k_left) % fetch_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
+        const Decoding how = with_prescales(0, x, fetch.line, x.k + fetch.k);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
-            const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, 0, 0);
-            scratch[to_write(first + j / WORD_ELEMENTS)] |= element
-                                                            << (j % WORD_ELEMENTS * ELEMENT_BITS);
+            const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, how);
+            const uint word = first + j / WORD_ELEMENTS;
+            scratch[to_write(word)] =
+                bitfieldInsert(scratch[to_read(word)], element,
+                               int(j % WORD_ELEMENTS * ELEMENT_BITS), int(ELEMENT_BITS));
         }
     }
 }
@@ -223,8 +230,8 @@ void stage_tile(const Operand x, uint stage, uint k_left)
         const uint slot = x.first_fetch + i;
         if (fetch.exists) {
             [[unroll]] for (uint word = 0; word < fetch_elements(x) / WORD_ELEMENTS; word++) {
-                scratch[to_write(first + word)] = word_to_stage(
-                    x.type, fetched[slot], word, fetched_zeros[slot], fetched_prescales[slot]);
+                scratch[to_write(first + word)] =
+                    word_to_stage(x.type, fetched[slot], word, fetched_decodings[slot]);
             }
         }
     }
@@ -244,6 +251,11 @@ void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
     stage_tile(a, stage, k_left);
     stage_tile(b, stage, k_left);
     stage_scales(a, A_SCALES, stage, k_left);
+#ifdef TAKES_OFFSETS
+    if (SUMS_ROWS) {
+        stage_scales(offsets_of(b), A_SCALES, stage, k_left);
+    }
+#endif
     stage_scales(b, B_SCALES, stage, k_left);
 #endif
 }

@@ -51,7 +51,7 @@ Sum4 read_subtile(uint first, uint width)
 
 void finish_subtile(const Tile tile, uint subtile, uint row_group)
 {
-    const uint width = TILE_N % QUAD == 0 ? QUAD : 1;
+    const uint width = TILE_N % QUAD == 0 ? QUAD : GATED ? 2 : 1;
     const uint row_quads = TILE_N / width;
     [[dont_unroll]] for (uint quad = gl_LocalInvocationIndex; quad < SUBTILE_ROWS * row_quads;
                          quad += THREADS) {

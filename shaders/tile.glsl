@@ -47,6 +47,7 @@ Tile locate_in_groups(uint slot, uint column)
             end = offset;
         }
     }
+    own_group = group;
     if (by_row) {
         const bool starts_tile = slot >= begin && (slot - begin) % TILE_M == 0;
         return Tile(starts_tile ? slot : end, column, end, 0, call.k, 0, group);

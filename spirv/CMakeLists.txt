@@ -13,12 +13,14 @@ function(tilegemm_compile_module module file)
   get_property(macros GLOBAL PROPERTY tilegemm_module_${module})
   list(POP_FRONT macros shader)
   list(TRANSFORM macros PREPEND -D)
-  file(GLOB includes ${PROJECT_SOURCE_DIR}/shaders/*.glsl ${PROJECT_SOURCE_DIR}/shaders/*.h)
+  file(GLOB includes ${PROJECT_SOURCE_DIR}/shaders/*.glsl ${PROJECT_SOURCE_DIR}/shaders/*.h
+       ${PROJECT_SOURCE_DIR}/runtime/base/code_tables.h
+       ${PROJECT_SOURCE_DIR}/runtime/product/routing_pass.h)
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
   add_custom_command(
     OUTPUT ${file}
     COMMAND ${GLSLANG} --quiet -g0 --target-env vulkan1.3 ${macros} ${arg_FLAGS} ${source}
-            -I${PROJECT_BINARY_DIR}/spirv -o ${file}.unchecked
+            -I${PROJECT_BINARY_DIR}/spirv -I${PROJECT_SOURCE_DIR}/runtime -o ${file}.unchecked
     COMMAND ${SPIRV_VAL} --target-env vulkan1.3 ${file}.unchecked
     COMMAND ${CMAKE_COMMAND} -E rename ${file}.unchecked ${file}
     DEPENDS ${source} ${includes} ${PROJECT_BINARY_DIR}/spirv/enumerators.glsl ${arg_DEPENDS}

@@ -4,7 +4,7 @@
 # A variant is the type that is multiplied, and then any of these:
 #   _narrow        It takes a 16-bit C, D, bias or scale. These are separate so that f32 and s32
 #                  products need no 16-bit storage.
-#   _dequantising  It takes weights or fp8, which need 8-bit storage.
+#   _dequantising  It takes weights or narrower floats, and needs 8-bit storage.
 #   _f16_sums      Its matrices sum in f16.
 #   _whole         It stores a D of its own 16-bit type as one matrix.
 
@@ -38,6 +38,7 @@ foreach(shader portable skinny)
   tilegemm_module_pair(${shader} dot_f16 "" ${f16} HAS_F16_ARITHMETIC F16_DOTS)
   tilegemm_module(${shader} f32         INPUT_F32)
   tilegemm_module(${shader} f32_narrow  INPUT_F32 HAS_16_BIT_ACCESS)
+  tilegemm_module(${shader} f32_dequantising INPUT_F32 HAS_16_BIT_ACCESS DEQUANTISES)
   tilegemm_module(${shader} int8        INPUT_INT8)
   tilegemm_module(${shader} int8_narrow INPUT_INT8 HAS_16_BIT_ACCESS)
 endforeach()
@@ -47,3 +48,7 @@ tilegemm_module(reduce f32        INPUT_F32)
 tilegemm_module(reduce f32_narrow INPUT_F32 HAS_16_BIT_ACCESS)
 tilegemm_module(reduce s32        INPUT_S32)
 tilegemm_module(reduce s32_narrow INPUT_S32 HAS_16_BIT_ACCESS)
+
+tilegemm_module(routing f32         INPUT_F32)
+tilegemm_module(routing f32_narrow  INPUT_F32 HAS_16_BIT_ACCESS)
+tilegemm_module(routing int8_narrow INPUT_INT8 HAS_16_BIT_ACCESS STORES_BYTES)

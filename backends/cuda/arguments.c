@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static_assert(1 << TG_SUPERBLOCK_SHIFT == TG_SUPERBLOCK, "kernels know the records of scales");
+
 static tg_cuda_input input_of(const tg_format *format, const tg_placement *place)
 {
     return (tg_cuda_input){.address = place->address,
@@ -21,19 +23,32 @@ static uint32_t shift_of(uint32_t block_side)
     return shift;
 }
 
-static tg_cuda_scaling scaling_of(const tg_format *format, const tg_placement *scales)
+/* Of scales, or of offsets or bare zeros in their place. */
+static tg_cuda_scaling blocks_of(const tg_format *format, const tg_placement *blocks)
 {
-    if (scales->address == 0) { /* There are none, or K is 0. */
+    if (blocks->address == 0) { /* There are none, or K is 0. */
         return (tg_cuda_scaling){.line_shift = TG_WHOLE_SHIFT, .depth_shift = TG_WHOLE_SHIFT};
     }
     return (tg_cuda_scaling){
-        .scales = scales->address,
-        .batch_stride = scales->batch_stride / tg_type_bytes(format->type),
-        .line_stride = scales->leading_dimension,
+        .scales = blocks->address,
+        .batch_stride = blocks->batch_stride / tg_type_bytes(format->type),
+        .line_stride = blocks->leading_dimension,
         .line_shift = shift_of(format->block[format->outer]),
         .depth_shift = shift_of(format->block[TG_AXIS_K]),
         .scale_type = format->type,
     };
+}
+
+static tg_cuda_scaling scaling_of(const tg_launch *launch, tg_operand scales, tg_operand zeros)
+{
+    const tg_format *formats = launch->product->formats;
+    const tg_placement *places = launch->placements;
+    const tg_operand first = tg_is_present(&formats[scales]) ? scales : zeros;
+    tg_cuda_scaling scaling = blocks_of(&formats[first], &places[first]);
+    scaling.scale_type = first == scales ? scaling.scale_type : TG_TYPE_NONE;
+    scaling.zeros = places[zeros].address;
+    scaling.zero_type = scaling.zeros != 0 ? formats[zeros].type : TG_TYPE_NONE;
+    return scaling;
 }
 
 /* An operand that the launch does not use has no type, and so is not read. */
@@ -52,9 +67,11 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 {
     const tg_product *product = launch->product;
     const tg_epilogue *epilogue = &launch->epilogue;
+    tg_placement bias = launch->bias;
+    bias.leading_dimension = 0; /* Every row has the same. */
     return (tg_cuda_arguments){
         .c = matrix_of(&product->c, &launch->c),
-        .bias = matrix_of(&product->bias, &launch->bias),
+        .bias = matrix_of(&product->bias, &bias),
         .d = matrix_of(&product->d, &launch->d),
         .m = launch->m,
         .n = launch->n,
@@ -62,6 +79,7 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
         .beta = epilogue->beta,
         .activation = epilogue->activation,
         .activation_parameter = epilogue->slope,
+        .is_gated = tg_is_gated(product),
         .integer_sums = tg_sum_type(product) == TG_TYPE_S32 && !tg_has_long_sums(product),
     };
 }
@@ -118,8 +136,8 @@ static tg_cuda_grid gemm_grid(const tg_launch *launch)
         .cluster_columns = kernel->cluster[TG_TILE_N],
         .splits = tg_divisor_of(splits),
         .cluster_parts = tg_divisor_of(kernel->split_k / splits),
-        .split_depth =
-            (uint32_t)tg_split_depth(product, kernel->values[TG_TILE_K], kernel->split_k),
+        .split_depth = (uint32_t)tg_split_depth(product, launch->k, kernel->values[TG_TILE_K],
+                                                kernel->split_k),
     };
 }
 
@@ -168,10 +186,9 @@ tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_
         tg_leaves_sums(launch->kernel) ? without_epilogue(launch) : with_epilogue(launch);
     call.a = input_of(&product->a, &launch->a);
     call.b = input_of(&product->b, &launch->b);
-    call.a.scaling = scaling_of(&product->a_scales, &launch->a_scales);
-    call.b.scaling = scaling_of(&product->b_scales, &launch->b_scales);
-    call.b.scaling.zeros = launch->b_zeros.address;
-    call.b.scaling.zero_type = launch->b_zeros.address != 0 ? product->b_zeros.type : TG_TYPE_NONE;
+    call.a.scaling = scaling_of(launch, TG_OPERAND_A_SCALES, TG_OPERAND_A_ZEROS);
+    call.b.scaling = scaling_of(launch, TG_OPERAND_B_SCALES, TG_OPERAND_B_ZEROS);
+    call.offsets = blocks_of(&product->b_offsets, &launch->b_offsets);
     call.alpha_power = tg_alpha_power(product, launch->epilogue.alpha);
     call.k = launch->k;
     call.stages = program->stages;

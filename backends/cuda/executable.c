@@ -1,5 +1,6 @@
 /* Does for a kernel, when it is planned, all that need not wait for a launch. */
 #include "cuda/device.h"
+#include "product/routing.h"
 
 #include <stdlib.h>
 
@@ -50,6 +51,10 @@ static tg_status build(tg_cuda_device *device, const tg_product *product, const 
         TG_TRY(tg_cuda_module_get(device, tg_leaves_sums(kernel) ? "reduce" : "fix_up", compiling,
                                   &module, error));
         executable->reduction = module->function;
+    }
+    if (tg_is_routed(product)) {
+        TG_TRY(tg_cuda_module_get(device, "routing", compiling, &module, error));
+        executable->routing = module->function;
     }
     return tg_uses_tma(program)
                ? tg_tensor_maps_fold(&executable->maps, product, kernel, program, error)

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "cuda/arguments.h"
 #include "cuda/tma_arguments.h"
+#include "product/routing.h"
 
 #include <inttypes.h>
 
@@ -90,6 +91,29 @@ static tg_status launch_gemm(const tg_launch *launch, CUstream stream, tg_error 
     return arguments.stream_k.steps > 0 ? launch_fix_up(launch, stream, &arguments, error) : TG_OK;
 }
 
+static tg_status launch_routed(const tg_launch *launch, CUstream stream, tg_error *error)
+{
+    enum { MAX_GRID_HEIGHT = 65535 };
+    tg_routing_pass passes[TG_MOST_ROUTING_PASSES];
+    const uint32_t count = tg_routing_passes(launch, passes);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i + 1 == count) {
+            TG_TRY(launch_gemm(launch, stream, error));
+        }
+        CUlaunchAttribute attribute;
+        const CUlaunchConfig config = {passes[i].rows,
+                                       TG_MIN(passes[i].across, MAX_GRID_HEIGHT),
+                                       1,
+                                       TG_ROUTE_THREADS,
+                                       1,
+                                       1,
+                                       .attrs = &attribute};
+        TG_TRY(launch_pass(launch, stream, tg_cuda_executable_of(launch)->routing, config,
+                           &passes[i], error));
+    }
+    return TG_OK;
+}
+
 tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
 {
     if (tg_launch_is_empty(launch)) {
@@ -114,9 +138,11 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
                              " bytes apart, but TMA steps less than 2^40",
                              launch->b.batch_stride);
     }
-    const uint32_t most[TG_AXIS_COUNT] = {[TG_AXIS_BATCH] =
-                                              too_far_apart ? 1 : (uint32_t)(TG_MAX_ITEMS / blocks),
-                                          [TG_AXIS_OUTER_BATCH] = 1};
+    if (tg_is_routed(launch->product)) {
+        return launch_routed(launch, stream, error);
+    }
+    const uint32_t most[TG_AXIS_COUNT] = {
+        [TG_AXIS_BATCH] = too_far_apart ? 1 : (uint32_t)(TG_MAX_ITEMS / blocks), TG_ONE_BATCH_AXIS};
     for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
         const tg_launch slice = tg_launch_slice(launch, &box);
         TG_TRY(launch_gemm(&slice, stream, error));

@@ -134,7 +134,7 @@ static tg_tensor describe_stores(const tg_launch *launch, tg_tma_arguments *argu
                    .batch_stride = call->d.batch_stride};
     /* L2 should let go first of a D too large to be still there for the next kernel. */
     const double bytes = (double)d.inner * d.outer * launch->batch_count * tg_type_bytes(d.type);
-    d.inner = program->warp_staging_bytes > 0
+    d.inner = program->warp_staging_bytes > 0 && !call->is_gated
                   ? count_stored_columns(&d, program->swapped ? TG_WARP_ROWS : box_columns)
                   : 0;
     arguments->stores = (tg_tma_stores){

@@ -62,7 +62,7 @@ typedef struct tg_vulkan_device {
 
 struct tg_executable {
     const tg_vulkan_device *device;
-    uint32_t pass_count; /* 2 if K is split. */
+    uint32_t pass_count; /* 2 if K is split, or if the product is routed. */
     tg_program programs[TG_MAX_PASSES];
     VkPipeline pipelines[TG_MAX_PASSES]; /* The device's. */
 };

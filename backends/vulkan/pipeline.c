@@ -151,6 +151,24 @@ static tg_status add_pipeline(tg_vulkan_device *device, const tg_program *progra
     return status;
 }
 
+/* No other kernel would do better, so the solvers leave these to the build. */
+static tg_status check_program(const tg_profile *profile, const tg_program *program,
+                               tg_error *error)
+{
+    const tg_features lacking = tg_spirv_features(program->module) & ~profile->features;
+    if (program->arguments.pass == TG_PASS_ROUTE && lacking != 0) {
+        return TG_FAIL(error, TG_UNSUPPORTED, "routing these types needs the Vulkan feature %s",
+                       tg_first_feature_name(lacking));
+    }
+    if (!tg_arguments_fit(profile, program->constants)) {
+        return TG_FAIL(
+            error, TG_UNSUPPORTED,
+            "the product has too many operands for the device's %u bytes of push constants",
+            tg_argument_room(profile));
+    }
+    return TG_OK;
+}
+
 tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg_kernel *kernel,
                           tg_compiling compiling, tg_executable **executable, tg_error *error)
 {
@@ -158,6 +176,7 @@ tg_status tg_vulkan_build(tg_device *device, const tg_product *product, const tg
     tg_executable built = {.device = ours};
     built.pass_count = tg_kernel_programs(&device->profile, product, kernel, built.programs);
     for (uint32_t pass = 0; pass < built.pass_count; pass++) {
+        TG_TRY(check_program(&device->profile, &built.programs[pass], error));
         const tg_pipeline *pipeline = find_or_add(ours, &built.programs[pass], NULL);
         if (pipeline == NULL) {
             TG_TRY(add_pipeline(ours, &built.programs[pass], compiling, &pipeline, error));

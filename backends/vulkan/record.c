@@ -1,4 +1,5 @@
 /* Recording a checked launch. Nothing here can fail. */
+#include "product/routing.h"
 #include "vulkan/device.h"
 
 enum {
@@ -27,7 +28,7 @@ static void record_slice(VkCommandBuffer commands, const tg_program *program,
     call.k = slice->k;
     call.split_count = kernel->split_k;
     call.split_depth =
-        (uint32_t)tg_split_depth(product, kernel->values[TG_TILE_K], kernel->split_k);
+        (uint32_t)tg_split_depth(product, slice->k, kernel->values[TG_TILE_K], kernel->split_k);
     call.alpha = pass == TG_PASS_PARTS ? power : alpha / power;
     call.beta = slice->epilogue.beta;
     const uint32_t size =
@@ -57,7 +58,7 @@ static void record_pass(VkCommandBuffer commands, const tg_program *program,
         [TG_AXIS_M] = launch->product->group_count > 0 ? 0 : rows,
         [TG_AXIS_N] = SLICE_TILES * program->constants[TG_ID_TILE_N],
         [TG_AXIS_BATCH] = program->arguments.has_batch_strides ? MAX_GRID_SIDE / layers : 1,
-        [TG_AXIS_OUTER_BATCH] = 1};
+        TG_ONE_BATCH_AXIS};
     if (tg_is_one_slice(launch, most)) {
         record_slice(commands, program, launch, layers);
         return;
@@ -79,9 +80,42 @@ void tg_vulkan_record_compute_barrier(const tg_vulkan_functions *vk, VkCommandBu
                            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
+static void record_routing_pass(VkCommandBuffer commands, const tg_vulkan_device *device,
+                                const tg_routing_pass *pass)
+{
+    device->vk.CmdPushConstants(commands, device->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                sizeof *pass, pass);
+    device->vk.CmdDispatch(commands, TG_MIN(pass->across, MAX_GRID_SIDE),
+                           TG_MIN(pass->rows, MAX_GRID_SIDE), 1);
+}
+
+static void record_routed(VkCommandBuffer commands, const tg_launch *launch)
+{
+    const tg_executable *executable = launch->executable;
+    const tg_vulkan_functions *vk = &executable->device->vk;
+    tg_routing_pass passes[TG_MOST_ROUTING_PASSES];
+    const uint32_t last = tg_routing_passes(launch, passes) - 1;
+    vk->CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, executable->pipelines[1]);
+    for (uint32_t i = 0; i < last; i++) {
+        record_routing_pass(commands, executable->device, &passes[i]);
+        if (i == 0 || i + 1 == last) {
+            tg_vulkan_record_compute_barrier(vk, commands);
+        }
+    }
+    vk->CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, executable->pipelines[0]);
+    record_pass(commands, &executable->programs[0], launch);
+    tg_vulkan_record_compute_barrier(vk, commands);
+    vk->CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, executable->pipelines[1]);
+    record_routing_pass(commands, executable->device, &passes[last]);
+}
+
 void tg_vulkan_record_launch(VkCommandBuffer commands, const tg_launch *launch)
 {
     if (tg_launch_is_empty(launch)) {
+        return;
+    }
+    if (tg_is_routed(launch->product)) {
+        record_routed(commands, launch);
         return;
     }
     const tg_executable *executable = launch->executable;

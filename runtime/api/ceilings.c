@@ -37,17 +37,14 @@ static tg_status run(prober *p, uint64_t tiles, uint32_t k, uint32_t repeats, do
 {
     const uint32_t width = p->kernel.values[TG_TILE_N];
     p->product.k = k;
-    const tg_launch launch = {.product = &p->product,
-                              .kernel = &p->kernel,
-                              .executable = p->executable,
-                              .m = (uint32_t)tiles * p->kernel.values[TG_TILE_M],
-                              .batch_count = 1,
-                              .outer_batch_count = 1,
-                              .n = width,
-                              .k = k,
-                              .epilogue = p->product.epilogue,
-                              .a = {tg_buffer_span(p->a).address, .leading_dimension = width},
-                              .d = {tg_buffer_span(p->d).address, .leading_dimension = width}};
+    const tg_launch launch = {
+        .product = &p->product,
+        .kernel = &p->kernel,
+        .executable = p->executable,
+        .sizes = {(uint32_t)tiles * p->kernel.values[TG_TILE_M], width, k, 1, TG_ONE_BATCH_AXIS},
+        .epilogue = p->product.epilogue,
+        .a = {tg_buffer_span(p->a).address, .leading_dimension = width},
+        .d = {tg_buffer_span(p->d).address, .leading_dimension = width}};
     const tg_sequence products = {.launches = &launch, .launch_count = 1, .count = repeats};
     return p->device->backend->run(p->device, &products, seconds, error);
 }

@@ -1,5 +1,6 @@
 /* The entry points by which a program holds any GEMM to a product whose result is known. */
 #include "api/backend.h"
+#include "product/routing.h"
 #include "verify/known_result.h"
 
 static tg_status check_offsets(const tg_product *product, const int32_t *offsets, tg_error *error)
@@ -19,10 +20,12 @@ tg_status tg_known_product_create(const tg_problem *problem, const int32_t *grou
     TG_CLEAR_RESULT(known, error);
     tg_order order;
     TG_TRY(tg_problem_lower(problem, &order, error));
-    const int32_t *offsets = order.product.group_count > 0 ? group_offsets : NULL;
+    const int32_t *offsets =
+        order.product.group_count > 0 && !tg_is_routed(&order.product) ? group_offsets : NULL;
     TG_TRY(tg_check_not_empty(&order.product, error));
     TG_TRY(check_offsets(&order.product, offsets, error));
-    return tg_known_product_make(&order.product, offsets, known, error);
+    const tg_product view = tg_callers_view(&order.product);
+    return tg_known_product_make(&view, offsets, known, error);
 }
 
 tg_status tg_known_product_check(const tg_known_product *known, const tg_plan *plan, const void *d,

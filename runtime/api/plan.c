@@ -5,6 +5,7 @@
 #include "api/workspace.h"
 #include "planner/kernel_name.h"
 #include "product/operands.h"
+#include "product/routing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -167,7 +168,8 @@ uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_co
         batch_count > plan->usual.schedule.product.max_batch_count) {
         return 0;
     }
-    return tg_schedule_workspace(&plan->usual.schedule, m, m, batch_count);
+    const int64_t rows = tg_rows_of(&plan->usual.schedule.product, m);
+    return tg_schedule_workspace(&plan->usual.schedule, rows, rows, batch_count);
 }
 
 tg_status tg_plan_operand(const tg_plan *plan, tg_operand operand, int64_t m, int64_t batch_count,

@@ -39,16 +39,20 @@ static subject subject_of(const tg_product *real, const tg_kernel *kernel)
                                  ? TG_MAX(kernel->most_on_chip_parts + 1, FEW)
                                  : kernel->split_k;
     const int64_t height = tg_cluster_extent(kernel, TG_TILE_M);
-    const int64_t step = TG_MAX(kernel->values[TG_TILE_K], tg_scale_depth(real));
+    const int64_t step =
+        TG_MAX(kernel->values[TG_TILE_K], TG_MIN(tg_scale_depth(real), TG_SCALE_BLOCK));
     const int64_t steps = TG_MAX(tg_kernel_stages(kernel), 1) + 1;
 
     tg_product small = *real;
+    small.routing = (tg_routing){0};
+    small.variable_axes = 0;
     tg_set_group_count(&small, real->group_count > 0 ? FEW : 0);
     small.max_batch_count = real->max_batch_count > 1 ? FEW : 1;
     small.min_m = small.max_m = (height * TG_MAX(small.group_count, 1)) + RAGGED_EDGE;
     small.n =
         TG_MAX(tg_cluster_extent(kernel, TG_TILE_N), real->b_scales.block[TG_AXIS_N]) + RAGGED_EDGE;
-    small.k = (step * steps * split_k) + RAGGED_EDGE;
+    small.n += small.n % real->d.block[TG_AXIS_N];
+    small.k = TG_MAX(step * steps * split_k, tg_scale_depth(real)) + RAGGED_EDGE;
     /* A fallback may count on the lesser alignment that was promised. */
     small.input_alignment =
         kernel->aligned ? TG_FAST_ALIGNMENT : TG_MIN(real->input_alignment, TG_FAST_ALIGNMENT);
@@ -117,12 +121,12 @@ static tg_status prepare_launch(const test_run *run, uint64_t scratch, tg_launch
         tg_dispatch_bind(&dispatch, operand, (tg_span){scratch + place.address, place.size},
                          &shape);
     }
-    tg_span workspace;
-    TG_TRY(tg_dispatch_lower(&run->of->product, &dispatch, launch, &workspace, error));
+    tg_footprint footprint;
+    TG_TRY(tg_dispatch_lower(&run->of->product, &dispatch, launch, &footprint, error));
     launch->kernel = &run->of->kernel;
     launch->executable = run->executable;
     launch->resident_limit = FEW;
-    return tg_launch_place_workspace(launch, tg_launch_workspace(launch), workspace, error);
+    return tg_launch_place_workspace(launch, tg_launch_workspace(launch), &footprint, error);
 }
 
 static tg_status run_on_own_queue(test_run *run, tg_device *device, tg_error *error)

@@ -4,6 +4,7 @@
 #include "base/platform.h"
 
 #include <math.h>
+#include <string.h>
 
 /* About 10 ms and 300 ms, if the cost model is right. These and a pace are for the usual limit. */
 static const double first_cycles = 0x1p24;
@@ -43,7 +44,7 @@ static double cycles_of(const tg_device *device, const tg_launch *launch)
     tg_product product = *launch->product;
     product.n = launch->n;
     product.k = launch->k;
-    product.max_batch_count = launch->batch_count;
+    product.max_batch_count = tg_launch_batches(launch);
     return tg_cost(&(tg_costing){&device->profile, &product, launch->m}, launch->kernel,
                    launch->kernel->split_k);
 }
@@ -97,10 +98,12 @@ static tg_slice take_slice(const tg_launch *launch, const cell_grid *grid, uint6
     *next += batches * rows * columns;
     const uint64_t top = row * grid->height;
     const uint64_t left = column * grid->width;
-    return (tg_slice){.start = {(uint32_t)top, (uint32_t)left, 0, (uint32_t)batch, 0},
-                      .size = {(uint32_t)TG_MIN(rows * grid->height, launch->m - top),
-                               (uint32_t)TG_MIN(columns * grid->width, launch->n - left), launch->k,
-                               (uint32_t)batches, launch->outer_batch_count}};
+    tg_slice slice = {.start = {(uint32_t)top, (uint32_t)left, 0, (uint32_t)batch}};
+    memcpy(slice.size, launch->sizes, sizeof slice.size);
+    slice.size[TG_AXIS_M] = (uint32_t)TG_MIN(rows * grid->height, launch->m - top);
+    slice.size[TG_AXIS_N] = (uint32_t)TG_MIN(columns * grid->width, launch->n - left);
+    slice.size[TG_AXIS_BATCH] = (uint32_t)batches;
+    return slice;
 }
 
 /* The share of a product that gives every compute unit a workgroup. Less would be no quicker. */

@@ -19,6 +19,7 @@ uint64_t tg_device_workspace_offer(const tg_device *device, const tg_order *orde
     tg_request request;
     const bool may_use =
         !device->imported && order->product.workspace_limit == 0 &&
+        order->product.group_count == 0 &&
         tg_request_parse(order->kernel, device->backend->solvers, &request, NULL) == TG_OK &&
         request.solver == NULL;
     return may_use ? size_for(&device->profile) : 0;

@@ -136,7 +136,7 @@ static tg_status check_type(const char *field, tg_type type, tg_error *error)
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, type, 0,
                              "%s is %u, which is no number format", field, type);
     }
-    if (tg_type_bytes(type) == 0) {
+    if (type > TG_TYPE_F64) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, type, 0,
                              "%s is %s, which only tg_weights_pack makes", field,
                              tg_type_name(type));

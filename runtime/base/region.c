@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 
-enum { MAX_TERMS = 4, SEARCH_STEPS = 4096 };
+enum { MAX_TERMS = 6, SEARCH_STEPS = 4096 };
 
 /* stride * i, for any i from 0 to last. */
 typedef struct term {
@@ -27,7 +27,10 @@ uint64_t tg_region_extent(const tg_region *region)
     }
     const uint64_t last_row = tg_saturating_multiply(region->rows - 1, region->row_stride);
     const uint64_t last_batch = tg_saturating_multiply(region->batches - 1, region->batch_stride);
-    return tg_saturating_add(tg_saturating_add(last_row, last_batch), region->width);
+    const uint64_t last_outer =
+        tg_saturating_multiply(region->further_outer_batches, region->outer_stride);
+    return tg_saturating_add(tg_saturating_add(last_row, last_batch),
+                             tg_saturating_add(last_outer, region->width));
 }
 
 /* Adds stride * i, for i from `first` to `last`. */
@@ -105,21 +108,37 @@ tg_overlap tg_regions_overlap(const tg_region *a, const tg_region *b)
                     .steps_left = SEARCH_STEPS};
     add_term(&sum, low->row_stride, 0, (int64_t)low->rows - 1);
     add_term(&sum, low->batch_stride, 0, (int64_t)low->batches - 1);
+    add_term(&sum, low->outer_stride, 0, (int64_t)low->further_outer_batches);
+    add_term(&sum, high->outer_stride, -(int64_t)high->further_outer_batches, 0);
     add_term(&sum, high->row_stride, 1 - (int64_t)high->rows, 0);
     add_term(&sum, high->batch_stride, 1 - (int64_t)high->batches, 0);
     return solve(&sum, 0, sum.least, sum.most);
 }
 
+/* Only the distance between two batches matters, so the first stands for all. */
 tg_overlap tg_batches_overlap(const tg_region *region)
 {
     if (region->batches < 2) {
         return TG_DISJOINT;
     }
-    /* Only the distance between two batches matters, so the first stands for all. */
-    tg_region first = *region;
-    first.batches = 1;
     tg_region rest = *region;
+    rest.further_outer_batches = 0;
+    tg_region first = rest;
+    first.batches = 1;
     rest.address += region->batch_stride;
     rest.batches--;
+    return tg_regions_overlap(&first, &rest);
+}
+
+tg_overlap tg_outer_batches_overlap(const tg_region *region)
+{
+    if (region->further_outer_batches == 0) {
+        return TG_DISJOINT;
+    }
+    tg_region first = *region;
+    first.further_outer_batches = 0;
+    tg_region rest = *region;
+    rest.address += region->outer_stride;
+    rest.further_outer_batches--;
     return tg_regions_overlap(&first, &rest);
 }

@@ -201,8 +201,8 @@ static double cost_of(const tg_costing *costing, const tg_kernel *kernel, const 
     const tg_profile *profile = costing->profile;
     const uint32_t workspace_parts = tg_workspace_parts(kernel, split_k);
     const uint32_t on_chip_parts = split_k / workspace_parts;
-    const double depth =
-        (double)tg_split_depth(costing->product, kernel->values[TG_TILE_K], split_k);
+    const double depth = (double)tg_split_depth(costing->product, costing->product->k,
+                                                kernel->values[TG_TILE_K], split_k);
     const double workgroups = work->tiles * split_k;
     const double waves = count_waves(profile, kernel, workgroups, on_chip_parts);
     const double idle = waves - (workgroups / profile->compute_units);

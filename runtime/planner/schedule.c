@@ -1,4 +1,5 @@
 #include "planner/schedule.h"
+#include "product/routing.h"
 
 #include "base/arithmetic.h"
 #include "base/text.h"
@@ -308,18 +309,23 @@ static const tg_kernel *kernel_for(const tg_schedule *schedule, const tg_launch 
 tg_status tg_schedule_launch(const tg_schedule *schedule, const tg_dispatch *dispatch,
                              tg_launch *launch, tg_error *error)
 {
-    tg_span given;
-    TG_TRY(tg_dispatch_lower(&schedule->product, dispatch, launch, &given, error));
+    tg_footprint footprint;
+    TG_TRY(tg_dispatch_lower(&schedule->product, dispatch, launch, &footprint, error));
     launch->kernel = kernel_for(schedule, launch);
-    return tg_launch_place_workspace(
-        launch, tg_launch_workspace(launch),
-        schedule->device_workspace.size > 0 ? schedule->device_workspace : given, error);
+    if (schedule->device_workspace.size > 0) {
+        footprint.workspace = schedule->device_workspace;
+    }
+    return tg_launch_place_workspace(launch, tg_launch_workspace(launch), &footprint, error);
 }
 
 uint64_t tg_schedule_workspace(const tg_schedule *schedule, int64_t min_m, int64_t max_m,
                                int64_t batch_count)
 {
-    uint64_t most = 0;
+    const tg_product *product = &schedule->product;
+    const bool is_planned = min_m <= product->max_m && max_m >= product->min_m && batch_count > 0;
+    uint64_t most = is_planned ? tg_routing_workspace(product, TG_MIN(max_m, product->max_m),
+                                                      product->n, product->k)
+                               : 0;
     for (uint32_t i = 0; i < schedule->interval_count && schedule->device_workspace.size == 0;
          i++) {
         const tg_interval *interval = &schedule->intervals[i];

@@ -97,7 +97,7 @@ static inline uint64_t tg_kernel_workspace(const tg_kernel *kernel, int64_t m, i
 
 static inline uint64_t tg_launch_workspace(const tg_launch *launch)
 {
-    return tg_kernel_workspace(launch->kernel, launch->m, launch->n, launch->batch_count);
+    return tg_kernel_workspace(launch->kernel, launch->m, launch->n, tg_launch_batches(launch));
 }
 
 /* What the caller forced through tg_problem.kernel. */
@@ -141,7 +141,10 @@ typedef enum tg_ability {
     TG_TAKES_FP8 = 2,
     TG_TAKES_SCALES = 4, /* Of 8-bit inputs. */
     TG_TAKES_GROUPS = 8,
-    TG_TAKES_ALL = 15
+    TG_TAKES_GENERAL_FORMATS = 16, /* Some of them, at least. */
+    TG_TAKES_ZERO_POINTS = 32,     /* Of 8-bit inputs. */
+    TG_TAKES_GATES = 64,
+    TG_TAKES_ALL = 127
 } tg_ability;
 
 struct tg_solver {

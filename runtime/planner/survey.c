@@ -204,7 +204,7 @@ bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
            tg_uses_workspace(a) == tg_uses_workspace(b);
 }
 
-static_assert(TG_OPERAND_COUNT == 10, "a new operand needs an ability, or kernels would ignore it");
+static_assert(TG_OPERAND_COUNT == 14, "a new operand needs an ability, or kernels would ignore it");
 
 /* What the product needs and the solver cannot do, or NULL. */
 static const char *first_lacking(const tg_solver *solver, const tg_product *product)
@@ -218,6 +218,9 @@ static const char *first_lacking(const tg_solver *solver, const tg_product *prod
         {tg_type_is_fp8(product->a.type), TG_TAKES_FP8, "fp8"},
         {tg_has_scales(product) && !tg_has_weights(product), TG_TAKES_SCALES, "scales"},
         {product->group_count > 0, TG_TAKES_GROUPS, "groups"},
+        {tg_has_general_formats(product), TG_TAKES_GENERAL_FORMATS, "these formats"},
+        {tg_has_zero_points(product), TG_TAKES_ZERO_POINTS, "zero points of 8-bit inputs"},
+        {tg_is_gated(product), TG_TAKES_GATES, "a gate"},
     };
     for (size_t i = 0; i < TG_COUNT_OF(needs); i++) {
         if (needs[i].is_needed && !(solver->abilities & needs[i].ability)) {

@@ -1,21 +1,77 @@
 #include "product/dispatch.h"
 
 #include "base/error.h"
-#include "base/region.h"
 #include "base/sized_struct.h"
+#include "product/batches.h"
 #include "product/operands.h"
+#include "product/problem.h"
+#include "product/routing.h"
 #include "product/slices.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+/* A dispatch on its way to being a launch. */
+typedef struct lowering {
+    tg_dispatch dispatch;
+    tg_batch_axis axes[TG_DISPATCH_AXES];
+    tg_launch *launch;
+    tg_footprint *footprint;
+} lowering;
+
+/* Takes the problem's size, unless each dispatch gives its own. */
+static tg_status read_size(const tg_product *product, tg_axis axis, int64_t *size, tg_error *error)
+{
+    const char *field = axis == TG_AXIS_N ? "n" : "k";
+    const int64_t planned = axis == TG_AXIS_N ? product->n : product->k;
+    if (product->variable_axes >> axis & 1) {
+        return tg_check_range(field, *size, 0, planned, error);
+    }
+    if (*size != 0 && *size != planned) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, *size, planned,
+                             "%s is %" PRId64 ", but the plan's is %" PRId64
+                             "; to give it on each call, plan with TG_VARIABLE_%c",
+                             field, *size, planned, axis == TG_AXIS_N ? 'N' : 'K');
+    }
+    *size = planned;
+    return TG_OK;
+}
+
+static tg_status read_axis(const char *field, int64_t count, int64_t repeats, tg_batch_axis *axis,
+                           tg_error *error)
+{
+    TG_TRY(tg_check_range(field, repeats, 0, TG_MAX_SIZE, error));
+    if (repeats > 1 && count % repeats != 0) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, repeats, count,
+                             "%s is %" PRId64 ", which does not divide the %" PRId64 " batches",
+                             field, repeats, count);
+    }
+    *axis = (tg_batch_axis){(uint32_t)count, (uint32_t)TG_MAX(repeats, 1)};
+    return TG_OK;
+}
+
+static tg_status read_sizes(const tg_product *product, lowering *self, tg_error *error)
+{
+    tg_dispatch *dispatch = &self->dispatch;
+    TG_TRY(tg_check_tokens(product, dispatch->m, error));
+    TG_TRY(read_size(product, TG_AXIS_N, &dispatch->n, error));
+    TG_TRY(read_size(product, TG_AXIS_K, &dispatch->k, error));
+    TG_TRY(tg_check_pairs(tg_is_gated(product), dispatch->n, error));
+    const int64_t inner = dispatch->batch_count;
+    TG_TRY(tg_check_range("batch_count", inner, 0, product->max_batch_count, error));
+    if (dispatch->outer.count != 0) {
+        TG_TRY(tg_check_range("outer.count", dispatch->outer.count, 0,
+                              inner > 0 ? product->max_batch_count / inner : TG_MAX_SIZE, error));
+    }
+    TG_TRY(read_axis("b_repeats", inner, dispatch->b_repeats, &self->axes[TG_INNER], error));
+    return read_axis("b_outer_repeats", TG_MAX(dispatch->outer.count, 1), dispatch->b_outer_repeats,
+                     &self->axes[TG_OUTER], error);
+}
+
 static tg_status check_scalars(const tg_product *product, const tg_dispatch *dispatch,
                                tg_error *error)
 {
     TG_TRY(tg_check_range("reserved", dispatch->reserved, 0, 0, error));
-    TG_TRY(tg_check_range("m", dispatch->m, product->min_m, product->max_m, error));
-    TG_TRY(
-        tg_check_range("batch_count", dispatch->batch_count, 0, product->max_batch_count, error));
     if (!tg_is_present(&product->c) && dispatch->beta != 0) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "beta", 0, 0,
                              "beta is %g, but the plan has no C; set c_type in the problem",
@@ -54,38 +110,84 @@ static tg_status check_grain(const char *field, uint64_t elements, uint64_t grai
     return TG_OK;
 }
 
-static tg_status read_strides(const tg_product *product, tg_operand operand, tg_extent extent,
-                              const tg_matrix *given, tg_placement *place, tg_error *error)
+/* An operand's matrices along each batch axis. Groups count as the inner one. */
+typedef struct stack {
+    uint64_t counts[TG_DISPATCH_AXES];
+} stack;
+
+static stack stack_of(const lowering *self, tg_operand operand, tg_extent extent)
+{
+    if (!tg_is_per_batch(self->launch->product, operand)) {
+        return (stack){{extent.matrices, 1}};
+    }
+    const tg_batch_axis *axes = self->axes;
+    return tg_roles[operand].owner == TG_OPERAND_B
+               ? (stack){{axes[TG_INNER].count / axes[TG_INNER].repeats,
+                          axes[TG_OUTER].count / axes[TG_OUTER].repeats}}
+               : (stack){{axes[TG_INNER].count, axes[TG_OUTER].count}};
+}
+
+static tg_status read_leading_dimension(const tg_product *product, tg_operand operand,
+                                        tg_extent extent, int64_t given, tg_placement *place,
+                                        tg_error *error)
 {
     const tg_role *role = &tg_roles[operand];
-    const tg_format *format = &product->formats[operand];
+    const uint32_t grain = product->formats[operand].grain;
     const int64_t width = (int64_t)extent.width;
-    const int64_t leading = given->leading_dimension ? given->leading_dimension : width;
-    TG_TRY(tg_check_range(role->leading_dimension, leading, extent.lines > 1 ? width : 0,
+    const bool may_overlap = extent.lines <= 1 || (!role->is_written && grain == 1);
+    const int64_t leading = given != 0 ? given : width;
+    TG_TRY(tg_check_range(role->leading_dimension, leading, may_overlap ? TG_REPEATED : width,
                           TG_MAX_LEADING_DIMENSION, error));
-    TG_TRY(tg_check_range(role->batch_stride, given->batch_stride, 0, INT64_MAX, error));
+    place->is_repeated = extent.lines > 1 && leading == TG_REPEATED;
+    place->leading_dimension = extent.lines > 1 && leading > 0 ? (uint32_t)leading : 0;
+    return check_grain(role->leading_dimension, place->leading_dimension, grain, error);
+}
 
+static const char *const outer_stride_fields[] = {"outer.a_stride", "outer.b_stride",
+                                                  "outer.c_stride", "outer.d_stride"};
+
+static tg_status read_batch_strides(const lowering *self, tg_operand operand, tg_extent extent,
+                                    const tg_matrix *given, tg_placement *place, tg_error *error)
+{
+    const tg_product *product = self->launch->product;
+    const tg_format *format = &product->formats[operand];
+    const tg_outer_batch *outer = &self->dispatch.outer;
+    const int64_t outer_strides[] = {outer->a_stride, outer->b_stride, outer->c_stride,
+                                     outer->d_stride};
+    const char *const fields[] = {tg_roles[operand].batch_stride, outer_stride_fields[operand]};
+    int64_t strides[] = {given->batch_stride, outer_strides[operand]};
     /* Groups that all shared one matrix would only ever be a forgotten stride. */
-    const bool is_packed = tg_is_per_group(product, operand) && given->batch_stride == 0;
-    const uint64_t stride =
-        is_packed ? extent.lines * (uint64_t)TG_MAX(leading, width) : (uint64_t)given->batch_stride;
-    const uint64_t used_stride = extent.matrices > 1 ? stride : 0;
-    place->leading_dimension = extent.lines > 1 ? (uint32_t)leading : 0;
-    place->batch_stride = tg_bytes_of(format, used_stride);
-    TG_TRY(check_grain(role->leading_dimension, place->leading_dimension, format->grain, error));
-    return check_grain(role->batch_stride, used_stride, format->grain, error);
+    if (tg_is_per_group(product, operand) && given->batch_stride == 0) {
+        strides[TG_INNER] =
+            (int64_t)extent.lines * TG_MAX(given->leading_dimension, (int64_t)extent.width);
+    }
+    const stack matrices = stack_of(self, operand, extent);
+    for (size_t level = 0; level < TG_DISPATCH_AXES; level++) {
+        TG_TRY(tg_check_range(fields[level], strides[level], 0, INT64_MAX, error));
+        const uint64_t used = matrices.counts[level] > 1 ? (uint64_t)strides[level] : 0;
+        TG_TRY(check_grain(fields[level], used, format->grain, error));
+        place->batch_strides[level] = tg_bytes_of(format, used);
+    }
+    return TG_OK;
 }
 
 /* An operand that takes no strides is packed, and batches that share its owner's matrix share its
  * own. */
-static void assume_strides(const tg_launch *launch, tg_operand operand, tg_extent extent,
+static void assume_strides(const lowering *self, tg_operand operand, tg_extent extent,
                            tg_placement *place)
 {
-    const bool is_shared = launch->placements[tg_roles[operand].owner].batch_stride == 0;
-    place->leading_dimension = (uint32_t)extent.width;
-    place->batch_stride =
-        is_shared ? 0
-                  : tg_bytes_of(&launch->product->formats[operand], extent.lines * extent.width);
+    const tg_placement *owner = &self->launch->placements[tg_roles[operand].owner];
+    const stack matrices = stack_of(self, operand, extent);
+    uint64_t bytes =
+        tg_bytes_of(&self->launch->product->formats[operand], extent.lines * extent.width);
+    for (size_t level = 0; level < TG_DISPATCH_AXES; level++) {
+        if (owner == place ? matrices.counts[level] > 1 : owner->batch_strides[level] != 0) {
+            place->batch_strides[level] = bytes;
+            bytes = tg_saturating_multiply(bytes, matrices.counts[level]);
+        }
+    }
+    const bool has_lines = extent.lines > 1 || owner != place || place->batch_stride != 0;
+    place->leading_dimension = has_lines ? (uint32_t)extent.width : 0;
 }
 
 static tg_region run_of_bytes(uint64_t address, uint64_t bytes)
@@ -93,16 +195,19 @@ static tg_region run_of_bytes(uint64_t address, uint64_t bytes)
     return (tg_region){.address = address, .width = bytes, .rows = 1, .batches = 1};
 }
 
-static tg_region region_of(const tg_launch *launch, tg_operand operand, tg_extent extent)
+static tg_region region_of(const lowering *self, tg_operand operand, tg_extent extent)
 {
-    const tg_format *format = &launch->product->formats[operand];
-    const tg_placement *place = &launch->placements[operand];
+    const tg_format *format = &self->launch->product->formats[operand];
+    const tg_placement *place = &self->launch->placements[operand];
+    const stack matrices = stack_of(self, operand, extent);
     const tg_region region = {.address = place->address,
                               .width = tg_bytes_of(format, extent.width),
                               .rows = extent.lines,
                               .row_stride = tg_bytes_of(format, place->leading_dimension),
-                              .batches = extent.matrices,
-                              .batch_stride = place->batch_stride};
+                              .batches = matrices.counts[TG_INNER],
+                              .batch_stride = place->batch_strides[TG_INNER],
+                              .further_outer_batches = matrices.counts[TG_OUTER] - 1,
+                              .outer_stride = place->batch_strides[TG_OUTER]};
     return tg_takes_strides(operand) ? region
                                      : run_of_bytes(place->address, tg_region_extent(&region));
 }
@@ -132,32 +237,46 @@ static tg_status check_memory(tg_operand operand, const tg_region *region, tg_sp
     return TG_OK;
 }
 
-static tg_status place_operand(tg_launch *launch, tg_operand operand, const tg_dispatch *dispatch,
-                               tg_region *region, tg_error *error)
+static tg_status place_operand(lowering *self, tg_operand operand, tg_error *error)
 {
-    const tg_format *format = &launch->product->formats[operand];
-    const tg_extent extent = tg_extent_of(launch->product, operand, launch->m, launch->batch_count);
-    const void *given = (const char *)dispatch + tg_roles[operand].offset;
+    const tg_product *product = self->launch->product;
+    const tg_format *format = &product->formats[operand];
+    const tg_extent extent = tg_extent_at(product, operand, self->launch->sizes);
+    const void *given = (const char *)&self->dispatch + tg_roles[operand].offset;
     const tg_span memory = *(const tg_span *)given; /* A tg_matrix starts with one too. */
-    tg_placement *place = &launch->placements[operand];
+    tg_placement *place = &self->launch->placements[operand];
     place->address = memory.address;
     if (tg_takes_strides(operand)) {
-        TG_TRY(read_strides(launch->product, operand, extent, given, place, error));
-    } else if (tg_roles[operand].stacking != TG_SINGLE) {
-        assume_strides(launch, operand, extent, place);
+        const tg_matrix *matrix = given;
+        TG_TRY(read_leading_dimension(product, operand, extent, matrix->leading_dimension, place,
+                                      error));
+        TG_TRY(read_batch_strides(self, operand, extent, matrix, place, error));
+    } else {
+        assume_strides(self, operand, extent, place);
     }
-    *region = region_of(launch, operand, extent);
+    tg_region *region = &self->footprint->regions[operand];
+    *region = region_of(self, operand, extent);
     return check_memory(operand, region, memory, tg_bytes_of(format, format->grain), error);
 }
 
 /* ---- All of them --------------------------------------------------------------------------- */
 
-static tg_status check_promise(uint64_t promised, tg_operand input, const tg_region *region,
-                               tg_error *error)
+static tg_status check_promise(const lowering *self, tg_operand input, tg_error *error)
 {
     const tg_role *role = &tg_roles[input];
-    const char *const fields[] = {role->address, role->leading_dimension, role->batch_stride};
-    const uint64_t bytes[] = {region->address, region->row_stride, region->batch_stride};
+    const tg_region *region = &self->footprint->regions[input];
+    const uint64_t promised = self->launch->product->input_alignment;
+    if (self->launch->placements[input].is_repeated &&
+        promised > tg_type_bytes(self->launch->product->formats[input].type)) {
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, role->leading_dimension, TG_REPEATED, 0,
+                             "%s is TG_REPEATED, which needs the kernels for unaligned inputs, but "
+                             "input_alignment is %" PRIu64,
+                             role->leading_dimension, promised);
+    }
+    const char *const fields[] = {role->address, role->leading_dimension, role->batch_stride,
+                                  outer_stride_fields[input]};
+    const uint64_t bytes[] = {region->address, region->row_stride, region->batch_stride,
+                              region->outer_stride};
     for (size_t i = 0; promised != 0 && i < TG_COUNT_OF(bytes); i++) {
         if ((bytes[i] & (promised - 1)) != 0) {
             return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, fields[i], bytes[i], promised,
@@ -175,20 +294,22 @@ static const char *overlap_words(tg_overlap overlap)
                                      : "has strides too irregular to prove it clear of";
 }
 
-/* That what is written shares no byte with itself or with another operand. Regions are empty for
- * operands that the call does not use. */
+/* That what is written shares no byte with itself or with another operand. */
 static tg_status check_clear(const tg_product *product, const tg_region regions[TG_OPERAND_COUNT],
                              tg_operand written, tg_error *error)
 {
     const tg_role *role = &tg_roles[written];
     const tg_region *region = &regions[written];
-    const tg_overlap with_itself = tg_batches_overlap(region);
+    const tg_overlap inner = tg_batches_overlap(region);
+    const tg_overlap with_itself = inner != TG_DISJOINT ? inner : tg_outer_batches_overlap(region);
     if (with_itself != TG_DISJOINT) {
-        const uint64_t stride =
-            region->batch_stride / tg_type_bytes(product->formats[written].type);
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, role->batch_stride, stride, 0,
-                             "%s is %" PRIu64 ", so one batch of %s %s another", role->batch_stride,
-                             stride, role->name, overlap_words(with_itself));
+        const bool is_inner = inner != TG_DISJOINT;
+        const char *field = is_inner ? role->batch_stride : outer_stride_fields[TG_OPERAND_D];
+        const uint64_t stride = (is_inner ? region->batch_stride : region->outer_stride) /
+                                tg_type_bytes(product->formats[written].type);
+        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, stride, 0,
+                             "%s is %" PRIu64 ", so one batch of %s %s another", field, stride,
+                             role->name, overlap_words(with_itself));
     }
     for (tg_operand other = 0; other < TG_OPERAND_COUNT; other++) {
         /* Equal widths mean equal element sizes, so a thread reads just the bytes that it writes.
@@ -207,64 +328,87 @@ static tg_status check_clear(const tg_product *product, const tg_region regions[
     return TG_OK;
 }
 
-static tg_status place_operands(tg_launch *launch, const tg_dispatch *dispatch, tg_error *error)
+static tg_status place_operands(lowering *self, tg_error *error)
 {
-    const tg_product *product = launch->product;
-    tg_region regions[TG_OPERAND_COUNT] = {{0}};
+    const tg_launch *launch = self->launch;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         if (is_used(launch, operand)) {
-            TG_TRY(place_operand(launch, operand, dispatch, &regions[operand], error));
+            TG_TRY(place_operand(self, operand, error));
         }
     }
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
-        TG_TRY(check_promise(product->input_alignment, input, &regions[input], error));
+        TG_TRY(check_promise(self, input, error));
     }
-    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
-        if (tg_roles[operand].is_written && is_used(launch, operand)) {
-            TG_TRY(check_clear(product, regions, operand, error));
-        }
-    }
+    return check_clear(launch->product, self->footprint->regions, TG_OPERAND_D, error);
+}
+
+static tg_status claim_workspace(const tg_product *product, uint64_t bytes, tg_footprint *footprint,
+                                 tg_error *error)
+{
+    tg_region *region = &footprint->regions[TG_OPERAND_WORKSPACE];
+    *region = run_of_bytes(footprint->workspace.address, bytes);
+    TG_TRY(check_memory(TG_OPERAND_WORKSPACE, region, footprint->workspace, TG_WORKSPACE_ALIGNMENT,
+                        error));
+    return check_clear(product, footprint->regions, TG_OPERAND_WORKSPACE, error);
+}
+
+static tg_status place_routed_operands(lowering *self, tg_error *error)
+{
+    tg_launch *launch = self->launch;
+    const tg_product *product = launch->product;
+    const tg_product view = tg_callers_view(product);
+    launch->product = &view;
+    const tg_status status = place_operands(self, error);
+    launch->product = product;
+    TG_TRY(status);
+    TG_TRY(claim_workspace(product, tg_routing_workspace(product, launch->m, launch->n, launch->k),
+                           self->footprint, error));
+    tg_route(launch, self->footprint->workspace.address);
     return TG_OK;
 }
 
 tg_status tg_dispatch_lower(const tg_product *product, const tg_dispatch *theirs, tg_launch *launch,
-                            tg_span *workspace, tg_error *error)
+                            tg_footprint *footprint, tg_error *error)
 {
-    tg_dispatch dispatch;
-    TG_TRY(tg_sized_struct_read(theirs, &dispatch, sizeof dispatch,
+    lowering self;
+    self.launch = launch;
+    self.footprint = footprint;
+    const tg_dispatch *dispatch = &self.dispatch;
+    TG_TRY(tg_sized_struct_read(theirs, &self.dispatch, sizeof self.dispatch,
                                 TG_SIZE_THROUGH(tg_dispatch, group_offsets), "dispatch", error));
-    TG_TRY(check_scalars(product, &dispatch, error));
-    *workspace = dispatch.workspace;
+    TG_TRY(read_sizes(product, &self, error));
+    TG_TRY(check_scalars(product, dispatch, error));
+    *footprint = (tg_footprint){.workspace = dispatch->workspace};
     *launch = (tg_launch){
         .product = product,
-        .m = (uint32_t)dispatch.m,
-        .n = (uint32_t)product->n,
-        .k = dispatch.alpha != 0 ? (uint32_t)product->k : 0, /* As in BLAS. */
-        .batch_count = (uint32_t)dispatch.batch_count,
-        .outer_batch_count = 1,
-        .epilogue = tg_epilogue_with(product->epilogue, dispatch.alpha, dispatch.beta),
+        .sizes = {(uint32_t)tg_rows_of(product, dispatch->m), (uint32_t)dispatch->n,
+                  dispatch->alpha != 0 ? (uint32_t)dispatch->k : 0, /* As in BLAS. */
+                  (uint32_t)dispatch->batch_count, TG_ONE_BATCH_AXIS},
+        .epilogue = tg_epilogue_with(product->epilogue, dispatch->alpha, dispatch->beta),
     };
-    return tg_launch_is_empty(launch) ? TG_OK : place_operands(launch, &dispatch, error);
+    if (tg_launch_is_empty(launch)) {
+        return TG_OK;
+    }
+    TG_TRY((tg_is_routed(product) ? place_routed_operands : place_operands)(&self, error));
+    if (self.axes[TG_OUTER].count > 1 || self.axes[TG_INNER].repeats > 1) {
+        tg_arrange_batches(launch, self.axes);
+    }
+    return TG_OK;
 }
 
-tg_status tg_launch_place_workspace(tg_launch *launch, uint64_t bytes, tg_span workspace,
+tg_status tg_launch_place_workspace(tg_launch *launch, uint64_t bytes, tg_footprint *footprint,
                                     tg_error *error)
 {
     if (bytes == 0) {
         return TG_OK;
     }
-    tg_region regions[TG_OPERAND_COUNT] = {[TG_OPERAND_WORKSPACE] =
-                                               run_of_bytes(workspace.address, bytes)};
-    TG_TRY(check_memory(TG_OPERAND_WORKSPACE, &regions[TG_OPERAND_WORKSPACE], workspace,
-                        TG_WORKSPACE_ALIGNMENT, error));
-    for (tg_operand other = 0; other < TG_OPERAND_COUNT; other++) {
-        if (is_used(launch, other)) {
-            regions[other] =
-                region_of(launch, other,
-                          tg_extent_of(launch->product, other, launch->m, launch->batch_count));
-        }
-    }
     launch->workspace =
-        (tg_placement){workspace.address, launch->n, .batch_stride = bytes / launch->batch_count};
-    return check_clear(launch->product, regions, TG_OPERAND_WORKSPACE, error);
+        (tg_placement){footprint->workspace.address, .leading_dimension = launch->n};
+    uint64_t stride = bytes / tg_launch_batches(launch);
+    for (size_t level = 0; level < TG_BATCH_LEVELS; level++) {
+        const uint32_t count = launch->sizes[TG_AXIS_BATCH + level];
+        launch->workspace.batch_strides[level] = level == 0 || count > 1 ? stride : 0;
+        stride *= count;
+    }
+    return claim_workspace(launch->product, bytes, footprint, error);
 }

@@ -11,8 +11,9 @@ typedef enum tg_epilogue_step {
     TG_STEP_ALPHA = 1 << 1,
     TG_STEP_C = 1 << 2,
     TG_STEP_BIAS = 1 << 3,
-    TG_STEP_RELU = 1 << 4,      /* The one activation that never rounds, and so suits integers. */
-    TG_STEP_ACTIVATION = 1 << 5 /* Any other. */
+    TG_STEP_RELU = 1 << 4,       /* The one activation that never rounds, and so suits integers. */
+    TG_STEP_ACTIVATION = 1 << 5, /* Any other. */
+    TG_STEP_GATE = 1 << 6 /* Only even columns are activated, and each multiplies the next. */
 } tg_epilogue_step;
 
 /* A product's has every step that a launch may need but alpha; a launch's has those that it does.

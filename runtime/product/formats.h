@@ -7,25 +7,26 @@
 
 #include <limits.h>
 
-/* The first three are those of one matrix product. A kernel walks those and the batch; the outer
- * batch is always peeled off by slicing. */
+/* The first three are those of one matrix product. A kernel walks those and the batch; the further
+ * batch axes are always peeled off by slicing. Each of a dispatch's two batch axes becomes two
+ * where B's matrices repeat along it. */
 typedef enum tg_axis {
     TG_AXIS_M,
     TG_AXIS_N,
     TG_AXIS_K,
     TG_AXIS_BATCH,
-    TG_AXIS_OUTER_BATCH,
-    TG_AXIS_COUNT
+    TG_AXIS_COUNT = TG_AXIS_BATCH + 4
 } tg_axis;
 
 enum {
     TG_MATRIX_AXES = TG_AXIS_BATCH,
     TG_BATCH_LEVELS = TG_AXIS_COUNT - TG_MATRIX_AXES,
-    TG_SCALE_BLOCK = 128 /* The longest side of a block of scales, short of TG_WHOLE. */
+    TG_LEAST_BLOCK_SIDE = 16, /* Of a block of scales, other than a single line. */
+    TG_SCALE_BLOCK = 128      /* The side that all kernels which take scales are made for. */
 };
 
 /* Every operand is a stack of matrices, stored a line at a time. An input's code stands for
- * (code - zero) * scale, where its scales and zeros are operands with one element for each block.
+ * (value - zero) * scale + offset, where those three are operands with one element for each block.
  * All is 0 for an operand that the product lacks. */
 typedef struct tg_format {
     tg_type type;
@@ -63,7 +64,19 @@ static inline uint32_t tg_element_at(const tg_format *format, tg_axis axis, uint
     return (uint32_t)tg_elements_over(format, axis, (uint64_t)place + 1) - 1;
 }
 
-/* Saturates. Elements of 4 bits come in pairs. */
+/* The least stride of lines that have `length` elements, in those elements. */
+static inline uint64_t tg_width_of(const tg_format *format, uint64_t length)
+{
+    if (format->type == TG_TYPE_S8_F16) {
+        const uint32_t blocks = TG_SUPERBLOCK / format->block[TG_AXIS_K];
+        return tg_divide_up(length, blocks) * (sizeof(uint16_t) + blocks);
+    }
+    const uint64_t least =
+        tg_high_bits(format->type) > 0 ? tg_weights_width(format->type, length) : length;
+    return (least + format->grain - 1) & -(uint64_t)format->grain;
+}
+
+/* Saturates. Narrower elements than bytes count as nibbles, which come in pairs. */
 static inline uint64_t tg_bytes_of(const tg_format *format, uint64_t elements)
 {
     const uint32_t bits = tg_type_bits(format->type);

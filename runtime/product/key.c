@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-static tg_scaling scaling_of(const tg_product *product, tg_operand input, tg_type zero_type)
+static tg_scaling scaling_of(const tg_product *product, tg_operand input)
 {
-    const tg_format *scales = tg_scales_of(product, input);
-    return (tg_scaling){scales->type, zero_type, scales->block[tg_line_axis(input)],
-                        scales->block[TG_AXIS_K]};
+    const tg_format *blocks = tg_blocks_of(product, input);
+    return (tg_scaling){tg_scales_of(product, input)->type, tg_zeros_of(product, input)->type,
+                        blocks->block[tg_line_axis(input)], blocks->block[TG_AXIS_K]};
 }
 
 tg_product_key tg_key_of(const tg_product *product)
@@ -25,8 +25,9 @@ tg_product_key tg_key_of(const tg_product *product)
         .d_type = product->d.type,
         .a_layout = tg_is_k_contiguous(&product->a) ? TG_ROW_MAJOR : TG_COLUMN_MAJOR,
         .b_layout = tg_is_k_contiguous(&product->b) ? TG_COLUMN_MAJOR : TG_ROW_MAJOR,
-        .a_scaling = scaling_of(product, TG_OPERAND_A, TG_TYPE_NONE),
-        .b_scaling = scaling_of(product, TG_OPERAND_B, product->b_zeros.type),
+        .a_scaling = scaling_of(product, TG_OPERAND_A),
+        .b_scaling = scaling_of(product, TG_OPERAND_B),
+        .b_offset_type = product->b_offsets.type,
         .group_count = (uint32_t)product->group_count,
         .batch_invariant = product->is_batch_invariant != 0,
         .shortcuts = product->shortcuts,
@@ -50,6 +51,7 @@ tg_problem tg_key_problem(const tg_product_key *key)
         .workspace_limit = TG_NO_WORKSPACE_LIMIT,
         .a_scaling = key->a_scaling,
         .b_scaling = key->b_scaling,
+        .b_offset_type = key->b_offset_type,
         .group_count = key->group_count,
         .flags = (key->batch_invariant ? TG_BATCH_INVARIANT : 0U) | key->shortcuts,
     };
@@ -85,7 +87,7 @@ static const tg_json_field fields[] = {
 
 static json_t *add_scaling(json_t *form, const char *name, const tg_scaling *scaling)
 {
-    if (scaling->scale_type == TG_TYPE_NONE) {
+    if (scaling->scale_type == TG_TYPE_NONE && scaling->zero_type == TG_TYPE_NONE) {
         return form;
     }
     json_t *object =
@@ -106,6 +108,9 @@ static json_t *write_form(const tg_product_key *key)
     }
     json_t *form = add_scaling(json_object(), "a_scaling", &key->a_scaling);
     form = add_scaling(form, "b_scaling", &key->b_scaling);
+    if (key->b_offset_type != TG_TYPE_NONE) {
+        form = tg_json_set(form, "b_offset_type", json_string(tg_type_name(key->b_offset_type)));
+    }
     if (key->group_count > 0) {
         form = tg_json_set(form, "group_count", json_integer(key->group_count));
     }
@@ -127,6 +132,8 @@ static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *er
     const json_t *flag = json_object_get(form, "batch_invariant");
     key->a_scaling = read_scaling(json_object_get(form, "a_scaling"));
     key->b_scaling = read_scaling(json_object_get(form, "b_scaling"));
+    key->b_offset_type =
+        tg_type_from_name(json_string_value(json_object_get(form, "b_offset_type")));
     key->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
     key->batch_invariant = json_is_true(flag);
     key->shortcuts = tg_shortcuts_read(form);

@@ -18,6 +18,7 @@ typedef struct tg_product_key {
 
     /* The form: the part that JSON leaves out where it is zero, and that may grow. */
     tg_scaling a_scaling, b_scaling;
+    tg_type b_offset_type;
     uint32_t group_count, batch_invariant, shortcuts;
     char foreign_form[TG_FORM_SIZE]; /* The JSON of one that is not understood here, or "". */
 } tg_product_key;

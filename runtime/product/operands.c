@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sized_struct.h"
+#include "product/routing.h"
 
 #include <string.h>
 
@@ -15,16 +16,20 @@
 
 /* clang-format off */
 const tg_role tg_roles[TG_OPERAND_COUNT] = {
-    ROW(A,             MATRIX(a),           M, K, PER_BATCH, A,             MAIN_LOOP, false),
-    ROW(B,             MATRIX(b),           K, N, PER_GROUP, B,             MAIN_LOOP, false),
-    ROW(C,             MATRIX(c),           M, N, PER_BATCH, C,             EPILOGUE,  false),
-    ROW(D,             MATRIX(d),           M, N, PER_BATCH, D,             EPILOGUE,  true),
-    ROW(BIAS,          SPAN(bias),          M, N, SINGLE,    BIAS,          EPILOGUE,  false),
-    ROW(WORKSPACE,     SPAN(workspace),     M, N, PER_BATCH, WORKSPACE,     SPLIT,     true),
-    ROW(A_SCALES,      SPAN(a_scales),      M, K, PER_BATCH, A,             MAIN_LOOP, false),
-    ROW(B_SCALES,      SPAN(b_scales),      N, K, PER_GROUP, B,             MAIN_LOOP, false),
-    ROW(B_ZEROS,       SPAN(b_zeros),       N, K, PER_GROUP, B,             MAIN_LOOP, false),
-    ROW(GROUP_OFFSETS, SPAN(group_offsets), M, N, SINGLE,    GROUP_OFFSETS, LOCATE,    false),
+    ROW(A,              MATRIX(a),            M, K, PER_BATCH, A,              MAIN_LOOP, false),
+    ROW(B,              MATRIX(b),            K, N, PER_GROUP, B,              MAIN_LOOP, false),
+    ROW(C,              MATRIX(c),            M, N, PER_BATCH, C,              EPILOGUE,  false),
+    ROW(D,              MATRIX(d),            M, N, PER_BATCH, D,              EPILOGUE,  true),
+    ROW(BIAS,           SPAN(bias),           M, N, BIAS_LIKE, BIAS,           EPILOGUE,  false),
+    ROW(WORKSPACE,      SPAN(workspace),      M, N, PER_BATCH, WORKSPACE,      SPLIT,     true),
+    ROW(A_SCALES,       SPAN(a_scales),       M, K, PER_BATCH, A,              MAIN_LOOP, false),
+    ROW(B_SCALES,       SPAN(b_scales),       N, K, PER_GROUP, B,              MAIN_LOOP, false),
+    ROW(B_ZEROS,        SPAN(b_zeros),        N, K, PER_GROUP, B,              MAIN_LOOP, false),
+    ROW(GROUP_OFFSETS,  SPAN(group_offsets),  M, N, SINGLE,    GROUP_OFFSETS,  LOCATE,    false),
+    ROW(A_ZEROS,        SPAN(a_zeros),        M, K, PER_BATCH, A,              MAIN_LOOP, false),
+    ROW(B_OFFSETS,      SPAN(b_offsets),      N, K, PER_GROUP, B,              MAIN_LOOP, false),
+    ROW(EXPERT_IDS,     SPAN(expert_ids),     M, N, SINGLE,    EXPERT_IDS,     ROUTE,     false),
+    ROW(EXPERT_WEIGHTS, SPAN(expert_weights), M, N, SINGLE,    EXPERT_WEIGHTS, ROUTE,     false),
 };
 /* clang-format on */
 
@@ -33,22 +38,27 @@ const char *tg_operand_name(tg_operand operand)
     return operand < TG_OPERAND_COUNT ? tg_roles[operand].name : NULL;
 }
 
+tg_extent tg_extent_at(const tg_product *product, tg_operand operand, const uint32_t *sizes)
+{
+    const tg_format *format = &product->formats[operand];
+    const uint32_t batches = tg_is_per_batch(product, operand) ? sizes[TG_AXIS_BATCH] : 1;
+    const uint64_t length = format->fixed_length != 0
+                                ? format->fixed_length
+                                : tg_elements_over(format, format->inner, sizes[format->inner]);
+    return (tg_extent){
+        .matrices = tg_is_per_group(product, operand) ? (uint64_t)product->group_count : batches,
+        .lines = tg_elements_over(format, format->outer, sizes[format->outer]),
+        .length = length,
+        .width = tg_width_of(format, length),
+    };
+}
+
 tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
                        int64_t batch_count)
 {
-    const tg_format *format = &product->formats[operand];
-    const int64_t sizes[TG_MATRIX_AXES] = {m, product->n, product->k};
-    const int64_t count = tg_is_per_group(product, operand) ? product->group_count : batch_count;
-    const uint64_t length =
-        format->fixed_length != 0
-            ? format->fixed_length
-            : tg_elements_over(format, format->inner, (uint64_t)sizes[format->inner]);
-    return (tg_extent){
-        .matrices = tg_roles[operand].stacking == TG_SINGLE ? 1 : (uint64_t)count,
-        .lines = tg_elements_over(format, format->outer, (uint64_t)sizes[format->outer]),
-        .length = length,
-        .width = (length + format->grain - 1) & -(uint64_t)format->grain,
-    };
+    const uint32_t sizes[] = {(uint32_t)m, (uint32_t)product->n, (uint32_t)product->k,
+                              (uint32_t)batch_count};
+    return tg_extent_at(product, operand, sizes);
 }
 
 tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int64_t m,
@@ -80,9 +90,10 @@ tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int
     TG_TRY(tg_sized_struct_check(shape, TG_SIZE_THROUGH(tg_operand_shape, size), sizeof *shape,
                                  "shape", error));
     TG_TRY(tg_check_range("operand", operand, 0, TG_OPERAND_COUNT - 1, error));
-    TG_TRY(tg_check_range("m", m, product->min_m, product->max_m, error));
+    TG_TRY(tg_check_tokens(product, m, error));
     TG_TRY(tg_check_range("batch_count", batch_count, 0, product->max_batch_count, error));
-    tg_operand_shape ours = tg_shape_of(product, operand, m, batch_count);
+    const tg_product view = tg_callers_view(product);
+    tg_operand_shape ours = tg_shape_of(&view, operand, tg_rows_of(product, m), batch_count);
     if (operand == TG_OPERAND_WORKSPACE && workspace_bytes > 0) {
         ours = (tg_operand_shape){
             .type = TG_TYPE_U8, .matrices = 1, .rows = 1, .size = workspace_bytes};

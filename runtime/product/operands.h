@@ -8,11 +8,13 @@
 typedef enum tg_stacking {
     TG_SINGLE,
     TG_PER_BATCH,
-    TG_PER_GROUP /* Or for each batch, if there are no groups. */
+    TG_PER_GROUP, /* Or for each batch, if there are no groups. */
+    TG_BIAS_LIKE  /* For each group if the product asks for that, and otherwise single. */
 } tg_stacking;
 
 /* The part of a kernel that uses an operand. */
 typedef enum tg_phase {
+    TG_PHASE_ROUTE,  /* The passes around it, in a routed product. */
     TG_PHASE_LOCATE, /* Finding its tile. */
     TG_PHASE_MAIN_LOOP,
     TG_PHASE_SPLIT, /* Between the two passes of a split K. */
@@ -41,17 +43,28 @@ static inline bool tg_takes_strides(tg_operand operand)
 
 static inline bool tg_is_per_group(const tg_product *product, tg_operand operand)
 {
-    return tg_roles[operand].stacking == TG_PER_GROUP && product->group_count > 0;
+    const tg_stacking stacking = tg_roles[operand].stacking;
+    return stacking == TG_BIAS_LIKE ? product->has_bias_per_group != 0
+                                    : stacking == TG_PER_GROUP && product->group_count > 0;
+}
+
+static inline bool tg_is_per_batch(const tg_product *product, tg_operand operand)
+{
+    const tg_stacking stacking = tg_roles[operand].stacking;
+    return stacking == TG_PER_BATCH || (stacking == TG_PER_GROUP && product->group_count == 0);
 }
 
 /* An operand as it is stored. */
 typedef struct tg_extent {
     uint64_t matrices, lines;
     uint64_t length; /* Elements in a line, */
-    uint64_t width;  /* and the same padded to the grain. */
+    uint64_t width;  /* and its least stride. */
 } tg_extent;
 
-/* Of an operand that the product has, at that M and batch count. */
+/* Of an operand that the product has, at these sizes of M, N, K and the batch. */
+tg_extent tg_extent_at(const tg_product *product, tg_operand operand, const uint32_t *sizes);
+
+/* The same with the product's N and K. */
 tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
                        int64_t batch_count);
 
@@ -59,7 +72,8 @@ tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
 tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int64_t m,
                              int64_t batch_count);
 
-/* As tg_problem_operand, with a workspace of so many bytes. */
+/* As tg_problem_operand, and so for the caller's view of a routed product, with a workspace of so
+ * many bytes. */
 tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int64_t m,
                               int64_t batch_count, uint64_t workspace_bytes,
                               tg_operand_shape *shape, tg_error *error);

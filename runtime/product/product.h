@@ -14,7 +14,8 @@
     union {                                                                                        \
         T array[TG_OPERAND_COUNT];                                                                 \
         struct {                                                                                   \
-            T a, b, c, d, bias, workspace, a_scales, b_scales, b_zeros, group_offsets;             \
+            T a, b, c, d, bias, workspace, a_scales, b_scales, b_zeros, group_offsets, a_zeros,    \
+                b_offsets, expert_ids, expert_weights;                                             \
         };                                                                                         \
     }
 
@@ -23,6 +24,13 @@ enum {
                    TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A
 };
 
+/* How a routed product differs from the grouped one that its kernels compute. See routing.h. */
+typedef struct tg_routing {
+    uint32_t choices;        /* For each token; 0 if the product is not routed. */
+    uint32_t choices_in_row; /* That share a row of the caller's A: all, or 1. */
+    tg_type weight_type, d_type;
+} tg_routing;
+
 /* It has no padding, so equal products are equal bytes. */
 typedef struct tg_product {
     int64_t min_m, max_m, n, k, max_batch_count;
@@ -30,11 +38,13 @@ typedef struct tg_product {
     uint64_t input_alignment, workspace_limit;
     TG_EACH_OPERAND(tg_format, formats);
     tg_epilogue epilogue;
-    uint32_t is_batch_invariant, has_constant_weights;
-    uint32_t shortcuts; /* Those of TG_SHORTCUTS that the caller allows, and that apply. */
+    tg_routing routing;
+    uint32_t is_batch_invariant, has_constant_weights, has_bias_per_group;
+    uint32_t variable_axes; /* A bit for each of N and K that a dispatch gives. */
+    uint32_t shortcuts;     /* Those of TG_SHORTCUTS that the caller allows, and that apply. */
 } tg_product;
 
-static_assert(offsetof(tg_product, group_offsets) ==
+static_assert(offsetof(tg_product, expert_weights) ==
                   offsetof(tg_product, formats[TG_OPERAND_COUNT - 1]),
               "TG_EACH_OPERAND names every operand");
 
@@ -56,10 +66,22 @@ static inline const tg_format *tg_scales_of(const tg_product *product, tg_operan
     return input == TG_OPERAND_A ? &product->a_scales : &product->b_scales;
 }
 
-/* Whether B is packed weights, which kernels dequantise to the type of A. */
+static inline const tg_format *tg_zeros_of(const tg_product *product, tg_operand input)
+{
+    return input == TG_OPERAND_A ? &product->a_zeros : &product->b_zeros;
+}
+
+/* Whichever of those two an input has, which says what its blocks are. */
+static inline const tg_format *tg_blocks_of(const tg_product *product, tg_operand input)
+{
+    const tg_format *scales = tg_scales_of(product, input);
+    return tg_is_present(scales) ? scales : tg_zeros_of(product, input);
+}
+
+/* Whether B is packed weights, which kernels dequantise. */
 static inline bool tg_are_weights(tg_type a_type, tg_type b_type)
 {
-    return tg_type_is_integer(b_type) && !tg_type_is_integer(a_type);
+    return tg_type_is_code(b_type) && !tg_type_is_integer(a_type);
 }
 
 static inline bool tg_has_weights(const tg_product *product)
@@ -77,6 +99,22 @@ static inline bool tg_has_scales(const tg_product *product)
 static inline uint32_t tg_scale_depth(const tg_product *product)
 {
     return TG_MAX(product->a_scales.block[TG_AXIS_K], product->b_scales.block[TG_AXIS_K]);
+}
+
+/* Of a product of 8-bit integers. */
+static inline bool tg_has_zero_points(const tg_product *product)
+{
+    return tg_type_is_integer(product->a.type) &&
+           (tg_is_present(&product->a_zeros) || tg_is_present(&product->b_zeros));
+}
+
+/* The basic formats are two inputs of one kind, or a 16-bit A and weights of 4 or 8 bits, with
+ * float scales for blocks of 128, or for weights also of 32 or 64. Others need a general kernel. */
+bool tg_has_general_formats(const tg_product *product);
+
+static inline bool tg_is_gated(const tg_product *product)
+{
+    return tg_epilogue_needs(&product->epilogue, TG_STEP_GATE);
 }
 
 /* ---- Sums ---------------------------------------------------------------------------------- */
@@ -101,7 +139,7 @@ static inline bool tg_has_long_sums(const tg_product *product)
  * rest of alpha afterwards, so that what lies between is as near to D's size as it can be. */
 float tg_alpha_power(const tg_product *product, float alpha);
 
-/* The product with no C, bias or activation. */
+/* The product with no C, bias, activation or gate. */
 tg_product tg_without_epilogue(tg_product product);
 
 /* ---- Groups -------------------------------------------------------------------------------- */

@@ -25,6 +25,9 @@ const char *tg_shortcut_name(tg_flags flag)
 
 uint32_t tg_applicable_shortcuts(const tg_product *product, tg_flags allowed)
 {
+    if (tg_has_general_formats(product)) {
+        return 0;
+    }
     const bool is_f32 = product->a.type == TG_TYPE_F32;
     const bool in_blocks = tg_scale_depth(product) != TG_WHOLE;
     /* Applying a block's scales is a promotion. */

@@ -50,6 +50,11 @@ tg_launch tg_launch_slice(const tg_launch *launch, const tg_slice *slice)
             place->address += slice->start[TG_AXIS_BATCH + level] * place->batch_strides[level];
         }
     }
+    if (launch->product->routing.choices > 0) {
+        const uint32_t column =
+            tg_element_at(&launch->product->d, TG_AXIS_N, slice->start[TG_AXIS_N]);
+        part.routes.d.address += (uint64_t)column * tg_type_bytes(launch->product->routing.d_type);
+    }
     return part;
 }
 
@@ -62,14 +67,14 @@ uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batc
                                   (uint64_t)batch_count * split_k * TG_SUM_BYTES);
 }
 
-uint64_t tg_split_depth(const tg_product *product, uint32_t tile_k, uint32_t split_k)
+uint64_t tg_split_depth(const tg_product *product, int64_t k, uint32_t tile_k, uint32_t split_k)
 {
     uint32_t unit = tile_k;
     const uint32_t block = tg_scale_depth(product);
     while (split_k > 1 && block != TG_WHOLE && unit % block != 0) {
         unit *= 2;
     }
-    return (uint64_t)tg_tiles_over(tg_tiles_over((uint64_t)product->k, unit), split_k) * unit;
+    return (uint64_t)tg_tiles_over(tg_tiles_over((uint64_t)TG_MAX(k, 1), unit), split_k) * unit;
 }
 
 uint32_t tg_least_split(const tg_product *product, uint32_t tile_k)

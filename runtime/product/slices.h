@@ -17,6 +17,9 @@ typedef struct tg_slice {
  * groups it is all of M, since only the device knows their rows. */
 uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster);
 
+/* In an array of sizes: 1 for each batch axis after the first. */
+#define TG_ONE_BATCH_AXIS [TG_AXIS_BATCH + 1] = 1, [TG_AXIS_BATCH + 2] = 1, [TG_AXIS_BATCH + 3] = 1
+
 /* Walks a launch that is not empty in slices of at most `most` along each axis, where 0 is no
  * limit. Start with a zeroed slice. Returns false after the last. */
 bool tg_next_slice(const tg_launch *launch, const uint32_t most[TG_AXIS_COUNT], tg_slice *slice);
@@ -64,7 +67,7 @@ static inline tg_placement tg_partial_sums(const tg_launch *launch, uint32_t spl
 
 /* How much of K each part sums: whole tiles of it and whole blocks of scales, so that every part
  * starts at the start of both. */
-uint64_t tg_split_depth(const tg_product *product, uint32_t tile_k, uint32_t split_k);
+uint64_t tg_split_depth(const tg_product *product, int64_t k, uint32_t tile_k, uint32_t split_k);
 
 /* The fewest parts that K may be split into, if it is split. The workspace holds unscaled integers
  * as s32, so that they add up exactly, and no part of a long sum may wrap that. */

@@ -109,7 +109,8 @@ void tg_candidates_add_splits(tg_candidates *list, const tg_kernel *kernel)
          i++) {
         tg_kernel other = *kernel;
         other.split_k = TG_MAX(splits[i], 1);
-        const uint64_t depth = tg_split_depth(product, other.values[TG_TILE_K], other.split_k);
+        const uint64_t depth =
+            tg_split_depth(product, product->k, other.values[TG_TILE_K], other.split_k);
         const bool all_have_work = depth * (other.split_k - 1) < (uint64_t)product->k;
         const uint64_t bytes =
             tg_kernel_workspace(&other, product->max_m, product->n, product->max_batch_count);

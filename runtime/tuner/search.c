@@ -361,6 +361,8 @@ tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_se
     TG_REQUIRE(device, error);
     tg_order asked;
     TG_TRY(tg_problem_lower(problem, &asked, error));
+    asked.product.routing = (tg_routing){0}; /* Those passes are the same for every kernel. */
+    asked.product.variable_axes = 0;
     TG_TRY(check_arguments(device, &asked.product, budget_seconds, error));
     search *s = calloc(1, sizeof *s);
     if (s == NULL) {

@@ -1,12 +1,17 @@
 #include "verify/known_operands.h"
 
+#include "product/routing.h"
+
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 tg_product tg_with_padded_inputs(tg_product product)
 {
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         tg_format *format = &product.formats[input];
-        const uint64_t elements = product.input_alignment * CHAR_BIT / tg_type_bits(format->type);
+        const uint64_t elements =
+            product.input_alignment * CHAR_BIT / tg_strided_bits(format->type);
         format->grain = (uint32_t)TG_MAX(format->grain, elements);
     }
     return product;
@@ -61,16 +66,43 @@ static void write_input(const target *to)
     }
 }
 
+/* The f16 of each record differs from its neighbours'. */
+static void put_in_two_levels(const target *to, uint64_t line, uint64_t block, double value)
+{
+    const uint64_t blocks = TG_SUPERBLOCK / to->format->block[TG_AXIS_K];
+    const double factor = (line + (block / blocks)) % 2 == 0 ? 0.5 : -0.25;
+    char *record = element_at(to, line, block / blocks * (sizeof(uint16_t) + blocks));
+    tg_convert(TG_TYPE_F64, &factor, TG_TYPE_F16, record, 1, NULL);
+    record[sizeof(uint16_t) + (block % blocks)] = (char)(int8_t)(value / factor);
+}
+
+static void put_for_block(const target *to, uint64_t line, uint64_t block, double value)
+{
+    if (to->format->type == TG_TYPE_S8_F16) {
+        put_in_two_levels(to, line, block, value);
+    } else if (to->format->type == TG_TYPE_E8M0) {
+        *element_at(to, line, block) = (char)(ilogb(value) + FLT_MAX_EXP - 1);
+    } else if (to->format->type == TG_TYPE_UE4M3) { /* The sign is there to be ignored. */
+        tg_convert(TG_TYPE_F64, &(double){line % 2 ? -value : value}, TG_TYPE_E4M3,
+                   element_at(to, line, block), 1, NULL);
+    } else {
+        put(to, line, block, value);
+    }
+}
+
 static void write_blocks(const target *to)
 {
     const tg_product *product = &to->known->product;
     const tg_operand owner = tg_roles[to->operand].owner;
     const uint64_t rows = to->extent.lines;
+    const tg_axis axis = to->format->outer;
     for (uint64_t row = 0; row < rows * to->extent.matrices; row++) {
-        const uint64_t first = (row / rows * tg_input_of(product, owner).lines) +
-                               (row % rows * to->format->block[to->format->outer]);
+        const uint64_t first =
+            (row / rows * tg_input_of(product, owner).lines) +
+            (row % rows * to->format->block[axis] / product->formats[owner].block[axis]);
         for (uint64_t block = 0; block < to->extent.length; block++) {
-            put(to, row, block,
+            put_for_block(
+                to, row, block,
                 tg_known_block_value(product, to->operand, to->known->picks[owner][first], block));
         }
     }
@@ -92,9 +124,22 @@ static void write_c(const target *to)
 
 static void write_bias(const target *to)
 {
-    for (uint64_t column = 0; column < to->extent.length; column++) {
-        put(to, 0, column,
-            tg_known_bias_value(&to->known->product, tg_known_bias_index(to->known, column)));
+    for (uint64_t group = 0; group < to->extent.matrices; group++) {
+        for (uint64_t column = 0; column < to->extent.length; column++) {
+            put(to, group, column,
+                tg_known_bias_value(&to->known->product,
+                                    tg_known_bias_index(to->known, group, column)));
+        }
+    }
+}
+
+static void write_choices(const target *to)
+{
+    const tg_product *product = &to->known->product;
+    for (uint64_t choice = 0; choice < to->extent.lines; choice++) {
+        put(to, choice, 0,
+            to->operand == TG_OPERAND_EXPERT_IDS ? tg_known_expert(product, choice)
+                                                 : tg_known_expert_weight(product, choice));
     }
 }
 
@@ -113,6 +158,10 @@ static void (*const writers[])(const target *to) = {
     [TG_OPERAND_B_SCALES] = write_blocks,
     [TG_OPERAND_B_ZEROS] = write_blocks,
     [TG_OPERAND_GROUP_OFFSETS] = write_group_offsets,
+    [TG_OPERAND_A_ZEROS] = write_blocks,
+    [TG_OPERAND_B_OFFSETS] = write_blocks,
+    [TG_OPERAND_EXPERT_IDS] = write_choices,
+    [TG_OPERAND_EXPERT_WEIGHTS] = write_choices,
 };
 static_assert(TG_COUNT_OF(writers) == TG_OPERAND_COUNT, "a new operand needs known values");
 
@@ -135,7 +184,12 @@ void tg_known_product_write(const tg_known_product *known, tg_operand operand, v
 void tg_known_product_dispatch(const tg_known_product *known, tg_dispatch *dispatch)
 {
     if (known != NULL && dispatch != NULL) {
-        dispatch->m = known->product.max_m;
+        dispatch->m = known->product.max_m / tg_rows_of(&known->product, 1);
+        if (known->product.variable_axes != 0 &&
+            dispatch->struct_size >= offsetof(tg_dispatch, outer)) {
+            dispatch->n = known->product.n;
+            dispatch->k = known->product.k;
+        }
         dispatch->batch_count = known->product.max_batch_count;
         dispatch->alpha = known->product.epilogue.alpha;
         dispatch->beta = known->product.epilogue.beta;

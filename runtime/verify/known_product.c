@@ -1,5 +1,6 @@
 #include "verify/known_product.h"
 
+#include "base/code_tables.h"
 #include "base/error.h"
 
 #include <math.h>
@@ -7,10 +8,11 @@
 #include <string.h>
 
 enum {
-    CHUNK = 32,               /* Elements of K that are drawn at a time; no block is shorter. */
-    LARGEST_VALUE = 127,      /* Most input types hold the integers up to this, */
-    LARGEST_NARROW_VALUE = 7, /* and fp8 and s4 up to this, 128 squares of which fit an fp8 sum. */
-    LARGEST_VALUE_FOR_F16 = 15, /* Sums of these seldom need an alpha to fit an f16 D. */
+    CHUNK = TG_LEAST_BLOCK_SIDE, /* Elements of K that are drawn at a time; no block is shorter. */
+    LARGEST_VALUE = 127,         /* Most input types hold the integers up to this, */
+    LARGEST_NARROW_VALUE = 7,    /* and fp8 up to this, 128 squares of which fit an fp8 sum. */
+    LARGEST_VALUE_FOR_F16 = 15,  /* Sums of these seldom need an alpha to fit an f16 D. */
+    THIRD_LEAST_IQ4 = 13,
     LARGEST_SCALE = 3,
     LARGEST_GROUP_SHARE = 16,
     EXACT_F32_LOG2 = 24,
@@ -26,7 +28,8 @@ tg_input tg_input_of(const tg_product *product, tg_operand input)
 {
     const tg_type type = product->formats[input].type;
     return (tg_input){
-        .lines = (uint64_t)(input == TG_OPERAND_A ? product->max_m : product->n),
+        .lines = tg_elements_over(&product->formats[input], tg_line_axis(input),
+                                  (uint64_t)(input == TG_OPERAND_A ? product->max_m : product->n)),
         .matrices = tg_extent_of(product, input, product->max_m, product->max_batch_count).matrices,
         .line_bytes = tg_are_weights(product->a.type, type)
                           ? tg_weights_size(type, product->k, 1)
@@ -64,8 +67,9 @@ static uint64_t sum_budget(const tg_product *product)
     uint64_t budget = 1U << (sums_in_f16(product) ? EXACT_F16_LOG2 : f32_log2);
     budget /= tg_is_present(&product->a_scales) ? LARGEST_SCALE : 1;
     budget /= tg_is_present(&product->b_scales) ? LARGEST_SCALE : 1;
-    budget /= tg_is_present(&product->b_zeros) ? 2 : 1;
-    return budget - (sums_in_f16(product) ? 1 : TOP_BIT_TERMS);
+    budget /= tg_is_present(&product->a_zeros) ? 2 : 1;
+    budget /= tg_is_present(&product->b_zeros) || tg_is_present(&product->b_offsets) ? 2 : 1;
+    return budget - (sums_in_f16(product) ? 1 : TG_MIN(TOP_BIT_TERMS, budget / 2));
 }
 
 /* What the elements and zeros of an input may be. */
@@ -77,12 +81,17 @@ typedef struct value_range {
 static value_range range_of(const tg_product *product, tg_type type)
 {
     uint64_t largest = product->d.type == TG_TYPE_F16 ? LARGEST_VALUE_FOR_F16 : LARGEST_VALUE;
-    if (tg_type_is_fp8(type) || tg_type_bits(type) < 8) {
+    const tg_type_traits *traits = tg_traits_of(type);
+    if (tg_type_is_fp8(type)) {
         largest = LARGEST_NARROW_VALUE;
+    } else if (tg_type_is_integer(type)) {
+        largest = TG_MIN(largest, (1U << (traits->bits - 1)) - 1);
     }
     const uint64_t exact = (uint64_t)sqrt((double)sum_budget(product) / (double)product->k);
-    const bool is_signed = tg_traits_of(type)->is_signed;
-    const uint64_t least = is_signed ? 1 : 2; /* Elements that were all alike would show nothing. */
+    const bool is_signed = traits->is_signed || traits->table != NULL;
+    /* Elements that were all alike would show nothing. */
+    const uint64_t least_of_integers = is_signed ? 1 : 2;
+    const uint64_t least = type == TG_TYPE_IQ4 ? THIRD_LEAST_IQ4 : least_of_integers;
     return (value_range){TG_MAX(least, TG_MIN(exact, largest)), is_signed};
 }
 
@@ -101,6 +110,19 @@ static double value_from(value_range range, uint64_t bits)
     return (bits & 1) && range.is_signed ? -size : size;
 }
 
+/* The first code, from a random one on, that stands for a whole number in the range other than 0.
+ */
+static uint8_t code_from(tg_type type, value_range range, uint64_t bits)
+{
+    for (;; bits++) {
+        const uint8_t code = (uint8_t)(bits % TG_TABLE_VALUES);
+        const float value = tg_code_value(type, code);
+        if (value != 0 && value == truncf(value) && fabsf(value) <= (float)range.radius) {
+            return code;
+        }
+    }
+}
+
 static uint64_t bits_at(tg_operand input, uint64_t line, uint64_t at)
 {
     return scramble(1 + input + (TG_INPUT_COUNT * ((at * TG_KNOWN_LINES) + line)));
@@ -109,22 +131,31 @@ static uint64_t bits_at(tg_operand input, uint64_t line, uint64_t at)
 /* Lines of an input that share each scale, or TG_WHOLE. */
 static uint32_t block_lines(const tg_product *product, tg_operand input)
 {
-    const tg_format *scales = tg_scales_of(product, input);
-    return tg_is_present(scales) ? scales->block[tg_line_axis(input)] : 1;
+    const tg_format *blocks = tg_blocks_of(product, input);
+    const tg_axis axis = tg_line_axis(input);
+    return tg_is_present(blocks) ? blocks->block[axis] / product->formats[input].block[axis] : 1;
 }
 
 double tg_known_block_value(const tg_product *product, tg_operand operand, uint64_t line,
                             uint64_t block)
 {
-    const bool is_zero = operand == TG_OPERAND_B_ZEROS;
-    if (!tg_is_present(&product->formats[operand])) {
-        return is_zero ? 0 : 1;
+    const bool is_scale = operand == TG_OPERAND_A_SCALES || operand == TG_OPERAND_B_SCALES;
+    const tg_type type = product->formats[operand].type;
+    if (type == TG_TYPE_NONE) {
+        return is_scale ? 1 : 0;
     }
     const tg_operand input = tg_roles[operand].owner;
     const uint64_t kin = block_lines(product, input) != 1 ? line % TG_LINE_CLASSES : line;
-    const uint64_t bits = scramble(bits_at(input, kin, block) + is_zero);
-    if (is_zero) {
-        return value_from(range_of(product, product->formats[input].type), bits);
+    const uint64_t bits = scramble(bits_at(input, kin, block) + !is_scale);
+    if (type == TG_TYPE_E8M0 || type == TG_TYPE_UE4M3) {
+        return (double)(1 + (bits % 2));
+    }
+    const value_range range = range_of(product, product->formats[input].type);
+    if (operand == TG_OPERAND_B_OFFSETS) {
+        return value_from((value_range){TG_MIN(range.radius, LARGEST_NARROW_VALUE), true}, bits);
+    }
+    if (!is_scale) {
+        return value_from(range, bits);
     }
     /* A bf16 holds any weight, but not three times that. */
     static const double powers_of_two[LARGEST_SCALE] = {1, 2, -2};
@@ -153,9 +184,23 @@ double tg_known_bias_value(const tg_product *product, uint32_t bias_index)
     return addend(product->bias.type, 1 + bias_index);
 }
 
+uint32_t tg_known_expert(const tg_product *product, uint64_t choice)
+{
+    return (uint32_t)(scramble(choice + 1) % (uint64_t)product->group_count);
+}
+
+/* A token's add up to at most 1, so that their sum fits D as its rows would. */
+double tg_known_expert_weight(const tg_product *product, uint64_t choice)
+{
+    static const double weights[] = {1, 0.5, -0.75};
+    return ldexp(weights[scramble(~choice) % TG_COUNT_OF(weights)],
+                 -1 - ilogb(product->routing.choices));
+}
+
 /* ---- Lines --------------------------------------------------------------------------------- */
 
-/* Stores `count` elements of a line from `first` on, and gives the values that they stand for. */
+/* Stores `count` elements of a line from `first` on, and gives the values that they stand for.
+ * Codes of weights take a byte each, until they are packed. */
 static void draw_chunk(tg_known_product *known, tg_operand input, uint32_t line, uint64_t first,
                        size_t count, double values[CHUNK])
 {
@@ -172,24 +217,46 @@ static void draw_chunk(tg_known_product *known, tg_operand input, uint32_t line,
     if (!range.is_signed && first == 0 && input < count && !sums_in_f16(product)) {
         values[input] += 1 << (tg_type_bits(type) - 1);
     }
-    char *to = known->lines[input] + (line * tg_input_of(product, input).line_bytes) +
-               (first * tg_type_bits(type) / 8);
-    if (tg_are_weights(product->a.type, type)) {
-        char bytes[CHUNK]; /* A chunk is whole vectors of weights, so it packs on its own. */
-        tg_convert(TG_TYPE_F64, values, range.is_signed ? TG_TYPE_S8 : TG_TYPE_U8, bytes, count,
-                   NULL);
-        tg_weights_pack(type, (int64_t)count, 1, TG_COLUMN_MAJOR, bytes, to, NULL);
+    const bool are_codes = tg_are_weights(product->a.type, type);
+    const tg_type byte_type = range.is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
+    const tg_type stored = are_codes ? byte_type : type;
+    char *to =
+        known->lines[input] + (((line * (uint64_t)product->k) + first) * tg_type_bytes(stored));
+    if (tg_type_has_table(type)) {
+        for (size_t i = 0; i < count; i++) {
+            const uint8_t code = code_from(type, range, bits_at(input, line, first + i));
+            to[i] = (char)code;
+            values[i] = tg_code_value(type, code);
+        }
     } else {
-        tg_convert(TG_TYPE_F64, values, type, to, count, NULL);
+        tg_convert(TG_TYPE_F64, values, stored, to, count, NULL);
     }
     const bool is_a = input == TG_OPERAND_A;
     const uint64_t block = tg_element_at(tg_scales_of(product, input), TG_AXIS_K, (uint32_t)first);
     const double scale = tg_known_block_value(
         product, is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, line, block);
-    const double zero = is_a ? 0 : tg_known_block_value(product, TG_OPERAND_B_ZEROS, line, block);
+    const double zero =
+        tg_known_block_value(product, is_a ? TG_OPERAND_A_ZEROS : TG_OPERAND_B_ZEROS, line, block);
+    const double offset =
+        is_a ? 0 : tg_known_block_value(product, TG_OPERAND_B_OFFSETS, line, block);
     for (size_t i = 0; i < count; i++) {
-        values[i] = (values[i] - zero) * scale;
+        values[i] = ((values[i] - zero) * scale) + offset;
     }
+}
+
+/* Returns false when out of memory. */
+static bool pack_weights(tg_known_product *known, uint32_t line_count)
+{
+    const tg_product *product = &known->product;
+    char *codes = known->lines[TG_OPERAND_B];
+    char *packed = malloc(tg_weights_size(product->b.type, product->k, line_count));
+    if (packed != NULL) {
+        tg_weights_pack(product->b.type, product->k, line_count, TG_COLUMN_MAJOR, codes, packed,
+                        NULL);
+    }
+    free(codes);
+    known->lines[TG_OPERAND_B] = packed;
+    return packed != NULL;
 }
 
 /* Draws the lines, and sums the product of each pair. */
@@ -234,7 +301,11 @@ static uint8_t pick_line(tg_operand input, uint64_t lines, uint32_t height, uint
 const uint8_t *tg_known_lines_for_row(const tg_known_product *known, uint64_t row, uint64_t *group)
 {
     const tg_product *product = &known->product;
-    while (product->group_count > 0 && (uint64_t)known->group_offsets[*group + 1] <= row) {
+    if (product->routing.choices > 0) {
+        *group = tg_known_expert(product, row);
+    }
+    while (tg_is_present(&product->group_offsets) &&
+           (uint64_t)known->group_offsets[*group + 1] <= row) {
         (*group)++;
     }
     const uint64_t matrix = *group + (row / (uint64_t)product->max_m); /* One of the two is 0. */
@@ -284,7 +355,8 @@ static bool draw(tg_known_product *known, const int32_t *group_offsets)
         const uint64_t count = extent.matrices * extent.lines;
         /* No more than the input has, since K may then be very long. */
         line_counts[input] = (uint32_t)TG_MIN(tg_round_up(count, TG_LINE_CLASSES), TG_KNOWN_LINES);
-        known->lines[input] = calloc(line_counts[input], extent.line_bytes);
+        known->lines[input] =
+            calloc(line_counts[input], TG_MAX(extent.line_bytes, (uint64_t)product->k));
         known->picks[input] = malloc(count);
         if (known->lines[input] == NULL || known->picks[input] == NULL) {
             return false;
@@ -295,6 +367,9 @@ static bool draw(tg_known_product *known, const int32_t *group_offsets)
         }
     }
     draw_lines(known, line_counts);
+    if (tg_has_weights(product) && !pack_weights(known, line_counts[TG_OPERAND_B])) {
+        return false;
+    }
     const float beta = product->d.type == TG_TYPE_S32 ? 1 : -0.5F;
     product->epilogue =
         tg_epilogue_with(product->epilogue, alpha_of(known), tg_is_present(&product->c) ? beta : 0);

@@ -17,7 +17,8 @@ enum {
 };
 
 struct tg_known_product {
-    /* It has its max_m and max_batch_count, and its epilogue has the alpha and beta to use. */
+    /* The caller's view. It has its max_m and max_batch_count, and its epilogue has the alpha and
+     * beta to use. */
     tg_product product;
     /* Of K elements each, in the input's type, and packed if weights. */
     char *lines[TG_INPUT_COUNT];
@@ -41,7 +42,7 @@ typedef struct tg_input {
 
 tg_input tg_input_of(const tg_product *product, tg_operand input);
 
-/* An element of scales or zeros: that of a line, in that block along K. */
+/* An element of scales, zeros or offsets: that of a line, in that block along K. */
 double tg_known_block_value(const tg_product *product, tg_operand operand, uint64_t line,
                             uint64_t block);
 
@@ -49,10 +50,17 @@ double tg_known_block_value(const tg_product *product, tg_operand operand, uint6
 double tg_known_c_value(const tg_product *product, uint32_t a_line, uint32_t b_line);
 double tg_known_bias_value(const tg_product *product, uint32_t bias_index);
 
-/* Every batch and group has the same bias, so it goes by the lines of the first. */
-static inline uint32_t tg_known_bias_index(const tg_known_product *known, uint64_t column)
+/* In a routed product. */
+uint32_t tg_known_expert(const tg_product *product, uint64_t choice);
+double tg_known_expert_weight(const tg_product *product, uint64_t choice);
+
+/* A bias goes by the lines of the first matrix of B that has it. */
+static inline uint32_t tg_known_bias_index(const tg_known_product *known, uint64_t group,
+                                           uint64_t column)
 {
-    return known->picks[TG_OPERAND_B][column] / TG_LINE_CLASSES % TG_BIAS_VALUES;
+    const uint64_t first =
+        known->product.has_bias_per_group ? group * (uint64_t)known->product.n : 0;
+    return known->picks[TG_OPERAND_B][first + column] / TG_LINE_CLASSES % TG_BIAS_VALUES;
 }
 
 /* The lines of B that a row meets. Rows are numbered on through the batches, and are asked about in

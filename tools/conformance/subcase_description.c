@@ -64,9 +64,20 @@ static void describe_place(const product_subcase *subcase, tg_operand operand,
 
 const char *operand_in_words(tg_operand operand)
 {
-    static const char *const names[] = {
-        "A",          "B",          "C",         "D",          "the bias", "the workspace",
-        "A's scales", "B's scales", "B's zeros", "the offsets"};
+    static const char *const names[] = {"A",
+                                        "B",
+                                        "C",
+                                        "D",
+                                        "the bias",
+                                        "the workspace",
+                                        "A's scales",
+                                        "B's scales",
+                                        "B's zeros",
+                                        "the offsets",
+                                        "A's zeros",
+                                        "B's offsets",
+                                        "the experts' ids",
+                                        "the experts' weights"};
     _Static_assert(sizeof names / sizeof *names == TG_OPERAND_COUNT, "one for each operand");
     return names[operand];
 }

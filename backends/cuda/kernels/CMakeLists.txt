@@ -48,7 +48,8 @@ function(tilegemm_kernel name source reach)
   foreach(architecture IN LISTS architectures)
     tilegemm_compile_kernel(
       ${CMAKE_CURRENT_BINARY_DIR}/${name}.sm_${architecture} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      ${architecture} -I${PROJECT_SOURCE_DIR}/backends -I${generated} -DKERNEL_NAME=${name} ${macros})
+      ${architecture} -I${PROJECT_SOURCE_DIR}/backends -I${PROJECT_SOURCE_DIR}/runtime -I${generated}
+      -DKERNEL_NAME=${name} ${macros})
     string(REPLACE a "" table sm_${architecture})
     tilegemm_kernel_image(${table} ${name} ${architecture} elf cubin)
   endforeach()

@@ -1,6 +1,7 @@
 # Every CUDA module. The build compiles these rows, and writes the tiles' for the solvers to read.
 tilegemm_kernel(reduce epilogue/reduce.cu ANY)
 tilegemm_kernel(fix_up epilogue/fix_up.cu HOPPER)
+tilegemm_kernel(routing common/routing.cu ANY)
 tilegemm_kernel(probe_copy common/probes.cu ANY PROBE=COPY)
 tilegemm_kernel(probe_fma common/probes.cu ANY PROBE=FMA)
 tilegemm_kernel(probe_mma common/probes.cu ANY PROBE=MMA)
@@ -47,6 +48,7 @@ tilegemm_staged_tiles(mma p4 4 2 128x128x128)
 # Each of these pipelines keeps 32 KiB or more of the wide input in flight.
 tilegemm_staged_tiles(skinny b32 6 1 16x32x64)
 tilegemm_staged_tiles(skinny b32 4 1 16x64x64)
+tilegemm_staged_tiles(skinny d32 2 2 16x32x64)
 tilegemm_staged_tiles(skinny b16 6 1 16x16x256)
 tilegemm_staged_tiles(skinny b16 4 1 16x32x256 16x64x128)
 tilegemm_staged_tiles(skinny b8 6 1 16x32x256)
@@ -59,5 +61,7 @@ tilegemm_staged_tiles(skinny w4 3 1 16x64x512)
 # The types that mma takes have one tile each, since they come here only when they are sent.
 tilegemm_staged_tiles(portable b32 3 2 128x128x32)
 tilegemm_staged_tiles(portable b32 3 3 64x64x32 32x64x32)
+tilegemm_staged_tiles(portable d32 2 2 128x128x32)
+tilegemm_staged_tiles(portable d32 2 3 32x64x32)
 tilegemm_staged_tiles(portable b16 3 3 32x64x64)
 tilegemm_staged_tiles(portable b8 3 3 32x64x128)

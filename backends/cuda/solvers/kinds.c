@@ -11,6 +11,11 @@ tg_input_kind tg_cuda_kind_of(const tg_product *product)
         {TG_BYTES, TG_BYTES, TG_KIND_B8},      {TG_FP8S, TG_FP8S, TG_KIND_F8},
         {TG_HALVES, TG_BYTES, TG_KIND_W8},     {TG_HALVES, TG_NIBBLES, TG_KIND_W4},
     };
+    if (tg_has_general_formats(product)) {
+        const bool is_known = tg_is_among(product->a.type, TG_DECODED_TYPES) &&
+                              tg_is_among(product->b.type, TG_DECODED_TYPES);
+        return is_known ? TG_KIND_D32 : TG_KIND_NONE;
+    }
     for (size_t i = 0; i < TG_COUNT_OF(kinds); i++) {
         if (tg_is_among(product->a.type, kinds[i].a) && tg_is_among(product->b.type, kinds[i].b)) {
             const bool in_blocks = tg_scale_depth(product) != TG_WHOLE;
@@ -45,7 +50,7 @@ const char *tg_cuda_kind_name(tg_input_kind kind)
     static const char *const names[] = {
         [TG_KIND_B32] = "b32", [TG_KIND_B16] = "b16", [TG_KIND_B8] = "b8",   [TG_KIND_F8] = "f8",
         [TG_KIND_W8] = "w8",   [TG_KIND_W4] = "w4",   [TG_KIND_T32] = "t32", [TG_KIND_E8] = "e8",
-        [TG_KIND_P8] = "p8",   [TG_KIND_P4] = "p4"};
+        [TG_KIND_P8] = "p8",   [TG_KIND_P4] = "p4",   [TG_KIND_D32] = "d32"};
     return names[kind];
 }
 
@@ -53,13 +58,15 @@ bool tg_cuda_handles_types(tg_query *query)
 {
     const tg_product *product = query->product;
     const tg_input_kind kind = tg_cuda_kind_of(product);
-    const bool handled = kind != TG_KIND_NONE &&
-                         (kind != TG_KIND_B16 || product->a.type == product->b.type) &&
-                         tg_is_among(product->c.type, TG_EPILOGUE_TYPES) &&
+    const tg_type_set scales =
+        tg_has_general_formats(product) ? TG_DECODED_SCALE_TYPES : TG_SCALE_TYPES;
+    const bool handled = kind != TG_KIND_NONE && tg_is_among(product->c.type, TG_EPILOGUE_TYPES) &&
                          tg_is_among(product->d.type, TG_EPILOGUE_TYPES) &&
                          tg_is_among(product->bias.type, TG_EPILOGUE_TYPES) &&
-                         tg_is_among(product->a_scales.type, TG_SCALE_TYPES) &&
-                         tg_is_among(product->b_scales.type, TG_SCALE_TYPES) &&
+                         tg_is_among(product->a_scales.type, scales) &&
+                         tg_is_among(product->b_scales.type, scales) &&
+                         tg_is_among(product->b_offsets.type, scales) &&
+                         tg_is_among(product->a_zeros.type, TG_ZERO_TYPES) &&
                          tg_is_among(product->b_zeros.type, TG_ZERO_TYPES);
     return handled || tg_decline(query, "no CUDA kernel has this combination of types");
 }

@@ -131,6 +131,12 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
     tg_offer(query, &kernel);
 }
 
+/* Whether A and B may change places. */
+static bool is_reversible(const tg_product *product)
+{
+    return !tg_has_weights(product) && !tg_is_gated(product);
+}
+
 /* Unless a tile is named, a family for narrow products turns its narrow side to the product's. */
 static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
 {
@@ -142,7 +148,7 @@ static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
     const bool narrow_n = query->product->n <= narrow;
     const bool narrow_m = tg_rows_in_group(query->product, query->product->min_m) <= narrow;
     return narrow == 0 || kernel->values[TG_TILE_M] == kernel->values[TG_TILE_N] ||
-           tg_has_weights(query->product) ||
+           !is_reversible(query->product) ||
            (tg_staged_is_swapped(kernel) ? narrow_n : !narrow_n || narrow_m);
 }
 
@@ -164,7 +170,7 @@ void tg_staged_enumerate(tg_query *query)
         return;
     }
     const tg_type type = query->product->a.type;
-    const bool reversible = !tg_has_weights(query->product);
+    const bool reversible = is_reversible(query->product);
     const tg_staged_loop faster = tg_staged_faster_loop(query->profile, query->product);
     char compiled[TG_REASON_SIZE] = "";
     for (const tg_staged_tile *tile = solver_of(query)->tiles; tile->rows > 0; tile++) {
@@ -184,7 +190,7 @@ void tg_staged_enumerate(tg_query *query)
     }
     if (compiled[0] == '\0') {
         tg_decline(query,
-                   type == TG_TYPE_F32
+                   tg_cuda_kind_of(query->product) == TG_KIND_B32
                        ? "tensor cores would cut %s inputs down to tf32, which was not allowed"
                        : "it has no tile for these %s inputs",
                    tg_type_name(type));
@@ -193,8 +199,8 @@ void tg_staged_enumerate(tg_query *query)
         tg_decline(query, "its tiles for %s%s are%s, or those with M and N exchanged",
                    tg_type_name(type), blocks ? " in blocks" : "", compiled);
     } else {
-        tg_decline(query, "its tiles for %s weights are%s", tg_type_name(query->product->b.type),
-                   compiled);
+        tg_decline(query, "its tiles for %s %s are%s", tg_type_name(query->product->b.type),
+                   tg_has_weights(query->product) ? "weights" : "with a gate", compiled);
     }
 }
 

@@ -74,7 +74,9 @@ static inner_loop fma_loop(const tg_profile *profile, const tg_staged_tile *tile
                          (double)(tile->columns * warps.down) / TG_QUAD_LINES / TG_QUADS_ACROSS;
     /* Widening costs nearly as much as multiplying, and integers multiply at half the rate. */
     const double slowness = (double)sizeof(float) / tg_kind_a_bytes(tile->kind);
-    const double slots = (tile->rows * tile->columns * slowness) + (quads * TG_WARP_THREADS);
+    const double decoding_slots = tile->kind == TG_KIND_D32 ? 16 : 0; /* For each element. */
+    const double slots = (tile->rows * tile->columns * slowness) + (quads * TG_WARP_THREADS) +
+                         ((tile->rows + tile->columns) * decoding_slots);
     return (inner_loop){slots / profile->rates.fma,
                         2 * quads * TG_ALL_BANKS_BYTES / profile->rates.shared_bytes};
 }

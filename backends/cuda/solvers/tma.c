@@ -100,8 +100,8 @@ static void offer_stream_k(tg_query *query, tg_kernel kernel)
     }
     if (request->split_k > 1 || kernel.values[TG_TMA_PING_PONG]) {
         tg_decline(query, "stream-k=1 needs split-k=1 and ping-pong=0");
-    } else if (!tg_may_split_k(product) || tg_has_long_sums(product)) {
-        tg_decline(query, "stream-K takes no groups, and no K that could wrap an s32");
+    } else if (!tg_may_split_k(product) || tg_has_long_sums(product) || tg_is_gated(product)) {
+        tg_decline(query, "stream-K takes no groups or gate, and no K that could wrap an s32");
     } else if (product->k > MOST_STREAMED_DEPTH) {
         tg_decline(query, "stream-K takes a K of at most %d", MOST_STREAMED_DEPTH);
     } else {
@@ -318,7 +318,7 @@ static void enumerate(tg_query *query)
     }
 }
 
-enum { ABILITIES = TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS };
+enum { ABILITIES = TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS | TG_TAKES_GATES };
 
 /* What wgmma keeps of fp8 sums. They are promoted after each step of K. */
 enum { FP8_FRACTION_BITS = 13, FP8_WGMMA_DEPTH = 32, FP8_STEP_DEPTH = TG_TMA_STEP_BYTES };

@@ -135,7 +135,7 @@ static double finishing(const subject *of)
     return STAGING + (tg_epilogue_needs(epilogue, TG_STEP_BIAS) ? BIAS : 0) +
            (tg_epilogue_needs(epilogue, TG_STEP_RELU) ? RELU : 0) +
            (tg_epilogue_needs(epilogue, TG_STEP_ACTIVATION) ? ACTIVATION : 0) +
-           (tg_epilogue_needs(epilogue, TG_STEP_C) ? c : 0) +
+           (tg_epilogue_needs(epilogue, TG_STEP_C | TG_STEP_GATE) ? c : 0) +
            (tg_has_scales(of->product) ? SCALING : 0);
 }
 

@@ -20,6 +20,7 @@ static bool is_strided(tg_operand operand)
 static bool pass_has(tg_pass pass, tg_operand operand)
 {
     switch (tg_roles[operand].phase) {
+    case TG_PHASE_ROUTE: return false;
     case TG_PHASE_LOCATE:
     case TG_PHASE_MAIN_LOOP: return pass != TG_PASS_REDUCE;
     case TG_PHASE_SPLIT: return pass == TG_PASS_REDUCE;
@@ -47,9 +48,9 @@ static void place_operands(const tg_product *product, const tg_argument_layout *
         if (!(layout->operands >> operand & 1U)) {
             continue;
         }
-        const bool has_stride =
-            (layout->has_batch_strides && tg_roles[operand].stacking != TG_SINGLE) ||
-            tg_is_per_group(product, operand) || holds_parts(layout->pass, operand);
+        const bool has_stride = (layout->has_batch_strides && tg_is_per_batch(product, operand)) ||
+                                tg_is_per_group(product, operand) ||
+                                holds_parts(layout->pass, operand);
         const uint32_t stride_words = is_strided(operand) ? WIDE_WORDS : 1;
         constants[TG_ID_ADDRESS_AT(operand)] = words;
         words += is_strided(operand) ? WIDE_WORDS + 1 : WIDE_WORDS;
@@ -65,6 +66,11 @@ uint32_t tg_argument_room(const tg_profile *profile)
                   (uint32_t)sizeof(tg_vulkan_arguments));
 }
 
+bool tg_arguments_fit(const tg_profile *profile, const uint32_t *constants)
+{
+    return size_of(constants) <= tg_argument_room(profile);
+}
+
 /* Strides are kept even for a single batch, so that it shares its pipelines with several. */
 tg_argument_layout tg_lay_out_arguments(const tg_profile *profile, const tg_product *product,
                                         tg_pass pass, uint32_t *constants)
@@ -76,7 +82,7 @@ tg_argument_layout tg_lay_out_arguments(const tg_profile *profile, const tg_prod
         }
     }
     place_operands(product, &layout, constants);
-    if (size_of(constants) > tg_argument_room(profile)) {
+    if (!tg_arguments_fit(profile, constants)) {
         layout.has_batch_strides = false;
         place_operands(product, &layout, constants);
     }
@@ -101,6 +107,8 @@ uint32_t tg_pack_operands(const tg_argument_layout *layout, const uint32_t *cons
         }
         if (stride_at != 0 && is_strided(operand)) {
             memcpy(&call->operands[stride_at], &place.batch_stride, sizeof place.batch_stride);
+        } else if (stride_at != 0 && operand == TG_OPERAND_BIAS) {
+            call->operands[stride_at] = place.leading_dimension;
         } else if (stride_at != 0) {
             const uint64_t line_bytes =
                 tg_bytes_of(&launch->product->formats[operand], place.leading_dimension);

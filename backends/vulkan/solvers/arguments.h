@@ -25,8 +25,9 @@ typedef struct tg_vulkan_arguments {
 /* What a pipeline does with a product. */
 typedef enum tg_pass {
     TG_PASS_WHOLE,
-    TG_PASS_PARTS, /* Leaves a split K's sums in the workspace, which it takes as D. */
-    TG_PASS_REDUCE /* Adds them up, and runs the epilogue. */
+    TG_PASS_PARTS,  /* Leaves a split K's sums in the workspace, which it takes as D. */
+    TG_PASS_REDUCE, /* Adds them up, and runs the epilogue. */
+    TG_PASS_ROUTE   /* Takes a tg_routing_pass instead. */
 } tg_pass;
 
 typedef struct tg_argument_layout {
@@ -37,6 +38,9 @@ typedef struct tg_argument_layout {
 
 /* The bytes of push constants that a pipeline may use on this device. */
 uint32_t tg_argument_room(const tg_profile *profile);
+
+/* Whether the operands fit that room, once any batches are commands of their own. */
+bool tg_arguments_fit(const tg_profile *profile, const uint32_t *constants);
 
 /* Also sets the specialisation constants that describe the layout. */
 tg_argument_layout tg_lay_out_arguments(const tg_profile *profile, const tg_product *product,

@@ -146,10 +146,11 @@ static uint32_t operand_registers(const tg_query *query, const tg_tiling *tiling
     const uint32_t factors = unit->hoists_loads ? hoisted_factors(tiling, TG_OPERAND_A) +
                                                       hoisted_factors(tiling, TG_OPERAND_B)
                                                 : in_turn;
-    return (rows * columns * tg_registers_per_accumulator(query->product, tiling->block_k) /
-            values[LANES]) +
-           (factors * tiling->element_bytes / TG_WORD_BYTES /
-            TG_MIN(values[LANES], unit->factor_lanes));
+    const uint32_t sums =
+        (columns * tg_registers_per_accumulator(query->product, tiling->block_k)) +
+        (tiling->sums_rows ? values[MATRIX_N] : 0);
+    return (rows * sums / values[LANES]) + (factors * tiling->element_bytes / TG_WORD_BYTES /
+                                            TG_MIN(values[LANES], unit->factor_lanes));
 }
 
 static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *kernel)
@@ -172,6 +173,10 @@ static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *
 
 static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
 {
+    if (tg_scale_depth(query->product) % values[MATRIX_K] != 0) {
+        return tg_decline(query, "a matrix is %u deep, which does not divide a block of %u",
+                          values[MATRIX_K], tg_scale_depth(query->product));
+    }
     const uint32_t m = values[SUBGROUPS_M] * values[MATRIX_M];
     const uint32_t n = values[SUBGROUPS_N] * values[MATRIX_N];
     if (values[SLICES] > MAX_SLICES) {
@@ -411,8 +416,27 @@ static void offer_shapes(tg_query *query, tg_type element, const tg_matrix_shape
                tg_type_name(tg_unscaled_sum_type(query->product)));
 }
 
+/* Whether both inputs are exact in the type of A, and any offsets change along K. */
+static bool check_formats(tg_query *query)
+{
+    const tg_product *product = query->product;
+    const tg_type b = product->b.type;
+    if (!tg_decodes_to_f32(product)) {
+        return true;
+    }
+    if (product->a.type == TG_TYPE_F32 || tg_type_is_wide_float(b) || b == TG_TYPE_NF4) {
+        return tg_decline(query, "no 16-bit matrices hold both %s and %s exactly",
+                          tg_type_name(product->a.type), tg_type_name(b));
+    }
+    return !tg_is_present(&product->b_offsets) || tg_scale_depth(product) != TG_WHOLE ||
+           tg_decline(query, "takes offsets only for blocks of K");
+}
+
 static void enumerate(tg_query *query)
 {
+    if (!check_formats(query)) {
+        return;
+    }
     const tg_profile *profile = query->profile;
     const tg_product *product = query->product;
     const tg_type element = element_type(profile, product, query->solver);
@@ -438,7 +462,7 @@ static void enumerate(tg_query *query)
 const tg_vulkan_solver tg_coopmat_solver = {
     .base = {.family = "coopmat",
              .keys = keys,
-             .abilities = TG_TAKES_ALL,
+             .abilities = TG_TAKES_ALL & ~TG_TAKES_ZERO_POINTS,
              .sums_may_drift = true,
              .enumerate = enumerate},
     .describe = describe,
@@ -447,7 +471,7 @@ const tg_vulkan_solver tg_coopmat_solver = {
 const tg_vulkan_solver tg_coopmat_nv_solver = {
     .base = {.family = "coopmat-nv",
              .keys = keys,
-             .abilities = TG_TAKES_ALL,
+             .abilities = TG_TAKES_ALL & ~TG_TAKES_ZERO_POINTS,
              .by_name_only = true,
              .sums_may_drift = true,
              .enumerate = enumerate},

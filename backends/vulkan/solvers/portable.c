@@ -62,11 +62,12 @@ static bool make_kernel(tg_query *query, preset base, tg_kernel *kernel)
 {
     const tg_product *product = query->product;
     const uint32_t stages = tg_requested_or(query->request, STAGES, base.stages);
-    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_dequantised_type(product));
+    const uint32_t depth = base.depth_bytes / tg_type_bytes(tg_register_type(product));
     *kernel = (tg_kernel){
         .values = {[TG_TILE_M] = base.thread_m * base.owners_m,
                    [TG_TILE_N] = base.thread_n * base.owners_n,
-                   [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(product) : 1),
+                   [TG_TILE_K] = TG_MAX(depth, stages ? tg_least_staged_k(product)
+                                                      : tg_least_step_k(query->solver, product)),
                    [TG_THREAD_M] = base.thread_m,
                    [TG_THREAD_N] = base.thread_n,
                    [STAGES] = stages},
@@ -104,8 +105,9 @@ static void offer(tg_query *query, preset base)
  * need room for each input's scales and for their fetches, and have none to count stages in. */
 static preset leave_room(const tg_query *query, preset base)
 {
-    const uint32_t block_k =
-        quantises(query) ? TG_QUANTISED_BLOCK_K : tg_staged_block_k(query->product);
+    const uint32_t block_k = quantises(query)               ? TG_QUANTISED_BLOCK_K
+                             : tg_prescales(query->product) ? TG_WHOLE
+                                                            : tg_register_block_k(query->product);
     const uint32_t each = tg_registers_per_accumulator(query->product, block_k);
     const bool is_packed = tg_arithmetic_of(query->solver) != TG_USUAL_ARITHMETIC;
     uint32_t most =
@@ -187,7 +189,7 @@ const tg_vulkan_solver tg_portable_dot_solver = {
 const tg_vulkan_solver tg_portable_int8_solver = {
     .base = {.family = "portable-int8",
              .keys = keys,
-             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS,
+             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS | TG_TAKES_GATES,
              .enumerate = enumerate},
     .arithmetic = TG_QUANTISED_DOTS,
     .describe = describe,

@@ -2,12 +2,14 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/routing.h"
 
 #include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as the API does");
+static_assert(TG_SHADER_SUPERBLOCK == TG_SUPERBLOCK, "and those of records of scales");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
 enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
@@ -26,7 +28,8 @@ const char *tg_narrow_suffix(const tg_product *product)
 {
     bool narrow = false;
     for (tg_operand operand = TG_INPUT_COUNT; operand < TG_OPERAND_COUNT; operand++) {
-        narrow |= tg_type_bits(product->formats[operand].type) == 16;
+        const tg_type type = product->formats[operand].type;
+        narrow |= tg_type_bits(type) == 16 || type == TG_TYPE_S8_F16;
     }
     return narrow ? "_narrow" : "";
 }
@@ -43,20 +46,23 @@ static void set_epilogue(const tg_product *product, uint32_t *constants)
     constants[TG_ID_BIAS_TYPE] = product->bias.type;
     constants[TG_ID_ACTIVATION] = product->epilogue.activation;
     memcpy(&constants[TG_ID_SLOPE], &product->epilogue.slope, sizeof(float));
+    constants[TG_ID_GATED] = tg_is_gated(product);
     constants[TG_ID_LONG_SUMS] = tg_has_long_sums(product);
 }
 
 static void set_inputs(const tg_product *product, uint32_t *constants)
 {
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
-        const tg_format *scales = tg_scales_of(product, input);
+        const tg_format *blocks = tg_blocks_of(product, input);
         uint32_t *own = tg_constants_of(constants, input);
         own[TG_ID_A_TYPE] = product->formats[input].type;
         own[TG_ID_A_K_CONTIGUOUS] = tg_is_k_contiguous(&product->formats[input]);
-        own[TG_ID_A_SCALE_TYPE] = scales->type;
-        own[TG_ID_A_BLOCK_LINES] = scales->block[tg_line_axis(input)];
-        own[TG_ID_A_BLOCK_K] = scales->block[TG_AXIS_K];
+        own[TG_ID_A_SCALE_TYPE] = tg_scales_of(product, input)->type;
+        own[TG_ID_A_BLOCK_LINES] = blocks->block[tg_line_axis(input)];
+        own[TG_ID_A_BLOCK_K] = blocks->block[TG_AXIS_K];
     }
+    constants[TG_ID_A_HAS_ZEROS] = tg_is_present(&product->a_zeros);
+    constants[TG_ID_B_OFFSET_TYPE] = product->b_offsets.type;
     constants[TG_ID_B_HAS_ZEROS] = tg_is_present(&product->b_zeros);
     constants[TG_ID_GROUPED] = product->group_count > 0;
     constants[TG_ID_INVARIANT] = product->is_batch_invariant != 0;
@@ -76,7 +82,7 @@ static tg_program gemm_program(const tg_profile *profile, const tg_product *prod
     tg_program program = {0};
     ((const tg_vulkan_solver *)kernel->solver)->describe(profile, product, kernel, &program);
     program.constants[TG_ID_RASTER_GROUP_ROWS] = raster_group_rows(profile, product);
-    program.constants[TG_ID_PRESCALES] = (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) != 0;
+    program.constants[TG_ID_PRESCALES] |= (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) != 0;
     program.constants[TG_ID_GATHERS_LONG_WORDS] = profile->kind == TG_KIND_CPU;
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
@@ -101,6 +107,21 @@ static tg_program reduce_program(const tg_product *product)
         program.constants[TG_ID_LONG_SUMS] = false;
     }
     return program;
+}
+
+static tg_program routing_program(const tg_product *product)
+{
+    const tg_routing *routing = &product->routing;
+    const bool has_bytes = tg_type_bits(product->a.type) == CHAR_BIT;
+    const bool is_narrow = product->a.type != TG_TYPE_F32 || tg_type_bits(routing->d_type) == 16 ||
+                           tg_type_bits(routing->weight_type) == 16;
+    return (tg_program){.module = tg_find_module("routing_%s%s", has_bytes ? "int8" : "f32",
+                                                 is_narrow ? "_narrow" : ""),
+                        .constants = {[TG_ID_THREADS] = TG_ROUTE_THREADS,
+                                      [TG_ID_SCRATCH_WORDS] = 2 * TG_ROUTE_THREADS,
+                                      [TG_ID_PART_M] = 1,
+                                      [TG_ID_PART_N] = 1},
+                        .arguments = {.pass = TG_PASS_ROUTE}};
 }
 
 /* Each part of a split K is an ordinary product whose D is the bare sums. */
@@ -128,7 +149,10 @@ uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product
         programs[1].arguments =
             tg_lay_out_arguments(profile, product, TG_PASS_REDUCE, programs[1].constants);
     }
-    return splits ? 2 : 1;
+    if (tg_is_routed(product)) {
+        programs[1] = routing_program(product);
+    }
+    return splits || tg_is_routed(product) ? 2 : 1;
 }
 
 bool tg_programs_equal(const tg_program *a, const tg_program *b)

@@ -71,6 +71,24 @@ static inline tg_type tg_dequantised_type(const tg_product *product)
     return tg_type_is_fp8(product->a.type) ? TG_TYPE_F16 : product->a.type;
 }
 
+/* Whether a kernel without matrices makes each input an f32, with any scale and offset. */
+static inline bool tg_decodes_to_f32(const tg_product *product)
+{
+    return tg_type_is_wide_float(product->a.type) && tg_has_general_formats(product);
+}
+
+/* The type that such a kernel multiplies, */
+static inline tg_type tg_register_type(const tg_product *product)
+{
+    return tg_decodes_to_f32(product) ? TG_TYPE_F32 : tg_dequantised_type(product);
+}
+
+/* and how much of K it sums before it scales, if it takes no shortcut. */
+static inline uint32_t tg_register_block_k(const tg_product *product)
+{
+    return tg_decodes_to_f32(product) ? TG_WHOLE : tg_scale_depth(product);
+}
+
 /* The type that it sums in, before any scales. */
 static inline tg_type tg_unscaled_sum_type(const tg_product *product)
 {

@@ -17,7 +17,7 @@ enum {
     DIRECT_STEP_K = 16, /* Or a vector of weights, if that is more. */
     DEQUANTISING_PASS_K = 8,
     CACHED_SUMS = 512,
-    MOST_SCALAR_ROWS = 4,
+    MOST_SCALAR_ROWS = 2,
     STEP_CYCLES = 4 /* To advance the cursors and branch. */
 };
 
@@ -38,8 +38,7 @@ static uint32_t largest_run(uint32_t value, uint32_t most)
 
 static tg_type element_of(const tg_solver *solver, const tg_product *product)
 {
-    return tg_arithmetic_of(solver) == TG_QUANTISED_DOTS ? TG_TYPE_S8
-                                                         : tg_dequantised_type(product);
+    return tg_arithmetic_of(solver) == TG_QUANTISED_DOTS ? TG_TYPE_S8 : tg_register_type(product);
 }
 
 static uint32_t factor_k(const tg_solver *solver, const tg_product *product)
@@ -50,7 +49,7 @@ static uint32_t factor_k(const tg_solver *solver, const tg_product *product)
 
 uint32_t tg_least_step_k(const tg_solver *solver, const tg_product *product)
 {
-    return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_type_bits(product->b.type)
+    return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_strided_bits(product->b.type)
                                                : factor_k(solver, product);
 }
 
@@ -58,7 +57,7 @@ uint32_t tg_least_step_k(const tg_solver *solver, const tg_product *product)
 static uint32_t read_bits(const tg_tiling *tiling, tg_operand input)
 {
     return tiling->stages ? tiling->element_bytes * CHAR_BIT
-                          : tg_type_bits(tiling->inputs[input].type);
+                          : tg_strided_bits(tiling->inputs[input].type);
 }
 
 static uint32_t run_bytes(const register_tile *tile, tg_operand input)
@@ -79,9 +78,10 @@ static register_tile tile_of(const tg_profile *profile, const tg_product *produc
     tiling->slices = slices;
     tiling->subgroup_slices = flow.subgroup_slices;
     const uint32_t step_factors = STAGED_STEP_FACTORS / (tg_has_tiny_threads(profile) ? 2U : 1U);
-    tile.step_k = largest_run(tiling->tile_k / slices,
-                              stages ? step_factors * tile.factor_k
-                                     : TG_MAX(DIRECT_STEP_K, tg_least_staged_k(product)));
+    tile.step_k = largest_run(
+        tiling->tile_k / slices,
+        stages ? step_factors * tile.factor_k
+               : TG_MIN(TG_MAX(DIRECT_STEP_K, tg_least_staged_k(product)), tiling->longest_run));
     tile.scaled_k = TG_MAX(tile.step_k, tiling->block_k / slices);
 
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
@@ -111,11 +111,11 @@ static register_tile tile_of(const tg_profile *profile, const tg_product *produc
 static const tg_embedded_file *module_of(const char *shader, const tg_solver *solver,
                                          const tg_product *product)
 {
-    const tg_type element = tg_dequantised_type(product);
+    const tg_type element = tg_register_type(product);
     if (tg_arithmetic_of(solver) == TG_QUANTISED_DOTS) {
         return tg_find_module("%s_int8_quantising", shader);
     }
-    if (tg_type_bits(element) == 16) {
+    if (tg_type_bits(element) == 16 || tg_decodes_to_f32(product)) {
         return tg_find_module("%s%s_%s%s", shader,
                               tg_arithmetic_of(solver) == TG_F16_DOTS ? "_dot" : "",
                               tg_type_name(element), tg_dequantising_suffix(product, element));
@@ -141,8 +141,8 @@ bool tg_require_register_tile(tg_query *query, const char *shader)
 {
     const tg_product *product = query->product;
     const tg_arithmetic arithmetic = tg_arithmetic_of(query->solver);
-    if (arithmetic == TG_F16_DOTS && tg_dequantised_type(product) != TG_TYPE_F16) {
-        return tg_decline(query, "takes only an A of f16 or fp8");
+    if (arithmetic == TG_F16_DOTS && tg_register_type(product) != TG_TYPE_F16) {
+        return tg_decline(query, "takes only an A of f16 or fp8, and no B that is decoded to f32");
     }
     if (arithmetic == TG_F16_DOTS && !check_dots_are_wanted(query)) {
         return false;
@@ -167,6 +167,7 @@ void tg_register_tile_describe(const char *shader, const tg_profile *profile,
     const tg_tiling *tiling = &tile.tiling;
     const bool dequantises = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
     tg_tiling_constants(profile, tiling, kernel->aligned, constants);
+    constants[TG_ID_PRESCALES] = tg_decodes_to_f32(product) && tg_has_scales(product);
     constants[TG_ID_STEP_K] = tile.step_k;
     constants[TG_ID_PASS_K] = dequantises ? TG_MIN(tile.step_k, DEQUANTISING_PASS_K) : tile.step_k;
     constants[TG_ID_A_RUN] = tile.runs[TG_OPERAND_A];

@@ -97,7 +97,7 @@ static uint32_t thread_sums(const tg_query *query)
 {
     const uint32_t most = tg_thread_sums(query->profile);
     return (most >= GPU_THREAD_SUMS ? GPU_THREAD_SUMS : most / 2) /
-           tg_registers_per_accumulator(query->product, tg_scale_depth(query->product));
+           tg_registers_per_accumulator(query->product, tg_register_block_k(query->product));
 }
 
 /* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
@@ -197,8 +197,8 @@ static void offer_side(tg_query *query, tg_operand wide, uint32_t narrow_lines)
     const sides x = {
         .narrow_lines = narrow_lines,
         .k_contiguous = tg_is_k_contiguous(&product->formats[wide]),
-        .bits = tg_type_bits(product->formats[wide].type),
-        .dequantises = tg_has_weights(product) || tg_type_is_fp8(product->a.type),
+        .bits = tg_strided_bits(product->formats[wide].type),
+        .dequantises = tg_has_weights(product) || tg_type_is_fp8(product->b.type),
     };
     if (query->profile->kind == TG_KIND_CPU) {
         const uint32_t lanes = query->profile->subgroup_size;

@@ -23,13 +23,16 @@ typedef struct scratch_layout {
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           const uint32_t part_lines[TG_INPUT_COUNT])
 {
-    const bool prescales = kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS;
+    const bool prescales =
+        (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) || element == TG_TYPE_F32;
     const bool quantises = kernel->shortcuts & TG_ALLOW_QUANTISED_A;
     const uint32_t block_k = prescales ? TG_WHOLE : tg_scale_depth(product);
     tg_tiling tiling = {
         .element_bytes = tg_type_bytes(element),
         .tile_k = kernel->values[TG_TILE_K],
         .block_k = quantises ? TG_QUANTISED_BLOCK_K : block_k,
+        .longest_run = tg_longest_run(product),
+        .sums_rows = tg_is_present(&product->b_offsets) && !prescales,
         .owner_threads = 1,
         .slices = 1,
         .subgroup_slices = 1,
@@ -67,34 +70,38 @@ static uint32_t staged_row_length(const tg_tiling *tiling, tg_operand input)
     return x->k_contiguous ? tiling->tile_k : x->tile_lines;
 }
 
-/* An input that is quantised is not fetched ahead. */
-static uint64_t count_fetches(const tg_tiling *tiling, tg_operand input)
+static uint64_t staged_bits(const tg_tiling *tiling, tg_operand input)
 {
     const struct tg_tiling_input *x = &tiling->inputs[input];
-    if (tg_type_bytes(x->type) > tiling->element_bytes) {
-        return 0;
-    }
-    const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
-    return tiling->stages ? tg_divide_up(bits / TG_VECTOR_BITS, count_threads(tiling)) : 1;
+    return (uint64_t)x->tile_lines * tiling->tile_k * tg_strided_bits(x->type);
 }
 
 /* All threads share the work of dequantising, as long as each gets a word. */
 static uint32_t fetch_bytes(const tg_tiling *tiling, tg_operand input)
 {
-    const struct tg_tiling_input *x = &tiling->inputs[input];
-    const bool dequantises = tg_type_bits(x->type) < tiling->element_bytes * CHAR_BIT;
-    const uint64_t bits = (uint64_t)x->tile_lines * tiling->tile_k * tg_type_bits(x->type);
-    uint32_t bytes = TG_VECTOR_BYTES;
-    while (dequantises && bytes > TG_WORD_BYTES &&
-           2 * bits <= count_threads(tiling) * bytes * CHAR_BIT) {
+    const uint32_t bits = tg_strided_bits(tiling->inputs[input].type);
+    uint32_t bytes = TG_MIN(TG_VECTOR_BYTES, tiling->longest_run * bits / CHAR_BIT);
+    while (bits < tiling->element_bytes * CHAR_BIT && bytes > TG_WORD_BYTES &&
+           2 * staged_bits(tiling, input) <= count_threads(tiling) * bytes * CHAR_BIT) {
         bytes /= 2;
     }
     return bytes;
 }
 
+/* An input that is quantised is not fetched ahead. */
+static uint64_t count_fetches(const tg_tiling *tiling, tg_operand input)
+{
+    if (tg_type_bytes(tiling->inputs[input].type) > tiling->element_bytes) {
+        return 0;
+    }
+    const uint64_t vectors = staged_bits(tiling, input) / CHAR_BIT / fetch_bytes(tiling, input);
+    return tiling->stages ? tg_divide_up(vectors, count_threads(tiling)) : 1;
+}
+
+/* B's offsets take the place of A's scales. */
 static uint64_t count_staged_scales(const tg_tiling *tiling, tg_operand input)
 {
-    const struct tg_tiling_input *x = &tiling->inputs[input];
+    const struct tg_tiling_input *x = &tiling->inputs[tiling->sums_rows ? TG_OPERAND_B : input];
     return x->has_block_scales && tiling->stages > 0
                ? (uint64_t)x->tile_lines * (tiling->tile_k / tg_span_k(tiling))
                : 0;
@@ -156,7 +163,7 @@ static scratch_layout lay_out(const tg_profile *profile, const tg_tiling *tiling
 static bool check_stages(tg_query *query, const tg_tiling *tiling)
 {
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
-        const uint32_t vector = TG_VECTOR_BITS / tg_type_bits(tiling->inputs[input].type);
+        const uint32_t vector = TG_VECTOR_BITS / tg_strided_bits(tiling->inputs[input].type);
         if (staged_row_length(tiling, input) % vector != 0) {
             return tg_decline(query,
                               "a staged row of %c has %u elements, but must be a multiple of %u",
@@ -183,6 +190,10 @@ bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel
     if (a->tile_lines % a->part_lines != 0 || b->tile_lines % b->part_lines != 0) {
         return tg_decline(query, "a %ux%u tile does not divide into parts of %ux%u", a->tile_lines,
                           b->tile_lines, a->part_lines, b->part_lines);
+    }
+    if (tg_is_gated(query->product) && b->tile_lines % 2 != 0) {
+        return tg_decline(query, "a gated tile needs its columns in pairs, and has %u",
+                          b->tile_lines);
     }
     const uint64_t threads = count_threads(tiling);
     if (threads > profile->max_threads) {

@@ -18,6 +18,8 @@ typedef struct tg_tiling {
     uint32_t element_bytes; /* As they are staged and multiplied. */
     uint32_t tile_k;
     uint32_t block_k; /* How much of K is summed before it is scaled, or TG_WHOLE. */
+    uint32_t longest_run;
+    bool sums_rows; /* Of A over each block, for B's offsets to multiply. */
     struct tg_tiling_input {
         tg_type type; /* As it is stored. */
         bool is_weights, has_block_scales;
@@ -57,7 +59,15 @@ static inline uint32_t tg_span_k(const tg_tiling *tiling)
 /* The least K of a staged tile: a vector of each input. */
 static inline uint32_t tg_least_staged_k(const tg_product *product)
 {
-    return TG_VECTOR_BITS / tg_type_bits(product->b.type);
+    return TG_VECTOR_BITS / TG_MIN(tg_type_bits(product->a.type), tg_strided_bits(product->b.type));
+}
+
+/* The most of K that may be decoded together, which has one scale and one word of high bits. */
+static inline uint32_t tg_longest_run(const tg_product *product)
+{
+    const uint32_t depth = tg_scale_depth(product);
+    return TG_MIN(depth != TG_WHOLE ? depth : TG_WORD_BITS,
+                  TG_WORD_BITS / TG_MAX(tg_high_bits(product->b.type), 1));
 }
 
 /* Registers for each element of a part. Sums of blocks need totals beside them, and long sums a

@@ -10,7 +10,11 @@ double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
 
 double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, tg_operand input)
 {
-    enum { INSTRUCTIONS = 2, E4M3_INSTRUCTIONS = 5, QUANTISING_INSTRUCTIONS = 4 };
+    enum { QUANTISING_INSTRUCTIONS = 4 };
+    /* For each element, beyond the two that an integer takes. */
+    static const uint8_t further_instructions[] = {
+        [TG_TYPE_E4M3] = 3, [TG_TYPE_S5] = 1,   [TG_TYPE_U5] = 1,  [TG_TYPE_S6] = 1,
+        [TG_TYPE_U6] = 1,   [TG_TYPE_E2M1] = 4, [TG_TYPE_IQ4] = 7, [TG_TYPE_NF4] = 18};
     const tg_type type = tiling->inputs[input].type;
     if (tg_type_bytes(type) == tiling->element_bytes) {
         return 0;
@@ -18,7 +22,7 @@ double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, 
     if (tg_type_bytes(type) > tiling->element_bytes) {
         return QUANTISING_INSTRUCTIONS / rates->fma;
     }
-    return (type == TG_TYPE_E4M3 ? E4M3_INSTRUCTIONS : INSTRUCTIONS) / rates->fma;
+    return (tg_type_is_wide_float(type) ? 1 : 2 + further_instructions[type]) / rates->fma;
 }
 
 /* Each sum is cleared, and takes an instruction for each input's scale. */
@@ -26,7 +30,7 @@ double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
     const struct tg_tiling_input *a = &tiling->inputs[TG_OPERAND_A];
     const struct tg_tiling_input *b = &tiling->inputs[TG_OPERAND_B];
-    const double instructions = 1.0 + a->has_block_scales + b->has_block_scales;
+    const double instructions = 1.0 + a->has_block_scales + b->has_block_scales + tiling->sums_rows;
     return instructions * a->tile_lines * b->tile_lines / rates->fma;
 }
 

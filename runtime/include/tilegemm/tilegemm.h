@@ -90,9 +90,27 @@ enum {
     TG_TYPE_E4M3 = 7, /* OCP 8-bit float with no infinities; the largest value is 448. */
     TG_TYPE_E5M2 = 8,
     TG_TYPE_F64 = 9, /* For conversions and transfers; no product takes it. */
-    TG_TYPE_S4 = 10, /* These two exist only as packed weights. */
-    TG_TYPE_U4 = 11
+
+    /* These exist only as the codes of packed weights. */
+    TG_TYPE_S4 = 10,
+    TG_TYPE_U4 = 11,
+    TG_TYPE_S5 = 12,
+    TG_TYPE_U5 = 13,
+    TG_TYPE_S6 = 14,
+    TG_TYPE_U6 = 15,
+    TG_TYPE_E2M1 = 16, /* This and the next two have 4 bits, which pick from a table of values. */
+    TG_TYPE_IQ4 = 17,  /* That of GGUF's IQ4_NL and IQ4_XS. */
+    TG_TYPE_NF4 = 18,
+
+    /* These exist only as scales and offsets of blocks along K. */
+    TG_TYPE_E8M0 = 19, /* 2^(byte - 127). The byte 255 is NaN. */
+    /* Two levels. A line has a record for each TG_SUPERBLOCK of K: an f16, and then an s8 for each
+     * block, which stands for its product with that f16. The last record is whole. */
+    TG_TYPE_S8_F16 = 20,
+    TG_TYPE_UE4M3 = 21 /* An e4m3 whose sign is ignored, and which has 480 in the place of NaN. */
 };
+
+#define TG_SUPERBLOCK 256
 
 /* "f16", "bf16" and so on; "none" for TG_TYPE_NONE; NULL for a value that is no type. */
 TG_API const char *tg_type_name(tg_type type);
@@ -103,7 +121,11 @@ TG_API tg_type tg_type_from_name(const char *name);
 /* Bits in one element; 0 for TG_TYPE_NONE and for a value that is no type. */
 TG_API uint32_t tg_type_bits(tg_type type);
 
-/* Converts `count` elements of 8 bits or more on the host, rounding once to nearest even. The
+/* What a code of packed weights stands for, before any zero, scale or offset. It is in the low bits
+ * of `code`. NaN for any other type. */
+TG_API float tg_code_value(tg_type type, uint32_t code);
+
+/* Converts `count` elements, of a type up to f64, on the host, rounding once to nearest even. The
  * arrays need no alignment and must not overlap. A float that overflows becomes infinite (NaN in
  * e4m3). A value that an integer type cannot hold stops the conversion there, with its index in
  * error->value. */
@@ -116,16 +138,20 @@ enum {
     TG_COLUMN_MAJOR = 1 /* Weights stored N x K, as PyTorch does, are a column-major B. */
 };
 
-/* Packed weights are a column-major B of s8, u8, s4 or u4, the same on every device. Each column
- * is padded to a multiple of 16 bytes, and starts on one. 8-bit values lie in order. 4-bit values
- * lie eight to a little-endian word, whose nibbles from the lowest up hold k = 0, 2, 4, 6, 1, 3, 5
- * and 7. Signed values are in two's complement.
+/* Packed weights are a column-major B of s8, u8 or narrower codes, the same on every device. Each
+ * column is padded to a multiple of 16 bytes, and starts on one. 8-bit codes lie in order. 4-bit
+ * codes lie eight to a little-endian word, whose nibbles from the lowest up hold k = 0, 2, 4, 6, 1,
+ * 3, 5 and 7. Signed codes are in two's complement.
+ *
+ * Codes of 5 and 6 bits have their low 4 bits so, and their strides count those nibbles. After the
+ * nibbles' padding, a column goes on with words of the 1 or 2 bits that are left. The low half of
+ * such a word has those of even k, from the lowest up, and the high half those of odd k.
  *
  * Returns the bytes of K x N such weights, or 0 if tg_weights_pack would refuse these arguments. */
 TG_API uint64_t tg_weights_size(tg_type type, int64_t k, int64_t n);
 
-/* Packs a K x N matrix on the host, into the tg_weights_size bytes at `packed`. `values` has one in
- * each byte, signed if the type is, with no padding, and does not overlap `packed`. A value that
+/* Packs a K x N matrix on the host, into the tg_weights_size bytes at `packed`. `values` has a code
+ * in each byte, signed if the type is, with no padding, and does not overlap `packed`. A value that
  * the type cannot hold is refused, with its index in error->value. */
 TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout values_layout,
                                  const void *values, void *packed, tg_error *error);
@@ -135,6 +161,7 @@ TG_API tg_status tg_weights_pack(tg_type type, int64_t k, int64_t n, tg_layout v
 #define TG_MAX_SIZE INT32_MAX               /* Of M, N, K and the batch count. */
 #define TG_MAX_LEADING_DIMENSION UINT32_MAX /* In elements. */
 #define TG_MAX_GROUP_COUNT 16384            /* Of tg_problem.group_count. */
+#define TG_MAX_BLOCK_SIDE 1024              /* Of a block of scales, short of TG_WHOLE. */
 #define TG_NO_WORKSPACE_LIMIT UINT64_MAX    /* For tg_problem.workspace_limit. */
 #define TG_NO_DEVICE_WORKSPACE 1            /* A limit that is not 0, but fits no kernel. */
 #define TG_WORKSPACE_ALIGNMENT 16           /* Bytes. */
@@ -167,14 +194,18 @@ typedef struct tg_tuning tg_tuning; /* Kernels that were measured to be fastest.
 #define TG_WHOLE 0 /* As a side of a block: all of the matrix, that way. */
 
 /* An input's elements may stand for (stored - zero) * scale, with one scale and zero for each
- * block. A block spans `lines` rows of A or columns of B, and `depth` elements of K; those at the
- * edges may be cut short. Whatever the input's layout, its scales are a packed array [blocks of
- * lines][blocks of K], and so are its zeros. Scales multiply the sums of a block, in f32. */
+ * block. Packed weights may instead stand for stored * scale + offset; see tg_problem. A block
+ * spans `lines` rows of A or columns of B, and `depth` elements of K; those at the edges may be cut
+ * short. Whatever the input's layout, its scales are a packed array [blocks of lines][blocks of K],
+ * and so are its zeros and offsets. docs/inference.md says where scales are rounded. */
 typedef struct tg_scaling {
-    tg_type scale_type; /* f32, f16 or bf16. TG_TYPE_NONE: no scales, and the rest is 0. */
-    tg_type zero_type;  /* For packed weights, s8 if they are signed and u8 if not; or none. */
-    uint32_t lines;     /* TG_WHOLE or 1; for B, also 128. */
-    uint32_t depth;     /* TG_WHOLE or 128; for packed weights, also 32 or 64. */
+    /* f32, f16 or bf16; for blocks along K also e4m3, ue4m3, e8m0 or s8-f16. Or TG_TYPE_NONE. */
+    tg_type scale_type;
+    /* None, or s8 for a signed input and u8 for an unsigned one. Weights of 4 or 8 bits may have
+     * zeros if they have scales, and 8-bit integer inputs if their depth is TG_WHOLE. */
+    tg_type zero_type;
+    uint32_t lines; /* TG_WHOLE or 1; for B, also a power of two from 16. */
+    uint32_t depth; /* TG_WHOLE, or a power of two from 16. If A and B have one, it is the same. */
 } tg_scaling;
 
 typedef uint64_t tg_flags;
@@ -220,17 +251,33 @@ enum {
 
     /* Beside packed weights with f16 scales, each 32 elements of a row of an f16 A may be rounded
      * to 8-bit multiples of a power of two. A row that is not all finite may then become NaN. */
-    TG_ALLOW_QUANTISED_A = 256
+    TG_ALLOW_QUANTISED_A = 256,
+
+    /* Each dispatch gives its own N, or K, up to the problem's. Its operands are then those of a
+     * problem of that size. Kernels are chosen for the problem's. */
+    TG_VARIABLE_N = 512,
+    TG_VARIABLE_K = 1024,
+
+    /* D has N / 2 columns. With X = alpha * A * B + bias, column j of D is activation(X[2j]) times
+     * X[2j + 1]. So B's even columns are a gate's, and its odd ones the up projection's. There is
+     * no C, and D is a float type. */
+    TG_GATED = 2048,
+
+    /* The bias has N elements for each group or expert, one after another. */
+    TG_BIAS_PER_GROUP = 4096,
+
+    /* In a routed product, A has a row for each choice of an expert, instead of one for each T. */
+    TG_ROW_PER_CHOICE = 8192
 };
 
 /* "tf32", "f16-sums" and so on; NULL unless `flag` is one of the TG_ALLOW flags. */
 TG_API const char *tg_shortcut_name(tg_flags flag);
 
 /* The products, by the types of A and B:
- *  - both f16, both bf16 or both f32;
- *  - f16 or bf16 times packed weights, which may have scales and zeros;
+ *  - each f16, bf16 or f32;
+ *  - one of those times a column-major B of packed weights, e4m3 or e5m2, which may have scales;
  *  - each e4m3 or e5m2, and either may have scales;
- *  - each s8 or u8, and either may have scales. They are summed exactly, whatever K is.
+ *  - each s8 or u8, and either may have scales and zeros. They are summed exactly, whatever K is.
  * All other sums are f32. The epilogue runs in f32 and rounds once, to nearest even, into a D of
  * f16, bf16 or f32; C and bias each have any of those types. Integer inputs without scales may
  * instead have an s32 D, which is exact, wraps, and takes only alpha 1, beta 0 or 1, s32 C and
@@ -279,15 +326,28 @@ typedef struct tg_problem {
 
     tg_flags flags;
 
-    float slope;       /* Of leaky ReLU below zero; otherwise 0. There, 0 stands for 0.01. */
-    uint32_t reserved; /* Zero. */
+    float slope; /* Of leaky ReLU below zero; otherwise 0. There, 0 stands for 0.01. */
+
+    /* None, or the type of the offsets of packed weights that have scales and no zeros. It may be
+     * any that their scales may. */
+    tg_type b_offset_type;
+
+    /* 0, or T, for a routed product: each of M tokens chooses T of B's group_count matrices by
+     * tg_dispatch.expert_ids. A has a row for each token, and D one for each choice. There is no C.
+     * It always needs workspace, whatever the limit. M times T is at most TG_MAX_SIZE, and is what
+     * its schedule and its tunings call M. */
+    uint32_t experts_per_token;
+    /* None; or f16, bf16 or f32, and D then has a row for each token: the sum, in order and in f32,
+     * of its choices' finished rows, each times its tg_dispatch.expert_weights. */
+    tg_type expert_weight_type;
 } tg_problem;
 
 /* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
 /* clang-format off */
 #define TG_PROBLEM_INIT {sizeof(tg_problem), TG_ACTIVATION_NONE, 0, 0, 0, TG_MAX_SIZE, 1, \
     TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
-    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0.0F, 0}
+    TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0.0F, \
+    TG_TYPE_NONE, 0, TG_TYPE_NONE}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -311,15 +371,25 @@ typedef struct tg_span {
     uint64_t size;
 } tg_span;
 
+#define TG_REPEATED (-1) /* As a leading dimension: every row, or column, is the first. */
+
 /* A matrix, or a batch of them, whose first element is at memory.address. It needs only the
  * alignment of one element. No byte before its first element or after its last is touched. Packed
  * weights differ: their address and strides are multiples of 16 bytes, and so is each column. */
 typedef struct tg_matrix {
     tg_span memory;
-    int64_t leading_dimension; /* Elements between rows (columns if column-major); 0: packed. */
+    /* Elements between rows (columns if column-major); 0: packed. Those of A, C and a B that is
+     * not packed weights may overlap. */
+    int64_t leading_dimension;
     /* Elements between matrices. 0: every batch uses the same one, but B's groups are packed. */
     int64_t batch_stride;
 } tg_matrix;
+
+/* A second batch axis, outside the first. A stride of 0 gives every outer batch the same. */
+typedef struct tg_outer_batch {
+    int64_t count; /* 0 stands for 1. Times batch_count, it is at most max_batch_count. */
+    int64_t a_stride, b_stride, c_stride, d_stride; /* Elements. */
+} tg_outer_batch;
 
 /* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
  * the workspace with any operand. Operands that a call does not use are not looked at: C when beta
@@ -331,7 +401,7 @@ typedef struct tg_dispatch {
     int64_t m;
     int64_t batch_count;
     tg_matrix a, b, c, d;
-    tg_span bias;      /* N packed elements, shared by every batch. */
+    tg_span bias;      /* N packed elements, shared by every batch; see TG_BIAS_PER_GROUP. */
     tg_span workspace; /* One for each concurrent execution; its contents never matter. */
 
     /* As tg_scaling lays them out. An input has one array for each of its matrices, one after
@@ -343,13 +413,28 @@ typedef struct tg_dispatch {
      * offsets are out of order or range, each row takes some one matrix or none, and nothing
      * outside the operands is touched. */
     tg_span group_offsets;
+
+    tg_span a_zeros, b_offsets; /* Laid out as the scales are. */
+
+    /* M x T int32_t, and as many weights, which only the device reads. An id that names no matrix
+     * adds nothing to a weighted sum; with no weights, its row of D is not written. */
+    tg_span expert_ids, expert_weights;
+
+    int64_t n, k; /* With TG_VARIABLE_N and TG_VARIABLE_K. Otherwise 0, or the problem's. */
+
+    tg_outer_batch outer;
+
+    /* So many batches in a row take the same matrix of B, as the heads of grouped-query attention
+     * do. Each divides its axis's count, and 0 stands for 1. */
+    int64_t b_repeats, b_outer_repeats;
 } tg_dispatch;
 
 /* Alpha 1, beta 0, one batch. Set m and the operands' memory. */
 /* clang-format off */
 #define TG_DISPATCH_INIT {sizeof(tg_dispatch), 0, 1.0F, 0.0F, 0, 1, \
     {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, \
-    {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}
+    {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, \
+    0, 0, {0, 0, 0, 0, 0}, 0, 0}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -380,21 +465,26 @@ enum {
     TG_OPERAND_B_SCALES = 7,
     TG_OPERAND_B_ZEROS = 8,
     TG_OPERAND_GROUP_OFFSETS = 9,
-    TG_OPERAND_COUNT = 10 /* Later versions add to it. */
+    TG_OPERAND_A_ZEROS = 10,
+    TG_OPERAND_B_OFFSETS = 11,
+    TG_OPERAND_EXPERT_IDS = 12,
+    TG_OPERAND_EXPERT_WEIGHTS = 13,
+    TG_OPERAND_COUNT = 14 /* Later versions add to it. */
 };
 
 /* Its member's name in tg_dispatch, such as "b_scales"; NULL for a value past the last. */
 TG_API const char *tg_operand_name(tg_operand operand);
 
 /* An operand when it is packed, and each batch or group has a matrix of its own. The bias, the
- * group offsets and the workspace are one row. All is 0 for an operand that the problem lacks. */
+ * group offsets and the workspace are one row, and the experts' ids and weights one column. A bias
+ * for each group is so many matrices. All is 0 for an operand that the problem lacks. */
 typedef struct tg_operand_shape {
     uint32_t struct_size;
     uint32_t reserved;
     tg_type type;
     tg_layout layout;
     int64_t matrices, rows, columns;
-    int64_t leading_dimension, batch_stride; /* Elements, with the padding of packed weights. */
+    int64_t leading_dimension, batch_stride; /* Elements, with any padding or high bits. */
     uint64_t size;                           /* Bytes. UINT64_MAX stands for more. */
 } tg_operand_shape;
 
@@ -409,6 +499,48 @@ TG_API tg_status tg_problem_operand(const tg_problem *problem, tg_operand operan
  * NULL. Does nothing for a value past the last operand. */
 TG_API void tg_dispatch_bind(tg_dispatch *dispatch, tg_operand operand, tg_span memory,
                              const tg_operand_shape *shape);
+
+/* ---- Weights in other projects' formats ------------------------------------------------------ */
+
+/* Host memory. */
+typedef struct tg_bytes {
+    const void *start;
+    uint64_t size;
+} tg_bytes;
+
+/* K x N weights as a file holds them, little-endian and with any alignment. Each array must have
+ * exactly the size that follows from the rest. docs/inference.md gives their layouts. */
+typedef struct tg_weights_source {
+    uint32_t struct_size;
+    uint32_t bits;      /* Of a code in "gptq", "gptq-v2", "awq" or "mlx"; otherwise 0. */
+    uint32_t depth;     /* Of a block along K, in those or in "nf4"; otherwise 0. */
+    tg_type scale_type; /* In the same five; otherwise none. */
+    const char *format; /* One of those, or a GGUF type such as "q4_k" or "F16", in either case. */
+    int64_t k, n;
+    tg_bytes codes;  /* GGUF's blocks, qweight, or MLX's or NF4's weight. */
+    tg_bytes scales; /* Or NF4's absmax. */
+    tg_bytes zeros;  /* qzeros, or MLX's biases. */
+    tg_bytes order;  /* GPTQ's g_idx, or empty. One that reorders K is refused. */
+    /* NULL, or a gate's weights in the same format and shape. They go in the even columns of a B of
+     * 2 * N, as TG_GATED wants. */
+    const struct tg_weights_source *gate;
+} tg_weights_source;
+
+/* clang-format off */
+#define TG_WEIGHTS_SOURCE_INIT {sizeof(tg_weights_source), 0, 0, TG_TYPE_NONE, NULL, 0, 0, \
+    {NULL, 0}, {NULL, 0}, {NULL, 0}, {NULL, 0}, NULL}
+/* clang-format on */
+
+/* Sets the problem's k, n, b_type, b_layout, b_scaling and b_offset_type to hold those weights
+ * exactly, and TG_GATED if they have a gate. A format that is not known is refused by name. */
+TG_API tg_status tg_weights_describe(const tg_weights_source *source, tg_problem *problem,
+                                     tg_error *error);
+
+/* Writes one matrix of such a problem's B, b_scales, b_zeros or b_offsets on the host, as
+ * tg_problem_operand describes it. For any other operand, or one that it lacks, it writes nothing.
+ */
+TG_API tg_status tg_weights_import(const tg_weights_source *source, tg_operand operand, void *to,
+                                   tg_error *error);
 
 /* ---- Devices ------------------------------------------------------------------------------- */
 
@@ -505,7 +637,8 @@ TG_API uint64_t tg_plan_operand_size(const tg_plan *plan, tg_operand operand, in
                                      int64_t batch_count);
 
 /* Bytes of workspace that suffice for a dispatch of this size, whatever its alignment; 0 outside
- * the planned range. A larger M can need less, because it can use another kernel. */
+ * the planned range. `batch_count` is that of both batch axes together. A larger M can need less,
+ * because it can use another kernel. */
 TG_API uint64_t tg_plan_workspace_size(const tg_plan *plan, int64_t m, int64_t batch_count);
 
 /* Bytes of workspace that suffice for every dispatch of the plan. */
@@ -642,7 +775,7 @@ TG_API void tg_known_product_destroy(tg_known_product *known);
 /* Writes an operand on the host, as tg_problem_operand describes it. D is filled with NaNs. */
 TG_API void tg_known_product_write(const tg_known_product *known, tg_operand operand, void *to);
 
-/* Sets the dispatch's m, batch_count, alpha and beta. */
+/* Sets the dispatch's sizes, alpha and beta. */
 TG_API void tg_known_product_dispatch(const tg_known_product *known, tg_dispatch *dispatch);
 
 /* Judges a host copy of D. TG_DRIVER_ERROR names the first element that is wrong. Sums must be

@@ -57,17 +57,18 @@ static void huge_slices_of_one_tensor_are_decided(void **state)
 {
     (void)state;
     const uint64_t many = 1 << 20;
-    const tg_region left = {0, 4096, many, 8192, many, many * 8192};
+    const tg_region left = {0, 4096, many, 8192, many, many * 8192, 0, 0};
     tg_region right = left;
     right.address = 4096;
     assert_int_equal(tg_regions_overlap(&left, &right), TG_DISJOINT);
     right.address = 4095;
     assert_int_equal(tg_regions_overlap(&left, &right), TG_OVERLAPPING);
 
-    const tg_region every_other_row = {4096, 4096, many / 2, 16384, many, many * 8192};
+    const tg_region every_other_row = {4096, 4096, many / 2, 16384, many, many * 8192, 0, 0};
     assert_int_equal(tg_regions_overlap(&left, &every_other_row), TG_DISJOINT);
 
-    tg_region heads = {0, 256, many, many * 256, many, 256}; /* Batches side by side in each row. */
+    tg_region heads = {0,    256, many, many * 256,
+                       many, 256, 0,    0}; /* Batches side by side in each row. */
     assert_int_equal(tg_batches_overlap(&heads), TG_DISJOINT);
     heads.batches++;
     assert_int_equal(tg_batches_overlap(&heads), TG_OVERLAPPING);
@@ -77,16 +78,17 @@ static void a_hopeless_search_gives_up_without_saying_disjoint(void **state)
 {
     (void)state;
     /* They first meet after 500,000 rows. */
-    const tg_region a = {0, 1, 1 << 20, 1000001, 1, 0};
-    const tg_region b = {500000, 1, 1 << 20, 1000000, 1, 0};
+    const tg_region a = {0, 1, 1 << 20, 1000001, 1, 0, 0, 0};
+    const tg_region b = {500000, 1, 1 << 20, 1000000, 1, 0, 0, 0};
     assert_int_equal(tg_regions_overlap(&a, &b), TG_UNDECIDED);
 }
 
 static void extents_saturate(void **state)
 {
     (void)state;
-    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 2, 100}), 126);
-    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 5, UINT64_C(1) << 62}), UINT64_MAX);
+    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 2, 100, 0, 0}), 126);
+    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 5, UINT64_C(1) << 62, 0, 0}),
+                     UINT64_MAX);
 }
 
 int main(void)

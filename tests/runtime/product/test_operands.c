@@ -93,7 +93,7 @@ static tg_status lower_with_sizes(const tg_problem *problem, tg_operand shortene
         tg_dispatch_bind(&dispatch, operand, memory, &shape);
     }
     tg_launch launch;
-    return tg_dispatch_lower(LOWERED(problem), &dispatch, &launch, &(tg_span){0}, error);
+    return tg_dispatch_lower(LOWERED(problem), &dispatch, &launch, &(tg_footprint){0}, error);
 }
 
 static void each_size_is_just_what_a_dispatch_needs(void **state)

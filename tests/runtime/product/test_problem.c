@@ -275,9 +275,9 @@ static void splits_start_on_a_tile_and_on_a_block(void **state)
     (void)state;
     tg_problem problem = product_of(TG_TYPE_F16, TG_TYPE_S4);
     problem.k = 1000;
-    assert_int_equal(tg_split_depth(LOWERED(&problem), 24, 3), 336);
+    assert_int_equal(tg_split_depth(LOWERED(&problem), problem.k, 24, 3), 336);
     problem.b_scaling = (tg_scaling){.scale_type = TG_TYPE_F16, .depth = 128};
-    assert_int_equal(tg_split_depth(LOWERED(&problem), 24, 3), 384);
+    assert_int_equal(tg_split_depth(LOWERED(&problem), problem.k, 24, 3), 384);
 }
 
 static void a_flag_that_cannot_apply_changes_neither_the_product_nor_its_key(void **state)

@@ -6,9 +6,9 @@
 static void slices_cover_every_place_once(void **state)
 {
     (void)state;
-    enum { MOST = 4, PLACES = MOST * MOST * MOST * MOST * MOST };
+    enum { MOST = 3, PLACES = 2187 /* MOST for each axis. */ };
     random_source random = {5};
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0; round < 60; round++) {
         tg_launch launch = {.product = NULL};
         uint32_t most[TG_AXIS_COUNT];
         for (tg_axis axis = 0; axis < TG_AXIS_COUNT; axis++) {
@@ -39,7 +39,7 @@ static void slices_cover_every_place_once(void **state)
 static void a_launch_with_no_k_is_one_slice(void **state)
 {
     (void)state;
-    const tg_launch launch = {.sizes = {3, 3, 0, 1, 1}};
+    const tg_launch launch = {.sizes = {3, 3, 0, 1, TG_ONE_BATCH_AXIS}};
     const uint32_t no_limit[TG_AXIS_COUNT] = {0};
     tg_slice box = {{0}, {0}};
     assert_true(tg_next_slice(&launch, no_limit, &box));
@@ -56,11 +56,11 @@ static void each_operand_moves_along_its_own_axes(void **state)
     problem.bias_type = TG_TYPE_BF16;
     problem.c_type = TG_TYPE_F32;
     const tg_launch launch = {.product = LOWERED(&problem),
-                              .a = {1, 100, {{10000, 1000000}}},
-                              .b = {1, 512, {{0, 3000000}}},
-                              .d = {1, 1030, {{20000, 0}}},
+                              .a = {1, 100, 0, {{10000, 1000000}}},
+                              .b = {1, 512, 0, {{0, 3000000}}},
+                              .d = {1, 1030, 0, {{20000, 0}}},
                               .bias = {.address = 1},
-                              .b_scales = {1, 8, {{0, 128}}}};
+                              .b_scales = {1, 8, 0, {{0, 128}}}};
     const tg_slice box = {.start = {16, 256, 128, 2, 3}, .size = {1, 2, 3, 4, 5}};
     const tg_launch part = tg_launch_slice(&launch, &box);
     assert_memory_equal(part.sizes, box.size, sizeof box.size);

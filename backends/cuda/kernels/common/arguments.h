@@ -20,7 +20,10 @@ enum {
 
 enum { TG_WHOLE_SHIFT = 31 }; /* Takes every line, and every k, to block 0. */
 
-/* An input's scales, and its zeros, which are bytes in the same order. */
+enum { TG_SUPERBLOCK_SHIFT = 8 };
+
+/* An input's scales, and its zeros, which are bytes in the same order. Strides of s8-f16 count
+ * bytes. */
 typedef struct tg_cuda_scaling {
     uint64_t scales, zeros;
     uint64_t batch_stride; /* Blocks. */
@@ -93,6 +96,8 @@ typedef struct tg_cuda_arguments {
     tg_activation activation;
     uint32_t integer_sums;      /* The epilogue is given s32 sums. Scaled or long ones are f32. */
     float activation_parameter; /* For an activation that has one. */
+    uint32_t is_gated;
+    tg_cuda_scaling offsets; /* B's, as if they were scales. It is never swapped if it has any. */
 } tg_cuda_arguments;
 
 #endif

@@ -105,3 +105,9 @@ TG_DEVICE Tile locate_tile(const tg_cuda_arguments &call, uint32_t item)
 {
     return locate_tile(call, ROWS, COLUMNS, item, 0, 0);
 }
+
+// Groups share C and D, which then have no batch stride, but each may have a bias.
+TG_DEVICE uint32_t epilogue_layer(const tg_cuda_arguments &call, const Tile &tile)
+{
+    return call.groups.count > 0 ? tile.batch : tile.layer;
+}

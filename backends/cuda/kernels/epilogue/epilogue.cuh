@@ -20,6 +20,8 @@ struct Patch {
     static_assert(RUN == 1 || RUN == 2 || RUN == 4, "A run is moved by one instruction.");
     static_assert(RUNS == 1 || RUN_STEP % RUN == 0, "Every run is as aligned as the first.");
 
+    using Halved = Patch<ROWS, ROW_STEP, RUNS, (RUN + 1) / 2, RUN_STEP / 2>; // In its columns.
+
     uint32_t layer;
     uint32_t row, column;         // Of the first element. In an aligned matrix, runs are aligned.
     uint32_t end_row, end_column; // Of D, or of the patch's group.
@@ -171,22 +173,34 @@ TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
     add_bits(patch, bits, matrix.type, weight);
 }
 
-template <typename P> TG_DEVICE void activate_patch(const tg_cuda_arguments &call, P &patch)
+// In a gated product only the gates are activated. They are the even elements, unless the operands
+// are swapped, when they are all those of the even rows.
+template <typename P>
+TG_DEVICE void activate_patch(const tg_cuda_arguments &call, P &patch, bool is_swapped = false)
 {
-    if (call.activation == TG_ACTIVATION_NONE) {
+    const bool gates_rows = call.is_gated && is_swapped;
+    if (call.activation == TG_ACTIVATION_NONE || (gates_rows && patch.row % 2 != 0)) {
         return;
     }
     with_constant<TG_ACTIVATION_COUNT, TG_ACTIVATION_NONE + 1>(
         call.activation, [&](auto ACTIVATION) {
+            const auto activate_from = [&](uint32_t first) {
+#pragma unroll
+                for (uint32_t i = first; i < P::COUNT; i += 2) {
+                    patch.bits[i] = __float_as_uint(
+                        activate<ACTIVATION>(patch.real(i), call.activation_parameter));
+                }
+            };
             if (ACTIVATION == TG_ACTIVATION_RELU && call.d.type == TG_TYPE_S32) { // Its only one.
 #pragma unroll
                 for (uint32_t &bits : patch.bits) {
                     bits = uint32_t(max(int32_t(bits), 0));
                 }
-            } else {
-                assign(patch, [&](uint32_t i) {
-                    return activate<ACTIVATION>(patch.real(i), call.activation_parameter);
-                });
+                return;
+            }
+            activate_from(0);
+            if (!call.is_gated || gates_rows) {
+                activate_from(1);
             }
         });
 }
@@ -216,8 +230,7 @@ template <typename P> TG_DEVICE void finish(const tg_cuda_arguments &call, P &pa
     activate_patch(call, patch);
 }
 
-// Rounds a finished patch, and writes what of it is inside D.
-template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &patch)
+template <typename P> TG_DEVICE void round_and_store(const tg_cuda_arguments &call, P &patch)
 {
     if (!is_16_bit(call.d.type)) {
         store_elements<uint32_t>(call, patch);
@@ -229,4 +242,33 @@ template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &pat
                                                    : ptx::pack<TG_TYPE_BF16>(patch.real(i), 0);
     }
     store_elements<uint16_t>(call, patch);
+}
+
+// Rounds a finished patch, and writes what of it is inside D. If the product is gated, each gate
+// first multiplies the element beside it.
+template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &patch)
+{
+    if (!call.is_gated) {
+        round_and_store(call, patch);
+        return;
+    }
+    typename P::Halved gated{patch.layer, patch.row, patch.column / 2, patch.end_row,
+                             patch.end_column / 2};
+    assign(gated, [&](uint32_t i) { return patch.real(2 * i) * patch.real(2 * i + 1); });
+    round_and_store(call, gated);
+}
+
+// For a whole warp's fragments, where the operands are swapped. Each gate is in the row above its
+// partner, and the two lanes each take one column of a run.
+template <typename P> TG_DEVICE void store_gated_rows(const tg_cuda_arguments &call, const P &patch)
+{
+    const uint32_t own = patch.row % 2;
+    Patch<P::ROWS, P::down(P::RUN) / 2, P::RUNS, 1, P::right(P::RUN * P::ROWS)> gated{
+        patch.layer, patch.row / 2, patch.column + own, patch.end_row / 2, patch.end_column};
+    assign(gated, [&](uint32_t i) {
+        const float first = patch.real(2 * i), second = patch.real(2 * i + 1);
+        return (own ? second : first) *
+               __shfl_xor_sync(ptx::ALL_LANES, own ? first : second, FRAGMENT_ROW_LANES);
+    });
+    round_and_store(call, gated);
 }

@@ -14,10 +14,18 @@ typedef enum tg_type_set {
     TG_FP8S = 1 << TG_TYPE_E4M3 | 1 << TG_TYPE_E5M2,
     TG_BYTES = 1 << TG_TYPE_S8 | 1 << TG_TYPE_U8,
     TG_NIBBLES = 1 << TG_TYPE_S4 | 1 << TG_TYPE_U4,
+    TG_FIVE_BITS = 1 << TG_TYPE_S5 | 1 << TG_TYPE_U5,
+    TG_SIX_BITS = 1 << TG_TYPE_S6 | 1 << TG_TYPE_U6,
+    TG_TABLES = 1 << TG_TYPE_E2M1 | 1 << TG_TYPE_IQ4 | 1 << TG_TYPE_NF4,
+    TG_STORED_AS_NIBBLES = TG_NIBBLES | TG_FIVE_BITS | TG_SIX_BITS | TG_TABLES,
+    TG_SIGNED_CODES = 1 << TG_TYPE_S4 | 1 << TG_TYPE_S5 | 1 << TG_TYPE_S6 | 1 << TG_TYPE_S8,
+    TG_DECODED_TYPES = TG_SINGLES | TG_HALVES | TG_FP8S | TG_BYTES | TG_STORED_AS_NIBBLES,
 
     /* Of operands that may be absent: C, D and the bias; scales; and zeros. */
     TG_EPILOGUE_TYPES = 1 << TG_TYPE_NONE | TG_HALVES | TG_SINGLES | 1 << TG_TYPE_S32,
     TG_SCALE_TYPES = 1 << TG_TYPE_NONE | TG_HALVES | TG_SINGLES,
+    TG_DECODED_SCALE_TYPES = TG_SCALE_TYPES | 1 << TG_TYPE_E4M3 | 1 << TG_TYPE_UE4M3 |
+                             1 << TG_TYPE_E8M0 | 1 << TG_TYPE_S8_F16,
     TG_ZERO_TYPES = 1 << TG_TYPE_NONE | TG_BYTES
 } tg_type_set;
 
@@ -35,6 +43,7 @@ typedef enum tg_input_kind {
     TG_KIND_F8, /* 8-bit inputs that are totalled in f32: fp8, or integers scaled in blocks. */
     TG_KIND_W8, /* A 16-bit A, by packed weights. */
     TG_KIND_W4,
+    TG_KIND_D32, /* Any others, which are decoded to f32 with their scales and offsets. */
 
     /* Other loops for the same inputs, in which the tensor cores sum all of K. */
     TG_KIND_T32, /* f32, cut to tf32. */

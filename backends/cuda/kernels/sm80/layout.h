@@ -47,6 +47,12 @@ TG_EITHER_SIDE bool tg_kind_has_weights(tg_input_kind kind)
     return kind == TG_KIND_W8 || kind == TG_KIND_W4 || tg_kind_prescales(kind);
 }
 
+/* Whether no tensor core could multiply it without loss. */
+TG_EITHER_SIDE bool tg_kind_needs_f32(tg_input_kind kind)
+{
+    return kind == TG_KIND_B32 || kind == TG_KIND_D32;
+}
+
 /* Whether its main loop applies scales. */
 TG_EITHER_SIDE bool tg_kind_is_scaled(tg_input_kind kind)
 {
@@ -55,7 +61,7 @@ TG_EITHER_SIDE bool tg_kind_is_scaled(tg_input_kind kind)
 
 TG_EITHER_SIDE uint32_t tg_kind_a_bytes(tg_input_kind kind)
 {
-    if (kind == TG_KIND_B32 || kind == TG_KIND_T32) {
+    if (kind == TG_KIND_B32 || kind == TG_KIND_T32 || kind == TG_KIND_D32) {
         return 4;
     }
     return kind == TG_KIND_B8 || kind == TG_KIND_F8 || kind == TG_KIND_E8 ? 1 : 2;

@@ -3,6 +3,7 @@
 
 #include "cuda/kernels/common/long_sums.cuh"
 #include "cuda/kernels/formats/extreme_scales.cuh"
+#include "cuda/kernels/sm80/decoding_pipeline.cuh"
 #include "cuda/kernels/sm80/fma_multiplier.cuh"
 #include "cuda/kernels/sm80/scaled_multiplier.cuh"
 #include "cuda/kernels/sm80/weight_multiplier.cuh"
@@ -11,7 +12,7 @@ template <typename S>
 using MultiplierOf = std::conditional_t<
     tg_kind_is_scaled(S::KIND),
     std::conditional_t<tg_kind_has_weights(S::KIND), WeightMultiplier<S>, ScaledMultiplier<S>>,
-    std::conditional_t<S::KIND == TG_KIND_B32, FmaMultiplier<S>, TensorMultiplier<S>>>;
+    std::conditional_t<tg_kind_needs_f32(S::KIND), FmaMultiplier<S>, TensorMultiplier<S>>>;
 
 // The main loop of a kind that scales. FIXED says that its multiplier has a fixed form for the
 // inputs.
@@ -82,6 +83,9 @@ TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, b
     constexpr Blocks BLOCKS = !tg_kind_is_scaled(S::KIND) ? Blocks::NONE
                               : HAS_WEIGHTS               ? Blocks::OF_WEIGHTS
                                                           : Blocks::OF_BYTES;
+    if constexpr (S::KIND == TG_KIND_D32) {
+        assign(patch, [&](uint32_t i) { return patch.real(i) * call.alpha_power; });
+    }
     if (S::KIND == TG_KIND_B8 ? call.integer_sums : !may_have_scales(S::KIND)) {
         return;
     }

@@ -27,7 +27,9 @@ struct Shape {
 // A kernel that is short of registers calls this again for its epilogue, and keeps none meanwhile.
 template <typename S> TG_DEVICE Tile locate_own_tile(const tg_cuda_arguments &call)
 {
-    return locate_tile<S::A::LINES, S::B::LINES>(call, ptx::block_afresh());
+    Tile tile = locate_tile<S::A::LINES, S::B::LINES>(call, ptx::block_afresh());
+    tile.layer = epilogue_layer(call, tile);
+    return tile;
 }
 
 // Where a step's panels are in shared memory, or those of one of its parts.

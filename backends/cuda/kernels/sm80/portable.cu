@@ -1,7 +1,6 @@
 // The portable family: a tile by plain multiply-adds, which is how f32 keeps all its bits.
 // The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
-#include "cuda/kernels/common/long_sums.cuh"
-#include "cuda/kernels/sm80/fma_multiplier.cuh"
+#include "cuda/kernels/sm80/main_loop.cuh"
 
 constexpr uint32_t WARPS_ACROSS = TG_PORTABLE_THREADS / TG_WARP_THREADS / TG_WARPS_DOWN;
 
@@ -10,6 +9,27 @@ constexpr uint32_t RESIDENT_BLOCKS = TILE_M * TILE_N > 64 * 64 ? 2 : 3;
 
 using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1>;
 using Multiplier = FmaMultiplier<S>;
+
+// A step is so long that aligned inputs would gain nothing from a loop of their own.
+template <typename T>
+TG_DEVICE void add_leg(const tg_cuda_arguments &call, const Tile &leg, FmaMultiplier<T> &multiplier,
+                       Origin warp, bool is_inside)
+{
+    const auto add = [&](Stage stage) {
+        if (is_inside) {
+            multiplier.add(stage);
+        }
+    };
+    if constexpr (T::KIND == TG_KIND_D32) {
+        for_each_decoded_step<T>(call, leg, add);
+    } else {
+        Pipeline<T> inputs(call, leg);
+        if constexpr (T::KIND == TG_KIND_B8) {
+            multiplier.take_zero_points(leg, warp, inputs.steps * T::DEPTH - leg.depth);
+        }
+        inputs.template for_each_step<false>(add);
+    }
+}
 
 TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments call)
 {
@@ -22,15 +42,11 @@ TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_
     Multiplier multiplier(call, row, column, 0);
     const bool is_inside = tile.row + row < tile.end_row && tile.column + column < tile.end_column;
 
-    // A step is so long that aligned inputs would gain nothing from a loop of their own.
     sum_in_legs<S::CARRIES>(call, tile, multiplier.accumulators, [&](const Tile &leg) {
-        Pipeline<S>(call, leg).for_each_step<false>([&](Stage stage) {
-            if (is_inside) {
-                multiplier.add(stage);
-            }
-        });
+        add_leg<S>(call, leg, multiplier, {row, column}, is_inside);
     });
     if (is_inside) {
-        store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column, [](auto &) {});
+        store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column,
+                       [&](auto &subtile) { finish_scaling<S>(call, tile, false, subtile); });
     }
 }

@@ -71,6 +71,10 @@ template <typename T> TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &cal
 {
     if constexpr (tg_kind_is_scaled(T::KIND)) {
         return sum_scaled<T, USEFUL_STAGES>(call, tile, 0, 0, ptx::warp() * T::WARP_DEPTH);
+    } else if constexpr (T::KIND == TG_KIND_D32) {
+        MultiplierOf<T> multiplier(call, 0, 0, ptx::warp() * T::WARP_DEPTH);
+        for_each_decoded_step<T>(call, tile, [&](Stage stage) { multiplier.add(stage); });
+        return multiplier;
     } else {
         Pipeline<T, USEFUL_STAGES> inputs(call, tile);
         MultiplierOf<T> multiplier(call, 0, 0, ptx::warp() * T::WARP_DEPTH);

@@ -19,14 +19,15 @@ template <uint32_t ROWS> class LinearEpilogue
         const uint32_t first =
             by_row ? tile.row + first_row + lane.row() : tile.column + lane.index;
         const uint32_t last = (by_row ? call.m : call.n) - 1;
+        const uint64_t start = call.bias.address + tile.batch * call.bias.batch_stride;
         with_constant<2>(is_16_bit(call.bias.type), [&](auto is_narrow) {
             using Element = std::conditional_t<is_narrow != 0, uint16_t, uint32_t>;
 #pragma unroll
             for (uint32_t i = 0; i < WORDS; i++) {
                 const uint32_t line =
                     first + (by_row ? row_of(i % ROW_WORDS) : i * TG_WARP_THREADS);
-                bias_bits[i] = ptx::global<Element>(call.bias.address +
-                                                    uint64_t(min(line, last)) * sizeof(Element));
+                bias_bits[i] =
+                    ptx::global<Element>(start + uint64_t(min(line, last)) * sizeof(Element));
             }
         });
     }

@@ -160,7 +160,7 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
         for (uint32_t left = boxes.wanted & ~(is_finished ? by_tma : 0), part = 0; left != 0;) {
             const uint32_t box = __ffs(left) - 1, index = box * PIECES + part;
             const Lane lane = Lane::afresh();
-            Piece piece{tile.layer,
+            Piece piece{epilogue_layer(call, tile),
                         tile.row + first_row + box / BOXES_ACROSS * TG_WGMMA_ROWS + lane.row(),
                         tile.column + index % (BOXES_ACROSS * PIECES) * (BOX_COLUMNS / PIECES) +
                             lane.column(),
@@ -172,11 +172,15 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
                 __syncwarp(); // Lanes part ways where C or the bias ends.
             }
             if (!is_finished) {
-                activate_patch(call, piece);
+                activate_patch(call, piece, is_swapped());
+                __syncwarp();
             }
             if (has_bit(by_tma, box)) {
                 with_constant<Boxes::COUNT * PIECES>(index,
                                                      [&](auto known) { write_box<known>(piece); });
+            } else if (call.is_gated && is_swapped()) {
+                store_gated_rows(call, piece);
+                __syncwarp();
             } else {
                 ::store(call, piece);
                 __syncwarp();
