@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/kernels/epilogue/subtiles.cuh"
-#include "cuda/kernels/formats/decode.cuh"
 #include "cuda/kernels/sm80/pipeline.cuh"
 
 #include <type_traits>
@@ -76,25 +75,6 @@ template <typename S> class FmaMultiplier : public WarpTile<S, ROW_STEP, COLUMN_
         return {tg_quad_row(ptx::lane()), tg_quad_column(ptx::lane())};
     }
 
-    // For integers, which then lose them as they are read. The zeros that pad K lose them too, so
-    // the products of that much `padding` are taken back here.
-    TG_DEVICE void take_zero_points(const Tile &tile, Origin warp, uint32_t padding)
-    {
-        static_assert(DOWN * ACROSS == 1);
-        const uint32_t row = tile.row + warp.row + lane_origin().row;
-        const uint32_t column = tile.column + warp.column + lane_origin().column;
-#pragma unroll
-        for (uint32_t i = 0; i < QUAD; i++) {
-            a_zeros[i] = load_zero(call.a.scaling, tile.batch, min(row + i, tile.end_row - 1), 0);
-            b_zeros[i] =
-                load_zero(call.b.scaling, tile.batch, min(column + i, tile.end_column - 1), 0);
-        }
-#pragma unroll
-        for (uint32_t i = 0; i < QUAD * QUAD; i++) {
-            this->accumulators[i] -= padding * a_zeros[i / QUAD] * b_zeros[i % QUAD];
-        }
-    }
-
     TG_DEVICE void add(Stage stage)
     {
         with_flags(call.a.k_is_contiguous, call.b.k_is_contiguous,
@@ -108,7 +88,6 @@ template <typename S> class FmaMultiplier : public WarpTile<S, ROW_STEP, COLUMN_
 
     const tg_cuda_arguments &call;
     uint32_t a_offset, b_offset;
-    uint32_t a_zeros[QUAD] = {}, b_zeros[QUAD] = {};
 
     template <bool A_ALONG_K, bool B_ALONG_K> TG_DEVICE void add(Stage stage)
     {
@@ -143,7 +122,7 @@ template <typename S> class FmaMultiplier : public WarpTile<S, ROW_STEP, COLUMN_
                 const uint32_t x = a[pair / ACROSS].at[i / QUAD % QUAD][k];
                 const uint32_t y = b[pair % ACROSS].at[i % QUAD][k];
                 uint32_t &sum = this->accumulators[i];
-                sum = A::BYTES == 1 ? sum + (x - a_zeros[i / QUAD % QUAD]) * (y - b_zeros[i % QUAD])
+                sum = A::BYTES == 1 ? sum + x * y
                                     : __float_as_uint(fmaf(__uint_as_float(x), __uint_as_float(y),
                                                            __uint_as_float(sum)));
             }
