@@ -28,7 +28,7 @@ static uint32_t threads_of(tg_staged_warps warps)
  * step comes first, or where warps share one. Exchanging A and B changes no product. */
 static uint32_t summation_of(const tg_staged_solver *solver, const tg_staged_tile *tile)
 {
-    if (tile->kind == TG_KIND_B8) {
+    if (tg_kind_sums_integers(tile->kind)) {
         return TG_ORDER_EXACT;
     }
     const bool depth_matters = !tg_kind_is_scaled(tile->kind) || solver->warps(tile).along_k > 1;
@@ -103,7 +103,8 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
         return;
     }
     const tg_profile *profile = query->profile;
-    const bool skewed = tg_staged_may_be_skewed(query->product);
+    const bool skewed =
+        tg_staged_may_be_skewed(query->product) && !tg_kind_has_general_weights(tile->kind);
     const tg_staged_warps warps = solver_of(query)->warps(tile);
     const uint32_t stage = tg_staged_stage_bytes(tile, warps, skewed);
     const uint32_t tables = table_bytes(tile, warps);
@@ -134,7 +135,9 @@ static void offer(tg_query *query, const tg_staged_tile *tile, tg_kernel kernel)
 /* Whether A and B may change places. */
 static bool is_reversible(const tg_product *product)
 {
-    return !tg_has_weights(product) && !tg_is_gated(product);
+    const bool has_narrower_b =
+        tg_type_is_wide_float(product->a.type) && !tg_type_is_wide_float(product->b.type);
+    return !has_narrower_b && !tg_is_gated(product);
 }
 
 /* Unless a tile is named, a family for narrow products turns its narrow side to the product's. */
@@ -171,7 +174,7 @@ void tg_staged_enumerate(tg_query *query)
     }
     const tg_type type = query->product->a.type;
     const bool reversible = is_reversible(query->product);
-    const tg_staged_loop faster = tg_staged_faster_loop(query->profile, query->product);
+    const tg_staged_loop faster = tg_staged_faster_loop(query);
     char compiled[TG_REASON_SIZE] = "";
     for (const tg_staged_tile *tile = solver_of(query)->tiles; tile->rows > 0; tile++) {
         if (!serves(query, tile, faster.kind)) {
@@ -200,7 +203,7 @@ void tg_staged_enumerate(tg_query *query)
                    tg_type_name(type), blocks ? " in blocks" : "", compiled);
     } else {
         tg_decline(query, "its tiles for %s %s are%s", tg_type_name(query->product->b.type),
-                   tg_has_weights(query->product) ? "weights" : "with a gate", compiled);
+                   tg_is_gated(query->product) ? "with a gate" : "weights", compiled);
     }
 }
 

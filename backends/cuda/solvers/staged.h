@@ -58,7 +58,7 @@ typedef struct tg_staged_loop {
 
 /* The loop that leaves all of K to the tensor cores where that of tg_cuda_kind_of does not. Its
  * kind is TG_KIND_NONE if the device has none, or if it would take a shortcut unasked. */
-tg_staged_loop tg_staged_faster_loop(const tg_profile *profile, const tg_product *product);
+tg_staged_loop tg_staged_faster_loop(const tg_query *query);
 
 /* What a workgroup costs. In staged_cost.c. */
 void tg_staged_cost(const tg_query *query, const tg_staged_tile *tile, tg_staged_warps warps,

@@ -15,6 +15,10 @@ typedef struct inner_loop {
 /* The K of one mma.sync, as a multiple of that for f16. They all take as long. */
 static double relative_depth(const tg_query *query)
 {
+    enum { TERMS_OF_A_SPLIT = 3 };
+    if (query->product->a.type == TG_TYPE_F32 && query->product->b.type != TG_TYPE_F32) {
+        return 1.0 / TERMS_OF_A_SPLIT;
+    }
     const tg_type type = query->product->a.type;
     const bool is_widened = tg_type_is_fp8(type) && !tg_has_fp8_mma(query->profile);
     return is_widened ? 1 : (double)sizeof(uint16_t) / tg_type_bytes(type);
@@ -36,7 +40,14 @@ static double issuing(const tg_query *query, const tg_staged_tile *tile, tg_stag
     const double scaling_slots = 3; /* An addition, and a product of scales to multiply by. */
 
     double instructions = accumulators / MMA_THREAD_FMAS / relative_depth(query);
-    if (tg_kind_has_weights(tile->kind)) {
+    if (tg_kind_has_general_weights(tile->kind)) {
+        const double code_slots = 5; /* With their share of the table. These two are assumed. */
+        const double splitting_slots = tg_kind_splits_a(tile->kind) ? 7 : 0;
+        const uint32_t block = tg_scale_depth(query->product);
+        instructions += (b_elements * code_slots) + (a_elements * splitting_slots) +
+                        (accumulators * (tg_is_present(&query->product->b_offsets) ? 2 : 1) /
+                         (block == TG_LEAST_BLOCK_DEPTH ? block : TG_SPAN_DEPTH));
+    } else if (tg_kind_has_weights(tile->kind)) {
         const bool through_f32 =
             tg_kind_b_bits(tile->kind) == CHAR_BIT && query->product->a.type == TG_TYPE_BF16;
         instructions += b_elements * (through_f32 ? byte_to_bf16_slots : weight_slots);

@@ -67,7 +67,7 @@ TG_DEVICE int32_t load_zero(const tg_cuda_scaling &scaling, uint32_t batch, uint
         return 0;
     }
     const uint32_t byte =
-        ptx::load_ahead<uint8_t>(scaling.zeros + tg_block_index(&scaling, batch, line, k));
+        ptx::global<uint8_t>(scaling.zeros + tg_block_index(&scaling, batch, line, k));
     return scaling.zero_type == TG_TYPE_S8 ? int8_t(byte) : int32_t(byte);
 }
 
@@ -77,11 +77,21 @@ TG_DEVICE uint32_t high_bits(tg_type type)
     return tg_is_among(type, TG_FIVE_BITS) ? 1 : tg_is_among(type, TG_SIX_BITS) ? 2 : 0;
 }
 
-// From the start of a column of `depth` weights to its high bits, in bytes.
-TG_DEVICE uint32_t high_plane(uint32_t depth)
+TG_DEVICE uint64_t column_of_nibbles(const tg_cuda_input &weights, uint32_t batch, uint32_t line)
 {
-    constexpr uint32_t VECTOR_BYTES = 16, VECTOR_NIBBLES = 2 * VECTOR_BYTES;
-    return (depth + VECTOR_NIBBLES - 1) / VECTOR_NIBBLES * VECTOR_BYTES;
+    return weights.address + batch * weights.batch_stride +
+           uint64_t(line) * (weights.leading_dimension / 2);
+}
+
+// The word that has those of `k`. `depth` is the product's K.
+TG_DEVICE uint32_t load_high_word(const tg_cuda_input &weights, uint32_t batch, uint32_t line,
+                                  uint32_t k, uint32_t depth)
+{
+    constexpr uint32_t VECTOR_BYTES = 16, VECTOR_NIBBLES = 2 * VECTOR_BYTES, WORD_SHIFT = 5;
+    const uint32_t plane = (depth + VECTOR_NIBBLES - 1) / VECTOR_NIBBLES * VECTOR_BYTES;
+    const uint32_t word = k * high_bits(weights.type) >> WORD_SHIFT;
+    return ptx::load_ahead<uint32_t>(column_of_nibbles(weights, batch, line) + plane +
+                                     word * sizeof(uint32_t));
 }
 
 // The value of the code that has this lane's number, modulo the table's length.
@@ -185,16 +195,12 @@ class Decoder
     TG_DEVICE void read_codes(DecodedRun &run, uint32_t line, uint32_t k) const
     {
         constexpr uint32_t NIBBLE_BITS = 4, NIBBLE = 0xF, HALF_BITS = 16, WORD_BITS = 32;
-        const uint64_t column = input.address + batch * input.batch_stride +
-                                uint64_t(line) * (input.leading_dimension / 2);
-        const uint32_t nibbles = ptx::global<uint32_t>(column + k / 2);
-        const uint32_t more = high_bits(input.type), first_bit = k * more;
-        uint32_t high = 0;
-        if (more > 0) {
-            const uint32_t word = first_bit / WORD_BITS * uint32_t(sizeof high);
-            high = ptx::global<uint32_t>(column + high_plane(whole_depth) + word) >>
-                   first_bit % WORD_BITS / 2;
-        }
+        const uint32_t nibbles =
+            ptx::global<uint32_t>(column_of_nibbles(input, batch, line) + k / 2);
+        const uint32_t more = high_bits(input.type);
+        const uint32_t high = more > 0 ? load_high_word(input, batch, line, k, whole_depth) >>
+                                             k * more % WORD_BITS / 2
+                                       : 0;
         const int32_t sign =
             tg_is_among(input.type, TG_SIGNED_CODES) ? 1 << (NIBBLE_BITS - 1 + more) : 0;
         const bool has_table = tg_is_among(input.type, TG_TABLES);

@@ -40,6 +40,7 @@ typedef enum tg_input_kind {
     TG_KIND_B32,
     TG_KIND_B16,
     TG_KIND_B8, /* Integers, with no scales but those that span all of K. */
+    TG_KIND_Z8, /* The same with zero points. */
     TG_KIND_F8, /* 8-bit inputs that are totalled in f32: fp8, or integers scaled in blocks. */
     TG_KIND_W8, /* A 16-bit A, by packed weights. */
     TG_KIND_W4,
@@ -49,7 +50,14 @@ typedef enum tg_input_kind {
     TG_KIND_T32, /* f32, cut to tf32. */
     TG_KIND_E8,  /* fp8, with no scales but those that span all of K. */
     TG_KIND_P8,  /* Packed weights, which any scales for blocks of K are multiplied into. */
-    TG_KIND_P4
+    TG_KIND_P4,
+
+    /* Other loops for decoded inputs, if they are aligned: weights whose codes are exact in 16 bits
+     * go to the tensor cores, beside a 16-bit A or an f32 A that is split. */
+    TG_KIND_G8,
+    TG_KIND_G4,
+    TG_KIND_X8,
+    TG_KIND_X4
 } tg_input_kind;
 
 #endif

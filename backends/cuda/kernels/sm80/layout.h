@@ -22,6 +22,7 @@ enum {
     TG_CHUNK_BYTES = 16,
     TG_SLICE_BYTES = 32,
     TG_SPAN_DEPTH = 32,
+    TG_LEAST_BLOCK_DEPTH = 16, /* Of general weights. */
     TG_BYTE_BLOCK_DEPTH = 128, /* Of the scales of 8-bit inputs. */
     TG_LEAST_COPY_BYTES = 4,   /* Of cp.async. */
     TG_LEAST_STAGES = 2,
@@ -42,9 +43,25 @@ TG_EITHER_SIDE bool tg_kind_prescales(tg_input_kind kind)
     return kind == TG_KIND_P8 || kind == TG_KIND_P4;
 }
 
+TG_EITHER_SIDE bool tg_kind_splits_a(tg_input_kind kind)
+{
+    return kind == TG_KIND_X8 || kind == TG_KIND_X4;
+}
+
+TG_EITHER_SIDE bool tg_kind_has_general_weights(tg_input_kind kind)
+{
+    return kind == TG_KIND_G8 || kind == TG_KIND_G4 || tg_kind_splits_a(kind);
+}
+
 TG_EITHER_SIDE bool tg_kind_has_weights(tg_input_kind kind)
 {
-    return kind == TG_KIND_W8 || kind == TG_KIND_W4 || tg_kind_prescales(kind);
+    return kind == TG_KIND_W8 || kind == TG_KIND_W4 || tg_kind_prescales(kind) ||
+           tg_kind_has_general_weights(kind);
+}
+
+TG_EITHER_SIDE bool tg_kind_sums_integers(tg_input_kind kind)
+{
+    return kind == TG_KIND_B8 || kind == TG_KIND_Z8;
 }
 
 /* Whether no tensor core could multiply it without loss. */
@@ -61,16 +78,19 @@ TG_EITHER_SIDE bool tg_kind_is_scaled(tg_input_kind kind)
 
 TG_EITHER_SIDE uint32_t tg_kind_a_bytes(tg_input_kind kind)
 {
-    if (kind == TG_KIND_B32 || kind == TG_KIND_T32 || kind == TG_KIND_D32) {
+    if (kind == TG_KIND_B32 || kind == TG_KIND_T32 || kind == TG_KIND_D32 ||
+        tg_kind_splits_a(kind)) {
         return 4;
     }
-    return kind == TG_KIND_B8 || kind == TG_KIND_F8 || kind == TG_KIND_E8 ? 1 : 2;
+    return tg_kind_sums_integers(kind) || kind == TG_KIND_F8 || kind == TG_KIND_E8 ? 1 : 2;
 }
 
 TG_EITHER_SIDE uint32_t tg_kind_b_bits(tg_input_kind kind)
 {
     if (tg_kind_has_weights(kind)) {
-        return kind == TG_KIND_W4 || kind == TG_KIND_P4 ? 4 : CHAR_BIT;
+        return kind == TG_KIND_W4 || kind == TG_KIND_P4 || kind == TG_KIND_G4 || kind == TG_KIND_X4
+                   ? 4
+                   : CHAR_BIT;
     }
     return tg_kind_a_bytes(kind) * CHAR_BIT;
 }
@@ -78,7 +98,7 @@ TG_EITHER_SIDE uint32_t tg_kind_b_bits(tg_input_kind kind)
 /* Whether a tile of integers has registers for the second words of long_sums.cuh. */
 TG_EITHER_SIDE bool tg_tile_carries(tg_input_kind kind, uint32_t rows, uint32_t columns)
 {
-    return kind == TG_KIND_B8 && rows * columns <= TG_MOST_CARRIED_ACCUMULATORS;
+    return tg_kind_sums_integers(kind) && rows * columns <= TG_MOST_CARRIED_ACCUMULATORS;
 }
 
 /* Four warps, or eight where each of four would have more than 64x64 accumulators. Scaling sums
@@ -214,8 +234,8 @@ TG_EITHER_SIDE uint32_t tg_span_matrix_k(uint32_t weight_bits, uint32_t matrix, 
 }
 
 /* Two tables of a scaled input's scales follow the pipeline. A table has a row for each of its
- * blocks, with an entry for each line: an f32, and for weights the zero too. Padding staggers the
- * rows. */
+ * blocks, with an entry for each line: an f32, for weights the zero too, and for general ones a
+ * CodeEntry. Padding staggers the rows. */
 enum { TG_SCALE_TABLES = 2 };
 
 typedef struct tg_scale_table {
@@ -227,10 +247,13 @@ TG_EITHER_SIDE tg_scale_table tg_scale_table_of(tg_input_kind kind, uint32_t lin
                                                 uint32_t threads)
 {
     const bool weights = tg_kind_has_weights(kind);
-    const uint32_t in_step = depth / (weights ? TG_SPAN_DEPTH : TG_BYTE_BLOCK_DEPTH);
+    const bool general = tg_kind_has_general_weights(kind);
+    const uint32_t block_of_weights = general ? TG_LEAST_BLOCK_DEPTH : TG_SPAN_DEPTH;
+    const uint32_t in_step = depth / (weights ? block_of_weights : TG_BYTE_BLOCK_DEPTH);
+    const uint32_t entry_bytes =
+        general ? TG_CHUNK_BYTES : (weights ? 2 : 1) * (uint32_t)sizeof(float);
     const tg_scale_table table = {in_step > threads / lines ? in_step : threads / lines,
-                                  (lines * (weights ? 2 : 1) * (uint32_t)sizeof(float)) +
-                                      TG_CHUNK_BYTES};
+                                  (lines * entry_bytes) + TG_CHUNK_BYTES};
     return table;
 }
 

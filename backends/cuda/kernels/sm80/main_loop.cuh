@@ -3,15 +3,20 @@
 
 #include "cuda/kernels/common/long_sums.cuh"
 #include "cuda/kernels/formats/extreme_scales.cuh"
+#include "cuda/kernels/sm80/code_multiplier.cuh"
 #include "cuda/kernels/sm80/decoding_pipeline.cuh"
 #include "cuda/kernels/sm80/fma_multiplier.cuh"
 #include "cuda/kernels/sm80/scaled_multiplier.cuh"
 #include "cuda/kernels/sm80/weight_multiplier.cuh"
 
 template <typename S>
+using WeightMultiplierOf = std::conditional_t<tg_kind_has_general_weights(S::KIND),
+                                              CodeMultiplier<S>, WeightMultiplier<S>>;
+
+template <typename S>
 using MultiplierOf = std::conditional_t<
     tg_kind_is_scaled(S::KIND),
-    std::conditional_t<tg_kind_has_weights(S::KIND), WeightMultiplier<S>, ScaledMultiplier<S>>,
+    std::conditional_t<tg_kind_has_weights(S::KIND), WeightMultiplierOf<S>, ScaledMultiplier<S>>,
     std::conditional_t<tg_kind_needs_f32(S::KIND), FmaMultiplier<S>, TensorMultiplier<S>>>;
 
 // The main loop of a kind that scales. FIXED says that its multiplier has a fixed form for the
@@ -59,8 +64,10 @@ TG_DEVICE MultiplierOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &
                                      uint32_t column, uint32_t k)
 {
     MultiplierOf<S> multiplier(call, row, column, k);
-    if (OrderedPipeline<S, USEFUL_STAGES, true>::is_aligned(call) &&
-        multiplier.has_fixed_form(AnyForm(call))) {
+    if constexpr (tg_kind_has_general_weights(S::KIND)) {
+        multiplier.template sum<USEFUL_STAGES>(tile);
+    } else if (OrderedPipeline<S, USEFUL_STAGES, true>::is_aligned(call) &&
+               multiplier.has_fixed_form(AnyForm(call))) {
         sum_scaled_steps<S, USEFUL_STAGES, true>(call, tile, multiplier);
     } else {
         sum_scaled_steps<S, USEFUL_STAGES, false>(call, tile, multiplier);
@@ -68,9 +75,10 @@ TG_DEVICE MultiplierOf<S> sum_scaled(const tg_cuda_arguments &call, const Tile &
     return multiplier;
 }
 
+// That the main loop leaves to the epilogue.
 TG_DEVICE constexpr bool may_have_scales(tg_input_kind kind)
 {
-    return tg_kind_b_bits(kind) <= CHAR_BIT;
+    return tg_kind_b_bits(kind) <= CHAR_BIT && !tg_kind_has_general_weights(kind);
 }
 
 // Applies the scales that the main loop has left. Integers that have any become f32 here, unless
@@ -83,13 +91,13 @@ TG_DEVICE void finish_scaling(const tg_cuda_arguments &call, const Tile &tile, b
     constexpr Blocks BLOCKS = !tg_kind_is_scaled(S::KIND) ? Blocks::NONE
                               : HAS_WEIGHTS               ? Blocks::OF_WEIGHTS
                                                           : Blocks::OF_BYTES;
-    if constexpr (S::KIND == TG_KIND_D32) {
+    if constexpr (S::KIND == TG_KIND_D32 || tg_kind_has_general_weights(S::KIND)) {
         assign(patch, [&](uint32_t i) { return patch.real(i) * call.alpha_power; });
     }
-    if (S::KIND == TG_KIND_B8 ? call.integer_sums : !may_have_scales(S::KIND)) {
+    if (tg_kind_sums_integers(S::KIND) ? call.integer_sums : !may_have_scales(S::KIND)) {
         return;
     }
-    if (S::KIND == TG_KIND_B8 && !(S::CARRIES && takes_legs(call, tile))) {
+    if (tg_kind_sums_integers(S::KIND) && !(S::CARRIES && takes_legs(call, tile))) {
 #pragma unroll
         for (uint32_t &bits : patch.bits) {
             bits = round_sum(bits);

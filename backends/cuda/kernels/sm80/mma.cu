@@ -11,8 +11,8 @@ constexpr uint32_t USEFUL_STAGES = 4;
 
 // As many blocks as leave registers for the accumulators and two slices.
 constexpr uint32_t WARPS = THREADS / TG_WARP_THREADS, FEWEST_WARPS = 4, FEW_ACCUMULATORS = 32 * 32;
-constexpr bool HAS_SMALL_WARPS =
-    S::WARP_ROWS * S::WARP_COLUMNS <= FEW_ACCUMULATORS && !tg_kind_is_scaled(TILE_KIND);
+constexpr bool HAS_SMALL_WARPS = S::WARP_ROWS * S::WARP_COLUMNS <= FEW_ACCUMULATORS &&
+                                 !tg_kind_is_scaled(TILE_KIND) && TILE_KIND != TG_KIND_Z8;
 constexpr uint32_t RESIDENT_BLOCKS = WARPS > FEWEST_WARPS ? 1 : HAS_SMALL_WARPS ? 4 : 2;
 
 // Each slice is loaded while the one before is multiplied, across the barrier too. So `carried`
@@ -106,8 +106,12 @@ TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &call, const Tile &tile, u
         return sum_scaled<T, USEFUL_STAGES>(call, tile, row, column, 0);
     } else {
         MultiplierOf<T> multiplier(call, row, column, 0);
-        sum_in_legs<T::CARRIES>(call, tile, multiplier.accumulators,
-                                [&](const Tile &leg) { add_plain<T>(call, leg, multiplier); });
+        sum_in_legs<T::CARRIES>(call, tile, multiplier.accumulators, [&](const Tile &leg) {
+            add_plain<T>(call, leg, multiplier);
+            if constexpr (T::KIND == TG_KIND_Z8) {
+                multiplier.remove_zero_points(leg, {row, column}, leg.depth);
+            }
+        });
         return multiplier;
     }
 }

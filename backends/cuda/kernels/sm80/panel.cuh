@@ -151,7 +151,9 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
     static constexpr bool MAY_BE_SKEWED = P::BYTES < TG_LEAST_COPY_BYTES && !FIXED;
     static constexpr uint32_t PASS_BYTES = THREADS * TG_CHUNK_BYTES;
     static constexpr uint32_t PANEL_BYTES = P::LINES * P::DEPTH * P::BYTES;
-    static constexpr uint32_t PASSES = PANEL_BYTES / PASS_BYTES;
+    // Only packed weights may not fill one. They are never padded, so no row past them is written.
+    static constexpr uint32_t PASSES =
+        P::IS_PACKED && PANEL_BYTES < PASS_BYTES ? 1 : PANEL_BYTES / PASS_BYTES;
     static constexpr uint32_t CHUNKS_ALONG_K = P::DEPTH * P::BYTES / TG_CHUNK_BYTES;
     static constexpr uint32_t CHUNKS_ACROSS_K = P::LINES * P::BYTES / TG_CHUNK_BYTES;
 

@@ -11,23 +11,13 @@ using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 
 using Multiplier = FmaMultiplier<S>;
 
 // A step is so long that aligned inputs would gain nothing from a loop of their own.
-template <typename T>
-TG_DEVICE void add_leg(const tg_cuda_arguments &call, const Tile &leg, FmaMultiplier<T> &multiplier,
-                       Origin warp, bool is_inside)
+template <typename T, typename Visit>
+TG_DEVICE void for_each_step(const tg_cuda_arguments &call, const Tile &leg, Visit visit)
 {
-    const auto add = [&](Stage stage) {
-        if (is_inside) {
-            multiplier.add(stage);
-        }
-    };
     if constexpr (T::KIND == TG_KIND_D32) {
-        for_each_decoded_step<T>(call, leg, add);
+        for_each_decoded_step<T>(call, leg, visit);
     } else {
-        Pipeline<T> inputs(call, leg);
-        if constexpr (T::KIND == TG_KIND_B8) {
-            multiplier.take_zero_points(leg, warp, inputs.steps * T::DEPTH - leg.depth);
-        }
-        inputs.template for_each_step<false>(add);
+        Pipeline<T>(call, leg).template for_each_step<false>(visit);
     }
 }
 
@@ -43,7 +33,11 @@ TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_
     const bool is_inside = tile.row + row < tile.end_row && tile.column + column < tile.end_column;
 
     sum_in_legs<S::CARRIES>(call, tile, multiplier.accumulators, [&](const Tile &leg) {
-        add_leg<S>(call, leg, multiplier, {row, column}, is_inside);
+        for_each_step<S>(call, leg, [&](Stage stage) {
+            if (is_inside) {
+                multiplier.add(stage);
+            }
+        });
     });
     if (is_inside) {
         store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column,

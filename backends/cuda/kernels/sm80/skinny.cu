@@ -61,7 +61,8 @@ TG_DEVICE void add_warps(const Multiplier &multiplier, Quad &total)
 #pragma unroll
         for (uint32_t warp = 0; warp < WARPS; warp++) {
             const auto part = shared_sums<Quad::RUN>(warp, own_quad().row, own_quad().column);
-            add_bits(total, part.elements, TILE_KIND == TG_KIND_B8 ? TG_TYPE_S32 : TG_TYPE_F32, 1);
+            add_bits(total, part.elements,
+                     tg_kind_sums_integers(TILE_KIND) ? TG_TYPE_S32 : TG_TYPE_F32, 1);
         }
     }
 }
@@ -83,6 +84,9 @@ template <typename T> TG_DEVICE MultiplierOf<T> sum(const tg_cuda_arguments &cal
             inputs.template for_each_step<true>(add);
         } else {
             inputs.template for_each_step<false>(add);
+        }
+        if constexpr (T::KIND == TG_KIND_Z8) {
+            multiplier.remove_zero_points(tile, {0, 0}, ptx::warp() == 0 ? tile.depth : 0);
         }
         return multiplier;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/epilogue/subtiles.cuh"
-#include "cuda/kernels/formats/dequantise.cuh"
+#include "cuda/kernels/formats/decode.cuh"
 #include "cuda/kernels/ptx/mma.cuh"
 #include "cuda/kernels/sm80/pipeline.cuh"
 
@@ -190,10 +190,57 @@ template <typename S> class TensorMultiplier : public MmaTile<S>
         }
     }
 
+    // (a - za)(b - zb) = ab - za b - zb (a - za), over what has been multiplied since the last
+    // call. Warps that share a tile's K share out `depth` in any way.
+    TG_DEVICE void remove_zero_points(const Tile &tile, Origin warp, uint32_t depth)
+    {
+        using Pair = typename MmaTile<S>::template Subtile<FRAGMENT_LINES>;
+        const Origin lane = MmaTile<S>::lane_origin();
+#pragma unroll
+        for (uint32_t i = 0; i < DOWN * ACROSS * Pair::COUNT; i++) {
+            const uint32_t down = i / Pair::COUNT / ACROSS, across = i / Pair::COUNT % ACROSS;
+            const uint32_t row =
+                tile.row + warp.row + lane.row + down * FRAGMENT_LINES + Pair::down(i);
+            const uint32_t right = i % Pair::RUN;
+            const uint32_t column =
+                tile.column + warp.column + lane.column + across * FRAGMENT_LINES + right;
+            const uint32_t of_a =
+                load_zero(call.a.scaling, tile.batch, min(row, tile.end_row - 1), 0);
+            const uint32_t of_b =
+                load_zero(call.b.scaling, tile.batch, min(column, tile.end_column - 1), 0);
+            this->accumulators[i] -=
+                of_a * line_sums.columns[2 * across + right % 2][right / 2] +
+                of_b * (line_sums.rows[down][2 * Pair::down(i)] - depth * of_a);
+        }
+        line_sums = {};
+    }
+
   private:
     const tg_cuda_arguments &call;
     FragmentReader<typename S::A, DOWN, true> a;
     FragmentReader<typename S::B, ACROSS, false> b;
+
+    // Where there are zero points: the products of each operand of mma.sync with one of ones.
+    struct {
+        FragmentBits rows[DOWN], columns[2 * ACROSS];
+    } line_sums = {};
+
+    template <tg_type A_TYPE, tg_type B_TYPE> TG_DEVICE void sum_lines(const Slice &slice)
+    {
+        constexpr uint32_t ONES = 0x01010101;
+#pragma unroll
+        for (uint32_t down = 0; down < DOWN; down++) {
+            FragmentBits &d = line_sums.rows[down];
+            ptx::mma<A_TYPE, B_TYPE>(d[0], d[1], d[2], d[3], slice.a[down], ONES, ONES);
+        }
+#pragma unroll
+        for (uint32_t half = 0; half < 2 * ACROSS; half++) {
+            const uint32_t *columns = &slice.b[half / 2][half % 2 * 2];
+            FragmentBits &d = line_sums.columns[half];
+            ptx::mma<A_TYPE, B_TYPE>(d[0], d[1], d[2], d[3], {ONES, ONES, ONES, ONES}, columns[0],
+                                     columns[1]);
+        }
+    }
 
     // Where the tensor cores take no fp8, it is multiplied as f16, half a slice at a time.
     TG_DEVICE void multiply_fp8(tg_type a_type, tg_type b_type, const Slice &slice)
@@ -229,6 +276,9 @@ template <typename S> class TensorMultiplier : public MmaTile<S>
                 ptx::mma<A_TYPE, B_TYPE>(d[0], d[STEP], d[2 * STEP], d[3 * STEP], slice.a[down],
                                          columns[0], columns[1]);
             }
+        }
+        if constexpr (S::KIND == TG_KIND_Z8) {
+            sum_lines<A_TYPE, B_TYPE>(slice);
         }
     }
 };
