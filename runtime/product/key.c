@@ -99,6 +99,12 @@ static json_t *add_scaling(json_t *form, const char *name, const tg_scaling *sca
     return tg_json_set(form, name, tg_json_set(object, "depth", json_integer(scaling->depth)));
 }
 
+/* Format 1 has no other types outside the form, so u4 stands in for a later one there. */
+static bool is_in_form(tg_type type)
+{
+    return type > TG_TYPE_U4;
+}
+
 static json_t *write_form(const tg_product_key *key)
 {
     if (key->foreign_form[0] != '\0') {
@@ -108,6 +114,9 @@ static json_t *write_form(const tg_product_key *key)
     }
     json_t *form = add_scaling(json_object(), "a_scaling", &key->a_scaling);
     form = add_scaling(form, "b_scaling", &key->b_scaling);
+    if (is_in_form(key->b_type)) {
+        form = tg_json_set(form, "b_type", json_string(tg_type_name(key->b_type)));
+    }
     if (key->b_offset_type != TG_TYPE_NONE) {
         form = tg_json_set(form, "b_offset_type", json_string(tg_type_name(key->b_offset_type)));
     }
@@ -132,6 +141,8 @@ static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *er
     const json_t *flag = json_object_get(form, "batch_invariant");
     key->a_scaling = read_scaling(json_object_get(form, "a_scaling"));
     key->b_scaling = read_scaling(json_object_get(form, "b_scaling"));
+    const tg_type b_type = tg_type_from_name(json_string_value(json_object_get(form, "b_type")));
+    key->b_type = is_in_form(b_type) && key->b_type == TG_TYPE_U4 ? b_type : key->b_type;
     key->b_offset_type =
         tg_type_from_name(json_string_value(json_object_get(form, "b_offset_type")));
     key->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
@@ -157,7 +168,9 @@ static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *er
 
 json_t *tg_key_write(json_t *object, const tg_product_key *key)
 {
-    object = tg_json_write_to(object, fields, key);
+    tg_product_key outside = *key;
+    outside.b_type = is_in_form(key->b_type) ? TG_TYPE_U4 : key->b_type;
+    object = tg_json_write_to(object, fields, &outside);
     json_t *form = write_form(key);
     if (form != NULL && json_object_size(form) == 0) {
         json_decref(form);

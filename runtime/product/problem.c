@@ -411,3 +411,9 @@ tg_status tg_problem_operand(const tg_problem *problem, tg_operand operand, int6
     TG_TRY(tg_problem_lower(problem, &order, error));
     return tg_operand_describe(&order.product, operand, m, batch_count, 0, shape, error);
 }
+
+tg_flags tg_problem_shortcuts(const tg_problem *problem)
+{
+    tg_order order;
+    return tg_problem_lower(problem, &order, NULL) == TG_OK ? order.product.shortcuts : 0;
+}

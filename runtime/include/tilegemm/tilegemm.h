@@ -353,7 +353,10 @@ typedef struct tg_problem {
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
 TG_API void tg_problem_init(tg_problem *problem, size_t size);
 
-/* The same with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
+/* Those of its TG_ALLOW flags that apply to a problem; 0 if the problem would be refused. */
+TG_API tg_flags tg_problem_shortcuts(const tg_problem *problem);
+
+/* TG_PROBLEM_INIT with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
 static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
 {
     tg_problem problem = TG_PROBLEM_INIT;
