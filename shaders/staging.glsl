@@ -142,7 +142,8 @@ void fetch_whole_tile(const Operand x)
 }
 
 // How many of a vector's elements may be read. The padding of weights may: any bits there
-// dequantise to something finite (if prescaled, within the limit on scales), and meet a zero of A.
+// dequantise to something finite (if prescaled in 16 bits, within the limit on scales), and meet a
+// zero of A.
 uint count_inside(const Operand x, const Fetch fetch, uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
@@ -222,6 +223,18 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
     }
 }
 
+// What lies past the end of K may decode to an infinity, which A's zeros would not cancel.
+void clear_past_k(const Operand x, uint stage, uint k_left)
+{
+    [[dont_unroll]] for (uint i = 0; i < x.fetches * fetch_elements(x); i++) {
+        const Fetch fetch = locate_fetch(x, i / fetch_elements(x));
+        const uint k = fetch.k + i % fetch_elements(x);
+        if (fetch.exists && k >= k_left) {
+            scratch[to_write(stage + staged_word(x, fetch.line, k))] = 0;
+        }
+    }
+}
+
 void stage_tile(const Operand x, uint stage, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
@@ -239,6 +252,11 @@ void stage_tile(const Operand x, uint stage, uint k_left)
     if (!is_weights(x.type) && row_length % fetch_elements(x) != 0) {
         stage_cut_vectors(x, stage, k_left);
     }
+#if defined(INPUT_F32) && defined(DEQUANTISES)
+    if (PRESCALES && stored_bits(x.type) <= BYTE_BITS && k_left < TILE_K) {
+        clear_past_k(x, stage, k_left);
+    }
+#endif
 }
 
 void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)

@@ -81,7 +81,7 @@ uint32_t tg_element_bits(tg_element element)
 tg_element tg_element_from_name(const char *name)
 {
     const tg_type type = tg_type_from_name(name);
-    if (name == NULL || type != TG_TYPE_NONE) {
+    if (name == NULL || tg_find_element(type) != NULL) {
         return type;
     }
     for (size_t i = 0; i < TG_COUNT_OF(elements); i++) {

@@ -41,7 +41,7 @@ enum {
     CAPABILITY_ROUNDING_MODE_RTE = 4467,
     STORAGE_WORKGROUP = 4,
     SEMANTICS_ACQUIRE_RELEASE_WORKGROUP = 0x108,
-    MAX_MODULES = 64,
+    MAX_MODULES = 96,
     MAX_IDS = 1 << 14,
     MAX_EVENTS = 256
 };
@@ -361,9 +361,13 @@ static void barriers_separate_writers_from_readers(void **state)
      * In skinny, "rwrw" folds the slices of the sums and of their second words. */
     static const struct {
         const char *shader, *events;
-    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},   {"coopmat2", ""},
-                  {"portable", "rwrwrw|r||w|r|"}, {"portable_int8_quantising", "rwrw|r||w|r|"},
-                  {"skinny", "rw|rwrw|r|"},       {"reduce", ""}};
+    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},
+                  {"coopmat2", ""},
+                  {"portable", "rwrwrw|r||w|r|"},
+                  {"portable_int8_quantising", "rwrw|r||w|r|"},
+                  {"skinny", "rw|rwrw|r|"},
+                  {"reduce", ""},
+                  {"routing", "w|r"}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
         char events[MAX_EVENTS] = "";
         find_shared_pointers(code_of(file));

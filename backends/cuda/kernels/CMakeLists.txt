@@ -17,7 +17,8 @@ function(tilegemm_kernel_image table name architecture kind extension)
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${table}/${name}.fatbin)
   add_custom_command(OUTPUT ${image} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${input} VERBATIM
                      COMMAND ${CMAKE_COMMAND} -E make_directory ${table}
-                     COMMAND ${FATBINARY} --64 --compress-all --create=${table}/${name}.fatbin
+                     COMMAND ${FATBINARY} --64 --compress-all --compress-mode=size
+                             --create=${table}/${name}.fatbin
                              --image3=kind=${kind},sm=${architecture},file=${input})
   if(table IN_LIST tables)
     set_property(DIRECTORY APPEND PROPERTY images_${table} ${image})

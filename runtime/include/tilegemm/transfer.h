@@ -34,7 +34,7 @@ TG_API const char *tg_target_name(tg_target target);
 /* The target of that name, or TG_TARGET_NONE. */
 TG_API tg_target tg_target_from_name(const char *name);
 
-/* Any tg_type, TG_ELEMENT_UNSIGNED(bits), or one of the formats below. */
+/* Any tg_type up to u4, TG_ELEMENT_UNSIGNED(bits), or one of the formats below. */
 typedef uint32_t tg_element;
 enum {
     TG_ELEMENT_S64 = 0x100,

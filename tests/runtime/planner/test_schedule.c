@@ -284,7 +284,7 @@ static void unsound_problems_name_their_field(void **state)
     REFUSES(floats, input_alignment, 24, TG_INVALID_ARGUMENT);
     REFUSES(floats, a_type, 1000, TG_UNSUPPORTED);
     REFUSES(floats, a_type, TG_TYPE_F64, TG_UNSUPPORTED);
-    REFUSES(floats, b_type, TG_TYPE_BF16, TG_UNSUPPORTED);
+    REFUSES(floats, b_type, TG_TYPE_S32, TG_UNSUPPORTED);
     REFUSES(floats, d_type, TG_TYPE_S32, TG_UNSUPPORTED);
     REFUSES(floats, c_type, TG_TYPE_S32, TG_UNSUPPORTED);
 

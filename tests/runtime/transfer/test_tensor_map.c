@@ -181,12 +181,15 @@ static void every_type_is_an_element(void **state)
     (void)state;
     tg_transfer t = form_transfer(TG_MODE_TILE, 2);
     t.swizzle = TG_SWIZZLE_NONE;
-    for (t.element = TG_TYPE_F16; tg_type_name(t.element) != NULL; t.element++) {
+    for (t.element = TG_TYPE_F16; t.element <= TG_TYPE_U4; t.element++) {
         const uint32_t bits = tg_type_bits(t.element);
         assert_int_equal(tg_element_from_name(tg_type_name(t.element)), t.element);
         assert_int_equal(tg_element_bits(t.element), bits);
         assert_int_equal(lowered(&t, TG_TARGET_SM_100A).moved_bytes, t.tile.values[1] * bits / 8);
     }
+    /* Codes of weights have layouts that no transfer knows. */
+    assert_int_equal(tg_element_from_name("u6"), TG_ELEMENT_UNSIGNED(6));
+    assert_int_equal(tg_element_from_name("nf4"), TG_TYPE_NONE);
 }
 
 static void names_are_read_strictly(void **state)

@@ -109,8 +109,27 @@ static void check_span_matrices(tg_panel panel, uint32_t bits, uint32_t line, ui
     }
 }
 
+/* An f32 A meets weights only with K contiguous. A lane reads a chunk of each slice. */
+static void check_slices(tg_panel panel)
+{
+    for (uint32_t line = 0; line < panel.lines; line += 2) {
+        for (uint32_t k = 0; k < panel.depth; k += TG_LEAST_BLOCK_DEPTH) {
+            uint32_t offsets[TG_BANK_GROUPS];
+            for (uint32_t lane = 0; lane < TG_BANK_GROUPS; lane++) {
+                offsets[lane] =
+                    tg_element_offset(panel, true, line + (lane / 4), k + (lane % 4 * 4));
+            }
+            assert_no_conflict(offsets, TG_BANK_GROUPS);
+        }
+    }
+}
+
 static void check_spans(tg_panel panel, bool k_contiguous)
 {
+    if (panel.meets_weights && panel.element_bytes == sizeof(float)) {
+        check_slices(panel);
+        return;
+    }
     for (uint32_t line = 0; line < panel.lines && panel.meets_weights; line += 8) {
         for (uint32_t k = 0; k < panel.depth; k += TG_SPAN_DEPTH) {
             (k_contiguous ? check_span_pieces : check_span_matrices)(panel, 4, line, k);
@@ -134,7 +153,9 @@ static void check_quads_from(tg_panel panel, bool k_contiguous, uint32_t (*line_
 
 static void check_quads(tg_panel panel, bool k_contiguous)
 {
-    for (uint32_t k = 0; k < panel.depth && panel.element_bytes == 4 && !panel.is_tf32; k++) {
+    for (uint32_t k = 0;
+         k < panel.depth && panel.element_bytes == 4 && !panel.is_tf32 && !panel.meets_weights;
+         k++) {
         /* The four loads of a quad take its lines, or its k, one at a time. */
         const uint32_t line = k_contiguous ? k % TG_QUAD_LINES : 0;
         check_quads_from(panel, k_contiguous, tg_quad_row, line, k - line);
