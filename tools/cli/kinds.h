@@ -11,20 +11,41 @@ static inline bool type_is_fp8(tg_type type)
     return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
 }
 
-/* Those that inputs may have: s8, u8, s4 and u4. */
-static inline bool type_is_small_integer(tg_type type)
+static inline bool type_is_wide_float(tg_type type)
 {
-    return type == TG_TYPE_S8 || type == TG_TYPE_U8 || type == TG_TYPE_S4 || type == TG_TYPE_U4;
+    return type == TG_TYPE_F16 || type == TG_TYPE_BF16 || type == TG_TYPE_F32;
+}
+
+/* Its codes pick from a table of values. */
+static inline bool type_has_table(tg_type type)
+{
+    return type == TG_TYPE_E2M1 || type == TG_TYPE_IQ4 || type == TG_TYPE_NF4;
 }
 
 /* The type in which the host holds one element, before it is packed. Zero points have it too. */
 static inline tg_type type_unpacked(tg_type type)
 {
     switch (type) {
-    case TG_TYPE_S4: return TG_TYPE_S8;
-    case TG_TYPE_U4: return TG_TYPE_U8;
-    default: return type;
+    case TG_TYPE_S4:
+    case TG_TYPE_S5:
+    case TG_TYPE_S6: return TG_TYPE_S8;
+    case TG_TYPE_U4:
+    case TG_TYPE_U5:
+    case TG_TYPE_U6: return TG_TYPE_U8;
+    default: return type_has_table(type) ? TG_TYPE_U8 : type;
     }
+}
+
+/* Those that packed weights may have. */
+static inline bool type_is_code(tg_type type)
+{
+    return type_unpacked(type) == TG_TYPE_S8 || type_unpacked(type) == TG_TYPE_U8;
+}
+
+/* Those that inputs may have, of 4 to 8 bits. */
+static inline bool type_is_small_integer(tg_type type)
+{
+    return type_is_code(type) && !type_has_table(type);
 }
 
 /* Of one element on the host. */
@@ -33,7 +54,7 @@ static inline size_t type_bytes(tg_type type)
     return tg_type_bits(type_unpacked(type)) / 8;
 }
 
-/* The values of a small integer type. */
+/* The range of a type of codes, before any table. */
 static inline int type_least(tg_type type)
 {
     return type_unpacked(type) == TG_TYPE_S8 ? -(1 << (tg_type_bits(type) - 1)) : 0;
@@ -65,13 +86,19 @@ typedef struct kernel_precision {
 
 static inline bool has_weights(const tg_problem *problem)
 {
-    return is_integer(problem->b_type) && !is_integer(problem->a_type);
+    return type_is_code(problem->b_type) && !is_integer(problem->a_type);
 }
 
 static inline bool has_scales(const tg_problem *problem)
 {
     return problem->a_scaling.scale_type != TG_TYPE_NONE ||
            problem->b_scaling.scale_type != TG_TYPE_NONE;
+}
+
+/* The rows that are multiplied for M tokens. They are what schedules and tunings call M. */
+static inline int64_t product_rows(const tg_problem *problem, int64_t m)
+{
+    return problem->experts_per_token > 0 ? m * problem->experts_per_token : m;
 }
 
 /* Whether all of K is summed exactly. */
@@ -123,7 +150,7 @@ static inline bool k_is_contiguous(const tg_problem *problem, bool of_a)
 /* The elements that B's lines are padded to a multiple of. */
 static inline int64_t b_grain(const tg_problem *problem)
 {
-    return has_weights(problem) ? 16 * 8 / tg_type_bits(problem->b_type) : 1;
+    return has_weights(problem) ? (tg_type_bits(problem->b_type) < 8 ? 32 : 16) : 1;
 }
 
 /* Elements from one of B's matrices to the next; 0 if all batches share one. */

@@ -229,7 +229,7 @@ cli_exit cli_parse_seconds(const char *option, const char *text, void *target)
 cli_exit cli_parse_type(const char *option, const char *text, void *target)
 {
     const tg_type type = tg_type_from_name(text);
-    if (tg_type_bits(type) < 8 || type == TG_TYPE_F64) {
+    if (type == TG_TYPE_NONE || type > TG_TYPE_E5M2) {
         return CLI_REFUSE("--%s is '%s', but must be f16, bf16, f32, s8, u8, s32, e4m3 or e5m2",
                           option, text);
     }
@@ -240,10 +240,20 @@ cli_exit cli_parse_type(const char *option, const char *text, void *target)
 cli_exit cli_parse_b_type(const char *option, const char *text, void *target)
 {
     const tg_type type = tg_type_from_name(text);
-    if (type == TG_TYPE_NONE || type == TG_TYPE_S32 || type == TG_TYPE_F64) {
-        return CLI_REFUSE(
-            "--%s is '%s', but must be s8, u8, s4 or u4, or a type that --in-type takes", option,
-            text);
+    if (!type_is_code(type) && !type_is_fp8(type) && !type_is_wide_float(type)) {
+        return CLI_REFUSE("--%s is '%s', but must be " CLI_CODE_NAMES
+                          ", or a type that --in-type takes",
+                          option, text);
+    }
+    *(tg_type *)target = type;
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_scale_type(const char *option, const char *text, void *target)
+{
+    const tg_type type = tg_type_from_name(text);
+    if (!type_is_wide_float(type) && type != TG_TYPE_E4M3 && type < TG_TYPE_E8M0) {
+        return CLI_REFUSE("--%s is '%s', but must be " CLI_SCALE_TYPE_NAMES, option, text);
     }
     *(tg_type *)target = type;
     return CLI_SUCCESS;

@@ -45,13 +45,17 @@ typedef struct cli_layout {
     tg_layout a, b;
 } cli_layout;
 
+#define CLI_CODE_NAMES "s4, u4, s5, u5, s6, u6, s8, u8, e2m1, iq4 or nf4"
+#define CLI_SCALE_TYPE_NAMES "f16, bf16, f32, e4m3, ue4m3, e8m0 or s8-f16"
+
 cli_parser cli_parse_flag;        /* bool */
 cli_parser cli_parse_text;        /* const char * */
 cli_parser cli_parse_size;        /* int64_t, from 0 to TG_MAX_SIZE */
 cli_parser cli_parse_float;       /* float, finite */
 cli_parser cli_parse_seconds;     /* float, above 0 */
 cli_parser cli_parse_type;        /* tg_type */
-cli_parser cli_parse_b_type;      /* tg_type, which may have 4 bits */
+cli_parser cli_parse_b_type;      /* tg_type, which may be a code of weights */
+cli_parser cli_parse_scale_type;  /* tg_type, of scales or offsets */
 cli_parser cli_parse_scale_block; /* uint32_t, above 0 */
 cli_parser cli_parse_activation;  /* tg_activation */
 cli_parser cli_parse_shape;       /* cli_shape, from MxNxK */
@@ -97,7 +101,7 @@ tg_flags cli_shortcut_named(const char *name);
     {"in-type", "TYPE", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8", cli_parse_type, \
      target, 0}
 #define CLI_B_TYPE_OPTION(target) \
-    {"b-type", "TYPE", "type of B alone; s8, u8, s4 or u4 beside a float A are weights", \
+    {"b-type", "TYPE", "type of B alone; codes such as s4 or s8 beside a float A are weights", \
      cli_parse_b_type, target, 0}
 #define CLI_BATCH_INVARIANT_OPTION(target) \
     {"batch-invariant", NULL, "give each row the same bits, whatever is multiplied with it", \

@@ -21,20 +21,54 @@ static cli_text name_block(const tg_scaling *scaling, bool of_a)
                       of_a ? depth.string : lines.string);
 }
 
-static void append_scales(cli_text *words, const tg_scaling *scaling, bool of_a)
+static bool has_blocks(const tg_scaling *scaling)
 {
-    if (scaling->scale_type == TG_TYPE_NONE) {
+    return scaling->scale_type != TG_TYPE_NONE || scaling->zero_type != TG_TYPE_NONE;
+}
+
+static void append_blocks(cli_text *words, const tg_problem *problem, bool of_a)
+{
+    const tg_scaling *scaling = of_a ? &problem->a_scaling : &problem->b_scaling;
+    if (!has_blocks(scaling)) {
         return;
     }
-    const char *type = tg_type_name(scaling->scale_type);
-    const bool has_zeros = scaling->zero_type != TG_TYPE_NONE;
-    if (scaling->lines == TG_WHOLE && scaling->depth == TG_WHOLE) {
-        CLI_APPEND(words->string, ", one %s scale%s for ", type, has_zeros ? " and zero" : "");
-    } else {
-        CLI_APPEND(words->string, ", %s scales%s for each %s of ", type,
-                   has_zeros ? " and zeros" : "", name_block(scaling, of_a).string);
+    const bool is_single = scaling->lines == TG_WHOLE && scaling->depth == TG_WHOLE;
+    const char *plural = is_single ? "" : "s";
+    const tg_type offset_type = of_a ? TG_TYPE_NONE : problem->b_offset_type;
+    CLI_APPEND(words->string, is_single ? ", one " : ", ");
+    if (scaling->scale_type != TG_TYPE_NONE) {
+        const bool has_more = scaling->zero_type != TG_TYPE_NONE || offset_type != TG_TYPE_NONE;
+        CLI_APPEND(words->string, "%s scale%s %s", tg_type_name(scaling->scale_type), plural,
+                   has_more ? "and " : "");
     }
-    CLI_APPEND(words->string, of_a ? "A" : "B");
+    if (scaling->zero_type != TG_TYPE_NONE) {
+        CLI_APPEND(words->string, "zero%s ", plural);
+    }
+    if (offset_type != TG_TYPE_NONE && offset_type != scaling->scale_type) {
+        CLI_APPEND(words->string, "%s ", tg_type_name(offset_type));
+    }
+    if (offset_type != TG_TYPE_NONE) {
+        CLI_APPEND(words->string, "offset%s ", plural);
+    }
+    if (is_single) {
+        CLI_APPEND(words->string, "for %s", of_a ? "A" : "B");
+    } else {
+        CLI_APPEND(words->string, "for each %s of %s", name_block(scaling, of_a).string,
+                   of_a ? "A" : "B");
+    }
+}
+
+static void append_groups(cli_text *words, const tg_problem *problem)
+{
+    const char *plural = problem->group_count > 1 ? "s" : "";
+    if (problem->experts_per_token > 0) {
+        CLI_APPEND(words->string, ", %u of %" PRId64 " expert%s%s%s", problem->experts_per_token,
+                   problem->group_count, plural,
+                   problem->flags & TG_ROW_PER_CHOICE ? ", a row of A for each" : "",
+                   problem->expert_weight_type != TG_TYPE_NONE ? ", weighted sum" : "");
+    } else if (problem->group_count > 0) {
+        CLI_APPEND(words->string, ", %" PRId64 " group%s", problem->group_count, plural);
+    }
 }
 
 cli_text describe_form(const tg_problem *problem)
@@ -44,13 +78,11 @@ cli_text describe_form(const tg_problem *problem)
         CLI_APPEND(words.string, " by %s", tg_type_name(problem->b_type));
     }
     CLI_APPEND(words.string, " in");
-    append_scales(&words, &problem->a_scaling, true);
-    append_scales(&words, &problem->b_scaling, false);
-    CLI_APPEND(words.string, ", %s out", tg_type_name(problem->d_type));
-    if (problem->group_count > 0) {
-        CLI_APPEND(words.string, ", %" PRId64 " group%s", problem->group_count,
-                   problem->group_count > 1 ? "s" : "");
-    }
+    append_blocks(&words, problem, true);
+    append_blocks(&words, problem, false);
+    CLI_APPEND(words.string, ", %s out%s", tg_type_name(problem->d_type),
+               problem->flags & TG_GATED ? ", gated" : "");
+    append_groups(&words, problem);
     if (problem->flags & TG_BATCH_INVARIANT) {
         CLI_APPEND(words.string, ", batch-invariant");
     }
@@ -64,18 +96,28 @@ cli_text describe_form(const tg_problem *problem)
     return words;
 }
 
+double describe_operations(const tg_problem *problem)
+{
+    const double rows = (double)product_rows(problem, problem->max_m);
+    return 2 * rows * (double)problem->n * (double)problem->k;
+}
+
 const char *describe_speed_unit(tg_type a_type)
 {
     return type_is_small_integer(a_type) ? "GOP/s" : "GFLOP/s";
 }
 
+static json_t *type_as_json(tg_type type)
+{
+    return type != TG_TYPE_NONE ? json_string(tg_type_name(type)) : json_null();
+}
+
 static json_t *scales_as_json(const tg_scaling *scaling, bool of_a)
 {
-    return scaling->scale_type == TG_TYPE_NONE
-               ? json_null()
-               : json_pack("{ss ss sb}", "block", name_block(scaling, of_a).string, "type",
-                           tg_type_name(scaling->scale_type), "zeros",
-                           scaling->zero_type != TG_TYPE_NONE);
+    return has_blocks(scaling) ? json_pack("{ss so sb}", "block", name_block(scaling, of_a).string,
+                                           "type", type_as_json(scaling->scale_type), "zeros",
+                                           scaling->zero_type != TG_TYPE_NONE)
+                               : json_null();
 }
 
 static json_t *allowed_as_json(const tg_problem *problem)
@@ -90,7 +132,7 @@ static json_t *allowed_as_json(const tg_problem *problem)
 json_t *describe_as_json(const tg_problem *problem, json_t *more)
 {
     /* clang-format off */
-    json_t *members = json_pack("{sI sI sI ss ss ss ss so so sI sb so sb ss}",
+    json_t *members = json_pack("{sI sI sI ss ss ss ss so so so sb sI sI so sb sb so sb ss}",
         "m", (json_int_t)problem->max_m,
         "n", (json_int_t)problem->n,
         "k", (json_int_t)problem->k,
@@ -100,7 +142,12 @@ json_t *describe_as_json(const tg_problem *problem, json_t *more)
         "out_type", tg_type_name(problem->d_type),
         "a_scales", scales_as_json(&problem->a_scaling, true),
         "b_scales", scales_as_json(&problem->b_scaling, false),
+        "b_offsets", type_as_json(problem->b_offset_type),
+        "gated", (problem->flags & TG_GATED) != 0,
         "groups", (json_int_t)problem->group_count,
+        "experts_per_token", (json_int_t)problem->experts_per_token,
+        "expert_weights", type_as_json(problem->expert_weight_type),
+        "row_per_choice", (problem->flags & TG_ROW_PER_CHOICE) != 0,
         "batch_invariant", (problem->flags & TG_BATCH_INVARIANT) != 0,
         "allowed", allowed_as_json(problem),
         "constant_weights", (problem->flags & TG_CONSTANT_WEIGHTS) != 0,

@@ -40,11 +40,13 @@ tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout
 /* The aligned intervals come first, and then, unless they were promised away, the fallbacks. */
 json_t *packed_interval(const json_t *explanation, const tg_problem *problem)
 {
+    const int64_t rows = product_rows(problem, problem->max_m);
+    const bool copies_a = problem->experts_per_token > 0; /* Into aligned rows of the workspace. */
     FOR_EACH_IN (interval, explanation, "intervals") {
-        if (member_integer(interval, "max_m") >= problem->max_m &&
-            member_integer(interval, "min_m") <= problem->max_m &&
+        if (member_integer(interval, "max_m") >= rows &&
+            member_integer(interval, "min_m") <= rows &&
             (!member_flag(interval, "aligned") ||
-             inputs_are_aligned(problem, member_integer(interval, "a_alignment"),
+             inputs_are_aligned(problem, copies_a ? 1 : member_integer(interval, "a_alignment"),
                                 member_integer(interval, "b_alignment")))) {
             return interval;
         }
