@@ -3,6 +3,7 @@ tilegemm_add_tool_library(tilegemm_bench
   cublaslt_scales.c
   cuda_stream.c
   freivalds.c
+  gguf_weights.c
   kernel_contender.c
   lineup.c
   page.c
@@ -16,6 +17,7 @@ tilegemm_add_tool_library(tilegemm_bench
   summary.c
   table.c
   workload.c
+  workload_lines.c
   workload_values.c)
 target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect
                                      PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

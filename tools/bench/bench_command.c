@@ -51,9 +51,10 @@ static cli_exit begin_run(benchmark *bench, const lineup *type, json_t **run)
     CLI_TRY(type->asked.no_ceilings ? CLI_SUCCESS : measure_ceilings(type, &ceilings));
     json_t *about_peer =
         other ? json_pack("{ss ss}", "name", other->name, "version", type->peer_version) : NULL;
-    *run = json_pack("{sO so* so* ss ss s[]}", "device", type->profile, "peer", about_peer,
-                     "ceilings", ceilings, "form", describe_form(&type->problem).string, "unit",
-                     describe_speed_unit(type->problem.a_type), "results");
+    *run =
+        json_pack("{sO so* so* ss ss s[]}", "device", type->profile, "peer", about_peer, "ceilings",
+                  ceilings, "form", recipe_form(&type->asked.recipe, &type->problem).string, "unit",
+                  describe_speed_unit(type->problem.a_type), "results");
     json_array_append_new(bench->runs, *run);
     if (bench->prints_table) {
         table_print_heading(*run, json_array_size(bench->runs) == 1);

@@ -56,8 +56,7 @@ cli_exit contender_upload(contender *entrant)
     const workload *work = entrant->work;
     const bool is_transposed[TG_OPERAND_COUNT] = {
         [TG_OPERAND_A] = entrant->layout.a != work->problem.a_layout,
-        [TG_OPERAND_B] =
-            entrant->layout.b != work->problem.b_layout && !has_weights(&work->problem)};
+        [TG_OPERAND_B] = entrant->layout.b != work->problem.b_layout};
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         if (is_transposed[operand]) {
             CLI_TRY(write_transposed(entrant, operand));

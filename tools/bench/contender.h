@@ -37,7 +37,8 @@ struct contender {
     const char *baseline; /* Its name, if this is ours on another form of the product. */
     kernel_precision precision; /* It sets the error bound. */
     bool tuned;
-    bool may_round_a; /* To 8 bits. */
+    bool may_round_a; /* To 8 bits, or to more. */
+    bool takes_gguf;  /* The workload's blocks, in place of B and its scales. */
     cli_layout layout;
     uint64_t slices; /* Of ours: the submissions that each product took when it last ran. */
 

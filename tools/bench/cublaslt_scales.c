@@ -9,13 +9,19 @@ enum {
     BLOCK_ROW_MULTIPLE = 4 /* Scales of 128x128 blocks lie along K, padded to a multiple of this. */
 };
 
+bool lt_scales_fit(const tg_problem *problem)
+{
+    return scale_depth(problem) % BLOCK == 0;
+}
+
 /* Both inputs may not have 128x128 blocks, so A's are always one row high. */
 static int32_t choose_mode(const tg_problem *problem, tg_operand operand)
 {
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
     if (a->depth != TG_WHOLE || b->depth != TG_WHOLE) {
-        return operand == TG_OPERAND_A || b->lines == 1 ? LT_1X128_SCALES : LT_128X128_SCALES;
+        return operand == TG_OPERAND_A || b->lines % BLOCK != 0 ? LT_1X128_SCALES
+                                                                : LT_128X128_SCALES;
     }
     return a->lines != TG_WHOLE || b->lines != TG_WHOLE ? LT_LINE_SCALES : LT_ONE_SCALE;
 }

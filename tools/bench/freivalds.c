@@ -1,8 +1,10 @@
 #include "bench/freivalds.h"
 
+#include "cli/host.h"
 #include "cli/random.h"
 #include "conformance/reference.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +23,7 @@ typedef struct inspection {
     error_standard standard;
     tg_error *wrong;
     double *x;           /* N weights. */
+    double *residuals;   /* One for each row of D. */
     double *a, *b;       /* Room for K values of each suspect row of A, and of one column of B. */
     int64_t loaded_line; /* Of B, in `b`. */
 } inspection;
@@ -40,20 +43,34 @@ static double dot(const double *left, const double *right, int64_t length)
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
-static int64_t group_of(const workload *work, int64_t row)
-{
-    int64_t low = 0;
-    for (int64_t high = work->shapes[TG_OPERAND_B].matrices; high - low > 1;) {
-        const int64_t middle = (low + high) / 2;
-        *(work->group_offsets[middle] <= row ? &low : &high) = middle;
-    }
-    return low;
-}
-
 static double element_of_d(const inspection *look, int64_t row, int64_t column)
 {
     const workload *work = look->work;
-    return reference_load(work->problem.d_type, look->d, (row * work->shape.n) + column);
+    return reference_load(work->problem.d_type, look->d,
+                          (row * work->shapes[TG_OPERAND_D].columns) + column);
+}
+
+/* A choice is a row of a routed product. In any other, each row of A and of D is one choice. */
+static int64_t choices_in_row(const workload *work, tg_operand operand)
+{
+    return product_rows(&work->problem, work->shape.m) / work->shapes[operand].rows;
+}
+
+static bool is_weighted(const workload *work)
+{
+    return work->problem.expert_weight_type != TG_TYPE_NONE;
+}
+
+static double weight_of(const workload *work, int64_t choice)
+{
+    return is_weighted(work) ? reference_load(work->problem.expert_weight_type,
+                                              work->values[TG_OPERAND_EXPERT_WEIGHTS], choice)
+                             : 1;
+}
+
+static bool is_gated(const workload *work)
+{
+    return (work->problem.flags & TG_GATED) != 0;
 }
 
 /* ---- Ranking the rows ---------------------------------------------------------------------- */
@@ -80,68 +97,108 @@ static void multiply_b_by_x(const inspection *look, int64_t group, double *b_x)
     }
 }
 
-/* How far a row's element of D x is from that of alpha A (B x). */
-static double residual(const inspection *look, int64_t row, const double *b_x)
+/* Takes alpha A (B x) from the residuals of the rows that take one matrix of B. */
+static void subtract_group(const inspection *look, int64_t group, double *residuals)
 {
     const workload *work = look->work;
-    double sum = 0;
-    for (int64_t column = 0; column < work->shape.n; column++) {
-        sum += element_of_d(look, row, column) * look->x[column];
+    const bool is_routed = work->problem.experts_per_token > 0;
+    const int64_t end =
+        is_routed ? product_rows(&work->problem, work->shape.m) : work->group_offsets[group + 1];
+    double *b_x = look->a + work->shape.k;
+    bool has_b_x = false;
+    for (int64_t choice = is_routed ? 0 : work->group_offsets[group]; choice < end; choice++) {
+        if (workload_group_of(work, choice) != group) {
+            continue;
+        }
+        if (!has_b_x) {
+            multiply_b_by_x(look, group, b_x);
+            has_b_x = true;
+        }
+        workload_load_line(work, TG_OPERAND_A, choice / choices_in_row(work, TG_OPERAND_A),
+                           look->a);
+        residuals[choice / choices_in_row(work, TG_OPERAND_D)] -=
+            weight_of(work, choice) * work->alpha * dot(look->a, b_x, work->shape.k);
     }
-    workload_load_line(work, TG_OPERAND_A, row, look->a);
-    double difference = sum - (work->alpha * dot(look->a, b_x, work->shape.k));
-    if (work->problem.d_type == TG_TYPE_S32) {
-        difference = remainder(difference, 0x1p32); /* Sums wrap. */
-    }
-    return isnan(difference) ? INFINITY : fabs(difference);
 }
 
-typedef struct suspect {
-    int64_t row;
-    double residual;
-} suspect;
-
-/* Fills the first `count` of `suspects`, worst first. */
-static void find_suspects(const inspection *look, suspect *suspects, int count)
+/* How far each element of D x is from that of alpha A (B x). A gate is not linear, so there it is
+ * D x alone, which still shows what is wild or was never written. */
+static void find_residuals(const inspection *look)
 {
     const workload *work = look->work;
-    double *b_x = look->a + work->shape.k;
-    for (int i = 0; i < count; i++) {
-        suspects[i] = (suspect){0, -1};
-    }
-    for (int64_t row = 0; row < work->shape.m; row++) {
-        const int64_t group = group_of(work, row);
-        if (row == work->group_offsets[group]) {
-            multiply_b_by_x(look, group, b_x);
-        }
-        suspect next = {row, residual(look, row, b_x)};
-        for (int i = 0; i < count; i++) {
-            if (next.residual > suspects[i].residual) {
-                const suspect displaced = suspects[i];
-                suspects[i] = next;
-                next = displaced;
-            }
+    const tg_operand_shape *d = &work->shapes[TG_OPERAND_D];
+    for (int64_t row = 0; row < d->rows; row++) {
+        for (int64_t column = 0; column < d->columns; column++) {
+            look->residuals[row] += element_of_d(look, row, column) * look->x[column];
         }
     }
+    for (int64_t group = 0; !is_gated(work) && group < work->shapes[TG_OPERAND_B].matrices;
+         group++) {
+        subtract_group(look, group, look->residuals);
+    }
+    for (double *each = look->residuals; each < look->residuals + d->rows; each++) {
+        *each = d->type == TG_TYPE_S32 ? remainder(*each, 0x1p32) : *each; /* Sums wrap. */
+        *each = isnan(*each) ? INFINITY : fabs(*each);
+    }
+}
+
+/* The worst row that has not been taken yet. */
+static int64_t take_suspect(const inspection *look)
+{
+    int64_t worst = 0;
+    for (int64_t row = 1; row < look->work->shapes[TG_OPERAND_D].rows; row++) {
+        worst = look->residuals[row] > look->residuals[worst] ? row : worst;
+    }
+    look->residuals[worst] = -1;
+    return worst;
 }
 
 /* ---- Single elements ----------------------------------------------------------------------- */
 
-static bool is_nearest(tg_type type, double actual, double value)
+/* NaN if the type is s32, and cannot hold it. */
+static double rounded(tg_type type, double value)
 {
     float nearest = 0; /* Room for any type of D. */
-    return tg_convert(TG_TYPE_F64, &value, type, &nearest, 1, NULL) == TG_OK &&
-           reference_load(type, &nearest, 0) == actual;
+    return tg_convert(TG_TYPE_F64, &value, type, &nearest, 1, NULL) == TG_OK
+               ? reference_load(type, &nearest, 0)
+               : NAN;
 }
 
-static bool is_within_bound(const inspection *look, int64_t row, int64_t column, double actual)
+/* The reference's range for one choice and one column of B, with that activation and type. */
+static reference_value bound_of_sum(const inspection *look, int64_t choice, int64_t column,
+                                    tg_activation activation, tg_type type)
 {
     const workload *work = look->work;
+    tg_problem problem = work->problem;
+    problem.flags &= ~(tg_flags)(TG_GATED | TG_ROW_PER_CHOICE);
+    problem.experts_per_token = 0;
+    problem.expert_weight_type = TG_TYPE_NONE;
+    problem.activation = activation;
+    problem.d_type = type;
     tg_dispatch dispatch = TG_DISPATCH_INIT;
-    dispatch.m = work->shape.m;
+    dispatch.m = work->shapes[TG_OPERAND_A].rows;
     dispatch.alpha = work->alpha;
+    const int64_t row = choice / choices_in_row(work, TG_OPERAND_A);
+    /* The reference knows only some formats, so it gets the lines that they stand for. */
+    if (type_is_wide_float(problem.a_type) && look->precision.shortcuts == 0) {
+        const size_t k = (size_t)problem.k;
+        double *line = host_allocate(2 * k, sizeof *line);
+        float *floats = (float *)(line + k);
+        workload_load_line(work, TG_OPERAND_A, row, line);
+        tg_convert(TG_TYPE_F64, line, TG_TYPE_F32, floats, k, NULL);
+        workload_load_line(work, TG_OPERAND_B,
+                           (workload_group_of(work, choice) * problem.n) + column, line);
+        tg_convert(TG_TYPE_F64, line, TG_TYPE_F32, floats + k, k, NULL);
+        problem = tg_problem_of(TG_TYPE_F32, 1, problem.k);
+        problem.activation = activation;
+        problem.d_type = type;
+        const reference_value bound = reference_element(
+            &(reference_product){&problem, &dispatch, .a = floats, .b = floats + k}, 0, 0, 0);
+        free(line);
+        return bound;
+    }
     tg_dispatch_bind(&dispatch, TG_OPERAND_B, (tg_span){0}, &work->shapes[TG_OPERAND_B]);
-    const reference_product product = {.problem = &work->problem,
+    const reference_product product = {.problem = &problem,
                                        .dispatch = &dispatch,
                                        .a = work->values[TG_OPERAND_A],
                                        .b = work->values[TG_OPERAND_B],
@@ -149,8 +206,47 @@ static bool is_within_bound(const inspection *look, int64_t row, int64_t column,
                                        .b_scales = work->values[TG_OPERAND_B_SCALES],
                                        .b_zeros = work->values[TG_OPERAND_B_ZEROS],
                                        .precision = look->precision};
-    const int64_t group = group_of(work, row);
-    return reference_accepts(reference_element(&product, group, row, column), actual);
+    return reference_element(&product, workload_group_of(work, choice), row, column);
+}
+
+/* After one more operation in f32, which may truncate or flush. */
+static reference_value widened(double value, double least, double most)
+{
+    const double error = (fmax(fabs(least), fabs(most)) * FLT_EPSILON) + FLT_MIN;
+    return (reference_value){value, least - error, most + error};
+}
+
+static reference_value times(reference_value x, reference_value y)
+{
+    const double ends[] = {x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most};
+    return widened(x.value * y.value, fmin(fmin(ends[0], ends[1]), fmin(ends[2], ends[3])),
+                   fmax(fmax(ends[0], ends[1]), fmax(ends[2], ends[3])));
+}
+
+static reference_value bound_of_element(const inspection *look, int64_t row, int64_t column)
+{
+    const workload *work = look->work;
+    const tg_type type = work->problem.d_type;
+    if (!is_gated(work) && !is_weighted(work)) {
+        return bound_of_sum(look, row, column, TG_ACTIVATION_NONE, type);
+    }
+    const int64_t choices = choices_in_row(work, TG_OPERAND_D);
+    reference_value sum = {0};
+    for (int64_t choice = row * choices; choice < (row + 1) * choices; choice++) {
+        reference_value term = bound_of_sum(look, choice, is_gated(work) ? 2 * column : column,
+                                            work->problem.activation, TG_TYPE_F32);
+        if (is_gated(work)) {
+            term = times(term, bound_of_sum(look, choice, (2 * column) + 1, TG_ACTIVATION_NONE,
+                                            TG_TYPE_F32));
+        }
+        if (is_weighted(work)) {
+            const double weight = weight_of(work, choice);
+            term = times(term, (reference_value){weight, weight, weight});
+            term = widened(sum.value + term.value, sum.least + term.least, sum.most + term.most);
+        }
+        sum = term;
+    }
+    return (reference_value){sum.value, rounded(type, sum.least), rounded(type, sum.most)};
 }
 
 static double largest_of(const double *values, int64_t count)
@@ -162,26 +258,36 @@ static double largest_of(const double *values, int64_t count)
     return largest;
 }
 
-/* `a` is that row's values. The bound takes far longer to work out than the value, and is not
- * needed for an element that is as near to that as its type allows, as those of exact sums are. */
+/* Of a product with no gate and no weighted sum. `a` is that row's values. */
+static double value_of_element(inspection *look, const double *a, int64_t row, int64_t column)
+{
+    const workload *work = look->work;
+    const int64_t line = (workload_group_of(work, row) * work->shape.n) + column;
+    if (line != look->loaded_line) {
+        workload_load_line(work, TG_OPERAND_B, line, look->b);
+        look->loaded_line = line;
+    }
+    return work->alpha * dot(a, look->b, work->shape.k);
+}
+
+/* The bound takes far longer to work out than the value, and is not needed for an element that is
+ * as near to that as its type allows, as those of exact sums are. */
 static bool accepts_element(inspection *look, const double *a, int64_t row, int64_t column)
 {
     const workload *work = look->work;
-    const cli_shape shape = work->shape;
-    const tg_type type = work->problem.d_type;
-    double *b = look->b;
-    const int64_t line = (group_of(work, row) * shape.n) + column;
-    if (line != look->loaded_line) {
-        workload_load_line(work, TG_OPERAND_B, line, b);
-        look->loaded_line = line;
-    }
+    const int64_t k = work->shape.k;
     const double actual = element_of_d(look, row, column);
-    const double expected = work->alpha * dot(a, b, shape.k);
-    const bool is_right =
-        look->standard == STANDARD_ROUNDED_A
-            ? fabs(actual - expected) <=
-                  rounded_a_error * work->alpha * largest_of(a, shape.k) * sqrt(dot(b, b, shape.k))
-            : is_nearest(type, actual, expected) || is_within_bound(look, row, column, actual);
+    double expected =
+        is_gated(work) || is_weighted(work) ? NAN : value_of_element(look, a, row, column);
+    bool is_right = rounded(work->problem.d_type, expected) == actual;
+    if (look->standard == STANDARD_ROUNDED_A) {
+        is_right = fabs(actual - expected) <= rounded_a_error * work->alpha * largest_of(a, k) *
+                                                  sqrt(dot(look->b, look->b, k));
+    } else if (!is_right) {
+        const reference_value bound = bound_of_element(look, row, column);
+        expected = bound.value;
+        is_right = reference_accepts(bound, actual);
+    }
     if (!is_right) {
         snprintf(look->wrong->message, sizeof look->wrong->message,
                  "D[%" PRId64 "][%" PRId64 "] is %.9g, not %.9g", row, column, actual, expected);
@@ -189,31 +295,40 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     return is_right;
 }
 
+/* That of A for a row of D, or for the first of its choices. */
+static void load_row(const workload *work, int64_t row, double *a)
+{
+    const int64_t choice = row * choices_in_row(work, TG_OPERAND_D);
+    workload_load_line(work, TG_OPERAND_A, choice / choices_in_row(work, TG_OPERAND_A), a);
+}
+
 static bool accepts_product(inspection *look)
 {
     const workload *work = look->work;
-    const cli_shape shape = work->shape;
-    const int count = shape.m < SUSPECT_ROWS ? (int)shape.m : SUSPECT_ROWS;
-    suspect suspects[SUSPECT_ROWS];
-    draw_weights(look->x, shape.n);
-    find_suspects(look, suspects, count);
+    const tg_operand_shape *d = &work->shapes[TG_OPERAND_D];
+    const int64_t k = work->shape.k;
+    const int count = d->rows < SUSPECT_ROWS ? (int)d->rows : SUSPECT_ROWS;
+    int64_t suspects[SUSPECT_ROWS];
+    draw_weights(look->x, work->shape.n);
+    find_residuals(look);
     for (int i = 0; i < count; i++) {
-        workload_load_line(work, TG_OPERAND_A, suspects[i].row, look->a + (i * shape.k));
+        suspects[i] = take_suspect(look);
+        load_row(work, suspects[i], look->a + (i * k));
     }
-    for (int64_t column = 0; column < shape.n; column++) {
+    for (int64_t column = 0; column < d->columns; column++) {
         for (int i = 0; i < count; i++) {
-            if (!accepts_element(look, look->a + (i * shape.k), suspects[i].row, column)) {
+            if (!accepts_element(look, look->a + (i * k), suspects[i], column)) {
                 return false;
             }
         }
     }
 
     random_source source = {3};
-    const int64_t unchecked = (shape.m - count) * shape.n;
+    const int64_t unchecked = (d->rows - count) * d->columns;
     for (int64_t i = 0; i < SAMPLED_ELEMENTS && i < unchecked; i++) {
-        const int64_t row = random_between(&source, 0, shape.m - 1);
-        workload_load_line(work, TG_OPERAND_A, row, look->a);
-        if (!accepts_element(look, look->a, row, random_between(&source, 0, shape.n - 1))) {
+        const int64_t row = random_between(&source, 0, d->rows - 1);
+        load_row(work, row, look->a);
+        if (!accepts_element(look, look->a, row, random_between(&source, 0, d->columns - 1))) {
             return false;
         }
     }
@@ -224,7 +339,8 @@ tg_status freivalds_check(const workload *work, const void *d, kernel_precision 
                           error_standard standard, tg_error *wrong)
 {
     const cli_shape shape = work->shape;
-    double *x = calloc((size_t)(shape.n + ((1 + SUSPECT_ROWS) * shape.k)), sizeof *x);
+    const int64_t rows = work->shapes[TG_OPERAND_D].rows;
+    double *x = calloc((size_t)(shape.n + rows + ((1 + SUSPECT_ROWS) * shape.k)), sizeof *x);
     if (x == NULL) {
         return TG_OUT_OF_HOST_MEMORY;
     }
@@ -234,8 +350,9 @@ tg_status freivalds_check(const workload *work, const void *d, kernel_precision 
                        standard,
                        wrong,
                        x,
-                       .a = x + shape.n + shape.k,
-                       .b = x + shape.n,
+                       .residuals = x + shape.n,
+                       .a = x + shape.n + rows + shape.k,
+                       .b = x + shape.n + rows,
                        .loaded_line = -1};
     const bool is_right = accepts_product(&look);
     free(x);

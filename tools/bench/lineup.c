@@ -36,8 +36,16 @@ static cli_exit reserve(const lineup *self, const shape_row *row, team *ours)
     if (ours->kernel_count == 0) {
         return CLI_SUCCESS;
     }
-    CLI_TRY(planning_check(&self->asked.planning, row->shape.m));
-    CLI_TRY(workload_init(&ours->operands.work, ours->recipe, row->shape));
+    /* A dense baseline of routed experts does the same arithmetic, with a row for each choice. */
+    cli_shape shape = row->shape;
+    planning_options *planning = &ours->operands.planning;
+    if (ours->recipe->experts_per_token == 0) {
+        shape.m = product_rows(&self->problem, shape.m);
+        const int64_t rows = product_rows(&self->problem, (int64_t)planning->max_m.value);
+        planning->max_m.value = (uint64_t)(rows < TG_MAX_SIZE ? rows : TG_MAX_SIZE);
+    }
+    CLI_TRY(planning_check(planning, shape.m));
+    CLI_TRY(workload_init(&ours->operands.work, ours->recipe, shape));
     if (!self->asked.cached) {
         workload_rotate(&ours->operands.work, member_number(self->profile, "memory_bytes"));
     }

@@ -124,7 +124,8 @@ static void write_row(FILE *page, const json_t *result, bool has_peer, bool has_
     }
     if (rival != NULL && has_peer) {
         fprintf(page, "<td>%.2f%s<td>%.2f×", member_number(rival, "gflops"),
-                member_flag(rival, "rounded_a") ? " (8-bit A)" : "", member_number(rival, "ratio"));
+                member_flag(rival, "rounded_a") ? " (rounded A)" : "",
+                member_number(rival, "ratio"));
     } else if (has_peer) {
         fputs("<td>–<td>–", page);
     }

@@ -1,9 +1,9 @@
 /* ggml's Vulkan backend, with and without its cooperative-matrix shaders. */
 #define _GNU_SOURCE /* SCHED_IDLE */
 
+#include "bench/gguf_weights.h"
 #include "bench/peer.h"
 #include "cli/host.h"
-#include "conformance/reference.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
 
@@ -29,8 +29,7 @@ typedef struct ggml_context_options {
 
 typedef void ggml_logger(int level, const char *text, void *user);
 
-enum { GGML_F32 = 0, GGML_F16 = 1, GGML_Q4_0 = 2, GGML_Q8_0 = 8, GGML_BF16 = 30 };
-enum { GGML_BLOCK = 32, GGML_Q4_BIAS = 8 };
+enum { GGML_F32 = 0, GGML_F16 = 1, GGML_BF16 = 30 };
 enum { GGML_MOST_VECTORS = 8 }; /* With so few rows it aborts on an A of bf16. */
 enum { GGML_F32_SUMS = 10, GGML_WARNING = 3, GGML_ERROR = 4 };
 
@@ -108,15 +107,14 @@ static cli_exit open_backends(ggml_library *ggml, const char *index, const char 
                : CLI_FAIL("ggml opened %s instead of %s", opened, device_name);
 }
 
-/* q4_0 and q8_0 hold just the values of these weights. */
+/* Its routed product cannot be told to sum in f32, and its gate is a dispatch of its own. */
 static bool takes_form(const tg_problem *problem)
 {
-    const tg_scaling blocks = {TG_TYPE_F16, TG_TYPE_NONE, 1, GGML_BLOCK};
-    const bool takes_b = has_weights(problem)
-                             ? type_unpacked(problem->b_type) == TG_TYPE_S8 &&
-                                   memcmp(&problem->b_scaling, &blocks, sizeof blocks) == 0
-                             : tg_type_bits(problem->a_type) > 8;
-    return takes_b && problem->d_type == TG_TYPE_F32 && problem->group_count == 0;
+    const bool takes_floats =
+        type_is_wide_float(problem->b_type) &&
+        (problem->a_type == problem->b_type || problem->a_type == TG_TYPE_F32);
+    return (takes_floats || gguf_format_of(problem) != NULL) && problem->d_type == TG_TYPE_F32 &&
+           problem->group_count == 0 && !(problem->flags & TG_GATED);
 }
 
 static cli_exit open_ggml(const peer_setup *setup, void **state, const char **version)
@@ -128,8 +126,8 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
     }
     if (!takes_form(setup->problem)) {
         return CLI_REFUSE(
-            "--peer ggml multiplies f16, bf16 or f32, or weights of s4 or s8 with f16 "
-            "scales for each 32x1, into f32 and with no groups; not %s",
+            "--peer ggml multiplies f16, bf16 or f32 by the same type or by a GGUF format such as "
+            "q4_k, and f32 by f16 or bf16, into f32 and with no gate or groups; not %s",
             describe_form(setup->problem).string);
     }
     ggml_library *ggml = *state = host_allocate(1, sizeof *ggml);
@@ -230,8 +228,6 @@ static int ggml_type_of(tg_type type)
     switch (type) {
     case TG_TYPE_F16: return GGML_F16;
     case TG_TYPE_BF16: return GGML_BF16;
-    case TG_TYPE_S4: return GGML_Q4_0;
-    case TG_TYPE_S8: return GGML_Q8_0;
     default: return GGML_F32;
     }
 }
@@ -251,42 +247,6 @@ static cli_exit write_a(const ggml_contender *self, const void *ours)
     return CLI_SUCCESS;
 }
 
-/* The byte of a block that starts with our weight `i`. In q4_0 its high half is weight i + 16. */
-static uint8_t weight_byte(tg_type type, const void *ours, int64_t i)
-{
-    const int low = (int)reference_load(type, ours, i);
-    if (type == TG_TYPE_S8) {
-        return (uint8_t)low;
-    }
-    const int high = (int)reference_load(type, ours, i + (GGML_BLOCK / 2));
-    return (uint8_t)((low + GGML_Q4_BIAS) | (high + GGML_Q4_BIAS) << 4);
-}
-
-/* A block is its f16 scale and then its values. K is whole blocks, so our columns have no padding.
- */
-static cli_exit write_weights(const ggml_contender *self, const void *ours)
-{
-    const workload *work = self->base.work;
-    const tg_operand_shape *b = &work->shapes[TG_OPERAND_B];
-    const int64_t value_bytes = GGML_BLOCK * tg_type_bits(b->type) / 8;
-    const size_t size = b->size + work->shapes[TG_OPERAND_B_SCALES].size;
-    uint8_t *blocks = malloc(size);
-    if (blocks == NULL) {
-        return CLI_REFUSE("out of host memory for the peer's weights");
-    }
-    uint8_t *to = blocks;
-    for (int64_t block = 0; block < b->rows * b->columns / GGML_BLOCK; block++) {
-        memcpy(to, (const uint16_t *)work->values[TG_OPERAND_B_SCALES] + block, sizeof(uint16_t));
-        to += sizeof(uint16_t);
-        for (int64_t i = 0; i < value_bytes; i++) {
-            *to++ = weight_byte(b->type, ours, (block * GGML_BLOCK) + i);
-        }
-    }
-    self->ggml->backend_tensor_set(self->b, blocks, 0, size);
-    free(blocks);
-    return CLI_SUCCESS;
-}
-
 /* Scales are written with their weights. */
 static cli_exit write_operand(contender *base, tg_operand operand, const void *bytes)
 {
@@ -294,10 +254,9 @@ static cli_exit write_operand(contender *base, tg_operand operand, const void *b
     if (operand == TG_OPERAND_A) {
         return write_a(self, bytes);
     }
-    if (operand == TG_OPERAND_B && has_weights(&base->work->problem)) {
-        return write_weights(self, bytes);
-    }
-    if (operand == TG_OPERAND_B || operand == TG_OPERAND_D) {
+    if (operand == TG_OPERAND_B && base->takes_gguf) {
+        self->ggml->backend_tensor_set(self->b, base->work->gguf.start, 0, base->work->gguf.size);
+    } else if (operand == TG_OPERAND_B || operand == TG_OPERAND_D) {
         self->ggml->backend_tensor_set(operand == TG_OPERAND_B ? self->b : self->d, bytes, 0,
                                        base->work->shapes[operand].size);
     }
@@ -317,8 +276,9 @@ static const char *build_product(ggml_contender *self)
     self->graph = ggml->new_graph(self->context); /* Its 2,048 nodes hold the most repeats. */
 
     self->a = ggml->new_tensor_2d(self->context, ggml_type_of(self->a_type), shape.k, shape.m);
-    self->b =
-        ggml->new_tensor_2d(self->context, ggml_type_of(work->problem.b_type), shape.k, shape.n);
+    const gguf_format *format = gguf_format_of(&work->problem);
+    const int b_type = format != NULL ? format->ggml_type : ggml_type_of(work->problem.b_type);
+    self->b = ggml->new_tensor_2d(self->context, b_type, shape.k, shape.n);
     self->d = ggml->mul_mat(self->context, self->b, self->a);
     ggml->mul_mat_set_prec(self->d, GGML_F32_SUMS);
     if (!ggml->backend_supports_op(self->backend, self->d)) {
@@ -338,7 +298,9 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
                  .peer = ggml_peer.name,
                  .name = path_names[path],
                  .detail = a_type == TG_TYPE_F32 ? "32-bit A" : "16-bit A",
-                 .may_round_a = a_type == TG_TYPE_F32 && has_weights(&work->problem),
+                 .may_round_a =
+                     a_type == TG_TYPE_F32 && work->problem.a_type != work->problem.b_type,
+                 .takes_gguf = has_weights(&work->problem),
                  .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR}},
         .ggml = ggml,
         .backend = ggml->backends[path],
@@ -362,9 +324,11 @@ static cli_exit enter_ggml(void *state, const workload *work, const cli_layout *
     (void)layouts;
     (void)layout_count;
     const tg_type a_type = work->problem.a_type;
-    const bool is_quantised = has_weights(&work->problem);
-    if (is_quantised && work->shape.k % GGML_BLOCK != 0) {
-        cli_say("ggml is left out: its weights need a K that is a multiple of %d", GGML_BLOCK);
+    const gguf_format *format = gguf_format_of(&work->problem);
+    const bool is_quantised = format != NULL;
+    if (is_quantised && work->shape.k % format->codes != 0) {
+        cli_say("ggml is left out: its %s needs a K that is a multiple of %u", format->name,
+                format->codes);
         return CLI_SUCCESS;
     }
     for (int path = 0; path < PATH_COUNT; path++) {

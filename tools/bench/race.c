@@ -119,25 +119,38 @@ static cli_exit run_exact_round(contender *entrant, void *d)
     return judge(entrant, d);
 }
 
+/* Of the contenders that have passed on this workload, and that do or do not take GGUF. */
+static cli_exit run_exact_rounds(const race *event, const workload *work, bool takes_gguf, void *d)
+{
+    workload twin = {0};
+    cli_exit status = CLI_SUCCESS;
+    for (contender *entrant = event->contenders; entrant != NULL && status == CLI_SUCCESS;
+         entrant = entrant->next) {
+        if (entrant->work != work || !entrant->verified || entrant->takes_gguf != takes_gguf) {
+            continue;
+        }
+        if (twin.recipe == NULL) {
+            status = (takes_gguf ? workload_twin_of_signs : workload_exact_twin)(work, &twin);
+        }
+        const uint64_t timed_slices = entrant->slices;
+        entrant->work = &twin;
+        status = status ? status : run_exact_round(entrant, d);
+        entrant->work = work;
+        entrant->slices = timed_slices;
+    }
+    workload_release(&twin);
+    return status;
+}
+
 /* Runs both verified rounds of the contenders that have this workload. They may share its inputs,
- * so none gets the twin's until all have been timed. */
-static cli_exit verify(const race *event, const workload *work, workload *twin, void *d)
+ * so none gets a twin's until all have been timed. */
+static cli_exit verify(const race *event, const workload *work, void *d)
 {
     for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
         CLI_TRY(entrant->work == work ? run_last_round(event, entrant, d) : CLI_SUCCESS);
     }
-    CLI_TRY(workload_exact_twin(work, twin));
-    for (contender *entrant = event->contenders; entrant != NULL; entrant = entrant->next) {
-        if (entrant->work == work && entrant->verified) {
-            const uint64_t timed_slices = entrant->slices;
-            entrant->work = twin;
-            const cli_exit status = run_exact_round(entrant, d);
-            entrant->work = work;
-            entrant->slices = timed_slices;
-            CLI_TRY(status);
-        }
-    }
-    return CLI_SUCCESS;
+    CLI_TRY(run_exact_rounds(event, work, false, d));
+    return run_exact_rounds(event, work, true, d);
 }
 
 static cli_exit finish_workload(const race *event, const workload *work)
@@ -146,10 +159,8 @@ static cli_exit finish_workload(const race *event, const workload *work)
     if (d == NULL) {
         return CLI_REFUSE("out of host memory for verifying the result");
     }
-    workload twin = {0};
-    const cli_exit status = verify(event, work, &twin, d);
+    const cli_exit status = verify(event, work, d);
     free(d);
-    workload_release(&twin);
     return status;
 }
 

@@ -71,6 +71,8 @@ static cli_exit derive_baseline(request *asked)
     if (strcmp(asked->baseline, "dense") == 0) {
         recipe->group_count = 0;
         recipe->group_sizes = NULL;
+        recipe->experts_per_token = 0;
+        recipe->has_expert_weights = recipe->has_row_per_choice = false;
         return asked->recipe.group_count > 0
                    ? CLI_SUCCESS
                    : CLI_REFUSE("--baseline dense needs groups; use --groups 8");
@@ -91,7 +93,11 @@ static cli_exit derive_baseline(request *asked)
                                .batch_invariant = recipe->batch_invariant,
                                .speed_flags = recipe->speed_flags & TG_CONSTANT_WEIGHTS,
                                .group_count = recipe->group_count,
-                               .group_sizes = recipe->group_sizes};
+                               .group_sizes = recipe->group_sizes,
+                               .is_gated = recipe->is_gated,
+                               .experts_per_token = recipe->experts_per_token,
+                               .has_expert_weights = recipe->has_expert_weights,
+                               .has_row_per_choice = recipe->has_row_per_choice};
     return CLI_SUCCESS;
 }
 

@@ -9,10 +9,11 @@
 static json_t *with_measurements(json_t *entry, const contender *entrant)
 {
     const timing seconds = entrant->seconds;
-    json_t *measurements = json_pack(
-        "{ss sf sf sf sf sb}", "layout", cli_layout_name(entrant->layout), "seconds",
-        seconds.median, "min_seconds", seconds.least, "max_seconds", seconds.most, "gflops",
-        workload_flops(entrant->work) / seconds.median * 1e-9, "verified", entrant->verified);
+    json_t *measurements =
+        json_pack("{ss sf sf sf sf sb}", "layout", cli_layout_name(entrant->layout), "seconds",
+                  seconds.median, "min_seconds", seconds.least, "max_seconds", seconds.most,
+                  "gflops", describe_operations(&entrant->work->problem) / seconds.median * 1e-9,
+                  "verified", entrant->verified);
     json_object_update_new(entry, measurements);
     return entry;
 }
@@ -111,7 +112,7 @@ static json_t *result_of(const race *event, const contender *ours)
         "peers", peers_of(event, ours),
         "baseline", baseline_of(event, ours));
     /* clang-format on */
-    return with_measurements(describe_as_json(&problem, entry), ours);
+    return with_measurements(recipe_as_json(work->recipe, &problem, entry), ours);
 }
 
 json_t *results_from_race(const race *event)

@@ -36,7 +36,9 @@ const json_t *result_rival(const json_t *result)
 
 double result_flops(const json_t *result)
 {
-    return 2 * member_number(result, "m") * member_number(result, "n") * member_number(result, "k");
+    const double rows =
+        member_number(result, "m") * fmax(1, member_number(result, "experts_per_token"));
+    return 2 * rows * member_number(result, "n") * member_number(result, "k");
 }
 
 double result_intensity(const json_t *result)

@@ -69,8 +69,7 @@ static void print_peers(const char *shape, const json_t *result)
     FOR_EACH_IN (other, result, "peers") {
         print_measurements(shape, other);
         printf("%s, %s (%s%s)\n", member_text(other, "peer"), member_text(other, "path"),
-               member_text(other, "variant"),
-               member_flag(other, "rounded_a") ? ", rounded to 8 bits" : "");
+               member_text(other, "variant"), member_flag(other, "rounded_a") ? ", rounded" : "");
     }
 }
 

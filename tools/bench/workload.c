@@ -1,12 +1,10 @@
 #include "bench/workload.h"
 
-#include "conformance/reference.h"
+#include "cli/host.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* ---- Sizes --------------------------------------------------------------------------------- */
 
 bool workload_has_input(const workload *work, tg_operand operand)
 {
@@ -24,18 +22,23 @@ size_t workload_copy_stride(const workload *work, tg_operand operand)
     return (work->shapes[operand].size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-double workload_flops(const workload *work)
+static double groups_in_use(const workload *work)
 {
-    return 2 * (double)work->shape.m * (double)work->shape.n * (double)work->shape.k;
+    bool *is_used = host_allocate((size_t)work->shapes[TG_OPERAND_B].matrices, sizeof *is_used);
+    double count = 0;
+    for (int64_t row = 0; row < product_rows(&work->problem, work->shape.m); row++) {
+        const int64_t group = workload_group_of(work, row);
+        count += !is_used[group];
+        is_used[group] = true;
+    }
+    free(is_used);
+    return count;
 }
 
 double workload_traffic(const workload *work)
 {
     const int64_t groups = work->shapes[TG_OPERAND_B].matrices;
-    double used = 0;
-    for (int64_t group = 0; group < groups; group++) {
-        used += work->group_offsets[group + 1] > work->group_offsets[group];
-    }
+    const double used = groups > 1 ? groups_in_use(work) : 1;
     double bytes = 0;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const tg_operand_shape *shape = &work->shapes[operand];
@@ -58,7 +61,7 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
 {
     const cli_layout nt = {TG_ROW_MAJOR, TG_COLUMN_MAJOR};
     *work = (workload){recipe, shape, recipe_problem(recipe, shape, nt), .alpha = 1, .copies = 1};
-    CLI_TRY(recipe_check(recipe, shape.m));
+    CLI_TRY(recipe_check_shape(recipe, shape));
     if (shape.m == 0 || shape.n == 0 || shape.k == 0) {
         return CLI_REFUSE(SHAPE_FORMAT " is empty, so there is nothing to time", shape.m, shape.n,
                           shape.k);
@@ -94,39 +97,7 @@ void workload_release(workload *work)
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         free(work->values[operand]);
     }
+    free((void *)work->gguf.start);
     tg_known_product_destroy(work->known);
     *work = (workload){0};
-}
-
-/* ---- Reading the inputs -------------------------------------------------------------------- */
-
-double workload_block_value(const workload *work, tg_operand operand, int64_t line, int64_t i)
-{
-    const tg_operand_shape *shape = &work->shapes[operand];
-    if (shape->size == 0) {
-        return operand == TG_OPERAND_B_ZEROS ? 0 : 1;
-    }
-    const bool of_a = operand == TG_OPERAND_A_SCALES;
-    const tg_scaling *scaling = of_a ? &work->problem.a_scaling : &work->problem.b_scaling;
-    const int64_t lines = of_a ? work->shape.m : work->shape.n;
-    const int64_t row = (line / lines * shape->rows) + block_index(line % lines, scaling->lines);
-    return reference_load(shape->type, work->values[operand],
-                          (row * shape->columns) + block_index(i, scaling->depth));
-}
-
-void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values)
-{
-    const int64_t k = work->shape.k;
-    const tg_operand_shape *input = &work->shapes[operand];
-    const bool is_a = operand == TG_OPERAND_A;
-    const int64_t depth = scale_depth(&work->problem) == TG_WHOLE ? k : scale_depth(&work->problem);
-    for (int64_t first = 0; first < k; first += depth) {
-        const double scale = workload_block_value(
-            work, is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, line, first);
-        const double zero = is_a ? 0 : workload_block_value(work, TG_OPERAND_B_ZEROS, line, first);
-        for (int64_t i = first; i < k && i < first + depth; i++) {
-            const int64_t at = (line * input->leading_dimension) + i;
-            values[i] = (reference_load(input->type, work->values[operand], at) - zero) * scale;
-        }
-    }
 }

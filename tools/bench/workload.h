@@ -18,6 +18,7 @@ typedef struct workload {
     /* Set by workload_fill. */
     void *values[TG_OPERAND_COUNT]; /* Of the inputs, as the library takes them. */
     const int32_t *group_offsets;   /* Among those. A product without groups has one of all rows. */
+    tg_bytes gguf;                  /* What B was imported from, if a GGUF format can hold it. */
     tg_known_product *known;        /* That a twin's values are of; otherwise NULL. */
 } workload;
 
@@ -37,6 +38,10 @@ cli_exit workload_fill(workload *work);
  * a term unseen. `twin` has one copy, and is to be released whatever the outcome. */
 cli_exit workload_exact_twin(const workload *work, workload *twin);
 
+/* For a contender that takes only GGUF's blocks, which cannot hold a known product. This twin has
+ * the timed weights and an A of 1 and -1, so that f32 sums are exact and their bound is zero. */
+cli_exit workload_twin_of_signs(const workload *work, workload *twin);
+
 void workload_release(workload *work);
 
 /* Whether the product has that operand, and reads it. */
@@ -46,13 +51,13 @@ bool workload_has_input(const workload *work, tg_operand operand);
 uint32_t workload_copies(const workload *work, tg_operand operand);
 size_t workload_copy_stride(const workload *work, tg_operand operand);
 
-/* Operations in one product, counting a multiply and an add as two. */
-double workload_flops(const workload *work);
-
-/* Bytes that one product must move: each input once, but no matrix of an empty group, and D. */
+/* Bytes that one product must move: each input once, but no matrix that no row takes, and D. */
 double workload_traffic(const workload *work);
 
-/* The scale or the zero point for element `i` of a line; 1 or 0 if the product has none. */
+/* The matrix of B that a row takes. In a routed product, the rows are the choices. */
+int64_t workload_group_of(const workload *work, int64_t row);
+
+/* The scale, zero point or offset for element `i` of a line; 1 or 0 if the product has none. */
 double workload_block_value(const workload *work, tg_operand operand, int64_t line, int64_t i);
 
 /* The K values that a row of A stands for, or a column of B, counted on through its matrices. */

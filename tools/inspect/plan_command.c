@@ -69,7 +69,7 @@ static cli_exit parse(int argc, char **argv, question *asked)
         return CLI_SUCCESS;
     }
     CLI_TRY(planning_check(&asked->planning, asked->shape.m));
-    return recipe_check(&asked->recipe, asked->shape.m);
+    return recipe_check_shape(&asked->recipe, asked->shape);
 }
 
 static cli_exit list_profiles(bool json)
@@ -89,8 +89,8 @@ static cli_exit list_profiles(bool json)
 
 /* A schedule gives an interval's figures at its last M, and the alternatives at the last of all. So
  * those at the shape's M come from schedules for it alone. */
-static cli_exit report_at_m(const tg_profile *profile, const tg_problem *packed,
-                            const json_t *explanation, answer *found)
+static cli_exit report_at_m(const product_recipe *recipe, const tg_profile *profile,
+                            const tg_problem *packed, const json_t *explanation, answer *found)
 {
     const json_t *interval = packed_interval(explanation, packed);
     const tg_problem forced = planning_narrow(packed, packed, explanation);
@@ -100,7 +100,7 @@ static cli_exit report_at_m(const tg_profile *profile, const tg_problem *packed,
     CLI_TRY_TG(profile_schedule(profile, packed, &of_all, &error));
 
     json_t *report = found->report =
-        describe_as_json(packed, json_incref(packed_interval(of_chosen, packed)));
+        recipe_as_json(recipe, packed, json_incref(packed_interval(of_chosen, packed)));
     json_object_del(report, "min_m");
     json_object_del(report, "max_m");
     json_object_set(report, "tuned", json_object_get(interval, "tuned"));
@@ -126,7 +126,7 @@ static cli_exit build_report(const question *asked, answer *found)
     CLI_TRY_TG(found->device
                    ? planning_create(found->device, &problem, &packed, &plan, &explanation, &error)
                    : profile_schedule(profile, &problem, &explanation, &error));
-    CLI_TRY(report_at_m(profile, &packed, explanation, found));
+    CLI_TRY(report_at_m(&asked->recipe, profile, &packed, explanation, found));
     json_t *report = found->report;
     json_object_set_new(report, "planned", planning_as_json(&problem));
     json_object_set(report, "intervals", json_object_get(explanation, "intervals"));

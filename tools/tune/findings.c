@@ -117,15 +117,15 @@ static void announce(findings *all, const finding *found)
     const char *kernel = member_text(found->winner, "kernel");
     const char *unit = describe_speed_unit(problem->a_type);
     const double seconds = member_number(found->winner, "seconds");
-    const double speed =
-        2e-9 * (double)problem->max_m * (double)problem->n * (double)problem->k / seconds;
+    const double speed = 1e-9 * describe_operations(problem) / seconds;
     if (!all->is_json) {
         printf(SHAPE_FORMAT " %s: %.4f ms, %.2f %s, %s\n", problem->max_m, problem->n, problem->k,
                cli_layout_name(cli_layout_of(problem)), seconds * 1e3, speed, unit, kernel);
     }
-    json_t *result = describe_as_json(problem, json_pack("{ss sf sf ss sO}", "kernel", kernel,
-                                                         "seconds", seconds, "gflops", speed,
-                                                         "unit", unit, "trials", found->trials));
+    json_t *result =
+        recipe_as_json(all->recipe, problem,
+                       json_pack("{ss sf sf ss sO}", "kernel", kernel, "seconds", seconds, "gflops",
+                                 speed, "unit", unit, "trials", found->trials));
     json_array_append_new(all->results, result);
     all->wrong |= had_trial(found, NULL, "wrong");
 }

@@ -2,15 +2,16 @@
 #ifndef TILEGEMM_TUNE_FINDINGS_H
 #define TILEGEMM_TUNE_FINDINGS_H
 
-#include "cli/report.h"
 #include "files/rewrite_timer.h"
+#include "inspect/recipe.h"
 
 typedef struct finding finding;
 
-/* Set the first five members, and zero the rest. */
+/* Set the first six members, and zero the rest. */
 typedef struct findings {
     const char *path;
     tg_device *device;
+    const product_recipe *recipe;
     bool is_json;     /* Otherwise each winner is printed as it is saved. */
     json_t *results;  /* One for each winner that was saved, as --json prints them. */
     tg_tuning *saved; /* What the file held when last seen, or NULL. */

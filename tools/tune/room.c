@@ -37,7 +37,9 @@ static bool has_entry(json_t *of_shape, const tg_profile *profile, tg_problem pr
 static size_t bytes_of_new_entry(const tg_profile *profile, const tg_problem *problem)
 {
     json_auto_t *device = profile_as_json(profile);
-    const bool has_form = has_scales(problem) || problem->group_count > 0 || problem->flags != 0;
+    const bool has_form = has_scales(problem) || problem->a_scaling.zero_type ||
+                          problem->b_scaling.zero_type || problem->group_count > 0 ||
+                          problem->flags != 0;
     const size_t names =
         strlen(member_text(device, "name")) + strlen(member_text(device, "driver"));
     return names + ENTRY_BYTES + (has_form ? FORM_BYTES : 0);
@@ -62,7 +64,8 @@ cli_exit room_check(const char *path, const tg_tuning *saved, const tg_profile *
     json_auto_t *counted = json_object();
     for (size_t i = 0; i < count; i++) {
         const tg_problem *each = &products[i];
-        const cli_text shape = cli_format(SHAPE_FORMAT, each->max_m, each->n, each->k);
+        const cli_text shape =
+            cli_format(SHAPE_FORMAT, product_rows(each, each->max_m), each->n, each->k);
         const cli_text name =
             cli_format("%s %s", shape.string, cli_layout_name(cli_layout_of(each)));
         if (json_object_get(counted, name.string) == NULL) {

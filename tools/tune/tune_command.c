@@ -183,7 +183,7 @@ static cli_exit tune(tuning_run *run, int argc, char **argv)
 
 cli_exit tune_command(int argc, char **argv)
 {
-    tuning_run run = {.found.results = json_array()};
+    tuning_run run = {.found.results = json_array(), .found.recipe = &run.recipe};
     const cli_exit status = tune(&run, argc, argv);
     findings_release(&run.found);
     free(run.products);
