@@ -6,10 +6,14 @@ tilegemm_add_tool_library(tilegemm_conformance
   check_request.c
   checklist.c
   drawing.c
+  encoding.c
   forced_cases.c
   forms.c
   invariance_cases.c
   kernels.c
+  model_cases.c
+  model_problems.c
+  model_subcases.c
   opened_harness.c
   pairwise.c
   planned_cases.c

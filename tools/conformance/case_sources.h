@@ -21,9 +21,11 @@ case_builder case_builder_of(const tg_profile *profile, const case_request *requ
  * number, and its feature's usual count of subcases. */
 void case_append(const case_builder *builder, conformance_case added);
 
-/* Each source appends its own cases. Those of a feature of forms either force each of its kernels,
- * or leave the kernel to the planner. A CUDA device gets the assumptions whose kernels it has. */
+/* Each source appends its own cases. Those of a feature of forms or models either force each of its
+ * kernels, or leave the kernel to the planner. A CUDA device gets the assumptions whose kernels it
+ * has. */
 cli_exit add_forced_cases(const case_builder *builder, case_feature feature);
+cli_exit add_model_cases(const case_builder *builder, case_feature feature);
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature);
 cli_exit add_invariance_cases(const case_builder *builder);
 cli_exit add_tuned_cases(const case_builder *builder);
@@ -36,6 +38,18 @@ product_subcase draw_subcase(const conformance_case *which, random_source *rando
                              const tg_problem *problem, int64_t m, int64_t batch_count,
                              bool aligned);
 
+/* The same with the case's problem at these sizes. `count` is of the groups, if the case has them,
+ * and otherwise of the batches. A gated N is rounded up to whole pairs. */
+product_subcase sized_subcase(const conformance_case *which, random_source *random, int64_t m,
+                              int64_t n, int64_t k, int64_t count);
+
+/* Up to `tiles` tiles, and mostly beside the edge of a tile or of a vector. */
+int64_t draw_size(random_source *random, int64_t tile, int64_t tiles);
+
+enum { MODEL_SUBCASES = 16 };
+enum { MAX_CARRYING_TILE = 64 * 128 }; /* A larger one may decline a K that could wrap. */
+
+product_subcase model_subcase(const conformance_case *which, random_source *random, int index);
 product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index);
 product_subcase assumption_subcase(const conformance_case *which, random_source *random, int index);
 

@@ -1,23 +1,22 @@
 /* Draws a case's subcases: their sizes and groups, and through drawing.c the rest. */
 #include "conformance/case_sources.h"
+#include "conformance/model_problems.h"
 
 enum {
     LONG_SUM = 150000, /* Of terms of at least 124 * 124, this passes 2^31. */
     /* No integers wrap in this. Of fp8 terms from 1 to 16, it is far more than Hopper's wgmma can
      * sum without promotion. */
     LONG_SCALED_SUM = 30000,
-    MAX_CARRYING_TILE = 64 * 128, /* A larger one may decline a K that could wrap. */
     MAX_TERMS = 1 << 21, /* In a subcase of random size; the reference's time goes with this. */
     MANY_GROUPS = 300,
     EVERY_CODE_TWICE = 512
 };
 
-/* `count` is of the groups, if the case has them, and otherwise of the batches. */
-static product_subcase sized_subcase(const conformance_case *which, random_source *random,
-                                     int64_t m, int64_t n, int64_t k, int64_t count)
+product_subcase sized_subcase(const conformance_case *which, random_source *random, int64_t m,
+                              int64_t n, int64_t k, int64_t count)
 {
     tg_problem problem = which->problem;
-    problem.n = n;
+    problem.n = round_up(n, problem.flags & TG_GATED ? 2 : 1);
     problem.k = k;
     problem.max_m = m + random_between(random, 0, 1);
     int64_t batch_count = count;
@@ -49,8 +48,7 @@ static cli_shape step_of(const conformance_case *which)
                        larger(tile[2], scale_depth(&which->problem))};
 }
 
-/* Up to `tiles` tiles, and mostly beside the edge of a tile or of a vector. */
-static int64_t draw_size(random_source *random, int64_t tile, int64_t tiles)
+int64_t draw_size(random_source *random, int64_t tile, int64_t tiles)
 {
     const int64_t anywhere = random_between(random, 1, tile * tiles + 3);
     int64_t size = anywhere;
@@ -151,8 +149,18 @@ static product_subcase planned_subcase(const conformance_case *which, random_sou
 {
     const bool aligned = which->problem.input_alignment != 0 || index % 2 == 0;
     const int64_t batches = random_between(random, 1, which->problem.max_batch_count);
-    return draw_subcase(which, random, &which->problem, which->planned_rows[index / 2], batches,
-                        aligned);
+    tg_problem problem = which->problem;
+    if (problem.flags & TG_VARIABLE_N) {
+        problem.n = random_between(random, 1, problem.n);
+    }
+    if (problem.flags & TG_VARIABLE_K) {
+        problem.k = random_between(random, 1, problem.k);
+    }
+    product_subcase subcase =
+        draw_subcase(which, random, &problem, which->planned_rows[index / 2], batches, aligned);
+    subcase.spare_n = which->problem.n - problem.n;
+    subcase.spare_k = which->problem.k - problem.k;
+    return subcase;
 }
 
 enum { FIXED_SUBCASES = 8, ROW_OF_TILES = 7 };
@@ -192,6 +200,9 @@ product_subcase case_subcase(const conformance_case *which, uint64_t seed, int i
     }
     if (which->planned_row_count > 0) {
         return planned_subcase(which, &random, index);
+    }
+    if (is_of_models(which->feature) || has_options_of_models(&which->problem)) {
+        return model_subcase(which, &random, index);
     }
     /* A row of tiles is slow, and is ordered alike whatever the feature. */
     const bool is_spared =

@@ -57,7 +57,7 @@ static cli_exit add_feature(const case_builder *builder, case_feature feature)
     case FEATURE_INVARIANCE: return add_invariance_cases(builder);
     case FEATURE_TUNED: return add_tuned_cases(builder);
     default:
-        CLI_TRY(add_forced_cases(builder, feature));
+        CLI_TRY((is_of_models(feature) ? add_model_cases : add_forced_cases)(builder, feature));
         return add_planned_cases(builder, feature);
     }
 }

@@ -76,7 +76,8 @@ cli_exit check_request_parse(int argc, char **argv, check_request *request)
         {"kernel", "FAMILY[:KEY=VALUE,...]", "check only the kernels that match", cli_parse_text,
          (void *)&request->cases.kernel, 0},
         {"feature", "NAME",
-         "plain, weights, scaled, groups, shortcuts, invariance, tuned or assumptions",
+         "plain, weights, scaled, groups, shortcuts, invariance, formats, zero-points, gated, "
+         "routed, attention, tuned or assumptions",
          cli_parse_feature, &request->cases.features, CLI_REPEATABLE},
         {"tuning", "FILE", "also check the kernels that this tuning names for the device",
          cli_parse_text, (void *)&request->tuning_path, 0},

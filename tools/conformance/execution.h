@@ -21,7 +21,7 @@ typedef struct execution {
     operand_image images[TG_OPERAND_COUNT];
     operand_shape d;
     unsigned char *first_result; /* D's image after the first run. */
-    bool *is_written;            /* For each row of each batch. A row in no group is not. */
+    bool *is_written;            /* For each row of each batch. One of no group or expert is not. */
 } execution;
 
 /* Each judge fills in the finding if it fails. The first also finds which rows are written, which
@@ -30,7 +30,7 @@ bool matches_reference(execution *run);
 bool wrote_only_its_outputs(execution *run);
 bool repeats_first_result(execution *run);
 
-/* For DATA_REPEATING_ROWS. `known` has a packed row of D for each kind of row. */
+/* For DATA_REPEATING_ROWS. `known` is the baseline's packed D. */
 bool repeats_rows(execution *run, const unsigned char *known);
 
 #endif

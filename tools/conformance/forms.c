@@ -13,7 +13,8 @@ static const tg_flags shortcut_flags[SHORTCUT_COUNT] = {
 const char *feature_name(case_feature feature)
 {
     static const char *const names[FEATURE_COUNT] = {
-        "plain", "weights", "scaled", "groups", "shortcuts", "invariance", "tuned", "assumptions"};
+        "plain",       "weights", "scaled", "groups",    "shortcuts", "invariance", "formats",
+        "zero-points", "gated",   "routed", "attention", "tuned",     "assumptions"};
     return names[feature];
 }
 

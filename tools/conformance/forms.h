@@ -15,12 +15,23 @@ typedef enum case_feature {
     FEATURE_GROUPS,    /* Of any of the above. */
     FEATURE_SHORTCUTS, /* The kernels that take one, with or without groups. */
     FEATURE_INVARIANCE,
+    /* What models need besides. These have too many options for forms; see model_problems.h. */
+    FEATURE_FORMATS,     /* The general ones. */
+    FEATURE_ZERO_POINTS, /* Of 8-bit inputs. */
+    FEATURE_GATED,
+    FEATURE_ROUTED,
+    FEATURE_ATTENTION,   /* Variable sizes, two batch axes, and lines that overlap. */
     FEATURE_TUNED,       /* The kernels that a tuning names. */
     FEATURE_ASSUMPTIONS, /* These are in no case_list: checklist.h adds them. */
     FEATURE_COUNT
 } case_feature;
 
 enum { FORM_FEATURE_COUNT = FEATURE_SHORTCUTS + 1 };
+
+static inline bool is_of_models(case_feature feature)
+{
+    return feature >= FEATURE_FORMATS && feature <= FEATURE_ATTENTION;
+}
 
 const char *feature_name(case_feature feature);
 

@@ -1,6 +1,7 @@
 /* Cases of batch invariance. Each subcase's rows repeat those of a small baseline product, so a
  * case only has to vary what the bits must not depend on. */
 #include "conformance/case_sources.h"
+#include "conformance/model_problems.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ static const struct invariant_problem {
     int n, k;
     tg_type d_type, c_type, bias_type;
     tg_activation activation;
+    case_feature typical_of; /* If it is one of models, only the sizes count besides. */
 } invariant_problems[] = {
 #define ROW(input, layout, blocks, coarse, n, k, d, c, bias, activation)                           \
     {{INPUT_##input, LAYOUT_##layout, .depth = DEPTH_##blocks, .coarse_sides = (coarse)},          \
@@ -20,14 +22,20 @@ static const struct invariant_problem {
      TG_TYPE_##d,                                                                                  \
      TG_TYPE_##c,                                                                                  \
      TG_TYPE_##bias,                                                                               \
-     TG_ACTIVATION_##activation}
+     TG_ACTIVATION_##activation,                                                                   \
+     FEATURE_PLAIN}
     ROW(F16, NT, UNSCALED, 0, 136, 331, F32, NONE, NONE, NONE),
     ROW(BF16, NN, UNSCALED, 0, 136, 75, BF16, BF16, F32, SILU),
     ROW(F32, TN, UNSCALED, 0, 72, 75, F32, F32, F16, GELU),
     ROW(S8, NT, UNSCALED, 0, 136, 75, F32, F16, F32, GELU_TANH),
     ROW(F16_U4, NT, 64, 0, 136, 331, F32, NONE, F16, RELU),
     ROW(E4M3, NT, 128, SIDE_B, 136, 331, F32, F32, NONE, NONE),
+    {.n = 40, .k = 139, .typical_of = FEATURE_ROUTED},
     /* Only in a full list. */
+    {.n = 136, .k = 331, .typical_of = FEATURE_FORMATS},
+    {.n = 136, .k = 75, .typical_of = FEATURE_ZERO_POINTS},
+    {.n = 136, .k = 331, .typical_of = FEATURE_GATED},
+    {.n = 72, .k = 75, .typical_of = FEATURE_ATTENTION},
     ROW(F16, NN, UNSCALED, 0, 264, 75, F16, NONE, NONE, RELU),
     ROW(BF16, NT, UNSCALED, 0, 7, 2100, F32, NONE, NONE, NONE),
     ROW(BF16_S8, TT, WHOLE, 0, 136, 331, F32, F32, F32, NONE),
@@ -39,7 +47,7 @@ static const struct invariant_problem {
 };
 
 enum {
-    USUAL_PROBLEMS = 6,
+    USUAL_PROBLEMS = 7,
     PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0]
 };
 enum { FORCED_SUBCASES = 4, SOME_GROUPS = 5 };
@@ -61,24 +69,33 @@ enum { VARIATION_COUNT = sizeof variations / sizeof variations[0] };
 
 /* ---- Cases --------------------------------------------------------------------------------- */
 
+static tg_problem problem_of(const struct invariant_problem *row)
+{
+    if (is_of_models(row->typical_of)) {
+        return typical_problem(row->typical_of);
+    }
+    tg_problem problem = form_problem(row->form);
+    problem.d_type = row->d_type;
+    problem.c_type = row->c_type;
+    problem.bias_type = row->bias_type;
+    problem.activation = row->activation;
+    if (has_packed_b(&problem)) {
+        problem.b_scaling.zero_type = type_unpacked(problem.b_type);
+    }
+    return problem;
+}
+
 static conformance_case planner_case(const case_builder *builder,
                                      const struct invariant_problem *row)
 {
     const char *filter = builder->request->kernel;
     conformance_case made = {.feature = FEATURE_INVARIANCE,
                              .subcase_count = VARIATION_COUNT,
-                             .problem = form_problem(row->form)};
-    tg_problem *problem = &made.problem;
-    problem->flags |= TG_BATCH_INVARIANT;
-    problem->n = row->n;
-    problem->k = row->k;
-    problem->d_type = row->d_type;
-    problem->c_type = row->c_type;
-    problem->bias_type = row->bias_type;
-    problem->activation = row->activation;
-    if (has_weights(problem)) {
-        problem->b_scaling.zero_type = type_unpacked(problem->b_type);
-    }
+                             .problem = problem_of(row)};
+    made.problem.flags |= TG_BATCH_INVARIANT;
+    made.problem.n = row->n;
+    made.problem.k = row->k;
+    made.problem.max_batch_count = 1;
     snprintf(made.baseline_kernel, sizeof made.baseline_kernel, "%s", filter ? filter : "");
     memcpy(made.kernel.name, made.baseline_kernel, sizeof made.kernel.name);
     return made;
@@ -91,7 +108,8 @@ static cli_exit append_with(const case_builder *builder, conformance_case added,
 {
     for (int attempt = 0;; attempt++) {
         added.problem.group_count =
-            groups && attempt % 2 == 0 && added.problem.a_layout == TG_ROW_MAJOR;
+            added.problem.experts_per_token > 0 ||
+            (groups && attempt % 2 == 0 && added.problem.a_layout == TG_ROW_MAJOR);
         added.problem.input_alignment = unaligned && attempt < 2 ? 0 : TG_FAST_ALIGNMENT;
         tg_problem problem = added.problem;
         problem.kernel = added.kernel.name[0] ? added.kernel.name : NULL;
@@ -182,9 +200,13 @@ static struct variation forced_variation(const conformance_case *which, random_s
 
 product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index)
 {
-    const struct variation how =
+    struct variation how =
         which->split ? forced_variation(which, random, index) : variations[index];
     tg_problem problem = which->problem;
+    if (problem.experts_per_token > 0) { /* Its batches become experts. */
+        how.groups = how.groups > 0 ? how.groups : how.batches;
+        how.batches = 1;
+    }
     problem.min_m = how.min_m;
     problem.max_m = how.max_m;
     problem.max_batch_count = how.batches;
@@ -199,6 +221,7 @@ product_subcase invariance_subcase(const conformance_case *which, random_source 
     subcase.data = DATA_REPEATING_ROWS;
     subcase.first_row = random_between(random, 0, ROW_KINDS - 1);
     subcase.groups = index % 2 ? GROUPS_INSET : GROUPS_RANDOM;
+    subcase.ids = index % 4 == 1 ? IDS_ALL_THE_SAME : IDS_RANDOM;
 
     /* Alpha brings the sums to where the activations bend, unless it is 1, which may have a path of
      * its own. A negative one makes negative zeros. */

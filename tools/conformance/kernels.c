@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/host.h"
+#include "conformance/model_problems.h"
 #include "inspect/profile.h"
 
 enum { NO_FORM = -1 };
@@ -142,14 +143,18 @@ static found_kernel *listed(kernel_list *list, const json_t *candidate, bool nar
     return kernel;
 }
 
-static tg_problem probe_problem(const char *filter, int form, struct probe probe)
+static tg_problem sized_for_probe(tg_problem problem, const char *filter, struct probe probe)
 {
-    tg_problem problem = form_problem(form_at(form));
     problem.min_m = problem.max_m = probe.m;
     problem.n = probe.n;
     problem.k = 1024;
     problem.kernel = filter;
     return problem;
+}
+
+static tg_problem probe_problem(const char *filter, int form, struct probe probe)
+{
+    return sized_for_probe(form_problem(form_at(form)), filter, probe);
 }
 
 /* `form` is NO_FORM, or that of the problem, which the candidates are then known to take. If it
@@ -213,6 +218,9 @@ cli_exit refuse_for_lack_of_kernels(const tg_profile *profile, const char *filte
     }
     json_auto_t *answer = NULL;
     tg_problem problem = probe_problem(filter, form, probes[0]);
+    if (is_of_models(feature)) {
+        problem = sized_for_probe(typical_problem(feature), filter, probes[0]);
+    }
     problem.flags |= feature == FEATURE_INVARIANCE ? TG_BATCH_INVARIANT : 0;
     CLI_TRY_TG(profile_candidates(profile, &problem, &answer, &error));
     FOR_EACH_IN (entry, answer, "declined") {
@@ -240,6 +248,23 @@ cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *pro
         CLI_TRY(add_candidates(profile, &probed, NO_FORM, list));
     }
     return CLI_SUCCESS;
+}
+
+cli_exit kernel_list_at_size(const tg_profile *profile, const tg_problem *problem,
+                             const char *filter, int m, int n, kernel_list *list)
+{
+    *list = (kernel_list){0};
+    const tg_problem probed = sized_for_probe(*problem, filter, (struct probe){m, n, true});
+    return add_candidates(profile, &probed, NO_FORM, list);
+}
+
+bool kernel_serves(const tg_profile *profile, const tg_problem *problem, const char *name,
+                   int64_t split)
+{
+    char whole_name[KERNEL_NAME_SIZE];
+    kernel_name_with_split(name, split, whole_name);
+    const tg_problem probed = sized_for_probe(*problem, whole_name, probes[0]);
+    return profile_schedule(profile, &probed, NULL, NULL) == TG_OK;
 }
 
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,

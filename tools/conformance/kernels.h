@@ -30,6 +30,14 @@ cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, c
 cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *problem,
                                 const char *filter, kernel_list *list);
 
+/* The same for one M and N, and a K of its own choosing. */
+cli_exit kernel_list_at_size(const tg_profile *profile, const tg_problem *problem,
+                             const char *filter, int m, int n, kernel_list *list);
+
+/* Whether the kernel can be forced on the problem by itself, with that split-k. */
+bool kernel_serves(const tg_profile *profile, const tg_problem *problem, const char *name,
+                   int64_t split);
+
 /* Names the code that a candidate runs. A TMA family's kernels of one tile, either way round,
  * differ only in their arguments. Any other kernel has its own. */
 void kernel_module(const json_t *candidate, char module[KERNEL_NAME_SIZE]);

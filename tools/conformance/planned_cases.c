@@ -1,5 +1,6 @@
 /* Cases that leave the kernel to the planner, and run M at both ends of each interval. */
 #include "conformance/case_sources.h"
+#include "conformance/model_problems.h"
 #include "inspect/profile.h"
 
 static const struct planned_problem {
@@ -47,25 +48,27 @@ static void add_planned_row(conformance_case *added, int64_t m)
     }
 }
 
-static cli_exit add_planned_case(const case_builder *builder, const struct planned_problem *planned)
+static cli_exit add_planned_case(const case_builder *builder, case_feature feature, tg_problem form,
+                                 cli_shape sizes)
 {
     const char *filter = builder->request->kernel;
-    conformance_case added = {.feature = form_feature(planned->form),
-                              .problem = form_problem(planned->form)};
+    const bool is_grouped = form.group_count > 0;
+    conformance_case added = {.feature = feature, .problem = form};
     snprintf(added.kernel.name, sizeof added.kernel.name, "%s", filter ? filter : "");
-    added.problem.max_m = planned->max_m;
-    added.problem.n = planned->n;
-    added.problem.k = planned->k;
-    added.problem.max_batch_count = planned->form.grouped ? 1 : 2;
-    added.problem.group_count = planned->form.grouped ? PLANNED_GROUPS : 0;
+    added.problem.max_m = sizes.m;
+    added.problem.n = sizes.n;
+    added.problem.k = sizes.k;
+    added.problem.max_batch_count = is_grouped ? 1 : larger(form.max_batch_count, 2);
+    added.problem.group_count = is_grouped ? PLANNED_GROUPS : 0;
 
     tg_problem problem = added.problem;
     problem.kernel = filter;
     json_auto_t *explanation = NULL;
     CLI_TRY(schedule_if_supported(builder->profile, &problem, &explanation));
+    const int64_t choices = or_one(form.experts_per_token); /* A schedule's M counts those. */
     FOR_EACH_IN (interval, explanation, "intervals") {
-        add_planned_row(&added, member_integer(interval, "min_m"));
-        add_planned_row(&added, member_integer(interval, "max_m"));
+        add_planned_row(&added, round_up(member_integer(interval, "min_m"), choices) / choices);
+        add_planned_row(&added, member_integer(interval, "max_m") / choices);
     }
     added.subcase_count = 2 * added.planned_row_count;
     if (explanation != NULL) { /* The device, or the filter, may have no kernel for these types. */
@@ -76,11 +79,19 @@ static cli_exit add_planned_case(const case_builder *builder, const struct plann
 
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature)
 {
+    if (is_of_models(feature)) { /* Each takes several pipelines, so only two are usual. */
+        const bool is_usual = feature == FEATURE_ROUTED || feature == FEATURE_ATTENTION;
+        return is_usual || builder->request->full
+                   ? add_planned_case(builder, feature, typical_problem(feature),
+                                      (cli_shape){40, 72, 300})
+                   : CLI_SUCCESS;
+    }
     for (size_t i = 0; i < sizeof planned_problems / sizeof planned_problems[0]; i++) {
         const struct planned_problem *planned = &planned_problems[i];
         if (form_feature(planned->form) == feature &&
             (builder->request->full || !planned->only_if_full)) {
-            CLI_TRY(add_planned_case(builder, planned));
+            CLI_TRY(add_planned_case(builder, feature, form_problem(planned->form),
+                                     (cli_shape){planned->max_m, planned->n, planned->k}));
         }
     }
     return CLI_SUCCESS;

@@ -1,13 +1,12 @@
 #include "conformance/reference.h"
 
-#include "conformance/number_formats.h"
+#include "conformance/reference_lines.h"
+#include "conformance/reference_ranges.h"
+#include "conformance/reference_sums.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-/* The relative error of one f32 operation that may truncate, which is twice that of rounding. */
-static const double ulp = 0x1p-23;
 
 enum { QUANTISED_BLOCK = 32 }; /* Elements of a row of A. */
 
@@ -16,112 +15,7 @@ double reference_load(tg_type type, const void *elements, int64_t index)
     return load(type, elements, index);
 }
 
-/* ---- Sums in f32, in any order ------------------------------------------------------------- */
-
-typedef struct sum {
-    double value;
-    double magnitude; /* Of the terms' absolute values. */
-    double flushable; /* The part of `magnitude` with a factor that f32 may flush to zero. */
-    int64_t terms;    /* That are not zero. */
-    int grid;         /* Every term is a multiple of 2^grid. */
-    int scalings;     /* How often scaling may round a term. */
-    double lost;      /* At most, by factors or sums that were narrower than f32. */
-    bool any_range;   /* Nothing underflows, however small. */
-    bool may_be_anything;
-} sum;
-
-static const sum empty_sum = {.grid = 3 * FLT_MAX_EXP}; /* Coarser than any scaled term's. */
-
-/* The largest e for which `term`, a normal f64, is a multiple of 2^e. */
-static inline int lowest_bit(double term)
-{
-    uint64_t bits;
-    memcpy(&bits, &term, sizeof bits);
-    return (int)(bits >> 52 & 0x7FF) - 1075 + __builtin_ctzll(bits | UINT64_C(1) << 52);
-}
-
-static inline void add_product(sum *total, double left, double right)
-{
-    const double term = left * right;
-    if (term == 0) {
-        return;
-    }
-    total->value += term;
-    total->magnitude += fabs(term);
-    total->terms++;
-    if (fabs(left) < FLT_MIN || fabs(right) < FLT_MIN) {
-        total->flushable += fabs(term);
-    }
-    const int grid = lowest_bit(term);
-    total->grid = grid < total->grid ? grid : total->grid;
-}
-
-static double sum_error(const sum *total)
-{
-    /* On a grid, and within 24 bits of it, every partial sum is an f32, scaled or not. */
-    const double flushed = total->any_range ? 0 : total->flushable;
-    if (total->lost == 0 && (total->any_range || total->grid >= FLT_MIN_EXP - 1) &&
-        total->magnitude < ldexp(1, total->grid + FLT_MANT_DIG)) {
-        return flushed;
-    }
-    /* Each term is cut once as it is formed or aligned, and there is at most one addition for each.
-     * The step left over covers the f64 arithmetic here. */
-    const double steps = 2 * (double)total->terms + total->scalings + 1;
-    return expm1(steps * log1p(ulp)) * (total->magnitude + total->lost) + total->lost +
-           (total->any_range ? 0 : steps * FLT_MIN) + flushed;
-}
-
-/* ---- The product --------------------------------------------------------------------------- */
-
-/* A row of A or a column of B. */
-typedef struct line {
-    tg_type type;
-    const void *elements;
-    int64_t first, step;
-    const tg_scaling *scaling;
-    const void *scales;
-    int64_t first_block;
-} line;
-
-/* Row `index` of A, or that column of B, in the input's matrix `batch`. */
-static line line_of(const reference_product *product, bool of_a, int64_t batch, int64_t index)
-{
-    const tg_problem *problem = product->problem;
-    const tg_matrix *matrix = of_a ? &product->dispatch->a : &product->dispatch->b;
-    const int64_t batch_stride = of_a ? matrix->batch_stride : b_matrix_stride(problem, matrix);
-    const int64_t count = of_a ? product->dispatch->m : problem->n;
-    const bool along_k = k_is_contiguous(problem, of_a);
-    const int64_t packed = along_k ? round_up(problem->k, of_a ? 1 : b_grain(problem)) : count;
-    const int64_t leading = matrix->leading_dimension ? matrix->leading_dimension : packed;
-    const tg_scaling *scaling = of_a ? &problem->a_scaling : &problem->b_scaling;
-    const int64_t blocks_before = batch_stride ? batch * block_count(count, scaling->lines) : 0;
-    return (line){.type = of_a ? problem->a_type : problem->b_type,
-                  .elements = of_a ? product->a : product->b,
-                  .first = batch * batch_stride + index * (along_k ? leading : 1),
-                  .step = along_k ? 1 : leading,
-                  .scaling = scaling,
-                  .scales = of_a ? product->a_scales : product->b_scales,
-                  .first_block = (blocks_before + block_index(index, scaling->lines)) *
-                                 block_count(problem->k, scaling->depth)};
-}
-
-static inline double stored(const line *input, int64_t k)
-{
-    return load(input->type, input->elements, input->first + k * input->step);
-}
-
-/* The scale or the zero that goes with element `k`. */
-static double of_block(const line *input, tg_type type, const void *array, int64_t k, double none)
-{
-    return type == TG_TYPE_NONE
-               ? none
-               : load(type, array, input->first_block + block_index(k, input->scaling->depth));
-}
-
-static double scale_at(const line *input, int64_t k)
-{
-    return of_block(input, input->scaling->scale_type, input->scales, k, 1);
-}
+/* ---- The basic formats --------------------------------------------------------------------- */
 
 /* Terms are aligned by their factors' exponents, in which a subnormal counts as the least normal.
  */
@@ -249,7 +143,7 @@ static bool is_too_large_to_prescale(tg_type a_type, double scale)
 }
 
 /* A block may be scaled in any parts, so each term is taken to be scaled alone. */
-static sum inner_product(const reference_product *product, const line *a, const line *b)
+static sum basic_product(const reference_product *product, const line *a, const line *b)
 {
     const tg_problem *problem = product->problem;
     const kernel_precision narrow = product->precision;
@@ -265,12 +159,13 @@ static sum inner_product(const reference_product *product, const line *a, const 
     total.any_range = has_scales(problem) && problem->a_type != TG_TYPE_BF16;
     for (int64_t first = 0, end = 0; first < problem->k; first = end) {
         end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
-        const double scale = scale_at(a, first) * scale_at(b, first);
-        total.any_range &= !is_subnormal(scale_at(a, first)) && !is_subnormal(scale_at(b, first));
-        const double zero = of_block(b, b->scaling->zero_type, product->b_zeros, first, 0);
+        const block of_a = block_at(a, first);
+        const block of_b = block_at(b, first);
+        const double scale = of_a.scale * of_b.scale;
+        total.any_range &= !is_subnormal(of_a.scale) && !is_subnormal(of_b.scale);
         for (int64_t k = first; k < end; k++) {
-            const double left = stored(a, k);
-            const double right = (stored(b, k) - zero) * scale;
+            const double left = stored(a, k) - of_a.zero;
+            const double right = (stored(b, k) - of_b.zero) * scale;
             add_product(&total, left, right);
             total.lost += shortcuts ? factors_error(shortcuts, problem->a_type, left, right) : 0;
             if (shortcuts & TG_ALLOW_QUANTISED_A) {
@@ -290,6 +185,54 @@ static sum inner_product(const reference_product *product, const line *a, const 
     if (shortcuts & TG_ALLOW_F16_SUMS) {
         sum_in_f16(&total);
     }
+    return total;
+}
+
+/* ---- The general formats ------------------------------------------------------------------- */
+
+/* Of a scale or a decoded value. What was not finite to begin with stays so. */
+static bool leaves_f32(double value)
+{
+    return is_subnormal(value) || (isfinite(value) && fabs(value) > FLT_MAX);
+}
+
+static bool is_beyond_promise(block of_a, block of_b)
+{
+    const double scale = of_a.scale * of_b.scale;
+    return isinf(of_a.scale) || isinf(of_b.scale) || isinf(of_b.offset) || leaves_f32(scale) ||
+           leaves_f32(of_a.scale) || leaves_f32(of_b.scale) || leaves_f32(of_b.offset);
+}
+
+/* A kernel may add an offset to each weight, or multiply it by a block's sum of A, so it makes a
+ * term of its own. Beside an infinite element of A those two ways have no one result. */
+static sum general_product(const tg_problem *problem, const line *a, const line *b)
+{
+    const int64_t depth = scale_depth(problem);
+    const bool is_decoded = has_scales(problem);
+    sum total = empty_sum;
+    total.scalings = is_decoded ? 3 : 0;
+    for (int64_t first = 0, end = 0; first < problem->k; first = end) {
+        end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
+        const block of_a = block_at(a, first);
+        const block of_b = block_at(b, first);
+        total.may_be_anything |= is_beyond_promise(of_a, of_b);
+        for (int64_t k = first; k < end; k++) {
+            const double left = stored(a, k) * of_a.scale;
+            const double right = (stored(b, k) - of_b.zero) * of_b.scale;
+            add_product(&total, left, right);
+            total.may_be_anything |= is_decoded && (leaves_f32(left) || leaves_f32(right));
+            if (b->offset_type != TG_TYPE_NONE) {
+                add_product(&total, left, of_b.offset);
+                total.may_be_anything |= isinf(left) || leaves_f32(right + of_b.offset);
+            }
+        }
+    }
+    if (a->type == TG_TYPE_F32 && !is_full_float(b->type)) {
+        /* As three bf16. If the first is rounded up, the second takes the excess off again. */
+        total.terms *= 3;
+        total.magnitude *= 1 + 0x1p-6;
+    }
+    total.may_be_anything |= isfinite(total.magnitude) && total.magnitude > FLT_MAX / 2;
     return total;
 }
 
@@ -382,66 +325,138 @@ static reference_value (*const activations[])(interval x) = {
 _Static_assert(sizeof activations / sizeof *activations == TG_ACTIVATION_COUNT,
                "each activation needs a bound");
 
-static reference_value activate(const tg_problem *problem, interval x)
+static reference_value activate(const tg_problem *problem, tg_activation activation, interval x)
 {
     if (!isfinite(x.middle)) { /* These come out the same in any order of summation. */
         x.radius = 0;
     }
-    if (problem->activation == TG_ACTIVATION_LEAKY_RELU) {
+    if (activation == TG_ACTIVATION_LEAKY_RELU) {
         x = leak(x, problem->slope != 0 ? problem->slope : 0.01F);
     }
-    const reference_value y = isnan(x.middle) ? identity(x) : activations[problem->activation](x);
-    /* Rounding is monotonic, so the ends of the range round to the ends of the result's. */
-    return (reference_value){y.value, round_to_type(problem->d_type, y.least),
-                             round_to_type(problem->d_type, y.most)};
+    return isnan(x.middle) ? identity(x) : activations[activation](x);
 }
 
-reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
-                                  int64_t column)
+/* A row of A, and the batch or group whose B it meets. */
+typedef struct pairing {
+    int64_t batch, row;
+} pairing;
+
+static sum inner_product(const reference_product *product, pairing at, int64_t column)
+{
+    /* As in BLAS, nothing in A or B or their scales can matter when alpha is 0. */
+    if (product->dispatch->alpha == 0) {
+        return empty_sum;
+    }
+    const line a = line_of(product, true, at.batch, at.row);
+    const line b = line_of(product, false, at.batch, column);
+    return is_in_general_formats(product->problem) ? general_product(product->problem, &a, &b)
+                                                   : basic_product(product, &a, &b);
+}
+
+static void add_c_and_bias(const reference_product *product, pairing at, int64_t column, sum *total)
 {
     const tg_problem *problem = product->problem;
     const tg_dispatch *dispatch = product->dispatch;
-    const bool integers = has_integer_total(problem);
-    const int64_t row_batch = problem->group_count > 0 ? 0 : batch;
-    const line a = line_of(product, true, row_batch, row);
-    const line b = line_of(product, false, batch, column);
-    /* As in BLAS, nothing in A or B or their scales can matter when alpha is 0. */
-    const sum inner = dispatch->alpha == 0 ? empty_sum : inner_product(product, &a, &b);
+    if (dispatch->beta != 0) {
+        const int64_t row = matrix_of(product, TG_OPERAND_C, at.batch).first +
+                            at.row * stride_of_lines(&dispatch->c, problem->n);
+        add_product(total, dispatch->beta, load(problem->c_type, product->c, row + column));
+    }
+    if (problem->bias_type != TG_TYPE_NONE) {
+        const int64_t first = problem->flags & TG_BIAS_PER_GROUP ? at.batch * problem->n : 0;
+        add_product(total, 1, load(problem->bias_type, product->bias, first + column));
+    }
+}
+
+/* For a column of B, and before any rounding to a 16-bit D. */
+static reference_value activated(const reference_product *product, pairing at, int64_t column,
+                                 tg_activation activation)
+{
+    const tg_problem *problem = product->problem;
+    const double alpha = product->dispatch->alpha;
+    const sum inner = inner_product(product, at, column);
     if (inner.may_be_anything) {
-        return (reference_value){NAN, -INFINITY, INFINITY};
+        return any_value;
     }
 
     /* An exact sum's conversion to f32 is one of the steps that the epilogue's bound allows. */
     sum epilogue = empty_sum;
     if (inner.any_range) {
-        add_product(&epilogue, dispatch->alpha * inner.value, 1);
+        add_product(&epilogue, alpha * inner.value, 1);
     } else {
-        add_product(&epilogue, dispatch->alpha, inner.value);
+        add_product(&epilogue, alpha, inner.value);
     }
-    if (dispatch->beta != 0) {
-        const tg_matrix *c = &dispatch->c;
-        const int64_t leading = c->leading_dimension ? c->leading_dimension : problem->n;
-        add_product(&epilogue, dispatch->beta,
-                    load(problem->c_type, product->c,
-                         row_batch * c->batch_stride + row * leading + column));
-    }
-    if (problem->bias_type != TG_TYPE_NONE) {
-        add_product(&epilogue, 1, load(problem->bias_type, product->bias, column));
-    }
+    add_c_and_bias(product, at, column, &epilogue);
 
     if (problem->d_type == TG_TYPE_S32) {
         const double wrapped = wrap_to_s32(epilogue.value);
-        const double exact = problem->activation == TG_ACTIVATION_RELU ? fmax(wrapped, 0) : wrapped;
-        return (reference_value){exact, exact, exact};
+        return only_value(activation == TG_ACTIVATION_RELU ? fmax(wrapped, 0) : wrapped);
     }
-    const double inherited = integers ? 0 : fabs((double)dispatch->alpha) * sum_error(&inner);
+    const double inherited = has_integer_total(problem) ? 0 : fabs(alpha) * sum_error(&inner);
     if (inherited > 0) {
         /* The kernel's sum is not ours: it may be larger, on no grid, or not zero when ours is. */
         epilogue.magnitude += inherited;
         epilogue.grid = DBL_MIN_EXP;
         epilogue.terms++;
     }
-    return activate(problem, (interval){epilogue.value, inherited + sum_error(&epilogue)});
+    return activate(problem, activation,
+                    (interval){epilogue.value, inherited + sum_error(&epilogue)});
+}
+
+/* For a column of D. */
+static reference_value finished(const reference_product *product, pairing at, int64_t column)
+{
+    const tg_activation activation = product->problem->activation;
+    return product->problem->flags & TG_GATED
+               ? range_times(activated(product, at, 2 * column, activation),
+                             activated(product, at, 2 * column + 1, TG_ACTIVATION_NONE))
+               : activated(product, at, column, activation);
+}
+
+/* ---- Routed products ----------------------------------------------------------------------- */
+
+static pairing pairing_of_choice(const reference_product *product, int64_t choice)
+{
+    const tg_problem *problem = product->problem;
+    return (pairing){(int64_t)load(TG_TYPE_S32, product->expert_ids, choice),
+                     problem->flags & TG_ROW_PER_CHOICE ? choice
+                                                        : choice / problem->experts_per_token};
+}
+
+static reference_value weighted_sum(const reference_product *product, int64_t token, int64_t column)
+{
+    const tg_problem *problem = product->problem;
+    const int64_t choices = problem->experts_per_token;
+    reference_value total = only_value(0);
+    for (int64_t choice = token * choices; choice < (token + 1) * choices; choice++) {
+        const pairing at = pairing_of_choice(product, choice);
+        if (names_an_expert(problem, at.batch)) {
+            const double weight =
+                load(problem->expert_weight_type, product->expert_weights, choice);
+            const reference_value term = range_rounded(TG_TYPE_F32, finished(product, at, column));
+            total = range_plus(total, range_times(only_value(weight), term));
+        }
+    }
+    return total;
+}
+
+bool reference_writes_row(const reference_product *product, int64_t row)
+{
+    return product->problem->expert_weight_type != TG_TYPE_NONE ||
+           names_an_expert(product->problem, pairing_of_choice(product, row).batch);
+}
+
+reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
+                                  int64_t column)
+{
+    const tg_problem *problem = product->problem;
+    if (problem->expert_weight_type != TG_TYPE_NONE) {
+        return range_rounded(problem->d_type, weighted_sum(product, row, column));
+    }
+    const pairing at =
+        problem->experts_per_token > 0 ? pairing_of_choice(product, row) : (pairing){batch, row};
+    const reference_value result = finished(product, at, column);
+    return problem->d_type == TG_TYPE_S32 ? result : range_rounded(problem->d_type, result);
 }
 
 bool reference_accepts(reference_value expected, double actual)

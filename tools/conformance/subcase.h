@@ -3,10 +3,10 @@
 #ifndef TILEGEMM_CONFORMANCE_SUBCASE_H
 #define TILEGEMM_CONFORMANCE_SUBCASE_H
 
-#include "cli/kinds.h"
 #include "cli/random.h"
 #include "cli/report.h"
 #include "conformance/harness.h"
+#include "conformance/storage.h"
 
 #include <stdio.h>
 
@@ -24,6 +24,9 @@ typedef enum subcase_data {
     DATA_HUGE_SCALES,
     DATA_EVERY_A, /* Each row of an fp8 A holds one of the 256 codes. B is 1 and -1. */
     DATA_EVERY_B,
+    /* For the general formats: each row of A has a single 1, so that D is the decoded B. All else
+     * that is decoded holds any bits, but for infinities, and for NaNs in B. */
+    DATA_RANDOM_BYTES,
     /* Sums that depend on their order, with signed zeros, NaNs and infinities. A, its scales and C
      * have only ROW_KINDS different rows, and B is the same in every batch and group. */
     DATA_REPEATING_ROWS,
@@ -42,8 +45,17 @@ typedef enum subcase_groups {
     GROUPS_KIND_COUNT
 } subcase_groups;
 
+typedef enum subcase_ids {
+    IDS_RANDOM,
+    IDS_ALL_THE_SAME,
+    IDS_SOME_BAD, /* Negative or past the last expert, as far as an int32_t goes. */
+    IDS_ALL_BAD,
+    IDS_KIND_COUNT
+} subcase_ids;
+
 typedef struct product_subcase {
     tg_problem problem;                 /* Without its kernel, so that a subcase can be copied. */
+    int64_t spare_n, spare_k;           /* Where those are variable, the plan's are so much more. */
     char kernel[KERNEL_NAME_SIZE];      /* Empty for the planner's choice. */
     bool whole_name;                    /* It leaves the planner no key to fill in. */
     tg_dispatch dispatch;               /* Without its memory. */
@@ -54,9 +66,11 @@ typedef struct product_subcase {
     uint64_t data_seed;
     subcase_groups groups;
     int64_t tile_rows;
+    subcase_ids ids;
 
     /* For DATA_REPEATING_ROWS: the kind of row 0, and the kernel of the baseline, which is the same
-     * problem with one packed row of each kind, no groups, no workspace and no tuning. */
+     * problem with one packed row or token of each kind, no groups or one expert, no workspace and
+     * no tuning. */
     int64_t first_row;
     char baseline_kernel[KERNEL_NAME_SIZE];
 } product_subcase;
@@ -64,11 +78,13 @@ typedef struct product_subcase {
 /* An operand as it lies in memory: batches of lines of consecutive elements. */
 typedef struct operand_shape {
     tg_type type;
-    int64_t element_bytes; /* 0 for 4-bit weights. */
+    int64_t element_bytes; /* 0 for weights that lie in nibbles. */
     int64_t batches, lines, length;
-    int64_t batch_stride, line_stride; /* In elements. */
-    uint64_t line_bytes;               /* With the padding of weights. */
-    uint64_t bytes;                    /* From its first element to the end of its last line. */
+    int64_t inner_batches; /* So many are batch_stride apart, and runs of them outer_stride. */
+    int64_t batch_stride, outer_stride, line_stride; /* In elements. */
+    int64_t width;                                   /* The least stride of lines that lie apart. */
+    uint64_t line_bytes;                             /* With the padding of weights. */
+    uint64_t bytes; /* From its first element to the end of its last line. */
 } operand_shape;
 
 static inline bool one_in(random_source *random, int64_t odds)
@@ -92,11 +108,18 @@ operand_shape subcase_operand(const product_subcase *subcase, tg_operand operand
 /* Bytes from the first element to the start of a line. Lines are counted on through the batches. */
 uint64_t operand_line_start(const operand_shape *shape, int64_t line);
 
-/* How many batches or groups the operand serves, whether or not they share a matrix. */
+/* How many matrices A, B, C or D has if no stride is 0: along the inner batch axis or the groups,
+ * and along the outer one. */
 int64_t subcase_matrix_count(const product_subcase *subcase, tg_operand operand);
+int64_t subcase_outer_count(const product_subcase *subcase, tg_operand operand);
+
+/* What is planned: with its kernel, which points into the subcase, and with any spare sizes. */
+tg_problem subcase_problem(const product_subcase *subcase);
 
 /* NULL for the operands that have no strides. */
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, tg_operand operand);
+int64_t *dispatch_outer_stride(tg_dispatch *dispatch, tg_operand operand);
+
 tg_span *dispatch_span(tg_dispatch *dispatch, tg_operand operand);
 
 /* Each input's values have their own seed. */
@@ -105,6 +128,7 @@ uint64_t subcase_input_seed(const product_subcase *subcase, tg_operand input);
 /* Writes the elements of an input, and nothing between them. */
 void subcase_fill(const product_subcase *subcase, tg_operand operand, void *first_element);
 void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets);
+int32_t subcase_expert_id(const product_subcase *subcase, int64_t choice);
 
 /* The power of two that the data has multiplied all the operand's scales by. */
 double subcase_scale_unit(const product_subcase *subcase, tg_operand operand);

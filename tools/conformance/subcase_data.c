@@ -1,5 +1,6 @@
 /* The values that a subcase's inputs hold. */
-#include "conformance/subcase.h"
+#include "conformance/encoding.h"
+#include "conformance/number_formats.h"
 
 #include <math.h>
 
@@ -8,8 +9,9 @@ typedef struct element {
     const product_subcase *subcase;
     tg_operand operand;
     const operand_shape *shape;
-    int64_t batch, line, at;
+    int64_t line, at;
     int64_t outer, inner; /* Those two, with the row of A, C or D or the column of B first. */
+    double unit;          /* Of scales. */
 } element;
 
 static bool is_factor(const element *it)
@@ -17,9 +19,17 @@ static bool is_factor(const element *it)
     return it->operand == TG_OPERAND_A || it->operand == TG_OPERAND_B;
 }
 
+/* Offsets are drawn as scales are. */
 static bool is_scale(const element *it)
 {
-    return it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_B_SCALES;
+    return it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_B_SCALES ||
+           it->operand == TG_OPERAND_B_OFFSETS;
+}
+
+/* That of a table counts as the whole number that picks from it. */
+static bool is_code(tg_type type)
+{
+    return is_integer(type) || lies_in_nibbles(type);
 }
 
 /* ---- Values -------------------------------------------------------------------------------- */
@@ -27,14 +37,13 @@ static bool is_scale(const element *it)
 static double integer_value(random_source *random, subcase_data data, tg_type type)
 {
     const int64_t count = INT64_C(1) << tg_type_bits(type);
-    const int64_t least = is_signed_integer(type) ? -count / 2 : 0;
+    const int64_t least = is_twos_complement(type) ? -count / 2 : 0;
     const int64_t most = least + count - 1;
     const bool extreme = data == DATA_TINY_SCALES || data == DATA_HUGE_SCALES;
     if (extreme && one_in(random, 2)) {
         return (double)(one_in(random, 2) ? least : most);
     }
-    if (extreme || data == DATA_ALL_BITS || data == DATA_REPEATING_ROWS ||
-        tg_type_bits(type) == 4) {
+    if (extreme || data == DATA_ALL_BITS || data == DATA_REPEATING_ROWS || lies_in_nibbles(type)) {
         return (double)random_between(random, least, most);
     }
     if (data == DATA_LARGEST) {
@@ -44,9 +53,20 @@ static double integer_value(random_source *random, subcase_data data, tg_type ty
     return (double)random_between(random, least == 0 ? 0 : -reach, reach);
 }
 
+/* In a long sum, whose elements are near their greatest. Zero points are mostly as far from those
+ * as they can be. Otherwise they are as near, and a total that is small is the difference of large
+ * ones.
+ */
+static double farthest_zero(random_source *random, const element *it)
+{
+    const double least = is_twos_complement(it->shape->type) ? INT8_MIN : 0;
+    const double step = (double)random_between(random, 0, 3);
+    return it->line % 3 == 1 ? least + UINT8_MAX - step : least + step;
+}
+
 static bool has_f32_range(tg_type type)
 {
-    return type == TG_TYPE_F32 || type == TG_TYPE_BF16;
+    return type == TG_TYPE_F32 || type == TG_TYPE_BF16 || type == TG_TYPE_E8M0;
 }
 
 /* Kernels are slow where the scales take a sum out of f32's range, so only small subcases go so
@@ -58,12 +78,16 @@ static int scale_exponent(const product_subcase *subcase, bool tiny)
     const tg_problem *problem = &subcase->problem;
     const double terms = (double)subcase->dispatch.m * (double)problem->n * (double)problem->k *
                          (double)subcase->dispatch.batch_count;
+    /* Alpha has to be able to bring the product back. */
+    const bool are_two = has_f32_range(problem->a_scaling.scale_type) &&
+                         has_f32_range(problem->b_scaling.scale_type);
+    if (is_in_general_formats(problem)) { /* Their terms and sums have to fit an f32. */
+        return (tiny ? -1 : 1) * (are_two ? 40 : 70);
+    }
     if (terms > MAX_EXTREME_TERMS) {
         return tiny ? -30 : 30;
     }
-    /* Alpha has to be able to bring the product back. */
-    if (has_f32_range(problem->a_scaling.scale_type) &&
-        has_f32_range(problem->b_scaling.scale_type)) {
+    if (are_two) {
         return tiny ? -66 : 58;
     }
     return tiny ? -100 : 100;
@@ -76,7 +100,10 @@ double subcase_scale_unit(const product_subcase *subcase, tg_operand operand)
     if (type == TG_TYPE_NONE || (!tiny && subcase->data != DATA_HUGE_SCALES)) {
         return 1;
     }
-    if (type == TG_TYPE_F16) {
+    if (type == TG_TYPE_E4M3 || type == TG_TYPE_UE4M3) {
+        return tiny ? 0x1p-8 : 0x1p7;
+    }
+    if (type == TG_TYPE_F16 || type == TG_TYPE_S8_F16) {
         /* A prescaled weight has to fit an f16 too. */
         const bool prescales = allowed_shortcuts(&subcase->problem) & TG_ALLOW_PRESCALED_WEIGHTS;
         const double huge = prescales ? 0x1p6 : 0x1p14;
@@ -96,9 +123,7 @@ static double scale_value(random_source *random, const element *it)
         return 1;
     }
     const bool vanishes = it->shape->lines * it->shape->length > 1 && one_in(random, 32);
-    return vanishes
-               ? 0
-               : exact[random_between(random, 0, 7)] * subcase_scale_unit(it->subcase, it->operand);
+    return vanishes ? 0 : exact[random_between(random, 0, 7)] * it->unit;
 }
 
 static double real_value(random_source *random, const element *it)
@@ -138,10 +163,15 @@ static double sometimes_non_finite(random_source *random, const element *it, dou
 
 static double draw_value(random_source *random, const element *it)
 {
-    if (is_integer(it->shape->type)) {
+    const bool is_zero = it->operand == TG_OPERAND_A_ZEROS || it->operand == TG_OPERAND_B_ZEROS;
+    if (is_zero && it->subcase->data == DATA_LARGEST && has_integer_zeros(&it->subcase->problem)) {
+        return farthest_zero(random, it);
+    }
+    if (is_code(it->shape->type)) {
         return integer_value(random, it->subcase->data, it->shape->type);
     }
-    const double value = is_scale(it) ? scale_value(random, it) : real_value(random, it);
+    const bool multiplies = is_scale(it) || it->operand == TG_OPERAND_EXPERT_WEIGHTS;
+    const double value = multiplies ? scale_value(random, it) : real_value(random, it);
     return it->subcase->data == DATA_NON_FINITE ? sometimes_non_finite(random, it, value) : value;
 }
 
@@ -173,18 +203,23 @@ static double special_value(const element *it, int64_t kind, int64_t inner, doub
 static double repeating_value(const element *it)
 {
     const product_subcase *subcase = it->subcase;
+    const bool goes_by_a =
+        it->operand == TG_OPERAND_A ||
+        ((it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_A_ZEROS) &&
+         subcase->problem.a_scaling.lines == 1);
     const bool goes_by_row =
-        it->operand == TG_OPERAND_A || it->operand == TG_OPERAND_C ||
-        (it->operand == TG_OPERAND_A_SCALES && subcase->problem.a_scaling.lines == 1);
-    const int64_t outer = goes_by_row ? (subcase->first_row + it->outer) % ROW_KINDS : it->outer;
+        goes_by_a || it->operand == TG_OPERAND_C || it->operand == TG_OPERAND_EXPERT_WEIGHTS;
+    const int64_t token =
+        it->outer / (goes_by_a ? rows_for_token(&subcase->problem, TG_OPERAND_A) : 1);
+    const int64_t outer = goes_by_row ? (subcase->first_row + token) % ROW_KINDS : it->outer;
     random_source random =
         random_sequence(subcase_input_seed(subcase, it->operand), outer, it->inner);
-    if (is_integer(it->shape->type)) {
+    if (is_code(it->shape->type)) {
         const bool is_zero = it->operand == TG_OPERAND_A && outer == ROW_OF_ZEROS;
         return is_zero ? 0 : integer_value(&random, subcase->data, it->shape->type);
     }
     const double fraction = random_real(&random);
-    if (is_scale(it)) {
+    if (is_scale(it) || it->operand == TG_OPERAND_EXPERT_WEIGHTS) {
         return fraction;
     }
     const double value = ldexp(fraction, (int)random_between(&random, -5, 2));
@@ -204,28 +239,69 @@ static unsigned char every_code(const element *it)
                : 0;
 }
 
+/* Any bits at all, but for those that would leave nothing to judge in a column of D. */
+static double value_of_any_bits(random_source *random, const element *it)
+{
+    const tg_type type = it->shape->type == TG_TYPE_S8_F16 ? TG_TYPE_F16 : it->shape->type;
+    if (it->operand == TG_OPERAND_A) {
+        return it->inner == it->outer % it->subcase->problem.k;
+    }
+    if (is_code(type)) {
+        return integer_value(random, DATA_ALL_BITS, type);
+    }
+    for (;;) {
+        const uint64_t bits = random_bits(random);
+        const double value = load(type, (const unsigned char *)&bits, 0);
+        if (isfinite(value) || (isnan(value) && is_scale(it))) {
+            /* The sign of a ue4m3 is there to be ignored. */
+            return type == TG_TYPE_UE4M3 && one_in(random, 2) ? -value : value;
+        }
+    }
+}
+
+static double value_of(random_source *random, const element *it)
+{
+    const product_subcase *subcase = it->subcase;
+    if (it->operand == TG_OPERAND_EXPERT_IDS || it->operand == TG_OPERAND_EXPERT_WEIGHTS) {
+        const int32_t id = subcase_expert_id(subcase, it->line * it->shape->length + it->at);
+        if (it->operand == TG_OPERAND_EXPERT_IDS) {
+            return id;
+        }
+        if (!names_an_expert(&subcase->problem, id)) {
+            return NAN; /* It must be left out, and not multiplied by zero. */
+        }
+    }
+    if (subcase->data == DATA_RANDOM_BYTES &&
+        (is_factor(it) || is_scale(it) || it->operand == TG_OPERAND_B_ZEROS)) {
+        return value_of_any_bits(random, it);
+    }
+    return subcase->data == DATA_REPEATING_ROWS ? repeating_value(it) : draw_value(random, it);
+}
+
+/* What multiplies the f16 of an s8-f16. It is the same in every batch, as repeating rows need. */
+static int8_t lower_level(const element *it)
+{
+    const subcase_data data = it->subcase->data;
+    random_source random =
+        random_sequence(~subcase_input_seed(it->subcase, it->operand), it->outer, it->inner);
+    return (int8_t)integer_value(&random, data == DATA_RANDOM_BYTES ? DATA_ALL_BITS : data,
+                                 TG_TYPE_S8);
+}
+
 /* ---- Storing ------------------------------------------------------------------------------- */
 
-static void store(random_source *random, const element *it, unsigned char *bytes)
+static void store(random_source *random, const element *it, unsigned char *line)
 {
-    const operand_shape *shape = it->shape;
-    const int64_t index = it->batch * shape->batch_stride + it->line * shape->line_stride + it->at;
-    if (type_is_fp8(shape->type) &&
+    const tg_problem *problem = &it->subcase->problem;
+    const tg_type type = it->shape->type;
+    if (type_is_fp8(type) && is_factor(it) &&
         it->subcase->data == (it->operand == TG_OPERAND_A ? DATA_EVERY_A : DATA_EVERY_B)) {
-        bytes[index] = every_code(it);
-        return;
-    }
-    const double value =
-        it->subcase->data == DATA_REPEATING_ROWS ? repeating_value(it) : draw_value(random, it);
-    if (tg_type_bits(shape->type) == 4) {
-        const int64_t nibble = nibble_of(index);
-        const int shift = nibble % 2 ? 4 : 0;
-        bytes[nibble / 2] =
-            (unsigned char)((bytes[nibble / 2] & 0xF0 >> shift) | ((int)value & 0xF) << shift);
+        line[it->at] = every_code(it);
+    } else if (type == TG_TYPE_S8_F16) {
+        encode_in_two_levels(line, scale_depth(problem), it->at, value_of(random, it),
+                             lower_level(it));
     } else {
-        /* Cannot fail: every value is one that its type holds or rounds. */
-        (void)tg_convert(TG_TYPE_F64, &value, shape->type, bytes + index * shape->element_bytes, 1,
-                         NULL);
+        encode_element(type, line, it->shape->length, it->at, value_of(random, it));
     }
 }
 
@@ -239,14 +315,15 @@ void subcase_fill(const product_subcase *subcase, tg_operand operand, void *firs
     random_source random = {subcase_input_seed(subcase, operand)};
     const bool lines_cross_k =
         operand <= TG_OPERAND_B && !k_is_contiguous(&subcase->problem, operand == TG_OPERAND_A);
-    element it = {subcase, operand, &shape, .batch = 0};
-    for (; it.batch < shape.batches; it.batch++) {
-        for (it.line = 0; it.line < shape.lines; it.line++) {
-            for (it.at = 0; it.at < shape.length; it.at++) {
-                it.outer = lines_cross_k ? it.at : it.line;
-                it.inner = lines_cross_k ? it.line : it.at;
-                store(&random, &it, first_element);
-            }
+    element it = {subcase, operand, &shape, .unit = 1};
+    it.unit = is_scale(&it) ? subcase_scale_unit(subcase, operand) : 1;
+    for (int64_t line = 0; line < shape.batches * shape.lines; line++) {
+        unsigned char *start = (unsigned char *)first_element + operand_line_start(&shape, line);
+        it.line = line % shape.lines;
+        for (it.at = 0; it.at < shape.length; it.at++) {
+            it.outer = lines_cross_k ? it.at : it.line;
+            it.inner = lines_cross_k ? it.line : it.at;
+            store(&random, &it, start);
         }
     }
 }

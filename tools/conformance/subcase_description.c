@@ -6,7 +6,7 @@
 static void describe_scaling(const char *input, const tg_scaling *scaling,
                              char text[DESCRIPTION_SIZE])
 {
-    if (scaling->scale_type != TG_TYPE_NONE) {
+    if (scaling->scale_type != TG_TYPE_NONE || scaling->zero_type != TG_TYPE_NONE) {
         DESCRIBE_MORE(text, " %s-scales=%s:%ux%u%s", input, tg_type_name(scaling->scale_type),
                       scaling->lines, scaling->depth,
                       scaling->zero_type != TG_TYPE_NONE ? " zeros" : "");
@@ -20,6 +20,12 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
                   cli_layout_name(cli_layout_of(problem)));
     describe_scaling("a", &problem->a_scaling, text);
     describe_scaling("b", &problem->b_scaling, text);
+    if (problem->b_offset_type != TG_TYPE_NONE) {
+        DESCRIBE_MORE(text, " b-offsets=%s", tg_type_name(problem->b_offset_type));
+    }
+    if (problem->experts_per_token > 0) {
+        DESCRIBE_MORE(text, " routed expert-weights=%s", tg_type_name(problem->expert_weight_type));
+    }
     DESCRIBE_MORE(text, "%s c=%s bias=%s activation=%s%s", problem->group_count ? " grouped" : "",
                   tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
                   tg_activation_name(problem->activation),
@@ -28,7 +34,20 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
         DESCRIBE_MORE(text, " allow=%s",
                       cli_shortcut_names(allowed_shortcuts(problem), "+").string);
     }
-    DESCRIBE_MORE(text, "%s", problem->flags & TG_CONSTANT_WEIGHTS ? " constant-weights" : "");
+    static const struct {
+        tg_flags flag;
+        const char *name;
+    } flags[] = {{TG_GATED, "gated"},
+                 {TG_BIAS_PER_GROUP, "bias-per-group"},
+                 {TG_ROW_PER_CHOICE, "row-per-choice"},
+                 {TG_VARIABLE_N, "variable-n"},
+                 {TG_VARIABLE_K, "variable-k"},
+                 {TG_CONSTANT_WEIGHTS, "constant-weights"}};
+    for (size_t i = 0; i < sizeof flags / sizeof flags[0]; i++) {
+        if (problem->flags & flags[i].flag) {
+            DESCRIBE_MORE(text, " %s", flags[i].name);
+        }
+    }
 }
 
 static void describe_groups(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
@@ -36,7 +55,12 @@ static void describe_groups(const product_subcase *subcase, char text[DESCRIPTIO
     enum { MOST_SHOWN = 16 };
     const int64_t groups = subcase->problem.group_count;
     DESCRIBE_MORE(text, "; %" PRId64 " groups", groups);
-    if (groups <= MOST_SHOWN) {
+    if (subcase->problem.experts_per_token > 0) {
+        static const char *const kinds[IDS_KIND_COUNT] = {"random", "all the same", "some bad",
+                                                          "all bad"};
+        DESCRIBE_MORE(text, ", %" PRIu32 " for each token, ids: %s",
+                      subcase->problem.experts_per_token, kinds[subcase->ids]);
+    } else if (groups <= MOST_SHOWN) {
         int32_t offsets[MOST_SHOWN + 1];
         subcase_fill_offsets(subcase, offsets);
         for (int64_t i = 0; i <= groups; i++) {
@@ -58,6 +82,9 @@ static void describe_place(const product_subcase *subcase, tg_operand operand,
         if (matrix != NULL) {
             DESCRIBE_MORE(text, "/%" PRId64 "/%" PRId64, matrix->leading_dimension,
                           matrix->batch_stride);
+        }
+        if (matrix != NULL && dispatch.outer.count > 1) {
+            DESCRIBE_MORE(text, "/%" PRId64, *dispatch_outer_stride(&dispatch, operand));
         }
     }
 }
@@ -85,15 +112,23 @@ const char *operand_in_words(tg_operand operand)
 void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE])
 {
     static const char *const data_names[DATA_KIND_COUNT] = {
-        "small integers",  "all bits",        "ties",          "non-finite",
-        "subnormal",       "largest",         "tiny scales",   "huge scales",
-        "every code in A", "every code in B", "repeating rows"};
+        "small integers",  "all bits",        "ties",         "non-finite",
+        "subnormal",       "largest",         "tiny scales",  "huge scales",
+        "every code in A", "every code in B", "random bytes", "repeating rows"};
     const tg_dispatch *dispatch = &subcase->dispatch;
     snprintf(text, DESCRIPTION_SIZE, "%s ", subcase->kernel[0] ? subcase->kernel : "planner");
     problem_describe(&subcase->problem, text);
     DESCRIBE_MORE(text, ", %" PRId64 " of " SHAPE_FORMAT ", alpha %.9g, beta %.9g, data: %s",
                   dispatch->batch_count, dispatch->m, subcase->problem.n, subcase->problem.k,
                   (double)dispatch->alpha, (double)dispatch->beta, data_names[subcase->data]);
+    if (subcase->spare_n + subcase->spare_k > 0) {
+        const tg_problem planned = subcase_problem(subcase);
+        DESCRIBE_MORE(text, "; planned for N %" PRId64 " and K %" PRId64, planned.n, planned.k);
+    }
+    if (dispatch->outer.count > 1 || dispatch->b_repeats > 1) {
+        DESCRIBE_MORE(text, "; %" PRId64 " outer batches, B repeats %" PRId64 " and %" PRId64,
+                      dispatch->outer.count, dispatch->b_repeats, dispatch->b_outer_repeats);
+    }
     if (subcase->problem.group_count > 0) {
         describe_groups(subcase, text);
     }

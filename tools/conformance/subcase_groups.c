@@ -1,4 +1,5 @@
-/* The offsets that share a subcase's rows out among its groups. */
+/* The offsets that share a subcase's rows out among its groups, and the ids that do so among its
+ * experts. */
 #include "conformance/subcase.h"
 
 #include <stdlib.h>
@@ -83,4 +84,18 @@ void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets)
     case GROUPS_WILD: spoil(&random, m, offsets, groups); break;
     default: break;
     }
+}
+
+int32_t subcase_expert_id(const product_subcase *subcase, int64_t choice)
+{
+    const int64_t experts = subcase->problem.group_count;
+    random_source random = random_sequence(subcase_input_seed(subcase, TG_OPERAND_EXPERT_IDS), 0,
+                                           subcase->ids == IDS_ALL_THE_SAME ? 0 : choice);
+    const int64_t good = random_between(&random, 0, experts - 1);
+    /* The last three are good ones to a kernel that looks at too few of their bits. */
+    const int64_t bad[] = {-1,        -experts,         experts,        experts + 1,
+                           INT32_MAX, INT32_MIN + good, good + 0x10000, good + 0x40000000};
+    const bool is_bad =
+        subcase->ids == IDS_ALL_BAD || (subcase->ids == IDS_SOME_BAD && one_in(&random, 3));
+    return (int32_t)(is_bad ? bad[random_between(&random, 0, 7)] : good);
 }

@@ -30,11 +30,12 @@ static bool row_matches(execution *run, const reference_product *product, int64_
         const reference_value expected = reference_element(product, index, row, column);
         const double actual = reference_load(run->d.type, elements, column);
         if (!reference_accepts(expected, actual)) {
+            const bool has_offsets = subcase_operand(run->subcase, TG_OPERAND_GROUP_OFFSETS).bytes;
             return FOUND(run->finding,
                          "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
                          " of D is %.10g, but must be from %.10g to %.10g",
-                         product->problem->group_count > 0 ? "group" : "batch", index, row, column,
-                         actual, expected.least, expected.most);
+                         has_offsets ? "group" : "batch", index, row, column, actual,
+                         expected.least, expected.most);
         }
     }
     return true;
@@ -75,6 +76,16 @@ static int64_t group_of(const int32_t *offsets, int64_t groups, int64_t row)
     return group < groups ? group : -1;
 }
 
+static bool routed_rows_match(execution *run, const reference_product *product)
+{
+    bool passed = true;
+    for (int64_t row = 0; passed && row < run->d.batches * run->d.lines; row++) {
+        run->is_written[row] = reference_writes_row(product, row);
+        passed = !run->is_written[row] || row_matches(run, product, row, 0);
+    }
+    return passed;
+}
+
 /* As the library states it for the kernel that ran. Explaining a plan is slow, so only a product
  * that may be less than exact asks. */
 static kernel_precision precision_of(const execution *run)
@@ -103,7 +114,14 @@ bool matches_reference(execution *run)
         sent_operand(run, TG_OPERAND_A_SCALES),
         sent_operand(run, TG_OPERAND_B_SCALES),
         sent_operand(run, TG_OPERAND_B_ZEROS),
-        precision_of(run)};
+        precision_of(run),
+        sent_operand(run, TG_OPERAND_A_ZEROS),
+        sent_operand(run, TG_OPERAND_B_OFFSETS),
+        sent_operand(run, TG_OPERAND_EXPERT_IDS),
+        sent_operand(run, TG_OPERAND_EXPERT_WEIGHTS)};
+    if (product.problem->experts_per_token > 0) {
+        return routed_rows_match(run, &product);
+    }
     const int32_t *offsets = sent_operand(run, TG_OPERAND_GROUP_OFFSETS);
     const int64_t groups = run->d.bytes > 0 ? product.problem->group_count : 0;
     const bool is_sound = groups == 0 || are_sound(offsets, groups, run->dispatch.m);
@@ -170,8 +188,10 @@ bool repeats_first_result(execution *run)
 
 bool repeats_rows(execution *run, const unsigned char *known)
 {
+    const int64_t rows = rows_for_token(&run->subcase->problem, TG_OPERAND_D);
     for (int64_t line = 0; line < run->d.batches * run->d.lines; line++) {
-        const int64_t kind = (run->subcase->first_row + line % run->d.lines) % ROW_KINDS;
+        const int64_t token = line % run->d.lines / rows;
+        const int64_t kind = (run->subcase->first_row + token) % ROW_KINDS * rows;
         const unsigned char *row = run->images[TG_OPERAND_D].fetched + row_start(run, line);
         for (int64_t column = 0; run->is_written[line] && column < run->d.length; column++) {
             const size_t size = (size_t)run->d.element_bytes;

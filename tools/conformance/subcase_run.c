@@ -31,8 +31,8 @@ static void allocate_image(execution *run, tg_operand operand)
     image->offset = subcase->offsets[operand];
     bool is_needed = is_used(subcase, operand);
     if (operand == TG_OPERAND_WORKSPACE) {
-        image->extent =
-            tg_plan_workspace_size(run->plan, run->dispatch.m, run->dispatch.batch_count);
+        const int64_t batches = run->dispatch.batch_count * or_one(run->dispatch.outer.count);
+        image->extent = tg_plan_workspace_size(run->plan, run->dispatch.m, batches);
         image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
         is_needed = image->extent > 0;
     }
@@ -92,10 +92,11 @@ static bool runs_its_kernel(execution *run)
 static bool first_run(execution *run)
 {
     const product_subcase *subcase = run->subcase;
-    tg_problem problem = subcase->problem;
-    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
+    const tg_problem problem = subcase_problem(subcase);
     run->error = (tg_error)TG_ERROR_INIT;
     run->dispatch = subcase->dispatch;
+    run->dispatch.n = problem.flags & TG_VARIABLE_N ? subcase->problem.n : 0;
+    run->dispatch.k = problem.flags & TG_VARIABLE_K ? subcase->problem.k : 0;
     run->d = subcase_operand(subcase, TG_OPERAND_D);
     if (!succeeded(run, tg_plan_create(run->harness->device, &problem, &run->plan, &run->error))) {
         return false;
@@ -137,6 +138,8 @@ static void finish(execution *run)
 static product_subcase baseline_of(const product_subcase *subcase)
 {
     product_subcase baseline = {.problem = subcase->problem,
+                                .spare_n = subcase->spare_n,
+                                .spare_k = subcase->spare_k,
                                 .dispatch = TG_DISPATCH_INIT,
                                 .data = subcase->data,
                                 .data_seed = subcase->data_seed};
@@ -144,7 +147,8 @@ static product_subcase baseline_of(const product_subcase *subcase)
     tg_problem *problem = &baseline.problem;
     problem->min_m = problem->max_m = baseline.dispatch.m = ROW_KINDS;
     problem->max_batch_count = 1;
-    problem->group_count = 0;
+    problem->group_count = problem->experts_per_token > 0;
+    problem->flags &= ~(tg_flags)TG_BIAS_PER_GROUP;
     problem->input_alignment = 0;
     problem->workspace_limit = 0;
     problem->tuning = NULL;

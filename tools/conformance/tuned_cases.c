@@ -38,6 +38,7 @@ static tg_problem problem_of(const json_t *entry)
     problem.b_layout = layout_of(entry, "b_layout");
     problem.a_scaling = scaling_of(json_object_get(form, "a_scaling"));
     problem.b_scaling = scaling_of(json_object_get(form, "b_scaling"));
+    problem.b_offset_type = type_of(form, "b_offset_type");
     problem.group_count = member_integer(form, "group_count");
     problem.flags = member_flag(form, "batch_invariant") ? TG_BATCH_INVARIANT : 0;
     problem.flags |= member_shortcuts(form);

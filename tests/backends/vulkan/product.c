@@ -76,7 +76,11 @@ reference_product product_inputs(const host_product *product)
                                memory[TG_OPERAND_A_SCALES].bytes,
                                memory[TG_OPERAND_B_SCALES].bytes,
                                memory[TG_OPERAND_B_ZEROS].bytes,
-                               {0}};
+                               {0},
+                               memory[TG_OPERAND_A_ZEROS].bytes,
+                               memory[TG_OPERAND_B_OFFSETS].bytes,
+                               memory[TG_OPERAND_EXPERT_IDS].bytes,
+                               memory[TG_OPERAND_EXPERT_WEIGHTS].bytes};
 }
 
 void product_verify(const host_product *product)
