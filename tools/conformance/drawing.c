@@ -58,7 +58,7 @@ static void draw_overlap(random_source *random, product_subcase *subcase, tg_ope
                          int64_t unit)
 {
     const tg_problem *problem = &subcase->problem;
-    if (operand == TG_OPERAND_D || (operand == TG_OPERAND_B && has_packed_b(problem)) ||
+    if (operand == TG_OPERAND_D || (operand == TG_OPERAND_B && has_weights(problem)) ||
         one_in(random, 2)) {
         return;
     }
@@ -123,7 +123,7 @@ static bool is_aligned(const product_subcase *subcase, tg_operand operand)
 static void draw_places(random_source *random, product_subcase *subcase, bool aligned_inputs,
                         bool may_overlap)
 {
-    const bool weights = has_packed_b(&subcase->problem);
+    const bool weights = has_weights(&subcase->problem);
     const bool aligned_others = one_in(random, 2);
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const bool aligned = operand <= TG_OPERAND_B ? aligned_inputs : aligned_others;
@@ -170,7 +170,7 @@ static void draw_values(random_source *random, product_subcase *subcase)
     if (subcase->data == DATA_SUBNORMAL && problem->a_type != TG_TYPE_F16) {
         subcase->data = DATA_SMALL_INTEGERS;
     }
-    if ((has_scales(problem) || has_packed_b(problem)) && one_in(random, 4)) {
+    if ((has_scales(problem) || has_weights(problem)) && one_in(random, 4)) {
         subcase->data = one_in(random, 2) ? DATA_TINY_SCALES : DATA_HUGE_SCALES;
     }
     dispatch->beta = problem->c_type != TG_TYPE_NONE && !one_in(random, 4) ? 1.0F : 0.0F;

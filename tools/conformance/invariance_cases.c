@@ -79,7 +79,7 @@ static tg_problem problem_of(const struct invariant_problem *row)
     problem.c_type = row->c_type;
     problem.bias_type = row->bias_type;
     problem.activation = row->activation;
-    if (has_packed_b(&problem)) {
+    if (has_weights(&problem)) {
         problem.b_scaling.zero_type = type_unpacked(problem.b_type);
     }
     return problem;

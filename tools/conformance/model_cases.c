@@ -63,11 +63,11 @@ typedef struct case_pool {
 static int decoder_of(const tg_problem *problem)
 {
     enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS };
-    if (!is_full_float(problem->a_type)) {
+    if (!type_is_wide_float(problem->a_type)) {
         return OF_BYTE_INPUTS;
     }
-    if (has_packed_b(problem)) {
-        return picks_from_table(problem->b_type) ? OF_TABLES : (int)tg_type_bits(problem->b_type);
+    if (has_weights(problem)) {
+        return type_has_table(problem->b_type) ? OF_TABLES : (int)tg_type_bits(problem->b_type);
     }
     return type_is_fp8(problem->b_type) ? OF_FP8 : OF_FLOATS;
 }
@@ -80,7 +80,7 @@ static case_feature feature_of_inputs(const tg_problem *problem)
     if (has_integer_zeros(problem)) {
         return FEATURE_ZERO_POINTS;
     }
-    if (has_packed_b(problem)) {
+    if (has_weights(problem)) {
         return FEATURE_WEIGHTS;
     }
     return has_scales(problem) || type_is_fp8(problem->a_type) ? FEATURE_SCALED : FEATURE_PLAIN;

@@ -46,11 +46,6 @@ static tg_scaling draw_scaling(random_source *random, uint32_t lines, uint32_t d
     return (tg_scaling){draw_block_type(random, lines, depth), TG_TYPE_NONE, lines, depth};
 }
 
-static tg_type zero_type_of(tg_type input)
-{
-    return is_twos_complement(input) ? TG_TYPE_S8 : TG_TYPE_U8;
-}
-
 static void draw_weights(random_source *random, tg_problem *problem)
 {
     problem->a_type = draw_float(random);
@@ -64,14 +59,14 @@ static void draw_weights(random_source *random, tg_problem *problem)
     const uint32_t lines = draw_lines_of_b(random);
     const uint32_t depth = draw_depth(random);
     problem->b_scaling = draw_scaling(random, lines, depth);
-    if (!has_packed_b(problem)) {
+    if (!has_weights(problem)) {
         return;
     }
     if (one_in(random, 2)) {
         problem->b_offset_type = draw_block_type(random, lines, depth);
-    } else if (bits_above_nibble(problem->b_type) == 0 && !picks_from_table(problem->b_type) &&
+    } else if (bits_above_nibble(problem->b_type) == 0 && !type_has_table(problem->b_type) &&
                !one_in(random, 3)) {
-        problem->b_scaling.zero_type = zero_type_of(problem->b_type);
+        problem->b_scaling.zero_type = type_unpacked(problem->b_type);
     }
 }
 
@@ -118,7 +113,7 @@ static void draw_zero_points(random_source *random, tg_problem *problem)
         tg_scaling *scaling = side == SIDE_A ? &problem->a_scaling : &problem->b_scaling;
         *type = ONE_OF(random, TG_TYPE_S8, TG_TYPE_U8);
         scaling->scale_type = may_have_scales ? draw_float_or_none(random) : TG_TYPE_NONE;
-        scaling->zero_type = sides & side ? zero_type_of(*type) : TG_TYPE_NONE;
+        scaling->zero_type = sides & side ? type_unpacked(*type) : TG_TYPE_NONE;
         if (scaling->scale_type != TG_TYPE_NONE || scaling->zero_type != TG_TYPE_NONE) {
             scaling->lines = ONE_OF(random, TG_WHOLE, 1, 1);
         }

@@ -104,7 +104,7 @@ static inline double load_in_two_planes(tg_type type, const unsigned char *colum
     const int bits = bits_above_nibble(type);
     const int64_t place = place_of_high_bits(type, k, at);
     const int code = nibble(column, at) | (column[place / 8] >> place % 8 & ((1 << bits) - 1)) << 4;
-    const int sign = is_twos_complement(type) ? 8 << bits : 0;
+    const int sign = is_signed_integer(type) ? 8 << bits : 0;
     return (code ^ sign) - sign;
 }
 

@@ -227,7 +227,7 @@ static sum general_product(const tg_problem *problem, const line *a, const line 
             }
         }
     }
-    if (a->type == TG_TYPE_F32 && !is_full_float(b->type)) {
+    if (a->type == TG_TYPE_F32 && !type_is_wide_float(b->type)) {
         /* As three bf16. If the first is rounded up, the second takes the excess off again. */
         total.terms *= 3;
         total.magnitude *= 1 + 0x1p-6;

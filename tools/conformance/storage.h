@@ -6,16 +6,6 @@
 
 /* ---- Codes --------------------------------------------------------------------------------- */
 
-static inline bool is_full_float(tg_type type)
-{
-    return type == TG_TYPE_F16 || type == TG_TYPE_BF16 || type == TG_TYPE_F32;
-}
-
-static inline bool picks_from_table(tg_type type)
-{
-    return type == TG_TYPE_E2M1 || type == TG_TYPE_IQ4 || type == TG_TYPE_NF4;
-}
-
 /* Of each code. They lie apart from its nibble. */
 static inline int bits_above_nibble(tg_type type)
 {
@@ -27,27 +17,13 @@ static inline int bits_above_nibble(tg_type type)
 
 static inline bool lies_in_nibbles(tg_type type)
 {
-    return type == TG_TYPE_S4 || type == TG_TYPE_U4 || bits_above_nibble(type) > 0 ||
-           picks_from_table(type);
-}
-
-static inline bool is_twos_complement(tg_type type)
-{
-    return type == TG_TYPE_S4 || type == TG_TYPE_S5 || type == TG_TYPE_S6 || type == TG_TYPE_S8 ||
-           type == TG_TYPE_S32;
+    return type >= TG_TYPE_S4 && type <= TG_TYPE_NF4;
 }
 
 /* Of what a stride counts. */
 static inline int64_t bits_in_stride(tg_type type)
 {
     return lies_in_nibbles(type) ? 4 : tg_type_bits(type);
-}
-
-static inline bool has_packed_b(const tg_problem *problem)
-{
-    const tg_type b = problem->b_type;
-    return is_full_float(problem->a_type) &&
-           (lies_in_nibbles(b) || b == TG_TYPE_S8 || b == TG_TYPE_U8);
 }
 
 enum { NIBBLES_IN_16_BYTES = 32 };
@@ -100,8 +76,8 @@ static inline int64_t input_width(const tg_problem *problem, bool of_a, int64_t 
     if (!k_is_contiguous(problem, of_a)) {
         return lines;
     }
-    return !of_a && has_packed_b(problem) ? packed_column_width(problem->b_type, problem->k)
-                                          : problem->k;
+    return !of_a && has_weights(problem) ? packed_column_width(problem->b_type, problem->k)
+                                         : problem->k;
 }
 
 static inline int64_t stride_of_lines(const tg_matrix *matrix, int64_t width)
@@ -156,7 +132,8 @@ static inline bool has_integer_zeros(const tg_problem *problem)
 static inline bool is_basic_scaling(const tg_scaling *scaling, uint32_t least_depth)
 {
     return scaling->scale_type == TG_TYPE_NONE ||
-           (is_full_float(scaling->scale_type) && (scaling->lines <= 1 || scaling->lines == 128) &&
+           (type_is_wide_float(scaling->scale_type) &&
+            (scaling->lines <= 1 || scaling->lines == 128) &&
             (scaling->depth == TG_WHOLE ||
              (scaling->depth >= least_depth && scaling->depth <= 128)));
 }
@@ -167,9 +144,9 @@ static inline bool is_in_general_formats(const tg_problem *problem)
 {
     const tg_type a = problem->a_type;
     const tg_type b = problem->b_type;
-    if (is_full_float(a)) {
-        const bool has_basic_weights = a != TG_TYPE_F32 && has_packed_b(problem) &&
-                                       bits_above_nibble(b) == 0 && !picks_from_table(b);
+    if (type_is_wide_float(a)) {
+        const bool has_basic_weights = a != TG_TYPE_F32 && has_weights(problem) &&
+                                       bits_above_nibble(b) == 0 && !type_has_table(b);
         return (a != b && !has_basic_weights) || problem->b_offset_type != TG_TYPE_NONE ||
                !is_basic_scaling(&problem->b_scaling, 32);
     }

@@ -29,7 +29,7 @@ static bool is_scale(const element *it)
 /* That of a table counts as the whole number that picks from it. */
 static bool is_code(tg_type type)
 {
-    return is_integer(type) || lies_in_nibbles(type);
+    return is_integer(type) || type_has_table(type);
 }
 
 /* ---- Values -------------------------------------------------------------------------------- */
@@ -37,7 +37,7 @@ static bool is_code(tg_type type)
 static double integer_value(random_source *random, subcase_data data, tg_type type)
 {
     const int64_t count = INT64_C(1) << tg_type_bits(type);
-    const int64_t least = is_twos_complement(type) ? -count / 2 : 0;
+    const int64_t least = is_signed_integer(type) ? -count / 2 : 0;
     const int64_t most = least + count - 1;
     const bool extreme = data == DATA_TINY_SCALES || data == DATA_HUGE_SCALES;
     if (extreme && one_in(random, 2)) {
@@ -59,7 +59,7 @@ static double integer_value(random_source *random, subcase_data data, tg_type ty
  */
 static double farthest_zero(random_source *random, const element *it)
 {
-    const double least = is_twos_complement(it->shape->type) ? INT8_MIN : 0;
+    const double least = is_signed_integer(it->shape->type) ? INT8_MIN : 0;
     const double step = (double)random_between(random, 0, 3);
     return it->line % 3 == 1 ? least + UINT8_MAX - step : least + step;
 }
