@@ -38,9 +38,53 @@ void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
     }
 }
 
+#if defined(INPUT_F32) && defined(DEQUANTISES)
+// A thread that takes every block in turn loads the f16 of an s8-f16 once for its record, and the
+// bytes two at a time. The second waits in the top of `bits`.
+void advance_two_levels(const Source from, const Operand x, uint k, inout uint bits[LINES])
+{
+    const uint block = block_of(k % SUPERBLOCK, x.blocks.depth);
+    if (block % 2 == 1) {
+        [[unroll]] for (uint slot = B_LINES; slot < LINES; slot++) {
+            bits[slot] = bitfieldInsert(bits[slot] >> BYTE_BITS, bits[slot], 0, int(HALF_BITS));
+        }
+        return;
+    }
+    [[unroll]] for (uint slot = B_LINES; slot < LINES; slot++) {
+        const Address record = record_of(x, x.blocks.scales, TG_TYPE_S8_F16,
+                                         line_in_tile(x, from.owner, slot - B_LINES), k);
+        if (block == 0) {
+            bits[slot] = load_input(record, 2).x;
+        }
+        bits[slot] = bits[slot] & LOW_HALF | load_input(add(record, 2 + block), 2).x << HALF_BITS;
+    }
+}
+
+uint two_level_scales[LINES], two_level_offsets[LINES];
+
+void open_next_block(const Source from, uint k)
+{
+    advance_two_levels(from, from.x, k, two_level_scales);
+    if (B_OFFSET_TYPE != TG_TYPE_NONE) {
+        advance_two_levels(from, offsets_of(from.x), k, two_level_offsets);
+    }
+    [[unroll]] for (uint slot = B_LINES; slot < LINES; slot++) {
+        const uint zero = load_zero(from.x, line_in_tile(from.x, from.owner, slot - B_LINES), k);
+        decodings[slot] = Decoding(zero, two_level_scales[slot], two_level_offsets[slot]);
+    }
+}
+#endif
+
 // Starts the loads of what the block that holds `k` needs.
 void open_block(const Source from, uint k)
 {
+#if defined(INPUT_F32) && defined(DEQUANTISES)
+    if (SLICES == 1 && from.x.blocks.scale_type == TG_TYPE_S8_F16 &&
+        (B_OFFSET_TYPE == TG_TYPE_NONE || B_OFFSET_TYPE == TG_TYPE_S8_F16)) {
+        open_next_block(from, k);
+        return;
+    }
+#endif
     [[unroll]] for (uint line = 0; line < from.x.part_lines; line++) {
         const uint tile_line = line_in_tile(from.x, from.owner, line);
         decodings[from.first_line + line] =

@@ -12,17 +12,22 @@ bool has_whole_scales(const Operand x)
     return x.blocks.scale_type != TG_TYPE_NONE && x.blocks.depth == WHOLE;
 }
 
-// From an array of scales or zeros, the bits for a line of the tile and a k of the matrix. Beyond
-// an edge it rereads the last block, so no load needs a condition.
+// In an array of scales or zeros, the record for a line of the tile and a k of the matrix. Beyond
+// the last line it gives that one's, so no load needs a condition.
+Address record_of(const Operand x, Address array, uint type, uint line, uint k)
+{
+    const uint row = block_of(x.line + min(line, x.lines_left - 1), x.blocks.lines);
+    const Address start = add(array, multiply(row, block_row_bytes(type, x.blocks.depth)));
+    return add(start, record_at(type, x.blocks.depth, k));
+}
+
+// Its bits. Beyond the end of K it rereads the last block.
 uint load_for_block(const Operand x, Address array, uint type, uint line, uint k)
 {
-    const uint depth = x.blocks.depth;
-    const uint row = block_of(x.line + min(line, x.lines_left - 1), x.blocks.lines);
     const uint inside = min(k, call.k - 1);
-    const Address start = add(array, multiply(row, block_row_bytes(type, depth)));
-    const Address record = add(start, record_at(type, depth, inside));
+    const Address record = record_of(x, array, type, line, inside);
     if (type == TG_TYPE_S8_F16) {
-        const Address byte = add(record, 2 + block_of(inside % SUPERBLOCK, depth));
+        const Address byte = add(record, 2 + block_of(inside % SUPERBLOCK, x.blocks.depth));
         return load_input(record, 2).x | load_input(byte, 1).x << HALF_BITS;
     }
     return load_input(record, block_bytes(type)).x;

@@ -70,7 +70,8 @@ uint64_t tg_workspace_bytes(uint32_t split_k, int64_t m, int64_t n, int64_t batc
 uint64_t tg_split_depth(const tg_product *product, int64_t k, uint32_t tile_k, uint32_t split_k)
 {
     uint32_t unit = tile_k;
-    const uint32_t block = tg_scale_depth(product);
+    const bool has_records = product->b_scales.type == TG_TYPE_S8_F16;
+    const uint32_t block = has_records ? TG_SUPERBLOCK : tg_scale_depth(product);
     while (split_k > 1 && block != TG_WHOLE && unit % block != 0) {
         unit *= 2;
     }

@@ -65,8 +65,8 @@ static inline tg_placement tg_partial_sums(const tg_launch *launch, uint32_t spl
     return sums;
 }
 
-/* How much of K each part sums: whole tiles of it and whole blocks of scales, so that every part
- * starts at the start of both. */
+/* How much of K each part sums: whole tiles of it and whole blocks or records of scales, so that
+ * every part starts at the start of both. */
 uint64_t tg_split_depth(const tg_product *product, int64_t k, uint32_t tile_k, uint32_t split_k);
 
 /* The fewest parts that K may be split into, if it is split. The workspace holds unscaled integers
