@@ -34,7 +34,7 @@ static cli_exit measure_ceilings(const lineup *type, json_t **ceilings)
         const char *backend = json_string_value(json_object_get(type->profile, "backend"));
         const tg_flags unmeasured =
             strcmp(backend, "cuda") == 0 ? TG_ALLOW_TF32 : TG_ALLOW_F16_SUMS | TG_ALLOW_QUANTISED_A;
-        operations = allowed_shortcuts(&type->problem) & unmeasured ? 0 : operations;
+        operations = tg_problem_shortcuts(&type->problem) & unmeasured ? 0 : operations;
         *ceilings =
             json_pack("{sf sf}", "gflops", operations * 1e-9, "gigabytes_per_second", bytes * 1e-9);
         return CLI_SUCCESS;

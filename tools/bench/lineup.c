@@ -165,7 +165,8 @@ static bool takes_coopmat(const lineup *self)
 cli_exit lineup_prepare(lineup *self)
 {
     request *asked = &self->asked;
-    self->problem = recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){0});
+    self->problem =
+        recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
     if (asked->kernel_count == 0) {
         asked->kernels[asked->kernel_count++] = "auto";
         if (asked->has_default_shapes && takes_coopmat(self)) {

@@ -354,7 +354,7 @@ static kernel_precision precision_of_peer(const lt_library *lt, const tg_problem
 {
     enum { FRACTION_BITS = 13, ADA = 89, ADA_DEPTH = 16, HOPPER_DEPTH = 32, PROMOTION_DEPTH = 128 };
     const tg_flags shortcut =
-        allowed_shortcuts(problem) & (TG_ALLOW_TF32 | TG_ALLOW_UNPROMOTED_FP8);
+        tg_problem_shortcuts(problem) & (TG_ALLOW_TF32 | TG_ALLOW_UNPROMOTED_FP8);
     return (kernel_precision){FRACTION_BITS, lt->architecture == ADA ? ADA_DEPTH : HOPPER_DEPTH,
                               shortcut == TG_ALLOW_UNPROMOTED_FP8 ? TG_WHOLE : PROMOTION_DEPTH,
                               shortcut};

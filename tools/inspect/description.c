@@ -86,9 +86,9 @@ cli_text describe_form(const tg_problem *problem)
     if (problem->flags & TG_BATCH_INVARIANT) {
         CLI_APPEND(words.string, ", batch-invariant");
     }
-    if (allowed_shortcuts(problem) != 0) {
+    if (tg_problem_shortcuts(problem) != 0) {
         CLI_APPEND(words.string, ", %s allowed",
-                   cli_shortcut_names(allowed_shortcuts(problem), " and ").string);
+                   cli_shortcut_names(tg_problem_shortcuts(problem), " and ").string);
     }
     if (problem->flags & TG_CONSTANT_WEIGHTS) {
         CLI_APPEND(words.string, ", constant weights");
@@ -123,7 +123,7 @@ static json_t *scales_as_json(const tg_scaling *scaling, bool of_a)
 static json_t *allowed_as_json(const tg_problem *problem)
 {
     json_t *names = json_array();
-    FOR_EACH_SHORTCUT (flag, allowed_shortcuts(problem)) {
+    FOR_EACH_SHORTCUT (flag, tg_problem_shortcuts(problem)) {
         json_array_append_new(names, json_string(tg_shortcut_name(flag)));
     }
     return names;
