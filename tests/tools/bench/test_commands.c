@@ -143,6 +143,18 @@ static void options_describe_scaled_and_grouped_products(void **state)
          "e4m3 in, f32 scales for each 1x128 of A, f32 scales for each 128x128 of B, f32 out"},
         {"--in-type s8 --a-scales tensor --b-scales 128xN --batch-invariant",
          "s8 in, one f32 scale for A, f32 scales for each 128xN of B, f32 out, batch-invariant"},
+        {"--in-type f32 --b-type q4_k --gated",
+         "q4_k: f32 by u4 in, s8-f16 scales and offsets for each 32x1 of B, f32 out, gated"},
+        {"--b-type gptq", "gptq: f16 by u4 in, f16 scales and zeros for each 128x1 of B, f32 out"},
+        {"--in-type bf16 --b-type mlx --bits 6 --scale-block 32",
+         "mlx: bf16 by u6 in, bf16 scales and offsets for each 32x1 of B, f32 out"},
+        {"--b-type nf4", "f16 by nf4 in, f32 scales for each 64x1 of B, f32 out"},
+        {"--b-type e4m3 --scale-block 16 --scale-type e8m0 --allow f16-sums",
+         "f16 by e4m3 in, e8m0 scales for each 16x1 of B, f32 out"},
+        {"--in-type u8 --a-zeros --b-zeros --b-scales tensor",
+         "u8 in, zeros for each row of A, one f32 scale and zero for B, f32 out"},
+        {"--in-type f32 --b-type bf16 --groups 8 --experts-per-token 2 --expert-weights",
+         "f32 by bf16 in, f32 out, 2 of 8 experts, weighted sum"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char options[200];
@@ -151,6 +163,19 @@ static void options_describe_scaled_and_grouped_products(void **state)
         assert_string_equal(member_text(report, "form"), cases[i][1]);
         json_decref(report);
     }
+}
+
+static void a_routed_product_runs_the_kernel_for_all_its_choices(void **state)
+{
+    (void)state;
+    json_auto_t *routed = plan_for("a100", "--shape 4x256x256 --groups 64 --experts-per-token 64");
+    FOR_EACH_IN (interval, routed, "intervals") {
+        if (member_flag(interval, "aligned") && member_number(interval, "min_m") <= 256 &&
+            member_number(interval, "max_m") >= 256) {
+            assert_string_equal(member_text(routed, "kernel"), member_text(interval, "kernel"));
+        }
+    }
+    assert_true(member_number(routed, "workspace_bytes") > 256 * 256 * (2 + 4));
 }
 
 static void a_profile_saved_with_a_byte_order_mark_plans_the_same(void **state)
@@ -237,7 +262,13 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
         {"--groups 4,5", "add up to 9, but M is 8"},
         {"--b-scales 32x", "must be none, tensor, column"},
         {"--b-type s4 --b-zeros", "needs scales"},
-        {"--b-type s4 --scale-block 96", "must be 32, 64 or 128"},
+        {"--b-type s4 --scale-block 96", "a power of two from 16"},
+        {"--b-type iq2_xs", "q4_k q5_k"},
+        {"--b-type q4_k", "k is 8, but must be a multiple of 256"},
+        {"--b-type q8_0 --scale-block 64", "--scale-block does not go with the format q8_0"},
+        {"--b-type awq --bits 8", "must be 4 for awq"},
+        {"--in-type e8m0", "must be f16"},
+        {"--groups 4,4 --experts-per-token 1", "needs a count of experts"},
         {"--scale-block 128", "only 8-bit inputs and weights have scales"},
         {"--in-type s8 --activation gelu", "activation"},
         {"--emit-spirv cut.json", "cannot make the folder cut.json"},
@@ -256,14 +287,19 @@ static void advice_on_forms_gives_a_plan(void **state)
 {
     (void)state;
     const char *const cases[][2] = {
-        {"--b-type s4", "--in-type f32"},
+        {"--b-offsets", ""},
+        {"--b-offsets --b-type u5", ""},
+        {"--a-zeros", ""},
+        {"--bits 8", ""},
+        {"--expert-weights", ""},
+        {"--experts-per-token 2", ""},
         {"--b-type u4", "--in-type s8"},
         {"--b-zeros", ""},
-        {"--b-zeros --scale-block 128", "--in-type s8"},
+        {"--b-zeros --scale-block 128", "--in-type e4m3"},
         {"--b-zeros --b-type s8", ""},
         {"--scale-type f16 --in-type e4m3", ""},
         {"--in-type e4m3", "--scale-block 96"},
-        {"--b-type s4", "--scale-block 16"},
+        {"--b-type s4", "--scale-block 8"},
         {"", "--batch"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -318,6 +354,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(plan_explains_workspace_candidates_and_refusals),
         SCRATCH_TEST(plan_shows_what_the_defaults_of_the_api_give),
         SCRATCH_TEST(options_describe_scaled_and_grouped_products),
+        SCRATCH_TEST(a_routed_product_runs_the_kernel_for_all_its_choices),
         SCRATCH_TEST(a_profile_saved_with_a_byte_order_mark_plans_the_same),
         SCRATCH_TEST(spirv_goes_into_a_new_folder),
         SCRATCH_TEST(bad_requests_exit_2_and_name_the_cause),

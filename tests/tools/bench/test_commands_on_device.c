@@ -131,6 +131,29 @@ static void scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline
     }
 }
 
+/* Each has several features, since a pipeline takes seconds to compile. */
+static void general_formats_gates_and_experts_are_verified(void **state)
+{
+    (void)state;
+    const char *const forms[] = {
+        "--in-type f32 --b-type q5_k --gated --out-type f16",
+        "--b-type e2m1 --scale-block 16 --scale-type e8m0 --b-offsets --row-per-choice",
+        "--in-type u8 --a-zeros --b-zeros --a-scales row --expert-weights --baseline dense",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        json_auto_t *report = json_from(
+            cli_format("bench " QUICK " --shape 9x40x512 --groups 5 --experts-per-token 3 %s", forms[i]).string);
+        const json_t *result = entry_of(report, "results", 0);
+        const json_t *const timed[] = {result, json_object_get(result, "baseline")};
+        for (size_t j = 0; j < (strstr(forms[i], "--baseline") ? 2U : 1U); j++) {
+            const double operations =
+                member_number(timed[j], "gflops") * member_number(timed[j], "seconds") * 1e9;
+            assert_true(member_flag(timed[j], "verified"));
+            assert_true(fabs((operations / (2 * 9 * 3 * 40 * 512)) - 1) < 1e-6);
+        }
+    }
+}
+
 static void a_table_gives_shapes_and_layouts(void **state)
 {
     (void)state;
@@ -181,6 +204,10 @@ static void nothing_is_timed_if_any_of_the_request_is_refused(void **state)
         {"bench --shape 8x8x8 --peer ggml --peer-path nowhere", "nowhere/libggml-vulkan.so"},
         {"bench --shape 8x8x8 --in-type s8 --in-type f16 --out-type s32", "s32"},
         {"bench --shape 8x8x8 --peer ggml --in-type s8", "not s8"},
+        {"bench --shape 8x8x128 --peer ggml --b-type awq", "not f16 by u4"},
+        {"bench --shape 8x8x32 --peer ggml --b-type q4_0 --gated", "no gate or groups"},
+        {"bench --shape 8x8x32 --peer cublaslt --in-type s8 --b-zeros", "no zeros"},
+        {"bench --shape 8x8x32 --peer cublaslt --in-type e4m3 --scale-block 32", "at least 128"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_command_refused(cases[i][0], cases[i][1]);
@@ -218,6 +245,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(kernels_run_side_by_side_on_integers),
         SCRATCH_TEST(each_type_runs_in_its_own_unit_and_under_its_own_ceiling),
         SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline),
+        SCRATCH_TEST(general_formats_gates_and_experts_are_verified),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),
         SCRATCH_TEST(suites_are_listed_once_each),

@@ -223,6 +223,98 @@ static void their_timed_values_are_held_to_the_bound(void **state)
     }
 }
 
+/* In f32, from the lines as the workload reads them. The reference reads them apart from that. */
+static float product_of_lines(const workload *work, int64_t choice, int64_t column)
+{
+    const int64_t k = work->shape.k;
+    const int64_t choices = product_rows(&work->problem, work->shape.m);
+    double *a = calloc(2 * (size_t)k, sizeof *a);
+    workload_load_line(work, TG_OPERAND_A, choice * work->shapes[TG_OPERAND_A].rows / choices, a);
+    workload_load_line(work, TG_OPERAND_B,
+                       (workload_group_of(work, choice) * work->shape.n) + column, a + k);
+    float sum = 0;
+    for (int64_t i = 0; i < k; i++) {
+        sum += (float)(a[i] * a[k + i]);
+    }
+    free(a);
+    return work->alpha * sum;
+}
+
+static float element_of_layer(const workload *work, int64_t row, int64_t column)
+{
+    const float *weights = work->values[TG_OPERAND_EXPERT_WEIGHTS];
+    const int64_t choices = weights != NULL ? work->problem.experts_per_token : 1;
+    float sum = 0;
+    for (int64_t choice = row * choices; choice < (row + 1) * choices; choice++) {
+        float x = product_of_lines(work, choice, work->recipe->is_gated ? 2 * column : column);
+        if (work->recipe->is_gated) {
+            x = x / (1 + expf(-x)) * product_of_lines(work, choice, (2 * column) + 1);
+        }
+        sum += weights != NULL ? weights[choice] * x : x;
+    }
+    return sum;
+}
+
+static void assert_layer_is_judged(product_recipe recipe, which_values which)
+{
+    bench_product t = {.recipe = recipe};
+    t.work = workload_of(&t.recipe, (cli_shape){20, 16, 256}, which);
+    const tg_operand_shape d = t.work.shapes[TG_OPERAND_D];
+    t.d = malloc(d.size);
+    for (int64_t at = 0; at < d.rows * d.columns; at++) {
+        const double value = element_of_layer(&t.work, at / d.columns, at % d.columns);
+        store_element(&t.work, t.d, at, value);
+        assert_true(isfinite(reference_load(d.type, t.d, at)));
+    }
+    assert_true(accepted(&t));
+    const int64_t last = (d.rows * d.columns) - 1;
+    store_element(&t.work, t.d, last, (2 * fabs(reference_load(d.type, t.d, last))) + 100);
+    assert_false(accepted(&t));
+    end(&t);
+}
+
+static void every_format_gates_and_experts_are_judged(void **state)
+{
+    (void)state;
+    const char *const formats[] = {"q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q2_k", "q3_k", "q4_k",
+        "q5_k", "q6_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4", "gptq", "mlx"};
+    const product_recipe layers[] = {
+        {.b_type = TG_TYPE_NF4, .is_gated = true},
+        {.b_type = TG_TYPE_IQ4, .is_gated = true, .out_type = TG_TYPE_F16},
+        {.b_type = TG_TYPE_U6, .scale_type = TG_TYPE_S8_F16, .scale_block = 64, .has_offsets = true},
+        {.b_type = TG_TYPE_E4M3, .scale_type = TG_TYPE_UE4M3, .scale_block = 16},
+        {.in_type = TG_TYPE_U8, .has_a_zeros = true, .has_zeros = true, .out_type = TG_TYPE_F32},
+        {.group_count = 5, .experts_per_token = 3},
+        {.group_count = 5, .experts_per_token = 3, .has_expert_weights = true, .has_row_per_choice = true},
+        {.group_count = 5, .experts_per_token = 2, .has_expert_weights = true, .is_gated = true},
+    };
+    for (which_values which = TIMED; which <= EXACT; which++) {
+        for (size_t i = 0; i < COUNT_OF(formats); i++) {
+            assert_layer_is_judged((product_recipe){.format = formats[i]}, which);
+        }
+        for (size_t i = 0; i < COUNT_OF(layers); i++) {
+            assert_layer_is_judged(layers[i], which);
+        }
+    }
+}
+
+static void the_twin_for_gguf_shows_a_lost_term_that_the_bound_would_hide(void **state)
+{
+    (void)state;
+    bench_product t = {.recipe = {.format = "q6_k"}};
+    workload timed = filled_workload(&t.recipe, (cli_shape){1, 1, 8192});
+    assert_int_equal(workload_twin_of_signs(&timed, &t.work), CLI_SUCCESS);
+    assert_int_equal(t.work.gguf.size, 8192 / 256 * 210);
+    assert_memory_equal(t.work.gguf.start, timed.gguf.start, timed.gguf.size);
+    float d = element_of_layer(&t.work, 0, 0);
+    t.d = (char *)&d;
+    assert_true(accepted(&t));
+    d += 1.0F / 64; /* The least weight. */
+    assert_false(accepted(&t));
+    workload_release(&t.work);
+    workload_release(&timed);
+}
+
 static void timed_floats_are_standard_normal_at_any_k(void **state)
 {
     (void)state;
@@ -300,6 +392,13 @@ static void traffic_counts_packed_weights_scales_and_groups_in_use(void **state)
     assert_int_equal(workload_traffic(&work),
                      (3 * 40 * 2) + (2 * 10 * (32 + (2 * 3))) + (3 * 10 * 4));
     workload_release(&work);
+
+    const product_recipe routed = {.format = "q4_k", .is_gated = true, .group_count = 8,
+                                   .experts_per_token = 7, .has_expert_weights = true};
+    work = filled_workload(&routed, (cli_shape){1, 10, 256});
+    assert_int_equal(workload_traffic(&work),
+                     (256 * 2) + (7 * 10 * (128 + (2 * 10))) + (7 * (4 + 4)) + (5 * 4));
+    workload_release(&work);
 }
 
 static void empty_and_enormous_shapes_are_refused(void **state)
@@ -323,6 +422,8 @@ int main(void)
         cmocka_unit_test(wrapped_integer_sums_do_not_hide_an_error),
         cmocka_unit_test(scaled_and_grouped_products_must_be_exact),
         cmocka_unit_test(their_timed_values_are_held_to_the_bound),
+        cmocka_unit_test(every_format_gates_and_experts_are_judged),
+        cmocka_unit_test(the_twin_for_gguf_shows_a_lost_term_that_the_bound_would_hide),
         cmocka_unit_test(timed_floats_are_standard_normal_at_any_k),
         cmocka_unit_test(an_f16_result_stays_finite),
         cmocka_unit_test(rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither),

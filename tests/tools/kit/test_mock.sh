@@ -126,7 +126,7 @@ expect "$summary" 'vulkan has no GPU'
 
 tar -czf "$kit/ggml.tar.gz" -C machine bin
 run_mocked 0 with-ggml inference matrices
-(($(grep -c ': 7 of 7 products' "$summary") == 2)) || fail "not every product was timed"
+(($(grep -c ': 11 of 11 products' "$summary") == 2)) || fail "not every product was timed"
 expect "$summary" '^\[mock\] vulkan:0 4096x4096x4096, bf16 in, f32 out: .*x ggml, coopmat:'
 
 # ---- The run is stopped, in real time -----------------------------------------------------------
