@@ -4,6 +4,7 @@
 #include "planner/kernel_name.h"
 #include "product/dispatch.h"
 #include "product/key.h"
+#include "product/routing.h"
 #include "verify/known_operands.h"
 #include "verify/known_result.h"
 
@@ -44,11 +45,13 @@ static subject subject_of(const tg_product *real, const tg_kernel *kernel)
     const int64_t steps = TG_MAX(tg_kernel_stages(kernel), 1) + 1;
 
     tg_product small = *real;
-    small.routing = (tg_routing){0};
+    small.routing.choices = TG_MIN(real->routing.choices, FEW);
+    small.routing.choices_in_row = TG_MIN(real->routing.choices_in_row, FEW);
     small.variable_axes = 0;
     tg_set_group_count(&small, real->group_count > 0 ? FEW : 0);
     small.max_batch_count = real->max_batch_count > 1 ? FEW : 1;
-    small.min_m = small.max_m = (height * TG_MAX(small.group_count, 1)) + RAGGED_EDGE;
+    small.max_m = (height * TG_MAX(small.group_count, 1)) + RAGGED_EDGE;
+    small.min_m = small.max_m += small.max_m % tg_rows_of(&small, 1);
     small.n =
         TG_MAX(tg_cluster_extent(kernel, TG_TILE_N), real->b_scales.block[TG_AXIS_N]) + RAGGED_EDGE;
     small.n += small.n % real->d.block[TG_AXIS_N];
@@ -82,15 +85,17 @@ typedef struct test_run {
 /* D comes first, since only it is read back. */
 static void lay_out(test_run *run)
 {
-    run->padded = tg_with_padded_inputs(run->of->product);
+    run->padded = tg_with_padded_inputs(tg_callers_view(&run->of->product));
     run->padded.c.grain = run->padded.d.grain = RESULT_GRAIN;
     const tg_product *product = &run->padded;
+    const uint64_t workspace =
+        tg_kernel_workspace(&run->of->kernel, product->max_m, product->n,
+                            product->max_batch_count) +
+        tg_routing_workspace(&run->of->product, product->max_m, product->n, product->k);
     for (tg_operand i = 0; i < TG_OPERAND_COUNT; i++) {
         const tg_operand operand = (TG_OPERAND_D + i) % TG_OPERAND_COUNT;
-        const uint64_t size = operand == TG_OPERAND_WORKSPACE
-                                  ? tg_kernel_workspace(&run->of->kernel, product->max_m,
-                                                        product->n, product->max_batch_count)
-                                  : tg_known_shape(product, operand).size;
+        const uint64_t size =
+            operand == TG_OPERAND_WORKSPACE ? workspace : tg_known_shape(product, operand).size;
         run->places[operand] = (tg_span){run->size, tg_round_up(size, TG_KNOWN_ALIGNMENT)};
         run->size += run->places[operand].size;
     }

@@ -275,11 +275,14 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
     {
         window.from -= skew();
         window.bytes += skew();
-        const bool starts_early = window.from < input.address;
-        if (starts_early) {
-            copy_first_chunk(panel + to, window);
+        // If all rows are the same one, so are their first chunks.
+        const uint32_t first_chunks = input.leading_dimension == 0 ? PASSES : 1;
+        const uint32_t early_passes = window.from < input.address ? first_chunks : 0;
+#pragma unroll 1
+        for (uint32_t pass = 0; pass < early_passes; pass++) {
+            copy_first_chunk(panel + to + pass * PASS_BYTES, window);
         }
-        copy_pieces<TG_CHUNK_BYTES, true>(panel, window, starts_early);
+        copy_pieces<TG_CHUNK_BYTES, true>(panel, window, early_passes);
 
         // The nth thread of a row fetches the overhang for the nth pass.
         const uint32_t rows_down = column() * pass_rows();
