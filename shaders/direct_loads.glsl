@@ -69,8 +69,7 @@ void open_next_block(const Source from, uint k)
         advance_two_levels(from, offsets_of(from.x), k, two_level_offsets);
     }
     [[unroll]] for (uint slot = B_LINES; slot < LINES; slot++) {
-        const uint zero = load_zero(from.x, line_in_tile(from.x, from.owner, slot - B_LINES), k);
-        decodings[slot] = Decoding(zero, two_level_scales[slot], two_level_offsets[slot]);
+        decodings[slot] = Decoding(0, two_level_scales[slot], two_level_offsets[slot]);
     }
 }
 #endif

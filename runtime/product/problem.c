@@ -115,6 +115,9 @@ static type_set zero_types(const tg_problem *problem, tg_type input, const tg_sc
         (problem->a_scaling.depth | problem->b_scaling.depth) != TG_WHOLE) {
         return (type_set){0, "none where 8-bit inputs have blocks along K"};
     }
+    if (scaling->scale_type == TG_TYPE_S8_F16) {
+        return (type_set){0, "none beside scales in two levels"};
+    }
     if (tg_type_is_integer(problem->a_type) && scaling->lines > 1) {
         return (type_set){0, "none: 8-bit inputs have them for the tensor or for each line"};
     }

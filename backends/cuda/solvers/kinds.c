@@ -28,16 +28,12 @@ tg_input_kind tg_cuda_kind_of(const tg_product *product)
     return TG_KIND_NONE;
 }
 
-/* That of code_multiplier.cuh, if it can take these decoded inputs. It reads a column in whole
- * chunks, and fp8 has no padding. */
+/* That of code_multiplier.cuh, if it can take these decoded inputs. */
 static tg_input_kind kind_of_general_weights(const tg_query *query)
 {
     const tg_product *product = query->product;
     const tg_type b = product->b.type;
-    const bool is_whole_chunks =
-        product->k % TG_CHUNK_BYTES == 0 && !(product->variable_axes >> TG_AXIS_K & 1);
-    const bool has_exact_codes =
-        tg_type_is_fp8(b) ? is_whole_chunks : tg_has_weights(product) && b != TG_TYPE_NF4;
+    const bool has_exact_codes = !tg_type_is_wide_float(b) && b != TG_TYPE_NF4;
     if (!query->aligned || !tg_type_is_wide_float(product->a.type) ||
         !tg_is_k_contiguous(&product->a) || !has_exact_codes) {
         return TG_KIND_NONE;

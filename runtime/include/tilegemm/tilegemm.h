@@ -202,7 +202,7 @@ typedef struct tg_scaling {
     /* f32, f16 or bf16; for blocks along K also e4m3, ue4m3, e8m0 or s8-f16. Or TG_TYPE_NONE. */
     tg_type scale_type;
     /* None, or s8 for a signed input and u8 for an unsigned one. Weights of 4 or 8 bits may have
-     * zeros if they have scales, and 8-bit integer inputs if their depth is TG_WHOLE. */
+     * zeros beside any scales but s8-f16, and 8-bit integer inputs if their depth is TG_WHOLE. */
     tg_type zero_type;
     uint32_t lines; /* TG_WHOLE or 1; for B, also a power of two from 16. */
     uint32_t depth; /* TG_WHOLE, or a power of two from 16. If A and B have one, it is the same. */

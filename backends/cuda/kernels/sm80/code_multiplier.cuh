@@ -220,10 +220,8 @@ template <typename S> class CodeMultiplier : public WarpTile<S, MATRIX_LINES, S:
         CodeTable<S> table(call, tile, inputs.end());
         inputs.start();
         const CodeDequantiser<TYPE, BITS> dequantiser(call.b.type);
-        // Slices that share an entry are scaled together. Past the end of K a stage holds anything,
-        // and fp8 could be NaN there.
-        const bool takes_pairs = S::WARP_DEPTH > SLICE_DEPTH && (1U << table.shift) > SLICE_DEPTH &&
-                                 !is_fp8(call.b.type);
+        // Slices that share an entry are scaled together.
+        const bool takes_pairs = S::WARP_DEPTH > SLICE_DEPTH && (1U << table.shift) > SLICE_DEPTH;
         const uint32_t rows = tile.end_row - min(tile.row + first_row, tile.end_row);
 #pragma unroll 1
         for (uint32_t step = 0; step < tile.depth; step += S::DEPTH) {

@@ -15,6 +15,9 @@ template <tg_input_kind KIND, bool IS_B, uint32_t LINES_, uint32_t K> struct Pan
 
     // The elements of packed weights are their bytes, each of which holds one k or two.
     static constexpr bool IS_PACKED = IS_B && tg_kind_has_weights(KIND);
+    // General bytes may be fp8, which has no padding.
+    static constexpr bool IS_PADDED =
+        IS_PACKED && !(tg_kind_has_general_weights(KIND) && tg_kind_b_bits(KIND) == CHAR_BIT);
     static constexpr uint32_t LINES = LINES_, DEPTH = shape().depth, BYTES = shape().element_bytes;
     static constexpr uint32_t K_IN_ELEMENT = K / DEPTH;
 
@@ -104,7 +107,7 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
     // may be read, and any bits make a finite number for A's zeros to cancel.
     TG_DEVICE void copy_exactly(uint32_t panel, Window window) const
     {
-        copy<!P::IS_PACKED>(panel, window);
+        copy<!P::IS_PADDED>(panel, window);
     }
 
     // For a step that more of K follows, so that a row's last piece may run into its padding.
@@ -151,9 +154,10 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
     static constexpr bool MAY_BE_SKEWED = P::BYTES < TG_LEAST_COPY_BYTES && !FIXED;
     static constexpr uint32_t PASS_BYTES = THREADS * TG_CHUNK_BYTES;
     static constexpr uint32_t PANEL_BYTES = P::LINES * P::DEPTH * P::BYTES;
-    // Only packed weights may not fill one. They are never padded, so no row past them is written.
+    // Only padded weights may not fill one. They are never filled with zeros, so no row past them
+    // is written.
     static constexpr uint32_t PASSES =
-        P::IS_PACKED && PANEL_BYTES < PASS_BYTES ? 1 : PANEL_BYTES / PASS_BYTES;
+        P::IS_PADDED && PANEL_BYTES < PASS_BYTES ? 1 : PANEL_BYTES / PASS_BYTES;
     static constexpr uint32_t CHUNKS_ALONG_K = P::DEPTH * P::BYTES / TG_CHUNK_BYTES;
     static constexpr uint32_t CHUNKS_ACROSS_K = P::LINES * P::BYTES / TG_CHUNK_BYTES;
 
