@@ -43,6 +43,10 @@
 #define sum_from_bits uintBitsToFloat
 #endif
 
+#if defined(INPUT_F32) && defined(DEQUANTISES)
+#define DECODES_TO_F32
+#endif
+
 const uint WORD_BYTES = 4;
 const uint BYTE_BITS = 8;
 const uint WORD_BITS = WORD_BYTES * BYTE_BITS;

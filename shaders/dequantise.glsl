@@ -6,7 +6,7 @@ struct Decoding {
     // The byte of a zero point. Codes of 5 and 6 bits have none, and have their word of high bits
     // here, shifted so that the run's are the lowest of each half.
     uint extra;
-    uint scale, offset; // As load_scale gives them. They count only if PRESCALES.
+    uint scale, offset; // As load_scale gives them. Only if PRESCALES are they part of a value.
 };
 const Decoding AS_STORED = Decoding(0, 0, 0);
 
@@ -85,13 +85,16 @@ uint weight_mask(uint type)
     return (1u << stored_bits(type)) - 1;
 }
 
-// The high bits of the run's `pair`th two weights once they are unsigned, each at the bottom of a
-// half, with others' above them.
-uint high_pair(uint type, uint extra, uint pair)
+uint unsigned_high_bits(uint type, uint extra)
 {
     const uint EVERY_SECOND_BIT = 0xAAAAAAAAu;
-    const uint signs = type == TG_TYPE_S5 ? ~0u : type == TG_TYPE_S6 ? EVERY_SECOND_BIT : 0;
-    return (extra ^ signs) >> (pair * high_bits(type));
+    return extra ^ (type == TG_TYPE_S5 ? ~0u : type == TG_TYPE_S6 ? EVERY_SECOND_BIT : 0);
+}
+
+// The bits under `mask` from bit `from` up, at bit `to`. It takes one shift.
+uint moved_bits(uint word, uint from, uint to, uint mask)
+{
+    return (from > to ? word >> (from - to) : word << (to - from)) & mask << to;
 }
 
 uint high_mask(uint type)
@@ -124,8 +127,9 @@ float weight_of(uint type, uint word, uint k, uint extra)
     const uint half_word = (word ^ sign_bits(type)) >> (bit / HALF_BITS * HALF_BITS);
     const uint lowest = bit % HALF_BITS;
     const uint exponent = (F32_BIAS + F32_FRACTION_BITS - lowest) << F32_FRACTION_BITS;
-    const uint high = (high_pair(type, extra, k / 2) >> (k % 2 * HALF_BITS) & high_mask(type))
-                      << (lowest + NIBBLE_BITS);
+    const uint high =
+        moved_bits(unsigned_high_bits(type, extra), k / 2 * high_bits(type) + k % 2 * HALF_BITS,
+                   lowest + NIBBLE_BITS, high_mask(type));
     return uintBitsToFloat(half_word & (weight_mask(type) << lowest) | high | exponent) -
            (uintBitsToFloat(exponent) + unsigned_zero(type, extra));
 }
@@ -137,11 +141,9 @@ uint spread_bytes(uint word, uint pair)
     return (bytes & LOW_BYTE) | (bytes << BYTE_BITS & LOW_BYTE << HALF_BITS);
 }
 
-#if defined(HAS_F16_ARITHMETIC)
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-
-// The same for two weights at once. The order of a word's nibbles is made for this.
-uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
+// The same way to the run's `pair`th two weights at once, as f16. The order of a word's nibbles is
+// made for this. Gives those f16, and two of their leading bit.
+uvec2 based_pair(uint type, uint word, uint pair, uint extra)
 {
     const bool are_bytes = stored_bits(type) == BYTE_BITS;
     const uint place = pair % (word_elements(type) / 2);
@@ -151,13 +153,38 @@ uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
     const uint lowest = are_bytes ? 0 : place % 2 * NIBBLE_BITS;
     const uint exponents =
         ((F16_BIAS + F16_FRACTION_BITS - lowest) << F16_FRACTION_BITS) * EACH_HALF;
-    const uint high = (high_pair(type, extra, pair) & high_mask(type) * EACH_HALF)
-                      << (lowest + NIBBLE_BITS);
-    return packFloat2x16(
-        unpackFloat2x16(halves & (weight_mask(type) << lowest) * EACH_HALF | high | exponents) -
-        (unpackFloat2x16(exponents) + float16_t(unsigned_zero(type, extra))));
+    const uint high = moved_bits(unsigned_high_bits(type, extra), pair * high_bits(type),
+                                 lowest + NIBBLE_BITS, high_mask(type) * EACH_HALF);
+    return uvec2(halves & (weight_mask(type) << lowest) * EACH_HALF | (high | exponents),
+                 exponents);
+}
+
+#if defined(HAS_F16_ARITHMETIC)
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+
+uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
+{
+    const uvec2 based = based_pair(type, word, pair, extra);
+    return packFloat2x16(unpackFloat2x16(based.x) -
+                         (unpackFloat2x16(based.y) + float16_t(unsigned_zero(type, extra))));
 }
 #endif
+
+// On a GPU, which widens an f16 or converts a byte as part of another instruction, or in one.
+float weight_on_gpu(uint type, uint word, uint k, uint extra)
+{
+    if (high_bits(type) != 0) {
+        const uvec2 based = based_pair(type, word, k / 2, extra);
+        return unpackHalf2x16(based.x)[k % 2] -
+               (unpackHalf2x16(based.y).x + unsigned_zero(type, extra));
+    }
+    if (type == TG_TYPE_U4 && !B_HAS_ZEROS) {
+        const uint LOW_NIBBLES = 0x0F0F0F0F;
+        const uint bytes = word >> (k / 2 % 2 * NIBBLE_BITS) & LOW_NIBBLES;
+        return float(bytes >> ((k / 4 % 2 + k % 2 * 2) * BYTE_BITS) & LOW_BYTE);
+    }
+    return weight_of(type, word, k, extra);
+}
 
 // ---- fp8
 
@@ -215,7 +242,13 @@ float dequantised_value(uint type, uint word, uint index, uint extra)
 // before it has subtracted the leading bit.
 float decoded_value(uint type, uint word, uint index, const Decoding how)
 {
+#ifdef DECODES_TO_F32
+    const float value = has_nibbles(type) && !GATHERS_LONG_WORDS
+                            ? weight_on_gpu(type, word, index, how.extra)
+                            : dequantised_value(type, word, index, how.extra);
+#else
     const float value = dequantised_value(type, word, index, how.extra);
+#endif
     if (!PRESCALES || stored_bits(type) > BYTE_BITS) {
         return value;
     }

@@ -1,7 +1,5 @@
 // The main loop of a register tile that reads its inputs straight from memory.
 
-uint scale_bits[LINES];
-
 // Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
 // bounds. Their sums are never stored.
 Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
@@ -38,7 +36,7 @@ void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
     }
 }
 
-#if defined(INPUT_F32) && defined(DEQUANTISES)
+#ifdef DECODES_TO_F32
 // A thread that takes every block in turn loads the f16 of an s8-f16 once for its record, and the
 // bytes two at a time. The second waits in the top of `bits`.
 void advance_two_levels(const Source from, const Operand x, uint k, inout uint bits[LINES])
@@ -77,7 +75,7 @@ void open_next_block(const Source from, uint k)
 // Starts the loads of what the block that holds `k` needs.
 void open_block(const Source from, uint k)
 {
-#if defined(INPUT_F32) && defined(DEQUANTISES)
+#ifdef DECODES_TO_F32
     if (SLICES == 1 && from.x.blocks.scale_type == TG_TYPE_S8_F16 &&
         (B_OFFSET_TYPE == TG_TYPE_NONE || B_OFFSET_TYPE == TG_TYPE_S8_F16)) {
         open_next_block(from, k);
@@ -87,19 +85,25 @@ void open_block(const Source from, uint k)
     [[unroll]] for (uint line = 0; line < from.x.part_lines; line++) {
         const uint tile_line = line_in_tile(from.x, from.owner, line);
         decodings[from.first_line + line] =
-            with_prescales(load_zero(from.x, tile_line, k), from.x, tile_line, k);
-        scale_bits[from.first_line + line] =
-            has_block_scales(from.x) ? load_scale(from.x, tile_line, k) : 0;
+            with_scales(load_zero(from.x, tile_line, k), from.x, tile_line, k,
+                        PRESCALES || has_block_scales(from.x));
     }
 }
 
 void close_block(const Operand a, const Operand b)
 {
     [[unroll]] for (uint line = 0; line < LINES; line++) {
-        scales[line] = floatBitsToUint(line < B_LINES ? scale_of(a, scale_bits[line])
-                                                      : scale_of(b, scale_bits[line]));
+        scales[line] = floatBitsToUint(line < B_LINES ? scale_of(a, decodings[line].scale)
+                                                      : scale_of(b, decodings[line].scale));
     }
     finish_block();
+#ifdef DECODES_TO_F32
+    [[unroll]] for (uint i = 0; i < PART_M * PART_N && SUMS_ROWS; i++) {
+        const float offset = scale_of(offsets_of(b), decodings[B_LINES + i % PART_N].offset);
+        totals[i] = multiply_add(line_sums[A_LINES + i / PART_N], offset, totals[i]);
+    }
+    clear_line_sums();
+#endif
 }
 
 // What is left of a thread's share of K: whole steps, and then the rest an element at a time.

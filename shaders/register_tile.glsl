@@ -42,9 +42,18 @@ Address line_offsets[LINES]; // From Operand.start.
 
 #if defined(INTEGER_SUMS) && !defined(QUANTISES)
 #define HAS_ZERO_POINTS
-// Of each line's elements in this leg, where the other input has zero points.
-Sum line_sums[LINES];
 #endif
+
+// Of each line's elements: in this leg where the other input has zero points, or in this block
+// where it has offsets.
+Sum line_sums[LINES];
+
+void clear_line_sums()
+{
+    [[unroll]] for (uint line = 0; line < LINES; line++) {
+        line_sums[line] = Sum(0);
+    }
+}
 
 // An operand as this thread reads it.
 struct Source {
@@ -97,11 +106,15 @@ Factor stored_element_of(const Operand x, uvec4 run, uint index, const Decoding 
     return element_of(run, index);
 }
 
+Address run_address(const Source from, uint line, uint k)
+{
+    return add(add(from.cursor, offset_in(from.x, 0, k)), line_offsets[from.first_line + line]);
+}
+
 uvec4 load_run(const Source from, uint line, uint k)
 {
     if (!from.staged) {
-        const Address at_k = add(from.cursor, offset_in(from.x, 0, k));
-        const Address at = add(at_k, line_offsets[from.first_line + line]);
+        const Address at = run_address(from, line, k);
         const uint stored = from.x.run * stored_bits(from.x.type) / BYTE_BITS;
         const bool is_shared = from.x.tile_lines == from.x.part_lines && SLICES == 1;
         return is_shared ? load_input(at, stored) : gather_input(at, stored);
@@ -143,8 +156,9 @@ void load_group(const Source from, uint line, uint pass_k)
         if (skipped == 0) {
             runs[slot] = load_run(from, line, pass_k + k);
             if (!from.staged && high_bits(from.x.type) != 0) {
+                const uint first_k = from.k + pass_k + k;
                 decodings[slot].extra = load_high_bits(
-                    from.x, add(from.x.start, line_offsets[slot]), from.k + pass_k + k);
+                    from.x.type, run_address(from, line, pass_k + k), first_k, first_k, run_k);
             }
         }
 #ifdef HAS_DOT_PRODUCTS
@@ -180,6 +194,10 @@ void accumulate(uint row, uint column, uint factor)
     }
     if (A_HAS_ZEROS && row == 0) {
         line_sums[B_LINES + column] = add_product(ONES, of_b, line_sums[B_LINES + column]);
+    }
+#elif defined(DECODES_TO_F32)
+    if (SUMS_ROWS && column == 0) {
+        line_sums[A_LINES + row] += of_a;
     }
 #endif
 }
@@ -242,9 +260,7 @@ void remove_zero_points(const Operand a, const Operand b, const Tile leg)
         accumulators[i] -= of_a * line_sums[B_LINES + i % PART_N] +
                            of_b * (line_sums[A_LINES + i / PART_N] - depth * of_a);
     }
-    [[unroll]] for (uint line = 0; line < LINES; line++) {
-        line_sums[line] = 0;
-    }
+    clear_line_sums();
 }
 #endif
 
@@ -269,10 +285,8 @@ void clear_sums()
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
         accumulators[i] = totals[i] = Sum(0);
     }
-#ifdef HAS_ZERO_POINTS
-    [[unroll]] for (uint line = 0; line < LINES; line++) {
-        line_sums[line] = 0;
-    }
+#if defined(HAS_ZERO_POINTS) || defined(DECODES_TO_F32)
+    clear_line_sums();
 #endif
 }
 

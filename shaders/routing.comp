@@ -34,10 +34,12 @@ Address element_in(Address array, uint index, uint bytes)
     return add(array, multiply(index, bytes));
 }
 
-// A negative id is past the last expert too.
+// A negative id is past the last expert too. Indices are clamped here and below, because lavapipe
+// makes loads in code that no lane runs.
 uint expert_of(uint choice)
 {
-    return load_input(element_in(call.ids, choice, WORD_BYTES), WORD_BYTES).x;
+    return load_input(element_in(call.ids, min(choice, call.choices - 1), WORD_BYTES), WORD_BYTES)
+        .x;
 }
 
 void store_word(Address array, uint index, uint word)
@@ -54,7 +56,7 @@ void sort(uint expert)
                end = min(begin + stretch, call.choices);
     uint earlier = 0, own = 0;
     for (uint choice = begin; choice < end; choice++) {
-        const uint chosen = expert_of(min(choice, call.choices - 1));
+        const uint chosen = expert_of(choice);
         earlier += chosen < expert ? 1 : 0;
         own += chosen == expert ? 1 : 0;
     }
@@ -73,7 +75,7 @@ void sort(uint expert)
         store_word(call.group_offsets, expert + 1, position + own);
     }
     for (uint choice = begin; choice < end && own > 0; choice++) {
-        if (expert_of(min(choice, call.choices - 1)) == expert) {
+        if (expert_of(choice) == expert) {
             store_word(call.positions, choice, position++);
             own--;
         }
@@ -82,8 +84,11 @@ void sort(uint expert)
 
 Address grouped_row(uint choice, uint element_bytes)
 {
-    const uint position = load_input(element_in(call.positions, choice, WORD_BYTES), WORD_BYTES).x;
-    // A choice of no expert has no position, and lavapipe may load in a branch that no lane takes.
+    const uint position =
+        load_input(element_in(call.positions, min(choice, call.choices - 1), WORD_BYTES),
+                   WORD_BYTES)
+            .x;
+    // A choice of no expert has no position.
     return add(call.grouped, offset_of(min(position, call.choices - 1), 0,
                                        call.grouped_leading_dimension, element_bytes));
 }
@@ -124,8 +129,13 @@ void sum_element(uint token, uint column)
     float sum = 0.0;
     uint choice = token * call.choices_in_row;
     do {
-        const uint weight =
-            load_input(element_in(call.weights, choice, weight_bytes), weight_bytes).x;
+        const Address at = element_in(call.weights, min(choice, call.choices - 1), weight_bytes);
+#ifdef HAS_16_BIT_ACCESS // In halves: lavapipe would make the loads of every other width too.
+        const uint weight = load_input(at, 2).x | load_input(add(at, weight_bytes - 2), 2).x
+                                                      << HALF_BITS;
+#else
+        const uint weight = load_input(at, WORD_BYTES).x;
+#endif
         const Address term = element_in(grouped_row(choice, WORD_BYTES), column, WORD_BYTES);
         precise const float more = fma(decode(call.weight_type, weight),
                                        uintBitsToFloat(load_input(term, WORD_BYTES).x), sum);

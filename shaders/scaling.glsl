@@ -49,32 +49,37 @@ uint load_zero(const Operand x, uint line, uint k)
     return x.blocks.has_zeros ? load_for_block(x, x.blocks.zeros, TG_TYPE_U8, line, k) : 0;
 }
 
-// As Decoding has them, for a run that starts at an even `k` of the matrix. `line_start` is where
-// the operand's own k is in that line.
-uint load_high_bits(const Operand x, Address line_start, uint k)
+// As Decoding has them, for a run that starts at a multiple of its length `run`. That `k` is inside
+// the matrix, and `nibbles` is where its line has `nibbles_k`.
+uint load_high_bits(uint type, Address nibbles, uint nibbles_k, uint k, uint run)
 {
     const uint VECTOR_NIBBLES = 2 * VECTOR_BYTES;
-    const uint bits = max(high_bits(x.type), 1);
-    const uint plane = (call.k + VECTOR_NIBBLES - 1) / VECTOR_NIBBLES * VECTOR_BYTES - x.k / 2;
-    const uint word = min(k, call.k - 1) / (WORD_BITS / bits);
-    return load_input(add(line_start, plane + word * WORD_BYTES), WORD_BYTES).x >>
-           (k % (WORD_BITS / bits) / 2 * bits);
+    const uint bits = max(high_bits(type), 1), word_codes = WORD_BITS / bits;
+    const uint plane = (call.k + VECTOR_NIBBLES - 1) / VECTOR_NIBBLES * VECTOR_BYTES;
+    const uint ahead = plane - nibbles_k / 2 + k / word_codes * WORD_BYTES;
+    const uint word = load_input(add(nibbles, ahead), WORD_BYTES).x;
+    return run < word_codes ? word >> (k % word_codes / 2 * bits) : word;
 }
 
-// For a run that starts at a line of the tile and a k of the matrix.
+// For a run that starts at a line of the tile and a k of the matrix, either of which may be
+// outside.
 uint load_extra(const Operand x, uint line, uint k)
 {
-    return high_bits(x.type) != 0
-               ? load_high_bits(x, add(x.start, offset_in(x, min(line, x.lines_left - 1), 0)), k)
-               : load_zero(x, line, k);
+    const uint WORD_NIBBLES = 2 * WORD_BYTES;
+    if (high_bits(x.type) == 0) {
+        return load_zero(x, line, k);
+    }
+    const Address nibbles = add(x.start, offset_in(x, min(line, x.lines_left - 1), 0));
+    return load_high_bits(x.type, nibbles, x.k, min(k, call.k - 1), WORD_NIBBLES);
 }
 
-Decoding with_prescales(uint extra, const Operand x, uint line, uint k)
+// With the operand's scale and offset, if it has those and they are `wanted`.
+Decoding with_scales(uint extra, const Operand x, uint line, uint k, bool wanted)
 {
-    const bool prescales = PRESCALES && x.blocks.scale_type != TG_TYPE_NONE;
-    const bool has_offsets = prescales && B_OFFSET_TYPE != TG_TYPE_NONE;
-    return Decoding(extra, prescales ? load_scale(x, line, k) : 0,
-                    has_offsets ? load_scale(offsets_of(x), line, k) : 0);
+    const bool has_scale = wanted && x.blocks.scale_type != TG_TYPE_NONE;
+    const bool has_offset = has_scale && B_OFFSET_TYPE != TG_TYPE_NONE;
+    return Decoding(extra, has_scale ? load_scale(x, line, k) : 0,
+                    has_offset ? load_scale(offsets_of(x), line, k) : 0);
 }
 
 // The scale of an operand that has no block scales is ignored.

@@ -171,7 +171,7 @@ void fetch_for_blocks(const Operand x)
         const Fetch fetch = locate_fetch(x, i);
         const uint k = x.k + fetch.k;
         fetched_decodings[x.first_fetch + i] =
-            with_prescales(load_extra(x, fetch.line, k), x, fetch.line, k);
+            with_scales(load_extra(x, fetch.line, k), x, fetch.line, k, PRESCALES);
     }
 }
 
@@ -212,7 +212,7 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
         const uint count = count_inside(x, fetch, k_left) % fetch_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
         const uint first = stage + staged_word(x, fetch.line, fetch.k);
-        const Decoding how = with_prescales(0, x, fetch.line, x.k + fetch.k);
+        const Decoding how = with_scales(0, x, fetch.line, x.k + fetch.k, PRESCALES);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
             const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, how);
             const uint word = first + j / WORD_ELEMENTS;
@@ -252,7 +252,7 @@ void stage_tile(const Operand x, uint stage, uint k_left)
     if (!is_weights(x.type) && row_length % fetch_elements(x) != 0) {
         stage_cut_vectors(x, stage, k_left);
     }
-#if defined(INPUT_F32) && defined(DEQUANTISES)
+#ifdef DECODES_TO_F32
     if (PRESCALES && stored_bits(x.type) <= BYTE_BITS && k_left < TILE_K) {
         clear_past_k(x, stage, k_left);
     }

@@ -71,19 +71,29 @@ static inline tg_type tg_dequantised_type(const tg_product *product)
     return tg_type_is_fp8(product->a.type) ? TG_TYPE_F16 : product->a.type;
 }
 
-/* Whether a kernel without matrices makes each input an f32, with any scale and offset. */
+/* Whether a kernel without matrices makes each input an f32. */
 static inline bool tg_decodes_to_f32(const tg_product *product)
 {
     return tg_type_is_wide_float(product->a.type) && tg_has_general_formats(product);
 }
 
-/* The type that such a kernel multiplies, */
+/* The type that such a kernel multiplies. */
 static inline tg_type tg_register_type(const tg_product *product)
 {
     return tg_decodes_to_f32(product) ? TG_TYPE_F32 : tg_dequantised_type(product);
 }
 
-/* and how much of K it sums before it scales, if it takes no shortcut. */
+/* Whether such a kernel scales and offsets each weight. For a few rows it takes fewer instructions
+ * to do that to the sums of blocks, but batch invariance needs one way for all. */
+static inline bool tg_decodes_scales(const tg_product *product, uint32_t tile_rows)
+{
+    enum { MOST_FEW_ROWS = 2 };
+    return tg_decodes_to_f32(product) && tg_has_scales(product) &&
+           (tile_rows > MOST_FEW_ROWS || product->is_batch_invariant ||
+            tg_scale_depth(product) == TG_WHOLE);
+}
+
+/* How much of K its larger tiles sum before they scale, if it takes no shortcut. */
 static inline uint32_t tg_register_block_k(const tg_product *product)
 {
     return tg_decodes_to_f32(product) ? TG_WHOLE : tg_scale_depth(product);

@@ -167,7 +167,7 @@ void tg_register_tile_describe(const char *shader, const tg_profile *profile,
     const tg_tiling *tiling = &tile.tiling;
     const bool dequantises = read_bits(tiling, TG_OPERAND_B) < tiling->element_bytes * CHAR_BIT;
     tg_tiling_constants(profile, tiling, kernel->aligned, constants);
-    constants[TG_ID_PRESCALES] = tg_decodes_to_f32(product) && tg_has_scales(product);
+    constants[TG_ID_PRESCALES] = tg_decodes_scales(product, kernel->values[TG_TILE_M]);
     constants[TG_ID_STEP_K] = tile.step_k;
     constants[TG_ID_PASS_K] = dequantises ? TG_MIN(tile.step_k, DEQUANTISING_PASS_K) : tile.step_k;
     constants[TG_ID_A_RUN] = tile.runs[TG_OPERAND_A];
@@ -271,6 +271,9 @@ bool tg_register_tile_check(tg_query *query, tg_register_flow flow, tg_kernel *k
     if (tiling->tile_k % multiple != 0) {
         return tg_decline(query, "the tile's K is %u, but must be a multiple of %u", tiling->tile_k,
                           multiple);
+    }
+    if (tiling->sums_rows && stages > 0) {
+        return tg_decline(query, "a tile of so few rows takes offsets only with stages=0");
     }
     if (!tg_tiling_check(query, tiling, kernel)) {
         return false;

@@ -24,7 +24,8 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
                           const uint32_t part_lines[TG_INPUT_COUNT])
 {
     const bool prescales =
-        (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) || element == TG_TYPE_F32;
+        (kernel->shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) ||
+        (element == TG_TYPE_F32 && tg_decodes_scales(product, kernel->values[TG_TILE_M]));
     const bool quantises = kernel->shortcuts & TG_ALLOW_QUANTISED_A;
     const uint32_t block_k = prescales ? TG_WHOLE : tg_scale_depth(product);
     tg_tiling tiling = {
