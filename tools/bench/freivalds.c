@@ -1,10 +1,8 @@
 #include "bench/freivalds.h"
 
-#include "cli/host.h"
 #include "cli/random.h"
 #include "conformance/reference.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -155,98 +153,33 @@ static int64_t take_suspect(const inspection *look)
 
 /* ---- Single elements ----------------------------------------------------------------------- */
 
-/* NaN if the type is s32, and cannot hold it. */
-static double rounded(tg_type type, double value)
+static bool is_nearest(tg_type type, double actual, double value)
 {
     float nearest = 0; /* Room for any type of D. */
-    return tg_convert(TG_TYPE_F64, &value, type, &nearest, 1, NULL) == TG_OK
-               ? reference_load(type, &nearest, 0)
-               : NAN;
+    return tg_convert(TG_TYPE_F64, &value, type, &nearest, 1, NULL) == TG_OK &&
+           reference_load(type, &nearest, 0) == actual;
 }
 
-/* The reference's range for one choice and one column of B, with that activation and type. */
-static reference_value bound_of_sum(const inspection *look, int64_t choice, int64_t column,
-                                    tg_activation activation, tg_type type)
+static reference_value bound_of_element(const inspection *look, int64_t row, int64_t column)
 {
     const workload *work = look->work;
-    tg_problem problem = work->problem;
-    problem.flags &= ~(tg_flags)(TG_GATED | TG_ROW_PER_CHOICE);
-    problem.experts_per_token = 0;
-    problem.expert_weight_type = TG_TYPE_NONE;
-    problem.activation = activation;
-    problem.d_type = type;
     tg_dispatch dispatch = TG_DISPATCH_INIT;
-    dispatch.m = work->shapes[TG_OPERAND_A].rows;
+    dispatch.m = work->shape.m;
     dispatch.alpha = work->alpha;
-    const int64_t row = choice / choices_in_row(work, TG_OPERAND_A);
-    /* The reference knows only some formats, so it gets the lines that they stand for. */
-    if (type_is_wide_float(problem.a_type) && look->precision.shortcuts == 0) {
-        const size_t k = (size_t)problem.k;
-        double *line = host_allocate(2 * k, sizeof *line);
-        float *floats = (float *)(line + k);
-        workload_load_line(work, TG_OPERAND_A, row, line);
-        tg_convert(TG_TYPE_F64, line, TG_TYPE_F32, floats, k, NULL);
-        workload_load_line(work, TG_OPERAND_B,
-                           (workload_group_of(work, choice) * problem.n) + column, line);
-        tg_convert(TG_TYPE_F64, line, TG_TYPE_F32, floats + k, k, NULL);
-        problem = tg_problem_of(TG_TYPE_F32, 1, problem.k);
-        problem.activation = activation;
-        problem.d_type = type;
-        const reference_value bound = reference_element(
-            &(reference_product){&problem, &dispatch, .a = floats, .b = floats + k}, 0, 0, 0);
-        free(line);
-        return bound;
-    }
     tg_dispatch_bind(&dispatch, TG_OPERAND_B, (tg_span){0}, &work->shapes[TG_OPERAND_B]);
-    const reference_product product = {.problem = &problem,
+    const reference_product product = {.problem = &work->problem,
                                        .dispatch = &dispatch,
                                        .a = work->values[TG_OPERAND_A],
                                        .b = work->values[TG_OPERAND_B],
                                        .a_scales = work->values[TG_OPERAND_A_SCALES],
                                        .b_scales = work->values[TG_OPERAND_B_SCALES],
                                        .b_zeros = work->values[TG_OPERAND_B_ZEROS],
+                                       .a_zeros = work->values[TG_OPERAND_A_ZEROS],
+                                       .b_offsets = work->values[TG_OPERAND_B_OFFSETS],
+                                       .expert_ids = work->values[TG_OPERAND_EXPERT_IDS],
+                                       .expert_weights = work->values[TG_OPERAND_EXPERT_WEIGHTS],
                                        .precision = look->precision};
-    return reference_element(&product, workload_group_of(work, choice), row, column);
-}
-
-/* After one more operation in f32, which may truncate or flush. */
-static reference_value widened(double value, double least, double most)
-{
-    const double error = (fmax(fabs(least), fabs(most)) * FLT_EPSILON) + FLT_MIN;
-    return (reference_value){value, least - error, most + error};
-}
-
-static reference_value times(reference_value x, reference_value y)
-{
-    const double ends[] = {x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most};
-    return widened(x.value * y.value, fmin(fmin(ends[0], ends[1]), fmin(ends[2], ends[3])),
-                   fmax(fmax(ends[0], ends[1]), fmax(ends[2], ends[3])));
-}
-
-static reference_value bound_of_element(const inspection *look, int64_t row, int64_t column)
-{
-    const workload *work = look->work;
-    const tg_type type = work->problem.d_type;
-    if (!is_gated(work) && !is_weighted(work)) {
-        return bound_of_sum(look, row, column, TG_ACTIVATION_NONE, type);
-    }
-    const int64_t choices = choices_in_row(work, TG_OPERAND_D);
-    reference_value sum = {0};
-    for (int64_t choice = row * choices; choice < (row + 1) * choices; choice++) {
-        reference_value term = bound_of_sum(look, choice, is_gated(work) ? 2 * column : column,
-                                            work->problem.activation, TG_TYPE_F32);
-        if (is_gated(work)) {
-            term = times(term, bound_of_sum(look, choice, (2 * column) + 1, TG_ACTIVATION_NONE,
-                                            TG_TYPE_F32));
-        }
-        if (is_weighted(work)) {
-            const double weight = weight_of(work, choice);
-            term = times(term, (reference_value){weight, weight, weight});
-            term = widened(sum.value + term.value, sum.least + term.least, sum.most + term.most);
-        }
-        sum = term;
-    }
-    return (reference_value){sum.value, rounded(type, sum.least), rounded(type, sum.most)};
+    return reference_element(&product, workload_group_of(work, row), row, column);
 }
 
 static double largest_of(const double *values, int64_t count)
@@ -279,7 +212,7 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     const double actual = element_of_d(look, row, column);
     double expected =
         is_gated(work) || is_weighted(work) ? NAN : value_of_element(look, a, row, column);
-    bool is_right = rounded(work->problem.d_type, expected) == actual;
+    bool is_right = is_nearest(work->problem.d_type, actual, expected);
     if (look->standard == STANDARD_ROUNDED_A) {
         is_right = fabs(actual - expected) <= rounded_a_error * work->alpha * largest_of(a, k) *
                                                   sqrt(dot(look->b, look->b, k));

@@ -103,6 +103,9 @@ static cli_exit report_at_m(const product_recipe *recipe, const tg_profile *prof
         recipe_as_json(recipe, packed, json_incref(packed_interval(of_chosen, packed)));
     json_object_del(report, "min_m");
     json_object_del(report, "max_m");
+    if (packed->experts_per_token > 0) { /* The kernel's own figure leaves out the routing's. */
+        json_object_set(report, "workspace_bytes", json_object_get(of_chosen, "workspace_bytes"));
+    }
     json_object_set(report, "tuned", json_object_get(interval, "tuned"));
     json_object_set(report, "alternatives", json_object_get(of_all, "alternatives"));
     json_object_set(report, "declined", json_object_get(of_all, "declined"));

@@ -142,7 +142,9 @@ static void general_formats_gates_and_experts_are_verified(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         json_auto_t *report = json_from(
-            cli_format("bench " QUICK " --shape 9x40x512 --groups 5 --experts-per-token 3 %s", forms[i]).string);
+            cli_format("bench " QUICK " --shape 9x40x512 --groups 5 --experts-per-token 3 %s",
+                       forms[i])
+                .string);
         const json_t *result = entry_of(report, "results", 0);
         const json_t *const timed[] = {result, json_object_get(result, "baseline")};
         for (size_t j = 0; j < (strstr(forms[i], "--baseline") ? 2U : 1U); j++) {

@@ -276,16 +276,23 @@ static void assert_layer_is_judged(product_recipe recipe, which_values which)
 static void every_format_gates_and_experts_are_judged(void **state)
 {
     (void)state;
-    const char *const formats[] = {"q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q2_k", "q3_k", "q4_k",
-        "q5_k", "q6_k", "iq4_nl", "iq4_xs", "mxfp4", "nvfp4", "gptq", "mlx"};
+    const char *const formats[] = {"q4_0",  "q4_1",  "q5_0", "q5_1", "q8_0",   "q2_k",
+                                   "q3_k",  "q4_k",  "q5_k", "q6_k", "iq4_nl", "iq4_xs",
+                                   "mxfp4", "nvfp4", "gptq", "mlx"};
     const product_recipe layers[] = {
         {.b_type = TG_TYPE_NF4, .is_gated = true},
         {.b_type = TG_TYPE_IQ4, .is_gated = true, .out_type = TG_TYPE_F16},
-        {.b_type = TG_TYPE_U6, .scale_type = TG_TYPE_S8_F16, .scale_block = 64, .has_offsets = true},
+        {.b_type = TG_TYPE_U6,
+         .scale_type = TG_TYPE_S8_F16,
+         .scale_block = 64,
+         .has_offsets = true},
         {.b_type = TG_TYPE_E4M3, .scale_type = TG_TYPE_UE4M3, .scale_block = 16},
         {.in_type = TG_TYPE_U8, .has_a_zeros = true, .has_zeros = true, .out_type = TG_TYPE_F32},
         {.group_count = 5, .experts_per_token = 3},
-        {.group_count = 5, .experts_per_token = 3, .has_expert_weights = true, .has_row_per_choice = true},
+        {.group_count = 5,
+         .experts_per_token = 3,
+         .has_expert_weights = true,
+         .has_row_per_choice = true},
         {.group_count = 5, .experts_per_token = 2, .has_expert_weights = true, .is_gated = true},
     };
     for (which_values which = TIMED; which <= EXACT; which++) {
@@ -393,8 +400,11 @@ static void traffic_counts_packed_weights_scales_and_groups_in_use(void **state)
                      (3 * 40 * 2) + (2 * 10 * (32 + (2 * 3))) + (3 * 10 * 4));
     workload_release(&work);
 
-    const product_recipe routed = {.format = "q4_k", .is_gated = true, .group_count = 8,
-                                   .experts_per_token = 7, .has_expert_weights = true};
+    const product_recipe routed = {.format = "q4_k",
+                                   .is_gated = true,
+                                   .group_count = 8,
+                                   .experts_per_token = 7,
+                                   .has_expert_weights = true};
     work = filled_workload(&routed, (cli_shape){1, 10, 256});
     assert_int_equal(workload_traffic(&work),
                      (256 * 2) + (7 * 10 * (128 + (2 * 10))) + (7 * (4 + 4)) + (5 * 4));
