@@ -11,7 +11,7 @@
 
 typedef enum error_standard {
     STANDARD_STRICT,
-    STANDARD_ROUNDED_A /* For a peer that rounds A to 8 bits in blocks, and has an f32 D. */
+    STANDARD_ROUNDED_A /* For a peer that rounds A to 8 bits or more, and has an f32 D. */
 } error_standard;
 
 /* Judges a host copy of D as tg_known_product_check does: TG_DRIVER_ERROR comes with a message that

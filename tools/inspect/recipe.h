@@ -1,5 +1,5 @@
 /* The options by which bench, plan and tune describe a product without files. They give its form,
- * which is its types, scales, groups and flags, and for some commands its epilogue. */
+ * which is its types, scales, gate, groups and flags, and for some commands its epilogue. */
 #ifndef TILEGEMM_INSPECT_RECIPE_H
 #define TILEGEMM_INSPECT_RECIPE_H
 

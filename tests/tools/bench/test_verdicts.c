@@ -259,6 +259,15 @@ static void assert_layer_is_judged(product_recipe recipe, which_values which)
 {
     bench_product t = {.recipe = recipe};
     t.work = workload_of(&t.recipe, (cli_shape){20, 16, 256}, which);
+    for (int64_t line = 0; t.work.gguf.size > 0 && line < 16; line++) {
+        double weights[256];
+        uint16_t halves[256];
+        workload_load_line(&t.work, TG_OPERAND_B, line, weights);
+        tg_convert(TG_TYPE_F64, weights, TG_TYPE_F16, halves, 256, NULL);
+        for (int i = 0; i < 256; i++) { /* ggml may decode them so. */
+            assert_true(reference_load(TG_TYPE_F16, halves, i) == weights[i]);
+        }
+    }
     const tg_operand_shape d = t.work.shapes[TG_OPERAND_D];
     t.d = malloc(d.size);
     for (int64_t at = 0; at < d.rows * d.columns; at++) {
