@@ -128,14 +128,15 @@ static void set_first_level(workload *work, tg_operand operand)
 /* Each token takes different experts, and every expert is as likely as any other. */
 static void draw_experts(workload *work, random_source *source)
 {
-    const int64_t count = work->problem.group_count;
+    const int64_t count = work->shapes[TG_OPERAND_B].matrices;
     int32_t *ids = work->values[TG_OPERAND_EXPERT_IDS];
     int32_t *experts = host_allocate((size_t)count, sizeof *experts);
     for (int32_t i = 0; i < count; i++) {
         experts[i] = i;
     }
     for (int64_t token = 0; token < work->shape.m; token++) {
-        for (int64_t choice = 0; choice < work->problem.experts_per_token; choice++) {
+        for (int64_t choice = 0; choice < work->problem.experts_per_token && choice < count;
+             choice++) {
             int32_t *picked = &experts[random_between(source, choice, count - 1)];
             *ids = *picked;
             *picked = experts[choice];

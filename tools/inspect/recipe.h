@@ -16,18 +16,17 @@ typedef struct block_option {
 typedef struct product_recipe {
     tg_type in_type, b_type, out_type, scale_type; /* TG_TYPE_NONE: the default. */
     tg_type c_type, bias_type;                     /* TG_TYPE_NONE: there is none. */
-    const char *format; /* Of weights, for tg_weights_describe, in place of b_type; or NULL. */
-    int64_t bits;       /* Of its codes. 0: not given. */
     tg_activation activation;
     block_option a_block, b_block;
-    uint32_t scale_block;                     /* 0: not given. */
+    uint32_t scale_block; /* 0: not given. */
+    const char *format;   /* Of weights, for tg_weights_describe, in place of b_type; or NULL. */
+    int64_t bits;         /* Of its codes. 0: not given. */
     bool has_zeros, has_a_zeros, has_offsets; /* The first is of B. */
     bool is_gated, has_bias_per_group, batch_invariant;
-    tg_flags speed_flags; /* Shortcuts, and TG_CONSTANT_WEIGHTS. */
-    int64_t group_count;
-    const char *group_sizes; /* With commas between them; NULL for drawn ones. */
-    int64_t experts_per_token;
     bool has_expert_weights, has_row_per_choice;
+    tg_flags speed_flags; /* Shortcuts, and TG_CONSTANT_WEIGHTS. */
+    int64_t group_count, experts_per_token;
+    const char *group_sizes; /* With commas between them; NULL for drawn ones. */
 } product_recipe;
 
 cli_parser recipe_parse_b_type, recipe_parse_block, recipe_parse_groups;
