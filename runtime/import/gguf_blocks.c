@@ -15,9 +15,6 @@ typedef struct plane {
 
 static uint32_t read_plane(const uint8_t *block, plane from, uint32_t index)
 {
-    if (from.bits == 0) {
-        return 0;
-    }
     const uint32_t bit = index / from.span * from.bits;
     const uint8_t byte = block[from.start + (bit / CHAR_BIT * from.span) + (index % from.span)];
     return byte >> bit % CHAR_BIT & ((1U << from.bits) - 1);
@@ -106,7 +103,7 @@ static const block_format formats[] = {
     {"q4_1",    32,  20, T(U4),    0, { 4, 4, 16}, {0},          T(F16),    32, .offset_at = 2},
     {"q5_0",    32,  22, T(S5),   16, { 6, 4, 16}, {  2, 1,  1}, T(F16),    32, .scale_at = 0},
     {"q5_1",    32,  24, T(U5),    0, { 8, 4, 16}, {  4, 1,  1}, T(F16),    32, .offset_at = 2},
-    {"q8_0",    32,  34, T(S8),    0, { 2, 8,  1}, {0},          T(F16),    32, .scale_at = 0},
+    {"q8_0",    32,  34, T(S8),    0, { 2, 8, 32}, {0},          T(F16),    32, .scale_at = 0},
     {"q2_k",   256,  84, T(U4),    0, {16, 2, 32}, {0},          T(S8_F16), 16,  80, 82, q2_scale, q2_offset},
     {"q3_k",   256, 110, T(S4),    4, {32, 2, 32}, {  0, 1, 32}, T(S8_F16), 16, 108,  0, q3_scale, NULL},
     {"q4_k",   256, 144, T(U4),    0, {16, 4, 32}, {0},          T(S8_F16), 32,   0,  2, q4_scale, q4_offset},
@@ -131,12 +128,25 @@ static uint8_t doubled_e2m1(uint8_t code)
     return (uint8_t)(code - magnitude + (magnitude <= 1 ? 2 * magnitude : SIGN - 1));
 }
 
+/* As read_plane for each of `count` codes, without its divisions. */
+static void add_plane(const uint8_t *block, plane from, uint32_t count, uint32_t shift,
+                      uint8_t *restrict to)
+{
+    const uint32_t mask = (1U << from.bits) - 1;
+    for (uint32_t first = 0, bit = 0; from.bits > 0 && first < count;
+         first += from.span, bit += from.bits) {
+        const uint8_t *bytes = block + from.start + ((size_t)(bit / CHAR_BIT) * from.span);
+        for (uint32_t i = 0; i < from.span; i++) {
+            to[first + i] += (uint8_t)((bytes[i] >> bit % CHAR_BIT & mask) << shift);
+        }
+    }
+}
+
 static void read_codes(const block_format *format, const uint8_t *block, uint8_t *to)
 {
-    for (uint32_t i = 0; i < format->codes; i++) {
-        const uint32_t high = read_plane(block, format->high, i) << format->low.bits;
-        to[i] = (uint8_t)((read_plane(block, format->low, i) | high) - format->excess);
-    }
+    memset(to, -(int)format->excess, format->codes);
+    add_plane(block, format->low, format->codes, 0, to);
+    add_plane(block, format->high, format->codes, format->low.bits, to);
     for (uint32_t i = 0;
          format->scale_type == TG_TYPE_E8M0 && *block == E8M0_NAN && i < format->codes; i++) {
         to[i] = doubled_e2m1(to[i]);

@@ -76,6 +76,10 @@ static tg_status open_layer(const tg_weights_source *source, layer *weights, tg_
         weights->readers[1] = *first;
         const tg_reader *up = &weights->readers[1];
         TG_TRY(open_reader(up->source.gate, first, error));
+        if (first->source.gate != NULL) {
+            return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "gate", 0, 0,
+                                 "the gate has a gate of its own");
+        }
         if (first->format != up->format || first->source.k != up->source.k ||
             first->source.n != up->source.n || first->b_type != up->b_type ||
             memcmp(&first->scaling, &up->scaling, sizeof up->scaling) != 0) {

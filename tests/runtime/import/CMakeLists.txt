@@ -1,0 +1,1 @@
+tilegemm_add_test(import SOURCES test_import.c)
