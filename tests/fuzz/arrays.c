@@ -18,6 +18,32 @@ static void use_elements(const element_span *elements)
     }
 }
 
+/* The library must take blocks of just the size that the file's reader gave them. */
+static void import_blocks(const file_array *array)
+{
+    const array_shape rows = {
+        array->shape.rank - 1,
+        {array->shape.sizes[0], array->shape.sizes[1], array->shape.sizes[2]}};
+    if (array->elements.count == 0) {
+        return;
+    }
+    tg_weights_source source = TG_WEIGHTS_SOURCE_INIT;
+    source.format = array->block_format;
+    source.k = array->shape.sizes[rows.rank];
+    source.n = (int64_t)shape_bytes(&rows, 1);
+    source.codes = (tg_bytes){array->elements.bytes, array->elements.count};
+    tg_problem problem = tg_problem_of(TG_TYPE_F32, 0, 0);
+    REQUIRE(tg_weights_describe(&source, &problem, NULL) == TG_OK);
+    const tg_operand operands[] = {TG_OPERAND_B, TG_OPERAND_B_SCALES, TG_OPERAND_B_OFFSETS};
+    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++) {
+        tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
+        REQUIRE(tg_problem_operand(&problem, operands[i], 1, 1, &shape, NULL) == TG_OK);
+        void *imported = malloc(shape.size + !shape.size);
+        REQUIRE(tg_weights_import(&source, operands[i], imported, NULL) == TG_OK);
+        free(imported);
+    }
+}
+
 void try_file(array_parser *parse, const uint8_t *data, size_t size)
 {
     file_array array;
@@ -33,10 +59,14 @@ void try_file(array_parser *parse, const uint8_t *data, size_t size)
         count *= (double)array.shape.sizes[axis];
     }
     const element_span *elements = &array.elements;
-    REQUIRE(count == (double)elements->count);
+    REQUIRE(count == (double)elements->count || array.block_format != NULL);
     REQUIRE(elements->bytes >= data && elements->bytes <= data + size);
     REQUIRE(elements->count <= (size_t)(data + size - elements->bytes) / elements->type->size);
-    use_elements(elements);
+    if (array.block_format != NULL) {
+        import_blocks(&array);
+    } else {
+        use_elements(elements);
+    }
 }
 
 void try_framed(array_parser *parse, text magic, size_t length_bytes, const uint8_t *data,

@@ -90,6 +90,19 @@ function(tilegemm_add_test name)
                          ENVIRONMENT ${arg_ENVIRONMENT})
 endfunction()
 
+# Registers a Python script, which may import NumPy, gguf and tests/support/judges.py. Its arguments
+# are COMMAND, which comes last, after any other options of tilegemm_register_test.
+find_program(TILEGEMM_TEST_PYTHON python3 DOC "A Python with NumPy and gguf, which judge some tests")
+function(tilegemm_add_python_test name script)
+  if(NOT TILEGEMM_TEST_PYTHON)
+    tilegemm_skip_test(${name} "it needs Python, with NumPy and gguf")
+    return()
+  endif()
+  list(TRANSFORM ARGN REPLACE ^COMMAND$
+       "COMMAND;${TILEGEMM_TEST_PYTHON};-B;${CMAKE_CURRENT_SOURCE_DIR}/${script}")
+  tilegemm_register_test(${name} ENVIRONMENT PYTHONPATH=set:${PROJECT_SOURCE_DIR}/tests/support ${ARGN})
+endfunction()
+
 # Deals the conformance cases that COMMAND runs out to the tests <name>_1 to <name>_<count>, which
 # can run side by side. COMMAND comes last, after any other options of tilegemm_register_test.
 function(tilegemm_add_shards name count)

@@ -4,7 +4,7 @@
 
 #include "files/elements.h"
 
-enum { ARRAY_MAX_RANK = 3 };
+enum { ARRAY_MAX_RANK = 4 };
 
 typedef struct array_shape {
     int rank;
@@ -16,6 +16,8 @@ typedef struct file_array {
     array_shape shape;
     bool is_fortran_order;
     element_span elements;
+    /* NULL, or the GGUF type whose blocks run along the last axis. The elements are their bytes. */
+    const char *block_format;
 } file_array;
 
 /* Adds an innermost axis, unless that would pass a limit. */

@@ -10,9 +10,9 @@ typedef struct array_file {
     text mapping;
 } array_file;
 
-/* Opens "FILE.npy", "FILE.safetensors:TENSOR" or "INDEX.json:TENSOR"; either part may hold colons.
- * The array keeps `operand` as its name. Close the file even after a failure; a zeroed one may be
- * closed too. */
+/* Opens "FILE.npy", "FILE.safetensors:TENSOR", "FILE.gguf:TENSOR" or "INDEX.json:TENSOR"; either
+ * part may hold colons. The array keeps `operand` as its name. Close the file even after a failure;
+ * a zeroed one may be closed too. */
 cli_exit array_file_open(const char *operand, array_file *file);
 void array_file_close(array_file *file);
 

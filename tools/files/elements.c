@@ -13,7 +13,7 @@ static const element_type types[] = {
     {"f64", "f8", "F64", 8, ELEMENT_FLOAT, TG_TYPE_F64},
     {"e4m3", NULL, "F8_E4M3", 1, ELEMENT_FLOAT, TG_TYPE_E4M3},
     {"e5m2", NULL, "F8_E5M2", 1, ELEMENT_FLOAT, TG_TYPE_E5M2},
-    {"e8m0", NULL, "F8_E8M0", 1, ELEMENT_FLOAT, TG_TYPE_NONE},
+    {"e8m0", NULL, "F8_E8M0", 1, ELEMENT_FLOAT, TG_TYPE_E8M0},
     {"s8", "i1", "I8", 1, ELEMENT_SIGNED, TG_TYPE_S8},
     {"s16", "i2", "I16", 2, ELEMENT_SIGNED, TG_TYPE_NONE},
     {"s32", "i4", "I32", 4, ELEMENT_SIGNED, TG_TYPE_S32},
@@ -85,7 +85,7 @@ double element_at(const element_span *elements, size_t index)
     if (type->kind != ELEMENT_FLOAT) {
         return widen_integer(type->kind, bits);
     }
-    if (type->type == TG_TYPE_NONE) {
+    if (type->type == TG_TYPE_E8M0) {
         return bits == E8M0_NAN ? NAN : ldexp(1, (int)bits - E8M0_BIAS);
     }
     double value = 0;
@@ -98,7 +98,7 @@ static size_t widen_chunk(const element_span *elements, size_t first, double val
 {
     const element_type *type = elements->type;
     const size_t count = elements->count - first < CHUNK ? elements->count - first : CHUNK;
-    if (type->type != TG_TYPE_NONE && !elements->is_big_endian) {
+    if (type->type != TG_TYPE_NONE && type->type != TG_TYPE_E8M0 && !elements->is_big_endian) {
         tg_convert(type->type, elements->bytes + (first * type->size), TG_TYPE_F64, values, count,
                    NULL);
     } else {

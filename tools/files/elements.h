@@ -6,7 +6,7 @@
 #include "files/text.h"
 
 typedef enum element_kind {
-    ELEMENT_FLOAT, /* e8m0, a bare exponent, is the one that the library lacks. */
+    ELEMENT_FLOAT,
     ELEMENT_SIGNED,
     ELEMENT_UNSIGNED,
     ELEMENT_BOOL

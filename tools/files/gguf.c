@@ -13,13 +13,26 @@ enum { WORD = 4, LONG_WORD = 8 }; /* Bytes. */
 enum { VALUE_U16 = 2, VALUE_U32 = 4, VALUE_STRING = 8, VALUE_ARRAY = 9 };
 static const uint8_t value_bytes[] = {1, 1, 2, 2, 4, 4, 4, 1, [10] = 8, 8, 8};
 
-/* By ggml's number. Those that are not quantised have safetensors' names. */
-static const char *const type_names[] = {
-    "F32",     "F16",          "Q4_0",    "Q4_1",         [6] = "Q5_0", "Q5_1",  "Q8_0",
-    "Q8_1",    "Q2_K",         "Q3_K",    "Q4_K",         "Q5_K",       "Q6_K",  "Q8_K",
-    "IQ2_XXS", "IQ2_XS",       "IQ3_XXS", "IQ1_S",        "IQ4_NL",     "IQ3_S", "IQ2_S",
-    "IQ4_XS",  "I8",           "I16",     "I32",          "I64",        "F64",   "IQ1_M",
-    "BF16",    [34] = "TQ1_0", "TQ2_0",   [39] = "MXFP4", "NVFP4",      "Q1_0"};
+typedef struct tensor_type {
+    const char *name;      /* Those that are not quantised have safetensors' names. */
+    uint32_t codes, bytes; /* In a block, for the quantised types that the library imports. */
+} tensor_type;
+
+/* By ggml's number. */
+/* clang-format off */
+static const tensor_type tensor_types[] = {
+    [0] = {.name = "F32"}, {.name = "F16"}, {"Q4_0", 32, 18}, {"Q4_1", 32, 20},
+    [6] = {"Q5_0", 32, 22}, {"Q5_1", 32, 24}, {"Q8_0", 32, 34}, {.name = "Q8_1"},
+    [10] = {"Q2_K", 256, 84}, {"Q3_K", 256, 110}, {"Q4_K", 256, 144}, {"Q5_K", 256, 176},
+    [14] = {"Q6_K", 256, 210}, {.name = "Q8_K"}, {.name = "IQ2_XXS"}, {.name = "IQ2_XS"},
+    [18] = {.name = "IQ3_XXS"}, {.name = "IQ1_S"}, {"IQ4_NL", 32, 18}, {.name = "IQ3_S"},
+    [22] = {.name = "IQ2_S"}, {"IQ4_XS", 256, 136}, {.name = "I8"}, {.name = "I16"},
+    [26] = {.name = "I32"}, {.name = "I64"}, {.name = "F64"}, {.name = "IQ1_M"}, {.name = "BF16"},
+    [34] = {.name = "TQ1_0"}, {.name = "TQ2_0"},
+    [39] = {"MXFP4", 32, 17}, {"NVFP4", 64, 36}, {.name = "Q1_0"},
+};
+/* clang-format on */
+enum { TYPE_COUNT = sizeof tensor_types / sizeof *tensor_types };
 
 /* Once it has run out of bytes, it gives only zeros. */
 typedef struct reader {
@@ -167,23 +180,63 @@ static cli_exit refuse_tensor_name(reader from, const header *file, const char *
 
 /* ---- A tensor ------------------------------------------------------------------------------ */
 
+static cli_exit refuse_type(const char *name, const char *type)
+{
+    cli_text known = {""};
+    for (const tensor_type *each = tensor_types; each < tensor_types + TYPE_COUNT; each++) {
+        if (each->codes > 0) {
+            CLI_APPEND(known.string, "%s, ", each->name);
+        }
+    }
+    return CLI_REFUSE("%s: its type is %s, but must be %sF32, F16, BF16, F64 or an integer type",
+                      name, type, known.string);
+}
+
+static cli_exit attach_blocks(const tensor_type *type, text data, file_array *array)
+{
+    array_shape blocks = array->shape;
+    const int64_t length = blocks.rank > 0 ? blocks.sizes[blocks.rank - 1] : 1;
+    if (blocks.rank < 1 || length % type->codes != 0) {
+        return CLI_REFUSE("%s: damaged header: its rows of %" PRId64
+                          " are not whole %s blocks of %" PRIu32,
+                          array->name, length, type->name, type->codes);
+    }
+    if (array->elements.is_big_endian) {
+        return CLI_REFUSE("%s: is %s in a big-endian file, but blocks must be little-endian",
+                          array->name, type->name);
+    }
+    blocks.sizes[blocks.rank - 1] = length / type->codes;
+    const size_t size = shape_bytes(&blocks, type->bytes);
+    if (size > text_size(data)) {
+        return CLI_REFUSE("%s: truncated: shape %s of %s takes more than the %zu bytes that it has",
+                          array->name, shape_to_text(&array->shape).string, type->name,
+                          text_size(data));
+    }
+    array->block_format = type->name;
+    array->elements =
+        (element_span){element_type_of(TG_TYPE_U8), false, (const unsigned char *)data.begin, size};
+    return CLI_SUCCESS;
+}
+
 static cli_exit attach(const description *tensor, text data, file_array *array)
 {
-    const bool is_known =
-        tensor->type < sizeof type_names / sizeof *type_names && type_names[tensor->type] != NULL;
-    const cli_text type = is_known ? cli_format("%s", type_names[tensor->type])
-                                   : cli_format("number %" PRIu64, tensor->type);
-    array->elements.type = element_type_named(text_of(type.string), false);
-    if (array->elements.type == NULL) {
-        return CLI_REFUSE("%s: its type is %s, but must be F32, F16, BF16, F64 or an integer type",
-                          array->name, type.string);
+    if (tensor->type >= TYPE_COUNT || tensor_types[tensor->type].name == NULL) {
+        return refuse_type(array->name, cli_format("number %" PRIu64, tensor->type).string);
     }
+    const tensor_type *type = &tensor_types[tensor->type];
     for (uint64_t axis = tensor->rank; axis-- > 0;) {
         CLI_TRY(array_add_axis(array, tensor->sizes[axis]));
     }
+    data.begin += tensor->offset;
+    if (type->codes > 0) {
+        return attach_blocks(type, data, array);
+    }
+    array->elements.type = element_type_named(text_of(type->name), false);
+    if (array->elements.type == NULL) {
+        return refuse_type(array->name, type->name);
+    }
     const size_t needed = shape_bytes(&array->shape, array->elements.type->size);
-    const size_t left = text_size(data) - (size_t)tensor->offset;
-    return array_attach(array, data.begin + tensor->offset, needed < left ? needed : left);
+    return array_attach(array, data.begin, needed < text_size(data) ? needed : text_size(data));
 }
 
 cli_exit gguf_parse(const char *name, text contents, const char *tensor, file_array *array)

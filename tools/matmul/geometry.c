@@ -1,57 +1,16 @@
 #include "matmul/geometry.h"
 
+#include "matmul/groups.h"
+
 #include <inttypes.h>
-#include <string.h>
 
-static const view_axis single = {1, 0, 1};
-
-/* Axes are counted from the end, as broadcasting lines them up, and missing ones have size 1. */
-static view_axis axis_from_end(const file_array *array, int place)
-{
-    int64_t sizes[ARRAY_MAX_RANK] = {1, 1, 1};
-    const size_t rank = (size_t)array->shape.rank;
-    memcpy(sizes + (ARRAY_MAX_RANK - rank), array->shape.sizes, rank * sizeof sizes[0]);
-    const int axis = ARRAY_MAX_RANK - 1 - place;
-    int64_t stride = 1;
-    for (int other = 0; other < ARRAY_MAX_RANK; other++) {
-        if (array->is_fortran_order ? other < axis : other > axis) {
-            stride *= sizes[other];
-        }
-    }
-    return sizes[axis] == 1 ? single : (view_axis){sizes[axis], stride, 1};
-}
-
-matrix_view view_of(const file_array *array, bool transpose)
-{
-    return (matrix_view){.batch = axis_from_end(array, 2),
-                         .rows = axis_from_end(array, transpose ? 0 : 1),
-                         .columns = axis_from_end(array, transpose ? 1 : 0)};
-}
-
-static bool has_stride(view_axis axis, int64_t stride)
-{
-    return axis.size == 1 || (axis.stride == stride && axis.repeats == 1);
-}
-
-bool view_lies_in(const matrix_view *view, tg_layout layout)
-{
-    const view_axis inner = layout == TG_ROW_MAJOR ? view->columns : view->rows;
-    const view_axis outer = layout == TG_ROW_MAJOR ? view->rows : view->columns;
-    return view_bytes(view, 1) == 0 || (has_stride(inner, 1) && has_stride(outer, inner.size) &&
-                                        has_stride(view->batch, inner.size * outer.size));
-}
+enum { OUTER, BATCH, ROWS, COLUMNS };
 
 /* A single row or column lies in both layouts, and is best read along its length. */
 static tg_layout input_layout(const matrix_view *view)
 {
     const bool prefers_columns = view->columns.size == 1 || !view_lies_in(view, TG_ROW_MAJOR);
     return prefers_columns && view_lies_in(view, TG_COLUMN_MAJOR) ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
-}
-
-static bool stretch(view_axis *axis, int64_t size)
-{
-    axis->size = axis->size == 1 ? size : axis->size;
-    return axis->size == size;
 }
 
 static cli_exit refuse_inner_sizes(const file_array *a, const file_array *b,
@@ -73,8 +32,13 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
                                bool transpose_b, product_geometry *geometry)
 {
     if (a->shape.rank == 0 || b->shape.rank == 0) {
-        return CLI_REFUSE("%s: is a scalar, but A and B need rank 1 to 3",
-                          a->shape.rank == 0 ? a->name : b->name);
+        return CLI_REFUSE("%s: is a scalar, but A and B need rank 1 to %d",
+                          a->shape.rank == 0 ? a->name : b->name, ARRAY_MAX_RANK);
+    }
+    if (b->block_format != NULL && b->shape.rank > 1 && !transpose_b) {
+        return CLI_REFUSE("%s: its %s blocks run along its last axis, which must be K; add "
+                          "--transpose-b",
+                          b->name, b->block_format);
     }
     /* A vector is a row on the left and a column on the right, transposed or not. */
     matrix_view *left = &geometry->views[TG_OPERAND_A];
@@ -86,26 +50,42 @@ static cli_exit resolve_inputs(const file_array *a, const file_array *b, bool tr
     }
     left->is_transposed = transpose_a && a->shape.rank > 1;
     right->is_transposed = transpose_b && b->shape.rank > 1;
-    const int64_t b_batches = geometry->group_count > 0 ? 1 : right->batch.size;
-    if (left->batch.size != b_batches && left->batch.size != 1 && b_batches != 1) {
-        return CLI_REFUSE("batch counts differ: %s has shape %s, but %s has shape %s", a->name,
-                          shape_to_text(&a->shape).string, b->name,
-                          shape_to_text(&b->shape).string);
-    }
-    /* The library takes groups of whole rows. */
-    left->layout = geometry->group_count > 0 ? TG_ROW_MAJOR : input_layout(left);
+    left->layout = input_layout(left);
     right->layout = input_layout(right);
     geometry->shape = (cli_shape){left->rows.size, right->columns.size, left->columns.size};
-    geometry->batch_count = left->batch.size != 1 ? left->batch.size : b_batches;
+    geometry->views[TG_OPERAND_D] = (matrix_view){.outer = SINGLE_AXIS, .batch = SINGLE_AXIS};
     return CLI_SUCCESS;
 }
 
-/* `has_axis` says which of batch, rows and columns are axes of the result. */
-static array_shape result_shape(const product_geometry *geometry, const bool has_axis[3])
+/* Beyond NumPy's rules, B's count may divide A's. */
+static bool join_axes(view_axis a, view_axis b, view_axis *joint)
 {
-    const int64_t sizes[] = {geometry->batch_count, geometry->shape.m, geometry->shape.n};
+    joint->size = a.size != 1 ? a.size : b.size;
+    return a.size == 1 || b.size == 1 || a.size == b.size ||
+           (b.size > 0 && a.size > b.size && a.size % b.size == 0);
+}
+
+static cli_exit resolve_batch(const file_array *a, const file_array *b, product_geometry *geometry)
+{
+    matrix_view *views = geometry->views;
+    const matrix_view *right = &views[geometry->group_count > 0 ? TG_OPERAND_D : TG_OPERAND_B];
+    if (!join_axes(views[TG_OPERAND_A].outer, right->outer, &views[TG_OPERAND_D].outer) ||
+        !join_axes(views[TG_OPERAND_A].batch, right->batch, &views[TG_OPERAND_D].batch)) {
+        return CLI_REFUSE(
+            "batch counts differ: %s has shape %s, but %s has shape %s; on each batch "
+            "axis, A's count must be 1 or a multiple of B's",
+            a->name, shape_to_text(&a->shape).string, b->name, shape_to_text(&b->shape).string);
+    }
+    return CLI_SUCCESS;
+}
+
+/* `has_axis` says which of OUTER to COLUMNS are axes of the result. */
+static array_shape result_shape(const product_geometry *geometry, const bool has_axis[])
+{
+    const matrix_view *d = &geometry->views[TG_OPERAND_D];
+    const int64_t sizes[] = {d->outer.size, d->batch.size, geometry->shape.m, geometry->shape.n};
     array_shape shape = {.rank = 0};
-    for (int axis = 0; axis < ARRAY_MAX_RANK; axis++) {
+    for (int axis = OUTER; axis <= COLUMNS; axis++) {
         if (has_axis[axis]) {
             shape.sizes[shape.rank++] = sizes[axis];
         }
@@ -113,108 +93,77 @@ static array_shape result_shape(const product_geometry *geometry, const bool has
     return shape;
 }
 
-static bool broadcast_c(const file_array *c, const bool has_axis[3], product_geometry *geometry)
+static bool broadcast_c(const file_array *c, const bool has_axis[], product_geometry *geometry)
 {
+    const matrix_view *d = &geometry->views[TG_OPERAND_D];
     matrix_view *view = &geometry->views[TG_OPERAND_C];
+    view_axis *const axes[] = {&view->outer, &view->batch, &view->rows, &view->columns};
     int place = 0;
-    view->columns = has_axis[2] ? axis_from_end(c, place++) : single;
-    view->rows = has_axis[1] ? axis_from_end(c, place++) : single;
-    view->batch = has_axis[0] ? axis_from_end(c, place++) : single;
-    return c->shape.rank <= place && stretch(&view->columns, geometry->shape.n) &&
-           stretch(&view->rows, geometry->shape.m) &&
-           (view->batch.size == 1 || view->batch.size == geometry->batch_count);
+    for (int axis = COLUMNS; axis >= OUTER; axis--) {
+        *axes[axis] = has_axis[axis] ? view_axis_from_end(c, place++) : SINGLE_AXIS;
+    }
+    return c->shape.rank <= place && view_stretch(&view->columns, geometry->shape.n) &&
+           view_stretch(&view->rows, geometry->shape.m) &&
+           (view->batch.size == 1 || view->batch.size == d->batch.size) &&
+           (view->outer.size == 1 || view->outer.size == d->outer.size);
 }
 
 /* `could_be_c` says that it would broadcast as one, and that there is no other. */
 static cli_exit resolve_bias(const file_array *bias, bool could_be_c, product_geometry *geometry)
 {
+    const int64_t groups = geometry->group_count;
     matrix_view *view = &geometry->views[TG_OPERAND_BIAS];
     *view = view_of(bias, false);
-    if (view->batch.size != 1 || view->rows.size != 1 ||
-        !stretch(&view->columns, geometry->shape.n)) {
-        return CLI_REFUSE("%s: has shape %s, but a bias has one value for each column, and N is "
-                          "%" PRId64 "%s",
-                          bias->name, shape_to_text(&bias->shape).string, geometry->shape.n,
-                          could_be_c ? "; give it as --c instead" : "");
+    if (bias->shape.rank == 2) {
+        view->batch = view->rows;
+        view->rows = SINGLE_AXIS;
     }
-    return CLI_SUCCESS;
-}
-
-static cli_exit count_groups(const file_array *groups, const file_array *b,
-                             product_geometry *geometry)
-{
-    const matrix_view view = view_of(groups, false);
-    const int64_t count = (int64_t)shape_bytes(&groups->shape, 1) - 1;
-    if (count < 1 || (view.columns.size != count + 1 && view.rows.size != count + 1)) {
-        return CLI_REFUSE("%s: has shape %s, but the offsets of G groups are a vector of G + 1",
-                          groups->name, shape_to_text(&groups->shape).string);
+    if (view->outer.size == 1 && view->rows.size == 1 &&
+        (view->batch.size == 1 || (groups > 0 && view->batch.size == groups)) &&
+        view_stretch(&view->columns, geometry->shape.n)) {
+        return CLI_SUCCESS;
     }
-    if (count != view_of(b, false).batch.size) {
-        return CLI_REFUSE("%s: its %" PRId64 " offsets make %" PRId64
-                          " groups, but %s has shape %s, "
-                          "and needs a matrix for each",
-                          groups->name, count + 1, count, b->name, shape_to_text(&b->shape).string);
-    }
-    geometry->group_count = count;
-    geometry->views[TG_OPERAND_GROUP_OFFSETS] = view;
-    return CLI_SUCCESS;
-}
-
-cli_exit geometry_check_groups(const file_array *offsets, int64_t m)
-{
-    const element_span *elements = &offsets->elements;
-    if (elements->count > TG_MAX_GROUP_COUNT + 1) {
-        return CLI_REFUSE("%s: makes %zu groups, but the limit is %d", offsets->name,
-                          elements->count - 1, TG_MAX_GROUP_COUNT);
-    }
-    CLI_TRY(elements_check_whole(offsets->name, elements, (value_range){0, (double)m},
-                                 "offsets into the rows of A"));
-    for (size_t i = 1; i < elements->count; i++) {
-        if (element_at(elements, i) < element_at(elements, i - 1)) {
-            return CLI_REFUSE("%s: element %zu is %.0f, after %.0f, but offsets must ascend; they "
-                              "are the running sum of the groups' sizes",
-                              offsets->name, i, element_at(elements, i),
-                              element_at(elements, i - 1));
-        }
-    }
-    const int64_t rows =
-        (int64_t)(element_at(elements, elements->count - 1) - element_at(elements, 0));
-    if (rows < m) {
-        cli_say("note: %s: %" PRId64 " of %" PRId64 " rows are in no group, and are zeros in D",
-                offsets->name, m - rows, m);
-    }
-    return CLI_SUCCESS;
+    const cli_text rows =
+        cli_format(", in one row or in one for each of B's %" PRId64 " matrices", groups);
+    return CLI_REFUSE("%s: has shape %s, but a bias has one value for each column%s, and N is "
+                      "%" PRId64 "%s",
+                      bias->name, shape_to_text(&bias->shape).string, groups > 0 ? rows.string : "",
+                      geometry->shape.n, could_be_c ? "; give it as --c instead" : "");
 }
 
 /* Batches that share B, and whose rows of A and of C follow on, are the rows of one product. */
 static bool can_fold(const product_geometry *geometry, bool has_c)
 {
     const matrix_view *views = geometry->views;
-    const int64_t count = geometry->batch_count;
-    return count > 1 && geometry->group_count == 0 && count * geometry->shape.m <= TG_MAX_SIZE &&
-           views[TG_OPERAND_A].batch.size == count && views[TG_OPERAND_A].layout == TG_ROW_MAJOR &&
-           views[TG_OPERAND_B].batch.size == 1 &&
-           (!has_c || views[TG_OPERAND_C].batch.size == count);
+    const int64_t count = geometry_batch_count(geometry);
+    return count > 1 && geometry->group_count == 0 && geometry->shape.m <= TG_MAX_SIZE / count &&
+           view_matrices(&views[TG_OPERAND_A]) == count &&
+           views[TG_OPERAND_A].layout == TG_ROW_MAJOR && view_matrices(&views[TG_OPERAND_B]) == 1 &&
+           (!has_c || view_matrices(&views[TG_OPERAND_C]) == count);
 }
 
-cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool transpose_a,
-                          bool transpose_b, product_geometry *geometry)
+/* One product may be added to each of a batch of C. */
+static void take_batch_of_c(const file_array *c, bool has_axis[], product_geometry *geometry)
 {
-    const file_array *a = arrays[TG_OPERAND_A];
-    const file_array *b = arrays[TG_OPERAND_B];
+    matrix_view *d = &geometry->views[TG_OPERAND_D];
+    view_axis *const axes[] = {&d->outer, &d->batch};
+    for (int axis = OUTER; axis <= BATCH && has_axis[ROWS] && has_axis[COLUMNS]; axis++) {
+        has_axis[axis] |= c->shape.rank > COLUMNS - axis;
+        view_stretch(axes[axis], view_axis_from_end(c, COLUMNS - axis).size);
+    }
+}
+
+static cli_exit resolve_result(const file_array *const arrays[TG_OPERAND_COUNT],
+                               product_geometry *geometry)
+{
     const file_array *c = arrays[TG_OPERAND_C];
-    *geometry = (product_geometry){.batch_count = 1};
-    CLI_TRY(arrays[TG_OPERAND_GROUP_OFFSETS]
-                ? count_groups(arrays[TG_OPERAND_GROUP_OFFSETS], b, geometry)
-                : CLI_SUCCESS);
-    CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
+    const int a_rank = arrays[TG_OPERAND_A]->shape.rank;
+    const int b_rank = arrays[TG_OPERAND_B]->shape.rank;
     const bool is_grouped = geometry->group_count > 0;
-    bool has_axis[] = {a->shape.rank == 3 || (b->shape.rank == 3 && !is_grouped), a->shape.rank > 1,
-                       b->shape.rank > 1};
-    if (c != NULL && c->shape.rank == 3 && has_axis[1] && has_axis[2] &&
-        geometry->batch_count == 1) {
-        has_axis[0] = true; /* One product is added to each of a batch of C. */
-        geometry->batch_count = c->shape.sizes[0];
+    const int rank = is_grouped || a_rank > b_rank ? a_rank : b_rank;
+    bool has_axis[] = {rank > 3, rank > 2, a_rank > 1, b_rank > 1};
+    if (c != NULL) {
+        take_batch_of_c(c, has_axis, geometry);
     }
     geometry->result = result_shape(geometry, has_axis);
     if (c != NULL && !broadcast_c(c, has_axis, geometry)) {
@@ -227,36 +176,40 @@ cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool
         return CLI_SUCCESS;
     }
     /* Rows that may be meant for groups or for a batch's matrices would, as C, go to rows of D. */
-    const bool may_be_misread = is_grouped || (bias->shape.rank == 2 && geometry->batch_count > 1 &&
-                                               bias->shape.sizes[0] == geometry->batch_count);
+    const int64_t count = geometry->views[TG_OPERAND_D].batch.size;
+    const bool may_be_misread =
+        is_grouped || (bias->shape.rank == 2 && count > 1 && bias->shape.sizes[0] == count);
     product_geometry scratch = *geometry;
     return resolve_bias(bias, c == NULL && !may_be_misread && broadcast_c(bias, has_axis, &scratch),
                         geometry);
 }
 
-size_t view_bytes(const matrix_view *view, size_t element_size)
+cli_exit geometry_resolve(const file_array *const arrays[TG_OPERAND_COUNT], bool transpose_a,
+                          bool transpose_b, product_geometry *geometry)
 {
-    const array_shape shape = {3, {view->batch.size, view->rows.size, view->columns.size}};
-    return shape_bytes(&shape, element_size);
-}
-
-size_t view_index(const matrix_view *view, int64_t batch, int64_t row, int64_t column)
-{
-    return (size_t)((batch * view->batch.stride) + (row / view->rows.repeats * view->rows.stride) +
-                    (column / view->columns.repeats * view->columns.stride));
-}
-
-void view_copy(const matrix_view *view, size_t element_size, const void *from, void *to)
-{
-    char *next = to;
-    for (int64_t batch = 0; batch < view->batch.size; batch++) {
-        for (int64_t row = 0; row < view->rows.size; row++) {
-            const size_t first = view_index(view, batch, row, 0);
-            for (int64_t column = 0; column < view->columns.size; column++) {
-                const size_t index = first + view_index(view, 0, 0, column);
-                memcpy(next, (const char *)from + (index * element_size), element_size);
-                next += element_size;
-            }
-        }
+    const file_array *a = arrays[TG_OPERAND_A];
+    const file_array *b = arrays[TG_OPERAND_B];
+    const file_array *bias = arrays[TG_OPERAND_BIAS];
+    *geometry = (product_geometry){.group_count = 0};
+    CLI_TRY(resolve_inputs(a, b, transpose_a, transpose_b, geometry));
+    CLI_TRY(groups_resolve(arrays, geometry));
+    if (geometry->choices > 0) {
+        return bias != NULL ? resolve_bias(bias, false, geometry) : CLI_SUCCESS;
     }
+    CLI_TRY(resolve_batch(a, b, geometry));
+    return resolve_result(arrays, geometry);
+}
+
+int64_t geometry_batch_count(const product_geometry *geometry)
+{
+    return view_matrices(&geometry->views[TG_OPERAND_D]);
+}
+
+int64_t geometry_matrix_of(const product_geometry *geometry, tg_operand id, int64_t batch)
+{
+    const matrix_view *all = &geometry->views[TG_OPERAND_D];
+    const matrix_view *own = &geometry->views[id];
+    const int64_t outer = batch / all->batch.size * own->outer.size / all->outer.size;
+    const int64_t inner = batch % all->batch.size * own->batch.size / all->batch.size;
+    return (outer * own->batch.size) + inner;
 }

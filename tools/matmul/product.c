@@ -40,27 +40,34 @@ static cli_exit create_buffer(device_objects *objects, tg_operand id, const char
     return cli_check(status, &error);
 }
 
+/* The operand whose matrices these go with. */
+static tg_operand owner_of(tg_operand id)
+{
+    return scaled_input_of(id) != TG_OPERAND_COUNT ? scaled_input_of(id) : id;
+}
+
 /* The buffer comes first, so that an operand too large for the device is never converted. */
 static cli_exit upload(const product_request *request, tg_operand id, device_objects *objects)
 {
-    const file_array *array = request->arrays[id];
+    const tg_operand owner = owner_of(id);
     const tg_operand_shape shape = shape_of(objects, id);
     /* The file may have one matrix for all batches, or those of several dispatches. */
-    const int64_t matrices =
-        request->geometry.is_folded ? 1 : request->geometry.views[id].batch.size;
+    const bool is_folded =
+        request->geometry.is_folded && owner != TG_OPERAND_B && id != TG_OPERAND_BIAS;
+    const int64_t matrices = is_folded ? 1 : view_matrices(&request->geometry.views[owner]);
     const size_t size =
         shape_bytes(&(array_shape){1, {matrices}}, shape.size / (uint64_t)shape.matrices);
-    CLI_TRY(create_buffer(objects, id, array->name, size));
-    staged_elements staged = {array->name, array->elements, NULL};
-    const cli_exit status = staging_upload(request, id, &staged, objects->operands[id]);
-    free(staged.owned);
-    return status;
+    const file_array *file = request->arrays[id]; /* GGUF's scales have none of their own. */
+    CLI_TRY(create_buffer(objects, id, file != NULL ? file->name : tg_operand_name(id), size));
+    return staging_upload(request, id, objects->operands[id]);
 }
 
 static tg_problem problem_for(const product_request *request, int64_t m, int64_t batch_count)
 {
     const product_geometry *geometry = &request->geometry;
+    const matrix_view *views = geometry->views;
     const type_choice *types = request->types;
+    const bool is_gated = request_is_gated(request);
     tg_problem problem = request->problem;
     problem.max_batch_count = batch_count > 1 ? batch_count : 1;
     problem.a_type = types[TG_OPERAND_A].device;
@@ -69,45 +76,84 @@ static tg_problem problem_for(const product_request *request, int64_t m, int64_t
     problem.bias_type = types[TG_OPERAND_BIAS].device;
     problem.d_type = types[TG_OPERAND_D].device;
     problem.group_count = geometry->group_count;
-    problem.flags |= request->batch_invariant ? TG_BATCH_INVARIANT : 0;
-    const cli_layout layout = {geometry->views[TG_OPERAND_A].layout,
-                               types_have_weights(request->types)
-                                   ? TG_COLUMN_MAJOR
-                                   : geometry->views[TG_OPERAND_B].layout};
-    return packed_problem(problem, (cli_shape){m, geometry->shape.n, geometry->shape.k}, layout);
+    problem.experts_per_token = (uint32_t)geometry->choices;
+    problem.expert_weight_type = types[TG_OPERAND_EXPERT_WEIGHTS].device;
+    problem.flags |= (request->batch_invariant ? TG_BATCH_INVARIANT : 0U) |
+                     (is_gated ? TG_GATED : 0U) |
+                     (views[TG_OPERAND_BIAS].batch.size > 1 ? TG_BIAS_PER_GROUP : 0U) |
+                     (geometry->has_row_per_choice ? TG_ROW_PER_CHOICE : 0U);
+    /* Alignment depends on the rows of A, but a routed problem counts tokens. */
+    const cli_shape shape = {geometry->has_row_per_choice ? m * geometry->choices : m,
+                             geometry->shape.n * (is_gated ? 2 : 1), geometry->shape.k};
+    problem = packed_problem(problem, shape,
+                             (cli_layout){views[TG_OPERAND_A].layout, views[TG_OPERAND_B].layout});
+    problem.min_m = problem.max_m = m;
+    return problem;
 }
 
 static tg_problem problem_to_plan(const product_request *request)
 {
     const product_geometry *geometry = &request->geometry;
+    const int64_t count = geometry_batch_count(geometry);
     if (geometry->is_folded) {
-        return problem_for(request, geometry->shape.m * geometry->batch_count, 1);
+        return problem_for(request, geometry->shape.m * count, 1);
     }
-    tg_problem problem = problem_for(request, geometry->shape.m, geometry->batch_count);
+    tg_problem problem = problem_for(request, geometry->shape.m, count);
     if (geometry->group_count > 0) {
         problem.max_batch_count = 1; /* Each batch is a dispatch of its own. */
     }
     return problem;
 }
 
+/* Takes a dispatch that has the strides of one packed batch. */
+static void arrange_batch(const matrix_view views[TG_OPERAND_COUNT], tg_dispatch *dispatch)
+{
+    tg_matrix *const matrices[] = {&dispatch->a, &dispatch->b, &dispatch->c, &dispatch->d};
+    tg_outer_batch *outer = &dispatch->outer;
+    int64_t *const outer_strides[] = {&outer->a_stride, &outer->b_stride, &outer->c_stride,
+                                      &outer->d_stride};
+    for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_D; id++) {
+        int64_t *stride = &matrices[id]->batch_stride;
+        *outer_strides[id] = views[id].outer.size > 1 ? *stride * views[id].batch.size : 0;
+        *stride = views[id].batch.size > 1 ? *stride : 0;
+    }
+    const matrix_view *b = &views[TG_OPERAND_B];
+    dispatch->batch_count = views[TG_OPERAND_D].batch.size;
+    outer->count = views[TG_OPERAND_D].outer.size;
+    dispatch->b_repeats = b->batch.size > 1 ? dispatch->batch_count / b->batch.size : 1;
+    dispatch->b_outer_repeats = b->outer.size > 1 ? outer->count / b->outer.size : 1;
+}
+
 /* Where each batch is a dispatch of its own, that of `batch`. */
 static tg_dispatch dispatch_of(const product_request *request, const device_objects *objects,
                                int64_t batch)
 {
+    const product_geometry *geometry = &request->geometry;
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.alpha = request->alpha;
     dispatch.beta = request->beta;
     dispatch.m = objects->problem.max_m;
-    dispatch.batch_count = request->geometry.batch_count > 0 ? objects->problem.max_batch_count : 0;
+    dispatch.batch_count = geometry_batch_count(geometry) > 0;
     for (tg_operand id = 0; id < TG_OPERAND_COUNT; id++) {
-        tg_operand_shape shape = shape_of(objects, id);
+        const tg_operand_shape shape = shape_of(objects, id);
         const tg_span span = tg_buffer_span(objects->operands[id]);
-        const uint64_t offset = span.size > shape.size ? shape.size * (uint64_t)batch : 0;
-        shape.batch_stride = span.size < shape.size ? 0 : shape.batch_stride; /* One is shared. */
+        const uint64_t offset =
+            span.size > shape.size
+                ? shape.size * (uint64_t)geometry_matrix_of(geometry, owner_of(id), batch)
+                : 0;
         tg_dispatch_bind(&dispatch, id, (tg_span){span.address + offset, span.size - offset},
                          &shape);
     }
+    if (objects->problem.max_batch_count > 1) {
+        arrange_batch(geometry->views, &dispatch);
+    }
     return dispatch;
+}
+
+static int64_t count_dispatches(const product_geometry *geometry)
+{
+    const bool is_empty = shape_bytes(&geometry->result, 1) == 0;
+    return geometry->group_count > 0 && !is_empty ? geometry_batch_count(geometry) : 1;
 }
 
 static size_t result_bytes(const product_request *request)
@@ -164,7 +210,7 @@ static cli_exit compute(const product_request *request, const device_objects *ob
 {
     const element_type *type = element_type_of(request->types[TG_OPERAND_D].device);
     const size_t size = result_bytes(request);
-    const bool has_groups = request->geometry.group_count > 0 && size != 0;
+    const bool has_groups = request->arrays[TG_OPERAND_GROUP_OFFSETS] != NULL && size != 0;
     tg_buffer *buffer = objects->operands[TG_OPERAND_D];
     d->name = "the result";
     CLI_TRY(staging_allocate(d->name, size, &d->owned));
@@ -172,7 +218,7 @@ static cli_exit compute(const product_request *request, const device_objects *ob
     if (has_groups) { /* No kernel writes the rows that are in no group, so they stay zeros. */
         CLI_TRY_TG(tg_buffer_write(buffer, 0, d->owned, size, &error));
     }
-    CLI_TRY(dispatch_all(request, objects, has_groups ? request->geometry.batch_count : 1));
+    CLI_TRY(dispatch_all(request, objects, count_dispatches(&request->geometry)));
     CLI_TRY_TG(tg_buffer_read(buffer, 0, d->owned, size, &error));
     return CLI_SUCCESS;
 }
@@ -211,12 +257,17 @@ static cli_exit describe_run(const product_request *request, const device_object
     CLI_TRY_TG(tg_plan_check(objects->plan, &dispatch, &kernel, &error));
     json_auto_t *explanation = schedule_as_json(tg_plan_schedule(objects->plan));
     const product_geometry *geometry = &request->geometry;
-    const tg_problem unfolded = problem_for(request, geometry->shape.m, geometry->batch_count);
+    const tg_problem unfolded =
+        problem_for(request, geometry->shape.m, geometry_batch_count(geometry));
     /* clang-format off */
-    result->report = describe_as_json(&unfolded, json_pack("{ss ss sI sO sO ss so}",
+    result->report = describe_as_json(&unfolded, json_pack("{ss ss sI sI sI sb sI sO sO ss so}",
         "kernel", kernel,
         "device_name", tg_profile_name(tg_device_profile(objects->device)),
-        "batch_count", (json_int_t)geometry->batch_count,
+        "batch_count", (json_int_t)geometry_batch_count(geometry),
+        "dispatches", (json_int_t)count_dispatches(geometry),
+        "n", (json_int_t)geometry->shape.n,
+        "gated", request_is_gated(request),
+        "experts_per_token", (json_int_t)geometry->choices,
         "self_checked", json_object_get(explanation, "self_checked"),
         "dropped", json_object_get(explanation, "dropped"),
         "out_type", tg_type_name(request->types[TG_OPERAND_D].host),
@@ -232,8 +283,9 @@ static cli_exit run(const product_request *request, device_objects *objects, pro
                              &objects->tuning));
     CLI_TRY(plan(request, objects));
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT && result_bytes(request) != 0; id++) {
-        const bool is_blocks = id >= TG_OPERAND_A_SCALES && id <= TG_OPERAND_B_ZEROS;
-        if (request->arrays[id] != NULL && (request->geometry.shape.k > 0 || !is_blocks)) {
+        const bool is_given = id != TG_OPERAND_D && id != TG_OPERAND_WORKSPACE;
+        const bool is_read = request->geometry.shape.k > 0 || owner_of(id) > TG_OPERAND_B;
+        if (is_given && is_read && shape_of(objects, id).type != TG_TYPE_NONE) {
             CLI_TRY(upload(request, id, objects));
         }
     }

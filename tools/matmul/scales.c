@@ -4,13 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LARGEST_BLOCK = 128, SMALLEST_BLOCK = 32, NO_SIDE = -1, MAX_READINGS = 4 * 2 * 2 };
+enum { NO_SIDE = -1, MAX_READINGS = 5 * 2 * 2 };
+
+/* Sides of blocks. The first is the one that kernels are tuned for. */
+enum { LARGEST_BLOCK = 128, USUAL_WEIGHT_BLOCK = 32, SMALLEST_BLOCK = 16 };
 
 /* An input's axes: its matrices, its lines, which are A's rows or B's columns, and K. */
-enum { BATCH, ACROSS, ALONG, AXIS_COUNT };
+enum { OUTER, BATCH, ACROSS, ALONG, AXIS_COUNT };
 
 typedef struct scaled_input {
-    bool is_a, is_weights, is_transposed, is_batched;
+    bool is_a, is_weights, is_transposed;
+    int rank;
     int64_t sizes[AXIS_COUNT];
     scale_wishes wishes;
 } scaled_input;
@@ -29,7 +33,7 @@ typedef struct reading_list {
 /* The largest of the library's sides that divides the block's: repeated values then express it. */
 static int64_t library_side(const scaled_input *input, const reading *read, int axis)
 {
-    const int64_t least = input->is_weights && axis == ALONG ? SMALLEST_BLOCK : LARGEST_BLOCK;
+    const int64_t least = axis == ALONG ? SMALLEST_BLOCK : LARGEST_BLOCK;
     if (read->axes[axis].size <= 1) {
         return TG_WHOLE;
     }
@@ -75,11 +79,28 @@ static int64_t block_that_selects(const scaled_input *input, const reading *read
     return settles_width ? block : NO_SIDE;
 }
 
+/* Checkpoints' scales are N x K/32 and the like. Read the other way round they often make fine
+ * blocks a few lines wide, which nobody writes, and which must not make the file ambiguous. */
+static bool is_credible(const scaled_input *input, const reading *read)
+{
+    const view_axis across = read->axes[ACROSS];
+    const int64_t side = library_side(input, read, ALONG);
+    const bool is_fine =
+        side != TG_WHOLE && side < (input->is_weights ? USUAL_WEIGHT_BLOCK : LARGEST_BLOCK);
+    const bool is_narrow = across.size > 1 && across.repeats > 1 && across.repeats < SMALLEST_BLOCK;
+    return side != NO_SIDE && !(is_fine && is_narrow);
+}
+
+static bool broadcasts(const scaled_input *input, const reading *read, int axis)
+{
+    return read->axes[axis].size == 1 || read->axes[axis].size == input->sizes[axis];
+}
+
 /* Adds the readings that take the file's axes so, if a product could have any of them. */
 static void add_readings(const scaled_input *input, reading read, reading_list *list)
 {
     const scale_wishes asked = input->wishes;
-    if ((read.axes[BATCH].size != 1 && read.axes[BATCH].size != input->sizes[BATCH]) ||
+    if (!broadcasts(input, &read, OUTER) || !broadcasts(input, &read, BATCH) ||
         (input->is_transposed && asked.order && read.order && read.order != asked.order)) {
         return;
     }
@@ -92,46 +113,63 @@ static void add_readings(const scaled_input *input, reading read, reading_list *
     if (asked.block != 0 && cuts_k && along > 0 && depths[0] != asked.block) {
         return;
     }
-    bool is_credible = false;
+    bool is_any_credible = false;
     for (int i = 0; i < across * along; i++) {
-        const int64_t width = read.axes[ACROSS].repeats = widths[i / along];
-        const int64_t depth = read.axes[ALONG].repeats = depths[i % along];
+        read.axes[ACROSS].repeats = widths[i / along];
+        read.axes[ALONG].repeats = depths[i % along];
         read.block = block_that_selects(input, &read, across > 1, along > 1);
         list->all[list->count + i] = read;
-        /* No kernel takes tiles such as 64 x 64, but they must not pass for something else. */
-        const bool is_tile = depth % SMALLEST_BLOCK == 0 && (width == depth || width == 2 * depth);
-        is_credible |= is_tile || library_side(input, &read, ALONG) != NO_SIDE;
+        is_any_credible |= is_credible(input, &read);
     }
-    list->count += is_credible ? across * along : 0;
+    list->count += is_any_credible ? across * along : 0;
+}
+
+/* The file's last axis has a value for each line of a matrix, or for each block of K. */
+static void add_row_for_each(const scaled_input *input, view_axis outer, view_axis batch,
+                             view_axis last, reading_list *list)
+{
+    if (batch.size != input->sizes[BATCH]) {
+        return;
+    }
+    add_readings(input, (reading){.axes = {outer, batch, last, SINGLE_AXIS}}, list);
+    if (outer.size * batch.size > 1 && last.size > 1) {
+        add_readings(input, (reading){.axes = {outer, batch, SINGLE_AXIS, last}}, list);
+    }
 }
 
 static reading_list list_readings(const scaled_input *input, const file_array *file)
 {
-    const view_axis one = {1, 0, 1};
+    const view_axis one = SINGLE_AXIS;
     const matrix_view own = view_of(file, false);
     const matrix_view view = view_of(file, !input->is_a); /* Its rows are the input's lines. */
     const view_axis last = own.columns;
+    const int rank = file->shape.rank;
     reading_list list = {.count = 0};
-    if (file->shape.rank < 2) {
-        if (input->sizes[ACROSS] == 1 && input->sizes[BATCH] <= 1) { /* It too is a vector. */
-            add_readings(input, (reading){.axes = {one, one, last}}, &list);
+    if (rank < 2) {
+        if (input->sizes[ACROSS] == 1 && input->sizes[OUTER] * input->sizes[BATCH] <= 1) {
+            add_readings(input, (reading){.axes = {one, one, one, last}}, &list); /* A vector's. */
         } else if (last.size == input->sizes[ACROSS]) {
-            add_readings(input, (reading){.axes = {one, last, one}}, &list);
+            add_readings(input, (reading){.axes = {one, one, last, one}}, &list);
         }
-        add_readings(input, (reading){.axes = {last, one, one}}, &list);
+        add_readings(input, (reading){.axes = {one, last, one, one}}, &list);
+        if (last.size > 1) {
+            add_readings(input, (reading){.axes = {last, one, one, one}}, &list);
+        }
         return list;
     }
-    add_readings(input, (reading){{own.batch, view.rows, view.columns}, SCALES_AS_OPERAND, 0},
+    add_readings(input,
+                 (reading){{own.outer, own.batch, view.rows, view.columns}, SCALES_AS_OPERAND, 0},
                  &list);
     if (input->is_transposed) {
-        add_readings(input, (reading){{own.batch, view.columns, view.rows}, SCALES_AS_FILE, 0},
+        add_readings(input,
+                     (reading){{own.outer, own.batch, view.columns, view.rows}, SCALES_AS_FILE, 0},
                      &list);
     }
-    if (file->shape.rank == 2 && input->is_batched && own.rows.size == input->sizes[BATCH]) {
-        add_readings(input, (reading){.axes = {own.rows, last, one}}, &list); /* A row for each. */
-        if (own.rows.size > 1 && last.size > 1) {
-            add_readings(input, (reading){.axes = {own.rows, one, last}}, &list);
-        }
+    if (rank < input->rank && own.batch.size == (rank == 3 ? input->sizes[OUTER] : 1)) {
+        add_row_for_each(input, own.batch, own.rows, last, &list);
+    }
+    if (rank == 2 && own.rows.size > 1 && last.size == input->sizes[BATCH]) {
+        add_readings(input, (reading){.axes = {own.rows, last, one, one}}, &list);
     }
     return list;
 }
@@ -159,12 +197,17 @@ static void say_reading(const scaled_input *input, const reading *read, bool nee
     const view_axis rows = read->axes[input->is_a ? ACROSS : ALONG];
     const view_axis columns = read->axes[input->is_a ? ALONG : ACROSS];
     const bool as_file = read->order == SCALES_AS_FILE;
-    const array_shape shape = {
-        3,
-        {read->axes[BATCH].size, (as_file ? columns : rows).size, (as_file ? rows : columns).size}};
+    array_shape shape = {.rank = 0};
+    if (input->rank == ARRAY_MAX_RANK) {
+        shape.sizes[shape.rank++] = read->axes[OUTER].size;
+    }
+    shape.sizes[shape.rank++] = read->axes[BATCH].size;
+    shape.sizes[shape.rank++] = (as_file ? columns : rows).size;
+    shape.sizes[shape.rank++] = (as_file ? rows : columns).size;
     fprintf(stderr, "  a value for each %" PRId64 " x %" PRId64 " of %s%s%s:", rows.repeats,
             columns.repeats, input->is_a ? "M x K" : "K x N",
-            shape.sizes[0] > 1 ? " in each matrix" : "", as_file ? ", saved transposed" : "");
+            read->axes[OUTER].size * read->axes[BATCH].size > 1 ? " in each matrix" : "",
+            as_file ? ", saved transposed" : "");
     if (library_side(input, read, ALONG) == NO_SIDE || read->block == NO_SIDE) {
         fputs(read->block == NO_SIDE ? " repeat it for each line\n" : " no kernel has that\n",
               stderr);
@@ -198,20 +241,18 @@ static cli_exit read_file(const scaled_input *input, const file_array *file, rea
         return CLI_REFUSE(
             "%s: its shape %s does not cut %s, a batch of %" PRId64 " with %s = %" PRId64
             " and K = %" PRId64 ", into blocks%s; along K a block is all of it or a multiple of %d",
-            file->name, shape.string, input->is_a ? "A" : "B", input->sizes[BATCH],
-            input->is_a ? "M" : "N", input->sizes[ACROSS], input->sizes[ALONG],
+            file->name, shape.string, input->is_a ? "A" : "B",
+            input->sizes[OUTER] * input->sizes[BATCH], input->is_a ? "M" : "N",
+            input->sizes[ACROSS], input->sizes[ALONG],
             input->wishes.block || input->wishes.order ? " as the options have them" : "",
-            input->is_weights ? SMALLEST_BLOCK : LARGEST_BLOCK);
+            SMALLEST_BLOCK);
     }
     return CLI_SUCCESS;
 }
 
-/* The library's side for both scales and zeros. */
-static uint32_t finer_side(const scaled_input *input, const reading reads[2], int axis)
+static uint32_t finer_side(uint32_t side, int64_t other)
 {
-    const int64_t side = library_side(input, &reads[0], axis);
-    const int64_t other = library_side(input, &reads[1], axis);
-    return (uint32_t)(side == TG_WHOLE || (other != TG_WHOLE && other < side) ? other : side);
+    return side == TG_WHOLE || (other != TG_WHOLE && other < side) ? (uint32_t)other : side;
 }
 
 /* An axis of the file, stretched to the library's blocks of `side`. */
@@ -223,34 +264,70 @@ static view_axis repeat(const scaled_input *input, const reading *read, int axis
                         : (view_axis){count, 0, 1};
 }
 
+static int64_t lines_of(const product_geometry *geometry, tg_operand id)
+{
+    return id == TG_OPERAND_A ? geometry->views[TG_OPERAND_A].rows.size
+                              : geometry->views[TG_OPERAND_B].columns.size;
+}
+
 cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
                         const type_choice types[TG_OPERAND_COUNT], tg_operand id,
                         scale_wishes wishes, product_geometry *geometry, tg_scaling *scaling)
 {
     const bool is_a = id == TG_OPERAND_A;
-    const tg_operand ids[] = {is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES, TG_OPERAND_B_ZEROS};
-    const int count = arrays[ids[0]] == NULL ? 0 : 1 + (!is_a && arrays[ids[1]] != NULL);
     const matrix_view *view = &geometry->views[id];
     const scaled_input input = {
         is_a,
         types_have_weights(types),
         view->is_transposed,
-        arrays[id]->shape.rank == 3,
-        {view->batch.size, is_a ? view->rows.size : view->columns.size, geometry->shape.k},
+        arrays[id]->shape.rank,
+        {view->outer.size, view->batch.size, lines_of(geometry, id), geometry->shape.k},
         wishes};
-    reading reads[2] = {{.block = 0}};
-    for (int i = 0; i < count; i++) {
-        CLI_TRY(read_file(&input, arrays[ids[i]], &reads[i]));
+    *scaling = (tg_scaling){types[is_a ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES].device,
+                            types[is_a ? TG_OPERAND_A_ZEROS : TG_OPERAND_B_ZEROS].device, TG_WHOLE,
+                            TG_WHOLE};
+    reading reads[TG_OPERAND_COUNT];
+    for (tg_operand part = 0; part < TG_OPERAND_COUNT; part++) {
+        if (arrays[part] == NULL || scaled_input_of(part) != id) {
+            continue;
+        }
+        const reading *read = &reads[part];
+        CLI_TRY(read_file(&input, arrays[part], &reads[part]));
+        scaling->lines = finer_side(scaling->lines, library_side(&input, read, ACROSS));
+        scaling->depth = finer_side(scaling->depth, library_side(&input, read, ALONG));
+        /* A folded batch is one matrix, so a scale for each of its own is one for each row. */
+        if (is_a && geometry->is_folded && read->axes[OUTER].size * read->axes[BATCH].size > 1) {
+            scaling->lines = 1;
+        }
     }
-    /* A folded batch is one matrix, so a scale for each of its own is one for each row. */
-    const bool differs_by_row = is_a && geometry->is_folded && reads[0].axes[BATCH].size > 1;
-    *scaling = (tg_scaling){types[ids[0]].device, count > 1 ? types[ids[1]].device : TG_TYPE_NONE,
-                            differs_by_row ? 1 : finer_side(&input, reads, ACROSS),
-                            finer_side(&input, reads, ALONG)};
-    for (int i = 0; i < count; i++) {
-        geometry->views[ids[i]] = (matrix_view){
-            repeat(&input, &reads[i], BATCH, 1), repeat(&input, &reads[i], ACROSS, scaling->lines),
-            repeat(&input, &reads[i], ALONG, scaling->depth), .layout = TG_ROW_MAJOR};
+    for (tg_operand part = 0; part < TG_OPERAND_COUNT; part++) {
+        if (arrays[part] != NULL && scaled_input_of(part) == id) {
+            const reading *read = &reads[part];
+            geometry->views[part] =
+                (matrix_view){repeat(&input, read, OUTER, 1), repeat(&input, read, BATCH, 1),
+                              repeat(&input, read, ACROSS, scaling->lines),
+                              repeat(&input, read, ALONG, scaling->depth), .layout = TG_ROW_MAJOR};
+        }
     }
     return CLI_SUCCESS;
+}
+
+static void refine_axis(view_axis *axis, int64_t size, uint32_t from, uint32_t to)
+{
+    axis->size = block_count(size, to);
+    axis->repeats *= from != TG_WHOLE ? from / to : 1;
+}
+
+void scales_refine(tg_operand id, uint32_t lines, uint32_t depth, product_geometry *geometry,
+                   tg_scaling *scaling)
+{
+    for (tg_operand part = 0; part < TG_OPERAND_COUNT; part++) {
+        if (scaled_input_of(part) == id) {
+            matrix_view *view = &geometry->views[part];
+            refine_axis(&view->rows, lines_of(geometry, id), scaling->lines, lines);
+            refine_axis(&view->columns, geometry->shape.k, scaling->depth, depth);
+        }
+    }
+    scaling->lines = lines;
+    scaling->depth = depth;
 }

@@ -1,4 +1,4 @@
-/* What the shapes of files of scales and zeros say about their blocks. */
+/* What the shapes of files of scales, zeros and offsets say about their blocks. */
 #ifndef TILEGEMM_MATMUL_SCALES_H
 #define TILEGEMM_MATMUL_SCALES_H
 
@@ -13,9 +13,15 @@ typedef struct scale_wishes {
 } scale_wishes;
 
 /* Finds the scaling of TG_OPERAND_A or TG_OPERAND_B, and adds to the geometry the views that lay
- * its scales and zeros out as the library takes them. A file with several readings is refused. */
+ * its scales, zeros and offsets out as the library takes them. A file with several readings is
+ * refused. */
 cli_exit scales_resolve(const file_array *const arrays[TG_OPERAND_COUNT],
                         const type_choice types[TG_OPERAND_COUNT], tg_operand id,
                         scale_wishes wishes, product_geometry *geometry, tg_scaling *scaling);
+
+/* Then gives that input smaller blocks, over which its values repeat. A new side divides the old.
+ */
+void scales_refine(tg_operand id, uint32_t lines, uint32_t depth, product_geometry *geometry,
+                   tg_scaling *scaling);
 
 #endif

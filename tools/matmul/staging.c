@@ -1,5 +1,8 @@
 #include "matmul/staging.h"
 
+#include "matmul/blocks.h"
+#include "matmul/gate.h"
+
 #include <stdlib.h>
 
 cli_exit staging_allocate(const char *name, size_t size, void **memory)
@@ -59,7 +62,7 @@ cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose)
     return status;
 }
 
-static cli_exit pack_rows(staged_elements *staged, const matrix_view *view)
+static cli_exit lay_out(staged_elements *staged, const matrix_view *view)
 {
     const element_type *type = staged->span.type;
     void *packed = NULL;
@@ -69,37 +72,81 @@ static cli_exit pack_rows(staged_elements *staged, const matrix_view *view)
     return CLI_SUCCESS;
 }
 
-/* The view is of bytes, and lies in its layout. */
-static cli_exit pack_weights(staged_elements *staged, tg_type type, const matrix_view *view)
+static cli_exit pack_codes(staged_elements *staged, tg_type type, int64_t k, size_t size)
 {
-    const int64_t k = view->rows.size;
-    const int64_t n = view->columns.size;
+    const size_t column_size = tg_weights_size(type, k, 1);
     const unsigned char *values = staged->span.bytes;
-    const size_t matrix_size = tg_weights_size(type, k, n);
-    const size_t size = matrix_size * (size_t)view->batch.size;
     void *packed = NULL;
     CLI_TRY(staging_allocate(staged->name, size, &packed));
     tg_error error = TG_ERROR_INIT;
     tg_status status = TG_OK;
-    for (int64_t i = 0; i < view->batch.size && status == TG_OK; i++) {
-        status = tg_weights_pack(type, k, n, view->layout, values + (i * k * n),
-                                 (char *)packed + ((size_t)i * matrix_size), &error);
+    for (size_t at = 0; at < size && status == TG_OK; at += column_size, values += k) {
+        status = tg_weights_pack(type, k, 1, TG_COLUMN_MAJOR, values, (char *)packed + at, &error);
     }
     replace(staged, TG_TYPE_U8, packed, size);
     return cli_check(status, &error);
 }
 
-cli_exit staging_upload(const product_request *request, tg_operand id, staged_elements *staged,
-                        tg_buffer *buffer)
+static cli_exit stage_file(const product_request *request, tg_operand id, const file_array *array,
+                           const matrix_view *view, staged_elements *staged)
 {
-    const matrix_view *view = &request->geometry.views[id];
     const type_choice type = request->types[id];
-    const bool is_unread = request->alpha == 0 && id != TG_OPERAND_C && id != TG_OPERAND_BIAS;
-    const bool is_weights = id == TG_OPERAND_B && types_have_weights(request->types);
+    const bool is_unread =
+        request->alpha == 0 && (id <= TG_OPERAND_B || scaled_input_of(id) <= TG_OPERAND_B);
+    const bool is_packed = id == TG_OPERAND_B && types_have_codes(request->types);
+    *staged = (staged_elements){array->name, array->elements, NULL};
     CLI_TRY(staging_convert(staged, type.host, type.was_asked_for || is_unread));
-    CLI_TRY(staging_convert(staged, type_unpacked(type.device), false));
-    CLI_TRY(view_lies_in(view, view->layout) ? CLI_SUCCESS : pack_rows(staged, view));
-    CLI_TRY(is_weights ? pack_weights(staged, type.device, view) : CLI_SUCCESS);
-    CLI_TRY_TG(tg_buffer_write(buffer, 0, staged->span.bytes, tg_buffer_span(buffer).size, &error));
-    return CLI_SUCCESS;
+    CLI_TRY(is_packed ? CLI_SUCCESS : staging_convert(staged, type.device, false));
+    return view_lies_in(view, view->layout) ? CLI_SUCCESS : lay_out(staged, view);
+}
+
+static cli_exit add_gate(const product_request *request, tg_operand id, staged_elements *staged)
+{
+    const matrix_view *view = &request->gate_geometry.views[id];
+    const element_type *type = staged->span.type;
+    const size_t size = view_bytes(view, type->size);
+    const int64_t for_column =
+        (view->layout == TG_ROW_MAJOR && id != TG_OPERAND_BIAS ? view->columns : view->rows).size;
+    staged_elements gates;
+    void *both = NULL;
+    cli_exit status = stage_file(request, id, request->gate_arrays[id], view, &gates);
+    status = status ? status : staging_allocate(staged->name, 2 * size, &both);
+    if (status == CLI_SUCCESS) {
+        gate_interleave(gates.span.bytes, staged->span.bytes, (size_t)for_column * type->size, size,
+                        both);
+        replace(staged, type->type, both, 2 * size / type->size);
+    }
+    free(gates.owned);
+    return status;
+}
+
+static cli_exit stage(const product_request *request, tg_operand id, size_t size,
+                      staged_elements *staged)
+{
+    const file_array *b = request->arrays[TG_OPERAND_B];
+    const matrix_view *views = request->geometry.views;
+    if (b->block_format != NULL && (id == TG_OPERAND_B || scaled_input_of(id) == TG_OPERAND_B)) {
+        CLI_TRY(staging_allocate(b->name, size, &staged->owned));
+        staged->span.bytes = staged->owned;
+        return blocks_import(b, request->gate_arrays[TG_OPERAND_B], id,
+                             size / (size_t)view_matrices(&views[TG_OPERAND_B]), staged->owned);
+    }
+    CLI_TRY(stage_file(request, id, request->arrays[id], &views[id], staged));
+    CLI_TRY(request->gate_arrays[id] != NULL ? add_gate(request, id, staged) : CLI_SUCCESS);
+    return id == TG_OPERAND_B && types_have_codes(request->types)
+               ? pack_codes(staged, request->types[id].device, request->geometry.shape.k, size)
+               : CLI_SUCCESS;
+}
+
+cli_exit staging_upload(const product_request *request, tg_operand id, tg_buffer *buffer)
+{
+    const uint64_t size = tg_buffer_span(buffer).size;
+    staged_elements staged = {.owned = NULL};
+    tg_error error = TG_ERROR_INIT;
+    cli_exit status = stage(request, id, size, &staged);
+    status = status
+                 ? status
+                 : cli_check(tg_buffer_write(buffer, 0, staged.span.bytes, size, &error), &error);
+    free(staged.owned);
+    return status;
 }

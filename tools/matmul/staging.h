@@ -18,7 +18,6 @@ cli_exit staging_allocate(const char *name, size_t size, void **memory);
 cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose);
 
 /* Gives an operand's elements the type and layout that the device takes, and fills `buffer`. */
-cli_exit staging_upload(const product_request *request, tg_operand id, staged_elements *staged,
-                        tg_buffer *buffer);
+cli_exit staging_upload(const product_request *request, tg_operand id, tg_buffer *buffer);
 
 #endif

@@ -1,5 +1,7 @@
 #include "matmul/types.h"
 
+#include "matmul/blocks.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -16,8 +18,13 @@ typedef struct attempt {
 
 bool types_have_weights(const type_choice types[TG_OPERAND_COUNT])
 {
-    return has_weights(
-        &(tg_problem){.a_type = types[TG_OPERAND_A].device, .b_type = types[TG_OPERAND_B].device});
+    return type_is_wide_float(types[TG_OPERAND_A].device) &&
+           !type_is_wide_float(types[TG_OPERAND_B].device);
+}
+
+bool types_have_codes(const type_choice types[TG_OPERAND_COUNT])
+{
+    return types_have_weights(types) && type_is_code(types[TG_OPERAND_B].device);
 }
 
 static bool is_float(const file_array *array)
@@ -34,8 +41,7 @@ static type_choice choice_of(tg_type type)
 static type_choice nearest_float(const file_array *array)
 {
     const tg_type own = array->elements.type->type;
-    return choice_of(is_float(array) && own != TG_TYPE_F64 && own != TG_TYPE_NONE ? own
-                                                                                  : TG_TYPE_F32);
+    return choice_of(type_is_wide_float(own) || type_is_fp8(own) ? own : TG_TYPE_F32);
 }
 
 /* Every wider float holds fp8 exactly, so it takes the type of what it meets. */
@@ -77,42 +83,65 @@ static bool choose_input(attempt *tried, tg_operand id, tg_type wish)
 
 static bool pair_inputs(attempt *tried)
 {
-    const char *a = tried->arrays[TG_OPERAND_A]->name;
-    const char *b = tried->arrays[TG_OPERAND_B]->name;
     type_choice *left = &tried->types[TG_OPERAND_A];
-    type_choice *right = &tried->types[TG_OPERAND_B];
+    const type_choice *right = &tried->types[TG_OPERAND_B];
     if (type_is_fp8(left->device) && type_is_fp8(right->device)) {
         return true;
     }
     *left = without_fp8(*left, right->device);
-    *right = without_fp8(*right, left->device);
-    if (!type_is_small_integer(right->device)) {
-        return left->device == right->device ||
-               FAIL(tried, "%s is %s but %s is %s, and no kernel multiplies those", a,
-                    tg_type_name(left->host), b, tg_type_name(right->host));
+    return type_is_wide_float(left->device) ||
+           (type_is_code(right->device) && tg_type_bits(right->device) == 8) ||
+           FAIL(tried, "%s is %s but %s is %s, and no kernel multiplies those",
+                tried->arrays[TG_OPERAND_A]->name, tg_type_name(left->host),
+                tried->arrays[TG_OPERAND_B]->name, tg_type_name(right->device));
+}
+
+/* GGUF's blocks are B as they are, with their own scales. */
+static bool choose_beside_blocks(attempt *tried)
+{
+    const file_array *b = tried->arrays[TG_OPERAND_B];
+    type_choice *left = &tried->types[TG_OPERAND_A];
+    if (tried->wishes.b != TG_TYPE_NONE) {
+        return FAIL(tried, "%s: is %s, which --b-type cannot change", b->name, b->block_format);
     }
-    return tg_type_bits(left->device) == 16 ||
-           (left->device != TG_TYPE_F32 && tg_type_bits(right->device) == 8) ||
-           FAIL(tried, "%s: is %s, but %s weights multiply f16 or bf16", a,
-                tg_type_name(left->host), tg_type_name(right->device));
+    tried->types[TG_OPERAND_B] = choice_of(blocks_problem(b).b_type);
+    if (!choose_input(tried, TG_OPERAND_A, tried->wishes.in)) {
+        return false;
+    }
+    *left = without_fp8(*left, TG_TYPE_NONE);
+    return type_is_wide_float(left->device) ||
+           FAIL(tried, "%s: is %s, but %s weights multiply f16, bf16 or f32",
+                tried->arrays[TG_OPERAND_A]->name, tg_type_name(left->host), b->block_format);
 }
 
 static bool choose_inputs(attempt *tried)
 {
-    const file_array *a = tried->arrays[TG_OPERAND_A];
-    const file_array *b = tried->arrays[TG_OPERAND_B];
+    const file_array *const *arrays = tried->arrays;
+    const file_array *a = arrays[TG_OPERAND_A];
+    const file_array *b = arrays[TG_OPERAND_B];
     const type_wishes wishes = tried->wishes;
     if (wishes.in == TG_TYPE_S32) {
         return FAIL(tried, "the inputs cannot be s32: integer products take s8 or u8");
     }
+    if (b->block_format != NULL) {
+        return choose_beside_blocks(tried);
+    }
+    if (type_has_table(wishes.b) && is_float(b)) {
+        return FAIL(tried,
+                    "%s: is %s, but %s weights are given as integers from 0 to 15, which "
+                    "pick from its table",
+                    b->name, b->elements.type->name, tg_type_name(wishes.b));
+    }
     const bool has_wish = wishes.in != TG_TYPE_NONE || wishes.b != TG_TYPE_NONE;
-    const bool is_scaled = tried->arrays[TG_OPERAND_B_SCALES] != NULL;
+    const bool is_scaled =
+        arrays[TG_OPERAND_B_SCALES] || arrays[TG_OPERAND_B_ZEROS] || arrays[TG_OPERAND_B_OFFSETS];
     if (!has_wish && is_float(a) != is_float(b) && !(is_float(a) && is_scaled)) {
         return FAIL(tried, "%s is %s but %s is %s", a->name, a->elements.type->name, b->name,
                     b->elements.type->name);
     }
-    /* Scaled integers beside a 16-bit A can only be weights. */
-    const bool keeps_b = is_scaled && !is_float(b) && tg_type_bits(wishes.in) == 16;
+    /* Scaled integers or fp8 beside a wider A can only be weights. */
+    const bool keeps_b = is_scaled && type_is_wide_float(wishes.in) &&
+                         (!is_float(b) || type_is_fp8(b->elements.type->type));
     if (!choose_input(tried, TG_OPERAND_A, wishes.in) ||
         !choose_input(tried, TG_OPERAND_B,
                       wishes.b != TG_TYPE_NONE || keeps_b ? wishes.b : wishes.in)) {
@@ -129,38 +158,60 @@ static bool choose_inputs(attempt *tried)
 
 /* ---- The rest ------------------------------------------------------------------------------ */
 
-static bool choose_scales(attempt *tried)
+static bool choose_zeros(attempt *tried, tg_operand id, tg_operand owner)
+{
+    type_choice *input = &tried->types[owner];
+    const char *name = tried->arrays[id]->name;
+    if (!type_is_small_integer(input->device)) {
+        return FAIL(tried, "%s: zeros are for integers, but %s is %s", name,
+                    tried->arrays[owner]->name, tg_type_name(input->device));
+    }
+    if (id == TG_OPERAND_B_ZEROS && tried->arrays[TG_OPERAND_B_OFFSETS] != NULL) {
+        return FAIL(tried, "%s: weights have zeros or offsets, but not both", name);
+    }
+    /* Kernels take zeros beside 4 or 8 bits, and the wider holds the same values. */
+    input->device = tg_type_bits(input->device) > 4 ? input->host : input->device;
+    tried->types[id] = choice_of(input->host);
+    return true;
+}
+
+static bool choose_scales(attempt *tried, tg_operand id, tg_operand owner)
 {
     const file_array *const *arrays = tried->arrays;
     type_choice *types = tried->types;
-    if (arrays[TG_OPERAND_B_ZEROS] != NULL) {
-        types[TG_OPERAND_B_ZEROS] = choice_of(types[TG_OPERAND_B].host);
-        if (!types_have_weights(tried->types)) {
-            return FAIL(tried,
-                        "%s: zeros are for weights, which are integers beside an f16 or bf16 A",
-                        arrays[TG_OPERAND_B_ZEROS]->name);
-        }
+    const bool are_offsets = id == TG_OPERAND_B_OFFSETS;
+    if (are_offsets ? !types_have_codes(types) : type_is_wide_float(types[owner].device)) {
+        return FAIL(tried, "%s: %s, but %s is %s and %s is %s", arrays[id]->name,
+                    are_offsets ? "offsets are for integer weights beside a float A"
+                                : "scales are for integer or fp8 weights, or for two 8-bit inputs",
+                    arrays[TG_OPERAND_A]->name, tg_type_name(types[TG_OPERAND_A].host),
+                    arrays[TG_OPERAND_B]->name, tg_type_name(types[TG_OPERAND_B].host));
     }
-    for (tg_operand input = TG_OPERAND_A; input <= TG_OPERAND_B; input++) {
-        const tg_operand id = input == TG_OPERAND_A ? TG_OPERAND_A_SCALES : TG_OPERAND_B_SCALES;
-        if (arrays[id] != NULL && tg_type_bits(types[input].device) > 8) {
-            return FAIL(tried,
-                        "%s: scales are for integer weights, or for two 8-bit inputs, but %s is %s "
-                        "and %s is %s",
-                        arrays[id]->name, arrays[TG_OPERAND_A]->name,
-                        tg_type_name(types[TG_OPERAND_A].host), arrays[TG_OPERAND_B]->name,
-                        tg_type_name(types[TG_OPERAND_B].host));
-        }
-        if (arrays[id] != NULL) {
-            types[id] = without_fp8(nearest_float(arrays[id]), TG_TYPE_NONE);
-        }
-    }
+    const tg_type own = arrays[id]->elements.type->type;
+    types[id] = own == TG_TYPE_E8M0 || own == TG_TYPE_E4M3
+                    ? choice_of(own)
+                    : without_fp8(nearest_float(arrays[id]), TG_TYPE_NONE);
     return true;
+}
+
+static bool choose_scalings(attempt *tried)
+{
+    bool is_sound = true;
+    for (tg_operand id = 0; id < TG_OPERAND_COUNT && is_sound; id++) {
+        const tg_operand owner = scaled_input_of(id);
+        if (tried->arrays[id] != NULL && owner != TG_OPERAND_COUNT) {
+            is_sound =
+                holds_values(id) ? choose_scales(tried, id, owner) : choose_zeros(tried, id, owner);
+        }
+    }
+    return is_sound;
 }
 
 static bool choose_result(attempt *tried)
 {
-    const bool is_scaled = tried->arrays[TG_OPERAND_A_SCALES] || tried->arrays[TG_OPERAND_B_SCALES];
+    const file_array *const *arrays = tried->arrays;
+    const bool is_scaled = arrays[TG_OPERAND_A_SCALES] || arrays[TG_OPERAND_B_SCALES] ||
+                           arrays[TG_OPERAND_EXPERT_WEIGHTS] || tried->wishes.is_gated;
     const tg_type input = tried->types[TG_OPERAND_A].device;
     const tg_type wish = tried->wishes.out;
     const tg_type type = wish != TG_TYPE_NONE ? wish : cli_default_out_type(input, is_scaled);
@@ -170,7 +221,8 @@ static bool choose_result(attempt *tried)
         return FAIL(tried, "the result cannot be %s: an integer result is s32", tg_type_name(type));
     }
     if (type == TG_TYPE_S32 && is_scaled) {
-        return FAIL(tried, "the result cannot be s32: a scaled product is floating-point");
+        return FAIL(tried, "the result cannot be s32: a %s product is floating-point",
+                    tried->wishes.is_gated ? "gated" : "scaled");
     }
     if (type == TG_TYPE_S32 && !type_is_small_integer(input)) {
         return FAIL(tried, "an s32 result needs integer inputs, but they are %s",
@@ -199,8 +251,13 @@ static bool choose_addend(attempt *tried, tg_operand id)
 
 static bool choose_all(attempt *tried)
 {
+    const file_array *weights = tried->arrays[TG_OPERAND_EXPERT_WEIGHTS];
+    if (weights != NULL) {
+        tried->types[TG_OPERAND_EXPERT_WEIGHTS] = without_fp8(nearest_float(weights), TG_TYPE_NONE);
+    }
     tried->types[TG_OPERAND_GROUP_OFFSETS] = choice_of(TG_TYPE_S32);
-    return choose_inputs(tried) && choose_scales(tried) && choose_result(tried) &&
+    tried->types[TG_OPERAND_EXPERT_IDS] = choice_of(TG_TYPE_S32);
+    return choose_inputs(tried) && choose_scalings(tried) && choose_result(tried) &&
            choose_addend(tried, TG_OPERAND_C) && choose_addend(tried, TG_OPERAND_BIAS);
 }
 
@@ -215,7 +272,7 @@ static bool keeps_magnitudes(const attempt *tried)
         const tg_type type = tried->types[id].host;
         const double largest = fmax(-tried->ranges[id].least, tried->ranges[id].most);
         double rounded = largest;
-        if (!type_is_small_integer(type)) {
+        if (!type_is_code(type)) {
             uint32_t bits = 0;
             tg_convert(TG_TYPE_F64, &largest, type, &bits, 1, NULL);
             tg_convert(type, &bits, TG_TYPE_F64, &rounded, 1, NULL);
@@ -225,6 +282,15 @@ static bool keeps_magnitudes(const attempt *tried)
     return keeps;
 }
 
+/* With its zeros, which must fit the same type. */
+static value_range range_of_input(const file_array *const *arrays, tg_operand id)
+{
+    const file_array *zeros = arrays[id == TG_OPERAND_A ? TG_OPERAND_A_ZEROS : TG_OPERAND_B_ZEROS];
+    const value_range own = elements_census(&arrays[id]->elements).range;
+    const value_range more = zeros != NULL ? elements_census(&zeros->elements).range : own;
+    return (value_range){fmin(own.least, more.least), fmax(own.most, more.most)};
+}
+
 /* Tries other wishes, from those that change least, and names the first that work. */
 static cli_exit refuse_with_advice(const attempt *failed)
 {
@@ -232,7 +298,7 @@ static cli_exit refuse_with_advice(const attempt *failed)
     tg_type own_fp8 = TG_TYPE_NONE;
     for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         const element_span *elements = &tried.arrays[id]->elements;
-        tried.ranges[id] = elements_census(elements).range;
+        tried.ranges[id] = range_of_input(tried.arrays, id);
         own_fp8 = type_is_fp8(elements->type->type) ? elements->type->type : own_fp8;
     }
     const tg_type inputs[] = {failed->wishes.in, TG_TYPE_F32, TG_TYPE_F16, TG_TYPE_BF16, own_fp8};
@@ -254,8 +320,7 @@ static cli_exit refuse_with_advice(const attempt *failed)
     return CLI_REFUSE("%s", failed->fault.string);
 }
 
-/* `what` is "values" or "zeros", and `type` a small integer type. */
-static cli_exit check_values(const file_array *array, tg_type type, const char *what)
+cli_exit types_check_codes(const file_array *array, tg_type type, const char *what)
 {
     const cli_text words = cli_format("%s %s", tg_type_name(type), what);
     return array == NULL || array->elements.type->type == type
@@ -265,7 +330,7 @@ static cli_exit check_values(const file_array *array, tg_type type, const char *
                                       words.string);
 }
 
-static void note_change(const file_array *array, type_choice choice)
+void types_note_change(const file_array *array, type_choice choice)
 {
     const element_type *own = array->elements.type;
     if (type_is_fp8(choice.host) && choice.host != choice.device) {
@@ -285,19 +350,20 @@ cli_exit types_choose(const file_array *const arrays[TG_OPERAND_COUNT], type_wis
     attempt tried = {.arrays = arrays, .wishes = wishes};
     for (tg_operand id = TG_OPERAND_A; id <= TG_OPERAND_B; id++) {
         if (!is_float(arrays[id]) && !type_is_small_integer(arrays[id]->elements.type->type)) {
-            tried.ranges[id] = elements_census(&arrays[id]->elements).range;
+            tried.ranges[id] = range_of_input(arrays, id);
         }
     }
     if (!choose_all(&tried)) {
         return refuse_with_advice(&tried);
     }
     memcpy(types, tried.types, sizeof tried.types);
-    CLI_TRY(type_is_small_integer(wishes.b) ? check_values(arrays[TG_OPERAND_B], wishes.b, "values")
-                                            : CLI_SUCCESS);
-    CLI_TRY(check_values(arrays[TG_OPERAND_B_ZEROS], types[TG_OPERAND_B].host, "zeros"));
+    CLI_TRY(type_is_code(wishes.b) ? types_check_codes(arrays[TG_OPERAND_B], wishes.b, "values")
+                                   : CLI_SUCCESS);
+    CLI_TRY(types_check_codes(arrays[TG_OPERAND_A_ZEROS], types[TG_OPERAND_A].host, "zeros"));
+    CLI_TRY(types_check_codes(arrays[TG_OPERAND_B_ZEROS], types[TG_OPERAND_B].host, "zeros"));
     for (tg_operand id = TG_OPERAND_A; id < TG_OPERAND_COUNT; id++) {
-        if (arrays[id] != NULL && holds_values(id)) {
-            note_change(arrays[id], types[id]);
+        if (arrays[id] != NULL && arrays[id]->block_format == NULL && holds_values(id)) {
+            types_note_change(arrays[id], types[id]);
         }
     }
     return CLI_SUCCESS;

@@ -78,7 +78,7 @@ static void bad_npy_files_are_refused_with_the_cause(void **state)
         {NPY("'<f4'", "(1073741824, 1073741824, 4)"), 0, "takes over"}, /* 2^64 bytes. */
         {NPY("'<f4'", "(2147483648, 0)"), 0, "axis 0 is longer than the limit"},
         {NPY("'<f4'", "(1, 18446744073709551617)"), 4, "axis 1 is longer than the limit"},
-        {NPY("'<f4'", "(1, 1, 1, 1)"), 4, "rank is above the limit of 3"},
+        {NPY("'<f4'", "(1, 1, 1, 1, 1)"), 4, "rank is above the limit of 4"},
         {NPY("'<f4'", "(-1,)"), 4, "a tuple of sizes"},
         {NPY("'<f4'", "(1 1)"), 4, "a tuple of sizes"},
         {NPY("'<c8'", "(1,)"), 8, "dtype is '<c8'"},
@@ -156,7 +156,7 @@ static void bad_safetensors_files_are_refused_with_the_cause(void **state)
         {"{" TENSOR("x", "F32", "[3]", "[0,8]") "}", 8, "takes 12 bytes, but it has 8"},
         {"{" TENSOR("x", "U8", "[1.0]", "[0,1]") "}", 1, "axis 0 of the shape is no size"},
         {"{" TENSOR("x", "U8", "[-1,-1]", "[0,1]") "}", 1, "axis 0 of the shape is no size"},
-        {"{" TENSOR("x", "U8", "[1,1,1,1]", "[0,1]") "}", 1, "rank is above"},
+        {"{" TENSOR("x", "U8", "[1,1,1,1,1]", "[0,1]") "}", 1, "rank is above"},
         {"{" TENSOR("x", "F8_E4M3FNUZ", "[1]", "[0,1]") "}", 1, "dtype is 'F8_E4M3FNUZ'"},
         {"{" TENSOR("x", "U8", "[1]", "[0,1]") "," TENSOR("x", "U8", "[1]", "[1,2]") "}", 2,
          "duplicate"},

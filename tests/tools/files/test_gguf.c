@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { F32 = 0, F16 = 1, Q4_K = 12, BF16 = 30 };
+enum { F32 = 0, F16 = 1, Q4_K = 12, IQ2_XXS = 16, BF16 = 30 };
 enum { U32 = 4, STRING = 8, ARRAY = 9, U64 = 10 };
 
 static char file[1024];
@@ -121,7 +121,9 @@ static void what_cannot_be_read_is_refused_by_name(void **state)
 {
     (void)state;
     write_model(3, 32, Q4_K);
-    assert_refused(parse(length, "blk.0.ffn_up.weight"), "its type is Q4_K");
+    assert_refused(parse(length, "blk.0.ffn_up.weight"), "rows of 3 are not whole Q4_K blocks");
+    write_model(3, 32, IQ2_XXS);
+    assert_refused(parse(length, "blk.0.ffn_up.weight"), "its type is IQ2_XXS");
     assert_refused(parse(length, "blk.0.ffn_up"), "nearest names are:\n  blk.0.ffn_up.weight");
     assert_refused(parse(length, NULL), "holds 2 tensors");
     write_model(3, 32, 1000);
@@ -133,6 +135,30 @@ static void what_cannot_be_read_is_refused_by_name(void **state)
     put_tensor("twin", F32, 0);
     put_tensor("twin", F32, 32);
     assert_refused(parse(sizeof file, "twin"), "several tensors");
+}
+
+static void blocks_must_be_whole_and_little_endian(void **state)
+{
+    (void)state;
+    enum { DATA_START = 96, BLOCK_BYTES = 144 };
+    for (int order = 1; order >= 0; order--) {
+        is_big_endian = order;
+        start(3, 1, 0);
+        put_string("w");
+        put(2, 4);
+        put(256, 8);
+        put(2, 8);
+        put(Q4_K, 4);
+        put(0, 8);
+        assert_refused(parse(DATA_START + (2 * BLOCK_BYTES) - 1, NULL),
+                       is_big_endian ? "must be little-endian" : "truncated");
+    }
+    file_array array;
+    assert_int_equal(gguf_parse("f", (text){file, file + sizeof file}, NULL, &array), CLI_SUCCESS);
+    assert_string_equal(array.block_format, "Q4_K");
+    assert_string_equal(shape_to_text(&array.shape).string, "(2, 256)");
+    assert_ptr_equal(array.elements.bytes, file + DATA_START);
+    assert_int_equal(array.elements.count, 2 * BLOCK_BYTES);
 }
 
 static void each_limit_is_stated(void **state)
@@ -162,6 +188,7 @@ int main(void)
         SCRATCH_TEST(a_tensor_is_read_with_numpy_s_axes),
         cmocka_unit_test(a_file_that_is_cut_anywhere_is_refused),
         cmocka_unit_test(what_cannot_be_read_is_refused_by_name),
+        cmocka_unit_test(blocks_must_be_whole_and_little_endian),
         cmocka_unit_test(each_limit_is_stated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

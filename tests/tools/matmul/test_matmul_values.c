@@ -51,16 +51,14 @@ static void square_scales_and_zeros_of_a_transposed_input_need_their_order(void 
     assert_halves(-128, -384);
 }
 
-static void tiles_that_no_kernel_takes_do_not_pass_for_others(void **state)
+static void small_tiles_do_not_pass_for_others(void **state)
 {
     (void)state;
     write_array("x", TG_TYPE_S8, SHAPE(1, 512), ONES);
     write_array("w", TG_TYPE_S8, SHAPE(256, 512), ONES);
     write_array("s", TG_TYPE_F32, SHAPE(4, 8), VALUES(1, 2, 3));
     assert_contains(refusal_of("x w --transpose-b --b-scales s -o d.npy"),
-                    "64 x 64 of K x N, saved transposed: no kernel");
-    assert_contains(refusal_of("x w --transpose-b --b-scales s --scales-as file -o d.npy"),
-                    "a multiple of 128");
+                    "64 x 64 of K x N, saved transposed: --scales-as file");
 }
 
 static void a_row_of_scales_beside_a_batch_needs_rank_3(void **state)
@@ -99,11 +97,12 @@ static void a_count_that_leaves_the_block_open_needs_it(void **state)
 
     write_array("a", TG_TYPE_E4M3, SHAPE(1, 192), ONES);
     write_array("b", TG_TYPE_E4M3, SHAPE(192, 1), ONES);
-    assert_string_equal(advice_in(refusal_of("a b --b-scales s -o d.npy"), "each 96 x 1"), "");
-    follow_advice("a b --b-scales s -o d.npy", "--");
+    follow_advice("a b --b-scales s -o d.npy", "each 96 x 1");
+    assert_result("d.npy", TG_TYPE_F32, "(1, 1)", 384);
+    follow_advice("a b --b-scales s -o d.npy", "each 128 x 1");
     assert_result("d.npy", TG_TYPE_F32, "(1, 1)", 320);
-    write_array("s", TG_TYPE_F32, SHAPE(3, 1), ONES);
-    assert_contains(refusal_of("a b --b-scales s -o d.npy"), "a multiple of 128");
+    write_array("s", TG_TYPE_F32, SHAPE(8, 1), ONES);
+    assert_contains(refusal_of("a b --b-scales s -o d.npy"), "a multiple of 16");
 }
 
 static void scales_for_each_group_need_rank_3(void **state)
@@ -125,7 +124,6 @@ static void scales_for_each_group_need_rank_3(void **state)
     assert_result("d.npy", TG_TYPE_F32, "(2, 2)", 256, 256, 768, 768);
 
     write_array("bias", TG_TYPE_S32, SHAPE(2, 2), ONES); /* As C, it would be a row for each row. */
-    assert_null(strstr(refusal_of("a b --groups g --bias bias -o d.npy"), "--c"));
     assert_null(strstr(refusal_of("a b --bias bias -o d.npy"), "--c"));
 }
 
@@ -327,14 +325,10 @@ static void advice_on_types_gives_the_product(void **state)
         const char *options;
         double product;
     } samples[] = {
-        {TG_TYPE_BF16, TG_TYPE_E4M3, 1, "--b-scales two", 64},
-        {TG_TYPE_F32, TG_TYPE_S8, 1, "--b-type s4", 32},
-        {TG_TYPE_F32, TG_TYPE_S8, 0x1p20, "--b-type s4", 0x1p25},   /* f16 would overflow. */
-        {TG_TYPE_F32, TG_TYPE_S8, 0x1p-30, "--b-type s4", 0x1p-25}, /* Here it would be 0. */
-        {TG_TYPE_F32, TG_TYPE_S8, 1, "--b-scales two", 64},
-        {TG_TYPE_S8, TG_TYPE_S8, 1, "--b-zeros two", -32},
+        {TG_TYPE_E4M3, TG_TYPE_BF16, 1, "--a-scales two", 64},
+        {TG_TYPE_S8, TG_TYPE_S8, 1, "--b-type s4", 32},
+        {TG_TYPE_S8, TG_TYPE_S8, 1, "--b-offsets two", 96},
         {TG_TYPE_F32, TG_TYPE_S8, 1, "", 32},
-        {TG_TYPE_BF16, TG_TYPE_F16, 1, "", 32},
         {TG_TYPE_S32, TG_TYPE_S8, 300, "", 9600},
         {TG_TYPE_S8, TG_TYPE_S8, 1, "--alpha 2", 64},
         {TG_TYPE_S8, TG_TYPE_S8, 1, "--bias two", 34},
@@ -406,7 +400,7 @@ int main(int argc, char **argv)
     }
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(square_scales_and_zeros_of_a_transposed_input_need_their_order),
-        SCRATCH_TEST(tiles_that_no_kernel_takes_do_not_pass_for_others),
+        SCRATCH_TEST(small_tiles_do_not_pass_for_others),
         SCRATCH_TEST(a_row_of_scales_beside_a_batch_needs_rank_3),
         SCRATCH_TEST(a_vector_beside_a_batch_of_single_rows_has_a_scale_for_each),
         SCRATCH_TEST(a_count_that_leaves_the_block_open_needs_it),
