@@ -31,7 +31,7 @@ function(leave_out example needs)
   set_tests_properties(${example} PROPERTIES LABELS examples SKIP_REGULAR_EXPRESSION Skipped)
 endfunction()
 
-add_library(example_support STATIC common/support.c)
+add_library(example_support STATIC common/gguf.c common/linear.c common/support.c)
 target_include_directories(example_support PUBLIC common)
 target_link_libraries(example_support PUBLIC tilegemm::tilegemm $<$<BOOL:${UNIX}>:m>)
 
@@ -43,3 +43,6 @@ endif()
 
 add_subdirectory(renderer)
 add_subdirectory(feed_forward)
+
+add_executable(generate generate/main.c generate/model.c generate/step.c)
+target_link_libraries(generate PRIVATE example_support)

@@ -40,7 +40,7 @@ void *read_file(const char *path, uint64_t offset, size_t *size)
         fail("cannot open %s: %s", path, strerror(errno));
     }
     *size = *size == WHOLE_FILE ? (size_t)length : *size;
-    if (offset + *size > (uint64_t)length) {
+    if (offset > (uint64_t)length || *size > (uint64_t)length - offset) {
         fail("%s is cut short", path);
     }
     void *bytes = allocate(*size, 1);

@@ -1,28 +1,17 @@
-find_path(JANSSON_INCLUDE_DIR jansson.h)
-find_library(JANSSON_LIBRARY jansson)
-if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
-  leave_out(feed_forward Jansson)
-  return()
-endif()
-include_directories(SYSTEM ${JANSSON_INCLUDE_DIR})
-
 add_executable(make_model make_model.c)
-target_link_libraries(make_model PRIVATE example_support ${JANSSON_LIBRARY})
-add_custom_command(TARGET make_model POST_BUILD COMMAND make_model model.safetensors)
+target_link_libraries(make_model PRIVATE example_support)
+add_custom_command(TARGET make_model POST_BUILD COMMAND make_model model.gguf)
 
-add_library(feed_forward STATIC block.c linear.c main.c safetensors.c)
-target_link_libraries(feed_forward PUBLIC example_support ${JANSSON_LIBRARY})
+add_library(feed_forward STATIC block.c main.c)
+target_link_libraries(feed_forward PUBLIC example_support)
 
 function(add_feed_forward backend library label)
   add_executable(feed_forward_${backend} on_${backend}.c)
   target_link_libraries(feed_forward_${backend} PRIVATE feed_forward ${library})
   add_dependencies(feed_forward_${backend} make_model)
-  foreach(type f16 u4)
-    add_test(NAME feed_forward_${backend}_${type}
-             COMMAND feed_forward_${backend} model.safetensors ${type})
-    set_tests_properties(feed_forward_${backend}_${type} PROPERTIES LABELS "examples;${label}"
-                         TIMEOUT ${time_limit})
-  endforeach()
+  add_test(NAME feed_forward_${backend} COMMAND feed_forward_${backend} model.gguf)
+  set_tests_properties(feed_forward_${backend} PROPERTIES LABELS "examples;${label}"
+                       TIMEOUT ${time_limit})
 endfunction()
 
 if(Vulkan_FOUND)

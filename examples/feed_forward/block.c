@@ -4,18 +4,10 @@ enum { WORKSPACE_LIMIT = 4 << 20 };
 
 static tg_problem problem_of(const linear_layer *layer)
 {
-    tg_problem problem =
-        tg_problem_of(TG_TYPE_F16, (int64_t)layer->outputs, (int64_t)layer->inputs);
+    tg_problem problem = layer->problem;
+    problem.a_type = problem.d_type = TG_TYPE_F16;
     problem.max_m = MAX_TOKENS;
-    problem.b_type = layer->weight_type;
-    problem.b_layout = TG_COLUMN_MAJOR;
-    problem.d_type = TG_TYPE_F16;
-    problem.bias_type = TG_TYPE_F32;
-    if (layer->weight_type == TG_TYPE_U4) {
-        problem.b_scaling = (tg_scaling){
-            .scale_type = TG_TYPE_F16, .zero_type = TG_TYPE_U8, .lines = 1, .depth = GROUP_SIZE};
-    }
-    if (layer->inputs * sizeof(uint16_t) % TG_FAST_ALIGNMENT == 0) {
+    if ((size_t)problem.k * sizeof(uint16_t) % TG_FAST_ALIGNMENT == 0) {
         problem.input_alignment = TG_FAST_ALIGNMENT;
     }
     problem.workspace_limit = WORKSPACE_LIMIT; /* A few tokens fill a GPU only if K is split. */
@@ -37,8 +29,8 @@ static int slot_of(int layer, tg_operand operand)
 planned_block block_plan(const block_runner *runner, const linear_layer layers[LAYER_COUNT])
 {
     tg_problem problems[LAYER_COUNT] = {problem_of(&layers[UP]), problem_of(&layers[DOWN])};
-    problems[UP].activation = TG_ACTIVATION_GELU;
-    problems[DOWN].c_type = TG_TYPE_F16; /* The residual. */
+    problems[UP].activation = TG_ACTIVATION_SILU; /* Of the gate, since the layer has one. */
+    problems[DOWN].c_type = TG_TYPE_F16;          /* The residual. */
 
     planned_block block = {0};
     for (int layer = 0; layer < LAYER_COUNT; layer++) {

@@ -1,7 +1,7 @@
-/* A transformer's feed-forward block as two products, the same on both backends:
+/* A Llama's feed-forward block as two products, the same on both backends:
  *
- *     hidden = gelu(input * up + bias)
- *     output = hidden * down + bias + input
+ *     hidden = silu(input * gate) times input * up, element by element
+ *     output = hidden * down + input
  */
 #ifndef FEED_FORWARD_BLOCK_H
 #define FEED_FORWARD_BLOCK_H

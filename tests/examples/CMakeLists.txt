@@ -20,6 +20,15 @@ if(TILEGEMM_HAS_CUDA)
   tilegemm_register_test(cuda_cublas_recipes COMMAND test_cublas_recipes cuda SIMULATOR sm_90)
 endif()
 
+tilegemm_add_python_test(example_generate test_generate.py LABELS device wide
+                         COMMAND $<TARGET_FILE:generate> vulkan)
+if(TILEGEMM_HAS_CUDA)
+  tilegemm_add_python_test(cuda_example_generate test_generate.py SIMULATOR sm_90
+                           COMMAND $<TARGET_FILE:generate> cuda)
+  tilegemm_add_python_test(cuda_example_feed_forward test_feed_forward.py SIMULATOR sm_90
+                           COMMAND $<TARGET_FILE:feed_forward_cuda>)
+endif()
+
 if(NOT TARGET renderer OR NOT TARGET feed_forward_vulkan)
   return() # A test of the missing example's own name skips, and says why.
 endif()
@@ -46,7 +55,7 @@ foreach(example renderer feed_forward_vulkan)
   add_dependencies(watched_${example} ${example})
 endforeach()
 
-foreach(name barriers renderer feed_forward)
+foreach(name barriers renderer)
   tilegemm_add_test(example_${name} SOURCES test_${name}.c LIBRARIES tilegemm_test_support
                     LABELS device OPTIMISED)
   target_compile_definitions(test_example_${name} PRIVATE EXAMPLES="${examples}" BUILT="${built}"

@@ -9,7 +9,7 @@ enum { FRAME_BARRIERS = 7, CALL_BARRIERS = 3 };
 
 static const char *const renderer[] = {WATCHED "renderer", "64", "64", NULL};
 static const char *const feed_forward[] = {WATCHED "feed_forward_vulkan",
-                                           BUILT "/feed_forward/model.safetensors", "f16", NULL};
+                                           BUILT "/feed_forward/model.gguf", NULL};
 
 static void assert_clean(const char *const *example, const char *summary)
 {

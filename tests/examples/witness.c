@@ -99,8 +99,8 @@ static VkDescriptorBufferInfo range_of(tg_span span)
 static void record_witness(VkCommandBuffer commands, const tg_dispatch *dispatch)
 {
     const tg_span spans[OPERAND_COUNT] = {
-        dispatch->a.memory, dispatch->b.memory, dispatch->c.memory, dispatch->bias,
-        dispatch->b_scales, dispatch->b_zeros,  dispatch->d.memory, dispatch->workspace};
+        dispatch->a.memory, dispatch->b.memory,  dispatch->c.memory, dispatch->bias,
+        dispatch->b_scales, dispatch->b_offsets, dispatch->d.memory, dispatch->workspace};
     VkDescriptorBufferInfo ranges[OPERAND_COUNT];
     for (int i = 0; i < OPERAND_COUNT; i++) {
         const tg_span stand_in = i < INPUT_COUNT ? dispatch->a.memory : dispatch->d.memory;

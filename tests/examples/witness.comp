@@ -22,9 +22,9 @@ layout(binding = 4) readonly buffer scales_operand
 {
     uint scales;
 };
-layout(binding = 5) readonly buffer zeros_operand
+layout(binding = 5) readonly buffer offsets_operand
 {
-    uint zeros;
+    uint offsets;
 };
 layout(binding = 6) writeonly buffer d_operand
 {
@@ -38,6 +38,6 @@ layout(binding = 7) writeonly buffer workspace_operand
 void main()
 {
     if (gl_GlobalInvocationID.x > 0) {
-        d = workspace = a + b + c + bias + scales + zeros;
+        d = workspace = a + b + c + bias + scales + offsets;
     }
 }
