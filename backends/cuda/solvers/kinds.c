@@ -40,6 +40,9 @@ static tg_input_kind kind_of_general_weights(const tg_query *query)
     }
     const bool has_bytes = tg_type_bits(b) == CHAR_BIT;
     if (product->a.type == TG_TYPE_F32) {
+        if (b == TG_TYPE_E5M2) { /* An infinite weight would meet the parts of A that are 0. */
+            return TG_KIND_NONE;
+        }
         return has_bytes ? TG_KIND_X8 : TG_KIND_X4;
     }
     return has_bytes ? TG_KIND_G8 : TG_KIND_G4;

@@ -25,11 +25,13 @@ static const double exposed_latency = 0.12;
 
 static uint32_t staging_registers(const tg_unit_limits *unit, const tg_tiling *tiling)
 {
-    const uint32_t fetches = tg_tiling_fetches(tiling);
+    const struct tg_tiling_input *b = &tiling->inputs[TG_OPERAND_B];
+    /* High bits and offsets come by fetches of their own. */
+    const uint32_t fetches =
+        tg_tiling_fetches(tiling) + (tg_high_bits(b->type) > 0) + tiling->sums_rows;
     if (!unit->hoists_loads) {
         return fetches * VECTOR_REGISTERS;
     }
-    const struct tg_tiling_input *b = &tiling->inputs[TG_OPERAND_B];
     const uint32_t growth = tiling->element_bytes * CHAR_BIT / tg_type_bits(b->type);
     return (fetches * (VECTOR_REGISTERS + PLACE_REGISTERS)) + ((growth - 1) * VECTOR_REGISTERS);
 }

@@ -284,7 +284,9 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
         const uint32_t early_passes = window.from < input.address ? first_chunks : 0;
 #pragma unroll 1
         for (uint32_t pass = 0; pass < early_passes; pass++) {
-            copy_first_chunk(panel + to + pass * PASS_BYTES, window);
+            const bool inside = int32_t(pass * pass_rows()) < window.rows;
+            copy_first_chunk(panel + to + pass * PASS_BYTES, window.from,
+                             inside ? window.bytes : 0);
         }
         copy_pieces<TG_CHUNK_BYTES, true>(panel, window, early_passes);
 
@@ -301,12 +303,12 @@ template <typename P, uint32_t THREADS, bool FIXED> class PanelCopier
     }
 
     // The chunk that holds the input's first element starts with bytes that may not be read.
-    TG_DEVICE void copy_first_chunk(uint32_t place, Window window) const
+    TG_DEVICE void copy_first_chunk(uint32_t place, uint64_t from, int32_t bytes) const
     {
 #pragma unroll 1
         for (uint32_t i = skew(); i < TG_CHUNK_BYTES; i++) {
-            const bool inside = window.rows > 0 && int32_t(i) < window.bytes;
-            ptx::shared<uint8_t>(place + i) = inside ? ptx::global<uint8_t>(window.from + i) : 0;
+            ptx::shared<uint8_t>(place + i) =
+                int32_t(i) < bytes ? ptx::global<uint8_t>(from + i) : 0;
         }
     }
 };
