@@ -113,23 +113,6 @@ static inline int64_t scale_depth(const tg_problem *problem)
     return problem->a_scaling.depth ? problem->a_scaling.depth : problem->b_scaling.depth;
 }
 
-/* Those of its flags that allow a shortcut, and have a meaning for its types and scales. */
-static inline tg_flags allowed_shortcuts(const tg_problem *problem)
-{
-    const bool in_blocks = scale_depth(problem) != TG_WHOLE;
-    const bool has_like_scales =
-        has_weights(problem) && problem->b_scaling.scale_type == problem->a_type;
-    const bool has_f16_scales = has_like_scales && problem->a_type == TG_TYPE_F16;
-    const bool is_prescaled = in_blocks && (problem->flags & TG_ALLOW_PRESCALED_WEIGHTS);
-    return problem->flags &
-           ((problem->a_type == TG_TYPE_F32 ? TG_ALLOW_TF32 : 0U) |
-            (type_is_fp8(problem->a_type) && !in_blocks ? TG_ALLOW_UNPROMOTED_FP8 : 0U) |
-            (has_like_scales ? TG_ALLOW_PRESCALED_WEIGHTS : 0U) |
-            (problem->b_type == TG_TYPE_F16 || (has_f16_scales && is_prescaled) ? TG_ALLOW_F16_SUMS
-                                                                                : 0U) |
-            (has_f16_scales ? TG_ALLOW_QUANTISED_A : 0U));
-}
-
 /* Along one side of an input. */
 static inline int64_t block_count(int64_t size, uint32_t side)
 {
@@ -145,24 +128,6 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
 static inline bool k_is_contiguous(const tg_problem *problem, bool of_a)
 {
     return of_a ? problem->a_layout == TG_ROW_MAJOR : problem->b_layout == TG_COLUMN_MAJOR;
-}
-
-/* The elements that B's lines are padded to a multiple of. */
-static inline int64_t b_grain(const tg_problem *problem)
-{
-    return has_weights(problem) ? (tg_type_bits(problem->b_type) < 8 ? 32 : 16) : 1;
-}
-
-/* Elements from one of B's matrices to the next; 0 if all batches share one. */
-static inline int64_t b_matrix_stride(const tg_problem *problem, const tg_matrix *b)
-{
-    if (b->batch_stride != 0 || problem->group_count == 0) {
-        return b->batch_stride;
-    }
-    const bool along_k = k_is_contiguous(problem, false);
-    const int64_t lines = along_k ? problem->n : problem->k;
-    const int64_t width = round_up(along_k ? problem->k : problem->n, b_grain(problem));
-    return lines * (b->leading_dimension > width ? b->leading_dimension : width);
 }
 
 /* The nibble, counted from the lowest of the first byte, that holds a 4-bit array's element. */

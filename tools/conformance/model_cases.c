@@ -26,7 +26,8 @@ enum {
     FACTOR_OFFSETS,
     FACTOR_A_WIDTH,
     FACTOR_DECODER,
-    FACTOR_DEPTH, /* These two take the side's bits. */
+    FACTOR_WIDTHS, /* Of A and of weights, where those are aligned. CUDA has modules for each. */
+    FACTOR_DEPTH,  /* These two take the side's bits. */
     FACTOR_B_LINES,
     FACTOR_SHIFT, /* Zeros on either side, or offsets. */
     FACTOR_SCALED,
@@ -110,6 +111,10 @@ static pairwise_row options_of(const tg_problem *problem)
         [FACTOR_OFFSETS] = (int)problem->b_offset_type,
         [FACTOR_A_WIDTH] = (int)tg_type_bits(problem->a_type) / 8,
         [FACTOR_DECODER] = decoder_of(problem),
+        [FACTOR_WIDTHS] =
+            has_weights(problem) && problem->input_alignment != 0
+                ? (int)(tg_type_bits(problem->a_type) + bits_in_stride(problem->b_type)) / 4
+                : 0,
         [FACTOR_DEPTH] = bits_of_side(scale_depth(problem)),
         [FACTOR_B_LINES] = bits_of_side(b->lines),
         [FACTOR_SHIFT] = problem->b_offset_type != TG_TYPE_NONE ? BOTH_SIDES + 1 : zeros,
@@ -125,23 +130,24 @@ static pairwise_row options_of(const tg_problem *problem)
 }
 
 /* A family meets the options for which it has code of its own. The others show each value once,
- * unless `full`. CUDA has modules that only the general formats run. */
+ * unless `full`. CUDA has modules that only general formats and zero points run. */
 static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full, bool is_cuda)
 {
     static const struct {
         uint32_t of_family, shared;
     } options[FEATURE_COUNT] = {
         [FEATURE_FORMATS] = {ONLY(DECODER) | ONLY(A_WIDTH) | ONLY(SHIFT) | ONLY(ALIGNED) |
-                                 ONLY(SPLIT) | ONLY(B_SCALES),
-                             ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(A_SCALES) | ONLY(OFFSETS) |
-                                 ONLY(DEPTH) | ONLY(B_LINES) | ONLY(LAYOUT) | ONLY(GROUPED)},
+                                 ONLY(SPLIT),
+                             ONLY(B_SCALES) | ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(A_SCALES) |
+                                 ONLY(OFFSETS) | ONLY(DEPTH) | ONLY(B_LINES) | ONLY(LAYOUT) |
+                                 ONLY(GROUPED)},
         [FEATURE_ZERO_POINTS] = {ONLY(SHIFT) | ONLY(SCALED) | ONLY(SPLIT) | ONLY(ALIGNED),
                                  ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(B_LINES) | ONLY(LAYOUT) |
                                      ONLY(D) | ONLY(GROUPED)},
         [FEATURE_GATED] = {ONLY(SPLIT) | ONLY(BIASED) | ONLY(SCALED),
                            ONLY(D) | ONLY(FEATURE) | ONLY(GROUPED) | ONLY(ACTIVATION)},
-        [FEATURE_ROUTED] = {ONLY(FAMILY), ONLY(ROUTING) | ONLY(WEIGHTS) | ONLY(D) | ONLY(GATED) |
-                                              ONLY(FEATURE) | ONLY(GROUPED) | ONLY(A_WIDTH)},
+        [FEATURE_ROUTED] = {ONLY(GROUPED), ONLY(ROUTING) | ONLY(WEIGHTS) | ONLY(D) | ONLY(GATED) |
+                                               ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
                                ONLY(LAYOUT) | ONLY(FEATURE)}};
     const uint32_t own = options[feature].of_family;
@@ -152,11 +158,11 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         pairwise_pair(pairs, own | ONLY(STYLE), own | ONLY(LAYOUT) | ONLY(FEATURE));
         pairwise_pair(pairs, ONLY(ROUTING), all);
     }
-    if (feature == FEATURE_ROUTED) {
-        pairwise_pair(pairs, ONLY(FAMILY), ONLY(GROUPED));
+    if (feature == FEATURE_FORMATS) { /* Zeros and offsets are found by their own strides. */
+        pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
     }
-    if (is_cuda && (full || feature == FEATURE_FORMATS)) {
-        pairwise_pair(pairs, ONLY(MODULE), 0);
+    if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS)) {
+        pairwise_pair(pairs, ONLY(MODULE), feature == FEATURE_FORMATS ? ONLY(WIDTHS) : 0);
     }
 }
 

@@ -155,4 +155,24 @@ static inline bool is_in_general_formats(const tg_problem *problem)
              is_basic_scaling(&problem->b_scaling, 128));
 }
 
+/* Those of its flags that allow a shortcut, and have a meaning for its types and scales. */
+static inline tg_flags allowed_shortcuts(const tg_problem *problem)
+{
+    if (is_in_general_formats(problem)) {
+        return 0;
+    }
+    const bool in_blocks = scale_depth(problem) != TG_WHOLE;
+    const bool has_like_scales =
+        has_weights(problem) && problem->b_scaling.scale_type == problem->a_type;
+    const bool has_f16_scales = has_like_scales && problem->a_type == TG_TYPE_F16;
+    const bool is_prescaled = in_blocks && (problem->flags & TG_ALLOW_PRESCALED_WEIGHTS);
+    return problem->flags &
+           ((problem->a_type == TG_TYPE_F32 ? TG_ALLOW_TF32 : 0U) |
+            (type_is_fp8(problem->a_type) && !in_blocks ? TG_ALLOW_UNPROMOTED_FP8 : 0U) |
+            (has_like_scales ? TG_ALLOW_PRESCALED_WEIGHTS : 0U) |
+            (problem->b_type == TG_TYPE_F16 || (has_f16_scales && is_prescaled) ? TG_ALLOW_F16_SUMS
+                                                                                : 0U) |
+            (has_f16_scales ? TG_ALLOW_QUANTISED_A : 0U));
+}
+
 #endif

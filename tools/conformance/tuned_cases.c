@@ -32,7 +32,7 @@ static tg_problem problem_of(const json_t *entry)
     problem.n = member_integer(entry, "n");
     problem.k = member_integer(entry, "k");
     problem.a_type = type_of(entry, "a_type");
-    problem.b_type = type_of(entry, "b_type");
+    problem.b_type = type_of(json_object_get(form, "b_type") ? form : entry, "b_type");
     problem.d_type = type_of(entry, "d_type");
     problem.a_layout = layout_of(entry, "a_layout");
     problem.b_layout = layout_of(entry, "b_layout");
