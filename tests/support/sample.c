@@ -1,10 +1,12 @@
 /* Greedy: the next case is the one with the most traits that no case before it has. */
 #include "support/sample.h"
 
+#include "conformance/model_problems.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRAIT_COUNT = 20, FIRST_OF_FAMILY = 14 };
+enum { TRAIT_COUNT = 20, FIRST_OF_FAMILY = 14, NO_VALUE = -1 };
 
 /* Two cases share a trait if it has one value in both. From FIRST_OF_FAMILY on, they must also be
  * of one family. */
@@ -29,9 +31,34 @@ static int style_of(const case_list *list, const conformance_case *which)
     return first->number;
 }
 
+/* These cases have so many options that the sample takes only each feature, and each family's
+ * general formats and gate. */
+static traits traits_of_models(const conformance_case *which)
+{
+    traits made = {{0}, {false}};
+    for (int t = 0; t < TRAIT_COUNT; t++) {
+        made.values[t] = NO_VALUE;
+        made.is_covered[t] = true;
+    }
+    if (which->split != 0 && is_of_models(which->feature)) {
+        made.values[0] = pair(which->feature, false);
+        made.is_covered[0] = false;
+        const bool has[] = {is_in_general_formats(&which->problem),
+                            which->problem.flags & TG_GATED};
+        for (int t = 0; t < 2; t++) {
+            made.values[FIRST_OF_FAMILY + t] = NO_VALUE - has[t];
+            made.is_covered[FIRST_OF_FAMILY + t] = !has[t];
+        }
+    }
+    return made;
+}
+
 static traits traits_of(const case_list *list, const conformance_case *which)
 {
     const tg_problem *problem = &which->problem;
+    if (is_of_models(which->feature) || has_options_of_models(problem)) {
+        return traits_of_models(which);
+    }
     const tg_scaling a = problem->a_scaling;
     const tg_scaling b = problem->b_scaling;
     const int64_t feature = which->feature;

@@ -1,4 +1,4 @@
-foreach(name cases coverage reference)
+foreach(name cases coverage reference reference_models)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_conformance)
 endforeach()
 
@@ -14,8 +14,10 @@ target_link_options(test_check_command PRIVATE LINKER:--wrap=tg_buffer_read)
 tilegemm_add_test(invariance INTERNAL SOURCES test_invariance.c LIBRARIES tilegemm_conformance
                   LABELS device ARGUMENTS vulkan)
 
-foreach(name checker checker_scaled)
-  tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_vulkan_app LABELS device)
+tilegemm_add_test(checker SOURCES test_checker.c LIBRARIES tilegemm_vulkan_app LABELS device)
+foreach(name checker_scaled checker_models)
+  tilegemm_add_test(${name} SOURCES test_${name}.c saboteur.c LIBRARIES tilegemm_vulkan_app
+                    LABELS device)
 endforeach()
 
 add_executable(test_imported test_imported.c)

@@ -1,47 +1,8 @@
 /* The checker catches the mistakes that weights, scales and groups invite. A harness makes a right
  * kernel commit one, by changing an operand while it runs, or the result afterwards. */
-#include "backends/vulkan/guarded.h"
-#include "support/testing.h"
+#include "tools/conformance/saboteur.h"
 
 enum { M = 30, N = 9, K = 140, GROUPS = 3, ROW_BYTES = 4 * N };
-
-static vulkan_app app;
-
-/* Changes the images, each of which starts with its operand. */
-typedef void mistake(unsigned char *const operands[TG_OPERAND_COUNT]);
-
-typedef struct saboteur {
-    guarded_harness guarded;
-    mistake *before, *after;
-} saboteur;
-
-static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
-                                const tg_dispatch *dispatch, tg_error *error)
-{
-    const saboteur *spoiler = (saboteur *)harness;
-    const guarded_memory *images = spoiler->guarded.images;
-    unsigned char *operands[TG_OPERAND_COUNT];
-    unsigned char *saved[TG_OPERAND_COUNT];
-    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
-        operands[role] = images[role].bytes;
-        saved[role] =
-            memcpy(test_malloc(images[role].span.size), operands[role], images[role].span.size);
-    }
-    if (spoiler->before != NULL) {
-        spoiler->before(operands);
-    }
-    const tg_status status = app_run(&app, plan, dispatch, error);
-    for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
-        if (operand_is_input(role)) {
-            memcpy(operands[role], saved[role], images[role].span.size);
-        }
-        test_free(saved[role]);
-    }
-    if (spoiler->after != NULL && dispatch->m != ROW_KINDS) { /* A baseline is left alone. */
-        spoiler->after(operands);
-    }
-    return status;
-}
 
 static product_subcase subcase_of(problem_form form, subcase_data data, subcase_groups groups)
 {
@@ -55,27 +16,6 @@ static product_subcase subcase_of(problem_form form, subcase_data data, subcase_
     subcase.problem.k = K;
     subcase.problem.group_count *= GROUPS;
     return subcase;
-}
-
-/* What the checker finds; NULL if the subcase passes. */
-static const char *finding_of(product_subcase subcase, mistake *before, mistake *after)
-{
-    saboteur spoiler = {guarded_harness_create(&app), before, after};
-    spoiler.guarded.base.run = run_mistakenly;
-    static subcase_finding finding;
-    const bool passed = subcase_run(&spoiler.guarded.base, &subcase, &finding);
-    guarded_harness_destroy(&spoiler.guarded);
-    assert_int_equal(finding.status, TG_OK);
-    return passed ? NULL : finding.text;
-}
-
-static void assert_finds(product_subcase subcase, mistake *before, mistake *after,
-                         const char *expected)
-{
-    assert_null(finding_of(subcase, NULL, NULL));
-    const char *finding = finding_of(subcase, before, after);
-    assert_non_null(finding);
-    assert_contains(finding, expected);
 }
 
 /* ---- Weights and scales -------------------------------------------------------------------- */
@@ -230,7 +170,6 @@ int main(void)
         cmocka_unit_test(mistakes_with_groups_are_found),
         cmocka_unit_test(any_bit_that_depends_on_the_row_is_found),
     };
-    app_start(&app);
-    app_open_extended(&app);
-    return app_stop(&app, cmocka_run_group_tests(tests, NULL, NULL));
+    sabotage_start();
+    return sabotage_stop(cmocka_run_group_tests(tests, NULL, NULL));
 }

@@ -1,4 +1,4 @@
-/* The cases of weights, scales, groups and batch invariance cover what they claim to on the devices
+/* The cases of all but plain products cover what they claim to on the devices
  * that the tests run, and none is missing for lack of a kernel. No device is needed. */
 #include "cli/kinds.h"
 #include "conformance/cases.h"
@@ -137,6 +137,78 @@ static size_t of_groups(const product_subcase *subcase, uint64_t *met)
     return note(holds, COUNT_OF(holds), met);
 }
 
+static size_t of_formats(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool has_offsets = problem->b_offset_type != TG_TYPE_NONE;
+    const bool holds[] = {bits_above_nibble(problem->b_type) == 1 && problem->k % 32 != 0,
+                          bits_above_nibble(problem->b_type) == 2 && problem->k > 64,
+                          type_has_table(problem->b_type) && subcase->data == DATA_RANDOM_BYTES,
+                          type_is_fp8(problem->b_type) && type_is_wide_float(problem->a_type),
+                          problem->a_type == TG_TYPE_F32 && subcase->data == DATA_ALL_BITS,
+                          has_offsets && has_ragged_blocks(problem),
+                          has_offsets && subcase->data == DATA_RANDOM_BYTES,
+                          problem->b_scaling.zero_type != TG_TYPE_NONE,
+                          has_scales(problem) && subcase->data == DATA_TINY_SCALES,
+                          has_scales(problem) && subcase->data == DATA_NON_FINITE,
+                          has_scales(problem) && subcase->dispatch.b_repeats > 1,
+                          has_scales(problem) && subcase->spare_k > 0,
+                          kernel_name_split(subcase->kernel) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_zero_points(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool of_a = problem->a_scaling.zero_type != TG_TYPE_NONE;
+    const bool of_b = problem->b_scaling.zero_type != TG_TYPE_NONE;
+    const bool holds[] = {of_a && !of_b,
+                          of_b && !of_a,
+                          of_a && of_b && problem->k % 16 != 0,
+                          has_scales(problem),
+                          !has_scales(problem) && subcase->data == DATA_ALL_BITS,
+                          subcase->data == DATA_LARGEST && problem->k > INT32_MAX / (124 * 249),
+                          kernel_name_split(subcase->kernel) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_gates(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool holds[] = {problem->n % 4 == 2, problem->n > 0 && problem->n % 8 == 0,
+                          problem->bias_type != TG_TYPE_NONE, problem->bias_type == TG_TYPE_NONE,
+                          subcase->offsets[TG_OPERAND_D] % 8 != 0};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_routing(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    bool holds[IDS_KIND_COUNT + 2] = {problem->flags & TG_BIAS_PER_GROUP &&
+                                          problem->group_count > 1,
+                                      subcase->dispatch.m * problem->experts_per_token > 256};
+    holds[COUNT_OF(holds) - 1 - subcase->ids] = problem->group_count > 1 && subcase->dispatch.m > 1;
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static bool overlaps(operand_shape shape)
+{
+    return shape.lines > 1 && shape.line_stride < shape.length;
+}
+
+static size_t of_attention(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    const bool holds[] = {subcase->spare_n > 0,
+                          subcase->spare_k > 0,
+                          dispatch->outer.count > 1 && dispatch->batch_count > 1,
+                          dispatch->outer.count > 1 && dispatch->outer.b_stride == 0,
+                          (dispatch->b_repeats > 1 && dispatch->batch_count > dispatch->b_repeats),
+                          dispatch->b_outer_repeats > 1,
+                          overlaps(subcase_operand(subcase, TG_OPERAND_A))};
+    return note(holds, COUNT_OF(holds), met);
+}
+
 static void assert_family_meets(const case_list *list, const conformance_case *first,
                                 circumstances *find)
 {
@@ -161,7 +233,10 @@ static void each_family_meets_every_circumstance(void **state)
 {
     (void)state;
     static circumstances *const finders[FEATURE_COUNT] = {
-        [FEATURE_WEIGHTS] = of_weights, [FEATURE_SCALED] = of_scaled, [FEATURE_GROUPS] = of_groups};
+        [FEATURE_WEIGHTS] = of_weights,         [FEATURE_SCALED] = of_scaled,
+        [FEATURE_GROUPS] = of_groups,           [FEATURE_FORMATS] = of_formats,
+        [FEATURE_ZERO_POINTS] = of_zero_points, [FEATURE_GATED] = of_gates,
+        [FEATURE_ROUTED] = of_routing,          [FEATURE_ATTENTION] = of_attention};
     for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
         for (const conformance_case *which = list->cases; which < list->cases + list->count;
              which++) {
@@ -169,6 +244,39 @@ static void each_family_meets_every_circumstance(void **state)
                 assert_family_meets(list, which, finders[which->feature]);
             }
         }
+    }
+}
+
+static void each_device_meets_every_format_and_block(void **state)
+{
+    (void)state;
+    const uint32_t floats = 1U << TG_TYPE_F16 | 1U << TG_TYPE_BF16 | 1U << TG_TYPE_F32;
+    const uint32_t of_blocks = floats | 1U << TG_TYPE_NONE | 1U << TG_TYPE_E4M3 |
+                               1U << TG_TYPE_UE4M3 | 1U << TG_TYPE_E8M0 | 1U << TG_TYPE_S8_F16;
+    const uint32_t codes = (2U << TG_TYPE_NF4) - (1U << TG_TYPE_S4);
+    const uint32_t sides = 2 * TG_MAX_BLOCK_SIDE - 16;
+    for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
+        struct {
+            uint32_t b, a_scales, b_scales, offsets, weights, depths, lines;
+        } met = {0};
+        for (const conformance_case *which = list->cases; which < list->cases + list->count;
+             which++) {
+            const tg_problem *problem = &which->problem;
+            met.b |= 1U << problem->b_type;
+            met.a_scales |= 1U << problem->a_scaling.scale_type;
+            met.b_scales |= 1U << problem->b_scaling.scale_type;
+            met.offsets |= 1U << problem->b_offset_type;
+            met.weights |= 1U << problem->expert_weight_type;
+            met.depths |= problem->b_scaling.depth;
+            met.lines |= problem->b_scaling.lines;
+        }
+        assert_int_equal(met.b & codes, codes);
+        assert_int_equal(met.a_scales, of_blocks);
+        assert_int_equal(met.b_scales, of_blocks);
+        assert_int_equal(met.offsets, of_blocks);
+        assert_int_equal(met.weights, floats | 1U << TG_TYPE_NONE);
+        assert_int_equal(met.depths, sides);
+        assert_int_equal(met.lines, sides | 1);
     }
 }
 
@@ -203,7 +311,7 @@ static void each_kernel_that_invariance_admits_has_a_case(void **state)
             assert_true(which->problem.group_count > 0 || which->problem.a_layout != TG_ROW_MAJOR);
             problems++;
         }
-        assert_int_equal(problems, 6);
+        assert_int_equal(problems, 7);
     }
 }
 
@@ -280,6 +388,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_has_a_kernel_with_and_without_invariance),
         cmocka_unit_test(each_family_meets_every_circumstance),
+        cmocka_unit_test(each_device_meets_every_format_and_block),
         cmocka_unit_test(each_kernel_that_invariance_admits_has_a_case),
         cmocka_unit_test(each_kernel_that_takes_a_shortcut_has_a_case),
     };

@@ -4,8 +4,7 @@
 
 static bool passes_self_check(const vulkan_app *app, const product_subcase *subcase)
 {
-    tg_problem problem = subcase->problem;
-    problem.kernel = subcase->kernel[0] ? subcase->kernel : NULL;
+    const tg_problem problem = subcase_problem(subcase);
     guarded_memory scratch = guarded_create(app, TG_SELF_CHECK_BYTES);
     const tg_vulkan_self_check lent = {sizeof lent, app->queue_info.queueFamilyIndex, app->queue,
                                        scratch.span, scratch.bytes};

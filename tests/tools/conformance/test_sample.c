@@ -8,12 +8,25 @@ typedef bool case_likeness(const conformance_case *left, const conformance_case 
 
 static bool same_family_and_feature(const conformance_case *left, const conformance_case *right)
 {
-    return same_family(&left->kernel, &right->kernel) && left->feature == right->feature;
+    return (is_of_models(left->feature) || same_family(&left->kernel, &right->kernel)) &&
+           left->feature == right->feature;
+}
+
+static bool same_family_if_general(const conformance_case *left, const conformance_case *right)
+{
+    return left->split == 0 || !is_in_general_formats(&left->problem) ||
+           (same_family(&left->kernel, &right->kernel) && is_in_general_formats(&right->problem));
+}
+
+static bool same_family_if_gated(const conformance_case *left, const conformance_case *right)
+{
+    return left->split == 0 || !(left->problem.flags & TG_GATED) ||
+           (same_family(&left->kernel, &right->kernel) && right->problem.flags & TG_GATED);
 }
 
 static bool same_style(const conformance_case *left, const conformance_case *right)
 {
-    return strcmp(left->kernel.style, right->kernel.style) == 0;
+    return is_of_models(left->feature) || strcmp(left->kernel.style, right->kernel.style) == 0;
 }
 
 static bool same_activation(const conformance_case *left, const conformance_case *right)
@@ -44,6 +57,8 @@ static void a_few_cases_stand_for_all(void **state)
     bool *sampled = sample_choose(&list);
     assert_non_null(sampled);
     assert_each_has_its_like(&list, sampled, same_family_and_feature);
+    assert_each_has_its_like(&list, sampled, same_family_if_general);
+    assert_each_has_its_like(&list, sampled, same_family_if_gated);
     assert_each_has_its_like(&list, sampled, same_style);
     assert_each_has_its_like(&list, sampled, same_activation);
 
