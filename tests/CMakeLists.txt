@@ -9,7 +9,9 @@ add_library(tilegemm_shards STATIC support/sample.c support/shards.c)
 target_include_directories(tilegemm_shards PUBLIC .)
 target_link_libraries(tilegemm_shards PUBLIC tilegemm_conformance)
 
-add_library(tilegemm_invented STATIC support/invented.c)
+add_library(tilegemm_invented STATIC support/invented.c
+  ${PROJECT_SOURCE_DIR}/tools/conformance/forms.c
+  ${PROJECT_SOURCE_DIR}/tools/conformance/model_problems.c)
 target_include_directories(tilegemm_invented PRIVATE . ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/tools ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/backends)
 target_link_libraries(tilegemm_invented PRIVATE tilegemm_static tilegemm_cmocka tilegemm_jansson

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "conformance/model_problems.h"
 #include "planner/kernel_name.h"
 #include "support/testing.h"
 
@@ -217,8 +218,29 @@ tg_problem random_inference_problem(random_source *random)
     return problem;
 }
 
+tg_problem random_model_problem(random_source *random, bool is_routed)
+{
+    const tg_problem sizes = random_problem(random);
+    const case_feature feature = PICK(random, FEATURE_FORMATS, FEATURE_FORMATS, FEATURE_FORMATS,
+                                      FEATURE_ZERO_POINTS, FEATURE_GATED, FEATURE_ATTENTION);
+    tg_problem problem = draw_model_problem(random, is_routed ? FEATURE_ROUTED : feature);
+    problem.n = sizes.n - (problem.flags & TG_GATED ? sizes.n % 2 : 0);
+    problem.k = sizes.k;
+    problem.min_m = sizes.min_m / TG_MAX(problem.experts_per_token, 1);
+    problem.max_m = sizes.max_m;
+    problem.max_batch_count = problem.group_count > 0 ? 1 : sizes.max_batch_count;
+    problem.group_count *= PICK(random, 1, 8, 256, TG_MAX_GROUP_COUNT);
+    problem.input_alignment = sizes.input_alignment;
+    problem.workspace_limit = sizes.workspace_limit;
+    problem.flags |= PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
+    return problem;
+}
+
 tg_problem random_problem_of_any_kind(random_source *random)
 {
+    if (PICK(random, false, false, false, true)) {
+        return random_model_problem(random, false);
+    }
     if (PICK(random, false, true)) {
         return random_inference_problem(random);
     }

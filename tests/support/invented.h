@@ -27,7 +27,10 @@ tg_problem random_problem(random_source *random);
 /* The same with any weights, fp8, scales, groups and flags. */
 tg_problem random_inference_problem(random_source *random);
 
-/* Either of those. */
+/* The same with general formats, zero points, a gate or variable sizes. */
+tg_problem random_model_problem(random_source *random, bool is_routed);
+
+/* Any of those that is not routed, so that its schedule's M is its own. */
 tg_problem random_problem_of_any_kind(random_source *random);
 
 tg_problem problem_of_shape(int64_t m, int64_t n, int64_t k);

@@ -90,7 +90,8 @@ static void sizes_and_strides_out_of_range_are_refused(void **state)
     assert_change_refused(batch_count, 3, "batch_count");
     assert_change_refused(batch_count, -1, "batch_count");
     assert_change_refused(reserved, 1, "reserved");
-    assert_change_refused(a.leading_dimension, K - 8, "a.leading_dimension");
+    assert_change_refused(a.leading_dimension, -8, "a.leading_dimension");
+    assert_change_refused(d.leading_dimension, N - 1, "d.leading_dimension");
     assert_change_refused(d.leading_dimension, -N, "d.leading_dimension");
     assert_change_refused(b.leading_dimension, INT64_C(1) << 32, "b.leading_dimension");
     assert_change_refused(c.leading_dimension, N + 1, "c.memory.size");
@@ -181,7 +182,7 @@ static void struct_sizes_are_honoured(void **state)
 {
     (void)state;
     assert_change_refused(struct_size, 0, "struct_size");
-    assert_change_refused(struct_size, sizeof(tg_dispatch) - 8, "struct_size");
+    assert_change_refused(struct_size, offsetof(tg_dispatch, a_zeros) - 8, "struct_size");
     assert_refused(NULL, "dispatch");
     assert_refused_by(NULL, &product.dispatch, TG_INVALID_ARGUMENT, "plan");
 

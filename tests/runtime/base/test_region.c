@@ -14,6 +14,10 @@ static tg_region random_region(random_source *random)
         .batch_stride = (uint64_t)random_between(random, 0, 90),
     };
     region.row_stride = region.width + (uint64_t)random_between(random, 0, 40);
+    if (random_between(random, 0, 1)) {
+        region.further_outer_batches = (uint64_t)random_between(random, 1, 2);
+        region.outer_stride = (uint64_t)random_between(random, 0, 200);
+    }
     return region;
 }
 
@@ -21,9 +25,11 @@ static tg_region random_region(random_source *random)
 static bool mark(const tg_region *region, bool *bytes)
 {
     bool repeated = false;
-    for (uint64_t i = 0; i < region->batches * region->rows * region->width; i++) {
-        const uint64_t line = i / region->width;
-        bool *byte = &bytes[region->address + (line / region->rows * region->batch_stride) +
+    const uint64_t stack = region->batches * region->rows * region->width;
+    for (uint64_t i = 0; i < (region->further_outer_batches + 1) * stack; i++) {
+        const uint64_t line = i % stack / region->width;
+        bool *byte = &bytes[region->address + (i / stack * region->outer_stride) +
+                            (line / region->rows * region->batch_stride) +
                             (line % region->rows * region->row_stride) + (i % region->width)];
         repeated |= *byte;
         *byte = true;
@@ -38,10 +44,15 @@ static void overlap_agrees_with_marking_every_byte(void **state)
     int overlaps = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         const tg_region a = random_region(&random);
-        const tg_region b = random_region(&random);
+        tg_region b = random_region(&random);
+        if (trial % 4 == 0) { /* The rows of an input may overlap or repeat. */
+            b.row_stride %= b.width;
+        }
         bool in_a[ARENA] = {0};
         bool in_b[ARENA] = {0};
-        assert_int_equal(tg_batches_overlap(&a), mark(&a, in_a) ? TG_OVERLAPPING : TG_DISJOINT);
+        const tg_overlap inner = tg_batches_overlap(&a);
+        assert_int_equal(inner != TG_DISJOINT ? inner : tg_outer_batches_overlap(&a),
+                         mark(&a, in_a) ? TG_OVERLAPPING : TG_DISJOINT);
         mark(&b, in_b);
         bool shared = false;
         for (int i = 0; i < ARENA; i++) {
@@ -87,6 +98,9 @@ static void extents_saturate(void **state)
 {
     (void)state;
     assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 2, 100, 0, 0}), 126);
+    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 2, 100, 2, 1000}), 2126);
+    assert_int_equal(tg_region_extent(&(tg_region){0, 6, 1, 0, 1, 0, 4, UINT64_C(1) << 62}),
+                     UINT64_MAX);
     assert_int_equal(tg_region_extent(&(tg_region){0, 6, 3, 10, 5, UINT64_C(1) << 62, 0, 0}),
                      UINT64_MAX);
 }

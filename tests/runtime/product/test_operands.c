@@ -59,6 +59,36 @@ static void a_column_major_batch_keeps_its_scales_by_rows(void **state)
     assert_int_equal(shape_of(&problem, TG_OPERAND_D, 0, 3).size, 0);
 }
 
+static void a_routed_gate_has_the_shapes_of_the_header(void **state)
+{
+    (void)state;
+    tg_problem problem = tg_problem_of(TG_TYPE_F32, 6, 257);
+    problem.b_type = TG_TYPE_S6;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.b_scaling = (tg_scaling){TG_TYPE_S8_F16, TG_TYPE_NONE, 1, 16};
+    problem.b_offset_type = TG_TYPE_E8M0;
+    problem.bias_type = problem.d_type = TG_TYPE_F16;
+    problem.group_count = 5;
+    problem.experts_per_token = 3;
+    problem.expert_weight_type = TG_TYPE_BF16;
+    problem.flags = TG_GATED | TG_BIAS_PER_GROUP | TG_ROW_PER_CHOICE;
+    /* A column has 288 nibbles, and 129 more of high bits that are padded to 160. Its scales are
+     * two records of 18 bytes. */
+    const tg_operand_shape expected[TG_OPERAND_COUNT] = {
+        [TG_OPERAND_A] = SHAPE(F32, ROW_MAJOR, 1, 21, 257, 257, 5397, 21588),
+        [TG_OPERAND_B] = SHAPE(S6, COLUMN_MAJOR, 5, 257, 6, 448, 2688, 6720),
+        [TG_OPERAND_D] = SHAPE(F16, ROW_MAJOR, 1, 7, 3, 3, 21, 42),
+        [TG_OPERAND_BIAS] = SHAPE(F16, ROW_MAJOR, 5, 1, 6, 6, 6, 60),
+        [TG_OPERAND_B_SCALES] = SHAPE(S8_F16, ROW_MAJOR, 5, 6, 17, 36, 216, 1080),
+        [TG_OPERAND_B_OFFSETS] = SHAPE(E8M0, ROW_MAJOR, 5, 6, 17, 17, 102, 510),
+        [TG_OPERAND_EXPERT_IDS] = SHAPE(S32, ROW_MAJOR, 1, 21, 1, 1, 21, 84),
+        [TG_OPERAND_EXPERT_WEIGHTS] = SHAPE(BF16, ROW_MAJOR, 1, 21, 1, 1, 21, 42),
+    };
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        assert_shape(shape_of(&problem, operand, 7, 1), expected[operand]);
+    }
+}
+
 static void sizes_saturate_and_bad_arguments_are_named(void **state)
 {
     (void)state;
@@ -86,12 +116,15 @@ static tg_status lower_with_sizes(const tg_problem *problem, tg_operand shortene
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     dispatch.m = problem->max_m;
     dispatch.batch_count = problem->max_batch_count;
+    dispatch.n = problem->n;
+    dispatch.k = problem->k;
     dispatch.beta = problem->c_type != TG_TYPE_NONE ? 1 : 0;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const tg_operand_shape shape = shape_of(problem, operand, dispatch.m, dispatch.batch_count);
         const tg_span memory = {(operand + 1) * room, shape.size - (operand == shortened)};
         tg_dispatch_bind(&dispatch, operand, memory, &shape);
     }
+    dispatch.workspace.size = room; /* Only a plan knows how much of it is needed. */
     tg_launch launch;
     return tg_dispatch_lower(LOWERED(problem), &dispatch, &launch, &(tg_footprint){0}, error);
 }
@@ -102,9 +135,10 @@ static void each_size_is_just_what_a_dispatch_needs(void **state)
     random_source random = {16};
     int shortened[TG_OPERAND_COUNT] = {0};
     for (int i = 0; i < 500; i++) {
-        tg_problem problem = random_problem_of_any_kind(&random);
+        tg_problem problem =
+            i % 5 ? random_problem_of_any_kind(&random) : random_model_problem(&random, true);
         problem.min_m = problem.max_m = random_between(&random, 1, 300);
-        problem.n = random_between(&random, 1, 300);
+        problem.n = random_between(&random, 1, 150) * (problem.flags & TG_GATED ? 2 : 1);
         problem.k = random_between(&random, 1, 300);
         problem.max_batch_count = problem.group_count > 0 ? 1 : random_between(&random, 1, 3);
         problem.input_alignment = 0;
@@ -164,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grouped_weights_have_the_shapes_of_the_header),
         cmocka_unit_test(a_column_major_batch_keeps_its_scales_by_rows),
+        cmocka_unit_test(a_routed_gate_has_the_shapes_of_the_header),
         cmocka_unit_test(sizes_saturate_and_bad_arguments_are_named),
         cmocka_unit_test(each_size_is_just_what_a_dispatch_needs),
         cmocka_unit_test(functions_fill_in_what_the_macros_do_and_no_more),

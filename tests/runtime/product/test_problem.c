@@ -30,16 +30,13 @@ static void assert_refused(const tg_problem *problem, const char *field, const c
 static void only_the_documented_pairs_of_types_are_taken(void **state)
 {
     (void)state;
-    static const char *const partners[] = {[TG_TYPE_F16] = "f16 s8 u8 s4 u4",
-                                           [TG_TYPE_BF16] = "bf16 s8 u8 s4 u4",
-                                           [TG_TYPE_F32] = "f32",
-                                           [TG_TYPE_S8] = "s8 u8",
-                                           [TG_TYPE_U8] = "s8 u8",
-                                           [TG_TYPE_E4M3] = "e4m3 e5m2",
-                                           [TG_TYPE_E5M2] = "e4m3 e5m2",
-                                           [TG_TYPE_U4] = NULL};
+    static const char of_floats[] = "f16 bf16 f32 s8 u8 e4m3 e5m2 s4 u4 s5 u5 s6 u6 e2m1 iq4 nf4";
+    static const char *const partners[] = {
+        [TG_TYPE_F16] = of_floats,    [TG_TYPE_BF16] = of_floats, [TG_TYPE_F32] = of_floats,
+        [TG_TYPE_S8] = "s8 u8",       [TG_TYPE_U8] = "s8 u8",     [TG_TYPE_E4M3] = "e4m3 e5m2",
+        [TG_TYPE_E5M2] = "e4m3 e5m2", [TG_TYPE_UE4M3] = NULL};
     for (tg_type a = 0; a < COUNT_OF(partners); a++) {
-        char taken[64] = "";
+        char taken[128] = "";
         for (tg_type b = 0; b < COUNT_OF(partners); b++) {
             tg_problem problem = product_of(a, b);
             if (tg_problem_lower(&problem, &(tg_order){0}, NULL) == TG_OK) {
@@ -68,7 +65,7 @@ static void unsupported_scalings_name_their_field(void **state)
 {
     (void)state;
     enum { F16 = TG_TYPE_F16, F32 = TG_TYPE_F32, S8 = TG_TYPE_S8, U8 = TG_TYPE_U8 };
-    enum { S4 = TG_TYPE_S4, FP8 = TG_TYPE_E4M3 };
+    enum { S4 = TG_TYPE_S4, FP8 = TG_TYPE_E4M3, E8M0 = TG_TYPE_E8M0, TWO_LEVELS = TG_TYPE_S8_F16 };
     static const struct {
         tg_type a_type, b_type;
         tg_scaling a, b;
@@ -76,17 +73,35 @@ static void unsupported_scalings_name_their_field(void **state)
     } rows[] = {
         {F16, F16, {0}, {F32, 0, 1, 0}, "b_scaling.scale_type", "only 8-bit inputs and weights"},
         {F16, S4, {F32, 0, 1, 0}, {0}, "a_scaling.scale_type", "only 8-bit inputs and weights"},
-        {F16, S4, {0}, {S8, 0, 1, 32}, "b_scaling.scale_type", "f16, bf16 or f32"},
-        {F16, S4, {0}, {0, S8, 0, 0}, "b_scaling.scale_type", "zero points need scales"},
+        {F16, F32, {0}, {F32, 0, 1, 0}, "b_scaling.scale_type", "only 8-bit inputs and weights"},
+        {F16, S4, {0}, {S8, 0, 1, 32}, "b_scaling.scale_type", "ue4m3, e8m0 or s8-f16"},
+        {F16, S4, {0}, {E8M0, 0, 1, 0}, "b_scaling.scale_type", "f32 for all of K"},
+        {F16, S4, {0}, {TWO_LEVELS, 0, 1, 256}, "b_scaling.scale_type", "for such blocks"},
+        {F16, S4, {0}, {TWO_LEVELS, 0, 16, 32}, "b_scaling.scale_type", "for such blocks"},
+        {F16, S4, {0}, {0, S8, 0, 0}, "b_scaling.scale_type", "of weights need scales"},
         {F16, S4, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "must be s8"},
         {F16, U8, {0}, {F16, S8, 1, 32}, "b_scaling.zero_type", "must be u8"},
-        {F16, S4, {0}, {F16, 0, 1, 16}, "b_scaling.depth", "32, 64 or 128"},
-        {F16, S4, {0}, {F16, 0, 1, 96}, "b_scaling.depth", "32, 64 or 128"},
-        {F16, S4, {0}, {F16, 0, 129, 32}, "b_scaling.lines", "1 or 128"},
-        {S8, S8, {0}, {F32, S8, 1, 0}, "b_scaling.zero_type", "only packed weights"},
+        {F16, TG_TYPE_U5, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},
+        {F16, TG_TYPE_NF4, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},
+        {F16, FP8, {0}, {F16, S8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},
+        {F16, S4, {0}, {F16, 0, 1, 8}, "b_scaling.depth", "is 8, but must be a power of two"},
+        {F16, S4, {0}, {F16, 0, 1, 1}, "b_scaling.depth", "from 16 to 1024"},
+        {F16, S4, {0}, {F16, 0, 1, 96}, "b_scaling.depth", "from 16 to 1024"},
+        {F16, S4, {0}, {F16, 0, 1, 2048}, "b_scaling.depth", "from 16 to 1024"},
+        {F16, S4, {0}, {F16, 0, 129, 32}, "b_scaling.lines", "must be 1, a power of two"},
+        {F16, S4, {0}, {F16, 0, 8, 32}, "b_scaling.lines", "from 16 to 1024"},
+        {S8, S8, {0, U8, 1, 0}, {0}, "a_scaling.zero_type", "must be s8"},
+        {S8, S8, {0, S8, 1, 32}, {0}, "a_scaling.scale_type", "need scales"},
+        {S8, S8, {0, S8, 1, 0}, {F32, 0, 1, 32}, "a_scaling.zero_type", "blocks along K"},
+        {S8, S8, {0}, {F32, S8, 1, 128}, "b_scaling.zero_type", "blocks along K"},
+        {S8, S8, {0}, {F32, S8, 128, 0}, "b_scaling.zero_type", "or for each line"},
         {FP8, FP8, {F32, 0, 128, 128}, {0}, "a_scaling.lines", "must be 1"},
-        {FP8, FP8, {F32, 0, 1, 32}, {0}, "a_scaling.depth", "must be 128"},
-        {FP8, FP8, {0}, {F32, 0, 1, 64}, "b_scaling.depth", "must be 128"},
+        {FP8,
+         FP8,
+         {F32, 0, 1, 32},
+         {F32, 0, 1, 64},
+         "b_scaling.depth",
+         "is 64, but must be A's 32"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         tg_problem problem = product_of(rows[i].a_type, rows[i].b_type);
@@ -110,7 +125,7 @@ static void other_unsupported_combinations_name_their_field(void **state)
 
     problem = product_of(TG_TYPE_F16, TG_TYPE_F16);
     problem.flags = 1U << 31;
-    assert_refused(&problem, "flags", "knows only 0x1ff");
+    assert_refused(&problem, "flags", "knows only 0x3fff");
     problem.flags = 0;
     problem.group_count = TG_MAX_GROUP_COUNT + 1;
     assert_refused(&problem, "group_count", "16384");
@@ -179,12 +194,17 @@ static tg_kernel kernel_at(int64_t m)
 static void a_family_is_asked_only_what_it_takes(void **state)
 {
     (void)state;
-    const char *const lacking[] = {"packed weights", "fp8", "scales", "groups"};
+    const char *const lacking[] = {"packed weights", "fp8",         "scales", "groups",
+                                   "these formats",  "zero points", "a gate"};
     tg_problem problems[] = {
         product_of(TG_TYPE_BF16, TG_TYPE_S8), product_of(TG_TYPE_E5M2, TG_TYPE_E4M3),
-        product_of(TG_TYPE_S8, TG_TYPE_S8), product_of(TG_TYPE_F32, TG_TYPE_F32)};
+        product_of(TG_TYPE_S8, TG_TYPE_S8),   product_of(TG_TYPE_F32, TG_TYPE_F32),
+        product_of(TG_TYPE_F32, TG_TYPE_F16), product_of(TG_TYPE_U8, TG_TYPE_U8),
+        product_of(TG_TYPE_F16, TG_TYPE_F16)};
     problems[2].b_scaling.scale_type = TG_TYPE_F16;
     problems[3].group_count = 1;
+    problems[5].a_scaling.zero_type = TG_TYPE_U8;
+    problems[6].flags = TG_GATED;
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
         assert_int_equal(plan(&problems[i]), TG_OK);
         problems[i].kernel = "fast";
@@ -298,13 +318,20 @@ static void a_flag_that_cannot_apply_changes_neither_the_product_nor_its_key(voi
                  {TG_TYPE_E4M3, TG_TYPE_E4M3, TG_TYPE_F32, 128, 0},
                  {TG_TYPE_BF16, TG_TYPE_U4, TG_TYPE_BF16, 32, TG_ALLOW_PRESCALED_WEIGHTS},
                  {TG_TYPE_BF16, TG_TYPE_U4, TG_TYPE_F16, 32, 0},
-                 {TG_TYPE_F16, TG_TYPE_S8, TG_TYPE_NONE, 0, 0}};
+                 {TG_TYPE_F16, TG_TYPE_S8, TG_TYPE_NONE, 0, 0},
+                 /* General formats. */
+                 {TG_TYPE_F32, TG_TYPE_F16, TG_TYPE_NONE, 0, 0},
+                 {TG_TYPE_F32, TG_TYPE_S4, TG_TYPE_F32, 32, 0},
+                 {TG_TYPE_F16, TG_TYPE_S4, TG_TYPE_F16, 16, 0},
+                 {TG_TYPE_F16, TG_TYPE_U5, TG_TYPE_F16, 32, 0},
+                 {TG_TYPE_F16, TG_TYPE_E4M3, TG_TYPE_F16, TG_WHOLE, 0}};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         tg_problem problem = product_of(forms[i].a, forms[i].b);
         problem.b_scaling = (tg_scaling){.scale_type = forms[i].scales, .depth = forms[i].depth};
         const tg_product strict = order_of(&problem).product;
         problem.flags = TG_SHORTCUTS;
         assert_int_equal(order_of(&problem).product.shortcuts, forms[i].kept);
+        assert_int_equal(tg_problem_shortcuts(&problem), forms[i].kept);
         assert_int_equal(tg_products_equal(LOWERED(&problem), &strict), forms[i].kept == 0);
 
         problem.flags |= TG_CONSTANT_WEIGHTS;
