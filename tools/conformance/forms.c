@@ -1,6 +1,6 @@
 #include "conformance/forms.h"
 
-#include "cli/kinds.h"
+#include "conformance/storage.h"
 
 #define INPUT_TYPES(name, a, b) {TG_TYPE_##a, TG_TYPE_##b},
 static const tg_type inputs[INPUT_COUNT][2] = {FORM_INPUTS(INPUT_TYPES)};

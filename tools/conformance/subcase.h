@@ -24,8 +24,9 @@ typedef enum subcase_data {
     DATA_HUGE_SCALES,
     DATA_EVERY_A, /* Each row of an fp8 A holds one of the 256 codes. B is 1 and -1. */
     DATA_EVERY_B,
-    /* For the general formats: each row of A has a single 1, so that D is the decoded B. All else
-     * that is decoded holds any bits, but for infinities, and for NaNs in B. */
+    /* For the general formats. Each row of A has a single element, which is 1 or near it, so that D
+     * shows each decoded weight and each bit of A. All else that is decoded holds any bits, but for
+     * infinities, and for NaNs in B. */
     DATA_RANDOM_BYTES,
     /* Sums that depend on their order, with signed zeros, NaNs and infinities. A, its scales and C
      * have only ROW_KINDS different rows, and B is the same in every batch and group. */

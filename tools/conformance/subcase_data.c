@@ -244,7 +244,9 @@ static double value_of_any_bits(random_source *random, const element *it)
 {
     const tg_type type = it->shape->type == TG_TYPE_S8_F16 ? TG_TYPE_F16 : it->shape->type;
     if (it->operand == TG_OPERAND_A) {
-        return it->inner == it->outer % it->subcase->problem.k;
+        const bool fills_fraction = type_is_wide_float(type) && it->outer % 2 == 1;
+        const double one = fills_fraction ? 1 + random_real(random) / 2 : 1;
+        return it->inner == it->outer % it->subcase->problem.k ? one : 0;
     }
     if (is_code(type)) {
         return integer_value(random, DATA_ALL_BITS, type);

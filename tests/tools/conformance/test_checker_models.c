@@ -1,6 +1,7 @@
 /* The checker catches the mistakes that general formats, zero points, gates, experts and the shapes
  * of attention invite. */
 #include "conformance/model_problems.h"
+#include "conformance/number_formats.h"
 #include "tools/conformance/saboteur.h"
 
 enum { M = 12, N = 10, K = 300, SHORT_K = 12, EXPERTS = 4, CHOICES = 3 };
@@ -43,12 +44,13 @@ static void misread_the_first_offset(unsigned char *const operands[TG_OPERAND_CO
     operands[TG_OPERAND_B_OFFSETS][2] ^= 1;
 }
 
-/* Nearly what two bf16 terms in place of three would do. */
-static void cut_a_to_15_bits(unsigned char *const operands[TG_OPERAND_COUNT])
+static void take_a_as_two_bf16(unsigned char *const operands[TG_OPERAND_COUNT])
 {
-    for (size_t i = 0; i < (size_t)M * SHORT_K; i++) {
-        operands[TG_OPERAND_A][4 * i] = 0;
-        operands[TG_OPERAND_A][4 * i + 1] &= 0xFE;
+    for (int64_t i = 0; i < (int64_t)M * SHORT_K; i++) {
+        const double whole = load(TG_TYPE_F32, operands[TG_OPERAND_A], i);
+        const double first = round_to_type(TG_TYPE_BF16, whole);
+        const float both = (float)(first + round_to_type(TG_TYPE_BF16, whole - first));
+        memcpy(operands[TG_OPERAND_A] + 4 * i, &both, sizeof both);
     }
 }
 
@@ -59,10 +61,9 @@ static void mistakes_with_general_formats_are_found(void **state)
     assert_finds(exact, misread_the_last_scale, NULL, "column 9 of D");
     assert_finds(exact, take_the_first_records_f16, NULL, "of D is");
     assert_finds(exact, misread_the_first_offset, NULL, "column 0 of D");
-    assert_finds(subcase_of(FEATURE_FORMATS, DATA_RANDOM_BYTES, SHORT_K), misread_the_first_offset,
-                 NULL, "column 0 of D");
-    assert_finds(subcase_of(FEATURE_FORMATS, DATA_ALL_BITS, SHORT_K), cut_a_to_15_bits, NULL,
-                 "of D is");
+    const product_subcase single = subcase_of(FEATURE_FORMATS, DATA_RANDOM_BYTES, SHORT_K);
+    assert_finds(single, misread_the_first_offset, NULL, "column 0 of D");
+    assert_finds(single, take_a_as_two_bf16, NULL, "of D is");
 }
 
 static void misread_the_last_zero_of_a(unsigned char *const operands[TG_OPERAND_COUNT])

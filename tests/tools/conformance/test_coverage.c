@@ -145,7 +145,7 @@ static size_t of_formats(const product_subcase *subcase, uint64_t *met)
                           bits_above_nibble(problem->b_type) == 2 && problem->k > 64,
                           type_has_table(problem->b_type) && subcase->data == DATA_RANDOM_BYTES,
                           type_is_fp8(problem->b_type) && type_is_wide_float(problem->a_type),
-                          problem->a_type == TG_TYPE_F32 && subcase->data == DATA_ALL_BITS,
+                          type_is_wide_float(problem->a_type) && subcase->data == DATA_ALL_BITS,
                           has_offsets && has_ragged_blocks(problem),
                           has_offsets && subcase->data == DATA_RANDOM_BYTES,
                           problem->b_scaling.zero_type != TG_TYPE_NONE,
