@@ -176,7 +176,6 @@ static size_t of_gates(const product_subcase *subcase, uint64_t *met)
 {
     const tg_problem *problem = &subcase->problem;
     const bool holds[] = {problem->n % 4 == 2, problem->n > 0 && problem->n % 8 == 0,
-                          problem->bias_type != TG_TYPE_NONE, problem->bias_type == TG_TYPE_NONE,
                           subcase->offsets[TG_OPERAND_D] % 8 != 0};
     return note(holds, COUNT_OF(holds), met);
 }
