@@ -60,12 +60,16 @@ typedef struct case_pool {
 
 /* ---- The options --------------------------------------------------------------------------- */
 
-/* Which code turns B into values: one for each width, one for tables and one for fp8. */
+/* Which code turns B into values: one for each width, one for high bits, one for tables and one
+ * for fp8. */
 static int decoder_of(const tg_problem *problem)
 {
-    enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS };
+    enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS, OF_HIGH_BITS = 5 };
     if (!type_is_wide_float(problem->a_type)) {
         return OF_BYTE_INPUTS;
+    }
+    if (bits_above_nibble(problem->b_type) > 0) {
+        return OF_HIGH_BITS;
     }
     if (has_weights(problem)) {
         return type_has_table(problem->b_type) ? OF_TABLES : (int)tg_type_bits(problem->b_type);
@@ -158,7 +162,7 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         pairwise_pair(pairs, own | ONLY(STYLE), own | ONLY(LAYOUT) | ONLY(FEATURE));
         pairwise_pair(pairs, ONLY(ROUTING), all);
     }
-    if (feature == FEATURE_FORMATS) { /* Zeros and offsets are found by their own strides. */
+    if (feature == FEATURE_FORMATS && (is_cuda || full)) { /* CUDA finds zeros by the scales. */
         pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
     }
     if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS)) {

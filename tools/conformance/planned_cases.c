@@ -79,9 +79,8 @@ static cli_exit add_planned_case(const case_builder *builder, case_feature featu
 
 cli_exit add_planned_cases(const case_builder *builder, case_feature feature)
 {
-    if (is_of_models(feature)) { /* Each takes several pipelines, so only two are usual. */
-        const bool is_usual = feature == FEATURE_ROUTED || feature == FEATURE_ATTENTION;
-        return is_usual || builder->request->full
+    if (is_of_models(feature)) { /* Each takes several pipelines, so only one is usual. */
+        return feature == FEATURE_ROUTED || builder->request->full
                    ? add_planned_case(builder, feature, typical_problem(feature),
                                       (cli_shape){40, 72, 300})
                    : CLI_SUCCESS;

@@ -141,8 +141,8 @@ static size_t of_formats(const product_subcase *subcase, uint64_t *met)
 {
     const tg_problem *problem = &subcase->problem;
     const bool has_offsets = problem->b_offset_type != TG_TYPE_NONE;
-    const bool holds[] = {bits_above_nibble(problem->b_type) == 1 && problem->k % 32 != 0,
-                          bits_above_nibble(problem->b_type) == 2 && problem->k > 64,
+    const bool holds[] = {bits_above_nibble(problem->b_type) > 0 && problem->k % 32 != 0,
+                          bits_above_nibble(problem->b_type) > 0 && problem->k > 128,
                           type_has_table(problem->b_type) && subcase->data == DATA_RANDOM_BYTES,
                           type_is_fp8(problem->b_type) && type_is_wide_float(problem->a_type),
                           type_is_wide_float(problem->a_type) && subcase->data == DATA_ALL_BITS,
