@@ -23,11 +23,10 @@ typedef struct conformance_case {
     int subcase_count;
     tg_problem problem; /* All but its sizes, unless the kernel is left to the planner. */
     found_kernel kernel;
-    int64_t split;   /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
-    int64_t k_grain; /* 0, or what the kernel needs K to be a multiple of. */
-    bool full;       /* As in the request. */
-    bool long_sum;   /* One subcase has a very long K, or a great many groups. */
-    bool plain;      /* It has no epilogue, and its alpha is 1 unless the data needs another. */
+    int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
+    bool full;     /* As in the request. */
+    bool long_sum; /* One subcase has a very long K, or a great many groups. */
+    bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
     char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a subcase. */
     int64_t compute_units;                  /* Of the device. */
 

@@ -39,7 +39,7 @@ product_subcase draw_subcase(const conformance_case *which, random_source *rando
                              bool aligned);
 
 /* The same with the case's problem at these sizes. `count` is of the groups, if the case has them,
- * and otherwise of the batches. A gated N is rounded up to whole pairs, and K to its grain. */
+ * and otherwise of the batches. A gated N is rounded up to whole pairs. */
 product_subcase sized_subcase(const conformance_case *which, random_source *random, int64_t m,
                               int64_t n, int64_t k, int64_t count);
 

@@ -17,7 +17,7 @@ product_subcase sized_subcase(const conformance_case *which, random_source *rand
 {
     tg_problem problem = which->problem;
     problem.n = round_up(n, problem.flags & TG_GATED ? 2 : 1);
-    problem.k = round_up(k, or_one(which->k_grain));
+    problem.k = k;
     problem.max_m = m + random_between(random, 0, 1);
     int64_t batch_count = count;
     if (problem.group_count > 0) {

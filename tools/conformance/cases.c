@@ -24,9 +24,6 @@ void case_append(const case_builder *builder, conformance_case added)
     added.number = added.number ? added.number : list->count + 1;
     added.compute_units = builder->compute_units;
     added.full = builder->request->full;
-    if (added.split != 0 && is_in_general_formats(&added.problem)) {
-        added.k_grain = kernel_k_grain(builder->profile, &added.problem, added.kernel.name);
-    }
     if (added.subcase_count == 0) {
         added.subcase_count = added.full ? FULL_SUBCASES : usual_subcases[added.feature];
     }

@@ -267,20 +267,6 @@ bool kernel_serves(const tg_profile *profile, const tg_problem *problem, const c
     return profile_schedule(profile, &probed, NULL, NULL) == TG_OK;
 }
 
-int64_t kernel_k_grain(const tg_profile *profile, const tg_problem *problem, const char *name)
-{
-    tg_problem probed = sized_for_probe(*problem, name, probes[0]);
-    const int64_t whole = probed.k;
-    int64_t grain = 1;
-    for (; grain < whole; grain *= 2) {
-        probed.k = whole + grain;
-        if (profile_schedule(profile, &probed, NULL, NULL) == TG_OK) {
-            break;
-        }
-    }
-    return grain;
-}
-
 cli_exit kernel_list_of_feature(const tg_profile *profile, const char *filter, case_feature feature,
                                 bool every_kernel, kernel_list *list)
 {

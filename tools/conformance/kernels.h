@@ -38,9 +38,6 @@ cli_exit kernel_list_at_size(const tg_profile *profile, const tg_problem *proble
 bool kernel_serves(const tg_profile *profile, const tg_problem *problem, const char *name,
                    int64_t split);
 
-/* Of a kernel that serves the problem: the least power of two whose multiples it takes as K. */
-int64_t kernel_k_grain(const tg_profile *profile, const tg_problem *problem, const char *name);
-
 /* Names the code that a candidate runs. A TMA family's kernels of one tile, either way round,
  * differ only in their arguments. Any other kernel has its own. */
 void kernel_module(const json_t *candidate, char module[KERNEL_NAME_SIZE]);

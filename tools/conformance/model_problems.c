@@ -65,7 +65,7 @@ static void draw_weights(random_source *random, tg_problem *problem)
     if (one_in(random, 2)) {
         problem->b_offset_type = draw_block_type(random, lines, depth);
     } else if (bits_above_nibble(problem->b_type) == 0 && !type_has_table(problem->b_type) &&
-               !one_in(random, 3)) {
+               problem->b_scaling.scale_type != TG_TYPE_S8_F16 && !one_in(random, 3)) {
         problem->b_scaling.zero_type = type_unpacked(problem->b_type);
     }
 }

@@ -81,6 +81,7 @@ static void unsupported_scalings_name_their_field(void **state)
         {F16, S4, {0}, {0, S8, 0, 0}, "b_scaling.scale_type", "of weights need scales"},
         {F16, S4, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "must be s8"},
         {F16, U8, {0}, {F16, S8, 1, 32}, "b_scaling.zero_type", "must be u8"},
+        {F16, S4, {0}, {TWO_LEVELS, S8, 1, 32}, "b_scaling.zero_type", "in two levels"},
         {F16, TG_TYPE_U5, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},
         {F16, TG_TYPE_NF4, {0}, {F16, U8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},
         {F16, FP8, {0}, {F16, S8, 1, 32}, "b_scaling.zero_type", "only s8, u8, s4 and u4"},

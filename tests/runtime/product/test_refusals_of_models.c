@@ -62,13 +62,13 @@ static void only_scaled_weights_without_zeros_have_offsets(void **state)
     call it = call_of(FEATURE_FORMATS);
     assert_bad_type(it, b_offset_type, TG_TYPE_S8);
     assert_bad_type(it, b_offset_type, 99);
+    it.problem.b_scaling.scale_type = TG_TYPE_F16;
     const tg_type offsets = it.problem.b_offset_type;
     assert_refused(it, problem.b_scaling.zero_type, TG_TYPE_U8, TG_UNSUPPORTED, "b_offset_type",
                    offsets, 0);
     assert_refused(it, problem.b_scaling, (tg_scaling){0}, TG_UNSUPPORTED, "b_offset_type", offsets,
                    0);
     assert_refused(it, problem.b_type, TG_TYPE_E4M3, TG_UNSUPPORTED, "b_offset_type", offsets, 0);
-    it.problem.b_scaling.scale_type = TG_TYPE_F16;
     assert_refused(it, problem.b_scaling.depth, TG_SUPERBLOCK, TG_UNSUPPORTED, "b_offset_type",
                    offsets, 0);
     it = call_of(FEATURE_ZERO_POINTS);

@@ -183,8 +183,7 @@ static size_t of_gates(const product_subcase *subcase, uint64_t *met)
 static size_t of_routing(const product_subcase *subcase, uint64_t *met)
 {
     const tg_problem *problem = &subcase->problem;
-    bool holds[IDS_KIND_COUNT + 2] = {problem->flags & TG_BIAS_PER_GROUP &&
-                                          problem->group_count > 1,
+    bool holds[IDS_KIND_COUNT + 2] = {problem->n > 512,
                                       subcase->dispatch.m * problem->experts_per_token > 256};
     holds[COUNT_OF(holds) - 1 - subcase->ids] = problem->group_count > 1 && subcase->dispatch.m > 1;
     return note(holds, COUNT_OF(holds), met);
@@ -256,7 +255,7 @@ static void each_device_meets_every_format_and_block(void **state)
     const uint32_t sides = 2 * TG_MAX_BLOCK_SIDE - 16;
     for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
         struct {
-            uint32_t b, a_scales, b_scales, offsets, weights, depths, lines;
+            uint32_t b, a_scales, b_scales, offsets, weights, depths, lines, flags;
         } met = {0};
         for (const conformance_case *which = list->cases; which < list->cases + list->count;
              which++) {
@@ -265,8 +264,9 @@ static void each_device_meets_every_format_and_block(void **state)
             met.a_scales |= 1U << problem->a_scaling.scale_type;
             met.b_scales |= 1U << problem->b_scaling.scale_type;
             met.offsets |= 1U << problem->b_offset_type;
+            met.flags |= (uint32_t)problem->flags;
             met.weights |= 1U << problem->expert_weight_type;
-            met.depths |= problem->b_scaling.depth;
+            met.depths |= (uint32_t)scale_depth(problem);
             met.lines |= problem->b_scaling.lines;
         }
         assert_int_equal(met.b & codes, codes);
@@ -274,6 +274,7 @@ static void each_device_meets_every_format_and_block(void **state)
         assert_int_equal(met.b_scales, of_blocks);
         assert_int_equal(met.offsets, of_blocks);
         assert_int_equal(met.weights, floats | 1U << TG_TYPE_NONE);
+        assert_true(met.flags & TG_BIAS_PER_GROUP && met.flags & TG_ROW_PER_CHOICE);
         assert_int_equal(met.depths, sides);
         assert_int_equal(met.lines, sides | 1);
     }
