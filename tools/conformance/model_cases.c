@@ -15,6 +15,7 @@ enum {
     FACTOR_FAMILY,
     FACTOR_ALIGNED,
     FACTOR_SPLIT,
+    FACTOR_FEW_ROWS, /* Vulkan scales the sums of such tiles, and decodes the weights of others. */
     FACTOR_LAYOUT,
     FACTOR_GROUPED, /* 2 with a bias for each. */
     FACTOR_FEATURE, /* Of its inputs alone. */
@@ -162,7 +163,11 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         pairwise_pair(pairs, own | ONLY(STYLE), own | ONLY(LAYOUT) | ONLY(FEATURE));
         pairwise_pair(pairs, ONLY(ROUTING), all);
     }
-    if (feature == FEATURE_FORMATS && (is_cuda || full)) { /* CUDA finds zeros by the scales. */
+    if (feature == FEATURE_FORMATS) {
+        pairwise_pair(pairs, ONLY(FEW_ROWS), own | ONLY(B_SCALES) | (full ? all : 0));
+    }
+    if (feature == FEATURE_FORMATS &&
+        (is_cuda || full)) { /* CUDA finds zeros by the scales' strides. */
         pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
     }
     if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS)) {
@@ -197,6 +202,7 @@ static void add_entry(case_pool *pool, const tg_problem *problem, const found_ke
     int *values = entry->options.values;
     values[FACTOR_ENTRY] = pool->count++;
     values[FACTOR_SPLIT] = splits;
+    values[FACTOR_FEW_ROWS] = kernel->tile[0] <= 2;
     while (strcmp(kernel_of(pool, values[FACTOR_MODULE])->module, kernel->module) != 0) {
         values[FACTOR_MODULE]++;
     }

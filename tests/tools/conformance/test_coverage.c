@@ -100,27 +100,31 @@ static size_t of_scaled(const product_subcase *subcase, uint64_t *met)
     const tg_problem *problem = &subcase->problem;
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
-    const bool holds[] = {subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3,
-                          subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2,
-                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3,
-                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2,
-                          subcase->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
-                              scale_depth(problem) == TG_WHOLE,
-                          problem->a_type == TG_TYPE_S8,
-                          problem->a_type == TG_TYPE_U8,
-                          !has_scales(problem),
-                          a->scale_type != TG_TYPE_NONE && a->lines == TG_WHOLE,
-                          a->lines == 1,
-                          a->depth == 128,
-                          b->scale_type != TG_TYPE_NONE && b->lines == TG_WHOLE,
-                          b->lines == 1,
-                          b->depth == 128,
-                          b->lines == 128 && problem->n > 128,
-                          has_ragged_blocks(problem),
-                          has_scales(problem) && subcase->data == DATA_TINY_SCALES,
-                          has_scales(problem) && subcase->data == DATA_NON_FINITE,
-                          a->scale_type != TG_TYPE_NONE && subcase->dispatch.batch_count > 1 &&
-                              subcase->dispatch.a.batch_stride > 0};
+    /* CUDA's portable family takes only integers, with scales for all of K. */
+    const bool takes_less =
+        strstr(subcase->kernel, "portable:") && !strstr(subcase->kernel, "thread=");
+    const bool holds[] = {
+        takes_less || (subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3),
+        takes_less || (subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2),
+        takes_less || (subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3),
+        takes_less || (subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2),
+        takes_less || (subcase->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
+                       scale_depth(problem) == TG_WHOLE),
+        problem->a_type == TG_TYPE_S8,
+        problem->a_type == TG_TYPE_U8,
+        takes_less || !has_scales(problem),
+        a->scale_type != TG_TYPE_NONE && a->lines == TG_WHOLE,
+        a->lines == 1,
+        takes_less || a->depth == 128,
+        b->scale_type != TG_TYPE_NONE && b->lines == TG_WHOLE,
+        b->lines == 1,
+        takes_less || b->depth == 128,
+        b->lines == 128 && problem->n > 128,
+        takes_less || has_ragged_blocks(problem),
+        has_scales(problem) && subcase->data == DATA_TINY_SCALES,
+        has_scales(problem) && subcase->data == DATA_NON_FINITE,
+        a->scale_type != TG_TYPE_NONE && subcase->dispatch.batch_count > 1 &&
+            subcase->dispatch.a.batch_stride > 0};
     return note(holds, COUNT_OF(holds), met);
 }
 
