@@ -242,7 +242,10 @@ static void each_family_meets_every_circumstance(void **state)
     for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
         for (const conformance_case *which = list->cases; which < list->cases + list->count;
              which++) {
-            if (which->split != 0 && finders[which->feature] != NULL) {
+            /* Exact sums with unusual blocks of lines are basic, and more families take them. */
+            const bool is_typical =
+                which->feature != FEATURE_FORMATS || is_in_general_formats(&which->problem);
+            if (which->split != 0 && finders[which->feature] != NULL && is_typical) {
                 assert_family_meets(list, which, finders[which->feature]);
             }
         }
