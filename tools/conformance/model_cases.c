@@ -65,7 +65,8 @@ typedef struct case_pool {
  * for fp8. */
 static int decoder_of(const tg_problem *problem)
 {
-    enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS, OF_HIGH_BITS = 5 };
+    enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS };
+    enum { OF_HIGH_BITS = 5 }; /* Between the widths of 4 and 8. */
     if (!type_is_wide_float(problem->a_type)) {
         return OF_BYTE_INPUTS;
     }
@@ -227,6 +228,7 @@ static cli_exit add_problem(case_pool *pool, const tg_problem *problem, random_s
     const cli_exit status =
         kernel_list_at_size(profile, problem, filter, shape[0], shape[1], &offered);
     for (int first = 0, end = 0; status == CLI_SUCCESS && first < offered.count; first = end) {
+        end = first + 1;
         while (end < offered.count && same_family(&offered.kernels[first], &offered.kernels[end])) {
             end++;
         }

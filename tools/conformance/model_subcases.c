@@ -141,11 +141,13 @@ product_subcase model_subcase(const conformance_case *which, random_source *rand
     if (index == VALUES && which->long_sum && tile[0] * tile[1] <= MAX_CARRYING_TILE) {
         return of_long_sum(which, random);
     }
-    const int of_kind = index - FIRST_OF_ROWS;
-    if (which->problem.experts_per_token > 0 && of_kind >= 0 && of_kind < IDS_KIND_COUNT) {
-        return of_ids(which, random, (subcase_ids)of_kind);
+    for (subcase_ids ids = IDS_RANDOM; ids < IDS_KIND_COUNT; ids++) {
+        if (which->problem.experts_per_token > 0 && index == FIRST_OF_ROWS + (int)ids) {
+            return of_ids(which, random, ids);
+        }
     }
-    if (which->problem.group_count == 0 && of_kind == 0) { /* Enough for repeats on both axes. */
+    if (which->problem.group_count == 0 &&
+        index == FIRST_OF_ROWS) { /* Enough for repeats on both axes. */
         return of_rows(which, random, 3, 5, 33, 24);
     }
     return of_random_size(which, random);
