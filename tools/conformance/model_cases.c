@@ -15,6 +15,7 @@ enum {
     FACTOR_FAMILY,
     FACTOR_ALIGNED,
     FACTOR_SPLIT,
+    FACTOR_FEW_ROWS, /* Vulkan scales the sums of such tiles, and decodes the weights of others. */
     FACTOR_LAYOUT,
     FACTOR_GROUPED, /* 2 with a bias for each. */
     FACTOR_FEATURE, /* Of its inputs alone. */
@@ -26,7 +27,8 @@ enum {
     FACTOR_OFFSETS,
     FACTOR_A_WIDTH,
     FACTOR_DECODER,
-    FACTOR_DEPTH, /* These two take the side's bits. */
+    FACTOR_WIDTHS, /* Of A and of weights, where those are aligned. CUDA has modules for each. */
+    FACTOR_DEPTH,  /* These two take the side's bits. */
     FACTOR_B_LINES,
     FACTOR_SHIFT, /* Zeros on either side, or offsets. */
     FACTOR_SCALED,
@@ -59,12 +61,17 @@ typedef struct case_pool {
 
 /* ---- The options --------------------------------------------------------------------------- */
 
-/* Which code turns B into values: one for each width, one for tables and one for fp8. */
+/* Which code turns B into values: one for each width, one for high bits, one for tables and one
+ * for fp8. */
 static int decoder_of(const tg_problem *problem)
 {
     enum { OF_FLOATS, OF_TABLES, OF_FP8, OF_BYTE_INPUTS };
+    enum { OF_HIGH_BITS = 5 }; /* Between the widths of 4 and 8. */
     if (!type_is_wide_float(problem->a_type)) {
         return OF_BYTE_INPUTS;
+    }
+    if (bits_above_nibble(problem->b_type) > 0) {
+        return OF_HIGH_BITS;
     }
     if (has_weights(problem)) {
         return type_has_table(problem->b_type) ? OF_TABLES : (int)tg_type_bits(problem->b_type);
@@ -110,6 +117,10 @@ static pairwise_row options_of(const tg_problem *problem)
         [FACTOR_OFFSETS] = (int)problem->b_offset_type,
         [FACTOR_A_WIDTH] = (int)tg_type_bits(problem->a_type) / 8,
         [FACTOR_DECODER] = decoder_of(problem),
+        [FACTOR_WIDTHS] =
+            has_weights(problem) && problem->input_alignment != 0
+                ? (int)(tg_type_bits(problem->a_type) + bits_in_stride(problem->b_type)) / 4
+                : 0,
         [FACTOR_DEPTH] = bits_of_side(scale_depth(problem)),
         [FACTOR_B_LINES] = bits_of_side(b->lines),
         [FACTOR_SHIFT] = problem->b_offset_type != TG_TYPE_NONE ? BOTH_SIDES + 1 : zeros,
@@ -125,23 +136,24 @@ static pairwise_row options_of(const tg_problem *problem)
 }
 
 /* A family meets the options for which it has code of its own. The others show each value once,
- * unless `full`. CUDA has modules that only the general formats run. */
+ * unless `full`. CUDA has modules that only general formats and zero points run. */
 static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full, bool is_cuda)
 {
     static const struct {
         uint32_t of_family, shared;
     } options[FEATURE_COUNT] = {
         [FEATURE_FORMATS] = {ONLY(DECODER) | ONLY(A_WIDTH) | ONLY(SHIFT) | ONLY(ALIGNED) |
-                                 ONLY(SPLIT) | ONLY(B_SCALES),
-                             ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(A_SCALES) | ONLY(OFFSETS) |
-                                 ONLY(DEPTH) | ONLY(B_LINES) | ONLY(LAYOUT) | ONLY(GROUPED)},
+                                 ONLY(SPLIT),
+                             ONLY(B_SCALES) | ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(A_SCALES) |
+                                 ONLY(OFFSETS) | ONLY(DEPTH) | ONLY(B_LINES) | ONLY(LAYOUT) |
+                                 ONLY(GROUPED)},
         [FEATURE_ZERO_POINTS] = {ONLY(SHIFT) | ONLY(SCALED) | ONLY(SPLIT) | ONLY(ALIGNED),
                                  ONLY(STYLE) | ONLY(A) | ONLY(B) | ONLY(B_LINES) | ONLY(LAYOUT) |
                                      ONLY(D) | ONLY(GROUPED)},
         [FEATURE_GATED] = {ONLY(SPLIT) | ONLY(BIASED) | ONLY(SCALED),
                            ONLY(D) | ONLY(FEATURE) | ONLY(GROUPED) | ONLY(ACTIVATION)},
-        [FEATURE_ROUTED] = {ONLY(FAMILY), ONLY(ROUTING) | ONLY(WEIGHTS) | ONLY(D) | ONLY(GATED) |
-                                              ONLY(FEATURE) | ONLY(GROUPED) | ONLY(A_WIDTH)},
+        [FEATURE_ROUTED] = {ONLY(GROUPED), ONLY(ROUTING) | ONLY(WEIGHTS) | ONLY(D) | ONLY(GATED) |
+                                               ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
                                ONLY(LAYOUT) | ONLY(FEATURE)}};
     const uint32_t own = options[feature].of_family;
@@ -152,11 +164,15 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         pairwise_pair(pairs, own | ONLY(STYLE), own | ONLY(LAYOUT) | ONLY(FEATURE));
         pairwise_pair(pairs, ONLY(ROUTING), all);
     }
-    if (feature == FEATURE_ROUTED) {
-        pairwise_pair(pairs, ONLY(FAMILY), ONLY(GROUPED));
+    if (feature == FEATURE_FORMATS) {
+        pairwise_pair(pairs, ONLY(FEW_ROWS), own | ONLY(B_SCALES) | (full ? all : 0));
     }
-    if (is_cuda && (full || feature == FEATURE_FORMATS)) {
-        pairwise_pair(pairs, ONLY(MODULE), 0);
+    if (feature == FEATURE_FORMATS &&
+        (is_cuda || full)) { /* CUDA finds zeros by the scales' strides. */
+        pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
+    }
+    if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS)) {
+        pairwise_pair(pairs, ONLY(MODULE), feature == FEATURE_FORMATS ? ONLY(WIDTHS) : 0);
     }
 }
 
@@ -187,6 +203,7 @@ static void add_entry(case_pool *pool, const tg_problem *problem, const found_ke
     int *values = entry->options.values;
     values[FACTOR_ENTRY] = pool->count++;
     values[FACTOR_SPLIT] = splits;
+    values[FACTOR_FEW_ROWS] = kernel->tile[0] <= 2;
     while (strcmp(kernel_of(pool, values[FACTOR_MODULE])->module, kernel->module) != 0) {
         values[FACTOR_MODULE]++;
     }
@@ -211,6 +228,7 @@ static cli_exit add_problem(case_pool *pool, const tg_problem *problem, random_s
     const cli_exit status =
         kernel_list_at_size(profile, problem, filter, shape[0], shape[1], &offered);
     for (int first = 0, end = 0; status == CLI_SUCCESS && first < offered.count; first = end) {
+        end = first + 1;
         while (end < offered.count && same_family(&offered.kernels[first], &offered.kernels[end])) {
             end++;
         }

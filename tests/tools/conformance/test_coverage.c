@@ -1,4 +1,4 @@
-/* The cases of weights, scales, groups and batch invariance cover what they claim to on the devices
+/* The cases of all but plain products cover what they claim to on the devices
  * that the tests run, and none is missing for lack of a kernel. No device is needed. */
 #include "cli/kinds.h"
 #include "conformance/cases.h"
@@ -100,27 +100,31 @@ static size_t of_scaled(const product_subcase *subcase, uint64_t *met)
     const tg_problem *problem = &subcase->problem;
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
-    const bool holds[] = {subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3,
-                          subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2,
-                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3,
-                          subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2,
-                          subcase->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
-                              scale_depth(problem) == TG_WHOLE,
-                          problem->a_type == TG_TYPE_S8,
-                          problem->a_type == TG_TYPE_U8,
-                          !has_scales(problem),
-                          a->scale_type != TG_TYPE_NONE && a->lines == TG_WHOLE,
-                          a->lines == 1,
-                          a->depth == 128,
-                          b->scale_type != TG_TYPE_NONE && b->lines == TG_WHOLE,
-                          b->lines == 1,
-                          b->depth == 128,
-                          b->lines == 128 && problem->n > 128,
-                          has_ragged_blocks(problem),
-                          has_scales(problem) && subcase->data == DATA_TINY_SCALES,
-                          has_scales(problem) && subcase->data == DATA_NON_FINITE,
-                          a->scale_type != TG_TYPE_NONE && subcase->dispatch.batch_count > 1 &&
-                              subcase->dispatch.a.batch_stride > 0};
+    /* CUDA's portable family takes only integers, with scales for all of K. */
+    const bool takes_less =
+        strstr(subcase->kernel, "portable:") && !strstr(subcase->kernel, "thread=");
+    const bool holds[] = {
+        takes_less || (subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E4M3),
+        takes_less || (subcase->data == DATA_EVERY_A && problem->a_type == TG_TYPE_E5M2),
+        takes_less || (subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E4M3),
+        takes_less || (subcase->data == DATA_EVERY_B && problem->b_type == TG_TYPE_E5M2),
+        takes_less || (subcase->data == DATA_LARGEST && type_is_fp8(problem->a_type) &&
+                       scale_depth(problem) == TG_WHOLE),
+        problem->a_type == TG_TYPE_S8,
+        problem->a_type == TG_TYPE_U8,
+        takes_less || !has_scales(problem),
+        a->scale_type != TG_TYPE_NONE && a->lines == TG_WHOLE,
+        a->lines == 1,
+        takes_less || a->depth == 128,
+        b->scale_type != TG_TYPE_NONE && b->lines == TG_WHOLE,
+        b->lines == 1,
+        takes_less || b->depth == 128,
+        b->lines == 128 && problem->n > 128,
+        takes_less || has_ragged_blocks(problem),
+        has_scales(problem) && subcase->data == DATA_TINY_SCALES,
+        has_scales(problem) && subcase->data == DATA_NON_FINITE,
+        a->scale_type != TG_TYPE_NONE && subcase->dispatch.batch_count > 1 &&
+            subcase->dispatch.a.batch_stride > 0};
     return note(holds, COUNT_OF(holds), met);
 }
 
@@ -134,6 +138,76 @@ static size_t of_groups(const product_subcase *subcase, uint64_t *met)
         subcase->in_place && subcase->dispatch.beta != 0 && subcase->groups >= GROUPS_INSET};
     holds[COUNT_OF(holds) - 1 - subcase->groups] =
         problem->group_count > 2 && subcase->dispatch.m > subcase->tile_rows;
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_formats(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool has_offsets = problem->b_offset_type != TG_TYPE_NONE;
+    const bool holds[] = {bits_above_nibble(problem->b_type) > 0 && problem->k % 32 != 0,
+                          bits_above_nibble(problem->b_type) > 0 && problem->k > 128,
+                          type_has_table(problem->b_type) && subcase->data == DATA_RANDOM_BYTES,
+                          type_is_fp8(problem->b_type) && type_is_wide_float(problem->a_type),
+                          type_is_wide_float(problem->a_type) && subcase->data == DATA_ALL_BITS,
+                          has_offsets && has_ragged_blocks(problem),
+                          has_offsets && subcase->data == DATA_RANDOM_BYTES,
+                          problem->b_scaling.zero_type != TG_TYPE_NONE,
+                          has_scales(problem) && subcase->data == DATA_TINY_SCALES,
+                          has_scales(problem) && subcase->data == DATA_NON_FINITE,
+                          has_scales(problem) && subcase->dispatch.b_repeats > 1,
+                          has_scales(problem) && subcase->spare_k > 0,
+                          kernel_name_split(subcase->kernel) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_zero_points(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool of_a = problem->a_scaling.zero_type != TG_TYPE_NONE;
+    const bool of_b = problem->b_scaling.zero_type != TG_TYPE_NONE;
+    const bool holds[] = {of_a && !of_b,
+                          of_b && !of_a,
+                          of_a && of_b && problem->k % 16 != 0,
+                          has_scales(problem),
+                          !has_scales(problem) && subcase->data == DATA_ALL_BITS,
+                          subcase->data == DATA_LARGEST && problem->k > INT32_MAX / (124 * 249),
+                          kernel_name_split(subcase->kernel) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_gates(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool holds[] = {problem->n % 4 == 2, problem->n > 0 && problem->n % 8 == 0,
+                          subcase->offsets[TG_OPERAND_D] % 8 != 0};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_routing(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    bool holds[IDS_KIND_COUNT + 2] = {problem->n > 512,
+                                      subcase->dispatch.m * problem->experts_per_token > 256};
+    holds[COUNT_OF(holds) - 1 - subcase->ids] = problem->group_count > 1 && subcase->dispatch.m > 1;
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static bool overlaps(operand_shape shape)
+{
+    return shape.lines > 1 && shape.line_stride < shape.length;
+}
+
+static size_t of_attention(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    const bool holds[] = {subcase->spare_n > 0,
+                          subcase->spare_k > 0,
+                          dispatch->outer.count > 1 && dispatch->batch_count > 1,
+                          dispatch->outer.count > 1 && dispatch->outer.b_stride == 0,
+                          (dispatch->b_repeats > 1 && dispatch->batch_count > dispatch->b_repeats),
+                          dispatch->b_outer_repeats > 1,
+                          overlaps(subcase_operand(subcase, TG_OPERAND_A))};
     return note(holds, COUNT_OF(holds), met);
 }
 
@@ -161,14 +235,55 @@ static void each_family_meets_every_circumstance(void **state)
 {
     (void)state;
     static circumstances *const finders[FEATURE_COUNT] = {
-        [FEATURE_WEIGHTS] = of_weights, [FEATURE_SCALED] = of_scaled, [FEATURE_GROUPS] = of_groups};
+        [FEATURE_WEIGHTS] = of_weights,         [FEATURE_SCALED] = of_scaled,
+        [FEATURE_GROUPS] = of_groups,           [FEATURE_FORMATS] = of_formats,
+        [FEATURE_ZERO_POINTS] = of_zero_points, [FEATURE_GATED] = of_gates,
+        [FEATURE_ROUTED] = of_routing,          [FEATURE_ATTENTION] = of_attention};
     for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
         for (const conformance_case *which = list->cases; which < list->cases + list->count;
              which++) {
-            if (which->split != 0 && finders[which->feature] != NULL) {
+            /* Exact sums with unusual blocks of lines are basic, and more families take them. */
+            const bool is_typical =
+                which->feature != FEATURE_FORMATS || is_in_general_formats(&which->problem);
+            if (which->split != 0 && finders[which->feature] != NULL && is_typical) {
                 assert_family_meets(list, which, finders[which->feature]);
             }
         }
+    }
+}
+
+static void each_device_meets_every_format_and_block(void **state)
+{
+    (void)state;
+    const uint32_t floats = 1U << TG_TYPE_F16 | 1U << TG_TYPE_BF16 | 1U << TG_TYPE_F32;
+    const uint32_t of_blocks = floats | 1U << TG_TYPE_NONE | 1U << TG_TYPE_E4M3 |
+                               1U << TG_TYPE_UE4M3 | 1U << TG_TYPE_E8M0 | 1U << TG_TYPE_S8_F16;
+    const uint32_t codes = (2U << TG_TYPE_NF4) - (1U << TG_TYPE_S4);
+    const uint32_t sides = 2 * TG_MAX_BLOCK_SIDE - 16;
+    for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
+        struct {
+            uint32_t b, a_scales, b_scales, offsets, weights, depths, lines, flags;
+        } met = {0};
+        for (const conformance_case *which = list->cases; which < list->cases + list->count;
+             which++) {
+            const tg_problem *problem = &which->problem;
+            met.b |= 1U << problem->b_type;
+            met.a_scales |= 1U << problem->a_scaling.scale_type;
+            met.b_scales |= 1U << problem->b_scaling.scale_type;
+            met.offsets |= 1U << problem->b_offset_type;
+            met.flags |= (uint32_t)problem->flags;
+            met.weights |= 1U << problem->expert_weight_type;
+            met.depths |= (uint32_t)scale_depth(problem);
+            met.lines |= problem->b_scaling.lines;
+        }
+        assert_int_equal(met.b & codes, codes);
+        assert_int_equal(met.a_scales, of_blocks);
+        assert_int_equal(met.b_scales, of_blocks);
+        assert_int_equal(met.offsets, of_blocks);
+        assert_int_equal(met.weights, floats | 1U << TG_TYPE_NONE);
+        assert_true(met.flags & TG_BIAS_PER_GROUP && met.flags & TG_ROW_PER_CHOICE);
+        assert_int_equal(met.depths, sides);
+        assert_int_equal(met.lines, sides | 1);
     }
 }
 
@@ -203,7 +318,7 @@ static void each_kernel_that_invariance_admits_has_a_case(void **state)
             assert_true(which->problem.group_count > 0 || which->problem.a_layout != TG_ROW_MAJOR);
             problems++;
         }
-        assert_int_equal(problems, 6);
+        assert_int_equal(problems, 7);
     }
 }
 
@@ -280,6 +395,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_has_a_kernel_with_and_without_invariance),
         cmocka_unit_test(each_family_meets_every_circumstance),
+        cmocka_unit_test(each_device_meets_every_format_and_block),
         cmocka_unit_test(each_kernel_that_invariance_admits_has_a_case),
         cmocka_unit_test(each_kernel_that_takes_a_shortcut_has_a_case),
     };
