@@ -11,10 +11,10 @@
  * batch axes are always peeled off by slicing. Each of a dispatch's two batch axes becomes two
  * where B's matrices repeat along it. */
 typedef enum tg_axis {
-    TG_AXIS_M,
-    TG_AXIS_N,
-    TG_AXIS_K,
-    TG_AXIS_BATCH,
+    TG_AXIS_M = 0,
+    TG_AXIS_N = 1,
+    TG_AXIS_K = 2,
+    TG_AXIS_BATCH = 3,
     TG_AXIS_COUNT = TG_AXIS_BATCH + 4
 } tg_axis;
 

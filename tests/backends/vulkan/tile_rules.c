@@ -221,7 +221,7 @@ static const char *check_matrices(const tiling *t)
 static const char *check_runs(const tiling *t, side x)
 {
     const bool is_staged = t->c[TG_ID_STAGES] > 0;
-    const bool is_weights = x.bits < t->a.bits;
+    const bool is_weights = x.bits < t->a.bits && tg_type_is_code(t->c[TG_ID_B_TYPE]);
     const uint32_t run_bytes = is_staged ? x.run * t->bytes : x.run * x.bits / BYTE_BITS;
     REQUIRE(tg_is_power_of_two(x.run) && run_bytes <= VECTOR &&
                 (x.k_contiguous ? t->c[TG_ID_STEP_K] : x.part) % x.run == 0,
@@ -239,7 +239,7 @@ static const char *check_steps(const tiling *t)
     REQUIRE(t->c[TG_ID_TILE_K] % (step * t->c[TG_ID_SLICES]) == 0 &&
                 (!t->has_dots || step * t->bytes % WORD == 0),
             "steps divide the tile, and dot products take whole words");
-    REQUIRE(t->c[TG_ID_STAGES] > 0 || !(t->quantises || t->c[TG_ID_PRESCALES]),
+    REQUIRE(t->c[TG_ID_STAGES] > 0 || !(t->quantises || (t->c[TG_ID_PRESCALES] && t->bytes < WORD)),
             "only stages are quantised or prescaled");
     REQUIRE(step % t->c[TG_ID_PASS_K] == 0 && (t->bytes > 1 || t->c[TG_ID_PASS_K] == step) &&
                 block_k(t) % step == 0,
@@ -268,9 +268,10 @@ static tiling tiling_of(const tg_kernel *kernel, const tg_program *program)
     const uint32_t *c = program->constants;
     const char *module = program->module->name;
     const uint32_t a_bits = tg_type_bits(c[TG_ID_A_TYPE]);
+    const uint32_t decoded_bytes = strstr(module, "_f32_") ? sizeof(float) : sizeof(uint16_t);
     tiling t = {
         c,
-        strstr(module, "_dequantising") ? sizeof(uint16_t) : a_bits / BYTE_BITS,
+        strstr(module, "_dequantising") ? decoded_bytes : a_bits / BYTE_BITS,
         c[TG_ID_MATRIX_M] != 0 ? program->subgroup_size : 1,
         .quantises = strstr(module, "_quantising") != NULL,
         .has_dots = strstr(module, "_dot_") != NULL || strstr(module, "_int8") != NULL,
@@ -279,7 +280,7 @@ static tiling tiling_of(const tg_kernel *kernel, const tg_program *program)
               c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START], c[TG_ID_A_FETCH_BYTES]},
         .b = {c[TG_ID_TILE_N], c[TG_ID_PART_N], c[TG_ID_MATRIX_N], c[TG_ID_B_RUN], c[TG_ID_B_PITCH],
               c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1],
-              tg_type_bits(c[TG_ID_B_TYPE]), c[TG_ID_PRESCALES] ? 0 : c[TG_ID_B_BLOCK_K],
+              tg_strided_bits(c[TG_ID_B_TYPE]), c[TG_ID_PRESCALES] ? 0 : c[TG_ID_B_BLOCK_K],
               c[TG_ID_B_SCALES_START], c[TG_ID_B_FETCH_BYTES]},
     };
     if (t.quantises) {
