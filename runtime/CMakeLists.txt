@@ -12,15 +12,18 @@ target_sources(tilegemm_objects PRIVATE
   import/gguf_blocks.c
   import/import.c
   product/batches.c
+  product/convolution.c
   product/dispatch.c
   product/epilogue.c
   product/key.c
+  product/network.c
   product/operands.c
   product/problem.c
   product/product.c
   product/routing.c
   product/shortcuts.c
   product/slices.c
+  product/soundness.c
   planner/cost.c
   planner/envelope.c
   planner/explain.c
@@ -32,6 +35,8 @@ target_sources(tilegemm_objects PRIVATE
   planner/tuning.c
   planner/tuning_built_in.c
   planner/tuning_json.c
+  verify/estimate.c
+  verify/known_network.c
   verify/known_operands.c
   verify/known_product.c
   verify/known_result.c

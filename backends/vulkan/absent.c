@@ -21,7 +21,7 @@ static void decline(tg_query *query)
 static const tg_solver no_family = {
     .family = "vulkan",
     .keys = (const tg_key[]){{0}},
-    .abilities = TG_TAKES_ALL,
+    .abilities = UINT32_MAX,
     .enumerate = decline,
 };
 

@@ -42,7 +42,7 @@ tg_status tg_known_product_check(const tg_known_product *known, const tg_plan *p
                      interval->kernel->solver->sums_may_drift;
     }
     char fault[TG_REASON_SIZE];
-    return tg_known_result_matches(known, may_drift, d, fault, sizeof fault)
+    return tg_known_result_matches(known, may_drift, TG_OPERAND_D, d, fault, sizeof fault)
                ? TG_OK
                : TG_FAIL_FIELD(error, TG_DRIVER_ERROR, "d", 0, 0, "%s", fault);
 }

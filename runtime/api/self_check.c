@@ -2,6 +2,7 @@
 
 #include "base/platform.h"
 #include "planner/kernel_name.h"
+#include "product/convolution.h"
 #include "product/dispatch.h"
 #include "product/key.h"
 #include "product/routing.h"
@@ -33,6 +34,28 @@ struct tg_verdict {
     char fault[TG_REASON_SIZE];
 };
 
+/* Gives it at least as many rows and as long a K as it has, in a few small images. The channels
+ * keep as much of their divisibility as a kernel can count on. */
+static void shrink_images(tg_product *small, const tg_product *real, int64_t step)
+{
+    enum { OUTPUT_SIDE = 7 };
+    tg_convolution its = real->convolution;
+    for (uint32_t axis = 0; axis < TG_IMAGE_AXES; axis++) {
+        const int64_t spare = tg_convolution_output(&its, axis) - (OUTPUT_SIDE + axis);
+        its.image[axis] =
+            (uint32_t)TG_MAX(its.image[axis] - (TG_MAX(spare, 0) * its.stride[axis]), 1);
+    }
+    const uint64_t taps = tg_taps_of(&its);
+    const uint64_t channels = real->a.fixed_length;
+    const uint64_t grain = tg_lowest_bit(channels | (uint64_t)step);
+    const uint64_t grains = tg_divide_up((uint64_t)small->k, taps * grain);
+    small->k = (int64_t)(taps * TG_MIN(channels, (grains | 1) * grain));
+    const uint64_t pixels = tg_output_pixels(&its);
+    small->min_m = small->max_m =
+        (int64_t)(TG_MAX(tg_divide_up((uint64_t)small->max_m, pixels), FEW) * pixels);
+    tg_set_convolution(small, &its);
+}
+
 static subject subject_of(const tg_product *real, const tg_kernel *kernel)
 {
     /* Through the workspace, the fewest parts stand for any number. */
@@ -60,6 +83,12 @@ static subject subject_of(const tg_product *real, const tg_kernel *kernel)
     small.input_alignment =
         kernel->aligned ? TG_FAST_ALIGNMENT : TG_MIN(real->input_alignment, TG_FAST_ALIGNMENT);
     small.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    if (tg_is_convolution(real)) {
+        shrink_images(&small, real, step);
+    } else if (tg_is_network(real)) {
+        small.n = real->n;
+        small.k = real->k;
+    }
 
     subject wanted = {small, *kernel, tg_has_long_sums(real)};
     wanted.kernel.split_k = split_k;
@@ -76,28 +105,38 @@ typedef struct test_run {
     tg_product padded; /* As its operands lie. */
     tg_known_product *known;
     tg_span places[TG_OPERAND_COUNT]; /* From the start of the scratch memory. */
-    uint64_t size;                    /* Of them all. */
+    uint64_t size, result_size;       /* Of them all, and of those that are read back. */
     char *image;                      /* The host's copy of the scratch memory. */
     tg_buffer *buffer;                /* The scratch memory, unless that is lent. */
     tg_executable *executable;
 } test_run;
 
-/* D comes first, since only it is read back. */
+static bool is_result(const test_run *run, tg_operand operand)
+{
+    return tg_is_present(&run->padded.formats[operand]) && operand != TG_OPERAND_WORKSPACE &&
+           tg_is_written(&run->padded, operand);
+}
+
+/* The results come first, since only they are read back. */
 static void lay_out(test_run *run)
 {
     run->padded = tg_with_padded_inputs(tg_callers_view(&run->of->product));
-    run->padded.c.grain = run->padded.d.grain = RESULT_GRAIN;
+    run->padded.c.grain = run->padded.d.grain = run->padded.pre_activation.grain = RESULT_GRAIN;
     const tg_product *product = &run->padded;
     const uint64_t workspace =
         tg_kernel_workspace(&run->of->kernel, product->max_m, product->n,
                             product->max_batch_count) +
         tg_routing_workspace(&run->of->product, product->max_m, product->n, product->k);
-    for (tg_operand i = 0; i < TG_OPERAND_COUNT; i++) {
-        const tg_operand operand = (TG_OPERAND_D + i) % TG_OPERAND_COUNT;
+    for (tg_operand i = 0; i < 2 * TG_OPERAND_COUNT; i++) {
+        const tg_operand operand = i % TG_OPERAND_COUNT;
+        if (is_result(run, operand) != (i < TG_OPERAND_COUNT)) {
+            continue;
+        }
         const uint64_t size =
             operand == TG_OPERAND_WORKSPACE ? workspace : tg_known_shape(product, operand).size;
         run->places[operand] = (tg_span){run->size, tg_round_up(size, TG_KNOWN_ALIGNMENT)};
         run->size += run->places[operand].size;
+        run->result_size = i < TG_OPERAND_COUNT ? run->size : run->result_size;
     }
 }
 
@@ -141,7 +180,7 @@ static tg_status run_on_own_queue(test_run *run, tg_device *device, tg_error *er
     TG_TRY(prepare_launch(run, run->buffer->span.address, &launch, error));
     const tg_sequence once = tg_sequence_of(&launch);
     TG_TRY(device->backend->run(device, &once, NULL, error));
-    return tg_buffer_read(run->buffer, 0, run->image, run->places[TG_OPERAND_D].size, error);
+    return tg_buffer_read(run->buffer, 0, run->image, run->result_size, error);
 }
 
 static tg_status run_on_lent_queue(test_run *run, const tg_lent_queue *lent, tg_error *error)
@@ -154,7 +193,7 @@ static tg_status run_on_lent_queue(test_run *run, const tg_lent_queue *lent, tg_
     }
     tg_launch launch;
     TG_TRY(prepare_launch(run, lent->scratch.address, &launch, error));
-    return lent->run(lent, &launch, run->image, size, run->places[TG_OPERAND_D].size, error);
+    return lent->run(lent, &launch, run->image, size, run->result_size, error);
 }
 
 /* The kernel is built for the real product, so that it is the one that a plan gets. */
@@ -169,11 +208,15 @@ static tg_status examine(test_run *run, tg_device *device, const tg_lent_queue *
 
     const tg_product *small = &run->of->product;
     char finding[TG_REASON_SIZE / 2];
-    if (!tg_known_result_matches(run->known, run->of->kernel.solver->sums_may_drift, run->image,
-                                 finding, sizeof finding)) {
-        snprintf(fault, TG_REASON_SIZE,
-                 "it is wrong on a known product of %" PRId64 "x%" PRId64 "x%" PRId64 ": %s",
-                 small->max_m, small->n, small->k, finding);
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT && fault[0] == '\0'; operand++) {
+        if (is_result(run, operand) &&
+            !tg_known_result_matches(run->known, run->of->kernel.solver->sums_may_drift, operand,
+                                     run->image + run->places[operand].address, finding,
+                                     sizeof finding)) {
+            snprintf(fault, TG_REASON_SIZE,
+                     "it is wrong on a known product of %" PRId64 "x%" PRId64 "x%" PRId64 ": %s",
+                     small->max_m, small->n, small->k, finding);
+        }
     }
     return TG_OK;
 }

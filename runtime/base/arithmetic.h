@@ -58,4 +58,12 @@ static inline uint64_t tg_greatest_common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
+/* Well-mixed bits for each number: SplitMix64's finaliser. */
+static inline uint64_t tg_scramble(uint64_t bits)
+{
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ (bits >> 31);
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "planner/cost.h"
 
 #include "planner/kernel_name.h"
+#include "product/convolution.h"
 
 #include <limits.h>
 #include <math.h>
@@ -81,6 +82,17 @@ static double line_bytes(const tg_product *product, tg_type type)
     return (double)product->k * tg_type_bits(type) / CHAR_BIT;
 }
 
+/* From memory. The windows of a convolution overlap, and the cache has what they share. */
+static double row_bytes_of_a(const tg_product *product)
+{
+    const tg_convolution *convolution = &product->convolution;
+    const double fresh = tg_is_convolution(product)
+                             ? (double)tg_input_pixels(convolution, 1) /
+                                   tg_output_pixels(convolution) / tg_taps_of(convolution)
+                             : 1;
+    return line_bytes(product, product->a.type) * fmin(fresh, 1);
+}
+
 /* Of A and B. Inputs that L2 cannot keep come again for each wave, which covers as square a part of
  * D as it can. */
 static double bytes_from_memory(const tg_costing *costing, const tg_kernel *kernel)
@@ -89,7 +101,7 @@ static double bytes_from_memory(const tg_costing *costing, const tg_kernel *kern
     const double groups = matrices_of_b(costing);
     const double m = (double)costing->m / groups;
     const double n = (double)product->n;
-    const double a_bytes = m * line_bytes(product, product->a.type);
+    const double a_bytes = m * row_bytes_of_a(product);
     const double b_bytes = n * line_bytes(product, product->b.type);
     /* Half, because a large L2 is in two parts that may each hold the same data. */
     if (m * n == 0 || 2 * (a_bytes + b_bytes) <= (double)costing->profile->memory.l2_bytes) {
@@ -134,8 +146,7 @@ static double assumed_memory_cycles(const tg_costing *costing, const tg_kernel *
     const double streams = batches * clusters_over((uint64_t)product->n, kernel, TG_TILE_N);
     const double b_bytes = matrices_of_b(costing) * n * line_bytes(product, product->b.type) *
                            (streams < SATURATING_WORKGROUPS * units ? starved_slowdown : 1);
-    const double rest =
-        m * (line_bytes(product, product->a.type) + (n * tg_type_bytes(product->d.type)));
+    const double rest = m * (row_bytes_of_a(product) + (n * tg_type_bytes(product->d.type)));
     return batches * (b_bytes + rest) / (ASSUMED_MEMORY_BYTES_A_CYCLE * units);
 }
 

@@ -224,7 +224,7 @@ static tg_status add_kind(draft *self, tg_survey *survey, bool aligned, tg_error
     TG_TRY(tg_survey_take(survey, self->planner, &self->order, aligned, error));
     if (survey->request.solver != NULL) {
         self->order.tuning = NULL;
-    } else if (aligned) {
+    } else if (self->kind_count == 0) {
         TG_TRY(tg_tuning_built_in(self->planner.profile, &self->built_in, error));
     }
     input_kind *kind = &self->kinds[self->kind_count++];
@@ -237,8 +237,10 @@ static tg_status add_kind(draft *self, tg_survey *survey, bool aligned, tg_error
 static tg_status fill(draft *self, const tg_allowance *allowance, tg_error *error)
 {
     const tg_product *product = &self->order.product;
-    TG_TRY(add_kind(self, &self->schedule->survey, true, error));
-    if (product->input_alignment < TG_FAST_ALIGNMENT) {
+    const bool may_be_aligned =
+        tg_alignment_of(&product->a, &(tg_placement){0}) == TG_FAST_ALIGNMENT;
+    TG_TRY(add_kind(self, &self->schedule->survey, may_be_aligned, error));
+    if (may_be_aligned && product->input_alignment < TG_FAST_ALIGNMENT) {
         TG_TRY(add_kind(self, &self->unaligned, false, error));
     }
     TG_TRY(tg_shortlist_draw(&self->shortlist, allowance,
@@ -298,8 +300,9 @@ static const tg_kernel *kernel_for(const tg_schedule *schedule, const tg_launch 
 {
     const tg_kernel *fast = schedule->intervals[tg_schedule_find(schedule, launch->m, true)].kernel;
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
-        if (tg_alignment_of(&schedule->product.formats[input], &launch->placements[input]) <
-            fast->alignments[input]) {
+        if (!fast->aligned ||
+            tg_alignment_of(&schedule->product.formats[input], &launch->placements[input]) <
+                fast->alignments[input]) {
             return schedule->intervals[tg_schedule_find(schedule, launch->m, false)].kernel;
         }
     }

@@ -72,11 +72,12 @@ static bool may_misalign_a(const selection *self, const tg_stretch *stretch)
 static double weight_of(const selection *self, const tg_stretch *stretch)
 {
     const tg_product *product = self->costing.product;
-    const int64_t a_length = tg_is_k_contiguous(&product->a) ? product->k : 0;
+    const int64_t a_length =
+        tg_is_k_contiguous(&product->a) ? product->k | tg_pixel_length(&product->a) : 0;
     const int64_t b_length = tg_is_k_contiguous(&product->b) ? product->k : product->n;
     const uint64_t a_bytes = tg_bytes_of(&product->a, (uint64_t)a_length);
     const uint64_t b_bytes =
-        tg_has_weights(product) ? 0 : tg_bytes_of(&product->b, (uint64_t)b_length);
+        product->b.grain > 1 ? 0 : tg_bytes_of(&product->b, (uint64_t)b_length);
     const bool is_odd = product->input_alignment < TG_FAST_ALIGNMENT &&
                         (a_bytes | b_bytes) % TG_FAST_ALIGNMENT != 0;
     if (stretch->kernel->aligned) {
@@ -168,7 +169,7 @@ static bool can_afford(const selection *self, const contender *in, const contend
             is_shared = share_a_build(kernels[i], kernels[j]);
         }
         builds += !is_shared;
-        reduces |= tg_uses_workspace(kernels[i]);
+        reduces |= tg_uses_workspace(kernels[i]) || kernels[i]->sums_columns;
     }
     return count <= TG_MAX_SHORTLISTED && builds + reduces <= self->allowance->builds;
 }

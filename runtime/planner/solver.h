@@ -48,6 +48,9 @@ typedef struct tg_kernel {
     uint32_t summation;
     uint32_t shortcuts;                 /* Those of the product's that it takes. */
     tg_fp8_accumulator fp8_accumulator; /* If it is zeroed, the solver's holds. */
+    /* Each row of its tiles leaves a row of sums in the workspace, and a second pass adds those up
+     * into the bias gradient. tg_offer sets it. */
+    bool sums_columns;
     bool is_asynchronous; /* It needs no more threads than it has to keep a compute unit busy. */
     uint32_t threads;
     uint32_t shared_bytes;
@@ -81,6 +84,10 @@ static inline bool tg_uses_workspace(const tg_kernel *kernel)
 static inline uint64_t tg_split_workspace(const tg_kernel *kernel, uint32_t split_k, int64_t m,
                                           int64_t n, int64_t batch_count)
 {
+    if (kernel->sums_columns) {
+        const uint64_t rows = tg_divide_up((uint64_t)m, kernel->values[TG_TILE_M]);
+        return tg_saturating_multiply(rows * (uint64_t)n, (uint64_t)batch_count * TG_SUM_BYTES);
+    }
     if (kernel->stream_k_clusters > 0 && m > 0 && n > 0 && batch_count > 0) {
         return tg_workspace_bytes(2 * kernel->stream_k_clusters,
                                   tg_cluster_extent(kernel, TG_TILE_M),
@@ -144,7 +151,10 @@ typedef enum tg_ability {
     TG_TAKES_GENERAL_FORMATS = 16, /* Some of them, at least. */
     TG_TAKES_ZERO_POINTS = 32,     /* Of 8-bit inputs. */
     TG_TAKES_GATES = 64,
-    TG_TAKES_ALL = 127
+    TG_TAKES_MATRICES = 127, /* All of the above. */
+    TG_TAKES_TRAINING = 128, /* Each of TG_TRAINING_STEPS. */
+    TG_TAKES_IMAGES = 256,
+    TG_TAKES_NETWORKS = 512
 } tg_ability;
 
 struct tg_solver {

@@ -120,6 +120,7 @@ void tg_offer(tg_query *query, const tg_kernel *kernel)
     kept.solver = query->solver;
     kept.aligned = query->aligned;
     kept.split_k = 1;
+    kept.sums_columns = tg_sums_columns(query->product);
     kept.most_on_chip_parts = may_split_on_chip(survey) ? kept.most_on_chip_parts : 0;
     for (size_t i = 0; i < TG_COUNT_OF(kept.alignments); i++) {
         kept.alignments[i] = kept.alignments[i] ? kept.alignments[i] : TG_FAST_ALIGNMENT;
@@ -204,7 +205,7 @@ bool tg_kernels_equal(const tg_kernel *a, const tg_kernel *b)
            tg_uses_workspace(a) == tg_uses_workspace(b);
 }
 
-static_assert(TG_OPERAND_COUNT == 14, "a new operand needs an ability, or kernels would ignore it");
+static_assert(TG_OPERAND_COUNT == 16, "a new operand needs an ability, or kernels would ignore it");
 
 /* What the product needs and the solver cannot do, or NULL. */
 static const char *first_lacking(const tg_solver *solver, const tg_product *product)
@@ -221,6 +222,10 @@ static const char *first_lacking(const tg_solver *solver, const tg_product *prod
         {tg_has_general_formats(product), TG_TAKES_GENERAL_FORMATS, "these formats"},
         {tg_has_zero_points(product), TG_TAKES_ZERO_POINTS, "zero points of 8-bit inputs"},
         {tg_is_gated(product), TG_TAKES_GATES, "a gate"},
+        {tg_epilogue_needs(&product->epilogue, TG_TRAINING_STEPS), TG_TAKES_TRAINING,
+         "this epilogue"},
+        {tg_is_convolution(product), TG_TAKES_IMAGES, "convolutions"},
+        {tg_is_network(product), TG_TAKES_NETWORKS, "networks"},
     };
     for (size_t i = 0; i < TG_COUNT_OF(needs); i++) {
         if (needs[i].is_needed && !(solver->abilities & needs[i].ability)) {
@@ -252,9 +257,12 @@ static void ask(tg_query *query)
 static tg_status check_forced_split(const tg_product *product, uint32_t split_k, tg_error *error)
 {
     if (split_k > 1 && !tg_may_split_k(product)) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "kernel", split_k, 1,
-                             "split-k is %u, but a %s product does not split K", split_k,
-                             product->group_count > 0 ? "grouped" : "batch-invariant");
+        const char *usual =
+            product->group_count > 0 ? "grouped product" : "batch-invariant product";
+        const char *neural = tg_is_network(product) ? "network" : "product with a bias gradient";
+        return TG_FAIL_FIELD(
+            error, TG_UNSUPPORTED, "kernel", split_k, 1, "split-k is %u, but a %s does not split K",
+            split_k, product->group_count > 0 || product->is_batch_invariant ? usual : neural);
     }
     return TG_OK;
 }
@@ -293,7 +301,7 @@ tg_product tg_invariant_form(const tg_product *product)
     general.max_batch_count = 1;
     tg_set_group_count(&general, 0);
     general.input_alignment = 0;
-    general.workspace_limit = 0;
+    general.workspace_limit = tg_sums_columns(product) ? TG_NO_WORKSPACE_LIMIT : 0;
     return general;
 }
 

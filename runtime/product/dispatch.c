@@ -4,9 +4,9 @@
 #include "base/sized_struct.h"
 #include "product/batches.h"
 #include "product/operands.h"
-#include "product/problem.h"
 #include "product/routing.h"
 #include "product/slices.h"
+#include "product/soundness.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -53,7 +53,7 @@ static tg_status read_axis(const char *field, int64_t count, int64_t repeats, tg
 static tg_status read_sizes(const tg_product *product, lowering *self, tg_error *error)
 {
     tg_dispatch *dispatch = &self->dispatch;
-    TG_TRY(tg_check_tokens(product, dispatch->m, error));
+    TG_TRY(tg_check_m(product, dispatch->m, error));
     TG_TRY(read_size(product, TG_AXIS_N, &dispatch->n, error));
     TG_TRY(read_size(product, TG_AXIS_K, &dispatch->k, error));
     TG_TRY(tg_check_pairs(tg_is_gated(product), dispatch->n, error));
@@ -77,9 +77,10 @@ static tg_status check_scalars(const tg_product *product, const tg_dispatch *dis
                              "beta is %g, but the plan has no C; set c_type in the problem",
                              dispatch->beta);
     }
-    if (product->d.type == TG_TYPE_S32 && dispatch->alpha != 1) {
+    if ((product->d.type == TG_TYPE_S32 || tg_is_network(product)) && dispatch->alpha != 1) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "alpha", 0, 1,
-                             "alpha is %g, but must be 1 for an s32 D", dispatch->alpha);
+                             "alpha is %g, but must be 1 for %s", dispatch->alpha,
+                             tg_is_network(product) ? "a network" : "an s32 D");
     }
     if (product->d.type == TG_TYPE_S32 && dispatch->beta != 0 && dispatch->beta != 1) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "beta", 0, 1,
@@ -95,6 +96,7 @@ static bool is_used(const tg_launch *launch, tg_operand operand)
 {
     const tg_phase phase = tg_roles[operand].phase;
     return tg_is_present(&launch->product->formats[operand]) && phase != TG_PHASE_SPLIT &&
+           (launch->m > 0 || phase == TG_PHASE_SUM_COLUMNS) &&
            (phase != TG_PHASE_MAIN_LOOP || launch->k > 0) &&
            (operand != TG_OPERAND_C || tg_epilogue_needs(&launch->epilogue, TG_STEP_C));
 }
@@ -104,7 +106,7 @@ static tg_status check_grain(const char *field, uint64_t elements, uint64_t grai
     if ((elements & (grain - 1)) != 0) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, elements, grain,
                              "%s is %" PRIu64 ", but must be a multiple of %" PRIu64
-                             " for these packed weights",
+                             " for these weights",
                              field, elements, grain);
     }
     return TG_OK;
@@ -134,7 +136,7 @@ static tg_status read_leading_dimension(const tg_product *product, tg_operand op
     const tg_role *role = &tg_roles[operand];
     const uint32_t grain = product->formats[operand].grain;
     const int64_t width = (int64_t)extent.width;
-    const bool may_overlap = extent.lines <= 1 || (!role->is_written && grain == 1);
+    const bool may_overlap = extent.lines <= 1 || (!tg_is_written(product, operand) && grain == 1);
     const int64_t leading = given != 0 ? given : width;
     TG_TRY(tg_check_range(role->leading_dimension, leading, may_overlap ? TG_REPEATED : width,
                           TG_MAX_LEADING_DIMENSION, error));
@@ -143,19 +145,22 @@ static tg_status read_leading_dimension(const tg_product *product, tg_operand op
     return check_grain(role->leading_dimension, place->leading_dimension, grain, error);
 }
 
-static const char *const outer_stride_fields[] = {"outer.a_stride", "outer.b_stride",
-                                                  "outer.c_stride", "outer.d_stride"};
+#define OUTER(x) {"outer." #x "_stride", offsetof(tg_outer_batch, x##_stride)}
+static const struct {
+    const char *field;
+    size_t offset;
+} outer_strides[TG_OPERAND_COUNT] = {OUTER(a), OUTER(b), OUTER(c), OUTER(d),
+                                     [TG_OPERAND_PRE_ACTIVATION] = OUTER(pre_activation)};
 
 static tg_status read_batch_strides(const lowering *self, tg_operand operand, tg_extent extent,
                                     const tg_matrix *given, tg_placement *place, tg_error *error)
 {
     const tg_product *product = self->launch->product;
     const tg_format *format = &product->formats[operand];
-    const tg_outer_batch *outer = &self->dispatch.outer;
-    const int64_t outer_strides[] = {outer->a_stride, outer->b_stride, outer->c_stride,
-                                     outer->d_stride};
-    const char *const fields[] = {tg_roles[operand].batch_stride, outer_stride_fields[operand]};
-    int64_t strides[] = {given->batch_stride, outer_strides[operand]};
+    const char *const fields[] = {tg_roles[operand].batch_stride, outer_strides[operand].field};
+    int64_t strides[TG_DISPATCH_AXES] = {given->batch_stride};
+    memcpy(&strides[TG_OUTER], (const char *)&self->dispatch.outer + outer_strides[operand].offset,
+           sizeof *strides);
     /* Groups that all shared one matrix would only ever be a forgotten stride. */
     if (tg_is_per_group(product, operand) && given->batch_stride == 0) {
         strides[TG_INNER] =
@@ -274,7 +279,7 @@ static tg_status check_promise(const lowering *self, tg_operand input, tg_error 
                              role->leading_dimension, promised);
     }
     const char *const fields[] = {role->address, role->leading_dimension, role->batch_stride,
-                                  outer_stride_fields[input]};
+                                  outer_strides[input].field};
     const uint64_t bytes[] = {region->address, region->row_stride, region->batch_stride,
                               region->outer_stride};
     for (size_t i = 0; promised != 0 && i < TG_COUNT_OF(bytes); i++) {
@@ -304,7 +309,7 @@ static tg_status check_clear(const tg_product *product, const tg_region regions[
     const tg_overlap with_itself = inner != TG_DISJOINT ? inner : tg_outer_batches_overlap(region);
     if (with_itself != TG_DISJOINT) {
         const bool is_inner = inner != TG_DISJOINT;
-        const char *field = is_inner ? role->batch_stride : outer_stride_fields[TG_OPERAND_D];
+        const char *field = is_inner ? role->batch_stride : outer_strides[written].field;
         const uint64_t stride = (is_inner ? region->batch_stride : region->outer_stride) /
                                 tg_type_bytes(product->formats[written].type);
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, field, stride, 0,
@@ -314,7 +319,8 @@ static tg_status check_clear(const tg_product *product, const tg_region regions[
     for (tg_operand other = 0; other < TG_OPERAND_COUNT; other++) {
         /* Equal widths mean equal element sizes, so a thread reads just the bytes that it writes.
          */
-        const bool in_place = written == TG_OPERAND_D && other == TG_OPERAND_C &&
+        const bool in_place = written == TG_OPERAND_D && !tg_is_written(product, other) &&
+                              (other == TG_OPERAND_C || other == TG_OPERAND_PRE_ACTIVATION) &&
                               memcmp(region, &regions[other], sizeof *region) == 0;
         const tg_overlap overlap = other == written || in_place || regions[other].width == 0
                                        ? TG_DISJOINT
@@ -339,7 +345,13 @@ static tg_status place_operands(lowering *self, tg_error *error)
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         TG_TRY(check_promise(self, input, error));
     }
-    return check_clear(launch->product, self->footprint->regions, TG_OPERAND_D, error);
+    for (tg_operand operand = TG_OPERAND_D; operand < TG_OPERAND_COUNT; operand++) {
+        if (self->footprint->regions[operand].width > 0 &&
+            tg_is_written(launch->product, operand)) {
+            TG_TRY(check_clear(launch->product, self->footprint->regions, operand, error));
+        }
+    }
+    return TG_OK;
 }
 
 static tg_status claim_workspace(const tg_product *product, uint64_t bytes, tg_footprint *footprint,

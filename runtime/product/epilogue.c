@@ -89,6 +89,16 @@ double tg_activate(const tg_epilogue *epilogue, double x)
         x < 0 && epilogue->slope != 0 ? epilogue->slope * x : x);
 }
 
+double tg_activation_slope(const tg_epilogue *epilogue, double x)
+{
+    static const double step = 0x1p-16;
+    if (epilogue->activation == TG_ACTIVATION_RELU ||
+        epilogue->activation == TG_ACTIVATION_LEAKY_RELU) {
+        return x > 0 ? 1 : epilogue->slope;
+    }
+    return (tg_activate(epilogue, x + step) - tg_activate(epilogue, x - step)) / (2 * step);
+}
+
 tg_epilogue tg_epilogue_with(tg_epilogue epilogue, float alpha, float beta)
 {
     epilogue.steps &= ~(uint32_t)(TG_STEP_ALPHA | TG_STEP_C);

@@ -11,9 +11,17 @@ typedef enum tg_epilogue_step {
     TG_STEP_ALPHA = 1 << 1,
     TG_STEP_C = 1 << 2,
     TG_STEP_BIAS = 1 << 3,
-    TG_STEP_RELU = 1 << 4,       /* The one activation that never rounds, and so suits integers. */
-    TG_STEP_ACTIVATION = 1 << 5, /* Any other. */
-    TG_STEP_GATE = 1 << 6 /* Only even columns are activated, and each multiplies the next. */
+    TG_STEP_ROW_BIAS = 1 << 4,
+    TG_STEP_KEEP = 1 << 5,       /* Stores the pre-activation. */
+    TG_STEP_RELU = 1 << 6,       /* The one activation that never rounds, and so suits integers. */
+    TG_STEP_ACTIVATION = 1 << 7, /* Any other. */
+    TG_STEP_GRADIENT = 1 << 8, /* In their place: times the activation's slope at what was kept. */
+    TG_STEP_GATE = 1 << 9,     /* Only even columns are activated, and each multiplies the next. */
+    TG_STEP_SUM_COLUMNS = 1 << 10,
+    TG_STEP_TRANSPOSE = 1 << 11, /* D is column-major, and so are C and the pre-activation. */
+
+    TG_TRAINING_STEPS =
+        TG_STEP_ROW_BIAS | TG_STEP_KEEP | TG_STEP_GRADIENT | TG_STEP_SUM_COLUMNS | TG_STEP_TRANSPOSE
 } tg_epilogue_step;
 
 /* A product's has every step that a launch may need but alpha; a launch's has those that it does.
@@ -45,5 +53,8 @@ uint32_t tg_activation_step(tg_activation activation);
 
 /* The activation, to double precision. */
 double tg_activate(const tg_epilogue *epilogue, double x);
+
+/* Its slope at x, to about 2^-30. */
+double tg_activation_slope(const tg_epilogue *epilogue, double x);
 
 #endif

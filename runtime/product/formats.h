@@ -48,6 +48,12 @@ static inline bool tg_is_k_contiguous(const tg_format *format)
     return format->inner == TG_AXIS_K;
 }
 
+/* Of an input: the channels of images, and otherwise 0. */
+static inline uint32_t tg_pixel_length(const tg_format *format)
+{
+    return format->outer == TG_AXIS_M ? format->fixed_length : 0;
+}
+
 /* Elements that cover so much of an axis. */
 static inline uint64_t tg_elements_over(const tg_format *format, tg_axis axis, uint64_t size)
 {

@@ -15,7 +15,7 @@ static tg_scaling scaling_of(const tg_product *product, tg_operand input)
 
 tg_product_key tg_key_of(const tg_product *product)
 {
-    return (tg_product_key){
+    tg_product_key key = {
         .m = (uint32_t)product->max_m,
         .n = (uint32_t)product->n,
         .k = (uint32_t)product->k,
@@ -31,12 +31,17 @@ tg_product_key tg_key_of(const tg_product *product)
         .group_count = (uint32_t)product->group_count,
         .batch_invariant = product->is_batch_invariant != 0,
         .shortcuts = product->shortcuts,
+        .convolution = product->convolution,
     };
+    for (uint32_t layer = 0; layer < product->network.hidden_count; layer++) {
+        key.hidden_widths[layer] = product->network.hidden[layer].width;
+    }
+    return key;
 }
 
 tg_problem tg_key_problem(const tg_product_key *key)
 {
-    return (tg_problem){
+    tg_problem problem = {
         .struct_size = sizeof(tg_problem),
         .n = key->n,
         .k = key->k,
@@ -54,7 +59,12 @@ tg_problem tg_key_problem(const tg_product_key *key)
         .b_offset_type = key->b_offset_type,
         .group_count = key->group_count,
         .flags = (key->batch_invariant ? TG_BATCH_INVARIANT : 0U) | key->shortcuts,
+        .convolution = key->convolution,
     };
+    for (uint32_t layer = 0; layer < TG_MAX_LAYERS - 1 && key->hidden_widths[layer] != 0; layer++) {
+        problem.hidden[problem.hidden_count++].width = key->hidden_widths[layer];
+    }
+    return problem;
 }
 
 int tg_keys_compare(const tg_product_key *a, const tg_product_key *b)
@@ -99,6 +109,51 @@ static json_t *add_scaling(json_t *form, const char *name, const tg_scaling *sca
     return tg_json_set(form, name, tg_json_set(object, "depth", json_integer(scaling->depth)));
 }
 
+/* The members of a convolution, as it has them: each a pair. */
+static const char *const pair_names[] = {"image", "window", "stride", "padding", "dilation"};
+typedef uint32_t pair[2];
+static_assert(sizeof(tg_convolution) == TG_COUNT_OF(pair_names) * sizeof(pair), "each has a name");
+
+static json_t *write_numbers(const uint32_t *numbers, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        array = tg_json_append(array, json_integer(numbers[i]));
+    }
+    return array;
+}
+
+static void read_numbers(const json_t *array, uint32_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = (uint32_t)json_integer_value(json_array_get(array, i));
+    }
+}
+
+static json_t *add_layers(json_t *form, const tg_product_key *key)
+{
+    pair pairs[TG_COUNT_OF(pair_names)];
+    memcpy(pairs, &key->convolution, sizeof pairs);
+    for (size_t i = 0; i < TG_COUNT_OF(pairs) && key->convolution.window[0] != 0; i++) {
+        form = tg_json_set(form, pair_names[i], write_numbers(pairs[i], TG_COUNT_OF(pairs[i])));
+    }
+    const uint32_t hidden_count = tg_key_problem(key).hidden_count;
+    return hidden_count > 0
+               ? tg_json_set(form, "hidden", write_numbers(key->hidden_widths, hidden_count))
+               : form;
+}
+
+static void read_layers(const json_t *form, tg_product_key *key)
+{
+    pair pairs[TG_COUNT_OF(pair_names)];
+    for (size_t i = 0; i < TG_COUNT_OF(pairs); i++) {
+        read_numbers(json_object_get(form, pair_names[i]), pairs[i], TG_COUNT_OF(pairs[i]));
+    }
+    memcpy(&key->convolution, pairs, sizeof pairs);
+    read_numbers(json_object_get(form, "hidden"), key->hidden_widths,
+                 TG_COUNT_OF(key->hidden_widths));
+}
+
 /* Format 1 has no other types outside the form, so u4 stands in for a later one there. */
 static bool is_in_form(tg_type type)
 {
@@ -123,7 +178,7 @@ static json_t *write_form(const tg_product_key *key)
     if (key->group_count > 0) {
         form = tg_json_set(form, "group_count", json_integer(key->group_count));
     }
-    form = tg_shortcuts_write(form, key->shortcuts);
+    form = tg_shortcuts_write(add_layers(form, key), key->shortcuts);
     return key->batch_invariant ? tg_json_set(form, "batch_invariant", json_true()) : form;
 }
 
@@ -148,6 +203,7 @@ static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *er
     key->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
     key->batch_invariant = json_is_true(flag);
     key->shortcuts = tg_shortcuts_read(form);
+    read_layers(form, key);
     json_t *understood = write_form(key);
     if (understood == NULL) {
         return TG_FAIL_MEMORY(error, "a tuning");

@@ -20,6 +20,8 @@ typedef struct tg_product_key {
     tg_scaling a_scaling, b_scaling;
     tg_type b_offset_type;
     uint32_t group_count, batch_invariant, shortcuts;
+    tg_convolution convolution;
+    uint32_t hidden_widths[TG_MAX_LAYERS - 1]; /* Then zeros. */
     char foreign_form[TG_FORM_SIZE]; /* The JSON of one that is not understood here, or "". */
 } tg_product_key;
 

@@ -45,15 +45,18 @@ typedef struct tg_launch {
             uint32_t m, n, k, batch_count;
         };
     };
+    uint32_t first_row; /* Of the whole's M. Images stay where they are when a launch is sliced. */
     uint32_t resident_limit; /* 0, or the most clusters that a persistent kernel may start. */
     tg_epilogue epilogue;
     TG_EACH_OPERAND(tg_placement, placements);
     tg_routes routes;
 } tg_launch;
 
+/* With no rows there may still be sums of columns to write, which are 0. */
 static inline bool tg_launch_is_empty(const tg_launch *launch)
 {
-    return launch->m == 0 || launch->n == 0 || launch->batch_count == 0;
+    return (launch->m == 0 && !tg_sums_columns(launch->product)) || launch->n == 0 ||
+           launch->batch_count == 0;
 }
 
 /* Along all of its batch axes together. */
@@ -66,11 +69,13 @@ static inline uint32_t tg_launch_batches(const tg_launch *launch)
     return batches;
 }
 
-/* The largest power of two, up to TG_FAST_ALIGNMENT, that divides the address of every line. */
+/* The largest power of two, up to TG_FAST_ALIGNMENT, that divides the address of every line, and
+ * the length of a pixel. */
 static inline uint32_t tg_alignment_of(const tg_format *format, const tg_placement *placement)
 {
     uint64_t bits = placement->address | TG_FAST_ALIGNMENT |
-                    tg_bytes_of(format, placement->leading_dimension | placement->is_repeated);
+                    tg_bytes_of(format, placement->leading_dimension | placement->is_repeated |
+                                            tg_pixel_length(format));
     for (size_t level = 0; level < TG_BATCH_LEVELS; level++) {
         bits |= placement->batch_strides[level];
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sized_struct.h"
+#include "product/convolution.h"
 #include "product/routing.h"
 
 #include <string.h>
@@ -30,6 +31,8 @@ const tg_role tg_roles[TG_OPERAND_COUNT] = {
     ROW(B_OFFSETS,      SPAN(b_offsets),      N, K, PER_GROUP, B,              MAIN_LOOP, false),
     ROW(EXPERT_IDS,     SPAN(expert_ids),     M, N, SINGLE,    EXPERT_IDS,     ROUTE,     false),
     ROW(EXPERT_WEIGHTS, SPAN(expert_weights), M, N, SINGLE,    EXPERT_WEIGHTS, ROUTE,     false),
+    ROW(PRE_ACTIVATION, MATRIX(pre_activation), M, N, PER_BATCH, PRE_ACTIVATION, EPILOGUE, true),
+    ROW(BIAS_GRADIENT,  SPAN(bias_gradient),  M, N, PER_BATCH, BIAS_GRADIENT,  SUM_COLUMNS, true),
 };
 /* clang-format on */
 
@@ -47,7 +50,9 @@ tg_extent tg_extent_at(const tg_product *product, tg_operand operand, const uint
                                 : tg_elements_over(format, format->inner, sizes[format->inner]);
     return (tg_extent){
         .matrices = tg_is_per_group(product, operand) ? (uint64_t)product->group_count : batches,
-        .lines = tg_elements_over(format, format->outer, sizes[format->outer]),
+        .lines = tg_holds_images(product, operand)
+                     ? tg_input_pixels(&product->convolution, sizes[TG_AXIS_M])
+                     : tg_elements_over(format, format->outer, sizes[format->outer]),
         .length = length,
         .width = tg_width_of(format, length),
     };
@@ -83,6 +88,14 @@ tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int6
     };
 }
 
+tg_status tg_check_m(const tg_product *product, int64_t m, tg_error *error)
+{
+    const int64_t choices = tg_rows_of(product, 1);
+    TG_TRY(tg_check_range("m", m, product->min_m / choices, product->max_m / choices, error));
+    return tg_is_convolution(product) ? tg_check_images(&product->convolution, "m", m, error)
+                                      : TG_OK;
+}
+
 tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int64_t m,
                               int64_t batch_count, uint64_t workspace_bytes,
                               tg_operand_shape *shape, tg_error *error)
@@ -90,7 +103,7 @@ tg_status tg_operand_describe(const tg_product *product, tg_operand operand, int
     TG_TRY(tg_sized_struct_check(shape, TG_SIZE_THROUGH(tg_operand_shape, size), sizeof *shape,
                                  "shape", error));
     TG_TRY(tg_check_range("operand", operand, 0, TG_OPERAND_COUNT - 1, error));
-    TG_TRY(tg_check_tokens(product, m, error));
+    TG_TRY(tg_check_m(product, m, error));
     TG_TRY(tg_check_range("batch_count", batch_count, 0, product->max_batch_count, error));
     const tg_product view = tg_callers_view(product);
     tg_operand_shape ours = tg_shape_of(&view, operand, tg_rows_of(product, m), batch_count);

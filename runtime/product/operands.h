@@ -17,8 +17,9 @@ typedef enum tg_phase {
     TG_PHASE_ROUTE,  /* The passes around it, in a routed product. */
     TG_PHASE_LOCATE, /* Finding its tile. */
     TG_PHASE_MAIN_LOOP,
-    TG_PHASE_SPLIT, /* Between the two passes of a split K. */
-    TG_PHASE_EPILOGUE
+    TG_PHASE_SPLIT, /* Between two passes. */
+    TG_PHASE_EPILOGUE,
+    TG_PHASE_SUM_COLUMNS /* The pass that adds up the tiles' sums of D's columns. */
 } tg_phase;
 
 /* What holds for an operand in every product. */
@@ -31,7 +32,7 @@ typedef struct tg_role {
     tg_stacking stacking;
     tg_operand owner; /* Itself, or the input with whose matrices its own go. */
     tg_phase phase;
-    bool is_written;
+    bool is_written; /* In some products, at least. */
 } tg_role;
 
 extern const tg_role tg_roles[TG_OPERAND_COUNT];
@@ -39,6 +40,13 @@ extern const tg_role tg_roles[TG_OPERAND_COUNT];
 static inline bool tg_takes_strides(tg_operand operand)
 {
     return tg_roles[operand].leading_dimension != NULL;
+}
+
+static inline bool tg_is_written(const tg_product *product, tg_operand operand)
+{
+    return tg_roles[operand].is_written &&
+           !(operand == TG_OPERAND_PRE_ACTIVATION &&
+             tg_epilogue_needs(&product->epilogue, TG_STEP_GRADIENT));
 }
 
 static inline bool tg_is_per_group(const tg_product *product, tg_operand operand)
@@ -71,6 +79,9 @@ tg_extent tg_extent_of(const tg_product *product, tg_operand operand, int64_t m,
 /* The same in the public form. Only a kernel knows the workspace, so that is left empty. */
 tg_operand_shape tg_shape_of(const tg_product *product, tg_operand operand, int64_t m,
                              int64_t batch_count);
+
+/* Checks the M that a caller gives. */
+tg_status tg_check_m(const tg_product *product, int64_t m, tg_error *error);
 
 /* As tg_problem_operand, and so for the caller's view of a routed product, with a workspace of so
  * many bytes. */

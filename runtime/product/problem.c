@@ -1,323 +1,11 @@
 #include "product/problem.h"
 
 #include "base/error.h"
-#include "base/sized_struct.h"
+#include "product/convolution.h"
+#include "product/network.h"
 #include "product/operands.h"
 #include "product/shortcuts.h"
-
-#include <inttypes.h>
-#include <math.h>
-
-/* ---- What makes a problem sound, on any device --------------------------------------------- */
-
-#define TYPE_BIT(type) (1U << (type))
-
-typedef struct type_set {
-    uint32_t bits;
-    const char *in_words;
-} type_set;
-
-enum {
-    FLOAT_BITS = TYPE_BIT(TG_TYPE_F16) | TYPE_BIT(TG_TYPE_BF16) | TYPE_BIT(TG_TYPE_F32),
-    BYTE_BITS = TYPE_BIT(TG_TYPE_S8) | TYPE_BIT(TG_TYPE_U8),
-    NIBBLE_BITS = TYPE_BIT(TG_TYPE_S4) | TYPE_BIT(TG_TYPE_U4),
-    CODE_BITS = BYTE_BITS | (TYPE_BIT(TG_TYPE_NF4 + 1) - TYPE_BIT(TG_TYPE_S4)),
-    FP8_BITS = TYPE_BIT(TG_TYPE_E4M3) | TYPE_BIT(TG_TYPE_E5M2),
-};
-
-static tg_status check_type(const char *field, tg_type type, type_set allowed, tg_error *error)
-{
-    if (tg_type_name(type) == NULL) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, type, 0,
-                             "%s is %u, which is no type in this version", field, type);
-    }
-    if (!(allowed.bits & TYPE_BIT(type))) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, type, 0, "%s is %s, but must be %s",
-                             field, tg_type_name(type), allowed.in_words);
-    }
-    return TG_OK;
-}
-
-static type_set partners_of(tg_type a_type)
-{
-    if (tg_type_is_integer(a_type)) {
-        return (type_set){BYTE_BITS, "s8 or u8, like A"};
-    }
-    if (tg_type_is_fp8(a_type)) {
-        return (type_set){FP8_BITS, "e4m3 or e5m2, like A"};
-    }
-    return (type_set){FLOAT_BITS | FP8_BITS | CODE_BITS,
-                      "f16, bf16, f32, e4m3, e5m2 or a type of packed weights"};
-}
-
-static tg_status check_product_types(tg_problem *problem, tg_error *error)
-{
-    const type_set inputs = {FLOAT_BITS | BYTE_BITS | FP8_BITS,
-                             "f16, bf16, f32, e4m3, e5m2, s8 or u8"};
-    TG_TRY(check_type("a_type", problem->a_type, inputs, error));
-    TG_TRY(check_type("b_type", problem->b_type, partners_of(problem->a_type), error));
-    if (tg_type_is_wide_float(problem->a_type) && !tg_type_is_wide_float(problem->b_type) &&
-        problem->b_layout != TG_COLUMN_MAJOR) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b_layout", problem->b_layout, TG_COLUMN_MAJOR,
-                             "b_layout must be column-major, as tg_weights_pack lays out weights");
-    }
-    const bool exact = tg_type_is_integer(problem->a_type) &&
-                       problem->a_scaling.scale_type == TG_TYPE_NONE &&
-                       problem->b_scaling.scale_type == TG_TYPE_NONE;
-    const tg_type sum_type = exact ? TG_TYPE_S32 : TG_TYPE_F32;
-    if (problem->sum_type == TG_TYPE_NONE) {
-        problem->sum_type = sum_type;
-    }
-    return check_type("sum_type", problem->sum_type,
-                      (type_set){TYPE_BIT(sum_type), tg_type_name(sum_type)}, error);
-}
-
-/* How errors spell the fields of one input's scaling. */
-typedef struct scaling_fields {
-    const char *scale_type, *zero_type, *lines, *depth;
-} scaling_fields;
-
-static tg_status check_side(const char *field, uint32_t side, bool may_be_one, tg_error *error)
-{
-    const bool is_usual =
-        tg_is_power_of_two(side) && side >= TG_LEAST_BLOCK_SIDE && side <= TG_MAX_BLOCK_SIDE;
-    if (side != TG_WHOLE && !is_usual && !(may_be_one && side == 1)) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, field, side, 0,
-                             "%s is %u, but must be %sa power of two from %d to %d, or 0 for all",
-                             field, side, may_be_one ? "1, " : "", TG_LEAST_BLOCK_SIDE,
-                             TG_MAX_BLOCK_SIDE);
-    }
-    return TG_OK;
-}
-
-/* For scales or offsets. */
-static type_set block_types(const tg_scaling *scaling)
-{
-    const uint32_t bytes =
-        TYPE_BIT(TG_TYPE_E4M3) | TYPE_BIT(TG_TYPE_UE4M3) | TYPE_BIT(TG_TYPE_E8M0);
-    if (scaling->depth == TG_WHOLE) {
-        return (type_set){FLOAT_BITS, "f16, bf16 or f32 for all of K"};
-    }
-    return scaling->depth < TG_SUPERBLOCK && scaling->lines == 1
-               ? (type_set){FLOAT_BITS | bytes | TYPE_BIT(TG_TYPE_S8_F16),
-                            "f16, bf16, f32, e4m3, ue4m3, e8m0 or s8-f16"}
-               : (type_set){FLOAT_BITS | bytes,
-                            "f16, bf16, f32, e4m3, ue4m3 or e8m0 for such blocks"};
-}
-
-/* With the input's own sign, stored - zero is within 255 of 0, and so exact in bf16. */
-static type_set zero_types(const tg_problem *problem, tg_type input, const tg_scaling *scaling)
-{
-    if (!(TYPE_BIT(input) & (BYTE_BITS | NIBBLE_BITS))) {
-        return (type_set){0, "none: only s8, u8, s4 and u4 have zero points"};
-    }
-    if (tg_type_is_integer(problem->a_type) &&
-        (problem->a_scaling.depth | problem->b_scaling.depth) != TG_WHOLE) {
-        return (type_set){0, "none where 8-bit inputs have blocks along K"};
-    }
-    if (scaling->scale_type == TG_TYPE_S8_F16) {
-        return (type_set){0, "none beside scales in two levels"};
-    }
-    if (tg_type_is_integer(problem->a_type) && scaling->lines > 1) {
-        return (type_set){0, "none: 8-bit inputs have them for the tensor or for each line"};
-    }
-    const tg_type zero = tg_traits_of(input)->is_signed ? TG_TYPE_S8 : TG_TYPE_U8;
-    return (type_set){TYPE_BIT(zero), tg_type_name(zero)};
-}
-
-static tg_status check_scaling(const tg_problem *problem, tg_type input, const tg_scaling *scaling,
-                               scaling_fields fields, tg_error *error)
-{
-    const bool has_zeros = scaling->zero_type != TG_TYPE_NONE;
-    if (scaling->scale_type == TG_TYPE_NONE) {
-        const bool has_bare_zeros =
-            has_zeros && tg_type_is_integer(problem->a_type) && scaling->depth == TG_WHOLE;
-        if (!has_bare_zeros && (has_zeros || (scaling->lines | scaling->depth) != 0)) {
-            return TG_FAIL_FIELD(
-                error, TG_INVALID_ARGUMENT, fields.scale_type, 0, 0,
-                "%s is none, but blocks and the zero points of weights need scales",
-                fields.scale_type);
-        }
-    } else {
-        const type_set none = {0, "none: only 8-bit inputs and weights have scales"};
-        TG_TRY(check_type(fields.scale_type, scaling->scale_type,
-                          tg_type_is_wide_float(input) ? none : block_types(scaling), error));
-    }
-    if (has_zeros) {
-        TG_TRY(check_type(fields.zero_type, scaling->zero_type, zero_types(problem, input, scaling),
-                          error));
-    }
-    TG_TRY(check_side(fields.lines, scaling->lines, true, error));
-    return check_side(fields.depth, scaling->depth, false, error);
-}
-
-static tg_status check_scalings(const tg_problem *problem, tg_error *error)
-{
-    const tg_scaling *a = &problem->a_scaling;
-    const tg_scaling *b = &problem->b_scaling;
-#define FIELDS(x) (scaling_fields){x ".scale_type", x ".zero_type", x ".lines", x ".depth"}
-    TG_TRY(check_scaling(problem, problem->a_type, a, FIELDS("a_scaling"), error));
-    TG_TRY(check_scaling(problem, problem->b_type, b, FIELDS("b_scaling"), error));
-#undef FIELDS
-    if (a->lines > 1) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "a_scaling.lines", a->lines, 0,
-                             "a_scaling.lines is %u, but must be 1, or 0 for all", a->lines);
-    }
-    if (a->depth != TG_WHOLE && b->depth != TG_WHOLE && a->depth != b->depth) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b_scaling.depth", b->depth, a->depth,
-                             "b_scaling.depth is %u, but must be A's %u, or 0 for all", b->depth,
-                             a->depth);
-    }
-    if (problem->b_offset_type == TG_TYPE_NONE) {
-        return TG_OK;
-    }
-    const bool may_have_offsets = tg_are_weights(problem->a_type, problem->b_type) &&
-                                  b->scale_type != TG_TYPE_NONE && b->zero_type == TG_TYPE_NONE;
-    const type_set none = {0, "none: only packed weights with scales and no zeros have offsets"};
-    return check_type("b_offset_type", problem->b_offset_type,
-                      may_have_offsets ? block_types(b) : none, error);
-}
-
-static tg_status check_routing(const tg_problem *problem, tg_error *error)
-{
-    const uint32_t choices = problem->experts_per_token;
-    const type_set floats = {FLOAT_BITS | TYPE_BIT(TG_TYPE_NONE), "f16, bf16 or f32"};
-    const type_set none = {TYPE_BIT(TG_TYPE_NONE),
-                           "none unless the product is routed, and D is a float type"};
-    TG_TRY(check_type("expert_weight_type", problem->expert_weight_type,
-                      choices > 0 && problem->d_type != TG_TYPE_S32 ? floats : none, error));
-    if (choices == 0) {
-        return problem->flags & TG_ROW_PER_CHOICE
-                   ? TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "experts_per_token", 0, 1,
-                                   "experts_per_token is 0, but flags has TG_ROW_PER_CHOICE")
-                   : TG_OK;
-    }
-    TG_TRY(tg_check_range("group_count", problem->group_count, 1, TG_MAX_GROUP_COUNT, error));
-    TG_TRY(tg_check_range("experts_per_token", choices, 1, TG_MAX_GROUP_COUNT, error));
-    TG_TRY(tg_check_range("min_m", problem->min_m, 0, TG_MAX_SIZE / choices, error));
-    return check_type("c_type", problem->c_type,
-                      (type_set){TYPE_BIT(TG_TYPE_NONE), "none in a routed product"}, error);
-}
-
-static tg_status check_groups(const tg_problem *problem, tg_error *error)
-{
-    TG_TRY(tg_check_range("group_count", problem->group_count, 0, TG_MAX_GROUP_COUNT, error));
-    if (problem->group_count > 0 && problem->max_batch_count > 1) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "max_batch_count", problem->max_batch_count, 1,
-                             "a grouped product has one batch, but max_batch_count is %" PRId64,
-                             problem->max_batch_count);
-    }
-    if (problem->group_count > 0 && problem->a_layout != TG_ROW_MAJOR) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "a_layout", problem->a_layout, TG_ROW_MAJOR,
-                             "a_layout must be row-major in a grouped product, so that a group "
-                             "can start at any row");
-    }
-    if ((problem->flags & TG_BIAS_PER_GROUP) &&
-        (problem->group_count == 0 || problem->bias_type == TG_TYPE_NONE)) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "flags", problem->flags, 0,
-                             "flags has TG_BIAS_PER_GROUP, which needs groups and a bias");
-    }
-    return check_routing(problem, error);
-}
-
-tg_status tg_check_pairs(bool is_gated, int64_t n, tg_error *error)
-{
-    if (is_gated && n % 2 != 0) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "n", n, 2,
-                             "n is %" PRId64 ", but a gated B has its columns in pairs", n);
-    }
-    return TG_OK;
-}
-
-static tg_status check_gate(const tg_problem *problem, tg_error *error)
-{
-    if (!(problem->flags & TG_GATED)) {
-        return TG_OK;
-    }
-    TG_TRY(tg_check_pairs(true, problem->n, error));
-    TG_TRY(check_type("c_type", problem->c_type,
-                      (type_set){TYPE_BIT(TG_TYPE_NONE), "none in a gated product"}, error));
-    return check_type("d_type", problem->d_type,
-                      (type_set){FLOAT_BITS, "f16, bf16 or f32 in a gated product"}, error);
-}
-
-static tg_status check_epilogue(const tg_problem *problem, tg_error *error)
-{
-    const type_set results =
-        problem->sum_type == TG_TYPE_S32
-            ? (type_set){FLOAT_BITS | TYPE_BIT(TG_TYPE_S32), "s32, f16, bf16 or f32"}
-            : (type_set){FLOAT_BITS, "f16, bf16 or f32 for floating-point or scaled inputs"};
-    TG_TRY(check_type("d_type", problem->d_type, results, error));
-
-    const bool exact = problem->d_type == TG_TYPE_S32;
-    type_set addends = exact ? (type_set){TYPE_BIT(TG_TYPE_S32), "s32 for an s32 D"}
-                             : (type_set){FLOAT_BITS, "f16, bf16 or f32 for a floating-point D"};
-    addends.bits |= TYPE_BIT(TG_TYPE_NONE);
-    TG_TRY(check_type("c_type", problem->c_type, addends, error));
-    TG_TRY(check_type("bias_type", problem->bias_type, addends, error));
-
-    if (problem->activation >= TG_ACTIVATION_COUNT) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,
-                             TG_ACTIVATION_COUNT - 1,
-                             "activation is %u, but this version knows 0 to %d",
-                             problem->activation, TG_ACTIVATION_COUNT - 1);
-    }
-    if (exact && tg_activation_step(problem->activation) == TG_STEP_ACTIVATION) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "activation", problem->activation,
-                             TG_ACTIVATION_RELU,
-                             "an s32 D takes no activation but ReLU; ask for a floating-point D");
-    }
-    return TG_OK;
-}
-
-static tg_status check_slope(tg_problem *problem, tg_error *error)
-{
-    static const float usual_slope = 0.01F;
-    const bool leaks = problem->activation == TG_ACTIVATION_LEAKY_RELU;
-    if (leaks ? !isfinite(problem->slope) : problem->slope != 0) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "slope", 0, 0,
-                             "slope is %g, but must be %s", problem->slope,
-                             leaks ? "finite" : "0 unless the activation is leaky ReLU");
-    }
-    problem->slope = leaks && problem->slope == 0 ? usual_slope : problem->slope;
-    return TG_OK;
-}
-
-/* Copies and checks the caller's problem, and fills in its defaults. */
-static tg_status read_problem(const tg_problem *theirs, tg_problem *problem, tg_error *error)
-{
-    TG_TRY(tg_sized_struct_read(theirs, problem, sizeof *problem,
-                                TG_SIZE_THROUGH(tg_problem, flags), "problem", error));
-    TG_TRY(tg_check_range("n", problem->n, 0, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("k", problem->k, 0, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("max_m", problem->max_m, 0, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("min_m", problem->min_m, 0, problem->max_m, error));
-    TG_TRY(tg_check_range("max_batch_count", problem->max_batch_count, 0, TG_MAX_SIZE, error));
-    TG_TRY(tg_check_range("a_layout", problem->a_layout, 0, TG_COLUMN_MAJOR, error));
-    TG_TRY(tg_check_range("b_layout", problem->b_layout, 0, TG_COLUMN_MAJOR, error));
-    if (problem->input_alignment != 0 && !tg_is_power_of_two(problem->input_alignment)) {
-        return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "input_alignment",
-                             problem->input_alignment, 0,
-                             "input_alignment is %" PRIu64 ", but must be 0 or a power of two",
-                             problem->input_alignment);
-    }
-    const tg_flags known = TG_BATCH_INVARIANT | TG_SKIP_SELF_CHECK | TG_CONSTANT_WEIGHTS |
-                           TG_SHORTCUTS | TG_NEVER_COMPILE | TG_VARIABLE_N | TG_VARIABLE_K |
-                           TG_GATED | TG_BIAS_PER_GROUP | TG_ROW_PER_CHOICE;
-    if (problem->flags & ~known) {
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "flags", problem->flags, known,
-                             "flags is 0x%" PRIx64 ", but this version knows only 0x%" PRIx64,
-                             problem->flags, known);
-    }
-    TG_TRY(check_product_types(problem, error));
-    TG_TRY(check_scalings(problem, error));
-    TG_TRY(check_groups(problem, error));
-    TG_TRY(check_epilogue(problem, error));
-    TG_TRY(check_gate(problem, error));
-    return check_slope(problem, error);
-}
-
-/* ---- Lowering ------------------------------------------------------------------------------ */
+#include "product/soundness.h"
 
 static tg_format format_of(tg_operand operand, tg_type type, tg_layout layout, uint32_t block_rows,
                            uint32_t block_columns)
@@ -332,6 +20,26 @@ static tg_format format_of(tg_operand operand, tg_type type, tg_layout layout, u
     return type != TG_TYPE_NONE ? format : (tg_format){0};
 }
 
+static tg_epilogue epilogue_of(const tg_problem *problem)
+{
+    const tg_flags flags = problem->flags;
+    const bool converts = problem->sum_type == TG_TYPE_S32 && problem->d_type != TG_TYPE_S32;
+    const uint32_t bias = flags & TG_BIAS_PER_ROW ? TG_STEP_ROW_BIAS : TG_STEP_BIAS;
+    const uint32_t forward = (problem->pre_activation_type != TG_TYPE_NONE ? TG_STEP_KEEP : 0U) |
+                             tg_activation_step(problem->activation);
+    return (tg_epilogue){.steps = (converts ? TG_STEP_TO_FLOAT : 0U) |
+                                  (problem->c_type != TG_TYPE_NONE ? TG_STEP_C : 0U) |
+                                  (problem->bias_type != TG_TYPE_NONE ? bias : 0U) |
+                                  (flags & TG_ACTIVATION_GRADIENT ? TG_STEP_GRADIENT : forward) |
+                                  (flags & TG_GATED ? TG_STEP_GATE : 0U) |
+                                  (flags & TG_BIAS_GRADIENT ? TG_STEP_SUM_COLUMNS : 0U) |
+                                  (problem->d_layout == TG_COLUMN_MAJOR ? TG_STEP_TRANSPOSE : 0U),
+                         .activation = problem->activation,
+                         .alpha = 1,
+                         .slope =
+                             problem->activation == TG_ACTIVATION_LEAKY_RELU ? problem->slope : 0};
+}
+
 static tg_product product_of(const tg_problem *problem)
 {
     const tg_scaling *a = &problem->a_scaling;
@@ -340,7 +48,7 @@ static tg_product product_of(const tg_problem *problem)
     const int64_t choices = TG_MAX(problem->experts_per_token, 1);
     const tg_type d_type =
         problem->expert_weight_type != TG_TYPE_NONE ? TG_TYPE_F32 : problem->d_type;
-    const bool converts = problem->sum_type == TG_TYPE_S32 && problem->d_type != TG_TYPE_S32;
+    const bool sums_columns = flags & TG_BIAS_GRADIENT;
     tg_product product = {
         .min_m = problem->min_m * choices,
         .max_m = TG_MIN(problem->max_m, TG_MAX_SIZE / choices) * choices,
@@ -348,27 +56,28 @@ static tg_product product_of(const tg_problem *problem)
         .k = problem->k,
         .max_batch_count = problem->max_batch_count,
         .input_alignment = problem->input_alignment,
-        .workspace_limit = problem->workspace_limit,
+        .workspace_limit = sums_columns ? TG_NO_WORKSPACE_LIMIT : problem->workspace_limit,
         .a = format_of(TG_OPERAND_A, problem->a_type, problem->a_layout, 1, 1),
         .b = format_of(TG_OPERAND_B, problem->b_type, problem->b_layout, 1, 1),
-        .c = format_of(TG_OPERAND_C, problem->c_type, TG_ROW_MAJOR, 1, 1),
-        .d = format_of(TG_OPERAND_D, d_type, TG_ROW_MAJOR, 1, flags & TG_GATED ? 2 : 1),
-        .bias = format_of(TG_OPERAND_BIAS, problem->bias_type, TG_ROW_MAJOR, TG_WHOLE, 1),
-        .workspace = format_of(TG_OPERAND_WORKSPACE, problem->sum_type, TG_ROW_MAJOR, 1, 1),
+        .c = format_of(TG_OPERAND_C, problem->c_type, problem->d_layout, 1, 1),
+        .d = format_of(TG_OPERAND_D, d_type, problem->d_layout, 1, flags & TG_GATED ? 2 : 1),
+        .bias = flags & TG_BIAS_PER_ROW
+                    ? format_of(TG_OPERAND_BIAS, problem->bias_type, TG_COLUMN_MAJOR, 1, TG_WHOLE)
+                    : format_of(TG_OPERAND_BIAS, problem->bias_type, TG_ROW_MAJOR, TG_WHOLE, 1),
+        .workspace = format_of(TG_OPERAND_WORKSPACE, problem->sum_type, TG_ROW_MAJOR,
+                               sums_columns ? TG_WHOLE : 1, 1),
         .a_scales = format_of(TG_OPERAND_A_SCALES, a->scale_type, TG_ROW_MAJOR, a->lines, a->depth),
         .b_scales = format_of(TG_OPERAND_B_SCALES, b->scale_type, TG_ROW_MAJOR, b->lines, b->depth),
         .b_zeros = format_of(TG_OPERAND_B_ZEROS, b->zero_type, TG_ROW_MAJOR, b->lines, b->depth),
         .a_zeros = format_of(TG_OPERAND_A_ZEROS, a->zero_type, TG_ROW_MAJOR, a->lines, a->depth),
         .b_offsets = format_of(TG_OPERAND_B_OFFSETS, problem->b_offset_type, TG_ROW_MAJOR, b->lines,
                                b->depth),
-        .epilogue = {.steps = (converts ? TG_STEP_TO_FLOAT : 0U) |
-                              (problem->c_type != TG_TYPE_NONE ? TG_STEP_C : 0U) |
-                              (problem->bias_type != TG_TYPE_NONE ? TG_STEP_BIAS : 0U) |
-                              tg_activation_step(problem->activation) |
-                              (flags & TG_GATED ? TG_STEP_GATE : 0U),
-                     .activation = problem->activation,
-                     .alpha = 1,
-                     .slope = problem->slope},
+        .pre_activation = format_of(TG_OPERAND_PRE_ACTIVATION, problem->pre_activation_type,
+                                    problem->d_layout, 1, 1),
+        .bias_gradient =
+            format_of(TG_OPERAND_BIAS_GRADIENT, sums_columns ? TG_TYPE_F32 : TG_TYPE_NONE,
+                      TG_ROW_MAJOR, TG_WHOLE, 1),
+        .epilogue = epilogue_of(problem),
         .is_batch_invariant = (flags & TG_BATCH_INVARIANT) != 0,
         .has_constant_weights = (flags & TG_CONSTANT_WEIGHTS) != 0,
         .has_bias_per_group = (flags & TG_BIAS_PER_GROUP) != 0,
@@ -383,6 +92,12 @@ static tg_product product_of(const tg_problem *problem)
     if (tg_are_weights(problem->a_type, problem->b_type)) {
         product.b.grain = tg_weights_per_vector(problem->b_type);
     }
+    if (problem->convolution.window[0] != 0) {
+        tg_set_convolution(&product, &problem->convolution);
+    }
+    if (problem->hidden_count > 0) {
+        tg_set_network(&product, problem);
+    }
     tg_set_group_count(&product, problem->group_count);
     product.shortcuts = tg_applicable_shortcuts(&product, problem->flags);
     return product;
@@ -391,7 +106,7 @@ static tg_product product_of(const tg_problem *problem)
 tg_status tg_problem_lower(const tg_problem *theirs, tg_order *order, tg_error *error)
 {
     tg_problem problem;
-    TG_TRY(read_problem(theirs, &problem, error));
+    TG_TRY(tg_problem_read(theirs, &problem, error));
     *order = (tg_order){product_of(&problem), problem.kernel, problem.tuning,
                         .skips_self_check = (problem.flags & TG_SKIP_SELF_CHECK) != 0,
                         .compiling =
@@ -419,4 +134,17 @@ tg_flags tg_problem_shortcuts(const tg_problem *problem)
 {
     tg_order order;
     return tg_problem_lower(problem, &order, NULL) == TG_OK ? order.product.shortcuts : 0;
+}
+
+tg_status tg_problem_layer(const tg_problem *problem, uint32_t layer, tg_layer_place *place,
+                           tg_error *error)
+{
+    TG_REQUIRE(place, error);
+    tg_order order;
+    TG_TRY(tg_problem_lower(problem, &order, error));
+    const uint32_t last = order.product.network.hidden_count;
+    TG_TRY(tg_check_range("hidden_count", last, 1, TG_MAX_LAYERS - 1, error));
+    TG_TRY(tg_check_range("layer", layer, 0, last, error));
+    *place = tg_place_of_layer(&order.product, layer);
+    return TG_OK;
 }

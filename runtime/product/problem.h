@@ -19,9 +19,6 @@ typedef struct tg_order {
 
 tg_status tg_problem_lower(const tg_problem *theirs, tg_order *order, tg_error *error);
 
-/* That the N of a gated product is even. */
-tg_status tg_check_pairs(bool is_gated, int64_t n, tg_error *error);
-
 /* For what runs a product at its max_m and max_batch_count, and needs something to look at. */
 tg_status tg_check_not_empty(const tg_product *product, tg_error *error);
 

@@ -59,7 +59,11 @@ tg_product tg_without_epilogue(tg_product product)
             product.formats[operand] = (tg_format){0};
         }
     }
+    product.d.outer = TG_AXIS_M;
+    product.d.inner = TG_AXIS_N;
     product.d.block[TG_AXIS_N] = 1;
+    product.workspace.block[TG_AXIS_M] = 1;
+    product.bias_gradient = (tg_format){0};
     product.has_bias_per_group = false;
     product.epilogue =
         (tg_epilogue){.steps = product.epilogue.steps & TG_STEP_TO_FLOAT, .alpha = 1};

@@ -15,7 +15,7 @@
         T array[TG_OPERAND_COUNT];                                                                 \
         struct {                                                                                   \
             T a, b, c, d, bias, workspace, a_scales, b_scales, b_zeros, group_offsets, a_zeros,    \
-                b_offsets, expert_ids, expert_weights;                                             \
+                b_offsets, expert_ids, expert_weights, pre_activation, bias_gradient;              \
         };                                                                                         \
     }
 
@@ -31,6 +31,13 @@ typedef struct tg_routing {
     tg_type weight_type, d_type;
 } tg_routing;
 
+/* The layers before the last. See network.h. */
+typedef struct tg_network {
+    uint32_t hidden_count; /* 0 if the product is no network. */
+    tg_hidden_layer hidden[TG_MAX_LAYERS - 1];
+    float slope; /* Of those that leak. */
+} tg_network;
+
 /* It has no padding, so equal products are equal bytes. */
 typedef struct tg_product {
     int64_t min_m, max_m, n, k, max_batch_count;
@@ -39,12 +46,14 @@ typedef struct tg_product {
     TG_EACH_OPERAND(tg_format, formats);
     tg_epilogue epilogue;
     tg_routing routing;
+    tg_convolution convolution; /* All 0, or with no 0 that stands for 1. */
+    tg_network network;
     uint32_t is_batch_invariant, has_constant_weights, has_bias_per_group;
     uint32_t variable_axes; /* A bit for each of N and K that a dispatch gives. */
     uint32_t shortcuts;     /* Those of TG_SHORTCUTS that the caller allows, and that apply. */
 } tg_product;
 
-static_assert(offsetof(tg_product, expert_weights) ==
+static_assert(offsetof(tg_product, bias_gradient) ==
                   offsetof(tg_product, formats[TG_OPERAND_COUNT - 1]),
               "TG_EACH_OPERAND names every operand");
 
@@ -117,6 +126,21 @@ static inline bool tg_is_gated(const tg_product *product)
     return tg_epilogue_needs(&product->epilogue, TG_STEP_GATE);
 }
 
+static inline bool tg_is_convolution(const tg_product *product)
+{
+    return product->convolution.window[0] != 0;
+}
+
+static inline bool tg_is_network(const tg_product *product)
+{
+    return product->network.hidden_count > 0;
+}
+
+static inline bool tg_sums_columns(const tg_product *product)
+{
+    return tg_is_present(&product->bias_gradient);
+}
+
 /* ---- Sums ---------------------------------------------------------------------------------- */
 
 /* Of a finished accumulator: f32, or s32 for unscaled integers. */
@@ -139,7 +163,7 @@ static inline bool tg_has_long_sums(const tg_product *product)
  * rest of alpha afterwards, so that what lies between is as near to D's size as it can be. */
 float tg_alpha_power(const tg_product *product, float alpha);
 
-/* The product with no C, bias, activation or gate. */
+/* The product whose D is row-major, and holds alpha times the sums. */
 tg_product tg_without_epilogue(tg_product product);
 
 /* ---- Groups -------------------------------------------------------------------------------- */

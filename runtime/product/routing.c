@@ -1,6 +1,5 @@
 #include "product/routing.h"
 
-#include "base/error.h"
 #include "product/operands.h"
 
 /* Those that have a row for each choice in the workspace. D is the last. */
@@ -10,12 +9,6 @@ static const tg_operand moved[] = {TG_OPERAND_A, TG_OPERAND_A_SCALES, TG_OPERAND
 static bool is_moved(const tg_product *product, tg_operand operand)
 {
     return product->formats[operand].block[TG_AXIS_M] == 1;
-}
-
-tg_status tg_check_tokens(const tg_product *product, int64_t m, tg_error *error)
-{
-    const int64_t choices = tg_rows_of(product, 1);
-    return tg_check_range("m", m, product->min_m / choices, product->max_m / choices, error);
 }
 
 tg_product tg_callers_view(const tg_product *product)

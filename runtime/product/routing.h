@@ -15,10 +15,7 @@ static inline bool tg_is_routed(const tg_product *product)
     return product->routing.choices > 0;
 }
 
-/* Checks the M that a caller gives, which counts tokens in a routed product. */
-tg_status tg_check_tokens(const tg_product *product, int64_t m, tg_error *error);
-
-/* The product's own M for that. Saturates. */
+/* The product's own M for a caller's, which counts tokens in a routed product. Saturates. */
 static inline int64_t tg_rows_of(const tg_product *product, int64_t m)
 {
     const int64_t bounded = TG_MAX(TG_MIN(m, (int64_t)TG_MAX_SIZE + 1), -1);

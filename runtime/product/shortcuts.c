@@ -25,7 +25,7 @@ const char *tg_shortcut_name(tg_flags flag)
 
 uint32_t tg_applicable_shortcuts(const tg_product *product, tg_flags allowed)
 {
-    if (tg_has_general_formats(product)) {
+    if (tg_has_general_formats(product) || tg_is_network(product)) {
         return 0;
     }
     const bool is_f32 = product->a.type == TG_TYPE_F32;

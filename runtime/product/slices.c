@@ -1,12 +1,15 @@
 #include "product/slices.h"
 
+#include "product/convolution.h"
+
 #include <string.h>
 
 /* TG_FAST_ALIGNMENT lines of any type come to a whole number of vectors. */
 uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster)
 {
-    if (axis == TG_AXIS_M && launch->product->group_count > 0) {
-        return launch->m;
+    if (axis == TG_AXIS_M &&
+        (launch->product->group_count > 0 || tg_sums_columns(launch->product))) {
+        return TG_MAX(launch->m, 1);
     }
     uint32_t lines = TG_FAST_ALIGNMENT;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
@@ -37,13 +40,17 @@ tg_launch tg_launch_slice(const tg_launch *launch, const tg_slice *slice)
     }
     tg_launch part = *launch;
     memcpy(part.sizes, slice->size, sizeof part.sizes);
+    part.first_row += slice->start[TG_AXIS_M];
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const tg_format *format = &launch->product->formats[operand];
         tg_placement *place = &part.placements[operand];
         if (place->address == 0) {
             continue;
         }
-        const uint64_t line = tg_element_at(format, format->outer, slice->start[format->outer]);
+        const uint64_t line =
+            tg_holds_images(launch->product, operand)
+                ? 0
+                : tg_element_at(format, format->outer, slice->start[format->outer]);
         const uint64_t element = tg_element_at(format, format->inner, slice->start[format->inner]);
         place->address += tg_bytes_of(format, (line * place->leading_dimension) + element);
         for (size_t level = 0; level < TG_BATCH_LEVELS; level++) {

@@ -14,7 +14,8 @@ typedef struct tg_slice {
 
 /* Along M or N, a slice that starts on a multiple of this has the tiles, the alignment and the
  * blocks of scales that it has in the whole. `cluster` is the extent of a cluster of tiles. With
- * groups it is all of M, since only the device knows their rows. */
+ * groups it is all of M, since only the device knows their rows, and so it is where columns are
+ * summed. */
 uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster);
 
 /* In an array of sizes: 1 for each batch axis after the first. */
@@ -43,7 +44,8 @@ enum { TG_SUM_BYTES = 4 }; /* An f32 or s32 in the workspace. */
 
 static inline bool tg_may_split_k(const tg_product *product)
 {
-    return product->group_count == 0 && !product->is_batch_invariant;
+    return product->group_count == 0 && !product->is_batch_invariant && !tg_sums_columns(product) &&
+           !tg_is_network(product);
 }
 
 /* Whether parts in the workspace would each be scaled and rounded, where the whole is an exact sum

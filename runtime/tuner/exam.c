@@ -138,7 +138,8 @@ tg_status tg_exam_verify(tg_exam *exam, const tg_plan *plan, const tg_solver *fa
         poison(exam, exam->buffers[TG_OPERAND_WORKSPACE], tg_plan_max_workspace_size(plan), error));
     TG_TRY(tg_plan_run(plan, &exam->dispatches[0], error));
     TG_TRY(tg_buffer_read(exam->buffers[TG_OPERAND_D], 0, exam->scratch, d_bytes, error));
-    tg_known_result_matches(exam->known, family->sums_may_drift, exam->scratch, fault, fault_size);
+    tg_known_result_matches(exam->known, family->sums_may_drift, TG_OPERAND_D, exam->scratch, fault,
+                            fault_size);
     return TG_OK;
 }
 

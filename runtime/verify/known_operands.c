@@ -55,7 +55,8 @@ static void write_input(const target *to)
     for (uint64_t outer = 0; outer < to->extent.matrices * to->extent.lines; outer++) {
         char *start = element_at(to, outer, 0);
         if (tg_is_k_contiguous(to->format)) {
-            memcpy(start, lines + (picks[outer] * input.line_bytes), input.line_bytes);
+            memcpy(start, lines + (picks[outer] * input.line_bytes),
+                   tg_pixel_length(to->format) ? to->extent.length * bytes : input.line_bytes);
             continue;
         }
         const char *at_k = lines + (outer % to->extent.lines * bytes);
@@ -108,27 +109,63 @@ static void write_blocks(const target *to)
     }
 }
 
-static void write_c(const target *to)
+/* C, or a pre-activation. */
+static void write_like_d(const target *to)
 {
     const tg_known_product *known = to->known;
+    const tg_product *product = &known->product;
+    const uint64_t m = (uint64_t)product->max_m;
+    const uint64_t n = (uint64_t)product->n;
     uint64_t group = 0;
-    for (uint64_t row = 0; row < to->extent.matrices * to->extent.lines; row++) {
+    for (uint64_t row = 0; row < to->extent.matrices * m; row++) {
+        const uint32_t a_line = tg_known_line_of_row(known, row);
         const uint8_t *b_lines = tg_known_lines_for_row(known, row, &group);
-        for (uint64_t column = 0; column < to->extent.length; column++) {
-            put(to, row, column,
-                tg_known_c_value(&known->product, known->picks[TG_OPERAND_A][row],
-                                 b_lines[column]));
+        for (uint64_t column = 0; column < n; column++) {
+            const double value = to->operand == TG_OPERAND_C
+                                     ? tg_known_c_value(product, a_line, b_lines[column])
+                                     : tg_known_kept_value(a_line, b_lines[column]);
+            if (to->format->inner == TG_AXIS_N) {
+                put(to, row, column, value);
+            } else {
+                put(to, (row / m * n) + column, row % m, value);
+            }
         }
     }
 }
 
 static void write_bias(const target *to)
 {
+    const tg_known_product *known = to->known;
     for (uint64_t group = 0; group < to->extent.matrices; group++) {
-        for (uint64_t column = 0; column < to->extent.length; column++) {
-            put(to, group, column,
-                tg_known_bias_value(&to->known->product,
-                                    tg_known_bias_index(to->known, group, column)));
+        for (uint64_t at = 0; at < to->extent.length; at++) {
+            const uint32_t index = to->format->inner == TG_AXIS_M
+                                       ? tg_known_row_bias_index(known, at)
+                                       : tg_known_bias_index(known, group, at);
+            put(to, group, at, tg_known_bias_value(&known->product, index));
+        }
+    }
+}
+
+/* Its weights, or its biases. */
+static void write_layers(const target *to)
+{
+    const tg_product *product = &to->known->product;
+    for (uint64_t group = 0; group < to->extent.matrices; group++) {
+        for (uint32_t layer = 0; layer < tg_layer_count(product); layer++) {
+            const tg_known_layer known = tg_known_layer_of(product, group, layer);
+            const tg_layer_place *place = &known.place;
+            for (int64_t output = 0; output < place->outputs; output++) {
+                const int64_t first = place->weights + (output * place->leading_dimension);
+                for (int64_t input = 0; to->operand == TG_OPERAND_B && input < place->inputs;
+                     input++) {
+                    put(to, group, (uint64_t)(first + input),
+                        tg_known_weight(&known, input, output));
+                }
+                if (to->operand == TG_OPERAND_BIAS) {
+                    put(to, group, (uint64_t)(place->bias + output),
+                        tg_known_layer_bias(&known, output));
+                }
+            }
         }
     }
 }
@@ -152,7 +189,7 @@ static void write_group_offsets(const target *to)
 static void (*const writers[])(const target *to) = {
     [TG_OPERAND_A] = write_input,
     [TG_OPERAND_B] = write_input,
-    [TG_OPERAND_C] = write_c,
+    [TG_OPERAND_C] = write_like_d,
     [TG_OPERAND_BIAS] = write_bias,
     [TG_OPERAND_A_SCALES] = write_blocks,
     [TG_OPERAND_B_SCALES] = write_blocks,
@@ -162,6 +199,8 @@ static void (*const writers[])(const target *to) = {
     [TG_OPERAND_B_OFFSETS] = write_blocks,
     [TG_OPERAND_EXPERT_IDS] = write_choices,
     [TG_OPERAND_EXPERT_WEIGHTS] = write_choices,
+    [TG_OPERAND_PRE_ACTIVATION] = write_like_d,
+    [TG_OPERAND_BIAS_GRADIENT] = NULL,
 };
 static_assert(TG_COUNT_OF(writers) == TG_OPERAND_COUNT, "a new operand needs known values");
 
@@ -174,8 +213,10 @@ void tg_known_product_write(const tg_known_product *known, tg_operand operand, v
     }
     const tg_product *product = &known->product;
     memset(to, TG_POISON, size);
-    if (!tg_roles[operand].is_written) {
-        writers[operand](&(target){
+    const bool has_layers =
+        tg_is_network(product) && (operand == TG_OPERAND_B || operand == TG_OPERAND_BIAS);
+    if (!tg_is_written(product, operand)) {
+        (has_layers ? write_layers : writers[operand])(&(target){
             known, operand, &product->formats[operand],
             tg_extent_of(product, operand, product->max_m, product->max_batch_count), to});
     }

@@ -2,6 +2,7 @@
 
 #include "base/code_tables.h"
 #include "base/error.h"
+#include "product/convolution.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ enum {
     LARGEST_VALUE = 127,         /* Most input types hold the integers up to this, */
     LARGEST_NARROW_VALUE = 7,    /* and fp8 up to this, 128 squares of which fit an fp8 sum. */
     LARGEST_VALUE_FOR_F16 = 15,  /* Sums of these seldom need an alpha to fit an f16 D. */
+    LARGEST_NETWORK_INPUT = 3,   /* Activations still bend here. */
     THIRD_LEAST_IQ4 = 13,
     LARGEST_SCALE = 3,
     LARGEST_GROUP_SHARE = 16,
@@ -27,22 +29,15 @@ enum {
 tg_input tg_input_of(const tg_product *product, tg_operand input)
 {
     const tg_type type = product->formats[input].type;
+    const tg_extent extent = tg_extent_of(product, input, product->max_m, product->max_batch_count);
+    const uint64_t lines_of_a = tg_is_k_contiguous(&product->a) ? extent.lines : extent.length;
     return (tg_input){
-        .lines = tg_elements_over(&product->formats[input], tg_line_axis(input),
-                                  (uint64_t)(input == TG_OPERAND_A ? product->max_m : product->n)),
-        .matrices = tg_extent_of(product, input, product->max_m, product->max_batch_count).matrices,
+        .lines = input == TG_OPERAND_A ? lines_of_a : (uint64_t)product->n,
+        .matrices = extent.matrices,
         .line_bytes = tg_are_weights(product->a.type, type)
                           ? tg_weights_size(type, product->k, 1)
                           : (uint64_t)product->k * tg_type_bytes(type),
     };
-}
-
-/* Well-mixed bits for each number: SplitMix64's finaliser. */
-static uint64_t scramble(uint64_t bits)
-{
-    bits = (bits ^ (bits >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94D049BB133111EB);
-    return bits ^ (bits >> 31);
 }
 
 static bool has_epilogue(const tg_product *product)
@@ -82,7 +77,9 @@ static value_range range_of(const tg_product *product, tg_type type)
 {
     uint64_t largest = product->d.type == TG_TYPE_F16 ? LARGEST_VALUE_FOR_F16 : LARGEST_VALUE;
     const tg_type_traits *traits = tg_traits_of(type);
-    if (tg_type_is_fp8(type)) {
+    if (tg_is_network(product)) {
+        largest = LARGEST_NETWORK_INPUT;
+    } else if (tg_type_is_fp8(type)) {
         largest = LARGEST_NARROW_VALUE;
     } else if (tg_type_is_integer(type)) {
         largest = TG_MIN(largest, (1U << (traits->bits - 1)) - 1);
@@ -125,7 +122,7 @@ static uint8_t code_from(tg_type type, value_range range, uint64_t bits)
 
 static uint64_t bits_at(tg_operand input, uint64_t line, uint64_t at)
 {
-    return scramble(1 + input + (TG_INPUT_COUNT * ((at * TG_KNOWN_LINES) + line)));
+    return tg_scramble(1 + input + (TG_INPUT_COUNT * ((at * TG_KNOWN_LINES) + line)));
 }
 
 /* Lines of an input that share each scale, or TG_WHOLE. */
@@ -146,7 +143,7 @@ double tg_known_block_value(const tg_product *product, tg_operand operand, uint6
     }
     const tg_operand input = tg_roles[operand].owner;
     const uint64_t kin = block_lines(product, input) != 1 ? line % TG_LINE_CLASSES : line;
-    const uint64_t bits = scramble(bits_at(input, kin, block) + !is_scale);
+    const uint64_t bits = tg_scramble(bits_at(input, kin, block) + !is_scale);
     if (type == TG_TYPE_E8M0 || type == TG_TYPE_UE4M3) {
         return (double)(1 + (bits % 2));
     }
@@ -167,7 +164,7 @@ double tg_known_block_value(const tg_product *product, tg_operand operand, uint6
 static double addend(tg_type type, uint64_t seed)
 {
     static const double unit = 1.0 / 32;
-    const double units = (double)(scramble(seed) % ((2 * LARGEST_VALUE) + 1)) - LARGEST_VALUE;
+    const double units = (double)(tg_scramble(seed) % ((2 * LARGEST_VALUE) + 1)) - LARGEST_VALUE;
     if (type == TG_TYPE_NONE) {
         return 0;
     }
@@ -184,16 +181,21 @@ double tg_known_bias_value(const tg_product *product, uint32_t bias_index)
     return addend(product->bias.type, 1 + bias_index);
 }
 
+double tg_known_kept_value(uint32_t a_line, uint32_t b_line)
+{
+    return addend(TG_TYPE_F32, ~(uint64_t)((a_line * TG_KNOWN_LINES) + b_line));
+}
+
 uint32_t tg_known_expert(const tg_product *product, uint64_t choice)
 {
-    return (uint32_t)(scramble(choice + 1) % (uint64_t)product->group_count);
+    return (uint32_t)(tg_scramble(choice + 1) % (uint64_t)product->group_count);
 }
 
 /* A token's add up to at most 1, so that their sum fits D as its rows would. */
 double tg_known_expert_weight(const tg_product *product, uint64_t choice)
 {
     static const double weights[] = {1, 0.5, -0.75};
-    return ldexp(weights[scramble(~choice) % TG_COUNT_OF(weights)],
+    return ldexp(weights[tg_scramble(~choice) % TG_COUNT_OF(weights)],
                  -1 - ilogb(product->routing.choices));
 }
 
@@ -259,16 +261,24 @@ static bool pack_weights(tg_known_product *known, uint32_t line_count)
     return packed != NULL;
 }
 
-/* Draws the lines, and sums the product of each pair. */
-static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_INPUT_COUNT])
+static uint32_t taps_of(const tg_product *product)
 {
-    const uint64_t k = (uint64_t)known->product.k;
+    return tg_is_convolution(product) ? tg_taps_of(&product->convolution) : 1;
+}
+
+/* Draws the lines over one tap, and sums the product of each pair. */
+static void draw_tap(tg_known_product *known, const uint32_t line_counts[TG_INPUT_COUNT],
+                     uint32_t tap)
+{
+    const uint64_t depth = (uint64_t)known->product.k / taps_of(&known->product);
+    const uint64_t starts[TG_INPUT_COUNT] = {0, tap * depth};
+    tg_known_sums *sums = &known->sums[tap];
     double values[TG_INPUT_COUNT][TG_KNOWN_LINES][CHUNK] = {0};
-    for (uint64_t first = 0; first < k; first += CHUNK) {
-        const size_t count = TG_MIN(k - first, CHUNK);
+    for (uint64_t first = 0; first < depth; first += CHUNK) {
+        const size_t count = TG_MIN(depth - first, CHUNK);
         for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
             for (uint32_t line = 0; line < line_counts[input]; line++) {
-                draw_chunk(known, input, line, first, count, values[input][line]);
+                draw_chunk(known, input, line, starts[input] + first, count, values[input][line]);
             }
         }
         for (uint32_t row = 0; row < line_counts[TG_OPERAND_A]; row++) {
@@ -276,8 +286,8 @@ static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_IN
                 for (uint32_t column = 0; column < line_counts[TG_OPERAND_B]; column++) {
                     const double term =
                         values[TG_OPERAND_A][row][i] * values[TG_OPERAND_B][column][i];
-                    known->sums[row][column] += term;
-                    known->magnitudes[row][column] += fabs(term);
+                    sums->of[row][column] += term;
+                    sums->magnitudes[row][column] += fabs(term);
                 }
             }
         }
@@ -288,14 +298,14 @@ static void draw_lines(tg_known_product *known, const uint32_t line_counts[TG_IN
 static uint8_t pick_line(tg_operand input, uint64_t lines, uint32_t height, uint64_t number)
 {
     const uint64_t line =
-        number < TG_KNOWN_LINES ? number : scramble((2 * number) + input) % TG_KNOWN_LINES;
+        number < TG_KNOWN_LINES ? number : tg_scramble((2 * number) + input) % TG_KNOWN_LINES;
     if (height == 1) {
         return (uint8_t)line;
     }
     const uint64_t in_matrix = number % lines;
     const uint64_t first = number - (height == TG_WHOLE ? in_matrix : in_matrix % height);
     return (uint8_t)((line / TG_LINE_CLASSES * TG_LINE_CLASSES) +
-                     (scramble(first + 1) % TG_LINE_CLASSES));
+                     (tg_scramble(first + 1) % TG_LINE_CLASSES));
 }
 
 const uint8_t *tg_known_lines_for_row(const tg_known_product *known, uint64_t row, uint64_t *group)
@@ -318,7 +328,7 @@ static void draw_groups(const tg_product *product, int32_t *offsets)
 {
     const size_t count = (size_t)product->group_count;
     for (size_t group = 1; group <= count; group++) {
-        const int32_t share = 1 + (int32_t)(scramble(group) % LARGEST_GROUP_SHARE);
+        const int32_t share = 1 + (int32_t)(tg_scramble(group) % LARGEST_GROUP_SHARE);
         offsets[group] = offsets[group - 1] + share;
     }
     const int64_t total = offsets[count];
@@ -333,16 +343,37 @@ static float alpha_of(const tg_known_product *known)
     /* It puts the largest sum between 2 to such a power and twice that. */
     enum { CURVED_LOG2 = 2 /* Where the activations bend. */, F16_LOG2 = 14 };
     const tg_product *product = &known->product;
-    double largest = 1;
-    for (size_t row = 0; row < TG_KNOWN_LINES; row++) {
-        for (size_t column = 0; column < TG_KNOWN_LINES; column++) {
-            largest = fmax(largest, fabs(known->sums[row][column]));
+    if (tg_is_network(product)) {
+        return 1;
+    }
+    double largest = 0;
+    for (uint32_t tap = 0; tap < taps_of(product); tap++) {
+        double of_tap = 1;
+        for (size_t row = 0; row < TG_KNOWN_LINES; row++) {
+            for (size_t column = 0; column < TG_KNOWN_LINES; column++) {
+                of_tap = fmax(of_tap, fabs(known->sums[tap].of[row][column]));
+            }
         }
+        largest += of_tap;
     }
     if (product->d.type != TG_TYPE_S32 && has_epilogue(product)) {
         return ldexpf(1, CURVED_LOG2 - ilogb(largest));
     }
     return product->d.type == TG_TYPE_F16 ? fminf(1, ldexpf(1, F16_LOG2 - ilogb(largest))) : 1;
+}
+
+/* Returns false when out of memory. */
+static bool run_networks(tg_known_product *known, uint32_t line_count)
+{
+    const uint64_t line_bytes = tg_input_of(&known->product, TG_OPERAND_A).line_bytes;
+    known->outputs = calloc(TG_KNOWN_NETWORKS, sizeof *known->outputs);
+    const uint32_t networks = known->product.group_count > 1 ? TG_KNOWN_NETWORKS : 1;
+    for (uint32_t i = 0; known->outputs != NULL && i < networks * line_count; i++) {
+        tg_known_network_run(&known->product, i / line_count,
+                             known->lines[TG_OPERAND_A] + (i % line_count * line_bytes),
+                             known->outputs[i / line_count][i % line_count]);
+    }
+    return known->outputs != NULL;
 }
 
 /* Returns false when out of memory. */
@@ -366,8 +397,17 @@ static bool draw(tg_known_product *known, const int32_t *group_offsets)
                 pick_line(input, extent.lines, block_lines(product, input), number);
         }
     }
-    draw_lines(known, line_counts);
+    known->sums = calloc(taps_of(product), sizeof *known->sums);
+    if (known->sums == NULL) {
+        return false;
+    }
+    for (uint32_t tap = 0; tap < taps_of(product); tap++) {
+        draw_tap(known, line_counts, tap);
+    }
     if (tg_has_weights(product) && !pack_weights(known, line_counts[TG_OPERAND_B])) {
+        return false;
+    }
+    if (tg_is_network(product) && !run_networks(known, line_counts[TG_OPERAND_A])) {
         return false;
     }
     const float beta = product->d.type == TG_TYPE_S32 ? 1 : -0.5F;
@@ -407,6 +447,8 @@ void tg_known_product_destroy(tg_known_product *known)
             free(known->picks[input]);
         }
         free(known->group_offsets);
+        free(known->sums);
+        free(known->outputs);
         free(known);
     }
 }

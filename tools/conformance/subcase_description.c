@@ -104,7 +104,9 @@ const char *operand_in_words(tg_operand operand)
                                         "A's zeros",
                                         "B's offsets",
                                         "the experts' ids",
-                                        "the experts' weights"};
+                                        "the experts' weights",
+                                        "the pre-activation",
+                                        "the bias gradient"};
     _Static_assert(sizeof names / sizeof *names == TG_OPERAND_COUNT, "one for each operand");
     return names[operand];
 }

@@ -20,6 +20,7 @@ static bool is_strided(tg_operand operand)
 static bool pass_has(tg_pass pass, tg_operand operand)
 {
     switch (tg_roles[operand].phase) {
+    case TG_PHASE_SUM_COLUMNS:
     case TG_PHASE_ROUTE: return false;
     case TG_PHASE_LOCATE:
     case TG_PHASE_MAIN_LOOP: return pass != TG_PASS_REDUCE;

@@ -462,7 +462,7 @@ static void enumerate(tg_query *query)
 const tg_vulkan_solver tg_coopmat_solver = {
     .base = {.family = "coopmat",
              .keys = keys,
-             .abilities = TG_TAKES_ALL & ~TG_TAKES_ZERO_POINTS,
+             .abilities = TG_TAKES_MATRICES & ~TG_TAKES_ZERO_POINTS,
              .sums_may_drift = true,
              .enumerate = enumerate},
     .describe = describe,
@@ -471,7 +471,7 @@ const tg_vulkan_solver tg_coopmat_solver = {
 const tg_vulkan_solver tg_coopmat_nv_solver = {
     .base = {.family = "coopmat-nv",
              .keys = keys,
-             .abilities = TG_TAKES_ALL & ~TG_TAKES_ZERO_POINTS,
+             .abilities = TG_TAKES_MATRICES & ~TG_TAKES_ZERO_POINTS,
              .by_name_only = true,
              .sums_may_drift = true,
              .enumerate = enumerate},

@@ -172,14 +172,17 @@ static void enumerate(tg_query *query)
 }
 
 const tg_vulkan_solver tg_portable_solver = {
-    .base = {.family = "portable", .keys = keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate},
+    .base = {.family = "portable",
+             .keys = keys,
+             .abilities = TG_TAKES_MATRICES,
+             .enumerate = enumerate},
     .describe = describe,
 };
 
 const tg_vulkan_solver tg_portable_dot_solver = {
     .base = {.family = "portable-dot",
              .keys = keys,
-             .abilities = TG_TAKES_ALL,
+             .abilities = TG_TAKES_MATRICES,
              .sums_may_drift = true,
              .enumerate = enumerate},
     .arithmetic = TG_F16_DOTS,

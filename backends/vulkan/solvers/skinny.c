@@ -256,7 +256,7 @@ static void enumerate(tg_query *query)
 const tg_vulkan_solver tg_skinny_solver = {
     .base = {.family = "skinny",
              .keys = keys,
-             .abilities = TG_TAKES_ALL,
+             .abilities = TG_TAKES_MATRICES,
              .narrow_side = NARROW_SIDE,
              .enumerate = enumerate},
     .describe = describe,
@@ -265,7 +265,7 @@ const tg_vulkan_solver tg_skinny_solver = {
 const tg_vulkan_solver tg_skinny_dot_solver = {
     .base = {.family = "skinny-dot",
              .keys = keys,
-             .abilities = TG_TAKES_ALL,
+             .abilities = TG_TAKES_MATRICES,
              .narrow_side = NARROW_SIDE,
              .sums_may_drift = true,
              .enumerate = enumerate},

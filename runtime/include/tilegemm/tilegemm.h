@@ -2,7 +2,7 @@
  *
  *     D = activation(alpha * A * B + beta * C + bias)
  *
- * A is M x K, B is K x N, C and D are M x N and row-major, and bias has one value per column.
+ * A is M x K, B is K x N, C and D are M x N, and bias has one value per column.
  * This header needs no GPU header. To use a device of your own, see <tilegemm/vulkan.h>.
  *
  * Conventions
@@ -208,6 +208,35 @@ typedef struct tg_scaling {
     uint32_t depth; /* TG_WHOLE, or a power of two from 16. If A and B have one, it is the same. */
 } tg_scaling;
 
+#define TG_MAX_IMAGE_SIDE 32767 /* Pixels, with the padding. */
+#define TG_MAX_WINDOW_SIDE 32   /* Of a convolution's window, and of its stride. */
+
+/* A two-dimensional cross-correlation, as PyTorch's conv2d is. Each pair is a height and a width.
+ *
+ * A holds images as [image][y][x][channel], and its leading dimension steps from pixel to pixel. It
+ * stands for a matrix with a row for each pixel of the output, which is the window there as
+ * [y][x][channel]. So M counts the output's pixels, in whole images, and K is the window's pixels
+ * times the channels. Weights of [output][y][x][channel] are a column-major B. */
+typedef struct tg_convolution {
+    uint32_t image[2];
+    uint32_t window[2];
+    uint32_t stride[2];   /* 0 stands for 1. */
+    uint32_t padding[2];  /* Zeros, before and after. */
+    uint32_t dilation[2]; /* 0 stands for 1. */
+} tg_convolution;
+
+/* The output's height (0) or width (1); 0 if the window does not fit the padded image. */
+TG_API int64_t tg_convolution_output(const tg_convolution *convolution, uint32_t axis);
+
+#define TG_MAX_LAYERS 8        /* Of a network, with the last. */
+#define TG_MAX_LAYER_WIDTH 128 /* Of its inputs, and of each layer's outputs. */
+
+/* A layer of a network other than the last. */
+typedef struct tg_hidden_layer {
+    uint32_t width;
+    tg_activation activation;
+} tg_hidden_layer;
+
 typedef uint64_t tg_flags;
 enum {
     /* A row of D has the same bits whatever M, its planned range, the row's position, the batch,
@@ -267,7 +296,18 @@ enum {
     TG_BIAS_PER_GROUP = 4096,
 
     /* In a routed product, A has a row for each choice of an expert, instead of one for each T. */
-    TG_ROW_PER_CHOICE = 8192
+    TG_ROW_PER_CHOICE = 8192,
+
+    /* The bias has M elements, one for each row. */
+    TG_BIAS_PER_ROW = 16384,
+
+    /* The pre-activation Z is read, and D is (alpha * A * B + beta * C + bias) times the slope of
+     * the activation at Z. At a Z of 0, ReLU and leaky ReLU have the slope of negative values. */
+    TG_ACTIVATION_GRADIENT = 32768,
+
+    /* tg_dispatch.bias_gradient gets the sum of each column of D, before that is rounded. The order
+     * is fixed for a plan and an M. It always needs workspace, whatever the limit. */
+    TG_BIAS_GRADIENT = 65536
 };
 
 /* "tf32", "f16-sums" and so on; NULL unless `flag` is one of the TG_ALLOW flags. */
@@ -326,7 +366,7 @@ typedef struct tg_problem {
 
     tg_flags flags;
 
-    float slope; /* Of leaky ReLU below zero; otherwise 0. There, 0 stands for 0.01. */
+    float slope; /* Of any leaky ReLU below zero; otherwise 0. There, 0 stands for 0.01. */
 
     /* None, or the type of the offsets of packed weights that have scales and no zeros. It may be
      * any that their scales may. */
@@ -340,6 +380,23 @@ typedef struct tg_problem {
     /* None; or f16, bf16 or f32, and D then has a row for each token: the sum, in order and in f32,
      * of its choices' finished rows, each times its tg_dispatch.expert_weights. */
     tg_type expert_weight_type;
+
+    tg_layout d_layout; /* Also that of C and the pre-activation. */
+    /* None; or f16, bf16 or f32, and what goes into the activation is then stored too. Under
+     * TG_ACTIVATION_GRADIENT it is read instead. */
+    tg_type pre_activation_type;
+
+    /* All 0, or A is images. A and B are then both f16, both bf16 or both f32. */
+    tg_convolution convolution;
+
+    /* 0, or how many layers come before the last in a network that runs as one dispatch. Its rows
+     * have K inputs and N outputs, and the last layer's activation is the problem's. Each hidden
+     * layer is summed in f32 and rounded to A's type, which is f16 or bf16, as B's is. B holds all
+     * the layers' weights and the bias all their biases; tg_problem_layer says where. Alpha is 1
+     * and there is no C. With groups, each has a network of its own, and the device says which rows
+     * run. */
+    uint32_t hidden_count;
+    tg_hidden_layer hidden[TG_MAX_LAYERS - 1];
 } tg_problem;
 
 /* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
@@ -347,7 +404,8 @@ typedef struct tg_problem {
 #define TG_PROBLEM_INIT {sizeof(tg_problem), TG_ACTIVATION_NONE, 0, 0, 0, TG_MAX_SIZE, 1, \
     TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
     TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0.0F, \
-    TG_TYPE_NONE, 0, TG_TYPE_NONE}
+    TG_TYPE_NONE, 0, TG_TYPE_NONE, TG_ROW_MAJOR, TG_TYPE_NONE, \
+    {{0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}, 0, {{0, 0}}}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -355,6 +413,19 @@ TG_API void tg_problem_init(tg_problem *problem, size_t size);
 
 /* Those of its TG_ALLOW flags that apply to a problem; 0 if the problem would be refused. */
 TG_API tg_flags tg_problem_shortcuts(const tg_problem *problem);
+
+/* Where a layer lies in a network's operands, in elements. Its weights are a column-major matrix of
+ * inputs x outputs, as PyTorch stores them. Each column starts on a multiple of 16 bytes, and what
+ * pads it does not matter. */
+typedef struct tg_layer_place {
+    int64_t inputs, outputs;
+    int64_t weights, leading_dimension; /* Within B. */
+    int64_t bias;                       /* Within the bias. */
+} tg_layer_place;
+
+/* `layer` is from 0 to hidden_count, which is the last. */
+TG_API tg_status tg_problem_layer(const tg_problem *problem, uint32_t layer, tg_layer_place *place,
+                                  tg_error *error);
 
 /* TG_PROBLEM_INIT with N, K and the type of both inputs. D stays f32. Set max_m if you know it. */
 static inline tg_problem tg_problem_of(tg_type inputs, int64_t n, int64_t k)
@@ -391,12 +462,13 @@ typedef struct tg_matrix {
 /* A second batch axis, outside the first. A stride of 0 gives every outer batch the same. */
 typedef struct tg_outer_batch {
     int64_t count; /* 0 stands for 1. Times batch_count, it is at most max_batch_count. */
-    int64_t a_stride, b_stride, c_stride, d_stride; /* Elements. */
+    int64_t a_stride, b_stride, c_stride, d_stride, pre_activation_stride; /* Elements. */
 } tg_outer_batch;
 
-/* C may be exactly D. D may not otherwise share a byte with itself or with any other operand, nor
- * the workspace with any operand. Operands that a call does not use are not looked at: C when beta
- * is 0, the inputs and their scales when K or alpha is 0, and all of them when D is empty. */
+/* C, or a pre-activation that is read, may be exactly D. Nothing that is written may otherwise
+ * share a byte with itself or with any other operand. Operands that a call does not use are not
+ * looked at: C when beta is 0, the inputs and their scales when K or alpha is 0, and all but the
+ * bias gradient when D is empty. */
 typedef struct tg_dispatch {
     uint32_t struct_size;
     uint32_t reserved; /* Zero. */
@@ -430,6 +502,9 @@ typedef struct tg_dispatch {
     /* So many batches in a row take the same matrix of B, as the heads of grouped-query attention
      * do. Each divides its axis's count, and 0 stands for 1. */
     int64_t b_repeats, b_outer_repeats;
+
+    tg_matrix pre_activation; /* M x N. */
+    tg_span bias_gradient;    /* N packed f32 for each batch. */
 } tg_dispatch;
 
 /* Alpha 1, beta 0, one batch. Set m and the operands' memory. */
@@ -437,7 +512,7 @@ typedef struct tg_dispatch {
 #define TG_DISPATCH_INIT {sizeof(tg_dispatch), 0, 1.0F, 0.0F, 0, 1, \
     {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, {{0, 0}, 0, 0}, \
     {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, \
-    0, 0, {0, 0, 0, 0, 0}, 0, 0}
+    0, 0, {0, 0, 0, 0, 0, 0}, 0, 0, {{0, 0}, 0, 0}, {0, 0}}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -472,7 +547,9 @@ enum {
     TG_OPERAND_B_OFFSETS = 11,
     TG_OPERAND_EXPERT_IDS = 12,
     TG_OPERAND_EXPERT_WEIGHTS = 13,
-    TG_OPERAND_COUNT = 14 /* Later versions add to it. */
+    TG_OPERAND_PRE_ACTIVATION = 14,
+    TG_OPERAND_BIAS_GRADIENT = 15,
+    TG_OPERAND_COUNT = 16 /* Later versions add to it. */
 };
 
 /* Its member's name in tg_dispatch, such as "b_scales"; NULL for a value past the last. */
@@ -480,7 +557,8 @@ TG_API const char *tg_operand_name(tg_operand operand);
 
 /* An operand when it is packed, and each batch or group has a matrix of its own. The bias, the
  * group offsets and the workspace are one row, and the experts' ids and weights one column. A bias
- * for each group is so many matrices. All is 0 for an operand that the problem lacks. */
+ * for each group is so many matrices, and one for each row is a column. Images have a row for each
+ * pixel, and a network's weights are one column. All is 0 for an operand that the problem lacks. */
 typedef struct tg_operand_shape {
     uint32_t struct_size;
     uint32_t reserved;
@@ -498,7 +576,7 @@ typedef struct tg_operand_shape {
 TG_API tg_status tg_problem_operand(const tg_problem *problem, tg_operand operand, int64_t m,
                                     int64_t batch_count, tg_operand_shape *shape, tg_error *error);
 
-/* Sets an operand's memory. A, B, C and D also take their strides from `shape`, unless that is
+/* Sets an operand's memory. A tg_matrix also takes its strides from `shape`, unless that is
  * NULL. Does nothing for a value past the last operand. */
 TG_API void tg_dispatch_bind(tg_dispatch *dispatch, tg_operand operand, tg_span memory,
                              const tg_operand_shape *shape);

@@ -166,8 +166,10 @@ static void enumerate_fast(tg_query *query)
 }
 
 static const tg_key no_keys[] = {{0}};
-static const tg_solver plain = {
-    .family = "plain", .keys = no_keys, .abilities = TG_TAKES_ALL, .enumerate = enumerate_plain};
+static const tg_solver plain = {.family = "plain",
+                                .keys = no_keys,
+                                .abilities = TG_TAKES_MATRICES,
+                                .enumerate = enumerate_plain};
 static const tg_solver fast = {.family = "fast", .keys = no_keys, .enumerate = enumerate_fast};
 static const tg_solver *const toys[] = {&plain, &fast, NULL};
 
