@@ -41,17 +41,16 @@ float gelu(float x)
     return y;
 }
 
-// Uses (1 + tanh(u)) / 2 = sigmoid(2u).
-float gelu_tanh(float x)
-{
-    const float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216;
-    const float CUBIC_WEIGHT = 0.044715;
+const float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216;
+const float CUBIC_WEIGHT = 0.044715;
 
-    const float bounded = clamp(x, -SATURATED, SATURATED);
+// Of GELU's tanh form, which uses (1 + tanh(u)) / 2 = sigmoid(2u).
+float cubic_gate(float bounded)
+{
     precise const float weighted = CUBIC_WEIGHT * bounded;
     precise const float gate =
         TWICE_ROOT_OF_TWO_OVER_PI * bounded * multiply_add(weighted, bounded, 1.0);
-    return sigmoid_weighted(x, gate);
+    return gate;
 }
 
 float sigmoid(float x)
@@ -83,24 +82,69 @@ float hyperbolic_tangent(float x)
 #error An activation with no branch below would be taken for none.
 #endif
 
-float activate(float x)
+float activate(const uint activation, float x)
 {
     float y = x;
-    if (ACTIVATION == TG_ACTIVATION_RELU) {
+    if (activation == TG_ACTIVATION_RELU) {
         y = max(x, 0.0);
-    } else if (ACTIVATION == TG_ACTIVATION_GELU) {
+    } else if (activation == TG_ACTIVATION_GELU) {
         y = gelu(x);
-    } else if (ACTIVATION == TG_ACTIVATION_GELU_TANH) {
-        y = gelu_tanh(x);
-    } else if (ACTIVATION == TG_ACTIVATION_SILU) {
+    } else if (activation == TG_ACTIVATION_GELU_TANH) {
+        y = sigmoid_weighted(x, cubic_gate(clamp(x, -SATURATED, SATURATED)));
+    } else if (activation == TG_ACTIVATION_SILU) {
         y = sigmoid_weighted(x, clamp(x, -SATURATED, SATURATED));
-    } else if (ACTIVATION == TG_ACTIVATION_SIGMOID) {
+    } else if (activation == TG_ACTIVATION_SIGMOID) {
         y = sigmoid(x);
-    } else if (ACTIVATION == TG_ACTIVATION_TANH) {
+    } else if (activation == TG_ACTIVATION_TANH) {
         y = hyperbolic_tangent(x);
-    } else if (ACTIVATION == TG_ACTIVATION_LEAKY_RELU) {
+    } else if (activation == TG_ACTIVATION_LEAKY_RELU) {
         precise const float leaked = uintBitsToFloat(SLOPE_BITS) * x;
         y = x < 0.0 ? leaked : x;
     }
     return is_nan(x) ? x : y; // min and max may drop a NaN.
+}
+
+float sigmoid_slope(float x)
+{
+    const float decay = exp(-min(abs(x), SATURATED));
+    precise const float slope = decay / ((1.0 + decay) * (1.0 + decay));
+    return slope;
+}
+
+// Of ACTIVATION, if it is smooth.
+float slope_at(float z)
+{
+    const float ROOT_OF_ONE_OVER_TWO_PI = 0.3989422804;
+    const float bounded = clamp(z, -SATURATED, SATURATED);
+    precise float slope = 1.0;
+    if (ACTIVATION == TG_ACTIVATION_GELU) {
+        const float tail = normal_tail(abs(bounded));
+        slope = (z > 0.0 ? 1.0 - tail : tail) +
+                ROOT_OF_ONE_OVER_TWO_PI * bounded * exp(-0.5 * bounded * bounded);
+    } else if (ACTIVATION == TG_ACTIVATION_GELU_TANH) {
+        const float gate = cubic_gate(bounded);
+        slope = sigmoid(gate) + TWICE_ROOT_OF_TWO_OVER_PI * bounded * sigmoid_slope(gate) *
+                                    (1.0 + 3.0 * CUBIC_WEIGHT * bounded * bounded);
+    } else if (ACTIVATION == TG_ACTIVATION_SILU) {
+        slope = sigmoid(bounded) + bounded * sigmoid_slope(bounded);
+    } else if (ACTIVATION == TG_ACTIVATION_SIGMOID) {
+        slope = sigmoid_slope(bounded);
+    } else if (ACTIVATION == TG_ACTIVATION_TANH) {
+        slope = 4.0 * sigmoid_slope(2.0 * bounded); // tanh(z) = 2 sigmoid(2z) - 1
+    }
+    return is_nan(z) ? z : slope;
+}
+
+// x times the slope of ACTIVATION at z. A NaN counts as PyTorch has it.
+float times_slope(float x, float z)
+{
+    if (ACTIVATION == TG_ACTIVATION_NONE) {
+        return x;
+    }
+    if (ACTIVATION == TG_ACTIVATION_RELU) {
+        return z > 0.0 || is_nan(z) ? x : 0.0;
+    }
+    const float leak = z > 0.0 && !is_nan(z) ? 1.0 : uintBitsToFloat(SLOPE_BITS);
+    precise const float y = x * (ACTIVATION == TG_ACTIVATION_LEAKY_RELU ? leak : slope_at(z));
+    return y;
 }

@@ -37,6 +37,8 @@ DECLARE_OPERAND(B_ZEROS);
 DECLARE_OPERAND(GROUP_OFFSETS);
 DECLARE_OPERAND(A_ZEROS);
 DECLARE_OPERAND(B_OFFSETS);
+DECLARE_OPERAND(PRE_ACTIVATION);
+DECLARE_OPERAND(BIAS_GRADIENT);
 
 #define two_words_at(word) Address(call.operands[word], call.operands[word + 1])
 #define address_of(NAME) two_words_at(NAME##_AT)

@@ -11,6 +11,7 @@
 //   block    the elements of an input that share a scale
 //   leg      as much of K as integers can sum without wrapping
 //   subtile  the rows of a tile that pass through shared memory together on their way out
+//   tap      a pixel of a convolution's window
 //
 // Structs are passed as const. glslang copies any other parameter into a variable, and Mesa takes
 // several times as long to compile a pipeline that has those copies.
@@ -45,6 +46,10 @@
 
 #if defined(INPUT_F32) && defined(DEQUANTISES)
 #define DECODES_TO_F32
+#endif
+
+#if !defined(DEQUANTISES) && !defined(NETWORK) && ELEMENT_BYTES > 1
+#define TAKES_IMAGES
 #endif
 
 const uint WORD_BYTES = 4;
@@ -148,3 +153,14 @@ layout(constant_id = TG_ID_ACTIVATION) const uint ACTIVATION = 0;
 
 // Each even column of the product is activated, and multiplies the next into a column of D.
 layout(constant_id = TG_ID_GATED) const bool GATED = false;
+
+layout(constant_id = TG_ID_D_TRANSPOSED) const
+    bool D_TRANSPOSED = false; // With C and what is kept.
+layout(constant_id = TG_ID_BIAS_PER_ROW) const bool BIAS_PER_ROW = false;
+
+// The pre-activation is written, unless the epilogue takes the activation's gradient there.
+layout(constant_id = TG_ID_PRE_ACTIVATION_TYPE) const uint PRE_ACTIVATION_TYPE = TG_TYPE_NONE;
+layout(constant_id = TG_ID_TAKES_GRADIENT) const bool TAKES_GRADIENT = false;
+
+// Each row of tiles leaves the sums of its columns in a row of the workspace.
+layout(constant_id = TG_ID_SUMS_COLUMNS) const bool SUMS_COLUMNS = false;

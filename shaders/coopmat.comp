@@ -55,9 +55,10 @@ uint matrix_column(uint j)
     return owned_line(gl_SubgroupID % OWNERS_N, j * MATRIX_N, MATRIX_N, OWNERS_N);
 }
 
-void accumulate_row(uint i, MatrixA a_matrix)
+// A network's narrower layers leave the last of each row of matrices unused.
+void accumulate_row(const Operand b, uint i, MatrixA a_matrix)
 {
-    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+    [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j++) {
         accumulators[i * MATRICES_N + j] =
             matrix_multiply_add(a_matrix, b_matrices[j], accumulators[i * MATRICES_N + j]);
     }
@@ -70,15 +71,15 @@ void accumulate_row(uint i, MatrixA a_matrix)
 
 void multiply_staged_matrices(const Operand a, const Operand b, uint stage, uint k)
 {
-    [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+    [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j++) {
         const uint first = stage + staged_word(b, matrix_column(j), k);
         LOAD_FROM_SCRATCH(b_matrices[j], first, B_PITCH, !B_K_CONTIGUOUS);
     }
     [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
         const uint first = stage + staged_word(a, matrix_row(i), k);
         MatrixA a_matrix;
-        LOAD_FROM_SCRATCH(a_matrix, first, A_PITCH, A_K_CONTIGUOUS);
-        accumulate_row(i, a_matrix);
+        LOAD_FROM_SCRATCH(a_matrix, first, a.pitch, A_K_CONTIGUOUS);
+        accumulate_row(b, i, a_matrix);
     }
 }
 
@@ -177,7 +178,7 @@ uint multiply_directly(const Operand a, const Operand b, uint k, uint k_end)
             MatrixA a_matrix;
             LOAD_FROM_MEMORY(a_matrix, Words, from, leading_dimension_of(A) / WORD_ELEMENTS,
                              A_K_CONTIGUOUS);
-            accumulate_row(i, a_matrix);
+            accumulate_row(b, i, a_matrix);
         }
         k += MATRIX_K;
     } while (k_end - k >= MATRIX_K);
@@ -188,7 +189,7 @@ void store_subtile(uint subtile)
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
         if (i * MATRIX_M / OWNER_SUBTILE_ROWS == subtile) {
-            [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
+            [[unroll]] for (uint j = 0; j < RESULT_N / OWNERS_N / MATRIX_N; j++) {
                 const uint first =
                     subtile_index(own_slice(), owner_m(), i * MATRIX_M, matrix_column(j));
                 STORE_TO_SCRATCH(results[i * MATRICES_N + j], first, SUBTILE_PITCH);
@@ -218,6 +219,9 @@ bool writes_as_matrices(const Tile tile)
     // A copy of a long activation for every element would cost more than the trip through a
     // subtile. Scaling has to know each element's row and column, and slices have to meet.
     if (D_TYPE != SUM_TYPE || ACTIVATION > TG_ACTIVATION_RELU || SCALED || SLICES > 1 || GATED) {
+        return false;
+    }
+    if (BIAS_PER_ROW || PRE_ACTIVATION_TYPE != TG_TYPE_NONE || SUMS_COLUMNS) {
         return false;
     }
     const bool c_fits = !reads_c() || (C_TYPE == SUM_TYPE && moves_as_matrices(matrix_c()));
@@ -284,6 +288,83 @@ void carry_sums()
     }
 }
 
+#ifdef NETWORK
+#include "network.glsl"
+
+layout(constant_id = TG_ID_STAGED_BIAS_START) const uint STAGED_BIAS_START = 0;
+
+// A hidden layer's matrices come in pairs, of its even and its odd columns. The two then combine,
+// element by element, into one matrix of whole words of the next layer's A. A subgroup has all the
+// columns.
+Operand weights_of(Operand b, const Layer layer)
+{
+    b.paired_lines = layer.is_hidden ? MATRIX_N : 0;
+    return weights_in_granules(b, layer, layer.is_hidden ? 2 * MATRIX_N : MATRIX_N);
+}
+
+void multiply_layer(const Operand a, const Operand b, uint inputs)
+{
+    clear_sums();
+    multiply_staged(a, b, 0, inputs);
+}
+
+void stage_biases(const Operand b, const Layer layer)
+{
+    for (uint line = gl_LocalInvocationIndex; line < b.tile_lines; line += THREADS) {
+        const uint column =
+            line / (2 * MATRIX_N) * (2 * MATRIX_N) + line % MATRIX_N * 2 + line / MATRIX_N % 2;
+        scratch[to_write(STAGED_BIAS_START + line)] = floatBitsToUint(hidden_bias(layer, column));
+    }
+}
+
+uint packed_pair(float even, float odd)
+{
+    return A_TYPE == TG_TYPE_F16 ? packHalf2x16(vec2(even, odd))
+                                 : floatBitsToUint(even) >> HALF_BITS | floatBitsToUint(odd);
+}
+
+// The next layer multiplies whole tiles of K, and its weights' zeros would not cancel a NaN.
+void clear_resident_past(uint outputs)
+{
+    const uint words = round_up(outputs, TILE_K) / WORD_ELEMENTS - outputs / WORD_ELEMENTS;
+    for (uint i = gl_LocalInvocationIndex; i < TILE_M * words; i += THREADS) {
+        const uint word = i / words * RESIDENT_PITCH + outputs / WORD_ELEMENTS + i % words;
+        const bool is_half_inside = outputs % WORD_ELEMENTS != 0 && i % words == 0;
+        scratch[to_write(word)] = is_half_inside ? scratch[to_read(word)] & LOW_HALF : 0;
+    }
+}
+
+void run_hidden_layer(const Operand a, const Operand b, const Layer layer)
+{
+    if (BIAS_TYPE != TG_TYPE_NONE) {
+        stage_biases(b, layer);
+    }
+    multiply_layer(a, b, layer.inputs);
+    [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j += 2) {
+        Accumulator even_bias = Accumulator(0), odd_bias = Accumulator(0);
+        if (BIAS_TYPE != TG_TYPE_NONE) {
+            LOAD_FROM_SCRATCH(even_bias, STAGED_BIAS_START + j * MATRIX_N, 0, true);
+            LOAD_FROM_SCRATCH(odd_bias, STAGED_BIAS_START + (j + 1) * MATRIX_N, 0, true);
+        }
+        [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
+            const uint even = i * MATRICES_N + j;
+            Accumulator words;
+            [[unroll]] for (int e = 0; e < words.length(); e++) {
+                words[e] = uintBitsToFloat(
+                    packed_pair(hidden_value(layer, accumulators[even][e], even_bias[e]),
+                                hidden_value(layer, accumulators[even + 1][e], odd_bias[e])));
+            }
+            STORE_TO_SCRATCH(words, matrix_row(i) * RESIDENT_PITCH + j / 2 * MATRIX_N,
+                             RESIDENT_PITCH);
+        }
+    }
+    barrier();
+    if (layer.outputs % TILE_K != 0) {
+        clear_resident_past(layer.outputs); // The next stage's barrier comes before it is read.
+    }
+}
+#endif
+
 void main()
 {
     const Tile tile = locate_tile();
@@ -293,6 +374,9 @@ void main()
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);
 
+#ifdef NETWORK
+    run_network(a, b);
+#else
     clear_sums();
     uint k = tile.k_begin;
     do {
@@ -307,6 +391,7 @@ void main()
         }
         k = leg_end;
     } while (LONG_SUMS && k < tile.k_end);
+#endif
     [[unroll]] for (uint i = 0; i < MATRICES_M * MATRICES_N; i++) {
         if (BLOCK_K != WHOLE) {
             results[i] = totals[i];

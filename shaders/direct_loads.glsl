@@ -1,16 +1,52 @@
 // The main loop of a register tile that reads its inputs straight from memory.
 
+#ifdef TAKES_IMAGES
+// Each tap is a leg, along which every line lies in one pixel.
+Pixel line_windows[PART_M];
+
+void find_windows(const Operand a)
+{
+    [[unroll]] for (uint line = 0; line < PART_M && a.origin == IMAGES; line++) {
+        line_windows[line] = window_of(a, line_in_tile(a, owner.m, line));
+    }
+}
+
+uint end_of_direct_leg(const Operand a, uint k, uint k_end)
+{
+    return a.origin == IMAGES && k < k_end ? min(k_end, (k / channels() + 1) * channels()) : k_end;
+}
+
+// Gives the operand in which the offsets of lines lead to the leg's tap. A line that is in the
+// padding reads the first pixel, so that no load has a condition.
+Operand at_tap(Operand a, const Tile leg)
+{
+    const uint number = leg.k_begin / channels();
+    const Pixel tap = tap_at(number);
+    [[unroll]] for (uint line = 0; line < PART_M; line++) {
+        line_masks[line] = is_in_image(line_windows[line], tap) ? ~0u : 0;
+        line_offsets[A_LINES + line] =
+            offset_in(a, line_windows[line].number + tap.number & line_masks[line], 0);
+    }
+    a.start = add(add(a.start, ~offset_in(a, 0, number * channels())), 1); // A subtraction.
+    return a;
+}
+#else
+#define find_windows(a)
+#define end_of_direct_leg(a, k, k_end) end_of_leg(k, k_end)
+#endif
+
 // Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
 // bounds. Their sums are never stored.
 Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
 {
     const uint group = group_lines(x);
     const uint last_group = (x.lines_left - 1) / group * group;
-    [[unroll]] for (uint line = 0; line < x.part_lines; line += group) {
+    [[unroll]] for (uint line = 0; line < x.part_lines && x.origin == MATRIX; line += group) {
         line_offsets[first_line + line] =
             offset_in(x, min(line_in_tile(x, owner_index, line), last_group), 0);
     }
-    return Source(x, first_line, owner_index, false, 0, k, add(x.start, offset_in(x, 0, k)));
+    return Source(x, first_line, owner_index, x.origin == RESIDENT, 0, k,
+                  add(x.start, offset_in(x, 0, k)));
 }
 
 // Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
@@ -25,10 +61,18 @@ void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
     const Address at_k = add(x.start, offset_in(x, 0, k - skipped));
     [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
         const uint inside = min(line_in_tile(x, owner_index, line), x.lines_left - 1);
-        const uint word = load_input(add(at_k, offset_in(x, inside, 0)),
-                                     is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
-                              .x;
         const uint slot = first_line + line;
+#ifdef NETWORK
+        if (x.origin == RESIDENT) {
+            const uint at = staged_word(x, line_in_tile(x, owner_index, line), k);
+            keep_element(slot, 0, uintBitsToFloat(scratch[to_read(at)]));
+            continue;
+        }
+#endif
+        const Address offset = x.origin == IMAGES ? line_offsets[slot] : offset_in(x, inside, 0);
+        const uint word =
+            load_input(add(at_k, offset), is_weights(x.type) ? WORD_BYTES : stored_bytes(x)).x &
+            (x.origin == IMAGES ? line_masks[line] : ~0u);
         if (high_bits(x.type) != 0) {
             decodings[slot].extra = load_extra(x, inside, k - skipped);
         }
@@ -145,7 +189,7 @@ void take_steps(inout Source a, inout Source b, inout Share share)
         a.cursor = add(a.cursor, a_step);
         b.cursor = add(b.cursor, b_step);
         share.step_k += STRIDE;
-        b.k = share.step_k;
+        a.k = b.k = share.step_k;
     } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
 }
 
@@ -156,7 +200,11 @@ void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 {
     const uint MOST_COPIES = 2;
     const uint LEAST_ROWS = 8;
+#ifdef NETWORK
+    const bool shortens = false;
+#else
     const bool shortens = GROUPED && OWNERS_M == 1 && SLICES == 1;
+#endif
     const uint granule =
         shortens ? max((PART_M + MOST_COPIES - 1) / MOST_COPIES, LEAST_ROWS) : PART_M;
     const uint last_row = min(a.x.lines_left, PART_M) - 1;
@@ -176,8 +224,8 @@ void take_singles(const Operand a, const Operand b, inout Share share, uint k_en
     do {
         load_single_k(a, A_LINES, owner.m, share.single_k);
         load_single_k(b, B_LINES, owner.n, share.single_k);
-        [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
-            accumulate(i / PART_N, i % PART_N, 0);
+        [[unroll]] for (uint i = 0; i < PART_M * b.part_lines; i++) {
+            accumulate(i / b.part_lines, i % b.part_lines, 0);
         }
         share.single_k += SLICES;
     } while (share.single_k < k_end && same_block(share.single_k, first_k));
@@ -187,12 +235,17 @@ void take_singles(const Operand a, const Operand b, inout Share share, uint k_en
 //
 // Every loop tests at the bottom. lavapipe runs the rest of a loop's body once more after a test at
 // the top fails, and makes the loads whose address is the same in every lane.
-void multiply_directly(const Operand a, const Operand b, const Tile tile)
+void multiply_directly(Operand a, const Operand b, const Tile tile)
 {
     Share share = share_of(a, b, tile);
     if (share.steps == 0 && share.single_k >= tile.k_end) {
         return;
     }
+#ifdef TAKES_IMAGES
+    if (a.origin == IMAGES) {
+        a = at_tap(a, tile);
+    }
+#endif
     Source from_a = direct_source(a, A_LINES, owner.m, share.step_k);
     Source from_b = direct_source(b, B_LINES, owner.n, share.step_k);
     do {

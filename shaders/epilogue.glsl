@@ -74,7 +74,7 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
         return uint(ACTIVATION == TG_ACTIVATION_RELU ? max(total, 0) : total);
     }
 #endif
-    return bits_of_result(activate(before_activation(sum, c, bias)));
+    return bits_of_result(activate(ACTIVATION, before_activation(sum, c, bias)));
 }
 
 uint round_to_d(uint bits)
@@ -87,90 +87,39 @@ uint finish(Sum sum, uint c, uint bias)
     return round_to_d(finish_unrounded(sum, c, bias));
 }
 
-// A row-major matrix that is read or written a quad at a time.
-struct Output {
-    Address start;
-    uint leading_dimension;
-    uint element_bytes;
-};
+#include "outputs.glsl"
 
-// The matrix of this workgroup's place along z: a batch, or a batch's share of a split K.
-Output output_at(Address first, Address stride, uint leading_dimension, uint type)
+uvec4 load_bias(uint row, uint column, uint count)
 {
-    return Output(add(first, multiply(stride, gl_WorkGroupID.z)), leading_dimension,
-                  type_bytes(type));
+    if (BIAS_PER_ROW) {
+        return uvec4(load(address_in(matrix_bias(), 0, row), type_bytes(BIAS_TYPE)).x);
+    }
+    // Never one conditional load: every lane may have the same address, and lavapipe makes such
+    // loads even in a branch that no lane takes.
+    return gather_quad(matrix_bias(), 0, column, count);
 }
 
-Output matrix_c()
+// As finish_unrounded does, for a quad that has a pre-activation in memory.
+uvec4 finish_beside_kept(uint row, uint column, uint count, Sum4 sums, uvec4 c, uvec4 bias)
 {
-    return output_at(address_of(C), stride_of(C), leading_dimension_of(C), C_TYPE);
-}
-
-Output matrix_d()
-{
-    return output_at(address_of(D), stride_of(D), leading_dimension_of(D), D_TYPE);
-}
-
-uint own_group = 0; // locate_tile sets it.
-
-Output matrix_bias()
-{
-    const Address skipped = offset_of(own_group, 0, rows_of(BIAS), type_bytes(BIAS_TYPE));
-    return Output(add(address_of(BIAS), skipped), 0, type_bytes(BIAS_TYPE));
-}
-
-Address address_in(const Output matrix, uint row, uint column)
-{
-    return add(matrix.start,
-               offset_of(row, column, matrix.leading_dimension, matrix.element_bytes));
-}
-
-bool has_aligned_quads(const Output matrix)
-{
-    return rows_are_aligned(matrix.start, matrix.leading_dimension, matrix.element_bytes,
-                            QUAD * matrix.element_bytes);
-}
-
-// The first `count` elements are real; the rest repeat the last, so no load needs a condition.
-uvec4 gather_quad(const Output matrix, uint row, uint column, uint count)
-{
-    const Address first = address_in(matrix, row, column);
-    uvec4 quad;
+    uvec4 kept = TAKES_GRADIENT ? load_quad(matrix_kept(), row, column, count) : uvec4(0);
+    uvec4 finished;
     [[unroll]] for (uint i = 0; i < QUAD; i++) {
-        quad[i] =
-            load(add(first, min(i, count - 1) * matrix.element_bytes), matrix.element_bytes).x;
+        const float x = before_activation(sums[i], c[i], bias[i]);
+        finished[i] =
+            bits_of_result(TAKES_GRADIENT ? times_slope(x, decode(PRE_ACTIVATION_TYPE, kept[i]))
+                                          : activate(ACTIVATION, x));
+        kept[i] = encode(PRE_ACTIVATION_TYPE, uintBitsToFloat(bits_of_result(x)));
     }
-    return quad;
-}
-
-uvec4 load_quad(const Output matrix, uint row, uint column, uint count)
-{
-    if (count < QUAD || !has_aligned_quads(matrix)) {
-        return gather_quad(matrix, row, column, count);
+    if (!TAKES_GRADIENT) {
+        store_quad(matrix_kept(), row, column, count, kept);
     }
-    const uvec4 bits = load(address_in(matrix, row, column), QUAD * matrix.element_bytes);
-    return matrix.element_bytes == WORD_BYTES ? bits
-                                              : bits.xxyy >> uvec4(0, HALF_BITS, 0, HALF_BITS);
-}
-
-void store_quad(const Output matrix, uint row, uint column, uint count, uvec4 quad)
-{
-    const Address first = address_in(matrix, row, column);
-    if (count == QUAD && has_aligned_quads(matrix)) {
-        store(first, QUAD * matrix.element_bytes,
-              matrix.element_bytes == WORD_BYTES ? quad : quad.xzxz | (quad.ywyw << HALF_BITS));
-        return;
-    }
-    [[unroll]] for (uint i = 0; i < QUAD; i++) {
-        if (i < count) {
-            store(add(first, i * matrix.element_bytes), matrix.element_bytes, uvec4(quad[i]));
-        }
-    }
+    return finished;
 }
 
 // Finishes and stores 1 to QUAD adjacent elements, all inside D. If there are QUAD of them,
-// `column` is a multiple of QUAD. If GATED, they are pairs.
-void finish_quad(uint row, uint column, uint count, Sum4 sums)
+// `column` is a multiple of QUAD. If GATED, they are pairs; if not, it returns them unrounded.
+uvec4 finish_quad(uint row, uint column, uint count, Sum4 sums)
 {
     uvec4 c = uvec4(0);
     if (reads_c()) {
@@ -178,22 +127,29 @@ void finish_quad(uint row, uint column, uint count, Sum4 sums)
     }
     uvec4 bias = uvec4(0);
     if (BIAS_TYPE != TG_TYPE_NONE) {
-        // Never one conditional load: every lane may have the same address, and lavapipe makes such
-        // loads even in a branch that no lane takes.
-        bias = gather_quad(matrix_bias(), 0, column, count);
+        bias = load_bias(row, column, count);
     }
     uvec4 d = uvec4(0);
     if (GATED) {
         [[unroll]] for (uint i = 0; i < QUAD; i += 2) {
-            precise const float gated = activate(before_activation(sums[i], 0, bias[i])) *
-                                        before_activation(sums[i + 1], 0, bias[i + 1]);
+            precise const float gated =
+                activate(ACTIVATION, before_activation(sums[i], 0, bias[i])) *
+                before_activation(sums[i + 1], 0, bias[i + 1]);
             d[i / 2] = round_to_d(bits_of_result(gated));
         }
         store_quad(matrix_d(), row, column / 2, min(count, QUAD) / 2, d);
-        return;
+        return d;
+    }
+    uvec4 finished;
+    if (PRE_ACTIVATION_TYPE != TG_TYPE_NONE) {
+        finished = finish_beside_kept(row, column, count, sums, c, bias);
     }
     [[unroll]] for (uint i = 0; i < QUAD; i++) {
-        d[i] = finish(sums[i], c[i], bias[i]);
+        if (PRE_ACTIVATION_TYPE == TG_TYPE_NONE) {
+            finished[i] = finish_unrounded(sums[i], c[i], bias[i]);
+        }
+        d[i] = round_to_d(finished[i]);
     }
     store_quad(matrix_d(), row, column, count, d);
+    return finished;
 }

@@ -54,6 +54,18 @@ uint to_f16(float x)
     return is_nan(x) ? F16_NAN : ((bits & F32_SIGN) >> HALF_BITS) | min(magnitude, F16_INFINITY);
 }
 
+// The value of to_f16(x), in half the instructions. Scaling by a power of two is exact.
+float nearest_f16(float x)
+{
+    const float LARGEST = 65504.0;
+    const uint LEAST_NORMAL = (F32_BIAS - F16_BIAS + 1) << F32_FRACTION_BITS;
+    const uint last_place = max(floatBitsToUint(x) & F32_INFINITY, LEAST_NORMAL) -
+                            (F16_FRACTION_BITS << F32_FRACTION_BITS);
+    const uint inverse = (2 * F32_BIAS << F32_FRACTION_BITS) - last_place;
+    precise const float y = roundEven(x * uintBitsToFloat(inverse)) * uintBitsToFloat(last_place);
+    return abs(y) > LARGEST ? uintBitsToFloat(floatBitsToUint(x) & F32_SIGN | F32_INFINITY) : y;
+}
+
 uint encode(uint type, float x)
 {
     return type == TG_TYPE_F16 ? to_f16(x) : type == TG_TYPE_BF16 ? to_bf16(x) : floatBitsToUint(x);

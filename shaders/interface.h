@@ -63,17 +63,43 @@
 #define TG_ID_A_HAS_ZEROS 57
 #define TG_ID_B_OFFSET_TYPE 58
 #define TG_ID_GATED 59
-#define TG_ID_OPERAND_WORDS 60
-#define TG_ID_OPERANDS 61 /* The first of two for each tg_operand. */
+#define TG_ID_D_TRANSPOSED 60
+#define TG_ID_BIAS_PER_ROW 61
+#define TG_ID_PRE_ACTIVATION_TYPE 62
+#define TG_ID_TAKES_GRADIENT 63
+#define TG_ID_SUMS_COLUMNS 64
+#define TG_ID_WINDOW_Y 65
+#define TG_ID_WINDOW_X 66
+#define TG_ID_STRIDE_Y 67
+#define TG_ID_STRIDE_X 68
+#define TG_ID_PADDING_Y 69
+#define TG_ID_PADDING_X 70
+#define TG_ID_DILATION_Y 71
+#define TG_ID_DILATION_X 72
+#define TG_ID_IMAGE_AT 73
+#define TG_ID_RESULT_N 74
+#define TG_ID_RESIDENT_PITCH 75
+#define TG_ID_STAGED_BIAS_START 76
+#define TG_ID_HIDDEN_COUNT 77
+#define TG_ID_HIDDEN_ACTIVATIONS 78
+#define TG_ID_WIDTHS_0 79
+#define TG_ID_WIDTHS_1 80
+#define TG_ID_WIDTHS_2 81
+#define TG_ID_OPERAND_WORDS 82
+#define TG_ID_OPERANDS 83 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 93
+#define TG_ID_COUNT 115
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
 
 /* The value of TG_SUPERBLOCK. */
 #define TG_SHADER_SUPERBLOCK 256
+
+/* A network's widths lie a byte each in their constants, and its activations this many bits each.
+ */
+#define TG_ACTIVATION_BITS 4
 
 /* Where the tests' checked shaders have one more push constant, past all of ours. */
 #define TG_CHECKS_OFFSET 248

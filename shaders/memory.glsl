@@ -24,7 +24,7 @@
     DECLARE_POINTER(OUTPUT_QUALIFIER, Bits##bits, Type, bits / 8)
 // clang-format on
 
-#if (ELEMENT_BYTES == 1 && !defined(INPUT_S32)) || defined(DEQUANTISES)
+#if (ELEMENT_BYTES == 1 && !defined(INPUT_S32)) || (defined(DEQUANTISES) && !defined(NETWORK))
 #define HAS_8_BIT_ACCESS
 #extension GL_EXT_shader_8bit_storage : require
 DECLARE_POINTERS(8, uint8_t);

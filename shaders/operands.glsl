@@ -13,18 +13,32 @@ struct Blocks {
     Address scales, zeros, offsets;
 };
 
+// Where an operand's elements come from.
+const uint MATRIX = 0;
+const uint IMAGES = 1;   // See images.glsl. `start` stays at the first pixel.
+const uint RESIDENT = 2; // A layer's results, which lie in scratch memory from stage_start on.
+
+#ifdef TAKES_IMAGES
+layout(constant_id = TG_ID_WINDOW_Y) const uint WINDOW_Y = 0; // 0 unless A is images.
+const uint A_ORIGIN = WINDOW_Y != 0 ? IMAGES : MATRIX;
+#else
+const uint A_ORIGIN = MATRIX;
+#endif
+
 struct Operand {
     // Constants, which fold once the functions that take an Operand are inlined.
+    uint origin;
     uint type; // As it is stored.
     bool k_contiguous;
     uint tile_lines;
     uint part_lines;
-    uint run;         // Elements in each load that feeds a part.
-    uint pitch;       // Words between the rows of a staged tile, as it lies in memory.
-    uint stage_start; // Word at which its tile starts within a stage.
-    uint fetches;     // Vectors that each thread moves into a stage.
-    uint fetch_bytes; // In each. They are short where that spreads the work of dequantising.
-    uint first_fetch; // Where those start among the thread's fetches of both operands.
+    uint run;          // Elements in each load that feeds a part.
+    uint pitch;        // Words between the rows of a staged tile, as it lies in memory.
+    uint stage_start;  // Word at which its tile starts within a stage.
+    uint fetches;      // Vectors that each thread moves into a stage.
+    uint fetch_bytes;  // In each. They are short where that spreads the work of dequantising.
+    uint paired_lines; // 0, or each two so many lines are staged as the even and then the odd ones.
+    uint first_fetch;  // Where those start among the thread's fetches of both operands.
 
     Address start; // The element at `line` and `k`.
     uint leading_dimension;
@@ -61,7 +75,7 @@ Address offset_in(const Operand x, uint line, uint k)
 // The same operand, starting further along K.
 Operand along_k(Operand x, uint k)
 {
-    x.start = add(x.start, offset_in(x, 0, k));
+    x.start = add(x.start, offset_in(x, 0, x.origin == MATRIX ? k : 0));
     x.k += k;
     return x;
 }
@@ -107,7 +121,7 @@ uint block_row_bytes(uint type, uint depth)
 
 Operand at_tile(Operand x, Address matrix_offset)
 {
-    x.start = add(add(x.start, matrix_offset), offset_in(x, x.line, 0));
+    x.start = add(add(x.start, matrix_offset), offset_in(x, x.origin == MATRIX ? x.line : 0, 0));
     x.lines_left -= x.line;
     return x;
 }
@@ -126,9 +140,9 @@ Operand operand_a(const Tile tile)
         blocks_of_matrix(address_of(A_ZEROS), rows_of(A_ZEROS), tile.batch, A_BLOCK_K, TG_TYPE_U8);
     const Blocks blocks = Blocks(A_SCALE_TYPE, A_HAS_ZEROS, A_BLOCK_LINES, A_BLOCK_K,
                                  A_SCALES_START, scales, zeros, Address(0));
-    const Operand a =
-        Operand(A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0, A_FETCHES, A_FETCH_BYTES,
-                0, address_of(A), leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
+    const Operand a = Operand(A_ORIGIN, A_TYPE, A_K_CONTIGUOUS, TILE_M, PART_M, A_RUN, A_PITCH, 0,
+                              A_FETCHES, A_FETCH_BYTES, 0, 0, address_of(A),
+                              leading_dimension_of(A), tile.row, 0, tile.row_end, blocks);
     return at_tile(a, multiply(stride_of(A), tile.batch));
 }
 
@@ -143,8 +157,8 @@ Operand operand_b(const Tile tile)
                                              B_BLOCK_K, B_OFFSET_TYPE);
     const Blocks blocks = Blocks(B_SCALE_TYPE, B_HAS_ZEROS, B_BLOCK_LINES, B_BLOCK_K,
                                  B_SCALES_START, scales, zeros, offsets);
-    const Operand b = Operand(B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH, B_START,
-                              B_FETCHES, B_FETCH_BYTES, A_FETCHES, address_of(B),
+    const Operand b = Operand(MATRIX, B_TYPE, B_K_CONTIGUOUS, TILE_N, PART_N, B_RUN, B_PITCH,
+                              B_START, B_FETCHES, B_FETCH_BYTES, 0, A_FETCHES, address_of(B),
                               leading_dimension_of(B), tile.column, 0, call.n, blocks);
     return at_tile(b, multiply(stride_of(B), matrix));
 }
@@ -165,3 +179,7 @@ uint owned_line(uint owner, uint index, uint group, uint owners)
 {
     return (index / group * owners + owner) * group + index % group;
 }
+
+#ifdef TAKES_IMAGES
+#include "images.glsl"
+#endif

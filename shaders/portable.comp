@@ -68,6 +68,37 @@ void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_
 #endif
 }
 
+#ifdef NETWORK
+#include "network.glsl"
+
+// Layers are resident as f32, so that a thread writes whole words and converts nothing.
+void multiply_layer(const Operand a, const Operand b, uint inputs)
+{
+    clear_sums();
+    multiply_directly(a, b, Tile(0, 0, 0, 0, inputs, 0, 0));
+    barrier();
+}
+
+void run_hidden_layer(const Operand a, const Operand b, const Layer layer)
+{
+    multiply_layer(a, b, layer.inputs);
+    [[unroll]] for (uint j = 0; j < b.part_lines; j++) {
+        const uint column = line_in_tile(b, owner.n, j);
+        const float bias = hidden_bias(layer, column);
+        [[unroll]] for (uint i = 0; i < PART_M; i++) {
+            scratch[to_write(line_in_tile(a, owner.m, i) * RESIDENT_PITCH + column)] =
+                floatBitsToUint(hidden_value(layer, accumulators[i * PART_N + j], bias));
+        }
+    }
+    barrier();
+}
+
+Operand weights_of(Operand b, const Layer layer)
+{
+    return weights_in_granules(b, layer, 1);
+}
+#endif
+
 void main()
 {
     const Tile tile = locate_tile();
@@ -80,15 +111,23 @@ void main()
     const uint thread = gl_LocalInvocationIndex;
     owner = Owner(thread / OWNERS_N % OWNERS_M, thread % OWNERS_N, 0);
 
+#ifdef NETWORK
+    run_network(a, b);
+#else
     clear_sums();
+    if (STAGES == 0) {
+        find_windows(a);
+    }
     Tile leg = tile;
     do {
-        leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
         if (STAGES == 0) {
+            leg.k_end = end_of_direct_leg(a, leg.k_begin, tile.k_end);
             multiply_directly(a, b, leg);
         } else {
+            leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
             multiply_staged(a, b, leg.k_begin, leg.k_end);
         }
     } while (finish_leg(a, b, tile, leg));
+#endif
     write_tile_in_subtiles(tile, group_lines(a));
 }

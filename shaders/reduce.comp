@@ -13,7 +13,7 @@
 Output first_part()
 {
     return output_at(address_of(WORKSPACE), multiply(stride_of(WORKSPACE), call.split_count),
-                     leading_dimension_of(WORKSPACE), TG_TYPE_F32);
+                     leading_dimension_of(WORKSPACE), TG_TYPE_F32, false);
 }
 
 // No part has wrapped, unless D is meant to.

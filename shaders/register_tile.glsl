@@ -39,6 +39,7 @@ Factor factors[LINES * PASS_FACTORS];
 Decoding decodings[LINES];
 uint scales[LINES];          // As a stage holds them: the bits of an f32, or a header if QUANTISES.
 Address line_offsets[LINES]; // From Operand.start.
+uint line_masks[PART_M]; // Of images: 0 where the tap lies in the padding, and otherwise all bits.
 
 #if defined(INTEGER_SUMS) && !defined(QUANTISES)
 #define HAS_ZERO_POINTS
@@ -117,7 +118,8 @@ uvec4 load_run(const Source from, uint line, uint k)
         const Address at = run_address(from, line, k);
         const uint stored = from.x.run * stored_bits(from.x.type) / BYTE_BITS;
         const bool is_shared = from.x.tile_lines == from.x.part_lines && SLICES == 1;
-        return is_shared ? load_input(at, stored) : gather_input(at, stored);
+        const uvec4 run = is_shared ? load_input(at, stored) : gather_input(at, stored);
+        return from.x.origin == IMAGES ? run & line_masks[line] : run;
     }
     const uint bytes = from.x.run * ELEMENT_BYTES;
     const uint tile_line = line_in_tile(from.x, from.owner, line);
@@ -277,7 +279,7 @@ bool finish_leg(const Operand a, const Operand b, const Tile tile, inout Tile le
         accumulators[i] = uncarried(accumulators[i]);
     }
     leg.k_begin = leg.k_end;
-    return LONG_SUMS && leg.k_begin < tile.k_end;
+    return (LONG_SUMS || (a.origin == IMAGES && STAGES == 0)) && leg.k_begin < tile.k_end;
 }
 
 void clear_sums()
@@ -303,6 +305,9 @@ void store_subtile(uint subtile)
             [[unroll]] for (uint i = 0; i < OWNER_SUBTILE_ROWS * PART_N; i++) {
                 const uint column = owned_line(owner.n, i % PART_N, column_group, OWNERS_N);
                 const uint index = first * PART_N + i;
+                if (i % PART_N * OWNERS_N >= RESULT_N) {
+                    continue;
+                }
                 scratch[to_write(subtile_index(slice, owner.m, i / PART_N, column))] =
                     sum_to_bits(BLOCK_K != WHOLE ? totals[index] : accumulators[index]);
                 if (LONG_SUMS) {

@@ -50,9 +50,10 @@ void main()
     owner = Owner(part / OWNERS_N % OWNERS_M, part % OWNERS_N, slice % SLICES);
 
     clear_sums();
+    find_windows(a);
     Tile leg = tile;
     do {
-        leg.k_end = end_of_leg(leg.k_begin, tile.k_end);
+        leg.k_end = end_of_direct_leg(a, leg.k_begin, tile.k_end);
         multiply_directly(a, b, leg);
     } while (finish_leg(a, b, tile, leg));
     [[unroll]] for (uint i = 0; i < PART_M * PART_N && SUBGROUP_SLICES > 1; i++) {

@@ -61,7 +61,11 @@ Fetch locate_fetch(const Operand x, uint index)
 
 bool is_aligned(const Operand x)
 {
+#ifdef NETWORK
+    return ALIGNED || x.stage_start == B_START;
+#else
     return ALIGNED || is_weights(x.type);
+#endif
 }
 
 uint load_element(const Operand x, Address from, uint index)
@@ -103,9 +107,10 @@ Address fetch_address(const Operand x, uint index)
 // cost a fraction of 64-bit ones.
 bool fetches_whole(const Operand x)
 {
-    return x.lines_left >= x.tile_lines &&
-           (!is_aligned(x) || within_reach(x.k_contiguous ? x.tile_lines : TILE_K,
-                                           x.leading_dimension, stored_bytes(x)));
+    return x.origin != MATRIX ||
+           (x.lines_left >= x.tile_lines &&
+            (!is_aligned(x) || within_reach(x.k_contiguous ? x.tile_lines : TILE_K,
+                                            x.leading_dimension, stored_bytes(x))));
 }
 
 uint near_offset(const Operand x, uint index)
@@ -133,7 +138,7 @@ Address near_address(const Operand x, uint index)
 
 void fetch_whole_tile(const Operand x)
 {
-    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+    [[unroll]] for (uint i = 0; i < x.fetches && x.origin == MATRIX; i++) {
         if (locate_fetch(x, i).exists) {
             fetched[x.first_fetch + i] =
                 load_vector(x, is_aligned(x) ? near_address(x, i) : fetch_address(x, i));
@@ -156,7 +161,7 @@ uint count_inside(const Operand x, const Fetch fetch, uint k_left)
 // Leaves the vectors that the edge cuts short to stage_cut_vectors.
 void fetch_edge_tile(const Operand x, uint k_left)
 {
-    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+    [[unroll]] for (uint i = 0; i < x.fetches && x.origin == MATRIX; i++) {
         const uint slot = x.first_fetch + i;
         fetched[slot] = uvec4(0);
         if (count_inside(x, locate_fetch(x, i), k_left) == fetch_elements(x)) {
@@ -164,6 +169,37 @@ void fetch_edge_tile(const Operand x, uint k_left)
         }
     }
 }
+
+#ifdef TAKES_IMAGES
+Pixel fetched_windows[A_FETCHES];
+
+// An aligned vector lies within one tap. Otherwise each element finds its own.
+void fetch_from_images(const Operand x, uint k_left)
+{
+    const uint piece = ALIGNED ? fetch_elements(x) : 1;
+    [[unroll]] for (uint element = 0; element < fetch_elements(x); element += piece) {
+        [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+            const Fetch fetch = locate_fetch(x, i);
+            const uint k = x.k + fetch.k + element;
+            const uint tap_number = k / channels();
+            const Pixel tap = tap_at(tap_number);
+            uvec4 bits = uvec4(0);
+            if (fetch.exists && fetch.k + element < k_left &&
+                is_in_image(fetched_windows[i], tap)) {
+                const Address offset = offset_in(x, fetched_windows[i].number + tap.number,
+                                                 k - tap_number * channels());
+                bits = gather_input(add(x.start, offset), piece * ELEMENT_BYTES);
+            }
+            if (element == 0) {
+                fetched[i] = bits;
+            } else {
+                fetched[i][element / WORD_ELEMENTS] |= bits.x
+                                                       << (element % WORD_ELEMENTS * ELEMENT_BITS);
+            }
+        }
+    }
+}
+#endif
 
 void fetch_for_blocks(const Operand x)
 {
@@ -187,6 +223,11 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
     }
 #endif
     fetch_scales(b, B_SCALES);
+#ifdef TAKES_IMAGES
+    if (a.origin == IMAGES) {
+        fetch_from_images(a, k_left);
+    }
+#endif
     if (fetches_whole(a) && fetches_whole(b) && k_left >= TILE_K) {
         fetch_whole_tile(a);
         fetch_whole_tile(b);
@@ -203,6 +244,19 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 #define word_to_stage multiplied_word
 #endif
 
+// The word of a stage at which a vector starts.
+uint staged_word_of(const Operand x, const Fetch fetch)
+{
+    uint line = fetch.line;
+#ifdef NETWORK
+    if (x.paired_lines != 0) {
+        const uint within = line % (2 * x.paired_lines);
+        line += within % 2 * x.paired_lines + within / 2 - within;
+    }
+#endif
+    return staged_word(x, line, fetch.k);
+}
+
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
 // They are rare, and going straight to shared memory lets these loops stay rolled.
 void stage_cut_vectors(const Operand x, uint stage, uint k_left)
@@ -211,7 +265,7 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
         const Fetch fetch = locate_fetch(x, i);
         const uint count = count_inside(x, fetch, k_left) % fetch_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
-        const uint first = stage + staged_word(x, fetch.line, fetch.k);
+        const uint first = stage + staged_word_of(x, fetch);
         const Decoding how = with_scales(0, x, fetch.line, x.k + fetch.k, PRESCALES);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
             const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, how);
@@ -239,7 +293,7 @@ void stage_tile(const Operand x, uint stage, uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
-        const uint first = stage + staged_word(x, fetch.line, fetch.k);
+        const uint first = stage + staged_word_of(x, fetch);
         const uint slot = x.first_fetch + i;
         if (fetch.exists) {
             [[unroll]] for (uint word = 0; word < fetch_elements(x) / WORD_ELEMENTS; word++) {
@@ -249,7 +303,7 @@ void stage_tile(const Operand x, uint stage, uint k_left)
         }
     }
     const uint row_length = x.k_contiguous ? min(k_left, TILE_K) : min(x.lines_left, x.tile_lines);
-    if (!is_weights(x.type) && row_length % fetch_elements(x) != 0) {
+    if (x.origin == MATRIX && !is_weights(x.type) && row_length % fetch_elements(x) != 0) {
         stage_cut_vectors(x, stage, k_left);
     }
 #ifdef DECODES_TO_F32
@@ -290,8 +344,9 @@ void fetch_next_tiles(const Operand a, const Operand b, uint k_left)
 }
 
 // The operands have already moved on to the next tiles, and `k_left` counts from there.
-void multiply_stage(const Operand a, const Operand b, uint stage, uint k_left)
+void multiply_stage(Operand a, const Operand b, uint stage, uint k_left)
 {
+    a.stage_start += a.origin == RESIDENT ? (a.k - TILE_K) / WORD_ELEMENTS : 0;
     uint taken = 0;
     do {
         const uint span = own_slice() * SLICE_SPANS + taken;
@@ -313,6 +368,11 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     b = along_k(b, k);
     first_near_offset(a) = near_offset(a, 0);
     first_near_offset(b) = near_offset(b, 0); // Last: it takes the place of an A with no fetches.
+#ifdef TAKES_IMAGES
+    [[unroll]] for (uint i = 0; i < a.fetches && a.origin == IMAGES; i++) {
+        fetched_windows[i] = window_of(a, locate_fetch(a, i).line);
+    }
+#endif
     uint k_left = k_end - k;
     if (FETCHES_AHEAD) {
         fetch_tiles(a, b, k_left);

@@ -4,6 +4,9 @@
 // A subtile takes OWNER_SUBTILE_ROWS rows from each owner's part, once for each slice of K that
 // no subgroup has added to another. With LONG_SUMS, the sums' second words follow as so many more.
 
+// The tile's columns that D may have. Only a network's last layer has fewer than all.
+layout(constant_id = TG_ID_RESULT_N) const uint RESULT_N = 16;
+
 const uint OWNER_SUBTILE_ROWS = SUBTILE_ROWS / OWNERS_M;
 const uint STORED_SLICES = SLICES / SUBGROUP_SLICES;
 
@@ -51,21 +54,24 @@ Sum4 read_subtile(uint first, uint width)
 
 void finish_subtile(const Tile tile, uint subtile, uint row_group)
 {
-    const uint width = TILE_N % QUAD == 0 ? QUAD : GATED ? 2 : 1;
-    const uint row_quads = TILE_N / width;
+    const uint width = RESULT_N % QUAD == 0 ? QUAD : GATED ? 2 : 1;
+    const uint row_quads = RESULT_N / width;
     [[dont_unroll]] for (uint quad = gl_LocalInvocationIndex; quad < SUBTILE_ROWS * row_quads;
                          quad += THREADS) {
-        const uint subtile_row = quad / row_quads;
-        const uint subtile_column = quad % row_quads * width;
+        // Neighbouring threads take neighbours in D.
+        const uint subtile_row = D_TRANSPOSED ? quad % SUBTILE_ROWS : quad / row_quads;
+        const uint subtile_column = (D_TRANSPOSED ? quad / SUBTILE_ROWS : quad % row_quads) * width;
         const uint part_row = subtile * OWNER_SUBTILE_ROWS + subtile_row % OWNER_SUBTILE_ROWS;
         const uint row =
             tile.row + owned_line(subtile_row / OWNER_SUBTILE_ROWS, part_row, row_group, OWNERS_M);
         const uint column = tile.column + subtile_column;
         // Clamped, because lavapipe may load the bias for a quad that no lane finishes.
         const uint safe_column = min(column, call.n - 1);
+        const uint safe_row = BIAS_PER_ROW ? min(row, tile.row_end - 1) : row;
+        const uint first = subtile_row * SUBTILE_PITCH + subtile_column;
+        uvec4 finished = uvec4(0);
         if (row < tile.row_end && column < call.n) {
             const uint count = min(width, call.n - safe_column);
-            const uint first = subtile_row * SUBTILE_PITCH + subtile_column;
             Sum4 sums = read_subtile(first, width);
             if (LONG_SUMS) {
                 const Sum4 highs =
@@ -78,8 +84,27 @@ void finish_subtile(const Tile tile, uint subtile, uint row_group)
             if (SCALED && tile.k_begin < tile.k_end) {
                 sums = scale_results(tile, row - tile.row, subtile_column, width, count, sums);
             }
-            finish_quad(row, safe_column, count, sums);
+            finished = finish_quad(safe_row, safe_column, count, sums);
         }
+        [[unroll]] for (uint i = 0; i < width && SUMS_COLUMNS; i++) {
+            scratch[to_write(first + i)] = finished[i];
+        }
+    }
+}
+
+// Adds the finished subtile's columns to the tile's row of the workspace. Each has one thread
+// throughout.
+void sum_columns(const Tile tile, uint subtile)
+{
+    const uint columns = min(TILE_N, call.n - tile.column);
+    for (uint column = gl_LocalInvocationIndex; column < columns; column += THREADS) {
+        const Address at = address_in(matrix_of_column_sums(), tile.row / TILE_M,
+                                      tile.column + min(column, columns - 1));
+        precise float sum = subtile > 0 ? uintBitsToFloat(load(at, WORD_BYTES).x) : 0.0;
+        for (uint row = 0; row < SUBTILE_ROWS; row++) {
+            sum += uintBitsToFloat(scratch[to_read(row * SUBTILE_PITCH + column)]);
+        }
+        store(at, WORD_BYTES, uvec4(floatBitsToUint(sum)));
     }
 }
 
@@ -101,6 +126,10 @@ void write_tile_in_subtiles(const Tile tile, uint row_group)
         }
 #endif
         finish_subtile(tile, subtile, row_group);
+        if (SUMS_COLUMNS) {
+            barrier();
+            sum_columns(tile, subtile);
+        }
         if (subtile_count > 1) {
             barrier();
         }

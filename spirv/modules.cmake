@@ -6,6 +6,7 @@
 #                  products need no 16-bit storage.
 #   _dequantising  It takes weights or narrower floats, and needs 8-bit storage.
 #   _f16_sums      Its matrices sum in f16.
+#   _network       It runs a network's layers.
 #   _whole         It stores a D of its own 16-bit type as one matrix.
 
 set(f16  INPUT_F16 HAS_16_BIT_ACCESS)
@@ -43,6 +44,12 @@ foreach(shader portable skinny)
   tilegemm_module(${shader} int8_narrow INPUT_INT8 HAS_16_BIT_ACCESS)
 endforeach()
 tilegemm_module(portable int8_quantising INPUT_INT8 HAS_16_BIT_ACCESS QUANTISES)
+
+tilegemm_module(coopmat  f16_network  ${f16} NETWORK)
+tilegemm_module(coopmat  bf16_network ${bf16} NETWORK)
+tilegemm_module(portable f32_network  INPUT_F32 HAS_16_BIT_ACCESS DEQUANTISES NETWORK)
+
+tilegemm_module(column_sums f32 INPUT_F32)
 
 tilegemm_module(reduce f32        INPUT_F32)
 tilegemm_module(reduce f32_narrow INPUT_F32 HAS_16_BIT_ACCESS)

@@ -23,7 +23,8 @@ static void record_slice(VkCommandBuffer commands, const tg_program *program,
     const float power = pass == TG_PASS_WHOLE ? 1 : tg_alpha_power(product, alpha);
 
     tg_vulkan_arguments call;
-    call.m = slice->m;
+    call.m =
+        pass == TG_PASS_SUM_COLUMNS ? tg_tiles_over(slice->m, kernel->values[TG_TILE_M]) : slice->m;
     call.n = slice->n;
     call.k = slice->k;
     call.split_count = kernel->split_k;
@@ -34,7 +35,8 @@ static void record_slice(VkCommandBuffer commands, const tg_program *program,
     const uint32_t size =
         tg_pack_operands(&program->arguments, constants, slice, kernel->split_k, &call);
 
-    const uint64_t slots = tg_row_slots(product, slice->m, constants[TG_ID_TILE_M]);
+    const uint64_t slots =
+        pass == TG_PASS_SUM_COLUMNS ? 1 : tg_row_slots(product, slice->m, constants[TG_ID_TILE_M]);
     for (uint64_t first = 0; first < slots; first += SLICE_TILES) {
         if (product->group_count > 0) {
             call.group_count = (uint32_t)product->group_count;
@@ -53,9 +55,9 @@ static void record_pass(VkCommandBuffer commands, const tg_program *program,
 {
     /* Workgroups along z for each batch. */
     const uint32_t layers = program->arguments.pass == TG_PASS_PARTS ? launch->kernel->split_k : 1;
-    const uint32_t rows = SLICE_TILES * program->constants[TG_ID_TILE_M];
+    const uint32_t tile_rows = program->constants[TG_ID_TILE_M]; /* 0 where it takes them all. */
     const uint32_t most[TG_AXIS_COUNT] = {
-        [TG_AXIS_M] = launch->product->group_count > 0 ? 0 : rows,
+        [TG_AXIS_M] = launch->product->group_count > 0 ? 0 : SLICE_TILES * tile_rows,
         [TG_AXIS_N] = SLICE_TILES * program->constants[TG_ID_TILE_N],
         [TG_AXIS_BATCH] = program->arguments.has_batch_strides ? MAX_GRID_SIDE / layers : 1,
         TG_ONE_BATCH_AXIS};
@@ -64,7 +66,11 @@ static void record_pass(VkCommandBuffer commands, const tg_program *program,
         return;
     }
     for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
-        const tg_launch slice = tg_launch_slice(launch, &box);
+        tg_launch slice = tg_launch_slice(launch, &box);
+        if (launch->kernel->sums_columns && tile_rows > 0) {
+            slice.workspace.address += (uint64_t)(box.start[TG_AXIS_M] / tile_rows) *
+                                       slice.workspace.leading_dimension * TG_SUM_BYTES;
+        }
         record_slice(commands, program, &slice, layers);
     }
 }

@@ -20,7 +20,7 @@ uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster)
 
 bool tg_next_slice(const tg_launch *launch, const uint32_t most[TG_AXIS_COUNT], tg_slice *slice)
 {
-    bool found = slice->size[TG_AXIS_M] == 0;
+    bool found = slice->size[TG_AXIS_N] == 0;
     for (tg_axis axis = 0; axis < TG_AXIS_COUNT; axis++) {
         if (!found) { /* As an odometer turns. */
             slice->start[axis] += slice->size[axis];

@@ -1,5 +1,6 @@
 #include "vulkan/solvers/arguments.h"
 
+#include "product/convolution.h"
 #include "product/operands.h"
 #include "product/slices.h"
 #include "shaders/interface.h"
@@ -8,23 +9,31 @@
 
 static_assert(TG_ID_COUNT == TG_ID_OPERANDS + (2 * TG_OPERAND_COUNT), "two for each operand");
 
-enum { WIDE_WORDS = 2 }; /* Of an address or a batch stride. */
+enum {
+    WIDE_WORDS = 2,  /* Of an address or a batch stride. */
+    IMAGE_WORDS = 2, /* As shaders/images.glsl reads them. */
+    HALF_WORD_BITS = 16
+};
 
 /* Such a matrix has a leading dimension after its address, and a batch stride in bytes. Any other
  * operand is packed, and its stride is a count of its lines. */
 static bool is_strided(tg_operand operand)
 {
-    return tg_takes_strides(operand) || operand == TG_OPERAND_WORKSPACE;
+    return tg_takes_strides(operand) || operand == TG_OPERAND_WORKSPACE ||
+           operand == TG_OPERAND_BIAS_GRADIENT;
 }
 
-static bool pass_has(tg_pass pass, tg_operand operand)
+static bool pass_has(const tg_product *product, tg_pass pass, tg_operand operand)
 {
+    if (pass == TG_PASS_SUM_COLUMNS) {
+        return operand == TG_OPERAND_WORKSPACE || operand == TG_OPERAND_BIAS_GRADIENT;
+    }
     switch (tg_roles[operand].phase) {
     case TG_PHASE_SUM_COLUMNS:
     case TG_PHASE_ROUTE: return false;
     case TG_PHASE_LOCATE:
     case TG_PHASE_MAIN_LOOP: return pass != TG_PASS_REDUCE;
-    case TG_PHASE_SPLIT: return pass == TG_PASS_REDUCE;
+    case TG_PHASE_SPLIT: return pass == TG_PASS_REDUCE || tg_sums_columns(product);
     case TG_PHASE_EPILOGUE: return pass != TG_PASS_PARTS || operand == TG_OPERAND_D;
     }
     return false;
@@ -33,6 +42,11 @@ static bool pass_has(tg_pass pass, tg_operand operand)
 static bool holds_parts(tg_pass pass, tg_operand operand)
 {
     return operand == (pass == TG_PASS_PARTS ? TG_OPERAND_D : TG_OPERAND_WORKSPACE);
+}
+
+static bool has_images(const tg_product *product, const tg_argument_layout *layout)
+{
+    return tg_is_convolution(product) && (layout->operands >> TG_OPERAND_A & 1U);
 }
 
 static uint32_t size_of(const uint32_t *constants)
@@ -58,6 +72,10 @@ static void place_operands(const tg_product *product, const tg_argument_layout *
         constants[TG_ID_STRIDE_AT(operand)] = has_stride ? words : 0;
         words += has_stride ? stride_words : 0;
     }
+    if (has_images(product, layout)) {
+        constants[TG_ID_IMAGE_AT] = words;
+        words += IMAGE_WORDS;
+    }
     constants[TG_ID_OPERAND_WORDS] = words;
 }
 
@@ -78,7 +96,7 @@ tg_argument_layout tg_lay_out_arguments(const tg_profile *profile, const tg_prod
 {
     tg_argument_layout layout = {pass, 0, .has_batch_strides = product->group_count == 0};
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
-        if (tg_is_present(&product->formats[operand]) && pass_has(pass, operand)) {
+        if (tg_is_present(&product->formats[operand]) && pass_has(product, pass, operand)) {
             layout.operands |= 1U << operand;
         }
     }
@@ -115,6 +133,11 @@ uint32_t tg_pack_operands(const tg_argument_layout *layout, const uint32_t *cons
                 tg_bytes_of(&launch->product->formats[operand], place.leading_dimension);
             call->operands[stride_at] = (uint32_t)(place.batch_stride / TG_MAX(line_bytes, 1));
         }
+    }
+    if (has_images(launch->product, layout)) {
+        const uint32_t *image = launch->product->convolution.image;
+        call->operands[constants[TG_ID_IMAGE_AT]] = image[TG_Y] << HALF_WORD_BITS | image[TG_X];
+        call->operands[constants[TG_ID_IMAGE_AT] + 1] = launch->first_row;
     }
     return size_of(constants);
 }

@@ -25,9 +25,10 @@ typedef struct tg_vulkan_arguments {
 /* What a pipeline does with a product. */
 typedef enum tg_pass {
     TG_PASS_WHOLE,
-    TG_PASS_PARTS,  /* Leaves a split K's sums in the workspace, which it takes as D. */
-    TG_PASS_REDUCE, /* Adds them up, and runs the epilogue. */
-    TG_PASS_ROUTE   /* Takes a tg_routing_pass instead. */
+    TG_PASS_PARTS,       /* Leaves a split K's sums in the workspace, which it takes as D. */
+    TG_PASS_REDUCE,      /* Adds them up, and runs the epilogue. */
+    TG_PASS_SUM_COLUMNS, /* Adds up what a whole product's tiles left for the bias gradient. */
+    TG_PASS_ROUTE        /* Takes a tg_routing_pass instead. */
 } tg_pass;
 
 typedef struct tg_argument_layout {

@@ -1,6 +1,7 @@
 /* The solvers for shaders/coopmat.comp, in its builds for KHR's matrices and for NVIDIA's. */
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/network.h"
 #include "vulkan/solvers/architecture.h"
 #include "vulkan/solvers/coopmat_presets.h"
 #include "vulkan/solvers/occupancy.h"
@@ -67,7 +68,9 @@ static const tg_embedded_file *module(const tg_solver *solver, const tg_product 
                                       tg_type element, uint32_t shortcuts)
 {
     return tg_find_module("coopmat%s_%s%s%s", is_nv(solver) ? "_nv" : "", tg_type_name(element),
-                          tg_dequantising_suffix(product, element), tg_sums_suffix(shortcuts));
+                          tg_is_network(product) ? "_network"
+                                                 : tg_dequantising_suffix(product, element),
+                          tg_sums_suffix(shortcuts));
 }
 
 /* Sums of f16 become f32 ones of the same shape for the epilogue, so the device must have both. */
@@ -94,6 +97,9 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
     tiling.inputs[TG_OPERAND_A].padding_bytes = TG_VECTOR_BYTES;
     tiling.inputs[TG_OPERAND_B].padding_bytes = TG_VECTOR_BYTES;
     tiling.subtile_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
+    if (tg_is_network(product)) {
+        tg_tiling_hold_layers(&tiling, product, 2 * values[MATRIX_N], values[MATRIX_N]);
+    }
     return tiling;
 }
 
@@ -169,6 +175,9 @@ static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *
         tg_add_stalls(query->profile, tiling, operand_registers(query, tiling, values), kernel);
     }
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
+    if (tg_is_network(query->product)) {
+        tg_add_layers_cost(query, tiling, values[MATRIX_N], kernel);
+    }
 }
 
 static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
@@ -197,15 +206,24 @@ static bool check_matrices_cover_tile(tg_query *query, const uint32_t *values)
 /* Matrices cannot be dequantised or scaled on their way from device memory. */
 static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t *values)
 {
-    const bool needs_stages =
-        query->product->b.type != element || tg_scale_depth(query->product) != TG_WHOLE;
+    const bool needs_stages = query->product->b.type != element ||
+                              tg_scale_depth(query->product) != TG_WHOLE ||
+                              tg_is_convolution(query->product);
     if (values[STAGES] == 0 && values[SLICES] > 1) {
         return tg_decline(query, "stages is 0, but slices share a stage");
     }
     return values[STAGES] > 0 || !needs_stages ||
-           tg_decline(
-               query,
-               "stages is 0, but inputs that are dequantised or scaled by blocks must be staged");
+           tg_decline(query, "stages is 0, but images, and inputs that are dequantised or scaled "
+                             "by blocks, must be staged");
+}
+
+static bool check_layers(tg_query *query, const uint32_t *values)
+{
+    return !tg_is_network(query->product) ||
+           (values[STAGES] == 1 && values[SLICES] == 1 && values[SUBGROUPS_N] == 1 &&
+            values[TG_TILE_N] % (2 * values[MATRIX_N]) == 0) ||
+           tg_decline(query, "a network needs one stage and one slice, and each subgroup to have "
+                             "all the columns, in pairs of matrices");
 }
 
 /* Every tile with no slices takes the same matrices along K in the same order. How a device sums
@@ -258,7 +276,7 @@ static bool make_kernel(tg_query *query, const tg_matrix_shape *matrix, tg_coopm
         tg_requested_or(request, TG_TILE_M, values[SUBGROUPS_M] * base.matrices_m * matrix->m);
     values[TG_TILE_N] =
         tg_requested_or(request, TG_TILE_N, values[SUBGROUPS_N] * base.matrices_n * matrix->n);
-    if (!check_matrices_cover_tile(query, values) ||
+    if (!check_matrices_cover_tile(query, values) || !check_layers(query, values) ||
         !check_direct_loads(query, matrix->input, values) ||
         !tg_require_subgroups(query, values[SUBGROUPS_M] * values[SUBGROUPS_N] * slices,
                               values[LANES])) {
@@ -345,8 +363,33 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
     }
 }
 
+/* The more rows a tile has, the less often weights are staged for each. */
+static void offer_for_network(tg_query *query, const tg_matrix_shape *matrix)
+{
+    enum { MOST_SUBGROUPS = 8, MOST_PART_ROWS = 32, DEPTH = 32 };
+    const uint32_t lanes =
+        tg_requested_or(query->request, LANES, tg_preferred_lanes(query->profile));
+    const uint32_t across = 2 * tg_tiles_over(tg_widest_layer(query->product), 2 * matrix->n);
+    const uint32_t room = tg_thread_sums(query->profile) / 2 * lanes / (across * matrix->n);
+    const uint32_t down = TG_MAX(TG_MIN(room, MOST_PART_ROWS) / matrix->m, 1);
+    for (uint32_t subgroups = MOST_SUBGROUPS; subgroups > 0; subgroups /= 2) {
+        offer(query, matrix,
+              (tg_coopmat_preset){.matrices_m = down,
+                                  .matrices_n = across,
+                                  .matrices_k = TG_MAX(DEPTH / matrix->k, 1),
+                                  .subgroups_m = subgroups,
+                                  .subgroups_n = 1,
+                                  .stages = 1,
+                                  .slices = 1});
+    }
+}
+
 static void offer_shape(tg_query *query, const tg_matrix_shape *matrix)
 {
+    if (tg_is_network(query->product)) {
+        offer_for_network(query, matrix);
+        return;
+    }
     if (tg_is_requested(query->request, TG_TILE_M)) {
         for (uint32_t sums =
                  tg_thread_sums(query->profile) /
@@ -459,10 +502,14 @@ static void enumerate(tg_query *query)
     }
 }
 
+enum {
+    ABILITIES = (TG_TAKES_MATRICES & ~TG_TAKES_ZERO_POINTS) | TG_TAKES_TRAINING | TG_TAKES_IMAGES
+};
+
 const tg_vulkan_solver tg_coopmat_solver = {
     .base = {.family = "coopmat",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES & ~TG_TAKES_ZERO_POINTS,
+             .abilities = ABILITIES | TG_TAKES_NETWORKS,
              .sums_may_drift = true,
              .enumerate = enumerate},
     .describe = describe,
@@ -471,7 +518,7 @@ const tg_vulkan_solver tg_coopmat_solver = {
 const tg_vulkan_solver tg_coopmat_nv_solver = {
     .base = {.family = "coopmat-nv",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES & ~TG_TAKES_ZERO_POINTS,
+             .abilities = ABILITIES,
              .by_name_only = true,
              .sums_may_drift = true,
              .enumerate = enumerate},

@@ -1,6 +1,7 @@
 /* The solvers for shaders/portable.comp, one for each of its kinds of arithmetic. */
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/network.h"
 #include "vulkan/solvers/architecture.h"
 #include "vulkan/solvers/register_tile.h"
 
@@ -80,6 +81,10 @@ static bool make_kernel(tg_query *query, preset base, tg_kernel *kernel)
     if (quantises(query) && stages == 0) {
         return tg_decline(query, "stages is 0, but A is quantised on its way into a stage");
     }
+    if (tg_is_network(product) && stages > 0) {
+        return tg_decline(query, "stages is %u, but a network's weights are loaded directly",
+                          stages);
+    }
     tg_register_tile_apply(query->request, kernel);
     return tg_register_tile_check(query, flow_of(kernel), kernel);
 }
@@ -149,6 +154,35 @@ static void offer_for_cpu(tg_query *query)
     }
 }
 
+/* The tile is as wide as the widest layer, and as tall as shared memory allows. */
+static void offer_for_network(tg_query *query)
+{
+    enum {
+        THREAD_M = 8,
+        THREAD_N = 4,
+        THREADS = 128,
+        CPU_SUMS = 256,
+        CPU_MOST_ROWS = 32,
+        DEPTH_BYTES = 32
+    };
+    const uint32_t widest = tg_widest_layer(query->product);
+    preset base = leave_room(query, (preset){THREAD_M, THREAD_N, 1, 1, DEPTH_BYTES, 0});
+    base.stages = 0;
+    base.depth_bytes = tg_has_tiny_threads(query->profile) ? DEPTH_BYTES / 2 : DEPTH_BYTES;
+    base.owners_n = tg_tiles_over(widest, base.thread_n);
+    base.owners_m = TG_MAX(THREADS / base.owners_n, 1);
+    if (query->profile->kind == TG_KIND_CPU) {
+        base.owners_m = 1;
+        base.owners_n = query->profile->subgroup_size;
+        base.thread_n = tg_tiles_over(widest, base.owners_n);
+        base.thread_m = TG_MIN(CPU_SUMS / base.thread_n, CPU_MOST_ROWS);
+    }
+    while (query->offered == 0 && base.thread_m > 0) {
+        offer(query, base);
+        *(base.owners_m > 1 ? &base.owners_m : &base.thread_m) /= 2;
+    }
+}
+
 static void enumerate(tg_query *query)
 {
     if (!tg_require_register_tile(query, "portable")) {
@@ -156,6 +190,10 @@ static void enumerate(tg_query *query)
     }
     if (quantises(query) && tg_has_tiny_threads(query->profile) && query->request->solver == NULL) {
         tg_decline(query, "a thread has too few registers to quantise a block of A");
+        return;
+    }
+    if (tg_is_network(query->product)) {
+        offer_for_network(query);
         return;
     }
     for (size_t i = 0; i < TG_COUNT_OF(staged_presets); i++) {
@@ -174,7 +212,8 @@ static void enumerate(tg_query *query)
 const tg_vulkan_solver tg_portable_solver = {
     .base = {.family = "portable",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES,
+             .abilities =
+                 TG_TAKES_MATRICES | TG_TAKES_TRAINING | TG_TAKES_IMAGES | TG_TAKES_NETWORKS,
              .enumerate = enumerate},
     .describe = describe,
 };
@@ -182,7 +221,7 @@ const tg_vulkan_solver tg_portable_solver = {
 const tg_vulkan_solver tg_portable_dot_solver = {
     .base = {.family = "portable-dot",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES,
+             .abilities = TG_TAKES_MATRICES | TG_TAKES_TRAINING | TG_TAKES_IMAGES,
              .sums_may_drift = true,
              .enumerate = enumerate},
     .arithmetic = TG_F16_DOTS,
@@ -192,7 +231,7 @@ const tg_vulkan_solver tg_portable_dot_solver = {
 const tg_vulkan_solver tg_portable_int8_solver = {
     .base = {.family = "portable-int8",
              .keys = keys,
-             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS | TG_TAKES_GATES,
+             .abilities = TG_TAKES_WEIGHTS | TG_TAKES_GROUPS | TG_TAKES_GATES | TG_TAKES_TRAINING,
              .enumerate = enumerate},
     .arithmetic = TG_QUANTISED_DOTS,
     .describe = describe,

@@ -2,6 +2,8 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/convolution.h"
+#include "product/network.h"
 #include "product/routing.h"
 
 #include <assert.h>
@@ -12,7 +14,17 @@ static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as 
 static_assert(TG_SHADER_SUPERBLOCK == TG_SUPERBLOCK, "and those of records of scales");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
-enum { MODULE_NAME_SIZE = 48, REDUCE_TILE_M = 4, REDUCE_TILE_N = 64 };
+static_assert(TG_ACTIVATION_COUNT <= 1 << TG_ACTIVATION_BITS && TG_MAX_LAYER_WIDTH <= UINT8_MAX &&
+                  TG_MAX_LAYERS == 8,
+              "shaders/network.glsl has room for them, and lists the layers");
+
+enum {
+    MODULE_NAME_SIZE = 48,
+    REDUCE_TILE_M = 4,
+    REDUCE_TILE_N = 64,
+    COLUMN_SUM_THREADS = 128,
+    COLUMN_SUM_TILE_N = 4 /* Narrow, since a network's few columns must make several workgroups. */
+};
 
 const tg_embedded_file *tg_find_module(const char *format, ...)
 {
@@ -48,6 +60,40 @@ static void set_epilogue(const tg_product *product, uint32_t *constants)
     memcpy(&constants[TG_ID_SLOPE], &product->epilogue.slope, sizeof(float));
     constants[TG_ID_GATED] = tg_is_gated(product);
     constants[TG_ID_LONG_SUMS] = tg_has_long_sums(product);
+    constants[TG_ID_D_TRANSPOSED] = tg_epilogue_needs(&product->epilogue, TG_STEP_TRANSPOSE);
+    constants[TG_ID_BIAS_PER_ROW] = tg_epilogue_needs(&product->epilogue, TG_STEP_ROW_BIAS);
+    constants[TG_ID_PRE_ACTIVATION_TYPE] = product->pre_activation.type;
+    constants[TG_ID_TAKES_GRADIENT] = tg_epilogue_needs(&product->epilogue, TG_STEP_GRADIENT);
+    constants[TG_ID_SUMS_COLUMNS] = tg_sums_columns(product);
+}
+
+/* With no window, the rest are 1, since expressions of constants divide by some. */
+static void set_convolution(const tg_convolution *convolution, uint32_t *constants)
+{
+    for (uint32_t axis = 0; axis < TG_IMAGE_AXES; axis++) {
+        constants[TG_ID_WINDOW_Y + axis] = TG_MAX(convolution->window[axis], axis);
+        constants[TG_ID_STRIDE_Y + axis] = TG_MAX(convolution->stride[axis], 1);
+        constants[TG_ID_PADDING_Y + axis] = convolution->padding[axis];
+        constants[TG_ID_DILATION_Y + axis] = TG_MAX(convolution->dilation[axis], 1);
+    }
+}
+
+static void set_layers(const tg_product *product, uint32_t *constants)
+{
+    const tg_network *network = &product->network;
+    constants[TG_ID_HIDDEN_COUNT] = network->hidden_count;
+    constants[TG_ID_WIDTHS_0] = (uint32_t)product->k;
+    for (uint32_t layer = 0; layer < tg_layer_count(product); layer++) {
+        const uint32_t byte = layer + 1;
+        constants[TG_ID_WIDTHS_0 + (byte / sizeof *constants)] |=
+            (uint32_t)tg_place_of_layer(product, layer).outputs
+            << (byte % sizeof *constants * CHAR_BIT);
+    }
+    for (uint32_t layer = 0; layer < network->hidden_count; layer++) {
+        constants[TG_ID_HIDDEN_ACTIVATIONS] |= network->hidden[layer].activation
+                                               << (layer * TG_ACTIVATION_BITS);
+    }
+    memcpy(&constants[TG_ID_SLOPE], &network->slope, sizeof(float));
 }
 
 static void set_inputs(const tg_product *product, uint32_t *constants)
@@ -86,7 +132,21 @@ static tg_program gemm_program(const tg_profile *profile, const tg_product *prod
     program.constants[TG_ID_GATHERS_LONG_WORDS] = profile->kind == TG_KIND_CPU;
     set_inputs(product, program.constants);
     set_epilogue(product, program.constants);
+    set_convolution(&product->convolution, program.constants);
+    if (tg_is_network(product)) {
+        set_layers(product, program.constants);
+    }
     return program;
+}
+
+static tg_program column_sums_program(void)
+{
+    return (tg_program){.module = tg_find_module("column_sums_f32"),
+                        .constants = {[TG_ID_THREADS] = COLUMN_SUM_THREADS,
+                                      [TG_ID_TILE_N] = COLUMN_SUM_TILE_N,
+                                      [TG_ID_SCRATCH_WORDS] = COLUMN_SUM_THREADS,
+                                      [TG_ID_PART_M] = 1,
+                                      [TG_ID_PART_N] = 1}};
 }
 
 static tg_program reduce_program(const tg_product *product)
@@ -144,15 +204,17 @@ uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product
     programs[0] = (splits ? parts_program : gemm_program)(profile, product, kernel);
     programs[0].arguments = tg_lay_out_arguments(
         profile, product, splits ? TG_PASS_PARTS : TG_PASS_WHOLE, programs[0].constants);
-    if (splits) {
-        programs[1] = reduce_program(product);
-        programs[1].arguments =
-            tg_lay_out_arguments(profile, product, TG_PASS_REDUCE, programs[1].constants);
-    }
     if (tg_is_routed(product)) {
         programs[1] = routing_program(product);
+        return 2;
     }
-    return splits || tg_is_routed(product) ? 2 : 1;
+    if (!splits && !tg_sums_columns(product)) {
+        return 1;
+    }
+    programs[1] = splits ? reduce_program(product) : column_sums_program();
+    programs[1].arguments = tg_lay_out_arguments(
+        profile, product, splits ? TG_PASS_REDUCE : TG_PASS_SUM_COLUMNS, programs[1].constants);
+    return 2;
 }
 
 bool tg_programs_equal(const tg_program *a, const tg_program *b)

@@ -42,7 +42,7 @@ extern const struct tg_allowance tg_vulkan_allowance;
 
 enum { TG_MAX_PASSES = 2 };
 
-/* Gives the GEMM, followed by the reduction if K is split. Returns how many passes there are. */
+/* Gives the GEMM, followed by any pass that goes with it. Returns how many passes there are. */
 uint32_t tg_kernel_programs(const tg_profile *profile, const tg_product *product,
                             const tg_kernel *kernel, tg_program programs[TG_MAX_PASSES]);
 
@@ -80,7 +80,8 @@ static inline bool tg_decodes_to_f32(const tg_product *product)
 /* The type that such a kernel multiplies. */
 static inline tg_type tg_register_type(const tg_product *product)
 {
-    return tg_decodes_to_f32(product) ? TG_TYPE_F32 : tg_dequantised_type(product);
+    return tg_decodes_to_f32(product) || tg_is_network(product) ? TG_TYPE_F32
+                                                                : tg_dequantised_type(product);
 }
 
 /* Whether such a kernel scales and offsets each weight. For a few rows it takes fewer instructions

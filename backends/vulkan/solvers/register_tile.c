@@ -49,6 +49,9 @@ static uint32_t factor_k(const tg_solver *solver, const tg_product *product)
 
 uint32_t tg_least_step_k(const tg_solver *solver, const tg_product *product)
 {
+    if (tg_is_network(product)) { /* A vector of a resident layer. */
+        return TG_VECTOR_BYTES / sizeof(float);
+    }
     return tg_type_bytes(product->b.type) <= 1 ? TG_WORD_BITS / tg_strided_bits(product->b.type)
                                                : factor_k(solver, product);
 }
@@ -77,6 +80,10 @@ static register_tile tile_of(const tg_profile *profile, const tg_product *produc
     tiling->stages = stages;
     tiling->slices = slices;
     tiling->subgroup_slices = flow.subgroup_slices;
+    if (tg_is_network(product)) {
+        const uint32_t owners = kernel->values[TG_TILE_N] / kernel->values[TG_THREAD_N];
+        tg_tiling_hold_layers(tiling, product, TG_MAX(owners, 1), TG_MAX(owners, 1));
+    }
     const uint32_t step_factors = STAGED_STEP_FACTORS / (tg_has_tiny_threads(profile) ? 2U : 1U);
     tile.step_k = largest_run(
         tiling->tile_k / slices,
@@ -114,6 +121,9 @@ static const tg_embedded_file *module_of(const char *shader, const tg_solver *so
     const tg_type element = tg_register_type(product);
     if (tg_arithmetic_of(solver) == TG_QUANTISED_DOTS) {
         return tg_find_module("%s_int8_quantising", shader);
+    }
+    if (tg_is_network(product)) {
+        return tg_find_module("%s_f32_network", shader);
     }
     if (tg_type_bits(element) == 16 || tg_decodes_to_f32(product)) {
         return tg_find_module("%s%s_%s%s", shader,
@@ -201,6 +211,19 @@ static double reading_cycles(const tg_profile *profile, const register_tile *til
                                      tg_dequantisation_cycles(rates, tiling, input));
 }
 
+/* With direct loads each tap starts afresh, and what whole steps leave of its channels is taken an
+ * element at a time. */
+static double slowdown_by_taps(const tg_product *product, const register_tile *tile)
+{
+    enum { START_DEPTH = 4, SINGLE_SLOWDOWN = 3 }; /* A start costs as much as so many k. */
+    const uint32_t channels = product->a.fixed_length;
+    const uint32_t slices = tile->tiling.slices;
+    const uint32_t singles = channels % (tile->step_k * slices);
+    const uint64_t extra =
+        ((uint64_t)START_DEPTH * slices) + (SINGLE_SLOWDOWN * tg_round_up(singles, slices));
+    return (double)(channels - singles + extra) / channels;
+}
+
 static void set_cost(const tg_query *query, const register_tile *tile, tg_kernel *kernel)
 {
     const tg_profile *profile = query->profile;
@@ -229,6 +252,11 @@ static void set_cost(const tg_query *query, const register_tile *tile, tg_kernel
         tg_add_stalls(profile, tiling, sums + factors, kernel);
     }
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
+    if (tg_is_convolution(query->product) && tiling->stages == 0) {
+        kernel->cycles_per_k *= slowdown_by_taps(query->product, tile);
+    } else if (tg_is_network(query->product)) {
+        tg_add_layers_cost(query, tiling, kernel->values[TG_TILE_N] / columns, kernel);
+    }
 }
 
 /* The divisor of `lines` that comes nearest to giving `owners` parts, from above if possible. */

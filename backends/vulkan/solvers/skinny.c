@@ -70,6 +70,12 @@ static void describe(const tg_profile *profile, const tg_product *product, const
 static void offer(tg_query *query, tg_operand wide, uint32_t narrow_lines, preset base)
 {
     const tg_operand narrow = TG_OPERAND_A + TG_OPERAND_B - wide;
+    /* Slices share each tap of a convolution, which should have a step for all of them. */
+    const uint32_t channels = tg_pixel_length(&query->product->a);
+    for (; channels != 0 && base.slices > 1 && base.slices * base.step_k > channels;
+         base.slices /= 2) {
+        base.owners *= 2;
+    }
     tg_kernel kernel = {0};
     uint32_t *values = kernel.values;
     values[TG_THREAD_M + narrow] = values[TG_TILE_M + narrow] = narrow_lines;
@@ -256,7 +262,7 @@ static void enumerate(tg_query *query)
 const tg_vulkan_solver tg_skinny_solver = {
     .base = {.family = "skinny",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES,
+             .abilities = TG_TAKES_MATRICES | TG_TAKES_TRAINING | TG_TAKES_IMAGES,
              .narrow_side = NARROW_SIDE,
              .enumerate = enumerate},
     .describe = describe,
@@ -265,7 +271,7 @@ const tg_vulkan_solver tg_skinny_solver = {
 const tg_vulkan_solver tg_skinny_dot_solver = {
     .base = {.family = "skinny-dot",
              .keys = keys,
-             .abilities = TG_TAKES_MATRICES,
+             .abilities = TG_TAKES_MATRICES | TG_TAKES_TRAINING | TG_TAKES_IMAGES,
              .narrow_side = NARROW_SIDE,
              .sums_may_drift = true,
              .enumerate = enumerate},

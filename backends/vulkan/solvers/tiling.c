@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/network.h"
 #include "vulkan/solvers/architecture.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ enum {
 typedef struct scratch_layout {
     uint64_t pitches[TG_INPUT_COUNT];
     uint64_t b_start, scale_starts[TG_INPUT_COUNT], stage;
+    uint64_t resident_pitch, bias_start;
     uint64_t subtile_rows, subtile_pitch;
     uint64_t total;
 } scratch_layout;
@@ -34,6 +36,7 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
         .block_k = quantises ? TG_QUANTISED_BLOCK_K : block_k,
         .longest_run = tg_longest_run(product),
         .sums_rows = tg_is_present(&product->b_offsets) && !prescales,
+        .result_lines = kernel->values[TG_TILE_N],
         .owner_threads = 1,
         .slices = 1,
         .subgroup_slices = 1,
@@ -43,7 +46,8 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
     for (tg_operand input = 0; input < TG_INPUT_COUNT; input++) {
         tiling.inputs[input] = (struct tg_tiling_input){
             .type = product->formats[input].type,
-            .is_weights = tg_are_weights(product->a.type, product->formats[input].type),
+            .is_weights = tg_are_weights(product->a.type, product->formats[input].type) ||
+                          (input == TG_OPERAND_B && tg_is_network(product)),
             .has_block_scales =
                 quantises ||
                 (!prescales && tg_scales_of(product, input)->block[TG_AXIS_K] != TG_WHOLE),
@@ -52,6 +56,17 @@ tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_k
             .part_lines = part_lines[input]};
     }
     return tiling;
+}
+
+void tg_tiling_hold_layers(tg_tiling *tiling, const tg_product *product, uint32_t hidden_granule,
+                           uint32_t last_granule)
+{
+    for (uint32_t layer = 0; layer < product->network.hidden_count; layer++) {
+        const uint64_t stored = tg_round_up(product->network.hidden[layer].width, hidden_granule);
+        tiling->resident_lines =
+            TG_MAX(tiling->resident_lines, (uint32_t)tg_round_up(stored, tiling->tile_k));
+    }
+    tiling->result_lines = (uint32_t)tg_round_up((uint64_t)product->n, last_granule);
 }
 
 static uint32_t owners(const tg_tiling *tiling, tg_operand input)
@@ -111,25 +126,36 @@ static uint64_t count_staged_scales(const tg_tiling *tiling, tg_operand input)
 static scratch_layout lay_out_with(const tg_tiling *tiling, bool padded, uint64_t limit_words)
 {
     scratch_layout layout = {0};
+    /* A layer's results take the place of A's stage. */
+    if (tiling->resident_lines > 0) {
+        layout.resident_pitch =
+            ((tiling->resident_lines * tiling->element_bytes) + (padded ? TG_VECTOR_BYTES : 0)) /
+            TG_WORD_BYTES;
+    }
+    const uint64_t resident = layout.resident_pitch * tiling->inputs[TG_OPERAND_A].tile_lines;
     for (tg_operand input = 0; input < TG_INPUT_COUNT && tiling->stages > 0; input++) {
         const struct tg_tiling_input *x = &tiling->inputs[input];
         const uint32_t row_bytes = staged_row_length(tiling, input) * tiling->element_bytes;
         layout.pitches[input] = (row_bytes + (padded ? x->padding_bytes : 0)) / TG_WORD_BYTES;
         layout.b_start = layout.stage;
         layout.stage += layout.pitches[input] * (x->k_contiguous ? x->tile_lines : tiling->tile_k);
+        layout.stage = TG_MAX(layout.stage, resident);
+    }
+    if (resident > 0 && tiling->stages > 0) {
+        layout.bias_start = layout.stage;
+        layout.stage += tiling->inputs[TG_OPERAND_B].tile_lines;
     }
     for (tg_operand input = 0; input < TG_INPUT_COUNT && tiling->block_k != TG_WHOLE; input++) {
         layout.scale_starts[input] = layout.stage;
         layout.stage += count_staged_scales(tiling, input);
     }
-    const uint64_t stages = layout.stage * tiling->stages;
+    const uint64_t stages = TG_MAX(layout.stage * tiling->stages, resident);
 
     /* The fewest subtiles that take no extra room. */
     const uint64_t budget =
         TG_MAX(stages, TG_MIN(SUBTILE_BUDGET_BYTES / TG_WORD_BYTES, limit_words));
     const uint32_t granules = tiling->inputs[TG_OPERAND_A].part_lines / tiling->subtile_granule;
-    layout.subtile_pitch =
-        tiling->inputs[TG_OPERAND_B].tile_lines + (padded ? tiling->subtile_padding_words : 0);
+    layout.subtile_pitch = tiling->result_lines + (padded ? tiling->subtile_padding_words : 0);
     uint64_t subtile = 0;
     for (uint32_t subtiles = 1; subtiles <= granules && (subtile == 0 || subtile > budget);
          subtiles++) {
@@ -196,6 +222,10 @@ bool tg_tiling_check(tg_query *query, const tg_tiling *tiling, tg_kernel *kernel
         return tg_decline(query, "a gated tile needs its columns in pairs, and has %u",
                           b->tile_lines);
     }
+    if (tg_is_network(query->product) && b->tile_lines < tg_widest_layer(query->product)) {
+        return tg_decline(query, "the tile has %u columns, but a layer has %u", b->tile_lines,
+                          tg_widest_layer(query->product));
+    }
     const uint64_t threads = count_threads(tiling);
     if (threads > profile->max_threads) {
         return tg_decline(query, "needs %" PRIu64 " threads in a workgroup; the device allows %u",
@@ -242,6 +272,9 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
     constants[TG_ID_SPAN_K] = tg_span_k(tiling);
     constants[TG_ID_SCALE_FETCHES] = (uint32_t)tg_divide_up(most_scales, count_threads(tiling));
     constants[TG_ID_STAGE_WORDS] = (uint32_t)layout.stage;
+    constants[TG_ID_RESULT_N] = tiling->result_lines;
+    constants[TG_ID_RESIDENT_PITCH] = (uint32_t)layout.resident_pitch;
+    constants[TG_ID_STAGED_BIAS_START] = (uint32_t)layout.bias_start;
     constants[TG_ID_SUBTILE_ROWS] = (uint32_t)layout.subtile_rows;
     constants[TG_ID_SUBTILE_PITCH] = (uint32_t)layout.subtile_pitch;
     constants[TG_ID_SCRATCH_WORDS] = (uint32_t)layout.total;

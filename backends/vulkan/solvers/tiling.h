@@ -28,6 +28,9 @@ typedef struct tg_tiling {
         uint32_t padding_bytes; /* After each staged row, against bank conflicts. */
     } inputs[TG_INPUT_COUNT];
 
+    uint32_t result_lines;   /* The tile's columns that D may have. */
+    uint32_t resident_lines; /* 0, or the columns of a network's layer that scratch memory holds. */
+
     uint32_t owner_threads; /* 1, or the subgroup size. */
     uint32_t slices;
     uint32_t subgroup_slices; /* So many of them are added up before they reach shared memory. */
@@ -41,6 +44,10 @@ typedef struct tg_tiling {
  * parts, which have `part_lines` of A and of B. */
 tg_tiling tg_tiling_start(const tg_product *product, tg_type element, const tg_kernel *kernel,
                           const uint32_t part_lines[TG_INPUT_COUNT]);
+
+/* For a network, whose layers take so many columns at a time. */
+void tg_tiling_hold_layers(tg_tiling *tiling, const tg_product *product, uint32_t hidden_granule,
+                           uint32_t last_granule);
 
 /* Of D. */
 static inline double tg_tile_elements(const tg_tiling *tiling)

@@ -1,5 +1,7 @@
 #include "vulkan/solvers/tiling_cost.h"
 
+#include "product/network.h"
+
 #include <limits.h>
 
 double tg_matrix_cycles(const tg_rates *rates, const tg_tiling *tiling)
@@ -54,7 +56,28 @@ double tg_staging_cycles(const tg_rates *rates, const tg_tiling *tiling, bool al
 
 double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling)
 {
-    const double bytes = tg_tile_elements(tiling) * TG_WORD_BYTES;
+    const double bytes =
+        (double)tiling->inputs[TG_OPERAND_A].tile_lines * tiling->result_lines * TG_WORD_BYTES;
     const double stored_slices = (double)tiling->slices / tiling->subgroup_slices;
     return (2 * bytes * stored_slices / rates->shared_bytes) + (bytes / rates->load_bytes);
+}
+
+void tg_add_layers_cost(const tg_query *query, const tg_tiling *tiling, uint32_t granule,
+                        tg_kernel *kernel)
+{
+    enum { HIDDEN_INSTRUCTIONS = 16 }; /* To bias, activate, round and store a sum. */
+    const tg_product *product = query->product;
+    const double rows = tiling->inputs[TG_OPERAND_A].tile_lines;
+    const double per_term = kernel->cycles_per_k / tiling->inputs[TG_OPERAND_B].tile_lines;
+    for (uint32_t layer = 0; layer < tg_layer_count(product); layer++) {
+        const tg_layer_place place = tg_place_of_layer(product, layer);
+        const double columns = (double)tg_round_up((uint64_t)place.outputs, granule);
+        if (layer == 0) {
+            kernel->cycles_per_k = columns * per_term;
+        } else {
+            kernel->cycles_per_tile +=
+                (columns * per_term * (double)tg_round_up((uint64_t)place.inputs, tiling->tile_k)) +
+                (rows * (double)place.inputs * HIDDEN_INSTRUCTIONS / query->profile->rates.fma);
+        }
+    }
 }

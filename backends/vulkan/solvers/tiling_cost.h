@@ -17,4 +17,9 @@ double tg_epilogue_cycles(const tg_rates *rates, const tg_tiling *tiling);
 double tg_dequantisation_cycles(const tg_rates *rates, const tg_tiling *tiling, tg_operand input);
 double tg_scaling_cycles(const tg_rates *rates, const tg_tiling *tiling);
 
+/* Of a kernel whose cost so far is that of a tile as wide as its own, for each k: adds what the
+ * hidden layers cost, where each takes whole granules of columns. */
+void tg_add_layers_cost(const tg_query *query, const tg_tiling *tiling, uint32_t granule,
+                        tg_kernel *kernel);
+
 #endif

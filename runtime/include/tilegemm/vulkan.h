@@ -92,8 +92,9 @@ TG_API tg_status tg_vulkan_plan_create(tg_device *device, const tg_problem *prob
  * locks, submits or waits.
  *
  * Operands lie in buffers made with VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT. You synchronise them
- * as storage accesses of the compute shader stage: writes of D, reads and writes of the workspace,
- * and reads of all the others: A, B, C, bias, scales, zeros and group offsets. The bound compute
+ * as storage accesses of the compute shader stage: writes of D, of a pre-activation that is kept
+ * and of the bias gradient, reads and writes of the workspace, and reads of all the others. A
+ * product that uses workspace records compute barriers between its own passes. The bound compute
  * pipeline and the push constants are overwritten; descriptor sets are left alone. */
 TG_API tg_status tg_vulkan_record(const tg_plan *plan, VkCommandBuffer commands,
                                   const tg_dispatch *dispatch, tg_error *error);
