@@ -16,17 +16,21 @@ embed() {
 }
 
 # link_library PARTS KERNELS OWN OUTPUT. These are absolute paths of folders: with host.a, with a
-# folder of cubins or fat binaries for each table, with Jansson, and for the new library.
+# folder of cubins or fat binaries for each table and perhaps shaders.o, with Jansson, and for the new
+# library.
 link_library() (
     cd "$2" || exit
+    shaders=(shaders.o)
+    [[ -s shaders.o ]] || shaders=()
     {
         echo '.section .note.GNU-stack, ""'
         for table in sm_80 sm_89 sm_90 sm_120 ptx; do
             embed "tg_cuda_$table" "$table"/*
         done
+        [[ -s shaders.o ]] || embed tg_spirv_modules
     } >kernels.s
     "${CC:-cc}" -shared -s -o libtilegemm.so.1 -Wl,-soname,libtilegemm.so.1 \
-        -Xlinker "--version-script=$1/symbol_versions.map" kernels.s \
+        -Xlinker "--version-script=$1/symbol_versions.map" kernels.s "${shaders[@]}" \
         -Wl,--whole-archive "$1/host.a" -Wl,--no-whole-archive "$3"/libjansson.so* -ldl -lm -lpthread &&
         mv libtilegemm.so.1 "$4/"
 )
