@@ -1,17 +1,13 @@
 // A convolution's A. Each of its rows is a window in an image, and K runs through the channels of
-// each tap in turn. The images' size and channels are arguments, so one pipeline serves them all.
+// each tap in turn. Only the window's size and stride are constants, so one pipeline serves many.
 
 layout(constant_id = TG_ID_WINDOW_X) const uint WINDOW_X = 1;
 layout(constant_id = TG_ID_STRIDE_Y) const uint STRIDE_Y = 1;
 layout(constant_id = TG_ID_STRIDE_X) const uint STRIDE_X = 1;
-layout(constant_id = TG_ID_PADDING_Y) const uint PADDING_Y = 0;
-layout(constant_id = TG_ID_PADDING_X) const uint PADDING_X = 0;
-layout(constant_id = TG_ID_DILATION_Y) const uint DILATION_Y = 1;
-layout(constant_id = TG_ID_DILATION_X) const uint DILATION_X = 1;
 
-// The word of the operands that has the images' size, as a place. The next has the slice's first
-// row.
+// The first of the operands' words that describe the images. All but the row are places.
 layout(constant_id = TG_ID_IMAGE_AT) const uint IMAGE_AT = 0;
+const uint SIZE_WORD = 0, PADDING_WORD = 1, DILATION_WORD = 2, FIRST_ROW_WORD = 3;
 
 // A place in a padded image is one word, with y above x. Neither sum nor side reaches 2^15.
 uint place_of(uvec2 yx)
@@ -26,7 +22,17 @@ uvec2 coordinates_of(uint place)
 
 uvec2 image_size()
 {
-    return coordinates_of(call.operands[IMAGE_AT]);
+    return coordinates_of(call.operands[IMAGE_AT + SIZE_WORD]);
+}
+
+uvec2 image_padding()
+{
+    return coordinates_of(call.operands[IMAGE_AT + PADDING_WORD]);
+}
+
+uvec2 dilation()
+{
+    return coordinates_of(call.operands[IMAGE_AT + DILATION_WORD]);
 }
 
 uint channels()
@@ -50,13 +56,13 @@ uint small_quotient(uint number, uint divisor)
 Pixel window_of(const Operand x, uint line)
 {
     const uvec2 stride = uvec2(STRIDE_Y, STRIDE_X);
-    const uvec2 padding = uvec2(PADDING_Y, PADDING_X);
-    const uvec2 reach = (uvec2(WINDOW_Y, WINDOW_X) - 1) * uvec2(DILATION_Y, DILATION_X) + 1;
+    const uvec2 padding = image_padding();
+    const uvec2 reach = (uvec2(WINDOW_Y, WINDOW_X) - 1) * dilation() + 1;
     const uvec2 size = image_size();
     const uvec2 outputs = (size + 2 * padding - reach) / stride + 1;
 
     // Only the tile's first row takes whole divisions.
-    const uint first = call.operands[IMAGE_AT + 1] + x.line;
+    const uint first = call.operands[IMAGE_AT + FIRST_ROW_WORD] + x.line;
     const uint first_y = first / outputs[1];
     const uint first_image = first_y / outputs[0];
     const uint across = first - first_y * outputs[1] + min(line, x.lines_left - 1);
@@ -70,12 +76,12 @@ Pixel window_of(const Operand x, uint line)
 
 Pixel tap_at(uint tap)
 {
-    const uvec2 apart = uvec2(tap / WINDOW_X * DILATION_Y, tap % WINDOW_X * DILATION_X);
+    const uvec2 apart = uvec2(tap / WINDOW_X, tap % WINDOW_X) * dilation();
     return Pixel(apart[0] * image_size()[1] + apart[1], place_of(apart));
 }
 
 bool is_in_image(const Pixel window, const Pixel tap)
 {
-    const uvec2 at = coordinates_of(window.place + tap.place) - uvec2(PADDING_Y, PADDING_X);
+    const uvec2 at = coordinates_of(window.place + tap.place) - image_padding();
     return all(lessThan(at, image_size()));
 }

@@ -72,24 +72,20 @@
 #define TG_ID_WINDOW_X 66
 #define TG_ID_STRIDE_Y 67
 #define TG_ID_STRIDE_X 68
-#define TG_ID_PADDING_Y 69
-#define TG_ID_PADDING_X 70
-#define TG_ID_DILATION_Y 71
-#define TG_ID_DILATION_X 72
-#define TG_ID_IMAGE_AT 73
-#define TG_ID_RESULT_N 74
-#define TG_ID_RESIDENT_PITCH 75
-#define TG_ID_STAGED_BIAS_START 76
-#define TG_ID_HIDDEN_COUNT 77
-#define TG_ID_HIDDEN_ACTIVATIONS 78
-#define TG_ID_WIDTHS_0 79
-#define TG_ID_WIDTHS_1 80
-#define TG_ID_WIDTHS_2 81
-#define TG_ID_OPERAND_WORDS 82
-#define TG_ID_OPERANDS 83 /* The first of two for each tg_operand. */
+#define TG_ID_IMAGE_AT 69
+#define TG_ID_RESULT_N 70
+#define TG_ID_RESIDENT_PITCH 71
+#define TG_ID_STAGED_BIAS_START 72
+#define TG_ID_HIDDEN_COUNT 73
+#define TG_ID_HIDDEN_ACTIVATIONS 74
+#define TG_ID_WIDTHS_0 75
+#define TG_ID_WIDTHS_1 76
+#define TG_ID_WIDTHS_2 77
+#define TG_ID_OPERAND_WORDS 78
+#define TG_ID_OPERANDS 79 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 115
+#define TG_ID_COUNT 111
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0

@@ -41,9 +41,10 @@ static void shrink_images(tg_product *small, const tg_product *real, int64_t ste
     enum { OUTPUT_SIDE = 7 };
     tg_convolution its = real->convolution;
     for (uint32_t axis = 0; axis < TG_IMAGE_AXES; axis++) {
-        const int64_t spare = tg_convolution_output(&its, axis) - (OUTPUT_SIDE + axis);
-        its.image[axis] =
-            (uint32_t)TG_MAX(its.image[axis] - (TG_MAX(spare, 0) * its.stride[axis]), 1);
+        its.dilation[axis] = TG_MIN(its.dilation[axis], FEW);
+        its.padding[axis] = TG_MIN(its.padding[axis], FEW + axis);
+        its.image[axis] = ((OUTPUT_SIDE + axis) * its.stride[axis]) +
+                          ((its.window[axis] - 1) * its.dilation[axis]);
     }
     const uint64_t taps = tg_taps_of(&its);
     const uint64_t channels = real->a.fixed_length;

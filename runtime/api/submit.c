@@ -177,7 +177,7 @@ tg_status tg_submit(const tg_submission *how, tg_sequence products, tg_error *er
         const double share = shorten(how, &next);
         const double cycles = share * uncut_cycles(how, launch);
         /* Where stream-K cuts K depends on all the sizes, so a slice would have other bits. */
-        TG_TRY(share > 1 && !tg_launch_is_empty(launch) && launch->kernel->stream_k_clusters == 0
+        TG_TRY(share > 1 && elements_of(launch) > 0 && launch->kernel->stream_k_clusters == 0
                    ? submit_in_slices(how, launch, cycles, error)
                    : submit_once(how, &next, cycles, error));
         products.first += next.count;

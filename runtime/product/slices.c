@@ -11,6 +11,9 @@ uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster)
         (launch->product->group_count > 0 || tg_sums_columns(launch->product))) {
         return TG_MAX(launch->m, 1);
     }
+    if (axis == TG_AXIS_N && tg_is_network(launch->product)) {
+        return launch->n;
+    }
     uint32_t lines = TG_FAST_ALIGNMENT;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         lines = TG_MAX(lines, launch->product->formats[operand].block[axis]);

@@ -15,7 +15,7 @@ typedef struct tg_slice {
 /* Along M or N, a slice that starts on a multiple of this has the tiles, the alignment and the
  * blocks of scales that it has in the whole. `cluster` is the extent of a cluster of tiles. With
  * groups it is all of M, since only the device knows their rows, and so it is where columns are
- * summed. */
+ * summed. A network has all of N. */
 uint32_t tg_slice_grain(const tg_launch *launch, tg_axis axis, uint32_t cluster);
 
 /* In an array of sizes: 1 for each batch axis after the first. */

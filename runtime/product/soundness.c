@@ -381,6 +381,7 @@ tg_status tg_problem_read(const tg_problem *theirs, tg_problem *problem, tg_erro
     TG_TRY(tg_check_range("max_batch_count", problem->max_batch_count, 0, TG_MAX_SIZE, error));
     TG_TRY(tg_check_range("a_layout", problem->a_layout, 0, TG_COLUMN_MAJOR, error));
     TG_TRY(tg_check_range("b_layout", problem->b_layout, 0, TG_COLUMN_MAJOR, error));
+    TG_TRY(tg_check_range("reserved", problem->reserved, 0, 0, error));
     TG_TRY(tg_check_range("d_layout", problem->d_layout, 0, TG_COLUMN_MAJOR, error));
     if (problem->input_alignment != 0 && !tg_is_power_of_two(problem->input_alignment)) {
         return TG_FAIL_FIELD(error, TG_INVALID_ARGUMENT, "input_alignment",

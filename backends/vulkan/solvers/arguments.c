@@ -11,7 +11,7 @@ static_assert(TG_ID_COUNT == TG_ID_OPERANDS + (2 * TG_OPERAND_COUNT), "two for e
 
 enum {
     WIDE_WORDS = 2,  /* Of an address or a batch stride. */
-    IMAGE_WORDS = 2, /* As shaders/images.glsl reads them. */
+    IMAGE_WORDS = 4, /* As shaders/images.glsl reads them. */
     HALF_WORD_BITS = 16
 };
 
@@ -47,6 +47,11 @@ static bool holds_parts(tg_pass pass, tg_operand operand)
 static bool has_images(const tg_product *product, const tg_argument_layout *layout)
 {
     return tg_is_convolution(product) && (layout->operands >> TG_OPERAND_A & 1U);
+}
+
+static uint32_t place_of(const uint32_t pair[TG_IMAGE_AXES])
+{
+    return pair[TG_Y] << HALF_WORD_BITS | pair[TG_X];
 }
 
 static uint32_t size_of(const uint32_t *constants)
@@ -135,9 +140,10 @@ uint32_t tg_pack_operands(const tg_argument_layout *layout, const uint32_t *cons
         }
     }
     if (has_images(launch->product, layout)) {
-        const uint32_t *image = launch->product->convolution.image;
-        call->operands[constants[TG_ID_IMAGE_AT]] = image[TG_Y] << HALF_WORD_BITS | image[TG_X];
-        call->operands[constants[TG_ID_IMAGE_AT] + 1] = launch->first_row;
+        const tg_convolution *its = &launch->product->convolution;
+        const uint32_t words[IMAGE_WORDS] = {place_of(its->image), place_of(its->padding),
+                                             place_of(its->dilation), launch->first_row};
+        memcpy(&call->operands[constants[TG_ID_IMAGE_AT]], words, sizeof words);
     }
     return size_of(constants);
 }

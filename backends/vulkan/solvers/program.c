@@ -73,8 +73,6 @@ static void set_convolution(const tg_convolution *convolution, uint32_t *constan
     for (uint32_t axis = 0; axis < TG_IMAGE_AXES; axis++) {
         constants[TG_ID_WINDOW_Y + axis] = TG_MAX(convolution->window[axis], axis);
         constants[TG_ID_STRIDE_Y + axis] = TG_MAX(convolution->stride[axis], 1);
-        constants[TG_ID_PADDING_Y + axis] = convolution->padding[axis];
-        constants[TG_ID_DILATION_Y + axis] = TG_MAX(convolution->dilation[axis], 1);
     }
 }
 

@@ -393,10 +393,12 @@ typedef struct tg_problem {
      * have K inputs and N outputs, and the last layer's activation is the problem's. Each hidden
      * layer is summed in f32 and rounded to A's type, which is f16 or bf16, as B's is. B holds all
      * the layers' weights and the bias all their biases; tg_problem_layer says where. Alpha is 1
-     * and there is no C. With groups, each has a network of its own, and the device says which rows
+     * and there is no C. With groups, each has weights of its own, and the device says which rows
      * run. */
     uint32_t hidden_count;
     tg_hidden_layer hidden[TG_MAX_LAYERS - 1];
+
+    uint32_t reserved; /* Zero. */
 } tg_problem;
 
 /* f16 inputs, an f32 result, row-major, any M, one batch, no epilogue. Set n and k. */
@@ -405,7 +407,7 @@ typedef struct tg_problem {
     TG_TYPE_F16, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_NONE, TG_TYPE_NONE, TG_TYPE_NONE, \
     TG_ROW_MAJOR, TG_ROW_MAJOR, 0, 0, NULL, NULL, {0, 0, 0, 0}, {0, 0, 0, 0}, 0, 0, 0.0F, \
     TG_TYPE_NONE, 0, TG_TYPE_NONE, TG_ROW_MAJOR, TG_TYPE_NONE, \
-    {{0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}, 0, {{0, 0}}}
+    {{0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}}, 0, {{0, 0}}, 0}
 /* clang-format on */
 
 /* The same, for languages that cannot use a macro. `size` is that of the caller's struct. */
@@ -452,8 +454,8 @@ typedef struct tg_span {
  * weights differ: their address and strides are multiples of 16 bytes, and so is each column. */
 typedef struct tg_matrix {
     tg_span memory;
-    /* Elements between rows (columns if column-major); 0: packed. Those of A, C and a B that is
-     * not packed weights may overlap. */
+    /* Elements between rows (columns if column-major); 0: packed. Those of a matrix that is only
+     * read may overlap, unless it is packed weights. */
     int64_t leading_dimension;
     /* Elements between matrices. 0: every batch uses the same one, but B's groups are packed. */
     int64_t batch_stride;

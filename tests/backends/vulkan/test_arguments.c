@@ -22,7 +22,7 @@ static void every_product_fits_128_bytes(void **state)
     for (int i = 0; i < 3000; i++) {
         const tg_problem problem = random_problem_of_any_kind(&random);
         if (problem.group_count > 0 && problem.a_scaling.zero_type != TG_TYPE_NONE) {
-            continue; /* docs/layers.md gives this exception. */
+            continue; /* docs/internals/vulkan-kernels.md gives this exception. */
         }
         const tg_pass last = tg_may_split_k(LOWERED(&problem)) ? TG_PASS_REDUCE : TG_PASS_WHOLE;
         for (tg_pass pass = TG_PASS_WHOLE; pass <= last; pass++) {
