@@ -184,7 +184,7 @@ void take_steps(inout Source a, inout Source b, inout Share share)
     const uint first_k = share.step_k;
     const Address a_step = offset_in(a.x, 0, STRIDE);
     const Address b_step = offset_in(b.x, 0, STRIDE);
-    do {
+    [[dont_unroll]] do { // A network's count is a constant.
         multiply_step(a, b);
         a.cursor = add(a.cursor, a_step);
         b.cursor = add(b.cursor, b_step);
@@ -221,7 +221,7 @@ void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 void take_singles(const Operand a, const Operand b, inout Share share, uint k_end)
 {
     const uint first_k = share.single_k;
-    do {
+    [[dont_unroll]] do {
         load_single_k(a, A_LINES, owner.m, share.single_k);
         load_single_k(b, B_LINES, owner.n, share.single_k);
         [[unroll]] for (uint i = 0; i < PART_M * b.part_lines; i++) {

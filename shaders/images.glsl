@@ -57,7 +57,7 @@ Pixel window_of(const Operand x, uint line)
 {
     const uvec2 stride = uvec2(STRIDE_Y, STRIDE_X);
     const uvec2 padding = image_padding();
-    const uvec2 reach = (uvec2(WINDOW_Y, WINDOW_X) - 1) * dilation() + 1;
+    const uvec2 reach = uvec2(WINDOW_Y - 1, WINDOW_X - 1) * dilation() + 1;
     const uvec2 size = image_size();
     const uvec2 outputs = (size + 2 * padding - reach) / stride + 1;
 

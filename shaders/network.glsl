@@ -2,10 +2,14 @@
 // its tile's rows through them all. The first reads A as any product does, and each leaves its
 // results resident in scratch memory, as the next one's A. The last ends in the usual epilogue.
 //
-// Every layer has its own copy of the loop, in which its widths and its activation are constants.
+// Each run of like layers has its own copy of the loop, in which its widths and its activation are
+// constants.
 
 layout(constant_id = TG_ID_HIDDEN_COUNT) const uint HIDDEN_COUNT = 1;
 layout(constant_id = TG_ID_HIDDEN_ACTIVATIONS) const uint HIDDEN_ACTIVATIONS = 0;
+// For each hidden layer, how many in a row take its copy of the loop; 0 if it takes an earlier
+// one's.
+layout(constant_id = TG_ID_HIDDEN_TURNS) const uint HIDDEN_TURNS = 1;
 // The inputs, and then each layer's outputs.
 layout(constant_id = TG_ID_WIDTHS_0) const uint WIDTHS_0 = 0x101010;
 layout(constant_id = TG_ID_WIDTHS_1) const uint WIDTHS_1 = 0;
@@ -28,10 +32,9 @@ uint width_at(uint index)
 
 Layer layer_at(uint number)
 {
-    return Layer(
-        width_at(number), width_at(number + 1),
-        bitfieldExtract(HIDDEN_ACTIVATIONS, int(number * TG_ACTIVATION_BITS), TG_ACTIVATION_BITS),
-        number < HIDDEN_COUNT);
+    return Layer(width_at(number), width_at(number + 1),
+                 bitfieldExtract(HIDDEN_ACTIVATIONS, int(number * TG_LAYER_BITS), TG_LAYER_BITS),
+                 number < HIDDEN_COUNT);
 }
 
 uint round_up(uint value, uint multiple)
@@ -87,27 +90,35 @@ Operand resident(Operand a)
     return a;
 }
 
-void take_hidden_layer(const Operand a, inout Operand b, uint number)
+// Takes a layer, and those after it that are alike.
+void take_hidden_layers(const Operand a, inout Operand b, uint number, uint turns)
 {
     const Layer layer = layer_at(number);
-    if (layer.is_hidden) {
+    uint left = turns;
+    [[dont_unroll]] do {
         run_hidden_layer(a, weights_of(b, layer), layer);
         b.start = add(b.start, layer.outputs * column_elements(layer) * STORED_BYTES);
         first_bias += layer.outputs;
-    }
+    } while (turns > 1 && --left > 0);
 }
+
+#define TURNS_AT(number) (HIDDEN_TURNS >> number * TG_LAYER_BITS) % (1u << TG_LAYER_BITS)
+#define TAKE_HIDDEN_LAYERS(number)                                                                 \
+    if (TURNS_AT(number) > 0) {                                                                    \
+        take_hidden_layers(resident(a), b, number, TURNS_AT(number));                              \
+    }
 
 // Leaves the last layer's sums in the accumulators. Compilers do not unroll a loop that has loops
 // inside it, hence the list.
 void run_network(const Operand a, Operand b)
 {
-    take_hidden_layer(a, b, 0);
-    take_hidden_layer(resident(a), b, 1);
-    take_hidden_layer(resident(a), b, 2);
-    take_hidden_layer(resident(a), b, 3);
-    take_hidden_layer(resident(a), b, 4);
-    take_hidden_layer(resident(a), b, 5);
-    take_hidden_layer(resident(a), b, 6);
+    take_hidden_layers(a, b, 0, 1);
+    TAKE_HIDDEN_LAYERS(1);
+    TAKE_HIDDEN_LAYERS(2);
+    TAKE_HIDDEN_LAYERS(3);
+    TAKE_HIDDEN_LAYERS(4);
+    TAKE_HIDDEN_LAYERS(5);
+    TAKE_HIDDEN_LAYERS(6);
     const Layer last = layer_at(HIDDEN_COUNT);
     multiply_layer(resident(a), weights_of(b, last), last.inputs);
 }

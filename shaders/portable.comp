@@ -79,17 +79,33 @@ void multiply_layer(const Operand a, const Operand b, uint inputs)
     barrier();
 }
 
+// A copy of an activation for each of many sums takes seconds to compile. Registers cannot be
+// indexed, so a loop finishes the first few rows, and moves the rest up.
 void run_hidden_layer(const Operand a, const Operand b, const Layer layer)
 {
+    const uint MOST_COPIES = 32;
+    const uint rows = clamp(MOST_COPIES / b.part_lines, 1, PART_M);
     multiply_layer(a, b, layer.inputs);
+    float biases[PART_N];
     [[unroll]] for (uint j = 0; j < b.part_lines; j++) {
-        const uint column = line_in_tile(b, owner.n, j);
-        const float bias = hidden_bias(layer, column);
-        [[unroll]] for (uint i = 0; i < PART_M; i++) {
-            scratch[to_write(line_in_tile(a, owner.m, i) * RESIDENT_PITCH + column)] =
-                floatBitsToUint(hidden_value(layer, accumulators[i * PART_N + j], bias));
-        }
+        biases[j] = hidden_bias(layer, line_in_tile(b, owner.n, j));
     }
+    uint first = 0;
+    [[dont_unroll]] do {
+        [[unroll]] for (uint i = 0; i < rows * b.part_lines; i++) {
+            const uint row = i / b.part_lines, j = i % b.part_lines;
+            if (PART_M % rows == 0 || first + row < PART_M) {
+                const uint word = line_in_tile(a, owner.m, first + row) * RESIDENT_PITCH +
+                                  line_in_tile(b, owner.n, j);
+                scratch[to_write(word)] =
+                    floatBitsToUint(hidden_value(layer, accumulators[row * PART_N + j], biases[j]));
+            }
+        }
+        [[unroll]] for (uint i = rows * PART_N; i < PART_M * PART_N; i++) {
+            accumulators[i - rows * PART_N] = accumulators[i];
+        }
+        first += rows;
+    } while (rows < PART_M && first < PART_M);
     barrier();
 }
 

@@ -377,8 +377,8 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     if (FETCHES_AHEAD) {
         fetch_tiles(a, b, k_left);
     }
-    uint stage = 0; // Not in words, so that compilers see each vector's alignment.
-    do {
+    uint stage = 0;       // Not in words, so that compilers see each vector's alignment.
+    [[dont_unroll]] do {  // A network's count is a constant.
         if (STAGES > 1) { // The last step's barrier came after every read of the next stage.
             stage = stage == STAGES - 1 ? 0 : stage + 1;
         }

@@ -276,7 +276,8 @@ static tg_status refuse_workspace(const tg_product *product, uint32_t split_k, u
     return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "workspace_limit", limit, TG_MIN(bytes, INT64_MAX),
                          "%s needs %" PRIu64 " bytes of workspace at M = %" PRId64
                          ", but workspace_limit is %" PRIu64,
-                         cause, bytes, product->max_m, limit);
+                         tg_sums_columns(product) ? "the bias gradient" : cause, bytes,
+                         product->max_m, limit);
 }
 
 static void ask_all(tg_survey *survey, const tg_profile *profile, const tg_product *product,

@@ -92,10 +92,11 @@ static tg_status check_inputs(const tg_problem *problem, tg_error *error)
 {
     if (!tg_type_is_wide_float(problem->a_type) || problem->b_type != problem->a_type) {
         const bool is_of_a = !tg_type_is_wide_float(problem->a_type);
-        return TG_FAIL_FIELD(error, TG_UNSUPPORTED, is_of_a ? "a_type" : "b_type",
-                             is_of_a ? problem->a_type : problem->b_type, 0,
-                             "a convolution's inputs must both be f16, bf16 or f32, not %s and %s",
-                             tg_type_name(problem->a_type), tg_type_name(problem->b_type));
+        return TG_FAIL_FIELD(
+            error, TG_UNSUPPORTED, is_of_a ? "a_type" : "b_type",
+            is_of_a ? problem->a_type : problem->b_type, 0,
+            "a_type and b_type must both be f16, bf16 or f32 in a convolution, not %s and %s",
+            tg_type_name(problem->a_type), tg_type_name(problem->b_type));
     }
     if (problem->a_layout != TG_ROW_MAJOR) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "a_layout", problem->a_layout, TG_ROW_MAJOR,

@@ -79,7 +79,7 @@ tg_status tg_check_network(const tg_problem *problem, tg_error *error)
         return TG_FAIL_FIELD(
             error, TG_UNSUPPORTED, is_half ? "b_type" : "a_type",
             is_half ? problem->b_type : problem->a_type, 0,
-            "a network's inputs and weights must both be f16 or bf16, not %s and %s",
+            "a_type and b_type must both be f16 or bf16 in a network, not %s and %s",
             tg_type_name(problem->a_type), tg_type_name(problem->b_type));
     }
     if (problem->a_layout != TG_ROW_MAJOR) {
