@@ -11,8 +11,10 @@ static const struct {
 } commands[] = {
     {"bench", bench_command, "time products and verify them (the default command)"},
     {"check", check_command, "run the conformance cases on every kernel of a device"},
+    {"conv", conv_command, "convolve images from files"},
     {"devices", devices_command, "list devices, and say why any is unusable"},
     {"matmul", matmul_command, "multiply matrices from .npy, safetensors or GGUF files"},
+    {"mlp", mlp_command, "run a small network from files, as one dispatch"},
     {"plan", plan_command, "explain the kernels chosen for a shape"},
     {"report", report_command, "sum up saved benchmarks, and draw them as a page"},
     {"transfer", transfer_command, "verify a tile transfer and lower it to TMA or TDM"},

@@ -8,8 +8,10 @@ typedef cli_exit cli_command(int argc, char **argv);
 
 cli_command bench_command;
 cli_command check_command;
+cli_command conv_command;
 cli_command devices_command;
 cli_command matmul_command;
+cli_command mlp_command;
 cli_command plan_command;
 cli_command report_command;
 cli_command transfer_command;

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    MAX_OPTIONS = 48,
+    MAX_OPTIONS = 64,
     FIRST_CODE = 256, /* getopt's code for row 0; beyond every letter. */
     OPERAND_CODE = 1, /* What getopt returns for an argument that is not an option. */
     HELP_COLUMN = 30
@@ -99,28 +99,29 @@ static cli_exit take_value(const cli_option *option, const char *text, const cha
 }
 
 static cli_exit add_operand(const cli_syntax *syntax, const char *text, const char **operands,
-                            int *count)
+                            int most, int *count)
 {
-    if (*count == syntax->operand_count) {
+    if (*count == most) {
         return CLI_REFUSE("unexpected argument '%s'; usage: tilegemm %s", text, syntax->usage);
     }
     operands[(*count)++] = text;
     return CLI_SUCCESS;
 }
 
-cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char **operands)
+static cli_exit parse(const cli_syntax *syntax, int argc, char **argv, const char **operands,
+                      int most, int *count)
 {
     getopt_tables tables;
     fill_tables(syntax->options, &tables);
     const char *values[MAX_OPTIONS] = {NULL};
-    int count = 0;
+    *count = 0;
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         const cli_option *option = find_option(syntax->options, code);
         if (option != NULL) {
             CLI_TRY(code >= FIRST_CODE ? check_spelling(argv, option) : CLI_SUCCESS);
             CLI_TRY(take_value(option, optarg, &values[option - syntax->options]));
         } else if (code == OPERAND_CODE) {
-            CLI_TRY(add_operand(syntax, optarg, operands, &count));
+            CLI_TRY(add_operand(syntax, optarg, operands, most, count));
         } else if (code == 'h') {
             print_help(syntax);
             exit(CLI_SUCCESS);
@@ -134,12 +135,23 @@ cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char *
         }
     }
     for (int i = optind; i < argc; i++) { /* Those after "--". */
-        CLI_TRY(add_operand(syntax, argv[i], operands, &count));
+        CLI_TRY(add_operand(syntax, argv[i], operands, most, count));
     }
-    if (count < syntax->operand_count) {
+    if (*count < syntax->operand_count) {
         return CLI_REFUSE("too few arguments; usage: tilegemm %s", syntax->usage);
     }
     return CLI_SUCCESS;
+}
+
+cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char **operands)
+{
+    return parse(syntax, argc, argv, operands, syntax->operand_count, &(int){0});
+}
+
+cli_exit cli_parse_many(const cli_syntax *syntax, int argc, char **argv, const char **operands,
+                        int *count)
+{
+    return parse(syntax, argc, argv, operands, argc, count);
 }
 
 cli_exit cli_parse_flag(const char *option, const char *text, void *target)
@@ -169,6 +181,15 @@ const char *cli_read_size(const char *text, int64_t *size)
     return *size <= TG_MAX_SIZE ? end : NULL;
 }
 
+const char *cli_read_sizes(const char *text, int count, int64_t *sizes)
+{
+    const char *rest = cli_read_size(text, sizes);
+    for (int i = 1; i < count && rest != NULL; i++) {
+        rest = tolower((unsigned char)*rest) == 'x' ? cli_read_size(rest + 1, &sizes[i]) : NULL;
+    }
+    return rest;
+}
+
 bool cli_take_size(const char **rest, int64_t *size)
 {
     const char *end = cli_read_size(*rest, size);
@@ -191,15 +212,39 @@ cli_exit cli_parse_size(const char *option, const char *text, void *target)
 
 cli_exit cli_parse_shape(const char *option, const char *text, void *target)
 {
-    cli_shape *shape = target;
-    const char *rest = cli_read_size(text, &shape->m);
-    rest = rest && tolower((unsigned char)*rest) == 'x' ? cli_read_size(rest + 1, &shape->n) : NULL;
-    rest = rest && tolower((unsigned char)*rest) == 'x' ? cli_read_size(rest + 1, &shape->k) : NULL;
+    int64_t sizes[3] = {0};
+    const char *rest = cli_read_sizes(text, 3, sizes);
     if (rest == NULL || *rest != '\0') {
         return CLI_REFUSE("--%s is '%s', but must be MxNxK with each from 0 to %d", option, text,
                           TG_MAX_SIZE);
     }
+    *(cli_shape *)target = (cli_shape){sizes[0], sizes[1], sizes[2]};
     return CLI_SUCCESS;
+}
+
+static cli_exit parse_sides(const char *option, const char *text, int least, uint32_t sides[2])
+{
+    int64_t sizes[2] = {0};
+    const int count = strpbrk(text, "xX") != NULL ? 2 : 1;
+    const char *rest = cli_read_sizes(text, count, sizes);
+    if (rest == NULL || *rest != '\0' || sizes[0] < least || sizes[count - 1] < least) {
+        return CLI_REFUSE("--%s is '%s', but must be a whole number from %d, or a height and a "
+                          "width such as 2x1",
+                          option, text, least);
+    }
+    sides[0] = (uint32_t)sizes[0];
+    sides[1] = (uint32_t)sizes[count - 1];
+    return CLI_SUCCESS;
+}
+
+cli_exit cli_parse_steps(const char *option, const char *text, void *target)
+{
+    return parse_sides(option, text, 1, target);
+}
+
+cli_exit cli_parse_margins(const char *option, const char *text, void *target)
+{
+    return parse_sides(option, text, 0, target);
 }
 
 cli_exit cli_parse_float(const char *option, const char *text, void *target)

@@ -34,6 +34,10 @@ typedef struct cli_syntax {
  * `operands` may be NULL when the command takes none. */
 cli_exit cli_parse(const cli_syntax *syntax, int argc, char **argv, const char **operands);
 
+/* The same for a command that takes any number more. `operands` has room for `argc` of them. */
+cli_exit cli_parse_many(const cli_syntax *syntax, int argc, char **argv, const char **operands,
+                        int *count);
+
 typedef struct cli_shape {
     int64_t m, n, k;
 } cli_shape;
@@ -60,9 +64,14 @@ cli_parser cli_parse_scale_block; /* uint32_t, above 0 */
 cli_parser cli_parse_activation;  /* tg_activation */
 cli_parser cli_parse_shape;       /* cli_shape, from MxNxK */
 cli_parser cli_parse_layout;      /* cli_layout, from nn, nt, tn or tt */
+cli_parser cli_parse_steps;       /* uint32_t[2], from N or HxW, above 0 */
+cli_parser cli_parse_margins;     /* The same, which may be 0 */
 
 /* Reads decimal digits up to TG_MAX_SIZE. Returns what follows them, or NULL. */
 const char *cli_read_size(const char *text, int64_t *size);
+
+/* Reads `count` of them, with an x between each two. */
+const char *cli_read_sizes(const char *text, int count, int64_t *sizes);
 
 /* Takes the next of some sizes with commas between them. False after the last, when `*rest` is
  * empty, or at anything else. */
@@ -120,6 +129,14 @@ tg_flags cli_shortcut_named(const char *name);
      cli_parse_layout, target, 0}
 #define CLI_ACTIVATION_OPTION(target) \
     {"activation", "NAME", cli_activation_names(), cli_parse_activation, target, 0}
+/* These three fill in one tg_convolution. */
+#define CLI_WINDOW_OPTIONS(convolution) \
+    {"stride", "S|HxW", "pixels from one window to the next (default 1)", cli_parse_steps, \
+     (convolution)->stride, 0}, \
+    {"padding", "P|HxW", "zeros on each side of an image (default 0)", cli_parse_margins, \
+     (convolution)->padding, 0}, \
+    {"dilation", "D|HxW", "pixels from one of a window's to the next (default 1)", \
+     cli_parse_steps, (convolution)->dilation, 0}
 #define CLI_TUNING_OPTION(target) \
     {"tuning", "FILE", "use the kernels that 'tilegemm tune' measured", cli_parse_text, target, 0}
 #define CLI_JSON_OPTION(target) \

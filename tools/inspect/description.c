@@ -1,7 +1,7 @@
 #include "inspect/description.h"
 
 #include "cli/kinds.h"
-#include "cli/options.h"
+#include "inspect/layers.h"
 
 static cli_text name_side(uint32_t side, char whole)
 {
@@ -71,6 +71,35 @@ static void append_groups(cli_text *words, const tg_problem *problem)
     }
 }
 
+/* As its option spells it, if it is above what that has by default. */
+static void append_pair(cli_text *words, const char *name, const uint32_t pair[2], uint32_t usual)
+{
+    if (pair[0] > usual || pair[1] > usual) {
+        CLI_APPEND(words->string, ", %s %u", name, pair[0]);
+        if (pair[1] != pair[0]) {
+            CLI_APPEND(words->string, "x%u", pair[1]);
+        }
+    }
+}
+
+cli_text describe_layers(const tg_problem *problem)
+{
+    cli_text words = {""};
+    const tg_convolution *its = &problem->convolution;
+    for (uint32_t i = 0; problem->hidden_count > 0 && i <= problem->hidden_count + 1; i++) {
+        CLI_APPEND(words.string, "%s%" PRId64, i > 0 ? "-" : ", network ",
+                   layers_width(problem, i));
+    }
+    if (layers_has_images(problem)) {
+        CLI_APPEND(words.string, ", %ux%u convolution of %ux%ux%" PRId64, its->window[0],
+                   its->window[1], its->image[0], its->image[1], layers_line_length(problem));
+        append_pair(&words, "stride", its->stride, 1);
+        append_pair(&words, "padding", its->padding, 0);
+        append_pair(&words, "dilation", its->dilation, 1);
+    }
+    return words;
+}
+
 cli_text describe_form(const tg_problem *problem)
 {
     cli_text words = cli_format("%s", tg_type_name(problem->a_type));
@@ -82,6 +111,7 @@ cli_text describe_form(const tg_problem *problem)
     append_blocks(&words, problem, false);
     CLI_APPEND(words.string, ", %s out%s", tg_type_name(problem->d_type),
                problem->flags & TG_GATED ? ", gated" : "");
+    CLI_APPEND(words.string, "%s", describe_layers(problem).string);
     append_groups(&words, problem);
     if (problem->flags & TG_BATCH_INVARIANT) {
         CLI_APPEND(words.string, ", batch-invariant");
@@ -98,8 +128,11 @@ cli_text describe_form(const tg_problem *problem)
 
 double describe_operations(const tg_problem *problem)
 {
-    const double rows = (double)product_rows(problem, problem->max_m);
-    return 2 * rows * (double)problem->n * (double)problem->k;
+    double weights = 0;
+    for (uint32_t layer = 0; layer <= problem->hidden_count; layer++) {
+        weights += (double)layers_width(problem, layer) * (double)layers_width(problem, layer + 1);
+    }
+    return 2 * (double)product_rows(problem, problem->max_m) * weights;
 }
 
 const char *describe_speed_unit(tg_type a_type)
@@ -129,10 +162,38 @@ static json_t *allowed_as_json(const tg_problem *problem)
     return names;
 }
 
+static json_t *widths_as_json(const tg_problem *problem)
+{
+    json_t *widths = problem->hidden_count > 0 ? json_array() : json_null();
+    for (uint32_t i = 0; problem->hidden_count > 0 && i <= problem->hidden_count + 1; i++) {
+        json_array_append_new(widths, json_integer(layers_width(problem, i)));
+    }
+    return widths;
+}
+
+static json_t *pair_as_json(const uint32_t pair[2], uint32_t for_zero)
+{
+    return json_pack("[II]", (json_int_t)(pair[0] ? pair[0] : for_zero),
+                     (json_int_t)(pair[1] ? pair[1] : for_zero));
+}
+
+static json_t *convolution_as_json(const tg_problem *problem)
+{
+    const tg_convolution *its = &problem->convolution;
+    /* clang-format off */
+    return !layers_has_images(problem) ? json_null() : json_pack("{so so so so so}",
+        "image", pair_as_json(its->image, 0),
+        "window", pair_as_json(its->window, 0),
+        "stride", pair_as_json(its->stride, 1),
+        "padding", pair_as_json(its->padding, 0),
+        "dilation", pair_as_json(its->dilation, 1));
+    /* clang-format on */
+}
+
 json_t *describe_as_json(const tg_problem *problem, json_t *more)
 {
     /* clang-format off */
-    json_t *members = json_pack("{sI sI sI ss ss ss ss so so so sb sI sI so sb sb so sb ss}",
+    json_t *members = json_pack("{sI sI sI ss ss ss ss so so so sb sI sI so sb sb so sb so so ss}",
         "m", (json_int_t)problem->max_m,
         "n", (json_int_t)problem->n,
         "k", (json_int_t)problem->k,
@@ -151,6 +212,8 @@ json_t *describe_as_json(const tg_problem *problem, json_t *more)
         "batch_invariant", (problem->flags & TG_BATCH_INVARIANT) != 0,
         "allowed", allowed_as_json(problem),
         "constant_weights", (problem->flags & TG_CONSTANT_WEIGHTS) != 0,
+        "widths", widths_as_json(problem),
+        "convolution", convolution_as_json(problem),
         "form", describe_form(problem).string);
     /* clang-format on */
     if (json_object_update_new(members, more) != 0) {

@@ -7,6 +7,9 @@
 /* Its form, such as "f16 in, f32 out" or "f16 by s4 in, f16 scales for each 32x1 of B, f32 out". */
 cli_text describe_form(const tg_problem *problem);
 
+/* The part of that for a network or a convolution, with its leading comma; or "". */
+cli_text describe_layers(const tg_problem *problem);
+
 /* In one product at max_m, counting a multiply and an add as two. */
 double describe_operations(const tg_problem *problem);
 

@@ -1,6 +1,7 @@
 #include "inspect/packed.h"
 
 #include "cli/kinds.h"
+#include "inspect/layers.h"
 #include "inspect/profile.h"
 
 /* The length of a single line counts for nothing, unless another matrix follows it. */
@@ -12,14 +13,18 @@ static bool is_aligned(const tg_problem *problem, bool of_a, int64_t bytes)
     const int64_t lines = along_k ? side : problem->k;
     const int64_t length = along_k ? problem->k : side;
     const int64_t size = (int64_t)type_bytes(of_a ? problem->a_type : problem->b_type);
+    if (of_a && layers_has_images(problem)) {
+        return layers_line_length(problem) * size % bytes == 0;
+    }
     return (lines == 1 && is_alone) || length * size % bytes == 0;
 }
 
 static bool inputs_are_aligned(const tg_problem *problem, int64_t a_bytes, int64_t b_bytes)
 {
     const bool reads_nothing = problem->max_m == 0 || problem->n == 0 || problem->k == 0;
+    const bool is_b_padded = has_weights(problem) || problem->hidden_count > 0;
     return reads_nothing || (is_aligned(problem, true, a_bytes) &&
-                             (has_weights(problem) || is_aligned(problem, false, b_bytes)));
+                             (is_b_padded || is_aligned(problem, false, b_bytes)));
 }
 
 tg_problem packed_problem(tg_problem problem, cli_shape shape, cli_layout layout)

@@ -27,12 +27,19 @@ typedef struct answer {
     json_t *report;
 } answer;
 
+static cli_exit check_shape(const question *asked, cli_shape shape)
+{
+    CLI_TRY(planning_check(&asked->planning, shape.m));
+    return recipe_check_shape(&asked->recipe, shape);
+}
+
 static cli_exit parse(int argc, char **argv, question *asked)
 {
     *asked = (question){.shape.m = -1, .layout = {TG_ROW_MAJOR, TG_COLUMN_MAJOR}};
     const cli_option options[] = {
         {"shape", "MxNxK", "the product", cli_parse_shape, &asked->shape, 0},
         CLI_LAYOUT_OPTION(&asked->layout),
+        LAYER_OPTIONS(&asked->recipe.layers),
         RECIPE_OPTIONS(&asked->recipe),
         EPILOGUE_OPTIONS(&asked->recipe),
         MAX_M_OPTION(&asked->planning),
@@ -59,17 +66,15 @@ static cli_exit parse(int argc, char **argv, question *asked)
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
 
-    if (asked->shape.m < 0 && !asked->list_profiles) {
-        return CLI_REFUSE("plan needs --shape MxNxK, or --list-profiles");
+    CLI_TRY(layers_check(&asked->recipe.layers));
+    if (asked->shape.m < 0 && !layers_are_given(&asked->recipe.layers) && !asked->list_profiles) {
+        return CLI_REFUSE("plan needs --shape MxNxK, --mlp, --conv or --list-profiles");
     }
     if (asked->profile != NULL && asked->device != NULL) {
         return CLI_REFUSE("give --profile or --device, not both");
     }
-    if (asked->list_profiles) {
-        return CLI_SUCCESS;
-    }
-    CLI_TRY(planning_check(&asked->planning, asked->shape.m));
-    return recipe_check_shape(&asked->recipe, asked->shape);
+    return asked->list_profiles || asked->shape.m < 0 ? CLI_SUCCESS
+                                                      : check_shape(asked, asked->shape);
 }
 
 static cli_exit list_profiles(bool json)
@@ -119,7 +124,13 @@ static cli_exit build_report(const question *asked, answer *found)
     const tg_profile *profile =
         found->device ? tg_device_profile(found->device) : found->loaded_profile;
     CLI_TRY(tuning_file_load(asked->tuning, profile, &found->tuning));
-    tg_problem packed = recipe_problem(&asked->recipe, asked->shape, asked->layout);
+    cli_shape shape = asked->shape;
+    if (shape.m < 0) { /* A network's usual M depends on the device. */
+        json_auto_t *device = profile_as_json(profile);
+        shape = layers_shape(&asked->recipe.layers, profile_is_cpu(device));
+        CLI_TRY(check_shape(asked, shape));
+    }
+    tg_problem packed = recipe_problem(&asked->recipe, shape, asked->layout);
     packed.kernel = asked->kernel;
     packed.tuning = found->tuning;
     const tg_problem problem = planning_problem(&asked->planning, profile, &packed);

@@ -203,6 +203,22 @@ static void set_scalings(const product_recipe *recipe, tg_problem *problem)
     }
 }
 
+/* A bias or a pre-activation that is needed, and has been given no type, has D's. */
+static void set_training(const product_recipe *recipe, tg_problem *problem)
+{
+    problem->d_layout = recipe->has_column_major_d ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
+    problem->pre_activation_type = recipe->pre_activation_type;
+    if (recipe->has_activation_gradient && problem->pre_activation_type == TG_TYPE_NONE) {
+        problem->pre_activation_type = problem->d_type;
+    }
+    if (recipe->has_bias_per_row && problem->bias_type == TG_TYPE_NONE) {
+        problem->bias_type = problem->d_type;
+    }
+    problem->flags |= (recipe->has_activation_gradient ? TG_ACTIVATION_GRADIENT : 0U) |
+                      (recipe->has_bias_gradient ? TG_BIAS_GRADIENT : 0U) |
+                      (recipe->has_bias_per_row ? TG_BIAS_PER_ROW : 0U);
+}
+
 tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_layout layout)
 {
     tg_problem problem = TG_PROBLEM_INIT;
@@ -229,6 +245,8 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
                     (recipe->is_gated ? TG_GATED : 0U) |
                     (recipe->has_bias_per_group ? TG_BIAS_PER_GROUP : 0U) |
                     (recipe->has_row_per_choice ? TG_ROW_PER_CHOICE : 0U);
+    set_training(recipe, &problem);
+    layers_describe(&recipe->layers, &problem);
     return packed_problem(problem, shape, layout);
 }
 
@@ -293,18 +311,25 @@ static cli_exit check_groups(const product_recipe *recipe, int64_t m)
     return CLI_SUCCESS;
 }
 
-cli_exit recipe_check(const product_recipe *recipe, int64_t m)
-{
-    return recipe_check_shape(recipe, (cli_shape){m, any_shape.n, any_shape.k});
-}
-
-cli_exit recipe_check_shape(const product_recipe *recipe, cli_shape shape)
+static cli_exit check_form(const product_recipe *recipe, cli_shape shape)
 {
     CLI_TRY(check_format(recipe, shape));
     const tg_problem problem =
         recipe_problem(recipe, (cli_shape){0}, (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
     CLI_TRY(check_scales(recipe, &problem));
     return check_groups(recipe, shape.m);
+}
+
+cli_exit recipe_check(const product_recipe *recipe, int64_t m)
+{
+    CLI_TRY(layers_check(&recipe->layers));
+    return check_form(recipe, (cli_shape){m, any_shape.n, any_shape.k});
+}
+
+cli_exit recipe_check_shape(const product_recipe *recipe, cli_shape shape)
+{
+    CLI_TRY(layers_check_shape(&recipe->layers, shape));
+    return check_form(recipe, shape);
 }
 
 void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offsets)

@@ -1,10 +1,11 @@
 /* The options by which bench, plan and tune describe a product without files. They give its form,
- * which is its types, scales, gate, groups and flags, and for some commands its epilogue. */
+ * which is its types, scales, gate, groups and flags, and for some commands its layers and
+ * epilogue. */
 #ifndef TILEGEMM_INSPECT_RECIPE_H
 #define TILEGEMM_INSPECT_RECIPE_H
 
 #include "cli/kinds.h"
-#include "cli/options.h"
+#include "inspect/layers.h"
 
 /* What one scale covers, as in tg_scaling. */
 typedef struct block_option {
@@ -27,6 +28,9 @@ typedef struct product_recipe {
     tg_flags speed_flags; /* Shortcuts, and TG_CONSTANT_WEIGHTS. */
     int64_t group_count, experts_per_token;
     const char *group_sizes; /* With commas between them; NULL for drawn ones. */
+    layer_recipe layers;
+    tg_type pre_activation_type; /* TG_TYPE_NONE: there is none, unless a gradient needs it. */
+    bool has_activation_gradient, has_bias_gradient, has_bias_per_row, has_column_major_d;
 } product_recipe;
 
 cli_parser recipe_parse_b_type, recipe_parse_block, recipe_parse_groups;
@@ -71,13 +75,23 @@ cli_parser recipe_parse_b_type, recipe_parse_block, recipe_parse_groups;
     {"bias-type", "TYPE", "add a bias of this type", cli_parse_type, &(recipe)->bias_type, 0}, \
     {"bias-per-group", NULL, "give each group or expert a bias of its own", cli_parse_flag, \
      &(recipe)->has_bias_per_group, 0}, \
-    CLI_ACTIVATION_OPTION(&(recipe)->activation)
+    {"bias-per-row", NULL, "give each row a bias, in place of each column", cli_parse_flag, \
+     &(recipe)->has_bias_per_row, 0}, \
+    CLI_ACTIVATION_OPTION(&(recipe)->activation), \
+    {"pre-activation-type", "TYPE", "also store what goes into the activation, in this type", \
+     cli_parse_type, &(recipe)->pre_activation_type, 0}, \
+    {"activation-gradient", NULL, "read that instead, and multiply by the activation's slope there", \
+     cli_parse_flag, &(recipe)->has_activation_gradient, 0}, \
+    {"bias-gradient", NULL, "also sum each column of D", cli_parse_flag, \
+     &(recipe)->has_bias_gradient, 0}, \
+    {"column-major-d", NULL, "store D, C and the pre-activation transposed", cli_parse_flag, \
+     &(recipe)->has_column_major_d, 0}
 /* clang-format on */
 
 /* Refuses options that do not go together, or with this M. The planner judges the rest. */
 cli_exit recipe_check(const product_recipe *recipe, int64_t m);
 
-/* The same, and refuses a shape that weights of its format cannot have. */
+/* The same, and refuses a shape that its layers, or weights of its format, cannot have. */
 cli_exit recipe_check_shape(const product_recipe *recipe, cli_shape shape);
 
 /* For packed operands of that one shape, with no workspace limit. */

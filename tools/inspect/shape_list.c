@@ -128,6 +128,13 @@ void shape_list_add_suites(shape_list *list, bool cpu)
     }
 }
 
+void shape_list_add_layers(shape_list *list, const layer_recipe *layers, bool cpu)
+{
+    if (layers_are_given(layers) && shape_list_is_empty(list)) {
+        shape_list_add(list, &(shape_row){.shape = layers_shape(layers, cpu)}, 1);
+    }
+}
+
 size_t shape_list_layouts(const shape_list *list, const shape_row *row, const cli_layout **layouts)
 {
     static const cli_layout nt = {TG_ROW_MAJOR, TG_COLUMN_MAJOR};

@@ -3,6 +3,7 @@
 #define TILEGEMM_INSPECT_SHAPE_LIST_H
 
 #include "files/shape_table.h"
+#include "inspect/layers.h"
 
 #define SUITE_NAMES "squares, transformer, pixels, ragged or all"
 
@@ -37,6 +38,9 @@ cli_exit shape_list_finish(shape_list *list);
 
 /* Once the device is known: adds the suites, on a CPU without their largest products. */
 void shape_list_add_suites(shape_list *list, bool cpu);
+
+/* The same for a network or a convolution, which is the one product unless there are others. */
+void shape_list_add_layers(shape_list *list, const layer_recipe *layers, bool cpu);
 
 void shape_list_add(shape_list *list, const shape_row *rows, size_t count);
 

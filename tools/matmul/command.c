@@ -1,12 +1,8 @@
 #include "cli/commands.h"
 #include "files/array_file.h"
-#include "files/output.h"
-#include "inspect/profile.h"
-#include "matmul/product.h"
+#include "matmul/destination.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Of the files: those of the operands, and then the gate's twins of them. */
@@ -14,10 +10,9 @@ enum { GATE = TG_OPERAND_COUNT, FILE_COUNT = 2 * TG_OPERAND_COUNT };
 
 typedef struct matmul_options {
     const char *files[FILE_COUNT];
-    const char *output;
+    destination to;
     product_request request; /* The options fill in what does not depend on the files. */
     request_wishes wishes;
-    bool json;
 } matmul_options;
 
 static cli_exit parse_scales_order(const char *option, const char *word, void *target)
@@ -73,23 +68,13 @@ static cli_exit check_options(matmul_options *options)
     const bool has_c = options->files[TG_OPERAND_C] != NULL;
     CLI_TRY(check_gate(options->files));
     CLI_TRY(check_experts(options->files));
-    if (options->json && output_is_stdout(options->output)) {
-        return CLI_REFUSE("%s: is stdout, where the JSON goes; write to another file",
-                          options->output);
-    }
     if (isnan(request->beta)) {
         request->beta = has_c ? 1 : 0;
     }
     if (request->beta != 0 && !has_c) {
         return CLI_REFUSE("--beta is %g, but there is no --c for it to scale", request->beta);
     }
-    if (isnan(problem->slope)) {
-        problem->slope = 0;
-    } else if (problem->activation != TG_ACTIVATION_LEAKY_RELU) {
-        return CLI_REFUSE("--slope is only for --activation leaky-relu");
-    } else if (problem->slope == 0) { /* The library would take 0 for its default. */
-        problem->activation = TG_ACTIVATION_RELU;
-    }
+    CLI_TRY(request_settle_slope(&problem->slope, &problem->activation, 1));
     options->wishes.types.has_float_epilogue =
         request->alpha != 1 || (request->beta != 0 && request->beta != 1) ||
         (problem->activation != TG_ACTIVATION_NONE && problem->activation != TG_ACTIVATION_RELU);
@@ -108,16 +93,14 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
     tg_problem *problem = &request->problem;
     request->beta = problem->slope = NAN; /* Not given. */
     const cli_option table[] = {
-        {"output", "FILE", "where D goes: FILE.npy, or FILE.safetensors as tensor D",
-         cli_parse_text, &options->output, 'o'},
+        OUTPUT_OPTION(&options->to),
         FILE_OPTION("c", TG_OPERAND_C, "add beta * C, broadcast to the result"),
         FILE_OPTION("bias", TG_OPERAND_BIAS,
                     "add one value to each column; G x N gives a row to each of B's G"),
         {"alpha", "X", "scale A * B (default 1)", cli_parse_float, &request->alpha, 0},
         {"beta", "X", "scale C (default 1 with --c)", cli_parse_float, &request->beta, 0},
         CLI_ACTIVATION_OPTION(&problem->activation),
-        {"slope", "X", "of leaky-relu below zero (default 0.01)", cli_parse_float, &problem->slope,
-         0},
+        SLOPE_OPTION(&problem->slope),
         {"transpose-a", NULL, "A's file holds K x M", cli_parse_flag, &wishes->transpose_a, 0},
         {"transpose-b", NULL, "B's file holds N x K, as PyTorch and GGUF weights do",
          cli_parse_flag, &wishes->transpose_b, 0},
@@ -152,7 +135,7 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
         CLI_DEVICE_OPTION(&request->device),
         CLI_KERNEL_OPTION(&problem->kernel),
         CLI_TUNING_OPTION(&request->tuning_path),
-        CLI_JSON_OPTION(&options->json),
+        CLI_JSON_OPTION(&options->to.json),
         {.name = NULL},
     };
     const cli_syntax syntax = {
@@ -163,15 +146,11 @@ static cli_exit parse_options(int argc, char **argv, matmul_options *options)
         "keep their files' types unless --in-type converts them.",
         table, 2};
     CLI_TRY(cli_parse(&syntax, argc, argv, options->files));
-
-    if (options->output == NULL) {
-        return CLI_REFUSE("-o is missing; usage: tilegemm %s", syntax.usage);
-    }
+    CLI_TRY(destination_check(&options->to, syntax.usage));
     return check_options(options);
 }
 
-static cli_exit multiply(matmul_options *options, array_file files[FILE_COUNT],
-                         product_result *result)
+static cli_exit multiply(matmul_options *options, array_file files[FILE_COUNT])
 {
     product_request *request = &options->request;
     for (int i = 0; i < FILE_COUNT; i++) {
@@ -181,20 +160,7 @@ static cli_exit multiply(matmul_options *options, array_file files[FILE_COUNT],
         }
     }
     CLI_TRY(request_resolve(request, options->wishes));
-    const tg_type out_type = request->types[TG_OPERAND_D].host;
-    CLI_TRY(array_file_check_output(options->output, out_type));
-    CLI_TRY(product_run(request, result));
-    CLI_TRY(
-        array_file_write(options->output, out_type, &request->geometry.result, result->d.owned));
-    if (options->json) {
-        return cli_print_json(json_incref(result->report));
-    }
-    if (!output_is_stream(options->output)) { /* It may be this very stream. */
-        printf("%s: %s %s, from %s on %s\n", options->output, tg_type_name(out_type),
-               shape_to_text(&request->geometry.result).string,
-               member_text(result->report, "kernel"), member_text(result->report, "device_name"));
-    }
-    return CLI_SUCCESS;
+    return destination_fill(&options->to, request);
 }
 
 cli_exit matmul_command(int argc, char **argv)
@@ -202,10 +168,7 @@ cli_exit matmul_command(int argc, char **argv)
     matmul_options options;
     CLI_TRY(parse_options(argc, argv, &options));
     array_file files[FILE_COUNT] = {{.array.name = NULL}};
-    product_result result = {.d.owned = NULL};
-    const cli_exit status = multiply(&options, files, &result);
-    free(result.d.owned);
-    json_decref(result.report);
+    const cli_exit status = multiply(&options, files);
     for (int i = 0; i < FILE_COUNT; i++) {
         array_file_close(&files[i]);
     }

@@ -11,6 +11,7 @@ typedef struct product_geometry {
     int64_t choices;     /* 0, or how many of them each of the M tokens takes. */
     bool has_row_per_choice;
     bool is_folded;     /* All of A's matrices run as the rows of one. */
+    bool is_unbatched;  /* No axis is a batch: each view is all of one operand, as images are. */
     array_shape result; /* Without the axes that vectors and single matrices lack. */
     matrix_view views[TG_OPERAND_COUNT]; /* D's has just the sizes of the batch. */
 } product_geometry;

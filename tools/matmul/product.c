@@ -52,9 +52,10 @@ static cli_exit upload(const product_request *request, tg_operand id, device_obj
     const tg_operand owner = owner_of(id);
     const tg_operand_shape shape = shape_of(objects, id);
     /* The file may have one matrix for all batches, or those of several dispatches. */
-    const bool is_folded =
-        request->geometry.is_folded && owner != TG_OPERAND_B && id != TG_OPERAND_BIAS;
-    const int64_t matrices = is_folded ? 1 : view_matrices(&request->geometry.views[owner]);
+    const bool is_one =
+        request->geometry.is_unbatched ||
+        (request->geometry.is_folded && owner != TG_OPERAND_B && id != TG_OPERAND_BIAS);
+    const int64_t matrices = is_one ? 1 : view_matrices(&request->geometry.views[owner]);
     const size_t size =
         shape_bytes(&(array_shape){1, {matrices}}, shape.size / (uint64_t)shape.matrices);
     const file_array *file = request->arrays[id]; /* GGUF's scales have none of their own. */

@@ -4,6 +4,8 @@
 #include "matmul/gate.h"
 #include "matmul/groups.h"
 
+#include <math.h>
+
 static cli_exit check_blocks(const file_array *const arrays[TG_OPERAND_COUNT])
 {
     const file_array *b = arrays[TG_OPERAND_B];
@@ -91,6 +93,23 @@ static cli_exit resolve_scalings(product_request *request, request_wishes wishes
     CLI_TRY(request_is_gated(request) ? gate_resolve(request, wishes) : CLI_SUCCESS);
     widen_byte_scales(request);
     return CLI_SUCCESS;
+}
+
+cli_exit request_settle_slope(float *slope, tg_activation *activations, int count)
+{
+    if (isnan(*slope)) {
+        *slope = 0;
+        return CLI_SUCCESS;
+    }
+    bool is_used = false;
+    for (int i = 0; i < count; i++) {
+        if (activations[i] == TG_ACTIVATION_LEAKY_RELU) {
+            is_used = true;
+            /* The library would take 0 for its default. */
+            activations[i] = *slope == 0 ? TG_ACTIVATION_RELU : activations[i];
+        }
+    }
+    return is_used ? CLI_SUCCESS : CLI_REFUSE("--slope is only for --activation leaky-relu");
 }
 
 cli_exit request_resolve(product_request *request, request_wishes wishes)

@@ -30,6 +30,15 @@ typedef struct request_wishes {
 /* Settles the geometry, types and scalings of a request that has the rest. */
 cli_exit request_resolve(product_request *request, request_wishes wishes);
 
+/* clang-format off */
+#define SLOPE_OPTION(target) \
+    {"slope", "X", "of leaky-relu below zero (default 0.01)", cli_parse_float, target, 0}
+/* clang-format on */
+
+/* Makes that option's value, or NaN if it was not given, what a problem with those activations
+ * takes. */
+cli_exit request_settle_slope(float *slope, tg_activation *activations, int count);
+
 static inline bool request_is_gated(const product_request *request)
 {
     return request->gate_arrays[TG_OPERAND_B] != NULL;

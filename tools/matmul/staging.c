@@ -62,8 +62,11 @@ cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose)
     return status;
 }
 
-static cli_exit lay_out(staged_elements *staged, const matrix_view *view)
+cli_exit staging_lay_out(staged_elements *staged, const matrix_view *view)
 {
+    if (view_lies_in(view, view->layout)) {
+        return CLI_SUCCESS;
+    }
     const element_type *type = staged->span.type;
     void *packed = NULL;
     CLI_TRY(staging_allocate(staged->name, view_bytes(view, type->size), &packed));
@@ -97,7 +100,7 @@ static cli_exit stage_file(const product_request *request, tg_operand id, const 
     *staged = (staged_elements){array->name, array->elements, NULL};
     CLI_TRY(staging_convert(staged, type.host, type.was_asked_for || is_unread));
     CLI_TRY(is_packed ? CLI_SUCCESS : staging_convert(staged, type.device, false));
-    return view_lies_in(view, view->layout) ? CLI_SUCCESS : lay_out(staged, view);
+    return staging_lay_out(staged, view);
 }
 
 static cli_exit add_gate(const product_request *request, tg_operand id, staged_elements *staged)

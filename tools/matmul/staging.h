@@ -17,6 +17,9 @@ cli_exit staging_allocate(const char *name, size_t size, void **memory);
 /* Values that overflow or vanish are counted in a note if `may_lose`, and otherwise refused. */
 cli_exit staging_convert(staged_elements *staged, tg_type type, bool may_lose);
 
+/* Packs a view of the elements in its layout, unless they lie so already. */
+cli_exit staging_lay_out(staged_elements *staged, const matrix_view *view);
+
 /* Gives an operand's elements the type and layout that the device takes, and fills `buffer`. */
 cli_exit staging_upload(const product_request *request, tg_operand id, tg_buffer *buffer);
 

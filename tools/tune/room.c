@@ -39,7 +39,8 @@ static size_t bytes_of_new_entry(const tg_profile *profile, const tg_problem *pr
     json_auto_t *device = profile_as_json(profile);
     const bool has_form = has_scales(problem) || problem->a_scaling.zero_type ||
                           problem->b_scaling.zero_type || problem->group_count > 0 ||
-                          problem->flags != 0;
+                          problem->flags != 0 || problem->hidden_count > 0 ||
+                          layers_has_images(problem);
     const size_t names =
         strlen(member_text(device, "name")) + strlen(member_text(device, "driver"));
     return names + ENTRY_BYTES + (has_form ? FORM_BYTES : 0);

@@ -46,6 +46,7 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
         {"tuning", "FILE", "leave out the products that this tuning already serves", cli_parse_text,
          (void *)&run->earlier_path, 0},
         WORKSPACE_LIMIT_OPTION(&run->planning),
+        LAYER_OPTIONS(&run->recipe.layers),
         RECIPE_OPTIONS(&run->recipe),
         EPILOGUE_OPTIONS(&run->recipe),
         CLI_DEVICE_OPTION((void *)&run->selector),
@@ -59,8 +60,9 @@ static cli_exit parse(int argc, char **argv, tuning_run *run)
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
     CLI_TRY(shape_list_finish(&run->shapes));
-    if (shape_list_is_empty(&run->shapes)) {
-        return CLI_REFUSE("tune needs --shape MxNxK, --shapes FILE or --suite NAME");
+    CLI_TRY(layers_check(&run->recipe.layers));
+    if (shape_list_is_empty(&run->shapes) && !layers_are_given(&run->recipe.layers)) {
+        return CLI_REFUSE("tune needs --shape MxNxK, --shapes FILE, --suite NAME, --mlp or --conv");
     }
     if (run->found.path == NULL) {
         return CLI_REFUSE("-o is missing; usage: tilegemm %s", syntax.usage);
@@ -97,6 +99,7 @@ static cli_exit list_products(tuning_run *run)
 {
     const tg_profile *profile = tg_device_profile(run->found.device);
     CLI_TRY(tuning_file_load(run->earlier_path, profile, &run->earlier));
+    shape_list_add_layers(&run->shapes, &run->recipe.layers, profile_is_cpu(run->profile));
     shape_list_add_suites(&run->shapes, profile_is_cpu(run->profile));
     for (size_t row = 0; row < run->shapes.count; row++) {
         const cli_layout *layouts = NULL;

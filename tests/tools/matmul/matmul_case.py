@@ -27,6 +27,11 @@ class Bits(NamedTuple):
     dtype: str
 
 
+def bf16(values):
+    """Drops the bits that it cannot hold."""
+    return Bits((values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16), "BF16")
+
+
 def save(stem, value):
     if isinstance(value, Blocks):
         write_gguf(f"{stem}.gguf", {"w": value})
@@ -45,6 +50,7 @@ def save(stem, value):
 
 class MatmulCase(unittest.TestCase):
     command = device = None
+    subcommand = "matmul"
 
     def setUp(self):
         self.random = np.random.default_rng(zlib.crc32(self.id().encode()))
@@ -56,20 +62,24 @@ class MatmulCase(unittest.TestCase):
         """Small whole numbers, whose sums are exact in any order."""
         return self.random.integers(least, most + 1, shape).astype(dtype)
 
-    def run_matmul(self, a, b, options):
-        words = [save(self.folder / "a", a), save(self.folder / "b", b)]
-        for name, value in options.items():
-            if value is not False:
-                words.append("--" + name.replace("_", "-"))
-                words += [] if value is True else [save(self.folder / name, value)]
+    def run_command(self, operands, options):
+        """An option whose value is a list is given once for each item."""
+        words = [save(self.folder / f"operand{i}", each) for i, each in enumerate(operands)]
+        for name, values in options.items():
+            for i, value in enumerate(values if isinstance(values, list) else [values]):
+                if value is not False:
+                    words.append("--" + name.replace("_", "-"))
+                    words += [] if value is True else [save(self.folder / f"{name}{i}", value)]
         words += ["--device", self.device, "--json", "-o", self.folder / "d.npy"]
-        return subprocess.run([self.command, "matmul", *words], capture_output=True, text=True)
+        return subprocess.run(
+            [self.command, self.subcommand, *words], capture_output=True, text=True
+        )
 
-    def multiply(self, a, b, **options):
-        """Leaves what --json printed in self.report."""
-        outcome = self.run_matmul(a, b, options)
+    def multiply(self, *operands, **options):
+        """Leaves what --json printed in self.report, and the rest in self.notes."""
+        outcome = self.run_command(operands, options)
         self.assertEqual(outcome.returncode, 0, outcome.stderr)
-        self.report = json.loads(outcome.stdout)
+        self.report, self.notes = json.loads(outcome.stdout), outcome.stderr
         self.assertEqual(self.report["dropped"], [])
         return np.load(self.folder / "d.npy")
 
@@ -77,8 +87,8 @@ class MatmulCase(unittest.TestCase):
         self.assertEqual(result.shape, expected.shape)
         np.testing.assert_array_equal(result, expected)
 
-    def assert_refused(self, cause, a, b, **options):
-        outcome = self.run_matmul(a, b, options)
+    def assert_refused(self, cause, *operands, **options):
+        outcome = self.run_command(operands, options)
         self.assertIn(cause, outcome.stderr)
         self.assertEqual(outcome.returncode, 2)
 

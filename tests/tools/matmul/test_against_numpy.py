@@ -1,13 +1,9 @@
 """Weights, zero points, gates, experts and batches, judged by NumPy. Nearly all is exact."""
 
 from judges import np
-from matmul_case import Bits, MatmulCase, main
+from matmul_case import Bits, MatmulCase, bf16, main
 
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
-
-
-def bf16(values):
-    return Bits((values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16), "BF16")
 
 
 def powers_in_e4m3(exponents):
