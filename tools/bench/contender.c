@@ -20,8 +20,7 @@ void contender_destroy_all(contender *list)
     }
 }
 
-/* One matrix of so many lines, to have K as its outer dimension. */
-static void transpose(size_t lines, size_t k, size_t size, const char *from, char *to)
+void contender_transpose(size_t lines, size_t k, size_t size, const char *from, char *to)
 {
     enum { AT_A_TIME = 32 }; /* Lines whose cache lines stay in use while K is walked. */
     for (size_t first = 0; first < lines; first += AT_A_TIME) {
@@ -43,8 +42,8 @@ static cli_exit write_transposed(contender *entrant, tg_operand operand)
     }
     const size_t k = (size_t)entrant->work->shape.k;
     for (size_t at = 0; at < shape->size; at += shape->size / (size_t)shape->matrices) {
-        transpose((size_t)shape->batch_stride / k, k, type_bytes(shape->type), values + at,
-                  bytes + at);
+        contender_transpose((size_t)shape->batch_stride / k, k, type_bytes(shape->type),
+                            values + at, bytes + at);
     }
     const cli_exit status = entrant->functions->write(entrant, operand, bytes);
     free(bytes);

@@ -29,7 +29,7 @@ struct contender {
     contender *next;
     const workload *work;
 
-    const tg_plan *plan; /* Ours. */
+    const tg_plan *plan; /* Ours; of layers that run singly, the last. */
     tg_problem planned;  /* What our plan is for. */
     const char *peer;    /* NULL for ours. */
     const char *name; /* Our kernel, or the peer's path. Of a path's contenders the best counts. */
@@ -54,6 +54,9 @@ struct contender {
 /* Adds to the end of a list. */
 void contender_append(contender **list, contender *entrant);
 void contender_destroy_all(contender *list);
+
+/* Swaps the axes of one matrix of so many lines, each of `k` elements of `size` bytes. */
+void contender_transpose(size_t lines, size_t k, size_t size, const char *from, char *to);
 
 /* Writes all the inputs of its workload to the device. */
 cli_exit contender_upload(contender *entrant);

@@ -51,7 +51,9 @@ static double element_of_d(const inspection *look, int64_t row, int64_t column)
 /* A choice is a row of a routed product. In any other, each row of A and of D is one choice. */
 static int64_t choices_in_row(const workload *work, tg_operand operand)
 {
-    return product_rows(&work->problem, work->shape.m) / work->shapes[operand].rows;
+    return work->problem.experts_per_token > 0
+               ? product_rows(&work->problem, work->shape.m) / work->shapes[operand].rows
+               : 1;
 }
 
 static bool is_weighted(const workload *work)
@@ -66,9 +68,9 @@ static double weight_of(const workload *work, int64_t choice)
                              : 1;
 }
 
-static bool is_gated(const workload *work)
+static bool is_linear(const workload *work)
 {
-    return (work->problem.flags & TG_GATED) != 0;
+    return !(work->problem.flags & TG_GATED) && work->problem.hidden_count == 0;
 }
 
 /* ---- Ranking the rows ---------------------------------------------------------------------- */
@@ -119,8 +121,8 @@ static void subtract_group(const inspection *look, int64_t group, double *residu
     }
 }
 
-/* How far each element of D x is from that of alpha A (B x). A gate is not linear, so there it is
- * D x alone, which still shows what is wild or was never written. */
+/* How far each element of D x is from that of alpha A (B x). A gate or a network is not linear, so
+ * there it is D x alone, which still shows what is wild or was never written. */
 static void find_residuals(const inspection *look)
 {
     const workload *work = look->work;
@@ -130,7 +132,7 @@ static void find_residuals(const inspection *look)
             look->residuals[row] += element_of_d(look, row, column) * look->x[column];
         }
     }
-    for (int64_t group = 0; !is_gated(work) && group < work->shapes[TG_OPERAND_B].matrices;
+    for (int64_t group = 0; is_linear(work) && group < work->shapes[TG_OPERAND_B].matrices;
          group++) {
         subtract_group(look, group, look->residuals);
     }
@@ -171,6 +173,7 @@ static reference_value bound_of_element(const inspection *look, int64_t row, int
                                        .dispatch = &dispatch,
                                        .a = work->values[TG_OPERAND_A],
                                        .b = work->values[TG_OPERAND_B],
+                                       .bias = work->values[TG_OPERAND_BIAS],
                                        .a_scales = work->values[TG_OPERAND_A_SCALES],
                                        .b_scales = work->values[TG_OPERAND_B_SCALES],
                                        .b_zeros = work->values[TG_OPERAND_B_ZEROS],
@@ -191,7 +194,7 @@ static double largest_of(const double *values, int64_t count)
     return largest;
 }
 
-/* Of a product with no gate and no weighted sum. `a` is that row's values. */
+/* Of a linear product with no weighted sum. `a` is that row's values. */
 static double value_of_element(inspection *look, const double *a, int64_t row, int64_t column)
 {
     const workload *work = look->work;
@@ -211,7 +214,7 @@ static bool accepts_element(inspection *look, const double *a, int64_t row, int6
     const int64_t k = work->shape.k;
     const double actual = element_of_d(look, row, column);
     double expected =
-        is_gated(work) || is_weighted(work) ? NAN : value_of_element(look, a, row, column);
+        !is_linear(work) || is_weighted(work) ? NAN : value_of_element(look, a, row, column);
     bool is_right = is_nearest(work->problem.d_type, actual, expected);
     if (look->standard == STANDARD_ROUNDED_A) {
         is_right = fabs(actual - expected) <= rounded_a_error * work->alpha * largest_of(a, k) *

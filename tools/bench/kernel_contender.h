@@ -26,4 +26,7 @@ void device_operands_release(device_operands *operands);
 cli_exit kernel_contender_create(device_operands *operands, cli_layout layout, const char *kernel,
                                  contender **entrant);
 
+/* The same for a network's layers, each as a product of its own with the planner's choice. */
+cli_exit kernel_contender_of_layers(device_operands *operands, contender **entrant);
+
 #endif

@@ -90,6 +90,17 @@ static cli_exit enter_ours(const lineup *self, const shape_row *row, team *ours,
     return CLI_SUCCESS;
 }
 
+/* They take the network's own operands. */
+static cli_exit enter_layers(const lineup *self, team *ours, race *event)
+{
+    contender *entrant = NULL;
+    const cli_exit planned = kernel_contender_of_layers(&ours->operands, &entrant);
+    entrant->baseline = self->asked.baseline;
+    contender_append(&event->contenders, entrant);
+    CLI_TRY(planned);
+    return race_probe(event, entrant);
+}
+
 static cli_exit enter_peer(const lineup *self, const shape_row *row, const workload *work,
                            race *event)
 {
@@ -121,6 +132,7 @@ static cli_exit hold_race(const lineup *self, const shape_row *row, team *ours, 
         return CLI_SUCCESS;
     }
     CLI_TRY(enter_ours(self, row, ours, event));
+    CLI_TRY(self->asked.times_layers_singly ? enter_layers(self, ours, event) : CLI_SUCCESS);
     CLI_TRY(self->asked.peer ? enter_peer(self, row, &ours->operands.work, event) : CLI_SUCCESS);
     CLI_TRY(enter_ours(self, row, baseline, event));
     CLI_TRY(race_run(event));
@@ -136,8 +148,9 @@ cli_exit lineup_race(const lineup *self, const shape_row *row, json_t **results)
                                    .limit_seconds = asked->limit_seconds,
                                    .planning = asked->planning};
     team ours = {&asked->recipe, asked->kernels, asked->kernel_count, NULL, empty};
-    team baseline = {&asked->baseline_recipe, planners_choice, asked->baseline != NULL,
-                     asked->baseline, empty};
+    team baseline = {&asked->baseline_recipe, planners_choice,
+                     asked->baseline != NULL && !asked->times_layers_singly, asked->baseline,
+                     empty};
     race event = {.limit_seconds = asked->limit_seconds, .rounds = (int)asked->rounds};
     const cli_exit status = hold_race(self, row, &ours, &baseline, &event, results);
     contender_destroy_all(event.contenders);
@@ -165,8 +178,8 @@ static bool takes_coopmat(const lineup *self)
 cli_exit lineup_prepare(lineup *self)
 {
     request *asked = &self->asked;
-    self->problem =
-        recipe_problem(&asked->recipe, (cli_shape){0}, (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
+    self->problem = recipe_problem(&asked->recipe, layers_shape(&asked->recipe.layers, false),
+                                   (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
     if (asked->kernel_count == 0) {
         asked->kernels[asked->kernel_count++] = "auto";
         if (asked->has_default_shapes && takes_coopmat(self)) {

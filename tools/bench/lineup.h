@@ -11,7 +11,7 @@ typedef struct lineup {
     json_t *profile;
     tg_tuning *tuning;
 
-    tg_problem problem; /* Of the form that was asked for, with no shape. */
+    tg_problem problem; /* Of the form that was asked for, with no shape but its layers'. */
     void *peer_state;   /* If it is set, the caller closes it. */
     const char *peer_version;
 } lineup;

@@ -60,7 +60,8 @@ static bool takes_form(const tg_problem *problem)
     const bool has_zeros = problem->a_scaling.zero_type || problem->b_scaling.zero_type;
     return takes_types(problem->a_type, problem->b_type, problem->d_type) &&
            lt_scales_fit(problem) && !has_zeros && problem->group_count == 0 &&
-           !(problem->flags & TG_GATED);
+           !(problem->flags & TG_GATED) && problem->hidden_count == 0 &&
+           !layers_has_images(problem);
 }
 
 static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char **version)
@@ -69,7 +70,7 @@ static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char 
     if (!takes_form(problem)) {
         return CLI_REFUSE("--peer cublaslt multiplies floats of one type into that or f32, fp8 of "
                           "which one is e4m3 in blocks of at least 128, and unscaled s8 into s32, "
-                          "with no zeros, gate or groups; not %s",
+                          "with no zeros, gate, groups, layers or windows; not %s",
                           describe_form(problem).string);
     }
     lt_library *lt = *state = host_allocate(1, sizeof *lt);

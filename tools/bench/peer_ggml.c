@@ -1,6 +1,7 @@
 /* ggml's Vulkan backend, with and without its cooperative-matrix shaders. */
 #define _GNU_SOURCE /* SCHED_IDLE */
 
+#include "bench/ggml_api.h"
 #include "bench/gguf_weights.h"
 #include "bench/peer.h"
 #include "cli/host.h"
@@ -13,54 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* ---- The part of ggml's interface that is used, as of its version 0.12 --------------------- */
-
-typedef struct ggml_backend ggml_backend;
-typedef struct ggml_buffer ggml_buffer;
-typedef struct ggml_context ggml_context;
-typedef struct ggml_graph ggml_graph;
-typedef struct ggml_tensor ggml_tensor;
-
-typedef struct ggml_context_options {
-    size_t bytes;
-    void *memory;
-    bool without_tensor_data;
-} ggml_context_options;
-
-typedef void ggml_logger(int level, const char *text, void *user);
-
-enum { GGML_F32 = 0, GGML_F16 = 1, GGML_BF16 = 30 };
-enum { GGML_MOST_VECTORS = 8 }; /* With so few rows it aborts on an A of bf16. */
-enum { GGML_F32_SUMS = 10, GGML_WARNING = 3, GGML_ERROR = 4 };
-
-/* clang-format off */
-#define GGML_FUNCTIONS(X) \
-    X(const char *, version, (void)) \
-    X(void, log_set, (ggml_logger *, void *)) \
-    X(ggml_context *, init, (ggml_context_options)) \
-    X(void, free, (ggml_context *)) \
-    X(size_t, tensor_overhead, (void)) \
-    X(size_t, graph_overhead, (void)) \
-    X(ggml_tensor *, new_tensor_2d, (ggml_context *, int type, int64_t inner, int64_t outer)) \
-    X(ggml_tensor *, mul_mat, (ggml_context *, ggml_tensor *weights, ggml_tensor *activations)) \
-    X(void, mul_mat_set_prec, (ggml_tensor *, int precision)) \
-    X(ggml_graph *, new_graph, (ggml_context *)) \
-    X(void, graph_clear, (ggml_graph *)) \
-    X(void, build_forward_expand, (ggml_graph *, ggml_tensor *)) \
-    X(void, graph_add_node, (ggml_graph *, ggml_tensor *)) \
-    X(ggml_backend *, backend_vk_init, (size_t device)) \
-    X(void, backend_vk_get_device_description, (int device, char *text, size_t size)) \
-    X(void, backend_free, (ggml_backend *)) \
-    X(bool, backend_supports_op, (ggml_backend *, const ggml_tensor *)) \
-    X(ggml_buffer *, backend_alloc_ctx_tensors, (ggml_context *, ggml_backend *)) \
-    X(void, backend_buffer_free, (ggml_buffer *)) \
-    X(void, backend_tensor_set, (ggml_tensor *, const void *, size_t offset, size_t size)) \
-    X(void, backend_tensor_get, (const ggml_tensor *, void *, size_t offset, size_t size)) \
-    X(int, backend_graph_compute, (ggml_backend *, ggml_graph *))
-/* clang-format on */
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator. */
-#define GGML_MEMBER(result, name, parameters) result(*name) parameters;
 #define GGML_SYMBOL(result, name, parameters) {"ggml_" #name, (void *)&ggml->name},
 
 enum { WITH_MATRICES, WITHOUT_MATRICES, PATH_COUNT };
@@ -113,8 +66,11 @@ static bool takes_form(const tg_problem *problem)
     const bool takes_floats =
         type_is_wide_float(problem->b_type) &&
         (problem->a_type == problem->b_type || problem->a_type == TG_TYPE_F32);
-    return (takes_floats || gguf_format_of(problem) != NULL) && problem->d_type == TG_TYPE_F32 &&
-           problem->group_count == 0 && !(problem->flags & TG_GATED);
+    const bool takes_layers = problem->hidden_count == 0 &&
+                              (!layers_has_images(problem) || problem->a_type != TG_TYPE_BF16);
+    return (takes_floats || gguf_format_of(problem) != NULL) && takes_layers &&
+           problem->d_type == TG_TYPE_F32 && problem->group_count == 0 &&
+           !(problem->flags & TG_GATED);
 }
 
 static cli_exit open_ggml(const peer_setup *setup, void **state, const char **version)
@@ -127,7 +83,8 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
     if (!takes_form(setup->problem)) {
         return CLI_REFUSE(
             "--peer ggml multiplies f16, bf16 or f32 by the same type or by a GGUF format such as "
-            "q4_k, and f32 by f16 or bf16, into f32 and with no gate or groups; not %s",
+            "q4_k, and f32 by f16 or bf16, into f32 and with no gate or groups. It also convolves "
+            "f16 or f32; not %s",
             describe_form(setup->problem).string);
     }
     ggml_library *ggml = *state = host_allocate(1, sizeof *ggml);
@@ -161,6 +118,8 @@ typedef struct ggml_contender {
     ggml_buffer *buffer;
     ggml_graph *graph;
     ggml_tensor *a, *b, *d;
+    ggml_tensor *patches; /* The windows that a convolution copies out first, or NULL. */
+    bool is_direct;       /* A convolution that copies none. Its D has the channels first. */
     tg_type a_type;
     bool warm;
     int status; /* Of the last graph; 0 is success. */
@@ -191,6 +150,9 @@ static cli_exit run(contender *base, uint32_t repeats, double *seconds)
     self->ggml->graph_clear(self->graph);
     self->ggml->build_forward_expand(self->graph, self->d);
     for (uint32_t i = 1; i < repeats; i++) {
+        if (self->patches != NULL) {
+            self->ggml->graph_add_node(self->graph, self->patches);
+        }
         self->ggml->graph_add_node(self->graph, self->d);
     }
 
@@ -208,11 +170,31 @@ static cli_exit run(contender *base, uint32_t repeats, double *seconds)
     return self->status == 0 ? CLI_SUCCESS : CLI_FAIL("cannot run ggml: status %d", self->status);
 }
 
+/* ggml keeps images and their weights with the channels first. This swaps the last two axes of
+ * `size` bytes of matrices, in place. */
+static cli_exit swap_axes(char *bytes, size_t size, int64_t rows, int64_t columns, tg_type type)
+{
+    const size_t each = (size_t)(rows * columns) * type_bytes(type);
+    char *copy = malloc(each);
+    if (copy == NULL) {
+        return CLI_REFUSE("out of host memory for the peer's images");
+    }
+    for (size_t at = 0; at < size; at += each) {
+        memcpy(copy, bytes + at, each);
+        contender_transpose((size_t)rows, (size_t)columns, type_bytes(type), copy, bytes + at);
+    }
+    free(copy);
+    return CLI_SUCCESS;
+}
+
 static cli_exit read_d(contender *base, void *d)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    self->ggml->backend_tensor_get(self->d, d, 0, self->base.work->shapes[TG_OPERAND_D].size);
-    return CLI_SUCCESS;
+    const tg_problem *problem = &base->work->problem;
+    const size_t size = base->work->shapes[TG_OPERAND_D].size;
+    self->ggml->backend_tensor_get(self->d, d, 0, size);
+    return self->is_direct ? swap_axes(d, size, problem->n, layers_image_rows(problem), TG_TYPE_F32)
+                           : CLI_SUCCESS;
 }
 
 static void destroy(contender *base)
@@ -223,36 +205,37 @@ static void destroy(contender *base)
     free(self);
 }
 
-static int ggml_type_of(tg_type type)
+/* A, or the B of a convolution. */
+static cli_exit write_input(const ggml_contender *self, tg_operand operand, const void *ours)
 {
-    switch (type) {
-    case TG_TYPE_F16: return GGML_F16;
-    case TG_TYPE_BF16: return GGML_BF16;
-    default: return GGML_F32;
-    }
-}
-
-static cli_exit write_a(const ggml_contender *self, const void *ours)
-{
-    const workload *work = self->base.work;
-    const size_t count = (size_t)(work->shape.m * work->shape.k);
-    const size_t size = count * type_bytes(self->a_type);
+    const tg_problem *problem = &self->base.work->problem;
+    const tg_operand_shape *shape = &self->base.work->shapes[operand];
+    const bool is_a = operand == TG_OPERAND_A;
+    const tg_type type = is_a ? self->a_type : shape->type;
+    const size_t count = (size_t)(shape->rows * shape->columns);
+    const size_t size = count * type_bytes(type);
     void *values = malloc(size);
     if (values == NULL) {
-        return CLI_REFUSE("out of host memory for the peer's A");
+        return CLI_REFUSE("out of host memory for the peer's inputs");
     }
-    tg_convert(work->problem.a_type, ours, self->a_type, values, count, NULL);
-    self->ggml->backend_tensor_set(self->a, values, 0, size);
+    tg_convert(shape->type, ours, type, values, count, NULL);
+    const uint32_t *sides = is_a ? problem->convolution.image : problem->convolution.window;
+    const cli_exit status = layers_has_images(problem)
+                                ? swap_axes(values, size, (int64_t)sides[0] * sides[1],
+                                            layers_line_length(problem), type)
+                                : CLI_SUCCESS;
+    self->ggml->backend_tensor_set(is_a ? self->a : self->b, values, 0, size);
     free(values);
-    return CLI_SUCCESS;
+    return status;
 }
 
 /* Scales are written with their weights. */
 static cli_exit write_operand(contender *base, tg_operand operand, const void *bytes)
 {
     const ggml_contender *self = (ggml_contender *)base;
-    if (operand == TG_OPERAND_A) {
-        return write_a(self, bytes);
+    if (operand == TG_OPERAND_A ||
+        (operand == TG_OPERAND_B && layers_has_images(&base->work->problem))) {
+        return write_input(self, operand, bytes);
     }
     if (operand == TG_OPERAND_B && base->takes_gguf) {
         self->ggml->backend_tensor_set(self->b, base->work->gguf.start, 0, base->work->gguf.size);
@@ -265,39 +248,86 @@ static cli_exit write_operand(contender *base, tg_operand operand, const void *b
 
 static const contender_functions functions = {run, write_operand, read_d, destroy, false};
 
-/* Our B is ggml's weights and our A its activations. Returns why it cannot compete, or NULL. */
-static const char *build_product(ggml_contender *self)
+/* Our B is ggml's weights and our A its activations. */
+static void build_product(ggml_contender *self)
 {
     const ggml_library *ggml = self->ggml;
     const workload *work = self->base.work;
     const cli_shape shape = work->shape;
-    const size_t bytes = 3 * ggml->tensor_overhead() + ggml->graph_overhead();
-    self->context = ggml->init((ggml_context_options){bytes, NULL, true});
-    self->graph = ggml->new_graph(self->context); /* Its 2,048 nodes hold the most repeats. */
-
     self->a = ggml->new_tensor_2d(self->context, ggml_type_of(self->a_type), shape.k, shape.m);
     const gguf_format *format = gguf_format_of(&work->problem);
     const int b_type = format != NULL ? format->ggml_type : ggml_type_of(work->problem.b_type);
     self->b = ggml->new_tensor_2d(self->context, b_type, shape.k, shape.n);
     self->d = ggml->mul_mat(self->context, self->b, self->a);
     ggml->mul_mat_set_prec(self->d, GGML_F32_SUMS);
-    if (!ggml->backend_supports_op(self->backend, self->d)) {
+}
+
+/* ggml_conv_2d would sum in f16 and then move the channels, so its other steps are made here. */
+static void build_convolution(ggml_contender *self)
+{
+    const ggml_library *ggml = self->ggml;
+    const tg_problem *problem = &self->base.work->problem;
+    const tg_convolution *its = &problem->convolution;
+    const int64_t channels = layers_line_length(problem);
+    const int64_t images = problem->max_m / layers_image_rows(problem);
+    const int type = ggml_type_of(problem->b_type);
+    ggml_context *context = self->context;
+    self->a = ggml->new_tensor(context, GGML_F32, IMAGE_RANK,
+                               (int64_t[]){its->image[1], its->image[0], channels, images});
+    self->b = ggml->new_tensor(context, type, IMAGE_RANK,
+                               (int64_t[]){its->window[1], its->window[0], channels, problem->n});
+    int stride[2];
+    int padding[2];
+    int dilation[2];
+    for (int axis = 0; axis < 2; axis++) {
+        stride[axis] = its->stride[axis] ? (int)its->stride[axis] : 1;
+        padding[axis] = (int)its->padding[axis];
+        dilation[axis] = its->dilation[axis] ? (int)its->dilation[axis] : 1;
+    }
+    if (self->is_direct) {
+        self->d = ggml->conv_2d_direct(context, self->b, self->a, stride[1], stride[0], padding[1],
+                                       padding[0], dilation[1], dilation[0]);
+        return;
+    }
+    self->patches = ggml->im2col(context, self->b, self->a, stride[1], stride[0], padding[1],
+                                 padding[0], dilation[1], dilation[0], true, type);
+    self->d = ggml->mul_mat(context, ggml->reshape_2d(context, self->b, problem->k, problem->n),
+                            ggml->reshape_2d(context, self->patches, problem->k, problem->max_m));
+    ggml->mul_mat_set_prec(self->d, GGML_F32_SUMS);
+}
+
+/* Returns why it cannot compete, or NULL. */
+static const char *build(ggml_contender *self)
+{
+    enum { MOST_TENSORS = 6, MOST_NODES = (2 * CONTENDER_MAX_REPEATS) + MOST_TENSORS };
+    const ggml_library *ggml = self->ggml;
+    const size_t bytes =
+        (MOST_TENSORS * ggml->tensor_overhead()) + ggml->graph_overhead_custom(MOST_NODES, false);
+    self->context = ggml->init((ggml_context_options){bytes, NULL, true});
+    self->graph = ggml->new_graph_custom(self->context, MOST_NODES, false);
+    (layers_has_images(&self->base.work->problem) ? build_convolution : build_product)(self);
+    if (!ggml->backend_supports_op(self->backend, self->d) ||
+        (self->patches != NULL && !ggml->backend_supports_op(self->backend, self->patches))) {
         return "it does not support this product";
     }
     self->buffer = ggml->backend_alloc_ctx_tensors(self->context, self->backend);
     return self->buffer == NULL ? "it is out of memory" : NULL;
 }
 
-static cli_exit enter_one(const ggml_library *ggml, const workload *work, int path, tg_type a_type,
-                          contender **list)
+typedef enum ggml_variant { NARROW_A, WIDE_A, PATCHES, DIRECT } ggml_variant;
+
+static cli_exit enter_one(const ggml_library *ggml, const workload *work, int path,
+                          ggml_variant variant, contender **list)
 {
+    static const char *const names[] = {"16-bit A", "32-bit A", "im2col", "direct"};
+    const tg_type a_type = variant == NARROW_A ? work->problem.a_type : TG_TYPE_F32;
     ggml_contender *self = host_allocate(1, sizeof *self);
     *self = (ggml_contender){
         .base = {.functions = &functions,
                  .work = work,
                  .peer = ggml_peer.name,
                  .name = path_names[path],
-                 .detail = a_type == TG_TYPE_F32 ? "32-bit A" : "16-bit A",
+                 .detail = names[variant],
                  .may_round_a =
                      a_type == TG_TYPE_F32 && work->problem.a_type != work->problem.b_type,
                  .takes_gguf = has_weights(&work->problem),
@@ -305,8 +335,9 @@ static cli_exit enter_one(const ggml_library *ggml, const workload *work, int pa
         .ggml = ggml,
         .backend = ggml->backends[path],
         .a_type = a_type,
+        .is_direct = variant == DIRECT,
     };
-    const char *obstacle = build_product(self);
+    const char *obstacle = build(self);
     if (obstacle == NULL) {
         contender_append(list, &self->base);
         return contender_upload(&self->base);
@@ -332,12 +363,16 @@ static cli_exit enter_ggml(void *state, const workload *work, const cli_layout *
         return CLI_SUCCESS;
     }
     for (int path = 0; path < PATH_COUNT; path++) {
-        if (a_type != TG_TYPE_BF16 || (!is_quantised && work->shape.m > GGML_MOST_VECTORS)) {
-            CLI_TRY(enter_one(state, work, path, a_type, list));
+        if (layers_has_images(&work->problem)) {
+            CLI_TRY(enter_one(state, work, path, PATCHES, list));
+            CLI_TRY(enter_one(state, work, path, DIRECT, list));
+            continue;
         }
-        if (a_type != TG_TYPE_F32) {
-            CLI_TRY(enter_one(state, work, path, TG_TYPE_F32, list));
+        if (a_type == TG_TYPE_F16 ||
+            (a_type == TG_TYPE_BF16 && !is_quantised && work->shape.m > GGML_MOST_VECTORS)) {
+            CLI_TRY(enter_one(state, work, path, NARROW_A, list));
         }
+        CLI_TRY(enter_one(state, work, path, WIDE_A, list));
     }
     return CLI_SUCCESS;
 }

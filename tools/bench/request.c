@@ -83,9 +83,20 @@ static cli_exit derive_baseline(request *asked)
                    ? CLI_SUCCESS
                    : CLI_REFUSE("--baseline non-invariant needs --batch-invariant");
     }
+    if (strcmp(asked->baseline, "layers") == 0) {
+        asked->times_layers_singly = true;
+        return recipe->layers.layer_count > 0 ? CLI_SUCCESS
+                                              : CLI_REFUSE("--baseline layers needs --mlp");
+    }
+    if (strcmp(asked->baseline, "plain") == 0) {
+        recipe->layers = (layer_recipe){0};
+        return asked->recipe.layers.x[0] > 0 ? CLI_SUCCESS
+                                             : CLI_REFUSE("--baseline plain needs --conv");
+    }
     if (type != TG_TYPE_F16 && type != TG_TYPE_BF16 && type != TG_TYPE_F32) {
-        return CLI_REFUSE("--baseline is '%s', but must be f16, bf16, f32, dense or non-invariant",
-                          asked->baseline);
+        return CLI_REFUSE(
+            "--baseline is '%s', but must be f16, bf16, f32, dense, non-invariant, layers or plain",
+            asked->baseline);
     }
     *recipe = (product_recipe){.in_type = type,
                                .out_type =
@@ -97,7 +108,8 @@ static cli_exit derive_baseline(request *asked)
                                .is_gated = recipe->is_gated,
                                .experts_per_token = recipe->experts_per_token,
                                .has_expert_weights = recipe->has_expert_weights,
-                               .has_row_per_choice = recipe->has_row_per_choice};
+                               .has_row_per_choice = recipe->has_row_per_choice,
+                               .layers = recipe->layers};
     return CLI_SUCCESS;
 }
 
@@ -106,6 +118,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     *asked = (request){0};
     const cli_option options[] = {
         SHAPE_LIST_OPTIONS(&asked->shapes),
+        LAYER_OPTIONS(&asked->recipe.layers),
         {"kernel", "auto|FAMILY[:KEY=VALUE,...]", "the planner's choice, or a forced kernel",
          parse_kernel, asked, CLI_REPEATABLE},
         CLI_TUNING_OPTION((void *)&asked->tuning),
@@ -114,9 +127,9 @@ cli_exit request_parse(int argc, char **argv, request *asked)
         RECIPE_OPTIONS_BUT_IN_TYPE(&asked->recipe),
         MAX_M_OPTION(&asked->planning),
         WORKSPACE_LIMIT_OPTION(&asked->planning),
-        {"baseline", "TYPE|dense|non-invariant",
-         "also time it unquantised, or without groups or --batch-invariant", cli_parse_text,
-         (void *)&asked->baseline, 0},
+        {"baseline", "TYPE|dense|non-invariant|layers|plain",
+         "also time it unquantised, or without groups, --batch-invariant, fusing or windows",
+         cli_parse_text, (void *)&asked->baseline, 0},
         {"peer", "cublaslt|ggml", "time another library in the same rounds", peer_parse,
          (void *)&asked->peer, 0},
         {"peer-path", "DIR", "the folder of its libraries (default: the system's search path)",
@@ -139,10 +152,16 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     const cli_syntax syntax = {
         "bench [--shape MxNxK]... [--shapes FILE] [--suite NAME]... [OPTIONS]",
         "Times products of random matrices, and verifies what was timed. With no shapes, it shows\n"
-        "the planner's choice beside the coopmat kernel on a few that suit the device.",
+        "the planner's choice beside the coopmat kernel on a few that suit the device. A network "
+        "is\n"
+        "timed beside the same layers run singly.",
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
 
+    CLI_TRY(layers_check(&asked->recipe.layers));
+    if (asked->baseline == NULL && asked->recipe.layers.layer_count > 0) {
+        asked->baseline = "layers";
+    }
     if (asked->peer_folder != NULL && asked->peer == NULL) {
         return CLI_REFUSE("--peer-path needs --peer");
     }
@@ -165,6 +184,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
 
 void request_apply_defaults(request *asked, bool cpu)
 {
+    shape_list_add_layers(&asked->shapes, &asked->recipe.layers, cpu);
     asked->has_default_shapes = shape_list_is_empty(&asked->shapes);
     shape_list_add_suites(&asked->shapes, cpu);
     if (asked->has_default_shapes) {

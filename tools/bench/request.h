@@ -18,6 +18,7 @@ typedef struct request {
     planning_options planning;
     const char *baseline; /* Its name, or NULL. */
     product_recipe baseline_recipe;
+    bool times_layers_singly; /* That is the baseline, which then has no recipe of its own. */
     const char *device, *tuning, *report;
     const peer *peer;
     const char *peer_folder;

@@ -38,7 +38,15 @@ double result_flops(const json_t *result)
 {
     const double rows =
         member_number(result, "m") * fmax(1, member_number(result, "experts_per_token"));
-    return 2 * rows * member_number(result, "n") * member_number(result, "k");
+    const json_t *widths = json_object_get(result, "widths");
+    double weights = 0;
+    for (size_t i = 1; i < json_array_size(widths); i++) {
+        weights += json_number_value(json_array_get(widths, i - 1)) *
+                   json_number_value(json_array_get(widths, i));
+    }
+    const bool is_network = weights >= 1 && weights <= TG_MAX_LAYERS * pow(TG_MAX_LAYER_WIDTH, 2);
+    return 2 * rows *
+           (is_network ? weights : member_number(result, "n") * member_number(result, "k"));
 }
 
 double result_intensity(const json_t *result)

@@ -60,7 +60,8 @@ int64_t workload_group_of(const workload *work, int64_t row);
 /* The scale, zero point or offset for element `i` of a line; 1 or 0 if the product has none. */
 double workload_block_value(const workload *work, tg_operand operand, int64_t line, int64_t i);
 
-/* The K values that a row of A stands for, or a column of B, counted on through its matrices. */
+/* The K values that a row of A stands for, or a column of B, counted on through its matrices. A
+ * network's B has no such columns. */
 void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values);
 
 #endif

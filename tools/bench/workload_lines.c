@@ -69,8 +69,38 @@ static void load_codes(tg_type type, const uint8_t *column, int64_t k, double *v
     }
 }
 
+static void load_window(const workload *work, int64_t row, double *values)
+{
+    const tg_convolution *its = &work->problem.convolution;
+    const int64_t channels = layers_line_length(&work->problem);
+    const int64_t pixels = layers_image_rows(&work->problem);
+    const int64_t width = tg_convolution_output(its, 1);
+    for (int64_t tap = 0; tap < work->shape.k / channels; tap++) {
+        const int64_t output[] = {row % pixels / width, row % width};
+        const int64_t within[] = {tap / its->window[1], tap % its->window[1]};
+        int64_t pixel = row / pixels;
+        bool is_inside = true;
+        for (int axis = 0; axis < 2; axis++) {
+            const int64_t at = (output[axis] * (its->stride[axis] ? its->stride[axis] : 1)) +
+                               (within[axis] * (its->dilation[axis] ? its->dilation[axis] : 1)) -
+                               its->padding[axis];
+            is_inside &= at >= 0 && at < its->image[axis];
+            pixel = (pixel * its->image[axis]) + at;
+        }
+        for (int64_t i = 0; i < channels; i++) {
+            *values++ = is_inside ? reference_load(work->problem.a_type, work->values[TG_OPERAND_A],
+                                                   (pixel * channels) + i)
+                                  : 0;
+        }
+    }
+}
+
 void workload_load_line(const workload *work, tg_operand operand, int64_t line, double *values)
 {
+    if (operand == TG_OPERAND_A && layers_has_images(&work->problem)) {
+        load_window(work, line, values);
+        return;
+    }
     const int64_t k = work->shape.k;
     const tg_operand_shape *input = &work->shapes[operand];
     const int64_t start = line * input->leading_dimension;

@@ -172,11 +172,33 @@ static cli_exit import_weights(workload *work, const gguf_format *format, random
     return CLI_SUCCESS;
 }
 
+/* As He's initialisation does, which keeps the values of every layer about as large as A's. */
+static void draw_layers(workload *work, random_source *source)
+{
+    const tg_operand_shape *b = &work->shapes[TG_OPERAND_B];
+    char *to = work->values[TG_OPERAND_B];
+    for (int64_t group = 0; group < b->matrices; group++) {
+        for (uint32_t layer = 0; layer <= work->problem.hidden_count; layer++) {
+            tg_layer_place place = {0};
+            tg_problem_layer(&work->problem, layer, &place, NULL);
+            for (int64_t i = 0; i < place.outputs * place.leading_dimension; i++) {
+                const double value = random_normal(source) * sqrt(2 / (double)place.inputs);
+                const size_t at = (size_t)((group * b->batch_stride) + place.weights + i);
+                tg_convert(TG_TYPE_F64, &value, b->type, to + (at * type_bytes(b->type)), 1, NULL);
+            }
+        }
+    }
+}
+
 static cli_exit draw_operand(workload *work, tg_operand operand, random_source *source)
 {
     const tg_operand_shape *shape = &work->shapes[operand];
     if (operand == TG_OPERAND_B && has_weights(&work->problem)) {
         return draw_weights(work, source);
+    }
+    if (operand == TG_OPERAND_B && work->problem.hidden_count > 0) {
+        draw_layers(work, source);
+        return CLI_SUCCESS;
     }
     if (operand == TG_OPERAND_EXPERT_IDS) {
         draw_experts(work, source);
@@ -216,7 +238,9 @@ static cli_exit prepare(workload *work)
 cli_exit workload_fill(workload *work)
 {
     CLI_TRY(prepare(work));
-    work->alpha = work->problem.d_type == TG_TYPE_F16 ? (float)alpha_for_f16(work) : 1;
+    const bool may_overflow =
+        work->problem.d_type == TG_TYPE_F16 && work->problem.hidden_count == 0;
+    work->alpha = may_overflow ? (float)alpha_for_f16(work) : 1;
     random_source source = {1};
     const gguf_format *format = gguf_format_of(&work->problem);
     const bool imports = format != NULL && work->shape.k % format->codes == 0;

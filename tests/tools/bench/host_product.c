@@ -65,11 +65,24 @@ static double element(const workload *work, int64_t row, int64_t column, int64_t
     return work->alpha * (integers ? (float)exact_sum : sum);
 }
 
+static double element_of_layers(const workload *work, int64_t row, int64_t column)
+{
+    tg_dispatch dispatch = TG_DISPATCH_INIT;
+    dispatch.m = work->shape.m;
+    const reference_product product = {&work->problem, &dispatch, work->values[TG_OPERAND_A],
+                                       work->values[TG_OPERAND_B],
+                                       .bias = work->values[TG_OPERAND_BIAS]};
+    return reference_element(&product, 0, row, column).value;
+}
+
 void host_product(const workload *work, int64_t first_row, int64_t rows, int64_t terms, void *d)
 {
     for (int64_t row = first_row; row < first_row + rows; row++) {
         for (int64_t column = 0; column < work->shape.n; column++) {
-            store_element(work, d, row * work->shape.n + column, element(work, row, column, terms));
+            store_element(work, d, row * work->shape.n + column,
+                          layers_are_given(&work->recipe->layers)
+                              ? element_of_layers(work, row, column)
+                              : element(work, row, column, terms));
         }
     }
 }

@@ -242,7 +242,20 @@ static void bad_requests_exit_2_and_name_the_cause(void **state)
         {"bench --submission-limit 0", "above 0"},
         {"bench --peer blas", "must be cublaslt or ggml"},
         {"bench --baseline dense", "use --groups 8"},
-        {"bench --baseline s4", "must be f16, bf16, f32, dense or non-invariant"},
+        {"bench --baseline s4", "must be f16, bf16, f32, dense, non-invariant, layers or plain"},
+        {"bench --baseline layers", "needs --mlp"},
+        {"bench --mlp 4,8,4 --baseline plain", "needs --conv"},
+        {"bench --mlp 32,4", "three or more widths"},
+        {"bench --mlp 32,129,4", "1 to 128 wide"},
+        {"bench --mlp 1,2,3,4,5,6,7,8,9,10", "has 9 layers"},
+        {"bench --rows 5", "needs --mlp"},
+        {"bench --stride 2", "need --conv"},
+        {"bench --conv 1x8x8x4", "as in 8x56x56x64,64x3x3x64"},
+        {"bench --conv 1x8x8x4,8x3x3x5", "must be the same"},
+        {"bench --conv 1x8x8x4,8x3x3x4 --dilation 1x4", "9 pixels wide"},
+        {"bench --conv 1x8x8x4,8x3x3x4 --mlp 4,8,4", "not both"},
+        {"plan --profile h100 --mlp 4,8,4 --shape 9x4x5", "needs no other shape"},
+        {"plan --profile h100 --mlp 4,8,4 --bias-gradient", "hidden layers cannot have"},
         {"bench --peer-path .", "needs --peer"},
         {"bench --device metal", "metal"},
         {"devices --device vulkan:999 --json", "tilegemm: "},
@@ -316,6 +329,33 @@ static void advice_on_forms_gives_a_plan(void **state)
     }
 }
 
+static void options_describe_layers_and_training(void **state)
+{
+    (void)state;
+    const struct {
+        const char *profile, *options, *form;
+        int m, k;
+        bool is_aligned, has_workspace;
+    } cases[] = {
+        {"lavapipe", "--mlp 32,64,4", "network 32-64-4", 480 * 270, 32, true, false},
+        {"nvidia-hopper", "--mlp 7,64,4", "network 7-64-4", 1920 * 1080, 7, false, false},
+        {"nvidia-hopper", "--mlp 8,9,4 --rows 50", "network 8-9-4", 50, 8, true, false},
+        {"nvidia-hopper", "--conv 2x20x30x4,16x2x4x4 --stride 2x1 --padding 1",
+         "2x4 convolution of 20x30x4, stride 2x1, padding 1", 2 * 11 * 29, 32, false, false},
+        {"nvidia-hopper",
+         "--shape 64x64x64 --activation-gradient --bias-gradient --activation gelu", "f32 out", 64,
+         64, true, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_auto_t *report = plan_for(cases[i].profile, cases[i].options);
+        assert_contains(member_text(report, "form"), cases[i].form);
+        assert_int_equal(member_integer(report, "m"), cases[i].m);
+        assert_int_equal(member_integer(report, "k"), cases[i].k);
+        assert_int_equal(member_flag(report, "aligned"), cases[i].is_aligned);
+        assert_int_equal(member_integer(report, "workspace_bytes") > 0, cases[i].has_workspace);
+    }
+}
+
 static void families_can_be_left_out(void **state)
 {
     (void)state;
@@ -359,6 +399,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(spirv_goes_into_a_new_folder),
         SCRATCH_TEST(bad_requests_exit_2_and_name_the_cause),
         SCRATCH_TEST(advice_on_forms_gives_a_plan),
+        SCRATCH_TEST(options_describe_layers_and_training),
         SCRATCH_TEST(families_can_be_left_out),
         SCRATCH_TEST(a_machine_with_no_driver_is_told_why),
     };

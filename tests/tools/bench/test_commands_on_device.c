@@ -7,18 +7,25 @@
 /* Small, so that a driver that compiles slowly has little to do. */
 #define QUICK "--no-ceilings --json --rounds 1 --kernel portable:tile=32x32x8,thread=4x4"
 
+static void assert_counts(const json_t *timed, double operations)
+{
+    assert_true(member_flag(timed, "verified"));
+    assert_true(
+        fabs((member_number(timed, "gflops") * member_number(timed, "seconds") * 1e9 / operations) -
+             1) < 1e-6);
+}
+
 static void assert_result(const json_t *result, int m, int n, int k, const char *layout)
 {
     assert_int_equal(member_number(result, "m"), m);
     assert_int_equal(member_number(result, "n"), n);
     assert_int_equal(member_number(result, "k"), k);
     assert_string_equal(member_text(result, "layout"), layout);
-    assert_true(member_flag(result, "verified"));
+    assert_counts(result, 2.0 * m * n * k);
 
     const double seconds = member_number(result, "seconds");
     assert_true(member_number(result, "min_seconds") <= seconds);
     assert_true(member_number(result, "max_seconds") >= seconds);
-    assert_true(fabs(member_number(result, "gflops") * seconds / (2e-9 * m * n * k) - 1) < 1e-6);
 }
 
 static void bench_times_the_kernel_that_plan_names(void **state)
@@ -148,11 +155,31 @@ static void general_formats_gates_and_experts_are_verified(void **state)
         const json_t *result = entry_of(report, "results", 0);
         const json_t *const timed[] = {result, json_object_get(result, "baseline")};
         for (size_t j = 0; j < (strstr(forms[i], "--baseline") ? 2U : 1U); j++) {
-            const double operations =
-                member_number(timed[j], "gflops") * member_number(timed[j], "seconds") * 1e9;
-            assert_true(member_flag(timed[j], "verified"));
-            assert_true(fabs((operations / (2 * 9 * 3 * 40 * 512)) - 1) < 1e-6);
+            assert_counts(timed[j], 2 * 9 * 3 * 40 * 512);
         }
+    }
+}
+
+static void a_network_and_a_convolution_are_verified_beside_their_baselines(void **state)
+{
+    (void)state;
+    const struct {
+        const char *options, *baseline;
+        int m, weights;
+    } cases[] = {
+        {"--mlp 7,16,3 --rows 70", "layers", 70, (7 * 16) + (16 * 3)},
+        {"--conv 2x9x8x5,6x3x2x5 --stride 2x1 --padding 1x2 --dilation 1x3 --baseline plain",
+         "plain", 2 * 5 * 9, 6 * 3 * 2 * 5},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_auto_t *report = json_from(
+            cli_format("bench --no-ceilings --json --rounds 1 %s", cases[i].options).string);
+        const json_t *result = entry_of(report, "results", 0);
+        const json_t *baseline = json_object_get(result, "baseline");
+        assert_int_equal(member_number(result, "m"), cases[i].m);
+        assert_string_equal(member_text(baseline, "name"), cases[i].baseline);
+        assert_counts(result, 2.0 * cases[i].m * cases[i].weights);
+        assert_counts(baseline, 2.0 * cases[i].m * cases[i].weights);
     }
 }
 
@@ -208,6 +235,9 @@ static void nothing_is_timed_if_any_of_the_request_is_refused(void **state)
         {"bench --shape 8x8x8 --peer ggml --in-type s8", "not s8"},
         {"bench --shape 8x8x128 --peer ggml --b-type awq", "not f16 by u4"},
         {"bench --shape 8x8x32 --peer ggml --b-type q4_0 --gated", "no gate or groups"},
+        {"bench --mlp 8,8,8 --peer ggml", "not f16 in, f32 out, network 8-8-8"},
+        {"bench --conv 1x4x4x8,8x3x3x8 --peer cublaslt",
+         "no zeros, gate, groups, layers or windows"},
         {"bench --shape 8x8x32 --peer cublaslt --in-type s8 --b-zeros", "no zeros"},
         {"bench --shape 8x8x32 --peer cublaslt --in-type e4m3 --scale-block 32", "at least 128"},
     };
@@ -248,6 +278,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(each_type_runs_in_its_own_unit_and_under_its_own_ceiling),
         SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline),
         SCRATCH_TEST(general_formats_gates_and_experts_are_verified),
+        SCRATCH_TEST(a_network_and_a_convolution_are_verified_beside_their_baselines),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),
         SCRATCH_TEST(suites_are_listed_once_each),

@@ -430,6 +430,37 @@ static void empty_and_enormous_shapes_are_refused(void **state)
     assert_refused(workload_init(&work, &plain, (cli_shape){4, 0, 4}), "4x0x4 is empty");
 }
 
+/* A network's rows cannot be ranked by their errors, so only its twin finds a slight one. */
+static void one_wrong_element_of_a_convolution_or_a_network_is_found(void **state)
+{
+    (void)state;
+    const layer_recipe convolution = {
+        .x = {3, 21, 17, 5},
+        .w = {9, 3, 2, 5},
+        .convolution = {.stride = {2, 1}, .padding = {1, 2}, .dilation = {1, 3}}};
+    const layer_recipe network = {3, {7, 16, 9, 5}, .rows = 600};
+    const struct {
+        layer_recipe layers;
+        which_values which;
+        double change;
+    } cases[] = {{convolution, TIMED, 0.002}, {network, TIMED, NAN}, {network, EXACT, 0.05}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bench_product t;
+        begin_recipe(&t, layers_shape(&cases[i].layers, false),
+                     (product_recipe){.layers = cases[i].layers}, cases[i].which);
+        assert_true(accepted(&t));
+        for (int64_t row = 0; row < t.work.shape.m; row += 199) {
+            nudge(&t, row, 3, cases[i].change);
+            assert_caught_at(&t, row, 3);
+        }
+        for (int64_t row = 0; row < t.work.shape.m; row++) {
+            nudge(&t, row, 3, 0.1);
+        }
+        assert_false(accepted(&t));
+        end(&t);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -448,6 +479,7 @@ int main(void)
         cmocka_unit_test(rounding_a_passes_only_the_standard_for_it_and_a_lost_block_neither),
         cmocka_unit_test(traffic_counts_packed_weights_scales_and_groups_in_use),
         cmocka_unit_test(empty_and_enormous_shapes_are_refused),
+        cmocka_unit_test(one_wrong_element_of_a_convolution_or_a_network_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
