@@ -37,6 +37,12 @@ static const timed_product inference_products[] = {
     {"16x14336x4096", "--in-type bf16 --batch-invariant --out-type bf16",
      .baseline = "non-invariant"}};
 
+/* The network is on the pixels of a 1920x1080 frame. */
+static const timed_product neural_products[] = {
+    {"2073600x4x32", "--mlp 32,64,64,64,4 --out-type f16", .baseline = "layers"},
+    {"100352x64x576", "--conv 32x56x56x64,64x3x3x64 --padding 1 --out-type f16",
+     .baseline = "plain"}};
+
 /* ---- Shapes -------------------------------------------------------------------------------- */
 
 static word_list headline_of(const kit_run *run, const target *on)
@@ -179,14 +185,24 @@ static void run_ptxas(kit_run *run, target *on)
     }
 }
 
-static void run_inference(kit_run *run, target *on)
+static void time_list(kit_run *run, target *on, const timed_product *products, int count)
 {
     try_ceilings(run, on);
     int done = 0;
-    for (size_t i = 0; i < COUNT_OF(inference_products); i++) {
-        done += time_product(run, on, inference_products[i]) == OUTCOME_PASSED;
+    for (int i = 0; i < count; i++) {
+        done += time_product(run, on, products[i]) == OUTCOME_PASSED;
     }
-    note_total(run, on, done, COUNT_OF(inference_products));
+    note_total(run, on, done, count);
+}
+
+static void run_neural(kit_run *run, target *on)
+{
+    time_list(run, on, neural_products, COUNT_OF(neural_products));
+}
+
+static void run_inference(kit_run *run, target *on)
+{
+    time_list(run, on, inference_products, COUNT_OF(inference_products));
 }
 
 static void run_tune(kit_run *run, target *on)
@@ -265,6 +281,7 @@ static const struct step {
              {"matrices", 25, ON_VULKAN_GPU | ON_CPU, run_matrices},
              {"check", 55, ON_ANY, run_check},
              {"ptxas", 18, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
+             {"neural", 8, ON_GPU, run_neural},
              {"inference", 10, ON_GPU, run_inference},
              {"tune", 10, ON_GPU | ON_CPU, run_tune},
              {"bench", 10, ON_GPU | ON_CPU, run_bench},

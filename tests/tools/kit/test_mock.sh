@@ -122,10 +122,12 @@ MOCK_HANG=vulkan MOCK_COLD_DISK=1 run_mocked 1 no-vulkan headline matrices
 expect_figure 'cuda:0 8192x8192x8192' tma-specialized
 expect "$summary" 'vulkan has no GPU'
 
-# ---- Every product of the inference step is one that both devices take, and ggml is a peer --------
+# ---- Every product of inference and neural is one that both devices take, and ggml is a peer ------
 
 tar -czf "$kit/ggml.tar.gz" -C machine bin
-run_mocked 0 with-ggml inference matrices
+run_mocked 0 with-ggml inference neural matrices
+(($(grep -c ': 2 of 2 products' "$summary") == 2)) || fail "a network or a convolution was not timed"
+expect "$summary" '^\[mock\] cuda:0 2073600x4x32, f16 in, f16 out, network 32-64-64-64-4: '
 (($(grep -c ': 11 of 11 products' "$summary") == 2)) || fail "not every product was timed"
 expect "$summary" '^\[mock\] vulkan:0 4096x4096x4096, bf16 in, f32 out: .*x ggml, coopmat:'
 
