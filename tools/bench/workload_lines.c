@@ -25,7 +25,7 @@ int64_t workload_group_of(const workload *work, int64_t row)
 static double load_block(tg_type type, const uint8_t *row, uint32_t depth, int64_t block)
 {
     if (type == TG_TYPE_S8_F16) {
-        const int64_t blocks = TG_SUPERBLOCK / depth;
+        const int64_t blocks = block_count(TG_SUPERBLOCK, depth);
         const uint8_t *record = row + (block / blocks * (blocks + (int64_t)sizeof(uint16_t)));
         return reference_load(TG_TYPE_F16, record, 0) *
                reference_load(TG_TYPE_S8, record + sizeof(uint16_t), block % blocks);
