@@ -44,7 +44,7 @@
 #define sum_from_bits uintBitsToFloat
 #endif
 
-#if defined(INPUT_F32) && defined(DEQUANTISES)
+#if defined(INPUT_F32) && defined(DEQUANTISES) && !defined(NETWORK)
 #define DECODES_TO_F32
 #endif
 

@@ -293,12 +293,13 @@ void carry_sums()
 
 layout(constant_id = TG_ID_STAGED_BIAS_START) const uint STAGED_BIAS_START = 0;
 
+const uint GRANULE = MATRIX_N * OWNERS_N; // Columns: a matrix for each subgroup.
+
 // A hidden layer's matrices come in pairs, of its even and its odd columns. The two then combine,
-// element by element, into one matrix of whole words of the next layer's A. A subgroup has all the
-// columns.
+// element by element, into one matrix of whole words of the next layer's A.
 Operand weights_of(Operand b, const Layer layer)
 {
-    b.paired_lines = layer.is_hidden ? MATRIX_N : 0;
+    b.paired_lines = layer.is_hidden ? GRANULE : 0;
     return weights_in_granules(b, layer, layer.is_hidden ? 2 * MATRIX_N : MATRIX_N);
 }
 
@@ -312,7 +313,7 @@ void stage_biases(const Operand b, const Layer layer)
 {
     for (uint line = gl_LocalInvocationIndex; line < b.tile_lines; line += THREADS) {
         const uint column =
-            line / (2 * MATRIX_N) * (2 * MATRIX_N) + line % MATRIX_N * 2 + line / MATRIX_N % 2;
+            line / (2 * GRANULE) * (2 * GRANULE) + line % GRANULE * 2 + line / GRANULE % 2;
         scratch[to_write(STAGED_BIAS_START + line)] = floatBitsToUint(hidden_bias(layer, column));
     }
 }
@@ -343,8 +344,8 @@ void run_hidden_layer(const Operand a, const Operand b, const Layer layer)
     [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j += 2) {
         Accumulator even_bias = Accumulator(0), odd_bias = Accumulator(0);
         if (BIAS_TYPE != TG_TYPE_NONE) {
-            LOAD_FROM_SCRATCH(even_bias, STAGED_BIAS_START + j * MATRIX_N, 0, true);
-            LOAD_FROM_SCRATCH(odd_bias, STAGED_BIAS_START + (j + 1) * MATRIX_N, 0, true);
+            LOAD_FROM_SCRATCH(even_bias, STAGED_BIAS_START + matrix_column(j), 0, true);
+            LOAD_FROM_SCRATCH(odd_bias, STAGED_BIAS_START + matrix_column(j + 1), 0, true);
         }
         [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
             const uint even = i * MATRICES_N + j;
@@ -354,7 +355,7 @@ void run_hidden_layer(const Operand a, const Operand b, const Layer layer)
                     packed_pair(hidden_value(layer, accumulators[even][e], even_bias[e]),
                                 hidden_value(layer, accumulators[even + 1][e], odd_bias[e])));
             }
-            STORE_TO_SCRATCH(words, matrix_row(i) * RESIDENT_PITCH + j / 2 * MATRIX_N,
+            STORE_TO_SCRATCH(words, matrix_row(i) * RESIDENT_PITCH + matrix_column(j / 2),
                              RESIDENT_PITCH);
         }
     }

@@ -17,13 +17,20 @@ uint high_bits(uint type)
                                                       : 0;
 }
 
-#if defined(DEQUANTISES) || defined(QUANTISES) || defined(INPUT_E4M3) || defined(INPUT_E5M2)
+#if (defined(DEQUANTISES) && !defined(NETWORK)) || defined(QUANTISES) || defined(INPUT_E4M3) ||    \
+    defined(INPUT_E5M2)
 #define HAS_DEQUANTISERS
 #endif
 
 #ifndef HAS_DEQUANTISERS
 #define is_weights(type) false
+#ifdef DEQUANTISES // A network's 16-bit floats. Each copy of the rest would only slow compilers.
+#define stored_bits(type) ((type) == TG_TYPE_F32 ? WORD_BITS : HALF_BITS)
+#define word_elements(type) (WORD_BITS / stored_bits(type))
+#define decoded_value(type, word, index, how) decode(type, (word) >> ((index) % 2 * HALF_BITS))
+#else
 #define stored_bits(type) ELEMENT_BITS
+#endif
 #else
 
 const uint NIBBLE_BITS = 4;

@@ -78,15 +78,14 @@
 #define TG_ID_STAGED_BIAS_START 72
 #define TG_ID_HIDDEN_COUNT 73
 #define TG_ID_HIDDEN_ACTIVATIONS 74
-#define TG_ID_HIDDEN_TURNS 75
-#define TG_ID_WIDTHS_0 76
-#define TG_ID_WIDTHS_1 77
-#define TG_ID_WIDTHS_2 78
-#define TG_ID_OPERAND_WORDS 79
-#define TG_ID_OPERANDS 80 /* The first of two for each tg_operand. */
+#define TG_ID_WIDTHS_0 75
+#define TG_ID_WIDTHS_1 76
+#define TG_ID_WIDTHS_2 77
+#define TG_ID_OPERAND_WORDS 78
+#define TG_ID_OPERANDS 79 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 112
+#define TG_ID_COUNT 111
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0
@@ -94,10 +93,10 @@
 /* The value of TG_SUPERBLOCK. */
 #define TG_SHADER_SUPERBLOCK 256
 
-/* A network's widths lie a byte each in their constants, and its activations and turns this many
+/* A network's widths lie a byte each in their constants, and its activations this many
  * bits each.
  */
-#define TG_LAYER_BITS 4
+#define TG_ACTIVATION_BITS 4
 
 /* Where the tests' checked shaders have one more push constant, past all of ours. */
 #define TG_CHECKS_OFFSET 248

@@ -2,14 +2,11 @@
 // its tile's rows through them all. The first reads A as any product does, and each leaves its
 // results resident in scratch memory, as the next one's A. The last ends in the usual epilogue.
 //
-// Each run of like layers has its own copy of the loop, in which its widths and its activation are
-// constants.
+// The first layer, the middle ones and the last have three copies of the loop. In each, whatever
+// is the same for all its layers is a constant.
 
 layout(constant_id = TG_ID_HIDDEN_COUNT) const uint HIDDEN_COUNT = 1;
 layout(constant_id = TG_ID_HIDDEN_ACTIVATIONS) const uint HIDDEN_ACTIVATIONS = 0;
-// For each hidden layer, how many in a row take its copy of the loop; 0 if it takes an earlier
-// one's.
-layout(constant_id = TG_ID_HIDDEN_TURNS) const uint HIDDEN_TURNS = 1;
 // The inputs, and then each layer's outputs.
 layout(constant_id = TG_ID_WIDTHS_0) const uint WIDTHS_0 = 0x101010;
 layout(constant_id = TG_ID_WIDTHS_1) const uint WIDTHS_1 = 0;
@@ -21,6 +18,7 @@ const uint STORED_BYTES = 2; // Of a weight.
 struct Layer {
     uint inputs, outputs;
     uint activation;
+    uint most_outputs; // A constant.
     bool is_hidden;
 };
 
@@ -32,9 +30,29 @@ uint width_at(uint index)
 
 Layer layer_at(uint number)
 {
-    return Layer(width_at(number), width_at(number + 1),
-                 bitfieldExtract(HIDDEN_ACTIVATIONS, int(number * TG_LAYER_BITS), TG_LAYER_BITS),
+    const uint activation =
+        bitfieldExtract(HIDDEN_ACTIVATIONS, int(number * TG_ACTIVATION_BITS), TG_ACTIVATION_BITS);
+    return Layer(width_at(number), width_at(number + 1), activation, width_at(number + 1),
                  number < HIDDEN_COUNT);
+}
+
+// The same for a number that is not a constant.
+Layer middle_layer_at(uint number)
+{
+    const Layer first = layer_at(1);
+    bool widths_differ = false, activations_differ = false;
+    uint most_outputs = 0;
+    [[unroll]] for (uint each = 1; each < HIDDEN_COUNT; each++) {
+        const Layer other = layer_at(each);
+        widths_differ =
+            widths_differ || other.inputs != first.inputs || other.outputs != first.outputs;
+        activations_differ = activations_differ || other.activation != first.activation;
+        most_outputs = max(most_outputs, other.outputs);
+    }
+    const Layer own = layer_at(number);
+    return Layer(widths_differ ? own.inputs : first.inputs,
+                 widths_differ ? own.outputs : first.outputs,
+                 activations_differ ? own.activation : first.activation, most_outputs, true);
 }
 
 uint round_up(uint value, uint multiple)
@@ -52,7 +70,7 @@ Operand weights_in_granules(Operand b, const Layer layer, uint granule)
 {
     b.leading_dimension = column_elements(layer);
     b.lines_left = layer.outputs;
-    b.tile_lines = round_up(layer.outputs, granule * OWNERS_N);
+    b.tile_lines = round_up(layer.most_outputs, granule * OWNERS_N);
     b.part_lines = b.tile_lines / OWNERS_N;
     return b;
 }
@@ -90,35 +108,23 @@ Operand resident(Operand a)
     return a;
 }
 
-// Takes a layer, and those after it that are alike.
-void take_hidden_layers(const Operand a, inout Operand b, uint number, uint turns)
+void take_hidden_layer(const Operand a, inout Operand b, const Layer layer)
 {
-    const Layer layer = layer_at(number);
-    uint left = turns;
-    [[dont_unroll]] do {
-        run_hidden_layer(a, weights_of(b, layer), layer);
-        b.start = add(b.start, layer.outputs * column_elements(layer) * STORED_BYTES);
-        first_bias += layer.outputs;
-    } while (turns > 1 && --left > 0);
+    run_hidden_layer(a, weights_of(b, layer), layer);
+    b.start = add(b.start, layer.outputs * column_elements(layer) * STORED_BYTES);
+    first_bias += layer.outputs;
 }
 
-#define TURNS_AT(number) (HIDDEN_TURNS >> number * TG_LAYER_BITS) % (1u << TG_LAYER_BITS)
-#define TAKE_HIDDEN_LAYERS(number)                                                                 \
-    if (TURNS_AT(number) > 0) {                                                                    \
-        take_hidden_layers(resident(a), b, number, TURNS_AT(number));                              \
-    }
-
-// Leaves the last layer's sums in the accumulators. Compilers do not unroll a loop that has loops
-// inside it, hence the list.
+// Leaves the last layer's sums in the accumulators.
 void run_network(const Operand a, Operand b)
 {
-    take_hidden_layers(a, b, 0, 1);
-    TAKE_HIDDEN_LAYERS(1);
-    TAKE_HIDDEN_LAYERS(2);
-    TAKE_HIDDEN_LAYERS(3);
-    TAKE_HIDDEN_LAYERS(4);
-    TAKE_HIDDEN_LAYERS(5);
-    TAKE_HIDDEN_LAYERS(6);
+    take_hidden_layer(a, b, layer_at(0));
+    if (HIDDEN_COUNT > 1) {
+        uint number = 1;
+        [[dont_unroll]] do {
+            take_hidden_layer(resident(a), b, middle_layer_at(number));
+        } while (++number < HIDDEN_COUNT);
+    }
     const Layer last = layer_at(HIDDEN_COUNT);
     multiply_layer(resident(a), weights_of(b, last), last.inputs);
 }

@@ -98,7 +98,8 @@ static tg_tiling tiling_of(const tg_product *product, tg_type element, const tg_
     tiling.inputs[TG_OPERAND_B].padding_bytes = TG_VECTOR_BYTES;
     tiling.subtile_padding_words = TG_VECTOR_BYTES / TG_WORD_BYTES;
     if (tg_is_network(product)) {
-        tg_tiling_hold_layers(&tiling, product, 2 * values[MATRIX_N], values[MATRIX_N]);
+        const uint32_t granule = values[SUBGROUPS_N] * values[MATRIX_N];
+        tg_tiling_hold_layers(&tiling, product, 2 * granule, granule);
     }
     return tiling;
 }
@@ -176,7 +177,7 @@ static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *
     }
     kernel->cycles_per_tile = tg_epilogue_cycles(rates, tiling);
     if (tg_is_network(query->product)) {
-        tg_add_layers_cost(query, tiling, values[MATRIX_N], kernel);
+        tg_add_layers_cost(query, tiling, values[SUBGROUPS_N] * values[MATRIX_N], kernel);
     }
 }
 
@@ -220,10 +221,10 @@ static bool check_direct_loads(tg_query *query, tg_type element, const uint32_t 
 static bool check_layers(tg_query *query, const uint32_t *values)
 {
     return !tg_is_network(query->product) ||
-           (values[STAGES] == 1 && values[SLICES] == 1 && values[SUBGROUPS_N] == 1 &&
-            values[TG_TILE_N] % (2 * values[MATRIX_N]) == 0) ||
-           tg_decline(query, "a network needs one stage and one slice, and each subgroup to have "
-                             "all the columns, in pairs of matrices");
+           (values[STAGES] == 1 && values[SLICES] == 1 &&
+            values[TG_TILE_N] % (2 * values[SUBGROUPS_N] * values[MATRIX_N]) == 0) ||
+           tg_decline(query, "a network needs one stage, one slice, and each subgroup's columns in "
+                             "pairs of matrices");
 }
 
 /* Every tile with no slices takes the same matrices along K in the same order. How a device sums
@@ -363,24 +364,28 @@ static void offer_requested_tile(tg_query *query, const tg_matrix_shape *matrix,
     }
 }
 
-/* The more rows a tile has, the less often weights are staged for each. */
+/* Subgroups share a layer's columns only as far as their registers need. The more rows a tile has,
+ * the less often weights are staged for each. */
 static void offer_for_network(tg_query *query, const tg_matrix_shape *matrix)
 {
     enum { MOST_SUBGROUPS = 8, MOST_PART_ROWS = 32, DEPTH = 32 };
-    const uint32_t lanes =
-        tg_requested_or(query->request, LANES, tg_preferred_lanes(query->profile));
-    const uint32_t across = 2 * tg_tiles_over(tg_widest_layer(query->product), 2 * matrix->n);
-    const uint32_t room = tg_thread_sums(query->profile) / 2 * lanes / (across * matrix->n);
-    const uint32_t down = TG_MAX(TG_MIN(room, MOST_PART_ROWS) / matrix->m, 1);
-    for (uint32_t subgroups = MOST_SUBGROUPS; subgroups > 0; subgroups /= 2) {
-        offer(query, matrix,
-              (tg_coopmat_preset){.matrices_m = down,
-                                  .matrices_n = across,
-                                  .matrices_k = TG_MAX(DEPTH / matrix->k, 1),
-                                  .subgroups_m = subgroups,
-                                  .subgroups_n = 1,
-                                  .stages = 1,
-                                  .slices = 1});
+    const tg_profile *profile = query->profile;
+    const bool hoists_loads = tg_architecture_of(profile)->unit->hoists_loads;
+    const uint32_t lanes = tg_requested_or(query->request, LANES, tg_preferred_lanes(profile));
+    /* A hidden layer's epilogue holds biases and words beside the sums. */
+    const uint32_t most_sums = tg_thread_sums(profile) / 2 * lanes;
+    const uint32_t pairs = tg_tiles_over(tg_widest_layer(query->product), 2 * matrix->n);
+    const uint32_t most_pairs = TG_MAX(most_sums / (2 * matrix->m * matrix->n), 1);
+    tg_coopmat_preset base = {.matrices_k = hoists_loads ? 1 : TG_MAX(DEPTH / matrix->k, 1),
+                              .subgroups_n = tg_requested_or(query->request, SUBGROUPS_N,
+                                                             tg_tiles_over(pairs, most_pairs)),
+                              .stages = 1,
+                              .slices = 1};
+    base.matrices_n = 2 * tg_tiles_over(pairs, base.subgroups_n);
+    base.matrices_m =
+        TG_MAX(TG_MIN(most_sums / (base.matrices_n * matrix->n), MOST_PART_ROWS) / matrix->m, 1);
+    for (base.subgroups_m = MOST_SUBGROUPS; base.subgroups_m > 0; base.subgroups_m /= 2) {
+        offer(query, matrix, base);
     }
 }
 

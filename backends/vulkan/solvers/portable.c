@@ -168,11 +168,16 @@ static void offer_for_network(tg_query *query)
     const uint32_t widest = tg_widest_layer(query->product);
     preset base = leave_room(query, (preset){THREAD_M, THREAD_N, 1, 1, DEPTH_BYTES, 0});
     base.stages = 0;
-    /* Short steps spare tiny threads registers, and keep a CPU's loop in its cache of decoded code.
+    if (tg_architecture_of(query->profile)->unit->hoists_loads) {
+        base.thread_m /= 2;
+    }
+    /* Short steps spare small threads registers, and keep a CPU's loop in its cache of decoded
+     * code.
      */
     const bool is_cpu = query->profile->kind == TG_KIND_CPU;
-    base.depth_bytes =
-        tg_has_tiny_threads(query->profile) || is_cpu ? DEPTH_BYTES / 2 : DEPTH_BYTES;
+    base.depth_bytes = tg_thread_sums(query->profile) < STAGED_THREAD_SUMS || is_cpu
+                           ? DEPTH_BYTES / 2
+                           : DEPTH_BYTES;
     base.owners_n = tg_tiles_over(widest, base.thread_n);
     base.owners_m = TG_MAX(THREADS / base.owners_n, 1);
     if (is_cpu) {

@@ -14,9 +14,9 @@ static_assert(TG_SHADER_WHOLE == TG_WHOLE, "shaders give the sides of blocks as 
 static_assert(TG_SHADER_SUPERBLOCK == TG_SUPERBLOCK, "and those of records of scales");
 static_assert(TG_VECTOR_BYTES == TG_FAST_ALIGNMENT, "aligned kernels load whole vectors");
 
-static_assert(TG_ACTIVATION_COUNT <= 1 << TG_LAYER_BITS && TG_MAX_LAYER_WIDTH <= UINT8_MAX &&
-                  TG_MAX_LAYERS == 8,
-              "shaders/network.glsl has room for them, and lists the layers");
+static_assert(TG_ACTIVATION_COUNT <= 1 << TG_ACTIVATION_BITS && TG_MAX_LAYER_WIDTH <= UINT8_MAX &&
+                  TG_MAX_LAYERS <= 8,
+              "shaders/network.glsl has room for them");
 
 enum {
     MODULE_NAME_SIZE = 48,
@@ -76,14 +76,6 @@ static void set_convolution(const tg_convolution *convolution, uint32_t *constan
     }
 }
 
-/* Whether a layer can take the same copy of the main loop. The first has another kind of A. */
-static bool is_as_before(const tg_hidden_layer *hidden, uint32_t layer)
-{
-    return layer > 1 && hidden[layer].width == hidden[layer - 1].width &&
-           hidden[layer].width == hidden[layer - 2].width &&
-           hidden[layer].activation == hidden[layer - 1].activation;
-}
-
 static void set_layers(const tg_product *product, uint32_t *constants)
 {
     const tg_network *network = &product->network;
@@ -95,11 +87,9 @@ static void set_layers(const tg_product *product, uint32_t *constants)
             (uint32_t)tg_place_of_layer(product, layer).outputs
             << (byte % sizeof *constants * CHAR_BIT);
     }
-    for (uint32_t layer = 0, first_alike = 0; layer < network->hidden_count; layer++) {
-        first_alike = is_as_before(network->hidden, layer) ? first_alike : layer;
-        constants[TG_ID_HIDDEN_TURNS] += 1U << (first_alike * TG_LAYER_BITS);
+    for (uint32_t layer = 0; layer < network->hidden_count; layer++) {
         constants[TG_ID_HIDDEN_ACTIVATIONS] |= network->hidden[layer].activation
-                                               << (layer * TG_LAYER_BITS);
+                                               << (layer * TG_ACTIVATION_BITS);
     }
     memcpy(&constants[TG_ID_SLOPE], &network->slope, sizeof(float));
 }
