@@ -299,6 +299,7 @@ const uint GRANULE = MATRIX_N * OWNERS_N; // Columns: a matrix for each subgroup
 // element by element, into one matrix of whole words of the next layer's A.
 Operand weights_of(Operand b, const Layer layer)
 {
+    b.origin = LAYER;
     b.paired_lines = layer.is_hidden ? GRANULE : 0;
     return weights_in_granules(b, layer, layer.is_hidden ? 2 * MATRIX_N : MATRIX_N);
 }

@@ -17,6 +17,7 @@ struct Blocks {
 const uint MATRIX = 0;
 const uint IMAGES = 1;   // See images.glsl. `start` stays at the first pixel.
 const uint RESIDENT = 2; // A layer's results, which lie in scratch memory from stage_start on.
+const uint LAYER = 3;    // A layer's weights, where they are staged.
 
 #ifdef TAKES_IMAGES
 layout(constant_id = TG_ID_WINDOW_Y) const uint WINDOW_Y = 0; // 0 unless A is images.
@@ -75,7 +76,7 @@ Address offset_in(const Operand x, uint line, uint k)
 // The same operand, starting further along K.
 Operand along_k(Operand x, uint k)
 {
-    x.start = add(x.start, offset_in(x, 0, x.origin == MATRIX ? k : 0));
+    x.start = add(x.start, offset_in(x, 0, x.origin == MATRIX || x.origin == LAYER ? k : 0));
     x.k += k;
     return x;
 }

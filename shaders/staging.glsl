@@ -61,11 +61,7 @@ Fetch locate_fetch(const Operand x, uint index)
 
 bool is_aligned(const Operand x)
 {
-#ifdef NETWORK
-    return ALIGNED || x.stage_start == B_START;
-#else
     return ALIGNED || is_weights(x.type);
-#endif
 }
 
 uint load_element(const Operand x, Address from, uint index)
@@ -201,6 +197,35 @@ void fetch_from_images(const Operand x, uint k_left)
 }
 #endif
 
+#ifdef NETWORK
+// A layer's columns are padded to whole vectors, so every load can be one. Lines past the edge
+// repeat the last.
+void fetch_layer(const Operand x, uint k_left)
+{
+    const uint last_k = (k_left - 1) / fetch_elements(x) * fetch_elements(x);
+    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+        const Fetch fetch = locate_fetch(x, i);
+        const uint element =
+            min(fetch.line, x.lines_left - 1) * x.leading_dimension + min(fetch.k, last_k);
+        fetched[x.first_fetch + i] =
+            gather_input(add(x.start, element * ELEMENT_BYTES), x.fetch_bytes);
+    }
+}
+
+// The padding may hold NaN.
+void clear_layer_past_k(const Operand x, uint k_left)
+{
+    [[unroll]] for (uint i = 0; i < x.fetches; i++) {
+        [[unroll]] for (uint word = 0; word < VECTOR_BYTES / WORD_BYTES; word++) {
+            const int inside = int(k_left - locate_fetch(x, i).k - word * WORD_ELEMENTS);
+            fetched[x.first_fetch + i][word] =
+                bitfieldExtract(fetched[x.first_fetch + i][word], 0,
+                                clamp(inside, 0, int(WORD_ELEMENTS)) * int(ELEMENT_BITS));
+        }
+    }
+}
+#endif
+
 void fetch_for_blocks(const Operand x)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
@@ -228,6 +253,9 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
         fetch_from_images(a, k_left);
     }
 #endif
+#ifdef NETWORK
+    fetch_layer(b, k_left);
+#endif
     if (fetches_whole(a) && fetches_whole(b) && k_left >= TILE_K) {
         fetch_whole_tile(a);
         fetch_whole_tile(b);
@@ -244,19 +272,6 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 #define word_to_stage multiplied_word
 #endif
 
-// The word of a stage at which a vector starts.
-uint staged_word_of(const Operand x, const Fetch fetch)
-{
-    uint line = fetch.line;
-#ifdef NETWORK
-    if (x.paired_lines != 0) {
-        const uint within = line % (2 * x.paired_lines);
-        line += within % 2 * x.paired_lines + within / 2 - within;
-    }
-#endif
-    return staged_word(x, line, fetch.k);
-}
-
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
 // They are rare, and going straight to shared memory lets these loops stay rolled.
 void stage_cut_vectors(const Operand x, uint stage, uint k_left)
@@ -265,7 +280,7 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
         const Fetch fetch = locate_fetch(x, i);
         const uint count = count_inside(x, fetch, k_left) % fetch_elements(x);
         const Address from = add(x.start, offset_in(x, fetch.line, fetch.k));
-        const uint first = stage + staged_word_of(x, fetch);
+        const uint first = stage + staged_word(x, fetch.line, fetch.k);
         const Decoding how = with_scales(0, x, fetch.line, x.k + fetch.k, PRESCALES);
         [[dont_unroll]] for (uint j = 0; j < count; j++) {
             const uint element = word_to_stage(x.type, uvec4(load_element(x, from, j)), 0, how);
@@ -287,6 +302,19 @@ void clear_past_k(const Operand x, uint stage, uint k_left)
             scratch[to_write(stage + staged_word(x, fetch.line, k))] = 0;
         }
     }
+}
+
+// The word of a stage at which a vector starts.
+uint staged_word_of(const Operand x, const Fetch fetch)
+{
+    uint line = fetch.line;
+#ifdef NETWORK
+    if (x.paired_lines != 0) {
+        const uint within = line % (2 * x.paired_lines);
+        line += within % 2 * x.paired_lines + within / 2 - within;
+    }
+#endif
+    return staged_word(x, line, fetch.k);
 }
 
 void stage_tile(const Operand x, uint stage, uint k_left)
@@ -320,6 +348,11 @@ void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
     stage_blocks_of_weights(b, stage, k_left);
     stage_quantised(a, stage, k_left);
 #else
+#ifdef NETWORK
+    if (k_left < TILE_K) {
+        clear_layer_past_k(b, k_left);
+    }
+#endif
     stage_tile(a, stage, k_left);
     stage_tile(b, stage, k_left);
     stage_scales(a, A_SCALES, stage, k_left);

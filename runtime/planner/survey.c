@@ -222,8 +222,7 @@ static const char *first_lacking(const tg_solver *solver, const tg_product *prod
         {tg_has_general_formats(product), TG_TAKES_GENERAL_FORMATS, "these formats"},
         {tg_has_zero_points(product), TG_TAKES_ZERO_POINTS, "zero points of 8-bit inputs"},
         {tg_is_gated(product), TG_TAKES_GATES, "a gate"},
-        {tg_epilogue_needs(&product->epilogue, TG_TRAINING_STEPS), TG_TAKES_TRAINING,
-         "this epilogue"},
+        {tg_trains(product), TG_TAKES_TRAINING, "this epilogue"},
         {tg_is_convolution(product), TG_TAKES_IMAGES, "convolutions"},
         {tg_is_network(product), TG_TAKES_NETWORKS, "networks"},
     };

@@ -31,6 +31,7 @@ tg_product_key tg_key_of(const tg_product *product)
         .group_count = (uint32_t)product->group_count,
         .batch_invariant = product->is_batch_invariant != 0,
         .shortcuts = product->shortcuts,
+        .trains = tg_trains(product),
         .convolution = product->convolution,
     };
     for (uint32_t layer = 0; layer < product->network.hidden_count; layer++) {
@@ -59,6 +60,7 @@ tg_problem tg_key_problem(const tg_product_key *key)
         .b_offset_type = key->b_offset_type,
         .group_count = key->group_count,
         .flags = (key->batch_invariant ? TG_BATCH_INVARIANT : 0U) | key->shortcuts,
+        .d_layout = key->trains ? TG_COLUMN_MAJOR : TG_ROW_MAJOR, /* It stands for them all. */
         .convolution = key->convolution,
     };
     for (uint32_t layer = 0; layer < TG_MAX_LAYERS - 1 && key->hidden_widths[layer] != 0; layer++) {
@@ -130,26 +132,28 @@ static void read_numbers(const json_t *array, uint32_t *numbers, size_t count)
     }
 }
 
-static json_t *add_layers(json_t *form, const tg_product_key *key)
+static json_t *add_neural_parts(json_t *form, const tg_product_key *key)
 {
     pair pairs[TG_COUNT_OF(pair_names)];
     memcpy(pairs, &key->convolution, sizeof pairs);
     for (size_t i = 0; i < TG_COUNT_OF(pairs) && key->convolution.window[0] != 0; i++) {
         form = tg_json_set(form, pair_names[i], write_numbers(pairs[i], TG_COUNT_OF(pairs[i])));
     }
+    form = key->trains ? tg_json_set(form, "training", json_true()) : form;
     const uint32_t hidden_count = tg_key_problem(key).hidden_count;
     return hidden_count > 0
                ? tg_json_set(form, "hidden", write_numbers(key->hidden_widths, hidden_count))
                : form;
 }
 
-static void read_layers(const json_t *form, tg_product_key *key)
+static void read_neural_parts(const json_t *form, tg_product_key *key)
 {
     pair pairs[TG_COUNT_OF(pair_names)];
     for (size_t i = 0; i < TG_COUNT_OF(pairs); i++) {
         read_numbers(json_object_get(form, pair_names[i]), pairs[i], TG_COUNT_OF(pairs[i]));
     }
     memcpy(&key->convolution, pairs, sizeof pairs);
+    key->trains = json_is_true(json_object_get(form, "training"));
     read_numbers(json_object_get(form, "hidden"), key->hidden_widths,
                  TG_COUNT_OF(key->hidden_widths));
 }
@@ -178,7 +182,7 @@ static json_t *write_form(const tg_product_key *key)
     if (key->group_count > 0) {
         form = tg_json_set(form, "group_count", json_integer(key->group_count));
     }
-    form = tg_shortcuts_write(add_layers(form, key), key->shortcuts);
+    form = tg_shortcuts_write(add_neural_parts(form, key), key->shortcuts);
     return key->batch_invariant ? tg_json_set(form, "batch_invariant", json_true()) : form;
 }
 
@@ -203,7 +207,7 @@ static tg_status read_form(const json_t *form, tg_product_key *key, tg_error *er
     key->group_count = (uint32_t)json_integer_value(json_object_get(form, "group_count"));
     key->batch_invariant = json_is_true(flag);
     key->shortcuts = tg_shortcuts_read(form);
-    read_layers(form, key);
+    read_neural_parts(form, key);
     json_t *understood = write_form(key);
     if (understood == NULL) {
         return TG_FAIL_MEMORY(error, "a tuning");

@@ -1,6 +1,6 @@
 /* What tells one product from another in a tuning: its sizes, types, layouts and form, but not its
- * epilogue or a promise of constant weights, which change no kernel's rank. A key may describe a
- * product that this version cannot run, since a later one may have written it. */
+ * usual epilogue or a promise of constant weights, which change no kernel's rank. A key may
+ * describe a product that this version cannot run, since a later one may have written it. */
 #ifndef TG_PRODUCT_KEY_H
 #define TG_PRODUCT_KEY_H
 
@@ -20,6 +20,7 @@ typedef struct tg_product_key {
     tg_scaling a_scaling, b_scaling;
     tg_type b_offset_type;
     uint32_t group_count, batch_invariant, shortcuts;
+    uint32_t trains; /* It has any of TG_TRAINING_STEPS. */
     tg_convolution convolution;
     uint32_t hidden_widths[TG_MAX_LAYERS - 1]; /* Then zeros. */
     char foreign_form[TG_FORM_SIZE]; /* The JSON of one that is not understood here, or "". */

@@ -136,6 +136,12 @@ static inline bool tg_is_network(const tg_product *product)
     return product->network.hidden_count > 0;
 }
 
+/* Such an epilogue, unlike the rest, decides which kernels can run the product. */
+static inline bool tg_trains(const tg_product *product)
+{
+    return tg_epilogue_needs(&product->epilogue, TG_TRAINING_STEPS);
+}
+
 static inline bool tg_sums_columns(const tg_product *product)
 {
     return tg_is_present(&product->bias_gradient);

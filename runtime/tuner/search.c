@@ -370,7 +370,7 @@ tg_status tg_tune(tg_device *device, const tg_problem *problem, double budget_se
     }
     s->device = device;
     s->asked = asked;
-    s->product = tg_without_epilogue(asked.product);
+    s->product = tg_trains(&asked.product) ? asked.product : tg_without_epilogue(asked.product);
     s->product.min_m = s->product.max_m;
     s->product.input_alignment = TG_MIN(s->product.input_alignment, TG_FAST_ALIGNMENT);
     s->observer = observer;

@@ -21,6 +21,7 @@ enum {
 enum {
     MAX_SUBGROUPS_SIDE = 32,
     MOST_USEFUL_STAGES = 2,
+    TAP_REGISTERS = 24,
     MAX_SLICES = 16, /* One thread adds them all up. */
     REQUEST_LATITUDE =
         4, /* How far a requested tile may take subgroups, or sums, beyond the best. */
@@ -156,8 +157,11 @@ static uint32_t operand_registers(const tg_query *query, const tg_tiling *tiling
     const uint32_t sums =
         (columns * tg_registers_per_accumulator(query->product, tiling->block_k)) +
         (tiling->sums_rows ? values[MATRIX_N] : 0);
-    return (rows * sums / values[LANES]) + (factors * tiling->element_bytes / TG_WORD_BYTES /
-                                            TG_MIN(values[LANES], unit->factor_lanes));
+    /* Each element of unaligned images has a tap and an address of its own. */
+    const uint32_t taps = tg_is_convolution(query->product) && !query->aligned ? TAP_REGISTERS : 0;
+    return taps + (rows * sums / values[LANES]) +
+           (factors * tiling->element_bytes / TG_WORD_BYTES /
+            TG_MIN(values[LANES], unit->factor_lanes));
 }
 
 static void set_cost(const tg_query *query, const tg_tiling *tiling, tg_kernel *kernel)
