@@ -195,18 +195,40 @@ void gpu_arena_destroy(const gpu_context *gpu, gpu_arena arena)
     vkFreeMemory(gpu->device, arena.memory, NULL);
 }
 
+tg_span gpu_part(gpu_slice slice, size_t element_size, int64_t first, int64_t count)
+{
+    return (tg_span){slice.span.address + ((uint64_t)first * element_size),
+                     (uint64_t)count * element_size};
+}
+
+static void copy_and_wait(const gpu_context *gpu, gpu_slice from, gpu_slice to)
+{
+    const gpu_job job = gpu_job_create(gpu);
+    VkCommandBuffer commands = gpu_job_begin(gpu, job);
+    gpu_copy(commands, from, to, to.span.size);
+    gpu_barrier(commands, VK_PIPELINE_STAGE_2_COPY_BIT, VK_PIPELINE_STAGE_2_HOST_BIT);
+    gpu_job_submit(gpu, job);
+    gpu_job_wait(gpu, job);
+    gpu_job_destroy(gpu, job);
+}
+
 void gpu_upload(const gpu_context *gpu, gpu_slice to, const void *contents)
 {
     gpu_slice staging;
     const gpu_arena arena = gpu_arena_create(gpu, ON_HOST, 1, &to.span.size, &staging);
     memcpy(staging.mapped, contents, to.span.size);
-
-    const gpu_job job = gpu_job_create(gpu);
-    gpu_copy(gpu_job_begin(gpu, job), staging, to, to.span.size);
-    gpu_job_submit(gpu, job);
-    gpu_job_wait(gpu, job);
-    gpu_job_destroy(gpu, job);
+    copy_and_wait(gpu, staging, to);
     gpu_arena_destroy(gpu, arena);
+}
+
+void *gpu_download(const gpu_context *gpu, gpu_slice from)
+{
+    gpu_slice staging;
+    const gpu_arena arena = gpu_arena_create(gpu, ON_HOST, 1, &from.span.size, &staging);
+    copy_and_wait(gpu, from, staging);
+    void *contents = memcpy(allocate(from.span.size, 1), staging.mapped, from.span.size);
+    gpu_arena_destroy(gpu, arena);
+    return contents;
 }
 
 /* ---- Commands ------------------------------------------------------------------------------ */

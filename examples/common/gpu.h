@@ -55,8 +55,14 @@ gpu_arena gpu_arena_create(const gpu_context *gpu, gpu_place place, size_t count
                            const uint64_t *sizes, gpu_slice *slices);
 void gpu_arena_destroy(const gpu_context *gpu, gpu_arena arena);
 
+/* `count` elements of a slice, from `first`. */
+tg_span gpu_part(gpu_slice slice, size_t element_size, int64_t first, int64_t count);
+
 /* Fills a slice and waits, so later submissions need no barrier to read it. */
 void gpu_upload(const gpu_context *gpu, gpu_slice to, const void *contents);
+
+/* Returns a copy of a slice, for free(). Whatever wrote it must have finished. */
+void *gpu_download(const gpu_context *gpu, gpu_slice from);
 
 /* ---- Commands ------------------------------------------------------------------------------ */
 

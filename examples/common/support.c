@@ -51,13 +51,6 @@ void *read_file(const char *path, uint64_t offset, size_t *size)
     return bytes;
 }
 
-void round_to_f16(float *values, size_t count)
-{
-    void *halves = converted(TG_TYPE_F32, values, TG_TYPE_F16, count);
-    CHECK_TG(tg_convert(TG_TYPE_F16, halves, TG_TYPE_F32, values, count, &error));
-    free(halves);
-}
-
 uint32_t parse_number(const char *name, const char *text, uint32_t least, uint32_t most)
 {
     char *end = NULL;

@@ -24,9 +24,6 @@ void *converted(tg_type from_type, const void *from, tg_type to_type, size_t cou
 void *read_file(const char *path, uint64_t offset, size_t *size);
 #define WHOLE_FILE SIZE_MAX /* As that size, which is then set. */
 
-/* Replaces each value with the nearest that f16 holds. */
-void round_to_f16(float *values, size_t count);
-
 /* A command-line argument, which must be a whole number in this range. */
 uint32_t parse_number(const char *name, const char *text, uint32_t least, uint32_t most);
 

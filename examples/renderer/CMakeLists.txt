@@ -5,12 +5,14 @@ if(NOT Vulkan_FOUND OR NOT GLSLANG OR NOT STB_INCLUDE_DIR)
   return()
 endif()
 
-foreach(shader g_buffer.vert g_buffer.frag encode.comp composite.comp)
+set(includes constants.h features.glsl g_buffer.glsl lesson.glsl pixel.glsl push.glsl)
+list(TRANSFORM includes PREPEND shaders/)
+foreach(shader g_buffer.vert g_buffer.frag encode.comp composite.comp trace.comp adam.comp)
   add_custom_command(
     OUTPUT ${shader}.spv
     COMMAND ${GLSLANG} --quiet --target-env vulkan1.2 -o ${shader}.spv
             ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${shader}
-    DEPENDS shaders/${shader} shaders/constants.h shaders/pixel.glsl shaders/push.glsl
+    DEPENDS shaders/${shader} ${includes}
     VERBATIM)
   list(APPEND modules ${shader}.spv)
 endforeach()
@@ -29,18 +31,15 @@ target_link_libraries(renderer_scene PUBLIC example_support)
 target_compile_definitions(renderer_scene PUBLIC SHADER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
                            DEFAULT_WEIGHTS="${CMAKE_CURRENT_SOURCE_DIR}/lighting.f16")
 
-add_executable(renderer main.c lighting.c pipelines.c targets.c ${modules})
+add_executable(renderer main.c lighting.c pipelines.c targets.c training.c ${modules})
 target_link_libraries(renderer PRIVATE example_gpu renderer_scene renderer_stb)
 
 add_executable(check_frames check_frames.c)
 target_link_libraries(check_frames PRIVATE renderer_scene renderer_stb)
 
-add_executable(fit_lighting fit_lighting.c)
-target_link_libraries(fit_lighting PRIVATE renderer_scene)
-
 # These let the compiler vectorise the network's sums on the CPU.
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
-  set_source_files_properties(network.c fit_lighting.c PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(check_frames.c PROPERTIES COMPILE_OPTIONS
                               "-O3;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
 endif()
 

@@ -8,18 +8,61 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Of 255. Rounding to a byte takes half a level, and the G-buffer and the layers hold f16. */
 enum { TOLERANCE = 2 };
+
+static void encode(vec3 position, vec3 normal, float features[FEATURE_COUNT])
+{
+    const float coordinates[3] = {position.x, position.y, position.z};
+    for (int axis = 0; axis < 3; axis++) {
+        *features++ = coordinates[axis] * POSITION_SCALE;
+    }
+    *features++ = sqrtf(dot(position, position)) * POSITION_SCALE;
+    *features++ = normal.x;
+    *features++ = normal.y;
+    *features++ = normal.z;
+    *features++ = dot(normal, (vec3){SUN_DIRECTION});
+    for (int octave = 0; octave < OCTAVE_COUNT; octave++) {
+        for (int axis = 0; axis < 3; axis++) {
+            const float angle = coordinates[axis] * (float)(1 << octave);
+            *features++ = sinf(angle);
+            *features++ = cosf(angle);
+        }
+    }
+}
+
+/* Turns the features into the light, in f32. The parameters are in a file's order. */
+static void run_network(const float *parameters, float values[HIDDEN_WIDTH])
+{
+    size_t inputs = FEATURE_COUNT;
+    for (int layer = 0; layer < LAYER_COUNT; layer++) {
+        const bool is_hidden = layer < HIDDEN_COUNT;
+        const size_t outputs = is_hidden ? HIDDEN_WIDTH : OUTPUT_COUNT;
+        const float *biases = parameters + (outputs * inputs);
+        float results[HIDDEN_WIDTH];
+        for (size_t j = 0; j < outputs; j++) {
+            float sum = biases[j];
+            for (size_t i = 0; i < inputs; i++) {
+                sum += parameters[(j * inputs) + i] * values[i];
+            }
+            results[j] = is_hidden ? sum / (1 + expf(-sum)) : sum;
+        }
+        memcpy(values, results, outputs * sizeof *values);
+        parameters = biases + outputs;
+        inputs = outputs;
+    }
+}
 
 static vec3 shade(const float *parameters, vec3 eye, scene_hit hit)
 {
     if (hit.shape == NULL) {
         return (vec3){BACKDROP_COLOUR};
     }
-    network_pass pass;
-    network_run(parameters, hit.position, hit.normal, &pass);
-    const float *light = pass.values[LAYER_COUNT];
+    float light[HIDDEN_WIDTH];
+    encode(hit.position, hit.normal, light);
+    run_network(parameters, light);
     const vec3 ambient = {fmaxf(light[0], 0), fmaxf(light[1], 0), fmaxf(light[2], 0)};
 
     const vec3 to_sun = {SUN_DIRECTION};
@@ -96,7 +139,7 @@ int main(int argc, char **argv)
     if (argc > 2) {
         fail("usage: check_frames [WEIGHTS]");
     }
-    uint16_t *halves = network_load(argc == 2 ? argv[1] : DEFAULT_WEIGHTS);
+    uint16_t *halves = network_read(argc == 2 ? argv[1] : DEFAULT_WEIGHTS);
     float *parameters = converted(TG_TYPE_F16, halves, TG_TYPE_F32, PARAMETER_COUNT);
     int wrong = 0;
     for (int frame = 0; frame < FRAME_COUNT; frame++) {

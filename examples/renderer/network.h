@@ -4,37 +4,36 @@
 #define RENDERER_NETWORK_H
 
 #include "shaders/constants.h"
-#include "vector.h"
 
 #include <tilegemm/tilegemm.h>
 
 enum {
-    LAYER_COUNT = 4,
+    HIDDEN_COUNT = 3,
+    LAYER_COUNT = HIDDEN_COUNT + 1,
     HIDDEN_WIDTH = 64,
     OUTPUT_COUNT = 4,
-    FIRST_PARAMETERS = (FEATURE_COUNT + 1) * HIDDEN_WIDTH,
-    INNER_PARAMETERS = (HIDDEN_WIDTH + 1) * HIDDEN_WIDTH,
-    LAST_PARAMETERS = (HIDDEN_WIDTH + 1) * OUTPUT_COUNT,
-    PARAMETER_COUNT = FIRST_PARAMETERS + ((LAYER_COUNT - 2) * INNER_PARAMETERS) + LAST_PARAMETERS
+    HIDDEN_ACTIVATION = TG_ACTIVATION_SILU,
+    WEIGHT_COUNT =
+        (FEATURE_COUNT + ((HIDDEN_COUNT - 1) * HIDDEN_WIDTH) + OUTPUT_COUNT) * HIDDEN_WIDTH,
+    BIAS_COUNT = (HIDDEN_COUNT * HIDDEN_WIDTH) + OUTPUT_COUNT,
+    PARAMETER_COUNT = WEIGHT_COUNT + BIAS_COUNT
 };
 
-typedef struct network_layer {
-    size_t inputs, outputs;
-    size_t weights, biases; /* Their places among the parameters: [outputs][inputs], [outputs]. */
-    tg_activation activation;
-} network_layer;
+/* All the layers, as one product. */
+tg_problem network_problem(void);
 
-network_layer network_layer_at(size_t index);
+/* The parameters are that product's B and then its bias: all the weights, then all the biases.
+ * This gives a layer's places among them. */
+tg_layer_place network_layer(uint32_t layer);
 
-/* Returns the PARAMETER_COUNT f16 values of a file that the fit wrote, for free(). */
+/* A file holds f16 values: each layer's weights as [output][input], and then its biases. These two
+ * return the parameters, as f16 too, for free(). */
 uint16_t *network_load(const char *path);
+uint16_t *network_untrained(void);
 
-/* The network at one point, on the CPU, for the fit and the check. */
-typedef struct network_pass {
-    float values[LAYER_COUNT + 1][HIDDEN_WIDTH]; /* Its features, then each layer's outputs. */
-    float slopes[LAYER_COUNT][HIDDEN_WIDTH];     /* The activation's derivative at each output. */
-} network_pass;
+void network_save(const char *path, const uint16_t *parameters);
 
-void network_run(const float *parameters, vec3 position, vec3 normal, network_pass *pass);
+/* A file's values in the file's order, for free(). */
+uint16_t *network_read(const char *path);
 
 #endif

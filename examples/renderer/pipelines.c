@@ -100,9 +100,9 @@ static VkPipeline create_g_buffer(VkDevice device, VkPipelineLayout layout)
     return pipeline;
 }
 
-pipeline_set pipelines_create(VkDevice device)
+pipeline_set pipelines_create(VkDevice device, bool trains)
 {
-    pipeline_set pipelines;
+    pipeline_set pipelines = {0};
     VkDescriptorSetLayoutBinding bindings[BINDING_COUNT];
     for (uint32_t i = 0; i < BINDING_COUNT; i++) {
         bindings[i] = (VkDescriptorSetLayoutBinding){
@@ -130,11 +130,17 @@ pipeline_set pipelines_create(VkDevice device)
     pipelines.encode = create_compute(device, pipelines.layout, SHADER_FOLDER "/encode.comp.spv");
     pipelines.composite =
         create_compute(device, pipelines.layout, SHADER_FOLDER "/composite.comp.spv");
+    if (trains) {
+        pipelines.trace = create_compute(device, pipelines.layout, SHADER_FOLDER "/trace.comp.spv");
+        pipelines.adam = create_compute(device, pipelines.layout, SHADER_FOLDER "/adam.comp.spv");
+    }
     return pipelines;
 }
 
 void pipelines_destroy(VkDevice device, const pipeline_set *pipelines)
 {
+    vkDestroyPipeline(device, pipelines->adam, NULL);
+    vkDestroyPipeline(device, pipelines->trace, NULL);
     vkDestroyPipeline(device, pipelines->composite, NULL);
     vkDestroyPipeline(device, pipelines->encode, NULL);
     vkDestroyPipeline(device, pipelines->g_buffer, NULL);

@@ -3,20 +3,25 @@
 #define RENDERER_PIPELINES_H
 
 #include "gpu.h"
+#include "shaders/constants.h"
 
-/* The G-buffer. Its colour images are the compute passes' first bindings, and three buffers
- * follow: the features, the light and the picture. */
+#include <stdbool.h>
+
+enum { FRAMES_IN_FLIGHT = 2 };
+
+/* The G-buffer. Its colour images are the compute passes' first bindings. */
 enum { POSITIONS, NORMALS, ALBEDOS, DEPTH, IMAGE_COUNT };
-enum { COLOUR_COUNT = DEPTH, BUFFER_COUNT = 3, BINDING_COUNT = COLOUR_COUNT + BUFFER_COUNT };
+enum { COLOUR_COUNT = DEPTH };
 extern const VkFormat image_formats[IMAGE_COUNT];
 
 typedef struct pipeline_set {
     VkDescriptorSetLayout bindings;
-    VkPipelineLayout layout; /* Its push constants are a scene_camera and a scene_shape. */
+    VkPipelineLayout layout; /* Its push constants hold a scene_camera and a scene_shape. */
     VkPipeline g_buffer, encode, composite;
+    VkPipeline trace, adam; /* Null unless it trains. */
 } pipeline_set;
 
-pipeline_set pipelines_create(VkDevice device);
+pipeline_set pipelines_create(VkDevice device, bool trains);
 void pipelines_destroy(VkDevice device, const pipeline_set *pipelines);
 
 #endif

@@ -41,7 +41,7 @@ static float distance_to(const scene_shape *shape, vec3 origin, vec3 direction)
     return half_chord_squared > 0 ? along - sqrtf(half_chord_squared) : 0;
 }
 
-scene_hit scene_trace(vec3 origin, vec3 unit_direction)
+static scene_hit trace(vec3 origin, vec3 unit_direction)
 {
     scene_hit hit = {.normal = {0, 1, 0}};
     float nearest = 0;
@@ -62,5 +62,5 @@ scene_hit scene_trace(vec3 origin, vec3 unit_direction)
 scene_hit scene_look(const scene_camera *camera, float x, float y)
 {
     const vec3 across = add_scaled(camera->forward, camera->right, (2 * x) - 1);
-    return scene_trace(camera->eye, normalised(add_scaled(across, camera->up, 1 - (2 * y))));
+    return trace(camera->eye, normalised(add_scaled(across, camera->up, 1 - (2 * y))));
 }

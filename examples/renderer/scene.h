@@ -5,7 +5,7 @@
 #include "shaders/constants.h"
 #include "vector.h"
 
-enum { SHAPE_COUNT = 9, FRAME_COUNT = 6 };
+enum { FRAME_COUNT = 6 };
 
 /* These two are push constants, in which a vec3 starts on a multiple of 16 bytes. */
 typedef struct scene_camera {
@@ -27,13 +27,11 @@ extern const scene_shape scene_shapes[SHAPE_COUNT];
 
 scene_camera scene_camera_at(float frame, float aspect_ratio);
 
-/* The rest is for the fit and the check, which trace rays where the renderer rasterises. */
+/* The rest is for the check, which casts rays where the renderer rasterises. */
 typedef struct scene_hit {
     const scene_shape *shape; /* NULL if the ray left the scene. */
     vec3 position, normal;
 } scene_hit;
-
-scene_hit scene_trace(vec3 origin, vec3 unit_direction);
 
 /* What the camera sees at x and y, which go from 0 at the top left to 1. */
 scene_hit scene_look(const scene_camera *camera, float x, float y);

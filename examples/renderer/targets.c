@@ -1,7 +1,9 @@
 #include "targets.h"
 
-/* The device arena. The hidden layers take turns with two slices. */
-enum { FEATURES, LIGHT, HIDDEN, OTHER_HIDDEN, SLICE_COUNT };
+#include <string.h>
+
+/* The device arena. The hidden layers need no memory, because they never leave the chip. */
+enum { FEATURES, LIGHT, ROWS, ROW_RANGES, SLICE_COUNT = ROW_RANGES + FRAMES_IN_FLIGHT };
 
 VkImageSubresourceRange whole_image(int image)
 {
@@ -36,7 +38,7 @@ static void create_image(const gpu_context *gpu, render_targets *targets, int i)
 
 static VkDescriptorSet describe(VkDevice device, const pipeline_set *pipelines,
                                 const render_targets *targets,
-                                const gpu_slice buffers[BUFFER_COUNT])
+                                const gpu_slice buffers[BINDING_COUNT])
 {
     const VkDescriptorSetAllocateInfo info = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL,
                                               targets->pool, 1, &pipelines->bindings};
@@ -50,7 +52,8 @@ static VkDescriptorSet describe(VkDevice device, const pipeline_set *pipelines,
         write.pImageInfo = &image;
         vkUpdateDescriptorSets(device, 1, &write, 0, NULL);
     }
-    for (int i = 0; i < BUFFER_COUNT; i++, write.dstBinding++) {
+    for (int i = COLOUR_COUNT; i < BINDING_COUNT && buffers[i].span.size > 0;
+         i++, write.dstBinding++) {
         const VkDescriptorBufferInfo range = {buffers[i].buffer, buffers[i].offset,
                                               buffers[i].span.size};
         write.descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
@@ -62,7 +65,7 @@ static VkDescriptorSet describe(VkDevice device, const pipeline_set *pipelines,
 }
 
 render_targets targets_create(const gpu_context *gpu, const pipeline_set *pipelines,
-                              VkExtent2D size)
+                              VkExtent2D size, const gpu_slice lasting[BINDING_COUNT])
 {
     render_targets targets = {.size = size};
     for (int i = 0; i < IMAGE_COUNT; i++) {
@@ -72,14 +75,12 @@ render_targets targets_create(const gpu_context *gpu, const pipeline_set *pipeli
     const uint64_t pixels = (uint64_t)size.width * size.height;
     const uint64_t column = pixels * sizeof(uint16_t);
     const uint64_t sizes[SLICE_COUNT] = {column * FEATURE_COUNT, column * OUTPUT_COUNT,
-                                         column * HIDDEN_WIDTH, column * HIDDEN_WIDTH};
+                                         pixels * sizeof(uint32_t), 2 * sizeof(int32_t),
+                                         2 * sizeof(int32_t)};
     gpu_slice slices[SLICE_COUNT];
     targets.device_arena = gpu_arena_create(gpu, ON_DEVICE, SLICE_COUNT, sizes, slices);
-    targets.values[0] = slices[FEATURES].span;
-    for (int i = 1; i < LAYER_COUNT; i++) {
-        targets.values[i] = slices[i % 2 ? HIDDEN : OTHER_HIDDEN].span;
-    }
-    targets.values[LAYER_COUNT] = slices[LIGHT].span;
+    targets.features = slices[FEATURES];
+    targets.light = slices[LIGHT];
 
     const uint64_t picture_sizes[FRAMES_IN_FLIGHT] = {pixels * 4, pixels * 4};
     targets.host_arena =
@@ -87,14 +88,20 @@ render_targets targets_create(const gpu_context *gpu, const pipeline_set *pipeli
 
     const VkDescriptorPoolSize counts[] = {
         {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, COLOUR_COUNT * FRAMES_IN_FLIGHT},
-        {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BUFFER_COUNT * FRAMES_IN_FLIGHT}};
+        {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, (BINDING_COUNT - COLOUR_COUNT) * FRAMES_IN_FLIGHT}};
     const VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                              .maxSets = FRAMES_IN_FLIGHT,
                                              .poolSizeCount = 2,
                                              .pPoolSizes = counts};
     CHECK_VK(vkCreateDescriptorPool(gpu->device, &pool, NULL, &targets.pool));
+    gpu_slice buffers[BINDING_COUNT];
+    memcpy(buffers, lasting, sizeof buffers);
+    buffers[BIND_ROWS] = slices[ROWS];
+    buffers[BIND_FEATURES] = targets.features;
+    buffers[BIND_LIGHT] = targets.light;
     for (int i = 0; i < FRAMES_IN_FLIGHT; i++) {
-        const gpu_slice buffers[] = {slices[FEATURES], slices[LIGHT], targets.pictures[i]};
+        buffers[BIND_ROW_RANGE] = targets.row_ranges[i] = slices[ROW_RANGES + i];
+        buffers[BIND_PICTURE] = targets.pictures[i];
         targets.descriptors[i] = describe(gpu->device, pipelines, &targets, buffers);
     }
     return targets;

@@ -5,8 +5,6 @@
 #include "network.h"
 #include "pipelines.h"
 
-enum { FRAMES_IN_FLIGHT = 2 };
-
 typedef struct render_targets {
     VkExtent2D size;
 
@@ -15,7 +13,9 @@ typedef struct render_targets {
     VkDeviceMemory image_memory[IMAGE_COUNT];
     VkImageView views[IMAGE_COUNT];
     gpu_arena device_arena;
-    tg_span values[LAYER_COUNT + 1]; /* The features, then each layer's outputs. */
+    gpu_slice features, light;
+    /* Each frame has its own, which it can clear without waiting for the frame before. */
+    gpu_slice row_ranges[FRAMES_IN_FLIGHT];
 
     /* The host reads one picture while the next is drawn. They stand in for a swapchain. */
     gpu_arena host_arena;
@@ -24,8 +24,9 @@ typedef struct render_targets {
     VkDescriptorSet descriptors[FRAMES_IN_FLIGHT];
 } render_targets;
 
+/* `lasting` has the buffers that outlive a resize at their bindings, and is otherwise zeros. */
 render_targets targets_create(const gpu_context *gpu, const pipeline_set *pipelines,
-                              VkExtent2D size);
+                              VkExtent2D size, const gpu_slice lasting[BINDING_COUNT]);
 void targets_destroy(const gpu_context *gpu, const render_targets *targets);
 
 VkImageSubresourceRange whole_image(int image);

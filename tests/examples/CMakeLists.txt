@@ -44,7 +44,8 @@ target_compile_definitions(tilegemm_witness PRIVATE WITNESS_PATH="${CMAKE_CURREN
 target_link_libraries(tilegemm_witness PUBLIC example_gpu tilegemm_vulkan_app)
 foreach(symbol tg_plan_destroy tg_plan_max_workspace_size tg_plan_operand_size
                tg_vulkan_plan_create tg_vulkan_record vkCmdPipelineBarrier2 vkCreateInstance
-               vkDestroyDevice vkDestroyInstance vkGetBufferDeviceAddress vkQueueSubmit vkWaitForFences)
+               vkDestroyDevice vkDestroyInstance vkGetBufferDeviceAddress vkGetInstanceProcAddr
+               vkQueueSubmit vkWaitForFences)
   target_link_options(tilegemm_witness INTERFACE LINKER:--wrap=${symbol})
 endforeach()
 
@@ -55,13 +56,21 @@ foreach(example renderer feed_forward_vulkan)
   add_dependencies(watched_${example} ${example})
 endforeach()
 
+get_target_property(libraries renderer LINK_LIBRARIES)
+add_executable(probed_renderer gradient_probe.c $<TARGET_OBJECTS:renderer>)
+target_include_directories(probed_renderer PRIVATE ${examples}/renderer ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(probed_renderer PRIVATE ${libraries})
+target_link_options(probed_renderer PRIVATE LINKER:--wrap=training_destroy)
+add_dependencies(probed_renderer renderer)
+tilegemm_add_python_test(example_gradients test_gradients.py LABELS device OPTIMISED
+                         COMMAND $<TARGET_FILE:probed_renderer> ${examples}/renderer/lighting.f16)
+
 foreach(name barriers renderer)
   tilegemm_add_test(example_${name} SOURCES test_${name}.c LIBRARIES tilegemm_test_support
                     LABELS device OPTIMISED)
   target_compile_definitions(test_example_${name} PRIVATE EXAMPLES="${examples}" BUILT="${built}"
                              WATCHED="${CMAKE_CURRENT_BINARY_DIR}/watched_")
-  add_dependencies(test_example_${name} watched_renderer watched_feed_forward_vulkan check_frames
-                   fit_lighting)
+  add_dependencies(test_example_${name} watched_renderer watched_feed_forward_vulkan check_frames)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
   set_tests_properties(example_${name} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
 endforeach()

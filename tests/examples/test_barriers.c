@@ -5,13 +5,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FRAME_BARRIERS = 7, CALL_BARRIERS = 3 };
+enum { FRAME_BARRIERS = 4, TRAINING_BARRIERS = 8, CALL_BARRIERS = 3 };
 
 static const char *const renderer[] = {WATCHED "renderer", "64", "64", NULL};
+static const char *const trainer[] = {
+    WATCHED "renderer", "--train", "6", "learnt.f16", "64", "64", NULL};
 static const char *const feed_forward[] = {WATCHED "feed_forward_vulkan",
                                            BUILT "/feed_forward/model.gguf", NULL};
 
-static void assert_clean(const char *const *example, const char *summary)
+/* Returns what the example and its witness printed. */
+static const char *run_cleanly(const char *const *example)
 {
     unsetenv("DROP_BARRIER");
     const process_result result = run_program(example);
@@ -22,11 +25,16 @@ static void assert_clean(const char *const *example, const char *summary)
     if (result.status != 0) {
         fail_msg("%s%s", result.out, result.err);
     }
-    assert_contains(result.out, summary);
+    return result.out;
 }
 
 static void assert_each_is_needed(const char *const *example, int first, int count)
 {
+    setenv("DROP_BARRIER", "0", 1); /* So none of the products' own is needed between them. */
+    const process_result whole = run_program(example);
+    if (whole.status != 0) {
+        fail_msg("%s%s", whole.out, whole.err);
+    }
     for (int barrier = first; barrier < first + count; barrier++) {
         char number[16];
         snprintf(number, sizeof number, "%d", barrier);
@@ -38,10 +46,12 @@ static void assert_each_is_needed(const char *const *example, int first, int cou
     }
 }
 
-static void six_frames_and_a_resize_take_four_plans_and_validate(void **state)
+static void six_frames_and_a_resize_take_one_plan_and_validate(void **state)
 {
     (void)state;
-    assert_clean(renderer, "4 plans, 42 barriers, 2 in flight");
+    const char *summary = run_cleanly(renderer);
+    assert_contains(summary, "\n1 plans, 24 barriers, 2 in flight");
+    assert_contains(summary, "\n6 products, as 6 dispatches and 0 barriers");
 }
 
 /* In the second frame, which the first is still in flight for. */
@@ -51,10 +61,27 @@ static void a_frame_needs_each_barrier(void **state)
     assert_each_is_needed(renderer, FRAME_BARRIERS + 1, FRAME_BARRIERS);
 }
 
+static void six_frames_that_train_on_two_batch_sizes_take_five_plans_and_validate(void **state)
+{
+    (void)state;
+    const char *summary = run_cleanly(trainer);
+    assert_contains(summary, "over 16 samples");
+    assert_contains(summary, "over 64 samples");
+    assert_contains(summary, "\n5 plans, 72 barriers, 2 in flight");
+    assert_contains(summary, "\n66 products, as 90 dispatches and 24 barriers");
+}
+
+static void training_needs_each_barrier(void **state)
+{
+    (void)state;
+    assert_each_is_needed(trainer, (2 * FRAME_BARRIERS) + TRAINING_BARRIERS + 1, TRAINING_BARRIERS);
+}
+
 static void seven_counts_of_tokens_take_two_plans_and_validate(void **state)
 {
     (void)state;
-    assert_clean(feed_forward, "2 plans, 21 barriers, 1 in flight");
+    const char *summary = run_cleanly(feed_forward);
+    assert_contains(summary, "\n2 plans, 21 barriers, 1 in flight");
 }
 
 static void the_block_needs_each_barrier(void **state)
@@ -69,8 +96,10 @@ int main(void)
     cmocka_set_test_filter("*_validate"); /* The rest are slow here, and reach no other code. */
 #endif
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(six_frames_and_a_resize_take_four_plans_and_validate),
+        cmocka_unit_test(six_frames_and_a_resize_take_one_plan_and_validate),
         cmocka_unit_test(a_frame_needs_each_barrier),
+        cmocka_unit_test(six_frames_that_train_on_two_batch_sizes_take_five_plans_and_validate),
+        cmocka_unit_test(training_needs_each_barrier),
         cmocka_unit_test(seven_counts_of_tokens_take_two_plans_and_validate),
         cmocka_unit_test(the_block_needs_each_barrier),
     };

@@ -1,4 +1,4 @@
-/* The renderer's fit can be run again, and its check can fail. */
+/* The renderer learns its light, draws what it has learnt, and has a check that can fail. */
 #include "support/process.h"
 #include "support/testing.h"
 
@@ -10,26 +10,31 @@
 
 static const char *const renderer = BUILT "/renderer/renderer";
 static const char *const check_frames = BUILT "/renderer/check_frames";
-static const char *const fit_lighting = BUILT "/renderer/fit_lighting";
+static const char *const shipped = EXAMPLES "/renderer/lighting.f16";
 
-static double fit(const char *path, const char *steps)
+static double error_in_frame(const process_result *result, int frame)
 {
-    const char *const preamble = "The error is ";
-    const process_result result = RUN(fit_lighting, path, steps);
-    assert_int_equal(result.status, 0);
-    assert_memory_equal(result.out, preamble, strlen(preamble));
-    return strtod(result.out + strlen(preamble), NULL);
+    char preamble[48];
+    snprintf(preamble, sizeof preamble, "Frame %d: the error is ", frame);
+    assert_contains(result->out, preamble);
+    return strtod(strstr(result->out, preamble) + strlen(preamble), NULL);
 }
 
-static void a_new_fit_learns_and_is_drawn(void **state)
+static void the_error_falls_and_what_was_learnt_is_drawn(void **state)
 {
     (void)state;
-    const double at_first = fit("short.f16", "0");
-    assert_true(fit("short.f16", "100") < at_first / 3);
-    assert_int_equal(RUN(renderer, "64", "64", "short.f16").status, 0);
-    assert_int_equal(RUN(check_frames, "short.f16").status, 0);
+    const process_result training = RUN(renderer, "--train", "48", "learnt.f16", "192", "96");
+    assert_int_equal(training.status, 0);
+    assert_true(error_in_frame(&training, 47) < error_in_frame(&training, 0) / 3);
 
-    const process_result other = RUN(check_frames, EXAMPLES "/renderer/lighting.f16");
+    /* Each frame had the parameters of its own moment, and the last had those in the file. */
+    const process_result in_training = RUN(check_frames, "learnt.f16");
+    assert_contains(in_training.out, "WRONG\nframe-1.png");
+    assert_contains(strstr(in_training.out, "frame-5.png"), "right");
+
+    assert_int_equal(RUN(renderer, "64", "64", "learnt.f16").status, 0);
+    assert_int_equal(RUN(check_frames, "learnt.f16").status, 0);
+    const process_result other = RUN(check_frames, shipped);
     assert_int_equal(other.status, 1);
     assert_contains(other.out, "WRONG");
 }
@@ -52,6 +57,9 @@ static void bad_arguments_are_named(void **state)
     assert_contains(RUN(renderer, "4000", "64").err,
                     "WIDTH is '4000', but must be from 64 to 1920");
     assert_contains(RUN(renderer, "64", "64px").err, "HEIGHT is '64px'");
+    assert_contains(RUN(renderer, "--train", "5", "x.f16").err,
+                    "FRAMES is '5', but must be from 6");
+    assert_contains(RUN(renderer, "--train", "6").err, "usage: renderer [--train FRAMES OUTPUT]");
     assert_contains(RUN(check_frames, "absent.f16").err, "cannot open absent.f16");
     assert_contains(RUN(check_frames, EXAMPLES "/first_product.c").err, "but the network has");
 }
@@ -59,7 +67,7 @@ static void bad_arguments_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_new_fit_learns_and_is_drawn),
+        cmocka_unit_test(the_error_falls_and_what_was_learnt_is_drawn),
         cmocka_unit_test(a_stale_frame_is_found),
         cmocka_unit_test(bad_arguments_are_named),
     };

@@ -3,16 +3,21 @@
  * The layer cannot see accesses through device addresses, so it would pass a product with no
  * barriers at all. Each product is therefore joined by a dispatch that has its operands in
  * descriptors. DROP_BARRIER=N leaves out the Nth of the example's barriers, counting from 1 and
- * passing over those for the host, whose accesses the layer cannot see either. */
+ * passing over those for the host, whose accesses the layer cannot see either. With 0 it leaves out
+ * none.
+ *
+ * It also counts what the library records, and refuses a plan once a product has been recorded. */
 #include "backends/vulkan/vulkan_app.h"
 #include "gpu.h"
 #include "support/wrapped.h"
 
+#include <string.h>
+
 enum {
-    INPUT_COUNT = 6,
-    OPERAND_COUNT = 8,
+    INPUT_COUNT = 8,
+    OPERAND_COUNT = 12,
     MAX_PLANS = 16,
-    MAX_PRODUCTS = 64,
+    MAX_PRODUCTS = 128,
     MAX_BUFFERS = 64,
     OFFSET_ALIGNMENT = 256
 };
@@ -30,7 +35,11 @@ static struct {
     } buffers[MAX_BUFFERS];
     int buffer_count;
     tg_problem problems[MAX_PLANS];
+    const tg_plan *handles[MAX_PLANS];
     int plans, barriers, in_flight, most_in_flight;
+
+    bool is_in_product;
+    int products, own_dispatches, own_barriers; /* The last two are the library's. */
 } seen;
 
 /* Without the leak checker, and before the device can run what was complained of. */
@@ -41,7 +50,7 @@ static void stop_at_any_message(void)
     }
 }
 
-/* With a barrier dropped only the stand-ins run, since a split's own barrier would cover for it. */
+/* With a barrier dropped only the stand-ins run, since a product's own would cover for it. */
 static bool has_products(void)
 {
     return getenv("DROP_BARRIER") == NULL;
@@ -96,11 +105,35 @@ static VkDescriptorBufferInfo range_of(tg_span span)
     fail("an operand is in none of the example's buffers");
 }
 
-static void record_witness(VkCommandBuffer commands, const tg_dispatch *dispatch)
+static const tg_problem *problem_of(const tg_plan *plan)
 {
-    const tg_span spans[OPERAND_COUNT] = {
-        dispatch->a.memory, dispatch->b.memory,  dispatch->c.memory, dispatch->bias,
-        dispatch->b_scales, dispatch->b_offsets, dispatch->d.memory, dispatch->workspace};
+    for (int i = 0; i < seen.plans; i++) {
+        if (seen.handles[i] == plan) {
+            return &seen.problems[i];
+        }
+    }
+    fail("a plan is none of the example's");
+}
+
+static void record_witness(const tg_plan *plan, VkCommandBuffer commands,
+                           const tg_dispatch *dispatch)
+{
+    const bool is_backward = problem_of(plan)->flags & TG_ACTIVATION_GRADIENT;
+    const tg_span none = {0, 0};
+    const tg_span read = is_backward ? dispatch->pre_activation.memory : none;
+    const tg_span kept = is_backward ? none : dispatch->pre_activation.memory;
+    const tg_span spans[OPERAND_COUNT] = {dispatch->a.memory,
+                                          dispatch->b.memory,
+                                          dispatch->c.memory,
+                                          dispatch->bias,
+                                          dispatch->b_scales,
+                                          dispatch->b_offsets,
+                                          dispatch->group_offsets,
+                                          read,
+                                          dispatch->d.memory,
+                                          dispatch->workspace,
+                                          kept,
+                                          dispatch->bias_gradient};
     VkDescriptorBufferInfo ranges[OPERAND_COUNT];
     for (int i = 0; i < OPERAND_COUNT; i++) {
         const tg_span stand_in = i < INPUT_COUNT ? dispatch->a.memory : dispatch->d.memory;
@@ -118,6 +151,40 @@ static void record_witness(VkCommandBuffer commands, const tg_dispatch *dispatch
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, seen.layout, 0, 1,
                             &write.dstSet, 0, NULL);
     vkCmdDispatch(commands, 1, 1, 1);
+}
+
+/* ---- The library's calls ------------------------------------------------------------------- */
+
+static void count_dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    seen.own_dispatches += seen.is_in_product;
+    vkCmdDispatch(commands, x, y, z);
+}
+
+static void count_barrier(VkCommandBuffer commands, VkPipelineStageFlags earlier,
+                          VkPipelineStageFlags later, VkDependencyFlags flags, uint32_t count,
+                          const VkMemoryBarrier *barriers, uint32_t buffer_count,
+                          const VkBufferMemoryBarrier *buffers, uint32_t image_count,
+                          const VkImageMemoryBarrier *images)
+{
+    seen.own_barriers += seen.is_in_product;
+    vkCmdPipelineBarrier(commands, earlier, later, flags, count, barriers, buffer_count, buffers,
+                         image_count, images);
+}
+
+static PFN_vkVoidFunction get_device_function(VkDevice device, const char *name)
+{
+    if (strcmp(name, "vkCmdDispatch") == 0) {
+        return (PFN_vkVoidFunction)count_dispatch;
+    }
+    return strcmp(name, "vkCmdPipelineBarrier") == 0 ? (PFN_vkVoidFunction)count_barrier
+                                                     : vkGetDeviceProcAddr(device, name);
+}
+
+WRAPPED(PFN_vkVoidFunction, vkGetInstanceProcAddr, (VkInstance instance, const char *name))
+{
+    return strcmp(name, "vkGetDeviceProcAddr") == 0 ? (PFN_vkVoidFunction)get_device_function
+                                                    : __real_vkGetInstanceProcAddr(instance, name);
 }
 
 /* ---- The example's calls ------------------------------------------------------------------- */
@@ -150,10 +217,16 @@ WRAPPED(tg_status, tg_vulkan_plan_create,
          tg_plan **plan, tg_error *error))
 {
     app_require(seen.plans < MAX_PLANS, "room for the example's problems");
+    if (seen.products > 0) {
+        fail("a plan was made after start-up");
+    }
     seen.problems[seen.plans] = *problem;
-    *plan = (tg_plan *)&seen.problems[seen.plans++];
-    return has_products() ? __real_tg_vulkan_plan_create(device, problem, self_check, plan, error)
-                          : TG_OK;
+    *plan = (tg_plan *)&seen.problems[seen.plans];
+    const tg_status status =
+        has_products() ? __real_tg_vulkan_plan_create(device, problem, self_check, plan, error)
+                       : TG_OK;
+    seen.handles[seen.plans++] = *plan;
+    return status;
 }
 
 WRAPPED(uint64_t, tg_plan_operand_size,
@@ -163,13 +236,13 @@ WRAPPED(uint64_t, tg_plan_operand_size,
         return __real_tg_plan_operand_size(plan, operand, m, batch_count);
     }
     tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
-    tg_problem_operand((const tg_problem *)plan, operand, m, batch_count, &shape, NULL);
+    tg_problem_operand(problem_of(plan), operand, m, batch_count, &shape, NULL);
     return shape.size;
 }
 
 WRAPPED(uint64_t, tg_plan_max_workspace_size, (const tg_plan *plan))
 {
-    return has_products() ? __real_tg_plan_max_workspace_size(plan) : 0;
+    return has_products() ? __real_tg_plan_max_workspace_size(plan) : OFFSET_ALIGNMENT;
 }
 
 WRAPPED(void, tg_plan_destroy, (tg_plan * plan))
@@ -184,8 +257,13 @@ WRAPPED(tg_status, tg_vulkan_record,
     if (seen.pipeline == VK_NULL_HANDLE) {
         create_pipeline();
     }
-    record_witness(commands, dispatch);
-    return has_products() ? __real_tg_vulkan_record(plan, commands, dispatch, error) : TG_OK;
+    record_witness(plan, commands, dispatch);
+    seen.products++;
+    seen.is_in_product = true;
+    const tg_status status =
+        has_products() ? __real_tg_vulkan_record(plan, commands, dispatch, error) : TG_OK;
+    seen.is_in_product = false;
+    return status;
 }
 
 WRAPPED(void, vkCmdPipelineBarrier2, (VkCommandBuffer commands, const VkDependencyInfo *dependency))
@@ -233,4 +311,6 @@ WRAPPED(void, vkDestroyInstance, (VkInstance instance, const VkAllocationCallbac
     validated_instance_destroy(instance, seen.messenger);
     stop_at_any_message();
     printf("%d plans, %d barriers, %d in flight\n", seen.plans, seen.barriers, seen.most_in_flight);
+    printf("%d products, as %d dispatches and %d barriers\n", seen.products, seen.own_dispatches,
+           seen.own_barriers);
 }

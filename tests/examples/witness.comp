@@ -26,18 +26,35 @@ layout(binding = 5) readonly buffer offsets_operand
 {
     uint offsets;
 };
-layout(binding = 6) writeonly buffer d_operand
+layout(binding = 6) readonly buffer groups_operand
+{
+    uint groups;
+};
+layout(binding = 7) readonly buffer read_pre_activation_operand
+{
+    uint read_pre_activation;
+};
+layout(binding = 8) writeonly buffer d_operand
 {
     uint d;
 };
-layout(binding = 7) writeonly buffer workspace_operand
+layout(binding = 9) writeonly buffer workspace_operand
 {
     uint workspace;
+};
+layout(binding = 10) writeonly buffer kept_pre_activation_operand
+{
+    uint kept_pre_activation;
+};
+layout(binding = 11) writeonly buffer bias_gradient_operand
+{
+    uint bias_gradient;
 };
 
 void main()
 {
     if (gl_GlobalInvocationID.x > 0) {
-        d = workspace = a + b + c + bias + scales + offsets;
+        d = workspace = kept_pre_activation = bias_gradient =
+            a + b + c + bias + scales + offsets + groups + read_pre_activation;
     }
 }

@@ -1,29 +1,28 @@
-// Writes each pixel's row of the network's input, as network_encode does.
+// Gives each pixel that the scene covers a row of the network's input. The backdrop needs no light.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "pixel.glsl"
 
-layout(binding = 3) writeonly buffer feature_matrix
+layout(binding = BIND_ROW_RANGE) buffer row_range
 {
-    uint pairs[]; // Of f16.
+    uint first_row, end_row; // Tilegemm's offsets for one group. Both start the frame at 0.
 };
+layout(binding = BIND_ROWS) writeonly buffer row_of_each_pixel
+{
+    uint rows[];
+};
+layout(binding = BIND_FEATURES) writeonly buffer feature_matrix
+{
+    uint features[]; // Pairs of f16.
+};
+#include "features.glsl"
 
 void main()
 {
-    if (is_outside()) {
+    if (is_outside() || is_backdrop(pixel())) {
         return;
     }
-    vec3 position = imageLoad(positions, pixel()).xyz;
-    vec3 normal = imageLoad(normals, pixel()).xyz;
-    int at = row() * (FEATURE_COUNT / 2);
-    pairs[at++] = packHalf2x16(position.xy * POSITION_SCALE);
-    pairs[at++] = packHalf2x16(vec2(position.z, length(position)) * POSITION_SCALE);
-    pairs[at++] = packHalf2x16(normal.xy);
-    pairs[at++] = packHalf2x16(vec2(normal.z, dot(normal, vec3(SUN_DIRECTION))));
-    for (int octave = 0; octave < OCTAVE_COUNT; octave++) {
-        for (int axis = 0; axis < 3; axis++) {
-            float angle = position[axis] * (1 << octave);
-            pairs[at++] = packHalf2x16(vec2(sin(angle), cos(angle)));
-        }
-    }
+    uint row = atomicAdd(end_row, 1);
+    rows[pixel_index()] = row;
+    encode(row, imageLoad(positions, pixel()).xyz, imageLoad(normals, pixel()).xyz);
 }
