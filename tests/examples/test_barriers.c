@@ -30,9 +30,10 @@ static const char *run_cleanly(const char *const *example)
 
 static void assert_each_is_needed(const char *const *example, int first, int count)
 {
-    setenv("DROP_BARRIER", "0", 1); /* So none of the products' own is needed between them. */
+    /* With none dropped it validates to the end, so it leans on none of the products' own. */
+    setenv("DROP_BARRIER", "0", 1);
     const process_result whole = run_program(example);
-    if (whole.status != 0) {
+    if (strstr(whole.out, "products, as 0 dispatches") == NULL) {
         fail_msg("%s%s", whole.out, whole.err);
     }
     for (int barrier = first; barrier < first + count; barrier++) {

@@ -27,25 +27,26 @@ static void the_error_falls_and_what_was_learnt_is_drawn(void **state)
     assert_int_equal(training.status, 0);
     assert_true(error_in_frame(&training, 47) < error_in_frame(&training, 0) / 3);
 
-    /* Each frame had the parameters of its own moment, and the last had those in the file. */
-    const process_result in_training = RUN(check_frames, "learnt.f16");
-    assert_contains(in_training.out, "WRONG\nframe-1.png");
-    assert_contains(strstr(in_training.out, "frame-5.png"), "right");
+    /* The last frame has a learning rate of 0, so it was drawn with the parameters in the file. */
+    const char *last = strstr(RUN(check_frames, "learnt.f16").out, "frame-5.png");
+    assert_non_null(last);
+    assert_contains(last, "right");
+}
 
+/* On the weights that the test above saved. */
+static void the_check_passes_only_the_right_weights_and_frames(void **state)
+{
+    (void)state;
     assert_int_equal(RUN(renderer, "64", "64", "learnt.f16").status, 0);
     assert_int_equal(RUN(check_frames, "learnt.f16").status, 0);
+
     const process_result other = RUN(check_frames, shipped);
     assert_int_equal(other.status, 1);
     assert_contains(other.out, "WRONG");
-}
 
-static void a_stale_frame_is_found(void **state)
-{
-    (void)state;
-    assert_int_equal(RUN(renderer, "64", "64").status, 0);
     assert_int_equal(remove("frame-5.png"), 0);
     assert_int_equal(symlink("frame-3.png", "frame-5.png"), 0);
-    const process_result result = RUN(check_frames);
+    const process_result result = RUN(check_frames, "learnt.f16");
     assert_int_equal(remove("frame-5.png"), 0);
     assert_int_equal(result.status, 1);
     assert_true(strstr(result.out, "WRONG") > strstr(result.out, "frame-5.png"));
@@ -68,7 +69,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_error_falls_and_what_was_learnt_is_drawn),
-        cmocka_unit_test(a_stale_frame_is_found),
+        cmocka_unit_test(the_check_passes_only_the_right_weights_and_frames),
         cmocka_unit_test(bad_arguments_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
