@@ -131,9 +131,9 @@ static void for_each_pixel(const renderer *self, VkCommandBuffer commands, VkPip
 }
 
 static void for_each_of(const renderer *self, VkCommandBuffer commands, VkPipeline pipeline,
-                        int slot, const lesson *today, uint32_t count)
+                        int slot, const lesson *step, uint32_t count)
 {
-    prepare(self, commands, pipeline, slot, today, sizeof *today);
+    prepare(self, commands, pipeline, slot, step, sizeof *step);
     vkCmdDispatch(commands, (count + WORKGROUP_SIZE - 1) / WORKGROUP_SIZE, 1, 1);
 }
 
@@ -143,7 +143,7 @@ static void submit_frame(const renderer *self, int frame)
     const render_targets *targets = &self->targets;
     const VkExtent2D size = targets->size;
     const gpu_slice row_range = targets->row_ranges[slot];
-    const lesson today = lesson_of(self, frame);
+    const lesson step = lesson_of(self, frame);
     const scene_camera camera =
         scene_camera_at((float)(frame % FRAME_COUNT), (float)size.width / (float)size.height);
 
@@ -155,7 +155,7 @@ static void submit_frame(const renderer *self, int frame)
 
     for_each_pixel(self, commands, self->pipelines.encode, slot, &camera);
     if (self->trains) {
-        for_each_of(self, commands, self->pipelines.trace, slot, &today, today.batch);
+        for_each_of(self, commands, self->pipelines.trace, slot, &step, step.batch);
     }
     gpu_barrier(commands, compute, compute);
 
@@ -167,9 +167,9 @@ static void submit_frame(const renderer *self, int frame)
     /* The barriers above serve training too. They follow this frame's samples, and they will
      * follow the new parameters in the next. */
     if (self->trains) {
-        training_record(&self->training, commands, slot, today.batch);
+        training_record(&self->training, commands, slot, step.batch);
         gpu_barrier(commands, compute, compute);
-        for_each_of(self, commands, self->pipelines.adam, slot, &today, PARAMETER_COUNT / 2);
+        for_each_of(self, commands, self->pipelines.adam, slot, &step, PARAMETER_COUNT / 2);
     }
     gpu_barrier(commands, compute, VK_PIPELINE_STAGE_2_HOST_BIT);
     gpu_job_submit(&self->gpu, self->jobs[slot]);

@@ -3,7 +3,8 @@
 #include <string.h>
 
 /* The device arena. The hidden layers need no memory, because they never leave the chip. */
-enum { FEATURES, LIGHT, ROWS, ROW_RANGES, SLICE_COUNT = ROW_RANGES + FRAMES_IN_FLIGHT };
+enum { FEATURES, LIGHT, ROWS, ROW_RANGES };
+enum { SLICE_COUNT = ROW_RANGES + FRAMES_IN_FLIGHT };
 
 VkImageSubresourceRange whole_image(int image)
 {

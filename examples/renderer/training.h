@@ -19,7 +19,9 @@ enum {
     MASTERS,    /* The parameters in f32, since most steps are too small to move an f16. */
     MOMENTS,    /* Adam's two means for each. */
     WORKSPACE,
-    INPUTS,                      /* Each layer's. The first's are the samples' features. */
+    INPUTS /* One for each layer. The first's are the samples' features. */
+};
+enum {
     SUMS = INPUTS + LAYER_COUNT, /* Each hidden layer's, and later the derivatives by them. */
     TRAINING_SLICE_COUNT = SUMS + HIDDEN_COUNT
 };

@@ -62,8 +62,11 @@ target_include_directories(probed_renderer PRIVATE ${examples}/renderer ${PROJEC
 target_link_libraries(probed_renderer PRIVATE ${libraries})
 target_link_options(probed_renderer PRIVATE LINKER:--wrap=training_destroy)
 add_dependencies(probed_renderer renderer)
+set(probe $<TARGET_FILE:probed_renderer> ${examples}/renderer/lighting.f16)
 tilegemm_add_python_test(example_gradients test_gradients.py LABELS device OPTIMISED
-                         COMMAND $<TARGET_FILE:probed_renderer> ${examples}/renderer/lighting.f16)
+                         ENVIRONMENT OPENBLAS_NUM_THREADS=set:1 COMMAND ${probe} GradientTest)
+tilegemm_add_python_test(example_tracer test_gradients.py LABELS device wide OPTIMISED
+                         COMMAND ${probe} TracerTest)
 
 foreach(name barriers renderer)
   tilegemm_add_test(example_${name} SOURCES test_${name}.c LIBRARIES tilegemm_test_support

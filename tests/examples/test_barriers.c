@@ -7,9 +7,9 @@
 
 enum { FRAME_BARRIERS = 4, TRAINING_BARRIERS = 8, CALL_BARRIERS = 3 };
 
-static const char *const renderer[] = {WATCHED "renderer", "64", "64", NULL};
-static const char *const trainer[] = {
-    WATCHED "renderer", "--train", "6", "learnt.f16", "64", "64", NULL};
+static const char program[] = WATCHED "renderer";
+static const char *const renderer[] = {program, "64", "64", NULL};
+static const char *const trainer[] = {program, "--train", "6", "learnt.f16", "64", "64", NULL};
 static const char *const feed_forward[] = {WATCHED "feed_forward_vulkan",
                                            BUILT "/feed_forward/model.gguf", NULL};
 

@@ -1,12 +1,13 @@
 """The renderer's gradients, against central differences of its loss in f64.
 
-The arguments are the renderer with gradient_probe.c around it, and its lighting.f16.
+The arguments are the renderer with gradient_probe.c around it, its lighting.f16, and the class
+of tests to run.
 
-The tolerance. The device rounds 580 values of each sample to f16: the sums, the activations and
-the derivatives. Each is off by at most half a unit of f16, plus the error of the f32 arithmetic that
-made it. Moving one alone by that much moves every gradient by some amount. To first order, no
-gradient can be further off than the sum of those amounts and the error of its own f32 sum. The
-backpropagation here serves only that bound: the expected values come from the loss alone.
+The tolerance. The device finds each sum, activation and derivative in f32, with a known bound on its
+error, and then rounds it by at most half a unit of f16. Making one of those errors alone moves
+every gradient by some amount. To first order, no gradient can be further off than the sum of those
+amounts and the error of its own f32 sum. The backpropagation here serves only that bound: the
+expected values come from the loss alone.
 """
 
 import re
@@ -175,6 +176,8 @@ class GradientTest(unittest.TestCase):
         for count, found in gradients.items():
             self.check(layers, features[:count], light[:count], found)
 
+
+class TracerTest(unittest.TestCase):
     def test_the_traced_light_is_what_the_shipped_network_knows(self):
         """That network was fitted to another path tracer. Only noise should lie between them."""
         _, features, light, _ = train(640, 272)
@@ -185,4 +188,4 @@ class GradientTest(unittest.TestCase):
         self.assertLess(errors[:, -1].std(), light[:, -1].std() / 3)
 
 
-unittest.main(argv=sys.argv[:1])
+unittest.main(argv=sys.argv[:1] + sys.argv[3:])
