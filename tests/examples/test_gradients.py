@@ -3,8 +3,8 @@
 The arguments are the renderer with gradient_probe.c around it, its lighting.f16, and the class
 of tests to run.
 
-The tolerance. The device finds each sum, activation and derivative in f32, with a known bound on its
-error, and then rounds it by at most half a unit of f16. Making one of those errors alone moves
+The tolerance. The device finds each sum, activation and derivative in f32, with a known bound on
+its error, and then rounds it by at most half a unit of f16. Making one of those errors alone moves
 every gradient by some amount. To first order, no gradient can be further off than the sum of those
 amounts and the error of its own f32 sum. The backpropagation here serves only that bound: the
 expected values come from the loss alone.
