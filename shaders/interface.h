@@ -81,11 +81,12 @@
 #define TG_ID_WIDTHS_0 75
 #define TG_ID_WIDTHS_1 76
 #define TG_ID_WIDTHS_2 77
-#define TG_ID_OPERAND_WORDS 78
-#define TG_ID_OPERANDS 79 /* The first of two for each tg_operand. */
+#define TG_ID_PROBED_ONES 78
+#define TG_ID_OPERAND_WORDS 79
+#define TG_ID_OPERANDS 80 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 111
+#define TG_ID_COUNT 112
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0

@@ -1,6 +1,24 @@
-# The probes of a device's ceilings. They have a table of their own, since no plan runs them.
+# The probes of a device's peaks. They have a table of their own, since no plan runs them. Their
+# names are a unit, the type of its inputs and that of its sums.
 set(module_files)
-tilegemm_module(probe copy     INPUT_F32 PROBE_COPY)
-tilegemm_module(probe fma      INPUT_F32)
-tilegemm_module(probe matrices INPUT_F32 PROBE_MATRICES)
+tilegemm_module(probe memory_f32_f32 INPUT_F32 PROBES_MEMORY)
+tilegemm_module(probe vector_f32_f32 INPUT_F32 PROBED_VECTOR=vec2)
+tilegemm_module(probe vector_f16_f16 INPUT_F32 PROBED_VECTOR=f16vec2)
+tilegemm_module(probe vector_f16_f32 INPUT_F16 F16_DOTS)
+tilegemm_module(probe vector_s8_s32  INPUT_INT8)
+
+macro(tilegemm_matrix_probe variant element sum)
+  tilegemm_module(probe matrix_${variant} INPUT_F32 PROBED_ELEMENT=${element} PROBED_SUM=${sum})
+endmacro()
+tilegemm_matrix_probe(f32_f32   float       float)
+tilegemm_matrix_probe(f16_f32   float16_t   float)
+tilegemm_matrix_probe(f16_f16   float16_t   float16_t)
+tilegemm_matrix_probe(bf16_f32  bfloat16_t  float)
+tilegemm_matrix_probe(bf16_bf16 bfloat16_t  bfloat16_t)
+tilegemm_matrix_probe(e4m3_f32  floate4m3_t float)
+tilegemm_matrix_probe(e4m3_f16  floate4m3_t float16_t)
+tilegemm_matrix_probe(e5m2_f32  floate5m2_t float)
+tilegemm_matrix_probe(e5m2_f16  floate5m2_t float16_t)
+tilegemm_matrix_probe(s8_s32    int8_t      int)
+tilegemm_matrix_probe(u8_s32    uint8_t     uint)
 tilegemm_embed(tg_spirv_probes ${module_files})

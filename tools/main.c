@@ -15,6 +15,7 @@ static const struct {
     {"devices", devices_command, "list devices, and say why any is unusable"},
     {"matmul", matmul_command, "multiply matrices from .npy, safetensors or GGUF files"},
     {"mlp", mlp_command, "run a small network from files, as one dispatch"},
+    {"peak", peak_command, "measure the peak rates of a device's arithmetic and memory"},
     {"plan", plan_command, "explain the kernels chosen for a shape"},
     {"report", report_command, "sum up saved benchmarks, and draw them as a page"},
     {"transfer", transfer_command, "verify a tile transfer and lower it to TMA or TDM"},

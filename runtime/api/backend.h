@@ -47,7 +47,7 @@ struct tg_backend {
      * if that is NULL. A change in a device's table outdates its tunings. */
     const tg_embedded_file *modules[TG_MOST_MODULE_TABLES];
     const tg_embedded_file *(*modules_for)(const tg_profile *profile);
-    tg_probe_finder *find_probe;
+    tg_probe_lister *list_probes;
 
     /* TG_NO_DEVICE says why the backend has no devices at all. */
     tg_status (*list)(tg_device_visitor *visit, void *context, tg_error *error);

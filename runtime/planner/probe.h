@@ -1,24 +1,36 @@
-/* Kernels that find a device's ceilings. A backend builds and runs them as it does a product: one
- * that is a single tile wide, with a packed f32 D. No plan ever holds one. */
+/* Kernels that find a device's peaks. A backend builds and runs them as it does a product, of the
+ * probe's input type, in which a workgroup takes one row of an f32 D. No plan ever holds one.
+ *
+ * Each thread adds K, a multiple of the tile's, to its element of D. It gets there by all of the
+ * work that it is credited with, so a probe that skips some is wrong. Alpha is 1. */
 #ifndef TG_PLANNER_PROBE_H
 #define TG_PLANNER_PROBE_H
 
 #include "planner/solver.h"
 
-typedef enum tg_probe {
-    TG_PROBE_COPY, /* D = A */
-    /* These add K, a multiple of the tile's, to each element of D. They multiply and add as often
-     * as a product of their size, but on operands that they already hold: alpha, which must be 1.
-     */
-    TG_PROBE_FMA,
-    TG_PROBE_MATRICES, /* Of f16, summed in f32, by the device's fastest instruction. */
-    TG_PROBE_COUNT
+typedef enum tg_unit {
+    /* For each k, a thread reads a vector of A whose floats add up to 1. A is packed, as
+     * [row][k][thread]. */
+    TG_UNIT_MEMORY,
+    /* These multiply and add ones, which they already hold. */
+    TG_UNIT_VECTOR,
+    TG_UNIT_MATRIX
+} tg_unit;
+
+typedef struct tg_probe {
+    tg_unit unit;
+    tg_matrix_shape shape; /* Of one instruction: a thread's, unless the unit is matrices. */
+    uint32_t terms;        /* A workgroup's multiply-adds for each k. */
+    bool has_narrow_sums;  /* They stop growing when K is long. */
+    tg_kernel kernel;      /* Its solver, tile, threads and shared bytes. */
 } tg_probe;
 
-/* `kernel` arrives zeroed. Gives its solver, tile, threads and shared bytes, or returns false if
- * the device cannot run the probe. */
-typedef bool tg_probe_finder(const tg_profile *profile, tg_probe probe, tg_kernel *kernel);
+enum { TG_MAX_PROBES = TG_MAX_MATRIX_SHAPES + 8 };
 
-tg_probe_finder tg_vulkan_find_probe, tg_cuda_find_probe;
+/* Gives those that the device can run, of which the first is that of memory, and returns how many.
+ */
+typedef uint32_t tg_probe_lister(const tg_profile *profile, tg_probe probes[TG_MAX_PROBES]);
+
+tg_probe_lister tg_vulkan_list_probes, tg_cuda_list_probes;
 
 #endif

@@ -12,6 +12,7 @@ cli_command conv_command;
 cli_command devices_command;
 cli_command matmul_command;
 cli_command mlp_command;
+cli_command peak_command;
 cli_command plan_command;
 cli_command report_command;
 cli_command transfer_command;

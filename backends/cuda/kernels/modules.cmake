@@ -2,9 +2,10 @@
 tilegemm_kernel(reduce epilogue/reduce.cu ANY)
 tilegemm_kernel(fix_up epilogue/fix_up.cu HOPPER)
 tilegemm_kernel(routing common/routing.cu ANY)
-tilegemm_kernel(probe_copy common/probes.cu ANY PROBE=COPY)
-tilegemm_kernel(probe_fma common/probes.cu ANY PROBE=FMA)
+tilegemm_kernel(probe_memory common/probes.cu ANY PROBE=MEMORY)
+tilegemm_kernel(probe_vector common/probes.cu ANY PROBE=VECTOR)
 tilegemm_kernel(probe_mma common/probes.cu ANY PROBE=MMA)
+tilegemm_kernel(probe_mma_fp8 common/probes.cu FP8_MMA PROBE=MMA_FP8)
 tilegemm_kernel(probe_wgmma common/probes.cu HOPPER PROBE_WGMMA=1)
 
 # The family, a kind of formats/types.h, the rows of a tile, and the columns that those come with.

@@ -17,7 +17,7 @@ tilegemm_add_test(bench_commands_on_device SOURCES test_commands_on_device.c RUN
 tilegemm_add_test(probes INTERNAL SOURCES test_probes.c LABELS device ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
   add_dependencies(test_probes simulated_cuda)
-  foreach(device sm_80 sm_90)
+  foreach(device sm_80 sm_89 sm_90)
     tilegemm_register_test(probes_${device} SIMULATOR ${device} COMMAND test_probes cuda)
   endforeach()
 endif()

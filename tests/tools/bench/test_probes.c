@@ -1,4 +1,4 @@
-/* The probes behind tg_device_measure, on the device that the argument selects. No time is judged.
+/* The probes behind tg_device_peaks, on the device that the argument selects. No time is judged.
  */
 #include "support/testing.h"
 
@@ -12,16 +12,19 @@ static void each_probe_does_all_the_work_that_it_is_credited_with(void **state)
 {
     (void)state;
     const tg_profile *profile = &device->profile;
-    for (tg_probe probe = 0; probe < TG_PROBE_COUNT; probe++) {
+    tg_probe probes[TG_MAX_PROBES];
+    const uint32_t count = device->backend->list_probes(profile, probes);
+    assert_int_equal(probes[0].unit, TG_UNIT_MEMORY);
+    assert_int_equal(probes[1].unit, TG_UNIT_VECTOR);
+    uint32_t matrices = 0;
+    for (uint32_t i = 0; i < count; i++) {
         tg_error error = TG_ERROR_INIT;
-        bool found = false;
-        if (tg_probe_check(device, probe, &found, &error) != TG_OK) {
-            fail_msg("probe %d: %s", probe, error.message);
+        if (tg_probe_check(device, &probes[i], &error) != TG_OK) {
+            fail_msg("probe %u: %s", i, error.message);
         }
-        const bool may_lack = probe == TG_PROBE_MATRICES && profile->backend == TG_BACKEND_VULKAN &&
-                              (profile->matrix_count == 0 || profile->matrix_doubt[0] != '\0');
-        assert_true(found || may_lack);
+        matrices += probes[i].unit == TG_UNIT_MATRIX;
     }
+    assert_true(matrices >= profile->matrix_count);
 }
 
 static const tg_backend *real_backend;
@@ -42,10 +45,14 @@ static void a_probe_that_does_less_is_caught(void **state)
     tg_backend lazy = *real_backend;
     lazy.run = run_one_step_short;
     device->backend = &lazy;
-    bool found = false;
-    const tg_status status = tg_probe_check(device, TG_PROBE_FMA, &found, NULL);
+    tg_probe probes[TG_MAX_PROBES];
+    const uint32_t count = lazy.list_probes(&device->profile, probes);
+    uint32_t caught = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        caught += tg_probe_check(device, &probes[i], NULL) == TG_DRIVER_ERROR;
+    }
     device->backend = real_backend;
-    assert_int_equal(status, TG_DRIVER_ERROR);
+    assert_int_equal(caught, count);
 }
 
 static void only_real_devices_are_measured(void **state)
@@ -55,7 +62,7 @@ static void only_real_devices_are_measured(void **state)
     double bytes = -1;
     const tg_status status = tg_device_measure(device, TG_TYPE_S8, &operations, &bytes, NULL);
     assert_int_equal(status, device->profile.simulated ? TG_UNSUPPORTED : TG_OK);
-    assert_true(device->profile.simulated || (operations == 0 && bytes > 0));
+    assert_true(device->profile.simulated || (operations > 0 && bytes > 0));
 }
 
 int main(int argc, char **argv)

@@ -4,14 +4,15 @@
 
 enum {
     TG_PROBE_THREADS = 256,
-    TG_PROBE_STEP = 64, /* Elements of K in one turn of a loop. */
+    TG_PROBE_MEMORY_STEP = 16, /* Elements of K in one turn of a loop. */
+    TG_PROBE_STEP = 128,
 
-    /* Elements of D for each thread. */
-    TG_PROBE_VALUES = 32,
-    TG_PROBE_WGMMA_VALUES = 128,
+    /* Registers of sums in each thread. */
+    TG_PROBE_SUMS = 32,
+    TG_PROBE_WGMMA_SUMS = 128,
 
-    /* One step of B's 256 columns in f16. A reads the same bytes. */
-    TG_PROBE_WGMMA_BYTES = 256 * TG_PROBE_STEP * 2
+    /* One swizzled row for each of B's 256 columns. A reads the same bytes. */
+    TG_PROBE_WGMMA_BYTES = 256 * 128
 };
 
 #endif
