@@ -29,7 +29,7 @@ endfunction()
 function(tilegemm_find_program variable least)
   set(cached TILEGEMM_${variable})
   find_program(${cached} NAMES ${ARGN} NAMES_PER_DIR HINTS ${tilegemm_prefixes} PATH_SUFFIXES bin)
-  execute_process(COMMAND ${${cached}} --version OUTPUT_VARIABLE said ERROR_QUIET)
+  execute_process(COMMAND ${${cached}} --version OUTPUT_VARIABLE said ERROR_VARIABLE said)
   string(REGEX MATCH "[0-9]+\\.[0-9]+" version "${said}")
   if(NOT version VERSION_GREATER_EQUAL least)
     tilegemm_lacks("${ARGV2} ${least} or later" ${cached})
@@ -66,3 +66,4 @@ target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${TILEGEMM_V
 
 tilegemm_find_program(GLSLANG 16.0 glslang glslangValidator)
 tilegemm_find_program(SPIRV_VAL 2026.2 spirv-val)
+tilegemm_find_program(SPIRV_OPT 2026.2 spirv-opt)

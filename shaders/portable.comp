@@ -76,7 +76,9 @@ void multiply_layer(const Operand a, const Operand b, uint inputs)
 {
     clear_sums();
     multiply_directly(a, b, Tile(0, 0, 0, 0, inputs, 0, 0));
-    barrier();
+    if (a.origin == RESIDENT) {
+        barrier();
+    }
 }
 
 // A copy of an activation for each of many sums takes seconds to compile. Registers cannot be

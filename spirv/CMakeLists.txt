@@ -17,10 +17,19 @@ function(tilegemm_compile_module module file)
        ${PROJECT_SOURCE_DIR}/runtime/base/code_tables.h
        ${PROJECT_SOURCE_DIR}/runtime/product/routing_pass.h)
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
+  # Taking variables out of memory makes a module a sixth smaller, and inlines nothing. Matrices are
+  # left as glslang wrote them, since spirv-opt has broken such code before.
+  set(shrink "")
+  if(NOT shader MATCHES "^(coopmat|probe)")
+    set(shrink COMMAND ${SPIRV_OPT} --target-env=vulkan1.3 --preserve-spec-constants --ssa-rewrite
+        --eliminate-dead-code-aggressive --redundancy-elimination --merge-blocks --cfg-cleanup
+        ${file}.unchecked -o ${file}.unchecked)
+  endif()
   add_custom_command(
     OUTPUT ${file}
     COMMAND ${GLSLANG} --quiet -g0 --target-env vulkan1.3 ${macros} ${arg_FLAGS} ${source}
             -I${PROJECT_BINARY_DIR}/spirv -I${PROJECT_SOURCE_DIR}/runtime -o ${file}.unchecked
+    ${shrink}
     COMMAND ${SPIRV_VAL} --target-env vulkan1.3 ${file}.unchecked
     COMMAND ${CMAKE_COMMAND} -E rename ${file}.unchecked ${file}
     DEPENDS ${source} ${includes} ${PROJECT_BINARY_DIR}/spirv/enumerators.glsl ${arg_DEPENDS}

@@ -76,7 +76,7 @@ has_validation_layer() {
 
 has_sdk() {
     has_header vulkan/vulkan_core.h VK_EXT_shader_float8 && has_version 16.0 glslang &&
-        has_version 2026.2 spirv-val && has_validation_layer
+        has_version 2026.2 spirv-val && has spirv-opt && has_validation_layer
 }
 
 has_gpu() {

@@ -14,7 +14,7 @@ enum { MODULE = TG_FIRST_FAMILY_VALUE, SUMS_M, SUMS_N, MATRIX_M, MATRIX_N, LANES
 enum {
     THREADS = 128, /* What every device allows. */
     LOADS_IN_FLIGHT = 8,
-    MEMORY_STEP = 32,
+    READ_VECTORS = 4096, /* By a workgroup, in one step. */
     VECTOR_STEP = 16,
     PAIRS_OF_SUMS = 6, /* With their operand, what a CPU's sixteen vector registers hold. */
     DOT_SUMS = 16,
@@ -65,12 +65,24 @@ static bool complete(const tg_profile *profile, tg_probe *probe)
     return true;
 }
 
-static tg_probe thread_probe(tg_unit unit, tg_matrix_shape shape, uint32_t step, uint32_t sums,
-                             uint32_t terms)
+/* A CPU runs one subgroup to its end before the next, so only a lone one reads memory in order. */
+static tg_probe memory_probe(const tg_profile *profile)
 {
-    return (tg_probe){unit, shape, THREADS * terms,
-                      .kernel = {.values = {[TG_TILE_K] = step, [SUMS_M] = 1, [SUMS_N] = sums},
-                                 .threads = THREADS}};
+    const uint32_t threads = profile->kind == TG_KIND_CPU ? profile->subgroup_size : THREADS;
+    return (tg_probe){TG_UNIT_MEMORY,
+                      {1, 1, 1, TG_TYPE_F32, TG_TYPE_F32},
+                      .kernel = {.values = {[TG_TILE_K] = READ_VECTORS / threads,
+                                            [SUMS_M] = 1,
+                                            [SUMS_N] = LOADS_IN_FLIGHT},
+                                 .threads = threads}};
+}
+
+static tg_probe vector_probe(tg_matrix_shape shape, uint32_t sums, uint32_t terms)
+{
+    return (tg_probe){
+        TG_UNIT_VECTOR, shape, THREADS * terms,
+        .kernel = {.values = {[TG_TILE_K] = VECTOR_STEP, [SUMS_M] = 1, [SUMS_N] = sums},
+                   .threads = THREADS}};
 }
 
 /* As many matrices as the registers hold, and as square a block of them as it can be. */
@@ -95,16 +107,13 @@ static tg_probe matrix_probe(const tg_profile *profile, tg_matrix_shape shape)
 uint32_t tg_vulkan_list_probes(const tg_profile *profile, tg_probe probes[TG_MAX_PROBES])
 {
     const tg_probe of_threads[] = {
-        thread_probe(TG_UNIT_MEMORY, (tg_matrix_shape){1, 1, 1, TG_TYPE_F32, TG_TYPE_F32},
-                     MEMORY_STEP, LOADS_IN_FLIGHT, 0),
-        thread_probe(TG_UNIT_VECTOR, (tg_matrix_shape){1, 1, 1, TG_TYPE_F32, TG_TYPE_F32},
-                     VECTOR_STEP, PAIRS_OF_SUMS, 2 * PAIRS_OF_SUMS),
-        thread_probe(TG_UNIT_VECTOR, (tg_matrix_shape){1, 2, 1, TG_TYPE_F16, TG_TYPE_F16},
-                     VECTOR_STEP, PAIRS_OF_SUMS, 2 * PAIRS_OF_SUMS),
-        thread_probe(TG_UNIT_VECTOR, (tg_matrix_shape){1, 1, 2, TG_TYPE_F16, TG_TYPE_F32},
-                     VECTOR_STEP, DOT_SUMS, DOT_SUMS),
-        thread_probe(TG_UNIT_VECTOR, (tg_matrix_shape){1, 1, 4, TG_TYPE_S8, TG_TYPE_S32},
-                     VECTOR_STEP, DOT_SUMS, DOT_SUMS),
+        memory_probe(profile),
+        vector_probe((tg_matrix_shape){1, 1, 1, TG_TYPE_F32, TG_TYPE_F32}, PAIRS_OF_SUMS,
+                     2 * PAIRS_OF_SUMS),
+        vector_probe((tg_matrix_shape){1, 2, 1, TG_TYPE_F16, TG_TYPE_F16}, PAIRS_OF_SUMS,
+                     2 * PAIRS_OF_SUMS),
+        vector_probe((tg_matrix_shape){1, 1, 2, TG_TYPE_F16, TG_TYPE_F32}, DOT_SUMS, DOT_SUMS),
+        vector_probe((tg_matrix_shape){1, 1, 4, TG_TYPE_S8, TG_TYPE_S32}, DOT_SUMS, DOT_SUMS),
     };
     uint32_t count = 0;
     for (size_t i = 0; i < TG_COUNT_OF(of_threads); i++) {

@@ -59,7 +59,7 @@ tilegemm_register_test(cuda_build_gate
           -P ${CMAKE_CURRENT_SOURCE_DIR}/build_gate.cmake)
 if(NOT TILEGEMM_SANITIZE)
   tilegemm_register_test(library_size COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:tilegemm>
-                         -P ${CMAKE_CURRENT_SOURCE_DIR}/library_size.cmake)
+                         -DSTRIP=${CMAKE_STRIP} -P ${CMAKE_CURRENT_SOURCE_DIR}/library_size.cmake)
 endif()
 
 add_executable(simulator_benchmark simulator_benchmark.c)
