@@ -1,4 +1,4 @@
-"""tilegemm mlp, judged by NumPy. Whole numbers stay whole when they are rounded, so all is exact."""
+"""tilegemm mlp, judged by NumPy. Rounded whole numbers stay whole, so all is exact."""
 
 from itertools import pairwise
 
@@ -79,8 +79,8 @@ class OptionsTest(MlpCase):
         self.assert_exact(result, x @ w + bias)
 
     def test_there_may_be_no_rows(self):
-        x = np.zeros((0, 32), np.float16)
-        result = self.multiply(x, *self.weights(32, 64, 64, 64, 4), activation="relu")
+        x = np.zeros((0, 8), np.float16)
+        result = self.multiply(x, *self.weights(8, 8, 4), activation="relu")
         self.assertEqual(result.shape, (0, 4))
 
 
