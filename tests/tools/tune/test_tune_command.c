@@ -212,6 +212,24 @@ static void a_search_takes_an_epilogue_and_integers_have_their_own_unit(void **s
                            "only once");
 }
 
+static void layers_and_training_are_tuned(void **state)
+{
+    (void)state;
+    const char *const products[] = {"--mlp 8,8,4 --rows 64", "--conv 1x8x8x8,8x3x3x8 --padding 1",
+                                    "--shape 32x16x16 --bias-gradient"};
+    for (size_t i = 0; i < COUNT_OF(products); i++) {
+        json_auto_t *search = json_from(
+            cli_format("tune --device vulkan --json --budget 0.001 -o t.json %s", products[i])
+                .string);
+        json_auto_t *plan = json_from(
+            cli_format("plan --device vulkan --json --tuning t.json %s", products[i]).string);
+        assert_true(member_flag(plan, "tuned"));
+        assert_string_equal(member_text(plan, "kernel"),
+                            member_text(entry_of(search, "results", 0), "kernel"));
+    }
+    assert_int_equal(count_entries("t.json"), COUNT_OF(products));
+}
+
 /* It cannot finish before the signal is sent, because its progress would overfill the pipe. */
 static void an_interrupted_run_keeps_what_it_found(void **state)
 {
@@ -306,6 +324,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(a_winner_that_plans_pass_over_is_said_to_need_forcing),
         SCRATCH_TEST(a_full_file_is_refused_before_the_search),
         SCRATCH_TEST(a_search_takes_an_epilogue_and_integers_have_their_own_unit),
+        SCRATCH_TEST(layers_and_training_are_tuned),
         SCRATCH_TEST(an_interrupted_run_keeps_what_it_found),
         SCRATCH_TEST(bad_requests_are_refused_and_lose_nothing),
         SCRATCH_TEST(files_from_editors_and_the_built_in_ones_load),
