@@ -94,9 +94,9 @@ static cli_exit derive_baseline(request *asked)
                                              : CLI_REFUSE("--baseline plain needs --conv");
     }
     if (type != TG_TYPE_F16 && type != TG_TYPE_BF16 && type != TG_TYPE_F32) {
-        return CLI_REFUSE(
-            "--baseline is '%s', but must be f16, bf16, f32, dense, non-invariant, layers or plain",
-            asked->baseline);
+        return CLI_REFUSE("--baseline is '%s', but must be f16, bf16, f32, dense, non-invariant, "
+                          "layers, plain or none",
+                          asked->baseline);
     }
     *recipe = (product_recipe){.in_type = type,
                                .out_type =
@@ -127,7 +127,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
         RECIPE_OPTIONS_BUT_IN_TYPE(&asked->recipe),
         MAX_M_OPTION(&asked->planning),
         WORKSPACE_LIMIT_OPTION(&asked->planning),
-        {"baseline", "TYPE|dense|non-invariant|layers|plain",
+        {"baseline", "TYPE|dense|non-invariant|layers|plain|none",
          "also time it unquantised, or without groups, --batch-invariant, fusing or windows",
          cli_parse_text, (void *)&asked->baseline, 0},
         {"peer", "cublaslt|ggml", "time another library in the same rounds", peer_parse,
@@ -161,6 +161,8 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     CLI_TRY(layers_check(&asked->recipe.layers));
     if (asked->baseline == NULL && asked->recipe.layers.layer_count > 0) {
         asked->baseline = "layers";
+    } else if (asked->baseline != NULL && strcmp(asked->baseline, "none") == 0) {
+        asked->baseline = NULL;
     }
     if (asked->peer_folder != NULL && asked->peer == NULL) {
         return CLI_REFUSE("--peer-path needs --peer");

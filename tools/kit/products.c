@@ -98,8 +98,9 @@ static outcome bench_once(const kit_run *run, target *on, const timed_product *p
         words_add(&bench.command, "%s", on->peer.folder);
     }
     /* A baseline is the planner's choice among all families, so it might meet one that hangs. */
-    if (product->baseline != NULL && !family_is_troubled(on, PLANNER_NAME)) {
-        words_split(&bench.command, "--baseline %s", product->baseline);
+    if (product->baseline != NULL) {
+        words_split(&bench.command, "--baseline %s",
+                    family_is_troubled(on, PLANNER_NAME) ? "none" : product->baseline);
     }
     json_auto_t *document = job_ask(run, &bench);
     if (first_result(document) != NULL) {
