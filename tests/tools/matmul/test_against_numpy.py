@@ -112,7 +112,7 @@ class GateTest(MatmulCase):
                 options |= zip(names.split(), (codes, scales, zeros, bias), strict=True)
                 zeros, scales = (x.repeat(64 // shape[0], axis=0) for x in (zeros, scales))
                 sides.append(a @ ((codes - zeros) * scales) + bias)
-            result = self.multiply(a, b_type="u4", activation="relu", **options)
+            result = self.multiply(a, options.pop("b"), b_type="u4", activation="relu", **options)
             self.assert_exact(result, np.maximum(sides[1], 0) * sides[0])
 
 
