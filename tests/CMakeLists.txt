@@ -11,6 +11,7 @@ target_link_libraries(tilegemm_shards PUBLIC tilegemm_conformance)
 
 add_library(tilegemm_invented STATIC support/invented.c
   ${PROJECT_SOURCE_DIR}/tools/conformance/forms.c
+  ${PROJECT_SOURCE_DIR}/tools/conformance/layer_problems.c
   ${PROJECT_SOURCE_DIR}/tools/conformance/model_problems.c)
 target_include_directories(tilegemm_invented PRIVATE . ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/tools ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/backends)

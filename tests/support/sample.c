@@ -32,7 +32,7 @@ static int style_of(const case_list *list, const conformance_case *which)
 }
 
 /* These cases have so many options that the sample takes only each feature, and each family's
- * general formats and gate. */
+ * general formats, gate, networks, convolutions and training. */
 static traits traits_of_models(const conformance_case *which)
 {
     traits made = {{0}, {false}};
@@ -43,9 +43,16 @@ static traits traits_of_models(const conformance_case *which)
     if (which->split != 0 && is_of_models(which->feature)) {
         made.values[0] = pair(which->feature, false);
         made.is_covered[0] = false;
-        const bool has[] = {is_in_general_formats(&which->problem),
-                            which->problem.flags & TG_GATED};
-        for (int t = 0; t < 2; t++) {
+        const tg_problem *problem = &which->problem;
+        const bool has[] = {is_in_general_formats(problem),
+                            problem->flags & TG_GATED,
+                            has_hidden_layers(problem),
+                            has_images(problem),
+                            keeps_pre_activation(problem) ||
+                                problem->flags & TG_ACTIVATION_GRADIENT,
+                            problem->flags & TG_BIAS_GRADIENT};
+        _Static_assert(FIRST_OF_FAMILY + sizeof has / sizeof has[0] <= TRAIT_COUNT, "they fit");
+        for (size_t t = 0; t < sizeof has / sizeof has[0]; t++) {
             made.values[FIRST_OF_FAMILY + t] = NO_VALUE - has[t];
             made.is_covered[FIRST_OF_FAMILY + t] = !has[t];
         }

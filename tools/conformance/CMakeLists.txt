@@ -11,6 +11,8 @@ tilegemm_add_tool_library(tilegemm_conformance
   forms.c
   invariance_cases.c
   kernels.c
+  layer_problems.c
+  layer_subcases.c
   model_cases.c
   model_problems.c
   model_subcases.c
@@ -23,6 +25,7 @@ tilegemm_add_tool_library(tilegemm_conformance
   subcase_description.c
   subcase_groups.c
   subcase_judge.c
+  subcase_layers.c
   subcase_run.c
   transfer_cases.c
   transfer_launch.c

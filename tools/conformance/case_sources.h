@@ -39,17 +39,21 @@ product_subcase draw_subcase(const conformance_case *which, random_source *rando
                              bool aligned);
 
 /* The same with the case's problem at these sizes. `count` is of the groups, if the case has them,
- * and otherwise of the batches. A gated N is rounded up to whole pairs. */
+ * and otherwise of the batches. A gated N is rounded up to whole pairs, and M to whole images. A
+ * network keeps its N and K, and a convolution its K. */
 product_subcase sized_subcase(const conformance_case *which, random_source *random, int64_t m,
                               int64_t n, int64_t k, int64_t count);
 
 /* Up to `tiles` tiles, and mostly beside the edge of a tile or of a vector. */
 int64_t draw_size(random_source *random, int64_t tile, int64_t tiles);
 
-enum { MODEL_SUBCASES = 16 };
+enum { MODEL_SUBCASES = 16, LAYER_SUBCASES = 10 };
 enum { MAX_CARRYING_TILE = 64 * 128 }; /* A larger one may decline a K that could wrap. */
 
 product_subcase model_subcase(const conformance_case *which, random_source *random, int index);
+product_subcase network_subcase(const conformance_case *which, random_source *random, int index);
+product_subcase convolution_subcase(const conformance_case *which, random_source *random,
+                                    int index);
 product_subcase invariance_subcase(const conformance_case *which, random_source *random, int index);
 product_subcase assumption_subcase(const conformance_case *which, random_source *random, int index);
 

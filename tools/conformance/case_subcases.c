@@ -16,12 +16,15 @@ product_subcase sized_subcase(const conformance_case *which, random_source *rand
                               int64_t n, int64_t k, int64_t count)
 {
     tg_problem problem = which->problem;
-    problem.n = round_up(n, problem.flags & TG_GATED ? 2 : 1);
-    problem.k = k;
-    problem.max_m = m + random_between(random, 0, 1);
+    const int64_t image = rows_of_image(&problem);
+    problem_set_sizes(&problem, round_up(n, problem.flags & TG_GATED ? 2 : 1), k);
+    m = round_up(m, image);
+    problem.max_m = m + image * random_between(random, 0, 1);
     int64_t batch_count = count;
     if (problem.group_count > 0) {
         problem.group_count = larger(count, 1);
+        batch_count = count > 0;
+    } else if (has_hidden_layers(&problem)) {
         batch_count = count > 0;
     } else {
         problem.max_batch_count = count + (count == 0 || one_in(random, 2));
@@ -200,6 +203,12 @@ product_subcase case_subcase(const conformance_case *which, uint64_t seed, int i
     }
     if (which->planned_row_count > 0) {
         return planned_subcase(which, &random, index);
+    }
+    if (has_hidden_layers(&which->problem)) {
+        return network_subcase(which, &random, index);
+    }
+    if (has_images(&which->problem)) {
+        return convolution_subcase(which, &random, index);
     }
     if (is_of_models(which->feature) || has_options_of_models(&which->problem)) {
         return model_subcase(which, &random, index);

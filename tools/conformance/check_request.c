@@ -77,7 +77,7 @@ cli_exit check_request_parse(int argc, char **argv, check_request *request)
          (void *)&request->cases.kernel, 0},
         {"feature", "NAME",
          "plain, weights, scaled, groups, shortcuts, invariance, formats, zero-points, gated, "
-         "routed, attention, tuned or assumptions",
+         "routed, attention, networks, convolutions, training, tuned or assumptions",
          cli_parse_feature, &request->cases.features, CLI_REPEATABLE},
         {"tuning", "FILE", "also check the kernels that this tuning names for the device",
          cli_parse_text, (void *)&request->tuning_path, 0},

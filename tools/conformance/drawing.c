@@ -31,7 +31,7 @@ static int64_t draw_inner_strides(random_source *random, product_subcase *subcas
     /* Sometimes a view of a matrix with more lines. */
     const int64_t lines = packed.lines + (one_in(random, 4) ? random_between(random, 1, 3) : 0);
     matrix->batch_stride = draw_stride(random, lines * leading, unit);
-    if ((operand != TG_OPERAND_D || batches == 1) && one_in(random, 4)) {
+    if ((!operand_is_result(&subcase->problem, operand) || batches == 1) && one_in(random, 4)) {
         matrix->batch_stride = 0;
     }
     return larger(batches * matrix->batch_stride, lines * leading);
@@ -48,7 +48,7 @@ static void draw_outer_stride(random_source *random, product_subcase *subcase, t
     if (one_in(random, 4) && matrix->batch_stride > matrix->leading_dimension) {
         *stride = matrix->batch_stride;
         matrix->batch_stride *= subcase_outer_count(subcase, operand);
-    } else if (operand != TG_OPERAND_D && one_in(random, 4)) {
+    } else if (!operand_is_result(&subcase->problem, operand) && one_in(random, 4)) {
         *stride = 0;
     }
 }
@@ -58,7 +58,7 @@ static void draw_overlap(random_source *random, product_subcase *subcase, tg_ope
                          int64_t unit)
 {
     const tg_problem *problem = &subcase->problem;
-    if (operand == TG_OPERAND_D || (operand == TG_OPERAND_B && has_weights(problem)) ||
+    if (operand_is_result(problem, operand) || (operand == TG_OPERAND_B && has_padded_b(problem)) ||
         one_in(random, 2)) {
         return;
     }
@@ -68,7 +68,7 @@ static void draw_overlap(random_source *random, product_subcase *subcase, tg_ope
     if (problem->input_alignment != 0) { /* Or groups would be packed, and so not aligned. */
         matrix->batch_stride = apart.batch_stride;
     }
-    if ((operand == TG_OPERAND_C || problem->input_alignment == 0) && one_in(random, 2)) {
+    if ((operand > TG_OPERAND_B || problem->input_alignment == 0) && one_in(random, 2)) {
         matrix->leading_dimension = TG_REPEATED;
     } else if (most_units > 0) {
         matrix->leading_dimension =
@@ -119,15 +119,32 @@ static bool is_aligned(const product_subcase *subcase, tg_operand operand)
             shape.batch_stride * shape.element_bytes % VECTOR_BYTES == 0);
 }
 
+/* The operands of training, and whether one of them is D. */
+static void draw_training_places(random_source *random, product_subcase *subcase, bool aligned,
+                                 bool may_overlap)
+{
+    const tg_problem *problem = &subcase->problem;
+    draw_place(random, subcase, TG_OPERAND_PRE_ACTIVATION, aligned || one_in(random, 4),
+               may_overlap);
+    draw_place(random, subcase, TG_OPERAND_BIAS_GRADIENT, one_in(random, 2), false);
+    subcase->reads_z_in_place = problem->flags & TG_ACTIVATION_GRADIENT && !subcase->in_place &&
+                                problem->pre_activation_type == problem->d_type &&
+                                one_in(random, 2);
+    if (subcase->reads_z_in_place) {
+        subcase->dispatch.pre_activation = subcase->dispatch.d;
+        subcase->dispatch.outer.pre_activation_stride = subcase->dispatch.outer.d_stride;
+    }
+}
+
 /* Also decides whether C is D. */
 static void draw_places(random_source *random, product_subcase *subcase, bool aligned_inputs,
                         bool may_overlap)
 {
-    const bool weights = has_weights(&subcase->problem);
+    const bool weights = has_padded_b(&subcase->problem);
     const bool aligned_others = one_in(random, 2);
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const bool aligned = operand <= TG_OPERAND_B ? aligned_inputs : aligned_others;
-        if (operand_is_input(operand)) {
+        if (operand_is_input(operand) && operand != TG_OPERAND_PRE_ACTIVATION) {
             draw_place(random, subcase, operand,
                        aligned || (operand == TG_OPERAND_B && weights) || one_in(random, 4),
                        may_overlap);
@@ -145,6 +162,9 @@ static void draw_places(random_source *random, product_subcase *subcase, bool al
         subcase->dispatch.outer.c_stride = subcase->dispatch.outer.d_stride;
     }
     subcase->omit_unused = one_in(random, 2);
+    if (has_training_epilogue(&subcase->problem)) {
+        draw_training_places(random, subcase, aligned_others, may_overlap);
+    }
 }
 
 /* ---- What the operands hold ---------------------------------------------------------------- */
@@ -174,7 +194,7 @@ static void draw_values(random_source *random, product_subcase *subcase)
         subcase->data = one_in(random, 2) ? DATA_TINY_SCALES : DATA_HUGE_SCALES;
     }
     dispatch->beta = problem->c_type != TG_TYPE_NONE && !one_in(random, 4) ? 1.0F : 0.0F;
-    if (problem->d_type == TG_TYPE_S32) {
+    if (problem->d_type == TG_TYPE_S32 || has_hidden_layers(problem)) {
         return;
     }
     if (subcase->data == DATA_TIES) {

@@ -8,7 +8,18 @@ typedef struct operand_image {
     uint64_t size;           /* 0: the operand has no image. */
     uint64_t offset, extent; /* Of the operand within it. */
     unsigned char *sent, *fetched;
+    unsigned char *first_result; /* Of a result: the image after the first run. */
 } operand_image;
+
+/* A result by its rows, whatever its layout. They are counted on through the batches. */
+typedef struct result_rows {
+    tg_operand operand;
+    operand_shape shape;
+    bool is_transposed;
+    int64_t count, in_batch, columns;
+} result_rows;
+
+result_rows rows_of_result(const product_subcase *subcase, tg_operand operand);
 
 typedef struct execution {
     device_harness *harness;
@@ -19,9 +30,8 @@ typedef struct execution {
     tg_dispatch dispatch;
     const char *kernel; /* That the plan runs. */
     operand_image images[TG_OPERAND_COUNT];
-    operand_shape d;
-    unsigned char *first_result; /* D's image after the first run. */
-    bool *is_written;            /* For each row of each batch. One of no group or expert is not. */
+    result_rows d, kept, sums; /* The last two have none unless the product writes them. */
+    bool *is_written; /* For each row of D in each batch. One of no group or expert is not. */
 } execution;
 
 /* Each judge fills in the finding if it fails. The first also finds which rows are written, which

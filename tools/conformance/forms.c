@@ -13,8 +13,9 @@ static const tg_flags shortcut_flags[SHORTCUT_COUNT] = {
 const char *feature_name(case_feature feature)
 {
     static const char *const names[FEATURE_COUNT] = {
-        "plain",       "weights", "scaled", "groups",    "shortcuts", "invariance", "formats",
-        "zero-points", "gated",   "routed", "attention", "tuned",     "assumptions"};
+        "plain",        "weights",     "scaled", "groups",     "shortcuts", "invariance",
+        "formats",      "zero-points", "gated",  "routed",     "attention", "networks",
+        "convolutions", "training",    "tuned",  "assumptions"};
     return names[feature];
 }
 

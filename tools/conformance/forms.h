@@ -20,7 +20,10 @@ typedef enum case_feature {
     FEATURE_ZERO_POINTS, /* Of 8-bit inputs. */
     FEATURE_GATED,
     FEATURE_ROUTED,
-    FEATURE_ATTENTION,   /* Variable sizes, two batch axes, and lines that overlap. */
+    FEATURE_ATTENTION, /* Variable sizes, two batch axes, and lines that overlap. */
+    FEATURE_NETWORKS,
+    FEATURE_CONVOLUTIONS,
+    FEATURE_TRAINING,    /* Its epilogues. */
     FEATURE_TUNED,       /* The kernels that a tuning names. */
     FEATURE_ASSUMPTIONS, /* These are in no case_list: checklist.h adds them. */
     FEATURE_COUNT
@@ -30,7 +33,7 @@ enum { FORM_FEATURE_COUNT = FEATURE_SHORTCUTS + 1 };
 
 static inline bool is_of_models(case_feature feature)
 {
-    return feature >= FEATURE_FORMATS && feature <= FEATURE_ATTENTION;
+    return feature >= FEATURE_FORMATS && feature <= FEATURE_TRAINING;
 }
 
 const char *feature_name(case_feature feature);

@@ -31,7 +31,10 @@ static const struct invariant_problem {
     ROW(F16_U4, NT, 64, 0, 136, 331, F32, NONE, F16, RELU),
     ROW(E4M3, NT, 128, SIDE_B, 136, 331, F32, F32, NONE, NONE),
     {.n = 40, .k = 139, .typical_of = FEATURE_ROUTED},
+    {.typical_of = FEATURE_NETWORKS},
     /* Only in a full list. */
+    {.n = 72, .typical_of = FEATURE_CONVOLUTIONS},
+    {.n = 72, .k = 75, .typical_of = FEATURE_TRAINING},
     {.n = 136, .k = 331, .typical_of = FEATURE_FORMATS},
     {.n = 136, .k = 75, .typical_of = FEATURE_ZERO_POINTS},
     {.n = 136, .k = 331, .typical_of = FEATURE_GATED},
@@ -47,7 +50,7 @@ static const struct invariant_problem {
 };
 
 enum {
-    USUAL_PROBLEMS = 7,
+    USUAL_PROBLEMS = 8,
     PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0]
 };
 enum { FORCED_SUBCASES = 4, SOME_GROUPS = 5 };
@@ -71,6 +74,11 @@ enum { VARIATION_COUNT = sizeof variations / sizeof variations[0] };
 
 static tg_problem problem_of(const struct invariant_problem *row)
 {
+    if (row->typical_of == FEATURE_CONVOLUTIONS) { /* Each image gives one row of its own kind. */
+        tg_problem problem = typical_problem(row->typical_of);
+        problem.convolution = (tg_convolution){{2, 2}, {3, 3}, {2, 2}, .padding = {1, 1}};
+        return problem;
+    }
     if (is_of_models(row->typical_of)) {
         return typical_problem(row->typical_of);
     }
@@ -93,8 +101,7 @@ static conformance_case planner_case(const case_builder *builder,
                              .subcase_count = VARIATION_COUNT,
                              .problem = problem_of(row)};
     made.problem.flags |= TG_BATCH_INVARIANT;
-    made.problem.n = row->n;
-    made.problem.k = row->k;
+    problem_set_sizes(&made.problem, row->n, row->k);
     made.problem.max_batch_count = 1;
     snprintf(made.baseline_kernel, sizeof made.baseline_kernel, "%s", filter ? filter : "");
     memcpy(made.kernel.name, made.baseline_kernel, sizeof made.kernel.name);
@@ -203,7 +210,7 @@ product_subcase invariance_subcase(const conformance_case *which, random_source 
     struct variation how =
         which->split ? forced_variation(which, random, index) : variations[index];
     tg_problem problem = which->problem;
-    if (problem.experts_per_token > 0) { /* Its batches become experts. */
+    if (problem.experts_per_token > 0 || has_hidden_layers(&problem)) { /* Batches become groups. */
         how.groups = how.groups > 0 ? how.groups : how.batches;
         how.batches = 1;
     }
@@ -226,7 +233,8 @@ product_subcase invariance_subcase(const conformance_case *which, random_source 
     /* Alpha brings the sums to where the activations bend, unless it is 1, which may have a path of
      * its own. A negative one makes negative zeros. */
     const double size = is_integer(problem.a_type) ? 0x1p-15 : 0x1p-3;
-    const bool is_bare = problem.activation == TG_ACTIVATION_NONE && one_in(random, 2);
+    const bool is_bare = has_hidden_layers(&problem) ||
+                         (problem.activation == TG_ACTIVATION_NONE && one_in(random, 2));
     subcase.dispatch.alpha = is_bare ? 1 : (float)(random_real(random) * size);
     const bool reads_c = problem.c_type != TG_TYPE_NONE && !one_in(random, 4);
     subcase.dispatch.beta = reads_c ? (float)random_real(random) : 0;

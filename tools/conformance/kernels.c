@@ -145,9 +145,8 @@ static found_kernel *listed(kernel_list *list, const json_t *candidate, bool nar
 
 static tg_problem sized_for_probe(tg_problem problem, const char *filter, struct probe probe)
 {
-    problem.min_m = problem.max_m = probe.m;
-    problem.n = probe.n;
-    problem.k = 1024;
+    problem.min_m = problem.max_m = round_up(probe.m, rows_of_image(&problem));
+    problem_set_sizes(&problem, probe.n, 1024);
     problem.kernel = filter;
     return problem;
 }
@@ -175,8 +174,9 @@ static cli_exit add_candidates(const tg_profile *profile, const tg_problem *prob
             kernel->takes[form] = true;
         }
     }
-    /* The filter may force a split, which groups and batch invariance rule out. */
-    const bool cannot_split = problem->group_count > 0 || problem->flags & TG_BATCH_INVARIANT;
+    /* The filter may force a split, which these rule out. */
+    const bool cannot_split = problem->group_count > 0 || has_hidden_layers(problem) ||
+                              problem->flags & (TG_BATCH_INVARIANT | TG_BIAS_GRADIENT);
     return cli_check(status == TG_UNSUPPORTED && cannot_split ? TG_OK : status, &error);
 }
 
@@ -244,7 +244,7 @@ cli_exit kernel_list_of_problem(const tg_profile *profile, const tg_problem *pro
     for (size_t probe = 0; probe < PROBE_COUNT; probe++) {
         tg_problem probed = *problem;
         probed.kernel = filter;
-        probed.min_m = probed.max_m = probes[probe].m;
+        probed.min_m = probed.max_m = round_up(probes[probe].m, rows_of_image(problem));
         CLI_TRY(add_candidates(profile, &probed, NO_FORM, list));
     }
     return CLI_SUCCESS;

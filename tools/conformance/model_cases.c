@@ -3,9 +3,11 @@
  * planner is asked about each, and the cases are chosen from its answers. */
 #include "cli/host.h"
 #include "conformance/case_sources.h"
+#include "conformance/layer_problems.h"
 #include "conformance/model_problems.h"
 #include "conformance/pairwise.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -38,10 +40,20 @@ enum {
     FACTOR_D,
     FACTOR_BIASED,
     FACTOR_ACTIVATION,
+    FACTOR_LAYERS,
+    FACTOR_EDGES,  /* Whether a network's widths are all multiples of 16, or a pixel's bytes are. */
+    FACTOR_WIDEST, /* These two take the number's bits. */
+    FACTOR_CHANNELS,
+    FACTOR_WINDOW,
+    FACTOR_KEPT,  /* A pre-activation is absent, written, read, or read and of D's type. */
+    FACTOR_Z,     /* Its type, for each direction. */
+    FACTOR_SLOPE, /* One more than the activation whose gradient is taken. */
+    FACTOR_SUMS,
+    FACTOR_AXES, /* Whether D is column-major, and whether the bias goes by the row. */
     FACTOR_COUNT
 };
 
-#define ONLY(name) (1U << FACTOR_##name)
+#define ONLY(name) (UINT64_C(1) << FACTOR_##name)
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first four. */
 
@@ -98,13 +110,46 @@ static int bits_of_side(int64_t side)
     return side == TG_WHOLE ? 0 : 1 + __builtin_ctzll((uint64_t)side);
 }
 
+static void add_layer_options(const tg_problem *problem, int *values)
+{
+    int64_t widest = 0;
+    int64_t widths = 0;
+    for (uint32_t layer = 0; layer < problem->hidden_count; layer++) {
+        widest = larger(widest, problem->hidden[layer].width);
+        widths |= problem->k | problem->hidden[layer].width;
+    }
+    if (has_hidden_layers(problem)) {
+        values[FACTOR_LAYERS] = (int)problem->hidden_count;
+        values[FACTOR_WIDEST] = ilogb((double)larger(widest - 1, 16));
+    }
+    if (has_images(problem)) {
+        const int64_t channels = channel_count(problem);
+        widths = channels * tg_type_bits(problem->a_type) / 8;
+        values[FACTOR_CHANNELS] = ilogb((double)(channels * channels));
+        values[FACTOR_WINDOW] = (int)kind_of_window(problem);
+        values[FACTOR_ALIGNED] &= widths % 16 == 0;
+    }
+    values[FACTOR_EDGES] = widths % 16 != 0;
+}
+
+static void add_training_options(const tg_problem *problem, int *values)
+{
+    const tg_type z = problem->pre_activation_type;
+    const bool reads_z = problem->flags & TG_ACTIVATION_GRADIENT;
+    values[FACTOR_KEPT] = (z != TG_TYPE_NONE) + reads_z + (reads_z && z == problem->d_type);
+    values[FACTOR_Z] = 2 * (int)z + reads_z;
+    values[FACTOR_SLOPE] = reads_z ? (int)problem->activation + 1 : 0;
+    values[FACTOR_SUMS] = (problem->flags & TG_BIAS_GRADIENT) != 0;
+    values[FACTOR_AXES] = 2 * (int)problem->d_layout + ((problem->flags & TG_BIAS_PER_ROW) != 0);
+}
+
 static pairwise_row options_of(const tg_problem *problem)
 {
     const tg_scaling *a = &problem->a_scaling;
     const tg_scaling *b = &problem->b_scaling;
     const int zeros =
         (a->zero_type != TG_TYPE_NONE ? SIDE_A : 0) | (b->zero_type != TG_TYPE_NONE ? SIDE_B : 0);
-    return (pairwise_row){{
+    pairwise_row row = {{
         [FACTOR_ALIGNED] = problem->input_alignment != 0,
         [FACTOR_LAYOUT] = (int)(2 * problem->a_layout + problem->b_layout),
         [FACTOR_GROUPED] = (problem->group_count > 0) + ((problem->flags & TG_BIAS_PER_GROUP) != 0),
@@ -133,14 +178,23 @@ static pairwise_row options_of(const tg_problem *problem)
         [FACTOR_BIASED] = problem->bias_type != TG_TYPE_NONE,
         [FACTOR_ACTIVATION] = (int)problem->activation,
     }};
+    add_layer_options(problem, row.values);
+    add_training_options(problem, row.values);
+    return row;
+}
+
+static bool has_own_sizes(case_feature feature)
+{
+    return feature == FEATURE_NETWORKS || feature == FEATURE_CONVOLUTIONS;
 }
 
 /* A family meets the options for which it has code of its own. The others show each value once,
- * unless `full`. CUDA has modules that only general formats and zero points run. */
+ * unless `full`. CUDA has modules that only general formats, zero points, networks and convolutions
+ * run. */
 static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full, bool is_cuda)
 {
     static const struct {
-        uint32_t of_family, shared;
+        uint64_t of_family, shared;
     } options[FEATURE_COUNT] = {
         [FEATURE_FORMATS] = {ONLY(DECODER) | ONLY(A_WIDTH) | ONLY(SHIFT) | ONLY(ALIGNED) |
                                  ONLY(SPLIT),
@@ -155,9 +209,18 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         [FEATURE_ROUTED] = {ONLY(GROUPED), ONLY(ROUTING) | ONLY(WEIGHTS) | ONLY(D) | ONLY(GATED) |
                                                ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
-                               ONLY(LAYOUT) | ONLY(FEATURE)}};
-    const uint32_t own = options[feature].of_family;
-    const uint32_t all = own | options[feature].shared;
+                               ONLY(LAYOUT) | ONLY(FEATURE)},
+        [FEATURE_NETWORKS] = {ONLY(A) | ONLY(ALIGNED) | ONLY(EDGES) | ONLY(GROUPED) | ONLY(BIASED) |
+                                  ONLY(WIDEST),
+                              ONLY(LAYERS) | ONLY(D) | ONLY(STYLE)},
+        [FEATURE_CONVOLUTIONS] = {ONLY(ALIGNED) | ONLY(EDGES) | ONLY(LAYOUT) | ONLY(SPLIT) |
+                                      ONLY(A_WIDTH),
+                                  ONLY(A) | ONLY(CHANNELS) | ONLY(WINDOW) | ONLY(GATED) |
+                                      ONLY(SUMS) | ONLY(BIASED) | ONLY(STYLE)},
+        [FEATURE_TRAINING] = {ONLY(KEPT) | ONLY(SUMS) | ONLY(AXES) | ONLY(SPLIT),
+                              ONLY(Z) | ONLY(SLOPE) | ONLY(D) | ONLY(FEATURE) | ONLY(GROUPED)}};
+    const uint64_t own = options[feature].of_family;
+    const uint64_t all = own | options[feature].shared;
     pairwise_pair(pairs, ONLY(FAMILY), full ? all | ONLY(SHORTCUT) : own);
     pairwise_pair(pairs, options[feature].shared, 0);
     if (full) {
@@ -171,7 +234,10 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         (is_cuda || full)) { /* CUDA finds zeros by the scales' strides. */
         pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
     }
-    if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS)) {
+    if (is_cuda && feature == FEATURE_CONVOLUTIONS) { /* Its families gather in different ways. */
+        pairwise_pair(pairs, ONLY(FAMILY), ONLY(WINDOW));
+    }
+    if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS || has_own_sizes(feature))) {
         pairwise_pair(pairs, ONLY(MODULE), feature == FEATURE_FORMATS ? ONLY(WIDTHS) : 0);
     }
 }
@@ -263,26 +329,28 @@ static void add_paired_cases(const case_pool *pool, case_feature feature)
     }
     choose_pairs(&pairs, feature, full, builder->architecture != 0);
     const int64_t usual_split = larger(kernel_name_split(builder->request->kernel), 1);
+    const int subcases = has_own_sizes(feature) ? LAYER_SUBCASES : MODEL_SUBCASES;
     int count = 0;
     pairwise_row *rows = pairwise_cover(&pairs, &count);
     for (int i = 0; i < count; i++) {
         const int entry = rows[i].values[FACTOR_ENTRY];
-        case_append(builder, (conformance_case){
-                                 .feature = feature,
-                                 .subcase_count = full ? 2 * MODEL_SUBCASES : MODEL_SUBCASES,
-                                 .problem = pool->entries[entry].problem,
-                                 .kernel = *kernel_of(pool, entry),
-                                 .split = rows[i].values[FACTOR_SPLIT] ? ANY_SPLIT : usual_split,
-                                 .long_sum = feature == FEATURE_ZERO_POINTS});
+        case_append(builder, (conformance_case){.feature = feature,
+                                                .subcase_count = full ? 2 * subcases : subcases,
+                                                .problem = pool->entries[entry].problem,
+                                                .kernel = *kernel_of(pool, entry),
+                                                .split = rows[i].values[FACTOR_SPLIT] ? ANY_SPLIT
+                                                                                      : usual_split,
+                                                .long_sum = feature == FEATURE_ZERO_POINTS});
     }
     free(rows);
 }
 
 cli_exit add_model_cases(const case_builder *builder, case_feature feature)
 {
-    enum { PROBLEMS = 64, PROBLEMS_OF_FORMATS = 256 };
-    const int count = (feature == FEATURE_FORMATS ? PROBLEMS_OF_FORMATS : PROBLEMS) *
-                      (builder->request->full ? 3 : 1);
+    enum { PROBLEMS = 64, MANY_PROBLEMS = 256 };
+    const bool has_many_options = feature == FEATURE_FORMATS || feature >= FEATURE_NETWORKS;
+    const int count =
+        (has_many_options ? MANY_PROBLEMS : PROBLEMS) * (builder->request->full ? 3 : 1);
     case_pool pool = {.builder = builder};
     cli_exit status = CLI_SUCCESS;
     for (int i = 0; status == CLI_SUCCESS && i < count; i++) {

@@ -1,22 +1,7 @@
 #include "conformance/model_problems.h"
 
-static uint32_t one_of(random_source *random, const uint32_t *values, size_t bytes)
-{
-    return values[random_bits(random) % (bytes / sizeof *values)];
-}
-
-#define ONE_OF(random, ...)                                                                        \
-    one_of(random, (const uint32_t[]){__VA_ARGS__}, sizeof((const uint32_t[]){__VA_ARGS__}))
-
-static tg_type draw_float(random_source *random)
-{
-    return ONE_OF(random, TG_TYPE_F16, TG_TYPE_BF16, TG_TYPE_F32);
-}
-
-static tg_type draw_float_or_none(random_source *random)
-{
-    return one_in(random, 3) ? TG_TYPE_NONE : draw_float(random);
-}
+#include "conformance/layer_problems.h"
+#include "conformance/picks.h"
 
 /* ---- Inputs -------------------------------------------------------------------------------- */
 
@@ -139,7 +124,9 @@ static void draw_form(random_source *random, tg_problem *problem)
 static void draw_inputs(random_source *random, case_feature feature, tg_problem *problem)
 {
     const bool is_free = feature != FEATURE_FORMATS && feature != FEATURE_ZERO_POINTS;
-    if (feature == FEATURE_FORMATS || (is_free && one_in(random, 4))) {
+    if (feature == FEATURE_CONVOLUTIONS) {
+        draw_convolution(random, problem);
+    } else if (feature == FEATURE_FORMATS || (is_free && one_in(random, 4))) {
         draw_general_formats(random, problem);
     } else if (feature == FEATURE_ZERO_POINTS || one_in(random, 8)) {
         draw_zero_points(random, problem);
@@ -170,15 +157,43 @@ static void draw_epilogue(random_source *random, tg_problem *problem)
                               : (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
 }
 
+/* At least one of its parts. Any groups and any s32 D rule some out. */
+static void draw_training(random_source *random, tg_problem *problem)
+{
+    const bool is_float = problem->d_type != TG_TYPE_S32;
+    do {
+        if (is_float && !one_in(random, 5)) {
+            problem->pre_activation_type = one_in(random, 2) ? problem->d_type : draw_float(random);
+            problem->flags |= one_in(random, 3) ? 0U : TG_ACTIVATION_GRADIENT;
+            problem->activation = (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
+        }
+        if (is_float && problem->group_count == 0 && one_in(random, 3)) {
+            problem->flags |= TG_BIAS_GRADIENT;
+        }
+        if (problem->bias_type != TG_TYPE_NONE && one_in(random, 2)) {
+            problem->flags = (problem->flags & ~(tg_flags)TG_BIAS_PER_GROUP) | TG_BIAS_PER_ROW;
+        }
+        problem->d_layout = ONE_OF(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
+    } while (!has_training_epilogue(problem));
+    if (problem->activation == TG_ACTIVATION_LEAKY_RELU) {
+        problem->slope = draw_slope(random);
+    }
+}
+
 tg_problem draw_model_problem(random_source *random, case_feature feature)
 {
+    if (feature == FEATURE_NETWORKS) {
+        return draw_network(random);
+    }
+    const bool convolves = feature == FEATURE_CONVOLUTIONS;
     tg_problem problem = TG_PROBLEM_INIT;
     problem.a_layout = ONE_OF(random, TG_ROW_MAJOR, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
     problem.b_layout = ONE_OF(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
     draw_inputs(random, feature, &problem);
     problem.input_alignment = ONE_OF(random, 0, TG_FAST_ALIGNMENT, TG_FAST_ALIGNMENT);
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
-    if (feature == FEATURE_ROUTED || (feature != FEATURE_ATTENTION && one_in(random, 5))) {
+    if (feature == FEATURE_ROUTED ||
+        (feature != FEATURE_ATTENTION && !convolves && one_in(random, 5))) {
         problem.group_count = 1;
         problem.a_layout = TG_ROW_MAJOR;
     }
@@ -187,16 +202,22 @@ tg_problem draw_model_problem(random_source *random, case_feature feature)
         problem.expert_weight_type = one_in(random, 3) ? TG_TYPE_NONE : draw_float_or_none(random);
         problem.flags |= one_in(random, 2) ? TG_ROW_PER_CHOICE : 0U;
     }
-    if (feature == FEATURE_GATED || (feature == FEATURE_ROUTED && one_in(random, 3))) {
+    if (feature == FEATURE_GATED || (feature == FEATURE_ROUTED && one_in(random, 3)) ||
+        (convolves && one_in(random, 8))) {
         problem.flags |= TG_GATED;
     }
     if (feature == FEATURE_ATTENTION || one_in(random, 2)) {
         problem.flags |= one_in(random, 4) ? ONE_OF(random, TG_VARIABLE_N, TG_VARIABLE_K)
                                            : TG_VARIABLE_N | TG_VARIABLE_K;
     }
+    problem.flags &= convolves ? ~(tg_flags)TG_VARIABLE_K : ~(tg_flags)0;
     draw_epilogue(random, &problem);
     if (problem.group_count > 0 && problem.bias_type != TG_TYPE_NONE && !one_in(random, 4)) {
         problem.flags |= TG_BIAS_PER_GROUP;
+    }
+    if (feature == FEATURE_TRAINING ||
+        (convolves && !(problem.flags & TG_GATED) && one_in(random, 4))) {
+        draw_training(random, &problem);
     }
     return problem;
 }
@@ -235,6 +256,25 @@ tg_problem typical_problem(case_feature feature)
         problem.experts_per_token = 3;
         problem.flags = TG_GATED | TG_BIAS_PER_GROUP;
         break;
+    case FEATURE_NETWORKS: /* A neural material. */
+        problem.k = 32;
+        for (; problem.hidden_count < 3; problem.hidden_count++) {
+            problem.hidden[problem.hidden_count] = (tg_hidden_layer){64, TG_ACTIVATION_RELU};
+        }
+        problem.n = 4;
+        problem.bias_type = TG_TYPE_F32;
+        break;
+    case FEATURE_CONVOLUTIONS: /* A block of a ResNet. */
+        problem.convolution = (tg_convolution){{7, 7}, {3, 3}, .padding = {1, 1}};
+        problem.k = 64 * window_pixels(&problem);
+        problem.bias_type = TG_TYPE_F32;
+        problem.activation = TG_ACTIVATION_RELU;
+        break;
+    case FEATURE_TRAINING: /* The error that goes back through a layer. */
+        problem.d_type = problem.pre_activation_type = TG_TYPE_F16;
+        problem.activation = TG_ACTIVATION_GELU;
+        problem.flags = TG_ACTIVATION_GRADIENT | TG_BIAS_GRADIENT;
+        break;
     default: /* Queries against a cache of keys. */
         problem.a_type = TG_TYPE_F32;
         problem.max_batch_count = 8;
@@ -248,5 +288,6 @@ bool has_options_of_models(const tg_problem *problem)
 {
     return is_in_general_formats(problem) || has_integer_zeros(problem) ||
            problem->experts_per_token > 0 || problem->flags & TG_GATED ||
-           !is_basic_scaling(&problem->b_scaling, 32);
+           !is_basic_scaling(&problem->b_scaling, 32) || has_hidden_layers(problem) ||
+           has_images(problem) || has_training_epilogue(problem);
 }

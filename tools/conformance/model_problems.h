@@ -1,5 +1,6 @@
 /* The problems of the features that models need. They have too many options to list as forms, so
- * they are drawn. None has sizes, or a limit on its workspace. Any groups number one. */
+ * they are drawn. None has a limit on its workspace, or any sizes but a network's N and K and a
+ * convolution's K. Any groups number one. */
 #ifndef TILEGEMM_CONFORMANCE_MODEL_PROBLEMS_H
 #define TILEGEMM_CONFORMANCE_MODEL_PROBLEMS_H
 

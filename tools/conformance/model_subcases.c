@@ -8,7 +8,8 @@ enum {
     LONG_SUM = 76000,
     PARTS_OF_LONG_SUM = 5,
     MANY_CHOICES = 300, /* More than twice the threads that sort them, or that sum a row. */
-    MANY_EXPERTS = 300
+    MANY_EXPERTS = 300,
+    TILES_IN_COLUMN = 9 /* Each leaves a sum for the bias gradient. */
 };
 
 /* Of groups, experts or batches. */
@@ -119,6 +120,7 @@ static product_subcase of_ids(const conformance_case *which, random_source *rand
 product_subcase model_subcase(const conformance_case *which, random_source *random, int index)
 {
     enum { WHOLE, RAGGED, LEAST, NO_K, EMPTY, DEPTHS, LINES, VALUES, FIRST_OF_ROWS };
+    enum { NO_ROWS = FIRST_OF_ROWS + 1, MANY_ROWS, NON_FINITE }; /* Of training. */
     const int64_t *tile = which->kernel.tile;
     const int64_t k = larger(tile[2], 32);
     switch (index) {
@@ -149,6 +151,17 @@ product_subcase model_subcase(const conformance_case *which, random_source *rand
     if (which->problem.group_count == 0 &&
         index == FIRST_OF_ROWS) { /* Enough for repeats on both axes. */
         return of_rows(which, random, 3, 5, 33, 24);
+    }
+    if (which->problem.flags & TG_BIAS_GRADIENT && index == NO_ROWS) {
+        return of_rows(which, random, 0, tile[1] + 1, k, 2);
+    }
+    if (which->problem.flags & TG_BIAS_GRADIENT && index == MANY_ROWS) {
+        return with_exact_data(of_rows(which, random, TILES_IN_COLUMN * tile[0] + 1, 3, 2, 2));
+    }
+    if (which->problem.flags & TG_ACTIVATION_GRADIENT && index == NON_FINITE) {
+        product_subcase subcase = with_exact_data(of_sound_rows(which, random, 17, 19, 5, 1));
+        subcase.data = DATA_NON_FINITE;
+        return subcase;
     }
     return of_random_size(which, random);
 }

@@ -15,11 +15,11 @@ typedef struct coverage {
 } coverage;
 
 /* A factor's partners are itself and those before it. */
-void pairwise_pair(pairwise_space *space, uint32_t these, uint32_t those)
+void pairwise_pair(pairwise_space *space, uint64_t these, uint64_t those)
 {
     for (int i = 0; i < space->factor_count; i++) {
-        const uint32_t itself = 1U << i;
-        const uint32_t others = (these & itself ? those : 0) | (those & itself ? these : 0);
+        const uint64_t itself = UINT64_C(1) << i;
+        const uint64_t others = (these & itself ? those : 0) | (those & itself ? these : 0);
         space->partners[i] |= (others & (itself - 1)) | ((these | those) & itself);
     }
 }
@@ -32,8 +32,8 @@ static int new_pairs(coverage *covered, const pairwise_row *row, bool keep)
     int count = 0;
     for (int i = 0; i < space->factor_count; i++) {
         bool *line = covered->held + (covered->firsts[i] + (size_t)row->values[i]) * total;
-        for (uint32_t rest = space->partners[i]; rest != 0; rest &= rest - 1) {
-            const int j = __builtin_ctz(rest);
+        for (uint64_t rest = space->partners[i]; rest != 0; rest &= rest - 1) {
+            const int j = __builtin_ctzll(rest);
             bool *held = line + covered->firsts[j] + row->values[j];
             /* A new value is sure to need a row, so it should not wait until pairs run out. */
             count += *held ? 0 : 1 + (i == j) * space->factor_count * space->factor_count;

@@ -55,10 +55,11 @@ static cli_exit add_planned_case(const case_builder *builder, case_feature featu
     const bool is_grouped = form.group_count > 0;
     conformance_case added = {.feature = feature, .problem = form};
     snprintf(added.kernel.name, sizeof added.kernel.name, "%s", filter ? filter : "");
-    added.problem.max_m = sizes.m;
-    added.problem.n = sizes.n;
-    added.problem.k = sizes.k;
-    added.problem.max_batch_count = is_grouped ? 1 : larger(form.max_batch_count, 2);
+    const int64_t image = rows_of_image(&form);
+    added.problem.max_m = round_up(sizes.m, image);
+    problem_set_sizes(&added.problem, sizes.n, sizes.k);
+    added.problem.max_batch_count =
+        is_grouped || has_hidden_layers(&form) ? 1 : larger(form.max_batch_count, 2);
     added.problem.group_count = is_grouped ? PLANNED_GROUPS : 0;
 
     tg_problem problem = added.problem;
@@ -67,8 +68,9 @@ static cli_exit add_planned_case(const case_builder *builder, case_feature featu
     CLI_TRY(schedule_if_supported(builder->profile, &problem, &explanation));
     const int64_t choices = or_one(form.experts_per_token); /* A schedule's M counts those. */
     FOR_EACH_IN (interval, explanation, "intervals") {
-        add_planned_row(&added, round_up(member_integer(interval, "min_m"), choices) / choices);
-        add_planned_row(&added, member_integer(interval, "max_m") / choices);
+        const int64_t least = round_up(member_integer(interval, "min_m"), choices * image);
+        add_planned_row(&added, least / choices);
+        add_planned_row(&added, member_integer(interval, "max_m") / image * image / choices);
     }
     added.subcase_count = 2 * added.planned_row_count;
     if (explanation != NULL) { /* The device, or the filter, may have no kernel for these types. */

@@ -1,8 +1,7 @@
 #include "conformance/reference.h"
 
+#include "conformance/reference_activations.h"
 #include "conformance/reference_lines.h"
-#include "conformance/reference_ranges.h"
-#include "conformance/reference_sums.h"
 
 #include <float.h>
 #include <math.h>
@@ -142,23 +141,30 @@ static bool is_too_large_to_prescale(tg_type a_type, double scale)
     return isinf(round_to_type(a_type, farthest_from_its_zero * scale));
 }
 
-/* A block may be scaled in any parts, so each term is taken to be scaled alone. */
-static sum basic_product(const reference_product *product, const line *a, const line *b)
+static tg_flags shortcuts_taken(const reference_product *product)
+{
+    const tg_flags stated = product->precision.shortcuts;
+    return stated ? stated & allowed_shortcuts(product->problem) : 0;
+}
+
+/* Adds the terms of two lines. A block may be scaled in any parts, so each term is taken to be
+ * scaled alone. */
+static sum plus_basic_terms(sum total, const reference_product *product, const line *a,
+                            const line *b)
 {
     const tg_problem *problem = product->problem;
     const kernel_precision narrow = product->precision;
-    const tg_flags shortcuts = narrow.shortcuts & allowed_shortcuts(problem);
+    const tg_flags shortcuts = shortcuts_taken(product);
     const bool narrowly = narrow.fraction_bits > 0 && type_is_fp8(problem->a_type) &&
                           narrow.promotion_depth != TG_WHOLE;
     /* A promotion applies the scales, so none spans two blocks. */
     const int64_t depth = narrowly ? narrow.promotion_depth : scale_depth(problem);
     double step = 1;
-    sum total = empty_sum;
     total.scalings = has_scales(problem) ? 3 : 0; /* From s32, and by each input's scale. */
     /* Scaling keeps its range, but the sums of a bf16 A can leave that of f32 before it. */
     total.any_range = has_scales(problem) && problem->a_type != TG_TYPE_BF16;
-    for (int64_t first = 0, end = 0; first < problem->k; first = end) {
-        end = depth == TG_WHOLE || first + depth > problem->k ? problem->k : first + depth;
+    for (int64_t first = 0, end = 0; first < a->length; first = end) {
+        end = depth == TG_WHOLE || first + depth > a->length ? a->length : first + depth;
         const block of_a = block_at(a, first);
         const block of_b = block_at(b, first);
         const double scale = of_a.scale * of_b.scale;
@@ -181,9 +187,6 @@ static sum basic_product(const reference_product *product, const line *a, const 
         } else if (shortcuts & TG_ALLOW_PRESCALED_WEIGHTS) {
             total.may_be_anything |= is_too_large_to_prescale(problem->a_type, scale);
         }
-    }
-    if (shortcuts & TG_ALLOW_F16_SUMS) {
-        sum_in_f16(&total);
     }
     return total;
 }
@@ -236,110 +239,32 @@ static sum general_product(const tg_problem *problem, const line *a, const line 
     return total;
 }
 
-/* ---- The epilogue -------------------------------------------------------------------------- */
-
-typedef struct interval {
-    double middle, radius;
-} interval;
-
-/* An activation says what it makes of a range, before the rounding to D's type. The range is never
- * NaN, but may be a single infinity. */
-static reference_value identity(interval x)
-{
-    return (reference_value){x.middle, x.middle - x.radius, x.middle + x.radius};
-}
-
-static reference_value relu(interval x)
-{
-    const reference_value y = identity(x);
-    return (reference_value){fmax(y.value, 0), fmax(y.least, 0), fmax(y.most, 0)};
-}
-
-/* Of a gate that rises from 0 to 1. `tail` is its distance from the nearer of those, and falls as
- * exp(-exponent). Working it out may cost `steps` roundings besides those of the exponential. */
-static interval gate_at(double x, double exponent, double tail, double steps)
-{
-    const double gate = x < 0 ? tail : 1 - tail;
-    return (interval){gate, tail * (steps + 8 * exponent) * ulp + gate * 5 * ulp + 2 * FLT_MIN};
-}
-
-/* x * gate(x). */
-static reference_value gated(interval input, double exponent, double tail)
-{
-    const double x = input.middle;
-    if (isinf(x)) { /* Below, the formula gives NaN and its limit is zero. Either will do. */
-        return x > 0 ? identity(input) : (reference_value){NAN, 0, 0};
-    }
-    const interval gate = gate_at(x, exponent, tail, 32);
-    const double steepest_slope = 1.14;
-    const double own_error = x == 0 ? 0 : fabs(x) * gate.radius + FLT_MIN;
-    return identity((interval){x * gate.middle, steepest_slope * input.radius + own_error});
-}
-
-static reference_value gelu(interval x)
-{
-    return gated(x, x.middle * x.middle / 2, erfc(fabs(x.middle) / M_SQRT2) / 2);
-}
-
-static reference_value gelu_tanh(interval input)
-{
-    const double x = input.middle;
-    const double exponent = 2 * sqrt(2 / M_PI) * fabs(x + 0.044715 * x * x * x);
-    return gated(input, exponent, 1 / (1 + exp(exponent)));
-}
-
-static reference_value silu(interval x)
-{
-    return gated(x, fabs(x.middle), 1 / (1 + exp(fabs(x.middle))));
-}
-
-static reference_value sigmoid(interval x)
-{
-    const double exponent = fmin(fabs(x.middle), DBL_MAX_EXP); /* The tail is 0 from there on. */
-    const interval gate = gate_at(x.middle, exponent, 1 / (1 + exp(exponent)), 8);
-    return identity((interval){gate.middle, (x.radius / 4) + gate.radius});
-}
-
-static reference_value hyperbolic_tangent(interval x)
-{
-    const double y = tanh(x.middle);
-    return identity((interval){y, x.radius + (y == 0 ? 0 : (12 * ulp * fabs(y)) + FLT_MIN)});
-}
-
-/* Leaky ReLU is this, and then the identity. */
-static interval leak(interval x, double slope)
-{
-    const double y = x.middle < 0 ? slope * x.middle : x.middle;
-    if (x.middle >= x.radius || !isfinite(x.middle)) {
-        return (interval){y, x.radius};
-    }
-    const double steepest = x.middle + x.radius < 0 ? fabs(slope) : fmax(1, fabs(slope));
-    const double lost = is_subnormal(slope) ? 1 : ulp; /* Such a slope may be flushed to zero. */
-    const double rounding = (lost * fabs(slope * (x.middle - x.radius))) + FLT_MIN;
-    return (interval){y, (steepest * x.radius) + rounding};
-}
-
-/* In the order of tg_activation. */
-static reference_value (*const activations[])(interval x) = {
-    identity, relu, gelu, gelu_tanh, silu, sigmoid, hyperbolic_tangent, identity};
-_Static_assert(sizeof activations / sizeof *activations == TG_ACTIVATION_COUNT,
-               "each activation needs a bound");
-
-static reference_value activate(const tg_problem *problem, tg_activation activation, interval x)
-{
-    if (!isfinite(x.middle)) { /* These come out the same in any order of summation. */
-        x.radius = 0;
-    }
-    if (activation == TG_ACTIVATION_LEAKY_RELU) {
-        x = leak(x, problem->slope != 0 ? problem->slope : 0.01F);
-    }
-    return isnan(x.middle) ? identity(x) : activations[activation](x);
-}
+/* ---- The sum of a row and a column ---------------------------------------------------------- */
 
 /* A row of A, and the batch or group whose B it meets. */
 typedef struct pairing {
     int64_t batch, row;
 } pairing;
+
+/* The padding is zeros that are multiplied like any pixel. */
+static sum sum_over_window(const reference_product *product, pairing at, line b)
+{
+    static const float zero;
+    const tg_problem *problem = product->problem;
+    sum total = empty_sum;
+    for (int64_t tap = 0; tap < window_pixels(problem); tap++) {
+        const int64_t pixel = pixel_under(problem, at.row, tap);
+        line a = line_of(product, true, at.batch, pixel);
+        a.length = channel_count(problem);
+        if (pixel == IN_THE_PADDING) {
+            a.elements = (const unsigned char *)&zero;
+            a.first = a.step = 0;
+        }
+        total = plus_basic_terms(total, product, &a, &b);
+        b.first += a.length * b.step;
+    }
+    return total;
+}
 
 static sum inner_product(const reference_product *product, pairing at, int64_t column)
 {
@@ -349,23 +274,49 @@ static sum inner_product(const reference_product *product, pairing at, int64_t c
     }
     const line a = line_of(product, true, at.batch, at.row);
     const line b = line_of(product, false, at.batch, column);
-    return is_in_general_formats(product->problem) ? general_product(product->problem, &a, &b)
-                                                   : basic_product(product, &a, &b);
+    if (is_in_general_formats(product->problem)) {
+        return general_product(product->problem, &a, &b);
+    }
+    sum total = has_images(product->problem) ? sum_over_window(product, at, b)
+                                             : plus_basic_terms(empty_sum, product, &a, &b);
+    if (shortcuts_taken(product) & TG_ALLOW_F16_SUMS) {
+        sum_in_f16(&total);
+    }
+    return total;
+}
+
+/* ---- The epilogue -------------------------------------------------------------------------- */
+
+/* Of C or the pre-activation, which have D's layout. */
+static int64_t index_beside_d(const reference_product *product, tg_operand operand, pairing at,
+                              int64_t column)
+{
+    const tg_dispatch *dispatch = product->dispatch;
+    const tg_matrix *matrix = operand == TG_OPERAND_C ? &dispatch->c : &dispatch->pre_activation;
+    return matrix_of(product, operand, at.batch).first +
+           (product->problem->d_layout == TG_ROW_MAJOR
+                ? at.row * stride_of_lines(matrix, product->problem->n) + column
+                : column * stride_of_lines(matrix, dispatch->m) + at.row);
+}
+
+static void add_bias(const reference_product *product, int64_t group, int64_t index, sum *total)
+{
+    const tg_problem *problem = product->problem;
+    if (problem->bias_type != TG_TYPE_NONE) {
+        const int64_t first =
+            problem->flags & TG_BIAS_PER_GROUP ? group * bias_length(problem, 0) : 0;
+        add_product(total, 1, load(problem->bias_type, product->bias, first + index));
+    }
 }
 
 static void add_c_and_bias(const reference_product *product, pairing at, int64_t column, sum *total)
 {
     const tg_problem *problem = product->problem;
-    const tg_dispatch *dispatch = product->dispatch;
-    if (dispatch->beta != 0) {
-        const int64_t row = matrix_of(product, TG_OPERAND_C, at.batch).first +
-                            at.row * stride_of_lines(&dispatch->c, problem->n);
-        add_product(total, dispatch->beta, load(problem->c_type, product->c, row + column));
+    if (product->dispatch->beta != 0) {
+        const int64_t index = index_beside_d(product, TG_OPERAND_C, at, column);
+        add_product(total, product->dispatch->beta, load(problem->c_type, product->c, index));
     }
-    if (problem->bias_type != TG_TYPE_NONE) {
-        const int64_t first = problem->flags & TG_BIAS_PER_GROUP ? at.batch * problem->n : 0;
-        add_product(total, 1, load(problem->bias_type, product->bias, first + column));
-    }
+    add_bias(product, at.batch, problem->flags & TG_BIAS_PER_ROW ? at.row : column, total);
 }
 
 /* For a column of B, and before any rounding to a 16-bit D. */
@@ -406,11 +357,72 @@ static reference_value activated(const reference_product *product, pairing at, i
 /* For a column of D. */
 static reference_value finished(const reference_product *product, pairing at, int64_t column)
 {
-    const tg_activation activation = product->problem->activation;
-    return product->problem->flags & TG_GATED
-               ? range_times(activated(product, at, 2 * column, activation),
+    const tg_problem *problem = product->problem;
+    if (problem->flags & TG_ACTIVATION_GRADIENT) {
+        const int64_t index = index_beside_d(product, TG_OPERAND_PRE_ACTIVATION, at, column);
+        return times_slope(problem, activated(product, at, column, TG_ACTIVATION_NONE),
+                           load(problem->pre_activation_type, product->pre_activation, index));
+    }
+    return problem->flags & TG_GATED
+               ? range_times(activated(product, at, 2 * column, problem->activation),
                              activated(product, at, 2 * column + 1, TG_ACTIVATION_NONE))
-               : activated(product, at, column, activation);
+               : activated(product, at, column, problem->activation);
+}
+
+reference_value reference_pre_activation(const reference_product *product, int64_t batch,
+                                         int64_t row, int64_t column)
+{
+    return range_rounded(product->problem->pre_activation_type,
+                         activated(product, (pairing){batch, row}, column, TG_ACTIVATION_NONE));
+}
+
+/* Of a sum whose terms are earlier results, and so may be of any size. */
+static reference_value activated_sum(const tg_problem *problem, tg_activation activation,
+                                     const sum *total)
+{
+    const bool may_overflow = isfinite(total->value) && total->magnitude > FLT_MAX / 2;
+    return total->may_be_anything || may_overflow
+               ? any_value
+               : activate(problem, activation, (interval){total->value, sum_error(total)});
+}
+
+reference_value reference_bias_gradient(const reference_product *product, int64_t batch,
+                                        int64_t column)
+{
+    sum total = empty_sum;
+    for (int64_t row = 0; row < product->dispatch->m; row++) {
+        add_range_times(&total, finished(product, (pairing){batch, row}, column), 1);
+    }
+    return range_rounded(TG_TYPE_F32, activated_sum(product->problem, TG_ACTIVATION_NONE, &total));
+}
+
+/* ---- Networks ------------------------------------------------------------------------------ */
+
+void reference_network(const reference_product *product, int64_t group, int64_t row,
+                       reference_value outputs[TG_MAX_LAYER_WIDTH])
+{
+    const tg_problem *problem = product->problem;
+    const line a = line_of(product, true, group, row);
+    const line weights = line_of(product, false, group, 0);
+    for (int64_t k = 0; k < problem->k; k++) {
+        outputs[k] = only_value(stored(&a, k));
+    }
+    for (uint32_t layer = 0; layer <= problem->hidden_count; layer++) {
+        const tg_layer_place place = place_of_layer(problem, layer);
+        const tg_type type = layer < problem->hidden_count ? problem->a_type : problem->d_type;
+        reference_value inputs[TG_MAX_LAYER_WIDTH];
+        memcpy(inputs, outputs, (size_t)place.inputs * sizeof *inputs);
+        for (int64_t output = 0; output < place.outputs; output++) {
+            const int64_t first = place.weights + output * place.leading_dimension;
+            sum total = empty_sum;
+            add_bias(product, group, place.bias + output, &total);
+            for (int64_t input = 0; input < place.inputs; input++) {
+                add_range_times(&total, inputs[input], stored(&weights, first + input));
+            }
+            outputs[output] = range_rounded(
+                type, activated_sum(problem, activation_of_layer(problem, layer), &total));
+        }
+    }
 }
 
 /* ---- Routed products ----------------------------------------------------------------------- */
@@ -450,6 +462,11 @@ reference_value reference_element(const reference_product *product, int64_t batc
                                   int64_t column)
 {
     const tg_problem *problem = product->problem;
+    if (has_hidden_layers(problem)) {
+        reference_value outputs[TG_MAX_LAYER_WIDTH];
+        reference_network(product, batch, row, outputs);
+        return outputs[column];
+    }
     if (problem->expert_weight_type != TG_TYPE_NONE) {
         return range_rounded(problem->d_type, weighted_sum(product, row, column));
     }

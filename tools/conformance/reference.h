@@ -17,6 +17,7 @@ typedef struct reference_product {
     kernel_precision
         precision; /* Of the kernel that ran. A shortcut counts only if it is allowed. */
     const void *a_zeros, *b_offsets, *expert_ids, *expert_weights;
+    const void *pre_activation; /* One that is read. */
 } reference_product;
 
 typedef struct reference_value {
@@ -34,6 +35,17 @@ typedef struct reference_value {
  * `batch` is the group that the row is taken to be in, and a routed one ignores it. */
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
                                   int64_t column);
+
+/* The same for a pre-activation that is kept. */
+reference_value reference_pre_activation(const reference_product *product, int64_t batch,
+                                         int64_t row, int64_t column);
+
+reference_value reference_bias_gradient(const reference_product *product, int64_t batch,
+                                        int64_t column);
+
+/* A whole row of a network's D, which takes no longer than one element of it. */
+void reference_network(const reference_product *product, int64_t group, int64_t row,
+                       reference_value outputs[TG_MAX_LAYER_WIDTH]);
 
 /* Of a routed product's D. It does not if the row is that of a choice which names no expert. */
 bool reference_writes_row(const reference_product *product, int64_t row);

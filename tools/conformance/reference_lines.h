@@ -6,7 +6,7 @@
 #include "conformance/number_formats.h"
 #include "conformance/reference.h"
 
-/* One matrix of A, B or C. */
+/* One matrix of A, B, C or the pre-activation. */
 typedef struct matrix_place {
     int64_t first;  /* Element. */
     int64_t number; /* Among the operand's distinct matrices, each of which has its own scales. */
@@ -21,10 +21,14 @@ static inline matrix_place matrix_of(const reference_product *product, tg_operan
         const int64_t group = of_b ? batch : 0;
         return (matrix_place){group * stride_of_groups(product->problem, &dispatch->b), group};
     }
-    const int64_t inner_stride = (const int64_t[]){
-        dispatch->a.batch_stride, dispatch->b.batch_stride, dispatch->c.batch_stride}[operand];
-    const int64_t outer_stride = (const int64_t[]){
-        dispatch->outer.a_stride, dispatch->outer.b_stride, dispatch->outer.c_stride}[operand];
+    const int64_t strides[][2] = {
+        {dispatch->a.batch_stride, dispatch->outer.a_stride},
+        {dispatch->b.batch_stride, dispatch->outer.b_stride},
+        {dispatch->c.batch_stride, dispatch->outer.c_stride},
+        {dispatch->pre_activation.batch_stride, dispatch->outer.pre_activation_stride}};
+    const size_t which = operand == TG_OPERAND_PRE_ACTIVATION ? TG_OPERAND_C + 1 : operand;
+    const int64_t inner_stride = strides[which][0];
+    const int64_t outer_stride = strides[which][1];
     const int64_t outer_batch = dispatch->outer.count > 1 ? batch / dispatch->batch_count : 0;
     const int64_t repeats = of_b ? or_one(dispatch->b_repeats) : 1;
     const int64_t inner = (batch - outer_batch * dispatch->batch_count) / repeats;
@@ -44,7 +48,7 @@ typedef struct line {
     int64_t line_of_blocks; /* Counted on through the matrices. */
 } line;
 
-/* Row `index` of A, or that column of B, in a batch or a group. */
+/* Row or pixel `index` of A, or that column of B, in a batch or a group. */
 static inline line line_of(const reference_product *product, bool of_a, int64_t batch,
                            int64_t index)
 {

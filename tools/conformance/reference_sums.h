@@ -2,7 +2,7 @@
 #ifndef TILEGEMM_CONFORMANCE_REFERENCE_SUMS_H
 #define TILEGEMM_CONFORMANCE_REFERENCE_SUMS_H
 
-#include "conformance/number_formats.h"
+#include "conformance/reference_ranges.h"
 
 /* The relative error of one f32 operation that may truncate, which is twice that of rounding. */
 static const double ulp = 0x1p-23;
@@ -43,6 +43,23 @@ static inline void add_product(sum *total, double left, double right)
     }
     const int grid = lowest_bit(term);
     total->grid = grid < total->grid ? grid : total->grid;
+}
+
+/* The same where one factor is an earlier result, and so may lie anywhere in its range. */
+static inline void add_range_times(sum *total, reference_value x, double factor)
+{
+    const bool is_sure = x.least == x.most ? !isnan(x.value) : isnan(x.least);
+    if (is_sure) {
+        add_product(total, x.least, factor);
+    } else if (isnan(x.value) || is_open_ended(x) || !isfinite(factor)) {
+        total->may_be_anything = true;
+    } else if (factor != 0) {
+        const double middle = (x.least + x.most) / 2;
+        add_product(total, middle, factor);
+        total->terms += middle == 0;
+        /* What may be below f32's normal range may also be flushed. */
+        total->lost += fabs(factor) * ((x.most - middle) + FLT_MIN);
+    }
 }
 
 static inline double sum_error(const sum *total)

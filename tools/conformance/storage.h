@@ -2,7 +2,7 @@
 #ifndef TILEGEMM_CONFORMANCE_STORAGE_H
 #define TILEGEMM_CONFORMANCE_STORAGE_H
 
-#include "cli/kinds.h"
+#include "conformance/layers.h"
 
 /* ---- Codes --------------------------------------------------------------------------------- */
 
@@ -73,6 +73,12 @@ static inline int64_t blocks_line_width(tg_type type, uint32_t depth, int64_t k)
 /* The leading dimension of a packed A or B. `lines` are its rows if A, and its columns if B. */
 static inline int64_t input_width(const tg_problem *problem, bool of_a, int64_t lines)
 {
+    if (of_a && has_images(problem)) {
+        return channel_count(problem);
+    }
+    if (!of_a && has_hidden_layers(problem)) {
+        return end_of_layers(problem).weights;
+    }
     if (!k_is_contiguous(problem, of_a)) {
         return lines;
     }
@@ -88,19 +94,34 @@ static inline int64_t stride_of_lines(const tg_matrix *matrix, int64_t width)
     return matrix->leading_dimension ? matrix->leading_dimension : width;
 }
 
+/* A network's weights are one column. */
+static inline int64_t columns_of_b(const tg_problem *problem)
+{
+    return has_hidden_layers(problem) ? 1 : problem->n;
+}
+
+/* Whether each column of B is padded to a multiple of 16 bytes, and starts on one. */
+static inline bool has_padded_b(const tg_problem *problem)
+{
+    return has_weights(problem) || has_hidden_layers(problem);
+}
+
 /* Elements from one of B's groups to the next. */
 static inline int64_t stride_of_groups(const tg_problem *problem, const tg_matrix *b)
 {
-    const int64_t lines = k_is_contiguous(problem, false) ? problem->n : problem->k;
+    const int64_t lines = k_is_contiguous(problem, false) ? columns_of_b(problem) : problem->k;
     const int64_t width = input_width(problem, false, problem->n);
     const int64_t packed = lines * (b->leading_dimension > width ? b->leading_dimension : width);
     return b->batch_stride != 0 ? b->batch_stride : packed;
 }
 
-/* For the counts of a dispatch in which 0 stands for 1. */
-static inline int64_t or_one(int64_t count)
+/* Of one group's bias, or of the only one. */
+static inline int64_t bias_length(const tg_problem *problem, int64_t m)
 {
-    return count > 0 ? count : 1;
+    if (has_hidden_layers(problem)) {
+        return end_of_layers(problem).bias;
+    }
+    return problem->flags & TG_BIAS_PER_ROW ? m : problem->n;
 }
 
 static inline int64_t columns_of_d(const tg_problem *problem)
@@ -158,7 +179,7 @@ static inline bool is_in_general_formats(const tg_problem *problem)
 /* Those of its flags that allow a shortcut, and have a meaning for its types and scales. */
 static inline tg_flags allowed_shortcuts(const tg_problem *problem)
 {
-    if (is_in_general_formats(problem)) {
+    if (is_in_general_formats(problem) || has_hidden_layers(problem)) {
         return 0;
     }
     const bool in_blocks = scale_depth(problem) != TG_WHOLE;

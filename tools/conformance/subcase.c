@@ -2,16 +2,19 @@
 
 tg_matrix *dispatch_matrix(tg_dispatch *dispatch, tg_operand operand)
 {
-    tg_matrix *const matrices[] = {&dispatch->a, &dispatch->b, &dispatch->c, &dispatch->d};
-    return operand <= TG_OPERAND_D ? matrices[operand] : NULL;
+    tg_matrix *const matrices[TG_OPERAND_COUNT] = {
+        &dispatch->a, &dispatch->b, &dispatch->c, &dispatch->d,
+        [TG_OPERAND_PRE_ACTIVATION] = &dispatch->pre_activation};
+    return matrices[operand];
 }
 
 int64_t *dispatch_outer_stride(tg_dispatch *dispatch, tg_operand operand)
 {
     tg_outer_batch *outer = &dispatch->outer;
-    int64_t *const strides[] = {&outer->a_stride, &outer->b_stride, &outer->c_stride,
-                                &outer->d_stride};
-    return operand <= TG_OPERAND_D ? strides[operand] : NULL;
+    int64_t *const strides[TG_OPERAND_COUNT] = {
+        &outer->a_stride, &outer->b_stride, &outer->c_stride, &outer->d_stride,
+        [TG_OPERAND_PRE_ACTIVATION] = &outer->pre_activation_stride};
+    return strides[operand];
 }
 
 tg_span *dispatch_span(tg_dispatch *dispatch, tg_operand operand)
@@ -26,6 +29,7 @@ tg_span *dispatch_span(tg_dispatch *dispatch, tg_operand operand)
     case TG_OPERAND_B_OFFSETS: return &dispatch->b_offsets;
     case TG_OPERAND_EXPERT_IDS: return &dispatch->expert_ids;
     case TG_OPERAND_EXPERT_WEIGHTS: return &dispatch->expert_weights;
+    case TG_OPERAND_BIAS_GRADIENT: return &dispatch->bias_gradient;
     case TG_OPERAND_WORKSPACE: return &dispatch->workspace;
     default: return &dispatch_matrix(dispatch, operand)->memory;
     }
@@ -89,7 +93,7 @@ static operand_shape measured(operand_shape shape)
     return shape;
 }
 
-/* Gives A, B, C or D its strides. */
+/* Gives a matrix its strides. */
 static operand_shape strided(const product_subcase *subcase, tg_operand operand,
                              operand_shape shape)
 {
@@ -120,12 +124,16 @@ static operand_shape packed_shape(tg_type type, int64_t batches, int64_t lines, 
                                     .width = width});
 }
 
-/* The rows of A, or the columns of B. */
+/* The rows or pixels of A, or the columns of B. */
 static int64_t input_lines(const product_subcase *subcase, tg_operand input)
 {
     const tg_problem *problem = &subcase->problem;
-    return input == TG_OPERAND_A ? subcase->dispatch.m * rows_for_token(problem, input)
-                                 : problem->n;
+    if (input == TG_OPERAND_B) {
+        return columns_of_b(problem);
+    }
+    return has_images(problem)
+               ? subcase->dispatch.m / rows_of_image(problem) * image_pixels(problem)
+               : subcase->dispatch.m * rows_for_token(problem, input);
 }
 
 static operand_shape input_shape(const product_subcase *subcase, tg_operand input)
@@ -134,11 +142,12 @@ static operand_shape input_shape(const product_subcase *subcase, tg_operand inpu
     const bool of_a = input == TG_OPERAND_A;
     const bool along_k = k_is_contiguous(problem, of_a);
     const int64_t lines = input_lines(subcase, input);
+    const int64_t width = input_width(problem, of_a, lines);
     return strided(subcase, input,
                    (operand_shape){.type = of_a ? problem->a_type : problem->b_type,
                                    .lines = along_k ? lines : problem->k,
-                                   .length = along_k ? problem->k : lines,
-                                   .width = input_width(problem, of_a, lines)});
+                                   .length = !of_a && has_weights(problem) ? problem->k : width,
+                                   .width = width});
 }
 
 static operand_shape result_shape(const product_subcase *subcase, tg_operand operand, tg_type type)
@@ -146,9 +155,13 @@ static operand_shape result_shape(const product_subcase *subcase, tg_operand ope
     const tg_problem *problem = &subcase->problem;
     const int64_t rows = subcase->dispatch.m * rows_for_token(problem, TG_OPERAND_D);
     const int64_t columns = columns_of_d(problem);
-    return strided(
-        subcase, operand,
-        (operand_shape){.type = type, .lines = rows, .length = columns, .width = columns});
+    const bool is_row_major = problem->d_layout == TG_ROW_MAJOR;
+    const int64_t length = is_row_major ? columns : rows;
+    return strided(subcase, operand,
+                   (operand_shape){.type = type,
+                                   .lines = is_row_major ? rows : columns,
+                                   .length = length,
+                                   .width = length});
 }
 
 static operand_shape blocks_shape(const product_subcase *subcase, tg_operand input, tg_type type)
@@ -174,6 +187,12 @@ operand_shape subcase_operand(const product_subcase *subcase, tg_operand operand
     case TG_OPERAND_B: return input_shape(subcase, operand);
     case TG_OPERAND_C: return result_shape(subcase, operand, problem->c_type);
     case TG_OPERAND_D: return result_shape(subcase, operand, problem->d_type);
+    case TG_OPERAND_PRE_ACTIVATION:
+        return result_shape(subcase, operand, problem->pre_activation_type);
+    case TG_OPERAND_BIAS_GRADIENT:
+        return packed_shape(problem->flags & TG_BIAS_GRADIENT ? TG_TYPE_F32 : TG_TYPE_NONE,
+                            subcase->dispatch.batch_count * subcase_outer_count(subcase, operand),
+                            1, problem->n, problem->n);
     case TG_OPERAND_A_SCALES: return blocks_shape(subcase, TG_OPERAND_A, a->scale_type);
     case TG_OPERAND_A_ZEROS: return blocks_shape(subcase, TG_OPERAND_A, a->zero_type);
     case TG_OPERAND_B_SCALES: return blocks_shape(subcase, TG_OPERAND_B, b->scale_type);
@@ -188,7 +207,7 @@ operand_shape subcase_operand(const product_subcase *subcase, tg_operand operand
         return packed_shape(problem->expert_weight_type, 1, m, choices, choices);
     case TG_OPERAND_BIAS:
         return packed_shape(problem->bias_type, problem->flags & TG_BIAS_PER_GROUP ? groups : 1, 1,
-                            problem->n, problem->n);
+                            bias_length(problem, m), bias_length(problem, m));
     default: return packed_shape(TG_TYPE_NONE, 0, 0, 0, 0);
     }
 }

@@ -31,6 +31,9 @@ typedef enum subcase_data {
     /* Sums that depend on their order, with signed zeros, NaNs and infinities. A, its scales and C
      * have only ROW_KINDS different rows, and B is the same in every batch and group. */
     DATA_REPEATING_ROWS,
+    /* Small integers, but B is positive and some pixels at the images' borders are infinite. A
+     * kernel that makes its padding by multiplying those by zero gets a NaN. */
+    DATA_INFINITE_BORDERS,
     DATA_KIND_COUNT
 } subcase_data;
 
@@ -62,12 +65,14 @@ typedef struct product_subcase {
     tg_dispatch dispatch;               /* Without its memory. */
     uint64_t offsets[TG_OPERAND_COUNT]; /* Bytes from the start of each image to its operand. */
     bool in_place;                      /* C is D. They must have the same type and strides. */
+    bool reads_z_in_place;              /* Or the pre-activation that is read is, likewise. */
     bool omit_unused;                   /* Operands that go unused are null, rather than poison. */
     subcase_data data;
     uint64_t data_seed;
     subcase_groups groups;
     int64_t tile_rows;
     subcase_ids ids;
+    uint32_t dense_layer; /* Of a network. The others have few weights that are not zero. */
 
     /* For DATA_REPEATING_ROWS: the kind of row 0, and the kernel of the baseline, which is the same
      * problem with one packed row or token of each kind, no groups or one expert, no workspace and
@@ -98,9 +103,27 @@ static inline int64_t larger(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* Of some products, at least. */
 static inline bool operand_is_input(tg_operand operand)
 {
-    return operand != TG_OPERAND_D && operand != TG_OPERAND_WORKSPACE;
+    return operand != TG_OPERAND_D && operand != TG_OPERAND_WORKSPACE &&
+           operand != TG_OPERAND_BIAS_GRADIENT;
+}
+
+static inline bool operand_is_result(const tg_problem *problem, tg_operand operand)
+{
+    return operand == TG_OPERAND_D ||
+           (operand == TG_OPERAND_PRE_ACTIVATION && keeps_pre_activation(problem)) ||
+           (operand == TG_OPERAND_BIAS_GRADIENT && problem->flags & TG_BIAS_GRADIENT);
+}
+
+/* What D's image holds before a run: C, the pre-activation, or D if it holds no input. */
+static inline tg_operand subcase_in_place_of_d(const product_subcase *subcase)
+{
+    if (subcase->reads_z_in_place) {
+        return TG_OPERAND_PRE_ACTIVATION;
+    }
+    return subcase->in_place ? TG_OPERAND_C : TG_OPERAND_D;
 }
 
 /* Only a plan knows the workspace, so here it is absent. */
@@ -109,8 +132,8 @@ operand_shape subcase_operand(const product_subcase *subcase, tg_operand operand
 /* Bytes from the first element to the start of a line. Lines are counted on through the batches. */
 uint64_t operand_line_start(const operand_shape *shape, int64_t line);
 
-/* How many matrices A, B, C or D has if no stride is 0: along the inner batch axis or the groups,
- * and along the outer one. */
+/* How many matrices an operand with strides has if none is 0: along the inner batch axis or the
+ * groups, and along the outer one. */
 int64_t subcase_matrix_count(const product_subcase *subcase, tg_operand operand);
 int64_t subcase_outer_count(const product_subcase *subcase, tg_operand operand);
 
@@ -128,6 +151,7 @@ uint64_t subcase_input_seed(const product_subcase *subcase, tg_operand input);
 
 /* Writes the elements of an input, and nothing between them. */
 void subcase_fill(const product_subcase *subcase, tg_operand operand, void *first_element);
+void subcase_fill_layers(const product_subcase *subcase, tg_operand operand, void *first_element);
 void subcase_fill_offsets(const product_subcase *subcase, int32_t *offsets);
 int32_t subcase_expert_id(const product_subcase *subcase, int64_t choice);
 
@@ -165,8 +189,8 @@ static inline uint64_t digest_more(uint64_t digest, uint64_t more)
     return (digest ^ more) * UINT64_C(0x100000001B3);
 }
 
-/* Plans the product and runs it twice. It passes if every element of D is within the reference's
- * range, no other byte of any image has changed, and both runs give the same bits. With
+/* Plans the product and runs it twice. It passes if every element of each result is within the
+ * reference's range, no other byte of any image has changed, and both runs give the same bits. With
  * DATA_REPEATING_ROWS the baseline then runs, and each row must have the bits that it has there. */
 bool subcase_run(device_harness *harness, const product_subcase *subcase, subcase_finding *finding);
 

@@ -10,8 +10,9 @@ typedef struct element {
     tg_operand operand;
     const operand_shape *shape;
     int64_t line, at;
-    int64_t outer, inner; /* Those two, with the row of A, C or D or the column of B first. */
-    double unit;          /* Of scales. */
+    /* Those two, with the row of A, C or D or the column of B first. An image counts as a row. */
+    int64_t outer, inner;
+    double unit; /* Of scales. */
 } element;
 
 static bool is_factor(const element *it)
@@ -24,6 +25,11 @@ static bool is_scale(const element *it)
 {
     return it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_B_SCALES ||
            it->operand == TG_OPERAND_B_OFFSETS;
+}
+
+static bool lies_like_d(tg_operand operand)
+{
+    return operand == TG_OPERAND_C || operand == TG_OPERAND_PRE_ACTIVATION;
 }
 
 /* That of a table counts as the whole number that picks from it. */
@@ -139,6 +145,8 @@ static double real_value(random_source *random, const element *it)
         return (double)random_between(random, -4, 4) * (it->operand == TG_OPERAND_A ? 0x1p-24 : 1);
     case DATA_LARGEST:
         return (double)random_between(random, type_is_fp8(it->shape->type) ? 1 : -4, 4);
+    case DATA_INFINITE_BORDERS:
+        return (double)random_between(random, it->operand == TG_OPERAND_B ? 1 : -4, 4);
     case DATA_EVERY_A:
     case DATA_EVERY_B:
         /* Each value is multiplied by both signs, so that no activation hides it. */
@@ -161,6 +169,26 @@ static double sometimes_non_finite(random_source *random, const element *it, dou
                                 : otherwise;
 }
 
+/* Both zeros, where ReLU bends; the least f16; and sizes whose powers and exponentials overflow. */
+static double pre_activation_value(random_source *random, const element *it)
+{
+    static const double non_finite[] = {NAN, INFINITY, INFINITY};
+    const double unusual[] = {0, 0, 0x1p-24, 12, 100, it->shape->type == TG_TYPE_F16 ? 6e4 : 1e30};
+    const double usual = 6 * random_real(random);
+    if (it->subcase->data == DATA_NON_FINITE && one_in(random, 8)) {
+        return copysign(non_finite[random_between(random, 0, 2)], usual);
+    }
+    return one_in(random, 3) ? copysign(unusual[random_between(random, 0, 5)], usual) : usual;
+}
+
+static bool is_at_border(const element *it)
+{
+    const uint32_t *image = it->subcase->problem.convolution.image;
+    const int64_t y = it->line / image[1] % image[0];
+    const int64_t x = it->line % image[1];
+    return y == 0 || y == image[0] - 1 || x == 0 || x == image[1] - 1;
+}
+
 static double draw_value(random_source *random, const element *it)
 {
     const bool is_zero = it->operand == TG_OPERAND_A_ZEROS || it->operand == TG_OPERAND_B_ZEROS;
@@ -169,6 +197,13 @@ static double draw_value(random_source *random, const element *it)
     }
     if (is_code(it->shape->type)) {
         return integer_value(random, it->subcase->data, it->shape->type);
+    }
+    if (it->operand == TG_OPERAND_PRE_ACTIVATION) {
+        return pre_activation_value(random, it);
+    }
+    if (it->subcase->data == DATA_INFINITE_BORDERS && it->operand == TG_OPERAND_A &&
+        is_at_border(it) && one_in(random, 2 * it->shape->length)) {
+        return INFINITY;
     }
     const bool multiplies = is_scale(it) || it->operand == TG_OPERAND_EXPERT_WEIGHTS;
     const double value = multiplies ? scale_value(random, it) : real_value(random, it);
@@ -208,7 +243,7 @@ static double repeating_value(const element *it)
         ((it->operand == TG_OPERAND_A_SCALES || it->operand == TG_OPERAND_A_ZEROS) &&
          subcase->problem.a_scaling.lines == 1);
     const bool goes_by_row =
-        goes_by_a || it->operand == TG_OPERAND_C || it->operand == TG_OPERAND_EXPERT_WEIGHTS;
+        goes_by_a || lies_like_d(it->operand) || it->operand == TG_OPERAND_EXPERT_WEIGHTS;
     const int64_t token =
         it->outer / (goes_by_a ? rows_for_token(&subcase->problem, TG_OPERAND_A) : 1);
     const int64_t outer = goes_by_row ? (subcase->first_row + token) % ROW_KINDS : it->outer;
@@ -314,17 +349,26 @@ void subcase_fill(const product_subcase *subcase, tg_operand operand, void *firs
         subcase_fill_offsets(subcase, first_element);
         return;
     }
+    const tg_problem *problem = &subcase->problem;
+    if (has_hidden_layers(problem) && (operand == TG_OPERAND_B || operand == TG_OPERAND_BIAS)) {
+        subcase_fill_layers(subcase, operand, first_element);
+        return;
+    }
     random_source random = {subcase_input_seed(subcase, operand)};
-    const bool lines_cross_k =
-        operand <= TG_OPERAND_B && !k_is_contiguous(&subcase->problem, operand == TG_OPERAND_A);
+    const bool is_transposed = operand <= TG_OPERAND_B
+                                   ? !k_is_contiguous(problem, operand == TG_OPERAND_A)
+                                   : lies_like_d(operand) && problem->d_layout == TG_COLUMN_MAJOR;
+    const int64_t pixels = operand == TG_OPERAND_A ? or_one(image_pixels(problem)) : 1;
     element it = {subcase, operand, &shape, .unit = 1};
     it.unit = is_scale(&it) ? subcase_scale_unit(subcase, operand) : 1;
     for (int64_t line = 0; line < shape.batches * shape.lines; line++) {
         unsigned char *start = (unsigned char *)first_element + operand_line_start(&shape, line);
         it.line = line % shape.lines;
+        const int64_t row = it.line / pixels;
+        const int64_t before = it.line % pixels * shape.length;
         for (it.at = 0; it.at < shape.length; it.at++) {
-            it.outer = lines_cross_k ? it.at : it.line;
-            it.inner = lines_cross_k ? it.line : it.at;
+            it.outer = is_transposed ? it.at : row;
+            it.inner = is_transposed ? row : before + it.at;
             store(&random, &it, start);
         }
     }

@@ -13,11 +13,31 @@ static void describe_scaling(const char *input, const tg_scaling *scaling,
     }
 }
 
+static void describe_layers(const tg_problem *problem, char text[DESCRIPTION_SIZE])
+{
+    for (uint32_t layer = 0; layer < problem->hidden_count; layer++) {
+        DESCRIBE_MORE(text, "%s%u:%s", layer == 0 ? " hidden=" : ",", problem->hidden[layer].width,
+                      tg_activation_name(problem->hidden[layer].activation));
+    }
+    if (has_hidden_layers(problem)) {
+        DESCRIBE_MORE(text, " inputs=%" PRId64 " outputs=%" PRId64, problem->k, problem->n);
+    }
+    if (has_images(problem)) {
+        const tg_convolution *its = &problem->convolution;
+        DESCRIBE_MORE(
+            text, " image=%ux%ux%" PRId64 " window=%ux%u stride=%ux%u padding=%ux%u dilation=%ux%u",
+            its->image[0], its->image[1], channel_count(problem), its->window[0], its->window[1],
+            its->stride[0], its->stride[1], its->padding[0], its->padding[1], its->dilation[0],
+            its->dilation[1]);
+    }
+}
+
 void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
 {
     DESCRIBE_MORE(text, "%s*%s->%s %s", tg_type_name(problem->a_type),
                   tg_type_name(problem->b_type), tg_type_name(problem->d_type),
                   cli_layout_name(cli_layout_of(problem)));
+    describe_layers(problem, text);
     describe_scaling("a", &problem->a_scaling, text);
     describe_scaling("b", &problem->b_scaling, text);
     if (problem->b_offset_type != TG_TYPE_NONE) {
@@ -30,6 +50,13 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
                   tg_type_name(problem->c_type), tg_type_name(problem->bias_type),
                   tg_activation_name(problem->activation),
                   problem->flags & TG_BATCH_INVARIANT ? " invariant" : "");
+    if (problem->slope != 0) {
+        DESCRIBE_MORE(text, " slope=%g", (double)problem->slope);
+    }
+    if (problem->pre_activation_type != TG_TYPE_NONE) {
+        DESCRIBE_MORE(text, " pre-activation=%s", tg_type_name(problem->pre_activation_type));
+    }
+    DESCRIBE_MORE(text, "%s", problem->d_layout == TG_COLUMN_MAJOR ? " column-major-d" : "");
     if (allowed_shortcuts(problem) != 0) {
         DESCRIBE_MORE(text, " allow=%s",
                       cli_shortcut_names(allowed_shortcuts(problem), "+").string);
@@ -40,6 +67,9 @@ void problem_describe(const tg_problem *problem, char text[DESCRIPTION_SIZE])
     } flags[] = {{TG_GATED, "gated"},
                  {TG_BIAS_PER_GROUP, "bias-per-group"},
                  {TG_ROW_PER_CHOICE, "row-per-choice"},
+                 {TG_BIAS_PER_ROW, "bias-per-row"},
+                 {TG_ACTIVATION_GRADIENT, "activation-gradient"},
+                 {TG_BIAS_GRADIENT, "bias-gradient"},
                  {TG_VARIABLE_N, "variable-n"},
                  {TG_VARIABLE_K, "variable-k"},
                  {TG_CONSTANT_WEIGHTS, "constant-weights"}};
@@ -74,8 +104,8 @@ static void describe_place(const product_subcase *subcase, tg_operand operand,
 {
     tg_dispatch dispatch = subcase->dispatch;
     const tg_matrix *matrix = dispatch_matrix(&dispatch, operand);
-    if (operand == TG_OPERAND_C && subcase->in_place) {
-        DESCRIBE_MORE(text, ", C is D");
+    if (operand != TG_OPERAND_D && operand == subcase_in_place_of_d(subcase)) {
+        DESCRIBE_MORE(text, ", %s is D", operand_in_words(operand));
     } else if (subcase_operand(subcase, operand).type != TG_TYPE_NONE) {
         DESCRIBE_MORE(text, "%s %s %" PRIu64, operand == TG_OPERAND_A ? "" : ",",
                       operand_in_words(operand), subcase->offsets[operand]);
@@ -116,7 +146,8 @@ void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE
     static const char *const data_names[DATA_KIND_COUNT] = {
         "small integers",  "all bits",        "ties",         "non-finite",
         "subnormal",       "largest",         "tiny scales",  "huge scales",
-        "every code in A", "every code in B", "random bytes", "repeating rows"};
+        "every code in A", "every code in B", "random bytes", "repeating rows",
+        "infinite borders"};
     const tg_dispatch *dispatch = &subcase->dispatch;
     snprintf(text, DESCRIPTION_SIZE, "%s ", subcase->kernel[0] ? subcase->kernel : "planner");
     problem_describe(&subcase->problem, text);
@@ -131,12 +162,15 @@ void subcase_describe(const product_subcase *subcase, char text[DESCRIPTION_SIZE
         DESCRIBE_MORE(text, "; %" PRId64 " outer batches, B repeats %" PRId64 " and %" PRId64,
                       dispatch->outer.count, dispatch->b_repeats, dispatch->b_outer_repeats);
     }
+    if (has_hidden_layers(&subcase->problem)) {
+        DESCRIBE_MORE(text, "; layer %" PRIu32 " is dense", subcase->dense_layer);
+    }
     if (subcase->problem.group_count > 0) {
         describe_groups(subcase, text);
     }
     DESCRIBE_MORE(text, "; byte offset/leading dimension/batch stride:");
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
-        if (operand_is_input(operand)) {
+        if (operand != TG_OPERAND_D) {
             describe_place(subcase, operand, text);
         }
     }

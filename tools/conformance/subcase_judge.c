@@ -6,39 +6,105 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* ---- Rows ---------------------------------------------------------------------------------- */
+
+result_rows rows_of_result(const product_subcase *subcase, tg_operand operand)
+{
+    const operand_shape shape = subcase_operand(subcase, operand);
+    const bool is_transposed =
+        operand != TG_OPERAND_BIAS_GRADIENT && subcase->problem.d_layout == TG_COLUMN_MAJOR;
+    const int64_t rows = is_transposed ? shape.length : shape.lines;
+    const int64_t batches = operand_is_result(&subcase->problem, operand) ? shape.batches : 0;
+    return (result_rows){operand,        shape, is_transposed,
+                         batches * rows, rows,  is_transposed ? shape.lines : shape.length};
+}
+
+/* Where a row lies in its image, in bytes. */
+typedef struct row_place {
+    uint64_t start, step;
+} row_place;
+
+static row_place place_of_row(const execution *run, const result_rows *result, int64_t line)
+{
+    const operand_shape *shape = &result->shape;
+    const uint64_t offset = run->images[result->operand].offset;
+    const uint64_t size = (uint64_t)shape->element_bytes;
+    if (!result->is_transposed) {
+        return (row_place){offset + operand_line_start(shape, line), size};
+    }
+    const uint64_t matrix = operand_line_start(shape, line / result->in_batch * shape->lines);
+    return (row_place){offset + matrix + (uint64_t)(line % result->in_batch) * size,
+                       (uint64_t)shape->line_stride * size};
+}
+
 /* ---- The result ---------------------------------------------------------------------------- */
 
 static const void *sent_operand(const execution *run, tg_operand operand)
 {
-    const operand_image *image = &run->images[operand];
+    const bool lies_in_d = operand == subcase_in_place_of_d(run->subcase);
+    const operand_image *image = &run->images[lies_in_d ? TG_OPERAND_D : operand];
     return image->size ? image->sent + image->offset : NULL;
 }
 
-/* Where a row of D starts in its image. Rows are counted on through the batches. */
-static uint64_t row_start(const execution *run, int64_t line)
+static reference_value expected_at(const reference_product *product, tg_operand result,
+                                   int64_t index, int64_t row, int64_t column)
 {
-    return run->images[TG_OPERAND_D].offset + operand_line_start(&run->d, line);
+    if (result == TG_OPERAND_BIAS_GRADIENT) {
+        return reference_bias_gradient(product, index, column);
+    }
+    return (result == TG_OPERAND_D ? reference_element : reference_pre_activation)(product, index,
+                                                                                   row, column);
 }
 
-/* Whether a row of D is the product with B's matrix `index`, of the batches or of the groups. */
-static bool row_matches(execution *run, const reference_product *product, int64_t line,
-                        int64_t index)
+/* Whether a row of a result is that of B's matrix `index`, of the batches or of the groups. */
+static bool result_row_matches(execution *run, const reference_product *product,
+                               const result_rows *result, int64_t line, int64_t index)
 {
-    const unsigned char *elements = run->images[TG_OPERAND_D].fetched + row_start(run, line);
-    const int64_t row = line % run->d.lines;
-    for (int64_t column = 0; column < run->d.length; column++) {
-        const reference_value expected = reference_element(product, index, row, column);
-        const double actual = reference_load(run->d.type, elements, column);
+    const unsigned char *image = run->images[result->operand].fetched;
+    const row_place place = place_of_row(run, result, line);
+    const int64_t row = line % result->in_batch;
+    const bool is_network = has_hidden_layers(product->problem);
+    reference_value outputs[TG_MAX_LAYER_WIDTH];
+    if (is_network) {
+        reference_network(product, index, row, outputs);
+    }
+    for (int64_t column = 0; column < result->columns; column++) {
+        const reference_value expected =
+            is_network ? outputs[column]
+                       : expected_at(product, result->operand, index, row, column);
+        const double actual = reference_load(
+            result->shape.type, image + place.start + (uint64_t)column * place.step, 0);
         if (!reference_accepts(expected, actual)) {
             const bool has_offsets = subcase_operand(run->subcase, TG_OPERAND_GROUP_OFFSETS).bytes;
             return FOUND(run->finding,
                          "%s %" PRId64 ", row %" PRId64 ", column %" PRId64
-                         " of D is %.10g, but must be from %.10g to %.10g",
-                         has_offsets ? "group" : "batch", index, row, column, actual,
-                         expected.least, expected.most);
+                         " of %s is %.10g, but must be from %.10g to %.10g",
+                         has_offsets ? "group" : "batch", index, row, column,
+                         operand_in_words(result->operand), actual, expected.least, expected.most);
         }
     }
     return true;
+}
+
+/* Of D, and of any pre-activation that is kept. */
+static bool row_matches(execution *run, const reference_product *product, int64_t line,
+                        int64_t index)
+{
+    return result_row_matches(run, product, &run->d, line, index) &&
+           (run->kept.count == 0 || result_row_matches(run, product, &run->kept, line, index));
+}
+
+static bool row_has_changed(const execution *run, const result_rows *result, int64_t line)
+{
+    const operand_image *image = &run->images[result->operand];
+    const row_place place = place_of_row(run, result, line);
+    bool has_changed = false;
+    for (uint64_t column = 0; column < (uint64_t)result->columns; column++) {
+        const uint64_t at = place.start + column * place.step;
+        has_changed |=
+            memcmp(image->fetched + at, image->sent + at, (size_t)result->shape.element_bytes) != 0;
+    }
+    return has_changed;
 }
 
 static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
@@ -55,9 +121,8 @@ static bool are_sound(const int32_t *offsets, int64_t groups, int64_t m)
 static bool row_takes_one_matrix_or_none(execution *run, const reference_product *product,
                                          int64_t row)
 {
-    const operand_image *image = &run->images[TG_OPERAND_D];
-    const uint64_t at = row_start(run, row);
-    run->is_written[row] = memcmp(image->fetched + at, image->sent + at, run->d.line_bytes) != 0;
+    run->is_written[row] = row_has_changed(run, &run->d, row) ||
+                           (run->kept.count > 0 && row_has_changed(run, &run->kept, row));
     bool passed = !run->is_written[row];
     for (int64_t group = 0; !passed && group < product->problem->group_count; group++) {
         passed = row_matches(run, product, row, group);
@@ -79,7 +144,7 @@ static int64_t group_of(const int32_t *offsets, int64_t groups, int64_t row)
 static bool routed_rows_match(execution *run, const reference_product *product)
 {
     bool passed = true;
-    for (int64_t row = 0; passed && row < run->d.batches * run->d.lines; row++) {
+    for (int64_t row = 0; passed && row < run->d.count; row++) {
         run->is_written[row] = reference_writes_row(product, row);
         passed = !run->is_written[row] || row_matches(run, product, row, 0);
     }
@@ -104,46 +169,54 @@ static kernel_precision precision_of(const execution *run)
 
 bool matches_reference(execution *run)
 {
-    const reference_product product = {
-        &run->subcase->problem,
-        &run->dispatch,
-        sent_operand(run, TG_OPERAND_A),
-        sent_operand(run, TG_OPERAND_B),
-        sent_operand(run, run->subcase->in_place ? TG_OPERAND_D : TG_OPERAND_C),
-        sent_operand(run, TG_OPERAND_BIAS),
-        sent_operand(run, TG_OPERAND_A_SCALES),
-        sent_operand(run, TG_OPERAND_B_SCALES),
-        sent_operand(run, TG_OPERAND_B_ZEROS),
-        precision_of(run),
-        sent_operand(run, TG_OPERAND_A_ZEROS),
-        sent_operand(run, TG_OPERAND_B_OFFSETS),
-        sent_operand(run, TG_OPERAND_EXPERT_IDS),
-        sent_operand(run, TG_OPERAND_EXPERT_WEIGHTS)};
+    const reference_product product = {&run->subcase->problem,
+                                       &run->dispatch,
+                                       sent_operand(run, TG_OPERAND_A),
+                                       sent_operand(run, TG_OPERAND_B),
+                                       sent_operand(run, TG_OPERAND_C),
+                                       sent_operand(run, TG_OPERAND_BIAS),
+                                       sent_operand(run, TG_OPERAND_A_SCALES),
+                                       sent_operand(run, TG_OPERAND_B_SCALES),
+                                       sent_operand(run, TG_OPERAND_B_ZEROS),
+                                       precision_of(run),
+                                       sent_operand(run, TG_OPERAND_A_ZEROS),
+                                       sent_operand(run, TG_OPERAND_B_OFFSETS),
+                                       sent_operand(run, TG_OPERAND_EXPERT_IDS),
+                                       sent_operand(run, TG_OPERAND_EXPERT_WEIGHTS),
+                                       sent_operand(run, TG_OPERAND_PRE_ACTIVATION)};
     if (product.problem->experts_per_token > 0) {
         return routed_rows_match(run, &product);
     }
     const int32_t *offsets = sent_operand(run, TG_OPERAND_GROUP_OFFSETS);
-    const int64_t groups = run->d.bytes > 0 ? product.problem->group_count : 0;
+    const int64_t groups = run->d.count > 0 ? product.problem->group_count : 0;
     const bool is_sound = groups == 0 || are_sound(offsets, groups, run->dispatch.m);
     bool passed = true;
-    for (int64_t line = 0; passed && line < run->d.batches * run->d.lines; line++) {
-        const int64_t index = groups ? group_of(offsets, groups, line) : line / run->d.lines;
+    for (int64_t line = 0; passed && line < run->d.count; line++) {
+        const int64_t index = groups ? group_of(offsets, groups, line) : line / run->d.in_batch;
         run->is_written[line] = index >= 0;
         passed = is_sound ? index < 0 || row_matches(run, &product, line, index)
                           : row_takes_one_matrix_or_none(run, &product, line);
+    }
+    for (int64_t batch = 0; passed && batch < run->sums.count; batch++) {
+        passed = result_row_matches(run, &product, &run->sums, batch, batch);
     }
     return passed;
 }
 
 /* ---- Every other byte ---------------------------------------------------------------------- */
 
-/* Copies D's written rows, and not its padding, from one copy of its image to another. */
-static void copy_result(const execution *run, const unsigned char *from, unsigned char *to)
+/* Copies a result's written rows, and not its padding, from another copy of its image to the one
+ * that was sent. */
+static void expect_result(const execution *run, const result_rows *result,
+                          const unsigned char *from)
 {
-    for (int64_t line = 0; line < run->d.batches * run->d.lines; line++) {
-        if (run->is_written[line]) {
-            const uint64_t at = row_start(run, line);
-            memcpy(to + at, from + at, run->d.line_bytes);
+    unsigned char *to = run->images[result->operand].sent;
+    for (int64_t line = 0; line < result->count; line++) {
+        const bool is_written = result == &run->sums || run->is_written[line];
+        const row_place place = place_of_row(run, result, line);
+        for (uint64_t column = 0; is_written && column < (uint64_t)result->columns; column++) {
+            const uint64_t at = place.start + column * place.step;
+            memcpy(to + at, from + at, (size_t)result->shape.element_bytes);
         }
     }
 }
@@ -170,7 +243,10 @@ bool wrote_only_its_outputs(execution *run)
         memcpy(workspace->sent + workspace->offset, workspace->fetched + workspace->offset,
                workspace->extent);
     }
-    copy_result(run, run->images[TG_OPERAND_D].fetched, run->images[TG_OPERAND_D].sent);
+    const result_rows *const results[] = {&run->d, &run->kept, &run->sums};
+    for (size_t i = 0; i < sizeof results / sizeof results[0]; i++) {
+        expect_result(run, results[i], run->images[results[i]->operand].fetched);
+    }
     bool passed = true;
     for (tg_operand operand = 0; passed && operand < TG_OPERAND_COUNT; operand++) {
         passed = is_unchanged(run, operand, "a stray write");
@@ -182,29 +258,38 @@ bool wrote_only_its_outputs(execution *run)
 
 bool repeats_first_result(execution *run)
 {
-    copy_result(run, run->first_result, run->images[TG_OPERAND_D].sent);
-    return is_unchanged(run, TG_OPERAND_D, "a second run gave other bits");
+    const result_rows *const results[] = {&run->d, &run->kept, &run->sums};
+    bool passed = true;
+    for (size_t i = 0; passed && i < sizeof results / sizeof results[0]; i++) {
+        expect_result(run, results[i], run->images[results[i]->operand].first_result);
+        passed = is_unchanged(run, results[i]->operand, "a second run gave other bits");
+    }
+    return passed;
 }
 
 bool repeats_rows(execution *run, const unsigned char *known)
 {
+    const result_rows *d = &run->d;
     const int64_t rows = rows_for_token(&run->subcase->problem, TG_OPERAND_D);
-    for (int64_t line = 0; line < run->d.batches * run->d.lines; line++) {
-        const int64_t token = line % run->d.lines / rows;
+    const size_t size = (size_t)d->shape.element_bytes;
+    for (int64_t line = 0; line < d->count; line++) {
+        const int64_t token = line % d->in_batch / rows;
         const int64_t kind = (run->subcase->first_row + token) % ROW_KINDS * rows;
-        const unsigned char *row = run->images[TG_OPERAND_D].fetched + row_start(run, line);
-        for (int64_t column = 0; run->is_written[line] && column < run->d.length; column++) {
-            const size_t size = (size_t)run->d.element_bytes;
+        const row_place place = place_of_row(run, d, line);
+        const unsigned char *row = run->images[TG_OPERAND_D].fetched + place.start;
+        for (int64_t column = 0; run->is_written[line] && column < d->columns; column++) {
+            const int64_t in_baseline =
+                d->is_transposed ? column * ROW_KINDS + kind : kind * d->columns + column;
             uint32_t actual = 0;
             uint32_t expected = 0;
-            memcpy(&actual, row + column * run->d.element_bytes, size);
-            memcpy(&expected, known + (kind * run->d.length + column) * run->d.element_bytes, size);
+            memcpy(&actual, row + (uint64_t)column * place.step, size);
+            memcpy(&expected, known + (size_t)in_baseline * size, size);
             if (actual != expected) {
                 return FOUND(run->finding,
                              "batch %" PRId64 ", row %" PRId64 ", column %" PRId64
                              " of D has the bits %#" PRIx32 " from %s, but %#" PRIx32
                              " as row %" PRId64 " of the baseline",
-                             line / run->d.lines, line % run->d.lines, column, actual, run->kernel,
+                             line / d->in_batch, line % d->in_batch, column, actual, run->kernel,
                              expected, kind);
             }
         }

@@ -18,7 +18,8 @@ static bool succeeded(execution *run, tg_status status)
 
 static bool is_used(const product_subcase *subcase, tg_operand operand)
 {
-    return subcase_operand(subcase, TG_OPERAND_D).bytes > 0 &&
+    return (operand == TG_OPERAND_BIAS_GRADIENT ||
+            subcase_operand(subcase, TG_OPERAND_D).bytes > 0) &&
            subcase_operand(subcase, operand).bytes > 0 &&
            (operand != TG_OPERAND_C || subcase->dispatch.beta != 0);
 }
@@ -36,7 +37,8 @@ static void allocate_image(execution *run, tg_operand operand)
         image->offset = -image->extent % IMAGE_GRANULE & -(uint64_t)TG_WORKSPACE_ALIGNMENT;
         is_needed = image->extent > 0;
     }
-    if ((is_needed || !subcase->omit_unused) && !(operand == TG_OPERAND_C && subcase->in_place)) {
+    const bool lies_in_d = operand != TG_OPERAND_D && operand == subcase_in_place_of_d(subcase);
+    if ((is_needed || !subcase->omit_unused) && !lies_in_d) {
         image->size = (uint64_t)round_up((int64_t)image->offset + larger((int64_t)image->extent, 1),
                                          IMAGE_GRANULE);
         image->sent = host_resize(NULL, image->size, 1);
@@ -54,8 +56,8 @@ static bool send(execution *run, tg_operand operand, uint16_t poison)
         memcpy(image->sent + at, &poison, sizeof poison);
     }
     const tg_operand contents =
-        operand == TG_OPERAND_D && run->subcase->in_place ? TG_OPERAND_C : operand;
-    if (operand_is_input(contents) && is_used(run->subcase, contents)) {
+        operand == TG_OPERAND_D ? subcase_in_place_of_d(run->subcase) : operand;
+    if (!operand_is_result(&run->subcase->problem, contents) && is_used(run->subcase, contents)) {
         subcase_fill(run->subcase, contents, image->sent + image->offset);
     }
     uint64_t address = 0;
@@ -97,14 +99,17 @@ static bool first_run(execution *run)
     run->dispatch = subcase->dispatch;
     run->dispatch.n = problem.flags & TG_VARIABLE_N ? subcase->problem.n : 0;
     run->dispatch.k = problem.flags & TG_VARIABLE_K ? subcase->problem.k : 0;
-    run->d = subcase_operand(subcase, TG_OPERAND_D);
+    run->d = rows_of_result(subcase, TG_OPERAND_D);
+    run->kept = rows_of_result(subcase, TG_OPERAND_PRE_ACTIVATION);
+    run->sums = rows_of_result(subcase, TG_OPERAND_BIAS_GRADIENT);
     if (!succeeded(run, tg_plan_create(run->harness->device, &problem, &run->plan, &run->error))) {
         return false;
     }
-    run->is_written = host_allocate((size_t)(run->d.batches * run->d.lines), sizeof(bool));
+    run->is_written = host_allocate((size_t)run->d.count, sizeof(bool));
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         allocate_image(run, operand);
-        if (!send(run, operand, operand == TG_OPERAND_D ? OUTPUT_POISON : INPUT_POISON)) {
+        if (!send(run, operand,
+                  operand_is_result(&problem, operand) ? OUTPUT_POISON : INPUT_POISON)) {
             return false;
         }
     }
@@ -114,14 +119,19 @@ static bool first_run(execution *run)
 
 static bool second_run(execution *run)
 {
-    const operand_image *d = &run->images[TG_OPERAND_D];
-    if (d->size == 0) {
-        return true;
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        operand_image *image = &run->images[operand];
+        if (image->size > 0 && operand_is_result(&run->subcase->problem, operand)) {
+            image->first_result =
+                memcpy(host_allocate(image->size, 1), image->fetched, image->size);
+            if (!send(run, operand, RERUN_POISON)) {
+                return false;
+            }
+        }
     }
-    run->first_result = memcpy(host_allocate(d->size, 1), d->fetched, d->size);
     run->images[TG_OPERAND_WORKSPACE].offset = 0; /* It ended its image, and now starts it. */
-    return send(run, TG_OPERAND_D, RERUN_POISON) && send(run, TG_OPERAND_WORKSPACE, RERUN_POISON) &&
-           run_and_fetch(run) && wrote_only_its_outputs(run) && repeats_first_result(run);
+    return send(run, TG_OPERAND_WORKSPACE, RERUN_POISON) && run_and_fetch(run) &&
+           wrote_only_its_outputs(run) && repeats_first_result(run);
 }
 
 static void finish(execution *run)
@@ -130,8 +140,8 @@ static void finish(execution *run)
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         free(run->images[operand].sent);
         free(run->images[operand].fetched);
+        free(run->images[operand].first_result);
     }
-    free(run->first_result);
     free(run->is_written);
 }
 
@@ -142,7 +152,8 @@ static product_subcase baseline_of(const product_subcase *subcase)
                                 .spare_k = subcase->spare_k,
                                 .dispatch = TG_DISPATCH_INIT,
                                 .data = subcase->data,
-                                .data_seed = subcase->data_seed};
+                                .data_seed = subcase->data_seed,
+                                .dense_layer = subcase->dense_layer};
     memcpy(baseline.kernel, subcase->baseline_kernel, sizeof baseline.kernel);
     tg_problem *problem = &baseline.problem;
     problem->min_m = problem->max_m = baseline.dispatch.m = ROW_KINDS;

@@ -25,6 +25,28 @@ static tg_scaling scaling_of(const json_t *scaling)
                         (uint32_t)member_integer(scaling, "depth")};
 }
 
+/* A kernel serves any size of image, so these are cut down to a few windows each way. */
+static void read_layers(const json_t *form, tg_problem *problem)
+{
+    enum { MOST_OUTPUTS = 6 };
+    FOR_EACH_IN (width, form, "hidden") {
+        problem->hidden[problem->hidden_count++] =
+            (tg_hidden_layer){(uint32_t)json_integer_value(width), TG_ACTIVATION_RELU};
+    }
+    tg_convolution *its = &problem->convolution;
+    for (int axis = 0; axis < 2 && json_object_get(form, "window") != NULL; axis++) {
+        static const char *const keys[] = {"image", "window", "stride", "padding", "dilation"};
+        uint32_t *const pairs[] = {its->image, its->window, its->stride, its->padding,
+                                   its->dilation};
+        for (size_t i = 0; i < sizeof keys / sizeof keys[0]; i++) {
+            const json_t *pair = json_object_get(form, keys[i]);
+            pairs[i][axis] = (uint32_t)json_integer_value(json_array_get(pair, (size_t)axis));
+        }
+        const int64_t spare = larger(output_side(its, axis) - MOST_OUTPUTS, 0);
+        its->image[axis] = (uint32_t)larger(its->image[axis] - spare * its->stride[axis], 1);
+    }
+}
+
 static tg_problem problem_of(const json_t *entry)
 {
     const json_t *form = json_object_get(entry, "form");
@@ -44,6 +66,7 @@ static tg_problem problem_of(const json_t *entry)
     problem.flags |= member_shortcuts(form);
     problem.input_alignment = member_flag(entry, "aligned") ? TG_FAST_ALIGNMENT : 0;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    read_layers(form, &problem);
     return problem;
 }
 
@@ -62,7 +85,8 @@ static cli_exit add_named(const case_builder *builder, tg_problem form, const ch
         case_append(builder, added);
         if (with_epilogue) {
             added.plain = false;
-            added.problem.c_type = added.problem.bias_type = form.d_type;
+            added.problem.c_type = has_hidden_layers(&form) ? TG_TYPE_NONE : form.d_type;
+            added.problem.bias_type = form.d_type;
             added.problem.activation =
                 form.d_type == TG_TYPE_S32 ? TG_ACTIVATION_RELU : TG_ACTIVATION_SILU;
             case_append(builder, added);
