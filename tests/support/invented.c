@@ -218,26 +218,45 @@ tg_problem random_inference_problem(random_source *random)
     return problem;
 }
 
+static tg_problem random_problem_with(random_source *random, const tg_problem *sizes,
+                                      case_feature feature)
+{
+    tg_problem problem = draw_model_problem(random, feature);
+    const int64_t n = sizes->n - (problem.flags & TG_GATED ? sizes->n % 2 : 0);
+    problem = problem_resized(problem, 0, n, sizes->k, sizes->max_batch_count);
+    const int64_t image = rows_of_image(&problem);
+    const int64_t most_images = TG_MAX_SIZE / TG_MAX(image, image_pixels(&problem));
+    problem.min_m =
+        TG_MIN(sizes->min_m / image, most_images) * image / TG_MAX(problem.experts_per_token, 1);
+    problem.max_m = TG_MIN(sizes->max_m / image, most_images) * image;
+    problem.group_count *= PICK(random, 1, 8, 256, TG_MAX_GROUP_COUNT);
+    problem.input_alignment = sizes->input_alignment;
+    problem.workspace_limit = sizes->workspace_limit;
+    problem.flags |= PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
+    return problem;
+}
+
 tg_problem random_model_problem(random_source *random, bool is_routed)
 {
     const tg_problem sizes = random_problem(random);
     const case_feature feature = PICK(random, FEATURE_FORMATS, FEATURE_FORMATS, FEATURE_FORMATS,
                                       FEATURE_ZERO_POINTS, FEATURE_GATED, FEATURE_ATTENTION);
-    tg_problem problem = draw_model_problem(random, is_routed ? FEATURE_ROUTED : feature);
-    problem.n = sizes.n - (problem.flags & TG_GATED ? sizes.n % 2 : 0);
-    problem.k = sizes.k;
-    problem.min_m = sizes.min_m / TG_MAX(problem.experts_per_token, 1);
-    problem.max_m = sizes.max_m;
-    problem.max_batch_count = problem.group_count > 0 ? 1 : sizes.max_batch_count;
-    problem.group_count *= PICK(random, 1, 8, 256, TG_MAX_GROUP_COUNT);
-    problem.input_alignment = sizes.input_alignment;
-    problem.workspace_limit = sizes.workspace_limit;
-    problem.flags |= PICK(random, 0, 0, 0, TG_BATCH_INVARIANT);
-    return problem;
+    return random_problem_with(random, &sizes, is_routed ? FEATURE_ROUTED : feature);
+}
+
+tg_problem random_neural_problem(random_source *random)
+{
+    const tg_problem sizes = random_problem(random);
+    const case_feature feature =
+        PICK(random, FEATURE_NETWORKS, FEATURE_CONVOLUTIONS, FEATURE_TRAINING);
+    return random_problem_with(random, &sizes, feature);
 }
 
 tg_problem random_problem_of_any_kind(random_source *random)
 {
+    if (random_bits(random) % 5 == 0) {
+        return random_neural_problem(random);
+    }
     if (PICK(random, false, false, false, true)) {
         return random_model_problem(random, false);
     }

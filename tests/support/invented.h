@@ -30,6 +30,9 @@ tg_problem random_inference_problem(random_source *random);
 /* The same with general formats, zero points, a gate or variable sizes. */
 tg_problem random_model_problem(random_source *random, bool is_routed);
 
+/* A network, a convolution, or a product with the epilogues of training. */
+tg_problem random_neural_problem(random_source *random);
+
 /* Any of those that is not routed, so that its schedule's M is its own. */
 tg_problem random_problem_of_any_kind(random_source *random);
 

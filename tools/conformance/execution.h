@@ -2,6 +2,7 @@
 #ifndef TILEGEMM_CONFORMANCE_EXECUTION_H
 #define TILEGEMM_CONFORMANCE_EXECUTION_H
 
+#include "conformance/reference.h"
 #include "conformance/subcase.h"
 
 typedef struct operand_image {
@@ -32,6 +33,7 @@ typedef struct execution {
     operand_image images[TG_OPERAND_COUNT];
     result_rows d, kept, sums; /* The last two have none unless the product writes them. */
     bool *is_written; /* For each row of D in each batch. One of no group or expert is not. */
+    reference_value *expected; /* Room for a row. */
 } execution;
 
 /* Each judge fills in the finding if it fails. The first also finds which rows are written, which

@@ -29,11 +29,14 @@ typedef enum case_feature {
     FEATURE_COUNT
 } case_feature;
 
-enum { FORM_FEATURE_COUNT = FEATURE_SHORTCUTS + 1 };
+enum {
+    FORM_FEATURE_COUNT = FEATURE_SHORTCUTS + 1,
+    MODEL_FEATURE_COUNT = FEATURE_TUNED - FEATURE_FORMATS
+};
 
 static inline bool is_of_models(case_feature feature)
 {
-    return feature >= FEATURE_FORMATS && feature <= FEATURE_TRAINING;
+    return feature >= FEATURE_FORMATS && feature < FEATURE_TUNED;
 }
 
 const char *feature_name(case_feature feature);

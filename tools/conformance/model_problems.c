@@ -284,6 +284,15 @@ tg_problem typical_problem(case_feature feature)
     return problem;
 }
 
+tg_problem problem_resized(tg_problem problem, int64_t m, int64_t n, int64_t k, int64_t batch_count)
+{
+    problem_set_sizes(&problem, round_up(n, problem.flags & TG_GATED ? 2 : 1), k);
+    problem.min_m = problem.max_m = round_up(m, rows_of_image(&problem));
+    problem.max_batch_count =
+        problem.group_count > 0 || has_hidden_layers(&problem) ? 1 : batch_count;
+    return problem;
+}
+
 bool has_options_of_models(const tg_problem *problem)
 {
     return is_in_general_formats(problem) || has_integer_zeros(problem) ||

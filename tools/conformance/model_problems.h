@@ -13,6 +13,11 @@ tg_problem draw_model_problem(random_source *random, case_feature feature);
 /* One that a real model has. */
 tg_problem typical_problem(case_feature feature);
 
+/* Gives a problem these sizes, or the nearest above that its gate, groups, layers and images allow.
+ */
+tg_problem problem_resized(tg_problem problem, int64_t m, int64_t n, int64_t k,
+                           int64_t batch_count);
+
 /* Whether no form describes it. */
 bool has_options_of_models(const tg_problem *problem);
 

@@ -369,13 +369,6 @@ static reference_value finished(const reference_product *product, pairing at, in
                : activated(product, at, column, problem->activation);
 }
 
-reference_value reference_pre_activation(const reference_product *product, int64_t batch,
-                                         int64_t row, int64_t column)
-{
-    return range_rounded(product->problem->pre_activation_type,
-                         activated(product, (pairing){batch, row}, column, TG_ACTIVATION_NONE));
-}
-
 /* Of a sum whose terms are earlier results, and so may be of any size. */
 static reference_value activated_sum(const tg_problem *problem, tg_activation activation,
                                      const sum *total)
@@ -386,8 +379,8 @@ static reference_value activated_sum(const tg_problem *problem, tg_activation ac
                : activate(problem, activation, (interval){total->value, sum_error(total)});
 }
 
-reference_value reference_bias_gradient(const reference_product *product, int64_t batch,
-                                        int64_t column)
+static reference_value bias_gradient(const reference_product *product, int64_t batch,
+                                     int64_t column)
 {
     sum total = empty_sum;
     for (int64_t row = 0; row < product->dispatch->m; row++) {
@@ -398,8 +391,8 @@ reference_value reference_bias_gradient(const reference_product *product, int64_
 
 /* ---- Networks ------------------------------------------------------------------------------ */
 
-void reference_network(const reference_product *product, int64_t group, int64_t row,
-                       reference_value outputs[TG_MAX_LAYER_WIDTH])
+static void run_network(const reference_product *product, int64_t group, int64_t row,
+                        reference_value outputs[TG_MAX_LAYER_WIDTH])
 {
     const tg_problem *problem = product->problem;
     const line a = line_of(product, true, group, row);
@@ -464,7 +457,7 @@ reference_value reference_element(const reference_product *product, int64_t batc
     const tg_problem *problem = product->problem;
     if (has_hidden_layers(problem)) {
         reference_value outputs[TG_MAX_LAYER_WIDTH];
-        reference_network(product, batch, row, outputs);
+        run_network(product, batch, row, outputs);
         return outputs[column];
     }
     if (problem->expert_weight_type != TG_TYPE_NONE) {
@@ -474,6 +467,28 @@ reference_value reference_element(const reference_product *product, int64_t batc
         problem->experts_per_token > 0 ? pairing_of_choice(product, row) : (pairing){batch, row};
     const reference_value result = finished(product, at, column);
     return problem->d_type == TG_TYPE_S32 ? result : range_rounded(problem->d_type, result);
+}
+
+void reference_row(const reference_product *product, tg_operand result, int64_t batch, int64_t row,
+                   int64_t columns, reference_value *values)
+{
+    const tg_problem *problem = product->problem;
+    if (has_hidden_layers(problem)) {
+        reference_value outputs[TG_MAX_LAYER_WIDTH];
+        run_network(product, batch, row, outputs);
+        memcpy(values, outputs, (size_t)columns * sizeof *values);
+        return;
+    }
+    for (int64_t column = 0; column < columns; column++) {
+        if (result == TG_OPERAND_PRE_ACTIVATION) {
+            values[column] = range_rounded(
+                problem->pre_activation_type,
+                activated(product, (pairing){batch, row}, column, TG_ACTIVATION_NONE));
+        } else {
+            values[column] = result == TG_OPERAND_D ? reference_element(product, batch, row, column)
+                                                    : bias_gradient(product, batch, column);
+        }
+    }
 }
 
 bool reference_accepts(reference_value expected, double actual)

@@ -36,16 +36,10 @@ typedef struct reference_value {
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
                                   int64_t column);
 
-/* The same for a pre-activation that is kept. */
-reference_value reference_pre_activation(const reference_product *product, int64_t batch,
-                                         int64_t row, int64_t column);
-
-reference_value reference_bias_gradient(const reference_product *product, int64_t batch,
-                                        int64_t column);
-
-/* A whole row of a network's D, which takes no longer than one element of it. */
-void reference_network(const reference_product *product, int64_t group, int64_t row,
-                       reference_value outputs[TG_MAX_LAYER_WIDTH]);
+/* The first `columns` of a row of D, of a pre-activation that is kept, or of the bias gradient,
+ * whose only row is 0. A network's whole row takes no longer than one element of it. */
+void reference_row(const reference_product *product, tg_operand result, int64_t batch, int64_t row,
+                   int64_t columns, reference_value *values);
 
 /* Of a routed product's D. It does not if the row is that of a choice which names no expert. */
 bool reference_writes_row(const reference_product *product, int64_t row);

@@ -46,16 +46,6 @@ static const void *sent_operand(const execution *run, tg_operand operand)
     return image->size ? image->sent + image->offset : NULL;
 }
 
-static reference_value expected_at(const reference_product *product, tg_operand result,
-                                   int64_t index, int64_t row, int64_t column)
-{
-    if (result == TG_OPERAND_BIAS_GRADIENT) {
-        return reference_bias_gradient(product, index, column);
-    }
-    return (result == TG_OPERAND_D ? reference_element : reference_pre_activation)(product, index,
-                                                                                   row, column);
-}
-
 /* Whether a row of a result is that of B's matrix `index`, of the batches or of the groups. */
 static bool result_row_matches(execution *run, const reference_product *product,
                                const result_rows *result, int64_t line, int64_t index)
@@ -63,15 +53,9 @@ static bool result_row_matches(execution *run, const reference_product *product,
     const unsigned char *image = run->images[result->operand].fetched;
     const row_place place = place_of_row(run, result, line);
     const int64_t row = line % result->in_batch;
-    const bool is_network = has_hidden_layers(product->problem);
-    reference_value outputs[TG_MAX_LAYER_WIDTH];
-    if (is_network) {
-        reference_network(product, index, row, outputs);
-    }
+    reference_row(product, result->operand, index, row, result->columns, run->expected);
     for (int64_t column = 0; column < result->columns; column++) {
-        const reference_value expected =
-            is_network ? outputs[column]
-                       : expected_at(product, result->operand, index, row, column);
+        const reference_value expected = run->expected[column];
         const double actual = reference_load(
             result->shape.type, image + place.start + (uint64_t)column * place.step, 0);
         if (!reference_accepts(expected, actual)) {

@@ -106,6 +106,7 @@ static bool first_run(execution *run)
         return false;
     }
     run->is_written = host_allocate((size_t)run->d.count, sizeof(bool));
+    run->expected = host_allocate((size_t)run->d.columns, sizeof *run->expected);
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         allocate_image(run, operand);
         if (!send(run, operand,
@@ -143,6 +144,7 @@ static void finish(execution *run)
         free(run->images[operand].first_result);
     }
     free(run->is_written);
+    free(run->expected);
 }
 
 static product_subcase baseline_of(const product_subcase *subcase)

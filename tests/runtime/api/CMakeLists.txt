@@ -12,7 +12,7 @@ tilegemm_add_test(workspace INTERNAL SOURCES test_workspace.c LIBRARIES tilegemm
 tilegemm_register_test(extents_wide LABELS device wide SLOW COMMAND test_extents --wide)
 tilegemm_register_test(slices_wide LABELS device wide COMMAND test_slices vulkan --wide)
 
-tilegemm_add_test(known_products SOURCES test_known_products.c LIBRARIES tilegemm_conformance)
+tilegemm_add_test(known_products INTERNAL SOURCES test_known_products.c LIBRARIES tilegemm_conformance)
 tilegemm_add_test(strides SOURCES test_strides.c LABELS device ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
   tilegemm_register_test(cuda_strides SIMULATOR sm_90 COMMAND test_strides cuda)

@@ -129,8 +129,8 @@ static void overlap_is_refused(void **state)
     for (tg_operand written = 0; written < TG_OPERAND_COUNT; written++) {
         for (tg_operand other = 0; other < TG_OPERAND_COUNT && !operand_is_input(written);
              other++) {
-            if (product.memory[other].bytes == NULL || other == written ||
-                other == TG_OPERAND_WORKSPACE) {
+            if (product.memory[written].bytes == NULL || product.memory[other].bytes == NULL ||
+                other == written || other == TG_OPERAND_WORKSPACE) {
                 continue;
             }
             tg_dispatch dispatch = product.dispatch;

@@ -1,5 +1,6 @@
 /* The shapes that the library gives its operands, against figures worked out by hand and against
  * the checks of a dispatch. */
+#include "conformance/model_problems.h"
 #include "planner/schedule.h"
 #include "product/dispatch.h"
 #include "support/invented.h"
@@ -89,6 +90,43 @@ static void a_routed_gate_has_the_shapes_of_the_header(void **state)
     }
 }
 
+static void networks_images_and_training_have_the_shapes_of_the_header(void **state)
+{
+    (void)state;
+    tg_problem network = tg_problem_of(TG_TYPE_F16, 3, 5);
+    network.b_layout = TG_COLUMN_MAJOR;
+    network.bias_type = TG_TYPE_F32;
+    network.hidden_count = 1;
+    network.hidden[0].width = 17;
+    network.group_count = 2;
+    assert_shape(shape_of(&network, TG_OPERAND_B, 7, 1),
+                 SHAPE(F16, COLUMN_MAJOR, 2, 208, 1, 208, 208, 832));
+    assert_shape(shape_of(&network, TG_OPERAND_BIAS, 7, 1),
+                 SHAPE(F32, ROW_MAJOR, 1, 1, 20, 20, 20, 80));
+
+    /* Two images of 5x6x3, each of which gives 2x5 pixels. */
+    tg_problem problem = tg_problem_of(TG_TYPE_F32, 4, 18);
+    problem.convolution = (tg_convolution){{5, 6}, {3, 2}, .stride = {2, 1}};
+    problem.max_batch_count = 3;
+    problem.d_layout = TG_COLUMN_MAJOR;
+    problem.c_type = problem.bias_type = problem.pre_activation_type = TG_TYPE_BF16;
+    problem.flags = TG_BIAS_PER_ROW | TG_BIAS_GRADIENT;
+    const tg_operand_shape expected[TG_OPERAND_COUNT] = {
+        [TG_OPERAND_A] = SHAPE(F32, ROW_MAJOR, 3, 60, 3, 3, 180, 2160),
+        [TG_OPERAND_B] = SHAPE(F32, ROW_MAJOR, 3, 18, 4, 4, 72, 864),
+        [TG_OPERAND_C] = SHAPE(BF16, COLUMN_MAJOR, 3, 20, 4, 20, 80, 480),
+        [TG_OPERAND_D] = SHAPE(F32, COLUMN_MAJOR, 3, 20, 4, 20, 80, 960),
+        [TG_OPERAND_BIAS] = SHAPE(BF16, COLUMN_MAJOR, 1, 20, 1, 20, 20, 40),
+        [TG_OPERAND_PRE_ACTIVATION] = SHAPE(BF16, COLUMN_MAJOR, 3, 20, 4, 20, 80, 480),
+        [TG_OPERAND_BIAS_GRADIENT] = SHAPE(F32, ROW_MAJOR, 3, 1, 4, 4, 4, 48),
+    };
+    for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
+        assert_shape(shape_of(&problem, operand, 20, 3), expected[operand]);
+    }
+    assert_shape(shape_of(&problem, TG_OPERAND_BIAS_GRADIENT, 0, 3),
+                 expected[TG_OPERAND_BIAS_GRADIENT]);
+}
+
 static void sizes_saturate_and_bad_arguments_are_named(void **state)
 {
     (void)state;
@@ -137,10 +175,10 @@ static void each_size_is_just_what_a_dispatch_needs(void **state)
     for (int i = 0; i < 500; i++) {
         tg_problem problem =
             i % 5 ? random_problem_of_any_kind(&random) : random_model_problem(&random, true);
-        problem.min_m = problem.max_m = random_between(&random, 1, 300);
-        problem.n = random_between(&random, 1, 150) * (problem.flags & TG_GATED ? 2 : 1);
-        problem.k = random_between(&random, 1, 300);
-        problem.max_batch_count = problem.group_count > 0 ? 1 : random_between(&random, 1, 3);
+        const int64_t m = random_between(&random, 1, 300);
+        const int64_t n = random_between(&random, 1, 300);
+        const int64_t k = random_between(&random, 1, 300);
+        problem = problem_resized(problem, m, n, k, random_between(&random, 1, 3));
         problem.input_alignment = 0;
         tg_error error = TG_ERROR_INIT;
         assert_int_equal(lower_with_sizes(&problem, TG_OPERAND_COUNT, &error), TG_OK);
@@ -199,6 +237,7 @@ int main(void)
         cmocka_unit_test(grouped_weights_have_the_shapes_of_the_header),
         cmocka_unit_test(a_column_major_batch_keeps_its_scales_by_rows),
         cmocka_unit_test(a_routed_gate_has_the_shapes_of_the_header),
+        cmocka_unit_test(networks_images_and_training_have_the_shapes_of_the_header),
         cmocka_unit_test(sizes_saturate_and_bad_arguments_are_named),
         cmocka_unit_test(each_size_is_just_what_a_dispatch_needs),
         cmocka_unit_test(functions_fill_in_what_the_macros_do_and_no_more),

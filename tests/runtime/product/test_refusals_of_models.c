@@ -1,60 +1,6 @@
 /* A problem or a dispatch that misuses offsets, a gate, experts, variable sizes or the batch axes
  * is refused by its field, its value and the limit. Its nearest legal neighbour is taken. */
-#include "conformance/model_problems.h"
-#include "product/dispatch.h"
-#include "runtime/product/far_apart.h"
-#include "support/lowered.h"
-
-enum { M = 5, N = 8, K = 64, MATRIX = 1024 };
-
-typedef struct call {
-    tg_problem problem;
-    tg_dispatch dispatch;
-} call;
-
-static call call_of(case_feature feature)
-{
-    call made = {typical_problem(feature), dispatch_far_apart(M)};
-    made.problem.n = made.dispatch.n = N;
-    made.problem.k = made.dispatch.k = K;
-    made.problem.max_m = M;
-    return made;
-}
-
-static tg_error verdict_on(const call *it)
-{
-    tg_error error = TG_ERROR_INIT;
-    tg_order order;
-    if (tg_problem_lower(&it->problem, &order, &error) == TG_OK) {
-        tg_dispatch_lower(&order.product, &it->dispatch, &(tg_launch){0}, &(tg_footprint){0},
-                          &error);
-    }
-    return error;
-}
-
-#define assert_taken(it) assert_string_equal(verdict_on(&(it)).message, "")
-
-/* With one member changed, the call is refused. */
-#define assert_refused(it, member, changed, expected_status, expected_field, its_value, its_limit) \
-    do {                                                                                           \
-        assert_taken(it);                                                                          \
-        call other = (it);                                                                         \
-        other.member = (changed);                                                                  \
-        const tg_error error = verdict_on(&other);                                                 \
-        assert_string_equal(error.field, expected_field);                                          \
-        assert_contains(error.message, expected_field);                                            \
-        assert_int_equal(error.status, expected_status);                                           \
-        assert_int_equal(error.value, its_value);                                                  \
-        assert_int_equal(error.limit, its_limit);                                                  \
-    } while (0)
-
-/* For a member that is itself the field, and whose value the error gives. */
-#define assert_bad_type(it, member, type)                                                          \
-    assert_refused(it, problem.member, type, TG_UNSUPPORTED, #member, type, 0)
-#define assert_bad_problem(it, member, value, limit)                                               \
-    assert_refused(it, problem.member, value, TG_INVALID_ARGUMENT, #member, value, limit)
-#define assert_bad_dispatch(it, member, value, limit)                                              \
-    assert_refused(it, dispatch.member, value, TG_INVALID_ARGUMENT, #member, value, limit)
+#include "runtime/product/refusals.h"
 
 static void only_scaled_weights_without_zeros_have_offsets(void **state)
 {
@@ -174,7 +120,7 @@ static call call_with_two_axes(void)
     call it = call_of(FEATURE_ATTENTION);
     it.dispatch.batch_count = 4;
     it.dispatch.a.batch_stride = it.dispatch.b.batch_stride = it.dispatch.d.batch_stride = MATRIX;
-    it.dispatch.outer = (tg_outer_batch){2, 4L * MATRIX, 4L * MATRIX, 0, 4L * MATRIX};
+    it.dispatch.outer = (tg_outer_batch){2, 4L * MATRIX, 4L * MATRIX, 0, 4L * MATRIX, 0};
     return it;
 }
 

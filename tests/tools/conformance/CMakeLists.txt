@@ -1,4 +1,4 @@
-foreach(name cases coverage reference reference_models)
+foreach(name cases coverage reference reference_layers reference_models)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_conformance)
 endforeach()
 
@@ -15,7 +15,7 @@ tilegemm_add_test(invariance INTERNAL SOURCES test_invariance.c LIBRARIES tilege
                   LABELS device ARGUMENTS vulkan)
 
 tilegemm_add_test(checker SOURCES test_checker.c LIBRARIES tilegemm_vulkan_app LABELS device)
-foreach(name checker_scaled checker_models)
+foreach(name checker_layers checker_models checker_scaled)
   tilegemm_add_test(${name} SOURCES test_${name}.c saboteur.c LIBRARIES tilegemm_vulkan_app
                     LABELS device)
 endforeach()

@@ -6,6 +6,7 @@ typedef struct saboteur {
     guarded_harness guarded;
     mistake *before, *after;
     misreading *misread;
+    const tg_problem *problem;
 } saboteur;
 
 void sabotage_start(void)
@@ -40,7 +41,7 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
     }
     const tg_status status = app_run(&app, plan, &given, error);
     for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
-        if (operand_is_input(role)) {
+        if (operand_is_input(role) && !operand_is_result(spoiler->problem, role)) {
             memcpy(operands[role], saved[role], images[role].span.size);
         }
         test_free(saved[role]);
@@ -56,6 +57,7 @@ static const char *finding_of(const product_subcase *subcase, saboteur spoiler)
 {
     spoiler.guarded = guarded_harness_create(&app);
     spoiler.guarded.base.run = run_mistakenly;
+    spoiler.problem = &subcase->problem;
     static subcase_finding finding;
     const bool passed = subcase_run(&spoiler.guarded.base, subcase, &finding);
     guarded_harness_destroy(&spoiler.guarded);

@@ -204,7 +204,7 @@ static void mistakes_with_the_shapes_of_attention_are_found(void **state)
     dispatch->a = (tg_matrix){.leading_dimension = 1, .batch_stride = 100};
     dispatch->b = (tg_matrix){.leading_dimension = SHORT_K, .batch_stride = 200};
     dispatch->d = (tg_matrix){.leading_dimension = N, .batch_stride = 300};
-    dispatch->outer = (tg_outer_batch){2, 1000, 1000, 0, 2000};
+    dispatch->outer = (tg_outer_batch){2, 1000, 1000, 0, 2000, 0};
     assert_finds_misread(subcase, repeat_b_too_often, "batch 2, row 0");
     assert_finds_misread(subcase, share_a_between_outer_batches, "batch 4, row 0");
     assert_finds_misread(subcase, end_k_early, "batch 0,");

@@ -68,15 +68,17 @@ static void shapes_and_shortcuts_are_those_of_the_library(void **state)
                                TG_ALLOW_PRESCALED_WEIGHTS | TG_ALLOW_QUANTISED_A;
     random_source random = {2};
     for (int trial = 0; trial < 2000; trial++) {
+        const tg_problem drawn = draw_model_problem(
+            &random, (case_feature)(FEATURE_FORMATS + trial % MODEL_FEATURE_COUNT));
+        const int64_t m = random_between(&random, 1, 200);
+        const int64_t n = random_between(&random, 1, 1200);
         product_subcase subcase = {
-            .problem = draw_model_problem(&random, (case_feature)(FEATURE_FORMATS + trial % 5)),
+            .problem = problem_resized(drawn, m, n, random_between(&random, 1, 1200), 1),
             .dispatch = one_row};
         tg_problem *problem = &subcase.problem;
-        problem->n = 2 * random_between(&random, 1, 600);
-        problem->k = random_between(&random, 1, 1200);
         problem->group_count *= 3;
         problem->flags |= shortcuts;
-        subcase.dispatch.m = random_between(&random, 1, 9);
+        subcase.dispatch.m = problem->max_m;
         assert_int_equal(allowed_shortcuts(problem), tg_problem_shortcuts(problem));
         for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
             tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
