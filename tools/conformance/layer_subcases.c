@@ -1,5 +1,5 @@
 /* The subcases of networks and convolutions. Widths and windows belong to a case, since a kernel
- * may be compiled for them. So these vary the rows, the groups or batches, and the data. */
+ * may be compiled for them. So these vary the rows, the images, the groups or batches, and the data. */
 #include "conformance/case_sources.h"
 
 /* ---- Networks ------------------------------------------------------------------------------ */
@@ -62,22 +62,43 @@ static product_subcase of_channel_groups(const conformance_case *which, random_s
     }
 }
 
+/* The case with images that give about so many pixels. The padding may ask for more. */
+static conformance_case with_outputs(conformance_case which, int64_t height, int64_t width)
+{
+    tg_convolution *its = &which.problem.convolution;
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t more = (axis == 0 ? height : width) - output_side(its, axis);
+        its->image[axis] = (uint32_t)larger(its->image[axis] + more * or_one(its->stride[axis]), 1);
+    }
+    return which;
+}
+
+/* A whole tile lies within one row of an image. */
+static product_subcase of_long_rows(const conformance_case *which, random_source *random)
+{
+    const conformance_case wide = with_outputs(*which, 2, which->kernel.tile[0] + 3);
+    const bool is_small = image_pixels(&wide.problem) * channel_count(&wide.problem) <= MAX_TERMS;
+    return with_data(sized_subcase(is_small ? &wide : which, random, 1, 2, 0, 1), DATA_SMALL_INTEGERS);
+}
+
 static product_subcase of_random_size(const conformance_case *which, random_source *random)
 {
     const int64_t *tile = which->kernel.tile;
     for (int64_t limit = MAX_TERMS;; limit += limit / 8) {
-        const int64_t m = round_up(draw_size(random, tile[0], 3), rows_of_image(&which->problem));
+        const int64_t height = random_between(random, 1, 9);
+        const conformance_case other = with_outputs(*which, height, random_between(random, 1, 9));
+        const int64_t m = round_up(draw_size(random, tile[0], 3), rows_of_image(&other.problem));
         const int64_t n = draw_size(random, tile[1], 2);
         const int64_t batches = one_in(random, 3) ? 2 * random_between(random, 1, 3) : 1;
         if (m * n * which->problem.k * batches <= limit) {
-            return sized_subcase(which, random, m, n, 0, batches);
+            return sized_subcase(&other, random, m, n, 0, batches);
         }
     }
 }
 
 product_subcase convolution_subcase(const conformance_case *which, random_source *random, int index)
 {
-    enum { WIDE, TALL, BORDERS, CHANNEL_GROUPS, EMPTY };
+    enum { WIDE, TALL, BORDERS, CHANNEL_GROUPS, EMPTY, LONG_ROWS };
     const int64_t *tile = which->kernel.tile;
     const int64_t image = rows_of_image(&which->problem);
     const int64_t narrow = random_between(random, 1, 9);
@@ -92,6 +113,7 @@ product_subcase convolution_subcase(const conformance_case *which, random_source
                          DATA_INFINITE_BORDERS);
     case CHANNEL_GROUPS: return of_channel_groups(which, random);
     case EMPTY: return sized_subcase(which, random, 0, narrow, 0, 1);
+    case LONG_ROWS: return of_long_rows(which, random);
     default: return of_random_size(which, random);
     }
 }

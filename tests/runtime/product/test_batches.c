@@ -156,7 +156,7 @@ static void packed_heads_take_as_few_axes_as_they_can(void **state)
     tg_dispatch dispatch = dispatch_far_apart(M);
     dispatch.batch_count = 6;
     dispatch.a.batch_stride = dispatch.b.batch_stride = dispatch.d.batch_stride = MATRIX;
-    dispatch.outer = (tg_outer_batch){5, 6L * MATRIX, 6L * MATRIX, 0, 6L * MATRIX};
+    dispatch.outer = (tg_outer_batch){5, 6L * MATRIX, 6L * MATRIX, 0, 6L * MATRIX, 0};
     assert_int_equal(launch_of(LOWERED(&problem), &dispatch).batch_count, 30);
     dispatch.b_repeats = 2;
     dispatch.outer.b_stride = 3L * MATRIX;
