@@ -246,7 +246,9 @@ tg_problem random_model_problem(random_source *random, bool is_routed)
 
 tg_problem random_neural_problem(random_source *random)
 {
-    const tg_problem sizes = random_problem(random);
+    tg_problem sizes = random_problem(random);
+    sizes.max_batch_count = TG_MIN(sizes.max_batch_count, 32);
+    sizes.n = TG_MIN(sizes.n, 1 << 20); /* Or the sums for a bias gradient could pass 2^63 bytes. */
     const case_feature feature =
         PICK(random, FEATURE_NETWORKS, FEATURE_CONVOLUTIONS, FEATURE_TRAINING);
     return random_problem_with(random, &sizes, feature);

@@ -26,7 +26,8 @@ typedef struct conformance_case {
     int64_t split; /* A split-k; ANY_SPLIT for one above 1 that varies; 0 for the planner's. */
     bool full;     /* As in the request. */
     bool long_sum; /* One subcase has a very long K, or a great many groups. */
-    bool plain;    /* It has no epilogue, and its alpha is 1 unless the data needs another. */
+    bool
+        plain; /* It has little or no epilogue, and its alpha is 1 unless the data needs another. */
     char baseline_kernel[KERNEL_NAME_SIZE]; /* As in a subcase. */
     int64_t compute_units;                  /* Of the device. */
 

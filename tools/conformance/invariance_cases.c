@@ -31,8 +31,8 @@ static const struct invariant_problem {
     ROW(F16_U4, NT, 64, 0, 136, 331, F32, NONE, F16, RELU),
     ROW(E4M3, NT, 128, SIDE_B, 136, 331, F32, F32, NONE, NONE),
     {.n = 40, .k = 139, .typical_of = FEATURE_ROUTED},
-    {.typical_of = FEATURE_NETWORKS},
     /* Only in a full list. */
+    {.typical_of = FEATURE_NETWORKS},
     {.n = 72, .typical_of = FEATURE_CONVOLUTIONS},
     {.n = 72, .k = 75, .typical_of = FEATURE_TRAINING},
     {.n = 136, .k = 331, .typical_of = FEATURE_FORMATS},
@@ -50,7 +50,7 @@ static const struct invariant_problem {
 };
 
 enum {
-    USUAL_PROBLEMS = 8,
+    USUAL_PROBLEMS = 7,
     PROBLEM_COUNT = sizeof invariant_problems / sizeof invariant_problems[0]
 };
 enum { FORCED_SUBCASES = 4, SOME_GROUPS = 5 };

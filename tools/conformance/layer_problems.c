@@ -2,7 +2,8 @@
 
 #include "conformance/picks.h"
 
-float draw_slope(random_source *random)
+/* Of leaky ReLU: the default, an exact one, or one that is steep and negative. */
+static float draw_slope(random_source *random)
 {
     static const float slopes[] = {0, 0.25F, -1.5F};
     return slopes[random_between(random, 0, 2)];
@@ -137,4 +138,67 @@ void draw_convolution(random_source *random, tg_problem *problem)
                rows_of_image(problem) * problem->k <= MAX_IMAGE_TERMS &&
                image_pixels(problem) * channels <= MAX_IMAGE_TERMS;
     }
+}
+
+/* ---- Training ------------------------------------------------------------------------------ */
+
+void draw_training(random_source *random, tg_problem *problem)
+{
+    const bool is_float = problem->d_type != TG_TYPE_S32;
+    do {
+        if (is_float && !one_in(random, 5)) {
+            problem->pre_activation_type = one_in(random, 2) ? problem->d_type : draw_float(random);
+            problem->flags |= one_in(random, 3) ? 0U : TG_ACTIVATION_GRADIENT;
+            problem->activation = (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
+        }
+        if (is_float && problem->group_count == 0 && one_in(random, 3)) {
+            problem->flags |= TG_BIAS_GRADIENT;
+        }
+        if (problem->bias_type != TG_TYPE_NONE && one_in(random, 2)) {
+            problem->flags = (problem->flags & ~(tg_flags)TG_BIAS_PER_GROUP) | TG_BIAS_PER_ROW;
+        }
+        problem->d_layout = ONE_OF(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
+    } while (!has_training_epilogue(problem));
+    if (problem->activation == TG_ACTIVATION_LEAKY_RELU) {
+        problem->slope = draw_slope(random);
+    }
+}
+
+static tg_problem with_lone_part(tg_problem problem, lone_part part)
+{
+    problem.pre_activation_type =
+        part == LONE_KEPT || part == LONE_GRADIENT ? problem.d_type : TG_TYPE_NONE;
+    problem.activation = part == LONE_GRADIENT ? TG_ACTIVATION_RELU : TG_ACTIVATION_NONE;
+    problem.bias_type = part == LONE_ROW_BIAS ? problem.d_type : TG_TYPE_NONE;
+    problem.d_layout = part == LONE_TRANSPOSE ? TG_COLUMN_MAJOR : TG_ROW_MAJOR;
+    static const tg_flags flags[LONE_PART_COUNT] = {[LONE_GRADIENT] = TG_ACTIVATION_GRADIENT,
+                                                    [LONE_SUMS] = TG_BIAS_GRADIENT,
+                                                    [LONE_ROW_BIAS] = TG_BIAS_PER_ROW};
+    problem.flags = flags[part];
+    return problem;
+}
+
+tg_problem draw_lone_part(random_source *random)
+{
+    tg_problem problem = TG_PROBLEM_INIT;
+    problem.b_layout = TG_COLUMN_MAJOR;
+    problem.input_alignment = TG_FAST_ALIGNMENT;
+    problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
+    problem.d_type = ONE_OF(random, TG_TYPE_F16, TG_TYPE_F32, TG_TYPE_F32);
+    return with_lone_part(problem, (lone_part)random_between(random, 1, LONE_PART_COUNT - 1));
+}
+
+lone_part lone_part_of(const tg_problem *problem)
+{
+    const bool is_bare = problem->a_type == TG_TYPE_F16 && problem->b_type == TG_TYPE_F16 &&
+                         problem->c_type == TG_TYPE_NONE && problem->input_alignment != 0;
+    for (lone_part part = LONE_KEPT; is_bare && part < LONE_PART_COUNT; part++) {
+        const tg_problem lone = with_lone_part(*problem, part);
+        if (lone.pre_activation_type == problem->pre_activation_type &&
+            lone.activation == problem->activation && lone.bias_type == problem->bias_type &&
+            lone.d_layout == problem->d_layout && lone.flags == problem->flags) {
+            return part;
+        }
+    }
+    return NO_LONE_PART;
 }

@@ -1,11 +1,9 @@
-/* The layers of networks and the windows of convolutions that model_problems.h draws. */
+/* The networks, the windows of convolutions and the epilogues of training that model_problems.h
+ * draws. */
 #ifndef TILEGEMM_CONFORMANCE_LAYER_PROBLEMS_H
 #define TILEGEMM_CONFORMANCE_LAYER_PROBLEMS_H
 
 #include "conformance/subcase.h"
-
-/* Of leaky ReLU: the default, an exact one, or one that is steep and negative. */
-float draw_slope(random_source *random);
 
 tg_problem draw_network(random_source *random);
 
@@ -24,5 +22,22 @@ typedef enum window_kind {
 } window_kind;
 
 window_kind kind_of_window(const tg_problem *problem);
+
+/* Adds at least one part of training to an epilogue. Groups and an s32 D rule some out. */
+void draw_training(random_source *random, tg_problem *problem);
+
+/* All that an epilogue has, in a product that would otherwise take a kernel's quickest way out. */
+typedef enum lone_part {
+    NO_LONE_PART,
+    LONE_KEPT,
+    LONE_GRADIENT,
+    LONE_SUMS,
+    LONE_ROW_BIAS,
+    LONE_TRANSPOSE,
+    LONE_PART_COUNT
+} lone_part;
+
+tg_problem draw_lone_part(random_source *random);
+lone_part lone_part_of(const tg_problem *problem);
 
 #endif

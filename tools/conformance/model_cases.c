@@ -41,6 +41,7 @@ enum {
     FACTOR_BIASED,
     FACTOR_ACTIVATION,
     FACTOR_LAYERS,
+    FACTOR_LIMIT,  /* A network has the most layers, the widest that may be, or neither. */
     FACTOR_EDGES,  /* Whether a network's widths are all multiples of 16, or a pixel's bytes are. */
     FACTOR_WIDEST, /* These two take the number's bits. */
     FACTOR_CHANNELS,
@@ -50,10 +51,13 @@ enum {
     FACTOR_SLOPE, /* One more than the activation whose gradient is taken. */
     FACTOR_SUMS,
     FACTOR_AXES, /* Whether D is column-major, and whether the bias goes by the row. */
+    FACTOR_LONE_PART,
     FACTOR_COUNT
 };
 
 #define ONLY(name) (UINT64_C(1) << FACTOR_##name)
+
+_Static_assert((int)FACTOR_COUNT <= PAIRWISE_MAX_FACTORS, "a row holds them");
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first four. */
 
@@ -120,6 +124,8 @@ static void add_layer_options(const tg_problem *problem, int *values)
     }
     if (has_hidden_layers(problem)) {
         values[FACTOR_LAYERS] = (int)problem->hidden_count;
+        values[FACTOR_LIMIT] =
+            problem->hidden_count == TG_MAX_LAYERS - 1 ? 2 : widest == TG_MAX_LAYER_WIDTH;
         values[FACTOR_WIDEST] = ilogb((double)larger(widest - 1, 16));
     }
     if (has_images(problem)) {
@@ -134,6 +140,7 @@ static void add_layer_options(const tg_problem *problem, int *values)
 
 static void add_training_options(const tg_problem *problem, int *values)
 {
+    values[FACTOR_LONE_PART] = (int)lone_part_of(problem);
     const tg_type z = problem->pre_activation_type;
     const bool reads_z = problem->flags & TG_ACTIVATION_GRADIENT;
     values[FACTOR_KEPT] = (z != TG_TYPE_NONE) + reads_z + (reads_z && z == problem->d_type);
@@ -195,6 +202,7 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
 {
     static const struct {
         uint64_t of_family, shared;
+        uint64_t if_compiled; /* Of the family too, on CUDA, where no case waits for a compiler. */
     } options[FEATURE_COUNT] = {
         [FEATURE_FORMATS] = {ONLY(DECODER) | ONLY(A_WIDTH) | ONLY(SHIFT) | ONLY(ALIGNED) |
                                  ONLY(SPLIT),
@@ -210,16 +218,21 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
                                                ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
                                ONLY(LAYOUT) | ONLY(FEATURE)},
-        [FEATURE_NETWORKS] = {ONLY(A) | ONLY(ALIGNED) | ONLY(EDGES) | ONLY(GROUPED) | ONLY(BIASED) |
-                                  ONLY(WIDEST),
-                              ONLY(LAYERS) | ONLY(D) | ONLY(STYLE)},
+        [FEATURE_NETWORKS] = {ONLY(EDGES),
+                              ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(BIASED) | ONLY(LIMIT),
+                              ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(LAYERS) |
+                                  ONLY(WIDEST) | ONLY(D)},
         [FEATURE_CONVOLUTIONS] = {ONLY(ALIGNED) | ONLY(EDGES) | ONLY(LAYOUT) | ONLY(SPLIT) |
                                       ONLY(A_WIDTH),
                                   ONLY(A) | ONLY(CHANNELS) | ONLY(WINDOW) | ONLY(GATED) |
-                                      ONLY(SUMS) | ONLY(BIASED) | ONLY(STYLE)},
-        [FEATURE_TRAINING] = {ONLY(KEPT) | ONLY(SUMS) | ONLY(AXES) | ONLY(SPLIT),
-                              ONLY(Z) | ONLY(SLOPE) | ONLY(D) | ONLY(FEATURE) | ONLY(GROUPED)}};
-    const uint64_t own = options[feature].of_family;
+                                      ONLY(SUMS) | ONLY(BIASED) | ONLY(STYLE),
+                                  ONLY(WINDOW)},
+        [FEATURE_TRAINING] = {ONLY(SUMS),
+                              ONLY(KEPT) | ONLY(AXES) | ONLY(SPLIT) | ONLY(Z) | ONLY(SLOPE) |
+                                  ONLY(D) | ONLY(FEATURE) | ONLY(GROUPED),
+                              ONLY(KEPT) | ONLY(AXES) | ONLY(SPLIT) | ONLY(LONE_PART)}};
+    const uint64_t own =
+        options[feature].of_family | (is_cuda || full ? options[feature].if_compiled : 0);
     const uint64_t all = own | options[feature].shared;
     pairwise_pair(pairs, ONLY(FAMILY), full ? all | ONLY(SHORTCUT) : own);
     pairwise_pair(pairs, options[feature].shared, 0);
@@ -234,8 +247,8 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
         (is_cuda || full)) { /* CUDA finds zeros by the scales' strides. */
         pairwise_pair(pairs, ONLY(B_SCALES), ONLY(SHIFT));
     }
-    if (is_cuda && feature == FEATURE_CONVOLUTIONS) { /* Its families gather in different ways. */
-        pairwise_pair(pairs, ONLY(FAMILY), ONLY(WINDOW));
+    if (feature == FEATURE_TRAINING) { /* A split has an epilogue of its own. */
+        pairwise_pair(pairs, ONLY(SPLIT), ONLY(KEPT) | ONLY(AXES));
     }
     if (is_cuda && (full || feature <= FEATURE_ZERO_POINTS || has_own_sizes(feature))) {
         pairwise_pair(pairs, ONLY(MODULE), feature == FEATURE_FORMATS ? ONLY(WIDTHS) : 0);
@@ -334,15 +347,23 @@ static void add_paired_cases(const case_pool *pool, case_feature feature)
     pairwise_row *rows = pairwise_cover(&pairs, &count);
     for (int i = 0; i < count; i++) {
         const int entry = rows[i].values[FACTOR_ENTRY];
-        case_append(builder, (conformance_case){.feature = feature,
-                                                .subcase_count = full ? 2 * subcases : subcases,
-                                                .problem = pool->entries[entry].problem,
-                                                .kernel = *kernel_of(pool, entry),
-                                                .split = rows[i].values[FACTOR_SPLIT] ? ANY_SPLIT
-                                                                                      : usual_split,
-                                                .long_sum = feature == FEATURE_ZERO_POINTS});
+        case_append(builder, (conformance_case){
+                                 .feature = feature,
+                                 .subcase_count = full ? 2 * subcases : subcases,
+                                 .problem = pool->entries[entry].problem,
+                                 .kernel = *kernel_of(pool, entry),
+                                 .split = rows[i].values[FACTOR_SPLIT] ? ANY_SPLIT : usual_split,
+                                 .long_sum = feature == FEATURE_ZERO_POINTS,
+                                 .plain = rows[i].values[FACTOR_LONE_PART] != NO_LONE_PART});
     }
     free(rows);
+}
+
+/* A Vulkan driver's time goes with the number of a network's hidden values. */
+static bool compiles_quickly(const tg_problem *problem)
+{
+    enum { MOST_VALUES = 160 };
+    return !has_hidden_layers(problem) || end_of_layers(problem).bias <= MOST_VALUES;
 }
 
 cli_exit add_model_cases(const case_builder *builder, case_feature feature)
@@ -356,7 +377,9 @@ cli_exit add_model_cases(const case_builder *builder, case_feature feature)
     for (int i = 0; status == CLI_SUCCESS && i < count; i++) {
         random_source random = random_sequence(0, feature, i);
         const tg_problem problem = draw_model_problem(&random, feature);
-        status = add_problem(&pool, &problem, &random);
+        if (builder->request->full || builder->architecture != 0 || compiles_quickly(&problem)) {
+            status = add_problem(&pool, &problem, &random);
+        }
     }
     if (status == CLI_SUCCESS && pool.count > 0) {
         add_paired_cases(&pool, feature);

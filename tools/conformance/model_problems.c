@@ -157,33 +157,13 @@ static void draw_epilogue(random_source *random, tg_problem *problem)
                               : (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
 }
 
-/* At least one of its parts. Any groups and any s32 D rule some out. */
-static void draw_training(random_source *random, tg_problem *problem)
-{
-    const bool is_float = problem->d_type != TG_TYPE_S32;
-    do {
-        if (is_float && !one_in(random, 5)) {
-            problem->pre_activation_type = one_in(random, 2) ? problem->d_type : draw_float(random);
-            problem->flags |= one_in(random, 3) ? 0U : TG_ACTIVATION_GRADIENT;
-            problem->activation = (tg_activation)random_between(random, 0, TG_ACTIVATION_COUNT - 1);
-        }
-        if (is_float && problem->group_count == 0 && one_in(random, 3)) {
-            problem->flags |= TG_BIAS_GRADIENT;
-        }
-        if (problem->bias_type != TG_TYPE_NONE && one_in(random, 2)) {
-            problem->flags = (problem->flags & ~(tg_flags)TG_BIAS_PER_GROUP) | TG_BIAS_PER_ROW;
-        }
-        problem->d_layout = ONE_OF(random, TG_ROW_MAJOR, TG_COLUMN_MAJOR);
-    } while (!has_training_epilogue(problem));
-    if (problem->activation == TG_ACTIVATION_LEAKY_RELU) {
-        problem->slope = draw_slope(random);
-    }
-}
-
 tg_problem draw_model_problem(random_source *random, case_feature feature)
 {
     if (feature == FEATURE_NETWORKS) {
         return draw_network(random);
+    }
+    if (feature == FEATURE_TRAINING && one_in(random, 4)) {
+        return draw_lone_part(random);
     }
     const bool convolves = feature == FEATURE_CONVOLUTIONS;
     tg_problem problem = TG_PROBLEM_INIT;

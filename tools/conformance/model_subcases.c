@@ -49,6 +49,20 @@ static product_subcase with_exact_data(product_subcase subcase)
     return subcase;
 }
 
+/* A kernel's quickest way out also needs an alpha of 1, and packed results that are aligned. */
+static product_subcase of_whole_tile(const conformance_case *which, random_source *random,
+                                     int64_t k)
+{
+    const int64_t *tile = which->kernel.tile;
+    product_subcase subcase = with_exact_data(of_sound_rows(which, random, tile[0], tile[1], k, 1));
+    if (which->plain) {
+        subcase.dispatch.alpha = 1;
+        subcase.dispatch.c = subcase.dispatch.d = subcase.dispatch.pre_activation = (tg_matrix){0};
+        subcase.offsets[TG_OPERAND_D] = subcase.offsets[TG_OPERAND_BIAS] = 0;
+    }
+    return subcase;
+}
+
 static product_subcase of_random_size(const conformance_case *which, random_source *random)
 {
     const int64_t *tile = which->kernel.tile;
@@ -124,7 +138,7 @@ product_subcase model_subcase(const conformance_case *which, random_source *rand
     const int64_t *tile = which->kernel.tile;
     const int64_t k = larger(tile[2], 32);
     switch (index) {
-    case WHOLE: return with_exact_data(of_sound_rows(which, random, tile[0], tile[1], 2 * k, 1));
+    case WHOLE: return of_whole_tile(which, random, 2 * k);
     case RAGGED: return of_sound_rows(which, random, tile[0] + 1, tile[1] + 1, k + 1, 1);
     case LEAST: return of_sound_rows(which, random, 1, 1, 1, 1);
     /* Inputs that are empty count as aligned, and would run another case's kernel. */

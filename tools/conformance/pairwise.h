@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { PAIRWISE_MAX_FACTORS = 40 };
+enum { PAIRWISE_MAX_FACTORS = 48 };
 
 typedef struct pairwise_row {
     int values[PAIRWISE_MAX_FACTORS];

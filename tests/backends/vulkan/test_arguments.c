@@ -24,12 +24,19 @@ static void every_product_fits_128_bytes(void **state)
         if (problem.group_count > 0 && problem.a_scaling.zero_type != TG_TYPE_NONE) {
             continue; /* docs/internals/vulkan-kernels.md gives this exception. */
         }
-        const tg_pass last = tg_may_split_k(LOWERED(&problem)) ? TG_PASS_REDUCE : TG_PASS_WHOLE;
-        for (tg_pass pass = TG_PASS_WHOLE; pass <= last; pass++) {
+        const bool splits = tg_may_split_k(LOWERED(&problem));
+        const bool has_pass[] = {true, splits, splits, problem.flags & TG_BIAS_GRADIENT};
+        for (tg_pass pass = TG_PASS_WHOLE; pass <= TG_PASS_SUM_COLUMNS; pass++) {
+            if (!has_pass[pass]) {
+                continue;
+            }
             tg_program program = {0};
             program.arguments =
                 tg_lay_out_arguments(&gpu, LOWERED(&problem), pass, program.constants);
-            assert_true(bytes_of(&program) <= TG_LEAST_PUSH_CONSTANT_BYTES);
+            if (bytes_of(&program) > TG_LEAST_PUSH_CONSTANT_BYTES) {
+                fail_msg("problem %d takes %u bytes, for the operands %#x", i, bytes_of(&program),
+                         program.arguments.operands);
+            }
             sliced += !program.arguments.has_batch_strides && problem.group_count == 0;
         }
     }

@@ -2,6 +2,7 @@
 #include "backends/vulkan/chosen_program.h"
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "conformance/layers.h"
 #include "support/lowered.h"
 #include "support/testing.h"
 
@@ -103,12 +104,13 @@ static void one_summation_serves_every_m_batch_alignment_and_grouping(void **sta
         by_matrices += summation >= TG_SUMS_BY_MATRICES;
 
         const tg_problem other = random_inference_problem(&random);
-        problem.min_m = other.min_m;
-        problem.max_m = other.max_m;
-        problem.max_batch_count = other.max_batch_count;
+        problem.min_m = has_images(&problem) ? 0 : other.min_m;
+        problem.max_m = other.max_m / rows_of_image(&problem) * rows_of_image(&problem);
+        problem.max_batch_count = has_hidden_layers(&problem) ? 1 : other.max_batch_count;
         problem.input_alignment = other.input_alignment;
         problem.workspace_limit = other.workspace_limit;
-        problem.group_count = problem.a_layout == TG_ROW_MAJOR ? other.group_count : 0;
+        problem.group_count =
+            problem.a_layout == TG_ROW_MAJOR && !has_images(&problem) ? other.group_count : 0;
         assert_int_equal(summation_of(&profile, &problem), summation);
     }
     assert_true(by_matrices > 100);

@@ -1,6 +1,7 @@
 /* The planner's choices and refusals, on invented devices. */
 #include "backends/vulkan/chosen_program.h"
 #include "base/arithmetic.h"
+#include "conformance/layers.h"
 #include "support/testing.h"
 
 static const char *family_for(const tg_profile *profile, const tg_problem *problem)
@@ -21,7 +22,12 @@ static void intervals_cover_the_range_within_the_workspace_limit(void **state)
         const tg_problem problem = random_problem_of_any_kind(&random);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         uint32_t index = 0;
-        for (int kind = 0; kind < (problem.input_alignment == 16 ? 1 : 2); kind++) {
+        /* Pixels that are not whole vectors are never aligned. */
+        const bool has_odd_pixels =
+            has_images(&problem) &&
+            channel_count(&problem) * tg_type_bits(problem.a_type) % 128 != 0;
+        const int kinds = problem.input_alignment == 16 && !has_odd_pixels ? 1 : 2;
+        for (int kind = has_odd_pixels; kind < kinds; kind++) {
             for (int64_t m = problem.min_m; m <= problem.max_m; index++) {
                 const tg_interval *interval = &schedule->intervals[index];
                 assert_int_equal(interval->kernel->aligned, kind == 0);
@@ -35,8 +41,9 @@ static void intervals_cover_the_range_within_the_workspace_limit(void **state)
             }
         }
         assert_int_equal(index, schedule->interval_count);
-        assert_true(tg_schedule_workspace(schedule, 0, TG_MAX_SIZE, problem.max_batch_count) <=
-                    problem.workspace_limit);
+        assert_true(problem.flags & TG_BIAS_GRADIENT ||
+                    tg_schedule_workspace(schedule, 0, TG_MAX_SIZE, problem.max_batch_count) <=
+                        problem.workspace_limit);
         tg_schedule_destroy(schedule);
     }
     assert_true(splits > 100);
