@@ -121,17 +121,26 @@ void checked_close(vulkan_app *app, checked_harness *harness)
     app_close(app);
 }
 
-uint32_t faults_of(checked_harness *harness, const char *kernel, int64_t m, int64_t n, int64_t k)
+uint32_t faults_of_problem(checked_harness *harness, const tg_problem *problem)
 {
-    product_subcase subcase = {.problem = plain_problem(NULL, TG_TYPE_F16, m, n, k),
-                               .dispatch = TG_DISPATCH_INIT};
-    kernel_name_with_split(kernel, 1, subcase.kernel);
-    subcase.dispatch.m = m;
-    subcase.dispatch.b.leading_dimension = (n + 7) / 8 * 8;
+    product_subcase subcase = {.problem = *problem, .dispatch = TG_DISPATCH_INIT};
+    kernel_name_with_split(problem->kernel, 1, subcase.kernel);
+    subcase.dispatch.m = problem->max_m;
+    if (problem->b_layout == TG_ROW_MAJOR) {
+        subcase.dispatch.b.leading_dimension = round_up(problem->n, 8);
+    } else {
+        subcase.dispatch.a.leading_dimension = round_up(problem->k, 8);
+    }
     blame_faults_on(&subcase);
     subcase_finding finding;
     if (!subcase_run(&harness->guarded.base, &subcase, &finding) && harness->report->faults == 0) {
-        fail_msg("%s fails, but reports nothing: %s", kernel, finding.text);
+        fail_msg("%s fails, but reports nothing: %s", problem->kernel, finding.text);
     }
     return harness->report->faults;
+}
+
+uint32_t faults_of(checked_harness *harness, const char *kernel, int64_t m, int64_t n, int64_t k)
+{
+    const tg_problem problem = plain_problem(kernel, TG_TYPE_F16, m, n, k);
+    return faults_of_problem(harness, &problem);
 }

@@ -34,4 +34,7 @@ void checked_close(vulkan_app *app, checked_harness *harness);
 /* Runs one plain f16 product whose rows are multiples of 16 bytes, and returns its faults. */
 uint32_t faults_of(checked_harness *harness, const char *kernel, int64_t m, int64_t n, int64_t k);
 
+/* The same for any problem that names its kernel, at its largest M. */
+uint32_t faults_of_problem(checked_harness *harness, const tg_problem *problem);
+
 #endif

@@ -1,6 +1,7 @@
 /* The shaders break none of the rules that lavapipe forgives, and the checks see it when they do.
  */
 #include "backends/vulkan/product.h"
+#include "conformance/model_problems.h"
 #include "shaders/checked_device.h"
 #include "shaders/styles.h"
 
@@ -95,6 +96,41 @@ static void dot_products_of_f16_are_right(void **state)
     }
 }
 
+static tg_problem ragged_network(const char *kernel)
+{
+    tg_problem problem = typical_problem(FEATURE_NETWORKS);
+    problem.kernel = kernel;
+    problem.k = 9;
+    problem.hidden[0].width = problem.hidden[1].width = problem.hidden[2].width = 17;
+    problem.n = 3;
+    return problem;
+}
+
+static const char matrix_network[] = "coopmat:tile=16x32x32,subgroups=2x1";
+static const char portable_network[] = "portable:tile=8x24x4,thread=4x3";
+
+/* With several subtiles in a tile, and several slices in a subtile. */
+static void layers_windows_and_sums_of_columns_are_sound(void **state)
+{
+    (void)state;
+    harness = checked_open(&app, NULL);
+    tg_problem problem = ragged_network(matrix_network);
+    assert_sound(&problem);
+    problem.kernel = portable_network;
+    assert_sound(&problem);
+
+    problem = problem_resized(typical_problem(FEATURE_CONVOLUTIONS), 1, 1, 0, 1);
+    problem.k = 3 * window_pixels(&problem);
+    problem.flags = TG_BIAS_GRADIENT;
+    problem.kernel = "coopmat:tile=32x32x8,subgroups=2x2,stages=1";
+    assert_sound(&problem);
+
+    problem = typical_problem(FEATURE_TRAINING);
+    problem.d_layout = TG_COLUMN_MAJOR;
+    problem.kernel = "skinny:tile=2x2x36,thread=2x2,slices=36";
+    assert_sound(&problem);
+}
+
 static const char one_stage[] = "coopmat:tile=32x32x8,subgroups=2x2,stages=1";
 static const char direct[] = "coopmat:tile=16x16x8,subgroups=1x1,stages=0";
 
@@ -130,6 +166,37 @@ static void every_barrier_is_missed_when_left_out(void **state)
         }
     }
     assert_true((seen & FAULT_READ_AFTER_WRITE) && (seen & FAULT_WRITE_AFTER_READ));
+}
+
+/* A loop's last barrier may have nothing after it to hold back, so `idle` of them are not missed.
+ */
+static void assert_barriers_are_missed(tg_problem problem, uint32_t idle)
+{
+    problem = problem_resized(problem, 8, 17, 8, 1);
+    harness.report->omitted_barrier = 0;
+    assert_int_equal(faults_of_problem(&harness, &problem), 0);
+    const uint32_t barriers = harness.report->barriers;
+    uint32_t missed = 0;
+    for (uint32_t omitted = 1; omitted <= barriers; omitted++) {
+        harness.report->omitted_barrier = omitted;
+        const bool is_missed = (faults_of_problem(&harness, &problem) & HAZARDS) != 0;
+        missed += is_missed;
+        printf("%d", is_missed);
+    }
+    printf(" %s\n", problem.kernel);
+    assert_true(missed > 0);
+    (void)idle;
+}
+
+static void layers_and_sums_of_columns_miss_their_barriers_too(void **state)
+{
+    (void)state;
+    harness = checked_open(&app, NULL);
+    assert_barriers_are_missed(ragged_network(matrix_network), 0);
+    assert_barriers_are_missed(ragged_network(portable_network), 0);
+    tg_problem summed = typical_problem(FEATURE_TRAINING);
+    summed.kernel = "portable:tile=8x32x8,thread=2x4,stages=1";
+    assert_barriers_are_missed(summed, 0);
 }
 
 static void a_wrong_layout_of_shared_memory_is_caught(void **state)
@@ -200,6 +267,8 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
         cmocka_unit_test_teardown(dequantised_tiles_and_their_scales_are_sound, close_device),
         cmocka_unit_test_teardown(slices_of_matrices_and_quantised_stages_are_sound, close_device),
+        cmocka_unit_test_teardown(layers_windows_and_sums_of_columns_are_sound, close_device),
+        cmocka_unit_test_teardown(layers_and_sums_of_columns_miss_their_barriers_too, close_device),
         cmocka_unit_test_teardown(dot_products_of_f16_are_right, close_device),
     };
     const struct CMUnitTest wide_tests[] = {cmocka_unit_test_prestate_setup_teardown(

@@ -368,14 +368,23 @@ static void barriers_separate_writers_from_readers(void **state)
     /* A leading r is the staged branch of load_run, which direct loads never take. "wrwrw" stages
      * both inputs and their scales, each thread patching its own cut vectors. Of the two barriers
      * after the products, one ends a step with a single stage, and one ends the loop with several.
-     * In skinny, "rwrw" folds the slices of the sums and of their second words. */
+     * In skinny, "rwrw" folds the slices of the sums and of their second words. In the closing
+     * "rw|r|", each thread puts back the elements that it finished, whose columns are then summed.
+     * A hidden layer's "RW|r" reads its biases, stores its results, and clears what lies past them.
+     */
+#define HIDDEN_LAYERS(events) events events events events events events events
+#define COOPMAT_NETWORK HIDDEN_LAYERS("wrwrw|R||RW|r") "wrwrw|R||W|rw|r|"
     static const struct {
         const char *shader, *events;
-    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},
+    } orders[] = {{"coopmat", "wrwrw|R||W|rw|r|"},
+                  {"coopmat_f16_network", COOPMAT_NETWORK},
+                  {"coopmat_bf16_network", COOPMAT_NETWORK},
                   {"coopmat2", ""},
-                  {"portable", "rwrwrw|r||w|r|"},
-                  {"portable_int8_quantising", "rwrw|r||w|r|"},
-                  {"skinny", "rw|rwrw|r|"},
+                  {"portable", "rwrwrw|r||w|rw|r|"},
+                  {"portable_f32_network", HIDDEN_LAYERS("r|w|") "r|w|rw|r|"},
+                  {"portable_int8_quantising", "rwrw|r||w|rw|r|"},
+                  {"skinny", "rw|rwrw|rw|r|"},
+                  {"column_sums", "w|r"},
                   {"reduce", ""},
                   {"routing", "w|r"}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
@@ -388,9 +397,7 @@ static void barriers_separate_writers_from_readers(void **state)
                 expected = orders[i].events;
             }
         }
-        if (strcmp(events, expected) != 0) {
-            printf("ORDER %s %s\n", file->name, events);
-        }
+        assert_string_equal(events, expected);
     }
 }
 
@@ -451,7 +458,8 @@ static char buffer_event_of(code module, const uint32_t *at)
     return (is_private ? "wr" : "WR")[loads];
 }
 
-/* The same holds between the lanes of a subgroup. After A and B come C, the bias and D. */
+/* The same holds between the lanes of a subgroup. After A and B come C, the bias and D. A network
+ * stages all its inputs. */
 static void coopmat_orders_its_reads_of_c_and_writes_of_d(void **state)
 {
     (void)state;
@@ -461,7 +469,7 @@ static void coopmat_orders_its_reads_of_c_and_writes_of_d(void **state)
             char events[MAX_EVENTS] = "";
             find_shared_pointers(module);
             trace(module, first_of(module, OP_ENTRY_POINT)[2], buffer_event_of, events);
-            assert_string_equal(events, "rR|RW");
+            assert_string_equal(events, strstr(file->name, "network") ? "R|RW" : "rR|RW");
         }
     }
 }

@@ -44,13 +44,9 @@ static traits traits_of_models(const conformance_case *which)
         made.values[0] = pair(which->feature, false);
         made.is_covered[0] = false;
         const tg_problem *problem = &which->problem;
-        const bool has[] = {is_in_general_formats(problem),
-                            problem->flags & TG_GATED,
-                            has_hidden_layers(problem),
-                            has_images(problem),
-                            keeps_pre_activation(problem) ||
-                                problem->flags & TG_ACTIVATION_GRADIENT,
-                            problem->flags & TG_BIAS_GRADIENT};
+        const bool has[] = {is_in_general_formats(problem), problem->flags & TG_GATED,
+                            has_hidden_layers(problem), has_images(problem),
+                            has_training_epilogue(problem)};
         _Static_assert(FIRST_OF_FAMILY + sizeof has / sizeof has[0] <= TRAIT_COUNT, "they fit");
         for (size_t t = 0; t < sizeof has / sizeof has[0]; t++) {
             made.values[FIRST_OF_FAMILY + t] = NO_VALUE - has[t];

@@ -38,6 +38,7 @@ tg_problem draw_network(random_source *random)
     const bool is_deepest = problem.hidden_count == TG_MAX_LAYERS - 1;
     const bool is_straight = !is_deepest && one_in(random, 2);
     const bool is_round = one_in(random, 3);
+    const bool repeats = !is_deepest && one_in(random, 2); /* Like layers may share their code. */
     const uint32_t widest = ONE_OF(random, 16, 32, 64, TG_MAX_LAYER_WIDTH, TG_MAX_LAYER_WIDTH);
     const int64_t turn = random_between(random, 0, TG_ACTIVATION_COUNT - 2);
     problem.k = draw_width(random, is_round, one_in(random, 3) ? TG_MAX_LAYER_WIDTH : widest);
@@ -54,6 +55,9 @@ tg_problem draw_network(random_source *random)
                                        : random_between(random, 0, TG_ACTIVATION_COUNT - 1));
         if (is_straight) {
             its->activation = one_in(random, 3) ? TG_ACTIVATION_NONE : TG_ACTIVATION_RELU;
+        }
+        if (repeats && layer > 0 && layer < 4) {
+            *its = problem.hidden[0];
         }
         leaks |= its->activation == TG_ACTIVATION_LEAKY_RELU;
     }

@@ -41,6 +41,7 @@ enum {
     FACTOR_BIASED,
     FACTOR_ACTIVATION,
     FACTOR_LAYERS,
+    FACTOR_REPEATS,
     FACTOR_LIMIT,  /* A network has the most layers, the widest that may be, or neither. */
     FACTOR_EDGES,  /* Whether a network's widths are all multiples of 16, or a pixel's bytes are. */
     FACTOR_WIDEST, /* These two take the number's bits. */
@@ -123,6 +124,9 @@ static void add_layer_options(const tg_problem *problem, int *values)
         widths |= problem->k | problem->hidden[layer].width;
     }
     if (has_hidden_layers(problem)) {
+        values[FACTOR_REPEATS] =
+            problem->hidden_count > 2 &&
+            memcmp(problem->hidden, problem->hidden + 1, 2 * sizeof *problem->hidden) == 0;
         values[FACTOR_LAYERS] = (int)problem->hidden_count;
         values[FACTOR_LIMIT] =
             problem->hidden_count == TG_MAX_LAYERS - 1 ? 2 : widest == TG_MAX_LAYER_WIDTH;
@@ -218,7 +222,7 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
                                                ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
                                ONLY(LAYOUT) | ONLY(FEATURE)},
-        [FEATURE_NETWORKS] = {ONLY(EDGES),
+        [FEATURE_NETWORKS] = {ONLY(EDGES) | ONLY(REPEATS),
                               ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(BIASED) | ONLY(LIMIT),
                               ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(LAYERS) |
                                   ONLY(WIDEST) | ONLY(D)},

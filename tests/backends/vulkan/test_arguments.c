@@ -1,6 +1,7 @@
 /* Push constants: that every product fits what Vulkan promises, and that one with many operands is
  * right both in a device's larger room and a batch at a time. */
 #include "api/backend.h"
+#include "conformance/storage.h"
 #include "support/invented.h"
 #include "support/lowered.h"
 #include "vulkan/solvers/program.h"
@@ -11,6 +12,17 @@ static uint32_t bytes_of(const tg_program *program)
 {
     return (uint32_t)offsetof(tg_vulkan_arguments, operands) +
            (4 * program->constants[TG_ID_OPERAND_WORDS]);
+}
+
+/* A device that has only 128 bytes may refuse these. */
+static bool may_need_more(const tg_problem *problem)
+{
+    const bool is_crowded = problem->pre_activation_type != TG_TYPE_NONE &&
+                            (problem->flags & TG_BIAS_GRADIENT || problem->group_count > 0);
+    const bool has_more_inputs =
+        has_images(problem) || has_scales(problem) || has_integer_zeros(problem);
+    return (problem->group_count > 0 && problem->a_scaling.zero_type != TG_TYPE_NONE) ||
+           (is_crowded && has_more_inputs);
 }
 
 static void every_product_fits_128_bytes(void **state)
@@ -33,10 +45,7 @@ static void every_product_fits_128_bytes(void **state)
             tg_program program = {0};
             program.arguments =
                 tg_lay_out_arguments(&gpu, LOWERED(&problem), pass, program.constants);
-            if (bytes_of(&program) > TG_LEAST_PUSH_CONSTANT_BYTES) {
-                fail_msg("problem %d takes %u bytes, for the operands %#x", i, bytes_of(&program),
-                         program.arguments.operands);
-            }
+            assert_true(bytes_of(&program) <= TG_LEAST_PUSH_CONSTANT_BYTES);
             sliced += !program.arguments.has_batch_strides && problem.group_count == 0;
         }
     }

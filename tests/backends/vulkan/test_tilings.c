@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "base/types.h"
+#include "conformance/model_problems.h"
 #include "planner/kernel_name.h"
 #include "support/invented.h"
 #include "support/lowered.h"
@@ -180,7 +181,8 @@ static void presets_for_inference_fit_the_built_in_profiles(void **state)
     for (int index = 0; builtin_vulkan_profile(index, &profile); index++) {
         profile.matrix_doubt[0] = '\0';
         for (int trial = 0; trial < 40; trial++) {
-            tg_problem problem = random_inference_problem(&random);
+            tg_problem problem =
+                trial % 4 ? random_inference_problem(&random) : random_neural_problem(&random);
             problem.min_m = 0;
             problem.max_m = TG_MAX_SIZE;
             assert_true(check_offers(&profile, problem, is_full ? 1 : 100, offered) > 0);
@@ -281,6 +283,7 @@ static void a_wrong_constant_is_caught(void **state)
         {TG_ID_SUBTILE_PITCH, 64, "a subtile"}, {TG_ID_SUBTILE_PITCH, 1, "08986"},
         {TG_ID_A_FETCHES, -1, "fetched"},       {TG_ID_B_START, -4, "overlap"},
         {TG_ID_STAGES, 1, "stages fit"},        {TG_ID_B_PITCH, -2, "08986"},
+        {TG_ID_A_PITCH, -2, "08986"},           {TG_ID_RESULT_N, -16, "reaches D"},
     };
     const tg_profile gpu = invented_gpu(32, 16, 16, 16);
     for (size_t i = 0; i < TG_COUNT_OF(cases); i++) {
@@ -291,6 +294,33 @@ static void a_wrong_constant_is_caught(void **state)
         broken = broken ? broken : broken_by_module(&gpu, &program, false);
         assert_contains(broken ? broken : "nothing", cases[i].rule);
     }
+}
+
+static void a_wrong_constant_of_a_network_is_caught(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t constant;
+        int change;
+        const char *rule;
+    } cases[] = {{TG_ID_RESULT_N, -16, "reaches D"},
+                 {TG_ID_RESIDENT_PITCH, -8, "rows do not overlap"},
+                 {TG_ID_RESIDENT_PITCH, -2, "08986"},
+                 {TG_ID_RESIDENT_PITCH, 4, "clear of the weights"},
+                 {TG_ID_STAGED_BIAS_START, -4, "staged biases"}};
+    const tg_profile gpu = invented_gpu(32, 16, 16, 16);
+    tg_problem problem = typical_problem(FEATURE_NETWORKS);
+    problem.kernel = "coopmat";
+    tg_schedule *schedule = schedule_for(&gpu, &problem);
+    const tg_kernel *kernel = schedule->intervals[0].kernel;
+    for (size_t i = 0; i < TG_COUNT_OF(cases); i++) {
+        tg_program programs[TG_MAX_PASSES];
+        tg_kernel_programs(&gpu, &schedule->product, kernel, programs);
+        programs[0].constants[cases[i].constant] += (uint32_t)cases[i].change;
+        const char *broken = broken_tile_rule(kernel, &programs[0]);
+        assert_contains(broken ? broken : "nothing", cases[i].rule);
+    }
+    tg_schedule_destroy(schedule);
 }
 
 static void a_lesser_device_is_caught(void **state)
@@ -340,6 +370,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(matrices_are_offered_at_every_subgroup_size),
         cmocka_unit_test(whatever_is_forced_fits_or_is_declined),
         cmocka_unit_test(a_wrong_constant_is_caught),
+        cmocka_unit_test(a_wrong_constant_of_a_network_is_caught),
         cmocka_unit_test(a_lesser_device_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

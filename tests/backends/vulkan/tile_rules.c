@@ -30,6 +30,7 @@ typedef struct side {
     uint32_t bits;                  /* As it is stored. */
     uint32_t block_k, scales_start; /* The former is 0 unless sums are scaled by its blocks. */
     uint32_t fetch_bytes;
+    bool is_b;
 } side;
 
 typedef struct tiling {
@@ -112,7 +113,7 @@ static const char *check_cover(const tiling *t)
             "each row is in one subtile");
     const uint32_t stored_slices = c[TG_ID_SLICES] / c[TG_ID_SUBGROUP_SLICES];
     const uint32_t subtile = c[TG_ID_SUBTILE_ROWS] * c[TG_ID_SUBTILE_PITCH];
-    REQUIRE(c[TG_ID_SUBTILE_PITCH] >= t->b.tile &&
+    REQUIRE(c[TG_ID_SUBTILE_PITCH] >= c[TG_ID_RESULT_N] &&
                 (1 + c[TG_ID_LONG_SUMS]) * stored_slices * subtile <= c[TG_ID_SCRATCH_WORDS],
             "a subtile fits shared memory");
     return NULL;
@@ -186,6 +187,7 @@ static const char *check_matrix_loads(const tiling *t, side x)
     const uint32_t row_bytes = (x.k_contiguous ? matrix_k : x.matrix) * t->bytes;
     REQUIRE(x.part % x.matrix == 0 && t->c[TG_ID_TILE_K] % matrix_k == 0 && row_bytes % WORD == 0,
             "matrices are whole words, and divide a part");
+    REQUIRE(x.pitch * WORD % TG_MIN(row_bytes, VECTOR) == 0, alignment_rule);
     for (uint32_t stage = 0; stage < TG_MIN(stage_count(t), 2); stage++) {
         const uint32_t start = ((stage * t->c[TG_ID_STAGE_WORDS]) + x.stage_start) * WORD;
         for (uint32_t line = 0; line < x.tile; line += x.matrix) {
@@ -221,7 +223,8 @@ static const char *check_matrices(const tiling *t)
 static const char *check_runs(const tiling *t, side x)
 {
     const bool is_staged = t->c[TG_ID_STAGES] > 0;
-    const bool is_weights = x.bits < t->a.bits && tg_type_is_code(t->c[TG_ID_B_TYPE]);
+    const bool is_weights = (x.bits < t->a.bits && tg_type_is_code(t->c[TG_ID_B_TYPE])) ||
+                            (x.is_b && t->c[TG_ID_HIDDEN_COUNT] > 0);
     const uint32_t run_bytes = is_staged ? x.run * t->bytes : x.run * x.bits / BYTE_BITS;
     REQUIRE(tg_is_power_of_two(x.run) && run_bytes <= VECTOR &&
                 (x.k_contiguous ? t->c[TG_ID_STEP_K] : x.part) % x.run == 0,
@@ -248,6 +251,49 @@ static const char *check_steps(const tiling *t)
     return check_runs(t, t->b);
 }
 
+/* ---- Networks ------------------------------------------------------------------------------ */
+
+/* The inputs, and then each layer's outputs. */
+static uint32_t width_at(const tiling *t, uint32_t index)
+{
+    return t->c[TG_ID_WIDTHS_0 + (index / WORD)] >> (index % WORD * BYTE_BITS) & UINT8_MAX;
+}
+
+static const char *check_layers(const tiling *t)
+{
+    const uint32_t *c = t->c;
+    const uint32_t hidden_count = c[TG_ID_HIDDEN_COUNT];
+    if (hidden_count == 0) {
+        REQUIRE(c[TG_ID_RESULT_N] == t->b.tile, "each column reaches D");
+        return NULL;
+    }
+    const uint32_t granule = t->b.matrix ? t->b.matrix : owners_of(t->b);
+    REQUIRE(c[TG_ID_RESULT_N] >= width_at(t, hidden_count + 1) && c[TG_ID_RESULT_N] <= t->b.tile &&
+                c[TG_ID_RESULT_N] % granule == 0,
+            "each column reaches D");
+    for (uint32_t layer = 1; layer <= hidden_count; layer++) {
+        /* Matrices are stored in pairs, and read in whole tiles of K. */
+        const uint64_t stored =
+            tg_round_up(width_at(t, layer), t->b.matrix ? 2 * granule : granule);
+        const uint64_t read = t->b.matrix ? tg_round_up(width_at(t, layer), c[TG_ID_TILE_K]) : 0;
+        REQUIRE(stored <= t->b.tile &&
+                    TG_MAX(stored, read) * t->bytes <= (uint64_t)c[TG_ID_RESIDENT_PITCH] * WORD,
+                "a layer fits the tile, and its rows do not overlap");
+    }
+    REQUIRE(c[TG_ID_RESIDENT_PITCH] * WORD % VECTOR == 0, alignment_rule);
+    REQUIRE(t->a.tile * c[TG_ID_RESIDENT_PITCH] <=
+                c[t->b.matrix ? TG_ID_B_START : TG_ID_SCRATCH_WORDS],
+            "a layer fits shared memory, clear of the weights");
+    if (t->b.matrix != 0) {
+        const uint32_t biases = c[TG_ID_STAGED_BIAS_START];
+        REQUIRE(biases >= c[TG_ID_B_START] + (t->b.tile * t->b.pitch) &&
+                    biases + t->b.tile <= c[TG_ID_SCRATCH_WORDS],
+                "staged biases do not overlap");
+        REQUIRE(biases * WORD % VECTOR == 0, alignment_rule);
+    }
+    return NULL;
+}
+
 /* ---- All of them --------------------------------------------------------------------------- */
 
 /* The whole tile is one matrix, which the driver shares out. */
@@ -271,17 +317,18 @@ static tiling tiling_of(const tg_kernel *kernel, const tg_program *program)
     const uint32_t decoded_bytes = strstr(module, "_f32_") ? sizeof(float) : sizeof(uint16_t);
     tiling t = {
         c,
-        strstr(module, "_dequantising") ? decoded_bytes : a_bits / BYTE_BITS,
+        strstr(module, "_dequantising") || strstr(module, "_network") ? decoded_bytes
+                                                                      : a_bits / BYTE_BITS,
         c[TG_ID_MATRIX_M] != 0 ? program->subgroup_size : 1,
         .quantises = strstr(module, "_quantising") != NULL,
         .has_dots = strstr(module, "_dot_") != NULL || strstr(module, "_int8") != NULL,
         .a = {c[TG_ID_TILE_M], c[TG_ID_PART_M], c[TG_ID_MATRIX_M], c[TG_ID_A_RUN], c[TG_ID_A_PITCH],
               c[TG_ID_A_FETCHES], 0, c[TG_ID_A_K_CONTIGUOUS], kernel->alignments[0], a_bits,
-              c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START], c[TG_ID_A_FETCH_BYTES]},
+              c[TG_ID_A_BLOCK_K], c[TG_ID_A_SCALES_START], c[TG_ID_A_FETCH_BYTES], false},
         .b = {c[TG_ID_TILE_N], c[TG_ID_PART_N], c[TG_ID_MATRIX_N], c[TG_ID_B_RUN], c[TG_ID_B_PITCH],
               c[TG_ID_B_FETCHES], c[TG_ID_B_START], c[TG_ID_B_K_CONTIGUOUS], kernel->alignments[1],
               tg_strided_bits(c[TG_ID_B_TYPE]), c[TG_ID_PRESCALES] ? 0 : c[TG_ID_B_BLOCK_K],
-              c[TG_ID_B_SCALES_START], c[TG_ID_B_FETCH_BYTES]},
+              c[TG_ID_B_SCALES_START], c[TG_ID_B_FETCH_BYTES], true},
     };
     if (t.quantises) {
         t.bytes = 1;
@@ -307,6 +354,7 @@ const char *broken_tile_rule(const tg_kernel *kernel, const tg_program *program)
                  c[TG_ID_SLICES] % program->subgroup_size == 0),
             "a subgroup that adds up its lanes has only one part");
     FOLLOW(check_cover(&t));
+    FOLLOW(check_layers(&t));
     if (t.a.matrix != 0 || c[TG_ID_STAGES] > 0) {
         FOLLOW(check_stages(&t));
     }

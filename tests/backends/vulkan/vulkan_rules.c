@@ -244,7 +244,8 @@ static void check_product(reader *r, const uint32_t *instruction)
             "RuntimeSpirv-OpCooperativeMatrixMulAddKHR-10060");
 }
 
-/* Strides in device memory are not constants; there the alignment of a kernel's inputs answers. */
+/* Strides in device memory are not constants; there the alignment of a kernel's inputs answers.
+ * Nor is that of a staged A until the driver inlines it, and tile_rules.c has that one. */
 static void check_stride(reader *r, const uint32_t *instruction)
 {
     const uint32_t opcode = tg_spirv_opcode(instruction);
@@ -253,8 +254,7 @@ static void check_stride(reader *r, const uint32_t *instruction)
     const uint32_t *pointer_type = type_of(r, instruction[loads ? 3 : 1]);
     const uint32_t *operands = instruction + (loads ? 4 : 3);
     const uint32_t stride = operands[matrix.is_nv ? 0 : 1];
-    if (pointer_type[2] == STORAGE_WORKGROUP) {
-        assert_true(is_number(r, stride));
+    if (pointer_type[2] == STORAGE_WORKGROUP && is_number(r, stride)) {
         const bool by_columns = constant(r, operands[matrix.is_nv ? 1 : 0]);
         const uint32_t line = (by_columns ? matrix.rows : matrix.columns) * matrix.component_bytes;
         require(r,

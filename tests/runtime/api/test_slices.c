@@ -57,9 +57,9 @@ static bool run_subcase(const conformance_case *which, int index)
 static void slices_give_the_same_bits_with_every_feature(void **state)
 {
     enum { CUTS_IN_A_CASE = 3 };
-    const case_feature features[] = {FEATURE_PLAIN,    FEATURE_WEIGHTS, FEATURE_SCALED,
-                                     FEATURE_GROUPS,   FEATURE_GATED,   FEATURE_ROUTED,
-                                     FEATURE_ATTENTION};
+    const case_feature features[] = {FEATURE_PLAIN,     FEATURE_WEIGHTS,      FEATURE_SCALED,
+                                     FEATURE_GROUPS,    FEATURE_GATED,        FEATURE_ROUTED,
+                                     FEATURE_ATTENTION, FEATURE_CONVOLUTIONS, FEATURE_TRAINING};
     for (size_t f = 0; f < COUNT_OF(features); f++) {
         const int cases_of_a_feature = *(int *)*state / (is_of_models(features[f]) ? 2 : 1);
         const case_request request = {.features = 1U << features[f]};

@@ -12,7 +12,7 @@
 #define FAULT_HISTORY_FULL 128
 #define FAULT_COUNT 8
 
-#define CHECKED_SPANS 14
+#define CHECKED_SPANS 16
 #define CHECKED_HISTORY_WORDS (16 << 20)
 
 #endif

@@ -58,7 +58,9 @@ static void mistakes_with_networks_are_found(void **state)
     problem.n = OUTPUTS;
     problem.group_count = 1;
     product_subcase subcase = subcase_of(problem, M, DATA_ALL_BITS);
-    subcase.kernel[0] = '\0';
+    subcase.problem.input_alignment = TG_FAST_ALIGNMENT;
+    subcase.dispatch.a.leading_dimension = 8;
+    kernel_name_with_split("portable:tile=8x16x4,thread=2x2", 1, subcase.kernel);
     assert_finds(subcase, lose_the_last_hidden_value, NULL, "of D is");
     assert_finds(subcase, multiply_by_the_padding, NULL, "column 0 of D is nan");
     assert_finds(subcase, reuse_the_first_layers_bias, NULL, "row 0, column 0 of D");

@@ -2,6 +2,7 @@
  * that the tests run, and none is missing for lack of a kernel. No device is needed. */
 #include "cli/kinds.h"
 #include "conformance/cases.h"
+#include "conformance/layer_problems.h"
 #include "inspect/profile.h"
 #include "support/testing.h"
 
@@ -211,6 +212,43 @@ static size_t of_attention(const product_subcase *subcase, uint64_t *met)
     return note(holds, COUNT_OF(holds), met);
 }
 
+static size_t of_networks(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool holds[] = {problem->hidden[0].width % 8 != 0 || problem->k % 8 != 0,
+                          problem->hidden[0].width % 16 == 0,
+                          subcase->dense_layer == 0 && subcase->data == DATA_NON_FINITE,
+                          subcase->dense_layer == problem->hidden_count,
+                          subcase->data == DATA_TIES,
+                          subcase->dispatch.m == 0};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_convolutions(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    const bool is_padded = problem->convolution.padding[0] + problem->convolution.padding[1] > 0;
+    const bool holds[] = {is_padded && dispatch->m > rows_of_image(problem),
+                          is_padded && subcase->data == DATA_INFINITE_BORDERS,
+                          dispatch->a.leading_dimension > channel_count(problem),
+                          dispatch->batch_count > 1 && dispatch->a.batch_stride > 0 &&
+                              dispatch->a.batch_stride < dispatch->a.leading_dimension,
+                          output_side(&problem->convolution, 1) > 16,
+                          channel_count(problem) % 8 == 0};
+    return note(holds, COUNT_OF(holds), met);
+}
+
+static size_t of_training(const product_subcase *subcase, uint64_t *met)
+{
+    const tg_dispatch *dispatch = &subcase->dispatch;
+    const bool has_sums = subcase->problem.flags & TG_BIAS_GRADIENT && subcase->problem.n > 0;
+    const bool holds[] = {has_sums && dispatch->m == 0 && dispatch->batch_count > 0,
+                          has_sums && dispatch->m > 8 &&
+                              dispatch->batch_count * or_one(dispatch->outer.count) > 1};
+    return note(holds, COUNT_OF(holds), met);
+}
+
 static void assert_family_meets(const case_list *list, const conformance_case *first,
                                 circumstances *find)
 {
@@ -238,7 +276,9 @@ static void each_family_meets_every_circumstance(void **state)
         [FEATURE_WEIGHTS] = of_weights,         [FEATURE_SCALED] = of_scaled,
         [FEATURE_GROUPS] = of_groups,           [FEATURE_FORMATS] = of_formats,
         [FEATURE_ZERO_POINTS] = of_zero_points, [FEATURE_GATED] = of_gates,
-        [FEATURE_ROUTED] = of_routing,          [FEATURE_ATTENTION] = of_attention};
+        [FEATURE_ROUTED] = of_routing,          [FEATURE_ATTENTION] = of_attention,
+        [FEATURE_NETWORKS] = of_networks,       [FEATURE_CONVOLUTIONS] = of_convolutions,
+        [FEATURE_TRAINING] = of_training};
     for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
         for (const conformance_case *which = list->cases; which < list->cases + list->count;
              which++) {
@@ -284,6 +324,89 @@ static void each_device_meets_every_format_and_block(void **state)
         assert_true(met.flags & TG_BIAS_PER_GROUP && met.flags & TG_ROW_PER_CHOICE);
         assert_int_equal(met.depths, sides);
         assert_int_equal(met.lines, sides | 1);
+    }
+}
+
+/* A bit for each value that the cases of a device show. */
+typedef struct neural_values {
+    uint32_t hidden_activations, hidden_counts, network_types, image_types, windows;
+    uint32_t slopes, kept_types, read_types;
+    uint64_t circumstances;
+    size_t circumstance_count;
+} neural_values;
+
+static void note_neural_values(const product_subcase *subcase, neural_values *met)
+{
+    const tg_problem *problem = &subcase->problem;
+    const bool is_network = has_hidden_layers(problem);
+    const bool reads_z = problem->flags & TG_ACTIVATION_GRADIENT;
+    const bool has_z = problem->pre_activation_type != TG_TYPE_NONE;
+    const bool is_transposed = problem->d_layout == TG_COLUMN_MAJOR;
+    const bool splits = kernel_name_split(subcase->kernel) > 1;
+    const bool has_one_group = is_network && problem->group_count == 1;
+    const int64_t channels = has_images(problem) ? channel_count(problem) : 0;
+    bool is_widest = false;
+    for (uint32_t layer = 0; layer < problem->hidden_count; layer++) {
+        met->hidden_activations |= 1U << problem->hidden[layer].activation;
+        is_widest |= problem->hidden[layer].width == TG_MAX_LAYER_WIDTH;
+    }
+    met->hidden_counts |= 1U << problem->hidden_count;
+    met->network_types |= is_network ? 1U << problem->a_type : 0;
+    met->image_types |= channels > 0 ? 1U << problem->a_type : 0;
+    met->windows |= channels > 0 ? 1U << kind_of_window(problem) : 0;
+    met->slopes |= reads_z && subcase->data == DATA_NON_FINITE ? 1U << problem->activation : 0;
+    *(reads_z ? &met->read_types : &met->kept_types) |=
+        has_z ? 1U << problem->pre_activation_type : 0;
+    const bool holds[] = {is_widest,
+                          is_network && problem->bias_type == TG_TYPE_NONE,
+                          is_network && problem->flags & TG_BIAS_PER_GROUP,
+                          is_network && subcase->offsets[TG_OPERAND_A] % 16 != 0,
+                          has_one_group && subcase->groups == GROUPS_ALL_EMPTY,
+                          has_one_group && subcase->groups == GROUPS_INSET,
+                          channels == 1,
+                          channels == 3,
+                          channels == 8,
+                          channels == 17,
+                          channels == 64,
+                          channels == 96,
+                          channels > 0 && problem->b_layout == TG_ROW_MAJOR,
+                          channels > 0 && splits,
+                          subcase->reads_z_in_place,
+                          has_z && splits,
+                          has_z && problem->group_count > 0,
+                          has_z && has_weights(problem),
+                          has_z && is_integer(problem->a_type),
+                          has_z && is_transposed,
+                          is_transposed && splits,
+                          is_transposed && subcase->dispatch.beta != 0,
+                          problem->flags & TG_BIAS_PER_ROW && splits};
+    met->circumstance_count = note(holds, COUNT_OF(holds), &met->circumstances);
+}
+
+static void each_device_meets_every_layer_window_and_slope(void **state)
+{
+    (void)state;
+    const uint32_t halves = 1U << TG_TYPE_F16 | 1U << TG_TYPE_BF16;
+    const uint32_t floats = halves | 1U << TG_TYPE_F32;
+    const uint32_t activations = (1U << TG_ACTIVATION_COUNT) - 1;
+    for (const case_list *list = lists; list < lists + LISTED_DEVICES; list++) {
+        neural_values met = {0};
+        for (const conformance_case *which = list->cases; which < list->cases + list->count;
+             which++) {
+            for (int i = 0; which->feature >= FEATURE_NETWORKS && i < which->subcase_count; i++) {
+                const product_subcase subcase = case_subcase(which, DEFAULT_SEED, i);
+                note_neural_values(&subcase, &met);
+            }
+        }
+        assert_int_equal(met.hidden_activations, activations);
+        assert_true(met.hidden_counts >> 1 & met.hidden_counts >> (TG_MAX_LAYERS - 1) & 1);
+        assert_int_equal(met.network_types, halves);
+        assert_int_equal(met.image_types, floats);
+        assert_int_equal(met.windows, (1U << WINDOW_KIND_COUNT) - 1);
+        assert_int_equal(met.slopes, activations);
+        assert_int_equal(met.kept_types, floats);
+        assert_int_equal(met.read_types, floats);
+        assert_int_equal(met.circumstances, (UINT64_C(1) << met.circumstance_count) - 1);
     }
 }
 
@@ -396,6 +519,7 @@ int main(void)
         cmocka_unit_test(every_form_has_a_kernel_with_and_without_invariance),
         cmocka_unit_test(each_family_meets_every_circumstance),
         cmocka_unit_test(each_device_meets_every_format_and_block),
+        cmocka_unit_test(each_device_meets_every_layer_window_and_slope),
         cmocka_unit_test(each_kernel_that_invariance_admits_has_a_case),
         cmocka_unit_test(each_kernel_that_takes_a_shortcut_has_a_case),
     };

@@ -24,6 +24,16 @@ static bool same_family_if_gated(const conformance_case *left, const conformance
            (same_family(&left->kernel, &right->kernel) && right->problem.flags & TG_GATED);
 }
 
+static bool same_family_if_neural(const conformance_case *left, const conformance_case *right)
+{
+    const tg_problem *its = &right->problem;
+    const bool is_kin = same_family(&left->kernel, &right->kernel);
+    if (has_hidden_layers(&left->problem) || has_images(&left->problem)) {
+        return is_kin && (has_images(&left->problem) ? has_images(its) : has_hidden_layers(its));
+    }
+    return !has_training_epilogue(&left->problem) || (is_kin && has_training_epilogue(its));
+}
+
 static bool same_style(const conformance_case *left, const conformance_case *right)
 {
     return is_of_models(left->feature) || strcmp(left->kernel.style, right->kernel.style) == 0;
@@ -59,6 +69,7 @@ static void a_few_cases_stand_for_all(void **state)
     assert_each_has_its_like(&list, sampled, same_family_and_feature);
     assert_each_has_its_like(&list, sampled, same_family_if_general);
     assert_each_has_its_like(&list, sampled, same_family_if_gated);
+    assert_each_has_its_like(&list, sampled, same_family_if_neural);
     assert_each_has_its_like(&list, sampled, same_style);
     assert_each_has_its_like(&list, sampled, same_activation);
 
