@@ -106,7 +106,7 @@ static tg_problem ragged_network(const char *kernel)
     return problem;
 }
 
-static const char matrix_network[] = "coopmat:tile=16x32x32,subgroups=2x1";
+static const char matrix_network[] = "coopmat:tile=16x32x32,subgroups=2x2";
 static const char portable_network[] = "portable:tile=8x24x4,thread=4x3";
 
 /* With several subtiles in a tile, and several slices in a subtile. */
@@ -267,12 +267,13 @@ int main(int argc, char **argv)
         cmocka_unit_test_teardown(a_wrong_matrix_in_device_memory_is_caught, close_device),
         cmocka_unit_test_teardown(dequantised_tiles_and_their_scales_are_sound, close_device),
         cmocka_unit_test_teardown(slices_of_matrices_and_quantised_stages_are_sound, close_device),
-        cmocka_unit_test_teardown(layers_windows_and_sums_of_columns_are_sound, close_device),
-        cmocka_unit_test_teardown(layers_and_sums_of_columns_miss_their_barriers_too, close_device),
         cmocka_unit_test_teardown(dot_products_of_f16_are_right, close_device),
     };
-    const struct CMUnitTest wide_tests[] = {cmocka_unit_test_prestate_setup_teardown(
-        every_style_is_sound, NULL, close_device, &cases_a_style)};
+    const struct CMUnitTest wide_tests[] = {
+        cmocka_unit_test_teardown(layers_windows_and_sums_of_columns_are_sound, close_device),
+        cmocka_unit_test_teardown(layers_and_sums_of_columns_miss_their_barriers_too, close_device),
+        cmocka_unit_test_prestate_setup_teardown(every_style_is_sound, NULL, close_device,
+                                                 &cases_a_style)};
     app_start(&app);
     return app_stop(&app, full || has_argument(argc, argv, "--wide")
                               ? cmocka_run_group_tests(wide_tests, NULL, NULL)

@@ -151,6 +151,20 @@ static tg_kernel least_tried(const tg_schedule *schedule, const int *times, rand
     return best;
 }
 
+/* The rarest modules are those of the shortcuts. */
+static tg_problem problem_for_modules(random_source *random, bool is_any)
+{
+    if (is_any) {
+        return random_bits(random) % 50 ? random_problem_of_any_kind(random)
+                                        : random_model_problem(random, true);
+    }
+    tg_problem problem;
+    do {
+        problem = random_inference_problem(random);
+    } while (tg_problem_shortcuts(&problem) == 0);
+    return problem;
+}
+
 static const char *first_unused(const int *times)
 {
     size_t i = 0;
@@ -163,15 +177,14 @@ static const char *first_unused(const int *times)
 static void every_module_is_valid_when_frozen(void **state)
 {
     (void)state;
-    enum { TIMES_EACH = 6, LEAST_TRIALS = 4000, MOST_TRIALS = 200000 };
+    enum { TIMES_EACH = 6, LEAST_TRIALS = 3000, MOST_TRIALS = 20000 };
     int times[MAX_MODULES] = {0};
     random_source random = {8};
     /* Few problems on few devices take some modules, so it goes on until it has met each. */
     for (int trial = 0; trial < MOST_TRIALS && (trial < LEAST_TRIALS || first_unused(times));
          trial++) {
         const tg_profile profile = random_capabilities(&random);
-        const tg_problem problem = trial < LEAST_TRIALS ? random_problem_of_any_kind(&random)
-                                                        : random_inference_problem(&random);
+        const tg_problem problem = problem_for_modules(&random, trial < LEAST_TRIALS);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         tg_kernel kernel = least_tried(schedule, times, &random);
         kernel.split_k = PICK(&random, 1, 1, tg_may_split_k(&schedule->product) ? 2 : 1);
@@ -372,7 +385,7 @@ static void barriers_separate_writers_from_readers(void **state)
      * "rw|r|", each thread puts back the elements that it finished, whose columns are then summed.
      * A hidden layer's "RW|r" reads its biases, stores its results, and clears what lies past them.
      */
-#define HIDDEN_LAYERS(events) events events events events events events events
+#define HIDDEN_LAYERS(events) events events /* The first, and the middle ones. */
 #define COOPMAT_NETWORK HIDDEN_LAYERS("wrwrw|R||RW|r") "wrwrw|R||W|rw|r|"
     static const struct {
         const char *shader, *events;

@@ -222,8 +222,9 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
                                                ONLY(FEATURE) | ONLY(A_WIDTH)},
         [FEATURE_ATTENTION] = {ONLY(ALIGNED) | ONLY(SPLIT) | ONLY(A_WIDTH),
                                ONLY(LAYOUT) | ONLY(FEATURE)},
-        [FEATURE_NETWORKS] = {ONLY(EDGES) | ONLY(REPEATS),
-                              ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(BIASED) | ONLY(LIMIT),
+        [FEATURE_NETWORKS] = {ONLY(EDGES),
+                              ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(BIASED) | ONLY(LIMIT) |
+                                  ONLY(REPEATS),
                               ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(LAYERS) |
                                   ONLY(WIDEST) | ONLY(D)},
         [FEATURE_CONVOLUTIONS] = {ONLY(ALIGNED) | ONLY(EDGES) | ONLY(LAYOUT) | ONLY(SPLIT) |
@@ -363,13 +364,6 @@ static void add_paired_cases(const case_pool *pool, case_feature feature)
     free(rows);
 }
 
-/* A Vulkan driver's time goes with the number of a network's hidden values. */
-static bool compiles_quickly(const tg_problem *problem)
-{
-    enum { MOST_VALUES = 160 };
-    return !has_hidden_layers(problem) || end_of_layers(problem).bias <= MOST_VALUES;
-}
-
 cli_exit add_model_cases(const case_builder *builder, case_feature feature)
 {
     enum { PROBLEMS = 64, MANY_PROBLEMS = 256 };
@@ -381,9 +375,7 @@ cli_exit add_model_cases(const case_builder *builder, case_feature feature)
     for (int i = 0; status == CLI_SUCCESS && i < count; i++) {
         random_source random = random_sequence(0, feature, i);
         const tg_problem problem = draw_model_problem(&random, feature);
-        if (builder->request->full || builder->architecture != 0 || compiles_quickly(&problem)) {
-            status = add_problem(&pool, &problem, &random);
-        }
+        status = add_problem(&pool, &problem, &random);
     }
     if (status == CLI_SUCCESS && pool.count > 0) {
         add_paired_cases(&pool, feature);

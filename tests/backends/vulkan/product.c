@@ -80,7 +80,8 @@ reference_product product_inputs(const host_product *product)
                                memory[TG_OPERAND_A_ZEROS].bytes,
                                memory[TG_OPERAND_B_OFFSETS].bytes,
                                memory[TG_OPERAND_EXPERT_IDS].bytes,
-                               memory[TG_OPERAND_EXPERT_WEIGHTS].bytes};
+                               memory[TG_OPERAND_EXPERT_WEIGHTS].bytes,
+                               memory[TG_OPERAND_PRE_ACTIVATION].bytes};
 }
 
 void product_verify(const host_product *product)

@@ -14,7 +14,7 @@ static uint32_t bytes_of(const tg_program *program)
            (4 * program->constants[TG_ID_OPERAND_WORDS]);
 }
 
-/* A device that has only 128 bytes may refuse these. */
+/* A device that has only 128 bytes may refuse these, as docs/internals/vulkan-kernels.md says. */
 static bool may_need_more(const tg_problem *problem)
 {
     const bool is_crowded = problem->pre_activation_type != TG_TYPE_NONE &&
@@ -33,8 +33,8 @@ static void every_product_fits_128_bytes(void **state)
     int sliced = 0;
     for (int i = 0; i < 3000; i++) {
         const tg_problem problem = random_problem_of_any_kind(&random);
-        if (problem.group_count > 0 && problem.a_scaling.zero_type != TG_TYPE_NONE) {
-            continue; /* docs/internals/vulkan-kernels.md gives this exception. */
+        if (may_need_more(&problem)) {
+            continue;
         }
         const bool splits = tg_may_split_k(LOWERED(&problem));
         const bool has_pass[] = {true, splits, splits, problem.flags & TG_BIAS_GRADIENT};

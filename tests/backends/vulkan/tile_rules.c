@@ -267,7 +267,7 @@ static const char *check_layers(const tiling *t)
         REQUIRE(c[TG_ID_RESULT_N] == t->b.tile, "each column reaches D");
         return NULL;
     }
-    const uint32_t granule = t->b.matrix ? t->b.matrix : owners_of(t->b);
+    const uint32_t granule = TG_MAX(t->b.matrix, 1) * owners_of(t->b);
     REQUIRE(c[TG_ID_RESULT_N] >= width_at(t, hidden_count + 1) && c[TG_ID_RESULT_N] <= t->b.tile &&
                 c[TG_ID_RESULT_N] % granule == 0,
             "each column reaches D");

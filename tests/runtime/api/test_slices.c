@@ -62,6 +62,9 @@ static void slices_give_the_same_bits_with_every_feature(void **state)
                                      FEATURE_ATTENTION, FEATURE_CONVOLUTIONS, FEATURE_TRAINING};
     for (size_t f = 0; f < COUNT_OF(features); f++) {
         const int cases_of_a_feature = *(int *)*state / (is_of_models(features[f]) ? 2 : 1);
+        if (features[f] >= FEATURE_NETWORKS && cases_of_a_feature == 1) {
+            continue; /* It is left to --wide. */
+        }
         const case_request request = {.features = 1U << features[f]};
         case_list list;
         assert_int_equal(
