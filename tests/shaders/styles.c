@@ -28,8 +28,9 @@ conformance_case case_of(const tg_device *device, const tg_problem *problem)
 {
     enum { SUBCASES = 24 };
     kernel_list list;
-    assert_int_equal(kernel_list_of_problem(tg_device_profile(device), problem, NULL, &list),
-                     CLI_SUCCESS);
+    assert_int_equal(
+        kernel_list_of_problem(tg_device_profile(device), problem, problem->kernel, &list),
+        CLI_SUCCESS);
     assert_true(list.count > 0);
     conformance_case made = {.number = 1,
                              .subcase_count = SUBCASES,

@@ -168,8 +168,7 @@ static void every_barrier_is_missed_when_left_out(void **state)
     assert_true((seen & FAULT_READ_AFTER_WRITE) && (seen & FAULT_WRITE_AFTER_READ));
 }
 
-/* A loop's last barrier may have nothing after it to hold back, so `idle` of them are not missed.
- */
+/* All but `idle` of them. */
 static void assert_barriers_are_missed(tg_problem problem, uint32_t idle)
 {
     problem = problem_resized(problem, 8, 17, 8, 1);
@@ -179,13 +178,9 @@ static void assert_barriers_are_missed(tg_problem problem, uint32_t idle)
     uint32_t missed = 0;
     for (uint32_t omitted = 1; omitted <= barriers; omitted++) {
         harness.report->omitted_barrier = omitted;
-        const bool is_missed = (faults_of_problem(&harness, &problem) & HAZARDS) != 0;
-        missed += is_missed;
-        printf("%d", is_missed);
+        missed += (faults_of_problem(&harness, &problem) & HAZARDS) != 0;
     }
-    printf(" %s\n", problem.kernel);
-    assert_true(missed > 0);
-    (void)idle;
+    assert_true(barriers > idle && missed >= barriers - idle);
 }
 
 static void layers_and_sums_of_columns_miss_their_barriers_too(void **state)
@@ -193,7 +188,8 @@ static void layers_and_sums_of_columns_miss_their_barriers_too(void **state)
     (void)state;
     harness = checked_open(&app, NULL);
     assert_barriers_are_missed(ragged_network(matrix_network), 0);
-    assert_barriers_are_missed(ragged_network(portable_network), 0);
+    /* Its first layer reads no shared memory, so nothing has to wait for that. */
+    assert_barriers_are_missed(ragged_network(portable_network), 1);
     tg_problem summed = typical_problem(FEATURE_TRAINING);
     summed.kernel = "portable:tile=8x32x8,thread=2x4,stages=1";
     assert_barriers_are_missed(summed, 0);

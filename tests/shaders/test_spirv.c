@@ -151,12 +151,14 @@ static tg_kernel least_tried(const tg_schedule *schedule, const int *times, rand
     return best;
 }
 
-/* The rarest modules are those of the shortcuts. */
+/* The rarest modules are those of routing and of the shortcuts. */
 static tg_problem problem_for_modules(random_source *random, bool is_any)
 {
     if (is_any) {
-        return random_bits(random) % 50 ? random_problem_of_any_kind(random)
-                                        : random_model_problem(random, true);
+        return random_problem_of_any_kind(random);
+    }
+    if (PICK(random, false, true)) {
+        return random_model_problem(random, true);
     }
     tg_problem problem;
     do {

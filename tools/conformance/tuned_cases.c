@@ -67,6 +67,10 @@ static tg_problem problem_of(const json_t *entry)
     problem.input_alignment = member_flag(entry, "aligned") ? TG_FAST_ALIGNMENT : 0;
     problem.workspace_limit = TG_NO_WORKSPACE_LIMIT;
     read_layers(form, &problem);
+    if (member_flag(form, "training")) {
+        problem.d_layout = TG_COLUMN_MAJOR;
+        problem.pre_activation_type = problem.d_type != TG_TYPE_S32 ? problem.d_type : TG_TYPE_NONE;
+    }
     return problem;
 }
 

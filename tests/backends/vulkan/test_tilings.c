@@ -236,7 +236,7 @@ static void whatever_is_forced_fits_or_is_declined(void **state)
     random_source random = {7};
     size_t offered[TG_MAX_SOLVERS] = {0};
     for (size_t solver = 0; tg_vulkan_solvers[solver] != NULL; solver++) {
-        for (int trial = 0; trial < 3000; trial++) {
+        for (int trial = 0; trial < 3600; trial++) {
             char name[200] = "";
             tg_append(name, sizeof name, "%s:split-k=1", tg_vulkan_solvers[solver]->family);
             if (PICK(&random, false, true)) {

@@ -116,6 +116,17 @@ static void a_form_with_a_damaged_window_or_layer_is_foreign(void **state)
     }
 }
 
+static void the_epilogues_of_training_share_a_key_of_their_own(void **state)
+{
+    (void)state;
+    tg_problem problems[] = {problem_of_shape(8, 64, 64), problem_of_shape(8, 64, 64)};
+    problems[1].flags = TG_BIAS_GRADIENT;
+    assert_keys_differ(problems, COUNT_OF(problems));
+    problems[0].pre_activation_type = TG_TYPE_F16;
+    const tg_product_key keys[] = {key_of(&problems[0]), key_of(&problems[1])};
+    assert_int_equal(tg_keys_compare(&keys[0], &keys[1]), 0);
+}
+
 static void a_routed_product_has_the_key_of_its_grouped_one(void **state)
 {
     (void)state;
@@ -134,6 +145,7 @@ int main(void)
         cmocka_unit_test(each_option_of_a_format_has_its_own_key),
         cmocka_unit_test(each_window_and_each_list_of_widths_has_its_own_key),
         cmocka_unit_test(a_form_with_a_damaged_window_or_layer_is_foreign),
+        cmocka_unit_test(the_epilogues_of_training_share_a_key_of_their_own),
         cmocka_unit_test(a_routed_product_has_the_key_of_its_grouped_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

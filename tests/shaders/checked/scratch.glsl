@@ -8,7 +8,9 @@
 const uint THREAD_BITS = 12;
 const uint SOME_THREAD = (1 << THREAD_BITS) - 1;
 
-uint epoch = 1;
+// The pass that sums columns has no rows of tile. It finds the first pass's stamps in the history.
+const uint SECOND_PASS_EPOCH = 1 << 19;
+uint epoch = TILE_M == 0 ? SECOND_PASS_EPOCH : 1;
 uint barriers_reached = 0;
 
 void counted_barrier()
