@@ -9,7 +9,7 @@ static vulkan_app app;
 static checked_harness harness;
 static bool is_wide;
 
-/* lavapipe compiles a copy of the epilogue for each element, so these are as small as can be. */
+/* As small as can be, so that lavapipe compiles them quickly. */
 static const char f16_kernel[] = "coopmat2:tile=8x16x8,threads=16,unroll=2";
 static const char any_kernel[] = "coopmat2:tile=16x16x16,threads=16,unroll=3";
 
@@ -160,12 +160,11 @@ static void every_conformance_subcases_pass(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_passes),
-                                       cmocka_unit_test(splits_pass),
-                                       cmocka_unit_test(groups_pass),
+                                       cmocka_unit_test(splits_pass), cmocka_unit_test(groups_pass),
                                        cmocka_unit_test(weights_pass),
-                                       cmocka_unit_test(a_long_sum_does_not_wrap),
                                        cmocka_unit_test(an_unsound_tensor_is_caught)};
-    const struct CMUnitTest all_cases[] = {cmocka_unit_test(every_conformance_subcases_pass)};
+    const struct CMUnitTest all_cases[] = {cmocka_unit_test(a_long_sum_does_not_wrap),
+                                           cmocka_unit_test(every_conformance_subcases_pass)};
     const bool full = has_argument(argc, argv, "--full");
     is_wide = has_argument(argc, argv, "--wide");
     if (is_wide) {

@@ -2,6 +2,8 @@
 // SPV_NV_cooperative_matrix2 asks of each access. Every subgroup holds a copy of the whole matrix,
 // so each per-element function is called more than once for an element, as a driver may.
 
+#extension GL_KHR_shader_subgroup_basic : require
+
 #include "report.glsl"
 
 #define SCOPE gl_ScopeSubgroup
@@ -174,3 +176,60 @@ void store_tensor(StoredTile matrix, Address start, uint first_word, TensorLayou
     store_leaving(add(start, first_word * WORD_BYTES), t, STORED_BYTES);
 }
 #define coopMatStoreTensorNV store_tensor
+
+// ---- Functions of each element
+
+// lavapipe would compile a copy of the function for each element, which takes it gigabytes. So each
+// subgroup walks its own copy of the matrix. The names become numbers, as those of decoders do.
+const uint scale_sum = 0;
+const uint finish_element = 0;
+const uint store_element = 0;
+#define scale_sum(row, column, sum, k) scale_at(row, column, sum, k)
+#define finish_element(row, column, sum, has_c) finish_at(row, column, sum, has_c)
+#define store_element(row, column, result) store_at(row, column, result)
+RunningSum scale_at(const in uint row, const in uint column, const in RunningSum sum,
+                    const in uint k);
+MatrixSum finish_at(const in uint row, const in uint column, const in MatrixSum sum,
+                    const in bool has_c);
+MatrixSum store_at(const in uint row, const in uint column, const in MatrixSum result);
+
+const uint SUBGROUPS = 2; // The test gives a workgroup no more.
+shared RunningSum visited_sums[SUBGROUPS * TILE_M * TILE_N];
+shared MatrixSum visited_results[SUBGROUPS * TILE_M * TILE_N];
+
+// Not a workgroup's barrier, which would stand in for one that the shader lacked.
+void wait_for_subgroup()
+{
+    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                   gl_SemanticsAcquireRelease);
+}
+
+// clang-format off
+#define VISIT(visited, value)                                                                      \
+    const uint first = gl_SubgroupID * TILE_M * TILE_N;                                            \
+    coopMatStore(from, visited, first, TILE_N, gl_CooperativeMatrixLayoutRowMajor);                \
+    wait_for_subgroup();                                                                           \
+    [[dont_unroll]] for (uint i = gl_SubgroupInvocationID; i < TILE_M * TILE_N;                    \
+                         i += gl_SubgroupSize) {                                                   \
+        visited[first + i] = value;                                                                \
+    }                                                                                              \
+    wait_for_subgroup();                                                                           \
+    coopMatLoad(to, visited, first, TILE_N, gl_CooperativeMatrixLayoutRowMajor);                   \
+    wait_for_subgroup();
+// clang-format on
+
+void per_element(out TileOf(RunningSum) to, TileOf(RunningSum) from, uint name, uint k)
+{
+    VISIT(visited_sums, scale_at(i / TILE_N, i % TILE_N, visited_sums[first + i], k));
+}
+
+void per_element(out TileOf(MatrixSum) to, TileOf(MatrixSum) from, uint name, bool has_c)
+{
+    VISIT(visited_results, finish_at(i / TILE_N, i % TILE_N, visited_results[first + i], has_c));
+}
+
+void per_element(out TileOf(MatrixSum) to, TileOf(MatrixSum) from, uint name)
+{
+    VISIT(visited_results, store_at(i / TILE_N, i % TILE_N, visited_results[first + i]));
+}
+#define coopMatPerElementNV per_element
