@@ -151,18 +151,45 @@ static tg_kernel least_tried(const tg_schedule *schedule, const int *times, rand
     return best;
 }
 
+/* The rarest modules are those of routing and of the shortcuts. */
+static tg_problem problem_for_modules(random_source *random, bool is_any)
+{
+    if (is_any) {
+        return random_problem_of_any_kind(random);
+    }
+    if (PICK(random, false, true)) {
+        return random_model_problem(random, true);
+    }
+    tg_problem problem;
+    do {
+        problem = random_inference_problem(random);
+    } while (tg_problem_shortcuts(&problem) == 0);
+    return problem;
+}
+
+static const char *first_unused(const int *times)
+{
+    size_t i = 0;
+    while (tg_spirv_modules[i].name != NULL && times[i] > 0) {
+        i++;
+    }
+    return tg_spirv_modules[i].name;
+}
+
 static void every_module_is_valid_when_frozen(void **state)
 {
     (void)state;
-    enum { TIMES_EACH = 6 };
+    enum { TIMES_EACH = 6, LEAST_TRIALS = 3000, MOST_TRIALS = 20000 };
     int times[MAX_MODULES] = {0};
     random_source random = {8};
-    for (int trial = 0; trial < 4000; trial++) {
+    /* Few problems on few devices take some modules, so it goes on until it has met each. */
+    for (int trial = 0; trial < MOST_TRIALS && (trial < LEAST_TRIALS || first_unused(times));
+         trial++) {
         const tg_profile profile = random_capabilities(&random);
-        const tg_problem problem = random_problem_of_any_kind(&random);
+        const tg_problem problem = problem_for_modules(&random, trial < LEAST_TRIALS);
         tg_schedule *schedule = schedule_for(&profile, &problem);
         tg_kernel kernel = least_tried(schedule, times, &random);
-        kernel.split_k = PICK(&random, 1, 1, 2);
+        kernel.split_k = PICK(&random, 1, 1, tg_may_split_k(&schedule->product) ? 2 : 1);
         kernel.aligned = PICK(&random, false, true);
         tg_program programs[TG_MAX_PASSES];
         const uint32_t passes = tg_kernel_programs(&profile, &schedule->product, &kernel, programs);
@@ -173,10 +200,8 @@ static void every_module_is_valid_when_frozen(void **state)
         }
         tg_schedule_destroy(schedule);
     }
-    for (size_t i = 0; tg_spirv_modules[i].name != NULL; i++) {
-        if (times[i] == 0) {
-            fail_msg("no solver used %s", tg_spirv_modules[i].name);
-        }
+    if (first_unused(times) != NULL) {
+        fail_msg("no solver used %s", first_unused(times));
     }
 }
 
@@ -358,14 +383,23 @@ static void barriers_separate_writers_from_readers(void **state)
     /* A leading r is the staged branch of load_run, which direct loads never take. "wrwrw" stages
      * both inputs and their scales, each thread patching its own cut vectors. Of the two barriers
      * after the products, one ends a step with a single stage, and one ends the loop with several.
-     * In skinny, "rwrw" folds the slices of the sums and of their second words. */
+     * In skinny, "rwrw" folds the slices of the sums and of their second words. In the closing
+     * "rw|r|", each thread puts back the elements that it finished, whose columns are then summed.
+     * A hidden layer's "RW|r" reads its biases, stores its results, and clears what lies past them.
+     */
+#define HIDDEN_LAYERS(events) events events /* The first, and the middle ones. */
+#define COOPMAT_NETWORK HIDDEN_LAYERS("wrwrw|R||RW|r") "wrwrw|R||W|rw|r|"
     static const struct {
         const char *shader, *events;
-    } orders[] = {{"coopmat", "wrwrw|R||W|r|"},
+    } orders[] = {{"coopmat", "wrwrw|R||W|rw|r|"},
+                  {"coopmat_f16_network", COOPMAT_NETWORK},
+                  {"coopmat_bf16_network", COOPMAT_NETWORK},
                   {"coopmat2", ""},
-                  {"portable", "rwrwrw|r||w|r|"},
-                  {"portable_int8_quantising", "rwrw|r||w|r|"},
-                  {"skinny", "rw|rwrw|r|"},
+                  {"portable", "rwrwrw|r||w|rw|r|"},
+                  {"portable_f32_network", HIDDEN_LAYERS("r|w|") "r|w|rw|r|"},
+                  {"portable_int8_quantising", "rwrw|r||w|rw|r|"},
+                  {"skinny", "rw|rwrw|rw|r|"},
+                  {"column_sums", "w|r"},
                   {"reduce", ""},
                   {"routing", "w|r"}};
     for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
@@ -439,7 +473,8 @@ static char buffer_event_of(code module, const uint32_t *at)
     return (is_private ? "wr" : "WR")[loads];
 }
 
-/* The same holds between the lanes of a subgroup. After A and B come C, the bias and D. */
+/* The same holds between the lanes of a subgroup. After A and B come C, the bias and D. A network
+ * stages all its inputs. */
 static void coopmat_orders_its_reads_of_c_and_writes_of_d(void **state)
 {
     (void)state;
@@ -449,7 +484,7 @@ static void coopmat_orders_its_reads_of_c_and_writes_of_d(void **state)
             char events[MAX_EVENTS] = "";
             find_shared_pointers(module);
             trace(module, first_of(module, OP_ENTRY_POINT)[2], buffer_event_of, events);
-            assert_string_equal(events, "rR|RW");
+            assert_string_equal(events, strstr(file->name, "network") ? "R|RW" : "rR|RW");
         }
     }
 }

@@ -8,7 +8,8 @@ enum {
     LONG_SUM = 76000,
     PARTS_OF_LONG_SUM = 5,
     MANY_CHOICES = 300, /* More than twice the threads that sort them, or that sum a row. */
-    MANY_EXPERTS = 300
+    MANY_EXPERTS = 300,
+    TILES_IN_COLUMN = 9 /* Each leaves a sum for the bias gradient. */
 };
 
 /* Of groups, experts or batches. */
@@ -45,6 +46,20 @@ static product_subcase with_exact_data(product_subcase subcase)
 {
     subcase.data = DATA_SMALL_INTEGERS;
     subcase.dispatch.alpha = subcase.problem.d_type == TG_TYPE_S32 ? 1 : 0x1p-8F;
+    return subcase;
+}
+
+/* A kernel's quickest way out also needs an alpha of 1, and packed results that are aligned. */
+static product_subcase of_whole_tile(const conformance_case *which, random_source *random,
+                                     int64_t k)
+{
+    const int64_t *tile = which->kernel.tile;
+    product_subcase subcase = with_exact_data(of_sound_rows(which, random, tile[0], tile[1], k, 1));
+    if (which->plain) {
+        subcase.dispatch.alpha = 1;
+        subcase.dispatch.c = subcase.dispatch.d = subcase.dispatch.pre_activation = (tg_matrix){0};
+        subcase.offsets[TG_OPERAND_D] = subcase.offsets[TG_OPERAND_BIAS] = 0;
+    }
     return subcase;
 }
 
@@ -119,10 +134,11 @@ static product_subcase of_ids(const conformance_case *which, random_source *rand
 product_subcase model_subcase(const conformance_case *which, random_source *random, int index)
 {
     enum { WHOLE, RAGGED, LEAST, NO_K, EMPTY, DEPTHS, LINES, VALUES, FIRST_OF_ROWS };
+    enum { NO_ROWS = FIRST_OF_ROWS + 1, MANY_ROWS, NON_FINITE }; /* Of training. */
     const int64_t *tile = which->kernel.tile;
     const int64_t k = larger(tile[2], 32);
     switch (index) {
-    case WHOLE: return with_exact_data(of_sound_rows(which, random, tile[0], tile[1], 2 * k, 1));
+    case WHOLE: return of_whole_tile(which, random, 2 * k);
     case RAGGED: return of_sound_rows(which, random, tile[0] + 1, tile[1] + 1, k + 1, 1);
     case LEAST: return of_sound_rows(which, random, 1, 1, 1, 1);
     /* Inputs that are empty count as aligned, and would run another case's kernel. */
@@ -149,6 +165,17 @@ product_subcase model_subcase(const conformance_case *which, random_source *rand
     if (which->problem.group_count == 0 &&
         index == FIRST_OF_ROWS) { /* Enough for repeats on both axes. */
         return of_rows(which, random, 3, 5, 33, 24);
+    }
+    if (which->problem.flags & TG_BIAS_GRADIENT && index == NO_ROWS) {
+        return of_rows(which, random, 0, tile[1] + 1, k, 2);
+    }
+    if (which->problem.flags & TG_BIAS_GRADIENT && index == MANY_ROWS) {
+        return with_exact_data(of_rows(which, random, TILES_IN_COLUMN * tile[0] + 1, 3, 2, 2));
+    }
+    if (which->problem.flags & TG_ACTIVATION_GRADIENT && index == NON_FINITE) {
+        product_subcase subcase = with_exact_data(of_sound_rows(which, random, 17, 19, 5, 1));
+        subcase.data = DATA_NON_FINITE;
+        return subcase;
     }
     return of_random_size(which, random);
 }

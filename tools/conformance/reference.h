@@ -17,6 +17,7 @@ typedef struct reference_product {
     kernel_precision
         precision; /* Of the kernel that ran. A shortcut counts only if it is allowed. */
     const void *a_zeros, *b_offsets, *expert_ids, *expert_weights;
+    const void *pre_activation; /* One that is read. */
 } reference_product;
 
 typedef struct reference_value {
@@ -34,6 +35,11 @@ typedef struct reference_value {
  * `batch` is the group that the row is taken to be in, and a routed one ignores it. */
 reference_value reference_element(const reference_product *product, int64_t batch, int64_t row,
                                   int64_t column);
+
+/* The first `columns` of a row of D, of a pre-activation that is kept, or of the bias gradient,
+ * whose only row is 0. A network's whole row takes no longer than one element of it. */
+void reference_row(const reference_product *product, tg_operand result, int64_t batch, int64_t row,
+                   int64_t columns, reference_value *values);
 
 /* Of a routed product's D. It does not if the row is that of a choice which names no expert. */
 bool reference_writes_row(const reference_product *product, int64_t row);

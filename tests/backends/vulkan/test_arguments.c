@@ -1,6 +1,7 @@
 /* Push constants: that every product fits what Vulkan promises, and that one with many operands is
  * right both in a device's larger room and a batch at a time. */
 #include "api/backend.h"
+#include "conformance/storage.h"
 #include "support/invented.h"
 #include "support/lowered.h"
 #include "vulkan/solvers/program.h"
@@ -13,6 +14,17 @@ static uint32_t bytes_of(const tg_program *program)
            (4 * program->constants[TG_ID_OPERAND_WORDS]);
 }
 
+/* A device that has only 128 bytes may refuse these, as docs/internals/vulkan-kernels.md says. */
+static bool may_need_more(const tg_problem *problem)
+{
+    const bool is_crowded = problem->pre_activation_type != TG_TYPE_NONE &&
+                            (problem->flags & TG_BIAS_GRADIENT || problem->group_count > 0);
+    const bool has_more_inputs =
+        has_images(problem) || has_scales(problem) || has_integer_zeros(problem);
+    return (problem->group_count > 0 && problem->a_scaling.zero_type != TG_TYPE_NONE) ||
+           (is_crowded && has_more_inputs);
+}
+
 static void every_product_fits_128_bytes(void **state)
 {
     (void)state;
@@ -21,11 +33,15 @@ static void every_product_fits_128_bytes(void **state)
     int sliced = 0;
     for (int i = 0; i < 3000; i++) {
         const tg_problem problem = random_problem_of_any_kind(&random);
-        if (problem.group_count > 0 && problem.a_scaling.zero_type != TG_TYPE_NONE) {
-            continue; /* docs/internals/vulkan-kernels.md gives this exception. */
+        if (may_need_more(&problem)) {
+            continue;
         }
-        const tg_pass last = tg_may_split_k(LOWERED(&problem)) ? TG_PASS_REDUCE : TG_PASS_WHOLE;
-        for (tg_pass pass = TG_PASS_WHOLE; pass <= last; pass++) {
+        const bool splits = tg_may_split_k(LOWERED(&problem));
+        const bool has_pass[] = {true, splits, splits, problem.flags & TG_BIAS_GRADIENT};
+        for (tg_pass pass = TG_PASS_WHOLE; pass <= TG_PASS_SUM_COLUMNS; pass++) {
+            if (!has_pass[pass]) {
+                continue;
+            }
             tg_program program = {0};
             program.arguments =
                 tg_lay_out_arguments(&gpu, LOWERED(&problem), pass, program.constants);
