@@ -2,6 +2,7 @@
 target_sources(tilegemm_objects PRIVATE
   solvers/kinds.c
   solvers/mma.c
+  solvers/network.c
   solvers/portable.c
   solvers/probes.c
   solvers/skinny.c
@@ -10,6 +11,7 @@ target_sources(tilegemm_objects PRIVATE
   solvers/table.c
   solvers/tma.c
   solvers/tma_cost.c
+  solvers/tma_images.c
   solvers/tma_memory.c)
 add_subdirectory(kernels)
 

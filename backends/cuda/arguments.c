@@ -1,5 +1,7 @@
 #include "cuda/arguments.h"
 
+#include "product/convolution.h"
+
 #include <math.h>
 
 static_assert(1 << TG_SUPERBLOCK_SHIFT == TG_SUPERBLOCK, "kernels know the records of scales");
@@ -52,27 +54,53 @@ static tg_cuda_scaling scaling_of(const tg_launch *launch, tg_operand scales, tg
 }
 
 /* An operand that the launch does not use has no type, and so is not read. */
-static tg_cuda_matrix matrix_of(const tg_format *format, const tg_placement *place)
+static tg_cuda_matrix matrix_of(const tg_format *format, const tg_placement *place, bool is_swapped)
 {
+    const bool lies_along_rows = (format->inner == TG_AXIS_N) != is_swapped;
     return (tg_cuda_matrix){.address = place->address,
                             .batch_stride = place->batch_stride,
-                            .row_stride = place->leading_dimension,
-                            .column_stride = 1,
+                            .row_stride = lies_along_rows ? place->leading_dimension : 1,
+                            .column_stride = lies_along_rows ? 1 : place->leading_dimension,
                             .type = place->address != 0 ? format->type : TG_TYPE_NONE,
-                            .alignment = tg_alignment_of(format, place)};
+                            .alignment = lies_along_rows ? tg_alignment_of(format, place) : 0};
+}
+
+static tg_cuda_column_sums column_sums_of(const tg_placement *place)
+{
+    return (tg_cuda_column_sums){place->address, place->batch_stride, place->leading_dimension};
+}
+
+static tg_cuda_images images_of(const tg_launch *launch)
+{
+    const tg_convolution *its = &launch->product->convolution;
+    return (tg_cuda_images){
+        .y = {its->image[TG_Y], its->stride[TG_Y], its->dilation[TG_Y], its->padding[TG_Y]},
+        .x = {its->image[TG_X], its->stride[TG_X], its->dilation[TG_X], its->padding[TG_X]},
+        .outputs = tg_divisor_of(tg_output_pixels(its)),
+        .output_width = tg_divisor_of((uint32_t)tg_convolution_output(its, TG_X)),
+        .channels = tg_divisor_of(tg_pixel_length(&launch->product->a)),
+        .window_width = tg_divisor_of(its->window[TG_X]),
+        .first_row = launch->first_row};
 }
 
 /* All but the inputs and the grid, for the pass that writes D. */
-static tg_cuda_arguments with_epilogue(const tg_launch *launch)
+static tg_cuda_arguments with_epilogue(const tg_launch *launch, bool is_swapped)
 {
     const tg_product *product = launch->product;
     const tg_epilogue *epilogue = &launch->epilogue;
     tg_placement bias = launch->bias;
-    bias.leading_dimension = 0; /* Every row has the same. */
+    bias.leading_dimension = 0; /* Every row has the same, or every column. */
     return (tg_cuda_arguments){
-        .c = matrix_of(&product->c, &launch->c),
-        .bias = matrix_of(&product->bias, &bias),
-        .d = matrix_of(&product->d, &launch->d),
+        .c = matrix_of(&product->c, &launch->c, is_swapped),
+        .bias = matrix_of(&product->bias, &bias, is_swapped),
+        .d = matrix_of(&product->d, &launch->d, is_swapped),
+        .pre_activation = matrix_of(&product->pre_activation, &launch->pre_activation, is_swapped),
+        .matrices_read =
+            (launch->c.address != 0 ? 1U << TG_MATRIX_C : 0U) |
+            (bias.address != 0 ? 1U << TG_MATRIX_BIAS : 0U) |
+            (tg_epilogue_needs(epilogue, TG_STEP_GRADIENT) ? 1U << TG_MATRIX_PRE_ACTIVATION : 0U),
+        .column_sums = tg_sums_columns(product) ? column_sums_of(&launch->workspace)
+                                                : (tg_cuda_column_sums){0},
         .m = launch->m,
         .n = launch->n,
         .alpha = epilogue->alpha / tg_alpha_power(product, epilogue->alpha),
@@ -85,11 +113,11 @@ static tg_cuda_arguments with_epilogue(const tg_launch *launch)
 }
 
 /* The same for a pass that leaves its sums in the workspace. */
-static tg_cuda_arguments without_epilogue(const tg_launch *launch)
+static tg_cuda_arguments without_epilogue(const tg_launch *launch, bool is_swapped)
 {
     const tg_placement sums = tg_partial_sums(launch, launch->kernel->split_k);
     return (tg_cuda_arguments){
-        .d = matrix_of(&launch->product->workspace, &sums),
+        .d = matrix_of(&launch->product->workspace, &sums, is_swapped),
         .m = launch->m,
         .n = launch->n,
         .alpha = 1,
@@ -104,24 +132,20 @@ static void exchange(uint32_t *a, uint32_t *b)
     *b = first;
 }
 
-static void transpose(tg_cuda_matrix *matrix)
-{
-    exchange(&matrix->row_stride, &matrix->column_stride);
-    matrix->alignment = 0;
-}
-
+/* The matrices of the epilogue are turned already. */
 static void swap_operands(tg_cuda_arguments *call)
 {
     const tg_cuda_input a = call->a;
     call->a = call->b;
     call->b = a;
-    transpose(&call->c);
-    transpose(&call->bias);
-    transpose(&call->d);
     exchange(&call->m, &call->n);
     exchange(&call->grid.rows, &call->grid.columns);
     exchange(&call->grid.cluster_rows, &call->grid.cluster_columns);
     call->groups.are_columns = true;
+    /* A group's tiles then start at any column, so no run is known to be aligned. */
+    for (size_t i = 0; call->groups.count > 0 && i < TG_MATRIX_COUNT; i++) {
+        call->matrices[i].alignment = 0;
+    }
 }
 
 static tg_cuda_grid gemm_grid(const tg_launch *launch)
@@ -182,14 +206,16 @@ tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_
                                          uint32_t resident_clusters)
 {
     const tg_product *product = launch->product;
-    tg_cuda_arguments call =
-        tg_leaves_sums(launch->kernel) ? without_epilogue(launch) : with_epilogue(launch);
+    tg_cuda_arguments call = tg_leaves_sums(launch->kernel)
+                                 ? without_epilogue(launch, program->swapped)
+                                 : with_epilogue(launch, program->swapped);
     call.a = input_of(&product->a, &launch->a);
     call.b = input_of(&product->b, &launch->b);
     call.a.scaling = scaling_of(launch, TG_OPERAND_A_SCALES, TG_OPERAND_A_ZEROS);
     call.b.scaling = scaling_of(launch, TG_OPERAND_B_SCALES, TG_OPERAND_B_ZEROS);
     call.offsets = blocks_of(&product->b_offsets, &launch->b_offsets);
     call.alpha_power = tg_alpha_power(product, launch->epilogue.alpha);
+    call.images = tg_is_convolution(product) ? images_of(launch) : (tg_cuda_images){0};
     call.k = launch->k;
     call.stages = program->stages;
     call.grid = gemm_grid(launch);
@@ -213,10 +239,18 @@ tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch)
 {
     const tg_placement sums = tg_partial_sums(launch, launch->kernel->split_k);
-    tg_cuda_arguments call = with_epilogue(launch);
+    tg_cuda_arguments call = with_epilogue(launch, false);
     call.a = input_of(&launch->product->workspace, &sums);
     call.k = launch->kernel->split_k;
     call.grid = reduction_grid(launch);
     order_items(&call.grid, launch->batch_count, 1);
     return call;
+}
+
+tg_column_sum_arguments tg_cuda_column_sum_arguments(const tg_launch *launch, uint32_t m)
+{
+    return (tg_column_sum_arguments){.sums = column_sums_of(&launch->workspace),
+                                     .gradient = column_sums_of(&launch->bias_gradient),
+                                     .rows = tg_tiles_over(m, launch->kernel->values[TG_TILE_M]),
+                                     .columns = launch->n};
 }

@@ -16,4 +16,7 @@ tg_cuda_arguments tg_cuda_gemm_arguments(const tg_launch *launch, const tg_cuda_
                                          uint32_t resident_clusters);
 tg_cuda_arguments tg_cuda_reduction_arguments(const tg_launch *launch);
 
+/* For the pass that adds up the rows which a launch of `m` rows has left. */
+tg_column_sum_arguments tg_cuda_column_sum_arguments(const tg_launch *launch, uint32_t m);
+
 #endif

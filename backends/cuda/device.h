@@ -46,8 +46,9 @@ typedef struct tg_cuda_executable {
     const tg_cuda_device *device;
     tg_cuda_program program;
     CUfunction gemm;
-    CUfunction reduction; /* NULL unless the kernel uses the workspace. */
-    CUfunction routing;   /* NULL unless the product is routed. */
+    CUfunction reduction;   /* NULL unless K is split through the workspace. */
+    CUfunction sum_columns; /* NULL unless the product has a bias gradient. */
+    CUfunction routing;     /* NULL unless the product is routed. */
     /* How many of the GEMM's clusters, or blocks if it has no cluster, fit the device at once.
      * At least 1. */
     uint32_t resident_clusters;

@@ -53,6 +53,7 @@ enum { TG_LEAST_CUDA_VERSION = 13000 };
     X(StreamDestroy, 4000)                                                                         \
     X(StreamEndCapture, 10000)                                                                     \
     X(StreamSynchronize, 2000)                                                                     \
+    X(TensorMapEncodeIm2col, 12000)                                                                \
     X(TensorMapEncodeTiled, 12000)
 
 typedef struct tg_cuda_driver {

@@ -52,6 +52,10 @@ static tg_status build(tg_cuda_device *device, const tg_product *product, const 
                                   &module, error));
         executable->reduction = module->function;
     }
+    if (tg_sums_columns(product)) {
+        TG_TRY(tg_cuda_module_get(device, "sum_columns", compiling, &module, error));
+        executable->sum_columns = module->function;
+    }
     if (tg_is_routed(product)) {
         TG_TRY(tg_cuda_module_get(device, "routing", compiling, &module, error));
         executable->routing = module->function;

@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_GRID_HEIGHT = 65535 };
+
 CUlaunchConfig tg_cuda_config_of(const tg_kernel *kernel, const tg_cuda_program *program,
                                  uint32_t clusters, CUlaunchAttribute *attributes)
 {
@@ -82,6 +84,10 @@ static tg_status launch_gemm(const tg_launch *launch, CUstream stream, tg_error 
     const uint32_t clusters = kernel->stream_k_clusters > 0 ? kernel->stream_k_clusters : for_items;
     CUlaunchAttribute attributes[2];
     const CUlaunchConfig config = tg_cuda_config_of(kernel, program, clusters, attributes);
+    if (program->network.layer_count > 0) {
+        tg_network_arguments arguments = {call, program->network};
+        return launch_pass(launch, stream, executable->gemm, config, &arguments, error);
+    }
     if (!tg_uses_tma(program)) {
         return launch_pass(launch, stream, executable->gemm, config, &call, error);
     }
@@ -93,7 +99,6 @@ static tg_status launch_gemm(const tg_launch *launch, CUstream stream, tg_error 
 
 static tg_status launch_routed(const tg_launch *launch, CUstream stream, tg_error *error)
 {
-    enum { MAX_GRID_HEIGHT = 65535 };
     tg_routing_pass passes[TG_MOST_ROUTING_PASSES];
     const uint32_t count = tg_routing_passes(launch, passes);
     for (uint32_t i = 0; i < count; i++) {
@@ -114,11 +119,32 @@ static tg_status launch_routed(const tg_launch *launch, CUstream stream, tg_erro
     return TG_OK;
 }
 
-tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
+/* There may be no rows to add up, but the gradient always has one. */
+static tg_status launch_column_sums(const tg_launch *launch, CUstream stream, tg_error *error)
 {
-    if (tg_launch_is_empty(launch)) {
-        return TG_OK;
+    const uint32_t most[TG_AXIS_COUNT] = {[TG_AXIS_BATCH] = MAX_GRID_HEIGHT, TG_ONE_BATCH_AXIS};
+    tg_launch gradient = *launch;
+    gradient.m = 1;
+    for (tg_slice box = {{0}, {0}}; tg_next_slice(&gradient, most, &box);) {
+        const tg_launch slice = tg_launch_slice(&gradient, &box);
+        tg_column_sum_arguments arguments = tg_cuda_column_sum_arguments(&slice, launch->m);
+        CUlaunchAttribute attribute;
+        const CUlaunchConfig config = {tg_tiles_over(slice.n, TG_COLUMN_SUM_COLUMNS),
+                                       slice.batch_count,
+                                       1,
+                                       TG_COLUMN_SUM_THREADS,
+                                       1,
+                                       1,
+                                       .attrs = &attribute};
+        TG_TRY(launch_pass(launch, stream, tg_cuda_executable_of(launch)->sum_columns, config,
+                           &arguments, error));
     }
+    return TG_OK;
+}
+
+/* All that writes D, for a launch that has rows. */
+static tg_status launch_product(const tg_launch *launch, CUstream stream, tg_error *error)
+{
     const uint64_t blocks = tg_cuda_blocks_in_batch(launch);
     if (blocks > TG_MAX_ITEMS) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "m", launch->m, 0,
@@ -127,10 +153,8 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
                              blocks, TG_MAX_ITEMS);
     }
     /* Batches are sliced when a grid cannot hold them, or a map cannot step between them. */
-    const tg_cuda_executable *executable = tg_cuda_executable_of(launch);
     const bool too_far_apart =
-        tg_uses_tma(&executable->program) &&
-        TG_MAX(launch->a.batch_stride, launch->b.batch_stride) >= TG_TMA_STRIDE_LIMIT;
+        tg_uses_tma(&tg_cuda_executable_of(launch)->program) && !tg_tma_spans_batches(launch);
     if (too_far_apart && launch->product->group_count > 0) {
         return TG_FAIL_FIELD(error, TG_UNSUPPORTED, "b.batch_stride", launch->b.batch_stride,
                              TG_TMA_STRIDE_LIMIT - 1,
@@ -144,11 +168,25 @@ tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *er
     const uint32_t most[TG_AXIS_COUNT] = {
         [TG_AXIS_BATCH] = too_far_apart ? 1 : (uint32_t)(TG_MAX_ITEMS / blocks), TG_ONE_BATCH_AXIS};
     for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
-        const tg_launch slice = tg_launch_slice(launch, &box);
+        tg_launch slice = tg_launch_slice(launch, &box);
+        if (launch->kernel->stream_k_clusters > 0) { /* Each slice in turn needs all of it. */
+            slice.workspace = launch->workspace;
+        }
         TG_TRY(launch_gemm(&slice, stream, error));
         if (tg_leaves_sums(launch->kernel)) {
             TG_TRY(launch_reduction(&slice, stream, error));
         }
     }
     return TG_OK;
+}
+
+tg_status tg_cuda_enqueue(const tg_launch *launch, CUstream stream, tg_error *error)
+{
+    if (tg_launch_is_empty(launch)) {
+        return TG_OK;
+    }
+    if (launch->m > 0) {
+        TG_TRY(launch_product(launch, stream, error));
+    }
+    return tg_sums_columns(launch->product) ? launch_column_sums(launch, stream, error) : TG_OK;
 }

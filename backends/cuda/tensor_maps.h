@@ -32,4 +32,10 @@ typedef struct tg_tensor {
 tg_status tg_tensor_map_encode(const tg_folded_transfer *folded, const tg_cuda_driver *cu,
                                const tg_tensor *matrix, tg_tensor_map *map, tg_error *error);
 
+/* So many images of a convolution's A, in boxes of `box_rows` windows. It is not folded, since a
+ * descriptor cannot leave its corners open, and a self-check has corners of its own. */
+tg_status tg_tensor_map_encode_images(const tg_cuda_driver *cu, const tg_launch *launch,
+                                      uint64_t images, uint32_t box_rows, tg_tensor_map *map,
+                                      tg_error *error);
+
 #endif

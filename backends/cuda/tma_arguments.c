@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/types.h"
+#include "product/convolution.h"
 
 #include <limits.h>
 
@@ -92,8 +93,11 @@ static tg_stream_k stream_k_of(const tg_launch *launch, const tg_cuda_arguments 
  * scales take the power of two in alpha with them. */
 static uint32_t classify_epilogue(const tg_launch *launch, const tg_cuda_arguments *call)
 {
-    const uint32_t linear = TG_STEP_ALPHA | TG_STEP_BIAS | TG_STEP_RELU;
+    const bool has_weights = tg_has_weights(launch->product);
+    const uint32_t linear =
+        TG_STEP_ALPHA | TG_STEP_BIAS | TG_STEP_RELU | (has_weights ? 0U : TG_STEP_ROW_BIAS);
     tg_epilogue epilogue = tg_epilogue_with(launch->epilogue, call->alpha, call->beta);
+    epilogue.steps &= ~(uint32_t)TG_STEP_TRANSPOSE;
     epilogue.steps &= call->integer_sums ? ~0U : ~(uint32_t)TG_STEP_TO_FLOAT;
     if (tg_leaves_sums(launch->kernel) || tg_epilogue_needs_only(&epilogue, 0)) {
         return TG_EPILOGUE_NONE;
@@ -124,18 +128,23 @@ static tg_tensor describe_stores(const tg_launch *launch, tg_tma_arguments *argu
     const tg_cuda_arguments *call = &arguments->call;
     const uint32_t box_columns = tg_store_box_columns(program->shape.columns);
     const uint32_t box_bytes = TG_WARP_ROWS * box_columns * tg_type_bytes(call->d.type);
+    const bool is_column_major = tg_stores_column_major(launch->product, launch->kernel);
+    const bool is_transposed = program->swapped != is_column_major;
     tg_tensor d = {.address = call->d.address,
                    .type = call->d.type,
-                   .inner = launch->n,
-                   .outer = launch->m,
+                   .inner = is_column_major ? launch->m : launch->n,
+                   .outer = is_column_major ? launch->n : launch->m,
                    .batches = launch->batch_count * call->grid.splits.value,
-                   .leading_dimension =
-                       program->swapped ? call->d.column_stride : call->d.row_stride,
+                   .leading_dimension = is_transposed ? call->d.column_stride : call->d.row_stride,
                    .batch_stride = call->d.batch_stride};
     /* L2 should let go first of a D too large to be still there for the next kernel. */
     const double bytes = (double)d.inner * d.outer * launch->batch_count * tg_type_bytes(d.type);
-    d.inner = program->warp_staging_bytes > 0 && !call->is_gated
-                  ? count_stored_columns(&d, program->swapped ? TG_WARP_ROWS : box_columns)
+    /* A group may start anywhere in a column, and a kernel for weights stages only rows. */
+    const bool needs_threads =
+        call->is_gated ||
+        (is_column_major && (call->groups.count > 0 || tg_has_weights(launch->product)));
+    d.inner = program->warp_staging_bytes > 0 && !needs_threads
+                  ? count_stored_columns(&d, is_transposed ? TG_WARP_ROWS : box_columns)
                   : 0;
     arguments->stores = (tg_tma_stores){
         .epilogue = classify_epilogue(launch, call),
@@ -144,6 +153,9 @@ static tg_tensor describe_stores(const tg_launch *launch, tg_tma_arguments *argu
         .box_bytes = box_bytes,
         .round_boxes = program->warp_staging_bytes / box_bytes,
         .columns = d.inner,
+        .is_transposed = is_transposed,
+        .bias_is_by_row =
+            program->swapped != tg_epilogue_needs(&launch->epilogue, TG_STEP_ROW_BIAS),
         .is_streamed = 2 * bytes > (double)executable->device->base.profile.memory.l2_bytes};
     return d;
 }
@@ -168,6 +180,53 @@ static tg_tensor input_tensor(const tg_launch *launch, const tg_cuda_input *inpu
     return tensor;
 }
 
+/* From the first image, through the last that the launch's first batch reads. */
+static uint64_t images_in_batch(const tg_launch *launch)
+{
+    return tg_divide_up((uint64_t)launch->first_row + launch->m,
+                        tg_output_pixels(&launch->product->convolution));
+}
+
+/* A map of images has no dimension for batches, so theirs must be the same images or the next. */
+bool tg_tma_spans_batches(const tg_launch *launch)
+{
+    const tg_product *product = launch->product;
+    if (tg_is_convolution(product) && launch->a.batch_stride != 0) {
+        const uint64_t pixels =
+            tg_input_pixels(&product->convolution, (uint64_t)launch->first_row + launch->m);
+        if (launch->a.batch_stride !=
+                tg_bytes_of(&product->a, pixels * launch->a.leading_dimension) ||
+            images_in_batch(launch) * launch->batch_count > INT32_MAX) {
+            return false;
+        }
+    }
+    return TG_MAX(launch->a.batch_stride, launch->b.batch_stride) < TG_TMA_STRIDE_LIMIT;
+}
+
+/* Of the kernel's A or B. */
+static tg_status encode_input(const tg_launch *launch, tg_tma_arguments *arguments, bool is_a,
+                              tg_error *error)
+{
+    const tg_cuda_executable *executable = tg_cuda_executable_of(launch);
+    const tg_cuda_driver *cu = &executable->device->cu;
+    const tg_cuda_arguments *call = &arguments->call;
+    const tg_folded_transfer *folded = is_a ? &executable->maps.a : &executable->maps.b;
+    const tg_cuda_input *input = is_a ? &call->a : &call->b;
+    const uint32_t box_lines = (is_a ? &arguments->a_loads : &arguments->b_loads)->box_lines;
+    tg_tensor_map *map = is_a ? &arguments->a : &arguments->b;
+    if (tg_is_convolution(launch->product) && is_a != executable->program.swapped) {
+        const uint64_t images = images_in_batch(launch);
+        arguments->batch_images = input->batch_stride != 0 ? (uint32_t)images : 0;
+        return tg_tensor_map_encode_images(
+            cu, launch, images + ((uint64_t)arguments->batch_images * (launch->batch_count - 1)),
+            box_lines, map, error);
+    }
+    tg_tensor tensor = input_tensor(launch, input, is_a ? call->m : call->n,
+                                    is_a && tg_has_weights(launch->product));
+    tensor.box_outer = input->k_is_contiguous ? box_lines : 0;
+    return tg_tensor_map_encode(folded, cu, &tensor, map, error);
+}
+
 tg_status tg_tma_arguments_complete(const tg_launch *launch, tg_tma_arguments *arguments,
                                     tg_error *error)
 {
@@ -180,12 +239,8 @@ tg_status tg_tma_arguments_complete(const tg_launch *launch, tg_tma_arguments *a
     arguments->stream_k = stream_k_of(launch, call);
     describe_loads(launch, arguments);
     if (call->k > 0) {
-        tg_tensor a = input_tensor(launch, &call->a, call->m, tg_has_weights(launch->product));
-        tg_tensor b = input_tensor(launch, &call->b, call->n, false);
-        a.box_outer = call->a.k_is_contiguous ? arguments->a_loads.box_lines : 0;
-        b.box_outer = call->b.k_is_contiguous ? arguments->b_loads.box_lines : 0;
-        TG_TRY(tg_tensor_map_encode(&maps->a, cu, &a, &arguments->a, error));
-        TG_TRY(tg_tensor_map_encode(&maps->b, cu, &b, &arguments->b, error));
+        TG_TRY(encode_input(launch, arguments, true, error));
+        TG_TRY(encode_input(launch, arguments, false, error));
     }
     const tg_tensor d = describe_stores(launch, arguments);
     return d.inner > 0 ? tg_tensor_map_encode(&maps->d, cu, &d, &arguments->d, error) : TG_OK;

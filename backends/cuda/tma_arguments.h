@@ -8,4 +8,7 @@
 tg_status tg_tma_arguments_complete(const tg_launch *launch, tg_tma_arguments *arguments,
                                     tg_error *error);
 
+/* Whether the maps of A and B can step from each of the launch's batches or groups to the next. */
+bool tg_tma_spans_batches(const tg_launch *launch);
+
 #endif

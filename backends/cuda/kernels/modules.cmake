@@ -1,12 +1,17 @@
 # Every CUDA module. The build compiles these rows, and writes the tiles' for the solvers to read.
 tilegemm_kernel(reduce epilogue/reduce.cu ANY)
 tilegemm_kernel(fix_up epilogue/fix_up.cu HOPPER)
+tilegemm_kernel(sum_columns epilogue/sum_columns.cu ANY)
 tilegemm_kernel(routing common/routing.cu ANY)
 tilegemm_kernel(probe_memory common/probes.cu ANY PROBE=MEMORY)
 tilegemm_kernel(probe_vector common/probes.cu ANY PROBE=VECTOR)
 tilegemm_kernel(probe_mma common/probes.cu ANY PROBE=MMA)
 tilegemm_kernel(probe_mma_fp8 common/probes.cu FP8_MMA PROBE=MMA_FP8)
 tilegemm_kernel(probe_wgmma common/probes.cu HOPPER PROBE_WGMMA=1)
+
+# Named for the widest layer that each takes.
+tilegemm_kernel(network_64 network/network.cu ANY MOST_WIDTH=64)
+tilegemm_kernel(network_128 network/network.cu ANY MOST_WIDTH=128)
 
 # The family, a kind of formats/types.h, the rows of a tile, and the columns that those come with.
 tilegemm_tma_tiles(tma_specialized b16 128 256 240 224 208 192 176 160 144 128 112 96 80 64 48 32 16 8)
@@ -31,6 +36,7 @@ tilegemm_tma_tiles(tma_multistage f8 64 128 32)
 # The family, a kind of sm80/layout.h, tg_staged_tile's stages and blocks, and tiles as MxNxK.
 tilegemm_staged_tiles(mma b16 4 1 128x256x64)
 tilegemm_staged_tiles(mma b16 4 2 128x128x64 64x128x64 64x64x64 32x64x64)
+tilegemm_staged_tiles(mma b16 4 2 IMAGES 128x64x64)
 tilegemm_staged_tiles(mma b8 4 1 128x256x128)
 tilegemm_staged_tiles(mma b8 4 2 128x128x128 64x128x128 32x64x128)
 tilegemm_staged_tiles(mma z8 4 2 64x64x128)
@@ -74,6 +80,7 @@ tilegemm_staged_tiles(skinny x8 6 1 16x32x256)
 # The types that mma takes have one tile each, since they come here only when they are sent.
 tilegemm_staged_tiles(portable b32 3 2 128x128x32)
 tilegemm_staged_tiles(portable b32 3 3 64x64x32 32x64x32)
+tilegemm_staged_tiles(portable b32 3 3 IMAGES 64x64x32)
 tilegemm_staged_tiles(portable d32 2 2 128x128x32)
 tilegemm_staged_tiles(portable d32 2 3 32x64x32)
 tilegemm_staged_tiles(portable b16 3 3 32x64x64)

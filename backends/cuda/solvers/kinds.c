@@ -91,6 +91,7 @@ bool tg_cuda_handles_types(tg_query *query)
     const bool handled = kind != TG_KIND_NONE && tg_is_among(product->c.type, TG_EPILOGUE_TYPES) &&
                          tg_is_among(product->d.type, TG_EPILOGUE_TYPES) &&
                          tg_is_among(product->bias.type, TG_EPILOGUE_TYPES) &&
+                         tg_is_among(product->pre_activation.type, TG_EPILOGUE_TYPES) &&
                          tg_is_among(product->a_scales.type, scales) &&
                          tg_is_among(product->b_scales.type, scales) &&
                          tg_is_among(product->b_offsets.type, scales) &&

@@ -14,7 +14,7 @@ static tg_staged_warps warps(const tg_staged_tile *tile)
 const tg_staged_solver tg_cuda_portable_solver = {
     .cuda = {.base = {.family = "portable",
                       .keys = tg_staged_keys,
-                      .abilities = TG_TAKES_MATRICES,
+                      .abilities = TG_TAKES_MATRICES | TG_TAKES_TRAINING | TG_TAKES_IMAGES,
                       .enumerate = tg_staged_enumerate},
              .describe = tg_staged_describe},
     .tiles = tiles,

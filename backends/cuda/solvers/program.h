@@ -3,6 +3,7 @@
 #ifndef TG_CUDA_SOLVERS_PROGRAM_H
 #define TG_CUDA_SOLVERS_PROGRAM_H
 
+#include "cuda/kernels/network/arguments.h"
 #include "cuda/kernels/sm90/shape.h"
 #include "planner/solver.h"
 
@@ -19,6 +20,19 @@ static inline bool tg_has_fp8_mma(const tg_profile *profile)
 {
     const uint32_t architecture = profile->cuda.architecture;
     return architecture == TG_ADA || architecture / 10 == TG_RTX_BLACKWELL / 10;
+}
+
+/* The f16 multiply-adds that mma.sync does in a cycle of a unit. Hopper's profile has wgmma's. */
+static inline double tg_mma_rate(const tg_profile *profile)
+{
+    const double share_on_hopper = 0.6;
+    return profile->rates.matrix_fma *
+           (profile->cuda.architecture == TG_HOPPER ? share_on_hopper : 1);
+}
+
+static inline bool tg_has_column_major_d(const tg_product *product)
+{
+    return tg_epilogue_needs(&product->epilogue, TG_STEP_TRANSPOSE);
 }
 
 typedef struct tg_cuda_program {
@@ -38,12 +52,20 @@ typedef struct tg_cuda_program {
 
     /* What each thread must be launched with for setmaxnreg not to wait for ever; 0 for any. */
     uint32_t launch_registers;
+
+    tg_cuda_network network; /* It has no layers unless the kernel takes tg_network_arguments. */
 } tg_cuda_program;
 
 /* Whether the kernel writes all its sums to the workspace, and leaves the epilogue to reduce.cu. */
 static inline bool tg_leaves_sums(const tg_kernel *kernel)
 {
     return tg_workspace_parts(kernel, kernel->split_k) > 1;
+}
+
+/* Of the first pass. The workspace is always row-major. */
+static inline bool tg_stores_column_major(const tg_product *product, const tg_kernel *kernel)
+{
+    return tg_has_column_major_d(product) && !tg_leaves_sums(kernel);
 }
 
 static inline bool tg_uses_tma(const tg_cuda_program *program)
@@ -57,7 +79,8 @@ typedef struct tg_cuda_solver {
     void (*describe)(const tg_product *product, const tg_kernel *kernel, tg_cuda_program *program);
 } tg_cuda_solver;
 
-extern const tg_cuda_solver tg_tma_specialized_solver, tg_tma_multistage_solver;
+extern const tg_cuda_solver tg_tma_specialized_solver, tg_tma_multistage_solver,
+    tg_cuda_network_solver;
 
 /* Ends with NULL. */
 extern const tg_solver *const tg_cuda_solvers[];

@@ -13,7 +13,7 @@ static tg_staged_warps warps(const tg_staged_tile *tile)
 const tg_staged_solver tg_cuda_skinny_solver = {
     .cuda = {.base = {.family = "skinny",
                       .keys = tg_staged_keys,
-                      .abilities = TG_TAKES_MATRICES,
+                      .abilities = TG_TAKES_MATRICES | TG_TAKES_TRAINING,
                       .narrow_side = TG_SKINNY_ROWS,
                       .enumerate = tg_staged_enumerate},
              .describe = tg_staged_describe},

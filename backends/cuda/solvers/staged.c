@@ -64,7 +64,7 @@ uint32_t tg_staged_stage_bytes(const tg_staged_tile *tile, tg_staged_warps warps
 static uint32_t table_bytes(const tg_staged_tile *tile, tg_staged_warps warps)
 {
     if (!tg_kind_is_scaled(tile->kind)) {
-        return 0;
+        return tile->takes_images ? tile->rows * TG_PATCH_ROW_BYTES : 0;
     }
     const uint32_t threads = threads_of(warps);
     const tg_scale_table a = tg_scale_table_of(tile->kind, tile->rows, tile->depth, threads);
@@ -137,7 +137,16 @@ static bool is_reversible(const tg_product *product)
 {
     const bool has_narrower_b =
         tg_type_is_wide_float(product->a.type) && !tg_type_is_wide_float(product->b.type);
-    return !has_narrower_b && !tg_is_gated(product);
+    return !has_narrower_b && !tg_is_gated(product) && !tg_sums_columns(product) &&
+           !tg_is_convolution(product);
+}
+
+/* A square tile is turned so that its threads store along D's lines. */
+bool tg_staged_is_swapped(const tg_product *product, const tg_kernel *kernel)
+{
+    const uint32_t m = kernel->values[TG_TILE_M];
+    const uint32_t n = kernel->values[TG_TILE_N];
+    return is_reversible(product) && (m == n ? tg_has_column_major_d(product) : m > n);
 }
 
 /* Unless a tile is named, a family for narrow products turns its narrow side to the product's. */
@@ -152,19 +161,35 @@ static bool is_wanted(const tg_query *query, const tg_kernel *kernel)
     const bool narrow_m = tg_rows_in_group(query->product, query->product->min_m) <= narrow;
     return narrow == 0 || kernel->values[TG_TILE_M] == kernel->values[TG_TILE_N] ||
            !is_reversible(query->product) ||
-           (tg_staged_is_swapped(kernel) ? narrow_n : !narrow_n || narrow_m);
+           (tg_staged_is_swapped(query->product, kernel) ? narrow_n : !narrow_n || narrow_m);
 }
 
 /* A name has only the shape, so a tile of the faster kind takes the place of its usual twin. */
 static bool serves(const tg_query *query, const tg_staged_tile *tile, tg_input_kind faster)
 {
+    const bool takes_images = tg_is_convolution(query->product);
+    if (tile->takes_images != takes_images) {
+        return false;
+    }
     for (const tg_staged_tile *twin = solver_of(query)->tiles; twin->rows > 0; twin++) {
         if (twin->kind == faster && twin->rows == tile->rows && twin->columns == tile->columns &&
-            twin->depth == tile->depth) {
+            twin->depth == tile->depth && twin->takes_images == takes_images) {
             return twin == tile;
         }
     }
     return tile->kind == tg_cuda_kind_of(query->product);
+}
+
+/* What keeps A and B in their places. */
+static const char *obstacle_to_swapping(const tg_product *product)
+{
+    if (tg_is_convolution(product)) {
+        return "images";
+    }
+    if (tg_sums_columns(product)) {
+        return "with a bias gradient";
+    }
+    return tg_is_gated(product) ? "with a gate" : "weights";
 }
 
 void tg_staged_enumerate(tg_query *query)
@@ -193,7 +218,7 @@ void tg_staged_enumerate(tg_query *query)
     }
     if (compiled[0] == '\0') {
         tg_decline(query,
-                   tg_cuda_kind_of(query->product) == TG_KIND_B32
+                   tg_cuda_kind_of(query->product) == TG_KIND_B32 && faster.kind == TG_KIND_NONE
                        ? "tensor cores would cut %s inputs down to tf32, which was not allowed"
                        : "it has no tile for these %s inputs",
                    tg_type_name(type));
@@ -203,19 +228,19 @@ void tg_staged_enumerate(tg_query *query)
                    tg_type_name(type), blocks ? " in blocks" : "", compiled);
     } else {
         tg_decline(query, "its tiles for %s %s are%s", tg_type_name(query->product->b.type),
-                   tg_is_gated(query->product) ? "with a gate" : "weights", compiled);
+                   obstacle_to_swapping(query->product), compiled);
     }
 }
 
 void tg_staged_describe(const tg_product *product, const tg_kernel *kernel,
                         tg_cuda_program *program)
 {
-    (void)product;
+    program->swapped = tg_staged_is_swapped(product, kernel);
     const uint32_t m = kernel->values[TG_TILE_M];
     const uint32_t n = kernel->values[TG_TILE_N];
-    snprintf(program->module, sizeof program->module, "%s_%s_%ux%ux%u", kernel->solver->family,
-             tg_cuda_kind_name(kernel->values[TG_STAGED_KIND]), TG_MIN(m, n), TG_MAX(m, n),
-             kernel->values[TG_TILE_K]);
+    snprintf(program->module, sizeof program->module, "%s_%s_%ux%ux%u%s", kernel->solver->family,
+             tg_cuda_kind_name(kernel->values[TG_STAGED_KIND]), program->swapped ? n : m,
+             program->swapped ? m : n, kernel->values[TG_TILE_K],
+             tg_is_convolution(product) ? "_images" : "");
     program->stages = kernel->values[TG_STAGED_STAGES];
-    program->swapped = tg_staged_is_swapped(kernel);
 }

@@ -9,13 +9,15 @@
 /* No key spells the kind, since the product and the tile settle it. */
 enum { TG_STAGED_STAGES = TG_FIRST_FAMILY_VALUE, TG_STAGED_KIND };
 
-/* A tile of kernels/modules.cmake. It has no more rows than columns, and unless it takes weights it
- * serves the reverse shape by computing the transposed product. A list of these ends with zeros. */
+/* A tile of kernels/modules.cmake. Unless it takes images, it has no more rows than columns, and
+ * serves the reverse shape by computing the transposed product where that is allowed. A list of
+ * these ends with zeros. */
 typedef struct tg_staged_tile {
     tg_input_kind kind;
     uint32_t rows, columns, depth;
-    uint32_t stages; /* That cover the latency of memory. */
-    uint32_t blocks; /* On a compute unit, which are worth more than a third stage. */
+    uint32_t stages;   /* That cover the latency of memory. */
+    uint32_t blocks;   /* On a compute unit, which are worth more than a third stage. */
+    bool takes_images; /* And nothing else. */
 } tg_staged_tile;
 
 /* How a block's warps share a tile. */
@@ -30,6 +32,7 @@ typedef enum tg_staged_order {
     TG_ORDER_MMA,
     TG_ORDER_SKINNY,
     TG_ORDER_PORTABLE,
+    TG_ORDER_NETWORK,
     TG_ORDER_END
 } tg_staged_order;
 
@@ -64,10 +67,7 @@ tg_staged_loop tg_staged_faster_loop(const tg_query *query);
 void tg_staged_cost(const tg_query *query, const tg_staged_tile *tile, tg_staged_warps warps,
                     tg_kernel *kernel);
 
-static inline bool tg_staged_is_swapped(const tg_kernel *kernel)
-{
-    return kernel->values[TG_TILE_M] > kernel->values[TG_TILE_N];
-}
+bool tg_staged_is_swapped(const tg_product *product, const tg_kernel *kernel);
 
 static inline bool tg_staged_may_be_skewed(const tg_product *product)
 {

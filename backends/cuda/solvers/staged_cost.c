@@ -65,9 +65,7 @@ static inner_loop tensor_loop(const tg_query *query, const tg_staged_tile *tile,
                               tg_staged_warps warps)
 {
     const tg_profile *profile = query->profile;
-    /* Hopper's rate is that of wgmma. */
-    const double share = profile->cuda.architecture == TG_HOPPER ? 0.6 : 1;
-    const double rate = profile->rates.matrix_fma * share * relative_depth(query);
+    const double rate = tg_mma_rate(profile) * relative_depth(query);
     const double multiplying = tile->rows * tile->columns / rate;
     const double bytes =
         (tile->rows * warps.across * tg_kind_a_bytes(tile->kind)) +
@@ -123,8 +121,10 @@ static double cycles_per_tile(const tg_query *query, const tg_staged_tile *tile,
 {
     const tg_rates *rates = &query->profile->rates;
     const double accumulators = (double)tile->rows * tile->columns;
-    const double stored = accumulators * tg_type_bytes(query->product->d.type) *
-                          (tg_staged_is_swapped(kernel) ? 3 : 2);
+    const tg_product *product = query->product;
+    const bool is_transposed =
+        tg_staged_is_swapped(product, kernel) != tg_has_column_major_d(product);
+    const double stored = accumulators * tg_type_bytes(product->d.type) * (is_transposed ? 3 : 2);
     const double exchanged =
         warps.along_k > 1 ? 2 * accumulators * warps.along_k * TG_SUM_BYTES : 0;
     return ((tg_staged_stage_bytes(tile, warps, false) + stored) / rates->load_bytes) +

@@ -192,6 +192,17 @@ static bool suits(tg_query *query, tg_tma_shape shape, bool swap)
     if (tg_tma_dequantises(shape) && !swap) {
         return tg_decline(query, "wgmma takes only its A from registers, so weights need swap=1");
     }
+    const bool needs_neural_tile = tg_is_convolution(product) || tg_sums_columns(product) ||
+                                   tg_is_present(&product->pre_activation);
+    if (needs_neural_tile && !tg_tma_is_neural(shape)) {
+        return tg_decline(query,
+                          "images, a pre-activation and a bias gradient need f16, bf16 or tf32, "
+                          "and a tile whose %s is 64, 128 or 256",
+                          swap ? "M" : "N");
+    }
+    if (tg_sums_columns(product) && !swap) {
+        return tg_decline(query, "one warp sums a tile's column, so a bias gradient needs swap=1");
+    }
     if ((scales_each_column || promotes_weights) && shape.columns > TG_MOST_SCALED_COLUMNS) {
         return tg_decline(query, "a tile has registers for the block scales of %d %s, not %u",
                           TG_MOST_SCALED_COLUMNS, swap ? "swapped rows" : "columns", shape.columns);
@@ -297,7 +308,7 @@ static bool applies(tg_query *query)
             return tg_decline(query, "%s must be 0 or 1", key->name);
         }
     }
-    return true;
+    return !tg_is_convolution(product) || tg_tma_takes_images(query);
 }
 
 static void enumerate(tg_query *query)
@@ -318,7 +329,10 @@ static void enumerate(tg_query *query)
     }
 }
 
-enum { ABILITIES = TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS | TG_TAKES_GATES };
+enum {
+    ABILITIES =
+        TG_TAKES_FP8 | TG_TAKES_SCALES | TG_TAKES_GROUPS | TG_TAKES_GATES | TG_TAKES_TRAINING
+};
 
 /* What wgmma keeps of fp8 sums. They are promoted after each step of K. */
 enum { FP8_FRACTION_BITS = 13, FP8_WGMMA_DEPTH = 32, FP8_STEP_DEPTH = TG_TMA_STEP_BYTES };
@@ -333,7 +347,7 @@ static const tg_key multistage_keys[] = {
 const tg_cuda_solver tg_tma_specialized_solver = {
     .base = {.family = "tma-specialized",
              .keys = specialized_keys,
-             .abilities = ABILITIES | TG_TAKES_WEIGHTS,
+             .abilities = ABILITIES | TG_TAKES_WEIGHTS | TG_TAKES_IMAGES,
              .fp8_accumulator = {FP8_FRACTION_BITS, FP8_WGMMA_DEPTH, FP8_STEP_DEPTH},
              .enumerate = enumerate},
     .describe = describe,

@@ -4,6 +4,8 @@
 
 #include "cuda/solvers/program.h"
 
+#include <tilegemm/transfer.h>
+
 /* A kernel's values. */
 enum {
     TG_TMA_STAGES = TG_FIRST_FAMILY_VALUE,
@@ -25,6 +27,16 @@ static inline uint32_t tg_tma_multiplying_warps(const tg_solver *solver, tg_tma_
 {
     return TG_WARPGROUP_WARPS * (tg_tma_is_specialized(solver) ? tg_tma_consumers(shape) : 1);
 }
+
+/* ---- tma_images.c -------------------------------------------------------------------------- */
+
+enum { TG_IMAGES_RANK = 4 }; /* The image, y, x and the channel. */
+
+/* The load of one step. The images' address, sizes and strides are open, and so are the rows. */
+tg_transfer tg_tma_patch_transfer(const tg_product *product);
+
+/* Whether TMA can do that load. Declines if not. */
+bool tg_tma_takes_images(tg_query *query);
 
 /* ---- tma_memory.c -------------------------------------------------------------------------- */
 

@@ -126,13 +126,16 @@ static double finishing(const subject *of)
         BIAS = 2,
         RELU = 2,
         SCALING = 3,
+        SUMMING = 3,
         ACTIVATION = 22,
         C = 8,
         TRANSPOSED_C = 24
     };
     const tg_epilogue *epilogue = &of->product->epilogue;
-    const double c = of->program->swapped ? TRANSPOSED_C : C;
-    return STAGING + (tg_epilogue_needs(epilogue, TG_STEP_BIAS) ? BIAS : 0) +
+    const double c = of->program->swapped != tg_has_column_major_d(of->product) ? TRANSPOSED_C : C;
+    return STAGING + (tg_epilogue_needs(epilogue, TG_STEP_BIAS | TG_STEP_ROW_BIAS) ? BIAS : 0) +
+           (tg_epilogue_needs(epilogue, TG_STEP_KEEP | TG_STEP_GRADIENT) ? c : 0) +
+           (tg_epilogue_needs(epilogue, TG_STEP_SUM_COLUMNS) ? SUMMING : 0) +
            (tg_epilogue_needs(epilogue, TG_STEP_RELU) ? RELU : 0) +
            (tg_epilogue_needs(epilogue, TG_STEP_ACTIVATION) ? ACTIVATION : 0) +
            (tg_epilogue_needs(epilogue, TG_STEP_C | TG_STEP_GATE) ? c : 0) +

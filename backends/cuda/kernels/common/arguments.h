@@ -15,7 +15,10 @@ enum {
     /* The tile of reduce.cu, which has a warp for each row. */
     TG_REDUCE_ROWS = 4,
     TG_REDUCE_COLUMNS = 128,
-    TG_REDUCE_THREADS = TG_REDUCE_ROWS * TG_WARP_THREADS
+    TG_REDUCE_THREADS = TG_REDUCE_ROWS * TG_WARP_THREADS,
+    /* A block of sum_columns.cu takes one sector of every row. */
+    TG_COLUMN_SUM_COLUMNS = 8,
+    TG_COLUMN_SUM_THREADS = 16 * TG_WARP_THREADS
 };
 
 enum { TG_WHOLE_SHIFT = 31 }; /* Takes every line, and every k, to block 0. */
@@ -52,7 +55,7 @@ typedef struct tg_cuda_input {
     tg_cuda_scaling scaling;
 } tg_cuda_input;
 
-/* C, D or the bias. The bias is a matrix that does not vary along one side. */
+/* C, D, the pre-activation or the bias. The bias is a matrix that does not vary along one side. */
 typedef struct tg_cuda_matrix {
     uint64_t address;
     uint64_t batch_stride;              /* Bytes. */
@@ -61,6 +64,8 @@ typedef struct tg_cuda_matrix {
     /* Bytes, up to 16, that divide the address of every row; 0 unless column_stride is 1. */
     uint32_t alignment;
 } tg_cuda_matrix;
+
+enum { TG_MATRIX_C, TG_MATRIX_BIAS, TG_MATRIX_PRE_ACTIVATION, TG_MATRIX_D, TG_MATRIX_COUNT };
 
 /* How the work is cut up. An item is one cluster's tiles, over one split of K, in one batch. */
 typedef struct tg_cuda_grid {
@@ -82,11 +87,36 @@ typedef struct tg_cuda_groups {
     tg_divisor slot_lines; /* Of D, under one cluster. */
 } tg_cuda_groups;
 
+/* The height or the width of a convolution, in pixels. */
+typedef struct tg_cuda_image_axis {
+    uint32_t size, stride, dilation, padding;
+} tg_cuda_image_axis;
+
+/* All 0 unless the product's A is images. */
+typedef struct tg_cuda_images {
+    tg_cuda_image_axis y, x;
+    tg_divisor outputs, output_width; /* Pixels of one image of D, and of one row of that. */
+    tg_divisor channels, window_width;
+    uint32_t first_row; /* Of the launch. A's address is still that of the first image. */
+} tg_cuda_images;
+
+/* Rows of f32 sums of D's columns. They are never transposed. */
+typedef struct tg_cuda_column_sums {
+    uint64_t address;      /* 0 if there are none. */
+    uint64_t batch_stride; /* Bytes. */
+    uint32_t row_stride;   /* Elements. */
+} tg_cuda_column_sums;
+
 /* When K is split, D is the workspace, with a matrix of sums for each split of each batch, and the
  * epilogue does nothing. reduce.cu then takes those sums as A. */
 typedef struct tg_cuda_arguments {
     tg_cuda_input a, b;
-    tg_cuda_matrix c, bias, d;
+    union { /* In the order that the epilogue meets them. */
+        tg_cuda_matrix matrices[TG_MATRIX_COUNT];
+        struct {
+            tg_cuda_matrix c, bias, pre_activation, d;
+        };
+    };
     tg_cuda_grid grid;
     tg_cuda_groups groups;
     uint32_t m, n, k;
@@ -98,6 +128,14 @@ typedef struct tg_cuda_arguments {
     float activation_parameter; /* For an activation that has one. */
     uint32_t is_gated;
     tg_cuda_scaling offsets; /* B's, as if they were scales. It is never swapped if it has any. */
+    uint32_t matrices_read;  /* A bit for each. Any other that has a type is written. */
+    tg_cuda_column_sums column_sums; /* In the workspace, with a row for each row of tiles. */
+    tg_cuda_images images;
 } tg_cuda_arguments;
+
+typedef struct tg_column_sum_arguments {
+    tg_cuda_column_sums sums, gradient;
+    uint32_t rows, columns; /* Of the sums. */
+} tg_column_sum_arguments;
 
 #endif

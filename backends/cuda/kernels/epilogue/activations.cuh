@@ -6,6 +6,7 @@
 // Beyond this magnitude, an activation that levels off is exactly 0, 1 or x in f32.
 constexpr float SATURATED = 128.0F;
 constexpr float LOG2_E = 1.44269504089F;
+constexpr float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216F, GELU_CUBIC_WEIGHT = 0.044715F;
 
 // The coefficients start with the highest power's.
 template <uint32_t COUNT> TG_DEVICE float polynomial(const float (&coefficients)[COUNT], float x)
@@ -55,12 +56,9 @@ template <> TG_DEVICE float activate<TG_ACTIVATION_GELU>(float x, float)
 // Uses (1 + tanh(u)) / 2 = sigmoid(2u). The hardware's tanh has only 11 good bits.
 template <> TG_DEVICE float activate<TG_ACTIVATION_GELU_TANH>(float x, float)
 {
-    constexpr float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216F;
-    constexpr float CUBIC_WEIGHT = 0.044715F;
-
     const float magnitude = fminf(fabsf(x), SATURATED);
     return sigmoid_weighted(x, TWICE_ROOT_OF_TWO_OVER_PI * magnitude *
-                                   fmaf(CUBIC_WEIGHT * magnitude, magnitude, 1));
+                                   fmaf(GELU_CUBIC_WEIGHT * magnitude, magnitude, 1));
 }
 
 template <> TG_DEVICE float activate<TG_ACTIVATION_SILU>(float x, float)

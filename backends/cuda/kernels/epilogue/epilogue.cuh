@@ -1,10 +1,11 @@
-// From sums to D: activation(alpha * sum + beta * C + bias).
+// From sums to D: activation(alpha * sum + beta * C + bias), or what is in the brackets times the
+// activation's slope.
 //
 // Types and the activation are chosen at run time, by branches that the whole grid takes alike and
 // that each cover all of a thread's values. So one kernel serves every epilogue.
 #pragma once
 
-#include "cuda/kernels/epilogue/activations.cuh"
+#include "cuda/kernels/epilogue/slopes.cuh"
 
 // Where a thread's first element lies, within what its warp or its block takes.
 struct Origin {
@@ -26,7 +27,7 @@ struct Patch {
     uint32_t row, column;         // Of the first element. In an aligned matrix, runs are aligned.
     uint32_t end_row, end_column; // Of D, or of the patch's group.
 
-    // Sums go in as f32 or s32, and come out of `finish` as f32, or as s32 for an s32 D. They are
+    // Sums go in as f32 or s32, and are finished as f32, or as s32 for an s32 D. They are
     // in the order of a tensor core's accumulator: along a run, then by row, then by run.
     uint32_t bits[COUNT];
 
@@ -119,10 +120,10 @@ TG_DEVICE void load_elements(const tg_cuda_matrix &matrix, const P &patch,
 }
 
 template <typename Element, typename P>
-TG_DEVICE void store_elements(const tg_cuda_arguments &call, const P &patch)
+TG_DEVICE void store_elements(const tg_cuda_matrix &matrix, const P &patch)
 {
     visit_patch<Element>(
-        call.d, patch,
+        matrix, patch,
         [&](uint32_t i, Run<Element, P::RUN> &to) {
             Run<Element, P::RUN> run;
 #pragma unroll
@@ -161,16 +162,34 @@ TG_DEVICE void add_bits(P &patch, const uint32_t (&bits)[P::COUNT], tg_type type
     }
 }
 
+// Of a gradient. ReLU's is a choice rather than a product, so that it stops an infinity too.
 template <typename P>
-TG_DEVICE void add_matrix(const tg_cuda_matrix &matrix, float weight, P &patch)
+TG_DEVICE void multiply_by_slopes(const tg_cuda_arguments &call, P &patch,
+                                  const uint32_t (&bits)[P::COUNT])
 {
-    uint32_t bits[P::COUNT] = {};
-    if (is_16_bit(matrix.type)) {
-        load_elements<uint16_t>(matrix, patch, bits);
-    } else {
-        load_elements<uint32_t>(matrix, patch, bits);
+    float z[P::COUNT];
+    with_float_type(call.pre_activation.type, [&](auto TYPE) {
+#pragma unroll
+        for (uint32_t i = 0; i < P::COUNT; i++) {
+            z[i] = ptx::widen<TYPE>(bits[i]);
+        }
+    });
+    if (call.activation == TG_ACTIVATION_RELU) {
+        assign(patch, [&](uint32_t i) { return z[i] <= 0 ? 0 : patch.real(i); });
+    } else if (call.activation != TG_ACTIVATION_NONE) {
+        find_slopes(call.activation, call.activation_parameter, z);
+        assign(patch, [&](uint32_t i) { return __fmul_rn(z[i], patch.real(i)); });
     }
-    add_bits(patch, bits, matrix.type, weight);
+}
+
+TG_DEVICE bool takes_gradient(const tg_cuda_arguments &call)
+{
+    return (call.matrices_read & 1U << TG_MATRIX_PRE_ACTIVATION) != 0;
+}
+
+TG_DEVICE bool keeps_pre_activation(const tg_cuda_arguments &call)
+{
+    return call.pre_activation.type != TG_TYPE_NONE && !takes_gradient(call);
 }
 
 // In a gated product only the gates are activated. They are the even elements, unless the operands
@@ -205,8 +224,10 @@ TG_DEVICE void activate_patch(const tg_cuda_arguments &call, P &patch, bool is_s
         });
 }
 
-// Everything before the activation.
-template <typename P> TG_DEVICE void add_addends(const tg_cuda_arguments &call, P &patch)
+// Everything before the activation, and the gradient that may take its place. The matrices share
+// one piece of code that loads them.
+template <bool MAY_TAKE_GRADIENT, typename P>
+TG_DEVICE void read_matrices(const tg_cuda_arguments &call, P &patch)
 {
     if (call.integer_sums && call.d.type != TG_TYPE_S32) {
         assign(patch, [&](uint32_t i) { return float(int32_t(patch.bits[i])); });
@@ -214,48 +235,82 @@ template <typename P> TG_DEVICE void add_addends(const tg_cuda_arguments &call, 
     if (call.alpha != 1) {
         assign(patch, [&](uint32_t i) { return __fmul_rn(call.alpha, patch.real(i)); });
     }
-    if (call.c.type != TG_TYPE_NONE) {
-        add_matrix(call.c, call.beta, patch);
-    }
-    if (call.bias.type != TG_TYPE_NONE) {
-        add_matrix(call.bias, 1, patch);
+#pragma unroll 1
+    for (uint32_t left = call.matrices_read; left != 0; left &= left - 1) {
+        const uint32_t index = __ffs(left) - 1;
+        const tg_cuda_matrix &matrix = call.matrices[index];
+        uint32_t bits[P::COUNT] = {};
+        if (is_16_bit(matrix.type)) {
+            load_elements<uint16_t>(matrix, patch, bits);
+        } else {
+            load_elements<uint32_t>(matrix, patch, bits);
+        }
+        if (MAY_TAKE_GRADIENT && index == TG_MATRIX_PRE_ACTIVATION) {
+            multiply_by_slopes(call, patch, bits);
+        } else {
+            add_bits(patch, bits, matrix.type, index == TG_MATRIX_C ? call.beta : 1);
+        }
     }
 }
 
-// Everything but the rounding to D's type. It is a lot of code, so call it from one place, in a
-// loop that is not unrolled.
-template <typename P> TG_DEVICE void finish(const tg_cuda_arguments &call, P &patch)
+template <typename P> TG_DEVICE void round_and_store(const tg_cuda_matrix &matrix, P patch)
 {
-    add_addends(call, patch);
-    activate_patch(call, patch);
-}
-
-template <typename P> TG_DEVICE void round_and_store(const tg_cuda_arguments &call, P &patch)
-{
-    if (!is_16_bit(call.d.type)) {
-        store_elements<uint32_t>(call, patch);
+    if (!is_16_bit(matrix.type)) {
+        store_elements<uint32_t>(matrix, patch);
         return;
     }
 #pragma unroll
     for (uint32_t i = 0; i < P::COUNT; i++) {
-        patch.bits[i] = call.d.type == TG_TYPE_F16 ? ptx::pack<TG_TYPE_F16>(patch.real(i), 0)
+        patch.bits[i] = matrix.type == TG_TYPE_F16 ? ptx::pack<TG_TYPE_F16>(patch.real(i), 0)
                                                    : ptx::pack<TG_TYPE_BF16>(patch.real(i), 0);
     }
-    store_elements<uint16_t>(call, patch);
+    store_elements<uint16_t>(matrix, patch);
 }
 
-// Rounds a finished patch, and writes what of it is inside D. If the product is gated, each gate
-// first multiplies the element beside it.
-template <typename P> TG_DEVICE void store(const tg_cuda_arguments &call, P &patch)
+TG_DEVICE bool sums_columns(const tg_cuda_arguments &call)
+{
+    return call.column_sums.address != 0;
+}
+
+TG_DEVICE float &column_sum(const tg_cuda_column_sums &sums, uint32_t batch, uint32_t row,
+                            uint32_t column)
+{
+    return ptx::global<float>(sums.address + batch * sums.batch_stride +
+                              (uint64_t(row) * sums.row_stride + column) * sizeof(float));
+}
+
+// Rounds a finished patch, and writes what of it is inside the matrix. If the product is gated,
+// each gate first multiplies the element beside it.
+template <typename P>
+TG_DEVICE void store(const tg_cuda_arguments &call, const tg_cuda_matrix &matrix, const P &patch)
 {
     if (!call.is_gated) {
-        round_and_store(call, patch);
+        round_and_store(matrix, patch);
         return;
     }
     typename P::Halved gated{patch.layer, patch.row, patch.column / 2, patch.end_row,
                              patch.end_column / 2};
     assign(gated, [&](uint32_t i) { return patch.real(2 * i) * patch.real(2 * i + 1); });
-    round_and_store(call, gated);
+    round_and_store(call.d, gated);
+}
+
+// The whole epilogue. `observe` sees the patch when it is finished, but for the gate and the
+// rounding. It is a lot of code, so call it from one place, in a loop that is not unrolled.
+template <typename P, typename Observe>
+TG_DEVICE void finish_and_store(const tg_cuda_arguments &call, P &patch, Observe observe)
+{
+    read_matrices<true>(call, patch);
+#pragma unroll 1
+    for (uint32_t index = keeps_pre_activation(call) ? TG_MATRIX_PRE_ACTIVATION : TG_MATRIX_D;
+         index <= TG_MATRIX_D; index++) {
+        if (index == TG_MATRIX_D) {
+            if (!takes_gradient(call)) {
+                activate_patch(call, patch);
+            }
+            observe(patch);
+        }
+        store(call, call.matrices[index], patch);
+    }
 }
 
 // For a whole warp's fragments, where the operands are swapped. Each gate is in the row above its
@@ -270,5 +325,5 @@ template <typename P> TG_DEVICE void store_gated_rows(const tg_cuda_arguments &c
         return (own ? second : first) *
                __shfl_xor_sync(ptx::ALL_LANES, own ? first : second, FRAGMENT_ROW_LANES);
     });
-    round_and_store(call, gated);
+    round_and_store(call.d, gated);
 }

@@ -33,6 +33,5 @@ TG_DEVICE void add_and_store(const tg_cuda_arguments &call, Quad &sums, tg_type 
     if (type == TG_TYPE_S32 && !call.integer_sums) {
         assign(sums, [&](uint32_t i) { return float(integers[i]); });
     }
-    finish(call, sums);
-    store(call, sums);
+    finish_and_store(call, sums, [](const Quad &) {});
 }

@@ -28,6 +28,16 @@ TG_DEVICE void copy_async_padded(uint32_t to, uint64_t from, uint32_t size)
                  : "memory");
 }
 
+template <uint32_t BYTES>
+TG_DEVICE void copy_async_padded_if(bool wanted, uint32_t to, uint64_t from, uint32_t size)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;"
+                 " @p cp.async.%4.shared.global [%0], [%1], %3, %2; }" ::"r"(to),
+                 "l"(from), "r"(size), "n"(BYTES), "C"(BYTES == 16 ? PAST_L1 : THROUGH_L1),
+                 "r"(uint32_t(wanted))
+                 : "memory");
+}
+
 TG_DEVICE void commit_copies()
 {
     asm volatile("cp.async.commit_group;" ::: "memory");

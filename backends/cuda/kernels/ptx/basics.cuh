@@ -114,6 +114,16 @@ template <tg_type TYPE> TG_DEVICE uint32_t pack(float low, float high)
     return pair;
 }
 
+// The same with ReLU, which keeps a NaN.
+template <tg_type TYPE> TG_DEVICE uint32_t pack_rectified(float low, float high)
+{
+    uint32_t pair;
+    asm("cvt.rn.relu.%3x2.f32 %0, %1, %2;"
+        : "=r"(pair)
+        : "f"(high), "f"(low), "C"(Type<TYPE>::TEXT));
+    return pair;
+}
+
 // x * y + z, for such pairs.
 template <tg_type TYPE> TG_DEVICE uint32_t fma_pairs(uint32_t x, uint32_t y, uint32_t z)
 {

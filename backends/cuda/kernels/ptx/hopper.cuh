@@ -169,6 +169,13 @@ struct Coordinates {
     uint32_t inner, outer, batch;
 };
 
+// The same for im2col: the corner of the first row's window, which is negative in the padding, and
+// how many pixels from each corner the box takes its channels.
+struct PatchCoordinates {
+    uint32_t channel, x, y, image;
+    uint32_t tap_x, tap_y;
+};
+
 TG_DEVICE uint64_t l2_policy(bool evict_first)
 {
     uint64_t policy;
@@ -219,6 +226,26 @@ TG_DEVICE void multicast(uint32_t to, uint64_t map, Coordinates at, uint32_t bar
         "l"(map), "r"(at.inner), "r"(at.outer), "r"(at.batch), "r"(barrier), "h"(receivers),
         "l"(policy)
         : "memory");
+}
+
+// As `load`, or as `multicast` if there are `receivers`, for a map of images.
+TG_DEVICE void load_patches(uint32_t to, uint64_t map, PatchCoordinates at, uint32_t barrier,
+                            uint16_t receivers)
+{
+    if (receivers == 0) {
+        asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::"
+                     "bytes [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(to),
+                     "l"(map), "r"(at.channel), "r"(at.x), "r"(at.y), "r"(at.image), "r"(barrier),
+                     "h"(uint16_t(at.tap_x)), "h"(uint16_t(at.tap_y))
+                     : "memory");
+    } else {
+        asm volatile(
+            "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::"
+            "bytes.multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8}, %9;" ::"r"(to),
+            "l"(map), "r"(at.channel), "r"(at.x), "r"(at.y), "r"(at.image), "r"(barrier),
+            "h"(uint16_t(at.tap_x)), "h"(uint16_t(at.tap_y)), "h"(receivers)
+            : "memory");
+    }
 }
 
 // Every thread that wrote a box calls this, and then synchronises with the one that stores it.

@@ -176,6 +176,7 @@ template <typename S> class CodeMultiplier : public WarpTile<S, MATRIX_LINES, S:
   public:
     template <uint32_t WIDTH>
     using Subtile = Patch<2, 1, WIDTH / FRAGMENT_LINES, 2, FRAGMENT_LINES>;
+    static constexpr uint32_t LANES_DOWN = FRAGMENT_ROW_LANES - 1;
 
     // The warp starts at that row, column and k of every part.
     TG_DEVICE CodeMultiplier(const tg_cuda_arguments &call, uint32_t row, uint32_t column,

@@ -59,6 +59,7 @@ template <typename S> class FmaMultiplier : public WarpTile<S, ROW_STEP, COLUMN_
                               ACROSS = S::WARP_COLUMNS / COLUMN_STEP;
 
   public:
+    static constexpr uint32_t LANES_DOWN = 0b1010; // The bits that tg_quad_row takes.
     template <uint32_t WIDTH>
     using Subtile = Patch<QUAD, 1, WIDTH / COLUMN_STEP, QUAD, COLUMN_STEP>;
 

@@ -26,6 +26,7 @@ enum {
     TG_BYTE_BLOCK_DEPTH = 128, /* Of the scales of 8-bit inputs. */
     TG_LEAST_COPY_BYTES = 4,   /* Of cp.async. */
     TG_LEAST_STAGES = 2,
+    TG_PATCH_ROW_BYTES = 8, /* Of a table before the stages, in a kernel that takes images. */
 
     TG_ALL_BANKS_BYTES = 128,
     TG_BANK_GROUPS = TG_ALL_BANKS_BYTES / TG_CHUNK_BYTES,

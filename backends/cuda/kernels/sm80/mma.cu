@@ -1,10 +1,10 @@
 // The mma family: a tile on the tensor cores of sm_80 and later, for inputs of any alignment.
-// The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
+// The build defines TILE_M, TILE_N, TILE_K, TILE_KIND and IMAGES.
 #include "cuda/kernels/sm80/main_loop.cuh"
 
 constexpr uint32_t THREADS = tg_mma_threads(TILE_KIND, TILE_M, TILE_N);
 constexpr uint32_t WARPS_ACROSS = THREADS / TG_WARP_THREADS / TG_WARPS_DOWN;
-using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1>;
+using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1, IMAGES>;
 using Multiplier = MultiplierOf<S>;
 
 constexpr uint32_t USEFUL_STAGES = 4;
@@ -54,10 +54,11 @@ TG_DEVICE bool has_fixed_form(AnyForm form)
 template <typename Visit> TG_DEVICE void with_fixed_form(AnyForm form, Visit visit)
 {
     if constexpr (TILE_KIND == TG_KIND_B16) {
-        constexpr uint32_t IS_BF16 = 4, A_ALONG_K = 2, B_ALONG_K = 1;
+        // Images are always along K.
+        constexpr uint32_t A_ALONG_K = 4, IS_BF16 = 2, B_ALONG_K = 1;
         const uint32_t flags = (form.a_type == TG_TYPE_BF16) * IS_BF16 +
                                form.a_along_k * A_ALONG_K + form.b_along_k * B_ALONG_K;
-        with_constant<2 * IS_BF16>(flags, [&](auto FLAGS) {
+        with_constant<2 * A_ALONG_K, IMAGES ? A_ALONG_K : 0>(flags, [&](auto FLAGS) {
             constexpr tg_type TYPE = FLAGS & IS_BF16 ? TG_TYPE_BF16 : TG_TYPE_F16;
             visit(FixedForm<TYPE, TYPE, bool(FLAGS & A_ALONG_K), bool(FLAGS & B_ALONG_K)>{});
         });
@@ -138,8 +139,10 @@ TG_KERNEL(THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_arguments ca
         prefetch_whole_scales<Multiplier::COLUMNS>(call.b.scaling, tile.batch, tile.column + column,
                                                    tile.end_column);
     }
-    store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column,
+    const auto sums = open_column_sums<S, Multiplier::SUBTILE_ROWS, Multiplier::LANES_DOWN>(call);
+    store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column, sums,
                    [&](auto &subtile) {
                        finish_scaling<S>(call, tile, multiplier.had_extreme_scales, subtile);
                    });
+    sums.close(tile);
 }

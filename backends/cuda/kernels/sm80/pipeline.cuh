@@ -1,17 +1,21 @@
 // A pipeline of stages that cp.async keeps full, with one barrier for each step.
 #pragma once
 
-#include "cuda/kernels/common/rasterisation.cuh"
-#include "cuda/kernels/sm80/panel.cuh"
+#include "cuda/kernels/epilogue/column_sums.cuh"
+#include "cuda/kernels/sm80/patch_copier.cuh"
+
+#include <type_traits>
 
 extern __shared__ __align__(TG_ALL_BANKS_BYTES)
 uint8_t pipeline_memory[];
 
 // A tile, and how the warps of its block share it.
 template <tg_input_kind KIND_, uint32_t ROWS, uint32_t COLUMNS, uint32_t DEPTH_,
-          uint32_t WARPS_DOWN, uint32_t WARPS_ACROSS, uint32_t WARPS_ALONG_K>
+          uint32_t WARPS_DOWN, uint32_t WARPS_ACROSS, uint32_t WARPS_ALONG_K,
+          bool TAKES_IMAGES_ = false>
 struct Shape {
     static constexpr tg_input_kind KIND = KIND_;
+    static constexpr bool TAKES_IMAGES = TAKES_IMAGES_;
     static constexpr uint32_t THREADS = WARPS_DOWN * WARPS_ACROSS * WARPS_ALONG_K * TG_WARP_THREADS;
     static constexpr uint32_t DEPTH = DEPTH_, PART_DEPTH = tg_part_depth(KIND, DEPTH, THREADS);
     static constexpr uint32_t PARTS = DEPTH / PART_DEPTH;
@@ -32,6 +36,19 @@ template <typename S> TG_DEVICE Tile locate_own_tile(const tg_cuda_arguments &ca
     return tile;
 }
 
+// They take the place of the stages.
+template <typename S, uint32_t BAND_ROWS, uint32_t LANES_DOWN>
+TG_DEVICE auto open_column_sums(const tg_cuda_arguments &call)
+{
+    static_assert(S::A::LINES / BAND_ROWS * S::B::LINES * sizeof(float) <=
+                  TG_LEAST_STAGES * (tg_panel_bytes(S::A::shape(), false) +
+                                     tg_panel_bytes(S::B::shape(), false)));
+    const ColumnSums<S::A::LINES, S::B::LINES, BAND_ROWS, LANES_DOWN> sums{
+        call, ptx::shared_address(pipeline_memory)};
+    sums.open();
+    return sums;
+}
+
 // Where a step's panels are in shared memory, or those of one of its parts.
 struct Stage {
     uint32_t a, b;
@@ -44,6 +61,9 @@ template <typename S, uint32_t USEFUL_STAGES, bool FIXED> class Stages
 {
     using A = typename S::A;
     using B = typename S::B;
+    using CopierOfA = std::conditional_t<S::TAKES_IMAGES, PatchCopier<A, S::THREADS>,
+                                         PanelCopier<A, S::THREADS, FIXED>>;
+    static constexpr uint32_t TABLE_BYTES = S::TAKES_IMAGES ? A::LINES * TG_PATCH_ROW_BYTES : 0;
 
   public:
     TG_DEVICE static bool is_aligned(const tg_cuda_arguments &call)
@@ -89,12 +109,12 @@ template <typename S, uint32_t USEFUL_STAGES, bool FIXED> class Stages
 
   protected:
     const tg_cuda_arguments &call;
-    PanelCopier<A, S::THREADS, FIXED> a;
+    CopierOfA a;
     PanelCopier<B, S::THREADS, FIXED || B::IS_PACKED> b;
     uint32_t current = 0, vacant = 0; // Offsets of stages.
 
     TG_DEVICE Stages(const tg_cuda_arguments &call, const Tile &tile)
-        : call(call), a(call.a, tile.batch, tile.row, tile.end_row - tile.row, tile.first_k),
+        : call(call), a(copier_of_a(call, tile)),
           b(call.b, tile.batch, tile.column, tile.end_column - tile.column, tile.first_k)
     {
     }
@@ -106,11 +126,20 @@ template <typename S, uint32_t USEFUL_STAGES, bool FIXED> class Stages
 
     TG_DEVICE Stage stage_at(uint32_t offset) const
     {
-        const uint32_t first = ptx::shared_address(pipeline_memory) + offset;
+        const uint32_t first = ptx::shared_address(pipeline_memory) + TABLE_BYTES + offset;
         return {first, first + tg_panel_bytes(A::shape(), a.is_skewed())};
     }
 
   private:
+    TG_DEVICE static CopierOfA copier_of_a(const tg_cuda_arguments &call, const Tile &tile)
+    {
+        if constexpr (S::TAKES_IMAGES) {
+            return {call, tile, ptx::shared_address(pipeline_memory)};
+        } else {
+            return {call.a, tile.batch, tile.row, tile.end_row - tile.row, tile.first_k};
+        }
+    }
+
     TG_DEVICE uint32_t following() const
     {
         return current + stage_bytes() == call.stages * stage_bytes() ? 0 : current + stage_bytes();

@@ -1,5 +1,5 @@
 // The portable family: a tile by plain multiply-adds, which is how f32 keeps all its bits.
-// The build defines TILE_M, TILE_N, TILE_K and TILE_KIND.
+// The build defines TILE_M, TILE_N, TILE_K, TILE_KIND and IMAGES.
 #include "cuda/kernels/sm80/main_loop.cuh"
 
 constexpr uint32_t WARPS_ACROSS = TG_PORTABLE_THREADS / TG_WARP_THREADS / TG_WARPS_DOWN;
@@ -7,7 +7,7 @@ constexpr uint32_t WARPS_ACROSS = TG_PORTABLE_THREADS / TG_WARP_THREADS / TG_WAR
 // As many blocks as leave registers for the accumulators and their quads.
 constexpr uint32_t RESIDENT_BLOCKS = TILE_M * TILE_N > 64 * 64 ? 2 : 3;
 
-using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1>;
+using S = Shape<TILE_KIND, TILE_M, TILE_N, TILE_K, TG_WARPS_DOWN, WARPS_ACROSS, 1, IMAGES>;
 using Multiplier = FmaMultiplier<S>;
 
 // A step is so long that aligned inputs would gain nothing from a loop of their own.
@@ -39,8 +39,10 @@ TG_KERNEL(TG_PORTABLE_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_
             }
         });
     });
+    const auto sums = open_column_sums<S, Multiplier::SUBTILE_ROWS, Multiplier::LANES_DOWN>(call);
     if (is_inside) {
-        store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column,
+        store_subtiles(call, tile, multiplier, tile.row + row, tile.column + column, sums,
                        [&](auto &subtile) { finish_scaling<S>(call, tile, false, subtile); });
     }
+    sums.close(tile);
 }

@@ -111,9 +111,10 @@ TG_KERNEL(TG_SKINNY_THREADS, RESIDENT_BLOCKS)(const __grid_constant__ tg_cuda_ar
     total.column = tile.column + own_quad().column;
     total.end_row = tile.end_row;
     total.end_column = tile.end_column;
+    const auto sums = open_column_sums<S, 1, 0>(call);
     if (own_quad().row < TILE_M && total.row < tile.end_row) {
         finish_scaling<S>(call, tile, had_extremes, total);
-        finish(call, total);
-        store(call, total);
+        finish_and_store(call, total, [&](const Quad &finished) { sums.add(finished); });
     }
+    sums.close(tile);
 }

@@ -120,6 +120,7 @@ template <typename P, uint32_t COUNT, bool IS_A> class FragmentReader
 // The accumulators of mma.sync. The halves of an 8-bit fragment are its even and its odd lines.
 template <typename S> struct MmaTile : WarpTile<S, FRAGMENT_LINES, 2 * FRAGMENT_LINES> {
     static constexpr bool INTERLEAVED = S::A::BYTES == 1;
+    static constexpr uint32_t LANES_DOWN = TG_WARP_THREADS - FRAGMENT_ROW_LANES;
     template <uint32_t WIDTH>
     using Subtile =
         std::conditional_t<INTERLEAVED, Patch<2, 1, WIDTH / FRAGMENT_LINES, 4, FRAGMENT_LINES>,

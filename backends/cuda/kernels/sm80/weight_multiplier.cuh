@@ -93,6 +93,7 @@ template <typename S> class WeightMultiplier : public WarpTile<S, MATRIX_LINES, 
     // A lane's two rows of mma.sync are adjacent columns.
     template <uint32_t WIDTH>
     using Subtile = Patch<2, 1, WIDTH / FRAGMENT_LINES, 2, FRAGMENT_LINES>;
+    static constexpr uint32_t LANES_DOWN = FRAGMENT_ROW_LANES - 1;
     using Scales = ScaleTable<S, true, Entry>;
 
     // The warp starts at that row, column and k of every part.

@@ -9,7 +9,8 @@
 
 enum { TG_TENSOR_MAP_BYTES = 128 };
 
-/* A CUtensorMap. Its dimensions are a matrix's contiguous side, its other side, and the batch. */
+/* A CUtensorMap. Its dimensions are a matrix's contiguous side, its other side, and the batch; or
+ * else the channel, x, y and the image. */
 typedef struct tg_tensor_map {
     alignas(TG_TENSOR_MAP_BYTES) unsigned char opaque[TG_TENSOR_MAP_BYTES];
 } tg_tensor_map;
@@ -38,6 +39,8 @@ typedef struct tg_tma_stores {
     uint32_t box_bytes, round_boxes; /* Of a box of D, and how many of them that part holds. */
     uint32_t columns; /* Of D, that TMA may store. Threads store the rest themselves. */
     uint32_t is_streamed;
+    uint32_t is_transposed;  /* D is contiguous down the kernel's columns. */
+    uint32_t bias_is_by_row; /* Of the kernel's. */
 } tg_tma_stores;
 
 typedef struct tg_tma_arguments {
@@ -54,6 +57,7 @@ typedef struct tg_tma_arguments {
     /* While the kernel before still runs, a block loads so many steps of the product's B, and then
      * has L2 fetch so many more. */
     uint32_t preloaded_steps, prefetched_steps;
+    uint32_t batch_images; /* From one batch of a convolution to the next. */
 } tg_tma_arguments;
 
 #endif

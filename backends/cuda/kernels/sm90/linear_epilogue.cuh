@@ -1,5 +1,6 @@
-// Alpha, the bias and ReLU, applied to a warp's accumulators where they are. It rounds as `finish`
-// does, but in straight lines of code, and its bias can be loaded before the tile is multiplied.
+// Alpha, the bias and ReLU, applied to a warp's accumulators where they are. It rounds as
+// `finish_and_store` does, but in straight lines of code, and its bias can be loaded before the
+// tile is multiplied.
 #pragma once
 
 #include "cuda/kernels/sm90/box.cuh"
@@ -15,7 +16,7 @@ template <uint32_t ROWS> class LinearEpilogue
         if (call.bias.type == TG_TYPE_NONE) {
             return;
         }
-        const bool by_row = DEQUANTISES || arguments.is_swapped;
+        const bool by_row = is_by_row(arguments);
         const uint32_t first =
             by_row ? tile.row + first_row + lane.row() : tile.column + lane.index;
         const uint32_t last = (by_row ? call.m : call.n) - 1;
@@ -43,7 +44,7 @@ template <uint32_t ROWS> class LinearEpilogue
             with_float_type(call.bias.type, [&](auto TYPE) {
                 for_each_constant<WORDS>([&](auto i) { bias[i] = ptx::widen<TYPE>(bias_bits[i]); });
             });
-            DEQUANTISES || arguments.is_swapped ? add_to_rows(bias) : add_to_columns(bias, lane);
+            is_by_row(arguments) ? add_to_rows(bias) : add_to_columns(bias, lane);
         }
         if (call.activation == TG_ACTIVATION_RELU) {
             change([](auto, float x) { return activate<TG_ACTIVATION_RELU>(x, 0); });
@@ -59,6 +60,12 @@ template <uint32_t ROWS> class LinearEpilogue
 
     // Those of the thread's rows, or else, for each 32 columns, that of the lane's number.
     uint32_t bias_bits[WORDS];
+
+    // Beside weights, a bias for each column takes the general epilogue.
+    TG_DEVICE static bool is_by_row(const tg_tma_arguments &arguments)
+    {
+        return DEQUANTISES || arguments.stores.bias_is_by_row;
+    }
 
     TG_DEVICE static constexpr uint32_t row_of(uint32_t word)
     {

@@ -1,7 +1,7 @@
 // Filling the pipeline.
 #pragma once
 
-#include "cuda/kernels/sm90/pipeline.cuh"
+#include "cuda/kernels/sm90/patch_walk.cuh"
 
 // One block's share of the boxes of one input. A stage has PANELS_ of them along K, each with
 // LINE_BYTES for every line. A coordinate along K is the element's, or that of its byte if PACKING
@@ -69,6 +69,20 @@ template <uint32_t LINE_BYTES, uint32_t PANELS_, uint32_t PACKING> class InputLo
                 ptx::tma::load(to + offset, map, at, barrier, policy);
             }
         });
+    }
+
+    // For an input of images, which has so many `rows`. This block has one box of it, or none.
+    TG_DEVICE PatchWalk patches(const tg_tma_arguments &arguments, const Tile &tile,
+                                uint32_t tile_line, uint32_t rows) const
+    {
+        return {arguments, tile, tile_line + first_line, rows};
+    }
+
+    TG_DEVICE void load(uint32_t to, uint32_t barrier, const PatchWalk &patches) const
+    {
+        if (first_line < loads.lines) {
+            ptx::tma::load_patches(to + first_box(), map, patches.at, barrier, uint16_t(receivers));
+        }
     }
 
     TG_DEVICE void prefetch(ptx::tma::Coordinates first) const
@@ -183,6 +197,20 @@ class Loader
         return preloaded;
     }
 
+    // All of a convolution's tile, in place of the calls above.
+    TG_DEVICE void load_patches(const Tile &tile, uint32_t steps)
+    {
+        const tg_cuda_arguments &call = arguments.call;
+        ptx::await_previous_kernel();
+        if (arguments.is_swapped) {
+            load_pairs(steps, b, Pipeline::b({}), b.patches(arguments, tile, tile.column, call.n),
+                       a, Pipeline::a({}), a.corner(tile, tile.row));
+        } else {
+            load_pairs(steps, a, Pipeline::a({}), a.patches(arguments, tile, tile.row, call.m), b,
+                       Pipeline::b({}), b.corner(tile, tile.column));
+        }
+    }
+
     // A block must not exit while its peers can still signal it. Their last signals free the
     // pipeline.
     TG_DEVICE void wait_for_peers()
@@ -225,6 +253,28 @@ class Loader
             } while (++next.stage < end);
             next = end < pipeline.stages ? next : Cursor{0, next.lap ^ 1};
         } while (steps > 0);
+    }
+
+    // Each input comes with its place in the first stage.
+    template <typename Images, typename Weights>
+    TG_DEVICE void load_pairs(uint32_t steps, const Images &images, uint32_t images_to,
+                              PatchWalk patches, const Weights &weights, uint32_t weights_to,
+                              ptx::tma::Coordinates at)
+    {
+#pragma unroll 1
+        for (uint32_t left = steps; left > 0; left--) {
+            pipeline.wait_until_empty(next);
+            if (ptx::is_elected()) {
+                const uint32_t full = pipeline.full(next), stage = next.stage * STAGE_BYTES;
+                ptx::mbarrier::arrive_expecting(full, arguments.loaded_bytes);
+                images.load(images_to + stage, full, patches);
+                weights.load(weights_to + stage, full, at);
+            }
+            __syncwarp();
+            patches.step(1U << arguments.step_shift);
+            weights.step(at);
+            pipeline.advance(next);
+        }
     }
 
     template <typename Input>

@@ -12,7 +12,7 @@
 #include <stddef.h>
 
 constexpr tg_tma_shape SHAPE = {TILE_KIND, TILE_ROWS, TILE_COLUMNS, PING_PONG};
-constexpr bool DEQUANTISES = tg_tma_dequantises(SHAPE);
+constexpr bool DEQUANTISES = tg_tma_dequantises(SHAPE), IS_NEURAL = tg_tma_is_neural(SHAPE);
 constexpr uint32_t ROW_BYTES = tg_tma_row_bytes(SHAPE), PANELS = tg_tma_panels(SHAPE);
 constexpr uint32_t PANEL_BYTES = TILE_COLUMNS * TG_TMA_STEP_BYTES;
 constexpr uint32_t STAGE_BYTES = tg_tma_stage_bytes(SHAPE);

@@ -42,6 +42,15 @@ TG_EITHER_SIDE bool tg_tma_dequantises(tg_tma_shape shape)
     return shape.kind == TG_KIND_W4 || shape.kind == TG_KIND_W8;
 }
 
+/* Whether a module also has the code for images, the pre-activation and the bias gradient. Only
+ * tiles whose columns are a power of two do, which keeps the library small. */
+TG_EITHER_SIDE bool tg_tma_is_neural(tg_tma_shape shape)
+{
+    const uint32_t least_columns = 64;
+    return shape.kind == TG_KIND_B16 && shape.columns >= least_columns &&
+           (shape.columns & (shape.columns - 1)) == 0;
+}
+
 /* ---- Warps and registers of tma_specialized.cu --------------------------------------------- */
 
 /* The warpgroups that multiply. */

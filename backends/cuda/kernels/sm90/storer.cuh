@@ -72,19 +72,26 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
         return DEQUANTISES || arguments.is_swapped;
     }
 
+    // Beside weights, TMA stores no other D.
+    TG_DEVICE bool is_transposed() const
+    {
+        return DEQUANTISES || stores.is_transposed;
+    }
+
     TG_DEVICE void prefetch_addends(const Tile &tile) const
     {
         constexpr uint32_t STEP = 8; // Lines. A warp's lanes then cover any tile.
-        const uint32_t line = (is_swapped() ? tile.row : tile.column) + ptx::lane() * STEP;
-        if (call.bias.type != TG_TYPE_NONE && line < (is_swapped() ? call.m : call.n)) {
+        const bool by_row = stores.bias_is_by_row;
+        const uint32_t line = (by_row ? tile.row : tile.column) + ptx::lane() * STEP;
+        if (call.bias.type != TG_TYPE_NONE && line < (by_row ? call.m : call.n)) {
             const uint64_t bytes = is_16_bit(call.bias.type) ? sizeof(uint16_t) : sizeof(float);
             ptx::prefetch_into_l1(call.bias.address + line * bytes);
         }
-        if (call.c.type != TG_TYPE_NONE && !is_swapped()) {
+        if (stores.epilogue == TG_EPILOGUE_ANY && !is_transposed()) {
 #pragma unroll 1
             for (uint32_t down = 0; down < ROWS; down += TG_WGMMA_ROWS) {
-                prefetch_c<TG_WARP_ROWS, TILE_COLUMNS>(call, tile, tile.row + first_row + down,
-                                                       tile.column);
+                prefetch_epilogue<TG_WARP_ROWS, TILE_COLUMNS>(
+                    call, tile, tile.row + first_row + down, tile.column);
             }
         }
     }
@@ -92,23 +99,24 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
     // In D, of this lane's box.
     TG_DEVICE ptx::tma::Coordinates corner(const Tile &tile, const Boxes &boxes) const
     {
-        return {is_swapped() ? boxes.row : boxes.column, is_swapped() ? boxes.column : boxes.row,
-                tile.layer};
+        return {is_transposed() ? boxes.row : boxes.column,
+                is_transposed() ? boxes.column : boxes.row, tile.layer};
     }
 
     // TMA drops the rows of a box that are past the end of D, but not those of the next group.
     TG_DEVICE bool tma_stores(const Tile &tile, ptx::tma::Coordinates box) const
     {
-        const uint32_t bottom = box.outer + (is_swapped() ? BOX_COLUMNS : TG_WARP_ROWS);
-        const uint32_t end = is_swapped() ? tile.end_column : tile.end_row;
-        return (box.inner < stores.columns) & (min(bottom, is_swapped() ? call.n : call.m) <= end);
+        const uint32_t bottom = box.outer + (is_transposed() ? BOX_COLUMNS : TG_WARP_ROWS);
+        const uint32_t end = is_transposed() ? tile.end_column : tile.end_row;
+        return (box.inner < stores.columns) &
+               (min(bottom, is_transposed() ? call.n : call.m) <= end);
     }
 
     TG_DEVICE void stage_accumulators(Round round) const
     {
         with_float_type(call.d.type, [&](auto type) {
-            with_constant<2, DEQUANTISES>(is_swapped(), [&](auto is_transposed) {
-                stage_accumulators<decltype(type){}, is_transposed != 0>(round);
+            with_constant<2, DEQUANTISES>(is_transposed(), [&](auto transposes) {
+                stage_accumulators<decltype(type){}, transposes != 0>(round);
             });
         });
     }
@@ -137,8 +145,8 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
                 for (uint32_t index = 0; index < BOXES_ACROSS; index++) {
                     ptx::tma::store(arguments.d, at, round.origin + index * stores.box_bytes,
                                     policy);
-                    at.inner += is_swapped() ? 0 : BOX_COLUMNS;
-                    at.outer += is_swapped() ? BOX_COLUMNS : 0;
+                    at.inner += is_transposed() ? 0 : BOX_COLUMNS;
+                    at.outer += is_transposed() ? BOX_COLUMNS : 0;
                 }
             }
         } else if (has_bit(round.boxes, boxes.lane.index)) {
@@ -156,6 +164,7 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
         using Piece = Fragment<tg_even_share(BOX_COLUMNS, IS_TIGHT ? TG_WARP_ROWS : BOX_COLUMNS)>;
         constexpr uint32_t PIECES = Box::COUNT / Piece::COUNT;
         const bool is_finished = stores.epilogue <= TG_EPILOGUE_LINEAR;
+        float row_sums[Piece::ROWS] = {};
 #pragma unroll 1
         for (uint32_t left = boxes.wanted & ~(is_finished ? by_tma : 0), part = 0; left != 0;) {
             const uint32_t box = __ffs(left) - 1, index = box * PIECES + part;
@@ -168,12 +177,18 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
             with_constant<Boxes::COUNT * PIECES>(index,
                                                  [&](auto known) { read_box<known>(piece); });
             if (stores.epilogue == TG_EPILOGUE_ANY) {
-                add_addends(call, piece);
-                __syncwarp(); // Lanes part ways where C or the bias ends.
+                read_matrices<IS_NEURAL>(call, piece);
+                if (IS_NEURAL && keeps_pre_activation(call)) {
+                    round_and_store(call.pre_activation, piece);
+                }
+                __syncwarp(); // Lanes part ways where a matrix ends.
             }
-            if (!is_finished) {
+            if (!is_finished && !(IS_NEURAL && takes_gradient(call))) {
                 activate_patch(call, piece, is_swapped());
                 __syncwarp();
+            }
+            if (IS_NEURAL && sums_columns(call)) {
+                sum_rows(piece, row_sums);
             }
             if (has_bit(by_tma, box)) {
                 with_constant<Boxes::COUNT * PIECES>(index,
@@ -182,12 +197,41 @@ template <uint32_t ROWS, bool IS_TIGHT> class Storer
                 store_gated_rows(call, piece);
                 __syncwarp();
             } else {
-                ::store(call, piece);
+                ::store(call, call.d, piece);
                 __syncwarp();
             }
             part = (part + 1) % PIECES;
             left &= part == 0 ? left - 1 : left;
         }
+    }
+
+    // A kernel with a bias gradient is swapped, so that each column of D is a row that one warp has
+    // all of. It adds the pieces from left to right, and leaves the sums after a row's last.
+    template <typename P> TG_DEVICE void sum_rows(const P &piece, float (&sums)[P::ROWS]) const
+    {
+#pragma unroll
+        for (uint32_t i = 0; i < P::COUNT; i++) {
+            sums[i / P::RUN % P::ROWS] +=
+                piece.column + P::right(i) < piece.end_column ? piece.real(i) : 0;
+        }
+        constexpr uint32_t WIDTH = P::RUNS * P::RUN * FRAGMENT_ROW_LANES;
+        const uint32_t next = (piece.column / WIDTH + 1) * WIDTH;
+        if (next % TILE_COLUMNS != 0 && next < piece.end_column) {
+            return;
+        }
+#pragma unroll
+        for (uint32_t i = 0; i < P::ROWS; i++) {
+            for (uint32_t lanes = 1; lanes < FRAGMENT_ROW_LANES; lanes *= 2) {
+                sums[i] += __shfl_xor_sync(ptx::ALL_LANES, sums[i], lanes);
+            }
+            const uint32_t row = piece.row + P::down(i * P::RUN);
+            if (piece.column % WIDTH == 0 && piece.is_inside(i * P::RUN)) {
+                column_sum(call.column_sums, piece.layer, piece.column / TILE_COLUMNS, row) =
+                    sums[i];
+            }
+            sums[i] = 0;
+        }
+        __syncwarp();
     }
 
     const tg_tma_arguments &arguments;

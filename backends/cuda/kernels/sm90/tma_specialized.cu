@@ -28,6 +28,10 @@ TG_DEVICE void produce(const tg_tma_arguments &arguments)
         uint32_t steps = count_steps(arguments, tile);
         const bool is_first = orders.count == 0;
         orders.post({tile, steps, loader.next});
+        if (IS_NEURAL && arguments.call.images.channels.value > 0) {
+            loader.load_patches(tile, steps);
+            continue;
+        }
         loader.begin_tile(tile);
         if (is_first) {
             steps -= loader.load_around_wait(steps);
