@@ -3,7 +3,7 @@ if(NOT TILEGEMM_HAS_CUDA)
   return()
 endif()
 
-foreach(name staged_products tma_products tma_scales tma_groups tma_splits)
+foreach(name staged_products tma_products tma_scales tma_groups tma_splits neural_products)
   tilegemm_add_test(${name} SOURCES test_${name}.c LIBRARIES tilegemm_cuda_app SIMULATOR sm_90)
 endforeach()
 tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app

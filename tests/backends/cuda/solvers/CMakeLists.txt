@@ -1,4 +1,4 @@
-foreach(name staged_plans tma_plans)
+foreach(name staged_plans tma_plans neural_plans)
   tilegemm_add_test(${name} INTERNAL SOURCES test_${name}.c LIBRARIES tilegemm_invented)
 endforeach()
 if(NOT TILEGEMM_HAS_CUDA)
