@@ -7,7 +7,7 @@
 stored_file stored(const char *name)
 {
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s", RELEASE_FOLDER, name);
+    snprintf(path, sizeof path, "%s/%s", RELEASES_FOLDER, name);
     stored_file read = {0};
     FILE *file = fopen(path, "rb");
     if (file != NULL) {

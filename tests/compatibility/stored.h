@@ -1,4 +1,4 @@
-/* The files that version 1.0 wrote. */
+/* The files that earlier versions wrote. */
 #ifndef TG_TESTS_STORED_H
 #define TG_TESTS_STORED_H
 
@@ -9,7 +9,7 @@ typedef struct stored_file {
     size_t size;
 } stored_file;
 
-/* Fails the test if there is no such file. */
+/* The name starts with a version's folder. Fails the test if there is no such file. */
 stored_file stored(const char *name);
 
 #endif

@@ -91,7 +91,7 @@ static int weight(tg_type type, int k, int n)
 static void multiply_by_stored_weights(tg_type type)
 {
     char name[32];
-    snprintf(name, sizeof name, "weights-%s.bin", tg_type_name(type));
+    snprintf(name, sizeof name, "1.0/weights-%s.bin", tg_type_name(type));
     const stored_file packed = stored(name);
     assert_int_equal(tg_weights_size(type, WEIGHTS_K, WEIGHTS_N), packed.size);
 

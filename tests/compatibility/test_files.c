@@ -1,8 +1,9 @@
-/* Profiles and a tuning that version 1.0 saved must load, and mean what they meant. */
+/* Profiles and tunings that earlier versions saved must load, and mean what they meant. */
 #include "api/tuning.h"
 #include "compatibility/stored.h"
 #include "support/testing.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static tg_error error = TG_ERROR_INIT;
@@ -96,8 +97,9 @@ static void profiles_describe_the_same_devices(void **state)
         NULL};
     static const char *const cuda[] = {
         "auto", "tma-specialized:cluster=1x2", "tma-multistage", "mma", "skinny", "portable", NULL};
-    assert_device_runs("vulkan-profile.json", vulkan, "coopmat:tile=128x128x128,stages=2", "49152");
-    assert_device_runs("cuda-profile.json", cuda, "tma-specialized:tile=128x256x64,stages=5",
+    assert_device_runs("1.0/vulkan-profile.json", vulkan, "coopmat:tile=128x128x128,stages=2",
+                       "49152");
+    assert_device_runs("1.0/cuda-profile.json", cuda, "tma-specialized:tile=128x256x64,stages=5",
                        "232448");
 }
 
@@ -105,8 +107,7 @@ static void profiles_describe_the_same_devices(void **state)
 
 static void a_tuning_loses_nothing_by_being_merged(void **state)
 {
-    (void)state;
-    const stored_file file = stored("tuning.json");
+    const stored_file file = stored(*state);
     tg_tuning *tuning = NULL;
     tg_tuning *merged = NULL;
     char *saved = NULL;
@@ -139,7 +140,10 @@ static tg_tuning *as_if_current(json_t *document, tg_backend_id backend)
 static void assert_entry_serves(size_t entry, const char *profile_file, tg_problem problem)
 {
     tg_profile *profile = stored_profile(profile_file);
-    json_t *document = parsed(stored("tuning.json").bytes);
+    char beside[64];
+    snprintf(beside, sizeof beside, "%.*s/tuning.json", (int)strcspn(profile_file, "/"),
+             profile_file);
+    json_t *document = parsed(stored(beside).bytes);
     tg_tuning *tuning = as_if_current(document, profile->backend);
     problem.tuning = tuning;
     problem.min_m = problem.max_m;
@@ -171,8 +175,8 @@ static void entries_serve_the_same_problems(void **state)
     plain.max_m = 100;
     plain.b_layout = TG_COLUMN_MAJOR;
     plain.input_alignment = TG_FAST_ALIGNMENT;
-    assert_entry_serves(0, "vulkan-profile.json", plain);
-    assert_entry_serves(1, "cuda-profile.json", plain);
+    assert_entry_serves(0, "1.0/vulkan-profile.json", plain);
+    assert_entry_serves(1, "1.0/cuda-profile.json", plain);
 
     tg_problem unaligned = tg_problem_of(TG_TYPE_S8, 333, 77);
     unaligned.max_m = 50;
@@ -180,7 +184,7 @@ static void entries_serve_the_same_problems(void **state)
     unaligned.a_type = TG_TYPE_U8;
     unaligned.d_type = TG_TYPE_S32;
     unaligned.a_layout = TG_COLUMN_MAJOR;
-    assert_entry_serves(2, "vulkan-profile.json", unaligned);
+    assert_entry_serves(2, "1.0/vulkan-profile.json", unaligned);
 }
 
 static void forms_serve_the_same_problems(void **state)
@@ -196,7 +200,7 @@ static void forms_serve_the_same_problems(void **state)
     weights.b_type = TG_TYPE_U4;
     weights.d_type = TG_TYPE_F16;
     weights.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_U8, 1, 32};
-    assert_entry_serves(3, "vulkan-profile.json", weights);
+    assert_entry_serves(3, "1.0/vulkan-profile.json", weights);
 
     tg_problem experts = plain;
     experts.a_type = TG_TYPE_E4M3;
@@ -205,19 +209,65 @@ static void forms_serve_the_same_problems(void **state)
     experts.a_scaling = (tg_scaling){TG_TYPE_F32, TG_TYPE_NONE, TG_WHOLE, 128};
     experts.b_scaling = (tg_scaling){TG_TYPE_BF16, TG_TYPE_NONE, 128, TG_WHOLE};
     experts.group_count = 8;
-    assert_entry_serves(4, "vulkan-profile.json", experts);
+    assert_entry_serves(4, "1.0/vulkan-profile.json", experts);
 
     plain.flags = TG_BATCH_INVARIANT;
-    assert_entry_serves(5, "cuda-profile.json", plain);
+    assert_entry_serves(5, "1.0/cuda-profile.json", plain);
+}
+
+static void later_forms_serve_the_same_problems(void **state)
+{
+    (void)state;
+    static const char profile[] = "1.1/vulkan-profile.json";
+    tg_problem plain = tg_problem_of(TG_TYPE_F16, 64, 512);
+    plain.max_m = 3;
+    plain.b_layout = TG_COLUMN_MAJOR;
+    plain.input_alignment = TG_FAST_ALIGNMENT;
+
+    tg_problem q5_k = plain;
+    q5_k.a_type = TG_TYPE_F32;
+    q5_k.b_type = TG_TYPE_U5;
+    q5_k.b_scaling = (tg_scaling){TG_TYPE_S8_F16, TG_TYPE_NONE, 1, 32};
+    q5_k.b_offset_type = TG_TYPE_S8_F16;
+    assert_entry_serves(0, profile, q5_k);
+
+    tg_problem prescaled = plain;
+    prescaled.b_type = TG_TYPE_S4;
+    prescaled.b_scaling = (tg_scaling){TG_TYPE_F16, TG_TYPE_NONE, 1, 32};
+    prescaled.flags = TG_ALLOW_PRESCALED_WEIGHTS;
+    assert_entry_serves(1, profile, prescaled);
+
+    tg_problem images = plain;
+    images.max_m = 50;
+    images.n = 8;
+    images.k = 96;
+    images.convolution = (tg_convolution){{9, 8}, {3, 2}, {2, 1}, {1, 0}, {1, 3}};
+    assert_entry_serves(2, profile, images);
+
+    tg_problem network = plain;
+    network.max_m = 64;
+    network.n = 4;
+    network.k = 8;
+    network.hidden_count = 2;
+    network.hidden[0].width = 24;
+    network.hidden[1].width = 16;
+    assert_entry_serves(3, profile, network);
+
+    plain.flags = TG_BIAS_GRADIENT;
+    assert_entry_serves(4, profile, plain);
 }
 
 int main(void)
 {
+    static char first[] = "1.0/tuning.json";
+    static char second[] = "1.1/tuning.json";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(profiles_describe_the_same_devices),
-        cmocka_unit_test(a_tuning_loses_nothing_by_being_merged),
+        cmocka_unit_test_prestate(a_tuning_loses_nothing_by_being_merged, first),
+        cmocka_unit_test_prestate(a_tuning_loses_nothing_by_being_merged, second),
         cmocka_unit_test(entries_serve_the_same_problems),
         cmocka_unit_test(forms_serve_the_same_problems),
+        cmocka_unit_test(later_forms_serve_the_same_problems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,7 +31,7 @@ extern "C" {
 
 /* The version of these headers. Every later one with the same major number is compatible. */
 #define TG_VERSION_MAJOR 1
-#define TG_VERSION_MINOR 0
+#define TG_VERSION_MINOR 1
 #define TG_VERSION_PATCH 0
 
 /* The library's version as "major.minor.patch". */
