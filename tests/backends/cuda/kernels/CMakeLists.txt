@@ -8,6 +8,9 @@ foreach(name staged_products tma_products tma_scales tma_groups tma_splits neura
 endforeach()
 tilegemm_add_test(staged_values SOURCES test_staged_values.c LIBRARIES tilegemm_cuda_app
                   SIMULATOR sm_90,sm_80)
+# This device has the least shared memory.
+tilegemm_register_test(cuda_largest_network SIMULATOR sm_89
+                       COMMAND test_neural_products the_largest_network_runs)
 tilegemm_register_test(cuda_shortcuts COMMAND test_shortcuts cuda SIMULATOR sm_89)
 tilegemm_register_test(cuda_calls COMMAND test_calls cuda SIMULATOR sm_90)
 tilegemm_register_test(cuda_ranges COMMAND test_ranges cuda SIMULATOR sm_90)

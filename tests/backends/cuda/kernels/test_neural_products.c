@@ -45,6 +45,13 @@ static void layers_stay_or_stream(void **state)
     }
 }
 
+static void the_largest_network_runs(void **state)
+{
+    (void)state;
+    assert_passes(
+        network("", 300, (const uint32_t[]){128, 128, 128, 128, 128, 128, 128, 128, 128, 0}));
+}
+
 static void a_block_changes_its_group(void **state)
 {
     (void)state;
@@ -207,10 +214,13 @@ static void groups_start_anywhere_in_a_column_major_d(void **state)
     }
 }
 
-int main(void)
+/* An argument names the one test to run. */
+int main(int argc, char **argv)
 {
+    cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_stay_or_stream),
+        cmocka_unit_test(the_largest_network_runs),
         cmocka_unit_test(a_block_changes_its_group),
         cmocka_unit_test(a_narrow_layer_is_not_padded),
         cmocka_unit_test(every_size_of_piece_is_gathered),
