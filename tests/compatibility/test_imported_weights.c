@@ -3,6 +3,7 @@
 #include "support/testing.h"
 
 #include <stdio.h>
+#include <tilegemm/tilegemm.h>
 
 enum { K = 512, N = 3 };
 

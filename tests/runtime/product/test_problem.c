@@ -126,7 +126,7 @@ static void other_unsupported_combinations_name_their_field(void **state)
 
     problem = product_of(TG_TYPE_F16, TG_TYPE_F16);
     problem.flags = 1U << 31;
-    assert_refused(&problem, "flags", "knows only 0x3fff");
+    assert_refused(&problem, "flags", "knows only 0x1ffff");
     problem.flags = 0;
     problem.group_count = TG_MAX_GROUP_COUNT + 1;
     assert_refused(&problem, "group_count", "16384");
