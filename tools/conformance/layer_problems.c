@@ -54,7 +54,8 @@ tg_problem draw_network(random_source *random)
             (tg_activation)(is_deepest ? 1 + (turn + layer) % (TG_ACTIVATION_COUNT - 1)
                                        : random_between(random, 0, TG_ACTIVATION_COUNT - 1));
         if (is_straight) {
-            its->activation = one_in(random, 3) ? TG_ACTIVATION_NONE : TG_ACTIVATION_RELU;
+            its->activation =
+                one_in(random, 3) && layer > 0 ? TG_ACTIVATION_NONE : TG_ACTIVATION_RELU;
         }
         if (repeats && layer > 0 && layer < 4) {
             *its = problem.hidden[0];

@@ -41,8 +41,9 @@ enum {
     FACTOR_BIASED,
     FACTOR_ACTIVATION,
     FACTOR_LAYERS,
-    FACTOR_REPEATS,
-    FACTOR_LIMIT,  /* A network has the most layers, the widest that may be, or neither. */
+    FACTOR_REPEATS,  /* Three hidden layers are alike. */
+    FACTOR_IDENTITY, /* One has no activation. The deepest networks have all the others. */
+    FACTOR_LIMIT,    /* A network has the most layers, the widest that may be, or neither. */
     FACTOR_EDGES,  /* Whether a network's widths are all multiples of 16, or a pixel's bytes are. */
     FACTOR_WIDEST, /* These two take the number's bits. */
     FACTOR_CHANNELS,
@@ -122,6 +123,7 @@ static void add_layer_options(const tg_problem *problem, int *values)
     for (uint32_t layer = 0; layer < problem->hidden_count; layer++) {
         widest = larger(widest, problem->hidden[layer].width);
         widths |= problem->k | problem->hidden[layer].width;
+        values[FACTOR_IDENTITY] |= problem->hidden[layer].activation == TG_ACTIVATION_NONE;
     }
     if (has_hidden_layers(problem)) {
         values[FACTOR_REPEATS] =
@@ -224,7 +226,7 @@ static void choose_pairs(pairwise_space *pairs, case_feature feature, bool full,
                                ONLY(LAYOUT) | ONLY(FEATURE)},
         [FEATURE_NETWORKS] = {ONLY(EDGES),
                               ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(BIASED) | ONLY(LIMIT) |
-                                  ONLY(REPEATS),
+                                  ONLY(REPEATS) | ONLY(IDENTITY),
                               ONLY(A) | ONLY(ALIGNED) | ONLY(GROUPED) | ONLY(LAYERS) |
                                   ONLY(WIDEST) | ONLY(D)},
         [FEATURE_CONVOLUTIONS] = {ONLY(ALIGNED) | ONLY(EDGES) | ONLY(LAYOUT) | ONLY(SPLIT) |

@@ -219,13 +219,9 @@ static void try_faults(product_subcase subcase, uint32_t caught[FAULT_COUNT])
     }
 }
 
-/* A layer of one or two values, or a sigmoid after another, can hide a last bit from all that
- * follows. So a few faults may stay unseen. */
 static void a_networks_range_admits_f32_and_shows_a_fault_in_any_layer(void **state)
 {
     (void)state;
-    int tried[FAULT_COUNT] = {0};
-    int found[FAULT_COUNT] = {0};
     random_source random = {3};
     for (int trial = 0; trial < 30; trial++) {
         const conformance_case which = {trial + 1, FEATURE_NETWORKS,
@@ -243,15 +239,10 @@ static void a_networks_range_admits_f32_and_shows_a_fault_in_any_layer(void **st
             try_faults(case_subcase(&which, DEFAULT_SEED, index), caught);
         }
         for (fault how = NONE; how < FAULT_COUNT; how++) {
-            tried[how] += __builtin_popcount(possible[how]);
-            found[how] += __builtin_popcount(caught[how] & possible[how]);
+            if (caught[how] != UINT32_MAX) {
+                fail_msg("network %d hides fault %d in the layers %#x", trial, how, ~caught[how]);
+            }
         }
-    }
-    for (fault how = LOSES_A_TERM; how < FAULT_COUNT; how++) {
-        print_message("fault %d shows in %d of %d layers\n", how, found[how], tried[how]);
-    }
-    for (fault how = LOSES_A_TERM; how < FAULT_COUNT; how++) {
-        assert_true(20 * found[how] >= 19 * tried[how]);
     }
 }
 
