@@ -168,8 +168,7 @@ static void every_barrier_is_missed_when_left_out(void **state)
     assert_true((seen & FAULT_READ_AFTER_WRITE) && (seen & FAULT_WRITE_AFTER_READ));
 }
 
-/* All but `idle` of them. */
-static void assert_barriers_are_missed(tg_problem problem, uint32_t idle)
+static void assert_barriers_are_missed(tg_problem problem)
 {
     problem = problem_resized(problem, 8, 17, 8, 1);
     harness.report->omitted_barrier = 0;
@@ -180,19 +179,18 @@ static void assert_barriers_are_missed(tg_problem problem, uint32_t idle)
         harness.report->omitted_barrier = omitted;
         missed += (faults_of_problem(&harness, &problem) & HAZARDS) != 0;
     }
-    assert_true(barriers > idle && missed >= barriers - idle);
+    assert_true(barriers > 0 && missed == barriers);
 }
 
 static void layers_and_sums_of_columns_miss_their_barriers_too(void **state)
 {
     (void)state;
     harness = checked_open(&app, NULL);
-    assert_barriers_are_missed(ragged_network(matrix_network), 0);
-    /* Its first layer reads no shared memory, so nothing has to wait for that. */
-    assert_barriers_are_missed(ragged_network(portable_network), 1);
+    assert_barriers_are_missed(ragged_network(matrix_network));
+    assert_barriers_are_missed(ragged_network(portable_network));
     tg_problem summed = typical_problem(FEATURE_TRAINING);
     summed.kernel = "portable:tile=8x32x8,thread=2x4,stages=1";
-    assert_barriers_are_missed(summed, 0);
+    assert_barriers_are_missed(summed);
 }
 
 static void a_wrong_layout_of_shared_memory_is_caught(void **state)

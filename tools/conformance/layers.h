@@ -60,7 +60,7 @@ static inline int64_t window_pixels(const tg_problem *problem)
 
 static inline int64_t channel_count(const tg_problem *problem)
 {
-    return problem->k / window_pixels(problem);
+    return problem->k / or_one(window_pixels(problem));
 }
 
 /* From the window's first pixel to its last. */

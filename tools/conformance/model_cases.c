@@ -59,7 +59,7 @@ enum {
 
 #define ONLY(name) (UINT64_C(1) << FACTOR_##name)
 
-_Static_assert((int)FACTOR_COUNT <= PAIRWISE_MAX_FACTORS, "a row holds them");
+_Static_assert(FACTOR_COUNT * sizeof(int) <= sizeof(pairwise_row), "a row holds them");
 
 enum { SMALL_VALUES = 32 }; /* More than any factor has, but for the first four. */
 

@@ -236,7 +236,8 @@ static void whatever_is_forced_fits_or_is_declined(void **state)
     random_source random = {7};
     size_t offered[TG_MAX_SOLVERS] = {0};
     for (size_t solver = 0; tg_vulkan_solvers[solver] != NULL; solver++) {
-        for (int trial = 0; trial < 3600; trial++) {
+        /* A family that takes few problems needs more tries. */
+        for (int trial = 0; trial < (offered[solver] < 100 ? 9000 : 3000); trial++) {
             char name[200] = "";
             tg_append(name, sizeof name, "%s:split-k=1", tg_vulkan_solvers[solver]->family);
             if (PICK(&random, false, true)) {

@@ -211,7 +211,7 @@ static const char *check_matrices(const tiling *t)
     REQUIRE(t->c[TG_ID_STAGES] > 0 || t->c[TG_ID_SLICES] == 1, "slices share a stage");
     FOLLOW(check_matrix_loads(t, t->a));
     FOLLOW(check_matrix_loads(t, t->b));
-    REQUIRE(t->c[TG_ID_SUBTILE_ROWS] / owners_of(t->a) % t->a.matrix == 0,
+    REQUIRE(owners_of(t->a) > 0 && t->c[TG_ID_SUBTILE_ROWS] / owners_of(t->a) % t->a.matrix == 0,
             "each matrix is in one subtile");
     REQUIRE(t->b.matrix * WORD % VECTOR == 0 && t->c[TG_ID_SUBTILE_PITCH] * WORD % VECTOR == 0,
             alignment_rule);
@@ -268,6 +268,7 @@ static const char *check_layers(const tiling *t)
         return NULL;
     }
     const uint32_t granule = TG_MAX(t->b.matrix, 1) * owners_of(t->b);
+    REQUIRE(granule > 0, "a tile has columns");
     REQUIRE(c[TG_ID_RESULT_N] >= width_at(t, hidden_count + 1) && c[TG_ID_RESULT_N] <= t->b.tile &&
                 c[TG_ID_RESULT_N] % granule == 0,
             "each column reaches D");
