@@ -35,7 +35,7 @@ cmake_path(GET cuda_bin PARENT_PATH cuda_root)
 find_program(TILEGEMM_PTXAS ptxas HINTS ${cuda_bin})
 find_program(TILEGEMM_FATBINARY fatbinary HINTS ${cuda_bin})
 find_path(TILEGEMM_CUDA_HEADER_DIR cudaTypedefs.h
-          HINTS ${cuda_root} ${cuda_root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ENV CUDA_PATH
+          HINTS ${cuda_root} ${cuda_root}/targets/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux ENV CUDA_PATH
           PATH_SUFFIXES include)
 foreach(found PTXAS FATBINARY CUDA_HEADER_DIR)
   set(${found} ${TILEGEMM_${found}})
@@ -63,11 +63,18 @@ if(NOT TILEGEMM_WORKING_NVCC STREQUAL NVCC)
 endif()
 
 set(TILEGEMM_HAS_CUDA ON)
+tilegemm_isolate_headers(CUDA_HEADER_DIR ${CUDA_HEADER_DIR} cuda.h cudaTypedefs.h)
 add_library(tilegemm_cuda_headers INTERFACE)
 target_include_directories(tilegemm_cuda_headers SYSTEM INTERFACE ${CUDA_HEADER_DIR})
 
 # The kernels take minutes, and depend on none of the host's options.
 set(TILEGEMM_KERNELS_FROM "" CACHE PATH "An up-to-date build folder to copy the CUDA kernels from")
+
+# Sets `result` to the place in the build folder `folder` that matches a path in this one.
+function(tilegemm_counterpart path folder result)
+  cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(${result} ${folder}/${path} PARENT_SCOPE)
+endfunction()
 
 # tilegemm_compile_kernel(STEM SOURCE ARCHITECTURE [NVCC OPTION]...) adds the rule that makes
 # STEM.ptx, STEM.cubin and STEM.log, which is what ptxas said. ARCHITECTURE is as in "90a".
@@ -76,9 +83,9 @@ function(tilegemm_compile_kernel stem source architecture)
   cmake_path(GET stem FILENAME name)
   if(TILEGEMM_KERNELS_FROM)
     cmake_path(GET stem PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH stem BASE_DIRECTORY ${PROJECT_BINARY_DIR} OUTPUT_VARIABLE theirs)
+    tilegemm_counterpart(${stem} ${TILEGEMM_KERNELS_FROM} theirs)
     set(files cubin ptx log)
-    list(TRANSFORM files PREPEND ${TILEGEMM_KERNELS_FROM}/${theirs}.)
+    list(TRANSFORM files PREPEND ${theirs}.)
     add_custom_command(OUTPUT ${stem}.cubin ${stem}.ptx ${stem}.log
                        COMMAND ${CMAKE_COMMAND} -E copy ${files} ${folder} DEPENDS ${files} VERBATIM)
     return()

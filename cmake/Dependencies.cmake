@@ -37,6 +37,17 @@ function(tilegemm_find_program variable least)
   set(${variable} ${${cached}} PARENT_SCOPE)
 endfunction()
 
+# Sets `variable` to a folder for including those entries of another. They suit any system, but may lie
+# among this machine's own headers, which a cross compiler must not see.
+function(tilegemm_isolate_headers variable folder)
+  set(${variable} ${folder} PARENT_SCOPE)
+  if(CMAKE_CROSSCOMPILING)
+    list(TRANSFORM ARGN PREPEND ${folder}/)
+    file(COPY ${ARGN} DESTINATION ${PROJECT_BINARY_DIR}/include FOLLOW_SYMLINK_CHAIN)
+    set(${variable} ${PROJECT_BINARY_DIR}/include PARENT_SCOPE)
+  endif()
+endfunction()
+
 tilegemm_find_library(jansson jansson.h)
 file(STRINGS ${TILEGEMM_JANSSON_INCLUDE_DIR}/jansson.h jansson_version
      REGEX "define JANSSON_VERSION \"")
@@ -61,8 +72,9 @@ endif()
 if(NOT vulkan_is_recent)
   tilegemm_lacks("Vulkan headers that have VK_EXT_shader_float8" TILEGEMM_VULKAN_INCLUDE_DIR)
 endif()
+tilegemm_isolate_headers(vulkan_headers ${TILEGEMM_VULKAN_INCLUDE_DIR} vulkan vk_video)
 add_library(tilegemm_vulkan_headers INTERFACE)
-target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${TILEGEMM_VULKAN_INCLUDE_DIR})
+target_include_directories(tilegemm_vulkan_headers SYSTEM INTERFACE ${vulkan_headers})
 
 tilegemm_find_program(GLSLANG 16.0 glslang glslangValidator)
 tilegemm_find_program(SPIRV_VAL 2026.2 spirv-val)

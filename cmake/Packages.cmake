@@ -1,8 +1,9 @@
-# `cpack` makes a .tar.gz, and on Debian and its relatives a .deb.
+# `cpack` makes a .zip for Windows. Otherwise it makes a .tar.gz, and on Debian and its relatives a .deb.
 set(CPACK_GENERATOR TGZ)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_PACKAGE_VERSION ${PROJECT_VERSION})
-set(CPACK_PACKAGE_FILE_NAME tilegemm-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+set(CPACK_PACKAGE_FILE_NAME tilegemm-${PROJECT_VERSION}-${system}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The Tilegemm authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY ${PROJECT_DESCRIPTION})
 set(CPACK_PACKAGE_DESCRIPTION "A C library for matrix products on Vulkan and CUDA devices, with
@@ -14,7 +15,9 @@ set(CPACK_VERBATIM_VARIABLES ON)
 # come from a Debian package.
 find_program(TILEGEMM_DPKG dpkg)
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc ERROR_QUIET)
-if(TILEGEMM_DPKG AND glibc MATCHES "glibc ([0-9.]+)")
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+elseif(NOT CMAKE_CROSSCOMPILING AND TILEGEMM_DPKG AND glibc MATCHES "glibc ([0-9.]+)")
   list(APPEND CPACK_GENERATOR DEB)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${CMAKE_MATCH_1}), libjansson4 (>= 2.14)")
   if(TILEGEMM_VULKAN)

@@ -2,7 +2,7 @@ target_sources(tilegemm_objects PRIVATE
   base/convert.c
   base/error.c
   base/json.c
-  base/platform.c
+  base/platform_${tilegemm_system}.c
   base/region.c
   base/sized_struct.c
   base/text.c

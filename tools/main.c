@@ -60,6 +60,7 @@ static cli_exit run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    host_prepare_streams();
     host_require_json_memory();
     const cli_exit status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == CLI_SUCCESS) {

@@ -1,5 +1,6 @@
 /* Devices that the library finds, creates and owns. */
 #include "api/roster.h"
+#include "base/arithmetic.h"
 #include "vulkan/device.h"
 #include "vulkan/features.h"
 #include "vulkan/physical_device.h"
@@ -8,22 +9,25 @@
 
 enum { MAX_DEVICES = 64, MAX_QUEUE_FAMILIES = 32 };
 
-static const char loader_name[] = TG_VULKAN_LOADER_NAME;
+static const char *const loader_names[] = {TG_VULKAN_LOADER_NAMES};
 
 /* Gives `host` a loader, an instance and the instance's functions. */
 static tg_status start_instance(tg_vulkan_device *host, tg_error *error)
 {
+    const char *loader_name = NULL;
     const char *reason = "";
-    host->loader = tg_library_open(loader_name, &reason);
+    for (size_t i = 0; i < TG_COUNT_OF(loader_names) && host->loader == NULL; i++) {
+        loader_name = loader_names[i];
+        host->loader = tg_library_open(loader_name, &reason);
+    }
     if (host->loader == NULL) {
         return TG_FAIL(error, TG_NO_DEVICE, "the Vulkan loader cannot be opened: %s", reason);
     }
     const PFN_vkGetInstanceProcAddr get =
         (PFN_vkGetInstanceProcAddr)tg_library_function(host->loader, "vkGetInstanceProcAddr");
-    const struct {
-        PFN_vkCreateInstance CreateInstance;
-    } global = {get ? (PFN_vkCreateInstance)get(NULL, "vkCreateInstance") : NULL};
-    if (global.CreateInstance == NULL) {
+    const PFN_vkCreateInstance create =
+        get ? (PFN_vkCreateInstance)get(NULL, "vkCreateInstance") : NULL;
+    if (create == NULL) {
         return TG_FAIL(error, TG_NO_DEVICE, "%s is not a Vulkan loader", loader_name);
     }
     const VkApplicationInfo application = {
@@ -33,9 +37,22 @@ static tg_status start_instance(tg_vulkan_device *host, tg_error *error)
             VK_MAKE_API_VERSION(0, TG_VERSION_MAJOR, TG_VERSION_MINOR, TG_VERSION_PATCH),
         .apiVersion = VK_API_VERSION_1_3,
     };
-    const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                       .pApplicationInfo = &application};
-    TG_TRY(TG_VK_CREATE(&global, error, CreateInstance, &host->instance, &info, NULL));
+    /* Without this a loader hides drivers such as MoltenVK. One that lacks it hides none. */
+    const char *const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                 .flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR,
+                                 .pApplicationInfo = &application,
+                                 .enabledExtensionCount = 1,
+                                 .ppEnabledExtensionNames = &portability};
+    VkInstance instance = NULL;
+    VkResult result = create(&info, NULL, &instance);
+    if (result == VK_ERROR_EXTENSION_NOT_PRESENT) {
+        info.flags = 0;
+        info.enabledExtensionCount = 0;
+        result = create(&info, NULL, &instance);
+    }
+    TG_TRY(tg_vulkan_check(result, "vkCreateInstance", error));
+    host->instance = instance;
     return tg_vulkan_load_instance(&host->vk, get, host->instance, error);
 }
 
@@ -134,7 +151,10 @@ tg_status tg_vulkan_open(tg_device *base, int64_t index, tg_error *error)
 
     const tg_features features = base->profile.features;
     tg_feature_structs structs = {0};
-    const char *extensions[TG_FEATURE_COUNT] = {0};
+    /* A device that lists the subset demands it. All that it leaves out is for graphics or events.
+     */
+    const char *extensions[1 + TG_FEATURE_COUNT] = {TG_PORTABILITY_SUBSET};
+    const uint32_t demanded = base->profile.is_portability_subset;
     const VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = tg_features_enable(NULL, features, &structs),
@@ -144,7 +164,7 @@ tg_status tg_vulkan_open(tg_device *base, int64_t index, tg_error *error)
                                        .queueFamilyIndex = family,
                                        .queueCount = 1,
                                        .pQueuePriorities = &(float){1}},
-        .enabledExtensionCount = tg_extensions_add(features, extensions, 0),
+        .enabledExtensionCount = tg_extensions_add(features, extensions, demanded),
         .ppEnabledExtensionNames = extensions,
     };
     TG_TRY(TG_VK_CREATE(&device->vk, error, CreateDevice, &device->handle, device->physical_device,

@@ -45,6 +45,7 @@ static tg_status read_extensions(const tg_vulkan_functions *vk, VkPhysicalDevice
     for (uint32_t i = 0; i < count && status == TG_OK; i++) {
         const char *name = list[i].extensionName;
         profile->features |= tg_extension_features(name);
+        profile->is_portability_subset |= strcmp(name, TG_PORTABILITY_SUBSET) == 0;
         const uint32_t units = read_compute_units(vk, device, name);
         profile->compute_units = TG_MAX(profile->compute_units, units);
     }

@@ -5,6 +5,9 @@
 #include "planner/profile.h"
 #include "vulkan/functions.h"
 
+/* Vulkan's headers name it only among their provisional extensions. */
+#define TG_PORTABILITY_SUBSET "VK_KHR_portability_subset"
+
 /* The profile has every feature that the device supports. TG_UNSUPPORTED says why the device cannot
  * be used; the profile then still has its name. */
 tg_status tg_vulkan_read_profile(const tg_vulkan_functions *vk, VkPhysicalDevice device,

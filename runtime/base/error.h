@@ -5,7 +5,11 @@
 
 #include <tilegemm/tilegemm.h>
 
-#ifdef __GNUC__
+#ifdef __MINGW32__ /* Where GCC takes "printf" to mean one that predates C99. */
+#include <stdio.h>
+#define TG_PRINTF(format_index, first_index)                                                       \
+    __attribute__((format(__MINGW_PRINTF_FORMAT, format_index, first_index)))
+#elif defined __GNUC__
 #define TG_PRINTF(format_index, first_index)                                                       \
     __attribute__((format(printf, format_index, first_index)))
 #else

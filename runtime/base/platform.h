@@ -1,11 +1,25 @@
-/* Every call that the library makes to the operating system. */
+/* Every call that the library makes to the operating system, for which there is one file each. */
 #ifndef TG_BASE_PLATFORM_H
 #define TG_BASE_PLATFORM_H
 
 #include <stdint.h>
 
-#define TG_VULKAN_LOADER_NAME "libvulkan.so.1"
+/* The loader's names are tried in turn. An Apple application may carry MoltenVK and no loader. */
+#ifdef _WIN32
+#define TG_VULKAN_LOADER_NAMES "vulkan-1.dll"
+#define TG_CUDA_DRIVER_NAME "nvcuda.dll"
+#else
+#ifdef __APPLE__
+#define TG_VULKAN_LOADER_NAMES                                                                     \
+    "libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib",                                       \
+        "/opt/homebrew/lib/libvulkan.1.dylib", "libMoltenVK.dylib"
+#elif defined __ANDROID__
+#define TG_VULKAN_LOADER_NAMES "libvulkan.so"
+#else
+#define TG_VULKAN_LOADER_NAMES "libvulkan.so.1"
+#endif
 #define TG_CUDA_DRIVER_NAME "libcuda.so.1"
+#endif
 
 typedef struct tg_library tg_library;
 typedef void (*tg_function)(void);

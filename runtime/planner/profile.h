@@ -115,6 +115,8 @@ struct tg_profile {
     uint32_t vendor_id, device_id;
     bool simulated;
 
+    bool
+        is_portability_subset; /* As MoltenVK is. Only opening it needs this, so it is not saved. */
     bool can_require_subgroup_size;
     bool lacks_subgroup_sums; /* VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, which nearly all have. */
     uint32_t subgroup_size;   /* The default. */

@@ -4,11 +4,13 @@
 
 arm64=$toolchain/arm64 # Debian's libraries for it.
 arm64_build=$root/build-arm64
+arm64_compiler=$toolchain/arm64-compiler/bin/aarch64-conda-linux-gnu-gcc
 
-# provide_arm64 [PACKAGE]... Fails, having said why, if the packages cannot be had.
+# Fails, having said why, if the packages cannot be had. They have lavapipe and PanVK.
 provide_arm64() {
-    provide_debian "$toolchain/qemu" qemu-user &&
-        debian_architecture=arm64 provide_debian "$arm64" libjansson-dev libvulkan1 "$@"
+    provide_debian "$toolchain/qemu" --no-deps qemu-user &&
+        debian_architecture=arm64 provide_debian "$arm64" libjansson-dev libvulkan1 \
+            mesa-vulkan-drivers mesa-drm-shim
 }
 
 print_arm64_compiler() {
@@ -18,13 +20,15 @@ print_arm64_compiler() {
 # build_for_arm64 TARGET. Debian's Jansson needs a newer C library than the compiler links with, and
 # gets one when it runs.
 build_for_arm64() {
+    # shellcheck disable=SC2034 # configure reads it.
+    local cuda_architectures=()
     use_build_tools
     exclusively provide arm64-compiler print_arm64_compiler
-    exclusively build "$arm64_build" "$1" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-        "-DCMAKE_C_COMPILER=$toolchain/arm64-compiler/bin/aarch64-conda-linux-gnu-gcc" \
+    exclusively cross_build "$arm64_build" "$1" -DCMAKE_SYSTEM_NAME=Linux \
+        -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_C_COMPILER=$arm64_compiler" \
         "-DTILEGEMM_JANSSON_LIBRARY=$arm64/usr/lib/aarch64-linux-gnu/libjansson.so" \
         -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined -DTILEGEMM_CUDA=OFF \
-        -DTILEGEMM_BUILD_TESTS=OFF
+        -DTILEGEMM_BUILD_TESTS=OFF -DTILEGEMM_WERROR=ON
 }
 
 # on_arm64 [LINKER OPTION]... PROGRAM [ARGUMENT]...

@@ -21,6 +21,7 @@ configure() {
         options=(-UTILEGEMM_{NVCC,PTXAS,FATBINARY,CUDA_HEADER_DIR} -UNVDISASM "${options[@]}")
     had=$(cached "$folder" TILEGEMM_CUDA_ARCHITECTURES 2>/dev/null || true)
     wanted=$(tr '; ' '\n' <<<"$had ${cuda_architectures[*]}" | sort -u | xargs | tr ' ' ';')
+    ! is_stamped "$stamp-fixed" "${options[*]}" || options=()
     [[ $wanted != "$had" ]] || ((${#options[@]} > 0)) || return 0
     cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "-DTILEGEMM_CUDA_ARCHITECTURES=$wanted" \
         "${options[@]}" || fail "CMake failed"
@@ -35,6 +36,17 @@ build() {
     ninja -C "$folder" "$target" |
         sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed/d' ||
         fail "the build failed"
+}
+
+# cross_build FOLDER TARGET [CMAKE OPTION...] builds for another system. Its GPU code is that of
+# build/, so that none is compiled twice. The options are given again only if they change.
+cross_build() {
+    local options=("${@:3}" "-DTILEGEMM_SHADERS_FROM=$root/build" "-DTILEGEMM_KERNELS_FROM=$root/build"
+        -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 --no-warn-unused-cli)
+    build "$root/build" tilegemm_kernels
+    configure "$1" "${options[@]}"
+    printf '%s\n' "${options[*]}" >"$1/CMakeFiles/configured-fixed"
+    build "$1" "$2"
 }
 
 # build_in_folder TARGET builds in $folder, which the user has configured. If that is empty, it

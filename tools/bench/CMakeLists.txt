@@ -19,13 +19,12 @@ tilegemm_add_tool_library(tilegemm_bench
   workload.c
   workload_lines.c
   workload_values.c)
-target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect
-                                     PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tilegemm_bench PUBLIC tilegemm_conformance tilegemm_files tilegemm_inspect)
 
 target_sources(tilegemm_command PRIVATE bench_command.c report_command.c)
 target_link_libraries(tilegemm_command PRIVATE tilegemm_bench)
 
-if(NOT TILEGEMM_VULKAN)
+if(NOT TARGET tilegemm_intercepted_device)
   return()
 endif()
 add_executable(tilegemm_host_time host_time.c)

@@ -1,6 +1,7 @@
 #include "bench/cuda_stream.h"
 
 #include "bench/peer.h"
+#include "cli/host.h"
 #include "inspect/profile.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static cli_exit find_device(cuda_stream *stream, const json_t *profile)
 cli_exit cuda_stream_open(cuda_stream *stream, const json_t *profile)
 {
     const peer_symbol symbols[] = {CUDA_DRIVER_FUNCTIONS(CUDA_DRIVER_SYMBOL)};
-    CLI_TRY(peer_load(NULL, (const char *[]){"libcuda.so.1", NULL}, symbols,
+    CLI_TRY(peer_load(NULL, (const char *[]){HOST_CUDA_DRIVER, NULL}, symbols,
                       sizeof symbols / sizeof *symbols));
     CLI_TRY(CU(stream, Init, 0));
     CLI_TRY(find_device(stream, profile));

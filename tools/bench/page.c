@@ -3,6 +3,7 @@
 #include "bench/html.h"
 #include "bench/plot.h"
 #include "bench/summary.h"
+#include "cli/host_files.h"
 #include "files/output.h"
 
 #include <stdlib.h>
@@ -165,7 +166,7 @@ cli_exit page_write(const char *path, const json_t *runs)
 {
     char *bytes = NULL;
     size_t size = 0;
-    FILE *page = open_memstream(&bytes, &size);
+    FILE *page = host_open_memory(&bytes, &size);
     if (page == NULL) {
         return CLI_REFUSE("out of host memory for the page");
     }
@@ -176,7 +177,7 @@ cli_exit page_write(const char *path, const json_t *runs)
     fputs("</body></html>\n", page);
     const bool failed = ferror(page) != 0;
     cli_exit status;
-    if (fclose(page) == 0 && !failed) {
+    if (host_close_memory(page, &bytes, &size) == 0 && !failed) {
         status = output_write(path, &(text){bytes, bytes + size}, 1);
     } else {
         status = CLI_REFUSE("out of host memory for the page");

@@ -1,24 +1,22 @@
 #include "bench/peer.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+#include "cli/host.h"
 
 cli_exit peer_load(const char *folder, const char *const *files, const peer_symbol *symbols,
                    size_t count)
 {
-    char path[PATH_MAX];
-    char reason[PATH_MAX] = "";
+    char path[CLI_PATH_SIZE];
+    char reason[CLI_PATH_SIZE] = "";
     void *library = NULL;
     for (const char *const *file = files; *file != NULL && library == NULL; file++) {
         if (snprintf(path, sizeof path, "%s%s%s", folder ? folder : "", folder ? "/" : "", *file) >=
             (int)sizeof path) {
             return CLI_REFUSE("--peer-path is too long");
         }
-        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        const char *latest = "";
+        library = host_open_library(path, &latest);
         if (library == NULL && file == files) {
-            snprintf(reason, sizeof reason, "%s", dlerror());
+            snprintf(reason, sizeof reason, "%s", latest);
         }
     }
     if (library == NULL) {
@@ -27,11 +25,9 @@ cli_exit peer_load(const char *folder, const char *const *files, const peer_symb
             reason);
     }
     for (size_t i = 0; i < count; i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (address == NULL) {
+        if (!host_find_function(library, symbols[i].name, symbols[i].function_pointer)) {
             return CLI_REFUSE("cannot use the peer: %s has no function %s", path, symbols[i].name);
         }
-        memcpy(symbols[i].function_pointer, (const void *)&address, sizeof address);
     }
     return CLI_SUCCESS;
 }

@@ -74,7 +74,7 @@ static cli_exit open_cublaslt(const peer_setup *setup, void **state, const char 
                           describe_form(problem).string);
     }
     lt_library *lt = *state = host_allocate(1, sizeof *lt);
-    const char *const files[] = {"libcublasLt.so.13", "libcublasLt.so.12", NULL};
+    const char *const files[] = {HOST_CUBLASLT_NAMES, NULL};
     const peer_symbol symbols[] = {CUBLASLT_FUNCTIONS(LT_SYMBOL)};
     CLI_TRY(peer_load(setup->folder, files, symbols, sizeof symbols / sizeof *symbols));
     const size_t number = lt->GetVersion();

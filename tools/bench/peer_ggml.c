@@ -1,6 +1,4 @@
 /* ggml's Vulkan backend, with and without its cooperative-matrix shaders. */
-#define _GNU_SOURCE /* SCHED_IDLE */
-
 #include "bench/ggml_api.h"
 #include "bench/gguf_weights.h"
 #include "bench/peer.h"
@@ -8,8 +6,6 @@
 #include "inspect/description.h"
 #include "inspect/profile.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,12 +38,12 @@ static cli_exit open_backends(ggml_library *ggml, const char *index, const char 
 {
     char visible[64];
     snprintf(visible, sizeof visible, "%s,%s", index, index);
-    setenv("GGML_VK_VISIBLE_DEVICES", visible, 1);
-    unsetenv("GGML_VK_DISABLE_COOPMAT");
-    unsetenv("GGML_VK_DISABLE_COOPMAT2");
+    host_set_variable("GGML_VK_VISIBLE_DEVICES", visible);
+    host_set_variable("GGML_VK_DISABLE_COOPMAT", NULL);
+    host_set_variable("GGML_VK_DISABLE_COOPMAT2", NULL);
     ggml->backends[WITH_MATRICES] = ggml->backend_vk_init(WITH_MATRICES);
-    setenv("GGML_VK_DISABLE_COOPMAT", "1", 1);
-    setenv("GGML_VK_DISABLE_COOPMAT2", "1", 1);
+    host_set_variable("GGML_VK_DISABLE_COOPMAT", "1");
+    host_set_variable("GGML_VK_DISABLE_COOPMAT2", "1");
     ggml->backends[WITHOUT_MATRICES] = ggml->backend_vk_init(WITHOUT_MATRICES);
     if (ggml->backends[WITH_MATRICES] == NULL || ggml->backends[WITHOUT_MATRICES] == NULL) {
         return CLI_FAIL("ggml cannot open %s", device_name);
@@ -89,7 +85,7 @@ static cli_exit open_ggml(const peer_setup *setup, void **state, const char **ve
     }
     ggml_library *ggml = *state = host_allocate(1, sizeof *ggml);
     const peer_symbol symbols[] = {GGML_FUNCTIONS(GGML_SYMBOL)};
-    CLI_TRY(peer_load(setup->folder, (const char *[]){"libggml-vulkan.so", NULL}, symbols,
+    CLI_TRY(peer_load(setup->folder, (const char *[]){HOST_GGML_NAMES, NULL}, symbols,
                       sizeof symbols / sizeof symbols[0]));
     ggml->log_set(log_problems, NULL);
     ggml->device_is_cpu = profile_is_cpu(setup->profile);
@@ -125,21 +121,10 @@ typedef struct ggml_contender {
     int status; /* Of the last graph; 0 is success. */
 } ggml_contender;
 
-static void compute(ggml_contender *self)
-{
-    self->status = self->ggml->backend_graph_compute(self->backend, self->graph);
-}
-
-/* ggml spins while it waits, which would take a core from a device that is the CPU and so flatter
- * us. The waiting gets a thread of its own because a thread may not leave SCHED_IDLE again. */
-static void *compute_when_idle(void *argument)
+static void compute(void *argument)
 {
     ggml_contender *self = argument;
-    self->status = pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
-    if (self->status == 0) {
-        compute(self);
-    }
-    return NULL;
+    self->status = self->ggml->backend_graph_compute(self->backend, self->graph);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): contender_functions sets the signature. */
@@ -156,13 +141,12 @@ static cli_exit run(contender *base, uint32_t repeats, double *seconds)
         self->ggml->graph_add_node(self->graph, self->d);
     }
 
-    /* The first run compiles shaders, and threads started for that must not inherit SCHED_IDLE. */
+    /* ggml spins while it waits, which would take a core from a device that is the CPU and so
+     * flatter us. But the first run compiles shaders, whose threads must not inherit idleness. */
     if (self->ggml->device_is_cpu && self->warm) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, compute_when_idle, self) != 0) {
-            return CLI_FAIL("cannot start a thread for ggml");
+        if (!host_run_when_idle(compute, self)) {
+            return CLI_FAIL("cannot run ggml at idle priority");
         }
-        pthread_join(thread, NULL);
     } else {
         compute(self);
     }

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 bool workload_has_input(const workload *work, tg_operand operand)
 {
@@ -76,7 +75,7 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
     /* Twice over, for a transposed copy or for a device that shares the host's memory, and the
      * inputs once more for their exact twin. */
     const double needed = (2 * (double)work->shapes[TG_OPERAND_D].size) + (3 * input_bytes(work));
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double memory = host_memory_bytes();
     if (needed > memory) {
         return CLI_REFUSE(SHAPE_FORMAT " is too large: timing and verifying it needs %.3g GiB of "
                                        "host memory, and this machine has %.3g GiB",

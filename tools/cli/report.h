@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 #include <limits.h>
+#include <stdio.h>
 #include <tilegemm/tilegemm.h>
 
 typedef enum cli_exit {
@@ -13,8 +14,13 @@ typedef enum cli_exit {
     CLI_REFUSED = 2 /* Bad input or an unsupported request. */
 } cli_exit;
 
+#ifdef __MINGW32__ /* Where GCC takes "printf" to mean one that predates C99. */
+#define CLI_PRINTF_STYLE __MINGW_PRINTF_FORMAT
+#else
+#define CLI_PRINTF_STYLE printf
+#endif
 #define CLI_PRINTF(format_index, first_index)                                                      \
-    __attribute__((format(printf, format_index, first_index)))
+    __attribute__((format(CLI_PRINTF_STYLE, format_index, first_index)))
 
 /* Prints one line on stderr, after the command's name. */
 void cli_say(const char *format, ...) CLI_PRINTF(1, 2);
@@ -49,9 +55,11 @@ static inline cli_exit cli_check(tg_status status, const tg_error *error)
         CLI_TRY(cli_check((call), &error));                                                        \
     } while (0)
 
+enum { CLI_PATH_SIZE = 4096 };
+
 /* Text that can be returned by value. It has room for any path. */
 typedef struct cli_text {
-    char string[PATH_MAX];
+    char string[CLI_PATH_SIZE];
 } cli_text;
 
 cli_text cli_format(const char *format, ...) CLI_PRINTF(1, 2);

@@ -35,10 +35,14 @@ target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli tilegemm_inspect)
 if(TILEGEMM_HAS_CUDA)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/transfer)
   tilegemm_compile_kernel(${stem} ${CMAKE_CURRENT_SOURCE_DIR}/transfer.cu 90a)
+  tilegemm_embedding(char transfer_ptx ${stem}.ptx embedding)
+  file(CONFIGURE OUTPUT transfer_ptx.h CONTENT "${embedding}" @ONLY)
+  add_custom_target(tg_transfer_ptx DEPENDS ${stem}.cubin)
+  add_dependencies(tilegemm_kernels tg_transfer_ptx)
+  add_dependencies(tilegemm_conformance tg_transfer_ptx)
   set_source_files_properties(transfer_launch.c PROPERTIES OBJECT_DEPENDS ${stem}.cubin
-                              COMPILE_DEFINITIONS TRANSFER_PTX="${stem}.ptx"
-                              COMPILE_OPTIONS "-isystem;${CUDA_HEADER_DIR}")
-  target_link_libraries(tilegemm_conformance PRIVATE ${CMAKE_DL_LIBS})
+                              COMPILE_DEFINITIONS HAS_TRANSFER_PTX
+                              COMPILE_OPTIONS "-isystem;${CUDA_HEADER_DIR};-I${CMAKE_CURRENT_BINARY_DIR}")
 endif()
 
 target_sources(tilegemm_command PRIVATE check_command.c)

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#ifndef TRANSFER_PTX
+#ifndef HAS_TRANSFER_PTX
 
 /* No CUDA device can be opened in such a build. */
 tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
@@ -20,11 +20,9 @@ tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
 #include "cli/host.h"
 
 #include <cudaTypedefs.h>
-#include <dlfcn.h>
 #include <string.h>
 
-__asm__(".pushsection .rodata\ntransfer_ptx: .incbin \"" TRANSFER_PTX "\"\n.byte 0\n.popsection");
-extern const char transfer_ptx[] __attribute__((visibility("hidden")));
+#include "transfer_ptx.h" /* The build writes it. */
 
 enum { THREADS = 64, BARRIER_BYTES = 8 };
 
@@ -109,10 +107,10 @@ tg_status transfer_launch(const tg_ptx_form *form, const tg_lowering *lowering,
                           const transfer_job *job, tg_error *error)
 {
     driver cu = {.error = error};
-    /* The library has the driver open for good, so this need not be closed. */
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    const void *symbol = library ? dlsym(library, "cuGetProcAddress_v2") : NULL;
-    memcpy((void *)&cu.find, (const void *)&symbol, sizeof symbol);
+    void *library = host_open_library(HOST_CUDA_DRIVER, &(const char *){NULL});
+    if (library != NULL) {
+        host_find_function(library, "cuGetProcAddress_v2", (void *)&cu.find);
+    }
     CUcontext context = NULL;
     if (CALL(&cu, cuPointerGetAttribute, 4000, &context, CU_POINTER_ATTRIBUTE_CONTEXT,
              job->images) &&

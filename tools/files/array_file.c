@@ -1,16 +1,15 @@
 #include "files/array_file.h"
 
+#include "cli/host_files.h"
 #include "files/gguf.h"
 #include "files/input.h"
 #include "files/npy.h"
 #include "files/output.h"
 #include "files/safetensors.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #define SAFETENSORS_SUFFIX ".safetensors"
 
@@ -20,18 +19,18 @@ static bool has_suffix(const char *path, const char *suffix)
            strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
 }
 
-static const char *base_name(const char *path)
+static bool is_file(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
+    const host_file_kind kind = host_file_at(path).kind;
+    return kind != HOST_ABSENT && kind != HOST_FOLDER;
 }
 
 /* The path is the longest part of the operand, up to a colon or its end, that names a file. Returns
  * the tensor's name, or NULL where there is none. */
-static const char *split_operand(const char *operand, char path[PATH_MAX])
+static const char *split_operand(const char *operand, char path[CLI_PATH_SIZE])
 {
-    snprintf(path, PATH_MAX, "%s", operand);
-    for (struct stat status; stat(path, &status) != 0 || S_ISDIR(status.st_mode);) {
+    snprintf(path, CLI_PATH_SIZE, "%s", operand);
+    while (!is_file(path)) {
         char *colon = strrchr(path, ':');
         if (colon == NULL) { /* There is no such file. Report the likeliest spelling of it. */
             const char *suffix = strstr(operand, SAFETENSORS_SUFFIX ":");
@@ -39,7 +38,7 @@ static const char *split_operand(const char *operand, char path[PATH_MAX])
             suffix = suffix != NULL ? suffix : strstr(operand, ".json:");
             const size_t size =
                 suffix != NULL ? (size_t)(strchr(suffix, ':') - operand) : strlen(operand);
-            snprintf(path, PATH_MAX, "%.*s", (int)size, operand);
+            snprintf(path, CLI_PATH_SIZE, "%.*s", (int)size, operand);
             return NULL;
         }
         *colon = '\0';
@@ -49,11 +48,11 @@ static const char *split_operand(const char *operand, char path[PATH_MAX])
 }
 
 /* Replaces an index's path with that of the shard beside it, and its mapping with the shard's. */
-static cli_exit open_shard(char path[PATH_MAX], const char *tensor, array_file *file)
+static cli_exit open_shard(char path[CLI_PATH_SIZE], const char *tensor, array_file *file)
 {
-    char *name = path + (base_name(path) - path);
+    char *name = path + (host_base_name(path) - path);
     CLI_TRY(safetensors_find_shard(file->array.name, file->mapping, tensor, name,
-                                   PATH_MAX - (size_t)(name - path)));
+                                   CLI_PATH_SIZE - (size_t)(name - path)));
     input_unmap(&file->mapping);
     return input_map(path, &file->mapping);
 }
@@ -61,7 +60,7 @@ static cli_exit open_shard(char path[PATH_MAX], const char *tensor, array_file *
 cli_exit array_file_open(const char *operand, array_file *file)
 {
     *file = (array_file){.array.name = operand};
-    char path[PATH_MAX];
+    char path[CLI_PATH_SIZE];
     const char *tensor = split_operand(operand, path);
     CLI_TRY(input_map(path, &file->mapping));
     const file_format first = format_of(file->mapping);
@@ -101,7 +100,7 @@ static bool holds_one_result(file_format format, text contents)
 cli_exit array_file_check_output(const char *path, tg_type type)
 {
     const bool is_safetensors = has_suffix(path, SAFETENSORS_SUFFIX);
-    if (!is_safetensors && strstr(base_name(path), SAFETENSORS_SUFFIX ":") != NULL) {
+    if (!is_safetensors && strstr(host_base_name(path), SAFETENSORS_SUFFIX ":") != NULL) {
         return CLI_REFUSE(
             "%s: an output takes no tensor name; it is a whole file, whose one tensor "
             "is '" SAFETENSORS_OUTPUT_TENSOR "'",

@@ -1,19 +1,15 @@
 #include "files/input.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli/host.h"
+#include "cli/host_files.h"
+
+#include <errno.h>
+#include <string.h>
 
 cli_exit input_read(const char *path, const char *what, size_t limit, char **bytes, size_t *size)
 {
     *bytes = NULL;
-    FILE *file = fopen(path, "rb");
+    FILE *file = host_open(path, "rb");
     if (file == NULL) {
         return CLI_REFUSE("%s: %s", path, strerror(errno));
     }
@@ -30,45 +26,41 @@ cli_exit input_read(const char *path, const char *what, size_t limit, char **byt
                       : CLI_REFUSE("%s: %s may have at most %zu bytes", path, what, limit);
 }
 
-static cli_exit map_descriptor(const char *path, int descriptor, text *contents)
+static int map(const char *path, host_file file, text *contents)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0) {
-        return CLI_REFUSE("%s: %s", path, strerror(errno));
+    const char *bytes = NULL;
+    const int error = host_map(path, (size_t)file.size, &bytes);
+    if (error == 0) {
+        *contents = (text){bytes, bytes + file.size};
     }
-    if (!S_ISREG(status.st_mode)) {
-        return CLI_REFUSE("%s: is a %s, not a file", path,
-                          S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
-    }
-    if (status.st_size == 0) {
-        return CLI_REFUSE("%s: truncated: the file is empty", path);
-    }
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (mapping == MAP_FAILED) {
-        return CLI_REFUSE("%s: cannot be mapped: %s", path, strerror(errno));
-    }
-    *contents = (text){mapping, (const char *)mapping + status.st_size};
-    return CLI_SUCCESS;
+    return error;
 }
 
 cli_exit input_map(const char *path, text *contents)
 {
-    const int descriptor = open(path, O_RDONLY | O_NONBLOCK); /* A pipe must not make us wait. */
-    if (descriptor < 0) {
-        return CLI_REFUSE("%s: %s", path, strerror(errno));
+    const host_file file = host_file_at(path);
+    if (file.kind == HOST_ABSENT) {
+        return CLI_REFUSE("%s: %s", path, strerror(file.error));
     }
-    const cli_exit status = map_descriptor(path, descriptor, contents);
-    close(descriptor);
-    return status;
+    if (file.kind != HOST_REGULAR) {
+        return CLI_REFUSE("%s: is a %s, not a file", path,
+                          file.kind == HOST_FOLDER ? "folder" : "pipe or device");
+    }
+    if (file.size == 0) {
+        return CLI_REFUSE("%s: truncated: the file is empty", path);
+    }
+    const int error = map(path, file, contents);
+    return error == 0 ? CLI_SUCCESS
+                      : CLI_REFUSE("%s: %s%s", path,
+                                   error == EACCES ? "" : "cannot be mapped: ", strerror(error));
 }
 
 text input_map_if_there(const char *path)
 {
     text contents = {NULL, NULL};
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        access(path, R_OK) == 0) {
-        (void)input_map(path, &contents);
+    const host_file file = host_file_at(path);
+    if (file.kind == HOST_REGULAR && file.size > 0) {
+        (void)map(path, file, &contents);
     }
     return contents;
 }
@@ -76,7 +68,7 @@ text input_map_if_there(const char *path)
 void input_unmap(text *contents)
 {
     if (contents->begin != NULL) {
-        munmap((void *)contents->begin, text_size(*contents));
+        host_unmap(contents->begin, text_size(*contents));
     }
     *contents = (text){NULL, NULL};
 }

@@ -1,7 +1,6 @@
 /* A file is the magic, two bytes of version, the length of the header, the header, and the
  * elements. The header is the source of a Python dictionary, of which only plain values are read.
  */
-#define _GNU_SOURCE /* memmem */
 #include "files/npy.h"
 
 #include <stdio.h>
@@ -150,8 +149,13 @@ cli_exit npy_parse(const char *name, text contents, file_array *array)
 /* The first may be of a type that npy_parse refuses, so this looks for the second's magic. */
 bool npy_holds_several(text contents)
 {
-    return memmem(contents.begin + 1, text_size(contents) - 1, NPY_MAGIC, strlen(NPY_MAGIC)) !=
-           NULL;
+    for (const char *at = contents.begin; at != NULL;) {
+        at = memchr(at + 1, NPY_MAGIC[0], (size_t)(contents.end - at) - 1);
+        if (at != NULL && text_take(&(text){at, contents.end}, NPY_MAGIC)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void npy_format_header(const element_type *type, const array_shape *shape,

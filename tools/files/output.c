@@ -1,146 +1,91 @@
 /* The bytes go to a draft in the same folder, which is renamed once they are on the disk. */
 #include "files/output.h"
 
+#include "cli/host.h"
+#include "cli/host_files.h"
 #include "files/input.h"
-#include "files/interruptions.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define DRAFT_NAME ".tilegemm-XXXXXX"
-
-typedef struct destination {
-    char path[PATH_MAX]; /* With links followed. */
-    mode_t mode;
-} destination;
-
-static bool may_write(const char *path)
+/* These return 0 or an errno value. */
+static int write_pieces(FILE *stream, const text *pieces, size_t count)
 {
-    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
-}
-
-/* The functions below return 0 or an errno value. */
-static int error_unless(bool succeeded)
-{
-    return succeeded ? 0 : errno;
-}
-
-static int find_destination(const char *path, destination *found)
-{
-    struct stat status;
-    if (lstat(path, &status) != 0) {
-        const int error = errno;
-        const mode_t mask = umask(0);
-        umask(mask);
-        found->mode = 0666 & ~mask;
-        snprintf(found->path, sizeof found->path, "%s", path);
-        return error == ENOENT ? 0 : error;
-    }
-    /* A rename would replace a read-only file, which its owner meant to keep. */
-    if (realpath(path, found->path) == NULL || stat(path, &status) != 0 || !may_write(path)) {
-        return errno;
-    }
-    found->mode = status.st_mode & 0777;
-    if (!S_ISREG(status.st_mode)) {
-        return S_ISDIR(status.st_mode) ? EISDIR : ENOTSUP;
-    }
-    return 0;
-}
-
-static int write_and_close(int file, const text *pieces, size_t count, bool to_disk)
-{
-    FILE *stream = fdopen(file, "wb");
-    if (stream == NULL) {
-        return errno;
-    }
     for (size_t i = 0; i < count; i++) {
         fwrite(pieces[i].begin, 1, text_size(pieces[i]), stream);
     }
-    const int error =
-        error_unless(!ferror(stream) && fflush(stream) == 0 && (!to_disk || fsync(file) == 0));
-    return fclose(stream) == 0 || error != 0 ? error : errno;
+    return !ferror(stream) && fflush(stream) == 0 ? 0 : errno;
 }
 
 static int write_stream(const char *path, const text *pieces, size_t count)
 {
     /* Opened again, a file that stdout appends to would be written from its start. */
-    const int file = output_is_stdout(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY);
-    return file < 0 ? errno : write_and_close(file, pieces, count, false);
+    if (output_is_stdout(path)) {
+        return write_pieces(stdout, pieces, count);
+    }
+    FILE *stream = host_open(path, "wb");
+    if (stream == NULL) {
+        return errno;
+    }
+    const int error = write_pieces(stream, pieces, count);
+    return fclose(stream) == 0 || error != 0 ? error : errno;
 }
 
 /* With no pieces, this only tries out the folder. */
-static int write_draft(const destination *target, const text *pieces, size_t count)
+static int write_draft(const char *path, const text *pieces, size_t count)
 {
-    const char *slash = strrchr(target->path, '/');
-    char draft[sizeof target->path + sizeof DRAFT_NAME];
-    snprintf(draft, sizeof draft, "%.*s" DRAFT_NAME,
-             slash != NULL ? (int)(slash + 1 - target->path) : 0, target->path);
-    const int file = mkstemp(draft);
-    if (file < 0) {
-        return errno;
-    }
-    fchmod(file, target->mode); /* Some file systems have no permissions to set. */
-    int error = write_and_close(file, pieces, count, count > 0);
-    if (error == 0 && count > 0) {
-        error = error_unless(rename(draft, target->path) == 0);
-    }
-    if (error != 0 || count == 0) {
-        unlink(draft);
+    host_draft draft;
+    int error = host_start_draft(path, &draft);
+    if (error == 0) {
+        const int of_writing = write_pieces(draft.stream, pieces, count);
+        error = host_finish_draft(&draft, of_writing == 0 && count > 0);
+        error = of_writing != 0 ? of_writing : error;
     }
     return error;
 }
 
-/* Signals wait while a draft exists, so that even an interrupted command leaves none. */
+/* Interruptions wait while a draft exists, so that even an interrupted command leaves none. */
 static int replace_file(const char *path, const text *pieces, size_t count)
 {
-    destination target = {.mode = 0};
-    int error = find_destination(path, &target);
+    const host_file_kind kind = host_file_at(path).kind;
+    if (kind != HOST_ABSENT && kind != HOST_REGULAR) {
+        return kind == HOST_FOLDER ? EISDIR : ENOTSUP;
+    }
+    /* A rename would replace a read-only file, which its owner meant to keep. */
+    int error = kind == HOST_REGULAR ? host_check_writing(path) : 0;
     if (error == 0) {
-        signal(SIGXFSZ, SIG_IGN); /* A limit on file size is then an error like any other. */
-        interruptions_hold();
-        error = write_draft(&target, pieces, count);
-        interruptions_release();
+        host_hold_interruptions();
+        error = write_draft(path, pieces, count);
+        host_release_interruptions();
     }
     return error;
 }
 
-static bool names_file(const char *path, const struct stat *file)
+static bool names_file(const char *path, host_file file)
 {
-    struct stat status;
-    return path != NULL && stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
+    return path != NULL && host_is_same_file(host_file_at(path), file);
 }
 
-static bool names_descriptor(const char *path, int descriptor)
+static bool names_stream(const char *path, FILE *stream)
 {
-    struct stat file;
-    return fstat(descriptor, &file) == 0 && names_file(path, &file) &&
-           !names_file("/dev/null", &file);
+    const host_file file = host_file_of(stream);
+    return names_file(path, file) && !names_file("/dev/null", file);
 }
 
 bool output_is_stdout(const char *path)
 {
-    return names_descriptor(path, STDOUT_FILENO);
+    return names_stream(path, stdout);
 }
 
 bool output_is_stream(const char *path)
 {
-    struct stat status;
-    return output_is_stdout(path) ||
-           (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
+    return output_is_stdout(path) || host_file_at(path).kind == HOST_STREAM;
 }
 
 static cli_exit check_contents(const char *path, output_replaces *replaces)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
+    const host_file file = host_file_at(path);
+    if (file.kind != HOST_REGULAR || file.size == 0) {
         return CLI_SUCCESS;
     }
     text contents = {NULL, NULL};
@@ -157,11 +102,11 @@ static cli_exit check_contents(const char *path, output_replaces *replaces)
 cli_exit output_check(const char *path, output_replaces *replaces)
 {
     if (!output_is_stdout(path)) {
-        if (names_descriptor(path, STDERR_FILENO)) {
+        if (names_stream(path, stderr)) {
             return CLI_REFUSE("%s: is where messages go; write to another file", path);
         }
         const int error =
-            output_is_stream(path) ? error_unless(may_write(path)) : replace_file(path, NULL, 0);
+            output_is_stream(path) ? host_check_writing(path) : replace_file(path, NULL, 0);
         if (error != 0) {
             return CLI_REFUSE("%s: cannot be written: %s", path, strerror(error));
         }
@@ -171,9 +116,8 @@ cli_exit output_check(const char *path, output_replaces *replaces)
 
 cli_exit output_check_apart(const char *path, const char *input)
 {
-    struct stat file;
-    if (input != NULL && stat(input, &file) == 0 && S_ISREG(file.st_mode) &&
-        names_file(path, &file)) {
+    const host_file file = input != NULL ? host_file_at(input) : (host_file){0};
+    if (file.kind == HOST_REGULAR && names_file(path, file)) {
         return CLI_REFUSE("%s: is also the input %s, which would be lost; write to another file",
                           path, input);
     }

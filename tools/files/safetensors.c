@@ -148,8 +148,9 @@ cli_exit safetensors_find_shard(const char *name, text index, const char *tensor
         return near_names_refuse_tensor(name, shards, tensor);
     }
     const char *path = json_is_string(entry) ? json_string_value(entry) : "";
+    /* On Windows a backslash separates folders too, and a colon follows a drive. */
     if (path[0] == '\0' || path[0] == '/' || strstr(path, "../") != NULL ||
-        (size_t)snprintf(shard, size, "%s", path) >= size) {
+        strpbrk(path, "\\:") != NULL || (size_t)snprintf(shard, size, "%s", path) >= size) {
         return CLI_REFUSE("%s: damaged index: the shard '%s' is no file in the index's folder",
                           name, printable(path).string);
     }

@@ -1,29 +1,13 @@
 #include "inspect/cached_device.h"
 
+#include "cli/host_files.h"
 #include "files/input.h"
 #include "files/output.h"
 #include "inspect/profile.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-enum {
-    MOST_BYTES = 64 << 20, /* A cache that outgrows this starts afresh. */
-    OWNER_ONLY = 0700
-};
-
-/* The folder of the XDG Base Directory Specification, which ignores a relative path. Or "". */
-static cli_text users_caches(void)
-{
-    const char *chosen = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if (chosen != NULL && chosen[0] == '/') {
-        return cli_format("%s", chosen);
-    }
-    return home != NULL && home[0] == '/' ? cli_format("%s/.cache", home) : (cli_text){""};
-}
+enum { MOST_BYTES = 64 << 20 }; /* A cache that outgrows this starts afresh. */
 
 /* Two drivers of one GPU each have a file, and a driver's new version takes over the old one's. */
 static cli_text cache_file(const char *caches, const tg_device *device)
@@ -41,7 +25,7 @@ static cli_text cache_file(const char *caches, const tg_device *device)
 cli_exit cached_device_open(const char *selector, tg_device **device)
 {
     CLI_TRY_TG(tg_device_open(selector, device, &error));
-    const cli_text caches = users_caches();
+    const cli_text caches = host_cache_folder();
     if (caches.string[0] != '\0') {
         text saved = input_map_if_there(cache_file(caches.string, *device).string);
         if (text_size(saved) <= MOST_BYTES) {
@@ -60,15 +44,15 @@ static void keep(const char *caches, const tg_device *device, text compiled)
                           memcmp(saved.begin, compiled.begin, text_size(saved)) == 0;
     input_unmap(&saved);
     if (!is_known) {
-        mkdir(caches, OWNER_ONLY);
-        mkdir(cli_format("%s/tilegemm", caches).string, OWNER_ONLY);
+        (void)host_make_folder(caches, true);
+        (void)host_make_folder(cli_format("%s/tilegemm", caches).string, true);
         output_write_if_possible(file.string, compiled);
     }
 }
 
 void cached_device_close(tg_device *device)
 {
-    const cli_text caches = users_caches();
+    const cli_text caches = host_cache_folder();
     void *bytes = NULL;
     size_t size = 0;
     if (caches.string[0] != '\0' && tg_device_save_cache(device, &bytes, &size, NULL) == TG_OK &&

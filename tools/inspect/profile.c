@@ -1,12 +1,11 @@
 #include "inspect/profile.h"
 
 #include "cli/host.h"
+#include "cli/host_files.h"
 #include "cli/options.h"
 #include "files/input.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_PROFILE_BYTES = 1 << 20 };
 
@@ -132,10 +131,11 @@ cli_exit profile_load(const char *name_or_path, tg_profile **profile)
     if (tg_profile_from_name(name_or_path, profile, NULL) == TG_OK) {
         return CLI_SUCCESS;
     }
-    if (access(name_or_path, F_OK) != 0) {
+    const host_file file = host_file_at(name_or_path);
+    if (file.kind == HOST_ABSENT) {
         return CLI_REFUSE("'%s' is not a built-in profile (see --list-profiles), and cannot be "
                           "opened as a file: %s",
-                          name_or_path, strerror(errno));
+                          name_or_path, strerror(file.error));
     }
     char *json = NULL;
     size_t size = 0;

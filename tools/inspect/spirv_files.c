@@ -1,31 +1,37 @@
 #include "inspect/spirv_files.h"
 
+#include "cli/host_files.h"
 #include "files/output.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* Makes every folder that `path` names before a slash. */
-static cli_exit make_folders(char *path)
+/* Makes the folders that `path` lies in, outermost first. */
+static cli_exit make_folders(const char *path)
 {
-    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        struct stat found;
-        const bool is_folder = stat(path, &found) == 0 && S_ISDIR(found.st_mode);
-        if (!is_folder && mkdir(path, 0777) != 0) {
-            return CLI_REFUSE("cannot make the folder %s: %s", path, strerror(errno));
+    cli_text folder = cli_format("%s", path);
+    size_t length = strlen(path);
+    do { /* Back to the innermost that exists, or to the start. */
+        folder.string[length - 1] = '\0';
+        length = (size_t)(host_base_name(folder.string) - folder.string);
+        folder.string[length] = '\0';
+    } while (length > 0 && host_file_at(folder.string).kind != HOST_FOLDER);
+    for (; path[length] != '\0'; length++) {
+        folder = cli_format("%.*s", (int)length + 1, path);
+        const bool ends_name = *host_base_name(folder.string) == '\0';
+        if (ends_name && host_file_at(folder.string).kind != HOST_FOLDER) {
+            folder.string[length] = '\0';
+            const int error = host_make_folder(folder.string, false);
+            if (error != 0) {
+                return CLI_REFUSE("cannot make the folder %s: %s", folder.string, strerror(error));
+            }
         }
-        *slash = '/';
     }
     return CLI_SUCCESS;
 }
 
 static cli_exit write_module(const char *folder, const char *name, text code, json_t *names)
 {
-    char path[PATH_MAX];
+    char path[CLI_PATH_SIZE];
     if (snprintf(path, sizeof path, "%s/%s.spv", folder, name) >= (int)sizeof path) {
         return CLI_REFUSE("the path of the folder for SPIR-V is too long");
     }

@@ -1,19 +1,13 @@
 #include "inspect/tuning_file.h"
 
 #include "cli/host.h"
+#include "cli/host_files.h"
 #include "files/input.h"
 #include "files/output.h"
 #include "inspect/packed.h"
 #include "inspect/profile.h"
 
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { TUNING_FORMAT = 1 };
 
@@ -49,8 +43,7 @@ cli_exit tuning_file_load(const char *path, const tg_profile *profile, tg_tuning
 /* An empty file, as mktemp leaves, has no entries to lose. */
 static cli_exit read_if_there(const char *path, tg_tuning **tuning)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0 ? read_tuning(path, tuning) : CLI_SUCCESS;
+    return host_file_at(path).size > 0 ? read_tuning(path, tuning) : CLI_SUCCESS;
 }
 
 /* Reading it then refuses all that is no tuning. */
@@ -81,32 +74,17 @@ static cli_exit write_tuning(const char *path, const tg_tuning *tuning)
     return status;
 }
 
-/* Runs on several devices may share a file. It is replaced at each write, so they lock its folder,
- * where the file system allows that. Returns what to close, or -1. */
-static int lock_folder(const char *path)
-{
-    char resolved[PATH_MAX];
-    if (realpath(path, resolved) == NULL) {
-        snprintf(resolved, sizeof resolved, "%s", path);
-    }
-    const int folder = open(dirname(resolved), O_RDONLY | O_DIRECTORY);
-    if (folder >= 0) {
-        flock(folder, LOCK_EX);
-    }
-    return folder;
-}
-
+/* Runs on several devices may share a file. It is replaced at each write, so they lock its folder.
+ */
 cli_exit tuning_file_update(const char *path, tuning_edit *edit, void *context, tg_tuning **tuning)
 {
     tg_tuning_destroy(*tuning);
     *tuning = NULL;
-    const int lock = lock_folder(path);
+    const intptr_t lock = host_lock_folder_of(path);
     cli_exit status = read_if_there(path, tuning);
     status = status ? status : edit(context, tuning);
     status = status ? status : write_tuning(path, *tuning);
-    if (lock >= 0) {
-        close(lock);
-    }
+    host_unlock_folder(lock);
     return status;
 }
 

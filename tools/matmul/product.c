@@ -1,5 +1,6 @@
 #include "matmul/product.h"
 
+#include "cli/host.h"
 #include "inspect/cached_device.h"
 #include "inspect/description.h"
 #include "inspect/packed.h"
@@ -9,7 +10,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct device_objects {
     tg_device *device;
@@ -181,7 +181,7 @@ typedef struct progress_line {
 static void show_progress(void *context, double fraction)
 {
     progress_line *line = context;
-    if (isatty(STDERR_FILENO)) {
+    if (host_messages_reach_terminal()) {
         const double done = ((double)line->dispatch + fraction) / (double)line->dispatch_count;
         line->width = fprintf(stderr, "\rtilegemm: multiplying: %3d%%", (int)(100 * done)) - 1;
     }

@@ -10,7 +10,6 @@
 #include "tune/room.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 
 enum { DEFAULT_SECONDS_EACH = 30 };
@@ -197,7 +196,7 @@ cli_exit tune_command(int argc, char **argv)
     /* A shell stops its script only for a child that the signal ended. */
     if (host_interruption() != 0) {
         fflush(stdout);
-        raise(host_interruption());
+        host_end_as_interrupted();
     }
     return status;
 }

@@ -15,11 +15,16 @@ endif()
 function(tilegemm_kernel_image table name architecture kind extension)
   set(input ${name}.sm_${architecture}.${extension})
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${table}/${name}.fatbin)
-  add_custom_command(OUTPUT ${image} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${input} VERBATIM
-                     COMMAND ${CMAKE_COMMAND} -E make_directory ${table}
-                     COMMAND ${FATBINARY} --64 --compress-all --compress-mode=size
-                             --create=${table}/${name}.fatbin
-                             --image3=kind=${kind},sm=${architecture},file=${input})
+  tilegemm_counterpart(${image} "${TILEGEMM_KERNELS_FROM}" theirs)
+  if(TILEGEMM_KERNELS_FROM AND CMAKE_CROSSCOMPILING) # It runs none of the tests that read cubins.
+    set(image ${theirs})
+  else()
+    add_custom_command(OUTPUT ${image} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${input} VERBATIM
+                       COMMAND ${CMAKE_COMMAND} -E make_directory ${table}
+                       COMMAND ${FATBINARY} --64 --compress-all --compress-mode=size
+                               --create=${table}/${name}.fatbin
+                               --image3=kind=${kind},sm=${architecture},file=${input})
+  endif()
   if(table IN_LIST tables)
     set_property(DIRECTORY APPEND PROPERTY images_${table} ${image})
   endif()

@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32)
 #define TG_API __attribute__((visibility("default")))
 #else
 #define TG_API

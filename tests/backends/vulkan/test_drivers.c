@@ -126,6 +126,61 @@ static void a_device_that_fails_takes_no_other_with_it(void **state)
     tg_free(text);
 }
 
+/* ---- MoltenVK, and a loader from before it could be hidden --------------------------------- */
+
+static bool loader_is_old, has_asked_for_all, device_is_subset, has_enabled_subset;
+
+static VKAPI_ATTR VkResult VKAPI_CALL note_portability(const VkInstanceCreateInfo *info,
+                                                       const VkAllocationCallbacks *allocator,
+                                                       VkInstance *instance)
+{
+    has_asked_for_all = info->flags & VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    assert_int_equal(info->enabledExtensionCount, has_asked_for_all);
+    return loader_is_old && has_asked_for_all ? VK_ERROR_EXTENSION_NOT_PRESENT
+                                              : SPY_CALL(CreateInstance, info, allocator, instance);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL list_subset(VkPhysicalDevice device, const char *layer,
+                                                  uint32_t *count, VkExtensionProperties *list)
+{
+    const VkResult result =
+        SPY_CALL(EnumerateDeviceExtensionProperties, device, layer, count, list);
+    if (list != NULL && device_is_subset) {
+        list[0] = (VkExtensionProperties){"VK_KHR_portability_subset", 1};
+    }
+    return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL note_subset(VkPhysicalDevice physical,
+                                                  const VkDeviceCreateInfo *info,
+                                                  const VkAllocationCallbacks *allocator,
+                                                  VkDevice *device)
+{
+    VkDeviceCreateInfo without = *info;
+    has_enabled_subset = info->enabledExtensionCount > 0 &&
+                         strcmp(info->ppEnabledExtensionNames[0], "VK_KHR_portability_subset") == 0;
+    without.enabledExtensionCount -= has_enabled_subset;
+    without.ppEnabledExtensionNames += has_enabled_subset;
+    return SPY_CALL(CreateDevice, physical, &without, allocator, device);
+}
+
+static void portability_is_asked_for_just_where_it_is_offered(void **state)
+{
+    (void)state;
+    spy.overrides =
+        (const struct spy_override[]){SPY_OVERRIDE(CreateInstance, note_portability),
+                                      SPY_OVERRIDE(EnumerateDeviceExtensionProperties, list_subset),
+                                      SPY_OVERRIDE(CreateDevice, note_subset),
+                                      {0}};
+    for (int is_offered = 0; is_offered <= 1; is_offered++) {
+        loader_is_old = !is_offered;
+        device_is_subset = is_offered;
+        tg_device_destroy(opened("vulkan"));
+        assert_int_equal(has_asked_for_all, is_offered);
+        assert_int_equal(has_enabled_subset, is_offered);
+    }
+}
+
 /* ---- An APU's memory ----------------------------------------------------------------------- */
 
 enum { CARVE_OUT = 16 << 20, SYSTEM_MEMORY = 256 << 20 };
@@ -254,6 +309,8 @@ int main(void)
         cmocka_unit_test_teardown(an_extension_that_would_outlaw_matrices_is_left_off,
                                   stop_pretending),
         cmocka_unit_test_teardown(a_device_that_fails_takes_no_other_with_it, stop_pretending),
+        cmocka_unit_test_teardown(portability_is_asked_for_just_where_it_is_offered,
+                                  stop_pretending),
         cmocka_unit_test_teardown(only_an_apu_goes_on_into_the_hosts_memory, stop_pretending),
         cmocka_unit_test_teardown(a_compute_queue_comes_before_the_graphics_one_if_it_has_a_clock,
                                   stop_pretending),
