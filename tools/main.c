@@ -17,7 +17,7 @@ static const struct {
     {"mlp", mlp_command, "run a small network from files, as one dispatch"},
     {"peak", peak_command, "measure the peak rates of a device's arithmetic and memory"},
     {"plan", plan_command, "explain the kernels chosen for a shape"},
-    {"report", report_command, "sum up saved benchmarks, and draw them as a page"},
+    {"report", report_command, "sum up or compare saved benchmarks, and draw them as a page"},
     {"transfer", transfer_command, "verify a tile transfer and lower it to TMA or TDM"},
     {"tune", tune_command, "measure kernels, and save the fastest for each shape"},
 };

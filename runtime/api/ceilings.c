@@ -206,7 +206,6 @@ tg_status tg_device_measure(tg_device *device, tg_type type, double *operations_
 {
     TG_REQUIRE(device, error);
     TG_REQUIRE(operations_per_second, error);
-    TG_REQUIRE(bytes_per_second, error);
     TG_TRY(tg_device_check_clock(device, error));
     const bool is_input = tg_type_is_wide_float(type) || tg_type_is_fp8(type) ||
                           type == TG_TYPE_S8 || type == TG_TYPE_U8;
@@ -214,14 +213,16 @@ tg_status tg_device_measure(tg_device *device, tg_type type, double *operations_
     const uint32_t count = device->backend->list_probes(&device->profile, probes);
     double operations = 0;
     double bytes = 0;
-    TG_TRY(measure(device, &probes[0], &bytes, error));
+    TG_TRY(bytes_per_second != NULL ? measure(device, &probes[0], &bytes, error) : TG_OK);
     for (uint32_t i = 1; i < count && is_input; i++) {
         if (serves(&device->profile, &probes[i], type)) {
             TG_TRY(measure(device, &probes[i], &operations, error));
         }
     }
     *operations_per_second = operations;
-    *bytes_per_second = bytes;
+    if (bytes_per_second != NULL) {
+        *bytes_per_second = bytes;
+    }
     return TG_OK;
 }
 

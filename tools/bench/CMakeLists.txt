@@ -1,4 +1,6 @@
 tilegemm_add_tool_library(tilegemm_bench
+  comparison.c
+  comparison_page.c
   contender.c
   cublaslt_scales.c
   cuda_stream.c
@@ -6,6 +8,7 @@ tilegemm_add_tool_library(tilegemm_bench
   gguf_weights.c
   kernel_contender.c
   lineup.c
+  overview.c
   page.c
   peer.c
   peer_cublaslt.c
@@ -14,6 +17,7 @@ tilegemm_add_tool_library(tilegemm_bench
   race.c
   request.c
   results.c
+  saved.c
   summary.c
   table.c
   workload.c

@@ -41,11 +41,19 @@ static double dot(const double *left, const double *right, int64_t length)
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
+/* They are counted on through the batches. */
+static int64_t rows_of_d(const workload *work)
+{
+    return work->shapes[TG_OPERAND_D].matrices * work->shapes[TG_OPERAND_D].rows;
+}
+
 static double element_of_d(const inspection *look, int64_t row, int64_t column)
 {
-    const workload *work = look->work;
-    return reference_load(work->problem.d_type, look->d,
-                          (row * work->shapes[TG_OPERAND_D].columns) + column);
+    const tg_operand_shape *d = &look->work->shapes[TG_OPERAND_D];
+    const int64_t index = d->layout == TG_ROW_MAJOR ? (row * d->columns) + column
+                                                    : (row / d->rows * d->batch_stride) +
+                                                          (column * d->rows) + (row % d->rows);
+    return reference_load(d->type, look->d, index);
 }
 
 /* A choice is a row of a routed product. In any other, each row of A and of D is one choice. */
@@ -70,7 +78,10 @@ static double weight_of(const workload *work, int64_t choice)
 
 static bool is_linear(const workload *work)
 {
-    return !(work->problem.flags & TG_GATED) && work->problem.hidden_count == 0;
+    const tg_problem *problem = &work->problem;
+    return !(problem->flags & TG_GATED) && problem->hidden_count == 0 &&
+           problem->c_type == TG_TYPE_NONE && problem->bias_type == TG_TYPE_NONE &&
+           problem->activation == TG_ACTIVATION_NONE;
 }
 
 /* ---- Ranking the rows ---------------------------------------------------------------------- */
@@ -121,13 +132,13 @@ static void subtract_group(const inspection *look, int64_t group, double *residu
     }
 }
 
-/* How far each element of D x is from that of alpha A (B x). A gate or a network is not linear, so
- * there it is D x alone, which still shows what is wild or was never written. */
+/* How far each element of D x is from that of alpha A (B x). An epilogue or a network is not
+ * linear, so there it is D x alone, which still shows what is wild or was never written. */
 static void find_residuals(const inspection *look)
 {
     const workload *work = look->work;
     const tg_operand_shape *d = &work->shapes[TG_OPERAND_D];
-    for (int64_t row = 0; row < d->rows; row++) {
+    for (int64_t row = 0; row < rows_of_d(work); row++) {
         for (int64_t column = 0; column < d->columns; column++) {
             look->residuals[row] += element_of_d(look, row, column) * look->x[column];
         }
@@ -136,7 +147,7 @@ static void find_residuals(const inspection *look)
          group++) {
         subtract_group(look, group, look->residuals);
     }
-    for (double *each = look->residuals; each < look->residuals + d->rows; each++) {
+    for (double *each = look->residuals; each < look->residuals + rows_of_d(work); each++) {
         *each = d->type == TG_TYPE_S32 ? remainder(*each, 0x1p32) : *each; /* Sums wrap. */
         *each = isnan(*each) ? INFINITY : fabs(*each);
     }
@@ -146,7 +157,7 @@ static void find_residuals(const inspection *look)
 static int64_t take_suspect(const inspection *look)
 {
     int64_t worst = 0;
-    for (int64_t row = 1; row < look->work->shapes[TG_OPERAND_D].rows; row++) {
+    for (int64_t row = 1; row < rows_of_d(look->work); row++) {
         worst = look->residuals[row] > look->residuals[worst] ? row : worst;
     }
     look->residuals[worst] = -1;
@@ -166,13 +177,14 @@ static reference_value bound_of_element(const inspection *look, int64_t row, int
 {
     const workload *work = look->work;
     tg_dispatch dispatch = TG_DISPATCH_INIT;
-    dispatch.m = work->shape.m;
-    dispatch.alpha = work->alpha;
+    workload_describe_call(work, &dispatch);
     tg_dispatch_bind(&dispatch, TG_OPERAND_B, (tg_span){0}, &work->shapes[TG_OPERAND_B]);
     const reference_product product = {.problem = &work->problem,
                                        .dispatch = &dispatch,
                                        .a = work->values[TG_OPERAND_A],
                                        .b = work->values[TG_OPERAND_B],
+                                       .c = work->values[TG_OPERAND_C],
+                                       .pre_activation = work->values[TG_OPERAND_PRE_ACTIVATION],
                                        .bias = work->values[TG_OPERAND_BIAS],
                                        .a_scales = work->values[TG_OPERAND_A_SCALES],
                                        .b_scales = work->values[TG_OPERAND_B_SCALES],
@@ -182,7 +194,8 @@ static reference_value bound_of_element(const inspection *look, int64_t row, int
                                        .expert_ids = work->values[TG_OPERAND_EXPERT_IDS],
                                        .expert_weights = work->values[TG_OPERAND_EXPERT_WEIGHTS],
                                        .precision = look->precision};
-    return reference_element(&product, workload_group_of(work, row), row, column);
+    return reference_element(&product, workload_group_of(work, row),
+                             row % work->shapes[TG_OPERAND_D].rows, column);
 }
 
 static double largest_of(const double *values, int64_t count)
@@ -243,7 +256,8 @@ static bool accepts_product(inspection *look)
     const workload *work = look->work;
     const tg_operand_shape *d = &work->shapes[TG_OPERAND_D];
     const int64_t k = work->shape.k;
-    const int count = d->rows < SUSPECT_ROWS ? (int)d->rows : SUSPECT_ROWS;
+    const int64_t rows = rows_of_d(work);
+    const int count = rows < SUSPECT_ROWS ? (int)rows : SUSPECT_ROWS;
     int64_t suspects[SUSPECT_ROWS];
     draw_weights(look->x, work->shape.n);
     find_residuals(look);
@@ -260,9 +274,9 @@ static bool accepts_product(inspection *look)
     }
 
     random_source source = {3};
-    const int64_t unchecked = (d->rows - count) * d->columns;
+    const int64_t unchecked = (rows - count) * d->columns;
     for (int64_t i = 0; i < SAMPLED_ELEMENTS && i < unchecked; i++) {
-        const int64_t row = random_between(&source, 0, d->rows - 1);
+        const int64_t row = random_between(&source, 0, rows - 1);
         load_row(work, row, look->a);
         if (!accepts_element(look, look->a, row, random_between(&source, 0, d->columns - 1))) {
             return false;
@@ -275,7 +289,7 @@ tg_status freivalds_check(const workload *work, const void *d, kernel_precision 
                           error_standard standard, tg_error *wrong)
 {
     const cli_shape shape = work->shape;
-    const int64_t rows = work->shapes[TG_OPERAND_D].rows;
+    const int64_t rows = rows_of_d(work);
     double *x = calloc((size_t)(shape.n + rows + ((1 + SUSPECT_ROWS) * shape.k)), sizeof *x);
     if (x == NULL) {
         return TG_OUT_OF_HOST_MEMORY;

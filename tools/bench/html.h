@@ -6,16 +6,21 @@
 
 #include <stdio.h>
 
-/* Writes an object's member so that it stays text, between tags or in a quoted attribute. */
-static inline void html_member(FILE *page, const json_t *object, const char *key)
+/* Writes it so that it stays text, between tags or in a quoted attribute. */
+static inline void html_text(FILE *page, const char *words)
 {
-    for (const char *at = member_text(object, key); *at != '\0'; at++) {
+    for (const char *at = words; *at != '\0'; at++) {
         if (*at == '<' || *at == '>' || *at == '&' || *at == '"' || *at == '\'') {
             fprintf(page, "&#%d;", *at);
         } else {
             fputc(*at, page);
         }
     }
+}
+
+static inline void html_member(FILE *page, const json_t *object, const char *key)
+{
+    html_text(page, member_text(object, key));
 }
 
 #endif

@@ -101,8 +101,7 @@ static tg_dispatch dispatch_of(const kernel_contender *self, uint32_t stage, uin
                                  (turn % workload_copies(work, operand) * stride);
         tg_dispatch_bind(&dispatch, operand, (tg_span){address, stride}, NULL);
     }
-    dispatch.m = work->shape.m;
-    dispatch.alpha = work->alpha;
+    workload_describe_call(work, &dispatch);
     dispatch.workspace = tg_buffer_span(self->stages[stage].workspace);
     if (self->stage_count > 1) {
         narrow_to_layer(self, stage, &dispatch);
@@ -190,9 +189,10 @@ static cli_exit plan_stage(kernel_contender *self, uint32_t index, tg_problem pr
     json_auto_t *explanation = NULL;
     CLI_TRY_TG(planning_create(operands->device, &base->planned, &problem, &stage->plan,
                                &explanation, &error));
-    CLI_TRY_TG(tg_buffer_create(operands->device,
-                                tg_plan_workspace_size(stage->plan, problem.max_m, 1), NULL,
-                                &stage->workspace, &error));
+    CLI_TRY_TG(tg_buffer_create(
+        operands->device,
+        tg_plan_workspace_size(stage->plan, problem.max_m, problem.max_batch_count), NULL,
+        &stage->workspace, &error));
     const tg_dispatch dispatch = dispatch_of(self, index, 0);
     const char *name = NULL;
     CLI_TRY_TG(tg_plan_check(stage->plan, &dispatch, &name, &error));

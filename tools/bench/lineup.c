@@ -2,7 +2,10 @@
 
 #include "bench/kernel_contender.h"
 #include "bench/results.h"
+#include "inspect/description.h"
 #include "inspect/profile.h"
+
+#include <string.h>
 
 /* One form of a row's product, and the kernels of ours that are to run it. */
 typedef struct team {
@@ -151,7 +154,9 @@ cli_exit lineup_race(const lineup *self, const shape_row *row, json_t **results)
     team baseline = {&asked->baseline_recipe, planners_choice,
                      asked->baseline != NULL && !asked->times_layers_singly, asked->baseline,
                      empty};
-    race event = {.limit_seconds = asked->limit_seconds, .rounds = (int)asked->rounds};
+    race event = {.limit_seconds = asked->limit_seconds,
+                  .rounds = (int)asked->rounds,
+                  .is_quiet = asked->is_overview};
     const cli_exit status = hold_race(self, row, &ours, &baseline, &event, results);
     contender_destroy_all(event.contenders);
     device_operands_release(&ours.operands);
@@ -166,7 +171,8 @@ static bool takes_coopmat(const lineup *self)
         const shape_row *row = &asked->shapes.rows[i];
         tg_error error = TG_ERROR_INIT;
         if (try_kernel(self, &asked->recipe, row, "coopmat", &error) != TG_OK) {
-            if (try_kernel(self, &asked->recipe, row, "auto", NULL) == TG_OK) {
+            if (!asked->is_overview &&
+                try_kernel(self, &asked->recipe, row, "auto", NULL) == TG_OK) {
                 cli_say("coopmat is left out: %s", error.message);
             }
             return false;
@@ -180,6 +186,12 @@ cli_exit lineup_prepare(lineup *self)
     request *asked = &self->asked;
     self->problem = recipe_problem(&asked->recipe, layers_shape(&asked->recipe.layers, false),
                                    (cli_layout){TG_ROW_MAJOR, TG_COLUMN_MAJOR});
+    const cli_text extras = describe_extras(&self->problem);
+    if (asked->peer != NULL && extras.string[0] != '\0') {
+        return CLI_REFUSE("--peer %s is timed only on one product with no epilogue, so it would do "
+                          "less work than this one, which has: %s",
+                          asked->peer->name, extras.string + strlen(", "));
+    }
     if (asked->kernel_count == 0) {
         asked->kernels[asked->kernel_count++] = "auto";
         if (asked->has_default_shapes && takes_coopmat(self)) {

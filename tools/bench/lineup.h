@@ -4,9 +4,9 @@
 
 #include "bench/request.h"
 
-/* For one type of input. Set the first four members. */
+/* For one form. Set the first four members. */
 typedef struct lineup {
-    request asked; /* Narrowed to that type. */
+    request asked; /* Narrowed to that form. */
     tg_device *device;
     json_t *profile;
     tg_tuning *tuning;

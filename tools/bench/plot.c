@@ -54,6 +54,15 @@ static void draw_line(FILE *page, const char *style, double x1, double y1, doubl
             y2);
 }
 
+/* Short enough for a phone's width, as in 0.01, 100 or 10k. */
+static cli_text name_power(int power)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G"};
+    const int thousands =
+        power > 0 && power < 3 * (int)(sizeof prefixes / sizeof *prefixes) ? power / 3 : 0;
+    return cli_format("%g%s", pow(10, power - (3 * thousands)), prefixes[thousands]);
+}
+
 static void draw_axes(const plot *chart, const char *title, const char *x_label)
 {
     FILE *page = chart->page;
@@ -62,23 +71,22 @@ static void draw_axes(const plot *chart, const char *title, const char *x_label)
     for (int power = (int)chart->x.least; power <= (int)chart->x.most; power++) {
         const double x = place(&chart->x, pow(10, power));
         draw_line(page, "grid", x, TOP, x, BOTTOM);
-        fprintf(page, "<text x='%.1f' y='%d' text-anchor='middle'>%.7g</text>\n", x, BOTTOM + 17,
-                pow(10, power));
+        fprintf(page, "<text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n", x, BOTTOM + 19,
+                name_power(power).string);
     }
     for (int power = (int)chart->y.least; power <= (int)chart->y.most; power++) {
         const double y = place(&chart->y, pow(10, power));
         draw_line(page, "grid", LEFT, y, RIGHT, y);
-        fprintf(page, "<text x='%d' y='%.1f' text-anchor='end'>%.7g</text>\n", LEFT - 6, y + 4,
-                pow(10, power));
+        fprintf(page, "<text x='%d' y='%.1f' text-anchor='end'>%s</text>\n", LEFT - 6, y + 4,
+                name_power(power).string);
     }
     fprintf(page, "<text x='%d' y='%d' text-anchor='middle'>%s</text>\n", (LEFT + RIGHT) / 2,
-            HEIGHT - 8, x_label);
-    fprintf(page, "<text transform='translate(12 %d) rotate(-90)' text-anchor='middle'>%s</text>\n",
+            HEIGHT - 5, x_label);
+    fprintf(page, "<text transform='translate(14 %d) rotate(-90)' text-anchor='middle'>%s</text>\n",
             (TOP + BOTTOM) / 2, member_text(chart->run, "unit"));
 }
 
-/* By request. The caller releases them. */
-static json_t *colours_of(const json_t *run)
+json_t *plot_colours(const json_t *run)
 {
     const json_t *summary = json_object_get(run, "summary");
     json_t *colours = json_object();
@@ -103,7 +111,7 @@ static void finish_mark(const plot *chart, const json_t *result, const json_t *e
 static void draw_results(const plot *chart)
 {
     FILE *page = chart->page;
-    json_auto_t *colours = colours_of(chart->run);
+    json_auto_t *colours = plot_colours(chart->run);
     FOR_EACH_IN (result, chart->run, "results") {
         const json_t *rival = result_rival(result);
         if (!member_flag(result, "verified")) {
@@ -114,10 +122,10 @@ static void draw_results(const plot *chart)
         if (member_number(rival, "gflops") > 0) {
             const double rival_y = place(&chart->y, member_number(rival, "gflops"));
             draw_line(page, "tie", x, y, x, rival_y);
-            fprintf(page, "<circle class='peer' cx='%.1f' cy='%.1f' r='5'>", x, rival_y);
+            fprintf(page, "<circle class='peer' cx='%.1f' cy='%.1f' r='5.5'>", x, rival_y);
             finish_mark(chart, result, rival, "peer");
         }
-        fprintf(page, "<circle class='s%.0f' cx='%.1f' cy='%.1f' r='3.5'>",
+        fprintf(page, "<circle class='s%.0f' cx='%.1f' cy='%.1f' r='4'>",
                 member_number(colours, member_text(result, "request")), x, y);
         finish_mark(chart, result, result, "kernel");
     }

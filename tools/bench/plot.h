@@ -8,6 +8,9 @@
 /* Marks have the class "peer", or "s" and the index of their entry in the summary, modulo this. */
 enum { PLOT_COLOURS = 4 };
 
+/* Those numbers, by request. The caller releases them. */
+json_t *plot_colours(const json_t *run);
+
 void plot_roofline(FILE *page, const json_t *run);
 void plot_sizes(FILE *page, const json_t *run);
 

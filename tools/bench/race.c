@@ -181,7 +181,7 @@ cli_exit race_run(race *event)
     enum { QUIET_SECONDS = 5 };
     double spoke_at = host_seconds();
     for (int round = 1; round <= event->rounds; round++) {
-        if (host_seconds() + round_seconds - spoke_at >= QUIET_SECONDS) {
+        if (!event->is_quiet && host_seconds() + round_seconds - spoke_at >= QUIET_SECONDS) {
             cli_say("round %d of %d, with about %.0f s to go", round, event->rounds,
                     (event->rounds - round + 1) * round_seconds);
             spoke_at = host_seconds();

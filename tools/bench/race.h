@@ -9,6 +9,7 @@ typedef struct race {
     contender *contenders; /* Those that share a workload are next to each other. */
     double limit_seconds;  /* For one submission. */
     int rounds;            /* 0 leaves it to race_run, which stores its choice. */
+    bool is_quiet;         /* It says nothing of its progress. */
     bool host_clock; /* Set by race_run: some contender has no device clock, so none is used. */
 } race;
 

@@ -1,41 +1,17 @@
-/* tilegemm report: the saved output of several benchmarks, as one. */
+/* tilegemm report: the saved output of several benchmarks as one, or of two side by side. */
+#include "bench/comparison.h"
 #include "bench/page.h"
+#include "bench/saved.h"
 #include "bench/summary.h"
 #include "bench/table.h"
 #include "cli/commands.h"
+#include "cli/host.h"
 #include "cli/options.h"
-#include "files/input.h"
 #include "files/output.h"
 #include "inspect/description.h"
 #include "inspect/profile.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-
-enum { MAX_FILE_BYTES = 16 << 20 };
-
-static bool is_sound_result(const json_t *result)
-{
-    const char *const numbers[] = {"m", "n", "k", "bytes", "seconds", "gflops"};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        const double value = member_number(result, numbers[i]);
-        if (value < 1e-12 || value > 1e12) {
-            return false;
-        }
-    }
-    return member_text(result, "form")[0] != '\0' && member_text(result, "request")[0] != '\0';
-}
-
-static bool is_sound(const json_t *document)
-{
-    FOR_EACH_IN (result, document, "results") {
-        if (!is_sound_result(result)) {
-            return false;
-        }
-    }
-    return json_array_size(json_object_get(document, "results")) > 0 &&
-           json_object_get(document, "device") != NULL;
-}
 
 /* Results are sorted into runs by hashing, so that the time stays linear in the file's size. Each
  * run first keeps them in "timings", by product, with the number of the document they are from. */
@@ -44,26 +20,13 @@ typedef struct grouping {
     json_t *index; /* By device, form and peer. The peer null leads to the form's first run. */
 } grouping;
 
-/* The object that `table` holds for a JSON value, which this takes over; empty if it is new. */
-static json_t *slot_for(json_t *table, json_t *key)
-{
-    char *name = json_dumps(key, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
-    if (json_object_get(table, name) == NULL) {
-        json_object_set_new(table, name, json_object());
-    }
-    json_t *slot = json_object_get(table, name);
-    free(name);
-    json_decref(key);
-    return slot;
-}
-
 /* A run with no peer joins the first of its form, and the first peer joins a run that has none. */
 static json_t *find_run(grouping *groups, json_t *by_peer, const json_t *document,
                         const json_t *result)
 {
     json_t *other = json_object_get(document, "peer");
-    json_t *first = slot_for(by_peer, json_null());
-    json_t *own = other != NULL ? slot_for(by_peer, json_incref(other)) : first;
+    json_t *first = saved_slot(by_peer, json_null());
+    json_t *own = other != NULL ? saved_slot(by_peer, json_incref(other)) : first;
     json_t *run = json_object_get(own, "run");
     if (run == NULL && json_object_get(json_object_get(first, "run"), "peer") == NULL) {
         run = json_object_get(first, "run");
@@ -102,10 +65,10 @@ static void raise_ceilings(json_t *run, const json_t *document, const json_t *re
 static void add_timing(json_t *run, json_t *result, int number)
 {
     json_t *latest =
-        slot_for(json_object_get(run, "timings"),
-                 json_pack("[fffss]", member_number(result, "m"), member_number(result, "n"),
-                           member_number(result, "k"), member_text(result, "layout"),
-                           member_text(result, "request")));
+        saved_slot(json_object_get(run, "timings"),
+                   json_pack("[fffss]", member_number(result, "m"), member_number(result, "n"),
+                             member_number(result, "k"), member_text(result, "layout"),
+                             member_text(result, "request")));
     if (member_number(latest, "document") != number) {
         json_object_update_new(latest, json_pack("{si s[]}", "document", number, "results"));
     }
@@ -115,35 +78,14 @@ static void add_timing(json_t *run, json_t *result, int number)
 static void add_document(grouping *groups, const json_t *document, int number)
 {
     const json_t *device = json_object_get(document, "device");
-    json_t *by_form = slot_for(groups->index, json_pack("[ss]", member_text(device, "name"),
-                                                        member_text(device, "driver")));
+    json_t *by_form = saved_slot(groups->index, json_pack("[ssf]", member_text(device, "name"),
+                                                          member_text(device, "driver"),
+                                                          member_number(document, "twin")));
     FOR_EACH_IN (result, document, "results") {
-        json_t *by_peer = slot_for(by_form, json_incref(json_object_get(result, "form")));
+        json_t *by_peer = saved_slot(by_form, json_incref(json_object_get(result, "form")));
         json_t *run = find_run(groups, by_peer, document, result);
         raise_ceilings(run, document, result);
         add_timing(run, result, number);
-    }
-}
-
-static cli_exit add_documents(const char *path, text rest, grouping *groups)
-{
-    for (int number = 1;; number++) {
-        text_skip(&rest, " \t\r\n");
-        text_take(&rest, BYTE_ORDER_MARK);
-        if (text_size(rest) == 0) {
-            return number > 1 ? CLI_SUCCESS : CLI_REFUSE("%s: holds no benchmark", path);
-        }
-        json_error_t error;
-        json_auto_t *document =
-            json_loadb(rest.begin, text_size(rest), JSON_DISABLE_EOF_CHECK, &error);
-        if (document == NULL) {
-            return CLI_REFUSE("%s: document %d is not UTF-8 JSON: %s", path, number, error.text);
-        }
-        if (!is_sound(document)) {
-            return CLI_REFUSE("%s: document %d is not what 'bench --json' prints", path, number);
-        }
-        add_document(groups, document, number);
-        rest.begin += error.position;
     }
 }
 
@@ -156,19 +98,27 @@ static cli_exit sum_up(json_t *run)
     return summary_add(run);
 }
 
-static cli_exit report(const char *input, const char *page, grouping *groups)
+typedef struct report_request {
+    const char **paths;
+    int path_count;
+    const char *page;
+    bool compares, json;
+    float most_percent; /* Of a slowdown. Below 0: there is no limit. */
+} report_request;
+
+static cli_exit report(const report_request *asked)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    CLI_TRY(output_check_apart(page, input));
-    CLI_TRY(page ? output_check(page, NULL) : CLI_SUCCESS);
-    CLI_TRY(input_read(input, "a file of benchmarks", MAX_FILE_BYTES, &bytes, &size));
-    const cli_exit status = add_documents(input, (text){bytes, bytes + size}, groups);
-    free(bytes);
-    CLI_TRY(status);
-    const bool prints_table = !output_is_stdout(page);
-    for (size_t i = 0; i < json_array_size(groups->runs); i++) {
-        json_t *run = json_array_get(groups->runs, i);
+    json_auto_t *saved = NULL;
+    json_auto_t *runs = json_array();
+    json_auto_t *index = json_object();
+    CLI_TRY(saved_load(asked->paths[0], &saved));
+    int number = 0;
+    FOR_EACH_IN (document, saved, "documents") {
+        add_document(&(grouping){runs, index}, document, ++number);
+    }
+    const bool prints_table = !output_is_stdout(asked->page);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        json_t *run = json_array_get(runs, i);
         CLI_TRY(sum_up(run));
         if (prints_table) {
             table_print_heading(run, i == 0);
@@ -176,26 +126,87 @@ static cli_exit report(const char *input, const char *page, grouping *groups)
             table_print_summary(run);
         }
     }
-    return page ? page_write(page, groups->runs) : CLI_SUCCESS;
+    return asked->page ? page_write(asked->page, runs) : CLI_SUCCESS;
+}
+
+static cli_exit compare(const report_request *asked)
+{
+    json_auto_t *older = NULL;
+    json_auto_t *newer = NULL;
+    CLI_TRY(saved_load(asked->paths[0], &older));
+    CLI_TRY(saved_load(asked->paths[1], &newer));
+    json_auto_t *comparison = comparison_make(older, newer, asked->most_percent);
+    if (asked->json) {
+        CLI_TRY(cli_print_json(json_incref(comparison)));
+    } else if (!output_is_stdout(asked->page)) {
+        table_print_comparison(comparison);
+    }
+    CLI_TRY(asked->page ? page_write_comparison(asked->page, comparison) : CLI_SUCCESS);
+    if (asked->most_percent < 0) {
+        return CLI_SUCCESS;
+    }
+    const double wrong = member_number(comparison, "wrong");
+    const double regressions = member_number(comparison, "regressions");
+    if (wrong + regressions > 0) {
+        return CLI_FAIL("%s fails: %.0f slower by over %g%%, and %.0f wrong", asked->paths[1],
+                        regressions, (double)asked->most_percent, wrong);
+    }
+    return member_number(comparison, "compared") > 0
+               ? CLI_SUCCESS
+               : CLI_REFUSE("no product could be compared, so a regression would go unseen");
+}
+
+static cli_exit parse_percent(const char *option, const char *word, void *target)
+{
+    CLI_TRY(cli_parse_float(option, word, target));
+    return *(float *)target >= 0 ? CLI_SUCCESS
+                                 : CLI_REFUSE("--%s is %s, but must be 0 or more", option, word);
+}
+
+static cli_exit check_request(const report_request *asked)
+{
+    if (asked->compares && asked->path_count != 2) {
+        return CLI_REFUSE("--compare needs two files, the old run and then the new");
+    }
+    if (!asked->compares && asked->path_count > 1) {
+        return CLI_REFUSE("report sums up one file, which may hold many runs; to compare two "
+                          "files, use --compare");
+    }
+    if (!asked->compares && (asked->json || asked->most_percent >= 0)) {
+        return CLI_REFUSE("--%s needs --compare", asked->json ? "json" : "fail-on-regression");
+    }
+    if (asked->json && output_is_stdout(asked->page)) {
+        return CLI_REFUSE("%s: is stdout, where the JSON goes; write to another file", asked->page);
+    }
+    for (int i = 0; i < asked->path_count; i++) {
+        CLI_TRY(output_check_apart(asked->page, asked->paths[i]));
+    }
+    return asked->page ? output_check(asked->page, NULL) : CLI_SUCCESS;
 }
 
 cli_exit report_command(int argc, char **argv)
 {
-    const char *path = NULL;
-    const char *page = NULL;
+    report_request asked = {(const char **)host_allocate((size_t)argc, sizeof *asked.paths),
+                            .most_percent = -1};
     const cli_option options[] = {
-        {"output", "FILE.html", "also write them as a page", cli_parse_text, (void *)&page, 'o'},
+        {"output", "FILE.html", "also write them as a page", cli_parse_text, (void *)&asked.page,
+         'o'},
+        {"compare", NULL, "compare two files, product by product", cli_parse_flag, &asked.compares,
+         0},
+        {"fail-on-regression", "PERCENT",
+         "exit with 1 if a new result is wrong, or takes over so much longer", parse_percent,
+         &asked.most_percent, 0},
+        {"json", NULL, "print the comparison as one JSON document", cli_parse_flag, &asked.json, 0},
         {0},
     };
     const cli_syntax syntax = {
-        "report FILE [-o FILE.html]",
+        "report FILE | --compare OLD NEW [OPTIONS]",
         "Prints the benchmarks in FILE, which holds the output of one or more runs of\n"
         "'bench --json'. Those with the same device, form and peer are summed up together.",
         options, 1};
-    CLI_TRY(cli_parse(&syntax, argc, argv, &path));
-    grouping groups = {json_array(), json_object()};
-    const cli_exit status = report(path, page, &groups);
-    json_decref(groups.runs);
-    json_decref(groups.index);
+    cli_exit status = cli_parse_many(&syntax, argc, argv, asked.paths, &asked.path_count);
+    status = status ? status : check_request(&asked);
+    status = status ? status : (asked.compares ? compare : report)(&asked);
+    free((void *)asked.paths);
     return status;
 }

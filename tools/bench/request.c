@@ -1,6 +1,7 @@
 #include "bench/request.h"
 
 #include "files/output.h"
+#include "inspect/each_device.h"
 
 #include <string.h>
 
@@ -38,18 +39,50 @@ static cli_exit parse_kernel(const char *option, const char *word, void *target)
     return cli_parse_text(option, word, (void *)&asked->kernels[asked->kernel_count++]);
 }
 
-static cli_exit parse_in_type(const char *option, const char *word, void *target)
+static cli_exit add_type(const char *option, const char *name, type_names *list)
 {
-    request *asked = target;
-    tg_type type = TG_TYPE_NONE;
-    CLI_TRY(cli_parse_type(option, word, &type));
-    for (size_t i = 0; i < asked->type_count; i++) {
-        if (asked->in_types[i] == type) {
+    CLI_TRY(strcmp(option, "in-type") == 0
+                ? cli_parse_type(option, name, &(tg_type){0})
+                : recipe_parse_b_type(option, name, &(product_recipe){0}));
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->names[i], name) == 0) {
             return CLI_SUCCESS;
         }
     }
-    asked->in_types[asked->type_count++] = type;
+    if (list->count == REQUEST_MAX_TYPES) {
+        return CLI_REFUSE("--%s may name at most %d types", option, REQUEST_MAX_TYPES);
+    }
+    CLI_APPEND(list->names[list->count], "%s", name);
+    list->count++;
     return CLI_SUCCESS;
+}
+
+/* With commas between them. */
+static cli_exit parse_types(const char *option, const char *word, void *target)
+{
+    for (;; word++) {
+        const size_t length = strcspn(word, ",");
+        CLI_TRY(add_type(option, cli_format("%.*s", (int)length, word).string, target));
+        word += length;
+        if (*word == '\0') {
+            return CLI_SUCCESS;
+        }
+    }
+}
+
+static cli_exit parse_beta(const char *option, const char *word, void *target)
+{
+    CLI_TRY(cli_parse_float(option, word, target));
+    return *(float *)target != 0
+               ? CLI_SUCCESS
+               : CLI_REFUSE("--%s is 0, so C would not be read; leave out both", option);
+}
+
+static cli_exit parse_batches(const char *option, const char *word, void *target)
+{
+    CLI_TRY(cli_parse_size(option, word, target));
+    return *(int64_t *)target > 0 ? CLI_SUCCESS
+                                  : CLI_REFUSE("--%s is 0, so there is nothing to time", option);
 }
 
 static cli_exit parse_rounds(const char *option, const char *word, void *target)
@@ -72,7 +105,8 @@ static cli_exit derive_baseline(request *asked)
         recipe->group_count = 0;
         recipe->group_sizes = NULL;
         recipe->experts_per_token = 0;
-        recipe->has_expert_weights = recipe->has_row_per_choice = false;
+        recipe->has_expert_weights = recipe->has_row_per_choice = recipe->has_bias_per_group =
+            false;
         return asked->recipe.group_count > 0
                    ? CLI_SUCCESS
                    : CLI_REFUSE("--baseline dense needs groups; use --groups 8");
@@ -98,18 +132,38 @@ static cli_exit derive_baseline(request *asked)
                           "layers, plain or none",
                           asked->baseline);
     }
-    *recipe = (product_recipe){.in_type = type,
-                               .out_type =
-                                   recipe->out_type != TG_TYPE_S32 ? recipe->out_type : TG_TYPE_F32,
-                               .batch_invariant = recipe->batch_invariant,
-                               .speed_flags = recipe->speed_flags & TG_CONSTANT_WEIGHTS,
-                               .group_count = recipe->group_count,
-                               .group_sizes = recipe->group_sizes,
-                               .is_gated = recipe->is_gated,
-                               .experts_per_token = recipe->experts_per_token,
-                               .has_expert_weights = recipe->has_expert_weights,
-                               .has_row_per_choice = recipe->has_row_per_choice,
-                               .layers = recipe->layers};
+    recipe->in_type = type;
+    recipe->b_type = recipe->scale_type = TG_TYPE_NONE;
+    recipe->a_block = recipe->b_block = (block_option){0};
+    recipe->format = NULL;
+    recipe->bits = recipe->scale_block = 0;
+    recipe->has_zeros = recipe->has_a_zeros = recipe->has_offsets = false;
+    recipe->speed_flags &= TG_CONSTANT_WEIGHTS;
+    tg_type *const sums[] = {&recipe->out_type, &recipe->c_type, &recipe->bias_type};
+    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++) {
+        *sums[i] = *sums[i] != TG_TYPE_S32 ? *sums[i] : TG_TYPE_F32;
+    }
+    return CLI_SUCCESS;
+}
+
+static cli_exit check_combinations(const request *asked)
+{
+    const product_recipe *recipe = &asked->recipe;
+    if (asked->peer_folder != NULL && asked->peer == NULL) {
+        return CLI_REFUSE("--peer-path needs --peer");
+    }
+    if (asked->peer != NULL && each_device_is_asked(asked->device)) {
+        return CLI_REFUSE("--peer opens one device, so it does not go with --device all");
+    }
+    if (recipe->batch_count > 1 && (recipe->group_count > 0 || layers_are_given(&recipe->layers))) {
+        return CLI_REFUSE("--batches does not go with --groups, --mlp or --conv");
+    }
+    if (recipe->has_bias_gradient ||
+        (recipe->pre_activation_type != TG_TYPE_NONE && !recipe->has_activation_gradient)) {
+        return CLI_REFUSE("bench verifies only D, so it does not time a product that also writes a "
+                          "%s; 'tilegemm tune' does",
+                          recipe->has_bias_gradient ? "bias gradient" : "pre-activation");
+    }
     return CLI_SUCCESS;
 }
 
@@ -122,9 +176,16 @@ cli_exit request_parse(int argc, char **argv, request *asked)
         {"kernel", "auto|FAMILY[:KEY=VALUE,...]", "the planner's choice, or a forced kernel",
          parse_kernel, asked, CLI_REPEATABLE},
         CLI_TUNING_OPTION((void *)&asked->tuning),
-        {"in-type", "TYPE", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8", parse_in_type,
-         asked, CLI_REPEATABLE},
-        RECIPE_OPTIONS_BUT_IN_TYPE(&asked->recipe),
+        {"in-type", "TYPE,...", "type of A and B: f16, bf16, f32, e4m3, e5m2, s8 or u8",
+         parse_types, &asked->in_types, CLI_REPEATABLE},
+        {"b-type", "TYPE|FORMAT,...", RECIPE_B_TYPE_HELP, parse_types, &asked->b_types,
+         CLI_REPEATABLE},
+        RECIPE_OPTIONS_BUT_INPUT_TYPES(&asked->recipe),
+        EPILOGUE_OPTIONS(&asked->recipe),
+        {"beta", "X", "add a C times this, of D's type by default (default 1 with --c-type)",
+         parse_beta, &asked->recipe.beta, 0},
+        {"batches", "N", "multiply so many pairs of A and B in one dispatch", parse_batches,
+         &asked->recipe.batch_count, 0},
         MAX_M_OPTION(&asked->planning),
         WORKSPACE_LIMIT_OPTION(&asked->planning),
         {"baseline", "TYPE|dense|non-invariant|layers|plain|none",
@@ -145,16 +206,15 @@ cli_exit request_parse(int argc, char **argv, request *asked)
         {"report", "FILE.html", "also write the results as a page", cli_parse_text,
          (void *)&asked->report, 0},
         {"list", NULL, "print the shapes, and time nothing", cli_parse_flag, &asked->list, 0},
-        CLI_DEVICE_OPTION((void *)&asked->device),
+        EACH_DEVICE_OPTION((void *)&asked->device),
         CLI_JSON_OPTION(&asked->json),
         {0},
     };
     const cli_syntax syntax = {
         "bench [--shape MxNxK]... [--shapes FILE] [--suite NAME]... [OPTIONS]",
         "Times products of random matrices, and verifies what was timed. With no shapes, it shows\n"
-        "the planner's choice beside the coopmat kernel on a few that suit the device. A network "
-        "is\n"
-        "timed beside the same layers run singly.",
+        "on one screen how near a few come to the device's limits. A network is timed beside the\n"
+        "same layers run singly.",
         options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
 
@@ -164,9 +224,7 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     } else if (asked->baseline != NULL && strcmp(asked->baseline, "none") == 0) {
         asked->baseline = NULL;
     }
-    if (asked->peer_folder != NULL && asked->peer == NULL) {
-        return CLI_REFUSE("--peer-path needs --peer");
-    }
+    CLI_TRY(check_combinations(asked));
     asked->cached |= asked->peer != NULL && !asked->peer->rotates;
     if (asked->list && asked->json) {
         return CLI_REFUSE("--list prints lines, so it does not go with --json");
@@ -177,10 +235,10 @@ cli_exit request_parse(int argc, char **argv, request *asked)
     }
     CLI_TRY(output_check_apart(asked->report, asked->shapes.table));
     CLI_TRY(asked->report ? output_check(asked->report, NULL) : CLI_SUCCESS);
-    if (asked->type_count == 0) {
-        asked->in_types[asked->type_count++] = TG_TYPE_F16;
-    }
-    CLI_TRY(request_narrow(asked, asked->in_types[0]));
+    asked->prints_table = !asked->json && !output_is_stdout(asked->report);
+    CLI_TRY(asked->in_types.count == 0 ? add_type("in-type", "f16", &asked->in_types)
+                                       : CLI_SUCCESS);
+    CLI_TRY(request_narrow(asked, 0));
     return shape_list_finish(&asked->shapes);
 }
 
@@ -188,6 +246,9 @@ void request_apply_defaults(request *asked, bool cpu)
 {
     shape_list_add_layers(&asked->shapes, &asked->recipe.layers, cpu);
     asked->has_default_shapes = shape_list_is_empty(&asked->shapes);
+    asked->is_overview = asked->has_default_shapes && asked->prints_table &&
+                         asked->kernel_count == 0 && asked->shapes.layout_count == 0 &&
+                         asked->peer == NULL && asked->baseline == NULL;
     shape_list_add_suites(&asked->shapes, cpu);
     if (asked->has_default_shapes) {
         const size_t size = cpu ? sizeof cpu_shapes : sizeof gpu_shapes;
@@ -199,8 +260,20 @@ void request_apply_defaults(request *asked, bool cpu)
     }
 }
 
-cli_exit request_narrow(request *asked, tg_type in_type)
+size_t request_form_count(const request *asked)
 {
-    asked->recipe.in_type = in_type;
+    return asked->in_types.count * (asked->b_types.count > 0 ? asked->b_types.count : 1);
+}
+
+cli_exit request_narrow(request *asked, size_t form)
+{
+    product_recipe *recipe = &asked->recipe;
+    const size_t for_each_a = request_form_count(asked) / asked->in_types.count;
+    CLI_TRY(cli_parse_type("in-type", asked->in_types.names[form / for_each_a], &recipe->in_type));
+    recipe->b_type = TG_TYPE_NONE;
+    recipe->format = NULL;
+    if (asked->b_types.count > 0) {
+        CLI_TRY(recipe_parse_b_type("b-type", asked->b_types.names[form % for_each_a], recipe));
+    }
     return asked->baseline ? derive_baseline(asked) : CLI_SUCCESS;
 }

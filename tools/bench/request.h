@@ -6,14 +6,19 @@
 #include "inspect/planning.h"
 #include "inspect/shape_list.h"
 
-enum { REQUEST_MAX_KERNELS = 64, REQUEST_MAX_TYPES = 16 /* More than there are. */ };
+enum { REQUEST_MAX_KERNELS = 64, REQUEST_MAX_TYPES = 32, REQUEST_NAME_SIZE = 32 };
+
+/* The names that an option was given, each once. */
+typedef struct type_names {
+    char names[REQUEST_MAX_TYPES][REQUEST_NAME_SIZE];
+    size_t count;
+} type_names;
 
 typedef struct request {
     shape_list shapes;                        /* None stands for the default benchmark. */
     const char *kernels[REQUEST_MAX_KERNELS]; /* "auto" is the planner's choice. */
     size_t kernel_count;
-    tg_type in_types[REQUEST_MAX_TYPES]; /* Each is a run of its own. There is at least one. */
-    size_t type_count;
+    type_names in_types, b_types; /* Each pair is a form, and a run of its own. */
     product_recipe recipe;
     planning_options planning;
     const char *baseline; /* Its name, or NULL. */
@@ -25,6 +30,8 @@ typedef struct request {
     int64_t rounds;      /* 0: not given. */
     float limit_seconds; /* 0: not given. */
     bool has_default_shapes;
+    bool prints_table;
+    bool is_overview; /* The table is the short one, and nothing is said of progress. */
     bool cached, no_ceilings, list, json;
 } request;
 
@@ -34,7 +41,11 @@ cli_exit request_parse(int argc, char **argv, request *asked);
 /* Once the device is known: adds the suites, and the shapes and limit that were not given. */
 void request_apply_defaults(request *asked, bool cpu);
 
-/* Sets the recipes for one of the types of input. They start as those of the first. */
-cli_exit request_narrow(request *asked, tg_type in_type);
+/* There is at least one. */
+size_t request_form_count(const request *asked);
+
+/* Sets the recipes for one of the forms. They start as those of the first, and point into `asked`.
+ */
+cli_exit request_narrow(request *asked, size_t form);
 
 #endif

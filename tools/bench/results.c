@@ -90,6 +90,26 @@ static json_t *peers_of(const race *event, const contender *ours)
     return peers;
 }
 
+static const char *name_if_any(tg_type type)
+{
+    return type != TG_TYPE_NONE ? tg_type_name(type) : NULL;
+}
+
+/* Its "form" names these too, so that no reader of saved runs takes it for the bare product. */
+static json_t *extras_of(const workload *work)
+{
+    const tg_problem *problem = &work->problem;
+    /* clang-format off */
+    return json_pack("{ss sI ss? sf ss? ss}",
+        "form", recipe_work(work->recipe, problem).string,
+        "batches", (json_int_t)problem->max_batch_count,
+        "c_type", name_if_any(problem->c_type),
+        "beta", (double)work->beta,
+        "bias_type", name_if_any(problem->bias_type),
+        "activation", tg_activation_name(problem->activation));
+    /* clang-format on */
+}
+
 static json_t *result_of(const race *event, const contender *ours)
 {
     const workload *work = ours->work;
@@ -108,11 +128,13 @@ static json_t *result_of(const race *event, const contender *ours)
         "copies", (int)work->copies,
         "bands", (json_int_t)ours->slices,
         "planned", planning_as_json(&ours->planned),
-        "workspace_bytes", (json_int_t)tg_plan_workspace_size(ours->plan, work->shape.m, 1),
+        "workspace_bytes", (json_int_t)tg_plan_workspace_size(ours->plan, work->shape.m, problem.max_batch_count),
         "peers", peers_of(event, ours),
         "baseline", baseline_of(event, ours));
     /* clang-format on */
-    return with_measurements(recipe_as_json(work->recipe, &problem, entry), ours);
+    entry = recipe_as_json(work->recipe, &problem, entry);
+    json_object_update_new(entry, extras_of(work));
+    return describe_origin(with_measurements(entry, ours));
 }
 
 json_t *results_from_race(const race *event)

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 cli_text result_shape(const json_t *result, const char *times)
 {
@@ -36,8 +37,9 @@ const json_t *result_rival(const json_t *result)
 
 double result_flops(const json_t *result)
 {
-    const double rows =
-        member_number(result, "m") * fmax(1, member_number(result, "experts_per_token"));
+    const double rows = member_number(result, "m") *
+                        fmax(1, member_number(result, "experts_per_token")) *
+                        fmax(1, member_number(result, "batches"));
     const json_t *widths = json_object_get(result, "widths");
     double weights = 0;
     for (size_t i = 1; i < json_array_size(widths); i++) {
@@ -59,6 +61,55 @@ double roofline_at(const json_t *run, double intensity)
     const json_t *ceilings = json_object_get(run, "ceilings");
     return fmax(0, fmin(member_number(ceilings, "gflops"),
                         member_number(ceilings, "gigabytes_per_second") * intensity));
+}
+
+bool roofline_is_of_memory(const json_t *run, const json_t *result)
+{
+    return roofline_at(run, result_intensity(result)) <
+           member_number(json_object_get(run, "ceilings"), "gflops");
+}
+
+const json_t *summary_nearest(const json_t *run, bool of_memory)
+{
+    const json_t *nearest = NULL;
+    FOR_EACH_IN (result, run, "results") {
+        if (roofline_is_of_memory(run, result) == of_memory &&
+            member_number(result, "roofline") > member_number(nearest, "roofline")) {
+            nearest = result;
+        }
+    }
+    return nearest;
+}
+
+/* To the minute. */
+static cli_text spell_date(const char *date)
+{
+    const int day = (int)strlen("2000-01-01");
+    return strlen(date) > (size_t)day ? cli_format("%.*s %.5s UTC", day, date, date + day + 1)
+                                      : cli_format("%s", date);
+}
+
+void summary_set_origin(json_t *run)
+{
+    json_auto_t *versions = json_object();
+    const char *first = "";
+    const char *last = "";
+    FOR_EACH_IN (result, run, "results") {
+        const char *version = member_text(result, "version");
+        const char *date = member_text(result, "date");
+        json_object_set_new(versions, *version ? version : "before 1.1", json_null());
+        first = *first == '\0' || (*date != '\0' && strcmp(date, first) < 0) ? date : first;
+        last = strcmp(date, last) > 0 ? date : last;
+    }
+    cli_text words = {""};
+    FOR_EACH_KEY (version, versions) {
+        CLI_APPEND(words.string, "%s%s", words.string[0] ? " and " : "Tilegemm ", version);
+    }
+    CLI_APPEND(words.string, ", %s", *first ? spell_date(first).string : "undated");
+    if (strcmp(spell_date(first).string, spell_date(last).string) != 0) {
+        CLI_APPEND(words.string, " to %s", spell_date(last).string);
+    }
+    json_object_set_new(run, "origin", json_string(words.string));
 }
 
 void summary_take_results(json_t *run, json_t *results)
@@ -121,6 +172,7 @@ cli_exit summary_add(json_t *run)
         }
         json_array_append(json_object_get(by_request, request), result);
     }
+    summary_set_origin(run);
     json_t *summary = json_array();
     json_object_set_new(run, "summary", summary);
     FOR_EACH_KEY (request, by_request) {
@@ -156,7 +208,8 @@ json_t *summary_join(const json_t *runs)
         }
     }
     const json_t *first = json_array_get(runs, 0);
-    return json_pack("{sO sO* so so so*}", "device", json_object_get(first, "device"), "peer",
-                     json_object_get(first, "peer"), "results", results, "summary", summary,
-                     "ceilings", ceilings);
+    return json_pack("{sO sO* sO sO* so so so*}", "version", json_object_get(first, "version"),
+                     "date", json_object_get(first, "date"), "device",
+                     json_object_get(first, "device"), "peer", json_object_get(first, "peer"),
+                     "results", results, "summary", summary, "ceilings", ceilings);
 }

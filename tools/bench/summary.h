@@ -7,8 +7,6 @@
 
 #include <stdbool.h>
 
-#define CPU_NOTE "This device is a CPU, so the figures say nothing about a GPU."
-
 /* M, N and K, with `times` between them. */
 cli_text result_shape(const json_t *result, const char *times);
 
@@ -27,10 +25,20 @@ double result_intensity(const json_t *result);
 /* The most GFLOP/s that the run's ceilings allow at that intensity; 0 if it lacks either. */
 double roofline_at(const json_t *run, double intensity);
 
+/* Whether memory is the lower of the run's ceilings for that result. */
+bool roofline_is_of_memory(const json_t *run, const json_t *result);
+
+/* The best share of the roofline among the results that memory limits, or among the rest; or NULL.
+ */
+const json_t *summary_nearest(const json_t *run, bool of_memory);
+
+/* Sets the "origin" of an object with "results": their versions and dates, in words. */
+void summary_set_origin(json_t *run);
+
 /* Adds an array of results to the run, and sets each one's "roofline" to its share of that. */
 void summary_take_results(json_t *run, json_t *results);
 
-/* Sets the run's "summary", with an entry for each kernel that was asked for. */
+/* Sets the run's "origin", and its "summary", with an entry for each kernel that was asked for. */
 cli_exit summary_add(json_t *run);
 
 /* The document for runs on one device that have their summaries. */

@@ -1,5 +1,6 @@
 #include "bench/table.h"
 
+#include "bench/comparison.h"
 #include "bench/summary.h"
 #include "inspect/profile.h"
 
@@ -18,8 +19,8 @@ void table_print_heading(const json_t *run, bool is_first)
     }
     const json_t *ceilings = json_object_get(run, "ceilings");
     if (member_number(ceilings, "gflops") > 0) {
-        printf("Its ceilings are %.1f GFLOP/s and %.1f GB/s.\n", member_number(ceilings, "gflops"),
-               member_number(ceilings, "gigabytes_per_second"));
+        printf("Its ceilings are %.1f %s and %.1f GB/s.\n", member_number(ceilings, "gflops"),
+               member_text(run, "unit"), member_number(ceilings, "gigabytes_per_second"));
     }
     fputs(member_text(run, "form"), stdout);
     if (other != NULL) {
@@ -113,7 +114,7 @@ void table_print_results(const json_t *results)
 
 void table_print_summary(const json_t *run)
 {
-    putchar('\n');
+    printf("\nMeasured with %s.\n", member_text(run, "origin"));
     FOR_EACH_IN (entry, run, "summary") {
         printf("%s: %.0f verified, with a geometric mean of %.2f %s", member_text(entry, "request"),
                member_number(entry, "verified"), member_number(entry, "mean_gflops"),
@@ -129,5 +130,58 @@ void table_print_summary(const json_t *run)
                 member_number(entry, "mean_ratio"), member_number(entry, "worst_ratio"),
                 member_text(entry, "worst"));
         }
+    }
+}
+
+/* ---- Comparisons --------------------------------------------------------------------------- */
+
+static void print_time(const json_t *timed)
+{
+    if (timed == NULL) {
+        printf(" %10s %6s", "-", "");
+    } else {
+        printf(" %10.4f %5.0f%%", member_number(timed, "seconds") * 1e3,
+               result_spread_percent(timed));
+    }
+}
+
+static void print_change(const json_t *product)
+{
+    const json_t *result = comparison_either(product);
+    printf("%-*s %-6s", SHAPE_WIDTH, result_shape(result, "x").string,
+           member_text(result, "layout"));
+    print_time(json_object_get(product, "old"));
+    print_time(json_object_get(product, "new"));
+    const double ratio = member_number(product, "ratio");
+    printf(" %7s  %s%s\n", ratio > 0 ? cli_format("%.2fx", ratio).string : "-",
+           member_text(product, "verdict"),
+           member_flag(product, "regression") ? ", REGRESSION" : "");
+}
+
+void table_print_comparison(const json_t *comparison)
+{
+    const char *const sides[][2] = {{"old", "Old"}, {"new", "New"}};
+    for (size_t i = 0; i < sizeof sides / sizeof *sides; i++) {
+        const json_t *side = json_object_get(comparison, sides[i][0]);
+        printf("%s: %s, from %s\n", sides[i][1], member_text(side, "file"),
+               member_text(side, "origin"));
+        FOR_EACH_IN (device, side, "devices") {
+            printf("     %s, driver %s\n", member_text(device, "name"),
+                   member_text(device, "driver"));
+        }
+    }
+    puts(COMPARISON_RULE);
+    FOR_EACH_IN (group, comparison, "groups") {
+        printf("\n%s: %s, kernel %s\n", member_text(group, "device"), member_text(group, "form"),
+               member_text(group, "request"));
+        printf("%-*s %-6s %10s %6s %10s %6s %7s  %s\n", SHAPE_WIDTH, "MxNxK", "layout", "old ms",
+               "spread", "new ms", "spread", "speed", "verdict");
+        FOR_EACH_IN (product, group, "products") {
+            print_change(product);
+        }
+    }
+    putchar('\n');
+    FOR_EACH_IN (note, comparison, "notes") {
+        puts(json_string_value(note));
     }
 }

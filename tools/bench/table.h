@@ -13,4 +13,7 @@ void table_print_results(const json_t *results);
 
 void table_print_summary(const json_t *run);
 
+/* As comparison.h has it. */
+void table_print_comparison(const json_t *comparison);
+
 #endif

@@ -22,6 +22,22 @@ size_t workload_copy_stride(const workload *work, tg_operand operand)
     return (work->shapes[operand].size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
+void workload_describe_call(const workload *work, tg_dispatch *dispatch)
+{
+    dispatch->m = work->shape.m;
+    dispatch->alpha = work->alpha;
+    dispatch->beta = work->beta;
+    dispatch->batch_count = work->problem.max_batch_count;
+    if (dispatch->batch_count > 1) {
+        dispatch->a.batch_stride = work->shapes[TG_OPERAND_A].batch_stride;
+        dispatch->b.batch_stride = work->shapes[TG_OPERAND_B].batch_stride;
+        dispatch->c.batch_stride = work->shapes[TG_OPERAND_C].batch_stride;
+        dispatch->d.batch_stride = work->shapes[TG_OPERAND_D].batch_stride;
+        dispatch->pre_activation.batch_stride =
+            work->shapes[TG_OPERAND_PRE_ACTIVATION].batch_stride;
+    }
+}
+
 static double groups_in_use(const workload *work)
 {
     bool *is_used = host_allocate((size_t)work->shapes[TG_OPERAND_B].matrices, sizeof *is_used);
@@ -38,7 +54,7 @@ static double groups_in_use(const workload *work)
 double workload_traffic(const workload *work)
 {
     const int64_t groups = work->shapes[TG_OPERAND_B].matrices;
-    const double used = groups > 1 ? groups_in_use(work) : 1;
+    const double used = work->problem.group_count > 1 ? groups_in_use(work) : (double)groups;
     double bytes = 0;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         const tg_operand_shape *shape = &work->shapes[operand];
@@ -67,10 +83,19 @@ cli_exit workload_init(workload *work, const product_recipe *recipe, cli_shape s
                           shape.k);
     }
 
+    const int64_t batches = work->problem.max_batch_count;
+    if (shape.m * batches > TG_MAX_SIZE) {
+        return CLI_REFUSE(SHAPE_FORMAT " is too large: its batches have over %d rows in all",
+                          shape.m, shape.n, shape.k, TG_MAX_SIZE);
+    }
+    if (work->problem.c_type != TG_TYPE_NONE) {
+        work->beta = recipe->beta != 0 ? recipe->beta : 1;
+    }
+
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
         tg_operand_shape *each = &work->shapes[operand];
         *each = (tg_operand_shape)TG_OPERAND_SHAPE_INIT;
-        CLI_TRY_TG(tg_problem_operand(&work->problem, operand, shape.m, 1, each, &error));
+        CLI_TRY_TG(tg_problem_operand(&work->problem, operand, shape.m, batches, each, &error));
     }
 
     /* Twice over, for a transposed copy or for a device that shares the host's memory, and the

@@ -10,14 +10,14 @@ typedef struct workload {
     const product_recipe *recipe;
     cli_shape shape;
     tg_problem problem; /* In layout nt. */
-    float alpha;
+    float alpha, beta;
     uint32_t copies; /* Of the inputs on a device. Repeated products take turns on them. */
 
     tg_operand_shape shapes[TG_OPERAND_COUNT];
 
     /* Set by workload_fill. */
     void *values[TG_OPERAND_COUNT]; /* Of the inputs, as the library takes them. */
-    const int32_t *group_offsets;   /* Among those. A product without groups has one of all rows. */
+    const int32_t *group_offsets;   /* Among those. Without groups, each batch counts as one. */
     tg_bytes gguf;                  /* What B was imported from, if a GGUF format can hold it. */
     tg_known_product *known;        /* That a twin's values are of; otherwise NULL. */
 } workload;
@@ -51,10 +51,14 @@ bool workload_has_input(const workload *work, tg_operand operand);
 uint32_t workload_copies(const workload *work, tg_operand operand);
 size_t workload_copy_stride(const workload *work, tg_operand operand);
 
+/* Sets a dispatch's sizes, factors and batch strides, which hold in any layout. */
+void workload_describe_call(const workload *work, tg_dispatch *dispatch);
+
 /* Bytes that one product must move: each input once, but no matrix that no row takes, and D. */
 double workload_traffic(const workload *work);
 
-/* The matrix of B that a row takes. In a routed product, the rows are the choices. */
+/* The matrix of B that a row takes. In a routed product, the rows are the choices. Here and
+ * below, rows are counted on through the batches. */
 int64_t workload_group_of(const workload *work, int64_t row);
 
 /* The scale, zero point or offset for element `i` of a line; 1 or 0 if the product has none. */

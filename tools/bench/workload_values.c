@@ -71,6 +71,12 @@ static double random_value(const workload *work, tg_operand operand, random_sour
     if (operand == TG_OPERAND_EXPERT_WEIGHTS) { /* A token's add up to at most 1. */
         return (3 + random_real(source)) / 4 / work->problem.experts_per_token;
     }
+    if (operand == TG_OPERAND_C || operand == TG_OPERAND_BIAS ||
+        operand == TG_OPERAND_PRE_ACTIVATION) {
+        return work->shapes[operand].type == TG_TYPE_S32
+                   ? (double)random_between(source, INT16_MIN, INT16_MAX)
+                   : random_normal(source);
+    }
     const bool of_a = operand == TG_OPERAND_A || operand == TG_OPERAND_A_ZEROS;
     const tg_type type = of_a ? work->problem.a_type : work->problem.b_type;
     return type_is_code(type) ? (double)random_between(source, type_least(type), type_most(type))
@@ -221,7 +227,9 @@ static cli_exit prepare(workload *work)
 {
     const size_t groups = (size_t)work->shapes[TG_OPERAND_B].matrices;
     int32_t *offsets = host_allocate(groups + 1, sizeof *offsets);
-    offsets[groups] = (int32_t)work->shape.m;
+    for (int64_t batch = 1; batch <= work->problem.max_batch_count; batch++) {
+        offsets[batch] = (int32_t)(batch * work->shape.m);
+    }
     recipe_group_offsets(work->recipe, work->shape.m, offsets);
     work->group_offsets = work->values[TG_OPERAND_GROUP_OFFSETS] = offsets;
     for (tg_operand operand = 0; operand < TG_OPERAND_COUNT; operand++) {
@@ -276,5 +284,6 @@ cli_exit workload_exact_twin(const workload *work, workload *twin)
     tg_dispatch dispatch = TG_DISPATCH_INIT;
     tg_known_product_dispatch(twin->known, &dispatch);
     twin->alpha = dispatch.alpha;
+    twin->beta = dispatch.beta;
     return CLI_SUCCESS;
 }

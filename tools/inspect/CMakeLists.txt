@@ -1,4 +1,4 @@
-tilegemm_add_tool_library(tilegemm_inspect cached_device.c description.c layers.c packed.c planning.c
+tilegemm_add_tool_library(tilegemm_inspect cached_device.c description.c each_device.c layers.c packed.c planning.c
                           profile.c recipe.c shape_list.c spirv_files.c tuning_file.c)
 target_link_libraries(tilegemm_inspect PUBLIC tilegemm_cli tilegemm_files)
 

@@ -3,6 +3,8 @@
 #include "cli/kinds.h"
 #include "inspect/layers.h"
 
+#include <time.h>
+
 static cli_text name_side(uint32_t side, char whole)
 {
     return side == TG_WHOLE ? cli_format("%c", whole) : cli_format("%u", side);
@@ -126,18 +128,62 @@ cli_text describe_form(const tg_problem *problem)
     return words;
 }
 
+cli_text describe_extras(const tg_problem *problem)
+{
+    cli_text words = {""};
+    const bool is_network = problem->hidden_count > 0;
+    if (problem->c_type != TG_TYPE_NONE) {
+        CLI_APPEND(words.string, ", %s C", tg_type_name(problem->c_type));
+    }
+    if (problem->bias_type != (is_network ? TG_TYPE_F32 : TG_TYPE_NONE)) {
+        CLI_APPEND(words.string, ", %s bias%s%s", tg_type_name(problem->bias_type),
+                   problem->flags & TG_BIAS_PER_ROW ? " for each row" : "",
+                   problem->flags & TG_BIAS_PER_GROUP ? " for each group" : "");
+    }
+    const tg_activation activation =
+        is_network ? problem->hidden[0].activation : problem->activation;
+    const tg_activation of_gate =
+        problem->flags & TG_GATED ? TG_ACTIVATION_SILU : TG_ACTIVATION_NONE;
+    if (problem->flags & TG_ACTIVATION_GRADIENT) {
+        CLI_APPEND(words.string, ", gradient of %s at %s values", tg_activation_name(activation),
+                   tg_type_name(problem->pre_activation_type));
+    } else if (activation != (is_network ? TG_ACTIVATION_RELU : of_gate)) {
+        CLI_APPEND(words.string, ", %s", tg_activation_name(activation));
+    }
+    if (problem->d_layout == TG_COLUMN_MAJOR) {
+        CLI_APPEND(words.string, ", column-major D");
+    }
+    if (problem->max_batch_count > 1) {
+        CLI_APPEND(words.string, ", %" PRId64 " batches", problem->max_batch_count);
+    }
+    return words;
+}
+
 double describe_operations(const tg_problem *problem)
 {
     double weights = 0;
     for (uint32_t layer = 0; layer <= problem->hidden_count; layer++) {
         weights += (double)layers_width(problem, layer) * (double)layers_width(problem, layer + 1);
     }
-    return 2 * (double)product_rows(problem, problem->max_m) * weights;
+    return 2 * (double)product_rows(problem, problem->max_m) * weights *
+           (double)problem->max_batch_count;
 }
 
 const char *describe_speed_unit(tg_type a_type)
 {
     return type_is_small_integer(a_type) ? "GOP/s" : "GFLOP/s";
+}
+
+json_t *describe_origin(json_t *measurement)
+{
+    const time_t now = time(NULL);
+    const struct tm *utc = gmtime(&now);
+    char date[sizeof "2000-01-01T00:00:00Z"];
+    json_object_set_new(measurement, "version", json_string(tg_version()));
+    if (utc != NULL && strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", utc) > 0) {
+        json_object_set_new(measurement, "date", json_string(date));
+    }
+    return measurement;
 }
 
 static json_t *type_as_json(tg_type type)

@@ -1,10 +1,17 @@
+/* tilegemm peak: one table of a device's rates. */
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "inspect/cached_device.h"
+#include "inspect/description.h"
+#include "inspect/each_device.h"
 #include "inspect/profile.h"
 
 #include <stdio.h>
-#include <string.h>
+
+typedef struct peak_run {
+    const char *selector;
+    bool json;
+    json_t *documents; /* One for each device on which anything could be measured. */
+} peak_run;
 
 static void print_unit(const json_t *entry)
 {
@@ -16,13 +23,16 @@ static void print_peaks(const json_t *found)
 {
     static const double giga = 1e9;
     const json_t *device = json_object_get(found, "device");
-    printf("%s  %s, with %s\n", member_text(device, "selector"), member_text(device, "name"),
+    printf("%s  %s, driver %s\n", member_text(device, "selector"), member_text(device, "name"),
            member_text(device, "driver"));
-    printf("  %-8s%-7s%-6s%-11s%12s\n", "unit", "input", "sum", "shape", "peak");
+    if (profile_is_cpu(device)) {
+        puts(CPU_NOTE);
+    }
+    printf("  %-8s%-7s%-6s%-11s%12s\n", "unit", "input", "sum", "MxNxK", "peak");
     FOR_EACH_IN (peak, found, "peaks") {
         print_unit(peak);
         printf("%12.1f %s\n", member_number(peak, "operations_per_second") / giga,
-               member_is(peak, "sum", "s32") ? "GOP/s" : "GFLOP/s");
+               describe_speed_unit(tg_type_from_name(member_text(peak, "input"))));
     }
     FOR_EACH_IN (failure, found, "failures") {
         print_unit(failure);
@@ -32,81 +42,49 @@ static void print_peaks(const json_t *found)
     fflush(stdout);
 }
 
-/* Adds the device's document to `all`, unless nothing could be measured. */
-static cli_exit measure(const char *selector, bool prints, json_t *all)
+static cli_exit add_peaks(const peak_run *run, tg_device *device, const char *selector)
 {
-    tg_device *device = NULL;
-    CLI_TRY(cached_device_open(selector, &device));
-    tg_error error = TG_ERROR_INIT;
     char *text = NULL;
-    const cli_exit status = cli_check(tg_device_peaks(device, &text, &error), &error);
-    json_t *found = json_pack("{so}", "device", profile_of_device(device, selector));
-    cached_device_close(device);
-    if (status != CLI_SUCCESS) {
-        json_decref(found);
-        return status;
-    }
+    CLI_TRY_TG(tg_device_peaks(device, &text, &error));
+    json_t *found =
+        describe_origin(json_pack("{so}", "device", profile_of_device(device, selector)));
     json_object_update_new(found, library_document(text));
-    json_array_append_new(all, found);
-    if (prints) {
-        printf("%s", json_array_size(all) > 1 ? "\n" : "");
+    json_array_append_new(run->documents, found);
+    if (!run->json) {
+        printf("%s", json_array_size(run->documents) > 1 ? "\n" : "");
         print_peaks(found);
     }
     const size_t failures = json_array_size(json_object_get(found, "failures"));
-    if (failures > 0) {
-        return CLI_FAIL("%zu of the probes failed on %s", failures, selector);
-    }
-    return CLI_SUCCESS;
+    return failures > 0 ? CLI_FAIL("%zu of the probes failed", failures) : CLI_SUCCESS;
 }
 
-/* One that fails does not keep the others from being measured. */
-static cli_exit measure_each(bool prints, json_t *all)
+static cli_exit measure(void *context, const char *selector, bool is_last)
 {
-    json_t *list = profile_list_devices();
-    cli_exit first_failure = CLI_SUCCESS;
-    bool has_any = false;
-    FOR_EACH_IN (device, list, "devices") {
-        if (!member_flag(device, "simulated")) {
-            const cli_exit status = measure(member_text(device, "selector"), prints, all);
-            first_failure = first_failure != CLI_SUCCESS ? first_failure : status;
-            has_any = true;
-        }
-    }
-    json_decref(list);
-    if (!has_any) {
-        return CLI_REFUSE("there is no device to measure; 'tilegemm devices' says why");
-    }
-    return first_failure;
+    const peak_run *run = context;
+    tg_device *device = NULL;
+    cli_exit status = cached_device_open(selector, &device);
+    status = status ? status : add_peaks(run, device, selector);
+    const cli_exit printed =
+        is_last && run->json ? each_device_print_json(run->selector, run->documents) : CLI_SUCCESS;
+    cached_device_close(device);
+    return status ? status : printed;
 }
 
 cli_exit peak_command(int argc, char **argv)
 {
-    const char *selector = "auto";
-    bool json = false;
+    peak_run run = {0};
     const cli_option options[] = {
-        {"device", "DEVICE", "auto (the default), vulkan[:N], cuda[:N] or all", cli_parse_text,
-         (void *)&selector, 0},
-        CLI_JSON_OPTION(&json),
+        EACH_DEVICE_OPTION((void *)&run.selector),
+        CLI_JSON_OPTION(&run.json),
         {0},
     };
     const cli_syntax syntax = {"peak [OPTIONS]",
                                "Measures the rates of a device's matrix units, vector units and "
-                               "memory, and verifies each.",
+                               "memory,\nand verifies each.",
                                options, 0};
     CLI_TRY(cli_parse(&syntax, argc, argv, NULL));
-
-    json_t *all = json_array();
-    const cli_exit status =
-        strcmp(selector, "all") == 0 ? measure_each(!json, all) : measure(selector, !json, all);
-    cli_exit printed = CLI_SUCCESS;
-    if (json && json_array_size(all) > 0) {
-        /* The first device's members stand alone too, so that one reader serves both. */
-        json_t *document = json_copy(json_array_get(all, 0));
-        if (strcmp(selector, "all") == 0) {
-            json_object_set(document, "devices", all);
-        }
-        printed = cli_print_json(document);
-    }
-    json_decref(all);
-    return status != CLI_SUCCESS ? status : printed;
+    run.documents = json_array();
+    const cli_exit status = each_device_visit(run.selector, measure, &run);
+    json_decref(run.documents);
+    return status;
 }

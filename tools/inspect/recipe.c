@@ -84,6 +84,11 @@ cli_text recipe_form(const product_recipe *recipe, const tg_problem *problem)
     return recipe->format ? cli_format("%s: %s", recipe->format, form.string) : form;
 }
 
+cli_text recipe_work(const product_recipe *recipe, const tg_problem *problem)
+{
+    return cli_format("%s%s", recipe_form(recipe, problem).string, describe_extras(problem).string);
+}
+
 json_t *recipe_as_json(const product_recipe *recipe, const tg_problem *problem, json_t *more)
 {
     json_t *members = describe_as_json(problem, more);
@@ -233,7 +238,9 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
     problem.d_type = recipe->out_type != TG_TYPE_NONE
                          ? recipe->out_type
                          : cli_default_out_type(problem.a_type, needs_floats);
-    problem.c_type = recipe->c_type;
+    problem.c_type =
+        recipe->c_type == TG_TYPE_NONE && recipe->beta != 0 ? problem.d_type : recipe->c_type;
+    problem.max_batch_count = recipe->batch_count > 0 ? recipe->batch_count : 1;
     problem.bias_type = recipe->bias_type;
     problem.activation = recipe->is_gated && recipe->activation == TG_ACTIVATION_NONE
                              ? TG_ACTIVATION_SILU

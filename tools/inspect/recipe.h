@@ -18,6 +18,8 @@ typedef struct product_recipe {
     tg_type in_type, b_type, out_type, scale_type; /* TG_TYPE_NONE: the default. */
     tg_type c_type, bias_type;                     /* TG_TYPE_NONE: there is none. */
     tg_activation activation;
+    float beta;          /* 0: not given, which is 1 if there is a C. */
+    int64_t batch_count; /* 0: not given. */
     block_option a_block, b_block;
     uint32_t scale_block; /* 0: not given. */
     const char *format;   /* Of weights, for tg_weights_describe, in place of b_type; or NULL. */
@@ -37,10 +39,11 @@ cli_parser recipe_parse_b_type, recipe_parse_block, recipe_parse_groups;
 
 /* clang-format off */
 #define RECIPE_OPTIONS(recipe) \
-    CLI_IN_TYPE_OPTION(&(recipe)->in_type), RECIPE_OPTIONS_BUT_IN_TYPE(recipe)
-#define RECIPE_OPTIONS_BUT_IN_TYPE(recipe) \
-    {"b-type", "TYPE|FORMAT", "type of B alone, a code such as s4, or a format such as q4_k or gptq", \
-     recipe_parse_b_type, recipe, 0}, \
+    CLI_IN_TYPE_OPTION(&(recipe)->in_type), \
+    {"b-type", "TYPE|FORMAT", RECIPE_B_TYPE_HELP, recipe_parse_b_type, recipe, 0}, \
+    RECIPE_OPTIONS_BUT_INPUT_TYPES(recipe)
+#define RECIPE_B_TYPE_HELP "type of B alone, a code such as s4, or a format such as q4_k or gptq"
+#define RECIPE_OPTIONS_BUT_INPUT_TYPES(recipe) \
     {"bits", "N", "of a code of gptq or mlx (default 4)", cli_parse_size, &(recipe)->bits, 0}, \
     CLI_OUT_TYPE_OPTION(&(recipe)->out_type), \
     {"scale-block", "16|32|...|1024", "scale each such stretch of weights, or 8-bit inputs by blocks", \
@@ -100,6 +103,9 @@ tg_problem recipe_problem(const product_recipe *recipe, cli_shape shape, cli_lay
 /* As describe_form and describe_as_json, but these also name the format, as "b_format". */
 cli_text recipe_form(const product_recipe *recipe, const tg_problem *problem);
 json_t *recipe_as_json(const product_recipe *recipe, const tg_problem *problem, json_t *more);
+
+/* Its form, and then its epilogue and batches: all that a time depends on, but for the shape. */
+cli_text recipe_work(const product_recipe *recipe, const tg_problem *problem);
 
 /* Fills group_count + 1 offsets. Drawn sizes differ by up to 16 times, alike in every run. */
 void recipe_group_offsets(const product_recipe *recipe, int64_t m, int32_t *offsets);

@@ -663,14 +663,14 @@ TG_API tg_status tg_device_load_cache(tg_device *device, const void *bytes, size
 /* Measures the peaks of an opened device that is not simulated, and verifies what each probe
  * computed. Needs up to 512 MiB of device memory. Returns JSON, to be released with tg_free:
  *     {"bytes_per_second", "peaks": [PEAK, ...], "failures": [...]}
- *     PEAK: {"unit": "matrix" or "vector", "input", "sum", "shape": "MxNxK",
- * "operations_per_second"} The bytes are those of a large read. The operations are multiplies and
+ *     PEAK: {"unit": "matrix" or "vector", "input", "sum", "shape", "operations_per_second"}
+ * A shape is "MxNxK". The bytes are those of a large read. The operations are multiplies and
  * adds, each counted, on operands that the unit already holds. A failure has a "reason" in the
  * place of those. */
 TG_API tg_status tg_device_peaks(tg_device *device, char **json, tg_error *error);
 
 /* Measures only the two that bound a product whose A has that type, and that takes no shortcut. The
- * first is 0 for a type that no A has. */
+ * first is 0 for a type that no A has. The second may be NULL, and memory is then left alone. */
 TG_API tg_status tg_device_measure(tg_device *device, tg_type type, double *operations_per_second,
                                    double *bytes_per_second, tg_error *error);
 

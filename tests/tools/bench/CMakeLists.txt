@@ -5,7 +5,7 @@ foreach(name race verdicts)
                     LIBRARIES tilegemm_bench tilegemm_file_fixtures)
 endforeach()
 
-foreach(name commands report)
+foreach(name commands comparison report)
   tilegemm_add_test(bench_${name} SOURCES test_${name}.c RUNS_COMMAND
                     LIBRARIES tilegemm_inspect tilegemm_file_fixtures)
 endforeach()
@@ -14,8 +14,17 @@ tilegemm_add_test(bench_commands_on_device SOURCES test_commands_on_device.c RUN
                   LIBRARIES tilegemm_inspect tilegemm_file_fixtures
                   LABELS device ENVIRONMENT CUDA_VISIBLE_DEVICES=set:)
 
+tilegemm_add_test(peak SOURCES test_peak.c RUNS_COMMAND LAYERS tilegemm_faulty_layer
+                  LIBRARIES tilegemm_inspect tilegemm_file_fixtures
+                  LABELS device ENVIRONMENT CUDA_VISIBLE_DEVICES=set:)
+tilegemm_add_test(bench_overview SOURCES test_overview.c RUNS_COMMAND OPTIMISED
+                  LIBRARIES tilegemm_inspect tilegemm_file_fixtures LABELS device wide)
+
 tilegemm_add_test(probes INTERNAL SOURCES test_probes.c LABELS device ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
+  tilegemm_add_test(bench_simulated SOURCES test_simulated.c RUNS_COMMAND SIMULATOR sm_90
+                    LIBRARIES tilegemm_inspect tilegemm_file_fixtures
+                    ENVIRONMENT VK_LOADER_DRIVERS_DISABLE=set:*)
   add_dependencies(test_probes simulated_cuda)
   foreach(device sm_80 sm_89 sm_90)
     tilegemm_register_test(probes_${device} SIMULATOR ${device} COMMAND test_probes cuda)

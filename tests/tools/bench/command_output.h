@@ -37,6 +37,17 @@ static inline size_t count_of(const json_t *document, const char *list)
     return json_array_size(json_object_get(document, list));
 }
 
+/* The text of page.html, until the next call. */
+static inline const char *read_page(void)
+{
+    static char page[1 << 16];
+    FILE *file = fopen("page.html", "r");
+    assert_non_null(file);
+    page[fread(page, 1, sizeof page - 1, file)] = '\0';
+    fclose(file);
+    return page;
+}
+
 /* Says why if there is none. */
 static inline bool has_vulkan_device(void)
 {

@@ -91,7 +91,7 @@ static void each_type_runs_in_its_own_unit_and_under_its_own_ceiling(void **stat
     (void)state;
     json_t *report = json_from(
         "bench --json --rounds 1 --kernel portable:tile=32x32x8,thread=4x4 --shape 8x16x24 "
-        "--in-type f16 --in-type s8 --in-type f16 --report page.html");
+        "--in-type f16,s8 --in-type f16 --report page.html");
     const char *const types[][2] = {{"f16", "GFLOP/s"}, {"s8", "GOP/s"}};
     assert_int_equal(count_of(report, "results"), COUNT_OF(types));
     for (size_t i = 0; i < COUNT_OF(types); i++) {
@@ -100,7 +100,7 @@ static void each_type_runs_in_its_own_unit_and_under_its_own_ceiling(void **stat
         assert_string_equal(member_text(result, "in_type"), types[i][0]);
         assert_string_equal(member_text(result, "unit"), types[i][1]);
         assert_string_equal(member_text(entry_of(report, "summary", i), "unit"), types[i][1]);
-        assert_int_equal(member_number(result, "roofline") > 0, i == 0);
+        assert_true(member_number(result, "roofline") > 0);
     }
     json_decref(report);
 
@@ -183,6 +183,58 @@ static void a_network_and_a_convolution_are_verified_beside_their_baselines(void
     }
 }
 
+static void epilogues_and_batches_are_verified(void **state)
+{
+    (void)state;
+    const struct {
+        const char *options, *form;
+        int batches;
+    } cases[] = {
+        {"--batches 3 --layout tn --submission-limit 1e-12", "f16 in, f32 out, 3 batches", 3},
+        {"--batches 2 --bias-type f16 --activation gelu --beta -2 --b-type s4 --scale-block 32 "
+         "--baseline f16",
+         "f32 out, f32 C, f16 bias, gelu, 2 batches", 2},
+        {"--in-type s8 --c-type s32 --bias-type s32", "s8 in, s32 out, s32 C, s32 bias", 1},
+        {"--batches 2 --activation silu --activation-gradient --column-major-d --bias-per-row",
+         "f32 bias for each row, gradient of silu at f32 values, column-major D, 2 batches", 2},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_auto_t *report =
+            json_from(cli_format("bench " QUICK " --shape 70x40x64 %s", cases[i].options).string);
+        const json_t *result = entry_of(report, "results", 0);
+        const json_t *baseline = json_object_get(result, "baseline");
+        assert_contains(member_text(result, "form"), cases[i].form);
+        assert_int_equal(member_number(result, "batches"), cases[i].batches);
+        assert_counts(result, 2.0 * 70 * 40 * 64 * cases[i].batches);
+        if (strstr(cases[i].options, "--baseline") != NULL) {
+            assert_counts(baseline, 2.0 * 70 * 40 * 64 * cases[i].batches);
+        }
+    }
+}
+
+static void every_device_runs_every_form_and_its_results_are_dated(void **state)
+{
+    (void)state;
+    json_auto_t *report =
+        json_from("bench " QUICK " --shape 8x16x32 --device all --b-type f16,q4_0");
+    assert_true(json_equal(json_object_get(report, "results"),
+                           json_object_get(entry_of(report, "devices", 0), "results")));
+    FOR_EACH_IN (document, report, "devices") {
+        assert_int_equal(count_of(document, "results"), 2);
+        assert_string_equal(member_text(entry_of(document, "results", 0), "b_type"), "f16");
+        assert_string_equal(member_text(entry_of(document, "results", 1), "b_format"), "q4_0");
+        const json_t *const dated[] = {document, entry_of(document, "results", 1)};
+        for (size_t i = 0; i < COUNT_OF(dated); i++) {
+            assert_string_equal(member_text(dated[i], "version"), tg_version());
+            assert_int_equal(strlen(member_text(dated[i], "date")), strlen("2000-01-01T00:00:00Z"));
+        }
+    }
+    assert_int_equal(rename("stdout", "run.json"), 0);
+    json_auto_t *comparison =
+        json_from("report --compare run.json run.json --json --fail-on-regression 0");
+    assert_int_equal(member_number(comparison, "compared"), 2 * count_of(report, "devices"));
+}
+
 static void a_table_gives_shapes_and_layouts(void **state)
 {
     (void)state;
@@ -235,6 +287,9 @@ static void nothing_is_timed_if_any_of_the_request_is_refused(void **state)
         {"bench --shape 8x8x8 --peer ggml --in-type s8", "not s8"},
         {"bench --shape 8x8x128 --peer ggml --b-type awq", "not f16 by u4"},
         {"bench --shape 8x8x32 --peer ggml --b-type q4_0 --gated", "no gate or groups"},
+        {"bench --shape 8x8x8 --peer ggml --activation relu", "which has: relu"},
+        {"bench --shape 8x8x8 --peer cublaslt --batches 2", "which has: 2 batches"},
+        {"bench --shape 8x8x8 --batches 2000000000", "too large"},
         {"bench --mlp 8,8,8 --peer ggml", "not f16 in, f32 out, network 8-8-8"},
         {"bench --conv 1x4x4x8,8x3x3x8 --peer cublaslt",
          "no zeros, gate, groups, layers or windows"},
@@ -279,6 +334,8 @@ int main(int argc, char **argv)
         SCRATCH_TEST(scaled_and_grouped_products_are_verified_in_slices_beside_a_baseline),
         SCRATCH_TEST(general_formats_gates_and_experts_are_verified),
         SCRATCH_TEST(a_network_and_a_convolution_are_verified_beside_their_baselines),
+        SCRATCH_TEST(epilogues_and_batches_are_verified),
+        SCRATCH_TEST(every_device_runs_every_form_and_its_results_are_dated),
         SCRATCH_TEST(a_table_gives_shapes_and_layouts),
         SCRATCH_TEST(the_table_for_people_shows_each_result),
         SCRATCH_TEST(suites_are_listed_once_each),

@@ -63,6 +63,9 @@ static void only_real_devices_are_measured(void **state)
     const tg_status status = tg_device_measure(device, TG_TYPE_S8, &operations, &bytes, NULL);
     assert_int_equal(status, device->profile.simulated ? TG_UNSUPPORTED : TG_OK);
     assert_true(device->profile.simulated || (operations > 0 && bytes > 0));
+    operations = -1;
+    assert_int_equal(tg_device_measure(device, TG_TYPE_S8, &operations, NULL, NULL), status);
+    assert_true(device->profile.simulated || operations > 0);
 }
 
 int main(int argc, char **argv)

@@ -33,17 +33,8 @@ static void runs_are_grouped_and_only_verified_results_count(void **state)
     assert_contains(table, "auto: 3 verified, with a geometric mean of 4.00 GFLOP/s, and 1 WRONG");
     assert_contains(table, "the 2 compared with other: 2.00x its speed, and 0.50x at worst, on "
                            "3x100x100 nt");
+    assert_contains(table, "Measured with Tilegemm before 1.1, undated.");
     assert_contains(table, "auto: 1 verified, with a geometric mean of 7.00 GFLOP/s.");
-}
-
-static const char *read_page(void)
-{
-    static char page[1 << 16];
-    FILE *file = fopen("page.html", "r");
-    assert_non_null(file);
-    page[fread(page, 1, sizeof page - 1, file)] = '\0';
-    fclose(file);
-    return page;
 }
 
 static void text_in_the_page_stays_text(void **state)

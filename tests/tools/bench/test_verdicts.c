@@ -77,6 +77,43 @@ static void assert_caught_at(const bench_product *t, int64_t row, int64_t column
     host_product(&t->work, row, 1, t->work.shape.k, t->d);
 }
 
+/* D is worked out here from the packed operands, apart from the code under test. */
+static void each_batch_and_each_part_of_an_epilogue_is_judged(void **state)
+{
+    (void)state;
+    enum { M = 3, N = 5, K = 7, BATCHES = 4, COUNT = BATCHES * M * N };
+    const product_recipe recipe = {.in_type = TG_TYPE_F32,
+                                   .bias_type = TG_TYPE_F32,
+                                   .activation = TG_ACTIVATION_RELU,
+                                   .beta = 2,
+                                   .batch_count = BATCHES};
+    enum { NOTHING, THE_BIAS, THE_C, THE_ACTIVATION, THE_LAST_B, FAULT_COUNT };
+    for (int run = 0; run < 2 * FAULT_COUNT; run++) {
+        const int forgets = run / 2;
+        float d[COUNT];
+        bench_product t = {
+            recipe, workload_of(&recipe, (cli_shape){M, N, K}, run % 2 ? EXACT : TIMED), (char *)d};
+        const float *a = t.work.values[TG_OPERAND_A];
+        const float *b = t.work.values[TG_OPERAND_B];
+        const float *c = t.work.values[TG_OPERAND_C];
+        const float *bias = t.work.values[TG_OPERAND_BIAS];
+        for (int i = 0; i < COUNT; i++) {
+            const int batch = i / (M * N);
+            const int column =
+                ((forgets == THE_LAST_B ? batch % (BATCHES - 1) : batch) * N) + (i % N);
+            double sum = 0;
+            for (int k = 0; k < K; k++) {
+                sum += (double)t.work.alpha * a[(i / N * K) + k] * b[(column * K) + k];
+            }
+            sum += forgets == THE_BIAS ? 0 : bias[i % N];
+            sum += forgets == THE_C ? 0 : t.work.beta * c[i];
+            d[i] = (float)(forgets == THE_ACTIVATION ? sum : fmax(sum, 0));
+        }
+        assert_int_equal(accepted(&t), forgets == NOTHING);
+        workload_release(&t.work);
+    }
+}
+
 /* With a change that is a few steps of the output type at the size of a typical element. */
 static const struct {
     tg_type in, out;
@@ -464,6 +501,7 @@ static void one_wrong_element_of_a_convolution_or_a_network_is_found(void **stat
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_batch_and_each_part_of_an_epilogue_is_judged),
         cmocka_unit_test(correct_products_pass),
         cmocka_unit_test(one_wrong_or_unwritten_element_is_found),
         cmocka_unit_test(errors_that_cancel_in_a_row_are_found),
