@@ -64,15 +64,14 @@ static void write_product(FILE *page, const json_t *product)
     }
     fprintf(page, "<td class='words %s'>", style_of(product));
     html_member(page, product, "verdict");
-    fprintf(page, "%s<td class='words wide'><code>",
-            member_flag(product, "regression") ? ", <strong>regression</strong>" : "");
+    fprintf(page, "%s<td class='words wide'>",
+            member_flag(product, "regression") ? " <strong>regression</strong>" : "");
+    html_kernel(page, result);
     if (older != NULL && !member_is(older, "kernel", member_text(result, "kernel"))) {
-        fputs("<span class='faint'>", page);
-        html_member(page, older, "kernel");
-        fputs(" →</span><br>", page);
+        fputs("<small>in place of</small>", page);
+        html_kernel(page, older);
     }
-    html_member(page, result, "kernel");
-    fputs("</code>\n", page);
+    fputc('\n', page);
 }
 
 static void write_comparison(FILE *page, const json_t *comparison)

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
@@ -17,7 +18,7 @@ static const char head[] =
     "@media (prefers-color-scheme: dark) {\n"
     "  :root { --faint: #a2a8b0; --blue: #66a9f7; --good: #45c797; --bad: #ff7b72; } }\n"
     "body { font: 15px/1.5 system-ui, sans-serif; max-width: 76rem; margin: 1.5rem auto;\n"
-    "  padding: 0 1rem; }\n"
+    "  padding: 0 1rem; background: Canvas; }\n"
     "h1 { font-size: 1rem; color: var(--faint); margin: 0; }\n"
     "h2 { font-size: 1.35rem; line-height: 1.25; margin: 2.5rem 0 0; }\n"
     "h1 + h2 { margin-top: .5rem; } h3 { font-size: 1.1rem; margin: 0; } p { margin: .25rem 0; }\n"
@@ -46,14 +47,15 @@ static const char head[] =
     "  white-space: nowrap; }\n"
     "tr:hover { background: var(--card); } code { font-size: 12px; }\n"
     "tr > :first-child { text-align: left; padding-left: 0; }\n"
-    ".words { text-align: left; white-space: normal; } td.words.wide { width: 38%; }\n"
+    ".words { text-align: left; } td.words.wide { width: 30%; white-space: normal; }\n"
+    "summary { cursor: pointer; } .cards b { display: block; }\n"
     ".bar { display: inline-block; width: 6rem; height: .6rem; margin-left: .5rem;\n"
     "  background: var(--line); }\n"
     ".bar span { display: block; height: 100%; background: currentColor; }\n"
     ".change { background: linear-gradient(#888, #888) center / 1px 100% no-repeat var(--card); }\n"
     "@media (max-width: 50rem) { .wide { display: none; } }\n"
-    "@media (max-width: 34rem) { text { font-size: 17px; } .bar { width: 2.5rem; }\n"
-    "  th, td { padding: .25rem .3rem; font-size: 13px; } }\n"
+    "@media (max-width: 34rem) { text { font-size: 17px; } .bar { width: 2rem; }\n"
+    "  th, td { padding: .25rem; font-size: 12px; } td strong { display: block; } }\n"
     "</style></head><body>\n<h1>Tilegemm benchmark</h1>\n";
 
 static void write_device(FILE *page, const json_t *run)
@@ -75,17 +77,25 @@ static void write_device(FILE *page, const json_t *run)
     }
 }
 
+/* `unit` starts with the G that becomes a T from a thousand up. */
+static cli_text spell_rate(double billions, const char *unit)
+{
+    const double thousand = 1000;
+    return billions < thousand ? cli_format("%.1f %s", billions, unit)
+                               : cli_format("%.1f T%s", billions / thousand, unit + 1);
+}
+
 static void write_limit(FILE *page, const json_t *run, bool of_memory)
 {
     const json_t *nearest = summary_nearest(run, of_memory);
     const json_t *ceilings = json_object_get(run, "ceilings");
     if (nearest != NULL) {
-        fprintf(page,
-                "<div><small>Nearest to %s's limit</small><b>%.0f%%</b> of "
-                "%.1f&nbsp;%s<small>%s</small></div>\n",
-                of_memory ? "memory" : "arithmetic", 100 * member_number(nearest, "roofline"),
-                member_number(ceilings, of_memory ? "gigabytes_per_second" : "gflops"),
-                of_memory ? "GB/s" : member_text(run, "unit"), result_shape(nearest, "×").string);
+        const cli_text limit =
+            of_memory ? spell_rate(member_number(ceilings, "gigabytes_per_second"), "GB/s")
+                      : spell_rate(member_number(ceilings, "gflops"), member_text(run, "unit"));
+        fprintf(page, "<div><small>%s, at best</small><b>%.0f%%</b>of %s<small>%s</small></div>\n",
+                of_memory ? "Memory" : "Arithmetic", 100 * member_number(nearest, "roofline"),
+                limit.string, result_shape(nearest, "×").string);
     }
 }
 
@@ -102,9 +112,11 @@ static void write_headlines(FILE *page, const json_t *run)
     }
     fputs("<div class='cards'>\n", page);
     if (fastest != NULL) {
-        fprintf(page, "<div><small>Fastest</small><b>%.1f</b> %s<small>%s</small></div>\n",
-                member_number(fastest, "gflops"), member_text(run, "unit"),
-                result_shape(fastest, "×").string);
+        const cli_text rate =
+            spell_rate(member_number(fastest, "gflops"), member_text(run, "unit"));
+        const char *unit = strchr(rate.string, ' ');
+        fprintf(page, "<div><small>Fastest</small><b>%.*s</b>%s<small>%s</small></div>\n",
+                (int)(unit - rate.string), rate.string, unit, result_shape(fastest, "×").string);
     }
     write_limit(page, run, false);
     write_limit(page, run, true);
@@ -184,18 +196,18 @@ static void write_row(FILE *page, const json_t *result, int colour, bool has_pee
         fputs("<td>–", page);
     }
     if (rival != NULL && has_peer) {
-        fprintf(page, "<td>%.2f%s<td>%.2f×", member_number(rival, "gflops"),
-                member_flag(rival, "rounded_a") ? " (rounded A)" : "",
-                member_number(rival, "ratio"));
+        fprintf(page, "<td class='wide'>%.2f<td>%.2f×%s", member_number(rival, "gflops"),
+                member_number(rival, "ratio"),
+                member_flag(rival, "rounded_a") ? " (rounded A)" : "");
     } else if (has_peer) {
-        fputs("<td>–<td>–", page);
+        fputs("<td class='wide'>–<td>–", page);
     }
     if (has_baseline) {
         write_baseline(page, json_object_get(result, "baseline"));
     }
-    fputs("<td class='words wide'><code>", page);
-    html_member(page, result, "kernel");
-    fprintf(page, "</code>%s\n", member_flag(result, "tuned") ? " (tuned)" : "");
+    fputs("<td class='words wide'>", page);
+    html_kernel(page, result);
+    fputc('\n', page);
 }
 
 static void write_run(FILE *page, const json_t *run)
@@ -215,8 +227,8 @@ static void write_run(FILE *page, const json_t *run)
     fprintf(page,
             "</div>\n<div class='table'><table>\n<tr><th>M×N×K<th class='wide'>ms<th "
             "class='wide'>Spread"
-            "<th>%s<th>Of roofline%s%s<th class='words wide'>Kernel\n",
-            member_text(run, "unit"), has_peer ? "<th>Peer<th>Ratio" : "",
+            "<th>%s<th>Roofline%s%s<th class='words wide'>Kernel\n",
+            member_text(run, "unit"), has_peer ? "<th class='wide'>Peer<th>To peer" : "",
             has_baseline ? "<th>Baseline<th>Ratio" : "");
     json_auto_t *colours = plot_colours(run);
     FOR_EACH_IN (result, run, "results") {
