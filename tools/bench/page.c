@@ -54,7 +54,8 @@ static const char head[] =
     ".bar span { display: block; height: 100%; background: currentColor; }\n"
     ".change { background: linear-gradient(#888, #888) center / 1px 100% no-repeat var(--card); }\n"
     "@media (max-width: 50rem) { .wide { display: none; } }\n"
-    "@media (max-width: 34rem) { text { font-size: 17px; } .bar { width: 2rem; }\n"
+    "@media (max-width: 34rem) { text { font-size: 17px; } .bar { display: none; }\n"
+    "  .change { display: inline-block; width: 2.5rem; }\n"
     "  th, td { padding: .25rem; font-size: 12px; } td strong { display: block; } }\n"
     "</style></head><body>\n<h1>Tilegemm benchmark</h1>\n";
 

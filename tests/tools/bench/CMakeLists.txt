@@ -5,7 +5,10 @@ foreach(name race verdicts)
                     LIBRARIES tilegemm_bench tilegemm_file_fixtures)
 endforeach()
 
-foreach(name commands comparison report)
+tilegemm_add_test(bench_comparison SOURCES test_comparison.c RUNS_COMMAND
+                  LIBRARIES tilegemm_inspect tilegemm_file_fixtures
+                  ARGUMENTS ${PROJECT_SOURCE_DIR}/tests/compatibility/1.0/bench.json)
+foreach(name commands report)
   tilegemm_add_test(bench_${name} SOURCES test_${name}.c RUNS_COMMAND
                     LIBRARIES tilegemm_inspect tilegemm_file_fixtures)
 endforeach()

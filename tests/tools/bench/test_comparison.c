@@ -112,6 +112,19 @@ static void devices_are_matched_by_name_unless_each_file_has_one(void **state)
     assert_contains(read_file("stdout"), "Only in the new: 1.");
 }
 
+static const char *saved_by_1_0;
+
+static void a_file_of_version_1_0_opens(void **state)
+{
+    (void)state;
+    json_auto_t *saved = json_load_file(saved_by_1_0, 0, NULL);
+    assert_int_equal(json_dump_file(saved, "old.json", 0), 0);
+    assert_int_equal(run_command("report old.json"), 0);
+    assert_contains(read_file("stdout"), "auto: 1 verified");
+    assert_int_equal(run_command("report --compare old.json old.json --fail-on-regression 0"), 0);
+    assert_contains(read_file("stdout"), "1.00x  within spread");
+}
+
 static void bad_requests_name_the_cause(void **state)
 {
     (void)state;
@@ -132,7 +145,9 @@ static void bad_requests_name_the_cause(void **state)
 int main(int argc, char **argv)
 {
     command_path = argv[argc - 1];
+    saved_by_1_0 = argv[1];
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_file_of_version_1_0_opens),
         SCRATCH_TEST(only_a_change_beyond_both_spreads_is_called_one),
         SCRATCH_TEST(the_exit_status_shows_a_regression),
         SCRATCH_TEST(devices_are_matched_by_name_unless_each_file_has_one),
