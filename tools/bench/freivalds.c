@@ -147,7 +147,8 @@ static void find_residuals(const inspection *look)
          group++) {
         subtract_group(look, group, look->residuals);
     }
-    for (double *each = look->residuals; each < look->residuals + rows_of_d(work); each++) {
+    for (int64_t row = 0; row < rows_of_d(work); row++) {
+        double *each = &look->residuals[row];
         *each = d->type == TG_TYPE_S32 ? remainder(*each, 0x1p32) : *each; /* Sums wrap. */
         *each = isnan(*each) ? INFINITY : fabs(*each);
     }
