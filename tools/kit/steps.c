@@ -280,7 +280,7 @@ static const struct step {
              {"devices", 15, ON_GPU, run_devices},
              {"matrices", 25, ON_VULKAN_GPU | ON_CPU, run_matrices},
              {"check", 55, ON_ANY, run_check},
-             {"ptxas", 18, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
+             {"ptxas", 23, ON_CUDA_GPU | ON_SIMULATOR, run_ptxas},
              {"neural", 8, ON_GPU, run_neural},
              {"inference", 10, ON_GPU, run_inference},
              {"tune", 10, ON_GPU | ON_CPU, run_tune},
