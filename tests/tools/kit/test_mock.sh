@@ -85,8 +85,8 @@ done
 expect_figure 'vulkan:0 4096x4096x4096' coopmat2
 expect_seconds '== devices, at' 120
 expect_seconds 'Finished after' 540
-expect "$summary" '^cuda:0: ([0-9]{3}) of \1 cases passed'
-expect "$summary" '^vulkan:0: ([0-9]{3}) of \1 cases passed'
+expect "$summary" '^cuda:0: ([0-9]{3,}) of \1 cases passed'
+expect "$summary" '^vulkan:0: ([0-9]{3,}) of \1 cases passed'
 expect "$summary" '^  loading a compressed fatbin of PTX: 1 passed$'
 expect_no "$summary" 'none tried|left out|hung|PROBLEM'
 expect sound/summary.json '"nvidia_smi": "Mock, 580.1'
