@@ -125,11 +125,13 @@ expect "$summary" 'vulkan has no GPU'
 # ---- Every product of inference and neural is one that both devices take, and ggml is a peer ------
 
 tar -czf "$kit/ggml.tar.gz" -C machine bin
-run_mocked 0 with-ggml inference neural matrices
+run_mocked 0 with-ggml neural matrices
 (($(grep -c ': 2 of 2 products' "$summary") == 2)) || fail "a network or a convolution was not timed"
 expect "$summary" '^\[mock\] cuda:0 2073600x4x32, f16 in, f16 out, network 32-64-64-64-4: '
-(($(grep -c ': 11 of 11 products' "$summary") == 2)) || fail "not every product was timed"
 expect "$summary" '^\[mock\] vulkan:0 4096x4096x4096, bf16 in, f32 out: .*x ggml, coopmat:'
+# On so slow a host these need a whole run's time.
+run_mocked 0 every-product inference
+(($(grep -c ': 11 of 11 products' "$summary") == 2)) || fail "not every product was timed"
 
 # ---- The run is stopped, in real time -----------------------------------------------------------
 
