@@ -67,7 +67,7 @@ static void record_pass(VkCommandBuffer commands, const tg_program *program,
     }
     for (tg_slice box = {{0}, {0}}; tg_next_slice(launch, most, &box);) {
         tg_launch slice = tg_launch_slice(launch, &box);
-        if (launch->kernel->sums_columns && tile_rows > 0) {
+        if (launch->kernel->sums_columns && program->arguments.pass != TG_PASS_SUM_COLUMNS) {
             slice.workspace.address += (uint64_t)(box.start[TG_AXIS_M] / tile_rows) *
                                        slice.workspace.leading_dimension * TG_SUM_BYTES;
         }

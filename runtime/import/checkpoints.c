@@ -28,11 +28,9 @@ static uint8_t field_at(bit_stream from, uint64_t index)
 {
     const uint64_t word = index * from.bits / WORD_BITS;
     const uint32_t shift = (uint32_t)(index * from.bits % WORD_BITS);
-    uint32_t field = word_at(from, word) >> shift;
-    if (shift + from.bits > WORD_BITS) {
-        field |= word_at(from, word + 1) << (WORD_BITS - shift);
-    }
-    return (uint8_t)(field % (1U << from.bits));
+    const uint64_t next = shift + from.bits > WORD_BITS ? word_at(from, word + 1) : 0;
+    const uint64_t both = (next << WORD_BITS) | word_at(from, word);
+    return (uint8_t)((both >> shift) % (UINT64_C(1) << from.bits));
 }
 
 static uint64_t bytes_of_fields(uint64_t count, uint64_t bits)

@@ -18,19 +18,24 @@ static int64_t padded_side(const tg_convolution *convolution, uint32_t axis)
     return convolution->image[axis] + (2 * (int64_t)convolution->padding[axis]);
 }
 
+/* The places of a window that fits the padded image. */
+static int64_t places_along(const tg_convolution *convolution, uint32_t axis)
+{
+    const int64_t room = padded_side(convolution, axis) - reach_of(convolution, axis);
+    return (room / TG_MAX(convolution->stride[axis], 1)) + 1;
+}
+
 int64_t tg_convolution_output(const tg_convolution *convolution, uint32_t axis)
 {
-    if (convolution == NULL || axis >= TG_IMAGE_AXES || convolution->window[axis] == 0) {
-        return 0;
-    }
-    const int64_t room = padded_side(convolution, axis) - reach_of(convolution, axis);
-    return room < 0 ? 0 : (room / TG_MAX(convolution->stride[axis], 1)) + 1;
+    const bool fits = convolution != NULL && axis < TG_IMAGE_AXES &&
+                      convolution->window[axis] > 0 &&
+                      reach_of(convolution, axis) <= padded_side(convolution, axis);
+    return fits ? places_along(convolution, axis) : 0;
 }
 
 uint32_t tg_output_pixels(const tg_convolution *convolution)
 {
-    return (uint32_t)(tg_convolution_output(convolution, TG_Y) *
-                      tg_convolution_output(convolution, TG_X));
+    return (uint32_t)(places_along(convolution, TG_Y) * places_along(convolution, TG_X));
 }
 
 uint64_t tg_input_pixels(const tg_convolution *convolution, uint64_t m)

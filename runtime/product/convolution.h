@@ -19,7 +19,7 @@ static inline uint32_t tg_taps_of(const tg_convolution *convolution)
     return convolution->window[TG_Y] * convolution->window[TG_X];
 }
 
-/* Of one image. */
+/* Of one image, which the window must fit. */
 uint32_t tg_output_pixels(const tg_convolution *convolution);
 
 /* Of the images that `m` rows come from. */

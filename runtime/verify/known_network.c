@@ -24,7 +24,8 @@ double tg_known_weight(const tg_known_layer *layer, int64_t input, int64_t outpu
     if ((uint64_t)input % period == ((uint64_t)output + (layer->weights_seed % period)) % period) {
         return unit;
     }
-    return (uint64_t)input == (bits >> 1) % inputs ? (bits & 1 ? 0.5 : -0.5) : 0;
+    const double half = bits & 1 ? 0.5 : -0.5;
+    return (uint64_t)input == (bits >> 1) % inputs ? half : 0;
 }
 
 double tg_known_layer_bias(const tg_known_layer *layer, int64_t output)

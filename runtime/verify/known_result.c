@@ -201,9 +201,13 @@ static bool matrix_matches(judge *self, const written *result)
                 is_as_before(self, &lines, column, element_of(result, row, column))) {
                 continue;
             }
-            const tg_estimate exact = !is_d         ? before_activation(self, &lines, column)
-                                      : is_weighted ? weighted_sum(self, row, column)
-                                                    : finished(self, &lines, column);
+            tg_estimate exact;
+            if (is_d) {
+                exact =
+                    is_weighted ? weighted_sum(self, row, column) : finished(self, &lines, column);
+            } else {
+                exact = before_activation(self, &lines, column);
+            }
             if (!element_matches(result, row, column, exact)) {
                 return false;
             }

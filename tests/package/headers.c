@@ -12,6 +12,7 @@ static const tg_error error = TG_ERROR_INIT;
 static const tg_problem problem = TG_PROBLEM_INIT;
 static const tg_dispatch dispatch = TG_DISPATCH_INIT;
 static const tg_operand_shape shape = TG_OPERAND_SHAPE_INIT;
+static const tg_weights_source source = TG_WEIGHTS_SOURCE_INIT;
 static const tg_transfer transfer = TG_TRANSFER_INIT;
 static const tg_transfer_values values = TG_TRANSFER_VALUES_INIT;
 static const tg_lowering lowering = TG_LOWERING_INIT;
@@ -27,7 +28,7 @@ int main(void)
     const int are_sized = IS_SIZED(error) && IS_SIZED(problem) && IS_SIZED(dispatch) &&
                           IS_SIZED(transfer) && IS_SIZED(values) && IS_SIZED(lowering) &&
                           IS_SIZED(form) && IS_SIZED(vulkan) && IS_SIZED(self_check) &&
-                          IS_SIZED(cuda) && IS_SIZED(shape);
+                          IS_SIZED(cuda) && IS_SIZED(shape) && IS_SIZED(source);
     const int are_linked = tg_element_bits(TG_ELEMENT_UNSIGNED(8)) == 8 &&
                            tg_vulkan_record(NULL, NULL, &dispatch, NULL) == TG_INVALID_ARGUMENT &&
                            tg_cuda_launch(NULL, NULL, &dispatch, NULL) == TG_INVALID_ARGUMENT;

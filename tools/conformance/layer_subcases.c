@@ -1,5 +1,5 @@
 /* The subcases of networks and convolutions. Widths and windows belong to a case, since a kernel
- * may be compiled for them. So these vary the rows, the images, the groups or batches, and the data. */
+ * may be compiled for them. So these vary the rows, images, groups or batches, and the data. */
 #include "conformance/case_sources.h"
 
 /* ---- Networks ------------------------------------------------------------------------------ */
@@ -78,7 +78,8 @@ static product_subcase of_long_rows(const conformance_case *which, random_source
 {
     const conformance_case wide = with_outputs(*which, 2, which->kernel.tile[0] + 3);
     const bool is_small = image_pixels(&wide.problem) * channel_count(&wide.problem) <= MAX_TERMS;
-    return with_data(sized_subcase(is_small ? &wide : which, random, 1, 2, 0, 1), DATA_SMALL_INTEGERS);
+    return with_data(sized_subcase(is_small ? &wide : which, random, 1, 2, 0, 1),
+                     DATA_SMALL_INTEGERS);
 }
 
 static product_subcase of_random_size(const conformance_case *which, random_source *random)

@@ -110,9 +110,9 @@ static void offer(tg_query *query, preset base)
  * need room for each input's scales and for their fetches, and have none to count stages in. */
 static preset leave_room(const tg_query *query, preset base)
 {
-    const uint32_t block_k = quantises(query)               ? TG_QUANTISED_BLOCK_K
-                             : tg_prescales(query->product) ? TG_WHOLE
-                                                            : tg_register_block_k(query->product);
+    const uint32_t scaled_k =
+        tg_prescales(query->product) ? TG_WHOLE : tg_register_block_k(query->product);
+    const uint32_t block_k = quantises(query) ? TG_QUANTISED_BLOCK_K : scaled_k;
     const uint32_t each = tg_registers_per_accumulator(query->product, block_k);
     const bool is_packed = tg_arithmetic_of(query->solver) != TG_USUAL_ARITHMETIC;
     uint32_t most =
@@ -171,19 +171,17 @@ static void offer_for_network(tg_query *query)
     if (tg_architecture_of(query->profile)->unit->hoists_loads) {
         base.thread_m /= 2;
     }
-    /* Short steps spare small threads registers, and keep a CPU's loop in its cache of decoded
-     * code.
-     */
+    /* Short steps spare small threads registers, and keep a CPU's loop in its decoded cache. */
     const bool is_cpu = query->profile->kind == TG_KIND_CPU;
     base.depth_bytes = tg_thread_sums(query->profile) < STAGED_THREAD_SUMS || is_cpu
                            ? DEPTH_BYTES / 2
                            : DEPTH_BYTES;
-    base.owners_n = tg_tiles_over(widest, base.thread_n);
+    base.owners_n = (uint32_t)tg_divide_up(widest, base.thread_n);
     base.owners_m = TG_MAX(THREADS / base.owners_n, 1);
     if (is_cpu) {
         base.owners_m = 1;
         base.owners_n = query->profile->subgroup_size;
-        base.thread_n = tg_tiles_over(widest, base.owners_n);
+        base.thread_n = (uint32_t)tg_divide_up(widest, base.owners_n);
         base.thread_m = TG_MIN(CPU_SUMS / base.thread_n, CPU_MOST_ROWS);
     }
     while (query->offered == 0 && base.thread_m > 0) {

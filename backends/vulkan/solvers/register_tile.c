@@ -218,7 +218,7 @@ static double slowdown_by_taps(const tg_product *product, const register_tile *t
     enum { START_DEPTH = 4, SINGLE_SLOWDOWN = 3 }; /* A start costs as much as so many k. */
     const uint32_t channels = product->a.fixed_length;
     const uint32_t slices = tile->tiling.slices;
-    const uint32_t singles = channels % (tile->step_k * slices);
+    const uint32_t singles = channels % TG_MAX(tile->step_k * slices, 1);
     const uint64_t extra =
         ((uint64_t)START_DEPTH * slices) + (SINGLE_SLOWDOWN * tg_round_up(singles, slices));
     return (double)(channels - singles + extra) / channels;
