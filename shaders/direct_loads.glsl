@@ -27,7 +27,7 @@ Operand at_tap(Operand a, const Tile leg)
         line_offsets[A_LINES + line] =
             offset_in(a, line_windows[line].number + tap.number & line_masks[line], 0);
     }
-    a.start = add(add(a.start, ~offset_in(a, 0, number * channels())), 1); // A subtraction.
+    a.start = add(add(a.start, ~offset_along_k(a, number * channels())), 1); // A subtraction.
     return a;
 }
 #else
@@ -46,7 +46,7 @@ Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
             offset_in(x, min(line_in_tile(x, owner_index, line), last_group), 0);
     }
     return Source(x, first_line, owner_index, x.origin == RESIDENT, 0, k,
-                  add(x.start, offset_in(x, 0, k)));
+                  add(x.start, offset_along_k(x, k)));
 }
 
 // Whether the tile's last run of lines sticks out into the padding, which the last k does not have.
@@ -58,7 +58,7 @@ bool overhangs(const Operand x)
 void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
-    const Address at_k = add(x.start, offset_in(x, 0, k - skipped));
+    const Address at_k = add(x.start, offset_along_k(x, k - skipped));
     [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
         const uint inside = min(line_in_tile(x, owner_index, line), x.lines_left - 1);
         const uint slot = first_line + line;
@@ -182,8 +182,8 @@ void take_steps(inout Source a, inout Source b, inout Share share)
 {
     const bool shares_blocks = STORED_BLOCK_K == WHOLE || STRIDE < STORED_BLOCK_K;
     const uint first_k = share.step_k;
-    const Address a_step = offset_in(a.x, 0, STRIDE);
-    const Address b_step = offset_in(b.x, 0, STRIDE);
+    const Address a_step = offset_along_k(a.x, STRIDE);
+    const Address b_step = offset_along_k(b.x, STRIDE);
     [[dont_unroll]] do { // A network's count is a constant.
         multiply_step(a, b);
         a.cursor = add(a.cursor, a_step);

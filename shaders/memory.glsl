@@ -61,13 +61,17 @@ Address multiply(Address x, uint y)
     return multiply(x.x, y) + Address(0, x.y * y);
 }
 
+// A shift, spelled out because compilers keep a wide multiply by 2 or 4.
+Address in_bytes(Address elements, uint element_bytes)
+{
+    const uint carry = element_bytes == 1 ? 0 : elements.x >> (WORD_BITS - findLSB(element_bytes));
+    return elements * element_bytes + Address(0, carry);
+}
+
 // Bytes from the start of a matrix to an element. `minor` counts along the contiguous dimension.
 Address offset_of(uint major, uint minor, uint leading_dimension, uint element_bytes)
 {
-    const Address elements = add(multiply(major, leading_dimension), minor);
-    // A shift, spelled out because compilers keep a wide multiply by 2 or 4.
-    const uint carry = element_bytes == 1 ? 0 : elements.x >> (WORD_BITS - findLSB(element_bytes));
-    return elements * element_bytes + Address(0, carry);
+    return in_bytes(add(multiply(major, leading_dimension), minor), element_bytes);
 }
 
 // Whether a driver, which indexes memory with 32-bit offsets, can reach this many rows.

@@ -73,10 +73,18 @@ Address offset_in(const Operand x, uint line, uint k)
     return x.k_contiguous ? offset_in_memory(x, line, k) : offset_in_memory(x, k, line);
 }
 
+// The same for the first line. NVK would multiply that 0 by the leading dimension on every trip.
+Address offset_along_k(const Operand x, uint k)
+{
+    const uint element = stored_bits(x.type) < BYTE_BITS ? k / 2 : k;
+    return x.k_contiguous ? in_bytes(Address(element, 0), stored_bytes(x))
+                          : offset_in_memory(x, k, 0);
+}
+
 // The same operand, starting further along K.
 Operand along_k(Operand x, uint k)
 {
-    x.start = add(x.start, offset_in(x, 0, x.origin == MATRIX || x.origin == LAYER ? k : 0));
+    x.start = add(x.start, offset_along_k(x, x.origin == MATRIX || x.origin == LAYER ? k : 0));
     x.k += k;
     return x;
 }

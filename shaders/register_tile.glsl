@@ -109,7 +109,7 @@ Factor stored_element_of(const Operand x, uvec4 run, uint index, const Decoding 
 
 Address run_address(const Source from, uint line, uint k)
 {
-    return add(add(from.cursor, offset_in(from.x, 0, k)), line_offsets[from.first_line + line]);
+    return add(add(from.cursor, offset_along_k(from.x, k)), line_offsets[from.first_line + line]);
 }
 
 uvec4 load_run(const Source from, uint line, uint k)

@@ -22,7 +22,7 @@ Wide block_offset(const Operand b, uint k)
 float stored_value(const Operand x, uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
-    const uint bits = load_input(add(x.start, offset_in(x, 0, k - skipped)),
+    const uint bits = load_input(add(x.start, offset_along_k(x, k - skipped)),
                                  is_weights(x.type) ? WORD_BYTES : stored_bytes(x))
                           .x;
 #ifdef HAS_DEQUANTISERS

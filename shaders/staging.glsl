@@ -117,9 +117,9 @@ uint near_offset(const Operand x, uint index)
            x.fetch_bytes;
 }
 
-// Of this thread's first vector of A, and of B. They are the same for every tile along K, and
-// compilers would not move them out of the branch that fetches whole tiles.
-uint first_near_offsets[2];
+// These are the same for every tile along K, and compilers would not move them out of the loop.
+bool are_tiles_whole;
+uint first_near_offsets[2]; // Of this thread's first vector of A, and of B.
 #define first_near_offset(x) first_near_offsets[min(x.first_fetch, 1)]
 
 Address near_address(const Operand x, uint index)
@@ -256,7 +256,7 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 #ifdef NETWORK
     fetch_layer(b, k_left);
 #endif
-    if (fetches_whole(a) && fetches_whole(b) && k_left >= TILE_K) {
+    if (are_tiles_whole && k_left >= TILE_K) {
         fetch_whole_tile(a);
         fetch_whole_tile(b);
     } else {
@@ -399,6 +399,7 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
     }
     a = along_k(a, k);
     b = along_k(b, k);
+    are_tiles_whole = fetches_whole(a) && fetches_whole(b);
     first_near_offset(a) = near_offset(a, 0);
     first_near_offset(b) = near_offset(b, 0); // Last: it takes the place of an A with no fetches.
 #ifdef TAKES_IMAGES
