@@ -207,8 +207,8 @@ void fetch_layer(const Operand x, uint k_left)
         const Fetch fetch = locate_fetch(x, i);
         const uint element =
             min(fetch.line, x.lines_left - 1) * x.leading_dimension + min(fetch.k, last_k);
-        fetched[x.first_fetch + i] =
-            gather_input(add(x.start, element * ELEMENT_BYTES), x.fetch_bytes);
+        const Address from = add(x.start, element * ELEMENT_BYTES);
+        fetched[x.first_fetch + i] = k_left > 0 ? gather_input(from, x.fetch_bytes) : uvec4(0);
     }
 }
 
@@ -256,12 +256,13 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 #ifdef NETWORK
     fetch_layer(b, k_left);
 #endif
-    if (are_tiles_whole && k_left >= TILE_K) {
-        fetch_whole_tile(a);
-        fetch_whole_tile(b);
-    } else {
+    // With the edge second, NVK copies every vector of a whole tile, and so waits for its load.
+    if (!are_tiles_whole || k_left < TILE_K) {
         fetch_edge_tile(a, k_left);
         fetch_edge_tile(b, k_left);
+    } else {
+        fetch_whole_tile(a);
+        fetch_whole_tile(b);
     }
 }
 
@@ -365,17 +366,6 @@ void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
 #endif
 }
 
-void fetch_next_tiles(const Operand a, const Operand b, uint k_left)
-{
-    if (k_left > 0) {
-        fetch_tiles(a, b, k_left);
-    } else { // Or the old vectors would live on, and be copied before each store.
-        [[unroll]] for (uint i = 0; i < A_FETCHES + B_FETCHES; i++) {
-            fetched[i] = uvec4(0);
-        }
-    }
-}
-
 // The operands have already moved on to the next tiles, and `k_left` counts from there.
 void multiply_stage(Operand a, const Operand b, uint stage, uint k_left)
 {
@@ -427,7 +417,7 @@ void multiply_staged(Operand a, Operand b, uint k, uint k_end)
         b = along_k(b, TILE_K);
         k_left -= min(k_left, TILE_K);
         if (FETCHES_AHEAD) {
-            fetch_next_tiles(a, b, k_left);
+            fetch_tiles(a, b, k_left); // After the last tiles it is all edge, and reads no input.
         }
         multiply_stage(a, b, stage * STAGE_WORDS, k_left);
         if (STAGES <= 1) {
