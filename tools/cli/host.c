@@ -20,6 +20,12 @@ void *host_resize(void *array, size_t count, size_t size)
     return host_require(realloc(array, count * size));
 }
 
+void *host_grow(void *array, size_t count, size_t size)
+{
+    const bool is_full = (count & (count - 1)) == 0; /* Its room is a power of two. */
+    return is_full ? host_resize(array, count == 0 ? 1 : 2 * count, size) : array;
+}
+
 static void *allocate_for_json(size_t size)
 {
     return host_require(malloc(size));

@@ -25,6 +25,9 @@ void *host_require(void *memory);
 void *host_allocate(size_t count, size_t size);
 void *host_resize(void *array, size_t count, size_t size);
 
+/* Room for one more element, in an array of `count` that only this has ever made or grown. */
+void *host_grow(void *array, size_t count, size_t size);
+
 /* Puts Jansson under that rule too, so that no document is quietly left incomplete. Each program
  * calls it first. */
 void host_require_json_memory(void);

@@ -27,7 +27,7 @@ void case_append(const case_builder *builder, conformance_case added)
     if (added.subcase_count == 0) {
         added.subcase_count = added.full ? FULL_SUBCASES : usual_subcases[added.feature];
     }
-    list->cases = host_resize(list->cases, (size_t)list->count + 1, sizeof added);
+    list->cases = host_grow(list->cases, (size_t)list->count, sizeof added);
     list->cases[list->count++] = added;
 }
 

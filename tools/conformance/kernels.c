@@ -128,7 +128,7 @@ static found_kernel *listed(kernel_list *list, const json_t *candidate, bool nar
     if (at < list->count && strcmp(list->kernels[at].name, name) == 0) {
         return &list->kernels[at];
     }
-    list->kernels = host_resize(list->kernels, (size_t)list->count + 1, sizeof *list->kernels);
+    list->kernels = host_grow(list->kernels, (size_t)list->count, sizeof *list->kernels);
     found_kernel *kernel = &list->kernels[at];
     memmove(kernel + 1, kernel, (size_t)(list->count++ - at) * sizeof *kernel);
     *kernel = (found_kernel){0};

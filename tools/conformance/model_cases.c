@@ -275,7 +275,7 @@ static int keep_kernel(kernel_list *kept, const found_kernel *kernel)
     if (index >= 0) {
         return index;
     }
-    kept->kernels = host_resize(kept->kernels, (size_t)kept->count + 1, sizeof *kernel);
+    kept->kernels = host_grow(kept->kernels, (size_t)kept->count, sizeof *kernel);
     kept->kernels[kept->count] = *kernel;
     return kept->count++;
 }
@@ -283,7 +283,7 @@ static int keep_kernel(kernel_list *kept, const found_kernel *kernel)
 static void add_entry(case_pool *pool, const tg_problem *problem, const found_kernel *kernel,
                       bool splits)
 {
-    pool->entries = host_resize(pool->entries, (size_t)pool->count + 1, sizeof *pool->entries);
+    pool->entries = host_grow(pool->entries, (size_t)pool->count, sizeof *pool->entries);
     pool_entry *entry = &pool->entries[pool->count];
     *entry = (pool_entry){*problem, keep_kernel(&pool->kernels, kernel), options_of(problem)};
     int *values = entry->options.values;

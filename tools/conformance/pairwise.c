@@ -69,7 +69,7 @@ pairwise_row *pairwise_cover(const pairwise_space *space, int *count)
     pairwise_row *rows = NULL;
     pairwise_row row;
     for (*count = 0; choose_row(&covered, &random, &row); ++*count) {
-        rows = host_resize(rows, (size_t)*count + 1, sizeof row);
+        rows = host_grow(rows, (size_t)*count, sizeof row);
         rows[*count] = row;
     }
     free(covered.held);

@@ -150,7 +150,7 @@ cli_exit findings_save(findings *all)
 
 cli_exit findings_add(findings *all, const tg_problem *problem, tg_tuning *found, json_t *trials)
 {
-    all->unsaved = host_resize(all->unsaved, all->unsaved_count + 1, sizeof *all->unsaved);
+    all->unsaved = host_grow(all->unsaved, all->unsaved_count, sizeof *all->unsaved);
     all->unsaved[all->unsaved_count++] =
         (finding){*problem, found, only_entry(found), json_incref(trials), false};
     if (rewrite_timer_start(&all->timer)) {

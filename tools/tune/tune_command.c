@@ -88,7 +88,7 @@ static cli_exit add_product(tuning_run *run, cli_shape shape, cli_layout layout)
         problem.tuning = NULL;
         CLI_TRY(workload_init(&(workload){0}, &run->recipe, shape));
         CLI_TRY_TG(profile_schedule(profile, &problem, NULL, &error));
-        run->products = host_resize(run->products, run->count + 1, sizeof problem);
+        run->products = host_grow(run->products, run->count, sizeof problem);
         run->products[run->count++] = problem;
     }
     return CLI_SUCCESS;

@@ -29,8 +29,10 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
     unsigned char *saved[TG_OPERAND_COUNT];
     for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
         operands[role] = images[role].bytes;
-        saved[role] =
-            memcpy(test_malloc(images[role].span.size), operands[role], images[role].span.size);
+        saved[role] = test_malloc(images[role].span.size);
+        if (operands[role] != NULL) {
+            memcpy(saved[role], operands[role], images[role].span.size);
+        }
     }
     if (spoiler->before != NULL) {
         spoiler->before(operands);
@@ -41,7 +43,8 @@ static tg_status run_mistakenly(device_harness *harness, const tg_plan *plan,
     }
     const tg_status status = app_run(&app, plan, &given, error);
     for (tg_operand role = 0; role < TG_OPERAND_COUNT; role++) {
-        if (operand_is_input(role) && !operand_is_result(spoiler->problem, role)) {
+        if (operands[role] != NULL && operand_is_input(role) &&
+            !operand_is_result(spoiler->problem, role)) {
             memcpy(operands[role], saved[role], images[role].span.size);
         }
         test_free(saved[role]);
