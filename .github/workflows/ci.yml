@@ -14,6 +14,11 @@ concurrency:
 
 jobs:
   checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The second runs the conformance cases that .ci/run has no time for.
+        command: [.ci/run, scripts/test --wide --label-regex every-case]
     runs-on: ubuntu-latest
     # Several checks unpack tools from Debian's packages.
     container: debian:bookworm
@@ -24,7 +29,7 @@ jobs:
           apt-get update
           apt-get install --yes --no-install-recommends build-essential ca-certificates curl file git
       - uses: actions/checkout@v4
-      - name: Run every check
+      - name: Run the checks
         run: |
           git config --global --add safe.directory '*'
-          .ci/run
+          ${{ matrix.command }}

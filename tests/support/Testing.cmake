@@ -8,7 +8,7 @@ set(full_time_limit 7200)
 # Registers a test, which is labelled with the folders that it lies in.
 #   COMMAND       as usual; the status 77 means that it cannot run here, and has said why
 #   LABELS        "device" if it needs a Vulkan driver; "wide" or "full" if only scripts/test's
-#                 option of that name runs it
+#                 option of that name runs it; "every-case" as well if it is too long for .ci/run
 #   SIMULATOR     the devices that the simulated CUDA driver presents to it
 #   LAYERS        those of tilegemm_add_layer's that the Vulkan loader must find
 #   ENVIRONMENT   changes, written as for ENVIRONMENT_MODIFICATION

@@ -70,20 +70,20 @@ target_link_libraries(test_cuda_conformance PRIVATE tilegemm_cuda_app tilegemm_s
 
 set(cases COMMAND test_cuda_conformance)
 tilegemm_add_shards(cuda_sm_90 4 SIMULATOR sm_90 ${cases} --sample)
-tilegemm_add_shards(cuda_sm_90_wide 4 SIMULATOR sm_90 LABELS wide ${cases} --rest)
+tilegemm_add_shards(cuda_sm_90_wide 4 SIMULATOR sm_90 LABELS wide every-case ${cases} --rest)
 tilegemm_add_shards(cuda_full 32 SIMULATOR sm_90 LABELS full ${cases} --full --seed 2)
 
 # These run the same sources as sm_90 does, so fewer of their cases are enough.
 tilegemm_register_test(cuda_sm_80 SIMULATOR sm_80 ${cases} --sample --shard 1 --of 2)
-tilegemm_register_test(cuda_sm_80_wide SIMULATOR sm_80 LABELS wide ${cases} --sample --shard 2 --of 2)
+tilegemm_register_test(cuda_sm_80_wide SIMULATOR sm_80 LABELS wide every-case ${cases} --sample --shard 2 --of 2)
 tilegemm_add_shards(cuda_sm_80_full 4 SIMULATOR sm_80 LABELS full ${cases} --rest)
 # Only its fp8 kernels differ from those of sm_80.
 tilegemm_register_test(cuda_sm_89 SIMULATOR sm_89 ${cases} --feature scaled --sample)
-tilegemm_add_shards(cuda_sm_89_wide 2 SIMULATOR sm_89 LABELS wide ${cases} --feature shortcuts)
+tilegemm_add_shards(cuda_sm_89_wide 2 SIMULATOR sm_89 LABELS wide every-case ${cases} --feature shortcuts)
 tilegemm_add_shards(cuda_sm_89_full 4 SIMULATOR sm_89 LABELS full ${cases})
 list(APPEND cases --seed 2)
 tilegemm_register_test(cuda_sm_120 SIMULATOR sm_120 ${cases} --sample --shard 2 --of 2)
-tilegemm_register_test(cuda_sm_120_wide SIMULATOR sm_120 LABELS wide ${cases} --sample --shard 1 --of 2)
+tilegemm_register_test(cuda_sm_120_wide SIMULATOR sm_120 LABELS wide every-case ${cases} --sample --shard 1 --of 2)
 tilegemm_add_shards(cuda_sm_120_full 4 SIMULATOR sm_120 LABELS full ${cases} --rest)
 
 tilegemm_register_test(cuda_invariance SIMULATOR sm_90 COMMAND test_invariance cuda)
