@@ -300,6 +300,8 @@ tg_product tg_invariant_form(const tg_product *product)
     general.max_m = TG_MAX_SIZE;
     general.max_batch_count = 1;
     tg_set_group_count(&general, 0);
+    general.routing = (tg_routing){0};
+    general.has_bias_per_group = false;
     general.input_alignment = 0;
     general.workspace_limit = tg_sums_columns(product) ? TG_NO_WORKSPACE_LIMIT : 0;
     return general;

@@ -25,3 +25,9 @@ target_sources(test_self_check PRIVATE ../../support/broken_matrices.c ../../sup
 target_include_directories(test_self_check PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 tilegemm_add_test(shortcuts SOURCES test_shortcuts.c LIBRARIES tilegemm_conformance LABELS device
                   ARGUMENTS vulkan)
+
+tilegemm_add_test(default_plans SOURCES test_default_plans.c LIBRARIES tilegemm_conformance
+                  LABELS device wide every-case ARGUMENTS vulkan)
+if(TILEGEMM_HAS_CUDA)
+  tilegemm_register_test(cuda_default_plans SIMULATOR sm_90 COMMAND test_default_plans cuda)
+endif()
