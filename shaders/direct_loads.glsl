@@ -193,29 +193,36 @@ void take_steps(inout Source a, inout Source b, inout Share share)
     } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
 }
 
+void take_steps_of_rows(inout Source a, inout Source b, inout Share share, uint rows)
+{
+    Source shortened = a;
+    shortened.x.part_lines = min(rows, PART_M);
+    take_steps(shortened, b, share);
+    a.cursor = shortened.cursor;
+}
+
 // In a grouped product the last tile of every group is partly empty. Where all threads have the
-// same rows, a tall part has a copy of the loop for half of them. A test in one loop costs
-// lavapipe as much as it saves, and more copies slow the full one.
+// same rows, a tall part has a copy of the loop for each quarter of them. A test in one loop costs
+// lavapipe as much as it saves, and a loop over the copies is half as slow again as these branches.
 void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 {
-    const uint MOST_COPIES = 2;
-    const uint LEAST_ROWS = 8;
 #ifdef NETWORK
-    const bool shortens = false;
+    take_steps(a, b, share);
 #else
+    const uint COPIES = 4;
+    const uint LEAST_ROWS = 8;
     const bool shortens = GROUPED && OWNERS_M == 1 && SLICES == 1;
-#endif
-    const uint granule =
-        shortens ? max((PART_M + MOST_COPIES - 1) / MOST_COPIES, LEAST_ROWS) : PART_M;
-    const uint last_row = min(a.x.lines_left, PART_M) - 1;
-    [[unroll]] for (uint first = 0; first < PART_M; first += granule) {
-        if (granule >= PART_M || last_row - first < granule) {
-            Source shortened = a;
-            shortened.x.part_lines = min(first + granule, PART_M);
-            take_steps(shortened, b, share);
-            a.cursor = shortened.cursor;
-        }
+    const uint granule = shortens ? max((PART_M + COPIES - 1) / COPIES, LEAST_ROWS) : PART_M;
+    if (!shortens || granule >= PART_M || a.x.lines_left <= granule) {
+        take_steps_of_rows(a, b, share, granule);
+    } else if (2 * granule >= PART_M || a.x.lines_left <= 2 * granule) {
+        take_steps_of_rows(a, b, share, 2 * granule);
+    } else if (3 * granule >= PART_M || a.x.lines_left <= 3 * granule) {
+        take_steps_of_rows(a, b, share, 3 * granule);
+    } else {
+        take_steps_of_rows(a, b, share, PART_M);
     }
+#endif
 }
 
 void take_singles(const Operand a, const Operand b, inout Share share, uint k_end)

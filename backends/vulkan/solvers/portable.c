@@ -147,7 +147,7 @@ static void offer_for_cpu(tg_query *query)
             offer(query, base);
         }
     }
-    if (has_long_loads && product->a.type == TG_TYPE_F16 && product->group_count == 0) {
+    if (has_long_loads && product->a.type == TG_TYPE_F16) {
         preset base = wide_cpu_preset;
         base.owners_n *= lanes;
         offer(query, base);

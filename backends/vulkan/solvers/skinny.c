@@ -27,6 +27,7 @@ enum {
     CPU_STEP_BYTES = 32,
     CPU_STEP_K = 16,
     CPU_STEP_ACROSS_K = 2,
+    CPU_FEW_LINES = 2,
     CPU_STEP_PRODUCTS = 512, /* With narrow inputs. A longer step only takes longer to compile. */
     CACHE_LINE_BYTES = 64
 };
@@ -96,6 +97,7 @@ typedef struct sides {
     bool k_contiguous; /* These two are of the wide operand. */
     uint32_t bits;
     bool dequantises;
+    uint32_t block_k; /* That shares a scale. */
 } sides;
 
 /* A step's vectors take as many registers as a small thread's sums could. */
@@ -187,7 +189,10 @@ static preset cpu_preset(sides x, uint32_t lanes)
                                     ? TG_MIN(TG_VECTOR_BITS / x.bits,
                                              CPU_STEP_PRODUCTS / (LINES_ALONG_K * x.narrow_lines))
                                     : TG_MIN(CPU_STEP_BYTES * CHAR_BIT / x.bits, CPU_STEP_K);
-        return (preset){LINES_ALONG_K, lanes, 1, step_k};
+        /* Blocks cut a step short, and more lines make up for that. */
+        const bool has_short_steps =
+            x.block_k != TG_WHOLE && x.block_k < step_k && x.narrow_lines <= CPU_FEW_LINES;
+        return (preset){LINES_ALONG_K * (has_short_steps ? 2 : 1), lanes, 1, step_k};
     }
     const uint32_t lines =
         TG_MIN(CACHE_LINE_BYTES * CHAR_BIT / x.bits, CPU_THREAD_SUMS / x.narrow_lines);
@@ -205,13 +210,14 @@ static void offer_side(tg_query *query, tg_operand wide, uint32_t narrow_lines)
         .k_contiguous = tg_is_k_contiguous(&product->formats[wide]),
         .bits = tg_strided_bits(product->formats[wide].type),
         .dequantises = tg_has_weights(product) || tg_type_is_fp8(product->b.type),
+        .block_k = tg_scale_depth(product),
     };
     if (query->profile->kind == TG_KIND_CPU) {
         const uint32_t lanes = query->profile->subgroup_size;
         const preset base = cpu_preset(x, lanes);
         offer(query, wide, narrow_lines, base);
         /* Long runs of lines leave cores idle when there are few lines. */
-        if (wide == TG_OPERAND_B && base.wide_lines > LINES_ALONG_K &&
+        if (wide == TG_OPERAND_B && !x.k_contiguous && base.wide_lines > LINES_ALONG_K &&
             product->n < (int64_t)base.wide_lines * lanes * query->profile->compute_units) {
             offer(query, wide, narrow_lines, (preset){LINES_ALONG_K, lanes, 1, GPU_STEP_K});
         }
