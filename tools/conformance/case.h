@@ -38,7 +38,7 @@ typedef struct conformance_case {
 } conformance_case;
 
 typedef struct case_list {
-    conformance_case *cases; /* Release with free, whatever the outcome. */
+    conformance_case *cases; /* From host_grow. Release with free, whatever the outcome. */
     int count;
 } case_list;
 

@@ -1,4 +1,5 @@
 /* The mock's time, its devices, and what they do with the cases of check. */
+#include "cli/host.h"
 #include "conformance/checklist.h"
 #include "inspect/profile.h"
 #include "support/wrapped.h"
@@ -151,15 +152,17 @@ WRAPPED(cli_exit, case_list_select,
     json_t *about = profile_as_json(profile);
     const int file = open_shared(member_text(about, "backend"), O_CREAT | O_RDWR);
     json_decref(about);
-    ssize_t size = lseek(file, 0, SEEK_END);
-    if (size <= 0) {
-        CLI_TRY(__real_case_list_select(profile, request, list));
-        size = write(file, list->cases, (size_t)list->count * sizeof *list->cases);
-    } else {
-        *list = (case_list){malloc((size_t)size), (int)((size_t)size / sizeof *list->cases)};
-        size = pread(file, list->cases, (size_t)size, 0);
+    *list = (case_list){0};
+    for (conformance_case saved; read(file, &saved, sizeof saved) == (ssize_t)sizeof saved;) {
+        list->cases = host_grow(list->cases, (size_t)list->count, sizeof saved);
+        list->cases[list->count++] = saved;
     }
-    return size > 0 && close(file) == 0 ? CLI_SUCCESS : CLI_FAIL("cannot share the list");
+    bool is_shared = list->count > 0;
+    if (!is_shared) {
+        CLI_TRY(__real_case_list_select(profile, request, list));
+        is_shared = write(file, list->cases, (size_t)list->count * sizeof *list->cases) > 0;
+    }
+    return is_shared && close(file) == 0 ? CLI_SUCCESS : CLI_FAIL("cannot share the list");
 }
 
 WRAPPED(bool, checklist_run,
