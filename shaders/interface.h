@@ -59,34 +59,35 @@
 #define TG_ID_SUBGROUP_SLICES 53
 #define TG_ID_MULTIPLIES_ZEROS 54
 #define TG_ID_FETCHES_AHEAD 55
-#define TG_ID_GATHERS_LONG_WORDS 56
-#define TG_ID_A_HAS_ZEROS 57
-#define TG_ID_B_OFFSET_TYPE 58
-#define TG_ID_GATED 59
-#define TG_ID_D_TRANSPOSED 60
-#define TG_ID_BIAS_PER_ROW 61
-#define TG_ID_PRE_ACTIVATION_TYPE 62
-#define TG_ID_TAKES_GRADIENT 63
-#define TG_ID_SUMS_COLUMNS 64
-#define TG_ID_WINDOW_Y 65
-#define TG_ID_WINDOW_X 66
-#define TG_ID_STRIDE_Y 67
-#define TG_ID_STRIDE_X 68
-#define TG_ID_IMAGE_AT 69
-#define TG_ID_RESULT_N 70
-#define TG_ID_RESIDENT_PITCH 71
-#define TG_ID_STAGED_BIAS_START 72
-#define TG_ID_HIDDEN_COUNT 73
-#define TG_ID_HIDDEN_ACTIVATIONS 74
-#define TG_ID_WIDTHS_0 75
-#define TG_ID_WIDTHS_1 76
-#define TG_ID_WIDTHS_2 77
-#define TG_ID_PROBED_ONES 78
-#define TG_ID_OPERAND_WORDS 79
-#define TG_ID_OPERANDS 80 /* The first of two for each tg_operand. */
+#define TG_ID_EDGE_COMES_FIRST 56
+#define TG_ID_GATHERS_LONG_WORDS 57
+#define TG_ID_A_HAS_ZEROS 58
+#define TG_ID_B_OFFSET_TYPE 59
+#define TG_ID_GATED 60
+#define TG_ID_D_TRANSPOSED 61
+#define TG_ID_BIAS_PER_ROW 62
+#define TG_ID_PRE_ACTIVATION_TYPE 63
+#define TG_ID_TAKES_GRADIENT 64
+#define TG_ID_SUMS_COLUMNS 65
+#define TG_ID_WINDOW_Y 66
+#define TG_ID_WINDOW_X 67
+#define TG_ID_STRIDE_Y 68
+#define TG_ID_STRIDE_X 69
+#define TG_ID_IMAGE_AT 70
+#define TG_ID_RESULT_N 71
+#define TG_ID_RESIDENT_PITCH 72
+#define TG_ID_STAGED_BIAS_START 73
+#define TG_ID_HIDDEN_COUNT 74
+#define TG_ID_HIDDEN_ACTIVATIONS 75
+#define TG_ID_WIDTHS_0 76
+#define TG_ID_WIDTHS_1 77
+#define TG_ID_WIDTHS_2 78
+#define TG_ID_PROBED_ONES 79
+#define TG_ID_OPERAND_WORDS 80
+#define TG_ID_OPERANDS 81 /* The first of two for each tg_operand. */
 #define TG_ID_ADDRESS_AT(operand) (TG_ID_OPERANDS + (2 * (operand)))
 #define TG_ID_STRIDE_AT(operand) (TG_ID_ADDRESS_AT(operand) + 1)
-#define TG_ID_COUNT 112
+#define TG_ID_COUNT 113
 
 /* As a side of a block of scales; the value of TG_WHOLE. */
 #define TG_SHADER_WHOLE 0

@@ -236,6 +236,11 @@ void fetch_for_blocks(const Operand x)
     }
 }
 
+// The branches for whole tiles and for edges must leave their vectors in the same registers, so one
+// of them may have to copy its own, and wait for their loads. RADV spares the first branch, and NVK
+// the second.
+layout(constant_id = TG_ID_EDGE_COMES_FIRST) const bool EDGE_COMES_FIRST = false;
+
 // What only some threads use comes first. Otherwise RADV makes the others wait for all their loads,
 // in case an old one lands in the same register.
 void fetch_tiles(const Operand a, const Operand b, uint k_left)
@@ -256,8 +261,11 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 #ifdef NETWORK
     fetch_layer(b, k_left);
 #endif
-    // With the edge second, NVK copies every vector of a whole tile, and so waits for its load.
-    if (!are_tiles_whole || k_left < TILE_K) {
+    const bool is_whole = are_tiles_whole && k_left >= TILE_K;
+    if (!EDGE_COMES_FIRST && is_whole) {
+        fetch_whole_tile(a);
+        fetch_whole_tile(b);
+    } else if (!EDGE_COMES_FIRST || !is_whole) {
         fetch_edge_tile(a, k_left);
         fetch_edge_tile(b, k_left);
     } else {

@@ -268,6 +268,7 @@ void tg_tiling_constants(const tg_profile *profile, const tg_tiling *tiling, boo
     constants[TG_ID_SUBGROUP_SLICES] = tiling->subgroup_slices;
     constants[TG_ID_ALIGNED] = aligned;
     constants[TG_ID_FETCHES_AHEAD] = !tg_has_tiny_threads(profile);
+    constants[TG_ID_EDGE_COMES_FIRST] = tg_is_nvidia(profile);
     constants[TG_ID_B_START] = (uint32_t)layout.b_start;
     constants[TG_ID_SPAN_K] = tg_span_k(tiling);
     constants[TG_ID_SCALE_FETCHES] = (uint32_t)tg_divide_up(most_scales, count_threads(tiling));
