@@ -16,22 +16,25 @@ uint end_of_direct_leg(const Operand a, uint k, uint k_end)
     return a.origin == IMAGES && k < k_end ? min(k_end, (k / channels() + 1) * channels()) : k_end;
 }
 
-// Gives the operand in which the offsets of lines lead to the leg's tap. A line that is in the
-// padding reads the first pixel, so that no load has a condition.
-Operand at_tap(Operand a, const Tile leg)
+// Makes the offsets of lines lead to the leg's tap, whatever its k. A line that is in the padding
+// reads the first pixel, so that no load has a condition.
+void aim_lines_at_tap(const Operand a, const Tile leg)
 {
+    if (a.origin != IMAGES) {
+        return;
+    }
     const uint number = leg.k_begin / channels();
     const Pixel tap = tap_at(number);
+    const Address back = add(~offset_along_k(a, number * channels()), 1); // Negated.
     [[unroll]] for (uint line = 0; line < PART_M; line++) {
         line_masks[line] = is_in_image(line_windows[line], tap) ? ~0u : 0;
         line_offsets[A_LINES + line] =
-            offset_in(a, line_windows[line].number + tap.number & line_masks[line], 0);
+            add(offset_in(a, line_windows[line].number + tap.number & line_masks[line], 0), back);
     }
-    a.start = add(add(a.start, ~offset_along_k(a, number * channels())), 1); // A subtraction.
-    return a;
 }
 #else
 #define find_windows(a)
+#define aim_lines_at_tap(a, leg)
 #define end_of_direct_leg(a, k, k_end) end_of_leg(k, k_end)
 #endif
 
@@ -242,17 +245,13 @@ void take_singles(const Operand a, const Operand b, inout Share share, uint k_en
 //
 // Every loop tests at the bottom. lavapipe runs the rest of a loop's body once more after a test at
 // the top fails, and makes the loads whose address is the same in every lane.
-void multiply_directly(Operand a, const Operand b, const Tile tile)
+void multiply_directly(const Operand a, const Operand b, const Tile tile)
 {
     Share share = share_of(a, b, tile);
     if (share.steps == 0 && share.single_k >= tile.k_end) {
         return;
     }
-#ifdef TAKES_IMAGES
-    if (a.origin == IMAGES) {
-        a = at_tap(a, tile);
-    }
-#endif
+    aim_lines_at_tap(a, tile);
     Source from_a = direct_source(a, A_LINES, owner.m, share.step_k);
     Source from_b = direct_source(b, B_LINES, owner.n, share.step_k);
     do {
