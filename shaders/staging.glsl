@@ -245,7 +245,6 @@ layout(constant_id = TG_ID_EDGE_COMES_FIRST) const bool EDGE_COMES_FIRST = false
 // in case an old one lands in the same register.
 void fetch_tiles(const Operand a, const Operand b, uint k_left)
 {
-    fetch_for_blocks(b);
     fetch_scales(a, A_SCALES);
 #ifdef TAKES_OFFSETS
     if (SUMS_ROWS) {
@@ -272,6 +271,8 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
         fetch_whole_tile(a);
         fetch_whole_tile(b);
     }
+    // Any sooner, RADV loads these while the last ones are in use, into a register of a vector.
+    fetch_for_blocks(b);
 }
 
 #ifdef QUANTISES
