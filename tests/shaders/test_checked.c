@@ -51,8 +51,8 @@ static void dequantised_tiles_and_their_scales_are_sound(void **state)
 static void slices_of_matrices_and_quantised_stages_are_sound(void **state)
 {
     (void)state;
-    static const int32_t as_on_nvidia[TG_ID_COUNT] = {
-        [TG_ID_MULTIPLIES_ZEROS] = 1, [TG_ID_EDGE_COMES_FIRST] = 1};
+    static const int32_t as_on_nvidia[TG_ID_COUNT] = {[TG_ID_MULTIPLIES_ZEROS] = 1,
+                                                      [TG_ID_EDGE_COMES_FIRST] = 1};
     harness = checked_open(&app, as_on_nvidia);
     tg_problem weights =
         plain_problem("coopmat:tile=8x16x64,subgroups=1x2,stages=2,slices=4", TG_TYPE_F16, 0, 0, 0);
