@@ -56,4 +56,4 @@ include(modules.cmake)
 
 tilegemm_embed(tg_spirv_modules ${module_files})
 include(probes.cmake)
-target_sources(tilegemm_objects PRIVATE freeze.c module.c)
+target_sources(tilegemm_objects PRIVATE freeze.c module.c prune.c)

@@ -3,43 +3,13 @@
 #include "spirv/module.h"
 
 #include "base/error.h"
+#include "spirv/opcodes.h"
 
 #include <stdlib.h>
 
-/* From the SPIR-V specification. */
-enum {
-    OP_TYPE_BOOL = 20,
-    OP_CONSTANT_TRUE = 41,
-    OP_CONSTANT_FALSE = 42,
-    OP_CONSTANT = 43,
-    OP_CONSTANT_COMPOSITE = 44,
-    OP_SPEC_CONSTANT_TRUE = 48,
-    OP_SPEC_CONSTANT_FALSE = 49,
-    OP_SPEC_CONSTANT = 50,
-    OP_SPEC_CONSTANT_COMPOSITE = 51,
-    OP_SPEC_CONSTANT_OP = 52,
-    OP_DECORATE = 71,
-    OP_I_ADD = 128,
-    OP_I_SUB = 130,
-    OP_I_MUL = 132,
-    OP_U_DIV = 134,
-    OP_U_MOD = 137,
-    OP_LOGICAL_OR = 166,
-    OP_LOGICAL_AND = 167,
-    OP_LOGICAL_NOT = 168,
-    OP_SELECT = 169,
-    OP_I_EQUAL = 170,
-    OP_I_NOT_EQUAL = 171,
-    OP_U_GREATER_THAN = 172,
-    OP_U_GREATER_THAN_EQUAL = 174,
-    OP_U_LESS_THAN = 176,
-    OP_U_LESS_THAN_EQUAL = 178,
-    OP_MATRIX_LENGTH_NV = 5362,
-    DECORATION_SPEC_ID = 1
-};
-
 /* Where a constant's instruction keeps its operands. */
 enum { TYPE = 1, RESULT = 2, LITERAL = 3, OPERATION = 3, FIRST_ARGUMENT = 4, MAX_ARGUMENTS = 3 };
+enum { WORD_BITS = 32 };
 
 typedef struct freezer {
     const uint32_t *specialised; /* By constant id. */
@@ -57,6 +27,10 @@ static bool evaluate(uint32_t operation, const uint32_t *x, uint32_t *result)
     case OP_I_MUL: *result = x[0] * x[1]; return true;
     case OP_U_DIV: *result = x[1] ? x[0] / x[1] : 0; return x[1] != 0;
     case OP_U_MOD: *result = x[1] ? x[0] % x[1] : 0; return x[1] != 0;
+    case OP_SHIFT_RIGHT_LOGICAL:
+        *result = x[1] < WORD_BITS ? x[0] >> x[1] : 0;
+        return x[1] < WORD_BITS;
+    case OP_BITWISE_AND: *result = x[0] & x[1]; return true;
     case OP_LOGICAL_OR: *result = x[0] || x[1]; return true;
     case OP_LOGICAL_AND: *result = x[0] && x[1]; return true;
     case OP_LOGICAL_NOT: *result = !x[0]; return true;

@@ -1,8 +1,10 @@
 #include "spirv/module.h"
 
 #include "base/arithmetic.h"
+#include "base/error.h"
+#include "spirv/opcodes.h"
 
-enum { OP_CAPABILITY = 17 };
+#include <stdlib.h>
 
 /* From the table of capabilities in the Vulkan specification's SPIR-V appendix. */
 static const struct {
@@ -44,4 +46,20 @@ tg_features tg_spirv_features(const tg_embedded_file *module)
         }
     }
     return features;
+}
+
+tg_status tg_spirv_specialise(const tg_embedded_file *module, const uint32_t *values,
+                              uint32_t **words, size_t *word_count, tg_error *error)
+{
+    uint32_t *code = NULL;
+    size_t count = 0;
+    TG_TRY(tg_spirv_freeze(module, values, &code, &count, error));
+    const tg_status status = tg_spirv_prune(code, &count, error);
+    if (status != TG_OK) {
+        free(code);
+        return status;
+    }
+    *words = code;
+    *word_count = count;
+    return TG_OK;
 }

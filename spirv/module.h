@@ -30,4 +30,11 @@ tg_features tg_spirv_features(const tg_embedded_file *module);
 tg_status tg_spirv_freeze(const tg_embedded_file *module, const uint32_t *values, uint32_t **words,
                           size_t *word_count, tg_error *error);
 
+/* Takes out, in place, the calls that a frozen module's constants show are never made. */
+tg_status tg_spirv_prune(uint32_t *words, size_t *word_count, tg_error *error);
+
+/* Freezes and prunes, which gives the module that a driver compiles. */
+tg_status tg_spirv_specialise(const tg_embedded_file *module, const uint32_t *values,
+                              uint32_t **words, size_t *word_count, tg_error *error);
+
 #endif

@@ -45,17 +45,27 @@ void tg_vulkan_pipelines_destroy(tg_vulkan_device *device)
     tg_mutex_destroy(device->pipeline_lock);
 }
 
+static tg_status create_module(const tg_vulkan_device *device, const tg_program *program,
+                               VkShaderModule *module, tg_error *error)
+{
+    uint32_t *words = NULL;
+    size_t word_count = 0;
+    TG_TRY(tg_spirv_specialise(program->module, program->constants, &words, &word_count, error));
+    const VkShaderModuleCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = word_count * sizeof *words,
+        .pCode = words,
+    };
+    const tg_status status = TG_VK(&device->vk, error, CreateShaderModule, device->handle, &info,
+                                   device->allocator, module);
+    free(words);
+    return status;
+}
+
 static tg_status compile_module(tg_vulkan_device *device, const tg_program *program,
                                 tg_compiling compiling, VkShaderModule module, VkPipeline *pipeline,
                                 tg_error *error)
 {
-    VkSpecializationMapEntry entries[TG_ID_COUNT];
-    for (uint32_t id = 0; id < TG_ID_COUNT; id++) {
-        entries[id] =
-            (VkSpecializationMapEntry){id, id * (uint32_t)sizeof(uint32_t), sizeof(uint32_t)};
-    }
-    const VkSpecializationInfo constants = {TG_ID_COUNT, entries, sizeof program->constants,
-                                            program->constants};
     /* A device that cannot be told a size has only one; the solver made sure of that. */
     const bool uses_subgroups = program->subgroup_size != 0;
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required_size = {
@@ -78,7 +88,6 @@ static tg_status compile_module(tg_vulkan_device *device, const tg_program *prog
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main",
-                .pSpecializationInfo = &constants,
             },
         .layout = device->layout,
     };
@@ -97,14 +106,8 @@ static tg_status compile(tg_vulkan_device *device, const tg_program *program,
             "without the Vulkan feature %s",
             program->module->name, tg_first_feature_name(control));
     }
-    const VkShaderModuleCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = program->module->size,
-        .pCode = program->module->words,
-    };
     VkShaderModule module = VK_NULL_HANDLE;
-    TG_TRY(TG_VK(&device->vk, error, CreateShaderModule, device->handle, &info, device->allocator,
-                 &module));
+    TG_TRY(create_module(device, program, &module, error));
     const tg_status status = compile_module(device, program, compiling, module, pipeline, error);
     device->vk.DestroyShaderModule(device->handle, module, device->allocator);
     if (status == TG_COMPILE_REQUIRED) {

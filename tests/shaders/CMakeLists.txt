@@ -21,6 +21,7 @@ target_include_directories(tilegemm_checked PUBLIC ${PROJECT_SOURCE_DIR}
                            ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/backends)
 target_link_libraries(tilegemm_checked PUBLIC tilegemm_styles Threads::Threads)
 target_sources(tilegemm_checked INTERFACE $<TARGET_OBJECTS:tilegemm_objects>)
+target_link_options(tilegemm_checked INTERFACE LINKER:--wrap=tg_spirv_specialise)
 
 add_library(tilegemm_styles STATIC styles.c)
 target_link_libraries(tilegemm_styles PUBLIC tilegemm_product)
@@ -34,7 +35,17 @@ target_sources(test_tensors PRIVATE ../backends/vulkan/scattered.c)
 
 tilegemm_add_test(spirv INTERNAL SOURCES test_spirv.c
                   LIBRARIES tilegemm_invented tilegemm_test_support tilegemm_vulkan_headers)
-target_compile_definitions(test_spirv PRIVATE SPIRV_VAL="${SPIRV_VAL}")
+target_compile_definitions(test_spirv PRIVATE SPIRV_VAL="${SPIRV_VAL}" SPIRV_OPT="${SPIRV_OPT}")
+
+add_custom_command(
+  OUTPUT pruning_modules.c
+  COMMAND ${GLSLANG} --quiet --target-env vulkan1.3 ${CMAKE_CURRENT_SOURCE_DIR}/pruning.comp -o pruning.spv
+  COMMAND ${SPIRV_OPT} --target-env=vulkan1.3 --ssa-rewrite pruning.spv -o pruning.spv
+  COMMAND ${CMAKE_COMMAND} -DSYMBOL=tg_pruning_modules -DFILES=${CMAKE_CURRENT_BINARY_DIR}/pruning.spv
+          -DOUTPUT=pruning_modules.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS pruning.comp
+  VERBATIM)
+tilegemm_add_test(pruning INTERNAL SOURCES test_pruning.c pruning_modules.c)
 
 tilegemm_add_test(values SOURCES test_values.c LIBRARIES tilegemm_product LABELS device OPTIMISED)
 tilegemm_register_test(values_wide LABELS device wide COMMAND test_values --wide)

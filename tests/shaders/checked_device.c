@@ -1,4 +1,4 @@
-/* The library calls Vulkan through a table in its device, so this replaces two of its entries. */
+/* The linker sends the library here to specialise a module, and it gets the checked one. */
 #include "shaders/checked_device.h"
 
 #include "backends/vulkan/product.h"
@@ -12,42 +12,27 @@ static_assert(CHECKED_SPANS == TG_OPERAND_COUNT, "the shaders know every operand
 
 extern const tg_embedded_file tg_checked_modules[];
 
-static tg_vulkan_functions real;
+static bool is_open;
 static const int32_t *changes;
 
-static VKAPI_ATTR VkResult VKAPI_CALL create_module(VkDevice device,
-                                                    const VkShaderModuleCreateInfo *info,
-                                                    const VkAllocationCallbacks *allocator,
-                                                    VkShaderModule *module)
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+__typeof__(tg_spirv_specialise) __real_tg_spirv_specialise, __wrap_tg_spirv_specialise;
+
+tg_status __wrap_tg_spirv_specialise(const tg_embedded_file *shipped, const uint32_t *constants,
+                                     uint32_t **words, size_t *word_count, tg_error *error)
 {
-    const tg_embedded_file *shipped = tg_spirv_modules;
-    while (shipped->words != info->pCode) {
-        shipped++;
+    if (!is_open) {
+        return __real_tg_spirv_specialise(shipped, constants, words, word_count, error);
     }
     const tg_embedded_file *checked = tg_embedded_find(tg_checked_modules, shipped->name);
     app_require(checked != NULL, shipped->name);
-    VkShaderModuleCreateInfo replaced = *info;
-    replaced.pCode = checked->words;
-    replaced.codeSize = checked->size;
-    return real.CreateShaderModule(device, &replaced, allocator, module);
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache,
-                                                      uint32_t count,
-                                                      const VkComputePipelineCreateInfo *info,
-                                                      const VkAllocationCallbacks *allocator,
-                                                      VkPipeline *pipeline)
-{
-    VkSpecializationInfo constants = *info->stage.pSpecializationInfo;
     uint32_t values[TG_ID_COUNT];
-    constants.pData = memcpy(values, constants.pData, sizeof values);
-    for (int id = 0; id < TG_ID_COUNT && changes != NULL; id++) {
-        values[id] += (uint32_t)changes[id];
+    for (int id = 0; id < TG_ID_COUNT; id++) {
+        values[id] = constants[id] + (changes != NULL ? (uint32_t)changes[id] : 0);
     }
-    VkComputePipelineCreateInfo changed = *info;
-    changed.stage.pSpecializationInfo = &constants;
-    return real.CreateComputePipelines(device, cache, count, &changed, allocator, pipeline);
+    return __real_tg_spirv_specialise(checked, values, words, word_count, error);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 static tg_status check_report(const checked_report *report, tg_error *error)
 {
@@ -87,9 +72,9 @@ static tg_status run(device_harness *base, const tg_plan *plan, const tg_dispatc
     }
 
     const app_commands commands = app_begin(harness->guarded.app);
-    real.CmdPushConstants(commands.buffer, ((tg_vulkan_device *)base->device)->layout,
-                          VK_SHADER_STAGE_COMPUTE_BIT, TG_CHECKS_OFFSET, sizeof(uint64_t),
-                          &harness->memory.span.address);
+    const tg_vulkan_device *device = (tg_vulkan_device *)base->device;
+    device->vk.CmdPushConstants(commands.buffer, device->layout, VK_SHADER_STAGE_COMPUTE_BIT,
+                                TG_CHECKS_OFFSET, sizeof(uint64_t), &harness->memory.span.address);
     tg_vulkan_record_launch(commands.buffer, &launch);
     app_finish(harness->guarded.app, commands);
     return check_report(report, error);
@@ -98,11 +83,8 @@ static tg_status run(device_harness *base, const tg_plan *plan, const tg_dispatc
 checked_harness checked_open(vulkan_app *app, const int32_t *constant_changes)
 {
     app_open_extended(app);
-    tg_vulkan_device *device = (tg_vulkan_device *)app->device;
-    real = device->vk;
+    is_open = true;
     changes = constant_changes;
-    device->vk.CreateShaderModule = create_module;
-    device->vk.CreateComputePipelines = create_pipeline;
 
     checked_harness harness = {
         .guarded = guarded_harness_create(app),
@@ -119,6 +101,7 @@ void checked_close(vulkan_app *app, checked_harness *harness)
     guarded_harness_destroy(&harness->guarded);
     guarded_destroy(app, &harness->memory);
     app_close(app);
+    is_open = false;
 }
 
 uint32_t faults_of_problem(checked_harness *harness, const tg_problem *problem)

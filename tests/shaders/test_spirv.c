@@ -1,4 +1,4 @@
-/* The embedded modules, as built and with their constants frozen. */
+/* The embedded modules, as built and as a driver gets them. */
 #include "base/arithmetic.h"
 #include "support/invented.h"
 #include "support/process.h"
@@ -6,13 +6,13 @@
 #include "vulkan/solvers/program.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     OP_CAPABILITY = 17,
     OP_ENTRY_POINT = 15,
-    OP_TYPE_ARRAY = 28,
     OP_FIRST_SPEC_CONSTANT = 48,
     OP_SPEC_CONSTANT_OP = 52,
     OP_FUNCTION = 54,
@@ -23,7 +23,6 @@ enum {
     OP_STORE = 62,
     OP_ACCESS_CHAIN = 65,
     OP_CONSTANT = 43,
-    OP_SELECT = 169,
     OP_CONTROL_BARRIER = 224,
     OP_TYPE_MATRIX = 4456,
     OP_MATRIX_LOAD = 4457,
@@ -42,6 +41,7 @@ enum {
     STORAGE_WORKGROUP = 4,
     SEMANTICS_ACQUIRE_RELEASE_WORKGROUP = 0x108,
     MAX_MODULES = 96,
+    MAX_WORDS = 1 << 16,
     MAX_IDS = 1 << 14,
     MAX_EVENTS = 256
 };
@@ -82,13 +82,18 @@ static const uint32_t *definition(code module, uint32_t opcode, uint32_t id)
     return NULL;
 }
 
-static process_result validate(code module)
+static void write_temporary(char *path_template, code module)
 {
-    char path[] = "module-XXXXXX";
-    const int file = mkstemp(path);
+    const int file = mkstemp(path_template);
     const size_t size = module.count * sizeof(uint32_t);
     assert_true(file >= 0 && write(file, module.words, size) == (ssize_t)size);
     close(file);
+}
+
+static process_result validate(code module)
+{
+    char path[] = "module-XXXXXX";
+    write_temporary(path, module);
     const process_result result =
         run_program((const char *[]){SPIRV_VAL, "--target-env", "vulkan1.3", path, NULL});
     unlink(path);
@@ -99,7 +104,7 @@ static uint32_t *freeze(const tg_embedded_file *module, const uint32_t *constant
 {
     uint32_t *words = NULL;
     tg_error error = TG_ERROR_INIT;
-    if (tg_spirv_freeze(module, constants, &words, count, &error) != TG_OK) {
+    if (tg_spirv_specialise(module, constants, &words, count, &error) != TG_OK) {
         fail_msg("%s", error.message);
     }
     return words;
@@ -129,6 +134,39 @@ static void check_frozen(const tg_program *program)
     assert_int_equal(first_of(frozen, OP_MATRIX_MUL_ADD_NV) != NULL, is_nv);
     assert_int_equal(first_of(frozen, OP_MATRIX_MUL_ADD) != NULL, is_khr);
     assert_int_equal(first_of(frozen, OP_MATRIX_LENGTH) != NULL, is_khr);
+    free(words);
+}
+
+/* spirv-opt finds the dead branches by itself. Whatever call it keeps, we must have kept. */
+static void check_pruning(const tg_program *program)
+{
+    code unpruned = {0};
+    uint32_t *words = NULL;
+    assert_int_equal(
+        tg_spirv_freeze(program->module, program->constants, &words, &unpruned.count, NULL), TG_OK);
+    unpruned.words = words;
+    char path[] = "module-XXXXXX";
+    write_temporary(path, unpruned);
+    const process_result result = run_program((const char *[]){
+        SPIRV_OPT, "--target-env=vulkan1.3", "--skip-validation", "--ccp",
+        "--eliminate-dead-branches", "--eliminate-dead-functions", path, "-o", path, NULL});
+    assert_int_equal(result.status, 0);
+    static uint32_t judged_words[MAX_WORDS];
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    const code judged = {judged_words, fread(judged_words, sizeof *words, MAX_WORDS, file)};
+    fclose(file);
+    unlink(path);
+    assert_true(judged.count > TG_SPIRV_HEADER_WORDS && judged.count < MAX_WORDS);
+
+    code pruned = unpruned;
+    assert_int_equal(tg_spirv_prune(words, &pruned.count, NULL), TG_OK);
+    FOR_EACH (call, judged) {
+        if (tg_spirv_opcode(call) == OP_FUNCTION_CALL &&
+            definition(pruned, OP_FUNCTION_CALL, call[2]) == NULL) {
+            fail_msg("%s lost its call %%%u", program->module->name, call[2]);
+        }
+    }
     free(words);
 }
 
@@ -194,8 +232,12 @@ static void every_module_is_valid_when_frozen(void **state)
         tg_program programs[TG_MAX_PASSES];
         const uint32_t passes = tg_kernel_programs(&profile, &schedule->product, &kernel, programs);
         for (uint32_t pass = 0; pass < passes; pass++) {
-            if (times[programs[pass].module - tg_spirv_modules]++ < TIMES_EACH) {
+            const int earlier = times[programs[pass].module - tg_spirv_modules]++;
+            if (earlier < TIMES_EACH) {
                 check_frozen(&programs[pass]);
+            }
+            if (earlier == 0) {
+                check_pruning(&programs[pass]);
             }
         }
         tg_schedule_destroy(schedule);
@@ -250,7 +292,7 @@ static void mismatched_shapes_fail_only_once_frozen(void **state)
     tg_schedule_destroy(schedule);
 
     /* Declares A as M x M, where the product needs M x K. */
-    static uint32_t words[1 << 16];
+    static uint32_t words[MAX_WORDS];
     tg_embedded_file broken = *programs[0].module;
     assert_true(broken.size <= sizeof words);
     broken.words = memcpy(words, broken.words, broken.size);
@@ -294,30 +336,6 @@ static void every_capability_is_accounted_for(void **state)
                 assert_int_not_equal(
                     tg_spirv_features(&(tg_embedded_file){"", alone, sizeof alone}),
                     TG_FEATURE_BIT(TG_FEATURE_MAINTENANCE_4));
-            }
-        }
-    }
-}
-
-/* An Adreno driver mishandled array lengths that a specialisation constant selects. */
-static void no_array_length_is_selected(void **state)
-{
-    (void)state;
-    for (const tg_embedded_file *file = tg_spirv_modules; file->name != NULL; file++) {
-        const code module = code_of(file);
-        FOR_EACH (array, module) {
-            uint32_t pending[MAX_EVENTS];
-            size_t count = 0;
-            if (tg_spirv_opcode(array) == OP_TYPE_ARRAY) {
-                pending[count++] = array[3];
-            }
-            while (count > 0) {
-                const uint32_t *expression =
-                    definition(module, OP_SPEC_CONSTANT_OP, pending[--count]);
-                for (uint32_t i = 4; expression != NULL && i < tg_spirv_length(expression); i++) {
-                    assert_int_not_equal(expression[3], OP_SELECT);
-                    pending[count++] = expression[i];
-                }
             }
         }
     }
@@ -496,7 +514,6 @@ int main(void)
         cmocka_unit_test(every_tile_for_nvidia_is_valid_when_frozen),
         cmocka_unit_test(mismatched_shapes_fail_only_once_frozen),
         cmocka_unit_test(every_capability_is_accounted_for),
-        cmocka_unit_test(no_array_length_is_selected),
         cmocka_unit_test(coopmat2_orders_its_reads_of_c_and_writes_of_d),
         cmocka_unit_test(coopmat_orders_its_reads_of_c_and_writes_of_d),
         cmocka_unit_test(barriers_separate_writers_from_readers),

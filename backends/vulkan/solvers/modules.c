@@ -64,7 +64,8 @@ tg_status tg_vulkan_spirv(const tg_schedule *schedule, uint32_t index, char **na
     if (text == NULL) {
         return TG_FAIL_MEMORY(error, "a module's name");
     }
-    const tg_status status = tg_spirv_freeze(program.module, constants, words, word_count, error);
+    const tg_status status =
+        tg_spirv_specialise(program.module, constants, words, word_count, error);
     if (status != TG_OK) {
         free(text);
         return status;

@@ -39,13 +39,19 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_data(VkDevice device, VkPipelineCache 
     return VK_SUCCESS;
 }
 
-static uint64_t key_of(const VkSpecializationInfo *constants)
+/* The library makes a module for each pipeline, just before it, and on the same thread. */
+static _Thread_local uint64_t key;
+
+static VKAPI_ATTR VkResult VKAPI_CALL create_module(VkDevice device,
+                                                    const VkShaderModuleCreateInfo *info,
+                                                    const VkAllocationCallbacks *allocator,
+                                                    VkShaderModule *module)
 {
-    uint64_t key = 0;
-    for (size_t i = 0; i < constants->dataSize; i++) {
-        key = (key * 1000003) + ((const unsigned char *)constants->pData)[i];
+    key = 0;
+    for (size_t i = 0; i < info->codeSize / sizeof *info->pCode; i++) {
+        key = (key * 1000003) + info->pCode[i];
     }
-    return key;
+    return NEXT_FOR_DEVICE(device, CreateShaderModule)(device, info, allocator, module);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache,
@@ -54,7 +60,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelin
                                                       const VkAllocationCallbacks *allocator,
                                                       VkPipeline *pipeline)
 {
-    const uint64_t key = key_of(info->stage.pSpecializationInfo);
     size_t place = 0;
     while (place < key_count && contents.keys[place] != key) {
         place++;
@@ -77,5 +82,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelin
 
 const layer_function layer_functions[] = {LAYER_FUNCTION(CreatePipelineCache, create_cache),
                                           LAYER_FUNCTION(GetPipelineCacheData, get_data),
+                                          LAYER_FUNCTION(CreateShaderModule, create_module),
                                           LAYER_FUNCTION(CreateComputePipelines, create_pipeline),
                                           {0}};
