@@ -8,7 +8,7 @@ layout(constant_id = TG_ID_SLOPE) const uint SLOPE_BITS = 0;
 const float SATURATED = 128.0;
 
 // x * sigmoid(gate), where gate has the sign of x.
-float sigmoid_weighted(float x, float gate)
+float sigmoid_weighted(const float x, const float gate)
 {
     const float decay = exp(-abs(gate));
     precise const float y = (x < 0.0 ? max(x, -SATURATED) * decay : x) / (1.0 + decay);
@@ -18,7 +18,7 @@ float sigmoid_weighted(float x, float gate)
 // The probability that a standard normal variable exceeds x >= 0, as t * P(t) * exp(-x^2 / 2) with
 // t = 1 / (1 + SCALE * x). P is a minimax fit whose relative error is 1.2e-7 up to x = 14.5,
 // where the result underflows.
-float normal_tail(float x)
+float normal_tail(const float x)
 {
     const float SCALE = 0.3;
     const float P[] = {0.00499954587, 0.0129228951, -0.113448329, 0.160042942, -0.0242626574,
@@ -34,7 +34,7 @@ float normal_tail(float x)
     return tail;
 }
 
-float gelu(float x)
+float gelu(const float x)
 {
     const float magnitude = min(abs(x), SATURATED);
     precise const float y = max(x, 0.0) - magnitude * normal_tail(magnitude);
@@ -45,7 +45,7 @@ const float TWICE_ROOT_OF_TWO_OVER_PI = 1.5957691216;
 const float CUBIC_WEIGHT = 0.044715;
 
 // Of GELU's tanh form, which uses (1 + tanh(u)) / 2 = sigmoid(2u).
-float cubic_gate(float bounded)
+float cubic_gate(const float bounded)
 {
     precise const float weighted = CUBIC_WEIGHT * bounded;
     precise const float gate =
@@ -53,7 +53,7 @@ float cubic_gate(float bounded)
     return gate;
 }
 
-float sigmoid(float x)
+float sigmoid(const float x)
 {
     const float decay = exp(-min(abs(x), SATURATED));
     precise const float y = (x < 0.0 ? decay : 1.0) / (1.0 + decay);
@@ -62,7 +62,7 @@ float sigmoid(float x)
 
 // Near zero the exponentials would cancel. There it is Lambert's continued fraction, cut short at
 // 9, whose relative error is under 5e-9.
-float hyperbolic_tangent(float x)
+float hyperbolic_tangent(const float x)
 {
     const float FRACTION_BELOW = 0.75;
     const vec3 NUMERATOR = vec3(1.0, 105.0, 945.0), DENOMINATOR = vec3(15.0, 420.0, 945.0);
@@ -82,7 +82,7 @@ float hyperbolic_tangent(float x)
 #error An activation with no branch below would be taken for none.
 #endif
 
-float activate(const uint activation, float x)
+float activate(const uint activation, const float x)
 {
     float y = x;
     if (activation == TG_ACTIVATION_RELU) {
@@ -104,7 +104,7 @@ float activate(const uint activation, float x)
     return is_nan(x) ? x : y; // min and max may drop a NaN.
 }
 
-float sigmoid_slope(float x)
+float sigmoid_slope(const float x)
 {
     const float decay = exp(-min(abs(x), SATURATED));
     precise const float slope = decay / ((1.0 + decay) * (1.0 + decay));
@@ -112,7 +112,7 @@ float sigmoid_slope(float x)
 }
 
 // Of ACTIVATION, if it is smooth.
-float slope_at(float z)
+float slope_at(const float z)
 {
     const float ROOT_OF_ONE_OVER_TWO_PI = 0.3989422804;
     const float bounded = clamp(z, -SATURATED, SATURATED);
@@ -136,7 +136,7 @@ float slope_at(float z)
 }
 
 // x times the slope of ACTIVATION at z. A NaN counts as PyTorch has it.
-float times_slope(float x, float z)
+float times_slope(const float x, const float z)
 {
     if (ACTIVATION == TG_ACTIVATION_NONE) {
         return x;

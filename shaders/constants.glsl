@@ -13,8 +13,10 @@
 //   subtile  the rows of a tile that pass through shared memory together on their way out
 //   tap      a pixel of a convolution's window
 //
-// Structs are passed as const. glslang copies any other parameter into a variable, and Mesa takes
-// several times as long to compile a pipeline that has those copies.
+// Mesa inlines every call before it folds a constant, so three habits keep a pipeline quick to
+// compile. Parameters are const, since glslang copies any other into a variable. A choice is made
+// among arguments and not among calls. And a test of an Operand may follow one of a specialisation
+// constant that it implies, which lets the host drop the calls that they guard (spirv/prune.c).
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
@@ -119,6 +121,10 @@ layout(constant_id = TG_ID_B_OFFSET_TYPE) const uint B_OFFSET_TYPE = TG_TYPE_NON
 layout(constant_id = TG_ID_PRESCALES) const bool PRESCALES = false;
 const bool HAS_SCALES = A_SCALE_TYPE != TG_TYPE_NONE || B_SCALE_TYPE != TG_TYPE_NONE;
 const bool SCALED = PRESCALES ? false : HAS_SCALES;
+const bool HAS_TWO_LEVELS = A_SCALE_TYPE == TG_TYPE_S8_F16 || B_SCALE_TYPE == TG_TYPE_S8_F16 ||
+                            B_OFFSET_TYPE == TG_TYPE_S8_F16;
+const bool HAS_HIGH_BITS =
+    B_TYPE == TG_TYPE_S5 || B_TYPE == TG_TYPE_U5 || B_TYPE == TG_TYPE_S6 || B_TYPE == TG_TYPE_U6;
 
 // The weights' offsets multiply the sums of A's rows over each block.
 const bool SUMS_ROWS = PRESCALES ? false : B_OFFSET_TYPE != TG_TYPE_NONE;

@@ -45,18 +45,18 @@ uint owner_m()
 }
 
 // Where, in the tile, the subgroup's matrices start.
-uint matrix_row(uint i)
+uint matrix_row(const uint i)
 {
     return owned_line(owner_m(), i * MATRIX_M, MATRIX_M, OWNERS_M);
 }
 
-uint matrix_column(uint j)
+uint matrix_column(const uint j)
 {
     return owned_line(gl_SubgroupID % OWNERS_N, j * MATRIX_N, MATRIX_N, OWNERS_N);
 }
 
 // A network's narrower layers leave the last of each row of matrices unused.
-void accumulate_row(const Operand b, uint i, MatrixA a_matrix)
+void accumulate_row(const Operand b, const uint i, const MatrixA a_matrix)
 {
     [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j++) {
         accumulators[i * MATRICES_N + j] =
@@ -69,7 +69,7 @@ void accumulate_row(const Operand b, uint i, MatrixA a_matrix)
 #endif
 }
 
-void multiply_staged_matrices(const Operand a, const Operand b, uint stage, uint k)
+void multiply_staged_matrices(const Operand a, const Operand b, const uint stage, const uint k)
 {
     [[unroll]] for (uint j = 0; j < b.part_lines / MATRIX_N; j++) {
         const uint first = stage + staged_word(b, matrix_column(j), k);
@@ -83,7 +83,7 @@ void multiply_staged_matrices(const Operand a, const Operand b, uint stage, uint
     }
 }
 
-void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
+void multiply_span(const Operand a, const Operand b, const uint stage, const uint first_k)
 {
     if (MATRICES_M * MATRICES_N * (SPAN_K / MATRIX_K) <= TG_MOST_UNROLLED_PRODUCTS) {
         [[unroll]] for (uint k = 0; k < SPAN_K; k += MATRIX_K) {
@@ -98,7 +98,7 @@ void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
 
 // Accumulators all spread over the lanes in the same way, whatever that is, so they combine element
 // by element. A stride of zero repeats B's scales in every row of one, or A's in every column.
-Accumulator load_scales(const Operand x, uint first, bool are_of_b)
+Accumulator load_scales(const Operand x, const uint first, const bool are_of_b)
 {
     Accumulator scales = Accumulator(0);
     if (has_block_scales(x)) {
@@ -108,7 +108,7 @@ Accumulator load_scales(const Operand x, uint first, bool are_of_b)
 }
 
 #ifdef TAKES_OFFSETS
-void add_offsets(const Operand b, uint first)
+void add_offsets(const Operand b, const uint first)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
         const Accumulator offsets = load_scales(b, first + matrix_column(j), true);
@@ -125,7 +125,7 @@ void add_offsets(const Operand b, uint first)
 }
 #endif
 
-void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first)
+void finish_staged_block(const Operand a, const Operand b, const uint a_first, const uint b_first)
 {
     [[unroll]] for (uint j = 0; j < MATRICES_N; j++) {
         const Accumulator of_b = load_scales(b, b_first + matrix_column(j), true);
@@ -148,21 +148,21 @@ void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_
 }
 
 // Whether each of the tile's matrices is wholly inside the operand or wholly outside it.
-bool loads_directly(const Operand x, uint matrix_lines)
+bool loads_directly(const Operand x, const uint matrix_lines)
 {
     return x.leading_dimension <= MAX_MATRIX_STRIDE &&
            (x.lines_left >= x.tile_lines || x.lines_left % matrix_lines == 0);
 }
 
 // A matrix beyond the edge rereads the last one inside it. Its sums are never stored.
-Address direct_matrix(const Operand x, uint line, uint matrix_lines, uint k)
+Address direct_matrix(const Operand x, const uint line, const uint matrix_lines, const uint k)
 {
     return add(x.start, offset_in(x, min(line, x.lines_left - matrix_lines), k));
 }
 
 // Sums as much of [k, k_end) as whole matrices cover, straight from memory. Returns where it
 // stopped.
-uint multiply_directly(const Operand a, const Operand b, uint k, uint k_end)
+uint multiply_directly(const Operand a, const Operand b, uint k, const uint k_end)
 {
     if (k_end - k < MATRIX_K || !loads_directly(a, MATRIX_M) || !loads_directly(b, MATRIX_N)) {
         return k;
@@ -185,7 +185,7 @@ uint multiply_directly(const Operand a, const Operand b, uint k, uint k_end)
     return k;
 }
 
-void store_subtile(uint subtile)
+void store_subtile(const uint subtile)
 {
     [[unroll]] for (uint i = 0; i < MATRICES_M; i++) {
         if (i * MATRIX_M / OWNER_SUBTILE_ROWS == subtile) {
@@ -231,7 +231,7 @@ bool writes_as_matrices(const Tile tile)
 }
 
 // The bias has a leading dimension of zero, which repeats it in every row.
-Accumulator load_accumulator(const Output matrix, uint row, uint column)
+Accumulator load_accumulator(const Output matrix, const uint row, const uint column)
 {
     Accumulator loaded;
     const Address from = address_in(matrix, row, column);
@@ -239,7 +239,7 @@ Accumulator load_accumulator(const Output matrix, uint row, uint column)
     return loaded;
 }
 
-void write_matrix(Accumulator matrix, uint row, uint column)
+void write_matrix(Accumulator matrix, const uint row, const uint column)
 {
     Accumulator c = Accumulator(0);
     if (reads_c()) {
@@ -304,7 +304,7 @@ Operand weights_of(Operand b, const Layer layer)
     return weights_in_granules(b, layer, layer.is_hidden ? 2 * MATRIX_N : MATRIX_N);
 }
 
-void multiply_layer(const Operand a, const Operand b, uint inputs)
+void multiply_layer(const Operand a, const Operand b, const uint inputs)
 {
     clear_sums();
     multiply_staged(a, b, 0, inputs);
@@ -319,14 +319,14 @@ void stage_biases(const Operand b, const Layer layer)
     }
 }
 
-uint packed_pair(float even, float odd)
+uint packed_pair(const float even, const float odd)
 {
     return A_TYPE == TG_TYPE_F16 ? packHalf2x16(vec2(even, odd))
                                  : floatBitsToUint(even) >> HALF_BITS | floatBitsToUint(odd);
 }
 
 // The next layer multiplies whole tiles of K, and its weights' zeros would not cancel a NaN.
-void clear_resident_past(uint outputs)
+void clear_resident_past(const uint outputs)
 {
     const uint words = round_up(outputs, TILE_K) / WORD_ELEMENTS - outputs / WORD_ELEMENTS;
     for (uint i = gl_LocalInvocationIndex; i < TILE_M * words; i += THREADS) {

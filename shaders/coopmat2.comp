@@ -37,7 +37,7 @@ uint k_left;  // of which this leg has this many.
 TileOf(RunningSum) accumulators;
 TileOf(MatrixSum) results;
 
-void move_along_k(uint k)
+void move_along_k(const uint k)
 {
     a = along_k(a, k);
     b = along_k(b, k);
@@ -51,7 +51,7 @@ bool moves_as_tensor(const Operand x)
 }
 
 // The tile at k, of those in the next `depth` of K. Only its lines can cross the edge.
-Window window_at(const Operand x, uint k, uint depth)
+Window window_at(const Operand x, const uint k, const uint depth)
 {
     const uvec2 extent = in_memory_order(x, min(x.lines_left, x.tile_lines), depth);
     return Window(x.start, extent,
@@ -64,7 +64,7 @@ const uint WORD_WEIGHTS =
     B_TYPE == TG_TYPE_S4 || B_TYPE == TG_TYPE_U4 ? 2 * WORD_BYTES : WORD_BYTES;
 
 // `word` holds the weight, and `k` counts from where B starts.
-Element weight_at(uint word, uint line, uint k)
+Element weight_at(const uint word, const uint line, const uint k)
 {
     const float weight = weight_of(B_TYPE, word, k % WORD_WEIGHTS, load_zero(b, line, b.k + k));
     if (!PRESCALES) {
@@ -97,7 +97,7 @@ RunningSum scale_sum(const in uint row, const in uint column, const in RunningSu
 }
 
 // Adds the product of the tiles at `k`. No tile is in two blocks of scales.
-void accumulate(MatrixA a_matrix, MatrixB b_matrix, uint k)
+void accumulate(const MatrixA a_matrix, const MatrixB b_matrix, const uint k)
 {
     if (BLOCK_K == WHOLE) {
         accumulators = coopMatMulAdd(a_matrix, b_matrix, accumulators);
@@ -136,7 +136,7 @@ void multiply_tensors()
 }
 
 // Lines beyond the edge reread the last one; their sums are never stored.
-Element element_at(const Operand x, uint row, uint column)
+Element element_at(const Operand x, const uint row, const uint column)
 {
     const uint line = min(x.k_contiguous ? row : column, x.lines_left - 1);
     const uint k = x.k_contiguous ? column : row;
@@ -208,7 +208,7 @@ void multiply_legs()
 }
 
 // Beyond the edge, this rereads the nearest element inside it.
-uint load_element(const Output matrix, uint row, uint column)
+uint load_element(const Output matrix, const uint row, const uint column)
 {
     const Address at = address_in(matrix, min(tile.row + row, tile.row_end - 1),
                                   min(tile.column + column, call.n - 1));

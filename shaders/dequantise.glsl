@@ -10,7 +10,7 @@ struct Decoding {
 };
 const Decoding AS_STORED = Decoding(0, 0, 0);
 
-uint high_bits(uint type)
+uint high_bits(const uint type)
 {
     return type == TG_TYPE_S5 || type == TG_TYPE_U5   ? 1
            : type == TG_TYPE_S6 || type == TG_TYPE_U6 ? 2
@@ -37,36 +37,26 @@ const uint NIBBLE_BITS = 4;
 const uint LOW_BYTE = 0xFF;
 const uint EACH_HALF = 0x00010001; // Times a 16-bit value, puts it in both halves of a word.
 
-bool is_fp8(uint type)
-{
-    return type == TG_TYPE_E4M3 || type == TG_TYPE_E5M2;
-}
-
-bool has_nibbles(uint type)
-{
-    return type >= TG_TYPE_S4 && type <= TG_TYPE_NF4;
-}
-
-bool has_table(uint type)
-{
-    return type == TG_TYPE_E2M1 || type == TG_TYPE_IQ4 || type == TG_TYPE_NF4;
-}
-
-bool is_weights(uint type)
-{
-    return has_nibbles(type) || type == TG_TYPE_S8 || type == TG_TYPE_U8;
-}
+// Sets of types. A pipeline asks about these hundreds of times, so asking takes no call or branch.
+const uint FP8_TYPES = 1u << TG_TYPE_E4M3 | 1u << TG_TYPE_E5M2;
+const uint TABLE_TYPES = 1u << TG_TYPE_E2M1 | 1u << TG_TYPE_IQ4 | 1u << TG_TYPE_NF4;
+const uint NIBBLE_TYPES = (2u << TG_TYPE_NF4) - (1u << TG_TYPE_S4); // And all between those.
+const uint WEIGHT_TYPES = NIBBLE_TYPES | 1u << TG_TYPE_S8 | 1u << TG_TYPE_U8;
+#define is_among(types, type) (((types) >> (type) & 1) != 0)
+#define is_fp8(type) is_among(FP8_TYPES, type)
+#define has_table(type) is_among(TABLE_TYPES, type)
+#define has_nibbles(type) is_among(NIBBLE_TYPES, type)
+#define is_weights(type) is_among(WEIGHT_TYPES, type)
 
 // Not counting high bits.
-uint stored_bits(uint type)
+uint stored_bits(const uint type)
 {
-    return has_nibbles(type)                  ? NIBBLE_BITS
-           : is_weights(type) || is_fp8(type) ? BYTE_BITS
-           : type == TG_TYPE_F32              ? WORD_BITS
-                                              : HALF_BITS;
+    const uint of_code = has_nibbles(type) ? NIBBLE_BITS : BYTE_BITS;
+    const uint of_float = type == TG_TYPE_F32 ? WORD_BITS : HALF_BITS;
+    return is_among(WEIGHT_TYPES | FP8_TYPES, type) ? of_code : of_float;
 }
 
-uint word_elements(uint type)
+uint word_elements(const uint type)
 {
     return WORD_BITS / stored_bits(type);
 }
@@ -80,37 +70,37 @@ uint word_elements(uint type)
 // float's leading bit, along with the zero point, leaves the weight.
 
 // The sign bit of every weight in a word, if it is there. Flipping it makes them unsigned.
-uint sign_bits(uint type)
+uint sign_bits(const uint type)
 {
     const uint NIBBLE_SIGNS = 0x88888888u;
     const uint BYTE_SIGNS = 0x80808080u;
     return type == TG_TYPE_S4 ? NIBBLE_SIGNS : type == TG_TYPE_S8 ? BYTE_SIGNS : 0;
 }
 
-uint weight_mask(uint type)
+uint weight_mask(const uint type)
 {
     return (1u << stored_bits(type)) - 1;
 }
 
-uint unsigned_high_bits(uint type, uint extra)
+uint unsigned_high_bits(const uint type, const uint extra)
 {
     const uint EVERY_SECOND_BIT = 0xAAAAAAAAu;
     return extra ^ (type == TG_TYPE_S5 ? ~0u : type == TG_TYPE_S6 ? EVERY_SECOND_BIT : 0);
 }
 
 // The bits under `mask` from bit `from` up, at bit `to`. It takes one shift.
-uint moved_bits(uint word, uint from, uint to, uint mask)
+uint moved_bits(const uint word, const uint from, const uint to, const uint mask)
 {
     return (from > to ? word >> (from - to) : word << (to - from)) & mask << to;
 }
 
-uint high_mask(uint type)
+uint high_mask(const uint type)
 {
     return (1u << high_bits(type)) - 1;
 }
 
 // What stands for 0 among the weights once they are unsigned.
-float unsigned_zero(uint type, uint extra)
+float unsigned_zero(const uint type, const uint extra)
 {
     if (high_bits(type) != 0) {
         const bool is_signed = type == TG_TYPE_S5 || type == TG_TYPE_S6;
@@ -122,13 +112,13 @@ float unsigned_zero(uint type, uint extra)
 }
 
 // Weight `k` of a run, which is in that word of it.
-float weight_of(uint type, uint word, uint k, uint extra)
+float weight_of(const uint type, const uint word, const uint k, const uint extra)
 {
     const uint place = k % word_elements(type);
     const uint bit = stored_bits(type) == BYTE_BITS
                          ? place * BYTE_BITS
                          : place / 2 * NIBBLE_BITS + place % 2 * HALF_BITS;
-    if (has_table(type)) {
+    if (has_table(B_TYPE) && has_table(type)) {
         return table_value(type, word >> bit & weight_mask(type));
     }
     const uint half_word = (word ^ sign_bits(type)) >> (bit / HALF_BITS * HALF_BITS);
@@ -142,7 +132,7 @@ float weight_of(uint type, uint word, uint k, uint extra)
 }
 
 // Two adjacent bytes of a word, each at the bottom of a half.
-uint spread_bytes(uint word, uint pair)
+uint spread_bytes(const uint word, const uint pair)
 {
     const uint bytes = word >> (pair * HALF_BITS);
     return (bytes & LOW_BYTE) | (bytes << BYTE_BITS & LOW_BYTE << HALF_BITS);
@@ -150,7 +140,7 @@ uint spread_bytes(uint word, uint pair)
 
 // The same way to the run's `pair`th two weights at once, as f16. The order of a word's nibbles is
 // made for this. Gives those f16, and two of their leading bit.
-uvec2 based_pair(uint type, uint word, uint pair, uint extra)
+uvec2 based_pair(const uint type, const uint word, const uint pair, const uint extra)
 {
     const bool are_bytes = stored_bits(type) == BYTE_BITS;
     const uint place = pair % (word_elements(type) / 2);
@@ -169,7 +159,7 @@ uvec2 based_pair(uint type, uint word, uint pair, uint extra)
 #if defined(HAS_F16_ARITHMETIC)
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 
-uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
+uint f16_weight_pair(const uint type, const uint word, const uint pair, const uint extra)
 {
     const uvec2 based = based_pair(type, word, pair, extra);
     return packFloat2x16(unpackFloat2x16(based.x) -
@@ -178,7 +168,7 @@ uint f16_weight_pair(uint type, uint word, uint pair, uint extra)
 #endif
 
 // On a GPU, which widens an f16 or converts a byte as part of another instruction, or in one.
-float weight_on_gpu(uint type, uint word, uint k, uint extra)
+float weight_on_gpu(const uint type, const uint word, const uint k, const uint extra)
 {
     if (high_bits(type) != 0) {
         const uvec2 based = based_pair(type, word, k / 2, extra);
@@ -196,7 +186,7 @@ float weight_on_gpu(uint type, uint word, uint k, uint extra)
 // ---- fp8
 
 // An e5m2 is the top half of an f16.
-uint e5m2_pair(uint word, uint pair)
+uint e5m2_pair(const uint word, const uint pair)
 {
     return spread_bytes(word, pair) << BYTE_BITS;
 }
@@ -206,7 +196,7 @@ const float LEAST_NORMAL_E4M3 = 1.0 / 64;
 
 // The magnitudes of two e4m3 as f16, read as if none were subnormal. Their NaN is the one magnitude
 // that carries out of the exponent when 1 is added.
-uint rebiased_e4m3(uint bytes)
+uint rebiased_e4m3(const uint bytes)
 {
     const uint E4M3_BIAS = 7;
     const uint REBIAS = ((F16_BIAS - E4M3_BIAS) << F16_FRACTION_BITS) * EACH_HALF;
@@ -221,7 +211,7 @@ uint rebiased_e4m3(uint bytes)
 // one smaller. No f16 on the way is subnormal, so it is no matter if the device flushes those.
 #define with_subnormals(x, Type) min(x, (x) * Type(2) - Type(LEAST_NORMAL_E4M3))
 
-float e4m3_value(uint word, uint index)
+float e4m3_value(const uint word, const uint index)
 {
     const uint bytes = e5m2_pair(word, index / 2);
     const float magnitude = with_subnormals(unpackHalf2x16(rebiased_e4m3(bytes))[index % 2], float);
@@ -232,7 +222,7 @@ float e4m3_value(uint word, uint index)
 // ---- Any type
 
 // Element `index` of a run, which is in that word of it.
-float dequantised_value(uint type, uint word, uint index, uint extra)
+float dequantised_value(const uint type, const uint word, const uint index, const uint extra)
 {
     const uint place = index % word_elements(type);
     if (is_weights(type)) {
@@ -247,7 +237,7 @@ float dequantised_value(uint type, uint word, uint index, uint extra)
 
 // The same with its scale and offset, rounded once to f32. `precise` stops a compiler from scaling
 // before it has subtracted the leading bit.
-float decoded_value(uint type, uint word, uint index, const Decoding how)
+float decoded_value(const uint type, const uint word, const uint index, const Decoding how)
 {
 #ifdef DECODES_TO_F32
     const float value = has_nibbles(type) && !GATHERS_LONG_WORDS
@@ -267,7 +257,7 @@ float decoded_value(uint type, uint word, uint index, const Decoding how)
 }
 
 // Elements 2 * `pair` and the next, as a word of the type that is multiplied. Nothing is rounded.
-uint dequantised_pair(uint type, uint word, uint pair, uint extra)
+uint dequantised_pair(const uint type, const uint word, const uint pair, const uint extra)
 {
 #ifndef INPUT_BF16
     if (type == TG_TYPE_E5M2) {
@@ -294,7 +284,7 @@ uint dequantised_pair(uint type, uint word, uint pair, uint extra)
 }
 
 // The same for weights, times a scale of that type, and rounded to it.
-uint prescaled_pair(uint type, uint word, uint pair, const Decoding how)
+uint prescaled_pair(const uint type, const uint word, const uint pair, const Decoding how)
 {
 #ifdef HAS_F16_ARITHMETIC
     precise const f16vec2 weights = unpackFloat2x16(f16_weight_pair(type, word, pair, how.extra)) *
@@ -310,13 +300,13 @@ uint prescaled_pair(uint type, uint word, uint pair, const Decoding how)
 
 #endif
 
-bool is_dequantised(uint type)
+bool is_dequantised(const uint type)
 {
     return stored_bits(type) < ELEMENT_BITS;
 }
 
 // Word `index` of those that a stored vector makes in the type that is multiplied.
-uint multiplied_word(uint type, uvec4 vector, uint index, const Decoding how)
+uint multiplied_word(const uint type, const uvec4 vector, const uint index, const Decoding how)
 {
 #ifdef DEQUANTISES
     if (is_dequantised(type)) {

@@ -11,7 +11,7 @@ void find_windows(const Operand a)
     }
 }
 
-uint end_of_direct_leg(const Operand a, uint k, uint k_end)
+uint end_of_direct_leg(const Operand a, const uint k, const uint k_end)
 {
     return a.origin == IMAGES && k < k_end ? min(k_end, (k / channels() + 1) * channels()) : k_end;
 }
@@ -40,7 +40,7 @@ void aim_lines_at_tap(const Operand a, const Tile leg)
 
 // Lines beyond the edge of the matrix reread the last group, so that the main loop checks no
 // bounds. Their sums are never stored.
-Source direct_source(const Operand x, uint first_line, uint owner_index, uint k)
+Source direct_source(const Operand x, const uint first_line, const uint owner_index, const uint k)
 {
     const uint group = group_lines(x);
     const uint last_group = (x.lines_left - 1) / group * group;
@@ -58,7 +58,7 @@ bool overhangs(const Operand x)
     return x.lines_left < x.tile_lines && x.lines_left % group_lines(x) != 0;
 }
 
-void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
+void load_single_k(const Operand x, const uint first_line, const uint owner_index, const uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
     const Address at_k = add(x.start, offset_along_k(x, k - skipped));
@@ -86,7 +86,7 @@ void load_single_k(const Operand x, uint first_line, uint owner_index, uint k)
 #ifdef DECODES_TO_F32
 // A thread that takes every block in turn loads the f16 of an s8-f16 once for its record, and the
 // bytes two at a time. The second waits in the top of `bits`.
-void advance_two_levels(const Source from, const Operand x, uint k, inout uint bits[LINES])
+void advance_two_levels(const Source from, const Operand x, const uint k, inout uint bits[LINES])
 {
     const uint block = block_of(k % SUPERBLOCK, x.blocks.depth);
     if (block % 2 == 1) {
@@ -107,7 +107,7 @@ void advance_two_levels(const Source from, const Operand x, uint k, inout uint b
 
 uint two_level_scales[LINES], two_level_offsets[LINES];
 
-void open_next_block(const Source from, uint k)
+void open_next_block(const Source from, const uint k)
 {
     advance_two_levels(from, from.x, k, two_level_scales);
     if (B_OFFSET_TYPE != TG_TYPE_NONE) {
@@ -120,7 +120,7 @@ void open_next_block(const Source from, uint k)
 #endif
 
 // Starts the loads of what the block that holds `k` needs.
-void open_block(const Source from, uint k)
+void open_block(const Source from, const uint k)
 {
 #ifdef DECODES_TO_F32
     if (SLICES == 1 && from.x.blocks.scale_type == TG_TYPE_S8_F16 &&
@@ -176,7 +176,7 @@ Share share_of(const Operand a, const Operand b, const Tile tile)
     return Share(depth / STRIDE, first_k, tile.k_begin + depth / STRIDE * STRIDE + owner.slice);
 }
 
-bool same_block(uint k, uint other_k)
+bool same_block(const uint k, const uint other_k)
 {
     return block_of(k, STORED_BLOCK_K) == block_of(other_k, STORED_BLOCK_K);
 }
@@ -196,7 +196,7 @@ void take_steps(inout Source a, inout Source b, inout Share share)
     } while (--share.steps > 0 && shares_blocks && same_block(share.step_k, first_k));
 }
 
-void take_steps_of_rows(inout Source a, inout Source b, inout Share share, uint rows)
+void take_steps_of_rows(inout Source a, inout Source b, inout Share share, const uint rows)
 {
     Source shortened = a;
     shortened.x.part_lines = min(rows, PART_M);
@@ -228,7 +228,7 @@ void take_steps_in_rows(inout Source a, inout Source b, inout Share share)
 #endif
 }
 
-void take_singles(const Operand a, const Operand b, inout Share share, uint k_end)
+void take_singles(const Operand a, const Operand b, inout Share share, const uint k_end)
 {
     const uint first_k = share.single_k;
     [[dont_unroll]] do {
@@ -244,7 +244,8 @@ void take_singles(const Operand a, const Operand b, inout Share share, uint k_en
 // Sums over the tile's share of K, a block at a time.
 //
 // Every loop tests at the bottom. lavapipe runs the rest of a loop's body once more after a test at
-// the top fails, and makes the loads whose address is the same in every lane.
+// the top fails, and makes the loads whose address is the same in every lane. It also runs this a
+// fifth slower if the function assigns to `a`.
 void multiply_directly(const Operand a, const Operand b, const Tile tile)
 {
     Share share = share_of(a, b, tile);

@@ -10,7 +10,7 @@ const bool A_IS_SIGNED = A_TYPE == TG_TYPE_S8, B_IS_SIGNED = B_TYPE == TG_TYPE_S
 #endif
 
 // The accumulating form of the instruction saturates, and sums must wrap.
-Sum add_product(uint a, uint b, Sum sum)
+Sum add_product(const uint a, const uint b, const Sum sum)
 {
     if (A_IS_SIGNED) {
         return sum +
@@ -29,11 +29,11 @@ Sum add_product(uint a, uint b, Sum sum)
 #extension GL_EXT_spirv_intrinsics : require
 // clang-format off
 spirv_instruction(extensions = ["SPV_VALVE_mixed_float_dot_product"], capabilities = [6912], id = 6916)
-float add_f16_dot_product(f16vec2 a, f16vec2 b, float sum);
+float add_f16_dot_product(f16vec2 a, f16vec2 b, const float sum);
 // clang-format on
 #endif
 
-Sum add_product(uint a, uint b, Sum sum)
+Sum add_product(const uint a, const uint b, const Sum sum)
 {
     return add_f16_dot_product(unpackFloat2x16(a), unpackFloat2x16(b), sum);
 }

@@ -4,7 +4,7 @@
 
 // a * b + c. GLSL cannot stop a compiler from splitting or regrouping fma, only a product and a
 // sum.
-float multiply_add(float a, float b, float c)
+float multiply_add(const float a, const float b, const float c)
 {
     if (INVARIANT) {
         precise const float fixed_order = a * b + c;
@@ -20,7 +20,7 @@ bool reads_c()
     return C_TYPE != TG_TYPE_NONE && call.beta != 0.0;
 }
 
-float value_of(Sum sum)
+float value_of(const Sum sum)
 {
 #ifdef INTEGER_SUMS
     return float(int(sum));
@@ -38,7 +38,7 @@ float value_of(Sum sum)
 
 // Kernels that sum alike may still differ in two ways. One that pads K with zeros turns a sum of -0
 // into +0, and which of two NaNs an instruction keeps depends on the order of its operands.
-uint canonical(float x)
+uint canonical(const float x)
 {
     const uint F32_NAN = 0x7FC00000;
     const uint bits = floatBitsToUint(x);
@@ -46,7 +46,7 @@ uint canonical(float x)
 }
 
 // C and bias are bits of their own types; absent ones are zero.
-float before_activation(Sum sum, uint c, uint bias)
+float before_activation(const Sum sum, const uint c, const uint bias)
 {
     const float product = SCALED || LONG_SUMS ? scaled_value(sum) : value_of(sum);
     // Precise, so that every path to D rounds alike. A scaled product has had its alpha.
@@ -60,13 +60,13 @@ float before_activation(Sum sum, uint c, uint bias)
     return x;
 }
 
-uint bits_of_result(float y)
+uint bits_of_result(const float y)
 {
     return INVARIANT ? canonical(y) : floatBitsToUint(y);
 }
 
 // One element of D, as the bits of an f32, or of an s32 if that is D's type.
-uint finish_unrounded(Sum sum, uint c, uint bias)
+uint finish_unrounded(const Sum sum, const uint c, const uint bias)
 {
 #ifdef INTEGER_SUMS
     if (D_TYPE == TG_TYPE_S32) {
@@ -77,19 +77,19 @@ uint finish_unrounded(Sum sum, uint c, uint bias)
     return bits_of_result(activate(ACTIVATION, before_activation(sum, c, bias)));
 }
 
-uint round_to_d(uint bits)
+uint round_to_d(const uint bits)
 {
     return type_bytes(D_TYPE) == WORD_BYTES ? bits : encode(D_TYPE, uintBitsToFloat(bits));
 }
 
-uint finish(Sum sum, uint c, uint bias)
+uint finish(const Sum sum, const uint c, const uint bias)
 {
     return round_to_d(finish_unrounded(sum, c, bias));
 }
 
 #include "outputs.glsl"
 
-uvec4 load_bias(uint row, uint column, uint count)
+uvec4 load_bias(const uint row, const uint column, const uint count)
 {
     if (BIAS_PER_ROW) {
         return uvec4(load(address_in(matrix_bias(), 0, row), type_bytes(BIAS_TYPE)).x);
@@ -100,7 +100,8 @@ uvec4 load_bias(uint row, uint column, uint count)
 }
 
 // As finish_unrounded does, for a quad that has a pre-activation in memory.
-uvec4 finish_beside_kept(uint row, uint column, uint count, Sum4 sums, uvec4 c, uvec4 bias)
+uvec4 finish_beside_kept(const uint row, const uint column, const uint count, const Sum4 sums,
+                         const uvec4 c, const uvec4 bias)
 {
     uvec4 kept = TAKES_GRADIENT ? load_quad(matrix_kept(), row, column, count) : uvec4(0);
     uvec4 finished;
@@ -119,7 +120,7 @@ uvec4 finish_beside_kept(uint row, uint column, uint count, Sum4 sums, uvec4 c, 
 
 // Finishes and stores 1 to QUAD adjacent elements, all inside D. If there are QUAD of them,
 // `column` is a multiple of QUAD. If GATED, they are pairs; if not, it returns them unrounded.
-uvec4 finish_quad(uint row, uint column, uint count, Sum4 sums)
+uvec4 finish_quad(const uint row, const uint column, const uint count, const Sum4 sums)
 {
     uvec4 c = uvec4(0);
     if (reads_c()) {

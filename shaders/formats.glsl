@@ -11,30 +11,30 @@ const uint F16_FRACTION_BITS = 10;
 const uint F16_BIAS = 15;
 
 // Of C, D or a bias.
-uint type_bytes(uint type)
+uint type_bytes(const uint type)
 {
     return type == TG_TYPE_F16 || type == TG_TYPE_BF16 ? 2 : WORD_BYTES;
 }
 
 // By its bits, which a driver that assumes there are no NaNs cannot optimise away.
-bool is_nan(float x)
+bool is_nan(const float x)
 {
     return (floatBitsToUint(x) & ~F32_SIGN) > F32_INFINITY;
 }
 
-uint shift_right_to_nearest_even(uint value, uint shift)
+uint shift_right_to_nearest_even(const uint value, const uint shift)
 {
     const uint just_under_half = (1u << (shift - 1)) - 1;
     return (value + just_under_half + ((value >> shift) & 1)) >> shift;
 }
 
-uint to_bf16(float x)
+uint to_bf16(const float x)
 {
     const uint BF16_NAN = 0x7FC0;
     return is_nan(x) ? BF16_NAN : shift_right_to_nearest_even(floatBitsToUint(x), HALF_BITS);
 }
 
-uint to_f16(float x)
+uint to_f16(const float x)
 {
     const uint F16_NAN = 0x7E00;
     const uint F16_INFINITY = 0x7C00;
@@ -55,7 +55,7 @@ uint to_f16(float x)
 }
 
 // The value of to_f16(x), in half the instructions. Scaling by a power of two is exact.
-float nearest_f16(float x)
+float nearest_f16(const float x)
 {
     const float LARGEST = 65504.0;
     const uint LEAST_NORMAL = (F32_BIAS - F16_BIAS + 1) << F32_FRACTION_BITS;
@@ -66,13 +66,13 @@ float nearest_f16(float x)
     return abs(y) > LARGEST ? uintBitsToFloat(floatBitsToUint(x) & F32_SIGN | F32_INFINITY) : y;
 }
 
-uint encode(uint type, float x)
+uint encode(const uint type, const float x)
 {
     return type == TG_TYPE_F16 ? to_f16(x) : type == TG_TYPE_BF16 ? to_bf16(x) : floatBitsToUint(x);
 }
 
 // A 16-bit element is the low half of `bits`.
-float decode(uint type, uint bits)
+float decode(const uint type, const uint bits)
 {
     return type == TG_TYPE_F16    ? unpackHalf2x16(bits).x
            : type == TG_TYPE_BF16 ? uintBitsToFloat(bits << HALF_BITS)
@@ -80,7 +80,7 @@ float decode(uint type, uint bits)
 }
 
 // A scale or an offset of any type. An s8-f16 has its byte above its f16.
-float decode_scale(uint type, uint bits)
+float decode_scale(const uint type, const uint bits)
 {
     const uint E8M0_NAN = 0xFF, E4M3_NAN = 0x7F, F32_NAN = 0x7FC00000;
     if (type == TG_TYPE_S8_F16) {

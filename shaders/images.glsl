@@ -10,12 +10,12 @@ layout(constant_id = TG_ID_IMAGE_AT) const uint IMAGE_AT = 0;
 const uint SIZE_WORD = 0, PADDING_WORD = 1, DILATION_WORD = 2, FIRST_ROW_WORD = 3;
 
 // A place in a padded image is one word, with y above x. Neither sum nor side reaches 2^15.
-uint place_of(uvec2 yx)
+uint place_of(const uvec2 yx)
 {
     return yx[0] << HALF_BITS | yx[1];
 }
 
-uvec2 coordinates_of(uint place)
+uvec2 coordinates_of(const uint place)
 {
     return uvec2(place >> HALF_BITS, place & LOW_HALF);
 }
@@ -47,13 +47,13 @@ struct Pixel {
 };
 
 // Of a number below 2^19, in a fraction of the instructions that dividing integers takes.
-uint small_quotient(uint number, uint divisor)
+uint small_quotient(const uint number, const uint divisor)
 {
     return uint((float(number) + 0.5) * (1.0 / float(divisor)));
 }
 
 // For a line of the tile. Those past the edge repeat the last.
-Pixel window_of(const Operand x, uint line)
+Pixel window_of(const Operand x, const uint line)
 {
     const uvec2 stride = uvec2(STRIDE_Y, STRIDE_X);
     const uvec2 padding = image_padding();
@@ -74,7 +74,7 @@ Pixel window_of(const Operand x, uint line)
     return Pixel(((first_image + wraps[0]) * size[0] + at[0]) * size[1] + at[1], place_of(padded));
 }
 
-Pixel tap_at(uint tap)
+Pixel tap_at(const uint tap)
 {
     const uvec2 apart = uvec2(tap / WINDOW_X, tap % WINDOW_X) * dilation();
     return Pixel(apart[0] * image_size()[1] + apart[1], place_of(apart));

@@ -6,19 +6,19 @@
 // leg may be twice that of its terms.
 const uint LEG_K = A_HAS_ZEROS ? 1 << 13 : 1 << 15;
 
-Sum carried(Sum high, Sum sum)
+Sum carried(const Sum high, const Sum sum)
 {
     return sum_from_bits(sum_to_bits(high) + uint(int(sum_to_bits(sum)) >> HALF_BITS));
 }
 
-Sum uncarried(Sum sum)
+Sum uncarried(const Sum sum)
 {
     return sum_from_bits(sum_to_bits(sum) & LOW_HALF);
 }
 
 // The f32 nearest to high * 2^16 + low, where low is unsigned. Each half of that converts exactly,
 // so only their sum rounds.
-Sum round_total(Sum high, Sum low)
+Sum round_total(const Sum high, const Sum low)
 {
     const uint HALF_TOTAL_BITS = 24;
     const uint upper = sum_to_bits(high) + (sum_to_bits(low) >> HALF_BITS);
@@ -30,7 +30,7 @@ Sum round_total(Sum high, Sum low)
 }
 
 // Where the leg that starts at `k` ends. Without LONG_SUMS there is only one.
-uint end_of_leg(uint k, uint k_end)
+uint end_of_leg(const uint k, const uint k_end)
 {
     return LONG_SUMS ? min(k + LEG_K, k_end) : k_end;
 }

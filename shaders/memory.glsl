@@ -37,45 +37,46 @@ DECLARE_POINTERS(32, uint);
 DECLARE_POINTERS(64, uvec2);
 DECLARE_POINTERS(128, uvec4);
 
-Address add(Address x, Address y)
+Address add(const Address x, const Address y)
 {
     uint carry;
     const uint low = uaddCarry(x.x, y.x, carry);
     return Address(low, x.y + y.y + carry);
 }
 
-Address add(Address x, uint bytes)
+Address add(const Address x, const uint bytes)
 {
     return add(x, Address(bytes, 0));
 }
 
-Address multiply(uint x, uint y)
+Address multiply(const uint x, const uint y)
 {
     Address product;
     umulExtended(x, y, product.y, product.x);
     return product;
 }
 
-Address multiply(Address x, uint y)
+Address multiply(const Address x, const uint y)
 {
     return multiply(x.x, y) + Address(0, x.y * y);
 }
 
 // A shift, spelled out because compilers keep a wide multiply by 2 or 4.
-Address in_bytes(Address elements, uint element_bytes)
+Address in_bytes(const Address elements, const uint element_bytes)
 {
     const uint carry = element_bytes == 1 ? 0 : elements.x >> (WORD_BITS - findLSB(element_bytes));
     return elements * element_bytes + Address(0, carry);
 }
 
 // Bytes from the start of a matrix to an element. `minor` counts along the contiguous dimension.
-Address offset_of(uint major, uint minor, uint leading_dimension, uint element_bytes)
+Address offset_of(const uint major, const uint minor, const uint leading_dimension,
+                  const uint element_bytes)
 {
     return in_bytes(add(multiply(major, leading_dimension), minor), element_bytes);
 }
 
 // Whether a driver, which indexes memory with 32-bit offsets, can reach this many rows.
-bool within_reach(uint rows, uint leading_dimension, uint element_bytes)
+bool within_reach(const uint rows, const uint leading_dimension, const uint element_bytes)
 {
     const uint MAX_OFFSET = 1u << 31;
     return leading_dimension <= MAX_OFFSET / element_bytes / rows;
@@ -83,7 +84,7 @@ bool within_reach(uint rows, uint leading_dimension, uint element_bytes)
 
 // Loads 2, 4, 8 or 16 bytes, which are aligned to their own size, into the low end of a vector.
 // Where `bytes` is a constant, one branch remains.
-uvec4 load(Address from, uint bytes)
+uvec4 load(const Address from, const uint bytes)
 {
 #ifdef HAS_16_BIT_ACCESS
     if (bytes == 2) {
@@ -96,7 +97,7 @@ uvec4 load(Address from, uint bytes)
 }
 
 // The same for what no dispatch writes, from one byte up.
-uvec4 load_input(Address from, uint bytes)
+uvec4 load_input(const Address from, const uint bytes)
 {
 #ifdef HAS_8_BIT_ACCESS
     if (bytes == 1) {
@@ -119,7 +120,7 @@ layout(constant_id = TG_ID_GATHERS_LONG_WORDS) const bool GATHERS_LONG_WORDS = f
 DECLARE_POINTER(readonly restrict, InputLongWords, Input32[2], 8);
 
 // The same where each thread has its own address.
-uvec4 gather_input(Address from, uint bytes)
+uvec4 gather_input(const Address from, const uint bytes)
 {
     if (!GATHERS_LONG_WORDS || bytes <= WORD_BYTES) {
         return load_input(from, bytes);
@@ -129,7 +130,7 @@ uvec4 gather_input(Address from, uint bytes)
 }
 
 // The reverse of `load`.
-void store(Address to, uint bytes, uvec4 bits)
+void store(const Address to, const uint bytes, const uvec4 bits)
 {
 #ifdef STORES_BYTES
     if (bytes == 1) {
@@ -153,7 +154,8 @@ void store(Address to, uint bytes, uvec4 bits)
 }
 
 // Whether every row of a matrix starts on a multiple of `bytes`, a power of two.
-bool rows_are_aligned(Address start, uint leading_dimension, uint element_bytes, uint bytes)
+bool rows_are_aligned(const Address start, const uint leading_dimension, const uint element_bytes,
+                      const uint bytes)
 {
     return (start.x | (leading_dimension * element_bytes)) % bytes == 0;
 }

@@ -22,13 +22,13 @@ struct Layer {
     bool is_hidden;
 };
 
-uint width_at(uint index)
+uint width_at(const uint index)
 {
     const uint word = uvec3(WIDTHS_0, WIDTHS_1, WIDTHS_2)[index / WORD_BYTES];
     return bitfieldExtract(word, int(index % WORD_BYTES * BYTE_BITS), int(BYTE_BITS));
 }
 
-Layer layer_at(uint number)
+Layer layer_at(const uint number)
 {
     const uint activation =
         bitfieldExtract(HIDDEN_ACTIVATIONS, int(number * TG_ACTIVATION_BITS), TG_ACTIVATION_BITS);
@@ -37,7 +37,7 @@ Layer layer_at(uint number)
 }
 
 // The same for a number that is not a constant.
-Layer middle_layer_at(uint number)
+Layer middle_layer_at(const uint number)
 {
     const Layer first = layer_at(1);
     bool widths_differ = false, activations_differ = false;
@@ -55,7 +55,7 @@ Layer middle_layer_at(uint number)
                  activations_differ ? own.activation : first.activation, most_outputs, true);
 }
 
-uint round_up(uint value, uint multiple)
+uint round_up(const uint value, const uint multiple)
 {
     return (value + multiple - 1) / multiple * multiple;
 }
@@ -66,7 +66,7 @@ uint column_elements(const Layer layer)
 }
 
 // B as a layer's weights, in the narrowest tile that holds them with whole granules in each part.
-Operand weights_in_granules(Operand b, const Layer layer, uint granule)
+Operand weights_in_granules(Operand b, const Layer layer, const uint granule)
 {
     b.leading_dimension = column_elements(layer);
     b.lines_left = layer.outputs;
@@ -76,7 +76,7 @@ Operand weights_in_granules(Operand b, const Layer layer, uint granule)
 }
 
 // Columns past the layer's repeat its last.
-float hidden_bias(const Layer layer, uint column)
+float hidden_bias(const Layer layer, const uint column)
 {
     if (BIAS_TYPE == TG_TYPE_NONE) {
         return 0.0;
@@ -86,7 +86,7 @@ float hidden_bias(const Layer layer, uint column)
 }
 
 // Rounded to A's type.
-float hidden_value(const Layer layer, float sum, float bias)
+float hidden_value(const Layer layer, const float sum, const float bias)
 {
     precise const float x = BIAS_TYPE != TG_TYPE_NONE ? sum + bias : sum;
     const float y = activate(layer.activation, x);
@@ -96,7 +96,7 @@ float hidden_value(const Layer layer, float sum, float bias)
 // The kernel has these three. The whole workgroup calls the last two, after which none of
 // it still reads the layer's inputs.
 Operand weights_of(Operand b, const Layer layer);
-void multiply_layer(const Operand a, const Operand b, uint inputs);
+void multiply_layer(const Operand a, const Operand b, const uint inputs);
 void run_hidden_layer(const Operand a, const Operand b, const Layer layer);
 
 Operand resident(Operand a)

@@ -61,20 +61,22 @@ uint vector_elements(const Operand x)
 }
 
 // Weights of 4 bits are only ever located by whole words.
-Address offset_in_memory(const Operand x, uint major, uint minor)
+Address offset_in_memory(const Operand x, const uint major, const uint minor)
 {
     const uint bits = stored_bits(x.type);
-    return bits < BYTE_BITS ? offset_of(major, minor / 2, x.leading_dimension / 2, 1)
-                            : offset_of(major, minor, x.leading_dimension, bits / BYTE_BITS);
+    const uint per_byte = bits < BYTE_BITS ? 2 : 1;
+    return offset_of(major, minor / per_byte, x.leading_dimension / per_byte,
+                     bits * per_byte / BYTE_BITS);
 }
 
-Address offset_in(const Operand x, uint line, uint k)
+Address offset_in(const Operand x, const uint line, const uint k)
 {
-    return x.k_contiguous ? offset_in_memory(x, line, k) : offset_in_memory(x, k, line);
+    const bool is_k_minor = x.k_contiguous;
+    return offset_in_memory(x, is_k_minor ? line : k, is_k_minor ? k : line);
 }
 
 // The same for the first line. NVK would multiply that 0 by the leading dimension on every trip.
-Address offset_along_k(const Operand x, uint k)
+Address offset_along_k(const Operand x, const uint k)
 {
     const uint element = stored_bits(x.type) < BYTE_BITS ? k / 2 : k;
     return x.k_contiguous ? in_bytes(Address(element, 0), stored_bytes(x))
@@ -90,13 +92,13 @@ Operand along_k(Operand x, uint k)
 }
 
 // The row, and the place along it, of an element as it lies in memory.
-uvec2 in_memory_order(const Operand x, uint line, uint k)
+uvec2 in_memory_order(const Operand x, const uint line, const uint k)
 {
     return x.k_contiguous ? uvec2(line, k) : uvec2(k, line);
 }
 
 // The word of a stage that holds an element of the tile.
-uint staged_word(const Operand x, uint line, uint k)
+uint staged_word(const Operand x, const uint line, const uint k)
 {
     const uint major = x.k_contiguous ? line : k;
     const uint minor = x.k_contiguous ? k : line;
@@ -104,31 +106,31 @@ uint staged_word(const Operand x, uint line, uint k)
 }
 
 // The block that holds a line, or a k.
-uint block_of(uint index, uint side)
+uint block_of(const uint index, const uint side)
 {
     return side == WHOLE ? 0 : index / side;
 }
 
 // Of a scale, a zero or an offset. An s8-f16 has its f16 elsewhere.
-uint block_bytes(uint type)
+uint block_bytes(const uint type)
 {
     return type == TG_TYPE_F32 ? WORD_BYTES : type == TG_TYPE_F16 || type == TG_TYPE_BF16 ? 2 : 1;
 }
 
 // In a row of them, where the record or the element that serves `k` starts.
-uint record_at(uint type, uint depth, uint k)
+uint record_at(const uint type, const uint depth, const uint k)
 {
     return type == TG_TYPE_S8_F16 ? k / SUPERBLOCK * (2 + block_of(SUPERBLOCK, depth))
                                   : block_of(k, depth) * block_bytes(type);
 }
 
-uint block_row_bytes(uint type, uint depth)
+uint block_row_bytes(const uint type, const uint depth)
 {
     return record_at(type, depth, call.k - 1) +
            (type == TG_TYPE_S8_F16 ? record_at(type, depth, SUPERBLOCK) : block_bytes(type));
 }
 
-Operand at_tile(Operand x, Address matrix_offset)
+Operand at_tile(Operand x, const Address matrix_offset)
 {
     x.start = add(add(x.start, matrix_offset), offset_in(x, x.origin == MATRIX ? x.line : 0, 0));
     x.lines_left -= x.line;
@@ -136,7 +138,8 @@ Operand at_tile(Operand x, Address matrix_offset)
 }
 
 // The scales, zeros or offsets that follow so many rows of them for each earlier matrix.
-Address blocks_of_matrix(Address first, uint rows, uint matrix, uint depth, uint type)
+Address blocks_of_matrix(const Address first, const uint rows, const uint matrix, const uint depth,
+                         const uint type)
 {
     return add(first, multiply(multiply(rows, matrix), block_row_bytes(type, depth)));
 }
@@ -184,7 +187,7 @@ Operand offsets_of(Operand b)
 
 // The line of the tile that is line `index` of an owner's part. Owners take turns, `group` adjacent
 // lines each, so that neighbouring owners touch neighbouring memory.
-uint owned_line(uint owner, uint index, uint group, uint owners)
+uint owned_line(const uint owner, const uint index, const uint group, const uint owners)
 {
     return (index / group * owners + owner) * group + index % group;
 }

@@ -8,8 +8,8 @@ struct Output {
 };
 
 // The matrix of this workgroup's place along z: a batch, or a batch's share of a split K.
-Output output_at(Address first, Address stride, uint leading_dimension, uint type,
-                 bool is_transposed)
+Output output_at(const Address first, const Address stride, const uint leading_dimension,
+                 const uint type, const bool is_transposed)
 {
     return Output(add(first, multiply(stride, gl_WorkGroupID.z)), leading_dimension,
                   type_bytes(type), is_transposed);
@@ -47,14 +47,14 @@ Output matrix_bias()
     return Output(add(address_of(BIAS), skipped), 0, type_bytes(BIAS_TYPE), false);
 }
 
-Address address_in(const Output matrix, uint row, uint column)
+Address address_in(const Output matrix, const uint row, const uint column)
 {
     const uvec2 at = matrix.is_transposed ? uvec2(column, row) : uvec2(row, column);
     return add(matrix.start, offset_of(at.x, at.y, matrix.leading_dimension, matrix.element_bytes));
 }
 
 // The element so many columns on.
-Address beside(const Output matrix, Address element, uint columns)
+Address beside(const Output matrix, const Address element, const uint columns)
 {
     const uint bytes = columns * matrix.element_bytes;
     return add(element, matrix.is_transposed ? multiply(matrix.leading_dimension, bytes)
@@ -69,7 +69,7 @@ bool has_aligned_quads(const Output matrix)
 }
 
 // The first `count` elements are real; the rest repeat the last, so no load needs a condition.
-uvec4 gather_quad(const Output matrix, uint row, uint column, uint count)
+uvec4 gather_quad(const Output matrix, const uint row, const uint column, const uint count)
 {
     const Address first = address_in(matrix, row, column);
     uvec4 quad;
@@ -79,7 +79,7 @@ uvec4 gather_quad(const Output matrix, uint row, uint column, uint count)
     return quad;
 }
 
-uvec4 load_quad(const Output matrix, uint row, uint column, uint count)
+uvec4 load_quad(const Output matrix, const uint row, const uint column, const uint count)
 {
     if (count < QUAD || !has_aligned_quads(matrix)) {
         return gather_quad(matrix, row, column, count);
@@ -89,7 +89,8 @@ uvec4 load_quad(const Output matrix, uint row, uint column, uint count)
                                               : bits.xxyy >> uvec4(0, HALF_BITS, 0, HALF_BITS);
 }
 
-void store_quad(const Output matrix, uint row, uint column, uint count, uvec4 quad)
+void store_quad(const Output matrix, const uint row, const uint column, const uint count,
+                const uvec4 quad)
 {
     const Address first = address_in(matrix, row, column);
     if (count == QUAD && has_aligned_quads(matrix)) {

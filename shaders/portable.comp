@@ -25,14 +25,14 @@ uint own_slice()
     return 0;
 }
 
-void read_scales(const Operand x, uint first_line, uint owner_index, uint first)
+void read_scales(const Operand x, const uint first_line, const uint owner_index, const uint first)
 {
     [[unroll]] for (uint line = 0; line < x.part_lines; line++) {
         scales[first_line + line] = scratch[to_read(first + line_in_tile(x, owner_index, line))];
     }
 }
 
-void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
+void multiply_span(const Operand a, const Operand b, const uint stage, const uint first_k)
 {
 #ifdef QUANTISES
     read_scales(a, A_LINES, owner.m, stage + staged_scale(a, first_k / SPAN_K));
@@ -50,7 +50,7 @@ void multiply_span(const Operand a, const Operand b, uint stage, uint first_k)
     }
 }
 
-void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first)
+void finish_staged_block(const Operand a, const Operand b, const uint a_first, const uint b_first)
 {
 #ifdef QUANTISES
     [[unroll]] for (uint i = 0; i < PART_M * PART_N; i++) {
@@ -72,7 +72,7 @@ void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_
 #include "network.glsl"
 
 // Layers are resident as f32, so that a thread writes whole words and converts nothing.
-void multiply_layer(const Operand a, const Operand b, uint inputs)
+void multiply_layer(const Operand a, const Operand b, const uint inputs)
 {
     clear_sums();
     multiply_directly(a, b, Tile(0, 0, 0, 0, inputs, 0, 0));

@@ -13,13 +13,13 @@ const uint VECTOR_HALVES = VECTOR_BITS / HALF_BITS;
 // leaves the integer in the low bits.
 const float INTEGER_BIAS = 1.5 * float(1 << F32_FRACTION_BITS);
 
-uint header_of(uint scale, int integer)
+uint header_of(const uint scale, const int integer)
 {
     return bitfieldInsert(scale << HALF_BITS, uint(integer), 0, int(HALF_BITS));
 }
 
 // As a float, since GPUs multiply those faster.
-float integer_in(uint header)
+float integer_in(const uint header)
 {
     return float(bitfieldExtract(int(header), 0, int(HALF_BITS)));
 }
@@ -28,7 +28,7 @@ float integer_in(uint header)
 
 // Word `index` of those that a vector of weights fills. Of 4-bit ones, a stored word's low nibbles
 // come first and then its high ones. That is not the order of K, so A's bytes follow it.
-uint weight_bytes(uint type, uvec4 vector, uint index)
+uint weight_bytes(const uint type, const uvec4 vector, const uint index)
 {
     const uint LOW_NIBBLES = 0x0F0F0F0F;
     return stored_bits(type) == BYTE_BITS
@@ -37,14 +37,14 @@ uint weight_bytes(uint type, uvec4 vector, uint index)
 }
 
 // Which of eight adjacent k a staged byte has.
-uint k_of_byte(uint word, uint place)
+uint k_of_byte(const uint word, const uint place)
 {
     return stored_bits(B_TYPE) == BYTE_BITS ? word * WORD_BYTES + place
                                             : word * 2 + place % 2 * WORD_BYTES + place / 2;
 }
 
 // A span beyond the end of K sums to zero, which an infinite scale would spoil.
-void stage_blocks_of_weights(const Operand b, uint stage, uint k_left)
+void stage_blocks_of_weights(const Operand b, const uint stage, const uint k_left)
 {
     const uint F16_ONE = F16_BIAS << F16_FRACTION_BITS;
     const int offset = stored_bits(b.type) == BYTE_BITS ? 1 << (BYTE_BITS - 1) : 0;
@@ -63,7 +63,7 @@ void stage_blocks_of_weights(const Operand b, uint stage, uint k_left)
 // ---- A
 
 // What lies beyond the end of K is zero.
-uvec4 gather_halves(const Operand a, uint line, uint first_k, uint k_left)
+uvec4 gather_halves(const Operand a, const uint line, const uint first_k, const uint k_left)
 {
     const Address row = add(a.start, offset_in(a, line, 0));
     uvec4 vector = uvec4(0);
@@ -76,7 +76,7 @@ uvec4 gather_halves(const Operand a, uint line, uint first_k, uint k_left)
 
 // The biased exponent of the least power of two that brings the block below 127.5. If it is not all
 // finite, that of an infinity, which makes its totals NaN.
-uint scale_exponent(uvec4 block[BLOCK_VECTORS])
+uint scale_exponent(const uvec4 block[BLOCK_VECTORS])
 {
     const uint BYTE_LOG2 = 6; // Of the largest element, once it is scaled.
     const uint HALF_A_BYTE_STEP = 1 << (F32_FRACTION_BITS - BYTE_LOG2 - 1);
@@ -94,7 +94,7 @@ uint scale_exponent(uvec4 block[BLOCK_VECTORS])
                      BYTE_LOG2;
 }
 
-uint quantised_word(uvec4 vector, uint word, float reciprocal)
+uint quantised_word(const uvec4 vector, const uint word, const float reciprocal)
 {
     uint bytes = 0;
     [[unroll]] for (uint place = 0; place < WORD_BYTES; place++) {
@@ -105,7 +105,8 @@ uint quantised_word(uvec4 vector, uint word, float reciprocal)
     return bytes;
 }
 
-void stage_block(const Operand a, uint stage, uint line, uint span, uvec4 block[BLOCK_VECTORS])
+void stage_block(const Operand a, const uint stage, const uint line, const uint span,
+                 const uvec4 block[BLOCK_VECTORS])
 {
     const int ONE_IN_EACH_BYTE = 0x01010101;
     const uint BF16_FRACTION_BITS = F32_FRACTION_BITS - HALF_BITS;
@@ -124,7 +125,7 @@ void stage_block(const Operand a, uint stage, uint line, uint span, uvec4 block[
 
 // A thread takes whole blocks. They are not fetched ahead, because totals leave no registers for
 // them. Rows beyond the edge reread the last one.
-void stage_quantised(const Operand a, uint stage, uint k_left)
+void stage_quantised(const Operand a, const uint stage, const uint k_left)
 {
     [[unroll]] for (uint i = 0; i < scale_turns(a); i++) {
         const uvec2 at = locate_scale(i);
@@ -155,13 +156,13 @@ void stage_quantised(const Operand a, uint stage, uint k_left)
 
 // What a block's sum starts from. It takes off the zero point's share, and ends as the bits of a
 // float, since no block of bytes times weights reaches 2^22.
-Sum start_of_block(uint a_header, uint b_header)
+Sum start_of_block(const uint a_header, const uint b_header)
 {
     return floatBitsToUint(fma(-integer_in(a_header), integer_in(b_header), INTEGER_BIAS));
 }
 
 // Only the last step rounds.
-Sum add_quantised_block(Sum total, Sum sum, uint a_header, uint b_header)
+Sum add_quantised_block(const Sum total, const Sum sum, const uint a_header, const uint b_header)
 {
     const float a_scale = uintBitsToFloat(a_header & ~LOW_HALF);
     precise const float value = fma(scaled_value(sum), a_scale, -INTEGER_BIAS * a_scale);

@@ -17,7 +17,7 @@ Output first_part()
 }
 
 // No part has wrapped, unless D is meant to.
-Sum4 add_parts(uint row, uint column, uint count)
+Sum4 add_parts(const uint row, const uint column, const uint count)
 {
     Output part = first_part();
     Sum4 sums = Sum4(0);
@@ -37,7 +37,7 @@ Sum4 add_parts(uint row, uint column, uint count)
 }
 
 // Alpha times the sum of a scaled product's parts. The device may have flushed tiny ones.
-float scale_total(uint row, uint column, float total)
+float scale_total(const uint row, const uint column, const float total)
 {
     if (is_sound(total)) {
         precise const float result = call.alpha * total;

@@ -72,13 +72,13 @@ uint group_lines(const Operand x)
     return x.k_contiguous ? 1 : x.run;
 }
 
-uint line_in_tile(const Operand x, uint owner_index, uint index)
+uint line_in_tile(const Operand x, const uint owner_index, const uint index)
 {
     return owned_line(owner_index, index, group_lines(x), x.tile_lines / x.part_lines);
 }
 
 // Element `index` of a run, as a factor whose other elements are zero.
-Factor element_of(uvec4 run, uint index)
+Factor element_of(const uvec4 run, const uint index)
 {
     const uint word = run[index / WORD_ELEMENTS];
     const uint place = index % WORD_ELEMENTS;
@@ -94,7 +94,7 @@ Factor element_of(uvec4 run, uint index)
 }
 
 // The same for a run that came straight from memory.
-Factor stored_element_of(const Operand x, uvec4 run, uint index, const Decoding how)
+Factor stored_element_of(const Operand x, const uvec4 run, const uint index, const Decoding how)
 {
 #if defined(DEQUANTISES) && defined(HAS_DOT_PRODUCTS)
     const uint word = multiplied_word(x.type, run, index / FACTOR_K, how);
@@ -107,12 +107,12 @@ Factor stored_element_of(const Operand x, uvec4 run, uint index, const Decoding 
     return element_of(run, index);
 }
 
-Address run_address(const Source from, uint line, uint k)
+Address run_address(const Source from, const uint line, const uint k)
 {
     return add(add(from.cursor, offset_along_k(from.x, k)), line_offsets[from.first_line + line]);
 }
 
-uvec4 load_run(const Source from, uint line, uint k)
+uvec4 load_run(const Source from, const uint line, const uint k)
 {
     if (!from.staged) {
         const Address at = run_address(from, line, k);
@@ -135,7 +135,7 @@ uvec4 load_run(const Source from, uint line, uint k)
 }
 
 // Files an element under its line and its k in the pass, which must arrive in ascending order.
-void keep_element(uint line, uint k, Factor element)
+void keep_element(const uint line, const uint k, const Factor element)
 {
     const uint slot = line * PASS_FACTORS + k / FACTOR_K;
 #ifdef HAS_DOT_PRODUCTS
@@ -148,7 +148,7 @@ void keep_element(uint line, uint k, Factor element)
 
 // Fills `factors` for the group of lines that starts at `line`, and the pass that starts at
 // `pass_k`.
-void load_group(const Source from, uint line, uint pass_k)
+void load_group(const Source from, const uint line, const uint pass_k)
 {
     const uint slot = from.first_line + line;
     const bool along_k = from.x.k_contiguous;
@@ -183,7 +183,7 @@ void load_group(const Source from, uint line, uint pass_k)
     }
 }
 
-void accumulate(uint row, uint column, uint factor)
+void accumulate(const uint row, const uint column, const uint factor)
 {
     const uint index = row * PART_N + column;
     const Factor of_a = factors[(A_LINES + row) * PASS_FACTORS + factor];
@@ -204,7 +204,7 @@ void accumulate(uint row, uint column, uint factor)
 #endif
 }
 
-void stream_past(const Source held, const Source streamed, uint pass_k)
+void stream_past(const Source held, const Source streamed, const uint pass_k)
 {
     const bool streams_a = streamed.first_line == A_LINES;
     [[unroll]] for (uint line = 0; line < held.x.part_lines; line += group_lines(held.x)) {
@@ -246,7 +246,7 @@ void finish_block()
 }
 
 #ifdef HAS_ZERO_POINTS
-uint zero_point(const Operand x, uint owner_index, uint line)
+uint zero_point(const Operand x, const uint owner_index, const uint line)
 {
     const uint byte = load_zero(x, line_in_tile(x, owner_index, line), 0);
     return x.type == TG_TYPE_S8 ? uint(bitfieldExtract(int(byte), 0, int(BYTE_BITS))) : byte;
@@ -292,7 +292,7 @@ void clear_sums()
 #endif
 }
 
-void store_subtile(uint subtile)
+void store_subtile(const uint subtile)
 {
     const uint column_group = B_K_CONTIGUOUS ? 1 : B_RUN;
     const uint slice = owner.slice / SUBGROUP_SLICES;

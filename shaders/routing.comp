@@ -29,26 +29,26 @@ call;
 #include "formats.glsl"
 #include "scratch.glsl"
 
-Address element_in(Address array, uint index, uint bytes)
+Address element_in(const Address array, const uint index, const uint bytes)
 {
     return add(array, multiply(index, bytes));
 }
 
 // A negative id is past the last expert too. Indices are clamped here and below, because lavapipe
 // makes loads in code that no lane runs.
-uint expert_of(uint choice)
+uint expert_of(const uint choice)
 {
     return load_input(element_in(call.ids, min(choice, call.choices - 1), WORD_BYTES), WORD_BYTES)
         .x;
 }
 
-void store_word(Address array, uint index, uint word)
+void store_word(const Address array, const uint index, const uint word)
 {
     store(element_in(array, index, WORD_BYTES), WORD_BYTES, uvec4(word));
 }
 
 // Each thread takes a stretch of the choices, so positions follow their order with no atomics.
-void sort(uint expert)
+void sort(const uint expert)
 {
     const uint thread = gl_LocalInvocationIndex;
     const uint stretch = (call.choices - 1) / THREADS + 1;
@@ -82,7 +82,7 @@ void sort(uint expert)
     }
 }
 
-Address grouped_row(uint choice, uint element_bytes)
+Address grouped_row(const uint choice, const uint element_bytes)
 {
     const uint position =
         load_input(element_in(call.positions, min(choice, call.choices - 1), WORD_BYTES),
@@ -93,19 +93,20 @@ Address grouped_row(uint choice, uint element_bytes)
                                        call.grouped_leading_dimension, element_bytes));
 }
 
-Address callers_row(uint row)
+Address callers_row(const uint row)
 {
     return add(call.callers, offset_of(row, 0, call.callers_leading_dimension, call.element_bytes));
 }
 
-void copy_pieces(Address from, Address to, uint begin, uint end, uint bytes)
+void copy_pieces(const Address from, const Address to, const uint begin, const uint end,
+                 const uint bytes)
 {
     for (uint i = begin + gl_LocalInvocationIndex; i < end; i += THREADS) {
         store(element_in(to, i, bytes), bytes, load_input(element_in(from, i, bytes), bytes));
     }
 }
 
-void copy_row(Address from, Address to)
+void copy_row(const Address from, const Address to)
 {
     const uint vector_elements = VECTOR_BYTES / call.element_bytes;
     const uint vectors = (from.x | to.x) % VECTOR_BYTES == 0 ? call.columns / vector_elements : 0;
@@ -113,7 +114,7 @@ void copy_row(Address from, Address to)
     copy_pieces(from, to, vectors * vector_elements, call.columns, call.element_bytes);
 }
 
-void move_row(uint choice)
+void move_row(const uint choice)
 {
     if (expert_of(choice) < call.experts) {
         const Address grouped = grouped_row(choice, call.element_bytes);
@@ -123,7 +124,7 @@ void move_row(uint choice)
     }
 }
 
-void sum_element(uint token, uint column)
+void sum_element(const uint token, const uint column)
 {
     const uint weight_bytes = type_bytes(call.weight_type);
     float sum = 0.0;

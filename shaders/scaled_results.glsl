@@ -3,23 +3,23 @@
 
 #include "wide_floats.glsl"
 
-float whole_scale(const Operand x, uint line)
+float whole_scale(const Operand x, const uint line)
 {
     return has_whole_scales(x) ? scale_of(x, load_scale(x, line, 0)) : 1.0;
 }
 
-Wide block_scale(const Operand x, uint k)
+Wide block_scale(const Operand x, const uint k)
 {
     return widen(has_block_scales(x) ? scale_of(x, load_scale(x, 0, k)) : 1.0);
 }
 
-Wide block_offset(const Operand b, uint k)
+Wide block_offset(const Operand b, const uint k)
 {
     return SUMS_ROWS ? block_scale(offsets_of(b), k) : widen(0.0);
 }
 
 // An element of the first line, less any zero point.
-float stored_value(const Operand x, uint k)
+float stored_value(const Operand x, const uint k)
 {
     const uint skipped = is_weights(x.type) ? k % (WORD_BITS / stored_bits(x.type)) : 0;
     const uint bits = load_input(add(x.start, offset_along_k(x, k - skipped)),
@@ -79,7 +79,7 @@ Wide total_again(const Operand a, const Operand b, const Tile tile)
 
 // It has the bits that f32 gives wherever that is sound, and depends on the element's own row and
 // column alone, as batch invariance needs.
-float scale_widely(Tile tile, uint row, uint column, float sum)
+float scale_widely(Tile tile, uint row, uint column, const float sum)
 {
     tile.row += row;
     tile.column += column;
@@ -94,7 +94,8 @@ float scale_widely(Tile tile, uint row, uint column, float sum)
 }
 
 // For `width` adjacent columns of a tile, of which the first `count` are inside D.
-Sum4 scale_results(const Tile tile, uint row, uint column, uint width, uint count, Sum4 sums)
+Sum4 scale_results(const Tile tile, const uint row, const uint column, const uint width,
+                   const uint count, Sum4 sums)
 {
     const Operand a = operand_a(tile);
     const Operand b = operand_b(tile);

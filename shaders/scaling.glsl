@@ -14,7 +14,8 @@ bool has_whole_scales(const Operand x)
 
 // In an array of scales or zeros, the record for a line of the tile and a k of the matrix. Beyond
 // the last line it gives that one's, so no load needs a condition.
-Address record_of(const Operand x, Address array, uint type, uint line, uint k)
+Address record_of(const Operand x, const Address array, const uint type, const uint line,
+                  const uint k)
 {
     const uint row = block_of(x.line + min(line, x.lines_left - 1), x.blocks.lines);
     const Address start = add(array, multiply(row, block_row_bytes(type, x.blocks.depth)));
@@ -22,11 +23,12 @@ Address record_of(const Operand x, Address array, uint type, uint line, uint k)
 }
 
 // Its bits. Beyond the end of K it rereads the last block.
-uint load_for_block(const Operand x, Address array, uint type, uint line, uint k)
+uint load_for_block(const Operand x, const Address array, const uint type, const uint line,
+                    const uint k)
 {
     const uint inside = min(k, call.k - 1);
     const Address record = record_of(x, array, type, line, inside);
-    if (type == TG_TYPE_S8_F16) {
+    if (HAS_TWO_LEVELS && type == TG_TYPE_S8_F16) {
         const Address byte = add(record, 2 + block_of(inside % SUPERBLOCK, x.blocks.depth));
         return load_input(record, 2).x | load_input(byte, 1).x << HALF_BITS;
     }
@@ -34,24 +36,27 @@ uint load_for_block(const Operand x, Address array, uint type, uint line, uint k
 }
 
 // As bits, so that nothing waits for the load until scale_of.
-uint load_scale(const Operand x, uint line, uint k)
+uint load_scale(const Operand x, const uint line, const uint k)
 {
-    return load_for_block(x, x.blocks.scales, x.blocks.scale_type, line, k);
+    return HAS_SCALES ? load_for_block(x, x.blocks.scales, x.blocks.scale_type, line, k) : 0;
 }
 
-float scale_of(const Operand x, uint bits)
+float scale_of(const Operand x, const uint bits)
 {
     return decode_scale(x.blocks.scale_type, bits);
 }
 
-uint load_zero(const Operand x, uint line, uint k)
+uint load_zero(const Operand x, const uint line, const uint k)
 {
-    return x.blocks.has_zeros ? load_for_block(x, x.blocks.zeros, TG_TYPE_U8, line, k) : 0;
+    return (A_HAS_ZEROS || B_HAS_ZEROS) && x.blocks.has_zeros
+               ? load_for_block(x, x.blocks.zeros, TG_TYPE_U8, line, k)
+               : 0;
 }
 
 // As Decoding has them, for a run that starts at a multiple of its length `run`. That `k` is inside
 // the matrix, and `nibbles` is where its line has `nibbles_k`.
-uint load_high_bits(uint type, Address nibbles, uint nibbles_k, uint k, uint run)
+uint load_high_bits(const uint type, const Address nibbles, const uint nibbles_k, const uint k,
+                    const uint run)
 {
     const uint VECTOR_NIBBLES = 2 * VECTOR_BYTES;
     const uint bits = max(high_bits(type), 1), word_codes = WORD_BITS / bits;
@@ -63,10 +68,10 @@ uint load_high_bits(uint type, Address nibbles, uint nibbles_k, uint k, uint run
 
 // For a run that starts at a line of the tile and a k of the matrix, either of which may be
 // outside.
-uint load_extra(const Operand x, uint line, uint k)
+uint load_extra(const Operand x, const uint line, const uint k)
 {
     const uint WORD_NIBBLES = 2 * WORD_BYTES;
-    if (high_bits(x.type) == 0) {
+    if (!HAS_HIGH_BITS || high_bits(x.type) == 0) {
         return load_zero(x, line, k);
     }
     const Address nibbles = add(x.start, offset_in(x, min(line, x.lines_left - 1), 0));
@@ -74,16 +79,17 @@ uint load_extra(const Operand x, uint line, uint k)
 }
 
 // With the operand's scale and offset, if it has those and they are `wanted`.
-Decoding with_scales(uint extra, const Operand x, uint line, uint k, bool wanted)
+Decoding with_scales(const uint extra, const Operand x, const uint line, const uint k,
+                     const bool wanted)
 {
     const bool has_scale = wanted && x.blocks.scale_type != TG_TYPE_NONE;
-    const bool has_offset = has_scale && B_OFFSET_TYPE != TG_TYPE_NONE;
     return Decoding(extra, has_scale ? load_scale(x, line, k) : 0,
-                    has_offset ? load_scale(offsets_of(x), line, k) : 0);
+                    B_OFFSET_TYPE != TG_TYPE_NONE && has_scale ? load_scale(offsets_of(x), line, k)
+                                                               : 0);
 }
 
 // The scale of an operand that has no block scales is ignored.
-Sum add_block(Sum total, Sum sum, float a_scale, float b_scale)
+Sum add_block(const Sum total, const Sum sum, const float a_scale, const float b_scale)
 {
     precise const float scale =
         (A_BLOCK_K != WHOLE ? a_scale : 1.0) * (B_BLOCK_K != WHOLE ? b_scale : 1.0);
@@ -91,7 +97,7 @@ Sum add_block(Sum total, Sum sum, float a_scale, float b_scale)
 }
 
 // Adds what two slices of K came to.
-Sum add_slices(Sum x, Sum y)
+Sum add_slices(const Sum x, const Sum y)
 {
     return BLOCK_K != WHOLE ? scaled_sum(scaled_value(x) + scaled_value(y)) : x + y;
 }

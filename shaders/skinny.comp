@@ -27,7 +27,7 @@
 layout(constant_id = TG_ID_SLICES_ADJACENT) const bool SLICES_ADJACENT = true;
 
 // As add_slices does for two.
-Sum add_subgroup(Sum sum)
+Sum add_subgroup(const Sum sum)
 {
     return BLOCK_K != WHOLE ? scaled_sum(subgroupAdd(scaled_value(sum))) : subgroupAdd(sum);
 }

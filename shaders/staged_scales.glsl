@@ -9,7 +9,7 @@ const uint B_SCALES = SCALE_FETCHES;
 uint fetched_scales[2 * SCALE_FETCHES];
 
 // The word of a stage at which a span's scales start.
-uint staged_scale(const Operand x, uint span)
+uint staged_scale(const Operand x, const uint span)
 {
     return x.blocks.stage_start + span * x.tile_lines;
 }
@@ -25,19 +25,19 @@ uint scale_fetches(const Operand x)
 }
 
 // A line and a span. Neighbouring threads take spans of one line, as they lie in memory.
-uvec2 locate_scale(uint index)
+uvec2 locate_scale(const uint index)
 {
     const uint scale = index * THREADS + gl_LocalInvocationIndex;
     return uvec2(scale / SPANS, scale % SPANS);
 }
 
 // False for threads left over in the last turn.
-bool is_staged_scale(const Operand x, uint index)
+bool is_staged_scale(const Operand x, const uint index)
 {
     return x.tile_lines * SPANS % THREADS == 0 || locate_scale(index).x < x.tile_lines;
 }
 
-void fetch_scales(const Operand x, uint first_slot)
+void fetch_scales(const Operand x, const uint first_slot)
 {
     [[unroll]] for (uint i = 0; i < scale_fetches(x); i++) {
         const uvec2 at = locate_scale(i);
@@ -46,7 +46,7 @@ void fetch_scales(const Operand x, uint first_slot)
 }
 
 // A span beyond the end of K sums to zero, which an infinite scale would spoil.
-void stage_scales(const Operand x, uint first_slot, uint stage, uint k_left)
+void stage_scales(const Operand x, const uint first_slot, const uint stage, const uint k_left)
 {
     [[unroll]] for (uint i = 0; i < scale_fetches(x); i++) {
         const uvec2 at = locate_scale(i);

@@ -24,10 +24,10 @@ uint own_slice();
 
 // Adds the product of SPAN_K from `k` of the staged tiles to the sums. `stage` is the word at which
 // the stage starts.
-void multiply_span(const Operand a, const Operand b, uint stage, uint k);
+void multiply_span(const Operand a, const Operand b, const uint stage, const uint k);
 
 // Moves the sums into the totals. Each operand's scales start at the word given, one for each line.
-void finish_staged_block(const Operand a, const Operand b, uint a_first, uint b_first);
+void finish_staged_block(const Operand a, const Operand b, const uint a_first, const uint b_first);
 
 uvec4 fetched[A_FETCHES + B_FETCHES];
 // No vector of weights is in two blocks.
@@ -49,12 +49,13 @@ uint row_vectors(const Operand x)
     return (x.k_contiguous ? TILE_K : x.tile_lines) / fetch_elements(x);
 }
 
-Fetch locate_fetch(const Operand x, uint index)
+Fetch locate_fetch(const Operand x, const uint index)
 {
-    const uint vectors = x.tile_lines * TILE_K / fetch_elements(x);
+    const uint elements = fetch_elements(x), in_row = row_vectors(x);
+    const uint vectors = x.tile_lines * TILE_K / elements;
     const uint vector = index * THREADS + gl_LocalInvocationIndex;
-    const uint major = vector / row_vectors(x);
-    const uint minor = vector % row_vectors(x) * fetch_elements(x);
+    const uint major = vector / in_row;
+    const uint minor = vector % in_row * elements;
     return Fetch(x.k_contiguous ? major : minor, x.k_contiguous ? minor : major,
                  (index + 1) * THREADS <= vectors || vector < vectors);
 }
@@ -64,12 +65,12 @@ bool is_aligned(const Operand x)
     return ALIGNED || is_weights(x.type);
 }
 
-uint load_element(const Operand x, Address from, uint index)
+uint load_element(const Operand x, const Address from, const uint index)
 {
     return load_input(add(from, index * stored_bytes(x)), stored_bytes(x)).x;
 }
 
-uvec4 load_vector(const Operand x, Address from)
+uvec4 load_vector(const Operand x, const Address from)
 {
     if (is_aligned(x)) {
         return gather_input(from, x.fetch_bytes);
@@ -82,7 +83,7 @@ uvec4 load_vector(const Operand x, Address from)
     return vector;
 }
 
-Address fetch_offset(const Operand x, uint index)
+Address fetch_offset(const Operand x, const uint index)
 {
     const Fetch fetch = locate_fetch(x, index);
     return offset_in(x, fetch.line, fetch.k);
@@ -90,9 +91,9 @@ Address fetch_offset(const Operand x, uint index)
 
 // When the threads cover whole rows, a thread's fetches lie a distance apart that is the same for
 // all threads, so one offset serves them all.
-Address fetch_address(const Operand x, uint index)
+Address fetch_address(const Operand x, const uint index)
 {
-    if (THREADS % row_vectors(x) != 0 || !FETCHES_AHEAD) {
+    if (!FETCHES_AHEAD || THREADS % row_vectors(x) != 0) {
         return add(x.start, fetch_offset(x, index));
     }
     const uint rows = index * THREADS / row_vectors(x);
@@ -109,7 +110,7 @@ bool fetches_whole(const Operand x)
                                             x.leading_dimension, stored_bytes(x))));
 }
 
-uint near_offset(const Operand x, uint index)
+uint near_offset(const Operand x, const uint index)
 {
     const Fetch fetch = locate_fetch(x, index);
     const uvec2 at = in_memory_order(x, fetch.line, fetch.k);
@@ -122,7 +123,7 @@ bool are_tiles_whole;
 uint first_near_offsets[2]; // Of this thread's first vector of A, and of B.
 #define first_near_offset(x) first_near_offsets[min(x.first_fetch, 1)]
 
-Address near_address(const Operand x, uint index)
+Address near_address(const Operand x, const uint index)
 {
     if (THREADS % row_vectors(x) != 0) {
         return add(x.start, near_offset(x, index));
@@ -145,7 +146,7 @@ void fetch_whole_tile(const Operand x)
 // How many of a vector's elements may be read. The padding of weights may: any bits there
 // dequantise to something finite (if prescaled in 16 bits, within the limit on scales), and meet a
 // zero of A.
-uint count_inside(const Operand x, const Fetch fetch, uint k_left)
+uint count_inside(const Operand x, const Fetch fetch, const uint k_left)
 {
     const bool starts_inside = fetch.exists && fetch.line < x.lines_left && fetch.k < k_left;
     const uint to_edge = x.k_contiguous ? k_left - fetch.k : x.lines_left - fetch.line;
@@ -155,7 +156,7 @@ uint count_inside(const Operand x, const Fetch fetch, uint k_left)
 }
 
 // Leaves the vectors that the edge cuts short to stage_cut_vectors.
-void fetch_edge_tile(const Operand x, uint k_left)
+void fetch_edge_tile(const Operand x, const uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches && x.origin == MATRIX; i++) {
         const uint slot = x.first_fetch + i;
@@ -170,7 +171,7 @@ void fetch_edge_tile(const Operand x, uint k_left)
 Pixel fetched_windows[A_FETCHES];
 
 // An aligned vector lies within one tap. Otherwise each element finds its own.
-void fetch_from_images(const Operand x, uint k_left)
+void fetch_from_images(const Operand x, const uint k_left)
 {
     const uint piece = ALIGNED ? fetch_elements(x) : 1;
     [[unroll]] for (uint element = 0; element < fetch_elements(x); element += piece) {
@@ -200,7 +201,7 @@ void fetch_from_images(const Operand x, uint k_left)
 #ifdef NETWORK
 // A layer's columns are padded to whole vectors, so every load can be one. Lines past the edge
 // repeat the last.
-void fetch_layer(const Operand x, uint k_left)
+void fetch_layer(const Operand x, const uint k_left)
 {
     const uint last_k = (k_left - 1) / fetch_elements(x) * fetch_elements(x);
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
@@ -213,7 +214,7 @@ void fetch_layer(const Operand x, uint k_left)
 }
 
 // The padding may hold NaN.
-void clear_layer_past_k(const Operand x, uint k_left)
+void clear_layer_past_k(const Operand x, const uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         [[unroll]] for (uint word = 0; word < VECTOR_BYTES / WORD_BYTES; word++) {
@@ -243,7 +244,7 @@ layout(constant_id = TG_ID_EDGE_COMES_FIRST) const bool EDGE_COMES_FIRST = false
 
 // What only some threads use comes first. Otherwise RADV makes the others wait for all their loads,
 // in case an old one lands in the same register.
-void fetch_tiles(const Operand a, const Operand b, uint k_left)
+void fetch_tiles(const Operand a, const Operand b, const uint k_left)
 {
     fetch_scales(a, A_SCALES);
 #ifdef TAKES_OFFSETS
@@ -284,7 +285,7 @@ void fetch_tiles(const Operand a, const Operand b, uint k_left)
 
 // Fills in cut vectors an element at a time, over the zeros that this same thread staged for them.
 // They are rare, and going straight to shared memory lets these loops stay rolled.
-void stage_cut_vectors(const Operand x, uint stage, uint k_left)
+void stage_cut_vectors(const Operand x, const uint stage, const uint k_left)
 {
     [[dont_unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -303,7 +304,7 @@ void stage_cut_vectors(const Operand x, uint stage, uint k_left)
 }
 
 // What lies past the end of K may decode to an infinity, which A's zeros would not cancel.
-void clear_past_k(const Operand x, uint stage, uint k_left)
+void clear_past_k(const Operand x, const uint stage, const uint k_left)
 {
     [[dont_unroll]] for (uint i = 0; i < x.fetches * fetch_elements(x); i++) {
         const Fetch fetch = locate_fetch(x, i / fetch_elements(x));
@@ -327,7 +328,7 @@ uint staged_word_of(const Operand x, const Fetch fetch)
     return staged_word(x, line, fetch.k);
 }
 
-void stage_tile(const Operand x, uint stage, uint k_left)
+void stage_tile(const Operand x, const uint stage, const uint k_left)
 {
     [[unroll]] for (uint i = 0; i < x.fetches; i++) {
         const Fetch fetch = locate_fetch(x, i);
@@ -351,7 +352,7 @@ void stage_tile(const Operand x, uint stage, uint k_left)
 #endif
 }
 
-void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
+void stage_tiles(const Operand a, const Operand b, const uint stage, const uint k_left)
 {
 #ifdef QUANTISES
     stage_tile(b, stage, k_left);
@@ -376,7 +377,7 @@ void stage_tiles(const Operand a, const Operand b, uint stage, uint k_left)
 }
 
 // The operands have already moved on to the next tiles, and `k_left` counts from there.
-void multiply_stage(Operand a, const Operand b, uint stage, uint k_left)
+void multiply_stage(Operand a, const Operand b, const uint stage, const uint k_left)
 {
     a.stage_start += a.origin == RESIDENT ? (a.k - TILE_K) / WORD_ELEMENTS : 0;
     uint taken = 0;
@@ -391,7 +392,7 @@ void multiply_stage(Operand a, const Operand b, uint stage, uint k_left)
 }
 
 // Sums over [k, k_end). The whole workgroup calls it, and may then reuse the scratch memory.
-void multiply_staged(Operand a, Operand b, uint k, uint k_end)
+void multiply_staged(Operand a, Operand b, const uint k, const uint k_end)
 {
     if (k >= k_end) {
         return;

@@ -11,10 +11,10 @@ const uint OWNER_SUBTILE_ROWS = SUBTILE_ROWS / OWNERS_M;
 const uint STORED_SLICES = SLICES / SUBGROUP_SLICES;
 
 // Stores this owner's rows of the subtile at subtile_index.
-void store_subtile(uint subtile);
+void store_subtile(const uint subtile);
 
 // The word of scratch memory for row `part_row` of a part, and a column of the tile.
-uint subtile_index(uint slice, uint owner_m, uint part_row, uint column)
+uint subtile_index(const uint slice, const uint owner_m, const uint part_row, const uint column)
 {
     const uint row = owner_m * OWNER_SUBTILE_ROWS + part_row % OWNER_SUBTILE_ROWS;
     return (slice * SUBTILE_ROWS + row) * SUBTILE_PITCH + column;
@@ -25,7 +25,7 @@ const uint MOST_SERIAL_SLICES = 16;
 const uint SERIAL_SLICES = STORED_SLICES < MOST_SERIAL_SLICES ? STORED_SLICES : MOST_SERIAL_SLICES;
 
 // The whole workgroup calls this. `first` is the word at which the first slice starts.
-void fold_slices(uint first)
+void fold_slices(const uint first)
 {
     const uint slice_words = SUBTILE_ROWS * SUBTILE_PITCH;
     const uint kept_words = SERIAL_SLICES * slice_words;
@@ -40,7 +40,7 @@ void fold_slices(uint first)
 }
 
 // Adds up the slices, always in the same order.
-Sum4 read_subtile(uint first, uint width)
+Sum4 read_subtile(const uint first, const uint width)
 {
     Sum4 sums = Sum4(0);
     for (uint slice = 0; slice < SERIAL_SLICES; slice++) {
@@ -52,7 +52,7 @@ Sum4 read_subtile(uint first, uint width)
     return sums;
 }
 
-void finish_subtile(const Tile tile, uint subtile, uint row_group)
+void finish_subtile(const Tile tile, const uint subtile, const uint row_group)
 {
     const uint width = RESULT_N % QUAD == 0 ? QUAD : GATED ? 2 : 1;
     const uint row_quads = RESULT_N / width;
@@ -94,7 +94,7 @@ void finish_subtile(const Tile tile, uint subtile, uint row_group)
 
 // Adds the finished subtile's columns to the tile's row of the workspace. Each has one thread
 // throughout.
-void sum_columns(const Tile tile, uint subtile)
+void sum_columns(const Tile tile, const uint subtile)
 {
     const uint columns = min(TILE_N, call.n - tile.column);
     for (uint column = gl_LocalInvocationIndex; column < columns; column += THREADS) {
@@ -109,7 +109,7 @@ void sum_columns(const Tile tile, uint subtile)
 }
 
 // The whole workgroup calls this. `row_group` is the `group` of owned_line for the rows of a part.
-void write_tile_in_subtiles(const Tile tile, uint row_group)
+void write_tile_in_subtiles(const Tile tile, const uint row_group)
 {
     const uint subtile_count = TILE_M / SUBTILE_ROWS;
     uint subtile = 0;

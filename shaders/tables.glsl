@@ -6,7 +6,7 @@
 const int IQ4_VALUES[TG_TABLE_VALUES] = {TG_IQ4_VALUES};
 const float NF4_VALUES[TG_TABLE_VALUES] = {TG_NF4_VALUES};
 
-float e2m1_value(uint code)
+float e2m1_value(const uint code)
 {
     const uint DOUBLED_MAGNITUDES = 0xC8643210u; // A nibble for each.
     const uint SIGN = 8;
@@ -16,7 +16,7 @@ float e2m1_value(uint code)
 }
 
 // Four values as bytes.
-int iq4_word(uint first)
+int iq4_word(const uint first)
 {
     int word = 0;
     [[unroll]] for (uint i = 0; i < WORD_BYTES; i++) {
@@ -25,7 +25,7 @@ int iq4_word(uint first)
     return word;
 }
 
-float iq4_value(uint code)
+float iq4_value(const uint code)
 {
     const bool is_odd_word = (code & WORD_BYTES) != 0;
     const int lower = is_odd_word ? iq4_word(WORD_BYTES) : iq4_word(0);
@@ -35,7 +35,7 @@ float iq4_value(uint code)
 }
 
 // Each bit of the code halves the values that are left.
-float nf4_value(uint code)
+float nf4_value(const uint code)
 {
     float values[TG_TABLE_VALUES] = NF4_VALUES;
     [[unroll]] for (uint bit = NIBBLE_BITS; bit > 0; bit--) {
@@ -47,7 +47,7 @@ float nf4_value(uint code)
     return values[0];
 }
 
-float table_value(uint type, uint code)
+float table_value(const uint type, const uint code)
 {
     return type == TG_TYPE_E2M1  ? e2m1_value(code)
            : type == TG_TYPE_IQ4 ? iq4_value(code)

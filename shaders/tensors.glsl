@@ -38,7 +38,7 @@ struct Window {
 
 // The driver moves whole vectors only where it can prove their alignment, so this spells it out.
 // The rounding changes nothing unless there is one row, whose leading dimension is given as 0.
-uint aligned_stride(uint leading_dimension, uint row_length, uint vector_elements)
+uint aligned_stride(const uint leading_dimension, const uint row_length, const uint vector_elements)
 {
     const uint low_bits = vector_elements - 1;
     return (max(leading_dimension, row_length) + low_bits) & ~low_bits;

@@ -20,7 +20,7 @@ uvec2 place_in_grid()
     return uvec2(top + index % height, index / height);
 }
 
-uint group_offset(uint group, uint least, uint most)
+uint group_offset(const uint group, const uint least, const uint most)
 {
     const uint offset =
         load_input(add(address_of(GROUP_OFFSETS), group * WORD_BYTES), WORD_BYTES).x;
@@ -29,7 +29,7 @@ uint group_offset(uint group, uint least, uint most)
 
 // The bisection that tg_row_slots describes. With fewer rows than that has slots, each row is a
 // slot.
-Tile locate_in_groups(uint slot, uint column)
+Tile locate_in_groups(const uint slot, const uint column)
 {
     const bool by_row = call.m < call.m / TILE_M + call.group_count;
     uint group = 0;

@@ -8,19 +8,19 @@ struct Wide {
 
 // Whether f32 arithmetic cannot have lost `x`, or a part of it that matters. A block whose scales
 // underflow loses under 2^-87, which is less than a rounding of the least such number.
-bool is_sound(float x)
+bool is_sound(const float x)
 {
     const uint LEAST_EXPONENT = F32_BIAS - 60, MOST_EXPONENT = F32_BIAS + 126;
     const uint exponent = (floatBitsToUint(x) & ~F32_SIGN) >> F32_FRACTION_BITS;
     return exponent - LEAST_EXPONENT <= MOST_EXPONENT - LEAST_EXPONENT;
 }
 
-bool is_zero_or_not_finite(float x)
+bool is_zero_or_not_finite(const float x)
 {
     return (floatBitsToUint(x) & ~F32_SIGN) - 1 >= F32_INFINITY - 1;
 }
 
-Wide widen(float x, int exponent)
+Wide widen(const float x, int exponent)
 {
     const int BELOW_ALL = -4096; // So that a sum is never aligned to a zero.
     const uint bits = floatBitsToUint(x);
@@ -33,18 +33,18 @@ Wide widen(float x, int exponent)
                                     : Wide(uintBitsToFloat(fraction), exponent);
 }
 
-Wide widen(float x)
+Wide widen(const float x)
 {
     return widen(x, 0);
 }
 
-Wide times(Wide x, Wide y)
+Wide times(const Wide x, const Wide y)
 {
     precise const float product = x.fraction * y.fraction;
     return widen(product, x.exponent + y.exponent);
 }
 
-Wide plus(Wide x, Wide y)
+Wide plus(const Wide x, const Wide y)
 {
     const int NEGLIGIBLE = -64;
     const int top = max(x.exponent, y.exponent);
@@ -54,7 +54,7 @@ Wide plus(Wide x, Wide y)
     return widen(sum, top);
 }
 
-float narrow(Wide x)
+float narrow(const Wide x)
 {
     const int MOST_EXPONENT = int(F32_INFINITY >> F32_FRACTION_BITS), LONGEST_SHIFT = 31;
     const uint bits = floatBitsToUint(x.fraction);
