@@ -31,6 +31,8 @@ tilegemm_add_tool_library(tilegemm_conformance
   transfer_launch.c
   tuned_cases.c)
 target_link_libraries(tilegemm_conformance PUBLIC tilegemm_cli tilegemm_inspect)
+# The reference takes much of a check's time, in loops that vectorise.
+set_source_files_properties(reference.c PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 if(TILEGEMM_HAS_CUDA)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/transfer)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { QUANTISED_BLOCK = 32 }; /* Elements of a row of A. */
+enum { RUN = 128 };            /* Elements of a line that are decoded together. */
 
 double reference_load(tg_type type, const void *elements, int64_t index)
 {
@@ -169,15 +170,25 @@ static sum plus_basic_terms(sum total, const reference_product *product, const l
         const block of_b = block_at(b, first);
         const double scale = of_a.scale * of_b.scale;
         total.any_range &= !is_subnormal(of_a.scale) && !is_subnormal(of_b.scale);
-        for (int64_t k = first; k < end; k++) {
-            const double left = stored(a, k) - of_a.zero;
-            const double right = (stored(b, k) - of_b.zero) * scale;
-            add_product(&total, left, right);
-            total.lost += shortcuts ? factors_error(shortcuts, problem->a_type, left, right) : 0;
-            if (shortcuts & TG_ALLOW_QUANTISED_A) {
-                step = k % QUANTISED_BLOCK == 0 ? quantisation_step(a, k, problem->k) : step;
-                total.lost += fabs(right * remainder(left, step));
-                total.may_be_anything |= isinf(step);
+        for (int64_t k = first; k < end; k += RUN) {
+            const int count = end - k < RUN ? (int)(end - k) : RUN;
+            double left[RUN];
+            double right[RUN];
+            stored_run(a, k, count, left);
+            stored_run(b, k, count, right);
+            for (int i = 0; i < count; i++) {
+                left[i] -= of_a.zero;
+                right[i] = (right[i] - of_b.zero) * scale;
+            }
+            add_products(&total, left, right, count);
+            for (int i = 0; shortcuts && i < count; i++) {
+                total.lost += factors_error(shortcuts, problem->a_type, left[i], right[i]);
+                if (shortcuts & TG_ALLOW_QUANTISED_A) {
+                    const bool starts_block = (k + i) % QUANTISED_BLOCK == 0;
+                    step = starts_block ? quantisation_step(a, k + i, problem->k) : step;
+                    total.lost += fabs(right[i] * remainder(left[i], step));
+                    total.may_be_anything |= isinf(step);
+                }
             }
         }
         if (narrowly) {

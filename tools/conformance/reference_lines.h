@@ -83,6 +83,29 @@ static inline double stored(const line *input, int64_t k)
                : load(input->type, input->elements, input->first + k * input->step);
 }
 
+static inline void load_each(tg_type type, const line *input, int64_t k, int count, double *values)
+{
+    for (int i = 0; i < count; i++) {
+        values[i] = load(type, input->elements, input->first + (k + i) * input->step);
+    }
+}
+
+/* The same for `count` elements from `k` on. The usual types get loops with no choice in them. */
+static inline void stored_run(const line *input, int64_t k, int count, double *values)
+{
+    switch (input->type) {
+    case TG_TYPE_F16: load_each(TG_TYPE_F16, input, k, count, values); break;
+    case TG_TYPE_BF16: load_each(TG_TYPE_BF16, input, k, count, values); break;
+    case TG_TYPE_F32: load_each(TG_TYPE_F32, input, k, count, values); break;
+    case TG_TYPE_S8: load_each(TG_TYPE_S8, input, k, count, values); break;
+    case TG_TYPE_U8: load_each(TG_TYPE_U8, input, k, count, values); break;
+    default:
+        for (int i = 0; i < count; i++) {
+            values[i] = stored(input, k + i);
+        }
+    }
+}
+
 static inline double of_block(const line *input, tg_type type, const unsigned char *array,
                               int64_t k, double none)
 {

@@ -32,17 +32,25 @@ static inline int lowest_bit(double term)
 static inline void add_product(sum *total, double left, double right)
 {
     const double term = left * right;
-    if (term == 0) {
-        return;
-    }
+    const bool counts = term != 0; /* Zeros come at random, so nothing branches on them. */
     total->value += term;
     total->magnitude += fabs(term);
-    total->terms++;
-    if (fabs(left) < FLT_MIN || fabs(right) < FLT_MIN) {
+    total->terms += counts;
+    if (counts & ((fabs(left) < FLT_MIN) | (fabs(right) < FLT_MIN))) {
         total->flushable += fabs(term);
     }
-    const int grid = lowest_bit(term);
+    const int grid = lowest_bit(counts ? term : DBL_MAX);
     total->grid = grid < total->grid ? grid : total->grid;
+}
+
+/* On a copy, which can stay in registers. */
+static inline void add_products(sum *total, const double *left, const double *right, int count)
+{
+    sum copy = *total;
+    for (int i = 0; i < count; i++) {
+        add_product(&copy, left[i], right[i]);
+    }
+    *total = copy;
 }
 
 /* The same where one factor is an earlier result, and so may lie anywhere in its range. */
