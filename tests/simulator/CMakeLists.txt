@@ -40,6 +40,9 @@ endfunction()
 simulator_add_driver(simulated_cuda lib)
 target_compile_options(simulated_cuda PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>
                        $<$<BOOL:${TILEGEMM_HAS_MARCH_NATIVE}>:-march=native>)
+include(CheckIPOSupported) # A lane's access passes through four files.
+check_ipo_supported(RESULT inlines_across_files)
+set_target_properties(simulated_cuda PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${inlines_across_files})
 set(tested_driver simulated_cuda)
 
 # The sanitizers slow it about tenfold, so only its own tests get a copy that has them.
