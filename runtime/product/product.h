@@ -98,6 +98,11 @@ static inline bool tg_has_weights(const tg_product *product)
     return tg_are_weights(product->a.type, product->b.type);
 }
 
+static inline bool tg_has_zeros(const tg_product *product)
+{
+    return tg_is_present(&product->a_zeros) || tg_is_present(&product->b_zeros);
+}
+
 static inline bool tg_has_scales(const tg_product *product)
 {
     return tg_is_present(&product->a_scales) || tg_is_present(&product->b_scales);
@@ -113,8 +118,7 @@ static inline uint32_t tg_scale_depth(const tg_product *product)
 /* Of a product of 8-bit integers. */
 static inline bool tg_has_zero_points(const tg_product *product)
 {
-    return tg_type_is_integer(product->a.type) &&
-           (tg_is_present(&product->a_zeros) || tg_is_present(&product->b_zeros));
+    return tg_type_is_integer(product->a.type) && tg_has_zeros(product);
 }
 
 /* The basic formats are two inputs of one kind, or a 16-bit A and weights of 4 or 8 bits, with

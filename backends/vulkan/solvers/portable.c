@@ -105,6 +105,14 @@ static void offer(tg_query *query, preset base)
     }
 }
 
+/* Whether a thread keeps more than usual beside its sums: scales, zero points, or the addresses of
+ * a column-major A. */
+static bool holds_extras(const tg_product *product)
+{
+    return !tg_is_k_contiguous(&product->a) || tg_prescales(product) ||
+           tg_decodes_to_f32(product) || tg_has_zeros(product);
+}
+
 /* The largest parts are halved until their sums, and any totals, fit the registers. Factors of dot
  * products stay packed, which leaves room for totals beside the most sums. Tiny threads also
  * need room for each input's scales and for their fetches, and have none to count stages in. */
@@ -118,8 +126,10 @@ static preset leave_room(const tg_query *query, preset base)
     uint32_t most =
         TG_MIN(STAGED_THREAD_SUMS * (is_packed ? each : 1), tg_thread_sums(query->profile)) / each;
     if (tg_has_tiny_threads(query->profile)) {
-        most /= each * (query->product->a_scales.block[TG_AXIS_K] == TG_WHOLE ? 1 : 2);
-        most /= tg_prescales(query->product) ? 2 : 1;
+        const bool adjusts_a = query->product->a_scales.block[TG_AXIS_K] != TG_WHOLE ||
+                               tg_is_present(&query->product->a_zeros);
+        most /= each * (adjusts_a ? 2 : 1);
+        most /= holds_extras(query->product) ? 2 : 1;
         base.stages = 1;
         base.depth_bytes = TG_MIN(base.depth_bytes, TINY_FETCH_BYTES * base.owners_m / TG_QUAD);
     }
@@ -168,9 +178,11 @@ static void offer_for_network(tg_query *query)
     const uint32_t widest = tg_widest_layer(query->product);
     preset base = leave_room(query, (preset){THREAD_M, THREAD_N, 1, 1, DEPTH_BYTES, 0});
     base.stages = 0;
-    if (tg_architecture_of(query->profile)->unit->hoists_loads) {
+    if (tg_architecture_of(query->profile)->unit->hoists_loads ||
+        (!query->aligned && tg_thread_sums(query->profile) <= STAGED_THREAD_SUMS)) {
         base.thread_m /= 2;
     }
+    base.thread_n /= tg_has_tiny_threads(query->profile) ? 2 : 1; /* Each has its own address. */
     /* Short steps spare small threads registers, and keep a CPU's loop in its decoded cache. */
     const bool is_cpu = query->profile->kind == TG_KIND_CPU;
     base.depth_bytes = tg_thread_sums(query->profile) < STAGED_THREAD_SUMS || is_cpu

@@ -16,6 +16,7 @@ enum {
     GPU_THREADS = 128,
     GPU_THREAD_SUMS = 64,
     GPU_STEP_K = 4,
+    CROWDED_RUN = 8,
     UNSLICED_THREADS = 64,
     COALESCED_BYTES = 256, /* What neighbouring threads read together of the wide operand. */
     UNIT_WORKGROUPS = 3,   /* With so many, a compute unit has enough loads in flight. */
@@ -100,11 +101,32 @@ typedef struct sides {
     uint32_t block_k; /* That shares a scale. */
 } sides;
 
+static bool has_small_threads(const tg_profile *profile)
+{
+    return profile->kind != TG_KIND_CPU && tg_thread_sums(profile) <= GPU_THREAD_SUMS;
+}
+
+/* Each unaligned element takes a register and an address, for which small threads have little room.
+ * The budget of a compiler that hoists loads allows for them already. */
+static bool is_crowded_by_elements(const tg_query *query)
+{
+    return !query->aligned && has_small_threads(query->profile) &&
+           !tg_architecture_of(query->profile)->unit->hoists_loads;
+}
+
+/* The most elements of the wide operand that a thread takes together. */
+static uint32_t longest_run(const tg_query *query, sides x)
+{
+    const uint32_t vector = TG_VECTOR_BITS / x.bits;
+    return is_crowded_by_elements(query) ? TG_MIN(vector, CROWDED_RUN) : vector;
+}
+
 /* A step's vectors take as many registers as a small thread's sums could. */
 static uint32_t thread_sums(const tg_query *query)
 {
     const uint32_t most = tg_thread_sums(query->profile);
-    return (most >= GPU_THREAD_SUMS ? GPU_THREAD_SUMS : most / 2) /
+    return (most >= GPU_THREAD_SUMS && !is_crowded_by_elements(query) ? GPU_THREAD_SUMS
+                                                                      : most / 2) /
            tg_registers_per_accumulator(query->product, tg_register_block_k(query->product));
 }
 
@@ -113,9 +135,9 @@ static uint32_t thread_sums(const tg_query *query)
 static bool is_short_of_registers(const tg_query *query)
 {
     const tg_product *product = query->product;
-    const bool is_small = tg_thread_sums(query->profile) <= GPU_THREAD_SUMS;
-    return query->profile->kind != TG_KIND_CPU && tg_scale_depth(product) != TG_WHOLE &&
-           (is_small || product->a_scales.block[TG_AXIS_K] != TG_WHOLE);
+    return is_crowded_by_elements(query) ||
+           (query->profile->kind != TG_KIND_CPU && tg_scale_depth(product) != TG_WHOLE &&
+            (has_small_threads(query->profile) || product->a_scales.block[TG_AXIS_K] != TG_WHOLE));
 }
 
 /* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
@@ -124,24 +146,38 @@ static bool is_short_of_registers(const tg_query *query)
 static uint32_t longest_step(const tg_query *query, sides x)
 {
     const uint32_t elements = tg_thread_sums(query->profile) / (query->aligned ? 1 : 2);
-    const uint32_t vector = TG_VECTOR_BITS / x.bits;
-    const bool holds_columns = tg_architecture_of(query->profile)->unit->hoists_loads &&
-                               !tg_is_k_contiguous(&query->product->a) &&
-                               x.narrow_lines == NARROW_SIDE;
+    const uint32_t vector = longest_run(query, x);
+    const bool holds_columns =
+        !tg_is_k_contiguous(&query->product->a) &&
+        (tg_has_tiny_threads(query->profile) ||
+         (tg_architecture_of(query->profile)->unit->hoists_loads && x.narrow_lines == NARROW_SIDE));
     return x.dequantises || holds_columns || is_short_of_registers(query)
                ? TG_MIN(vector, TG_MAX(elements / x.narrow_lines, GPU_STEP_K))
                : vector;
 }
 
+/* NVK keeps all of a step's factors at once. Several rows of them in f32 leave room for half the
+ * lines, as do the most rows with the sums that their zero points need. */
+static uint32_t lines_along_k(const tg_query *query, sides x)
+{
+    const tg_product *product = query->product;
+    const bool sums_lines = tg_type_is_integer(product->a.type) && tg_has_zeros(product);
+    const bool is_crowded = tg_decodes_to_f32(product)
+                                ? x.narrow_lines >= TG_QUAD
+                                : sums_lines && x.narrow_lines == NARROW_SIDE;
+    return is_crowded && tg_is_nvidia(query->profile) ? LINES_ALONG_K / 2 : LINES_ALONG_K;
+}
+
 static preset gpu_preset(const tg_query *query, sides x)
 {
-    const uint32_t vector = TG_VECTOR_BITS / x.bits;
+    const uint32_t vector = longest_run(query, x);
     const uint32_t neighbours = COALESCED_BYTES / TG_VECTOR_BYTES;
     const uint32_t most_lines = TG_MAX(1, thread_sums(query) / x.narrow_lines);
     if (x.k_contiguous) {
-        const uint32_t shortage = tg_has_tiny_threads(query->profile) ? 4 : 2;
-        const uint32_t lines = TG_MIN(
-            LINES_ALONG_K, TG_MAX(1, most_lines / (is_short_of_registers(query) ? shortage : 1)));
+        const uint32_t few_lines =
+            tg_has_tiny_threads(query->profile) ? 1 : TG_MAX(1, most_lines / 2);
+        const uint32_t lines =
+            TG_MIN(lines_along_k(query, x), is_short_of_registers(query) ? few_lines : most_lines);
         return (preset){lines, GPU_THREADS / neighbours, neighbours, longest_step(query, x)};
     }
     return (preset){TG_MIN(vector, most_lines), neighbours, GPU_THREADS / neighbours, GPU_STEP_K};
@@ -202,9 +238,8 @@ static preset cpu_preset(sides x, uint32_t lanes)
 static void offer_side(tg_query *query, tg_operand wide, uint32_t narrow_lines)
 {
     const tg_product *product = query->product;
-    narrow_lines = is_short_of_registers(query) || tg_has_tiny_threads(query->profile)
-                       ? TG_MIN(narrow_lines, NARROW_SIDE / 2)
-                       : narrow_lines;
+    const int halvings = is_short_of_registers(query) + tg_has_tiny_threads(query->profile);
+    narrow_lines = TG_MIN(narrow_lines, (uint32_t)NARROW_SIDE >> halvings);
     const sides x = {
         .narrow_lines = narrow_lines,
         .k_contiguous = tg_is_k_contiguous(&product->formats[wide]),
