@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The second runs the conformance cases that .ci/run has no time for.
+        # The second runs the cases on the simulator that .ci/run has no time for.
         command: [.ci/run, scripts/test --wide --label-regex every-case]
     runs-on: ubuntu-latest
     # Several checks unpack tools from Debian's packages.

@@ -27,7 +27,7 @@ tilegemm_add_test(shortcuts SOURCES test_shortcuts.c LIBRARIES tilegemm_conforma
                   ARGUMENTS vulkan)
 
 tilegemm_add_test(default_plans SOURCES test_default_plans.c LIBRARIES tilegemm_conformance
-                  LABELS device wide every-case ARGUMENTS vulkan)
+                  LABELS device wide ARGUMENTS vulkan)
 if(TILEGEMM_HAS_CUDA)
   tilegemm_register_test(cuda_default_plans SIMULATOR sm_90 COMMAND test_default_plans cuda)
 endif()

@@ -23,7 +23,7 @@ endforeach()
 add_executable(test_imported test_imported.c)
 target_link_libraries(test_imported PRIVATE tilegemm_vulkan_app tilegemm_shards)
 tilegemm_add_shards(conformance 4 LABELS device COMMAND test_imported --styles --sample)
-tilegemm_add_shards(conformance_wide 4 LABELS device wide every-case COMMAND test_imported --styles --rest)
+tilegemm_add_shards(conformance_wide 4 LABELS device wide COMMAND test_imported --styles --rest)
 tilegemm_add_shards(conformance_full 16 LABELS device full OPTIMISED COMMAND test_imported --full)
 tilegemm_register_test(check_every_case LABELS device full OPTIMISED SLOW
                        COMMAND tilegemm_command check --seed 2)
