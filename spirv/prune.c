@@ -137,7 +137,8 @@ static bool follow_functions(id_facts *ids, const uint32_t *code, const uint32_t
     return learnt;
 }
 
-/* A call's result becomes undefined, which takes fewer words. Returns the new end. */
+/* A call's result becomes undefined, which takes fewer words. That of a void one just goes, since
+ * nothing names or decorates it. Returns the new end. */
 static uint32_t *drop_calls(const id_facts *ids, uint32_t *code, const uint32_t *end)
 {
     uint32_t *out = code;

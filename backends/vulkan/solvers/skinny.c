@@ -131,7 +131,7 @@ static uint32_t thread_sums(const tg_query *query)
 }
 
 /* Scales of blocks take registers for every line. A GPU is short of them if A has those too, or if
- * its threads are small, and then gets half of the largest parts each way. */
+ * its threads are small. Like one that elements crowd, it then gets smaller parts each way. */
 static bool is_short_of_registers(const tg_query *query)
 {
     const tg_product *product = query->product;

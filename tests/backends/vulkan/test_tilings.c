@@ -72,6 +72,9 @@ static const char *broken_by_module(const tg_profile *profile, const tg_program 
     frozen_stage stage = {.lanes = program->subgroup_size};
     assert_int_equal(
         tg_spirv_freeze(program->module, program->constants, &words, &stage.count, NULL), TG_OK);
+    if (validates) {
+        assert_int_equal(tg_spirv_prune(words, &stage.count, NULL), TG_OK);
+    }
     stage.words = words;
     const char *broken = broken_vulkan_rule(profile, stage);
     if (broken == NULL && validates && is_new(*program)) {
