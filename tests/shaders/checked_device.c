@@ -3,6 +3,7 @@
 
 #include "backends/vulkan/product.h"
 #include "base/text.h"
+#include "support/wrapped.h"
 #include "vulkan/device.h"
 
 #include <assert.h>
@@ -15,11 +16,9 @@ extern const tg_embedded_file tg_checked_modules[];
 static bool is_open;
 static const int32_t *changes;
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
-__typeof__(tg_spirv_specialise) __real_tg_spirv_specialise, __wrap_tg_spirv_specialise;
-
-tg_status __wrap_tg_spirv_specialise(const tg_embedded_file *shipped, const uint32_t *constants,
-                                     uint32_t **words, size_t *word_count, tg_error *error)
+WRAPPED(tg_status, tg_spirv_specialise,
+        (const tg_embedded_file *shipped, const uint32_t *constants, uint32_t **words,
+         size_t *word_count, tg_error *error))
 {
     if (!is_open) {
         return __real_tg_spirv_specialise(shipped, constants, words, word_count, error);
@@ -32,7 +31,6 @@ tg_status __wrap_tg_spirv_specialise(const tg_embedded_file *shipped, const uint
     }
     return __real_tg_spirv_specialise(checked, values, words, word_count, error);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 static tg_status check_report(const checked_report *report, tg_error *error)
 {
