@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-/* Where a constant's instruction keeps its operands. */
-enum { TYPE = 1, RESULT = 2, LITERAL = 3, OPERATION = 3, FIRST_ARGUMENT = 4, MAX_ARGUMENTS = 3 };
+/* Where a constant's instruction keeps its other operands. */
+enum { LITERAL = 3, OPERATION = 3, FIRST_ARGUMENT = 4, MAX_ARGUMENTS = 3 };
 enum { WORD_BITS = 32 };
 
 typedef struct freezer {

@@ -48,6 +48,9 @@ enum {
     OP_MATRIX_LENGTH_NV = 5362
 };
 
+/* The words at which an instruction that gives a value keeps its type and its id. */
+enum { TYPE = 1, RESULT = 2 };
+
 enum { DECORATION_SPEC_ID = 1 };
 
 #endif

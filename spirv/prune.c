@@ -22,8 +22,8 @@ typedef struct id_facts {
     uint32_t type_opcode;   /* Of a type that a dropped call may return. */
 } id_facts;
 
-/* Where instructions keep their operands. */
-enum { TYPE = 1, RESULT = 2, LEFT = 3, RIGHT = 4, FIRST_INCOMING = 3, UNDEF_LENGTH = 3 };
+/* Where instructions keep their other operands. */
+enum { LEFT = 3, RIGHT = 4, FIRST_INCOMING = 3, UNDEF_LENGTH = 3 };
 enum { CONDITION = 1, IF_TRUE = 2, IF_FALSE = 3, DEFAULT_CASE = 2 };
 
 static void learn_declaration(id_facts *ids, const uint32_t *instruction)

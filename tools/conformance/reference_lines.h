@@ -90,7 +90,8 @@ static inline void load_each(tg_type type, const line *input, int64_t k, int cou
     }
 }
 
-/* The same for `count` elements from `k` on. The usual types get loops with no choice in them. */
+/* As `stored`, for `count` elements from `k` on. The usual types get loops with no choice in them.
+ */
 static inline void stored_run(const line *input, int64_t k, int count, double *values)
 {
     switch (input->type) {

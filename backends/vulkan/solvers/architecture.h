@@ -33,6 +33,12 @@ static inline uint32_t tg_thread_sums(const tg_profile *profile)
     return tg_architecture_of(profile)->unit->thread_sums;
 }
 
+/* Whether it is a GPU whose threads hold no more sums than an 8x8 part has, as on Adreno. */
+static inline bool tg_has_small_threads(const tg_profile *profile)
+{
+    return profile->kind != TG_KIND_CPU && tg_thread_sums(profile) <= 64;
+}
+
 /* Whether a thread's addresses alone take half of its registers, as on Mali. */
 static inline bool tg_has_tiny_threads(const tg_profile *profile)
 {

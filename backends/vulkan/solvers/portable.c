@@ -179,7 +179,7 @@ static void offer_for_network(tg_query *query)
     preset base = leave_room(query, (preset){THREAD_M, THREAD_N, 1, 1, DEPTH_BYTES, 0});
     base.stages = 0;
     if (tg_architecture_of(query->profile)->unit->hoists_loads ||
-        (!query->aligned && tg_thread_sums(query->profile) <= STAGED_THREAD_SUMS)) {
+        (!query->aligned && tg_has_small_threads(query->profile))) {
         base.thread_m /= 2;
     }
     base.thread_n /= tg_has_tiny_threads(query->profile) ? 2 : 1; /* Each has its own address. */

@@ -101,16 +101,11 @@ typedef struct sides {
     uint32_t block_k; /* That shares a scale. */
 } sides;
 
-static bool has_small_threads(const tg_profile *profile)
-{
-    return profile->kind != TG_KIND_CPU && tg_thread_sums(profile) <= GPU_THREAD_SUMS;
-}
-
 /* Each unaligned element takes a register and an address, for which small threads have little room.
  * The budget of a compiler that hoists loads allows for them already. */
 static bool is_crowded_by_elements(const tg_query *query)
 {
-    return !query->aligned && has_small_threads(query->profile) &&
+    return !query->aligned && tg_has_small_threads(query->profile) &&
            !tg_architecture_of(query->profile)->unit->hoists_loads;
 }
 
@@ -137,7 +132,8 @@ static bool is_short_of_registers(const tg_query *query)
     const tg_product *product = query->product;
     return is_crowded_by_elements(query) ||
            (query->profile->kind != TG_KIND_CPU && tg_scale_depth(product) != TG_WHOLE &&
-            (has_small_threads(query->profile) || product->a_scales.block[TG_AXIS_K] != TG_WHOLE));
+            (tg_has_small_threads(query->profile) ||
+             product->a_scales.block[TG_AXIS_K] != TG_WHOLE));
 }
 
 /* A compiler starts all of a step's loads at once. A vector of narrow elements is a long step, so
@@ -161,10 +157,9 @@ static uint32_t longest_step(const tg_query *query, sides x)
 static uint32_t lines_along_k(const tg_query *query, sides x)
 {
     const tg_product *product = query->product;
-    const bool sums_lines = tg_type_is_integer(product->a.type) && tg_has_zeros(product);
     const bool is_crowded = tg_decodes_to_f32(product)
                                 ? x.narrow_lines >= TG_QUAD
-                                : sums_lines && x.narrow_lines == NARROW_SIDE;
+                                : tg_has_zero_points(product) && x.narrow_lines == NARROW_SIDE;
     return is_crowded && tg_is_nvidia(query->profile) ? LINES_ALONG_K / 2 : LINES_ALONG_K;
 }
 

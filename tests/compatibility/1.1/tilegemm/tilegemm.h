@@ -845,9 +845,9 @@ TG_API tg_status tg_schedule_explain(const tg_schedule *schedule, char **json, t
 /* How many distinct SPIR-V modules a plan of this schedule runs. */
 TG_API uint32_t tg_schedule_module_count(const tg_schedule *schedule);
 
-/* Returns one of those modules, with its specialisation constants frozen to plain constants and
- * nothing optimised, and a name for it that is unique in the schedule and safe in a file name.
- * Release both with tg_free. */
+/* Returns one of those modules, as a driver gets it: its specialisation constants are frozen to
+ * plain constants, and most calls that they rule out are gone. Also returns a name for it that is
+ * unique in the schedule and safe in a file name. Release both with tg_free. */
 TG_API tg_status tg_schedule_spirv(const tg_schedule *schedule, uint32_t index, char **name,
                                    uint32_t **words, size_t *word_count, tg_error *error);
 
